@@ -1,0 +1,25 @@
+export const targetKinds = ['token', 'fid', 'topic', 'condition'] as const;
+export type TargetKind = (typeof targetKinds)[number];
+
+export interface Target {
+  kind: TargetKind;
+  target: string;
+}
+
+/** Values from a recipient's row, by column name. */
+export type Fields = Record<string, unknown>;
+
+/** One row of an audience. */
+export interface Recipient extends Target {
+  /** Index into the audience's list of file names. */
+  file: number;
+  /** Where a person would look for it: the line of a text file, the row of a sheet, or the place in an array, from 1. */
+  row: number;
+  /** The user's own id for the row. */
+  id?: string;
+  fields?: Fields;
+  /** A whole message of its own, as JSON in FCM's form and without the target. */
+  message?: string;
+  /** Why it is never sent, as a short kebab-case word such as `duplicate` or `apns-token`. */
+  skip?: string;
+}

@@ -1,0 +1,12 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    // Most slow tests wait on sockets and timers, so more files than cores can run at once.
+    maxWorkers: 3,
+    env: { METADATA_SERVER_DETECTION: 'none' },
+  },
+});
