@@ -1,0 +1,74 @@
+import { type Target, targetKinds } from './recipient.js';
+import { flag, isObject, type JsonObject, kindOf, maxMessageChars, refuse, type Walk } from './rules.js';
+import { messageRule } from './schema.js';
+import { checkTarget } from './target.js';
+import type { WireMessage } from './types.js';
+
+export { checkTarget } from './target.js';
+export type { Message, WireMessage } from './types.js';
+
+export interface ParsedMessage {
+  message: WireMessage;
+  target?: Target;
+  validateOnly?: boolean;
+}
+
+const dryRunKeys = ['validate_only', 'validateOnly'];
+
+/** The message itself, whether it came bare or inside FCM's request. */
+export function unwrap(input: unknown): JsonObject {
+  if (!isObject(input)) return refuse('message', `must be an object, not ${kindOf(input)}`);
+  const { message } = input;
+  if (message === undefined) return input;
+  if (!isObject(message)) return refuse('message', `must be an object, not ${kindOf(message)}`);
+  for (const key of Object.keys(input)) {
+    if (key !== 'message' && !dryRunKeys.includes(key) && input[key] !== undefined) {
+      refuse(key, 'cannot stand beside "message"; move it inside');
+    }
+  }
+  return message;
+}
+
+function targetOf(message: JsonObject): Target | undefined {
+  let found: Target | undefined;
+  let blank: Target['kind'] | undefined;
+  for (const kind of targetKinds) {
+    const value = message[kind];
+    if (value === '') blank = kind;
+    else if (value !== undefined && value !== null) {
+      if (found) refuse('message', `has two targets, ${found.kind} and ${kind}; keep one`);
+      found = { kind, target: checkTarget(kind, value) };
+    }
+  }
+  return !found && blank ? refuse(blank, 'is empty') : found;
+}
+
+/** A dry run that is asked for anywhere wins: the opposite mistake would notify real people. */
+function dryRunOf(holder: JsonObject, walk: Walk, soFar?: boolean): boolean | undefined {
+  let asked = soFar;
+  for (const key of dryRunKeys) {
+    const value = holder[key];
+    if (value !== undefined && value !== null) asked = (flag(value, key, walk) as boolean) || asked === true;
+  }
+  return asked;
+}
+
+/** As `parseMessage`, but `defer` may put off the strings that are templates. */
+export function parseDeferring(input: unknown, defer: Walk['defer']): ParsedMessage {
+  const bare = unwrap(input);
+  const walk: Walk = { charsLeft: maxMessageChars, defer };
+  const parsed: ParsedMessage = { message: messageRule(bare, 'message', walk) as WireMessage };
+  const target = targetOf(bare);
+  if (target) parsed.target = target;
+  const validateOnly = dryRunOf(bare, walk, bare === input ? undefined : dryRunOf(input as JsonObject, walk));
+  if (validateOnly !== undefined) parsed.validateOnly = validateOnly;
+  return parsed;
+}
+
+/**
+ * Checks a message in FCM's form or the Admin SDK's, and returns a copy in FCM's form with the target set apart.
+ * Throws `invalid-input`, naming the field.
+ */
+export function parseMessage(input: unknown): ParsedMessage {
+  return parseDeferring(input, undefined);
+}

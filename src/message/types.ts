@@ -1,0 +1,144 @@
+export type StringMap = Record<string, string>;
+
+/** Fields that FCM adds later pass through unchecked. */
+interface Open {
+  [field: string]: unknown;
+}
+
+export interface WireNotification extends Open {
+  title?: string;
+  body?: string;
+  image?: string;
+}
+
+export interface WireAndroidNotification extends WireNotification {
+  tag?: string;
+}
+
+export interface WireAndroid extends Open {
+  /** Seconds, such as `"3.5s"`. */
+  ttl?: string;
+  collapse_key?: string;
+  data?: StringMap;
+  notification?: WireAndroidNotification;
+  /** Only in `android_v2`. */
+  remote_notification?: Open & { notification?: WireAndroidNotification };
+}
+
+/** A message as FCM's HTTP v1 API takes it, without its target. */
+export interface WireMessage extends Open {
+  data?: StringMap;
+  notification?: WireNotification;
+  android?: WireAndroid;
+  android_v2?: WireAndroid;
+  apns?: Open & { headers?: StringMap; payload?: Open & { aps?: Open } };
+  webpush?: Open & { headers?: StringMap; data?: StringMap; notification?: Open };
+}
+
+type SnakeCase<Name extends string> = Name extends `${infer First}${infer Rest}`
+  ? `${First extends Lowercase<First> ? First : `_${Lowercase<First>}`}${SnakeCase<Rest>}`
+  : Name;
+
+/**
+ * Every field is optional and has both spellings. An interface, such as firebase-admin's, fits only the closed half of
+ * the union, and a literal with a field that is not listed here fits only the open half.
+ */
+type Block<Shape, Closed = { [Name in keyof Shape & string as Name | SnakeCase<Name>]?: Shape[Name] }> =
+  Closed | (Closed & Open);
+
+type AnyCase<Word extends string> = Word | Uppercase<Word>;
+type Importance = 'min' | 'low' | 'default' | 'high' | 'max';
+
+/** Milliseconds as a number, or seconds as a string such as `"3.5s"`. */
+type Duration = number | string;
+
+interface Content {
+  title: string;
+  body: string;
+  image: string;
+  imageUrl: string;
+}
+
+type AndroidNotification = Block<
+  Content & {
+    icon: string;
+    color: string;
+    sound: string;
+    tag: string;
+    clickAction: string;
+    bodyLocKey: string;
+    bodyLocArgs: string[];
+    titleLocKey: string;
+    titleLocArgs: string[];
+    channelId: string;
+    ticker: string;
+    sticky: boolean;
+    eventTime: Date | string;
+    eventTimestamp: Date | string;
+    localOnly: boolean;
+    priority: AnyCase<Importance>;
+    notificationPriority: `PRIORITY_${Uppercase<Importance> | 'UNSPECIFIED'}`;
+    vibrateTimings: string[];
+    vibrateTimingsMillis: number[];
+    defaultVibrateTimings: boolean;
+    defaultSound: boolean;
+    defaultLightSettings: boolean;
+    lightSettings: Block<{
+      color: string | { red?: number; green?: number; blue?: number; alpha?: number };
+      lightOnDuration: string;
+      lightOffDuration: string;
+      lightOnDurationMillis: number;
+      lightOffDurationMillis: number;
+    }>;
+    visibility: AnyCase<'private' | 'public' | 'secret'> | 'VISIBILITY_UNSPECIFIED';
+    proxy: AnyCase<'allow' | 'deny' | 'if_priority_lowered'> | 'PROXY_UNSPECIFIED';
+    notificationCount: number | string;
+  }
+>;
+
+interface AndroidDelivery {
+  ttl: Duration;
+  collapseKey: string;
+  restrictedPackageName: string;
+  data: StringMap;
+  fcmOptions: Block<{ analyticsLabel: string }>;
+  directBootOk: boolean;
+  bandwidthConstrainedOk: boolean;
+  restrictedSatelliteOk: boolean;
+}
+
+type Aps = Block<{
+  alert: string | object;
+  badge: number | string;
+  sound: string | Block<{ name: string; critical: boolean | 0 | 1; volume: number }>;
+  category: string;
+}>;
+
+type BareMessage = Block<{
+  token: string;
+  fid: string;
+  topic: string;
+  condition: string;
+  data: StringMap;
+  notification: Block<Content>;
+  android: Block<AndroidDelivery & { priority: AnyCase<'high' | 'normal'>; notification: AndroidNotification }>;
+  androidV2: Block<
+    AndroidDelivery & { remoteNotification: Block<{ notification: AndroidNotification }>; backgroundSync: object }
+  >;
+  apns: Block<{
+    headers: StringMap;
+    payload: Block<{ aps: Aps }>;
+    liveActivityToken: string;
+    fcmOptions: Block<{ analyticsLabel: string; image: string; imageUrl: string }>;
+  }>;
+  webpush: Block<{
+    headers: StringMap;
+    data: StringMap;
+    notification: object;
+    fcmOptions: Block<{ link: string; analyticsLabel: string }>;
+  }>;
+  fcmOptions: Block<{ analyticsLabel: string }>;
+}>;
+
+/** FCM's own JSON, bare or inside `{ message }`, or the Node Admin SDK's shape. */
+export type Message = BareMessage | { message: BareMessage; validate_only?: boolean; validateOnly?: boolean };
