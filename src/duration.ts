@@ -1,0 +1,16 @@
+import parse from 'parse-duration';
+import { invalid } from './errors.js';
+
+/** A length of time with its unit, such as `90s`, `5m` or `1h30m`. */
+export type Duration = string;
+
+const amountsWithUnits = /^(\d+(\.\d+)?\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)\s*)+$/;
+
+/** A bare number is refused: FCM's own fields count in seconds, and the Admin SDK's in milliseconds. */
+export function parseDurationMs(value: unknown): number {
+  const text = String(value).trim().toLowerCase();
+  if (text === '0') return 0;
+  const ms = amountsWithUnits.test(text) ? parse(text) : null;
+  if (ms === null) throw invalid(`"${text}" is not a duration: give a number and a unit, such as 90s, 5m or 2h`);
+  return ms;
+}

@@ -1,0 +1,92 @@
+// The one rate that every process on a store shares. Whichever of them holds the store's lock moves it on.
+import {
+  learnFromRefusal,
+  noQuotaMemory,
+  type QuotaMemory,
+  type QuotaRefusal,
+  quotaInForce,
+  uncontendedShare,
+} from './quota.js';
+import { envelopeOf } from './ramp.js';
+import { cutFactor, newThrottle, observe, type Sample, type Throttle } from './throttle.js';
+
+export interface Pace {
+  /** Requests a second that may go now. */
+  rate: number;
+  /** Where the ramp ends, and why that is under the quota's own ceiling if it is. */
+  ceiling: number;
+  limitedBy: 'quota' | 'other-senders' | 'rollout';
+  quotaPerMinute: number;
+  atMs: number;
+  /** Since when the rate has not been used in full, and the most that was sent meanwhile. */
+  slack?: { sinceMs: number; peak: number };
+  lastCut?: { atMs: number; cause: 'errors' | 'latency' };
+  throttle: Throttle;
+  quota: QuotaMemory;
+}
+
+export interface PaceInput {
+  nowMs: number;
+  quotaPerMinute: number;
+  rampMs: number;
+  /** A rollout's ceiling, in requests a second. */
+  rolloutCeiling?: number;
+  /** The part of the rate that the fleet is using. */
+  usedShare: number;
+  sample: Sample;
+  refusal?: QuotaRefusal;
+  /** After a longer silence than this, nothing was running and the ramp starts again. */
+  leaseMs: number;
+}
+
+/** A dip shorter than this, such as a reconnect or a worker leaving, does not restart the ramp. */
+const slackMs = 2000;
+const fullUse = 0.97;
+const mostProbesPerSecond = 2;
+
+export function govern(previous: Pace | undefined, input: PaceInput): Pace {
+  const { nowMs } = input;
+  const pace: Pace =
+    previous && nowMs >= previous.atMs - input.leaseMs && nowMs - previous.atMs <= input.leaseMs
+      ? previous
+      : {
+          rate: 0,
+          ceiling: 0,
+          limitedBy: 'quota',
+          quotaPerMinute: input.quotaPerMinute,
+          atMs: nowMs,
+          throttle: newThrottle(nowMs),
+          quota: previous?.quota ?? noQuotaMemory(),
+        };
+  if (input.refusal) learnFromRefusal(pace.quota, input.refusal, input.quotaPerMinute, nowMs);
+  pace.quotaPerMinute = quotaInForce(pace.quota, input.quotaPerMinute, nowMs);
+  const { ceiling, floor, slope } = envelopeOf(pace.quotaPerMinute, input.rampMs);
+  const ours = ceiling * uncontendedShare(pace.quota, nowMs);
+  pace.ceiling = Math.min(ours, input.rolloutCeiling ?? ours);
+  pace.limitedBy = pace.ceiling < ours ? 'rollout' : ours < ceiling ? 'other-senders' : 'quota';
+
+  const sending = pace.rate * input.usedShare;
+  if (input.usedShare >= fullUse) {
+    if (input.rampMs > 0) pace.rate += (slope * Math.max(0, nowMs - pace.atMs)) / 1000;
+    pace.slack = undefined;
+  } else {
+    pace.slack = { sinceMs: pace.slack?.sinceMs ?? nowMs, peak: Math.max(pace.slack?.peak ?? 0, sending) };
+    if (nowMs - pace.slack.sinceMs >= slackMs) {
+      pace.rate = Math.min(pace.rate, pace.slack.peak);
+      pace.slack = undefined;
+    }
+  }
+  pace.atMs = nowMs;
+
+  const action = observe(pace.throttle, input.sample, nowMs);
+  if (action?.kind === 'cut') {
+    pace.rate = Math.min(pace.rate, Math.max(sending, action.answersPerSecond)) * cutFactor;
+    pace.lastCut = { atMs: nowMs, cause: action.cause };
+  }
+  // With no ramp the floor is the ceiling, and a cut would be undone before it was felt.
+  const justCut = pace.lastCut !== undefined && nowMs - pace.lastCut.atMs < slackMs && input.rampMs === 0;
+  pace.rate = Math.min(pace.ceiling, Math.max(pace.rate, justCut ? mostProbesPerSecond : floor));
+  if (pace.throttle.outage) pace.rate = Math.min(pace.ceiling, mostProbesPerSecond, ceiling / 200);
+  if (nowMs < pace.quota.holdUntilMs) pace.rate = 0;
+  return pace;
+}

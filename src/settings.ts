@@ -1,0 +1,125 @@
+import { availableParallelism } from 'node:os';
+import { type Duration, parseDurationMs } from './duration.js';
+import { invalid } from './errors.js';
+import {
+  type BlackoutInput,
+  blackouts,
+  checkKeys,
+  flag,
+  numberIn,
+  optional,
+  type Reader,
+  text,
+  wholeNumberIn,
+} from './values.js';
+
+/** A key file's path, its JSON or that JSON's base64, the parsed key, or a firebase-admin credential. */
+export type Credentials = string | object;
+
+/** The library's options. Each is also a flag, a `PUSHPACE_*` variable and a config key. */
+export interface SettingsInput {
+  projectId?: string;
+  credentials?: Credentials;
+  endpoint?: string;
+  destination?: string;
+  /** A SQLite file, `postgres://…` or `:memory:`. */
+  store?: string;
+  quotaPerMinute?: number;
+  ramp?: Duration;
+  quietWindows?: boolean;
+  blackouts?: BlackoutInput[];
+  timeout?: Duration;
+  replaceKeys?: boolean;
+  fanoutsPerSecond?: number;
+  threads?: number;
+  proxy?: string;
+  ca?: string;
+  region?: string;
+  maxBacklog?: number;
+  maxStoreGigabytes?: number;
+}
+
+export const defaultQuotaPerMinute = 600_000;
+export const readQuota = numberIn(1, 1e15);
+
+function httpUrl(value: unknown): string {
+  const url = URL.parse(text(value));
+  if (url?.protocol !== 'https:' && url?.protocol !== 'http:') throw invalid('must be an http:// or https:// URL');
+  return url.href;
+}
+
+function timeoutMs(value: unknown): number {
+  const ms = parseDurationMs(value);
+  if (ms < 10_000) throw invalid('must be at least 10s: FCM may take that long, and an early timeout makes duplicates');
+  if (ms > 600_000) throw invalid('must be at most 10m');
+  return ms;
+}
+
+function setting<T, const D extends T | undefined>(flag: string, read: Reader<T>, fallback: D, describe: string) {
+  return { flag, read, fallback: fallback as T | (undefined extends D ? undefined : never), describe };
+}
+
+const credentials: Reader<Credentials> = (value) => (typeof value === 'object' && value ? value : text(value));
+const defaultThreads = Math.min(4, availableParallelism());
+
+// biome-ignore format: one setting a line
+export const settingTable = {
+  projectId: setting('--project <id>', text, undefined, "Firebase project (default: the key's own)"),
+  credentials: setting('--credentials <file>', credentials, undefined, "service-account key: a file, its JSON or its base64 (default: Google's usual discovery)"),
+  endpoint: setting('--endpoint <url>', httpUrl, 'https://fcm.googleapis.com/', 'where FCM is, such as a local emulator'),
+  destination: setting('--destination <name>', text, undefined, "the name under which campaigns, dead tokens and the rate are kept (default: the endpoint's host)"),
+  store: setting('--store <path|url>', text, undefined, 'a SQLite file or postgres://… (default: a file in your data folder)'),
+  quotaPerMinute: setting('--quota <n>', readQuota, undefined, "the project's quota, in requests a minute (default: 600000)"),
+  ramp: setting('--ramp <duration>', parseDurationMs, 60_000, 'time from idle to full rate (default: 60s)'),
+  quietWindows: setting('--no-quiet-windows', flag, true, 'send bulk campaigns through the minutes around :00, :15, :30 and :45 too'),
+  blackouts: setting('--blackouts <json>', blackouts, [], 'special events that hold or slow bulk: [{"from","to","share"}]'),
+  timeout: setting('--timeout <duration>', timeoutMs, 15_000, 'time that FCM has to answer, at least 10s (default: 15s)'),
+  replaceKeys: setting('--no-replace-keys', flag, true, 'add no tag or collapse id that makes a resend replace the first on screen'),
+  fanoutsPerSecond: setting('--fanouts <n>', numberIn(0.01, 1e6), 10, 'topic and condition sends a second (default: 10)'),
+  threads: setting('--threads <n>', wholeNumberIn(0, 64), defaultThreads, 'most HTTP/2 threads; 0 uses none (default: one a core, up to 4)'),
+  proxy: setting('--proxy <url>', httpUrl, undefined, 'HTTP proxy (default: HTTPS_PROXY and NO_PROXY)'),
+  ca: setting('--ca <file>', text, undefined, 'one more certificate authority to trust: a PEM file, or its text'),
+  region: setting('--region <name>', text, undefined, "this worker's region label"),
+  maxBacklog: setting('--max-backlog <n>', wholeNumberIn(1, 1e9), 1_000_000, 'most single messages that may wait (default: 1000000)'),
+  maxStoreGigabytes: setting('--max-store-gigabytes <n>', numberIn(0.001, 1e6), 50, 'store size past which new work is refused (default: 50)'),
+} satisfies Record<keyof SettingsInput, unknown>;
+
+type Table = typeof settingTable;
+
+/** Settings as the code uses them. `ramp` and `timeout` are milliseconds. */
+export type Settings = { [Key in keyof Table]: Table[Key]['fallback'] };
+
+/** A setting's other names, which all follow from its flag: `--no-quiet-windows` is `PUSHPACE_QUIET_WINDOWS`. */
+export function namesOf(flag: string): { option: string; camelCase: string; variable: string } {
+  const words = flag.replace(/^--(no-)?| .*/g, '');
+  return {
+    option: `--${words}`,
+    camelCase: words.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase()),
+    variable: `PUSHPACE_${words.replaceAll('-', '_').toUpperCase()}`,
+  };
+}
+
+export interface SettingSources {
+  /** By the flag's name in camel case, as commander gives them. Other keys are ignored. */
+  flags?: Record<string, unknown>;
+  options?: SettingsInput;
+  env?: Record<string, string | undefined>;
+  /** By the option's name or the flag's. */
+  config?: Record<string, unknown>;
+}
+
+/** Flags and options come first, then the environment, then the config file. */
+export function resolveSettings({ flags = {}, options = {}, env = {}, config = {} }: SettingSources): Settings {
+  const table = Object.entries(settingTable).map(([key, entry]) => ({ key, ...entry, ...namesOf(entry.flag) }));
+  checkKeys('an option', options, Object.keys(settingTable));
+  checkKeys('a config key', config, [...new Set(table.flatMap(({ key, camelCase }) => [key, camelCase]))]);
+  const entries = table.map(({ key, option, camelCase, variable, read, fallback }) => [
+    key,
+    optional<unknown>(option, flags[camelCase], read) ??
+      optional<unknown>(key, options[key as keyof SettingsInput], read) ??
+      optional<unknown>(variable, env[variable] || undefined, read) ??
+      optional<unknown>(`${key} in the config`, config[key] ?? config[camelCase], read) ??
+      fallback,
+  ]);
+  return Object.fromEntries(entries) as Settings;
+}
