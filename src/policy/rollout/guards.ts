@@ -1,0 +1,147 @@
+import { countOf, emptyHistogram, type Histogram, merge, percentile } from '../histogram.js';
+import type { Guards } from './schema.js';
+
+/** What the new path did. Dead tokens are not errors, and latency runs from the write to the answer. */
+export interface Figures {
+  requests: number;
+  errors: number;
+  latency: readonly number[];
+}
+
+export type GuardName = 'latency' | 'errors';
+
+export interface Reading {
+  requests: number;
+  errorPercent: number;
+  p95Ms: number;
+}
+
+/** `timed` requests have a latency, and `slow` ones were over the limit. A tuple, because sixty are stored each tick. */
+type Slice = [ms: number, requests: number, errors: number, timed: number, slow: number];
+
+/** The guards' memory: one window of running time, in slices. */
+export interface Watch {
+  open: { ms: number; requests: number; errors: number; latency: Histogram };
+  /** Newest first. */
+  slices: Slice[];
+  /** The last slice that had traffic, or the one that began a breach. */
+  latest: Reading | null;
+  /** `forMs` counts only time with traffic: silence shows neither health nor harm. */
+  breach: { guards: GuardName[]; forMs: number } | null;
+}
+
+export const HOUR_MS = 3_600_000;
+const SLICES_PER_WINDOW = 60;
+/** A breach ends only when this much of a window is normal as a whole, so one that flickers counts as one. */
+const CALM_FRACTION = 1 / 6;
+/** A figure is surely over its limit when it is this many standard deviations above, on at least this many requests. */
+const SURE_DEVIATIONS = 3;
+const SURE_COUNT = 5;
+
+export function freshWatch(): Watch {
+  return { open: emptySlice(), slices: [], latest: null, breach: null };
+}
+
+function emptySlice(): Watch['open'] {
+  return { ms: 0, requests: 0, errors: 0, latency: emptyHistogram() };
+}
+
+/** Adds `ms` of running time and its figures. `sustained` means a breach has lasted the whole window and still stands. */
+export function observe(
+  watch: Watch,
+  guards: Guards,
+  ms: number,
+  figures: Figures,
+): { watch: Watch; sustained: boolean } {
+  const windowMs = guards.windowHours * HOUR_MS;
+  const open = {
+    ms: watch.open.ms + ms,
+    requests: watch.open.requests + figures.requests,
+    errors: watch.open.errors + figures.errors,
+    latency: merge(watch.open.latency, figures.latency),
+  };
+  const slice: Slice = [
+    open.ms,
+    open.requests,
+    open.errors,
+    countOf(open.latency),
+    countOf(open.latency, guards.p95Ms),
+  ];
+  let breach = watch.breach ?? breachOf(overLimit(slice, guards, 'surely'));
+  const closes = open.ms >= windowMs / SLICES_PER_WINDOW;
+  const latest = open.requests > 0 && (closes || breach !== watch.breach) ? readingOf(open) : watch.latest;
+  if (!closes) return { watch: { ...watch, open, latest, breach }, sustained: false };
+
+  const slices = newest([slice, ...watch.slices], windowMs);
+  const recent = sum(newest(slices, windowMs * CALM_FRACTION));
+  const recently = overLimit(recent, guards, 'barely');
+  const allWindow = overLimit(sum(slices), guards, 'surely');
+  // A figure only a little over its limit is lost in one slice's noise, and shows over the window.
+  breach ??= breachOf(recently.filter((name) => allWindow.includes(name)));
+  if (breach && open.requests > 0) {
+    const calm = recently.length === 0 && recent[1] >= guards.minRequests * CALM_FRACTION;
+    breach = calm ? null : { guards: recently.length > 0 ? recently : breach.guards, forMs: breach.forMs + open.ms };
+  }
+  const sustained =
+    breach !== null &&
+    breach.forMs >= windowMs &&
+    overLimit(slice, guards, 'barely').some((name) => allWindow.includes(name));
+  return { watch: { open: emptySlice(), slices, latest, breach }, sustained };
+}
+
+/** The last window as a whole. */
+export function windowOf(watch: Watch, guards: Guards) {
+  const total = sum(watch.slices);
+  const [, requests, errors, timed, slow] = total;
+  return {
+    requests,
+    errorPercent: percentOf(errors, requests),
+    /** Over 5 means that p95 is over its limit. */
+    slowPercent: percentOf(slow, timed),
+    enoughTraffic: requests >= guards.minRequests,
+    normal: overLimit(total, guards, 'barely').length === 0,
+  };
+}
+
+function overLimit([, requests, errors, timed, slow]: Slice, guards: Guards, how: 'barely' | 'surely'): GuardName[] {
+  const over = (bad: number, all: number, limitPercent: number) => {
+    const allowed = (all * limitPercent) / 100;
+    if (how === 'barely') return bad > allowed;
+    return bad >= SURE_COUNT && bad > allowed + SURE_DEVIATIONS * Math.sqrt(allowed * (1 - limitPercent / 100));
+  };
+  const names: GuardName[] = [];
+  // p95 is over a limit exactly when more than 5% of requests are.
+  if (over(slow, timed, 5)) names.push('latency');
+  if (over(errors, requests, guards.errorPercent)) names.push('errors');
+  return names;
+}
+
+function breachOf(guards: GuardName[]): Watch['breach'] {
+  return guards.length > 0 ? { guards, forMs: 0 } : null;
+}
+
+function readingOf({ requests, errors, latency }: Figures): Reading {
+  return { requests, errorPercent: percentOf(errors, requests), p95Ms: Math.ceil(percentile(latency, 0.95)) };
+}
+
+function percentOf(part: number, whole: number): number {
+  return whole > 0 ? (100 * part) / whole : 0;
+}
+
+function newest(slices: Slice[], spanMs: number): Slice[] {
+  let count = 0;
+  for (let ms = 0; count < slices.length && ms < spanMs; count++) ms += (slices[count] as Slice)[0];
+  return slices.slice(0, count);
+}
+
+function sum(slices: Slice[]): Slice {
+  const total: Slice = [0, 0, 0, 0, 0];
+  for (const slice of slices) {
+    total[0] += slice[0];
+    total[1] += slice[1];
+    total[2] += slice[2];
+    total[3] += slice[3];
+    total[4] += slice[4];
+  }
+  return total;
+}

@@ -1,0 +1,93 @@
+import type { Watch } from './guards.js';
+import type { RolloutPlan } from './schema.js';
+
+/** `step` indexes the plan's steps; -1 is before the first, at 0%. */
+export type Position =
+  | Rising
+  | Soaking
+  | { phase: 'paused'; step: number; was: Rising | Soaking }
+  | { phase: 'rolled-back'; step: number; reason: string }
+  | { phase: 'done'; step: number }
+  | { phase: 'aborted'; step: -1 };
+
+export interface Rising {
+  phase: 'rising';
+  step: number;
+  fromPercent: number;
+  elapsedMs: number;
+  durationMs: number;
+  /** False for a rise a person asked for, the first included: at 0% there is no traffic to wait for. */
+  needsTraffic: boolean;
+}
+
+export interface Soaking {
+  phase: 'soaking';
+  step: number;
+  elapsedMs: number;
+  requests: number;
+}
+
+export interface RolloutEvent {
+  /** Rises by one with each event, from one rollout to the next too. */
+  seq: number;
+  atMs: number;
+  type:
+    | 'started'
+    | 'advanced'
+    | 'soaking'
+    | 'held'
+    | 'recovered'
+    | 'rolled-back'
+    | 'paused'
+    | 'resumed'
+    | 'done'
+    | 'aborted';
+  by: 'person' | 'pushpace';
+  /** The share just after the event. */
+  percent: number;
+  message: string;
+}
+
+/** Plain JSON, never changed in place. */
+export interface RolloutState {
+  position: Position;
+  startedAtMs: number;
+  tickedAtMs: number;
+  watch: Watch;
+  /** The latest events, oldest first. */
+  history: RolloutEvent[];
+}
+
+/** A ceiling of zero would stop all sending, and leave the guards nothing to judge. */
+const MIN_CEILING_RPS = 1;
+
+export function percentAt(position: Position, plan: RolloutPlan): number {
+  if (position.phase === 'paused') return percentAt(position.was, plan);
+  const percent = stepPercent(plan, position.step);
+  if (position.phase !== 'rising' || position.durationMs === 0) return percent;
+  return position.fromPercent + ((percent - position.fromPercent) * position.elapsedMs) / position.durationMs;
+}
+
+export function stepPercent(plan: RolloutPlan, step: number): number {
+  return plan.steps[step]?.percent ?? 0;
+}
+
+/** How much is on the new path, from 0 to 1. */
+export function shareOf(state: RolloutState, plan: RolloutPlan): number {
+  return percentAt(state.position, plan) / 100;
+}
+
+/** The rate a `grow` rollout allows, at least 1 a second. The other uses set no ceiling, which is `Infinity`. */
+export function ceilingRps(state: RolloutState, plan: RolloutPlan): number {
+  if (plan.use !== 'grow') return Number.POSITIVE_INFINITY;
+  return Math.max(MIN_CEILING_RPS, plan.fromRps + (plan.targetRps - plan.fromRps) * shareOf(state, plan));
+}
+
+/** False once it is done or aborted, when ticks change nothing. */
+export function isActive({ position }: RolloutState): boolean {
+  return position.phase !== 'done' && position.phase !== 'aborted';
+}
+
+export function eventsSince(state: RolloutState, seq: number): RolloutEvent[] {
+  return state.history.filter((event) => event.seq > seq);
+}

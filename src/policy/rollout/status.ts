@@ -1,0 +1,124 @@
+import { type GuardName, HOUR_MS, type Reading, type Watch, windowOf } from './guards.js';
+import type { Guards, RolloutPlan, RolloutUse } from './schema.js';
+import { ceilingRps, type Position, percentAt, type RolloutEvent, type RolloutState, stepPercent } from './state.js';
+import { figure, span } from './words.js';
+
+/** Why a rise or a finished soak is not moving on. `unsettled`: no breach now, but the window as a whole is over. */
+export type Hold = 'breach' | 'too-little-traffic' | 'unsettled';
+
+export interface RolloutStatus {
+  use: RolloutUse;
+  phase: Position['phase'];
+  /** Counted from 1; 0 is before the first step. */
+  step: number;
+  stepCount: number;
+  percent: number;
+  stepPercent: number;
+  /** Null unless the use is `grow`. */
+  ceilingRps: number | null;
+  hold: Hold | null;
+  /** Running time left in this rise or soak. */
+  remainingMs: number | null;
+  description: string;
+  startedAtMs: number;
+  tickedAtMs: number;
+  guards: {
+    limits: Guards;
+    latest: Reading | null;
+    window: ReturnType<typeof windowOf>;
+    breached: GuardName[];
+    breachedForMs: number;
+  };
+  history: RolloutEvent[];
+}
+
+/** Everything a dashboard, a status command or a metric shows, as plain JSON. */
+export function statusOf(state: RolloutState, plan: RolloutPlan): RolloutStatus {
+  const { position, watch } = state;
+  return {
+    use: plan.use,
+    phase: position.phase,
+    step: position.step + 1,
+    stepCount: plan.steps.length,
+    percent: percentAt(position, plan),
+    stepPercent: stepPercent(plan, position.step),
+    ceilingRps: plan.use === 'grow' ? ceilingRps(state, plan) : null,
+    hold: holdOf(state, plan),
+    remainingMs: remainingMs(position, plan),
+    description: describeRollout(state, plan),
+    startedAtMs: state.startedAtMs,
+    tickedAtMs: state.tickedAtMs,
+    guards: {
+      limits: plan.guards,
+      latest: watch.latest,
+      window: windowOf(watch, plan.guards),
+      breached: watch.breach?.guards ?? [],
+      breachedForMs: watch.breach?.forMs ?? 0,
+    },
+    history: state.history,
+  };
+}
+
+export function soakMs(plan: RolloutPlan, step: number): number {
+  return (plan.steps[step]?.soakHours ?? 0) * HOUR_MS;
+}
+
+function remainingMs(position: Position, plan: RolloutPlan): number | null {
+  if (position.phase === 'paused') return remainingMs(position.was, plan);
+  if (position.phase === 'rising') return position.durationMs - position.elapsedMs;
+  return position.phase === 'soaking' ? Math.max(0, soakMs(plan, position.step) - position.elapsedMs) : null;
+}
+
+export function holdOf({ position, watch }: RolloutState, plan: RolloutPlan): Hold | null {
+  if (position.phase !== 'rising' && position.phase !== 'soaking') return null;
+  if (watch.breach) return 'breach';
+  const { guards } = plan;
+  if (position.phase === 'rising') {
+    return position.needsTraffic && !windowOf(watch, guards).enoughTraffic ? 'too-little-traffic' : null;
+  }
+  if (position.elapsedMs < soakMs(plan, position.step)) return null;
+  const window = windowOf(watch, guards);
+  // A silent week followed by one busy minute is not a soak.
+  const neededOverSoak = (guards.minRequests * soakMs(plan, position.step)) / (guards.windowHours * HOUR_MS);
+  if (!window.enoughTraffic || position.requests < neededOverSoak) return 'too-little-traffic';
+  return window.normal ? null : 'unsettled';
+}
+
+export function breachInWords({ breach }: Watch, guards: Guards): string {
+  const words = { latency: `p95 latency over ${guards.p95Ms} ms`, errors: `errors over ${guards.errorPercent}%` };
+  return (breach?.guards ?? []).map((name) => words[name]).join(' and ');
+}
+
+/** One sentence on where the rollout stands, and why. */
+export function describeRollout(state: RolloutState, plan: RolloutPlan): string {
+  const { position, watch } = state;
+  const { guards } = plan;
+  const at = `${figure(percentAt(position, plan))}%`;
+  const step = `step ${position.step + 1} of ${plan.steps.length}`;
+  const window = span(guards.windowHours * HOUR_MS);
+  const left = span(remainingMs(position, plan) ?? 0);
+
+  switch (holdOf(state, plan)) {
+    case 'breach':
+      return `Held at ${at} (${step}) by ${breachInWords(watch, guards)}; it goes back a step if that lasts ${window}.`;
+    case 'too-little-traffic':
+      return `Waiting at ${at} (${step}): too little traffic to judge, which takes ${figure(guards.minRequests)} requests in ${window}, now and on average over the soak.`;
+    case 'unsettled':
+      return `Waiting at ${at} (${step}) until latency and errors have been normal over ${window}.`;
+    case null:
+  }
+  switch (position.phase) {
+    case 'rising':
+      return `Rising from ${at} to ${stepPercent(plan, position.step)}% (${step}), with ${left} to go.`;
+    case 'soaking':
+      return `Soaking at ${at} (${step}), with ${left} to go.`;
+    case 'paused':
+      return `Paused at ${at} (${step}); the guards still watch.`;
+    case 'rolled-back':
+      return `Rolled back to ${at} (${position.reason}); it waits for a person to resume, advance or abort it.`;
+    case 'done':
+      return 'Done: the rollout is at 100%.';
+    case 'aborted':
+      return 'Aborted: the rollout is back at 0%.';
+  }
+}
