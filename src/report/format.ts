@@ -1,0 +1,80 @@
+export const SECOND_MS = 1000;
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 86_400_000;
+
+const NO_VALUE = '-';
+
+function decimal(value: number, maximumFractionDigits: number): string {
+  return (value || 0).toLocaleString('en-US', { maximumFractionDigits });
+}
+
+/** `1,234,567` */
+export function formatCount(count: number): string {
+  return Number.isFinite(count) ? decimal(Math.round(count), 0) : NO_VALUE;
+}
+
+/** `9,500/s`, `0.25/s` */
+export function formatRate(perSecond: number): string {
+  if (!Number.isFinite(perSecond)) return NO_VALUE;
+  return `${decimal(perSecond, perSecond >= 100 ? 0 : perSecond >= 10 ? 1 : 2)}/s`;
+}
+
+/** `12.5%` for 0.125. Only none reads `0%`, and only all reads `100%`. */
+export function formatPercent(fraction: number): string {
+  if (!Number.isFinite(fraction)) return NO_VALUE;
+  if (fraction > 0 && fraction < 0.0001) return '<0.01%';
+  if (fraction > 0.999 && fraction < 1) return '>99.9%';
+  return `${decimal(fraction * 100, fraction < 0.1 ? 2 : 1)}%`;
+}
+
+const UNITS = [
+  [DAY_MS, 'd', HOUR_MS, 'h'],
+  [HOUR_MS, 'h', MINUTE_MS, 'm'],
+  [MINUTE_MS, 'm', SECOND_MS, 's'],
+] as const;
+
+/** `250ms`, `1.5s`, `2m 5s`, `1h`, `6d 23h`: the two largest units. */
+export function formatDuration(ms: number): string {
+  if (!Number.isFinite(ms)) return NO_VALUE;
+  if (ms < 0) return `-${formatDuration(-ms)}`;
+  if (ms > 0 && ms < 999.5) return `${decimal(ms, ms < 10 ? 1 : 0)}ms`;
+  for (const [index, [largeMs, large, smallMs, small]] of UNITS.entries()) {
+    // Rounded as the next smaller pair would be, so 59m 59.7s reads 1h and never 60m.
+    if (ms < largeMs - (UNITS[index + 1]?.[2] ?? SECOND_MS) / 2) continue;
+    const rounded = Math.round(ms / smallMs) * smallMs;
+    const rest = (rounded % largeMs) / smallMs;
+    return `${Math.floor(rounded / largeMs)}${large}${rest > 0 ? ` ${rest}${small}` : ''}`;
+  }
+  return `${decimal(ms / SECOND_MS, ms < 10_000 ? 1 : 0)}s`;
+}
+
+export interface ClockOptions {
+  /** The machine's own when left out. */
+  timeZone?: string;
+  seconds?: boolean;
+  /** When given, a time on another day is shown with its date. */
+  nowMs?: number;
+}
+
+/** `14:05`, `14:05:30` or `Jan 2 14:05` */
+export function formatClockTime(epochMs: number, { timeZone, seconds, nowMs = epochMs }: ClockOptions = {}): string {
+  if (Number.isNaN(new Date(epochMs).getTime())) return NO_VALUE;
+  const time = new Date(epochMs).toLocaleTimeString('en-GB', { timeZone, timeStyle: seconds ? 'medium' : 'short' });
+  const dayOf = (ms: number) => new Date(ms).toLocaleDateString('en-US', { timeZone });
+  return dayOf(epochMs) === dayOf(nowMs) ? time : `${formatDay(epochMs, timeZone)} ${time}`;
+}
+
+export function formatDay(epochMs: number, timeZone?: string): string {
+  return new Date(epochMs).toLocaleDateString('en-US', { timeZone, month: 'short', day: 'numeric' });
+}
+
+/** Untrusted text as one line that cannot move the cursor, set colours or reverse what follows it. */
+export function plain(text: string): string {
+  return text.replace(/[\t\n\r\u2028\u2029]+/g, ' ').replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\ufffe\uffff]/gu, '\ufffd');
+}
+
+/** Text for an element or a quoted attribute, in HTML or SVG. */
+export function escapeMarkup(text: string): string {
+  return plain(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}

@@ -1,0 +1,96 @@
+import { type Chart, extentOf, linesOf, outlineOf, type Series, timeTicks, unitOf, valueTicks } from './chart.js';
+import { plain } from './format.js';
+import { cellsOf, type Table } from './page.js';
+
+const EIGHTHS = ' ▁▂▃▄▅▆▇█';
+const MARKS = '•×+o';
+const GUTTER = 6;
+const graphemes = new Intl.Segmenter();
+const WIDE = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
+
+/** Aligned columns under a ruled heading, with no final newline. */
+export function terminalTable(table: Table): string {
+  const { head, body, alignRight } = cellsOf(table, plain);
+  const widths = head.map((title, column) =>
+    body.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? '')), widthOf(title)),
+  );
+  const pad = (cell: string, column: number) => {
+    const padding = ' '.repeat((widths[column] ?? 0) - widthOf(cell));
+    return alignRight[column] ? padding + cell : cell + padding;
+  };
+  const rule = widths.map((width) => '─'.repeat(width));
+  return [head, rule, ...body].map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
+}
+
+function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  let width = 0;
+  for (const { segment } of graphemes.segment(text)) width += WIDE.test(segment) ? 2 : 1;
+  return width;
+}
+
+/** The first series as bars and the others as marks, each column showing its peak. No colour, and no final newline. */
+export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): string {
+  const columns = Math.max(10, width - GUTTER - 2);
+  const { fromMs, toMs, peak } = extentOf(chart);
+  const values = valueTicks(peak, Math.max(1, Math.floor(height / 2))).slice(1);
+  const rowsPerTick = Math.max(1, Math.floor(height / values.length));
+  const rows = rowsPerTick * values.length;
+  const rowsOf = (value: number) => (rows * value) / (values.at(-1)?.at ?? peak);
+  const rowOf = (value: number) => Math.ceil(rowsOf(value) - 1e-9) - 1;
+  const columnOf = (ms: number) => Math.min(columns - 1, Math.floor((columns * (ms - fromMs)) / (toMs - fromMs)));
+  const [bars = [], ...others] = chart.series.map((series) => peaksOf(series, columns, columnOf));
+  const lines = linesOf(chart);
+  const bands = (chart.bands ?? []).filter((band) => band.toMs > fromMs && band.fromMs < toMs);
+  const markOf = (index: number) => MARKS.charAt(index % MARKS.length);
+
+  const cell = (row: number, column: number) => {
+    const other = others.findIndex((peaks) => rowOf(peaks[column] ?? 0) === row);
+    if (other >= 0) return markOf(other);
+    const value = bars[column] ?? 0;
+    const eighths = Math.max(Math.round((rowsOf(value) - row) * 8), row === 0 && value > 0 ? 1 : 0);
+    if (eighths > 0) return EIGHTHS.charAt(Math.min(8, eighths));
+    if (lines.some((line) => rowOf(line.value) === row)) return '╌';
+    return bands.some((band) => columnOf(band.fromMs) <= column && column <= columnOf(band.toMs - 1)) ? '░' : ' ';
+  };
+  const plot = Array.from({ length: rows }, (_, row) => {
+    const label = values[(row + 1) / rowsPerTick - 1]?.label;
+    const cells = Array.from({ length: columns }, (_, column) => cell(row, column)).join('');
+    return `${(label ?? '').padStart(GUTTER)} ${label ? '┤' : '│'}${cells}`.trimEnd();
+  }).reverse();
+
+  const axis = new Array<string>(columns).fill('─');
+  let labels = '';
+  for (const { at, label } of timeTicks(chart, fromMs, toMs, Math.floor(columns / 9) || 1)) {
+    axis[columnOf(at)] = '┬';
+    const start = Math.min(GUTTER + 2 + columnOf(at) - (label.length >> 1), GUTTER + 2 + columns - label.length);
+    if (start > labels.length) labels = labels.padEnd(start) + label;
+  }
+  const legend = [
+    ...chart.series.map((series, index) => `${index === 0 ? '█' : markOf(index - 1)} ${series.name}`),
+    ...lines.map((line) => `╌ ${line.label}`),
+    ...new Set(bands.map((band) => `░ ${band.label}`)),
+  ];
+  const unit = unitOf(chart);
+  return [
+    plain(unit ? `${chart.title} (${unit})` : chart.title),
+    ...plot,
+    `${'0'.padStart(GUTTER)} └${axis.join('')}`,
+    labels,
+    ' '.repeat(GUTTER + 2) + plain(legend.join('   ')),
+  ].join('\n');
+}
+
+function peaksOf(series: Series, columns: number, columnOf: (ms: number) => number): number[] {
+  const peaks = new Array<number>(columns).fill(0);
+  let previous: { column: number; value: number } | undefined;
+  for (const [ms, value] of outlineOf(series, columnOf)) {
+    const column = columnOf(ms);
+    peaks[column] = Math.max(peaks[column] ?? 0, value);
+    for (let between = (previous?.column ?? column) + 1; previous && between < column; between++) {
+      peaks[between] = value + ((previous.value - value) * (column - between)) / (column - previous.column);
+    }
+    previous = { column, value };
+  }
+  return peaks;
+}
