@@ -1,0 +1,78 @@
+import { X509Certificate } from 'node:crypto';
+import { invalid } from '../errors.js';
+import { type Credentials, identify } from './credentials.js';
+import { Dispatcher } from './dispatcher.js';
+import { inNewThread, inThisThread } from './host.js';
+import { isLoopback, isPrivate, parseHttpUrl, proxyFor, type Route } from './route.js';
+import type { OpenTransport } from './transport.js';
+
+export { readAnswer } from './answer.js';
+export type { Credentials, TokenProvider } from './credentials.js';
+export { probe } from './probe.js';
+export { MAX_STREAMS } from './sizing.js';
+export type * from './transport.js';
+
+const DEMO_PROJECT = 'demo-project';
+
+export interface FcmOptions {
+  projectId?: string;
+  credentials?: Credentials;
+  endpoint: string;
+  /** The most sending threads. With 0, the same code runs in this thread. */
+  threads: number;
+  /** From the write of a request to giving up on its answer. */
+  timeoutMs: number;
+  /** PEM certificates to trust as well as the usual ones. */
+  ca?: string;
+  /** Used in place of HTTPS_PROXY and NO_PROXY. `''` means none. */
+  proxy?: string;
+}
+
+export interface Fcm {
+  projectId: string;
+  open: OpenTransport;
+  /** What is in use, in words for a person. It holds no secret. */
+  using: { endpoint: string; credentials: string; proxy: string | undefined };
+}
+
+/** Checks the settings and the key, and finds the project. FCM is not dialled until a transport is wanted. */
+export async function connectFcm(options: FcmOptions): Promise<Fcm> {
+  const { credentials, threads, timeoutMs, ca } = options;
+  const endpoint = parseHttpUrl(options.endpoint, 'The endpoint');
+  const proxy = proxyFor(endpoint, options.proxy);
+  if (ca) checkCertificate(ca);
+  if (credentials !== undefined && !isPrivate(endpoint)) {
+    throw invalid(
+      `An access token cannot go over plain HTTP to ${endpoint.host}. Use https, or no credentials for an emulator`,
+    );
+  }
+  const isAnonymous = credentials === undefined && (isLoopback(endpoint) || !isPrivate(endpoint));
+  const identity = isAnonymous ? undefined : await identify(credentials, options);
+  const projectId = checkProjectId(options.projectId ?? (identity ? await identity.findProjectId() : DEMO_PROJECT));
+
+  const base = `${endpoint.origin}${endpoint.pathname.replace(/(\/v1)?\/*$/, '')}`;
+  const route: Route = { url: `${base}/v1/projects/${projectId}/messages:send`, proxy: proxy?.href, ca, timeoutMs };
+  const hosts = { startHost: threads > 0 ? inNewThread : inThisThread, maxHosts: Math.max(1, threads) };
+  return {
+    projectId,
+    open: (listener) => new Dispatcher({ route, fetchToken: identity?.fetchToken, ...hosts }, listener),
+    using: { endpoint: base, credentials: identity?.description ?? 'none', proxy: proxy?.origin },
+  };
+}
+
+function checkProjectId(projectId: string | undefined): string {
+  if (!projectId) {
+    throw invalid('No Firebase project was found. Give a service-account key (--credentials), or its id (--project)');
+  }
+  if (/^[a-z\d][\w.:-]{0,99}$/i.test(projectId)) return projectId;
+  throw invalid('The project id must look like my-app-1234. It is under Project settings in the Firebase console');
+}
+
+/** Node's TLS would pass over anything else in silence. */
+function checkCertificate(ca: string): void {
+  try {
+    new X509Certificate(ca);
+  } catch {
+    throw invalid('The ca setting must be the text of a PEM certificate');
+  }
+}

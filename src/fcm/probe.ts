@@ -1,0 +1,48 @@
+import type { OpenTransport, Trouble, Verdict } from './transport.js';
+
+const PROBE_TIMEOUT_MS = 30_000;
+const MAX_TRIES = 3;
+const PROBE_BODY = JSON.stringify({ validate_only: true, message: { topic: 'pushpace-probe' } });
+
+/**
+ * Sends one request on a transport of its own, holding the process until that is closed again.
+ * @param body A whole request, which should set `validate_only`. By default one for a topic.
+ */
+export async function probe(
+  open: OpenTransport,
+  body = PROBE_BODY,
+  timeoutMs = PROBE_TIMEOUT_MS,
+): Promise<Verdict | Trouble> {
+  let finish: (result: Verdict | Trouble) => void;
+  const result = new Promise<Verdict | Trouble>((resolve) => {
+    finish = resolve;
+  });
+  let tries = 0;
+  let isInFlight = false;
+  const send = () => {
+    if (isInFlight || transport.free() === 0) return;
+    isInFlight = true;
+    transport.send({ firstId: tries++, bodies: [body], notAfter: Number.POSITIVE_INFINITY });
+  };
+  const transport = open({
+    ready: send,
+    trouble: (trouble) => trouble && finish(trouble),
+    answers({ verdicts: [verdict = ''] }) {
+      if (typeof verdict === 'string' || verdict.kind !== 'unsent' || tries >= MAX_TRIES) return finish(verdict);
+      isInFlight = false;
+      transport.want(1);
+      send();
+    },
+  });
+  const timer = setTimeout(() => {
+    finish({ kind: 'unreachable', reason: 'TIMEOUT', detail: `No answer within ${timeoutMs / 1000} s` });
+  }, timeoutMs);
+  try {
+    transport.want(1);
+    send();
+    return await result;
+  } finally {
+    await transport.close();
+    clearTimeout(timer);
+  }
+}
