@@ -1,0 +1,111 @@
+import { invalid } from '../errors.js';
+import { type Recipient, targetKinds } from '../message/recipient.js';
+import { type ColumnKind, kindNamed, listNames, plain } from './names.js';
+import { knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';
+import { quote } from './text.js';
+import type { Origin } from './types.js';
+
+/** A column of a table or a path in JSON records, with its first values by row. */
+export interface Sampled {
+  name: string;
+  values: string[];
+}
+
+export interface TargetColumn {
+  /** Its place among the sampled columns. */
+  index: number;
+  name: string;
+  kind: ColumnKind;
+  /** Its name or the user says that it holds targets. */
+  certain: boolean;
+}
+
+type Candidate = TargetColumn & Sampled;
+
+export function chosenColumn(name: string, index: number): TargetColumn {
+  return { index, name, kind: kindNamed(name) ?? 'device', certain: true };
+}
+
+function isAbsent(reason: string | undefined): boolean {
+  return reason === 'empty' || reason === 'null-word';
+}
+
+function isFilled(value: string | undefined): boolean {
+  return !isAbsent(knownAs(value ?? ''));
+}
+
+/** The columns that hold targets, in the order in which a row's are preferred. Empty if there are none. */
+export function findTargetColumns(sampled: Sampled[], origin: Origin): TargetColumn[] {
+  const columns = sampled.map(({ name, values }, index): Candidate => {
+    const kind = kindNamed(name);
+    return { index, name, values, kind: kind ?? 'device', certain: kind !== undefined };
+  });
+  const only = (candidates: Candidate[]) => {
+    if (candidates.length > 1) throw ambiguous(origin.name, candidates);
+    return candidates;
+  };
+  const named = (kind: ColumnKind) => columns.filter((column) => column.kind === kind);
+  const tokens = only(tokenCandidates(columns));
+  // Other services have installation ids too, of other shapes.
+  const fids = named('fid').filter(
+    ({ name, values }) => /fid|firebase/i.test(name) || values.some(looksLikeFid) || !values.some(isFilled),
+  );
+  const devices = [...tokens, ...only(fids)];
+  // Beside a device, a topic or condition is a fact about the user, not another target.
+  const broadcasts = [...only(named('topic')), ...only(named('condition'))].filter(
+    ({ values }) => !values.some((value, row) => isFilled(value) && devices.some((d) => isFilled(d.values[row]))),
+  );
+  return [...devices, ...broadcasts];
+}
+
+function tokenCandidates(columns: Candidate[]): Candidate[] {
+  const open = columns.filter(({ kind }) => kind === 'token' || kind === 'device');
+  const named = open.filter(({ certain }) => certain);
+  const holdsOtherThings = ({ values }: Candidate) => values.some(isFilled) && values.every(knownAs);
+  const viable = named.filter((column) => !holdsOtherThings(column));
+  // Every token that FCM has issued so far holds this mark. It is evidence for a column, never against a value.
+  const marked = open.filter(({ values }) => values.some((value) => value.includes('APA91b') && !knownAs(value)));
+  if (marked.length > 0) {
+    return open.filter((column) => marked.includes(column) || (column.kind === 'token' && viable.includes(column)));
+  }
+  if (viable.length > 0) return viable;
+  const shaped = open.filter(({ values }) => values.some(looksLikeToken));
+  return shaped.length > 0 ? shaped : named;
+}
+
+function ambiguous(place: string, columns: TargetColumn[]): Error {
+  const names = listNames(columns.map(({ name }) => name));
+  return invalid(`${place}: more than one column could hold the targets: ${names}. Pick one with --column.`);
+}
+
+export function noTargetColumn(origin: Origin, names: string[]): Error {
+  return invalid(
+    `${origin.name}: found no column of FCM tokens. The columns are ${listNames(names)}. Name one with --column.`,
+  );
+}
+
+export function noSuchColumn(origin: Origin, name: string, names: string[]): Error {
+  return invalid(`${origin.name} has no column ${quote(name)}. The columns are ${listNames(names)}.`);
+}
+
+/** Results files say in a `kind` column what each `target` is. */
+export function hasKindColumn(column: TargetColumn): boolean {
+  return plain(column.name) === 'target';
+}
+
+export function kindOr(stated: unknown, column: TargetColumn): ColumnKind {
+  return targetKinds.find((kind) => kind === stated) ?? column.kind;
+}
+
+/**
+ * The one recipient of a row that has several target columns. A token wins over an installation ID, because FCM
+ * may refuse the ID of a device whose token works.
+ */
+export function pickRecipient(columns: TargetColumn[], cells: string[], origin: Origin, row: number): Recipient {
+  const all = columns.map(({ kind, certain }, at) => recipientOf(cells[at] ?? '', kind, certain, origin.index, row));
+  const filled = all.filter(({ skip }) => !isAbsent(skip));
+  if (filled.length > 1 && filled.some(({ kind }) => kind === 'topic' || kind === 'condition')) {
+    throw ambiguous(`${origin.name}, row ${row}`, columns);
+  }
+  return filled.find(({ skip }) => !skip) ?? filled[0] ?? all[0] ?? recipientOf('', 'token', true, origin.index, row);
+}

@@ -1,0 +1,109 @@
+import { hash } from 'node:crypto';
+import { invalid } from '../errors.js';
+import { count } from './limits.js';
+
+const wordsPerSlot = 4;
+const firstSlots = 8;
+// Full tables and small steps hold the cost near 19 bytes a member, of which 16 are the digest.
+const maxLoad = 0.9;
+const growth = 1.2;
+
+interface Shard {
+  /** Open addressing. A slot whose first word is 0 is free. */
+  words: Int32Array;
+  size: number;
+}
+
+/** A set of strings that keeps only their 128-bit digests, in 256 tables that grow one at a time. */
+export class DigestSet {
+  static readonly maxSize = 100_000_000;
+
+  readonly #shards: (Shard | undefined)[] = [];
+  readonly #digest = new Int32Array(wordsPerSlot);
+  readonly #sums = new Int32Array(wordsPerSlot);
+  #size = 0;
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** Returns whether the text is new. */
+  add(text: string): boolean {
+    const index = this.#hash(text);
+    const digest = this.#digest;
+    const shard = this.#shards[index] ?? this.#newShard(index);
+    const { words } = shard;
+    const at = find(words, digest);
+    if (words[at] !== 0) return false;
+    if (this.#size >= DigestSet.maxSize) {
+      throw invalid(`An audience can hold at most ${count(DigestSet.maxSize)} different recipients. Split it.`);
+    }
+    for (let word = 0; word < wordsPerSlot; word++) {
+      words[at + word] = digest[word] ?? 0;
+      this.#sums[word] = (this.#sums[word] ?? 0) + (digest[word] ?? 0);
+    }
+    this.#size++;
+    if (++shard.size * wordsPerSlot > words.length * maxLoad) shard.words = grown(words);
+    return true;
+  }
+
+  has(text: string): boolean {
+    if (this.#size === 0) return false;
+    const words = this.#shards[this.#hash(text)]?.words;
+    return words !== undefined && words[find(words, this.#digest)] !== 0;
+  }
+
+  /** The same for the same members, in whatever order they were added. */
+  fingerprint(): string {
+    return hash('sha256', `${this.#size} ${this.#sums.join(' ')}`).slice(0, 32);
+  }
+
+  #newShard(index: number): Shard {
+    const shard = { words: new Int32Array(firstSlots * wordsPerSlot), size: 0 };
+    this.#shards[index] = shard;
+    return shard;
+  }
+
+  /** Fills `#digest` and returns the shard's index. A digest as a string costs a third of one as a Buffer. */
+  #hash(text: string): number {
+    const bytes = hash('sha256', text, 'binary');
+    for (let at = 0; at < wordsPerSlot * 4; at += 4) {
+      const low = bytes.charCodeAt(at) | (bytes.charCodeAt(at + 1) << 8);
+      this.#digest[at / 4] = low | (bytes.charCodeAt(at + 2) << 16) | (bytes.charCodeAt(at + 3) << 24) || 1;
+    }
+    return bytes.charCodeAt(wordsPerSlot * 4);
+  }
+}
+
+/** Slots follow the order of the digests, so growing reads and writes memory in sequence. */
+function home(words: Int32Array, firstWord: number): number {
+  return (((firstWord >>> 0) * (words.length / wordsPerSlot / 2 ** 32)) | 0) * wordsPerSlot;
+}
+
+/** The slot that holds a digest, or the free one where it belongs. */
+function find(words: Int32Array, digest: Int32Array): number {
+  const first = digest[0] ?? 0;
+  for (let at = home(words, first); ; at += wordsPerSlot) {
+    if (at === words.length) at = 0;
+    const word = words[at];
+    if (word === 0) return at;
+    if (word === first && words[at + 1] === digest[1] && words[at + 2] === digest[2] && words[at + 3] === digest[3]) {
+      return at;
+    }
+  }
+}
+
+function grown(old: Int32Array): Int32Array {
+  const slots = old.length / wordsPerSlot;
+  const words = new Int32Array(Math.ceil(slots * (slots < 4096 ? 2 : growth)) * wordsPerSlot);
+  for (let from = 0; from < old.length; from += wordsPerSlot) {
+    const first = old[from] ?? 0;
+    if (first === 0) continue;
+    let at = home(words, first);
+    while (words[at] !== 0) at = at + wordsPerSlot === words.length ? 0 : at + wordsPerSlot;
+    for (let word = 0; word < wordsPerSlot; word++) words[at + word] = old[from + word] ?? 0;
+  }
+  // Handing the old table to a short-lived owner frees it at the next minor collection, not the next major one.
+  structuredClone(old.buffer, { transfer: [old.buffer as ArrayBuffer] });
+  return words;
+}

@@ -1,0 +1,127 @@
+import type { Fields, Recipient } from '../message/recipient.js';
+import { maxDepth } from './limits.js';
+import { plain, usualNames } from './names.js';
+import type { ReadOptions } from './types.js';
+
+type FieldOptions = Pick<ReadOptions, 'keep' | 'roles'>;
+
+/** A field to fill, from the first of `names` that has a value. */
+export interface Wanted {
+  key: string;
+  names: string[];
+}
+
+export function isRecord(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+}
+
+/** Only the spellings that databases and spreadsheets write: Null and None are also names. */
+export function isNull(value: unknown): boolean {
+  return value == null || value === '' || value === '\\N' || value === 'NULL' || value === 'null' || value === '#N/A';
+}
+
+/** The fields that the options ask for by name or role. */
+export function wantedFields({ keep, roles }: FieldOptions): Wanted[] {
+  const all = keep === 'all';
+  const wanted = (all ? [] : (keep ?? [])).map((name) => ({ key: name, names: [name] }));
+  for (const role of ['locale', 'zone'] as const) {
+    const column = roles?.[role] ?? all;
+    if (column) wanted.push({ key: `$${role}`, names: column === true ? usualNames[role] : [column] });
+  }
+  if (roles?.priority) wanted.push({ key: '$priority', names: [roles.priority] });
+  return wanted;
+}
+
+/** The columns without which a file is refused. */
+export function requiredColumns({ require = [], idColumn, roles = {} }: ReadOptions): string[] {
+  return [...require, idColumn, ...Object.values(roles)].filter((name) => typeof name === 'string');
+}
+
+export function withField(fields: Fields | undefined, key: string, value: unknown): Fields | undefined {
+  if (isNull(value) || key === '__proto__') return fields;
+  const result = fields ?? {};
+  // Fields are stored as JSON, which has no big integers.
+  result[key] = typeof value === 'bigint' ? String(value) : value;
+  return result;
+}
+
+const plainNames = new Map<string, string>();
+
+/** The same few names come up in every row, and `plain` is too slow to run on each. */
+function cachedPlain(name: string): string {
+  let result = plainNames.get(name);
+  if (result === undefined) {
+    result = plain(name);
+    if (plainNames.size >= 4096) plainNames.clear();
+    if (name.length <= 200) plainNames.set(name, result);
+  }
+  return result;
+}
+
+/** A record's own key for a name, an exact match before a forgiving one. */
+export function keyIn(record: Fields, name: string): string | undefined {
+  if (Object.hasOwn(record, name)) return name;
+  const wanted = cachedPlain(name);
+  return Object.keys(record).find((key) => cachedPlain(key) === wanted);
+}
+
+/** The structure in a cell that holds JSON or a PostgreSQL array. Any other value comes back as it is. */
+export function structureOf(value: unknown): unknown {
+  if (typeof value !== 'string' || (value[0] !== '{' && value[0] !== '[')) return value;
+  if (/^\{[\w:,-]*\}$/.test(value)) return value.slice(1, -1).split(',');
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value;
+  }
+}
+
+/** The value at a name or dotted path. A path through an array gives an array. */
+export function fieldAt(from: unknown, path: string, depth = 0): unknown {
+  const value = structureOf(from);
+  if (depth > maxDepth) return undefined;
+  if (Array.isArray(value)) {
+    const found = value.flatMap((item) => fieldAt(item, path, depth + 1) ?? []);
+    return found.length > 0 ? found : undefined;
+  }
+  if (!isRecord(value)) return undefined;
+  const step = firstStep(value, path);
+  return step && (step.rest ? fieldAt(value[step.key], step.rest, depth + 1) : value[step.key]);
+}
+
+/** The key that a path starts with, which may itself hold dots, and the rest of the path. */
+export function firstStep(record: Fields, path: string): { key: string; rest: string } | undefined {
+  for (let end = path.length; end > 0; end = path.lastIndexOf('.', end - 1)) {
+    const key = keyIn(record, path.slice(0, end));
+    if (key !== undefined) return { key, rest: path.slice(end + 1) };
+  }
+  return undefined;
+}
+
+export function firstField(record: Fields, names: string[]): unknown {
+  for (const name of names) {
+    const value = fieldAt(record, name);
+    if (!isNull(value)) return value;
+  }
+  return undefined;
+}
+
+/** Makes the function that copies what the options ask for out of a record. */
+export function fieldCopier(options: FieldOptions): (record: Fields) => Fields | undefined {
+  const wanted = wantedFields(options);
+  return (record) => {
+    let fields: Fields | undefined;
+    if (options.keep === 'all') for (const key of Object.keys(record)) fields = withField(fields, key, record[key]);
+    for (const { key, names } of wanted) fields = withField(fields, key, firstField(record, names));
+    return fields;
+  };
+}
+
+/** Turns rows that were read with `keep: 'all'` into what reading with these options would have given. */
+export function narrow(recipients: Recipient[], options: FieldOptions): Recipient[] {
+  const copy = fieldCopier(options);
+  return recipients.map(({ fields: all, ...recipient }: Recipient) => {
+    const fields = all && copy(all);
+    return fields ? Object.assign(recipient, { fields }) : recipient;
+  });
+}

@@ -1,0 +1,19 @@
+export const maxBatchRows = 4096;
+export const maxTargetChars = 2048;
+export const maxLineChars = 1_000_000;
+export const maxRecordChars = 8_000_000;
+export const maxJsonFileChars = 1_000_000;
+export const maxDepth = 64;
+export const maxColumns = 16_384;
+export const maxBlankChars = 8_000_000;
+/** Above the 1,048,576 rows of a sheet, all of which a spreadsheet may export. */
+export const maxBlankRows = 1_100_000;
+/** Tokens are random, so real audiences shrink by far less. */
+export const maxGzipRatio = 200;
+/** A workbook is opened whole, at several times this size in memory. */
+export const maxWorkbookBytes = 64_000_000;
+export const maxWorkbookCells = 10_000_000;
+
+export function count(value: number): string {
+  return value.toLocaleString('en-US');
+}

@@ -1,0 +1,210 @@
+import { invalid } from '../errors.js';
+import type { Fields, Recipient } from '../message/recipient.js';
+import { peek } from './bytes.js';
+import {
+  chosenColumn,
+  findTargetColumns,
+  hasKindColumn,
+  kindOr,
+  noSuchColumn,
+  noTargetColumn,
+  pickRecipient,
+  type TargetColumn,
+} from './columns.js';
+import { fieldAt, firstStep, isNull, requiredColumns, structureOf, wantedFields, withField } from './fields.js';
+import { filledCells, findHeader } from './header.js';
+import { count, maxBlankRows, maxColumns } from './limits.js';
+import { indexOfName, plain, usualNames } from './names.js';
+import { idOf, recordRecipients } from './records.js';
+import { looksLikeFid, recipientOf, unguard } from './targets.js';
+import { detach } from './text.js';
+import type { Numbered, Origin, ReadOptions } from './types.js';
+
+const sampleRows = 1000;
+const sampleChunks = 32;
+
+type Rows = AsyncIterable<Numbered<string[]>>;
+
+interface Layout {
+  /** From the header, or the columns' numbers where there is none. */
+  names: string[];
+  /** 0 if there is no header. */
+  headerRow: number;
+  /** Empty if the targets lie inside cells that hold JSON or arrays. */
+  targets: TargetColumn[];
+}
+
+/** The recipients in the rows of a list, a delimited file or a sheet. */
+export function tableRecipients(rows: Rows, origin: Origin, options: ReadOptions): AsyncIterable<Recipient[]> {
+  let seenRows = 0;
+  let seenChunks = 0;
+  const isEnough = (chunk: Numbered<string[]>) => {
+    seenRows += chunk.rows.length;
+    return seenRows >= sampleRows || ++seenChunks >= sampleChunks;
+  };
+  return peek(withoutBlanks(rows, origin), isEnough, async function* (head, all) {
+    if (head.length === 0) return;
+    const sample = head.flatMap((chunk) => chunk.rows).slice(0, sampleRows);
+    const numbers = head.flatMap((chunk) => chunk.numbers);
+    const layout = layoutOf(
+      { rows: sample.map((cells) => cells.map((cell) => cell.trim())), numbers },
+      origin,
+      options,
+    );
+    const body = bodyOf(all, layout, origin);
+    if (layout.targets.length === 0) return yield* recordRecipients(asRecords(body, layout), origin, options);
+    const read = rowReader(layout, origin, options);
+    for await (const { rows, numbers } of body) yield rows.map((cells, at) => read(cells, numbers[at] ?? 0));
+  });
+}
+
+/** Empty rows, comments, and the rules and row counts that database shells print. */
+function isBlank(cells: string[]): boolean {
+  const first = cells[0] ?? '';
+  if (first.length >= 100 && first.charCodeAt(0) > 45) return false;
+  if (cells.length === 1) return /^\s*(# .*|#|[-+=]{3,}|\(\d+ rows?\)\s*)?$/.test(first);
+  return cells.every((cell) => cell.trim() === '');
+}
+
+async function* withoutBlanks(chunks: Rows, origin: Origin): Rows {
+  let blankRows = 0;
+  for await (const chunk of chunks) {
+    const kept = filterRows(chunk, (cells, row) => {
+      if (cells.length > maxColumns) throw invalid(`${origin.name}, row ${row} has over ${count(maxColumns)} columns.`);
+      blankRows = isBlank(cells) ? blankRows + 1 : 0;
+      if (blankRows > maxBlankRows)
+        throw invalid(`${origin.name} has over ${count(maxBlankRows)} blank lines in a row.`);
+      return blankRows === 0;
+    });
+    if (kept.rows.length > 0) yield kept;
+  }
+}
+
+function filterRows(chunk: Numbered<string[]>, keep: (cells: string[], row: number) => boolean): Numbered<string[]> {
+  const kept: Numbered<string[]> = { rows: [], numbers: [] };
+  chunk.rows.forEach((cells, at) => {
+    const row = chunk.numbers[at] ?? 0;
+    if (!keep(cells, row)) return;
+    kept.rows.push(cells);
+    kept.numbers.push(row);
+  });
+  return kept;
+}
+
+function layoutOf({ rows, numbers }: Numbered<string[]>, origin: Origin, { column }: ReadOptions): Layout {
+  const headerAt = findHeader(rows, column);
+  const header = rows[headerAt];
+  const body = rows.slice(headerAt + 1);
+  const width = header?.length ?? Math.max(...body.map((cells) => cells.length));
+  const names = Array.from({ length: width }, (_, at) => header?.[at] || String(at + 1));
+  const sampled = names.map((name, at) => ({ name, values: body.map((cells) => cells[at] ?? '') }));
+  const layout = (targets: TargetColumn[]) => {
+    const nested = targets.some(({ index }) =>
+      sampled[index]?.values.some((value) => typeof structureOf(value) === 'object'),
+    );
+    return { names, headerRow: numbers[headerAt] ?? 0, targets: nested ? [] : targets };
+  };
+
+  if (column !== undefined) {
+    const found = locate(names, column);
+    if (!found) throw noSuchColumn(origin, column, names);
+    return layout(found.rest ? [] : [chosenColumn(names[found.index] ?? column, found.index)]);
+  }
+  const filled = sampled.filter(({ values }) => values.some((value) => value !== ''));
+  const targets = findTargetColumns(sampled, origin);
+  if (filled.length === 1 && filled[0] && !targets.some(({ certain }) => certain)) {
+    const { name, values } = filled[0];
+    const isList = !header || targets.length > 0 || /token/i.test(name) || values.some(looksLikeFid);
+    if (isList) return layout([chosenColumn(name, sampled.indexOf(filled[0]))]);
+  }
+  if (targets.length === 0) throw noTargetColumn(origin, names);
+  return layout(targets);
+}
+
+/** The column that a name, number or dotted path starts at. */
+function locate(names: string[], path: string): { index: number; rest: string } | undefined {
+  const step = firstStep(Object.fromEntries(names.map((name) => [name, true])), path);
+  if (step) return { index: names.indexOf(step.key), rest: step.rest };
+  return /^[1-9]\d*$/.test(path) && Number(path) <= names.length ? { index: Number(path) - 1, rest: '' } : undefined;
+}
+
+/** The rows below the header, without the headers of joined shards, and all in the first header's column order. */
+async function* bodyOf(chunks: Rows, { names, headerRow, targets }: Layout, origin: Origin): Rows {
+  if (headerRow === 0) return yield* chunks;
+  const index = targets[0]?.index ?? 0;
+  const heading = plain(names[index] ?? '');
+  const known = new Set(['', ...names.map(plain)]);
+  const headingLength = (names[index] ?? '').length;
+  const isHeading = (cell: string) => cell.trim().length === headingLength && plain(cell) === heading;
+  let order: number[] | undefined;
+  for await (const chunk of chunks) {
+    yield filterRows(chunk, (cells, row) => {
+      if (row <= headerRow) return false;
+      const holdsToken = (cells[order?.[index] ?? index] ?? '').length >= 100;
+      if (!holdsToken && cells.some(isHeading) && cells.every((cell) => known.has(plain(cell)))) {
+        const same = cells.every((cell, at) => cell === '' || plain(cell) === plain(names[at] ?? ''));
+        order = same ? undefined : names.map((name) => indexOfName(cells, name));
+        return false;
+      }
+      if (cells.length > names.length && names.length > 1 && filledCells(cells.slice(names.length)) > 0) {
+        throw invalid(
+          `${origin.name}, line ${row} has ${cells.length} cells, but the header has ${names.length}. Put quotes around a cell that holds the delimiter.`,
+        );
+      }
+      if (order) cells.splice(0, cells.length, ...order.map((from) => cells[from] ?? ''));
+      return true;
+    });
+  }
+}
+
+async function* asRecords(chunks: Rows, { names }: Layout): AsyncIterable<Numbered<unknown>> {
+  const toRecord = (cells: string[]) =>
+    Object.fromEntries(names.map((name, at) => [name, structureOf(detach((cells[at] ?? '').trim()))]));
+  for await (const { rows, numbers } of chunks) yield { rows: rows.map(toRecord), numbers };
+}
+
+/** Finds every column once, so that a row costs only a few array reads. */
+function rowReader({ names, headerRow, targets }: Layout, origin: Origin, options: ReadOptions) {
+  for (const name of requiredColumns(options)) if (!locate(names, name)) throw noSuchColumn(origin, name, names);
+  const reader = (paths: string[]) => {
+    const places = paths.flatMap((path) => locate(names, path) ?? []);
+    return (cells: string[]): unknown => {
+      for (const { index, rest } of places) {
+        const cell = (cells[index] ?? '').trim();
+        const value = rest ? fieldAt(cell, rest) : detach(cell);
+        if (!isNull(value)) return value;
+      }
+      return undefined;
+    };
+  };
+  const isBareList = headerRow === 0 && names.length === 1;
+  const everyColumn = options.keep === 'all' && !isBareList ? names.map((name) => ({ key: name, names: [name] })) : [];
+  const copies = [...everyColumn, ...wantedFields(options)].map(({ key, names }) => ({ key, read: reader(names) }));
+  const readId = reader(options.idColumn === undefined ? usualNames.id : [options.idColumn]);
+  const single = targets.length === 1 ? targets[0] : undefined;
+  const isResults = targets.some(hasKindColumn);
+  const readKind = reader(isResults ? ['kind'] : []);
+
+  return (cells: string[], row: number): Recipient => {
+    const recipient = single
+      ? recipientOf(
+          cells[single.index] ?? '',
+          isResults ? kindOr(readKind(cells), single) : single.kind,
+          single.certain,
+          origin.index,
+          row,
+        )
+      : pickRecipient(
+          targets,
+          targets.map(({ index }) => cells[index] ?? ''),
+          origin,
+          row,
+        );
+    const id = idOf(readId(cells));
+    if (id !== undefined) recipient.id = isResults ? unguard(id) : id;
+    let fields: Fields | undefined;
+    for (const { key, read } of copies) fields = withField(fields, key, read(cells));
+    if (fields) recipient.fields = fields;
+    return recipient;
+  };
+}

@@ -1,0 +1,90 @@
+import { PushpaceError } from '../errors.js';
+import { checkTarget } from '../message/parse.js';
+import type { Recipient, TargetKind } from '../message/recipient.js';
+import { maxTargetChars } from './limits.js';
+import type { ColumnKind } from './names.js';
+import { detach } from './text.js';
+
+const maxSkippedChars = 256;
+const tokenAlphabet = /^[\w:-]+$/;
+const fidShape = /^[c-f][\w-]{21}$/;
+
+const notTargets: [RegExp, reason: string][] = [
+  [/^([(<[]?(null|nil|none|undefined)[)>\]]?|\\N|#?n\/?a|nan|true|false|-+|#[a-z/0]+[!?])$/i, 'null-word'],
+  [/^blacklisted$/i, 'blacklisted'],
+  [/^([\da-f]{64}|<?([\da-f]{8} ){7}[\da-f]{8}>?)$/i, 'apns-token'],
+  [/^Expo(nent)?PushToken\[/, 'expo-token'],
+  [/^https?:\/\//i, 'url'],
+  [/^[^\s@]+@[^\s@.]+\.\S+$/, 'email-address'],
+  [/^\+\d[\d ()-]{6,}$/, 'phone-number'],
+];
+
+/** Whether a value would be taken for a token in a column of any name. */
+export function looksLikeToken(value: string): boolean {
+  return (value.length >= 100 || value.includes('APA91b')) && tokenAlphabet.test(value);
+}
+
+/** Generated IDs mix cases, which sets them apart from made-up tokens that happen to have 22 characters. */
+export function looksLikeFid(value: string): boolean {
+  return fidShape.test(value) && /[A-Z]/.test(value);
+}
+
+/** What a value is known to be, if it is known to be something other than a target. */
+export function knownAs(value: string): string | undefined {
+  if (value === '') return 'empty';
+  if (value.length > maxTargetChars) return 'too-long';
+  return notTargets.find(([pattern]) => pattern.test(value))?.[1];
+}
+
+/** Drops the apostrophe that keeps a spreadsheet from running a cell as a formula. */
+export function unguard(cell: string): string {
+  return cell.startsWith("'") ? cell.replace(/^'(?=[-=+@])/, '') : cell;
+}
+
+/**
+ * The recipient for one cell. Tokens are opaque, so where the column is `certain` to hold them, anything that could
+ * be one is sent.
+ */
+export function recipientOf(cell: string, named: ColumnKind, certain: boolean, file: number, row: number): Recipient {
+  let target = cell.trim();
+  const holdsTokens = named === 'token' || named === 'device';
+  if (holdsTokens && target.length >= 100 && target.length <= maxTargetChars && tokenAlphabet.test(target)) {
+    return { kind: 'token', target: detach(target), file, row };
+  }
+  if (named === 'condition') target = target.replace(/\s*\n\s*/g, ' ');
+  else if (!tokenAlphabet.test(target)) target = unwrap(target);
+  if (named === 'topic') target = target.replace(/^\/topics\//, '');
+  const kind = named === 'device' ? (looksLikeFid(target) ? 'fid' : 'token') : named;
+  const skip = knownAs(target) ?? (isPossible(kind, target, certain) ? undefined : `not-a-${kind}`);
+  if (!skip) return { kind, target: detach(target), file, row };
+  return {
+    kind,
+    target: detach(target.slice(0, maxSkippedChars).replace(/[\p{Cc}\u2028\u2029]/gu, ' ')),
+    file,
+    row,
+    skip,
+  };
+}
+
+/** Takes off what spreadsheets and pasting put around a value: invisible marks, quotes, a guarding apostrophe. */
+function unwrap(value: string): string {
+  return value
+    .replace(/\p{Cf}/gu, '')
+    .trim()
+    .replace(/^=?["'‘“](.*)["'’”]$/, '$1')
+    .replace(/^'/, '');
+}
+
+function isPossible(kind: TargetKind, target: string, certain: boolean): boolean {
+  if (kind === 'token') {
+    if (!certain) return looksLikeToken(target);
+    return /^[!-~]+$/.test(target) && !/["',;<>[\]{}]|^\/topics\//.test(target);
+  }
+  try {
+    checkTarget(kind, target);
+    return true;
+  } catch (error) {
+    if (error instanceof PushpaceError) return false;
+    throw error;
+  }
+}
