@@ -1,4 +1,13 @@
-import { DAY_MS, formatClockTime, formatDay, formatDuration, HOUR_MS, MINUTE_MS, SECOND_MS } from './format.js';
+import {
+  DAY_MS,
+  formatClockTime,
+  formatDay,
+  formatDuration,
+  HOUR_MS,
+  MINUTE_MS,
+  SECOND_MS,
+  WEEK_MS,
+} from './format.js';
 
 export type Point = readonly [ms: number, value: number];
 
@@ -43,7 +52,6 @@ export interface Tick {
 
 export const COLORS = ['blue', 'orange', 'green', 'purple', 'red', 'grey'] as const;
 
-const WEEK_MS = 7 * DAY_MS;
 const TIME_STEPS_MS = [
   ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
   ...[SECOND_MS, MINUTE_MS].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),

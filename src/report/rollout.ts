@@ -1,5 +1,5 @@
 import type { Chart, Point } from './chart.js';
-import { formatCount, formatDuration, formatRate, HOUR_MS } from './format.js';
+import { formatCount, formatDuration, formatRate, HOUR_MS, WEEK_MS } from './format.js';
 import type { Block, Page, Table } from './page.js';
 
 export interface PlanToShare {
@@ -91,10 +91,11 @@ export function rolloutPage(plan: PlanToShare): Page {
 }
 
 export function rolloutTable(plan: PlanToShare): Table {
+  const weekly = plan.steps.every((step) => step.soakHours * HOUR_MS >= WEEK_MS);
   return {
-    columns: ['Starts', 'Step', 'From', 'To', 'Rise', 'Soak'],
+    columns: [weekly ? 'Week' : 'Starts', 'Step', 'From', 'To', 'Rise', 'Soak'],
     rows: scheduleOf(plan).map((step) => [
-      step.startMs === 0 ? '0' : formatDuration(step.startMs),
+      weekly ? Math.floor(step.startMs / WEEK_MS) : formatDuration(step.startMs),
       `${step.percent}%`,
       formatRate(step.fromRps),
       formatRate(step.toRps),

@@ -49,8 +49,9 @@ export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): s
     if (other >= 0) return markOf(other);
     const value = bars[column] ?? 0;
     const eighths = Math.max(Math.round((rowsOf(value) - row) * 8), row === 0 && value > 0 ? 1 : 0);
+    // A line cuts through a bar that passes it, and gives way to one that ends in its row.
+    if ((eighths <= 0 || eighths > 8) && lines.some((line) => rowOf(line.value) === row)) return '╌';
     if (eighths > 0) return EIGHTHS.charAt(Math.min(8, eighths));
-    if (lines.some((line) => rowOf(line.value) === row)) return '╌';
     return bands.some((band) => columnOf(band.fromMs) <= column && column <= columnOf(band.toMs - 1)) ? '░' : ' ';
   };
   const plot = Array.from({ length: rows }, (_, row) => {

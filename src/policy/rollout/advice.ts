@@ -1,14 +1,14 @@
+import { ceilingShare } from '../ramp.js';
 import type { RolloutPlan } from './schema.js';
 import { figure } from './words.js';
 
-const CEILING_PERCENT = 95;
 const WORLDWIDE_CHANGE_RPS = 100_000;
 const CONTINENT_CHANGE_RPS = 30_000;
 const LONG_NOTICE_PER_MINUTE = 18_000_000;
 
 /** The quota a minute at which pushpace's ceiling reaches this rate. */
 export function quotaNeeded(rps: number): number {
-  return Math.ceil((rps * 60 * 100) / CEILING_PERCENT);
+  return Math.ceil((rps * 60 * 100) / (ceilingShare * 100));
 }
 
 export function adviceFor(plan: RolloutPlan, fasterThanGuide: boolean): string[] {
@@ -43,7 +43,7 @@ function* quotaAdvice({ steps, targetRps, quotaPerMinute }: RolloutPlan): Genera
   yield firstOver < 0
     ? `Every step fits ${quota}.`
     : `Contact Firebase Support for more quota before step ${firstOver + 1} (${steps[firstOver]?.percent}%), the first that does not fit ${quota}.`;
-  yield `pushpace sends at up to ${CEILING_PERCENT}% of the quota, so the steps need this much a minute: ${needs}.`;
+  yield `pushpace sends at up to ${figure(ceilingShare * 100)}% of the quota, so the steps need this much a minute: ${needs}.`;
   if (firstOver < 0) return;
 
   yield "A lasting increase is at most 25% at a time and is not guaranteed. It needs use of 80% of the quota for 5 minutes in a row each day, client errors under 5%, and sending that follows Google's guide.";

@@ -79,7 +79,9 @@ export function observe(
   // A figure only a little over its limit is lost in one slice's noise, and shows over the window.
   breach ??= breachOf(recently.filter((name) => allWindow.includes(name)));
   if (breach && open.requests > 0) {
-    const calm = recently.length === 0 && recent[1] >= guards.minRequests * CALM_FRACTION;
+    // The healthy time before a breach must not dilute it away.
+    const judgedAlone = breach.forMs >= windowMs * CALM_FRACTION;
+    const calm = judgedAlone && recently.length === 0 && recent[1] >= guards.minRequests * CALM_FRACTION;
     breach = calm ? null : { guards: recently.length > 0 ? recently : breach.guards, forMs: breach.forMs + open.ms };
   }
   const sustained =

@@ -41,7 +41,9 @@ export function transition(
   if (command === 'start') return start(state, plan, nowMs);
   if (!state) throw new PushpaceError('not-found', 'There is no rollout. Start one first.');
   const { position } = state;
-  const move = (to: Position, type: RolloutEvent['type'], watch = state.watch) =>
+  // At 0% no traffic would come to clear a breach left by late answers.
+  const kept = position.step < 0 ? freshWatch() : state.watch;
+  const move = (to: Position, type: RolloutEvent['type'], watch = kept) =>
     logged({ ...state, position: to, watch, tickedAtMs: nowMs }, plan, type, 'person');
 
   switch (command) {
