@@ -53,10 +53,18 @@ function spend(walk: Walk, chars: number, path: string): void {
   }
 }
 
+const rulesWithoutText = new WeakSet<Rule>();
+
+/** Marks a rule that no string can satisfy, so that a template in its place is refused at once and not row by row. */
+export function neverText(rule: Rule): Rule {
+  rulesWithoutText.add(rule);
+  return rule;
+}
+
 export function apply(rule: Rule, value: unknown, path: string, walk: Walk): unknown {
   spend(walk, typeof value === 'string' ? value.length + 1 : 1, path);
-  const standIn = typeof value === 'string' ? walk.defer?.(value, path, rule) : undefined;
-  return standIn ?? rule(value, path, walk);
+  if (!walk.defer || typeof value !== 'string' || rulesWithoutText.has(rule)) return rule(value, path, walk);
+  return walk.defer(value, path, rule) ?? rule(value, path, walk);
 }
 
 export const text: Rule = (value, path) =>
@@ -84,15 +92,15 @@ export function numeric(accepts: (value: number) => boolean, expected: string): 
 }
 
 export function listOf(rule: Rule): Rule {
-  return (value, path, walk) => {
+  return neverText((value, path, walk) => {
     if (!Array.isArray(value)) return refuse(path, `must be a list, not ${kindOf(value)}`);
     return Array.from(value, (item, index) => apply(rule, item, `${path}[${index}]`, walk) ?? null);
-  };
+  });
 }
 
 /** An object with keys of the user's choosing. */
 export function mapOf(ruleFor: (key: string) => Rule): Rule {
-  return (value, path, walk) => {
+  return neverText((value, path, walk) => {
     if (!isObject(value)) return refuse(path, `must be an object, not ${kindOf(value)}`);
     const copy: JsonObject = {};
     for (const key of Object.keys(value)) {
@@ -101,7 +109,7 @@ export function mapOf(ruleFor: (key: string) => Rule): Rule {
       if (item !== undefined) put(copy, key, item);
     }
     return copy;
-  };
+  });
 }
 
 function jsonWithin(depth: number): Rule {
@@ -131,7 +139,7 @@ export interface Field {
 
 /** An object with known fields, by every name that they may be given under. Other fields pass through. */
 export function objectOf(fields: Map<string, Field>, check?: (object: JsonObject, path: string) => void): Rule {
-  return (value, path, walk) => {
+  return neverText((value, path, walk) => {
     if (!isObject(value)) return refuse(path, `must be an object, not ${kindOf(value)}`);
     const copy: JsonObject = {};
     for (const key of Object.keys(value)) {
@@ -152,5 +160,5 @@ export function objectOf(fields: Map<string, Field>, check?: (object: JsonObject
     }
     check?.(copy, path);
     return copy;
-  };
+  });
 }

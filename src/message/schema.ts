@@ -9,6 +9,7 @@ import {
   listOf,
   mapOf,
   matching,
+  neverText,
   numeric,
   objectOf,
   type Rule,
@@ -44,12 +45,9 @@ const either =
   (value, path, walk) =>
     (typeof value === 'string' ? forText : forRest)(value, path, walk);
 
-const refused =
-  (problem: string): Rule =>
-  (_, path) =>
-    refuse(path, problem);
+const refused = (problem: string) => neverText((_, path) => refuse(path, problem));
 
-const ignored: Rule = () => undefined;
+const ignored = neverText(() => undefined);
 const texts = listOf(text);
 const url = matching(/^https?:\/\/[^\s/]/i, 'a URL that starts with https://');
 const fraction = numeric((value) => value >= 0 && value <= 1, 'a number from 0 to 1');

@@ -1,0 +1,224 @@
+import {
+  AssignTag,
+  Context,
+  defaultOperators,
+  EchoTag,
+  evalToken,
+  type Filter,
+  Liquid,
+  Output,
+  Tag,
+  type Template,
+  type Token,
+  TypeGuards,
+  toValue,
+  toValueSync,
+  Value,
+} from 'liquidjs';
+import { messageOf } from '../errors.js';
+import type { Fields } from './recipient.js';
+import { isObject, kindOf, maxMessageChars, printable, refuse } from './rules.js';
+
+/** Work is counted and not timed, so that a row renders the same on a busy machine. */
+const maxSteps = 10_000;
+const maxAllocatedChars = 1_000_000;
+
+const liquidEquals = defaultOperators['=='] as (left: unknown, right: unknown) => unknown;
+const strictlyEqual = (left: unknown, right: unknown) => toValueSync(liquidEquals(left, right)) === true;
+const asCell = (value: unknown) => (typeof value === 'object' && value !== null ? value : String(value ?? ''));
+
+/** A CSV has only text, so `count == 1` holds for "1", and `name == ""` for a name that is absent. */
+const equal = (left: unknown, right: unknown) =>
+  strictlyEqual(left, right) || strictlyEqual(asCell(left), asCell(right));
+
+const liquid = new Liquid({
+  templates: {},
+  strictFilters: true,
+  ownPropertyOnly: true,
+  memoryLimit: maxAllocatedChars,
+  locale: 'en-US',
+  timezoneOffset: 0,
+  operators: { ...defaultOperators, '==': equal, '!=': (left: unknown, right: unknown) => !equal(left, right) },
+});
+// These read files, write HTML, or print a value without the checks below.
+for (const name of ['include', 'render', 'layout', 'block', 'tablerow', 'cycle']) delete liquid.tags[name];
+
+const objectFilters = new Set(['json', 'jsonify', 'inspect', 'size', 'map', 'where']);
+const isNil = (value: unknown) => value === undefined || value === null;
+
+/** One string's rendering for one row. */
+class Row extends Context {
+  /** The first value that was printed but is not there. */
+  missing: string | undefined;
+  /** For each variable that `assign` left unset, the value that it lacked. */
+  unset: Map<string, string> | undefined;
+
+  constructor(fields: Fields) {
+    super(fields, liquid.options, { sync: true }, { liquid });
+  }
+
+  /** Absent, null and blank are one thing, so that `if` and `default` treat an empty cell as they do a missing key. */
+  override readProperty(holder: object, key: Parameters<Context['readProperty']>[1]): unknown {
+    let value: unknown;
+    if (holder !== this.environments && holder !== this.globals) value = super.readProperty(holder, key);
+    // Liquid would otherwise answer for a column called `size` with the number of columns.
+    else if (Object.hasOwn(holder, key as string)) value = (holder as Fields)[key as string];
+    if (typeof value !== 'string') return value;
+    if (value.length > maxMessageChars) throw new Error(`a value is longer than ${maxMessageChars} characters`);
+    return holder !== this.bottom() && value.trim() === '' ? undefined : value;
+  }
+}
+
+class Lack {
+  constructor(readonly name: string) {}
+}
+
+function lackOf(token: Token | undefined, row: Row): Lack {
+  const path = TypeGuards.isPropertyAccessToken(token) ? token.literalPath : undefined;
+  const name = path?.join('.') ?? token?.getText() ?? '';
+  return new Lack(row.unset?.get(name) ?? name);
+}
+
+function lackingArgument(filter: Filter, row: Row): Lack | undefined {
+  for (const argument of filter.args) {
+    if (TypeGuards.isPropertyAccessToken(argument) && isNil(toValueSync(evalToken(argument, row)))) {
+      return lackOf(argument, row);
+    }
+  }
+  return undefined;
+}
+
+/** As Liquid's own evaluation, except that a lack is carried past every filter but `default`. */
+function evaluate({ initial, filters }: Value, row: Row): unknown {
+  let result: unknown = toValue(toValueSync(initial.evaluate(row)));
+  let lack: Lack | undefined;
+  for (const filter of filters) {
+    if (filter.name !== 'default') {
+      if (isNil(result)) continue;
+      if (isObject(result) && !objectFilters.has(filter.name)) throw new Error(`${filter.name} was given an object`);
+      lack = lackingArgument(filter, row);
+      if (lack) {
+        result = undefined;
+        continue;
+      }
+    }
+    result = toValue(toValueSync(filter.render(result, row)));
+  }
+  return isNil(result) ? (lack ?? lackOf(initial.postfix[0], row)) : result;
+}
+
+function print(value: Value, row: Row): string {
+  const result = evaluate(value, row);
+  if (typeof result === 'string') {
+    row.memoryLimit.use(result.length);
+    return result;
+  }
+  if (result instanceof Lack) {
+    row.missing ??= result.name;
+    return '';
+  }
+  if (result instanceof Date) return result.toISOString();
+  if (typeof result === 'boolean' || typeof result === 'bigint' || Number.isFinite(result)) return String(result);
+  throw new Error(
+    `${lackOf(value.initial.postfix[0], row).name} is ${kindOf(result)}; print a part, or use join or json`,
+  );
+}
+
+/** Whether an expression has more values than its operators can use. Liquid would ignore the rest in silence. */
+function hasStrayWord(argument: unknown): boolean {
+  if (!(argument instanceof Value)) return false;
+  let values = 0;
+  for (const token of argument.initial.postfix) {
+    if (!TypeGuards.isOperatorToken(token)) values++;
+    else if (token.operator !== 'not') values--;
+  }
+  return values > 1;
+}
+
+/** Liquid reads `{{ First Name }}` as `First` and drops the rest. Here it means the column of that name. */
+function joinSpacedName(output: Output): void {
+  const { postfix } = output.value.initial;
+  if (postfix.length < 2 || postfix.some(TypeGuards.isOperatorToken)) return;
+  const [, name, filters = ''] = /^([^|"'[\]\\]+)(\|.*)?$/s.exec(output.token.content) ?? [];
+  if (name) output.value = new Value(`["${name.trim()}"] ${filters}`, liquid);
+}
+
+/** Routes all that a parsed template prints or assigns through the checks above. */
+function guard(nodes: Template[]): void {
+  for (const node of nodes) {
+    if (node.children) guard(toValueSync(node.children(false, true)));
+    if (node instanceof Output) joinSpacedName(node);
+    if ([...(node.arguments?.() ?? [])].some(hasStrayWord)) {
+      throw new Error(`${node.token.getText()} has a stray word; write a name with spaces as ["First Name"]`);
+    }
+    if (node instanceof Output || node instanceof EchoTag || node instanceof AssignTag) {
+      const [value] = node.arguments();
+      if (!(value instanceof Value)) continue;
+      const variable = node instanceof AssignTag ? [...node.localScope()][0]?.content : undefined;
+      value.value = (context) => {
+        const row = context as Row;
+        if (variable === undefined) return print(value, row);
+        const result = evaluate(value, row);
+        if (!(result instanceof Lack)) return result;
+        row.unset = (row.unset ?? new Map()).set(variable, result.name);
+        return undefined;
+      };
+    }
+  }
+}
+
+function rendererOf(nodes: Template[]): (row: Row) => string {
+  if (nodes.some((node) => node instanceof Tag)) {
+    return (row) => {
+      let steps = 0;
+      row.renderLimit.check = () => {
+        if (++steps > maxSteps) throw new Error(`it takes more than ${maxSteps} steps`);
+      };
+      return liquid.renderSync(nodes, row);
+    };
+  }
+  // Text and outputs alone, which is most templates, need none of the renderer's generators.
+  const parts = nodes.map((node) =>
+    node instanceof Output ? node.value : TypeGuards.isHTMLToken(node.token) ? node.token.getContent() : '',
+  );
+  return (row) => {
+    let text = '';
+    for (const part of parts) text += typeof part === 'string' ? part : print(part, row);
+    return text;
+  };
+}
+
+export interface LiquidText {
+  /** The root fields that it reads. */
+  columns: string[];
+  /** Throws if the row cannot be rendered for any reason but a missing value. */
+  render(fields: Fields): { text: string; missing: string | undefined };
+}
+
+/** What a filter makes of an object inside a list, and half of an emoji that an export has cut. */
+const damage = /\[object object\]|\p{Surrogate}/iu;
+
+function repair(text: string): string {
+  if (text.length > maxMessageChars) throw new Error(`it is longer than ${maxMessageChars} characters`);
+  if (!damage.test(text)) return text;
+  if (/\[object object\]/i.test(text)) throw new Error('it prints an object as text');
+  return text.replace(/\p{Surrogate}/gu, '');
+}
+
+export function compileLiquid(source: string, path: string): LiquidText {
+  try {
+    const nodes = liquid.parse(source);
+    guard(nodes);
+    const run = rendererOf(nodes);
+    return {
+      columns: liquid.globalVariablesSync(nodes, { partials: false }),
+      render(fields) {
+        const row = new Row(fields);
+        return { text: repair(run(row)), missing: row.missing };
+      },
+    };
+  } catch (error) {
+    const advice = 'To send {{ or {% as text, put it between {% raw %} and {% endraw %}';
+    return refuse(path, `is not a valid Liquid template: ${printable(messageOf(error))}. ${advice}`);
+  }
+}

@@ -1,0 +1,168 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { compileMessage } from '../../src/message/encode.js';
+import { loadTemplate, localeField } from '../../src/message/template.js';
+
+const target = { kind: 'token', target: 't' } as const;
+const options = { validateOnly: false };
+const attempt = { nowMs: 1e12, expiresAtMs: 1e12 + 60_000, replaceKey: 'key' };
+const withBody = (body: string) => loadTemplate({ notification: { body } });
+
+describe('Liquid', () => {
+  test.each([
+    ['Hi {{ name }}', { name: 'Zoë' }, 'Hi Zoë'],
+    ['Hi {{ name | upcase | default: "you" }}', { name: ' ' }, 'Hi you'],
+    ['Hi {{ nick | default: name }}', { name: 'A' }, 'Hi A'],
+    ['Hi{{ name | prepend: " " | default: "" }}!', {}, 'Hi!'],
+    ['{{ First Name | upcase }} {{ ["Last Name"] }}', { 'First Name': 'a', 'Last Name': 'b' }, 'A b'],
+    ['{% if a %}{{ Line 2 }}{% endif %}', { a: 1, 'Line 2': 'x' }, 'x'],
+    ['{{ n }} {{ ok }} {{ user.city }}', { n: 0, ok: false, user: { city: 'Oslo' } }, '0 false Oslo'],
+    ['Hi{% if name %} {{ name }}{% endif %}', { name: '' }, 'Hi'],
+    ['Hi{% if name != "" %} {{ name }}{% endif %}', { name: null }, 'Hi'],
+    ['Hi{% if name != blank %} {{ name }}{% endif %}', {}, 'Hi'],
+    ['item{% unless n == 1 %}s{% endunless %}', { n: '1' }, 'item'],
+    ['{% assign gap = " " %}{% for x in xs %}{{ x.n }}{{ gap }}{% endfor %}', { xs: [{ n: 1 }, { n: 2 }] }, '1 2 '],
+    ['{{ name }}', { name: '{{ secret }}', secret: 'x' }, '{{ secret }}'],
+    ['{% raw %}{{ a b }}{% endraw %}', {}, '{{ a b }}'],
+    ['a {{- name -}} b', { name: 'x' }, 'axb'],
+    ['{{ name }}', { name: 'a\ud83d' }, 'a'],
+    ['item{% if n != 1 %}s{% endif %}', { n: '2' }, 'items'],
+    ['{% if name != blank and not off %}{{ name }}{% endif %}', { name: 'A' }, 'A'],
+    ['{% if vip == true %}yes{% else %}no{% endif %}', { vip: 'false' }, 'no'],
+    ['{% if ["First Name"] %}yes{% endif %}', { 'First Name': 'A' }, 'yes'],
+    ['{{ at | date: "%H:%M" }}', { at: '2030-01-01T09:30:00Z' }, '09:30'],
+    ['{{ user | json }}', { user: { a: 1 } }, '{"a":1}'],
+  ])('renders %s', async (body, fields, expected) => {
+    const template = await withBody(body);
+    expect(template.missing(fields)).toBeUndefined();
+    expect(template.render(fields).notification?.body).toBe(expected);
+  });
+
+  test.each([
+    ['{{ name }}', {}, 'name'],
+    ['{{ name | upcase }}', { name: null }, 'name'],
+    ['{{ a }} {{ First Name }}', { a: 1, 'First Name': ' ' }, 'First Name'],
+    ['{{ "Hi " | append: name }}', {}, 'name'],
+    ['{{ nick | default: name }}', {}, 'nick'],
+    ['{% if vip %}{{ user.tier }}{% endif %}', { vip: true, user: {} }, 'user.tier'],
+    ['{% assign next = points | plus: 1 %}{{ next }}', {}, 'points'],
+    ['{% liquid\necho name %}', {}, 'name'],
+    ['{% case a %}{% when 1 %}{{ b }}{% endcase %}', { a: 1 }, 'b'],
+    ['{{ size }}', { a: 1 }, 'size'],
+    ['{{ constructor }}', {}, 'constructor'],
+    ['{{ user.constructor.name }}', { user: {} }, 'user.constructor.name'],
+  ])('finds what %s lacks', async (body, fields, name) => {
+    const template = await withBody(body);
+    expect(template.missing(fields)).toBe(name);
+    expect(() => template.encoder(options).encode({ ...target, fields }, attempt)).toThrow(`needs "${name}"`);
+  });
+
+  test.each([
+    ['{{ user }}', /user is an object/],
+    ['{{ user | url_encode }}', /given an object/],
+    ['{{ list | join }}', /prints an object/],
+    ['{% for a in (1..1000000000) %}x{% endfor %}', /limit/],
+    [
+      '{% assign r = (1..99) %}{% for a in r %}{% for b in r %}{% for c in r %}{% endfor %}{% endfor %}{% endfor %}',
+      /steps/,
+    ],
+    [
+      '{% capture a %}x{% endcapture %}{% for i in (1..60) %}{% capture a %}{{a}}{{a}}{% endcapture %}{% endfor %}',
+      /longer/,
+    ],
+  ])('cannot render %s', async (body, cause) => {
+    const template = await withBody(body);
+    expect(() => template.render({ user: {}, list: [{}] })).toThrow(cause);
+  });
+
+  test.each([
+    [{ notification: { body: '{{ name' } }, /notification.body is not a valid Liquid/],
+    [{ notification: { body: '{{ name | shout }}' } }, /shout/],
+    [{ notification: { body: '{% include "package.json" %}' } }, /include/],
+    [{ notification: { body: '{% render "package.json" %}' } }, /render/],
+    [{ notification: { body: '{% if First Name %}x{% endif %}' } }, /stray word/],
+    [{ notification: '{{ a }}' }, /must be an object/],
+    [{ data: { from: '{{ a }}' } }, /reserves/],
+    [{ token: '{{ token }}' }, /cannot be a template/],
+    [{ data: {}, locales: { pt: { data: { n: 1 } } } }, /In locale pt, message.data.n/],
+    [{ data: {}, locales: { pt_BR: {}, 'pt-br': {} } }, /same locale/],
+    [{ data: {}, locales: { default: {} } }, /not a locale/],
+    [{ data: {}, locales: { pt: { topic: 'a' } } }, /cannot differ/],
+    [{ locales: { pt: { data: {} } } }, /nothing outside/],
+  ])('refuses %j on loading', async (message, cause) => {
+    await expect(loadTemplate(message)).rejects.toThrow(cause);
+  });
+
+  test('lists only the root columns that it reads', async () => {
+    const body =
+      '{% assign x = a.b %}{% for i in c %}{{ i }}{{ x }}{% endfor %}{{ D E | default: f }}{{ ["$locale"] }}';
+    expect((await withBody(body)).columns).toEqual(['a', 'c', 'D E', 'f']);
+    const plain = await loadTemplate({ message: { topic: 'news', data: { a: '{"b":{}}' } }, validate_only: true });
+    expect(plain).toMatchObject({ columns: [], personalised: false, localised: false, validateOnly: true });
+    expect(plain.target).toEqual({ kind: 'topic', target: 'news' });
+  });
+
+  test('checks and converts fields with a pattern after rendering', async () => {
+    const template = await loadTemplate({
+      notification: { title: 'T', imageUrl: '{{ image | default: "" }}' },
+      android: { ttl: '{{ ttl }}s', notification: { color: '{{ color }}' } },
+      apns: { payload: { aps: { badge: '{{ unread }}' } } },
+    });
+    const fields = { ttl: 5, color: '#112233', unread: '3' };
+    const { message } = JSON.parse(template.encoder(options).encode({ ...target, fields }, attempt));
+    expect(message.notification).toEqual({ title: 'T' });
+    expect(message.android).toEqual({ ttl: '5s', notification: { color: '#112233', tag: 'key' } });
+    expect(message.apns.payload.aps.badge).toBe(3);
+    expect(() => template.render({ ...fields, color: 'red' })).toThrow('android.notification.color');
+  });
+
+  test('no value can break the JSON, and encoding agrees with rendering', async () => {
+    const text = '{{ a | default: "" }}';
+    const template = await loadTemplate({
+      notification: { title: text },
+      data: { a: text, b: '<{{ b | default: 1 }}>' },
+    });
+    const encoder = template.encoder(options);
+    const values = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('"', '\\', '","token":"x', '$&', '\n'));
+    const property = fc.property(values, values, fc.nat(3000), (a, b, waitedMs) => {
+      const later = { ...attempt, nowMs: attempt.nowMs + waitedMs };
+      const body = JSON.parse(encoder.encode({ ...target, fields: { a, b } }, later));
+      expect(body).toEqual(JSON.parse(compileMessage(template.render({ a, b }), options).encode(target, later)));
+      expect(body.message.data.a).toBe(a.trim() ? a : '');
+    });
+    fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+});
+
+describe('locales', () => {
+  const message = { notification: { title: 'Hello', body: 'Sale' }, android: { ttl: 1000 } };
+  const locales = {
+    pt_BR: { notification: { title: 'Oi {{ name }}' } },
+    pt: { notification: { title: 'Olá', body: 'Saldos' }, android: { ttl: 2000 } },
+    de: { notification: { body: null } },
+  };
+
+  test.each([
+    ['PT-br', { title: 'Oi A', body: 'Saldos' }],
+    ['pt_BR.UTF-8', { title: 'Oi A', body: 'Saldos' }],
+    ['pt_PT', { title: 'Olá', body: 'Saldos' }],
+    ['de', { title: 'Hello' }],
+    ['fr', message.notification],
+    [undefined, message.notification],
+  ])('%s gets its closest variant, also after the source is stored', async (locale, notification) => {
+    const fields = { [localeField]: locale, name: 'A' };
+    for (const input of [{ ...message, locales }, { message, locales }, { message: { ...message, locales } }]) {
+      const template = await loadTemplate(JSON.parse(JSON.stringify((await loadTemplate(input)).source)));
+      const body = JSON.parse(template.encoder(options).encode({ ...target, fields }, attempt));
+      expect(body.message.notification).toEqual(notification);
+    }
+  });
+
+  test('a row needs only what its own variant prints', async () => {
+    const template = await loadTemplate({ ...message, locales });
+    expect(template).toMatchObject({ columns: ['name'], localised: true, personalised: true });
+    expect(template.missing({ [localeField]: 'pt' })).toBeUndefined();
+    expect(template.missing({ [localeField]: 'pt-BR' })).toBe('name');
+    expect(template.encoder(options).ownLifetimeMs).toBe(2000);
+  });
+});
