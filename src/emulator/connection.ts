@@ -6,7 +6,8 @@ import { withoutPings } from './frames.js';
 import type { ModelAnswer } from './model.js';
 import type { EmulatorSettings } from './settings.js';
 
-const { NGHTTP2_ENHANCE_YOUR_CALM, NGHTTP2_INTERNAL_ERROR, NGHTTP2_REFUSED_STREAM } = http2.constants;
+const { NGHTTP2_ENHANCE_YOUR_CALM, NGHTTP2_INTERNAL_ERROR, NGHTTP2_PROTOCOL_ERROR, NGHTTP2_REFUSED_STREAM } =
+  http2.constants;
 
 export interface ConnectionCounts {
   /** HTTP/2 connections. */
@@ -19,6 +20,8 @@ export interface ConnectionCounts {
   goaways: number;
   /** Streams that arrived above a GOAWAY's last stream id. They are not in the ledger. */
   unprocessed: number;
+  /** Connections ended for breaking HTTP/2's rules, the stream limit among them. */
+  protocolErrors: number;
   cuts: number;
   pings: number;
   tooManyPings: number;
@@ -60,6 +63,7 @@ export class Connection {
       maxSessionMemory: 4096,
     });
     this.session.on('error', ignore);
+    this.blameClientForProtocolErrors();
     this.session.on('stream', (stream, headers) => this.onStream(stream, headers));
     this.session.on('ping', () => this.onPing());
     const ageTimer = maxAgeMs === null ? undefined : setTimeout(() => this.goaway(0, 'max_age'), maxAgeMs).unref();
@@ -94,6 +98,17 @@ export class Connection {
       this.goawaySent = true;
       if (code !== 0 || this.openStreams === 0) this.hangUp();
     }, GOAWAY_LAG_MS);
+  }
+
+  /** Node reports a breach such as one stream too many as its own INTERNAL_ERROR. Google says PROTOCOL_ERROR. */
+  private blameClientForProtocolErrors(): void {
+    const destroy = this.session.destroy.bind(this.session);
+    this.session.destroy = (error?: NodeJS.ErrnoException, code?: number) => {
+      if (error?.code !== 'ERR_HTTP2_ERROR' || this.session.destroyed) return destroy(error, code);
+      this.host.counts.protocolErrors++;
+      this.session.goaway(NGHTTP2_PROTOCOL_ERROR);
+      destroy(error, code);
+    };
   }
 
   /** A half close lets the client read everything first. Closing outright with its bytes unread would send a reset. */

@@ -24,6 +24,7 @@ const zeroCounts = (open: number): ConnectionCounts => ({
   http1Requests: 0,
   goaways: 0,
   unprocessed: 0,
+  protocolErrors: 0,
   cuts: 0,
   pings: 0,
   tooManyPings: 0,
@@ -138,6 +139,7 @@ export class Front implements ConnectionHost {
     socket.unshift(early);
     const connection = this.startHttp2(socket);
     if (countRequests(early) <= this.settings.maxStreams) return;
+    this.counts.protocolErrors++;
     setImmediate(() => connection.goaway(PROTOCOL_ERROR, 'exceeded_max_concurrent_streams'));
   }
 
