@@ -7,7 +7,6 @@ import { invalid, messageOf } from '../errors.js';
 import { count, maxGzipRatio } from './limits.js';
 
 const chunkBytes = 96 * 1024;
-const unjudgedGzipBytes = 8_000_000;
 
 export interface ByteSource {
   name: string;
@@ -104,6 +103,12 @@ async function* bounded(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer
   }
 }
 
+/** A small file may be repetitive and harmless, so it takes more to condemn it early. */
+function isBomb(inflatedBytes: number, packedBytes: number): boolean {
+  const ratio = inflatedBytes / packedBytes;
+  return (inflatedBytes > 8_000_000 && ratio > maxGzipRatio) || (inflatedBytes > 1_000_000 && ratio > 3 * maxGzipRatio);
+}
+
 async function* gunzip(bytes: AsyncIterable<Buffer>, name: string): AsyncGenerator<Buffer> {
   const inflater = createGunzip({ chunkSize: chunkBytes });
   // A failure at either end destroys the inflater, and so is thrown by the loop below.
@@ -112,7 +117,7 @@ async function* gunzip(bytes: AsyncIterable<Buffer>, name: string): AsyncGenerat
   try {
     for await (const chunk of bounded(inflater)) {
       inflatedBytes += chunk.length;
-      if (inflatedBytes > Math.max(unjudgedGzipBytes, inflater.bytesWritten * maxGzipRatio)) {
+      if (isBomb(inflatedBytes, inflater.bytesWritten)) {
         throw invalid(
           `${name} expands to over ${maxGzipRatio} times its size, as a gzip bomb does. If it is real, decompress it first.`,
         );

@@ -26,6 +26,10 @@ export function chosenColumn(name: string, index: number): TargetColumn {
   return { index, name, kind: kindNamed(name) ?? 'device', certain: true };
 }
 
+export function isBroadcast({ kind }: { kind: ColumnKind }): boolean {
+  return kind === 'topic' || kind === 'condition';
+}
+
 function isAbsent(reason: string | undefined): boolean {
   return reason === 'empty' || reason === 'null-word';
 }
@@ -73,7 +77,7 @@ function tokenCandidates(columns: Candidate[]): Candidate[] {
   return shaped.length > 0 ? shaped : named;
 }
 
-function ambiguous(place: string, columns: TargetColumn[]): Error {
+export function ambiguous(place: string, columns: TargetColumn[]): Error {
   const names = listNames(columns.map(({ name }) => name));
   return invalid(`${place}: more than one column could hold the targets: ${names}. Pick one with --column.`);
 }
@@ -104,7 +108,7 @@ export function kindOr(stated: unknown, column: TargetColumn): ColumnKind {
 export function pickRecipient(columns: TargetColumn[], cells: string[], origin: Origin, row: number): Recipient {
   const all = columns.map(({ kind, certain }, at) => recipientOf(cells[at] ?? '', kind, certain, origin.index, row));
   const filled = all.filter(({ skip }) => !isAbsent(skip));
-  if (filled.length > 1 && filled.some(({ kind }) => kind === 'topic' || kind === 'condition')) {
+  if (filled.length > 1 && filled.some(isBroadcast)) {
     throw ambiguous(`${origin.name}, row ${row}`, columns);
   }
   return filled.find(({ skip }) => !skip) ?? filled[0] ?? all[0] ?? recipientOf('', 'token', true, origin.index, row);

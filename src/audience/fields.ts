@@ -37,7 +37,8 @@ export function requiredColumns({ require = [], idColumn, roles = {} }: ReadOpti
   return [...require, idColumn, ...Object.values(roles)].filter((name) => typeof name === 'string');
 }
 
-export function withField(fields: Fields | undefined, key: string, value: unknown): Fields | undefined {
+export function withField(fields: Fields | undefined, key: string, raw: unknown): Fields | undefined {
+  const value = typeof raw === 'string' ? raw.trim() : raw;
   if (isNull(value) || key === '__proto__') return fields;
   const result = fields ?? {};
   // Fields are stored as JSON, which has no big integers.

@@ -1,4 +1,4 @@
-import { indexOfName, kindNamed, usualNames } from './names.js';
+import { indexOfName, kindNamed, plain, usualNames } from './names.js';
 import { knownAs, looksLikeFid, looksLikeToken } from './targets.js';
 
 const maxTitleRows = 50;
@@ -41,6 +41,26 @@ export function findHeader(rows: string[][], column: string | undefined): number
       ? first.every((cell) => !/\d/.test(cell) && !looksLikeFid(cell))
       : first.some((cell) => /^[a-z_ ]*tokens?$/i.test(cell) || indexOfName([...usualNames.id, 'email'], cell) >= 0);
   return isHeader ? rows.indexOf(first) : -1;
+}
+
+/** If a row is the header again, where it has each of the header's columns. */
+export function headerOrder(header: string[], cells: string[]): number[] | undefined {
+  if (filledCells(cells) !== filledCells(header)) return undefined;
+  if (header.every((name, at) => name === (cells[at] ?? '').trim())) return header.map((_, at) => at);
+  const places = new Map(cells.map((cell, at) => [plain(cell), at]));
+  const order = header.map((name, at) => (name ? (places.get(plain(name)) ?? -1) : at));
+  return order.includes(-1) ? undefined : order;
+}
+
+/** The rows below a header, without its repeats, up to one that puts the columns in another order. */
+export function firstShard(header: string[], rows: string[][]): string[][] {
+  const body: string[][] = [];
+  for (const cells of rows) {
+    const order = cells.some(looksLikeToken) ? undefined : headerOrder(header, cells);
+    if (!order) body.push(cells);
+    else if (order.some((from, at) => from !== at)) break;
+  }
+  return body;
 }
 
 /** Not a value such as an address, whose last dotted part could pass for a name. */

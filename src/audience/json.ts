@@ -1,9 +1,11 @@
 import { invalid } from '../errors.js';
-import { count, maxDepth, maxRecordChars } from './limits.js';
+import { count, maxDepth, maxLineChars, maxRecordChars } from './limits.js';
 import type { Numbered } from './types.js';
 
 const [newline, space, quoteMark, comma, backslash] = [10, 32, 34, 44, 92];
 const [openArray, closeArray, openObject, closeObject] = [91, 93, 123, 125];
+/** Between records, these start a comment or a code fence that runs to the end of the line. */
+const commentMarks = [...'#/`'].map((mark) => mark.charCodeAt(0));
 
 /** The records of NDJSON, of JSON values one after another, or of a JSON array of any length. */
 export async function* jsonRecords(text: AsyncIterable<string>, name: string): AsyncGenerator<Numbered<unknown>> {
@@ -19,6 +21,7 @@ class RecordSplitter {
   #expects: 'top' | 'first-item' | 'item' | 'comma' = 'top';
   #line = 1;
   #items = 0;
+  #commentChars = 0;
   /** The line on which the open record starts, or 0 between records. */
   #startLine = 0;
   #pending = '';
@@ -41,7 +44,9 @@ class RecordSplitter {
       const end = this.#findEnd(text, at);
       this.#pending += text.slice(at, end < 0 ? undefined : end);
       if (this.#pending.length > maxRecordChars) {
-        throw this.#fault(`a record is over ${count(maxRecordChars)} characters long or is never closed`);
+        throw this.#fault(
+          `a record is over ${count(maxRecordChars)} characters long or is never closed. Put one record on a line, or all in one top-level array`,
+        );
       }
       if (end < 0) break;
       result.rows.push(this.#parse());
@@ -62,7 +67,10 @@ class RecordSplitter {
   #startsRecord(code: number): boolean {
     const expects = this.#expects;
     if (code === newline) this.#line++;
-    if (code <= space) return false;
+    const inComment = code !== newline && (this.#commentChars > 0 || commentMarks.includes(code));
+    this.#commentChars = inComment ? this.#commentChars + 1 : 0;
+    if (this.#commentChars > maxLineChars) throw this.#fault('a comment is never closed by a line end');
+    if (code <= space || inComment) return false;
     if (code === openArray && expects === 'top') this.#expects = 'first-item';
     else if (code === closeArray && expects !== 'top') this.#expects = 'top';
     else if (code === comma && expects === 'comma') this.#expects = 'item';

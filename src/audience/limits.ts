@@ -2,6 +2,8 @@ export const maxBatchRows = 4096;
 export const maxTargetChars = 2048;
 export const maxLineChars = 1_000_000;
 export const maxRecordChars = 8_000_000;
+/** Each target in an array gets its own view of the record's fields. */
+export const maxFannedFields = 1_000_000;
 export const maxJsonFileChars = 1_000_000;
 export const maxDepth = 64;
 export const maxColumns = 16_384;

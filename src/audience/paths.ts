@@ -18,9 +18,10 @@ export interface Found {
 
 /**
  * The targets at a path. Where the path fans out, each target's scope has its own item in place of the array, and
- * that item's fields beside the record's, so that a filter or template sees one device at a time.
+ * that item's fields beside the record's, so that a filter or template sees one device at a time. Every scope made
+ * passes through `charge`, which bounds the work.
  */
-export function targetsAt(record: Fields, path: string): Found[] {
+export function targetsAt(record: Fields, path: string, charge: (scope: Fields) => Fields): Found[] {
   const step = firstStep(record, path);
   if (!step) return [];
   const { key, rest } = step;
@@ -31,12 +32,12 @@ export function targetsAt(record: Fields, path: string): Found[] {
     if (item == null) return [];
     if (!rest) {
       const values = isRecord(item) ? Object.keys(item).filter(looksLikeToken) : [String(item)];
-      return values.map((target) => ({ value: target, scope: { ...record, [key]: target } }));
+      return values.map((target) => ({ value: target, scope: charge({ ...record, [key]: target }) }));
     }
     if (!isRecord(item)) return [];
-    return targetsAt(item, rest).map((inner) => {
+    return targetsAt(item, rest, charge).map((inner) => {
       if (!fansOut && inner.scope === item) return { value: inner.value, scope: record };
-      const scope = { ...inner.scope, ...record, [key]: inner.scope };
+      const scope = charge({ ...inner.scope, ...record, [key]: inner.scope });
       return { value: inner.value, scope, item: inner.scope === item ? item : inner.item };
     });
   });

@@ -11,6 +11,8 @@ import type { Audience, AudienceSource, Numbered, Origin, ReadOptions } from './
 
 const headChars = 65_536;
 const rowsPerPull = 1000;
+/** Also true of a blank file, which then has no records. */
+const startsAsJson = /^\s*(?:(?:#|\/\/|```)[^\n]*\n\s*){0,50}(?:[[{]|$)/;
 
 /** Nothing is opened or read until the batches are pulled, and they can be pulled once. */
 export function readAudience(source: AudienceSource, options: ReadOptions = {}): Audience {
@@ -51,7 +53,7 @@ function fileRecipients(content: AsyncIterable<Buffer>, origin: Origin, options:
     };
     yield* peek(textOf(bytes, origin.name), isEnough, (chunks, text) => {
       const head = chunks.join('');
-      if (/^\s*([[{]|$)/.test(head)) return recordRecipients(jsonRecords(text, origin.name), origin, options);
+      if (startsAsJson.test(head)) return recordRecipients(jsonRecords(text, origin.name), origin, options);
       return fromTable(delimitedRows(head, text, origin.name));
     });
   });

@@ -2,9 +2,11 @@ import { invalid, PushpaceError } from '../errors.js';
 import { parseMessage } from '../message/parse.js';
 import type { Fields, Recipient } from '../message/recipient.js';
 import {
+  ambiguous,
   chosenColumn,
   findTargetColumns,
   hasKindColumn,
+  isBroadcast,
   kindOr,
   noSuchColumn,
   noTargetColumn,
@@ -12,6 +14,7 @@ import {
   type TargetColumn,
 } from './columns.js';
 import { fieldAt, fieldCopier, firstField, isNull, isRecord, requiredColumns } from './fields.js';
+import { maxFannedFields } from './limits.js';
 import { usualNames } from './names.js';
 import { type Found, Paths, sampleRecords, targetsAt } from './paths.js';
 import { recipientOf } from './targets.js';
@@ -51,19 +54,33 @@ export async function* recordRecipients(
     batch.push(recipient);
   }
 
+  /** Returns whether the records changed where targets are looked for. */
   function survey(records: unknown[]): boolean {
-    const grew = paths.add(records) && column === undefined && !options.messages;
-    if (grew) targets = withoutNestedBroadcasts(findTargetColumns(paths.sampled(), origin));
-    return grew;
+    if (!paths.add(records) || column !== undefined || options.messages) return false;
+    const before = targets;
+    targets = withoutNestedBroadcasts(findTargetColumns(paths.sampled(), origin));
+    const dropped = before.filter((old) => isBroadcast(old) && !targets.some(({ name }) => name === old.name));
+    if (dropped.length > 0) throw ambiguous(origin.name, [...targets, ...dropped]);
+    return true;
+  }
+
+  function find(record: Fields, row: number): Found[][] {
+    let fields = 0;
+    const charge = (scope: Fields) => {
+      fields += Object.keys(scope).length + 4;
+      if (fields <= maxFannedFields) return scope;
+      throw invalid(
+        `${origin.name}, row ${row} holds too many targets. Put one on a line, or all in one top-level array.`,
+      );
+    };
+    return targets.map(({ name }) => targetsAt(record, name, charge));
   }
 
   function read(record: Fields, row: number): void {
-    const found = targets.map(({ name }) => targetsAt(record, name));
-    // Records differ, so one with no target in the known places may show a new place.
-    if (found.every((list) => list.length === 0) && survey([record])) {
-      read(record, row);
-      return;
-    }
+    let found = find(record, row);
+    // Records differ, so one with no device in the known places may show a new place.
+    const hasDevice = targets.some((target, at) => !isBroadcast(target) && found[at]?.length);
+    if (!hasDevice && survey([record])) found = find(record, row);
     const [single] = targets;
     if (single && targets.length === 1 && found[0]?.length) {
       for (const { value, scope } of found[0]) {
@@ -78,12 +95,16 @@ export async function* recordRecipients(
     }
   }
 
-  /** Several devices with several kinds of target: those in one array item are the same device. */
+  /**
+   * Several devices with several kinds of target. Those in one array item are the same device. A loose target of a
+   * second kind may be any of the devices, so it joins the first rather than notify one twice.
+   */
   function readSiblings(found: Found[][], row: number): void {
     const devices = new Map<unknown, { cells: string[]; scope: Fields }>();
     found.forEach((list, at) => {
+      const [first] = devices.keys();
       for (const { value, scope, item } of list) {
-        const key = item ?? value;
+        const key = item ?? first ?? value;
         const device = devices.get(key) ?? { cells: [], scope };
         device.cells[at] = value;
         devices.set(key, device);
@@ -114,7 +135,7 @@ export async function* recordRecipients(
 
 /** A topic deep in a record describes something else, and sending to it would reach all of its subscribers. */
 function withoutNestedBroadcasts(targets: TargetColumn[]): TargetColumn[] {
-  return targets.filter(({ kind, name }) => (kind !== 'topic' && kind !== 'condition') || !name.includes('.'));
+  return targets.filter((column) => !isBroadcast(column) || !column.name.includes('.'));
 }
 
 function messageRecipient(record: unknown, origin: Origin, row: number): Recipient {

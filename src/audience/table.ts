@@ -12,9 +12,9 @@ import {
   type TargetColumn,
 } from './columns.js';
 import { fieldAt, firstStep, isNull, requiredColumns, structureOf, wantedFields, withField } from './fields.js';
-import { filledCells, findHeader } from './header.js';
+import { filledCells, findHeader, firstShard, headerOrder } from './header.js';
 import { count, maxBlankRows, maxColumns } from './limits.js';
-import { indexOfName, plain, usualNames } from './names.js';
+import { plain, usualNames } from './names.js';
 import { idOf, recordRecipients } from './records.js';
 import { looksLikeFid, recipientOf, unguard } from './targets.js';
 import { detach } from './text.js';
@@ -28,6 +28,7 @@ type Rows = AsyncIterable<Numbered<string[]>>;
 interface Layout {
   /** From the header, or the columns' numbers where there is none. */
   names: string[];
+  header: string[] | undefined;
   /** 0 if there is no header. */
   headerRow: number;
   /** Empty if the targets lie inside cells that hold JSON or arrays. */
@@ -52,17 +53,28 @@ export function tableRecipients(rows: Rows, origin: Origin, options: ReadOptions
       options,
     );
     const body = bodyOf(all, layout, origin);
-    if (layout.targets.length === 0) return yield* recordRecipients(asRecords(body, layout), origin, options);
+    if (layout.targets.length === 0) {
+      const column = options.column && (layout.names[Number(options.column) - 1] ?? options.column);
+      return yield* recordRecipients(asRecords(body, layout), origin, { ...options, column });
+    }
     const read = rowReader(layout, origin, options);
-    for await (const { rows, numbers } of body) yield rows.map((cells, at) => read(cells, numbers[at] ?? 0));
+    // A path into a JSON cell is not in the header, so only the rows can show that it exists.
+    let unseen = requiredColumns(options).filter((path) => locate(layout.names, path)?.rest);
+    let isEmpty = true;
+    for await (const { rows, numbers } of body) {
+      isEmpty &&= rows.length === 0;
+      unseen = unseen.filter((path) => rows.map(cellReader(layout.names, [path])).every(isNull));
+      yield rows.map((cells, at) => read(cells, numbers[at] ?? 0));
+    }
+    if (unseen[0] && !isEmpty) throw noSuchColumn(origin, unseen[0], layout.names);
   });
 }
 
-/** Empty rows, comments, and the rules and row counts that database shells print. */
+/** Empty rows, comments, code fences, and the rules and row counts that database shells print. */
 function isBlank(cells: string[]): boolean {
   const first = cells[0] ?? '';
   if (first.length >= 100 && first.charCodeAt(0) > 45) return false;
-  if (cells.length === 1) return /^\s*(# .*|#|[-+=]{3,}|\(\d+ rows?\)\s*)?$/.test(first);
+  if (cells.length === 1) return /^\s*(# .*|#|```\w*|[-+=]{3,}|\(\d+ rows?\)\s*)?$/.test(first);
   return cells.every((cell) => cell.trim() === '');
 }
 
@@ -94,7 +106,7 @@ function filterRows(chunk: Numbered<string[]>, keep: (cells: string[], row: numb
 function layoutOf({ rows, numbers }: Numbered<string[]>, origin: Origin, { column }: ReadOptions): Layout {
   const headerAt = findHeader(rows, column);
   const header = rows[headerAt];
-  const body = rows.slice(headerAt + 1);
+  const body = header ? firstShard(header, rows.slice(headerAt + 1)) : rows;
   const width = header?.length ?? Math.max(...body.map((cells) => cells.length));
   const names = Array.from({ length: width }, (_, at) => header?.[at] || String(at + 1));
   const sampled = names.map((name, at) => ({ name, values: body.map((cells) => cells[at] ?? '') }));
@@ -102,7 +114,7 @@ function layoutOf({ rows, numbers }: Numbered<string[]>, origin: Origin, { colum
     const nested = targets.some(({ index }) =>
       sampled[index]?.values.some((value) => typeof structureOf(value) === 'object'),
     );
-    return { names, headerRow: numbers[headerAt] ?? 0, targets: nested ? [] : targets };
+    return { names, header, headerRow: numbers[headerAt] ?? 0, targets: nested ? [] : targets };
   };
 
   if (column !== undefined) {
@@ -129,24 +141,30 @@ function locate(names: string[], path: string): { index: number; rest: string } 
 }
 
 /** The rows below the header, without the headers of joined shards, and all in the first header's column order. */
-async function* bodyOf(chunks: Rows, { names, headerRow, targets }: Layout, origin: Origin): Rows {
-  if (headerRow === 0) return yield* chunks;
+async function* bodyOf(chunks: Rows, { names, header, headerRow, targets }: Layout, origin: Origin): Rows {
+  if (!header) return yield* chunks;
   const index = targets[0]?.index ?? 0;
   const heading = plain(names[index] ?? '');
-  const known = new Set(['', ...names.map(plain)]);
   const headingLength = (names[index] ?? '').length;
   const isHeading = (cell: string) => cell.trim().length === headingLength && plain(cell) === heading;
   let order: number[] | undefined;
   for await (const chunk of chunks) {
     yield filterRows(chunk, (cells, row) => {
       if (row <= headerRow) return false;
-      const holdsToken = (cells[order?.[index] ?? index] ?? '').length >= 100;
-      if (!holdsToken && cells.some(isHeading) && cells.every((cell) => known.has(plain(cell)))) {
-        const same = cells.every((cell, at) => cell === '' || plain(cell) === plain(names[at] ?? ''));
-        order = same ? undefined : names.map((name) => indexOfName(cells, name));
-        return false;
+      const target = cells[order?.[index] ?? index] ?? '';
+      if (target.length < 100 && cells.some(isHeading)) {
+        const again = headerOrder(header, cells);
+        if (again) {
+          order = again.every((from, at) => from === at) ? undefined : again;
+          return false;
+        }
+        if (isHeading(target) && filledCells(cells) > 1) {
+          throw invalid(
+            `${origin.name}, line ${row} is a header with other columns. Give the parts as separate files.`,
+          );
+        }
       }
-      if (cells.length > names.length && names.length > 1 && filledCells(cells.slice(names.length)) > 0) {
+      if (cells.length > names.length && filledCells(cells.slice(names.length)) > 0) {
         throw invalid(
           `${origin.name}, line ${row} has ${cells.length} cells, but the header has ${names.length}. Put quotes around a cell that holds the delimiter.`,
         );
@@ -166,20 +184,12 @@ async function* asRecords(chunks: Rows, { names }: Layout): AsyncIterable<Number
 /** Finds every column once, so that a row costs only a few array reads. */
 function rowReader({ names, headerRow, targets }: Layout, origin: Origin, options: ReadOptions) {
   for (const name of requiredColumns(options)) if (!locate(names, name)) throw noSuchColumn(origin, name, names);
-  const reader = (paths: string[]) => {
-    const places = paths.flatMap((path) => locate(names, path) ?? []);
-    return (cells: string[]): unknown => {
-      for (const { index, rest } of places) {
-        const cell = (cells[index] ?? '').trim();
-        const value = rest ? fieldAt(cell, rest) : detach(cell);
-        if (!isNull(value)) return value;
-      }
-      return undefined;
-    };
-  };
+  const reader = (paths: string[]) => cellReader(names, paths);
   const isBareList = headerRow === 0 && names.length === 1;
-  const everyColumn = options.keep === 'all' && !isBareList ? names.map((name) => ({ key: name, names: [name] })) : [];
-  const copies = [...everyColumn, ...wantedFields(options)].map(({ key, names }) => ({ key, read: reader(names) }));
+  const everyColumn = (options.keep === 'all' && !isBareList ? names : []).flatMap((key, index) =>
+    names.indexOf(key) === index ? { key, read: (cells: string[]) => detach(cells[index] ?? '') } : [],
+  );
+  const copies = [...everyColumn, ...wantedFields(options).map(({ key, names }) => ({ key, read: reader(names) }))];
   const readId = reader(options.idColumn === undefined ? usualNames.id : [options.idColumn]);
   const single = targets.length === 1 ? targets[0] : undefined;
   const isResults = targets.some(hasKindColumn);
@@ -206,5 +216,18 @@ function rowReader({ names, headerRow, targets }: Layout, origin: Origin, option
     for (const { key, read } of copies) fields = withField(fields, key, read(cells));
     if (fields) recipient.fields = fields;
     return recipient;
+  };
+}
+
+/** Reads the first of some columns or paths that has a value. */
+function cellReader(names: string[], paths: string[]) {
+  const places = paths.flatMap((path) => locate(names, path) ?? []);
+  return (cells: string[]): unknown => {
+    for (const { index, rest } of places) {
+      const cell = (cells[index] ?? '').trim();
+      const value = rest ? fieldAt(cell, rest) : detach(cell);
+      if (!isNull(value)) return value;
+    }
+    return undefined;
   };
 }

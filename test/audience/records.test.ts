@@ -1,0 +1,92 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { A, B, C, collect, fid, read, targets } from './support.js';
+
+const lines = (...records: unknown[]) => records.map((record) => JSON.stringify(record)).join('\n');
+
+test.each([
+  ['NDJSON with a comment', `// export\n${lines({ fcmToken: A }, { fcmToken: B })}`],
+  ['an array of strings', JSON.stringify([A, B], null, 2)],
+  ['an array of objects', JSON.stringify([{ address: A }, { address: B }])],
+  ['a wrapped array', JSON.stringify({ users: [{ token: A }, { token: B }] }, null, 2)],
+  ['an array in a record', lines({ id: 1, tokens: [A, B] })],
+  ['tokens as keys', lines({ fcmTokens: { [A]: true, [B]: true } })],
+  ['tokens beside installation IDs', lines({ tokens: [A, B], fids: [fid, fid] })],
+  ['a nested topic', lines({ token: A }, { token: B, settings: { topic: 'news' } })],
+])('reads %s', async (_, content) => {
+  expect(await targets(content)).toEqual([A, B]);
+});
+
+test('each target in an array sees its own item', async () => {
+  const devices = [
+    { os: 'ios', token: A, fid },
+    { os: 'web', fid },
+    { os: 'android', token: B },
+  ];
+  const rows = await read(lines({ external_id: 'u1', devices }), { keep: ['devices.os', 'os'] });
+  expect(rows.map(({ target, id, fields }) => [target, id, fields?.os, fields?.['devices.os']])).toEqual([
+    [A, 'u1', 'ios', 'ios'],
+    [B, 'u1', 'android', 'android'],
+    [fid, 'u1', 'web', 'web'],
+  ]);
+});
+
+test('a path settles ambiguity, and a wrong one lists the paths', async () => {
+  const content = lines({ old: A, devices: [{ token: B }, { token: C }] });
+  await expect(read(content)).rejects.toThrow(/"old", "devices.token".*--column/);
+  expect(await targets(content, { column: 'devices[].token' })).toEqual([B, C]);
+  await expect(read(content, { column: 'device.token' })).rejects.toThrow(/no column.*"devices.token"/);
+});
+
+test('finds targets that first appear far into the file', async () => {
+  const found = await targets(lines(...Array(500).fill({ devices: [] }), { devices: [{ token: A }] }, { fid }));
+  expect(found.slice(499)).toEqual(['empty', A, fid]);
+});
+
+test('topics followed by devices with topics are ambiguous', async () => {
+  const content = lines(...Array(300).fill({ topic: 'news' }), { topic: 'news', token: A });
+  await expect(read(content)).rejects.toThrow(/"token", "topic".*--column/);
+});
+
+test('ids keep every digit', async () => {
+  const rows = await read(`[{"_id":{"$oid":"ab12"},"token":"${A}"},{"id":9007199254740993,"token":"${B}"}]`);
+  expect(rows).toMatchObject([
+    { id: 'ab12', row: 1 },
+    { id: '9007199254740993', row: 2 },
+  ]);
+});
+
+test('any record comes back, however the bytes arrive', async () => {
+  const text = fc.string({ unit: fc.constantFrom(...'\\"{}[],#\né') });
+  const property = fc.asyncProperty(fc.array(text), fc.integer({ min: 1, max: 30 }), async (texts, size) => {
+    const records = texts.map((value) => ({ token: 'tok-1', data: { value } }));
+    for (const content of [JSON.stringify(records), lines(...records)]) {
+      const rows = await read(content, { keep: ['data'] }, size);
+      expect(rows.map(({ fields }) => fields?.data)).toEqual(records.map(({ data }) => data));
+    }
+  });
+  await fc.assert(property, { seed: 7, numRuns: 60 });
+});
+
+test("reads a caller's own strings and objects", async () => {
+  async function* cursor() {
+    yield { user_id: 7n, push_token: A, visits: 3n };
+    yield { user_id: 8n, push_token: null };
+  }
+  expect(await collect({ rows: cursor() }, { keep: ['visits'] })).toEqual([
+    { kind: 'token', target: A, file: 0, row: 1, id: '7', fields: { visits: '3' } },
+    { kind: 'token', target: '', file: 0, row: 2, id: '8', skip: 'empty' },
+  ]);
+  expect(await collect({ rows: ['tok-1', null] })).toMatchObject([{ target: 'tok-1' }, { skip: 'empty' }]);
+});
+
+test('whole messages carry their own targets', async () => {
+  const good = { message: { topic: 'news', data: { a: '1' } } };
+  expect(await read(lines(good), { messages: true })).toEqual([
+    { kind: 'topic', target: 'news', file: 0, row: 1, message: '{"data":{"a":"1"}}' },
+  ]);
+  const bad = lines(good, { token: A, notification: { title: [] } });
+  await expect(read(bad, { messages: true })).rejects.toThrow(/input, row 2: .*notification\.title/);
+  await expect(read(lines({ data: { a: '1' } }), { messages: true })).rejects.toThrow(/row 1: .*needs a token/);
+  await expect(read(A, { messages: true })).rejects.toThrow(/not JSON/);
+});
