@@ -12,8 +12,7 @@ const RENEW_AHEAD_MS = 5 * 60_000;
 const EXPIRY_MARGIN_MS = 10_000;
 const MIN_LIFETIME_MS = 1000;
 const MAX_LIFETIME_MS = 12 * 3600_000;
-const REFUSED_KEY =
-  /invalid_grant|invalid_client|invalid_scope|unauthorized_client|access_denied|Could not load the default credentials/;
+const REFUSED_KEY = /invalid_grant|invalid_client|invalid_scope|unauthorized_client|access_denied/;
 
 /** Keeps one valid access token for all of a transport's threads. */
 export class BearerKeeper {
@@ -101,6 +100,10 @@ export class BearerKeeper {
 
 function explain(error: unknown): Trouble {
   const words = safeLine(messageOf(error));
+  if (words.includes('Could not load the default credentials')) {
+    const detail = 'No credentials were found. Pass --credentials, or set GOOGLE_APPLICATION_CREDENTIALS';
+    return { kind: 'project', reason: 'NO_CREDENTIALS', detail };
+  }
   const { status = 0, name } = Object(error) as { status?: number; name?: string };
   const isRefused = [400, 401, 403, 404].includes(status) || name === 'PushpaceError' || REFUSED_KEY.test(words);
   if (!isRefused) {

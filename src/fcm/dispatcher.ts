@@ -33,7 +33,7 @@ interface Shard {
   open: Map<number, number>;
   capacity: number;
   trouble: Trouble | undefined;
-  /** Its load when the round began. Unknown until it has worked for part of one. */
+  /** Its load when the round began. Unknown until it is given work. */
   load: EventLoopUtilization | undefined;
 }
 
@@ -98,6 +98,7 @@ export class Dispatcher implements Transport {
         this.charsInFlight += length;
       }
       this.inFlight += part.length;
+      shard.load ??= shard.host.load();
       shard.host.order({ type: 'send', firstId: firstId + start, bodies: part, notAfter });
       start += part.length;
     }
@@ -125,7 +126,10 @@ export class Dispatcher implements Transport {
     const freeBefore = this.free();
     if (this.sizing.isRoundOver(now)) this.endRound(now);
     this.resize(now);
-    if (!this.size.hasWork) this.sizing.rest();
+    if (!this.size.hasWork) {
+      this.sizing.rest(now);
+      for (const shard of this.shards) shard.load = undefined;
+    }
     if (this.size.streams === 0) {
       clearInterval(this.ticker);
       this.ticker = undefined;
@@ -135,16 +139,17 @@ export class Dispatcher implements Transport {
 
   private endRound(now: number): void {
     let busy = 0;
-    let isEveryShardWorking = true;
+    let working = 0;
     for (const shard of this.shards) {
+      if (!shard.load) continue;
       const load = shard.host.load();
-      if (shard.load)
-        busy += (performance.eventLoopUtilization(load, shard.load).utilization || 0) / this.shards.length;
-      else isEveryShardWorking = false;
-      shard.load = shard.capacity > 0 ? load : undefined;
+      busy += performance.eventLoopUtilization(load, shard.load).utilization || 0;
+      working++;
+      shard.load = load;
     }
-    this.sizing.endRound(busy, now);
-    if (isEveryShardWorking && busy > BUSY_ENOUGH_FOR_ANOTHER_THREAD) this.addShard(now);
+    if (working === 0) return;
+    this.sizing.endRound(busy / working, now);
+    if (working === this.shards.length && busy / working > BUSY_ENOUGH_FOR_ANOTHER_THREAD) this.addShard(now);
   }
 
   private resize(now: number): void {

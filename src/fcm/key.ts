@@ -67,7 +67,7 @@ function decode(bytes: Buffer): string {
 /** Returns nothing if the text is not meant as a key at all. */
 function parseKey(text: string, origin: string): Key | undefined {
   const json = /^[\w+/=\s-]{16,}$/.test(text) ? decode(Buffer.from(text, 'base64')) : text;
-  if (/^\{\s*(\\?"|\}|$)/.test(json)) return checkKey(parseJson(json, origin), origin);
+  if (/^\{(\s|\\[rn])*(\\?"|\}|$)/.test(json)) return checkKey(parseJson(json, origin), origin);
   const found = [
     { sign: /^(key=)?AAAA[\w-]{7}:/, what: "a legacy server key, which FCM's HTTP v1 API does not take" },
     { sign: /^(key=)?AIza[\w-]{30,}$/, what: 'an API key, which cannot send messages' },
@@ -79,10 +79,10 @@ function parseKey(text: string, origin: string): Key | undefined {
 }
 
 function parseJson(json: string, origin: string): object {
-  // Shells and env files turn the \n inside the private key into real line breaks, which JSON does not allow.
-  const mended = json.replace(/-----BEGIN [^"]*/, (pem) => pem.replace(/\r?\n/g, '\\n'));
+  // Shells and env files turn the \n inside the private key into real line breaks, or those between fields into \n.
+  const mended = json.replace(/("[^"]*")|\\[rn]/g, (_, quoted = '') => quoted.replace(/\r?\n/g, '\\n'));
   try {
-    return JSON.parse(/^\{\s*\\"/.test(json) ? JSON.parse(`"${json}"`) : mended);
+    return JSON.parse(/^[^"]*\\"/.test(json) ? JSON.parse(`"${json}"`) : mended);
   } catch {
     // The parser's own message would quote the key.
     const fault = json.endsWith('}') ? 'is not valid JSON' : 'is cut off: its JSON never ends';

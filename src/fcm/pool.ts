@@ -116,8 +116,8 @@ export class Pool implements ConnectionOwner {
   failed(error: unknown, wasReady: boolean): void {
     const now = systemClock.monotonic();
     // Connections that fail together count once.
-    if (now >= this.nextDialAt) this.nextDialAt = now + backoffMs(++this.failures, 100, 5000);
-    if (wasReady && this.failures < 3) return;
+    if (now >= this.nextDialAt) this.nextDialAt = now + backoffMs(++this.failures, wasReady ? 10 : 100, 5000);
+    if (wasReady && this.failures < 6) return;
     const { code } = error as NodeJS.ErrnoException;
     const via = this.route.proxy ? ` through the proxy ${new URL(this.route.proxy).origin}` : '';
     this.trouble = {

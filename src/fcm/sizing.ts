@@ -9,7 +9,8 @@ const STAY_WARM_MS = 120_000;
 const HOLD_PEAK_MS = 10_000;
 const HEADROOM = 1.25;
 const MIN_ROUND_MS = 100;
-const HOLD_AFTER_QUEUEING_MS = 2000;
+const FIRST_HOLD_MS = 1000;
+const LONGEST_HOLD_MS = 8000;
 
 /**
  * Decides how many requests may be in flight, and how many streams to keep open for them.
@@ -28,11 +29,12 @@ export class Sizing {
   private roundAnswers = 0;
   private roundLatencyMs = 0;
   private roundInFlight = 0;
-  private latencyBeforeRiseMs: number | undefined;
+  private beforeRise: { limit: number; latencyMs: number } | undefined;
+  private holdMs = FIRST_HOLD_MS;
   private holdUntil = 0;
 
   noteDemand(inFlight: number, wanted: number): void {
-    this.peak = Math.max(this.peak, inFlight + wanted);
+    this.peak = Math.max(this.peak, Math.min(inFlight + wanted, this.limit));
     this.roundInFlight = Math.max(this.roundInFlight, inFlight);
   }
 
@@ -50,7 +52,7 @@ export class Sizing {
       this.peak = 0;
       this.peakSince = now;
     }
-    const demand = Math.min(Math.max(this.peak, this.earlierPeak), this.limit);
+    const demand = Math.max(this.peak, this.earlierPeak);
     return Math.max(Math.ceil(demand * HEADROOM), now - this.answeredAt < STAY_WARM_MS ? WARM_STREAMS : 0);
   }
 
@@ -62,28 +64,39 @@ export class Sizing {
   /** @param busy The share of the round in which the sending threads had work, from 0 to 1. */
   endRound(busy: number, now: number): void {
     const latencyMs = this.meanLatencyMs();
-    const before = this.latencyBeforeRiseMs;
+    const before = this.beforeRise;
     if (this.roundInFlight * HEADROOM < this.limit) {
-      this.latencyBeforeRiseMs = undefined;
+      this.beforeRise = undefined;
+      this.holdMs = FIRST_HOLD_MS;
       if (busy < 0.9) this.limit = Math.max(FIRST_LIMIT, Math.min(this.limit, this.streams(now) * 2));
-    } else if (before !== undefined && latencyMs > before * 1.5 + 5) {
-      this.setLimit((this.roundInFlight * before) / latencyMs);
-      this.latencyBeforeRiseMs = undefined;
-      this.holdUntil = now + HOLD_AFTER_QUEUEING_MS;
+    } else if (before && latencyMs > before.latencyMs * 1.5 + 5) {
+      // The new streams only joined a queue. Go back to a little under what would carry this rate without it.
+      const neededStreams = (this.roundAnswers / (now - this.roundSince)) * before.latencyMs;
+      this.setLimit(Math.max(neededStreams, before.limit) * 0.9);
+      this.beforeRise = undefined;
+      this.holdUntil = now + this.holdMs;
+      this.holdMs = Math.min(this.holdMs * 2, LONGEST_HOLD_MS);
     } else if (busy > 0.97) {
-      this.setLimit(this.limit * 0.95);
+      this.setLimit(this.limit * 0.9);
+      this.beforeRise = undefined;
     } else if (busy < 0.9 && now >= this.holdUntil) {
-      this.latencyBeforeRiseMs = Math.min(before ?? latencyMs, latencyMs);
+      this.beforeRise ??= { limit: this.limit, latencyMs };
       this.setLimit(this.limit * Math.min(1 / busy, 3));
     }
-    this.roundSince = now;
-    this.roundAnswers = this.roundLatencyMs = this.roundInFlight = 0;
+    this.startRound(now);
   }
 
   /** After a lull, a burst must not be held to a limit that was lowered under load. */
-  rest(): void {
+  rest(now: number): void {
     this.limit = Math.max(this.limit, FIRST_LIMIT);
-    this.latencyBeforeRiseMs = undefined;
+    this.beforeRise = undefined;
+    this.holdUntil = 0;
+    this.startRound(now);
+  }
+
+  private startRound(now: number): void {
+    this.roundSince = now;
+    this.roundAnswers = this.roundLatencyMs = this.roundInFlight = 0;
   }
 
   private meanLatencyMs(): number {

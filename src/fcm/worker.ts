@@ -1,10 +1,21 @@
 // The entry point of a sending thread.
+import { AsyncResource } from 'node:async_hooks';
 import { parentPort, workerData } from 'node:worker_threads';
 import { type Order, Pool } from './pool.js';
 import type { Route } from './route.js';
 
 /** Small enough that the engine is refilling streams while this thread still has answers to read. */
 const ANSWERS_PER_REPORT = 100;
+
+// node:http2 binds a function for each request and calls it at once. On Node 20 the stock `bind` also builds two
+// deprecation wrappers each time, nearly a third of a request's cost. Each thread has its own copy of this class,
+// so the application's is untouched.
+AsyncResource.prototype.bind = function (this: AsyncResource, callback: () => unknown, thisArg?: unknown) {
+  const resource = this;
+  return function (this: unknown, ...args: []) {
+    return resource.runInAsyncScope(callback, thisArg === undefined ? this : thisArg, ...args);
+  };
+} as AsyncResource['bind'];
 
 const pool = new Pool(workerData as Route, (report) => parentPort?.postMessage(report), ANSWERS_PER_REPORT);
 
