@@ -13,7 +13,7 @@ export const maxBlankRows = 1_100_000;
 /** Tokens are random, so real audiences shrink by far less. */
 export const maxGzipRatio = 200;
 /** A workbook is opened whole, at several times this size in memory. */
-export const maxWorkbookBytes = 64_000_000;
+export const maxWorkbookBytes = 40_000_000;
 export const maxWorkbookCells = 10_000_000;
 
 export function count(value: number): string {

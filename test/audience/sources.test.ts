@@ -71,7 +71,7 @@ describe('refusals', () => {
     ['a record with endless targets', JSON.stringify({ tokens: Array(300_000).fill('a') }), /too many targets/],
     ['Parquet', 'PAR1\0\0\0\0', /Parquet/],
     ['a truncated workbook', workbook({ a: '' }).subarray(0, 300), /not a readable xlsx/],
-    ['a workbook bomb', workbook({ a: ' '.repeat(65_000_000) }), /too large a workbook/],
+    ['a workbook bomb', workbook({ a: ' '.repeat(41_000_000) }), /too large a workbook/],
     [
       'a far-off cell',
       workbook({ a: '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>' }),
