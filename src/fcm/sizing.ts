@@ -76,10 +76,10 @@ export class Sizing {
       this.beforeRise = undefined;
       this.holdUntil = now + this.holdMs;
       this.holdMs = Math.min(this.holdMs * 2, LONGEST_HOLD_MS);
-    } else if (busy > 0.97) {
-      this.setLimit(this.limit * 0.9);
+    } else if (busy > 0.99) {
+      this.setLimit(this.limit * 0.93);
       this.beforeRise = undefined;
-    } else if (busy < 0.9 && now >= this.holdUntil) {
+    } else if (busy < 0.96 && now >= this.holdUntil) {
       this.beforeRise ??= { limit: this.limit, latencyMs };
       this.setLimit(this.limit * Math.min(1 / busy, 3));
     }

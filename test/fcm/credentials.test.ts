@@ -1,0 +1,184 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, afterEach, describe, expect, vi } from 'vitest';
+import { makeServiceAccount } from '../../src/emulator/index.js';
+import { BearerKeeper } from '../../src/fcm/bearer.js';
+import { connectFcm, type FcmOptions, probe } from '../../src/fcm/index.js';
+import { readKey } from '../../src/fcm/key.js';
+import { bodyFor, refusals, test, until } from './rig.js';
+
+const key = makeServiceAccount('http://127.0.0.1:1', 'from-key');
+const json = JSON.stringify(key, null, 2);
+const folder = mkdtempSync(join(tmpdir(), 'pushpace-keys-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function saved(name: string, content: string | Buffer): string {
+  writeFileSync(join(folder, name), content);
+  return join(folder, name);
+}
+
+describe('a key', () => {
+  test.for(
+    Object.entries({
+      'as a file': saved('plain.json', json),
+      'as a file with a BOM and CRLF': saved('bom.json', `\uFEFF${json.replaceAll('\n', '\r\n')}`),
+      'as a UTF-16 file': saved('utf16.json', Buffer.from(`\uFEFF${json}`, 'utf16le')),
+      'as a file of base64': saved('key.b64', btoa(json)),
+      'as JSON': json,
+      'as JSON in quotes': `'${json}'`,
+      'as JSON inside a JSON string': JSON.stringify(json),
+      'as JSON with real line breaks in the private key': json.replaceAll('\\n', '\n'),
+      'as JSON with every line break escaped': json.replaceAll('\n', '\\n'),
+      'as wrapped base64': btoa(json).replace(/.{76}/g, '$&\n'),
+      'as an object with a literal \\n': { ...key, private_key: key.private_key.replaceAll('\n', '\\n') },
+      'in camelCase': { projectId: key.project_id, clientEmail: key.client_email, privateKey: key.private_key },
+    }),
+  )('is read %s', async ([, given]) => {
+    const { project_id, client_email, private_key } = key;
+    expect(await readKey(given, 'It')).toMatchObject({ project_id, client_email, private_key });
+  });
+
+  test.for<[string, string | object]>([
+    ['google-services.json', saved('google-services.json', '{"project_info":{},"client":[]}')],
+    ['legacy server key', `AAAAabcdefg:APA91b${'s3cret'.repeat(22)}`],
+    ['API key', `AIza${'s3cret'.repeat(6)}`],
+    ['only a private key', key.private_key],
+    ['cut off', '{'],
+    ['cut off', json.slice(0, 900)],
+    ['cut off', btoa(json).slice(0, 900)],
+    ['cut off or damaged', { ...key, private_key: '-----BEGIN PRIVATE KEY-----' }],
+    ['not valid JSON', json.replace('",', '"')],
+    ['neither a readable file', btoa(json).slice(50)],
+    ['no such file', join(folder, 'missing.json')],
+    ['too large', saved('large.json', ' '.repeat(100_000))],
+    ['does not hold a JSON key', saved('empty.json', '')],
+    ['must use https', { ...key, token_uri: 'http://tokens.invalid/token' }],
+  ])('is refused as "%s" without being shown', async ([words, given]) => {
+    const error = await readKey(given, 'It').catch((thrown) => thrown);
+    expect(error).toMatchObject({ code: 'invalid-input', message: expect.stringContaining(words) });
+    expect(error.message).not.toMatch(/s3cret|MII|[\w+/]{50}/);
+  });
+});
+
+describe('connecting', () => {
+  afterEach(() => void vi.unstubAllEnvs());
+  // No transport is opened here, so no host is dialled.
+  const connect = (options: Partial<FcmOptions>) =>
+    connectFcm({ endpoint: 'https://fcm.invalid', threads: 0, timeoutMs: 15_000, ...options });
+
+  test('takes the project from the option, then the key, then the environment', async () => {
+    vi.stubEnv('GOOGLE_CLOUD_PROJECT', 'from-env');
+    expect((await connect({ credentials: key, projectId: 'given' })).projectId).toBe('given');
+    expect((await connect({ credentials: key })).projectId).toBe('from-key');
+    expect((await connect({ credentials: { ...key, project_id: undefined } })).projectId).toBe('from-env');
+    await expect(connect({ credentials: key, projectId: 'a/../b' })).rejects.toThrow('project id');
+  });
+
+  test('finds the key itself in GOOGLE_APPLICATION_CREDENTIALS', async () => {
+    vi.stubEnv('GOOGLE_APPLICATION_CREDENTIALS', btoa(json));
+    const { projectId, using } = await connect({});
+    expect(projectId).toBe('from-key');
+    expect(using.credentials).toBe(`service account ${key.client_email}, from GOOGLE_APPLICATION_CREDENTIALS`);
+  });
+
+  test('neither looks for nor sends credentials to a loopback endpoint', async ({ rig }) => {
+    vi.stubEnv('GOOGLE_APPLICATION_CREDENTIALS', 'not a key');
+    const fcm = await rig.emulator({ ledger: 'full' });
+    await (await rig.driver(fcm)).send(1);
+    expect(fcm.ledger.log[0]?.project).toBe('demo-project');
+    expect(fcm.ledger.log[0]?.headers).not.toHaveProperty('authorization');
+  });
+
+  test('keeps a token off plain HTTP to another host', async () => {
+    await expect(connect({ endpoint: 'http://fcm.invalid', credentials: key })).rejects.toThrow('plain HTTP');
+    const viaProxy = { endpoint: 'http://127.0.0.1:1', credentials: key, proxy: 'proxy.invalid:3128' };
+    await expect(connect(viaProxy)).rejects.toThrow('plain HTTP');
+  });
+
+  test('follows HTTPS_PROXY and NO_PROXY', async () => {
+    for (const name of Object.keys(process.env)) if (/proxy$/i.test(name)) vi.stubEnv(name, '');
+    vi.stubEnv('HTTPS_PROXY', 'proxy.invalid:3128');
+    expect((await connect({ credentials: key })).using.proxy).toBe('http://proxy.invalid:3128');
+    vi.stubEnv('NO_PROXY', 'fcm.invalid');
+    expect((await connect({ credentials: key })).using.proxy).toBeUndefined();
+  });
+});
+
+describe.concurrent('access tokens', () => {
+  test('are fetched once for a whole burst', async ({ rig }) => {
+    const fcm = await rig.emulator({ requireBearer: true, tokenDelayMs: 300 });
+    const driver = await rig.driver(fcm, { credentials: fcm.serviceAccount(), threads: 2 });
+    expect(refusals(await driver.send(500))).toEqual([]);
+    expect([fcm.oauth.requests, fcm.ledger.requests]).toEqual([1, 500]);
+  });
+
+  test('are renewed with no 401 when they are short-lived', async ({ rig }) => {
+    const fcm = await rig.emulator({ requireBearer: true, tokenLifetimeSeconds: 5 });
+    const driver = await rig.driver(fcm, { credentials: fcm.serviceAccount() });
+    while (fcm.oauth.issued < 3) await Promise.all([driver.send(1), sleep(50)]);
+    expect(Object.keys(fcm.ledger.byStatus)).toEqual(['200']);
+  });
+
+  test('are renewed once after a revocation, and the requests resent', async ({ rig }) => {
+    const fcm = await rig.emulator({ requireBearer: true });
+    const driver = await rig.driver(fcm, { credentials: fcm.serviceAccount(), threads: 1 });
+    await driver.send(1);
+    fcm.revokeAccessToken();
+    expect(refusals(await driver.send(300))).toEqual([]);
+    expect(fcm.oauth.requests).toBe(2);
+    expect(fcm.ledger.summary()).toMatchObject({ deliveredTargets: 301, duplicates: 0 });
+  });
+
+  test("are the project's fault when a fresh one is refused too", async ({ rig }) => {
+    const fcm = await rig.emulator({ requireBearer: true });
+    const credentials = { getAccessToken: async () => ({ access_token: 'wrong', expires_in: 3600 }) };
+    const driver = await rig.driver(fcm, { credentials, projectId: 'p' });
+    expect(await driver.send(1)).toMatchObject([{ kind: 'project', status: 401 }]);
+    expect(fcm.ledger.count(401)).toBe(2);
+  });
+
+  test('are not renewed over an APNs key', async ({ rig }) => {
+    const fcm = await rig.emulator({ faults: [{ answer: 'third-party-auth-misleading' }] });
+    const driver = await rig.driver(fcm, { credentials: fcm.serviceAccount() });
+    expect(await driver.sendBodies([bodyFor('iphone')])).toMatchObject([{ kind: 'refused' }]);
+    expect([fcm.oauth.requests, fcm.ledger.requests]).toEqual([1, 1]);
+  });
+
+  test('name both causes of invalid_grant, and send nothing', async ({ rig }) => {
+    const fcm = await rig.emulator({ tokenFailure: 'invalid_grant' });
+    expect(await probe((await rig.connect(fcm, { credentials: fcm.serviceAccount() })).open)).toMatchObject({
+      kind: 'project',
+      detail: expect.stringMatching(/Invalid JWT Signature.*deleted.*clock/),
+    });
+    expect(fcm.ledger.requests).toBe(0);
+  });
+
+  test('hold the work while the token endpoint is down', async ({ rig }) => {
+    const fcm = await rig.emulator({ requireBearer: true, tokenFailure: 'unavailable' });
+    const driver = await rig.driver(fcm, { credentials: fcm.serviceAccount() });
+    const sent = driver.send(5);
+    await until(() => driver.troubles.length > 0);
+    expect([driver.transport.free(), fcm.ledger.requests]).toEqual([0, 0]);
+    fcm.update({ tokenFailure: null });
+    expect(refusals(await sent)).toEqual([]);
+    expect(driver.troubles).toMatchObject([{ kind: 'unreachable' }, undefined]);
+  });
+});
+
+test('a token stays in use while its renewal hangs, until it is about to expire', async ({ onTestFinished }) => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const fetchToken = vi.fn().mockResolvedValueOnce({ headers: {}, expiresInMs: 3600_000 });
+  fetchToken.mockReturnValue(new Promise(() => {}));
+  const keeper = new BearerKeeper(fetchToken, () => {});
+  keeper.start();
+  await vi.advanceTimersByTimeAsync(3580_000);
+  expect([keeper.bearer?.serial, keeper.trouble]).toEqual([1, undefined]);
+  expect(fetchToken.mock.calls.length).toBeGreaterThan(10);
+  await vi.advanceTimersByTimeAsync(15_000);
+  expect([keeper.bearer, keeper.trouble?.kind]).toEqual([undefined, 'unreachable']);
+  keeper.stop();
+  expect(vi.getTimerCount()).toBe(0);
+});

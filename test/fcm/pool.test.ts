@@ -1,0 +1,272 @@
+import { execFile } from 'node:child_process';
+import http from 'node:http';
+import http2 from 'node:http2';
+import net from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { describe, expect } from 'vitest';
+import { systemClock } from '../../src/clock.js';
+import { Dispatcher } from '../../src/fcm/dispatcher.js';
+import { type Host, inNewThread, type StartHost } from '../../src/fcm/host.js';
+import { probe, type Verdict } from '../../src/fcm/index.js';
+import { bodyFor, refusals, test, until } from './rig.js';
+
+describe.concurrent.for([0, 2])('with %i threads', (threads) => {
+  test('waits for late SETTINGS and stays under the stream limit', async ({ rig }) => {
+    const fcm = await rig.emulator({ tls: true, settingsDelayMs: 200, maxStreams: 40, latencyMs: 100 });
+    const driver = await rig.driver(fcm, { threads });
+    const verdicts = await driver.send(500);
+    expect(verdicts.filter((name) => /^projects\/demo-project\/messages\/./.test(String(name)))).toHaveLength(500);
+    expect(fcm.ledger.summary()).toMatchObject({ requests: 500, deliveredTargets: 500 });
+    expect(fcm.connections.peakStreams).toBeLessThanOrEqual(40);
+    expect(driver.unsent).toBe(0);
+  });
+
+  test('loses and repeats nothing through clean GOAWAYs', async ({ rig }) => {
+    const fcm = await rig.emulator({ goawayEvery: 250, latencyMs: [0, 20] });
+    const driver = await rig.driver(fcm, { threads });
+    expect(refusals(await driver.send(2000))).toEqual([]);
+    expect(fcm.ledger.summary()).toMatchObject({ deliveredTargets: 2000, duplicates: 0 });
+    expect(fcm.connections.goaways).toBeGreaterThan(2);
+  });
+
+  test('calls the requests on a cut socket unclear, and carries on', async ({ rig }) => {
+    const fcm = await rig.emulator({ faults: [{ answer: 'hang', count: 50 }] });
+    const driver = await rig.driver(fcm, { threads });
+    const cut = driver.send(50);
+    await until(() => fcm.ledger.requests === 50);
+    fcm.cutConnections();
+    expect(await cut).toMatchObject(Array(50).fill({ kind: 'unclear', reason: 'CONNECTION_LOST' }));
+    expect(refusals(await driver.send(50))).toEqual([]);
+  });
+
+  test('never keeps the process alive, except during a probe', async ({ rig }) => {
+    const fcm = await rig.emulator({ tls: true });
+    const options = { endpoint: fcm.url, ca: fcm.ca, credentials: fcm.serviceAccount(), threads, timeoutMs: 15_000 };
+    const script = `
+      import { connectFcm, probe } from '${new URL('../../dist/fcm/index.js', import.meta.url)}';
+      const { open } = await connectFcm({ ...JSON.parse(process.argv[1]), proxy: '' });
+      console.log(await probe(open));
+      const hold = setInterval(() => {}, 1000);
+      open({ ready: () => clearInterval(hold), answers() {}, trouble() {} }).want(1);`;
+    const args = ['--input-type=module', '-e', script, JSON.stringify(options)];
+    const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 40_000 });
+    expect(stdout).toContain('projects/demo-project/messages/');
+  });
+});
+
+describe.concurrent('connections', () => {
+  test('are not opened before the first want', async ({ rig }) => {
+    const fcm = await rig.emulator();
+    const driver = await rig.driver(fcm, { credentials: fcm.serviceAccount() });
+    driver.transport.want(0);
+    await sleep(150);
+    expect([fcm.connections.opened, fcm.oauth.requests, driver.transport.free()]).toEqual([0, 0, 0]);
+  });
+
+  test('are kept warm for a burst of 500 in one round trip', async ({ rig }) => {
+    const fcm = await rig.emulator();
+    const driver = await rig.driver(fcm);
+    await driver.send(1);
+    await until(() => driver.transport.free() >= 500);
+    await driver.send(500);
+    expect(driver.peakInFlight).toBe(500);
+    expect(fcm.ledger.deliveries).toBe(501);
+  });
+
+  test('follow a stream limit that drops', async ({ rig }) => {
+    const fcm = await rig.emulator({ latencyMs: 30 });
+    const driver = await rig.driver(fcm);
+    await driver.send(100);
+    fcm.update({ maxStreams: 25 });
+    await sleep(100);
+    expect(refusals(await driver.send(600))).toEqual([]);
+    expect(fcm.ledger.summary()).toMatchObject({ deliveredTargets: 700, duplicates: 0 });
+    await until(() => fcm.connections.open >= 20);
+  });
+
+  test('tell processed streams from the rest after a GOAWAY with an error code', async ({ rig }) => {
+    let isFirst = true;
+    const server = await rig.raw((stream) => {
+      if (!isFirst) stream.respond({ ':status': 200 }, { endStream: true });
+      else if (stream.id === 19) {
+        isFirst = false;
+        setImmediate(() => stream.session?.goaway(http2.constants.NGHTTP2_REFUSED_STREAM, 7));
+      }
+    });
+    const driver = await rig.driver(server);
+    expect(await driver.send(10)).toMatchObject([...Array(4).fill({ kind: 'unclear' }), ...Array(6).fill('')]);
+  });
+
+  test('time out a request from its write, and trust a status that has no body', async ({ rig }) => {
+    const fcm = await rig.emulator({
+      faults: [
+        { answer: 'hang', targets: ['token-0'] },
+        { answer: 'headers-only', targets: ['token-1'] },
+      ],
+    });
+    const driver = await rig.driver(fcm, { timeoutMs: 2500 });
+    expect(await driver.send(3)).toMatchObject([{ kind: 'unclear', reason: 'TIMEOUT' }, '', expect.any(String)]);
+    await until(() => fcm.connections.open < fcm.connections.opened);
+    expect(refusals(await driver.send(3))).toEqual([]);
+  });
+
+  test('do not count the wait for a connection against the timeout', async ({ rig }) => {
+    const fcm = await rig.emulator({ settingsDelayMs: 2200, latencyMs: 2200 });
+    expect(refusals(await (await rig.driver(fcm, { timeoutMs: 4000 })).send(1))).toEqual([]);
+    expect(fcm.ledger.deliveries).toBe(1);
+  });
+
+  test('are replaced when they ignore a ping, while their requests keep their full time', async ({ rig }) => {
+    const fcm = await rig.emulator({ ignorePings: true, latencyMs: 7000 });
+    const driver = await rig.driver(fcm);
+    expect(refusals(await driver.send(1))).toEqual([]);
+    await until(() => fcm.connections.open < fcm.connections.opened);
+  });
+
+  test('are not pinged or reopened while idle, and return on demand', async ({ rig }) => {
+    const fcm = await rig.emulator({ idleTimeoutMs: 1200 });
+    const driver = await rig.driver(fcm);
+    await driver.send(1);
+    await until(() => fcm.connections.goaways === fcm.connections.opened && driver.transport.free() === 0);
+    const { opened } = fcm.connections;
+    await sleep(300);
+    expect(fcm.connections).toMatchObject({ opened, pings: 0 });
+    expect(refusals(await driver.send(1))).toEqual([]);
+    expect(driver.troubles).toEqual([]);
+  });
+
+  test('do not spin on a server that refuses every stream', async ({ rig }) => {
+    let streams = 0;
+    const server = await rig.raw((stream) => {
+      streams++;
+      setImmediate(() => stream.close(http2.constants.NGHTTP2_REFUSED_STREAM));
+    });
+    const driver = await rig.driver(server);
+    void driver.send(1);
+    await until(() => driver.unsent >= 2);
+    await sleep(1000);
+    expect(streams).toBeLessThan(25);
+  });
+
+  test('do not spin on a server that hangs up on every connection', async ({ rig }) => {
+    let sessions = 0;
+    const server = net.createServer((socket) => {
+      sessions++;
+      const emptySettingsFrame = Buffer.from([0, 0, 0, 4, 0, 0, 0, 0, 0]);
+      socket.resume().end(emptySettingsFrame);
+    });
+    const driver = await rig.driver(await rig.listen(server));
+    driver.transport.want(1);
+    await until(() => driver.troubles.length > 0);
+    expect(sessions).toBeLessThan(10);
+  });
+
+  test('carry large bodies without running out of session memory', async ({ rig }) => {
+    const fcm = await rig.emulator({ ledger: 'counts' });
+    const driver = await rig.driver(fcm);
+    expect(refusals(await driver.send(4000, { text: 'x'.repeat(4000) }))).toEqual([]);
+    expect(fcm.ledger.summary()).toMatchObject({ requests: 4000, deliveries: 4000 });
+  });
+
+  test('read a reset with no status as unclear, and an endless error body by its status', async ({ rig }) => {
+    const server = await rig.raw((stream) => {
+      if (stream.id === 1) return void setImmediate(() => stream.close());
+      stream.respond({ ':status': 502, 'retry-after': '30' });
+      stream.end('<html>'.repeat(200_000));
+    });
+    const [reset, html] = refusals(await (await rig.driver(server)).send(2));
+    expect(reset).toMatchObject({ kind: 'unclear', reason: 'CONNECTION_LOST' });
+    expect(html).toMatchObject({ kind: 'unclear', status: 502, retryAfterMs: 30_000 });
+    expect(html?.body).toHaveLength(4096);
+  });
+
+  test('write nothing once the lease has ended', async ({ rig }) => {
+    const fcm = await rig.emulator();
+    const verdicts: Verdict[] = [];
+    const { open } = await rig.connect(fcm, { threads: 1 });
+    const transport = open({ answers: (answers) => verdicts.push(...answers.verdicts), ready() {}, trouble() {} });
+    rig.closers.push(() => transport.close());
+    transport.want(1);
+    await until(() => transport.free() > 0);
+    transport.send({ firstId: 0, bodies: [bodyFor('late')], notAfter: systemClock.monotonic() });
+    await until(() => verdicts.length > 0);
+    expect(verdicts).toMatchObject([{ kind: 'unsent' }]);
+    expect(fcm.ledger.requests).toBe(0);
+  });
+});
+
+describe.concurrent('when FCM cannot be reached', () => {
+  test('a server without SETTINGS is trouble until it recovers', async ({ rig }) => {
+    const fcm = await rig.emulator({ settingsDelayMs: 'never' });
+    const driver = await rig.driver(fcm, { timeoutMs: 2500 });
+    const sent = driver.send(1);
+    await until(() => driver.troubles.length > 0);
+    fcm.update({ settingsDelayMs: 0 });
+    expect(refusals(await sent)).toEqual([]);
+    expect(driver.troubles).toMatchObject([{ kind: 'unreachable', reason: 'CONNECT_TIMEOUT' }, undefined]);
+  });
+
+  test('a probe names a closed port', async ({ rig }) => {
+    const server = net.createServer();
+    const { open } = await rig.connect(await rig.listen(server));
+    server.close();
+    expect(await probe(open)).toMatchObject({ kind: 'unreachable', reason: 'ECONNREFUSED' });
+  });
+
+  test('a probe names an untrusted certificate', async ({ rig }) => {
+    const { open } = await rig.connect({ url: (await rig.emulator({ tls: true })).url });
+    expect(await probe(open)).toMatchObject({ kind: 'unreachable', detail: expect.stringContaining('certificate') });
+  });
+
+  test('a probe ends by its deadline, and delivers nothing', async ({ rig }) => {
+    const fcm = await rig.emulator();
+    const { open } = await rig.connect(fcm);
+    expect(await probe(open)).toBeTypeOf('string');
+    expect(fcm.ledger.summary()).toMatchObject({ requests: 1, deliveries: 0 });
+    fcm.update({ faults: [{ answer: 'hang' }] });
+    expect(await probe(open, undefined, 200)).toMatchObject({ kind: 'unreachable', reason: 'TIMEOUT' });
+  });
+});
+
+test('tunnels messages and token requests through a proxy, and never shows its password', async ({ rig }) => {
+  const fcm = await rig.emulator({ tls: true, requireBearer: true });
+  const targets: (string | undefined)[] = [];
+  const server = http.createServer().on('connect', (request, client) => {
+    if (request.headers['proxy-authorization'] !== `Basic ${btoa('me:p@ss')}`) {
+      return void client.end('HTTP/1.1 407 No\r\n\r\n');
+    }
+    targets.push(request.url);
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    const upstream = net.connect(fcm.port, '127.0.0.1').on('error', () => client.destroy());
+    client.pipe(upstream).pipe(client);
+  });
+  const { url } = await rig.listen(server);
+  const proxy = url.replace('//', '//me:p%40ss@');
+  const { open, using } = await rig.connect(fcm, { proxy, credentials: fcm.serviceAccount(), threads: 1 });
+  expect(refusals(await rig.drive(open).send(1))).toEqual([]);
+  expect(targets.slice(0, 2)).toEqual(Array(2).fill(`127.0.0.1:${fcm.port}`));
+  expect(using.proxy).toBe(url);
+
+  const refused = await probe((await rig.connect(fcm, { proxy: url.replace('//', '//me:wrong@') })).open);
+  expect(refused).toMatchObject({ kind: 'unreachable', detail: expect.stringContaining('407') });
+  expect(JSON.stringify(refused)).not.toContain('wrong');
+});
+
+test('replaces a thread that dies, and calls its requests unclear', async ({ rig }) => {
+  const fcm = await rig.emulator({ faults: [{ answer: 'hang', count: 20 }] });
+  const hosts: Host[] = [];
+  const startHost: StartHost = (...args) => {
+    const host = inNewThread(...args);
+    hosts.push(host);
+    return host;
+  };
+  const route = { url: `${fcm.url}/v1/projects/p/messages:send`, proxy: undefined, ca: undefined, timeoutMs: 15_000 };
+  const driver = rig.drive((to) => new Dispatcher({ route, fetchToken: undefined, startHost, maxHosts: 4 }, to));
+  const doomed = driver.send(20);
+  await until(() => fcm.ledger.requests === 20);
+  expect(hosts).toHaveLength(1);
+  hosts[0]?.order({ type: 'send', firstId: 0, bodies: null as never, notAfter: 0 });
+  expect(await doomed).toMatchObject(Array(20).fill({ kind: 'unclear', reason: 'THREAD_DIED' }));
+  expect(refusals(await driver.send(20))).toEqual([]);
+});
