@@ -29,6 +29,7 @@ export class Sizing {
   private roundAnswers = 0;
   private roundLatencyMs = 0;
   private roundInFlight = 0;
+  private roundDemand = 0;
   private beforeRise: { limit: number; latencyMs: number } | undefined;
   private holdMs = FIRST_HOLD_MS;
   private holdUntil = 0;
@@ -36,6 +37,7 @@ export class Sizing {
   noteDemand(inFlight: number, wanted: number): void {
     this.peak = Math.max(this.peak, Math.min(inFlight + wanted, this.limit));
     this.roundInFlight = Math.max(this.roundInFlight, inFlight);
+    this.roundDemand = Math.max(this.roundDemand, inFlight + wanted);
   }
 
   noteAnswers(count: number, totalLatencyMs: number, now: number): void {
@@ -65,7 +67,7 @@ export class Sizing {
   endRound(busy: number, now: number): void {
     const latencyMs = this.meanLatencyMs();
     const before = this.beforeRise;
-    if (this.roundInFlight * HEADROOM < this.limit) {
+    if (this.roundDemand * HEADROOM < this.limit) {
       this.beforeRise = undefined;
       this.holdMs = FIRST_HOLD_MS;
       if (busy < 0.9) this.limit = Math.max(FIRST_LIMIT, Math.min(this.limit, this.streams(now) * 2));
@@ -78,8 +80,8 @@ export class Sizing {
       this.holdMs = Math.min(this.holdMs * 2, LONGEST_HOLD_MS);
     } else if (busy > 0.99) {
       this.setLimit(this.limit * 0.93);
-      this.beforeRise = undefined;
-    } else if (busy < 0.96 && now >= this.holdUntil) {
+      if (before) before.limit = Math.min(before.limit, this.limit);
+    } else if (busy < 0.96 && now >= this.holdUntil && this.roundInFlight * HEADROOM >= this.limit) {
       this.beforeRise ??= { limit: this.limit, latencyMs };
       this.setLimit(this.limit * Math.min(1 / busy, 3));
     }
@@ -96,7 +98,7 @@ export class Sizing {
 
   private startRound(now: number): void {
     this.roundSince = now;
-    this.roundAnswers = this.roundLatencyMs = this.roundInFlight = 0;
+    this.roundAnswers = this.roundLatencyMs = this.roundInFlight = this.roundDemand = 0;
   }
 
   private meanLatencyMs(): number {

@@ -156,9 +156,13 @@ describe.concurrent('connections', () => {
       const emptySettingsFrame = Buffer.from([0, 0, 0, 4, 0, 0, 0, 0, 0]);
       socket.resume().end(emptySettingsFrame);
     });
-    const driver = await rig.driver(await rig.listen(server));
-    driver.transport.want(1);
-    await until(() => driver.troubles.length > 0);
+    const { open } = await rig.connect(await rig.listen(server));
+    const trouble = await new Promise((resolve) => {
+      const transport = open({ trouble: resolve, answers() {}, ready() {} });
+      rig.closers.push(() => transport.close());
+      transport.want(1);
+    });
+    expect(trouble).toMatchObject({ kind: 'unreachable' });
     expect(sessions).toBeLessThan(10);
   });
 
