@@ -83,7 +83,7 @@ export class Sizing {
       if (before) before.limit = Math.min(before.limit, this.limit);
     } else if (busy < 0.96 && now >= this.holdUntil && this.roundInFlight * HEADROOM >= this.limit) {
       this.beforeRise ??= { limit: this.limit, latencyMs };
-      this.setLimit(this.limit * Math.min(1 / busy, 3));
+      this.setLimit(this.limit * Math.min(1 / busy, 2));
     }
     this.startRound(now);
   }
