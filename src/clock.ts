@@ -15,7 +15,48 @@ export const systemClock: Clock = {
     return seconds * 1000 + nanoseconds / 1e6;
   },
   after(delayMs, callback) {
-    const timer = setTimeout(callback, delayMs).unref();
+    if (delayMs <= 0) {
+      const immediate = setImmediate(callback);
+      return () => clearImmediate(immediate);
+    }
+    const timer = setTimeout(callback, Math.ceil(delayMs)).unref();
     return () => clearTimeout(timer);
   },
 };
+
+/** One timer that can only be brought forward. */
+export class Alarm {
+  #atMs = Number.POSITIVE_INFINITY;
+  #cancel: (() => void) | undefined;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly ring: () => void,
+  ) {}
+
+  /** Rings at this monotonic time, unless it is already set to ring sooner. */
+  by(atMs: number): void {
+    if (atMs >= this.#atMs) return;
+    this.clear();
+    this.#atMs = atMs;
+    this.#cancel = this.clock.after(atMs - this.clock.monotonic(), () => {
+      this.#atMs = Number.POSITIVE_INFINITY;
+      this.ring();
+    });
+  }
+
+  clear(): void {
+    this.#cancel?.();
+    this.#atMs = Number.POSITIVE_INFINITY;
+  }
+}
+
+/** Keeps the process alive until the work ends, which the clock's timers and the pool's sockets never do. */
+export async function holdingProcess<T>(work: Promise<T>): Promise<T> {
+  const hold = setInterval(() => {}, 2 ** 30);
+  try {
+    return await work;
+  } finally {
+    clearInterval(hold);
+  }
+}

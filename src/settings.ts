@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { type Duration, parseDurationMs } from './duration.js';
 import { invalid } from './errors.js';
 import {
+  type Blackout,
   type BlackoutInput,
   blackouts,
   checkKeys,
@@ -55,7 +56,7 @@ function timeoutMs(value: unknown): number {
   return ms;
 }
 
-function setting<T, const D extends T | undefined>(flag: string, read: Reader<T>, fallback: D, describe: string) {
+function setting<T, D extends NoInfer<T> | undefined>(flag: string, read: Reader<T>, fallback: D, describe: string) {
   return { flag, read, fallback: fallback as T | (undefined extends D ? undefined : never), describe };
 }
 
@@ -72,7 +73,7 @@ export const settingTable = {
   quotaPerMinute: setting('--quota <n>', readQuota, undefined, "the project's quota, in requests a minute (default: 600000)"),
   ramp: setting('--ramp <duration>', parseDurationMs, 60_000, 'time from idle to full rate (default: 60s)'),
   quietWindows: setting('--no-quiet-windows', flag, true, 'send bulk campaigns through the minutes around :00, :15, :30 and :45 too'),
-  blackouts: setting('--blackouts <json>', blackouts, [], 'special events that hold or slow bulk: [{"from","to","share"}]'),
+  blackouts: setting('--blackouts <json>', blackouts, [] as Blackout[], 'special events that hold or slow bulk: [{"from","to","share"}]'),
   timeout: setting('--timeout <duration>', timeoutMs, 15_000, 'time that FCM has to answer, at least 10s (default: 15s)'),
   replaceKeys: setting('--no-replace-keys', flag, true, 'add no tag or collapse id that makes a resend replace the first on screen'),
   fanoutsPerSecond: setting('--fanouts <n>', numberIn(0.01, 1e6), 10, 'topic and condition sends a second (default: 10)'),

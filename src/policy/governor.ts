@@ -13,13 +13,16 @@ import { cutFactor, newThrottle, observe, type Sample, type Throttle } from './t
 export interface Pace {
   /** Requests a second that may go now. */
   rate: number;
-  /** Where the ramp ends, and why that is under the quota's own ceiling if it is. */
+  /** Where the ramp ends. */
   ceiling: number;
-  limitedBy: 'quota' | 'other-senders' | 'rollout';
+  /** The ceiling is lowered because other senders use part of the quota. */
+  contended: boolean;
   quotaPerMinute: number;
   atMs: number;
   /** Since when the rate has not been used in full, and the most that was sent meanwhile. */
   slack?: { sinceMs: number; peak: number };
+  /** When the rate was last lowered to what was being sent. */
+  slackAtMs?: number;
   lastCut?: { atMs: number; cause: 'errors' | 'latency' };
   throttle: Throttle;
   quota: QuotaMemory;
@@ -29,14 +32,14 @@ export interface PaceInput {
   nowMs: number;
   quotaPerMinute: number;
   rampMs: number;
-  /** A rollout's ceiling, in requests a second. */
-  rolloutCeiling?: number;
   /** The part of the rate that the fleet is using. */
   usedShare: number;
   sample: Sample;
   refusal?: QuotaRefusal;
   /** After a longer silence than this, nothing was running and the ramp starts again. */
   leaseMs: number;
+  /** The caller has just started, and no other process is there. */
+  alone: boolean;
 }
 
 /** A dip shorter than this, such as a reconnect or a worker leaving, does not restart the ramp. */
@@ -47,12 +50,12 @@ const mostProbesPerSecond = 2;
 export function govern(previous: Pace | undefined, input: PaceInput): Pace {
   const { nowMs } = input;
   const pace: Pace =
-    previous && nowMs >= previous.atMs - input.leaseMs && nowMs - previous.atMs <= input.leaseMs
+    previous && !input.alone && Math.abs(nowMs - previous.atMs) <= input.leaseMs
       ? previous
       : {
           rate: 0,
           ceiling: 0,
-          limitedBy: 'quota',
+          contended: false,
           quotaPerMinute: input.quotaPerMinute,
           atMs: nowMs,
           throttle: newThrottle(nowMs),
@@ -61,9 +64,8 @@ export function govern(previous: Pace | undefined, input: PaceInput): Pace {
   if (input.refusal) learnFromRefusal(pace.quota, input.refusal, input.quotaPerMinute, nowMs);
   pace.quotaPerMinute = quotaInForce(pace.quota, input.quotaPerMinute, nowMs);
   const { ceiling, floor, slope } = envelopeOf(pace.quotaPerMinute, input.rampMs);
-  const ours = ceiling * uncontendedShare(pace.quota, nowMs);
-  pace.ceiling = Math.min(ours, input.rolloutCeiling ?? ours);
-  pace.limitedBy = pace.ceiling < ours ? 'rollout' : ours < ceiling ? 'other-senders' : 'quota';
+  pace.ceiling = ceiling * uncontendedShare(pace.quota, nowMs);
+  pace.contended = pace.ceiling < ceiling;
 
   const sending = pace.rate * input.usedShare;
   if (input.usedShare >= fullUse) {
@@ -73,6 +75,7 @@ export function govern(previous: Pace | undefined, input: PaceInput): Pace {
     pace.slack = { sinceMs: pace.slack?.sinceMs ?? nowMs, peak: Math.max(pace.slack?.peak ?? 0, sending) };
     if (nowMs - pace.slack.sinceMs >= slackMs) {
       pace.rate = Math.min(pace.rate, pace.slack.peak);
+      pace.slackAtMs = nowMs;
       pace.slack = undefined;
     }
   }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { checkPlan, makePlan, onNewPath, quotaNeeded } from '../../src/policy/rollout/index.js';
+import { onNewPath, quotaNeeded } from '../../src/policy/rollout/index.js';
+import { checkPlan, makePlan } from '../../src/policy/rollout/plan.js';
 
 describe('making a plan', () => {
   test("500,000 a second gives the guide's table", () => {

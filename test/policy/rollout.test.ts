@@ -5,7 +5,6 @@ import { emptyHistogram, LATENCY_BOUNDS_MS } from '../../src/policy/histogram.js
 import {
   ceilingRps,
   eventsSince,
-  makePlan,
   type PlanOptions,
   type RolloutCommand,
   shareOf,
@@ -13,6 +12,7 @@ import {
   tick,
   transition,
 } from '../../src/policy/rollout/index.js';
+import { makePlan } from '../../src/policy/rollout/plan.js';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;

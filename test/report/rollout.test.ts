@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { makePlan } from '../../src/policy/rollout/index.js';
+import { makePlan } from '../../src/policy/rollout/plan.js';
 import { renderHtml, renderMarkdown, rolloutPage } from '../../src/report/index.js';
 
 test('the shared plan has the table, a chart, the advice and the rollback rule', () => {

@@ -1,0 +1,257 @@
+import { sql } from 'kysely';
+import { PushpaceError } from '../errors.js';
+import { withRows } from './chunks.js';
+import type { Sql } from './database.js';
+import { addProgress, noCounts } from './progress.js';
+import { appendResults } from './results.js';
+import { kindOfQueue, mark, type Result, wasIntended } from './rows.js';
+import type { CampaignState, Counts } from './schema.js';
+import { type Scope, withScopeLock } from './scope.js';
+import { reapWorkers } from './workers.js';
+
+/** How a campaign's rows are sent. */
+export interface CampaignSpec {
+  /** A template's source. Absent when each row has a message of its own. */
+  message?: unknown;
+  dryRun: boolean;
+  atMostOnce: boolean;
+  /** Deadlines are the user's own, and are written to each platform's lifetime. */
+  expires: boolean;
+  quietWindows: boolean;
+  /** `zone` stands in for a row that has none. */
+  night?: { fromMinute: number; toMinute: number; zone: string };
+  /** When its rows were last checked against the dead tokens. */
+  screenedAtMs: number;
+  files: string[];
+}
+
+export interface CampaignHeader {
+  lane: number;
+  dryRun: boolean;
+  quietWindows: boolean;
+  startsAtMs: number;
+  plannedEndMs: number;
+  /** The last of its deadlines. */
+  deadlineMs: number;
+  skipped: Record<string, number>;
+}
+
+export interface CampaignRecord {
+  id: number;
+  name: string;
+  fingerprint: string;
+  /** Null once retention has removed its rows. */
+  audience: number | null;
+  createdAtMs: number;
+  activeAtMs: number;
+  header: CampaignHeader;
+  state: CampaignState;
+  cause: string | null;
+  rate: number | null;
+  counts: Counts;
+  maybeSent: number;
+}
+
+export interface CampaignFilter {
+  id?: number;
+  name?: string;
+  fingerprint?: string;
+  states?: CampaignState[];
+  limit?: number;
+}
+
+/** The newest first. The single sends are only found by their id. */
+export async function listCampaigns(sql: Sql, scope: Scope, filter: CampaignFilter): Promise<CampaignRecord[]> {
+  let query = sql
+    .selectFrom('campaigns')
+    .innerJoin('progress', 'progress.campaign', 'campaigns.id')
+    .select(['id', 'name', 'fingerprint', 'audience', 'created_at', 'header'])
+    .selectAll('progress')
+    .where('campaigns.scope', '=', scope.id)
+    .where('id', filter.id === undefined ? '<>' : '=', filter.id ?? scope.singles);
+  if (filter.name !== undefined) query = query.where('name', '=', filter.name);
+  if (filter.fingerprint !== undefined) query = query.where('fingerprint', '=', filter.fingerprint);
+  if (filter.states) query = query.where('state', 'in', filter.states);
+  const rows = await query
+    .orderBy('id', 'desc')
+    .limit(filter.limit ?? 1)
+    .execute();
+  return rows.map((row) => {
+    const { id, name, fingerprint, audience, state, cause, rate } = row;
+    const counts = noCounts();
+    for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] = row[key];
+    return {
+      id,
+      name,
+      fingerprint,
+      audience,
+      state,
+      cause,
+      rate,
+      counts,
+      createdAtMs: row.created_at,
+      activeAtMs: row.active_at,
+      maybeSent: row.maybe_sent,
+      header: JSON.parse(row.header),
+    };
+  });
+}
+
+export async function readSpec(scope: Scope, campaign: number): Promise<CampaignSpec> {
+  const { spec } = await scope.db.sql
+    .selectFrom('campaigns')
+    .select('spec')
+    .where('id', '=', campaign)
+    .executeTakeFirstOrThrow();
+  return JSON.parse(spec);
+}
+
+export interface NewCampaign {
+  name: string;
+  fingerprint: string;
+  audience: number;
+  header: CampaignHeader;
+  spec: CampaignSpec;
+  rate?: number;
+  total: number;
+  /** By the audience's cohort numbers. */
+  cohorts: { count: number; queue: number; startMs: number; deadlineMs: number }[];
+}
+
+/** Makes a chunk for each of the audience's blocks, without reading or copying a row. Call it under the scope's lock. */
+export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampaign): Promise<number> {
+  const { name, fingerprint, audience, total } = campaign;
+  const nowMs = scope.db.now();
+  const present = await trx
+    .selectFrom('audiences')
+    .select('id')
+    .where('id', '=', audience)
+    .where('touched_at', '>', 0)
+    .executeTakeFirst();
+  if (!present) throw new PushpaceError('not-found', 'The audience was removed before the campaign could start');
+  const { id } = await trx
+    .insertInto('campaigns')
+    .values({
+      scope: scope.id,
+      name,
+      fingerprint,
+      audience,
+      created_at: nowMs,
+      header: JSON.stringify(campaign.header),
+      spec: JSON.stringify(campaign.spec),
+    })
+    .returning('id')
+    .executeTakeFirstOrThrow();
+  const pending = campaign.cohorts.reduce((sum, { count }) => sum + count, 0);
+  if (pending > 0) {
+    const cohorts = campaign.cohorts.map(
+      ({ queue, startMs, deadlineMs }, cohort) =>
+        sql`(${sql.join([cohort, queue, Math.floor(startMs), Math.floor(deadlineMs)].map((value) => sql.lit(value)))})`,
+    );
+    await sql`with cohorts (cohort, queue, due_at, deadline) as (values ${sql.join(cohorts)})
+      insert into chunks (campaign, block, queue, route, due_at, deadline, remaining, marks)
+      select ${sql.lit(id)}, blocks.id, queue, '', due_at, deadline, size, '' from blocks join cohorts on cohorts.cohort = blocks.cohort
+      where audience = ${audience} order by blocks.id`.execute(trx);
+  }
+  await trx
+    .insertInto('progress')
+    .values({
+      ...noCounts(),
+      total,
+      pending,
+      skipped: total - pending,
+      campaign: id,
+      scope: scope.id,
+      state: pending > 0 ? 'running' : 'finished',
+      rate: campaign.rate ?? null,
+      forced: 0,
+      maybe_sent: 0,
+      active_at: nowMs,
+    })
+    .execute();
+  return id;
+}
+
+/** The states that each may be entered from. `halted` and `finished` are entered by a commit. */
+const sources = {
+  running: ['running', 'paused', 'halted'],
+  paused: ['running'],
+  cancelled: ['running', 'paused', 'halted'],
+} satisfies Partial<Record<CampaignState, CampaignState[]>>;
+
+/** Does nothing from a state that cannot lead there. */
+export async function moveCampaign(
+  trx: Sql,
+  scope: Scope,
+  campaign: number,
+  state: keyof typeof sources,
+  forced = false,
+): Promise<void> {
+  await trx
+    .updateTable('progress')
+    .set({ state, cause: null, active_at: scope.db.now(), ...(forced && { forced: 1 }) })
+    .where('campaign', '=', campaign)
+    .where('state', 'in', sources[state])
+    .execute();
+}
+
+export async function setCampaignRate(trx: Sql, campaign: number, rate: number | null): Promise<void> {
+  await trx.updateTable('progress').set({ rate }).where('campaign', '=', campaign).execute();
+}
+
+const chunksPerSweep = 2000;
+
+/** Counts a cancelled campaign's free chunks as cancelled. Held ones follow when their holders let go. */
+export async function sweepCancelled(scope: Scope, campaign: number): Promise<void> {
+  for (let swept = chunksPerSweep; swept === chunksPerSweep; ) {
+    swept = await withScopeLock(scope, async (trx, _pace, nowMs) => {
+      await reapWorkers(trx, scope, nowMs);
+      const free = trx
+        .selectFrom('chunks')
+        .select(['id', 'block', 'queue', 'marks', 'remaining'])
+        .where('campaign', '=', campaign)
+        .where('holder', 'is', null);
+      const chunks = await scope.db.dialect.lock(free.limit(chunksPerSweep), 'skip').execute();
+      if (chunks.length === 0) return 0;
+
+      // Rows that may have been sent, by a crashed worker or with no clear answer, must still say so.
+      const doubtful = chunks.filter(
+        ({ queue, marks }) => kindOfQueue(queue).retry || Buffer.from(marks).some(wasIntended),
+      );
+      const results = (doubtful.length > 0 ? await withRows(trx, doubtful) : []).flatMap(({ block, marks, rows }) =>
+        rows.flatMap((row, index) => {
+          const code = marks.charCodeAt(index);
+          if (code === mark.done || !(wasIntended(code) || row.maybeSent)) return [];
+          const result: Result = {
+            slot: row.slot ?? index,
+            outcome: 'cancelled',
+            attempts: row.attempts ?? 0,
+            maybeSent: true,
+          };
+          return [{ campaign, block: row.home ?? block, results: [result] }];
+        }),
+      );
+      await appendResults(trx, results, nowMs);
+      await trx
+        .deleteFrom('chunks')
+        .where(
+          'id',
+          'in',
+          chunks.map(({ id }) => id),
+        )
+        .execute();
+      await trx
+        .deleteFrom('blocks')
+        .where(
+          'id',
+          'in',
+          chunks.map(({ block }) => block),
+        )
+        .where('audience', 'is', null)
+        .execute();
+      const cancelled = chunks.reduce((sum, { remaining }) => sum + remaining, 0);
+      await addProgress(trx, campaign, { cancelled, maybeSent: results.length }, nowMs, scope.singles);
+      return chunks.length;
+    });
+  }
+}

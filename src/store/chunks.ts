@@ -1,0 +1,197 @@
+import { sql } from 'kysely';
+import { type Sql, slices } from './database.js';
+import { blockSize, pack, queueCount, type Row, unpack } from './rows.js';
+import type { Scope } from './scope.js';
+import { holdLease } from './workers.js';
+
+export interface Chunk {
+  id: number;
+  campaign: number;
+  block: number;
+  queue: number;
+  deadline: number;
+  marks: string;
+  rows: Row[];
+  /** No audience shares its block, so the block goes when the chunk does. */
+  ownsBlock: boolean;
+}
+
+/** Rows that bring their own block: single sends, retries and postponed rows. */
+export interface NewChunk {
+  campaign: number;
+  queue: number;
+  route: string;
+  dueAt: number;
+  deadline: number;
+  rows: Row[];
+  holder?: string;
+  marks?: string;
+}
+
+/** Keys count up in the order of the values, though `returning` promises no order. */
+const inOrder = (rows: { id: number }[]) => rows.map(({ id }) => id).sort((a, b) => a - b);
+
+export async function insertChunks(trx: Sql, chunks: readonly NewChunk[]): Promise<Chunk[]> {
+  const inserted: Chunk[] = [];
+  for (const some of slices(chunks, 50)) {
+    const blockRows = some.map(({ rows }) => ({ size: rows.length, cohort: 0, payload: pack(rows) }));
+    const blocks = inOrder(await trx.insertInto('blocks').values(blockRows).returning('id').execute());
+    const chunkRows = some.map(
+      ({ campaign, queue, route, dueAt, deadline, rows, holder = null, marks = '' }, index) => ({
+        campaign,
+        block: blocks[index] ?? 0,
+        queue,
+        route,
+        due_at: Math.ceil(dueAt),
+        deadline: Math.floor(deadline),
+        holder,
+        remaining: rows.length,
+        marks,
+      }),
+    );
+    const ids = inOrder(await trx.insertInto('chunks').values(chunkRows).returning('id').execute());
+    for (const [index, row] of chunkRows.entries()) {
+      inserted.push({ ...row, id: ids[index] ?? 0, rows: some[index]?.rows ?? [], ownsBlock: true });
+    }
+  }
+  return inserted;
+}
+
+/** Asks for chunks whose deadline has come, from whichever queue. */
+export const overdueQueue = -1;
+
+export interface Want {
+  campaign: number;
+  queue: number;
+  rows: number;
+}
+
+/** Retries and single sends come in small chunks, so one claim may need many. */
+export const mostChunksPerClaim = 64;
+
+/** Takes at least the rows wanted from each queue, or all that are due. Returns one list for each want. */
+export function claim(
+  scope: Scope,
+  worker: string,
+  routes: readonly string[],
+  wants: readonly Want[],
+): Promise<Chunk[][]> {
+  const { db } = scope;
+  return db.write(async (trx) => {
+    await holdLease(trx, worker);
+    const claimed: Chunk[][] = [];
+    for (const { campaign, queue, rows } of wants) {
+      const free = trx
+        .selectFrom('chunks')
+        .select(['id', 'campaign', 'block', 'queue', 'deadline', 'marks', 'remaining'])
+        .where('campaign', '=', campaign)
+        .where('holder', 'is', null);
+      const due =
+        queue === overdueQueue
+          ? free.where('deadline', '<=', db.now()).orderBy('deadline')
+          : free
+              .where('queue', '=', queue)
+              .where('due_at', '<=', db.now())
+              .where('route', 'in', routes)
+              .orderBy('due_at')
+              .orderBy('id');
+      const whole = campaign !== scope.singles && queue % 2 === 0;
+      const limit = Math.min(mostChunksPerClaim, whole ? Math.ceil(rows / blockSize) + 1 : rows);
+      let needed = rows;
+      const taken = (await db.dialect.lock(due.limit(limit), 'skip').execute()).filter(({ remaining }) => {
+        needed -= remaining;
+        return needed + remaining > 0;
+      });
+      claimed.push(await take(trx, worker, taken));
+    }
+    return claimed;
+  });
+}
+
+async function take(trx: Sql, worker: string, chunks: Omit<Chunk, 'rows' | 'ownsBlock'>[]): Promise<Chunk[]> {
+  if (chunks.length === 0) return [];
+  await trx
+    .updateTable('chunks')
+    .set({ holder: worker })
+    .where(
+      'id',
+      'in',
+      chunks.map(({ id }) => id),
+    )
+    .execute();
+  return withRows(trx, chunks);
+}
+
+export async function withRows<T extends { block: number }>(
+  trx: Sql,
+  chunks: T[],
+): Promise<(T & Pick<Chunk, 'rows' | 'ownsBlock'>)[]> {
+  const blocks = await trx
+    .selectFrom('blocks')
+    .select(['id', 'audience', 'payload'])
+    .where(
+      'id',
+      'in',
+      chunks.map(({ block }) => block),
+    )
+    .execute();
+  return chunks.map((chunk) => {
+    const block = blocks.find(({ id }) => id === chunk.block);
+    if (!block) throw new Error(`block ${chunk.block} is missing`);
+    return { ...chunk, rows: unpack<Row>(block.payload), ownsBlock: block.audience === null };
+  });
+}
+
+export interface Running {
+  campaign: number;
+  rate: number | null;
+  forced: boolean;
+  accepted: number;
+  pending: number;
+  /** The queues that have a chunk to claim, and `overdueQueue` if any chunk's deadline has come. */
+  ready: number[];
+}
+
+const everyQueue = Array.from({ length: queueCount }, (_, queue) => `select ${queue} as n`).join(' union all ');
+
+/** The running campaigns, or just one of them. Each answer is an index probe, however many chunks there are. */
+export async function listRunning(
+  trx: Sql,
+  scope: Scope,
+  routes: readonly string[],
+  nowMs: number,
+  only?: number,
+): Promise<Running[]> {
+  const { rows } = await sql<
+    Omit<Running, 'ready' | 'forced'> & { forced: number; due: number | null; overdue: number | null }
+  >`
+    select campaign, rate, forced, accepted, pending,
+      (select sum(1 << n) from (${sql.raw(everyQueue)}) as queues where p.pending > 0 and (
+        select 1 from chunks c where c.campaign = p.campaign and c.holder is null and c.queue = n
+          and c.due_at <= ${nowMs} and c.route in (${sql.join(routes)}) order by c.due_at limit 1) = 1) as due,
+      (select 1 from chunks c where c.campaign = p.campaign and c.holder is null and c.deadline <= ${nowMs}
+        order by c.deadline limit 1) as overdue
+    from progress p where scope = ${scope.id} and state = 'running' ${only === undefined ? sql`` : sql`and campaign = ${only}`}`.execute(
+    trx,
+  );
+  return rows.map(({ due, overdue, forced, ...campaign }) => {
+    const ready = Array.from({ length: queueCount }, (_, queue) => queue).filter((queue) => ((due ?? 0) >> queue) & 1);
+    return { ...campaign, forced: forced > 0, ready: overdue ? [overdueQueue, ...ready] : ready };
+  });
+}
+
+/** Rows waiting or being sent, by campaign and queue, and when the first of them is due. */
+export function backlog(scope: Scope): Promise<{ campaign: number; queue: number; rows: number; dueAt: number }[]> {
+  return scope.db.sql
+    .selectFrom('chunks')
+    .innerJoin('progress', 'progress.campaign', 'chunks.campaign')
+    .select(({ fn }) => [
+      'chunks.campaign',
+      'queue',
+      fn.sum<number>('remaining').as('rows'),
+      fn.min('due_at').as('dueAt'),
+    ])
+    .where('progress.scope', '=', scope.id)
+    .groupBy(['chunks.campaign', 'queue'])
+    .execute();
+}

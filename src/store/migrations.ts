@@ -1,0 +1,74 @@
+import { sql } from 'kysely';
+import { PushpaceError } from '../errors.js';
+import type { Dialect, Sql } from './database.js';
+
+/** A store's format version is the number of these that it has had. A released one is never edited. */
+const migrations: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [firstSchema];
+
+export async function migrate(dialect: Dialect): Promise<void> {
+  await dialect.sql.transaction().execute(async (trx) => {
+    await dialect.lockSchema(trx);
+    await sql`create table if not exists pushpace_format (version integer not null)`.execute(trx);
+    const { rows } = await sql<{ version: number | null }>`select max(version) as version from pushpace_format`.execute(
+      trx,
+    );
+    const version = rows[0]?.version ?? 0;
+    if (version > migrations.length) {
+      throw new PushpaceError(
+        'store-failed',
+        `The store ${dialect.label} has format ${version}, and this release reads up to ${migrations.length}: upgrade pushpace`,
+      );
+    }
+    for (const [index, migration] of migrations.entries()) {
+      if (index < version) continue;
+      await migration(trx, dialect);
+      await sql`insert into pushpace_format values (${index + 1})`.execute(trx);
+    }
+  });
+}
+
+async function firstSchema(trx: Sql, dialect: Dialect): Promise<void> {
+  const id = sql`id ${dialect.serialKey}`;
+  const statements = [
+    sql`create table scopes (${id}, project text not null, destination text not null, salt text not null, pace text,
+      unique (project, destination))`,
+    sql`create table documents (scope bigint not null, name text not null, body text not null, primary key (scope, name))`,
+    sql`create table workers (id text primary key, scope bigint not null, expires_at bigint not null,
+      sequence bigint not null, report text not null)`,
+    sql`create table audiences (${id}, scope bigint not null, name text, touched_at bigint not null, summary text,
+      unique (scope, name))`,
+    sql`create table blocks (${id}, audience bigint, size integer not null, cohort integer not null, payload text not null)`,
+    sql`create index blocks_by_audience on blocks (audience, id, cohort, size) where audience is not null`,
+    sql`create table campaigns (${id}, scope bigint not null, name text not null, fingerprint text not null,
+      audience bigint, created_at bigint not null, header text not null, spec text not null, unique (scope, name))`,
+    sql`create index campaigns_by_fingerprint on campaigns (scope, fingerprint)`,
+    sql`create index campaigns_by_audience on campaigns (audience)`,
+    sql`create table progress (campaign bigint primary key, scope bigint not null, state text not null, cause text,
+      rate double precision, forced integer not null, active_at bigint not null, total bigint not null,
+      pending bigint not null, accepted bigint not null, dead bigint not null, failed bigint not null,
+      expired bigint not null, "unknown" bigint not null, skipped bigint not null, cancelled bigint not null,
+      maybe_sent bigint not null)`,
+    sql`create index progress_by_state on progress (scope, state)`,
+    sql`create table chunks (${id}, campaign bigint not null, block bigint not null, queue integer not null,
+      route text not null, due_at bigint not null, deadline bigint not null, holder text, remaining integer not null,
+      marks text not null)`,
+    sql`create index chunks_due on chunks (campaign, queue, due_at, id) where holder is null`,
+    sql`create index chunks_overdue on chunks (campaign, deadline) where holder is null`,
+    sql`create index chunks_held on chunks (holder) where holder is not null`,
+    sql`create index chunks_by_block on chunks (block)`,
+    sql`create table results (${id}, campaign bigint not null, block bigint not null, size integer not null,
+      at bigint not null, payload text not null)`,
+    sql`create index results_by_block on results (campaign, block, id)`,
+    sql`create index results_by_age on results (campaign, at)`,
+    sql`create table dead (scope bigint not null, target text not null, row_id text, reason text not null,
+      at bigint not null, primary key (scope, target))`,
+    sql`create index dead_by_age on dead (scope, at)`,
+    sql`create table keys (scope bigint not null, key text not null, block bigint not null, slot integer not null,
+      digest text not null, primary key (scope, key))`,
+    sql`create index keys_by_block on keys (block)`,
+    sql`create table withdrawals (block bigint not null, slot integer not null, reason text not null,
+      primary key (block, slot))`,
+  ];
+  for (const statement of statements) await statement.execute(trx);
+  await dialect.tuneTables(trx);
+}

@@ -1,0 +1,73 @@
+import type { Generated } from 'kysely';
+
+export const outcomes = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled'] as const;
+export type Outcome = (typeof outcomes)[number];
+export type Counts = Record<Outcome | 'total' | 'pending', number>;
+
+export type CampaignState = 'running' | 'paused' | 'halted' | 'cancelled' | 'finished';
+
+/** Times are Unix milliseconds on the database's clock. Large fixed values and small changing ones never share a row. */
+export interface Schema {
+  /** One project at one destination. Its row is also the lock for whatever must be decided once. */
+  scopes: { id: Generated<number>; project: string; destination: string; salt: string; pace: string | null };
+  /** Seldom-changed JSON values of a scope: its controls and its rollout. */
+  documents: { scope: number; name: string; body: string };
+  /** A live process's lease, on its share of the rate and on every chunk that names it as holder. */
+  workers: { id: string; scope: number; expires_at: number; sequence: number; report: string };
+  /** A list of recipients. It has a name when it is saved, and else lives as long as its campaign. */
+  audiences: { id: Generated<number>; scope: number; name: string | null; touched_at: number; summary: string | null };
+  /** Rows, written once. Those of single sends and retries have no audience, and go when their chunk does. */
+  blocks: {
+    id: Generated<number>;
+    audience: number | null;
+    size: number;
+    /** Which of its audience's cohorts it belongs to, or -1 for rows that are skipped. */
+    cohort: number;
+    payload: string;
+  };
+  /** Each scope also has one with an empty name, which holds its single sends. */
+  campaigns: {
+    id: Generated<number>;
+    scope: number;
+    name: string;
+    fingerprint: string;
+    audience: number | null;
+    created_at: number;
+    /** Small facts for lists, as JSON. */
+    header: string;
+    /** The message and how to send it, as JSON. */
+    spec: string;
+  };
+  progress: Counts & {
+    campaign: number;
+    scope: number;
+    state: CampaignState;
+    cause: string | null;
+    rate: number | null;
+    forced: number;
+    maybe_sent: number;
+    active_at: number;
+  };
+  /** A block's unfinished work for one campaign. */
+  chunks: {
+    id: Generated<number>;
+    campaign: number;
+    block: number;
+    queue: number;
+    /** During a move between regions, the side whose workers must send it: `old` or `new`. Empty for any. */
+    route: string;
+    due_at: number;
+    /** The earliest of its rows' deadlines. */
+    deadline: number;
+    holder: string | null;
+    remaining: number;
+    marks: string;
+  };
+  /** What became of rows of one block, in the order learned. */
+  results: { id: Generated<number>; campaign: number; block: number; size: number; at: number; payload: string };
+  dead: { scope: number; target: string; row_id: string | null; reason: string; at: number };
+  /** Idempotency keys and replace keys, and the single send that each leads to. */
+  keys: { scope: number; key: string; block: number; slot: number; digest: string };
+  /** Single sends that must no longer go out. */
+  withdrawals: { block: number; slot: number; reason: string };
+}

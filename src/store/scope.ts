@@ -1,0 +1,120 @@
+import { randomBytes } from 'node:crypto';
+import type { Pace } from '../policy/governor.js';
+import type { Blackout } from '../values.js';
+import type { Database, Sql } from './database.js';
+import { noCounts } from './progress.js';
+
+/** One project at one destination in one database: all that is learned belongs to it. */
+export interface Scope {
+  db: Database;
+  id: number;
+  /** Random, so that replace keys from two stores never meet. */
+  salt: string;
+  /** The campaign that holds its single sends. */
+  singles: number;
+}
+
+/** Settings changed while running, for every process on the store. */
+export interface Controls {
+  paused?: boolean;
+  quota?: { perMinute: number; setAtMs: number };
+  /** In force beside each process's own. */
+  blackouts?: Blackout[];
+}
+
+export function openScope(db: Database, project: string, destination: string): Promise<Scope> {
+  return db.write(async (trx) => {
+    const { id, salt } = await trx
+      .insertInto('scopes')
+      .values({ project, destination, salt: randomBytes(8).toString('base64url') })
+      .onConflict((conflict) => conflict.columns(['project', 'destination']).doUpdateSet({ project }))
+      .returning(['id', 'salt'])
+      .executeTakeFirstOrThrow();
+    const known = await trx
+      .selectFrom('campaigns')
+      .select('id')
+      .where('scope', '=', id)
+      .where('name', '=', '')
+      .executeTakeFirst();
+    if (known) return { db, id, salt, singles: known.id };
+    const { id: singles } = await trx
+      .insertInto('campaigns')
+      .values({ scope: id, name: '', fingerprint: '', created_at: db.now(), header: '{}', spec: '{}' })
+      .returning('id')
+      .executeTakeFirstOrThrow();
+    await trx
+      .insertInto('progress')
+      .values({
+        ...noCounts(),
+        campaign: singles,
+        scope: id,
+        state: 'running',
+        forced: 0,
+        maybe_sent: 0,
+        active_at: db.now(),
+      })
+      .execute();
+    return { db, id, salt, singles };
+  });
+}
+
+/** Every scope of the store, the one with the latest campaign first. Given a name, only those with that campaign. */
+export function listScopes(db: Database, campaign?: string): Promise<{ project: string; destination: string }[]> {
+  return db.sql
+    .selectFrom('scopes')
+    .innerJoin('campaigns', 'campaigns.scope', 'scopes.id')
+    .select(['project', 'destination'])
+    .$if(campaign !== undefined, (query) => query.where('campaigns.name', '=', campaign ?? ''))
+    .groupBy(['project', 'destination'])
+    .orderBy(({ fn }) => fn.max('campaigns.id'), 'desc')
+    .execute();
+}
+
+/** Runs `work` while no other process can decide anything for this scope. */
+export function withScopeLock<T>(
+  scope: Scope,
+  work: (trx: Sql, pace: string | null, nowMs: number) => Promise<T>,
+): Promise<T> {
+  const { db } = scope;
+  return db.write(async (trx) => {
+    const { pace } = await db.dialect
+      .lock(trx.selectFrom('scopes').select('pace').where('id', '=', scope.id))
+      .executeTakeFirstOrThrow();
+    return work(trx, pace, await db.readClock(trx));
+  });
+}
+
+export async function readPace(scope: Scope): Promise<Pace | undefined> {
+  const { pace } = await scope.db.sql
+    .selectFrom('scopes')
+    .select('pace')
+    .where('id', '=', scope.id)
+    .executeTakeFirstOrThrow();
+  return pace ? JSON.parse(pace) : undefined;
+}
+
+export async function readDocuments(sql: Sql, scope: Scope): Promise<Record<string, unknown>> {
+  const rows = await sql.selectFrom('documents').select(['name', 'body']).where('scope', '=', scope.id).execute();
+  return Object.fromEntries(rows.map(({ name, body }) => [name, JSON.parse(body)]));
+}
+
+export async function writeDocument(trx: Sql, scope: Scope, name: string, value: unknown): Promise<void> {
+  const body = JSON.stringify(value);
+  await trx
+    .insertInto('documents')
+    .values({ scope: scope.id, name, body })
+    .onConflict((conflict) => conflict.columns(['scope', 'name']).doUpdateSet({ body }))
+    .execute();
+}
+
+export function changeDocument<T>(
+  scope: Scope,
+  name: string,
+  change: (value: T | undefined, nowMs: number) => T,
+): Promise<T> {
+  return withScopeLock(scope, async (trx, _pace, nowMs) => {
+    const value = change((await readDocuments(trx, scope))[name] as T | undefined, nowMs);
+    await writeDocument(trx, scope, name, value);
+    return value;
+  });
+}

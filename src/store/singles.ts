@@ -1,0 +1,191 @@
+// Single sends: taken in groups, found again by address or by key.
+import { type Chunk, insertChunks, type NewChunk } from './chunks.js';
+import { type Sql, slices } from './database.js';
+import { knownDead } from './dead.js';
+import { addProgress } from './progress.js';
+import { readResults } from './results.js';
+import { type Address, intoBlocks, isFanout, queueOf, type Result, type Row } from './rows.js';
+import type { Scope } from './scope.js';
+import { holdLease } from './workers.js';
+
+export interface Single {
+  row: Row & { deadline: number };
+  lane: number;
+  /** A second message with this key is not sent. `digest` tells whether it was the same message. */
+  key?: { name: string; digest: string };
+  /** A later message with this key withdraws this one, if it is still waiting. */
+  replaces?: string;
+}
+
+/** Where each single send is, whether it was there already, or that its key stands for another message. */
+export type Placement = (Address & { repeat: boolean }) | 'key-conflict';
+
+export interface Withdrawal extends Address {
+  reason: string;
+}
+
+export interface Submitted {
+  placements: Placement[];
+  /** The chunks that the worker took on the spot. */
+  held: Chunk[];
+  /** The queues that the rest went into. */
+  queued: number[];
+  dead: Set<string>;
+  superseded: Withdrawal[];
+  pending: number;
+}
+
+/** `hold` returns the marks of a chunk that the worker takes on the spot, which saves it a claim and a commit. */
+export function submit(
+  scope: Scope,
+  worker: string,
+  singles: readonly Single[],
+  hold: (queue: number, rows: Row[]) => string | undefined,
+): Promise<Submitted> {
+  const { db } = scope;
+  return db.write(async (trx) => {
+    await holdLease(trx, worker);
+    const names = singles.flatMap(({ key, replaces }) => [...(key ? [key.name] : []), ...(replaces ? [replaces] : [])]);
+    // The progress row makes two processes with the same key take turns.
+    if (names.length > 0) await addProgress(trx, scope.singles, {}, db.now(), scope.singles);
+    const known = await readKeys(trx, scope, names);
+
+    const firstWithKey = new Map<string, Single>();
+    const fresh = singles.filter((single) => {
+      const name = single.key?.name;
+      if (name === undefined) return true;
+      if (known.has(name) || firstWithKey.has(name)) return false;
+      firstWithKey.set(name, single);
+      return true;
+    });
+
+    const byQueue = new Map<number, Single['row'][]>();
+    for (const { row, lane } of fresh) {
+      const queue = queueOf({ lane, retry: false, fanout: isFanout(row) });
+      byQueue.get(queue)?.push(row) ?? byQueue.set(queue, [row]);
+    }
+    const planned = [...byQueue].flatMap(([queue, all]) =>
+      [...intoBlocks(all)].map((rows): NewChunk => {
+        const marks = hold(queue, rows);
+        const deadline = Math.min(...rows.map((row) => row.deadline));
+        return {
+          campaign: scope.singles,
+          queue,
+          route: '',
+          dueAt: 0,
+          deadline,
+          rows,
+          marks,
+          holder: marks === undefined ? undefined : worker,
+        };
+      }),
+    );
+    const chunks = await insertChunks(trx, planned);
+    const addresses = new Map<Row, Address>();
+    for (const { block, rows } of chunks) for (const [slot, row] of rows.entries()) addresses.set(row, { block, slot });
+
+    const written = new Map<string, Address & { digest: string }>();
+    const superseded: Withdrawal[] = [];
+    const placements = singles.map(({ row, key, replaces }): Placement => {
+      const address = addresses.get(row);
+      if (!address) {
+        const earlier = key && (known.get(key.name) ?? written.get(key.name));
+        return earlier && earlier.digest === key.digest
+          ? { block: earlier.block, slot: earlier.slot, repeat: true }
+          : 'key-conflict';
+      }
+      if (key) written.set(key.name, { ...address, digest: key.digest });
+      if (replaces) {
+        const older = written.get(replaces) ?? known.get(replaces);
+        if (older) superseded.push({ block: older.block, slot: older.slot, reason: 'superseded' });
+        written.set(replaces, { ...address, digest: '' });
+      }
+      return { block: address.block, slot: address.slot, repeat: false };
+    });
+    await writeKeys(trx, scope, written);
+    await withdraw(trx, superseded);
+
+    const held = chunks.filter((_, index) => planned[index]?.holder);
+    const dead = await knownDead(
+      trx,
+      scope,
+      held.flatMap(({ rows }) => rows.map(({ target }) => target)),
+    );
+    const { pending } = await addProgress(trx, scope.singles, { taken: fresh.length }, db.now(), scope.singles);
+    return {
+      placements,
+      held,
+      queued: planned.filter(({ holder }) => !holder).map(({ queue }) => queue),
+      dead,
+      superseded,
+      pending,
+    };
+  });
+}
+
+async function readKeys(
+  trx: Sql,
+  scope: Scope,
+  names: readonly string[],
+): Promise<Map<string, Address & { digest: string }>> {
+  const known = new Map<string, Address & { digest: string }>();
+  for (const some of slices(names)) {
+    const rows = await trx
+      .selectFrom('keys')
+      .select(['key', 'block', 'slot', 'digest'])
+      .where('scope', '=', scope.id)
+      .where('key', 'in', some)
+      .execute();
+    for (const row of rows) known.set(row.key, row);
+  }
+  return known;
+}
+
+async function writeKeys(trx: Sql, scope: Scope, keys: Map<string, Address & { digest: string }>): Promise<void> {
+  for (const some of slices([...keys])) {
+    await trx
+      .insertInto('keys')
+      .values(some.map(([key, place]) => ({ scope: scope.id, key, ...place })))
+      .onConflict((conflict) =>
+        conflict
+          .columns(['scope', 'key'])
+          .doUpdateSet(({ ref }) => ({ block: ref('excluded.block'), slot: ref('excluded.slot') })),
+      )
+      .execute();
+  }
+}
+
+/** Whoever holds or next claims these rows cancels them. One that has gone out already is not affected. */
+export async function withdraw(trx: Sql, withdrawals: readonly Withdrawal[]): Promise<void> {
+  for (const some of slices(withdrawals)) {
+    await trx
+      .insertInto('withdrawals')
+      .values(some)
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+}
+
+export async function readWithdrawals(sql: Sql, blocks: readonly number[]): Promise<Withdrawal[]> {
+  const found: Withdrawal[] = [];
+  for (const some of slices(blocks))
+    found.push(
+      ...(await sql.selectFrom('withdrawals').select(['block', 'slot', 'reason']).where('block', 'in', some).execute()),
+    );
+  return found;
+}
+
+/** What is known of a single send, or `undefined` if there never was one there or retention has removed it. */
+export async function readSingle(scope: Scope, { block, slot }: Address): Promise<Result | undefined> {
+  const { sql } = scope.db;
+  // Read first, since a commit in between would delete the chunk and add the result.
+  const waiting = await sql
+    .selectFrom('chunks')
+    .innerJoin('blocks', 'blocks.id', 'chunks.block')
+    .select('size')
+    .where('campaign', '=', scope.singles)
+    .where('block', '=', block)
+    .executeTakeFirst();
+  const result = (await readResults(sql, scope.singles, [block])).get(block)?.[slot];
+  return result ?? (waiting && slot < waiting.size ? { slot, outcome: 'pending', attempts: 0 } : undefined);
+}

@@ -1,0 +1,96 @@
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import Sqlite from 'better-sqlite3';
+import { Kysely, SqliteDialect, SqliteDriver, sql } from 'kysely';
+import type { Clock } from '../clock.js';
+import { messageOf, PushpaceError } from '../errors.js';
+import type { Dialect } from './database.js';
+
+const lockWaitMs = 30_000;
+const mostCachedStatements = 300;
+
+const isBusy = (error: unknown) => error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_BUSY');
+
+function openFile(path: string): Sqlite.Database {
+  try {
+    if (path !== ':memory:') {
+      // Made here because SQLite would let others read it, and it holds device tokens.
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      createPrivately(path);
+    }
+    return new Sqlite(path, { timeout: lockWaitMs });
+  } catch (error) {
+    throw new PushpaceError('store-failed', `The store ${path} cannot be opened: ${messageOf(error)}`, {
+      cause: error,
+    });
+  }
+}
+
+/** Never opens a file that exists: closing it would drop the locks that this process's other connections hold. */
+function createPrivately(path: string): void {
+  try {
+    closeSync(openSync(path, 'wx', 0o600));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+}
+
+export function sqlite(path: string, clock: Clock): Dialect {
+  const file = openFile(path);
+
+  /** Waits for a lock on the event loop. SQLite's own waiting would stop the thread, and the gate with it. */
+  async function whenUnlocked(statement: string): Promise<void> {
+    for (const giveUpAt = Date.now() + lockWaitMs; ; await sleep(1)) {
+      try {
+        file.exec(`pragma busy_timeout = 0; ${statement}`);
+        return;
+      } catch (error) {
+        if (!isBusy(error) || Date.now() > giveUpAt) throw error;
+      } finally {
+        file.exec(`pragma busy_timeout = ${lockWaitMs}`);
+      }
+    }
+  }
+
+  const statements = new Map<string, Sqlite.Statement>();
+  const config = {
+    database: {
+      close: () => file.close(),
+      prepare(text: string) {
+        if (statements.size > mostCachedStatements) statements.clear();
+        const statement = statements.get(text) ?? file.prepare(text);
+        statements.set(text, statement);
+        return statement;
+      },
+    },
+    // A commit is on the disk itself before it returns, so a power cut loses nothing either.
+    onCreateConnection: () =>
+      whenUnlocked(`pragma page_size = 16384; pragma journal_mode = wal; pragma synchronous = full;
+        pragma cache_size = -8000; pragma journal_size_limit = 67108864`),
+  };
+
+  class Driver extends SqliteDriver {
+    // A transaction that began as a reader could not wait for the write lock.
+    override beginTransaction = () => whenUnlocked('begin immediate');
+    // A full disk rolls back by itself, and a second rollback would hide that error behind its own.
+    override rollbackTransaction = async () => void (file.inTransaction && file.exec('rollback'));
+  }
+  class ImmediateDialect extends SqliteDialect {
+    override createDriver = () => new Driver(config);
+  }
+
+  const pragma = (name: string) => Number(file.pragma(name, { simple: true }));
+  return {
+    sql: new Kysely({ dialect: new ImmediateDialect(config) }),
+    kind: file.memory ? 'memory' : 'sqlite',
+    label: path,
+    serialKey: sql`integer primary key autoincrement`,
+    lockSchema: async () => {},
+    tuneTables: async () => {},
+    lock: (query) => query,
+    readClock: async () => clock.now(),
+    sizeBytes: async () => (pragma('page_count') - pragma('freelist_count')) * pragma('page_size'),
+    passing: isBusy,
+  };
+}

@@ -1,0 +1,98 @@
+// A worker's id is its lease's term: once its row is gone, nothing that it writes is taken, and it must join anew.
+
+import { PushpaceError } from '../errors.js';
+import { leastRetryDelayMs } from '../policy/retry.js';
+import type { Sql } from './database.js';
+import type { Scope } from './scope.js';
+
+export class LeaseLost extends PushpaceError {
+  constructor() {
+    super('store-failed', 'This process was silent for too long, and another took over its work');
+  }
+}
+
+export interface WorkerRow<Report> {
+  id: string;
+  expiresAt: number;
+  report: Report;
+}
+
+/** Locks the worker's row, so that it cannot be reaped before this transaction ends. Returns its last commit's number. */
+export async function holdLease(trx: Sql, worker: string, sequence?: number): Promise<number> {
+  const row = await trx
+    .updateTable('workers')
+    .set((builder) => ({ sequence: builder.ref('sequence') }))
+    .where('id', '=', worker)
+    .returning('sequence')
+    .executeTakeFirst();
+  if (!row) throw new LeaseLost();
+  if (sequence !== undefined && sequence > row.sequence)
+    await trx.updateTable('workers').set({ sequence }).where('id', '=', worker).execute();
+  return row.sequence;
+}
+
+export async function listWorkers<Report>(sql: Sql, scope: Scope): Promise<WorkerRow<Report>[]> {
+  const rows = await sql
+    .selectFrom('workers')
+    .select(['id', 'expires_at', 'report'])
+    .where('scope', '=', scope.id)
+    .execute();
+  return rows.map(({ id, expires_at, report }) => ({
+    id,
+    expiresAt: expires_at,
+    report: JSON.parse(report) as Report,
+  }));
+}
+
+export async function renewWorker(
+  trx: Sql,
+  scope: Scope,
+  { id, expiresAt, report }: WorkerRow<unknown>,
+): Promise<void> {
+  const lease = { expires_at: expiresAt, report: JSON.stringify(report) };
+  await trx
+    .insertInto('workers')
+    .values({ id, scope: scope.id, sequence: 0, ...lease })
+    .onConflict((conflict) => conflict.column('id').doUpdateSet(lease))
+    .execute();
+}
+
+/**
+ * Ends a lease and frees its chunks. They may hold requests that got no recorded answer, so they wait as a retry would,
+ * counted from the last moment when the worker could have written.
+ */
+export async function endLease(trx: Sql, worker: string, lastWriteMs: number): Promise<void> {
+  await trx.deleteFrom('workers').where('id', '=', worker).execute();
+  await trx
+    .updateTable('chunks')
+    .set({ holder: null, due_at: Math.ceil(lastWriteMs + leastRetryDelayMs) })
+    .where('holder', '=', worker)
+    .where('marks', '<>', '')
+    .execute();
+  await freeChunks(trx, worker, []);
+}
+
+/** Frees chunks that the worker holds without knowing it, as after a claim whose answer was lost. */
+export async function freeChunks(trx: Sql, worker: string, except: readonly number[]): Promise<void> {
+  await trx
+    .updateTable('chunks')
+    .set({ holder: null })
+    .where('holder', '=', worker)
+    .$if(except.length > 0, (query) => query.where('id', 'not in', except))
+    .execute();
+}
+
+/** Ends the leases that have run out, and returns the rest. A worker dies about a second after its last renewal. */
+export async function reapWorkers<Report extends { atMs: number }>(
+  trx: Sql,
+  scope: Scope,
+  nowMs: number,
+  spare?: string,
+): Promise<WorkerRow<Report>[]> {
+  const live: WorkerRow<Report>[] = [];
+  for (const worker of await listWorkers<Report>(trx, scope)) {
+    if (worker.expiresAt >= nowMs || worker.id === spare) live.push(worker);
+    else await endLease(trx, worker.id, worker.report.atMs + 1000);
+  }
+  return live;
+}
