@@ -1,0 +1,180 @@
+// Which chunks this process holds: what to claim, how far ahead to record intent, and what to give back.
+import type { Chunk, Want } from '../store/chunks.js';
+import { overdueQueue } from '../store/chunks.js';
+import { mark, type Row, wasIntended } from '../store/rows.js';
+import type { Withdrawal } from '../store/singles.js';
+import type { Parts } from './dispatch.js';
+import { type Flow, HeldChunk } from './flow.js';
+import type { Job } from './job.js';
+import type { Timing } from './options.js';
+
+/** Assumed free before the first connection is up, so that a small send needs no second commit. */
+const coldStreams = 100;
+/** Single sends that one flow takes as they come. The rest wait in the store, where any worker can claim them. */
+const mostHeldSingles = 5000;
+const overdueRowsPerClaim = 5000;
+
+export class Holdings {
+  readonly jobs = new Map<number, Job>();
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly timing: Timing,
+  ) {}
+
+  get flows(): Flow[] {
+    const flows: Flow[] = [];
+    for (const job of this.jobs.values()) flows.push(...job.flows.values());
+    return flows;
+  }
+
+  get chunks(): HeldChunk[] {
+    return this.flows.flatMap(({ chunks }) => [...chunks]);
+  }
+
+  /**
+   * The rows of a flow that should be cleared: those that could be in flight at once, and those that it is likely to
+   * send within `intentMs`. A crash leaves them in doubt, so it is no more than that.
+   */
+  #lookahead(flow: Flow, rivals: number, nowMs: number): number {
+    const { pacer, routing } = this.parts;
+    const { intentMs } = this.timing;
+    const credit = pacer.gate.available(nowMs);
+    const streams = routing.links.reduce((sum, [link]) => sum + link.free(), 0);
+    const likely =
+      Math.min(credit, Math.max(streams, coldStreams)) / rivals + (flow.ratePerSecond(nowMs) * intentMs) / 1000;
+    const possible = Math.min(credit + (pacer.gate.ratePerSecond * intentMs) / 1000, flow.allowance(nowMs, intentMs));
+    return Math.ceil(Math.min(likely, possible)) + 1;
+  }
+
+  #lookaheads(nowMs: number): [Flow, number][] {
+    const busy = this.flows.filter(({ open, size, more }) => open && (size > 0 || more));
+    return busy.map((flow) => [flow, this.#lookahead(flow, busy.length, nowMs)]);
+  }
+
+  /** What to claim, and whether any flow is running out of cleared rows that it could replace. */
+  needs(nowMs: number): { wants: Want[]; intent: boolean } {
+    const wants: Want[] = [];
+    let intent = false;
+    for (const [flow, ahead] of this.#lookaheads(nowMs)) {
+      if (flow.more && flow.size < ahead)
+        wants.push({ campaign: flow.job.id, queue: flow.queue, rows: 2 * ahead - flow.size });
+      intent ||= flow.waiting.length > 0 && flow.cleared.length + flow.clearing < ahead / 3;
+    }
+    for (const { id, overdue } of this.jobs.values())
+      if (overdue) wants.push({ campaign: id, queue: overdueQueue, rows: overdueRowsPerClaim });
+    return { wants, intent };
+  }
+
+  /** Puts the next rows of each open flow in the journal. */
+  intend(nowMs: number): void {
+    for (const [flow, ahead] of this.#lookaheads(nowMs)) {
+      while (flow.cleared.length + flow.clearing < ahead) {
+        const entry = flow.waiting.shift();
+        if (!entry) break;
+        if (entry.done) continue;
+        entry.path = this.#pathOf(entry.row);
+        this.parts.journal.intend(entry);
+      }
+    }
+  }
+
+  #pathOf(row: Row): number {
+    return this.parts.routing.pathOf(row, this.#countDetour);
+  }
+
+  readonly #countDetour = (): void => {
+    const { figures } = this.parts.meter.window;
+    figures.requests++;
+    figures.errors++;
+  };
+
+  /** Decides, for each new chunk of single sends in turn, whether to take it on the spot, and with which marks. */
+  takerOfSingles(
+    job: Job,
+    regulate: (flow: Flow) => void,
+    nowMs: number,
+  ): (queue: number, rows: Row[]) => string | undefined {
+    const planned = new Map<number, number>();
+    return (queue, rows) => {
+      const flow = job.flow(queue);
+      const size = (planned.get(queue) ?? flow.size) + rows.length;
+      planned.set(queue, size);
+      regulate(flow);
+      if (!flow.open || flow.more || size > mostHeldSingles) return undefined;
+      if (flow.waiting.length + flow.clearing > 0 || size > this.#lookahead(flow, 1, nowMs) + rows.length / 2)
+        return '';
+      return String.fromCharCode(...rows.map((row) => mark.intended + this.#pathOf(row)));
+    };
+  }
+
+  /** Takes in a chunk. Marks of intent are this worker's own if `justMarked`, and else a predecessor's that crashed. */
+  adopt(job: Job, chunk: Chunk, dead: ReadonlySet<string>, nowMs: number, justMarked: boolean): HeldChunk {
+    const { journal, settler } = this.parts;
+    const flow = job.flow(chunk.queue);
+    const held = new HeldChunk(chunk, flow);
+    flow.chunks.add(held);
+    for (const entry of held.entries) {
+      const { row } = entry;
+      const code = held.marks[entry.index] ?? mark.waiting;
+      const intended = wasIntended(code);
+      if (intended) entry.path = code - mark.intended;
+      if (intended && !justMarked) {
+        row.maybeSent = true;
+        row.path = entry.path;
+      }
+      if (row.maybeSent && job.atMostOnce(row)) journal.settle(entry, { outcome: 'unknown', reason: 'interrupted' });
+      else if (nowMs >= entry.endMs) settler.lapse(entry);
+      else if (dead.size > 0 && dead.has(row.target))
+        journal.settle(entry, { outcome: 'skipped', reason: 'known-dead' });
+      else (intended && justMarked ? flow.cleared : flow.waiting).push(entry);
+    }
+    return held;
+  }
+
+  /** Gives chunks back to the store, each once its requests in flight have been answered. */
+  release(chunks: Iterable<HeldChunk>): void {
+    const kept = [...chunks].filter(({ releasing }) => !releasing);
+    for (const chunk of kept) {
+      chunk.releasing = true;
+      this.parts.journal.touch(chunk);
+      this.parts.journal.hurried = true;
+    }
+    for (const flow of new Set(kept.map(({ flow }) => flow))) tidy(flow);
+  }
+
+  /** Ends the held rows whose time has run out behind a shut gate. */
+  lapseOverdue(nowMs: number): void {
+    for (const flow of this.flows) {
+      let lapsed = false;
+      for (const chunk of flow.chunks) {
+        if (chunk.deadline > nowMs) continue;
+        for (const entry of chunk.entries) {
+          if (entry.done || entry.out || entry.endMs > nowMs) continue;
+          this.parts.settler.lapse(entry);
+          lapsed = true;
+        }
+      }
+      if (lapsed) tidy(flow);
+    }
+  }
+
+  withdraw(job: Job, withdrawals: readonly Withdrawal[]): void {
+    if (withdrawals.length === 0) return;
+    const reasons = new Map(withdrawals.map(({ block, slot, reason }) => [`${block}.${slot}`, reason]));
+    const blocks = new Set(withdrawals.map(({ block }) => block));
+    for (const flow of job.flows.values()) {
+      for (const entry of [...flow.chunks].flatMap(({ entries }) => entries)) {
+        const { block, slot } = entry.address;
+        const reason = blocks.has(block) && !entry.done && !entry.out && reasons.get(`${block}.${slot}`);
+        if (reason) this.parts.journal.settle(entry, { outcome: 'cancelled', reason });
+      }
+      tidy(flow);
+    }
+  }
+}
+
+/** Drops the queued rows that will not be sent from here after all. */
+function tidy({ waiting, cleared }: Flow): void {
+  for (const queue of [waiting, cleared]) queue.keep(({ done, chunk }) => !done && !chunk.releasing);
+}

@@ -1,0 +1,183 @@
+// A renewal: under the scope's lock, move the shared rate and the rollout on, and take this worker's part of them.
+import { govern, type Pace } from '../policy/governor.js';
+import {
+  eventsSince,
+  isActive,
+  type RolloutEvent,
+  type RolloutPlan,
+  type RolloutState,
+  tick,
+} from '../policy/rollout/index.js';
+import { shareFor } from '../policy/shares.js';
+import { defaultQuotaPerMinute, type Settings } from '../settings.js';
+import { listRunning, type Running } from '../store/chunks.js';
+import { type Controls, readDocuments, type Scope, withScopeLock, writeDocument } from '../store/scope.js';
+import { freeChunks, LeaseLost, reapWorkers, renewWorker, type WorkerRow } from '../store/workers.js';
+import type { Totals, Window } from './meter.js';
+import type { Halt, Throttled, Timing } from './options.js';
+
+export interface Rollout {
+  plan: RolloutPlan;
+  state: RolloutState;
+  salt: string;
+}
+
+/** What a worker tells the others, and whoever asks for the status. */
+export interface WorkerReport {
+  atMs: number;
+  startedAtMs: number;
+  host: string;
+  pid: number;
+  region?: string;
+  /** The one campaign that it works on. */
+  only?: number;
+  quotaPerMinute: number;
+  rampMs: number;
+  blackouts: Settings['blackouts'];
+  share: number;
+  /** The part of the rate that it could use, by lane. */
+  demand: number[];
+  /** The part of its share that it used. */
+  utilisation: number;
+  sentPerSecond: number;
+  /** The caps that it is sending under, which it shares with all who name them. */
+  caps: string[];
+  halt?: Halt;
+  unreachable?: string;
+  totals: Totals;
+}
+
+export interface Renewal {
+  worker: string;
+  /** False the first time, when it has no row yet. */
+  joined: boolean;
+  report: Omit<WorkerReport, 'atMs' | 'share' | 'quotaPerMinute' | 'rampMs' | 'blackouts' | 'region'>;
+  window: Window;
+  /** Given after a store error: the chunks that it knows itself to hold. */
+  holding?: number[];
+}
+
+export interface Grant {
+  pace: Pace;
+  share: number;
+  others: WorkerRow<WorkerReport>[];
+  controls: Controls;
+  rollout?: Rollout;
+  /** During a move between regions, the path that this worker sends, and whether the other has a worker too. */
+  side?: { path: number; split: boolean };
+  /** The chunk routes that it may claim. */
+  routes: string[];
+  running: Running[];
+  /** What this renewal itself decided. */
+  throttled?: Throttled;
+  rolloutEvents: RolloutEvent[];
+}
+
+export const routeOfPath = (path: number) => (path === 1 ? 'new' : 'old');
+
+/** A quota set while running replaces those of the processes then alive. One started later may still state less. */
+function statedQuota({ quotaPerMinute }: Settings, { quota }: Controls, startedAtMs: number): number {
+  if (!quota) return quotaPerMinute ?? defaultQuotaPerMinute;
+  return quota.setAtMs >= startedAtMs ? quota.perMinute : Math.min(quota.perMinute, quotaPerMinute ?? quota.perMinute);
+}
+
+export function renew(
+  scope: Scope,
+  settings: Settings,
+  timing: Timing,
+  { worker, joined, report: told, window, holding }: Renewal,
+): Promise<Grant> {
+  return withScopeLock(scope, async (trx, storedPace, nowMs) => {
+    const workers = await reapWorkers<WorkerReport>(trx, scope, nowMs, worker);
+    const before = workers.find(({ id }) => id === worker);
+    if (joined && !before) throw new LeaseLost();
+    if (holding) await freeChunks(trx, worker, holding);
+    const others = workers.filter(({ id }) => id !== worker);
+    const { controls = {}, rollout } = (await readDocuments(trx, scope)) as {
+      controls?: Controls;
+      rollout?: Rollout | null;
+    };
+
+    const share = shareFor(
+      told,
+      others.map(({ report }) => report),
+    );
+    const { ramp: rampMs, blackouts, region } = settings;
+    const report = {
+      ...told,
+      atMs: nowMs,
+      share,
+      rampMs,
+      blackouts,
+      region,
+      quotaPerMinute: statedQuota(settings, controls, told.startedAtMs),
+    };
+    const reports = [report, ...others.map((other) => other.report)];
+    const heard = others.filter((other) => nowMs - other.report.atMs < timing.renewMs * 3).map((other) => other.report);
+    const previous: Pace | undefined = storedPace ? JSON.parse(storedPace) : undefined;
+    const was = { held: (previous?.quota.holdUntilMs ?? 0) > nowMs, outage: previous?.throttle.outage };
+    const pace = govern(previous, {
+      nowMs,
+      quotaPerMinute: Math.min(...reports.map(({ quotaPerMinute }) => quotaPerMinute)),
+      rampMs: Math.max(...reports.map(({ rampMs }) => rampMs)),
+      usedShare: heard.reduce(
+        (sum, other) => sum + other.share * other.utilisation,
+        (before?.report.share ?? 0) * told.utilisation,
+      ),
+      sample: window.sample,
+      refusal: window.refusal,
+      leaseMs: timing.leaseMs,
+      alone: !joined && others.length === 0,
+    });
+    await trx
+      .updateTable('scopes')
+      .set({ pace: JSON.stringify(pace) })
+      .where('id', '=', scope.id)
+      .execute();
+    await renewWorker(trx, scope, { id: worker, expiresAt: nowMs + timing.leaseMs, report });
+
+    let rolloutEvents: RolloutEvent[] = [];
+    if (rollout && isActive(rollout.state)) {
+      const lastSeq = rollout.state.history.at(-1)?.seq ?? 0;
+      rollout.state = tick(rollout.state, rollout.plan, { nowMs, figures: window.figures, maxGapMs: timing.leaseMs });
+      rolloutEvents = eventsSince(rollout.state, lastSeq);
+      await writeDocument(trx, scope, 'rollout', rollout);
+    }
+
+    const side = rollout ? sideOf(rollout, report, reports) : undefined;
+    const routes = side?.split ? ['', routeOfPath(side.path)] : ['', 'old', 'new'];
+    const running = await listRunning(trx, scope, routes, nowMs, told.only);
+    return {
+      pace,
+      share,
+      others,
+      controls,
+      rollout: rollout ?? undefined,
+      side,
+      routes,
+      running,
+      throttled: throttling(pace, was, nowMs),
+      rolloutEvents,
+    };
+  });
+}
+
+function sideOf({ plan, state }: Rollout, me: WorkerReport, all: WorkerReport[]): Grant['side'] {
+  const region = plan.use === 'move' && state.position.phase !== 'aborted' ? plan.route?.region : undefined;
+  if (region === undefined) return undefined;
+  const pathOf = (report: WorkerReport) => (report.region === region ? 1 : 0);
+  // A worker that is tied to one campaign cannot be relied on for the rows of another.
+  const able = ({ halt, unreachable, only }: WorkerReport) =>
+    !halt && !unreachable && (only === undefined || only === me.only);
+  return { path: pathOf(me), split: all.some((other) => able(other) && pathOf(other) !== pathOf(me)) };
+}
+
+function throttling(
+  { rate: ratePerSecond, quota, throttle, lastCut }: Pace,
+  was: { held: boolean; outage?: boolean },
+  nowMs: number,
+): Throttled | undefined {
+  if (!was.held && quota.holdUntilMs > nowMs) return { cause: 'quota', ratePerSecond, untilMs: quota.holdUntilMs };
+  if (!was.outage && throttle.outage) return { cause: 'outage', ratePerSecond };
+  return lastCut?.atMs === nowMs ? { cause: lastCut.cause, ratePerSecond } : undefined;
+}

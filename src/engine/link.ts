@@ -1,0 +1,108 @@
+import { Alarm, type Clock } from '../clock.js';
+import { messageOf } from '../errors.js';
+import type { Answers, RequestBatch, Transport, Trouble } from '../fcm/transport.js';
+import { defaultRetryWindowMs } from '../policy/retry.js';
+import type { Halt, Way } from './options.js';
+
+const probeEveryMs = 30_000;
+/** FCM that has never answered is more likely a wrong address or proxy than an outage. */
+const firstContactMs = 30_000;
+
+export interface LinkListener {
+  answers(answers: Answers): void;
+  changed(): void;
+}
+
+/** One route to FCM, and whether it works. While halted it probes, and recovers by itself. */
+export class Link {
+  halt: Halt | undefined;
+  trouble: Trouble | undefined;
+  inFlight = 0;
+  #way: Way | undefined;
+  #transport: Transport | undefined;
+  #answered = false;
+  #closed = false;
+  readonly #patience: Alarm;
+  readonly #nextProbe: Alarm;
+
+  constructor(
+    private readonly connect: () => Promise<Way>,
+    private readonly clock: Clock,
+    private readonly listener: LinkListener,
+  ) {
+    this.#patience = new Alarm(clock, () => this.trouble && this.#stop(this.trouble));
+    this.#nextProbe = new Alarm(clock, () => void this.#probe());
+    void this.#probe();
+  }
+
+  get usable(): boolean {
+    return !this.halt && !this.trouble;
+  }
+
+  free(): number {
+    return this.halt ? 0 : (this.#transport?.free() ?? 0);
+  }
+
+  want(requests: number): void {
+    this.#transport?.want(this.halt ? 0 : requests);
+  }
+
+  send(batch: RequestBatch): void {
+    this.inFlight += batch.bodies.length;
+    this.#transport?.send(batch);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#patience.clear();
+    this.#nextProbe.clear();
+    await this.#transport?.close();
+  }
+
+  #stop({ reason, detail = reason }: { reason: string; detail?: string }): void {
+    if (this.halt || this.#closed) return;
+    this.halt = { reason, detail };
+    this.#nextProbe.by(this.clock.monotonic() + probeEveryMs);
+    this.want(0);
+    this.listener.changed();
+  }
+
+  /** Opens a new transport: at first, and then whenever a probe shows that the cause of a halt has gone. */
+  async #probe(): Promise<void> {
+    try {
+      this.#way ??= await this.connect();
+      const verdict = this.halt && this.inFlight === 0 ? await this.#way.probe() : '';
+      const faulty = typeof verdict !== 'string' && ['project', 'unreachable', 'unsent'].includes(verdict.kind);
+      if (this.#closed) return;
+      if (faulty || this.inFlight > 0) return this.#nextProbe.by(this.clock.monotonic() + probeEveryMs);
+      void this.#transport?.close();
+      this.#transport = this.#open(this.#way);
+      this.halt = this.trouble = undefined;
+      this.listener.changed();
+    } catch (error) {
+      this.halt = undefined;
+      this.#stop({ reason: 'BAD_ROUTE', detail: messageOf(error) });
+    }
+  }
+
+  #open(way: Way): Transport {
+    return way.open({
+      answers: (answers) => {
+        this.inFlight -= answers.ids.length;
+        for (const verdict of answers.verdicts) {
+          if (typeof verdict === 'string' || verdict.status !== undefined) this.#answered = true;
+          if (typeof verdict !== 'string' && verdict.kind === 'project') this.#stop(verdict);
+        }
+        this.listener.answers(answers);
+      },
+      ready: () => this.listener.changed(),
+      trouble: (trouble) => {
+        this.trouble = trouble;
+        if (!trouble) this.#patience.clear();
+        else if (trouble.kind === 'project') this.#stop(trouble);
+        else this.#patience.by(this.clock.monotonic() + (this.#answered ? defaultRetryWindowMs : firstContactMs));
+        this.listener.changed();
+      },
+    });
+  }
+}

@@ -1,0 +1,102 @@
+import type { Refusal, Verdict } from '../fcm/transport.js';
+import { emptyHistogram, type Histogram, record } from '../policy/histogram.js';
+import { lanes } from '../policy/lanes.js';
+import type { QuotaRefusal } from '../policy/quota.js';
+import { askedWaitMs } from '../policy/retry.js';
+import { emptySample, type Sample } from '../policy/throttle.js';
+
+/** What one worker's requests have met since it started. */
+export interface Totals {
+  requests: number;
+  accepted: number;
+  /** By reason, such as `UNREGISTERED` or `TIMEOUT`. */
+  refusals: Record<string, number>;
+  /** Of the refusals, the 429s. */
+  throttled: number;
+  latency: Histogram;
+  latencySumMs: number;
+}
+
+/** What has happened since the last renewal. */
+export interface Window {
+  sentByLane: number[];
+  sample: Sample;
+  refusal?: QuotaRefusal;
+  /** For a rollout's guards. */
+  figures: { requests: number; errors: number; latency: Histogram };
+}
+
+const newWindow = (): Window => ({
+  sentByLane: lanes.map(() => 0),
+  sample: emptySample(),
+  figures: { requests: 0, errors: 0, latency: emptyHistogram() },
+});
+
+/** Reasons come from FCM's answers, so their number is not ours to trust. */
+const mostReasons = 50;
+const mostThrottledTargets = 5000;
+const forgetThrottledMs = 30_000;
+
+export class Meter {
+  readonly totals: Totals = {
+    requests: 0,
+    accepted: 0,
+    refusals: {},
+    throttled: 0,
+    latency: emptyHistogram(),
+    latencySumMs: 0,
+  };
+  window = newWindow();
+  #throttledTargets = new Set<string>();
+  #throttledSinceMs = 0;
+
+  /** Counts a request that reached FCM, or may have. `watched` is whether a rollout's guards judge it. */
+  count(target: string, verdict: Verdict, latencyMs: number, watched: boolean): void {
+    const { totals, window } = this;
+    totals.requests++;
+    totals.latencySumMs += latencyMs;
+    record(totals.latency, latencyMs);
+    const kind = typeof verdict === 'string' ? 'accepted' : verdict.kind;
+    if (typeof verdict === 'string') totals.accepted++;
+    else this.#countRefusal(verdict);
+
+    if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target))) window.sample.failed++;
+    else if (kind !== 'overload' && kind !== 'target-rate' && kind !== 'quota') {
+      window.sample.answered++;
+      window.sample.latencyMs += latencyMs;
+    }
+    if (!watched) return;
+    window.figures.requests++;
+    record(window.figures.latency, latencyMs);
+    if (kind === 'unclear' || kind === 'overload' || kind === 'quota' || kind === 'project' || kind === 'other-project')
+      window.figures.errors++;
+  }
+
+  #countRefusal(refusal: Refusal): void {
+    const { refusals } = this.totals;
+    const known = Object.hasOwn(refusals, refusal.reason);
+    const reason =
+      known || (/^[A-Z]/.test(refusal.reason) && Object.keys(refusals).length < mostReasons) ? refusal.reason : 'OTHER';
+    refusals[reason] = (refusals[reason] ?? 0) + 1;
+    if (refusal.status === 429) this.totals.throttled++;
+    if (refusal.kind !== 'quota') return;
+    const waitMs = Math.max(askedWaitMs(refusal), this.window.refusal?.waitMs ?? 0);
+    this.window.refusal = { waitMs, quotaPerMinute: refusal.quotaPerMinute };
+  }
+
+  /** A 429 that does not say whom it is about is congestion only if it comes for many targets. */
+  #newlyThrottled(target: string): boolean {
+    const targets = this.#throttledTargets;
+    if (targets.has(target)) return false;
+    if (targets.size < mostThrottledTargets) targets.add(target);
+    return true;
+  }
+
+  takeWindow(nowMs: number): Window {
+    if (nowMs - this.#throttledSinceMs > forgetThrottledMs)
+      [this.#throttledTargets, this.#throttledSinceMs] = [new Set(), nowMs];
+    const { window } = this;
+    this.window = newWindow();
+    return window;
+  }
+}

@@ -1,0 +1,88 @@
+import type { Clock } from '../clock.js';
+import type { PushpaceError } from '../errors.js';
+import type { OpenTransport, Trouble, Verdict } from '../fcm/transport.js';
+import type { RolloutEvent, RolloutRoute } from '../policy/rollout/index.js';
+import type { Settings } from '../settings.js';
+import type { DeadToken } from '../store/dead.js';
+import type { BlockResults } from '../store/results.js';
+import type { Row } from '../store/rows.js';
+import type { Scope } from '../store/scope.js';
+
+export interface Timing {
+  /** Between passes of the gate. */
+  tickMs: number;
+  /** The least time between two commits of one kind, so that under load single sends share them. */
+  groupMs: number;
+  /** The longest that a result waits for a commit. */
+  flushMs: number;
+  /** How far ahead of the gate the intent to send is recorded. */
+  intentMs: number;
+  /** Sending waits while any result has gone unrecorded for this long. */
+  mostUnrecordedMs: number;
+  /** Between renewals of the lease while there is work. Idle, or in a large fleet, it is twice this. */
+  renewMs: number;
+  leaseMs: number;
+}
+
+export const defaultTiming: Timing = {
+  tickMs: 10,
+  groupMs: 4,
+  flushMs: 150,
+  intentMs: 200,
+  mostUnrecordedMs: 250,
+  renewMs: 500,
+  leaseMs: 5000,
+};
+
+/** One way to FCM. */
+export interface Way {
+  open: OpenTransport;
+  /** Tries one `validate_only` request, apart from any open transport. */
+  probe(): Promise<Verdict | Trouble>;
+}
+
+export interface Halt {
+  reason: string;
+  detail: string;
+}
+
+/** Results with the rows that they are for, in step. */
+export interface Recorded extends BlockResults {
+  rows: Row[];
+}
+
+/** FCM has made the fleet slow down. */
+export interface Throttled {
+  cause: 'quota' | 'errors' | 'latency' | 'outage';
+  ratePerSecond: number;
+  /** When a hold for the quota ends. */
+  untilMs?: number;
+}
+
+export interface EngineListener {
+  /** These are now in the store. Some may be `pending`: attempts that will be retried. */
+  recorded(results: Recorded[], dead: DeadToken[]): void;
+  /** This process's commit finished or halted the campaign. */
+  campaignEnded(campaign: number): void;
+  /** Told once the requests in flight have been answered and recorded, and with `undefined` on recovery. */
+  halted(halt: Halt | undefined): void;
+  throttled(throttled: Throttled): void;
+  rolloutMoved(event: RolloutEvent): void;
+  storeFailed(error: PushpaceError, passing: boolean): void;
+  /** After each renewal. `alone` means that nobody else can have recorded anything since the last. */
+  renewed(alone: boolean): void;
+}
+
+export interface EngineOptions {
+  scope: Scope;
+  project: string;
+  settings: Settings;
+  /** The way to FCM, or to a rollout's new route. */
+  connect(route?: RolloutRoute): Promise<Way>;
+  /** Work on this campaign alone. */
+  only?: number;
+  clock: Clock;
+  random(): number;
+  timing: Timing;
+  listener: EngineListener;
+}

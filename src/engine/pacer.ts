@@ -1,0 +1,86 @@
+import { fanoutBurst } from '../policy/forecast.js';
+import { Gate } from '../policy/gate.js';
+import { bulkLane, urgentLane } from '../policy/lanes.js';
+import { blackoutAt, quietUntilMs } from '../policy/quiet.js';
+import { creditCap } from '../policy/ramp.js';
+import { ceilingRps } from '../policy/rollout/index.js';
+import type { Settings } from '../settings.js';
+import type { Blackout } from '../values.js';
+import type { Flow } from './flow.js';
+import type { Grant } from './lease.js';
+
+/** Turns a grant into this process's gate, and says what else holds or slows each flow. */
+export class Pacer {
+  /** The one gate that every request passes. */
+  readonly gate = new Gate();
+  /** The monotonic time from which nothing may be written. */
+  notAfterMs = 0;
+  #grant: Grant | undefined;
+  #blackouts: Blackout[] = [];
+  readonly #caps = new Map<string, { gate: Gate; usedAtMs: number }>();
+
+  constructor(private readonly settings: Settings) {}
+
+  get probing(): boolean {
+    return this.#grant?.pace.throttle.outage ?? false;
+  }
+
+  grant(grant: Grant, notAfterMs: number, monotonicMs: number): void {
+    const { rate, ceiling } = grant.pace;
+    const mine = rate * grant.share;
+    this.#grant = grant;
+    this.notAfterMs = notAfterMs;
+    this.#blackouts = [
+      ...this.settings.blackouts,
+      ...(grant.controls.blackouts ?? []),
+      ...grant.others.flatMap(({ report }) => report.blackouts),
+    ];
+    this.gate.set(mine, rate === 0 ? 0 : creditCap(this.probing ? 0 : ceiling * grant.share, mine), monotonicMs);
+    for (const [name, { usedAtMs }] of this.#caps) if (monotonicMs - usedAtMs > 60_000) this.#caps.delete(name);
+  }
+
+  /** Shuts the gate until the next grant. */
+  shut(monotonicMs: number): void {
+    this.gate.set(0, 0, monotonicMs);
+  }
+
+  /** The caps that it has lately sent under. */
+  capsInUse(sinceMs: number): string[] {
+    return [...this.#caps].filter(([, { usedAtMs }]) => usedAtMs >= sinceMs).map(([name]) => name);
+  }
+
+  /** Sets `flow.open` and `flow.caps` for this moment. */
+  regulate(flow: Flow, nowMs: number, monotonicMs: number): void {
+    const grant = this.#grant;
+    const { job, lane } = flow;
+    const blackout = lane === bulkLane ? blackoutAt(this.#blackouts, nowMs) : undefined;
+    const quiet = lane === bulkLane && job.spec?.quietWindows === true && quietUntilMs(nowMs) !== undefined;
+    flow.open =
+      grant !== undefined && !grant.controls.paused && job.running && !job.halted && !quiet && blackout?.share !== 0;
+    flow.caps.length = 0;
+    if (!grant || !flow.open || (flow.size === 0 && !flow.more)) return;
+
+    const cap = (name: string, fleetRate: number, burst?: number) => {
+      const sharers = grant.others.reduce((count, { report }) => count + +report.caps.includes(name), 1);
+      const { gate } = this.#caps.get(name) ?? { gate: new Gate() };
+      this.#caps.set(name, { gate, usedAtMs: monotonicMs });
+      const rate = fleetRate / sharers;
+      gate.set(rate, Math.max((burst ?? 0) / sharers, creditCap(rate, rate)), monotonicMs);
+      flow.caps.push(gate);
+    };
+    if (job.rate !== null) cap(`campaign ${job.id}`, job.rate);
+    if (blackout) cap('blackout', grant.pace.ceiling * blackout.share);
+    if (flow.fanout) cap('fanout', this.settings.fanoutsPerSecond, fanoutBurst);
+    const { rollout } = grant;
+    if (lane !== urgentLane && rollout?.plan.use === 'grow' && rollout.state.position.phase !== 'done')
+      cap('rollout', ceilingRps(rollout.state, rollout.plan));
+  }
+
+  /** Urgent sends are never held by a rollout's ceiling, but they leave less of it for the rest. */
+  spend(flow: Flow, requests: number, monotonicMs: number): void {
+    this.gate.spend(requests);
+    for (const cap of flow.caps) cap.spend(requests);
+    const rollout = flow.lane === urgentLane ? this.#caps.get('rollout')?.gate : undefined;
+    if (rollout && rollout.available(monotonicMs) > -rollout.ratePerSecond) rollout.spend(requests);
+  }
+}
