@@ -1,0 +1,211 @@
+// From a request to a running campaign: read it whole, show what would happen, then start, resume or refuse.
+import { hash, randomBytes } from 'node:crypto';
+import { invalid, PushpaceError } from '../../errors.js';
+import { dropAudience } from '../../store/audiences.js';
+import {
+  type CampaignRecord,
+  insertCampaign,
+  listCampaigns,
+  moveCampaign,
+  setCampaignRate,
+} from '../../store/campaigns.js';
+import type { Sql } from '../../store/database.js';
+import { queueOf } from '../../store/rows.js';
+import { withScopeLock } from '../../store/scope.js';
+import { type CampaignStatus, findCampaign, statusOf } from './campaigns.js';
+import type { Context } from './context.js';
+import { type Intake, takeCampaignAudience } from './intake.js';
+import { readConditions } from './overview.js';
+import { type CampaignPlan, makePlan } from './plan.js';
+import { type CampaignRequest, checkRequest, type Order } from './request.js';
+import { makeSchedule } from './schedule.js';
+
+interface Draft {
+  order: Order;
+  intake: Intake;
+  fingerprint: string;
+}
+
+export interface Prepared {
+  /** For `launch` or `discard`, one of which must follow. */
+  draft: string;
+  plan: CampaignPlan;
+  /** The campaign that launching would carry on with, in place of a new one. With an id, it may have ended. */
+  earlier?: CampaignStatus;
+}
+
+const resumableForMs = 60 * 60_000;
+const tooSoonMs = 10 * 60_000;
+/** A start further back than this is more likely a wrong date than a late command. */
+const mostLateMs = 15 * 60_000;
+
+/** Key order is no part of a message's meaning. */
+const canonical = (value: unknown) =>
+  JSON.stringify(value, (_, item: unknown) =>
+    item && typeof item === 'object' && !Array.isArray(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item,
+  );
+
+export function draftOperations(context: Context) {
+  const { scope, project, destination } = context;
+  const drafts = new Map<string, Draft>();
+
+  async function planOf(order: Order, intake: Intake): Promise<CampaignPlan> {
+    const conditions = await readConditions(context);
+    return {
+      project,
+      destination,
+      ...makePlan(order, intake, makeSchedule(order, intake.summary, conditions), conditions),
+    };
+  }
+
+  /** The rules for running a command twice. */
+  async function findEarlier(sql: Sql, { order, fingerprint }: Draft): Promise<CampaignRecord | undefined> {
+    const nowMs = scope.db.now();
+    const unmatched = order.dryRun || (order.id === undefined && (order.again || !order.to));
+    const [earlier] = unmatched
+      ? []
+      : await listCampaigns(sql, scope, order.id === undefined ? { fingerprint } : { name: order.id });
+    const conflict = (what: string) => new PushpaceError('conflict', what);
+    if (earlier && order.id !== undefined) {
+      if (earlier.fingerprint === fingerprint) return earlier;
+      throw conflict(`The campaign "${order.id}" exists with another message or audience. Give this one a new id`);
+    }
+    if (earlier && earlier.state !== 'cancelled') {
+      const { name, state, activeAtMs, header, counts } = earlier;
+      const reached = counts.total - counts.skipped - counts.pending > 0;
+      if (state === 'finished') {
+        if (reached && nowMs - activeAtMs < tooSoonMs)
+          throw conflict(
+            `This message went to this audience within the last 10 minutes, as "${name}". To send it a second time, add --again`,
+          );
+      } else if (nowMs < header.deadlineMs) {
+        if (nowMs - activeAtMs < resumableForMs || !reached) return earlier;
+        throw conflict(
+          `The same campaign, "${name}", stopped over an hour ago with ${counts.pending} recipients pending. Finish it with "pushpace resume ${name}", or start afresh with --again`,
+        );
+      }
+    }
+    if (order.at !== undefined && order.at < nowMs - mostLateMs)
+      throw invalid(`at: ${new Date(order.at).toISOString()} is in the past`);
+    return undefined;
+  }
+
+  async function release({ audience, borrowed }: Intake): Promise<void> {
+    if (audience !== undefined && !borrowed) await dropAudience(scope, audience);
+  }
+
+  function take(id: string): Draft {
+    const draft = drafts.get(id);
+    if (!draft) throw new PushpaceError('not-found', 'That draft has been launched or discarded');
+    drafts.delete(id);
+    return draft;
+  }
+
+  async function begin(
+    trx: Sql,
+    { order, intake, fingerprint }: Draft,
+    conditions: Awaited<ReturnType<typeof readConditions>>,
+  ): Promise<string> {
+    const { summary, audience = 0, screenedAtMs } = intake;
+    const { cohorts, input, forecast, defaultZone } = makeSchedule(order, summary, conditions);
+    const stamp = `${new Date(conditions.nowMs).toISOString().slice(0, 16).replace(/[-:]/g, '').replace('T', '-')}-${randomBytes(3).toString('hex')}`;
+    // A dry run never takes an id, which the real send will want.
+    const name = order.dryRun ? `dry-${order.id ? `${order.id}-` : ''}${stamp}` : (order.id ?? stamp);
+    const { dryRun } = order;
+    const { quietWindows } = input;
+    await insertCampaign(trx, scope, {
+      name,
+      fingerprint: dryRun ? '' : fingerprint,
+      audience,
+      rate: input.rate,
+      total: summary.total,
+      cohorts: cohorts.map((cohort) => ({ ...cohort, queue: queueOf({ ...cohort, retry: false }) })),
+      header: {
+        lane: order.priority,
+        dryRun,
+        quietWindows,
+        startsAtMs: forecast.startMs,
+        plannedEndMs: forecast.endMs,
+        deadlineMs: Math.max(0, ...cohorts.map(({ deadlineMs }) => deadlineMs)),
+        skipped: summary.skipped,
+      },
+      spec: {
+        message: order.template?.source,
+        dryRun,
+        quietWindows,
+        atMostOnce: order.atMostOnce === true,
+        expires: order.expires !== undefined,
+        night: order.nightHours && { ...order.nightHours, zone: defaultZone ?? 'UTC' },
+        screenedAtMs,
+        files: summary.files,
+      },
+    });
+    return name;
+  }
+
+  return {
+    /** What would happen. It reads the audience, stores nothing and uses no network. */
+    async plan(request: CampaignRequest): Promise<CampaignPlan> {
+      const order = await checkRequest(request);
+      return planOf(order, await takeCampaignAudience(context, order, false));
+    },
+
+    /** Reads the audience whole into the store. Nothing is sent before `launch`. */
+    async prepare(request: CampaignRequest): Promise<Prepared> {
+      const order = await checkRequest(request);
+      const intake = await takeCampaignAudience(context, order, true);
+      try {
+        const [missing] = order.skipMissing ? [] : Object.entries(intake.preview.missing);
+        if (missing)
+          throw invalid(
+            `${missing[1].at} has no "${missing[0]}", which the message needs (${missing[1].count} such rows). Give it a default, as in {{ ${missing[0]} | default: "…" }}, or add --skip-missing`,
+          );
+        const fingerprint = hash(
+          'sha256',
+          `${canonical(order.template?.source)} ${intake.summary.fingerprint}`,
+          'base64url',
+        );
+        const draft = { order, intake, fingerprint };
+        const earlier = await findEarlier(scope.db.sql, draft);
+        const prepared = {
+          draft: randomBytes(9).toString('base64url'),
+          plan: await planOf(order, intake),
+          earlier: earlier && statusOf(earlier),
+        };
+        drafts.set(prepared.draft, draft);
+        return prepared;
+      } catch (error) {
+        await release(intake);
+        throw error;
+      }
+    },
+
+    /** Hands the campaign to the store, or sets the same earlier one running again. */
+    async launch(id: string): Promise<{ status: CampaignStatus; resumed: boolean }> {
+      const draft = take(id);
+      const conditions = await readConditions(context);
+      let kept = false;
+      try {
+        const { name, resumed } = await withScopeLock(scope, async (trx) => {
+          const earlier = await findEarlier(trx, draft);
+          if (!earlier) return { name: await begin(trx, draft, conditions), resumed: false };
+          await moveCampaign(trx, scope, earlier.id, 'running');
+          if (draft.order.rate !== undefined) await setCampaignRate(trx, earlier.id, draft.order.rate);
+          return { name: earlier.name, resumed: true };
+        });
+        kept = !resumed;
+        context.engine?.wake();
+        const status = statusOf(await findCampaign(scope, name));
+        if (!resumed && status.state === 'finished' && status.total === status.skipped)
+          context.emit({ type: 'campaign', status });
+        return { status, resumed };
+      } finally {
+        if (!kept) await release(draft.intake);
+      }
+    },
+
+    discard: async (id: string): Promise<void> => release(take(id).intake),
+  };
+}

@@ -1,0 +1,92 @@
+import type { EngineListener, Halt, Recorded, Throttled } from '../../engine/options.js';
+import type { PushpaceError } from '../../errors.js';
+import type { RolloutEvent } from '../../policy/rollout/index.js';
+import { listCampaigns, readSpec } from '../../store/campaigns.js';
+import type { DeadToken } from '../../store/dead.js';
+import { statusOf } from './campaigns.js';
+import type { Context } from './context.js';
+import { recipientResult } from './results.js';
+import type { SinglesDesk } from './singles.js';
+
+/** Turns what the engine tells into the service's events. */
+export class News implements EngineListener {
+  #outcomes = false;
+  #names = new Map<number, { name: string; files: string[] }>();
+  /** Events that need the store are told in order, behind each other. */
+  #telling = Promise.resolve();
+
+  constructor(
+    private readonly context: Context,
+    private readonly singles: SinglesDesk,
+  ) {}
+
+  reportOutcomes(on: boolean): void {
+    this.#outcomes = on;
+  }
+
+  told(): Promise<void> {
+    return this.#telling;
+  }
+
+  recorded(groups: Recorded[], tokens: DeadToken[]): void {
+    const { scope, emit } = this.context;
+    if (tokens.length > 0) emit({ type: 'dead', tokens });
+    this.singles.recorded(groups.filter(({ campaign }) => campaign === scope.singles));
+    if (!this.#outcomes) return;
+    for (const { campaign, rows, results } of groups) {
+      if (campaign === scope.singles) continue;
+      this.#tell(async () => {
+        const { name, files } = await this.#nameOf(campaign);
+        const settled = rows.flatMap((row, index) => {
+          const result = results[index];
+          return result && result.outcome !== 'pending' ? [recipientResult(row, result, files)] : [];
+        });
+        if (settled.length > 0) emit({ type: 'outcomes', campaign: name, results: settled });
+      });
+    }
+  }
+
+  campaignEnded(id: number): void {
+    const { scope, emit } = this.context;
+    this.#tell(async () => {
+      for (const campaign of await listCampaigns(scope.db.sql, scope, { id }))
+        emit({ type: 'campaign', status: statusOf(campaign) });
+    });
+  }
+
+  halted(halt: Halt | undefined): void {
+    this.context.emit(halt ? { type: 'halted', ...halt } : { type: 'recovered' });
+  }
+
+  throttled(throttled: Throttled): void {
+    this.context.emit({ type: 'throttled', ...throttled });
+  }
+
+  rolloutMoved(event: RolloutEvent): void {
+    this.context.emit({ type: 'rollout', event });
+  }
+
+  storeFailed({ message }: PushpaceError, passing: boolean): void {
+    this.context.emit({ type: 'store-failed', message, passing });
+  }
+
+  renewed(alone: boolean): void {
+    void this.singles.poll(alone);
+  }
+
+  #tell(work: () => Promise<void>): void {
+    // The engine reports a failing store. What it recorded can still be read later.
+    this.#telling = this.#telling.then(work).catch(() => {});
+  }
+
+  async #nameOf(id: number): Promise<{ name: string; files: string[] }> {
+    const { scope } = this.context;
+    const known = this.#names.get(id) ?? {
+      name: (await listCampaigns(scope.db.sql, scope, { id }))[0]?.name ?? '',
+      files: (await readSpec(scope, id)).files,
+    };
+    if (this.#names.size > 1000) this.#names.clear();
+    this.#names.set(id, known);
+    return known;
+  }
+}

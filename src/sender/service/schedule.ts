@@ -1,0 +1,91 @@
+// When each part of a campaign starts, how fast it may go, and when it ends.
+import { invalid } from '../../errors.js';
+import { type Cohort, type Forecast, type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
+import { smallCampaignSize } from '../../policy/quiet.js';
+import { envelopeOf } from '../../policy/ramp.js';
+import type { Settings } from '../../settings.js';
+import type { AudienceSummary } from '../../store/audiences.js';
+import type { Blackout } from '../../values.js';
+import type { Order } from './request.js';
+
+export interface Conditions {
+  nowMs: number;
+  quotaPerMinute: number;
+  blackouts: Blackout[];
+  settings: Settings;
+}
+
+export interface Schedule {
+  /** By the audience's cohort numbers. */
+  cohorts: (Cohort & { deadlineMs: number })[];
+  /** Stands in for rows with no known zone. */
+  defaultZone: string | undefined;
+  /** What the forecast was made from, for asking what else would have happened. */
+  input: ForecastInput;
+  forecast: Forecast;
+}
+
+const unstatedDeadlineMs = 24 * 60 * 60_000;
+
+export function makeSchedule(
+  order: Order,
+  summary: AudienceSummary,
+  { nowMs, quotaPerMinute, blackouts, settings }: Conditions,
+): Schedule {
+  const { zones, atLocal, nightHours, expires } = order;
+  const fromMs = Math.max(nowMs, order.at ?? nowMs);
+  const defaultZone = zones && (order.defaultZone ?? commonestZone(summary));
+  const cohorts = summary.cohorts.map(({ count, lane = order.priority, fanout, zone = defaultZone }): Cohort => {
+    const nightUntilMs =
+      zones && zone && nightHours ? (atMs: number) => zones.nightEndsAtMs(zone, nightHours, atMs) : undefined;
+    const askedMs = zones && zone && atLocal !== undefined ? zones.localStartMs(zone, atLocal, fromMs) : fromMs;
+    const deadlineMs = expires === undefined ? undefined : askedMs + expires;
+    return { count, lane, fanout, startMs: nightUntilMs?.(askedMs) ?? askedMs, deadlineMs, nightUntilMs };
+  });
+  const sendable = cohorts.reduce((sum, { count }) => sum + count, 0);
+  const input: ForecastInput = {
+    cohorts: sendable > 0 ? cohorts : [{ count: 0, lane: order.priority, fanout: false, startMs: fromMs }],
+    envelope: envelopeOf(quotaPerMinute, settings.ramp),
+    rate: order.rate,
+    fanoutsPerSecond: settings.fanoutsPerSecond,
+    quietWindows: settings.quietWindows && sendable > smallCampaignSize,
+    blackouts,
+  };
+  if (order.spread !== undefined && sendable > 0) input.rate = rateForSpread(input, order.spread);
+  const expected = forecast(input);
+  return {
+    cohorts: cohorts.map((cohort) => ({
+      ...cohort,
+      deadlineMs: cohort.deadlineMs ?? expected.endMs + unstatedDeadlineMs,
+    })),
+    defaultZone,
+    input,
+    forecast: expected,
+  };
+}
+
+function commonestZone({ cohorts }: AudienceSummary): string | undefined {
+  const counts = new Map<string, number>();
+  for (const { zone, count } of cohorts) if (zone) counts.set(zone, (counts.get(zone) ?? 0) + count);
+  const [commonest] = [...counts].sort((a, b) => b[1] - a[1]);
+  if (!commonest && cohorts.length > 0)
+    throw invalid('No row has a known time zone. Name the column with --zone-column, or give --default-zone');
+  return commonest?.[0];
+}
+
+/** The lowest rate at which the most rows that start together take no longer than the spread, ramp included. */
+function rateForSpread(input: ForecastInput, spreadMs: number): number | undefined {
+  const byStart = new Map<number, number>();
+  for (const { startMs, count } of input.cohorts) byStart.set(startMs, (byStart.get(startMs) ?? 0) + count);
+  const count = Math.max(...byStart.values());
+  const alone = {
+    ...input,
+    cohorts: [{ count, lane: 0, fanout: false, startMs: 0 }],
+    quietWindows: false,
+    blackouts: [],
+  };
+  const even = (count / spreadMs) * 1000;
+  return even >= input.envelope.ceiling
+    ? undefined
+    : leastEnough(even, input.envelope.ceiling, (rate) => forecast({ ...alone, rate }).endMs <= spreadMs);
+}
