@@ -1,0 +1,73 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startEmulator } from '../../src/emulator/index.js';
+import { openService } from '../../src/sender/service/index.js';
+import { checkSingle, Singles } from '../../src/sender/singles.js';
+import { resolveSettings } from '../../src/settings.js';
+
+// Each helper takes the test's own context, so that concurrent tests clean up after themselves.
+
+export function tempFolder({ onTestFinished }) {
+  const folder = mkdtempSync(join(tmpdir(), 'pushpace-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Resolves with the first truthy value. */
+export async function until(check, timeoutMs = 40_000) {
+  for (const giveUpAt = Date.now() + timeoutMs; Date.now() < giveUpAt; await sleep(20)) {
+    const value = await check();
+    if (value) return value;
+  }
+  throw new Error(`Still not so after ${timeoutMs} ms: ${check}`);
+}
+
+export async function emulatorFor({ onTestFinished }, options = {}) {
+  const emulator = await startEmulator(options);
+  onTestFinished(() => emulator.close());
+  return emulator;
+}
+
+export const hello = { notification: { title: 'Hello', body: 'There' } };
+
+/** A sending service in this process, with no ramp and no quiet windows unless asked. */
+export async function serviceFor({ onTestFinished }, emulator, options = {}, { start = true } = {}) {
+  const defaults = { endpoint: emulator.url, ca: emulator.ca, ramp: '0s', quietWindows: false, threads: 0 };
+  const service = await openService(resolveSettings({ options: { ...defaults, ...options } }));
+  onTestFinished(() => service.close());
+  const events = [];
+  service.listen((event) => events.push(event));
+  const singles = new Singles(service);
+  if (start) await service.start();
+
+  const launch = async (rows, request = {}) => {
+    const { draft } = await service.prepare({ message: hello, to: Array.isArray(rows) ? { rows } : rows, ...request });
+    return (await service.launch(draft)).status.id;
+  };
+  const results = async (id) => {
+    const all = [];
+    for await (const page of service.results(id)) all.push(...page);
+    return all;
+  };
+  return {
+    service,
+    events,
+    launch,
+    results,
+    /** Sends a campaign to its end. */
+    async run(rows, request = {}) {
+      const status = await service.wait(await launch(rows, request));
+      return { ...status, results: await results(status.id) };
+    },
+    send: (message, sendOptions = {}, stored = () => {}) =>
+      new Promise((settled, refused) =>
+        singles.add({ request: checkSingle(message, sendOptions), stored, settled, refused }),
+      ),
+  };
+}
+
+/** The tokens that the emulator would accept and never got. */
+export const lost = (emulator, tokens) =>
+  tokens.filter((token) => emulator.isLive(token) && emulator.ledger.deliveriesTo(token) === 0);
