@@ -57,7 +57,10 @@ export class Engine {
     this.#holdings = new Holdings(this.#parts, timing);
     this.#dispatcher = new Dispatcher(this.#parts, options.only === undefined);
     this.#nextPass = new Alarm(clock, () => this.#pass());
-    this.#nextStep = new Alarm(clock, () => void this.#step());
+    this.#nextStep = new Alarm(clock, () => {
+      const step = this.#step();
+      clock.standStill?.(step);
+    });
     this.#clerk = new Clerk(options, this.#parts, this.#holdings, this.#dispatcher, this.#regulate);
     this.wake();
   }

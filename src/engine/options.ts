@@ -8,6 +8,11 @@ import type { BlockResults } from '../store/results.js';
 import type { Row } from '../store/rows.js';
 import type { Scope } from '../store/scope.js';
 
+export interface EngineClock extends Clock {
+  /** Given each piece of work that may take real time, during which a virtual clock must not move. */
+  standStill?(work: Promise<unknown>): void;
+}
+
 export interface Timing {
   /** Between passes of the gate. */
   tickMs: number;
@@ -81,7 +86,7 @@ export interface EngineOptions {
   connect(route?: RolloutRoute): Promise<Way>;
   /** Work on this campaign alone. */
   only?: number;
-  clock: Clock;
+  clock: EngineClock;
   random(): number;
   timing: Timing;
   listener: EngineListener;

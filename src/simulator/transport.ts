@@ -1,0 +1,105 @@
+import type { Clock } from '../clock.js';
+import type { FcmModel, ModelAnswer } from '../emulator/model.js';
+import { readAnswer } from '../fcm/answer.js';
+import type { Answers, RequestBatch, Transport, TransportListener, Trouble, Verdict } from '../fcm/transport.js';
+
+export const project = 'demo-project';
+const streamsPerConnection = 100;
+const mostStreams = 10_000;
+const connectMs = 50;
+/** Answers come back in batches, as they do from the real threads. */
+const answerGrainMs = 5;
+
+/** A request as FCM saw it. `atMs` is wall time. */
+export type Watcher = (body: string, answer: ModelAnswer, atMs: number) => void;
+
+/** One FCM, as any number of transports reach it. */
+export class VirtualFcm {
+  readonly watchers: Watcher[] = [];
+  readonly transports = new Set<VirtualTransport>();
+  /** While set, no connection can be made or used. */
+  trouble: Trouble | undefined;
+
+  constructor(readonly model: FcmModel) {}
+
+  setTrouble(trouble: Trouble | undefined): void {
+    this.trouble = trouble;
+    for (const { listener } of this.transports) listener.trouble(trouble);
+  }
+
+  /** What a client that waits `timeoutMs` makes of one request, and when. */
+  exchange(body: string, nowMs: number, timeoutMs: number): { verdict: Verdict; latencyMs: number } {
+    const answer = this.model.handle({ project, body }, nowMs);
+    for (const watcher of this.watchers) watcher(body, answer, nowMs);
+    const { kind, status, headers, latencyMs } = answer;
+    if (kind === 'hang' || kind === 'headers-only' || latencyMs > timeoutMs)
+      return { verdict: { kind: 'unclear', reason: 'TIMEOUT' }, latencyMs: timeoutMs };
+    if (kind === 'answer')
+      return { verdict: readAnswer(status, answer.body, headers['retry-after'], nowMs + latencyMs), latencyMs };
+    const unsent = kind === 'refuse-stream';
+    return { verdict: { kind: unsent ? 'unsent' : 'unclear', reason: unsent ? 'REFUSED_STREAM' : 'CUT' }, latencyMs };
+  }
+}
+
+/** A pool of connections that opens more, after a delay, when its streams run short. */
+export class VirtualTransport implements Transport {
+  #streams = 0;
+  #inFlight = 0;
+  #connecting = false;
+  #closed = false;
+  readonly #due = new Map<number, Answers>();
+
+  constructor(
+    private readonly fcm: VirtualFcm,
+    private readonly clock: Clock,
+    private readonly timeoutMs: number,
+    readonly listener: TransportListener,
+  ) {
+    fcm.transports.add(this);
+    if (fcm.trouble) clock.after(connectMs, () => listener.trouble(fcm.trouble));
+  }
+
+  free(): number {
+    return this.fcm.trouble ? 0 : this.#streams - this.#inFlight;
+  }
+
+  want(requests: number): void {
+    const connections = Math.ceil(((this.#inFlight + requests) * 1.25) / streamsPerConnection);
+    const streams = Math.min(mostStreams, connections * streamsPerConnection);
+    if (requests === 0 || this.#connecting || streams <= this.#streams) return;
+    this.#connecting = true;
+    this.clock.after(connectMs, () => {
+      [this.#streams, this.#connecting] = [streams, false];
+      if (!this.#closed) this.listener.ready();
+    });
+  }
+
+  send({ firstId, bodies }: RequestBatch): void {
+    const [nowMs, monotonicMs] = [this.clock.now(), this.clock.monotonic()];
+    this.#inFlight += bodies.length;
+    bodies.forEach((body, index) => {
+      const { verdict, latencyMs } = this.fcm.exchange(body, nowMs, this.timeoutMs);
+      const atMs = Math.ceil((monotonicMs + Math.max(1, latencyMs)) / answerGrainMs) * answerGrainMs;
+      const answers = this.#due.get(atMs) ?? this.#answersAt(atMs);
+      answers.ids.push(firstId + index);
+      answers.verdicts.push(verdict);
+      answers.latenciesMs.push(latencyMs);
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.fcm.transports.delete(this);
+  }
+
+  #answersAt(atMs: number): Answers {
+    const answers: Answers = { ids: [], verdicts: [], latenciesMs: [] };
+    this.#due.set(atMs, answers);
+    this.clock.after(atMs - this.clock.monotonic(), () => {
+      this.#due.delete(atMs);
+      this.#inFlight -= answers.ids.length;
+      if (!this.#closed) this.listener.answers(answers);
+    });
+    return answers;
+  }
+}
