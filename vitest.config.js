@@ -7,6 +7,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     // Most slow tests wait on sockets and timers, so more files than cores can run at once.
     maxWorkers: 3,
+    maxConcurrency: 20,
     env: { METADATA_SERVER_DETECTION: 'none' },
   },
 });

@@ -14,13 +14,13 @@ export interface ByteSource {
 }
 
 /** Every pattern is resolved before the first file is read, so that a mistyped one fails at once. */
-export async function openFiles(patterns: string[]): Promise<ByteSource[]> {
+export async function openFiles(patterns: string[], names: string[] = []): Promise<ByteSource[]> {
   if (patterns.length === 0) throw invalid('No audience file was given.');
-  const paths = new Map<string, string>();
-  for (const pattern of patterns) {
-    for (const path of await expand(pattern)) paths.set(resolve(path), path);
+  const paths = new Map<string, ByteSource>();
+  for (const [index, pattern] of patterns.entries()) {
+    for (const path of await expand(pattern)) paths.set(resolve(path), openFile(path, names[index]));
   }
-  return [...paths.values()].map(openFile);
+  return [...paths.values()];
 }
 
 async function expand(pattern: string): Promise<string[]> {
@@ -38,8 +38,7 @@ async function expand(pattern: string): Promise<string[]> {
   return paths.sort();
 }
 
-export function openFile(path: string): ByteSource {
-  const name = path === '-' ? 'stdin' : path;
+export function openFile(path: string, name = path === '-' ? 'stdin' : path): ByteSource {
   async function* read(): AsyncGenerator<Uint8Array> {
     try {
       yield* path === '-' ? process.stdin : createReadStream(path, { highWaterMark: chunkBytes });

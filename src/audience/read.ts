@@ -21,7 +21,7 @@ export function readAudience(source: AudienceSource, options: ReadOptions = {}):
 
   async function* read(): AsyncGenerator<Recipient[]> {
     if ('rows' in source) return yield* recordRecipients(numbered(source.rows), begin('rows'), options);
-    for (const file of 'files' in source ? await openFiles(source.files) : [source]) {
+    for (const file of 'files' in source ? await openFiles(source.files, source.names) : [source]) {
       yield* fileRecipients(contentOf(file), begin(file.name), options);
     }
   }

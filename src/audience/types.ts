@@ -1,8 +1,8 @@
 import type { Recipient } from '../message/recipient.js';
 
 export type AudienceSource =
-  /** Paths, globs, or `-` for standard input. */
-  | { files: string[] }
+  /** Paths, globs, or `-` for standard input. `names` are what to call the paths in results and errors. */
+  | { files: string[]; names?: string[] }
   | { name: string; bytes: AsyncIterable<Uint8Array> }
   /** Strings or objects, say from a database cursor. */
   | { rows: Iterable<unknown> | AsyncIterable<unknown> };

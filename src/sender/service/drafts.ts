@@ -1,14 +1,8 @@
 // From a request to a running campaign: read it whole, show what would happen, then start, resume or refuse.
-import { hash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { invalid, PushpaceError } from '../../errors.js';
 import { dropAudience } from '../../store/audiences.js';
-import {
-  type CampaignRecord,
-  insertCampaign,
-  listCampaigns,
-  moveCampaign,
-  setCampaignRate,
-} from '../../store/campaigns.js';
+import { insertCampaign, moveCampaign, setCampaignRate } from '../../store/campaigns.js';
 import type { Sql } from '../../store/database.js';
 import { queueOf } from '../../store/rows.js';
 import { withScopeLock } from '../../store/scope.js';
@@ -18,7 +12,8 @@ import { type Intake, takeCampaignAudience } from './intake.js';
 import { readConditions } from './overview.js';
 import { type CampaignPlan, makePlan } from './plan.js';
 import { type CampaignRequest, checkRequest, type Order } from './request.js';
-import { makeSchedule } from './schedule.js';
+import { checkResumable, findEarlier, fingerprintOf } from './rerun.js';
+import { type Conditions, makeSchedule } from './schedule.js';
 
 interface Draft {
   order: Order;
@@ -34,19 +29,6 @@ export interface Prepared {
   earlier?: CampaignStatus;
 }
 
-const resumableForMs = 60 * 60_000;
-const tooSoonMs = 10 * 60_000;
-/** A start further back than this is more likely a wrong date than a late command. */
-const mostLateMs = 15 * 60_000;
-
-/** Key order is no part of a message's meaning. */
-const canonical = (value: unknown) =>
-  JSON.stringify(value, (_, item: unknown) =>
-    item && typeof item === 'object' && !Array.isArray(item)
-      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : item,
-  );
-
 export function draftOperations(context: Context) {
   const { scope, project, destination } = context;
   const drafts = new Map<string, Draft>();
@@ -60,38 +42,6 @@ export function draftOperations(context: Context) {
     };
   }
 
-  /** The rules for running a command twice. */
-  async function findEarlier(sql: Sql, { order, fingerprint }: Draft): Promise<CampaignRecord | undefined> {
-    const nowMs = scope.db.now();
-    const unmatched = order.dryRun || (order.id === undefined && (order.again || !order.to));
-    const [earlier] = unmatched
-      ? []
-      : await listCampaigns(sql, scope, order.id === undefined ? { fingerprint } : { name: order.id });
-    const conflict = (what: string) => new PushpaceError('conflict', what);
-    if (earlier && order.id !== undefined) {
-      if (earlier.fingerprint === fingerprint) return earlier;
-      throw conflict(`The campaign "${order.id}" exists with another message or audience. Give this one a new id`);
-    }
-    if (earlier && earlier.state !== 'cancelled') {
-      const { name, state, activeAtMs, header, counts } = earlier;
-      const reached = counts.total - counts.skipped - counts.pending > 0;
-      if (state === 'finished') {
-        if (reached && nowMs - activeAtMs < tooSoonMs)
-          throw conflict(
-            `This message went to this audience within the last 10 minutes, as "${name}". To send it a second time, add --again`,
-          );
-      } else if (nowMs < header.deadlineMs) {
-        if (nowMs - activeAtMs < resumableForMs || !reached) return earlier;
-        throw conflict(
-          `The same campaign, "${name}", stopped over an hour ago with ${counts.pending} recipients pending. Finish it with "pushpace resume ${name}", or start afresh with --again`,
-        );
-      }
-    }
-    if (order.at !== undefined && order.at < nowMs - mostLateMs)
-      throw invalid(`at: ${new Date(order.at).toISOString()} is in the past`);
-    return undefined;
-  }
-
   async function release({ audience, borrowed }: Intake): Promise<void> {
     if (audience !== undefined && !borrowed) await dropAudience(scope, audience);
   }
@@ -103,11 +53,7 @@ export function draftOperations(context: Context) {
     return draft;
   }
 
-  async function begin(
-    trx: Sql,
-    { order, intake, fingerprint }: Draft,
-    conditions: Awaited<ReturnType<typeof readConditions>>,
-  ): Promise<string> {
+  async function begin(trx: Sql, { order, intake, fingerprint }: Draft, conditions: Conditions): Promise<string> {
     const { summary, audience = 0, screenedAtMs } = intake;
     const { cohorts, input, forecast, defaultZone } = makeSchedule(order, summary, conditions);
     const stamp = `${new Date(conditions.nowMs).toISOString().slice(0, 16).replace(/[-:]/g, '').replace('T', '-')}-${randomBytes(3).toString('hex')}`;
@@ -162,13 +108,9 @@ export function draftOperations(context: Context) {
           throw invalid(
             `${missing[1].at} has no "${missing[0]}", which the message needs (${missing[1].count} such rows). Give it a default, as in {{ ${missing[0]} | default: "…" }}, or add --skip-missing`,
           );
-        const fingerprint = hash(
-          'sha256',
-          `${canonical(order.template?.source)} ${intake.summary.fingerprint}`,
-          'base64url',
-        );
-        const draft = { order, intake, fingerprint };
-        const earlier = await findEarlier(scope.db.sql, draft);
+        const draft = { order, intake, fingerprint: fingerprintOf(order, intake.summary) };
+        const earlier = await findEarlier(scope.db.sql, scope, draft);
+        if (earlier) await checkResumable(scope, earlier, order);
         const prepared = {
           draft: randomBytes(9).toString('base64url'),
           plan: await planOf(order, intake),
@@ -189,7 +131,7 @@ export function draftOperations(context: Context) {
       let kept = false;
       try {
         const { name, resumed } = await withScopeLock(scope, async (trx) => {
-          const earlier = await findEarlier(trx, draft);
+          const earlier = await findEarlier(trx, scope, draft);
           if (!earlier) return { name: await begin(trx, draft, conditions), resumed: false };
           await moveCampaign(trx, scope, earlier.id, 'running');
           if (draft.order.rate !== undefined) await setCampaignRate(trx, earlier.id, draft.order.rate);

@@ -1,0 +1,74 @@
+// The rules for running a command twice.
+import { hash } from 'node:crypto';
+import { invalid, PushpaceError } from '../../errors.js';
+import type { AudienceSummary } from '../../store/audiences.js';
+import { type CampaignRecord, listCampaigns, readSpec } from '../../store/campaigns.js';
+import type { Sql } from '../../store/database.js';
+import type { Scope } from '../../store/scope.js';
+import type { Order } from './request.js';
+
+const resumableForMs = 60 * 60_000;
+const tooSoonMs = 10 * 60_000;
+/** A start further back than this is more likely a wrong date than a late command. */
+const mostLateMs = 15 * 60_000;
+
+const conflict = (message: string) => new PushpaceError('conflict', message);
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (!value || typeof value !== 'object' || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** The same for the same message to the same audience. Resending an earlier campaign's rows is not that campaign again. */
+export function fingerprintOf({ template, to }: Order, audience: AudienceSummary): string {
+  const resent = to && 'campaign' in to ? to.campaign : undefined;
+  return hash('sha256', JSON.stringify([template?.source, audience.fingerprint, resent], sortKeys), 'base64url');
+}
+
+/** The campaign to carry on with, or `undefined` to start a new one. Throws when neither is safe. */
+export async function findEarlier(
+  sql: Sql,
+  scope: Scope,
+  { order, fingerprint }: { order: Order; fingerprint: string },
+): Promise<CampaignRecord | undefined> {
+  const { id, at } = order;
+  const nowMs = scope.db.now();
+  const alwaysNew = order.dryRun || (id === undefined && (order.again || !order.to));
+  const [earlier] = alwaysNew ? [] : await listCampaigns(sql, scope, id === undefined ? { fingerprint } : { name: id });
+  if (earlier && id !== undefined) {
+    if (earlier.fingerprint === fingerprint) return earlier;
+    throw conflict(`The campaign "${id}" exists with another message or audience. Give this one a new id`);
+  }
+  if (earlier) {
+    const { name, state, activeAtMs, header, counts } = earlier;
+    const begun = counts.total > counts.skipped + counts.pending + counts.cancelled;
+    if (state === 'finished' || state === 'cancelled') {
+      if (begun && nowMs - activeAtMs < tooSoonMs) {
+        const whom = state === 'finished' ? 'this audience' : 'part of this audience';
+        throw conflict(
+          `This message went to ${whom} within the last 10 minutes, as "${name}". To send it a second time, add --again`,
+        );
+      }
+    } else if (nowMs < header.deadlineMs) {
+      if (!begun || nowMs - activeAtMs < resumableForMs) return earlier;
+      throw conflict(
+        `The same campaign, "${name}", stopped over an hour ago with ${counts.pending} recipients pending. Finish it with "pushpace resume ${name}", or start afresh with --again`,
+      );
+    }
+  }
+  if (at !== undefined && at < nowMs - mostLateMs) throw invalid(`at: ${new Date(at).toISOString()} is in the past`);
+  return undefined;
+}
+
+/** A resumed campaign keeps its own options, so it must not do what this command has asked to avoid. */
+export async function checkResumable(scope: Scope, earlier: CampaignRecord, order: Order): Promise<void> {
+  if (earlier.counts.pending === 0) return;
+  const refuse = (difference: string) =>
+    conflict(
+      `The same campaign, "${earlier.name}", is unfinished and ${difference}. Finish it as it is with "pushpace resume ${earlier.name}", or cancel it first`,
+    );
+  if ((order.at ?? 0) > Math.max(scope.db.now(), earlier.header.startsAtMs))
+    throw refuse('would go sooner than --at says');
+  if (order.atMostOnce && !(await readSpec(scope, earlier.id)).atMostOnce)
+    throw refuse('was not started with --at-most-once');
+}

@@ -1,0 +1,222 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, test } from 'vitest';
+import { makeTokens } from '../../src/emulator/index.js';
+import { emulatorFor, hello, lost, serviceFor, tempFolder, until } from '../support/harness.js';
+
+const greeting = { notification: { title: 'Hi {{ name }}' } };
+const titles = (emulator) =>
+  Object.fromEntries(emulator.ledger.log.map(({ target, message }) => [target, message.notification.title]));
+
+describe.concurrent('controls', () => {
+  test('pause gives everything back, and resume sends each row once', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, { latencyMs: 50 });
+    const { launch, service } = await serviceFor(context, emulator);
+    const id = await launch(makeTokens(1500), { rate: 500, atMostOnce: true });
+    await until(() => emulator.ledger.requests > 200);
+    await service.pause(id);
+    await sleep(1000);
+    const sent = emulator.ledger.requests;
+    await sleep(1000);
+    expect(emulator.ledger.requests).toBe(sent);
+    expect(await service.status(id)).toMatchObject({ state: 'paused', accepted: sent });
+    await service.resume(id);
+    expect(await service.wait(id)).toMatchObject({ accepted: 1500, unknown: 0 });
+    expect(emulator.ledger.requests).toBe(1500);
+  });
+
+  test('cancel stops retries too, says who got it, and leaves other traffic alone', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, {
+      faults: [{ answer: 'internal', probability: 0.05, targetPrefix: 'a-' }],
+    });
+    const { launch, results, run, service } = await serviceFor(context, emulator);
+    const tokens = Array.from({ length: 5000 }, (_, index) => `a-${index}`);
+    const id = await launch(tokens, { rate: 400 });
+    const other = run(makeTokens(600), { rate: 50 });
+    await until(() => emulator.ledger.count(500) > 15);
+    await service.cancel(id);
+    const cancelledAt = Date.now();
+    const status = await service.wait(id);
+    expect(await other).toMatchObject({ accepted: 600 });
+
+    const rows = await results(id);
+    const last = Math.max(...tokens.flatMap((token) => emulator.ledger.attempts(token).map(({ at }) => at)));
+    expect(last).toBeLessThan(cancelledAt + 1000);
+    expect(
+      rows.filter(({ target, outcome }) => (outcome === 'accepted') !== (emulator.ledger.deliveriesTo(target) === 1)),
+    ).toEqual([]);
+    expect(status).toMatchObject({
+      state: 'cancelled',
+      pending: 0,
+      cancelled: 5000 - status.accepted,
+      maybeSent: emulator.ledger.count(500),
+    });
+    expect(rows.filter(({ maybeSent }) => maybeSent)).toHaveLength(status.maybeSent);
+  });
+
+  test('two senders given one job at once share it and its rate', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, { quotaPerMinute: 30_000, quotaWindowMs: 2000 });
+    const settings = { store: join(tempFolder(context), 's.db'), quotaPerMinute: 27_000 };
+    const tokens = makeTokens(3000);
+    const senders = await Promise.all([1, 2].map(() => serviceFor(context, emulator, settings)));
+    const [first, second] = await Promise.all(senders.map(({ run }) => run(tokens)));
+    expect(second.id).toBe(first.id);
+    expect(lost(emulator, tokens)).toEqual([]);
+    expect(emulator.ledger.requests).toBe(3000);
+  });
+
+  test('a second command does not resume a campaign against its own options', async (context) => {
+    const { launch } = await serviceFor(context, await emulatorFor(context), {}, { start: false });
+    const at = new Date(Date.now() + 3_600_000);
+    const id = await launch(['tok-a'], { at });
+    context.expect(await launch(['tok-a'], { at })).toBe(id);
+    await context.expect(launch(['tok-a'], { at: new Date(+at + 1000) })).rejects.toThrow(/sooner than --at/);
+    await context.expect(launch(['tok-a'], { atMostOnce: true })).rejects.toThrow(/not started with --at-most-once/);
+  });
+
+  test('pausing everything holds single sends too', async (context) => {
+    const emulator = await emulatorFor(context);
+    const { send, service } = await serviceFor(context, emulator);
+    await service.setControls({ paused: true });
+    const sending = send({ token: 'one' });
+    await sleep(1200);
+    context.expect(emulator.ledger.requests).toBe(0);
+    context.expect((await service.overview()).phase.kind).toBe('paused');
+    await service.setControls({ paused: false });
+    context.expect(await sending).toMatchObject({ outcome: 'accepted' });
+  });
+});
+
+describe.concurrent('single sends', () => {
+  test('a key sends once, and is refused for another message', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, { latencyMs: 30 });
+    const { send } = await serviceFor(context, emulator);
+    const once = () => send({ token: 'one', ...hello }, { key: 'k' });
+    const [first, second] = await Promise.all([once(), once()]);
+    expect([second, await once()]).toEqual([first, first]);
+    await expect(send({ token: 'two' }, { key: 'k' })).rejects.toMatchObject({ code: 'conflict' });
+    expect(emulator.ledger.requests).toBe(1);
+  });
+
+  test('a newer message supersedes one that waits for a retry', async (context) => {
+    const emulator = await emulatorFor(context, { ledger: 'full', faults: [{ answer: 'internal', count: 1 }] });
+    const { send } = await serviceFor(context, emulator);
+    const older = send({ token: 'one', data: { score: '1-0' } }, { replaceKey: 'match' });
+    await until(() => emulator.ledger.requests === 1);
+    await send({ token: 'one', data: { score: '2-0' } }, { replaceKey: 'match' });
+    context.expect(await older).toMatchObject({ outcome: 'cancelled', reason: 'superseded' });
+    context.expect(emulator.ledger.log.map(({ message }) => message.data.score)).toEqual(['1-0', '2-0']);
+  });
+
+  test('a lifetime of zero gets one attempt', async (context) => {
+    const emulator = await emulatorFor(context, { faults: [{ answer: 'internal' }] });
+    const { send } = await serviceFor(context, emulator);
+    context
+      .expect(await send({ token: 'one', android: { ttl: '0s' } }))
+      .toMatchObject({ outcome: 'expired', attempts: 1 });
+  });
+
+  test('a full backlog refuses, and what was taken still expires behind a shut gate', async (context) => {
+    const emulator = await emulatorFor(context);
+    const { send, service } = await serviceFor(context, emulator, { maxBacklog: 2 });
+    await service.setControls({ paused: true });
+    let stored = 0;
+    const taken = ['a', 'b'].map((token) => send({ token }, { expires: '2s' }, () => stored++));
+    await until(() => stored === 2);
+    await context.expect(send({ token: 'c' })).rejects.toMatchObject({ code: 'backlog-full' });
+    context.expect((await Promise.all(taken)).map(({ outcome }) => outcome)).toEqual(['expired', 'expired']);
+    context.expect(emulator.ledger.requests).toBe(0);
+  });
+});
+
+describe.concurrent('audiences', () => {
+  test('rows are filtered, excluded, de-duplicated and personalised', async (context) => {
+    const emulator = await emulatorFor(context, { ledger: 'full' });
+    const exclude = join(tempFolder(context), 'out.txt');
+    writeFileSync(exclude, 'tok-c\n');
+    const { run } = await serviceFor(context, emulator);
+    const rows = [
+      ['a', 'pro'],
+      ['b', 'free'],
+      ['c', 'pro'],
+      ['a', 'pro'],
+      ['d', 'pro'],
+    ].map(([name, plan]) => ({ token: `tok-${name}`, name, plan }));
+    const status = await run(rows, { message: greeting, where: ['plan=pro'], exclude: [exclude] });
+    context.expect(status.skippedBy).toEqual({ filtered: 1, excluded: 1, duplicate: 1 });
+    context.expect(titles(emulator)).toEqual({ 'tok-a': 'Hi a', 'tok-d': 'Hi d' });
+  });
+
+  test('a missing value sends nothing, unless its rows are to be skipped', async (context) => {
+    const emulator = await emulatorFor(context);
+    const { run } = await serviceFor(context, emulator);
+    const rows = [{ token: 'tok-a', name: 'A' }, { token: 'tok-b' }];
+    await context.expect(run(rows, { message: greeting })).rejects.toThrow(/rows:2 has no "name"/);
+    context.expect(emulator.ledger.requests).toBe(0);
+    context
+      .expect(await run(rows, { message: greeting, skipMissing: true }))
+      .toMatchObject({ accepted: 1, skipped: 1 });
+  });
+
+  test('a saved audience serves any message, and skips tokens that died since', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, { ledger: 'full' });
+    const { run, service } = await serviceFor(context, emulator);
+    await service.addAudience('all', {
+      rows: [
+        { token: 'tok-a', name: 'A', age: 9 },
+        { token: 'dead-b', name: 'B', age: 40 },
+        { token: 'tok-c', name: 'C', age: 40 },
+      ],
+    });
+    expect(await run({ saved: 'all' })).toMatchObject({ accepted: 2, dead: 1 });
+    const second = await run({ saved: 'all' }, { message: greeting });
+    expect(second).toMatchObject({ accepted: 2, skipped: 1 });
+    expect(titles(emulator)).toMatchObject({ 'tok-a': 'Hi A', 'tok-c': 'Hi C' });
+    expect(await run({ saved: 'all' }, { where: ['age<18'] })).toMatchObject({ accepted: 1, skipped: 2 });
+    await expect(run({ saved: 'all' }, { where: ['aeg<18'] })).rejects.toThrow(/no column "aeg"/);
+    expect(emulator.ledger.attempts('dead-b')).toHaveLength(1);
+
+    await service.removeAudience('all');
+    const kept = [];
+    for await (const page of service.results(second.id)) kept.push(...page);
+    expect(kept).toEqual(second.results);
+  });
+
+  test('resending leaves out rows that may have been sent, unless asked', async (context) => {
+    const emulator = await emulatorFor(context, { faults: [{ answer: 'internal', count: 1 }] });
+    const { run } = await serviceFor(context, emulator);
+    const { id } = await run(['tok-a'], { expires: '5s' });
+    context.expect(await run({ campaign: id, outcomes: ['expired'] })).toMatchObject({ total: 0 });
+    context
+      .expect(await run({ campaign: id, outcomes: ['expired'], includeMaybeSent: true }))
+      .toMatchObject({ accepted: 1 });
+  });
+
+  test('a dry run delivers nothing, finds dead tokens, and leaves its id free', async (context) => {
+    const emulator = await emulatorFor(context);
+    const { run } = await serviceFor(context, emulator);
+    await run(['tok-a', 'dead-b'], { id: 'spring', dryRun: true });
+    context.expect(emulator.ledger.deliveries).toBe(0);
+    context
+      .expect(await run(['tok-a', 'dead-b'], { id: 'spring' }))
+      .toMatchObject({ id: 'spring', accepted: 1, skipped: 1 });
+  });
+
+  test('a priority column sends its urgent rows first', async (context) => {
+    const emulator = await emulatorFor(context, { ledger: 'full' });
+    const { run } = await serviceFor(context, emulator);
+    const rows = Array.from({ length: 300 }, (_, index) => ({
+      token: `tok-${index}`,
+      tier: index < 250 ? 'bulk' : 'urgent',
+    }));
+    await run(rows, { priorityColumn: 'tier', rate: 200 });
+    const early = emulator.ledger.log.slice(0, 120).filter(({ target }) => Number(target.slice(4)) >= 250);
+    context.expect(early).toHaveLength(50);
+  });
+});

@@ -1,0 +1,200 @@
+// The whole sender over real sockets, judged by what the emulator saw.
+import { describe, test } from 'vitest';
+import { makeTokens } from '../../src/emulator/index.js';
+import { emulatorFor, hello, lost, serviceFor, until } from '../support/harness.js';
+
+const gaps = (attempts) => attempts.slice(1).map(({ at }, index) => at - attempts[index].at);
+
+describe.concurrent('sending through faults', () => {
+  test('accepts every live token, retries late enough, and never retries a final refusal', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, {
+      latencyMs: 20,
+      dead: 0.03,
+      malformed: 0.01,
+      otherProject: 0.01,
+      goawayEvery: 350,
+      faults: [
+        { answer: 'internal', probability: 0.02, firstAttempts: 1 },
+        { answer: 'unavailable', probability: 0.01, firstAttempts: 1, retryAfter: 13 },
+        { answer: 'html-502', count: 3 },
+        { answer: 'empty-body', count: 3 },
+        { answer: 'cut-off-json', count: 3 },
+        { answer: 'cut', targets: makeTokens(4000).slice(2000, 2001), count: 1 },
+      ].map((fault) => ({ ...fault, untilMs: 9000 })),
+    });
+    const tokens = makeTokens(4000);
+    const { run } = await serviceFor(context, emulator, { threads: 2, quotaPerMinute: 120_000 });
+    const { results, ...status } = await run(tokens);
+
+    expect(lost(emulator, tokens)).toEqual([]);
+    expect(emulator.connections.goaways).toBeGreaterThan(5);
+    expect(emulator.connections.cuts).toBe(1);
+    expect(results.map(({ target }) => target)).toEqual(tokens);
+    expect(status.accepted + status.dead + status.failed).toBe(4000);
+    let retried = 0;
+    for (const { target, outcome, maybeSent } of results) {
+      const attempts = emulator.ledger.attempts(target);
+      const fate = emulator.fateOf(target);
+      expect(outcome).toBe(emulator.isLive(target) ? 'accepted' : /project/i.test(fate) ? 'failed' : 'dead');
+      for (const [index, gap] of gaps(attempts).entries()) {
+        retried++;
+        expect(gap).toBeGreaterThanOrEqual(10_000);
+        // The only other reason for a second request is an answer that the cut swallowed.
+        if (attempts[index].status < 500) expect(maybeSent).toBe(true);
+      }
+      if (emulator.ledger.deliveriesTo(target) > 1) expect(maybeSent).toBe(true);
+    }
+    expect(retried).toBeGreaterThan(60);
+  });
+
+  test('waits as long as Retry-After says', async (context) => {
+    const emulator = await emulatorFor(context, { faults: [{ answer: 'unavailable', retryAfter: 16, count: 1 }] });
+    const { send } = await serviceFor(context, emulator);
+    context.expect(await send({ token: 'one', ...hello })).toMatchObject({ outcome: 'accepted', attempts: 2 });
+    context.expect(gaps(emulator.ledger.attempts('one'))[0]).toBeGreaterThanOrEqual(16_000);
+  });
+
+  test('resends a delivered 503 under the same replace keys, and counts the possible duplicate', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, {
+      ledger: 'full',
+      faults: [{ answer: 'unavailable', deliver: true, targets: ['b'], count: 1 }],
+    });
+    const { run } = await serviceFor(context, emulator);
+    const status = await run(['a', 'b']);
+    expect(status).toMatchObject({ accepted: 2, maybeSent: 1 });
+    const [first, second] = emulator.ledger.log.filter(({ target }) => target === 'b').map(({ message }) => message);
+    expect(first.android.notification.tag).toMatch(/./);
+    expect(first.apns.headers['apns-collapse-id']).toMatch(/./);
+    expect(second).toEqual(first);
+
+    await run(['c']);
+    expect(emulator.ledger.log.at(-1).message.android.notification.tag).not.toBe(first.android.notification.tag);
+  });
+
+  test('at most once, an unclear answer ends unknown and is not resent', async (context) => {
+    const emulator = await emulatorFor(context, { faults: [{ answer: 'unavailable', deliver: true, targets: ['b'] }] });
+    const { run } = await serviceFor(context, emulator);
+    const { results } = await run(['a', 'b'], { atMostOnce: true });
+    context.expect(results[1]).toMatchObject({ outcome: 'unknown', maybeSent: true, attempts: 1 });
+    context.expect(emulator.ledger.requests).toBe(2);
+  });
+
+  test('an answer after 12 s is one delivery', async (context) => {
+    const emulator = await emulatorFor(context, { latencyMs: 12_000 });
+    const { run } = await serviceFor(context, emulator);
+    context.expect(await run(makeTokens(20))).toMatchObject({ accepted: 20, maybeSent: 0 });
+    context.expect(emulator.ledger.requests).toBe(20);
+  });
+
+  test('a request that is never answered times out and is retried', async (context) => {
+    const emulator = await emulatorFor(context, { faults: [{ answer: 'hang', count: 5 }] });
+    const { run } = await serviceFor(context, emulator, { timeout: '10s' });
+    context.expect(await run(makeTokens(100))).toMatchObject({ accepted: 100, maybeSent: 5 });
+  });
+
+  test('500 go through late SETTINGS without one refused stream', async (context) => {
+    const emulator = await emulatorFor(context, { settingsDelayMs: 300, latencyMs: 100 });
+    const { run } = await serviceFor(context, emulator);
+    context.expect(await run(makeTokens(500))).toMatchObject({ accepted: 500, maybeSent: 0 });
+    context.expect(emulator.connections.protocolErrors).toBe(0);
+  });
+
+  test('renews short-lived and revoked access tokens, and loses nothing', async (context) => {
+    const emulator = await emulatorFor(context, { requireBearer: true, tokenLifetimeSeconds: 5 });
+    const tokens = makeTokens(700);
+    const { run } = await serviceFor(context, emulator, { credentials: emulator.serviceAccount() });
+    const running = run(tokens, { rate: 100 });
+    await until(() => emulator.ledger.deliveries > 100);
+    emulator.revokeAccessToken();
+    context.expect(await running).toMatchObject({ accepted: 700, maybeSent: 0 });
+    context.expect(emulator.ledger.count(401)).toBeGreaterThan(0);
+    context.expect(emulator.ledger.deliveries).toBe(700);
+  });
+
+  test('a bad APNs key fails those rows alone, and they can be sent again', async (context) => {
+    const { expect } = context;
+    const tokens = makeTokens(200);
+    const emulator = await emulatorFor(context, { badApnsKey: tokens.slice(0, 120) });
+    const { run, service } = await serviceFor(context, emulator);
+    const first = await run(tokens);
+    expect(first).toMatchObject({ state: 'finished', failed: 120, accepted: 80, dead: 0 });
+    expect(first.results[0].detail).toMatch(/APNs or web push key/);
+    expect(await service.countDeadTokens()).toBe(0);
+
+    emulator.update({ badApnsKey: [] });
+    expect(await run({ campaign: first.id, outcomes: ['failed'] })).toMatchObject({ total: 120, accepted: 120 });
+    expect(emulator.ledger.duplicates).toBe(0);
+  });
+});
+
+describe.concurrent("a campaign's own fault", () => {
+  test.for([
+    ['invalid-payload', /refused for the message itself/],
+    ['sender-id-mismatch', /other than demo-project/],
+    ['invalid-token', /not FCM tokens/],
+  ])('%s for nearly all halts it with no row spent', async ([answer, cause], context) => {
+    const { expect } = context;
+    const tokens = makeTokens(3000);
+    const emulator = await emulatorFor(context, { latencyMs: 20, faults: [{ answer, targets: tokens.slice(2) }] });
+    const { run, service } = await serviceFor(context, emulator);
+    const halted = await run(tokens);
+    expect(halted).toMatchObject({ state: 'halted', accepted: 2, pending: 2998, dead: 0, failed: 0 });
+    expect(halted.cause).toMatch(cause);
+    expect(await service.countDeadTokens()).toBe(0);
+    expect(emulator.ledger.requests).toBe(50);
+
+    emulator.update({ faults: [] });
+    await service.resume(halted.id);
+    expect(await service.wait(halted.id)).toMatchObject({ state: 'finished', accepted: 3000 });
+    expect(emulator.ledger.duplicates).toBe(0);
+  });
+
+  test('a bad file after a good one halts it too, and forcing it on records each refusal', async (context) => {
+    const { expect } = context;
+    const tokens = makeTokens(1200);
+    const emulator = await emulatorFor(context, { malformed: tokens.slice(600) });
+    const { run, service } = await serviceFor(context, emulator, { quotaPerMinute: 60_000 });
+    const halted = await run(tokens);
+    expect(halted).toMatchObject({ state: 'halted', dead: 0 });
+    await service.resume(halted.id, { force: true });
+    expect(await service.wait(halted.id)).toMatchObject({ state: 'finished', accepted: 600, dead: 600 });
+  });
+
+  test('a list that is nearly all unregistered, or too short to judge, is no fault', async (context) => {
+    const emulator = await emulatorFor(context);
+    const { run } = await serviceFor(context, emulator);
+    const named = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
+    context.expect(await run(named('dead', 200))).toMatchObject({ state: 'finished', dead: 200 });
+    context.expect(await run(named('malformed', 49))).toMatchObject({ state: 'finished', dead: 49 });
+  });
+});
+
+describe.concurrent("the project's fault", () => {
+  test.for(['permission-denied', 'api-disabled', 'not-found'])(
+    '%s halts everything and spends no row',
+    async (answer, context) => {
+      const { expect } = context;
+      const emulator = await emulatorFor(context, { faults: [{ answer }] });
+      const { launch, results, send, service } = await serviceFor(context, emulator);
+      const id = await launch(makeTokens(300));
+      await expect(service.wait(id)).rejects.toMatchObject({ code: 'halted' });
+      await expect(send({ token: 'one' })).rejects.toMatchObject({ code: 'halted' });
+      await service.stop();
+      expect(
+        (await results(id)).filter((row) => row.outcome !== 'pending' || row.attempts > 0 || row.maybeSent),
+      ).toEqual([]);
+      expect(emulator.ledger.requests).toBeLessThanOrEqual(50);
+    },
+  );
+
+  test('a deleted key halts with both likely causes', async (context) => {
+    const emulator = await emulatorFor(context, { tokenFailure: 'invalid_grant' });
+    const { launch, service } = await serviceFor(context, emulator, { credentials: emulator.serviceAccount() });
+    const id = await launch(makeTokens(10));
+    await context.expect(service.wait(id)).rejects.toThrow(/clock/);
+    context.expect(await service.status(id)).toMatchObject({ pending: 10 });
+    context.expect(emulator.ledger.requests).toBe(0);
+  });
+});
