@@ -1,0 +1,108 @@
+// Opens the service that a command works on: the store's own, or a remote server's.
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import { invalid, PushpaceError } from '../errors.js';
+import type { CampaignStatus, Service } from '../sender/service/index.js';
+import { isFileStore, type Loaded, loadSettings } from './options.js';
+import { say } from './output.js';
+import { exitOnSignal } from './signals.js';
+
+/** What a local service and a remote server both do. Only a local one sends from this process. */
+export type Door = Pick<
+  Service,
+  | 'project'
+  | 'destination'
+  | 'plan'
+  | 'prepare'
+  | 'launch'
+  | 'discard'
+  | 'status'
+  | 'campaigns'
+  | 'pause'
+  | 'resume'
+  | 'cancel'
+  | 'setRate'
+  | 'wait'
+  | 'results'
+  | 'overview'
+  | 'addAudience'
+  | 'audiences'
+  | 'removeAudience'
+  | 'deadTokens'
+  | 'countDeadTokens'
+  | 'clearDeadTokens'
+  | 'rollout'
+  | 'startRollout'
+  | 'steerRollout'
+  | 'clearRollout'
+  | 'close'
+> &
+  Partial<Pick<Service, 'start' | 'stop'>>;
+
+export type Opener = (loaded: Loaded) => Promise<Door>;
+
+/** The project and destination that sending with these settings would use. */
+export async function toSend({ settings }: Pick<Loaded, 'settings'>): Promise<Service> {
+  return (await import('../sender/service/index.js')).openService(settings);
+}
+
+export const isNotFound = (error: unknown) => error instanceof PushpaceError && error.code === 'not-found';
+
+/**
+ * What the store already holds, with no key or network: the place of this campaign, or else of the latest. It makes
+ * no store. Where there is nothing yet, an empty one in memory answers.
+ */
+export function toLook(campaign?: string, { sameDestination = false, quiet = false } = {}): Opener {
+  return async ({ settings, given }) => {
+    const { openService } = await import('../sender/service/index.js');
+    const anyDestination = !sameDestination && !given('endpoint') && !given('destination');
+    if (isFileStore(settings.store) && !existsSync(settings.store)) {
+      const absent = `There is no store at ${settings.store}`;
+      if (campaign !== undefined) throw new PushpaceError('not-found', `${absent}, so no campaign "${campaign}"`);
+      if (!quiet) say(`${absent} yet.`);
+    } else {
+      try {
+        return await openService(settings, { fromStore: { campaign, anyDestination } });
+      } catch (error) {
+        if (campaign !== undefined || !isNotFound(error)) throw error;
+      }
+    }
+    const projectId = settings.projectId ?? (settings.credentials ? undefined : unnamedProject);
+    return openService({ ...settings, store: ':memory:', projectId }, { fromStore: {} });
+  };
+}
+
+/** Stands in where no project has been named and none is needed. */
+export const unnamedProject = 'your-project';
+
+async function toServer(url: string, _loaded: Loaded): Promise<Door> {
+  throw invalid(`${url} cannot be driven: this build has no client for a server`);
+}
+
+export async function withDoor(
+  command: Command,
+  open: Opener,
+  use: (door: Door, loaded: Loaded) => Promise<void>,
+): Promise<void> {
+  exitOnSignal();
+  const loaded = await loadSettings(command);
+  const { server } = command.opts<{ server?: string }>();
+  const typedStore = command.getOptionValueSource('store') === 'cli';
+  if (server && typedStore) throw invalid('Give --server (or PUSHPACE_SERVER) or --store, not both');
+  const door = await (server ? toServer(server, loaded) : open(loaded));
+  try {
+    await use(door, loaded);
+  } finally {
+    await door.close();
+  }
+}
+
+/** The named campaign, or else the only unfinished one. */
+export async function chooseCampaign(door: Door, id: string | undefined): Promise<CampaignStatus> {
+  if (id !== undefined) return door.status(id);
+  const [only, ...others] = await door.campaigns({ states: ['running', 'paused', 'halted'], limit: 20 });
+  if (!only) throw new PushpaceError('not-found', 'No campaign is unfinished. `pushpace status` lists the latest');
+  if (others.length === 0) return only;
+  const listed = [only, ...others].map(({ id, state }) => `${id} (${state})`).join(', ');
+  throw invalid(`Several campaigns are unfinished, so name one: ${listed}`);
+}

@@ -1,0 +1,106 @@
+// The table of settings as flags, and the flags, variables and config file as settings.
+import { dirname, join, resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import { invalid } from '../errors.js';
+import { namesOf, resolveSettings, type Settings, settingTable } from '../settings.js';
+import { quoted } from './output.js';
+
+type SettingName = keyof Settings;
+const allSettings = Object.keys(settingTable) as SettingName[];
+/** Those that say which store, project and destination are meant. */
+export const placeSettings: SettingName[] = ['store', 'projectId', 'credentials', 'endpoint', 'destination'];
+
+/** Every setting is accepted, so that one set of flags serves every command. Only those `shown` are in the help. */
+export function addSettings(command: Command, shown: SettingName[] = allSettings): Command {
+  for (const name of allSettings) {
+    const { flag, describe } = settingTable[name];
+    command.addOption(new Option(flag, describe).helpGroup('Settings:').hideHelp(!shown.includes(name)));
+  }
+  return command.addOption(
+    new Option('--config <file>', 'JSON file of settings').env('PUSHPACE_CONFIG').helpGroup('Settings:'),
+  );
+}
+
+/** The settings, and `--server` for a command that can drive a remote one. */
+export function addSettingsAndServer(command: Command, shown?: SettingName[]): Command {
+  return addSettings(command, shown).addOption(
+    new Option('--server <url>', 'drive a running `pushpace serve`, with the key in PUSHPACE_API_KEY')
+      .env('PUSHPACE_SERVER')
+      .helpGroup('Settings:'),
+  );
+}
+
+/** The flags that were typed. Commander makes a `--no-x` true when it is absent, which would hide its variable. */
+export function typedFlags(command: Command): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(command.opts()).filter(([name]) => command.getOptionValueSource(name) === 'cli'),
+  );
+}
+
+export const isFileStore = (store: string) => store !== ':memory:' && !/^postgres(ql)?:\/\//.test(store);
+/** A key or certificate can be given in place of its file. */
+const isPath = (value: string) => value.length < 1000 && !/^\s*\{|-----BEGIN/.test(value);
+
+/** Settings from a config file, with their paths read from that file's folder. */
+export function withPathsFrom(folder: string, config: Record<string, unknown>): Record<string, unknown> {
+  const placed = { ...config };
+  for (const name of ['credentials', 'ca', 'store']) {
+    const value = config[name];
+    if (typeof value === 'string' && value.trim() && (name === 'store' ? isFileStore(value) : isPath(value)))
+      placed[name] = resolve(folder, value.trim());
+  }
+  return placed;
+}
+
+async function readConfig(path: string | undefined): Promise<Record<string, unknown>> {
+  if (!path) return {};
+  const config = await (await import('../audience/json-file.js')).readJsonFile(path);
+  if (typeof config !== 'object' || config === null || Array.isArray(config))
+    throw invalid(`${path} must hold one JSON object of settings`);
+  return config as Record<string, unknown>;
+}
+
+export interface Loaded {
+  settings: Settings & { store: string };
+  /** What the settings were resolved from, for resolving them again with more. */
+  sources: { flags: Record<string, unknown>; env: NodeJS.ProcessEnv; config: Record<string, unknown> };
+  /** Whether a flag, a variable or the config states it. */
+  given(name: SettingName): boolean;
+  /** The config's keys for `serve`, as written, and the folder that their paths start from. */
+  server: unknown;
+  projects: unknown;
+  configFolder: string;
+}
+
+export async function loadSettings(command: Command): Promise<Loaded> {
+  const path = command.opts<{ config?: string }>().config;
+  const configFolder = path ? dirname(resolve(path)) : process.cwd();
+  const { server, projects, ...rest } = await readConfig(path);
+  const sources = { flags: typedFlags(command), env: process.env, config: withPathsFrom(configFolder, rest) };
+  const settings = resolveSettings(sources);
+  const store =
+    settings.store ?? join((await import('env-paths')).default('pushpace', { suffix: '' }).data, 'pushpace.db');
+  const given = (name: SettingName) => {
+    const { camelCase, variable } = namesOf(settingTable[name].flag);
+    return Boolean(sources.flags[camelCase] ?? (sources.env[variable] || (rest[name] ?? rest[camelCase])));
+  };
+  return { settings: { ...settings, store }, sources, given, server, projects, configFolder };
+}
+
+/** The settings that were typed, to be typed again. Keys and passwords are left for the reader to fill in. */
+export function settingsAsTyped(command: Command): string[] {
+  const typed = typedFlags(command);
+  const flags = [...allSettings.map((name) => settingTable[name].flag), '--config', '--server'];
+  return flags.flatMap((flag) => {
+    const { option, camelCase } = namesOf(flag);
+    const value = typed[camelCase];
+    if (typeof value !== 'string') return value === undefined ? [] : [flag];
+    if (['credentials', 'ca'].includes(camelCase) && !isPath(value)) return [option, '…'];
+    return [option, quoted(value.replace(/(:\/\/[^:/]*:).*@/, '$1…@').replace(/([?&]\w*password=)[^&]*/gi, '$1…'))];
+  });
+}
+
+/** For an option that may be repeated. */
+export const collect = (value: string, before: string[] = []) => [...before, value];
+/** For an option that takes a list with commas, and may be repeated. */
+export const collectList = (value: string, before: string[] = []) => [...before, ...value.split(',')];

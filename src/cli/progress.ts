@@ -1,0 +1,106 @@
+// A campaign's progress: redrawn in place on a terminal, and a plain line every few seconds elsewhere.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { styleText } from 'node:util';
+import { envelopeOf } from '../policy/ramp.js';
+import { formatCount, formatDuration, formatRate, plain } from '../report/format.js';
+import type { CampaignStatus, Overview, Phase } from '../sender/service/index.js';
+import type { Door } from './door.js';
+import { say } from './output.js';
+import { countWords, phaseWords } from './words.js';
+
+const redrawMs = 500;
+const lineMs = 3000;
+/** A log gets a line this often while nothing changes, as through a night. */
+const stillLineMs = 60_000;
+const rateSpanMs = 2000;
+const barWidth = 30;
+const moving: Phase['kind'][] = ['ramping', 'full-rate', 'keeping-up', 'capped', 'slowed', 'sharing-quota'];
+const selfEvident: Phase['kind'][] = ['ramping', 'full-rate', 'keeping-up', 'capped', 'idle', 'waiting'];
+
+interface Reading {
+  status: CampaignStatus;
+  overview: Overview;
+  perSecond: number;
+}
+
+function leftMs({ status, overview, perSecond }: Reading, rampMs: number): number | undefined {
+  const { phase, ceiling, quotaPerMinute, nowMs } = overview;
+  if (!moving.includes(phase.kind) || perSecond <= 0)
+    return status.plannedEndMs > nowMs && phase.untilMs
+      ? Math.max(status.plannedEndMs, phase.untilMs) - nowMs
+      : undefined;
+  const top = Math.min(status.rate ?? ceiling, ceiling);
+  const { slope } = envelopeOf(quotaPerMinute, rampMs);
+  if (phase.kind !== 'ramping' || perSecond >= top || !Number.isFinite(slope))
+    return (1000 * status.pending) / perSecond;
+  const reached = Math.min(top, Math.sqrt(perSecond ** 2 + 2 * slope * status.pending));
+  const riseSeconds = (reached - perSecond) / slope;
+  return 1000 * (riseSeconds + Math.max(0, status.pending - (riseSeconds * (perSecond + reached)) / 2) / top);
+}
+
+function describe(reading: Reading, rampMs: number) {
+  const { status, overview, perSecond } = reading;
+  const [all, left] = [status.total - status.skipped, leftMs(reading, rampMs)];
+  const share = (all - status.pending) / Math.max(1, all);
+  const timeLeft = left === undefined ? [] : [`${formatDuration(Math.ceil(left / 1000) * 1000)} left`];
+  return {
+    share,
+    done: `${Math.floor(share * 100)}%  ${formatCount(all - status.pending)} of ${formatCount(all)}`,
+    pace: [formatRate(perSecond), phaseWords(overview.phase), ...timeLeft],
+    counts: countWords({ ...status, pending: 0 }),
+    why: selfEvident.includes(overview.phase.kind) ? [] : [plain(overview.phase.why)],
+  };
+}
+
+function frameOf({ share, done, pace, counts, why }: ReturnType<typeof describe>): string {
+  const tint = (style: 'green' | 'dim', text: string) => (process.stderr.hasColors() ? styleText(style, text) : text);
+  const filled = Math.floor(share * barWidth);
+  return [
+    '',
+    `  ${tint('green', '█'.repeat(filled))}${tint('dim', '░'.repeat(barWidth - filled))}  ${done}`,
+    `  ${pace.join(' · ')}`,
+    `  ${counts}`,
+    ...why.map((text) => `  ${tint('dim', text)}`),
+  ].join('\n');
+}
+
+/** Returns a function that takes the display down. */
+export function showProgress(door: Door, first: CampaignStatus, rampMs: number): () => void {
+  const live = process.stderr.isTTY && process.env.TERM !== 'dumb';
+  const ending = new AbortController();
+  const history = [{ atMs: performance.now(), pending: first.pending }];
+  let draw: ReturnType<typeof import('log-update').createLogUpdate> | undefined;
+  let last = { text: '', atMs: 0 };
+
+  async function update(): Promise<void> {
+    if (live) draw ??= (await import('log-update')).createLogUpdate(process.stderr, { showCursor: true });
+    const [status, overview, atMs] = [await door.status(first.id), await door.overview(), performance.now()];
+    if (ending.signal.aborted) return;
+    while (history.length > 1 && atMs - (history[1]?.atMs ?? 0) >= rateSpanMs) history.shift();
+    const before = history[0] ?? { atMs, pending: status.pending };
+    history.push({ atMs, pending: status.pending });
+    const words = describe(
+      { status, overview, perSecond: (1000 * (before.pending - status.pending)) / (atMs - before.atMs) },
+      rampMs,
+    );
+    if (draw) return draw(frameOf(words));
+    const text = `${status.pending} ${overview.phase.kind}`;
+    if (text === last.text && atMs - last.atMs < stillLineMs) return;
+    last = { text, atMs };
+    say([words.done, ...words.pace, words.counts, ...words.why].join(' | '));
+  }
+
+  void (async () => {
+    for (let waitMs = redrawMs * (live ? 1 : 3); !ending.signal.aborted; waitMs = live ? redrawMs : lineMs) {
+      // Whoever waits for the campaign reports a store or server that fails. The display only misses a frame.
+      await sleep(waitMs, undefined, { signal: ending.signal })
+        .then(update)
+        .catch(() => {});
+    }
+  })();
+
+  return () => {
+    if (!ending.signal.aborted) draw?.clear();
+    ending.abort();
+  };
+}

@@ -1,0 +1,153 @@
+// Sees a campaign through: send it or watch it, stop it on a signal, write its results and sum it up.
+import type { Command } from 'commander';
+import { invalid, messageOf, PushpaceError } from '../errors.js';
+import type { CampaignStatus, RecipientResult } from '../sender/service/index.js';
+import type { Door } from './door.js';
+import { openSink, type Sink, writeRecords } from './files.js';
+import { settingsAsTyped } from './options.js';
+import { errorJson, exitCodes, print, printJson, quoted, say, wantsJson } from './output.js';
+import { showProgress } from './progress.js';
+import { exitOnSignal, forgetNextSignal, nextSignal } from './signals.js';
+import { briefOf, counted, type Reasons, statusLines } from './words.js';
+
+export interface RunFlags {
+  results?: string;
+  detach?: boolean;
+  follow?: boolean;
+}
+
+export interface Run extends Pick<RunFlags, 'detach' | 'follow'> {
+  results?: Sink;
+  rampMs: number;
+  /** The command line that does `verb` to this campaign. */
+  commandFor(verb: string, id: string): string;
+}
+
+export function addRunOptions(command: Command): Command {
+  return command
+    .option('--results <file>', 'write one record per recipient: .ndjson or .csv')
+    .option('--detach', "hand over to the store's workers, and return")
+    .option('--follow', "hand over to the store's workers, and watch");
+}
+
+export async function runOf(command: Command, rampMs: number, inputs: () => Promise<string[]>): Promise<Run> {
+  const { results, detach, follow } = command.opts<RunFlags>();
+  if (detach && follow) throw invalid('Give --detach or --follow, not both');
+  if (detach && results)
+    throw invalid('With --detach there are no results yet. Get them later with `pushpace results`');
+  if (results === '-') throw invalid('--results needs a file. `pushpace results` prints them');
+  return {
+    detach,
+    follow,
+    rampMs,
+    results: results === undefined ? undefined : await openSink(results, undefined, await inputs()),
+    commandFor(verb, id) {
+      const more = verb === 'resume' && results ? ['--results', quoted(results)] : [];
+      return ['pushpace', verb, quoted(id), ...settingsAsTyped(command), ...more].join(' ');
+    },
+  };
+}
+
+const isOver = ({ state }: CampaignStatus) => state === 'finished' || state === 'cancelled';
+const troubled = ['failed', 'expired', 'unknown'] as const;
+const mostReasons = 100;
+
+function exitCodeOf(status: CampaignStatus): number {
+  if (!isOver(status)) return exitCodes.resumable;
+  const wanting =
+    status.state === 'cancelled' || status.total === status.skipped || troubled.some((name) => status[name] > 0);
+  return wanting ? exitCodes.incomplete : exitCodes.finished;
+}
+
+function tally(reasons: Reasons, page: RecipientResult[]): void {
+  for (const { outcome, reason, detail } of page) {
+    const known = reasons.get(outcome);
+    if (!known || reason === undefined) continue;
+    const entry = known.get(reason);
+    if (entry) entry.count++;
+    else if (known.size < mostReasons) known.set(reason, { count: 1, detail });
+  }
+}
+
+/** Reads the results once, and only if a file or a failure calls for it. */
+async function goThroughResults(door: Door, status: CampaignStatus, sink: Sink | undefined): Promise<Reasons> {
+  const reasons: Reasons = new Map(troubled.map((outcome) => [outcome, new Map()]));
+  if (sink) {
+    async function* tallied() {
+      for await (const page of door.results(status.id)) {
+        tally(reasons, page);
+        yield page;
+      }
+    }
+    const records = await writeRecords(sink, tallied(), (await import('../sender/export.js')).exportResults);
+    say(`Wrote ${counted(records, 'result')} to ${sink.path}.`);
+  } else if (isOver(status) && troubled.some((name) => status[name] > 0)) {
+    for await (const page of door.results(status.id, { outcomes: [...troubled] })) tally(reasons, page);
+  }
+  return reasons;
+}
+
+/** Returns when the campaign has stopped, for whatever cause, or when a signal has stopped this process's part in it. */
+async function attend(door: Door, status: CampaignStatus, run: Run, signal: Promise<'signal'>): Promise<void> {
+  if (!run.follow) await door.start?.({ only: status.id });
+  const hideProgress = showProgress(door, status, run.rampMs);
+  try {
+    const ended = await Promise.race([door.wait(status.id), signal]);
+    hideProgress();
+    if (ended !== 'signal' || run.follow) return;
+    say('Pausing: waiting for the requests in flight. Ctrl-C again exits at once.');
+    await Promise.all([door.pause(status.id), door.stop?.()]);
+  } finally {
+    hideProgress();
+    forgetNextSignal();
+    await door.stop?.();
+  }
+}
+
+function nextSteps({ id, state }: CampaignStatus, run: Run, failed: boolean): string[] {
+  if (state === 'running' && !failed)
+    return [`It goes on without this command. See it with: ${run.commandFor('status', id)}`];
+  const resume = `Resume it with: ${run.commandFor('resume', id)}`;
+  return state === 'halted' && !failed ? [resume, 'Add --force to carry on through these refusals.'] : [resume];
+}
+
+/** `begin` sets the campaign running. A signal that comes meanwhile is kept, and pauses it. */
+export async function runCampaign(door: Door, run: Run, begin: () => Promise<CampaignStatus>): Promise<void> {
+  const signal = nextSignal();
+  let status = await begin();
+  if (run.detach && !isOver(status)) {
+    if ((await door.overview()).workers.length === 0)
+      say('Warning: no worker is running. Start `pushpace worker` or `pushpace serve` on this store.');
+    return print(briefOf(status), `Handed over ${status.id}. See it with: ${run.commandFor('status', status.id)}`);
+  }
+  exitOnSignal(() => {
+    say(`Stopped at once. Carry on with: ${run.commandFor('resume', status.id)}`);
+    printJson({
+      ...briefOf(status),
+      error: { code: 'interrupted', message: 'Interrupted: the counts may be out of date' },
+    });
+  });
+
+  let failure: unknown;
+  const note = (error: unknown): undefined => {
+    failure ??= error;
+  };
+  if (!isOver(status)) await attend(door, status, run, signal).catch(note);
+  forgetNextSignal();
+  status = (await door.status(status.id).catch(note)) ?? status;
+  const reasons = await goThroughResults(door, status, run.results).catch((error: unknown) => {
+    // Rows past their retention only cost the summary its reasons.
+    if (run.results || !(error instanceof PushpaceError && error.code === 'not-found')) note(error);
+    return undefined;
+  });
+  // This process can no longer send, whatever the store says.
+  if (failure && status.state === 'running' && door.start) status = { ...status, state: 'halted' };
+
+  const lines = statusLines(status, reasons);
+  if (wantsJson) say(...lines);
+  print({ ...briefOf(status), error: failure ? errorJson(failure) : undefined }, ...lines);
+  if (failure) say(`pushpace: ${messageOf(failure)}`);
+  if (status.total === status.skipped) say('There was no one to send to.');
+  if (failure || !isOver(status)) say(...nextSteps(status, run, failure !== undefined));
+  process.exitCode = failure ? exitCodes.resumable : exitCodeOf(status);
+}

@@ -1,0 +1,54 @@
+import type { Command } from 'commander';
+import { invalid } from '../errors.js';
+import type { Prepared } from '../sender/service/index.js';
+import { type Door, toSend, withDoor } from './door.js';
+import { settingFiles } from './files.js';
+import { addSettingsAndServer } from './options.js';
+import { say } from './output.js';
+import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
+import { addRunOptions, runCampaign, runOf } from './run.js';
+import { counted, factLines, placeWords, planFacts, remarkLines } from './words.js';
+
+type Flags = RequestFlags & { yes?: boolean };
+
+const mostUnasked = 1000;
+
+export function register(program: Command): void {
+  const command = program.command('send').description('send a message to an audience');
+  addRunOptions(addRequestOptions(command)).option('-y, --yes', 'do not ask before more than 1,000 recipients');
+  addSettingsAndServer(command).action(send);
+}
+
+async function send(path: string | undefined, flags: Flags, command: Command): Promise<void> {
+  await withDoor(command, toSend, async (door, loaded) => {
+    const inputs = async () => [...(await inputFiles(path, flags)), ...settingFiles(command, loaded)];
+    const request = await requestOf(path, flags);
+    const run = await runOf(command, loaded.settings.ramp, inputs);
+    if ((run.detach || run.follow) && door.start && loaded.settings.store === ':memory:')
+      throw invalid('No worker can reach a store in memory, so there is nobody to hand over to');
+    const prepared = await door.prepare(request);
+    await agree(door, prepared, flags).catch(async (error: unknown) => {
+      await door.discard(prepared.draft);
+      throw error;
+    });
+    await runCampaign(door, run, async () => {
+      const { status, resumed } = await door.launch(prepared.draft);
+      if (status.state === 'running') say(`${resumed ? 'Resuming' : 'Started'} ${status.id}.`);
+      return status;
+    });
+  });
+}
+
+/** Shows what will happen, and throws unless it may. */
+async function agree(door: Door, { plan, earlier }: Prepared, { yes }: Flags): Promise<void> {
+  if (earlier?.state === 'finished' || earlier?.state === 'cancelled')
+    return say(`The campaign ${earlier.id} has already ended, so nothing more is sent.`);
+  if (earlier)
+    say(`This is the unfinished campaign ${earlier.id}, with ${counted(earlier.pending, 'recipient')} pending.`);
+  else say(...factLines(planFacts(plan)), ...remarkLines(plan));
+  const recipients = earlier?.pending ?? plan.sendable;
+  if (yes || recipients <= mostUnasked || !process.stderr.isTTY) return;
+  const { confirm } = await import('./confirm.js');
+  const question = `${plan.dryRun ? 'Check' : 'Send to'} ${counted(recipients, 'recipient')} of ${placeWords(door)}?`;
+  if (!(await confirm(question))) throw invalid('Not confirmed. Nothing was sent');
+}

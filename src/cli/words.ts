@@ -1,0 +1,126 @@
+// Plans and campaigns in words.
+import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../report/format.js';
+import type { CampaignPlan, CampaignStatus, Counts, Phase } from '../sender/service/index.js';
+import { unnamedProject } from './door.js';
+
+export const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const clockTime = (ms: number, seconds = false) => formatClockTime(ms, { nowMs: Date.now(), seconds });
+
+export type Fact = [label: string, value: string];
+export const factLines = (facts: Fact[]) => facts.map(([label, value]) => `  ${label.padEnd(11)} ${plain(value)}`);
+
+export function placeWords({ project, destination }: { project: string; destination: string }): string {
+  return project === unnamedProject ? destination : `${project} at ${destination}`;
+}
+
+export function planFacts(plan: CampaignPlan): Fact[] {
+  const { sendable, total, startMs, endMs, zones, largest } = plan;
+  const facts: Fact[] = [
+    ['Project', placeWords(plan)],
+    ['Recipients', `${formatCount(sendable)}${sendable === total ? '' : ` of ${counted(total, 'row')}`}`],
+    ...Object.entries(plan.skipped).map(
+      ([reason, { count, at }], index): Fact => [
+        index === 0 ? 'Skipped' : '',
+        `${formatCount(count)} ${reason} (${at.join(', ')}${count > at.length ? ', …' : ''})`,
+      ],
+    ),
+  ];
+  if (plan.dryRun) facts.push(['Dry run', 'FCM checks each message and delivers none']);
+  if (sendable === 0) return facts;
+  if (plan.sample) facts.push(['Message', shortened(JSON.stringify(plan.sample), 200)]);
+  if (largest) facts.push(['Payload', `at most ${formatCount(largest.bytes)} bytes (${largest.at})`]);
+  if (zones) {
+    const rest = zones.unknownRows > 0 ? `; ${counted(zones.unknownRows, 'row')} follow ${zones.defaultZone}` : '';
+    facts.push(['Zones', `${zones.count}${rest}`]);
+  }
+  if (endMs - startMs >= 1000)
+    facts.push([
+      'Rate',
+      `up to ${formatRate(plan.peakRate)}, on a quota of ${formatCount(plan.quotaPerMinute)} a minute`,
+    ]);
+  if (startMs > Date.now() + 1000)
+    facts.push(['Starts', `${clockTime(startMs)}, in ${formatDuration(startMs - Date.now())}`]);
+  if (endMs - startMs >= 1000) {
+    const [half, most, all] = [plan.halfMs, plan.mostMs, endMs].map((ms) => clockTime(ms, true));
+    facts.push(['Takes', `${formatDuration(endMs - startMs)}: 50% by ${half}, 90% by ${most}, all by ${all}`]);
+  }
+  if (plan.quietCostMs >= 1000)
+    facts.push([
+      'Quiet',
+      `windows around the quarter hours add ${formatDuration(plan.quietCostMs)}; --no-quiet-windows sends through them`,
+    ]);
+  return facts;
+}
+
+const shortened = (text: string, most: number) => (text.length > most ? `${text.slice(0, most)}…` : text);
+
+export function remarkLines({ warnings, advice }: CampaignPlan): string[] {
+  return [...warnings.map((text) => `Warning: ${text}`), ...advice.map((text) => `Advice: ${text}`)];
+}
+
+const countNames = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled', 'pending'] as const;
+
+/** What `send --json` prints. */
+export function briefOf(status: CampaignStatus) {
+  const { id, state, total, cause } = status;
+  return { id, state, total, ...Object.fromEntries(countNames.map((name) => [name, status[name]])), cause };
+}
+
+/** `9,500 accepted, 12 dead` */
+export function countWords(counts: Partial<Counts>): string {
+  const shown = countNames.filter((name) => counts[name] || name === 'accepted');
+  return shown.map((name) => `${formatCount(counts[name] ?? 0)} ${name}`).join(', ');
+}
+
+/** By outcome, then by reason. */
+export type Reasons = Map<string, Map<string, { count: number; detail: string | undefined }>>;
+
+const mostReasonsShown = 8;
+
+export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()): string[] {
+  const { id, state, total, cause, maybeSent } = status;
+  const line = (label: string, count: number, note = '') =>
+    `  ${label.padEnd(10)} ${formatCount(count).padStart(formatCount(total).length)}  ${note}`.trimEnd();
+  const notes: Record<string, string> = {
+    dead: 'gone for good: delete them (pushpace dead export)',
+    unknown: 'may have gone out, so not sent again',
+    skipped: Object.entries(status.skippedBy)
+      .map(([reason, count]) => `${formatCount(count)} ${reason}`)
+      .join(', '),
+  };
+  const reasonLines = (outcome: string) =>
+    [...(reasons.get(outcome) ?? [])]
+      .sort(([, a], [, b]) => b.count - a.count)
+      .slice(0, mostReasonsShown)
+      .map(([reason, { count, detail }]) => plain(line('', count, detail ? `${reason}: ${detail}` : reason)));
+  return [
+    `${status.dryRun ? 'Dry run' : 'Campaign'} ${id}: ${state}, ${counted(total, 'recipient')}`,
+    ...(cause ? [`  ${plain(cause)}`] : []),
+    ...countNames
+      .filter((name) => status[name] > 0 || name === 'accepted')
+      .flatMap((name) => [line(name, status[name], notes[name]), ...reasonLines(name)]),
+    ...(maybeSent > 0
+      ? [
+          `  Possible duplicates: ${formatCount(maybeSent)} had an attempt with no clear answer (maybeSent in the results).`,
+        ]
+      : []),
+  ];
+}
+
+const phaseNames: Partial<Record<Phase['kind'], string>> = {
+  stopped: 'waiting for a worker',
+  'quota-hold': 'quota used up',
+  unreachable: 'FCM unreachable',
+  outage: 'FCM failing, probing',
+  'sharing-quota': 'sharing the quota',
+  'full-rate': 'full rate',
+  'keeping-up': 'sending',
+  capped: 'paced',
+  idle: 'sending',
+};
+
+/** `ramping`, `quiet until 10:02` */
+export function phaseWords({ kind, untilMs }: Phase): string {
+  const until = untilMs ? ` until ${clockTime(untilMs, kind === 'waiting' || kind === 'quota-hold')}` : '';
+  return `${phaseNames[kind] ?? kind}${until}`;
+}
