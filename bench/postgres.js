@@ -85,10 +85,10 @@ export async function startPostgres(settings = {}) {
   if (options.uid) chownSync(folder, options.uid, options.gid);
   const data = join(folder, 'data');
   const initdb = join(dirname(programs.postgres), 'initdb');
-  await promisify(execFile)(initdb, ['-N', '-Atrust', '-Upushpace', '-EUTF8', '--locale=C', data], options);
+  await promisify(execFile)(initdb, ['-N', '-Atrust', '-Uowner', '-EUTF8', '--locale=C', data], options);
 
   const port = await freePort();
-  const url = `postgres://pushpace@127.0.0.1:${port}/postgres`;
+  const url = `postgres://owner@127.0.0.1:${port}/postgres`;
   const all = { port, listen_addresses: '127.0.0.1', unix_socket_directories: '', ...settings };
   const args = ['-D', data, ...Object.entries(all).map(([name, value]) => `--${name}=${value}`)];
   const start = () => serve(programs.postgres, args, options, url, 'SIGQUIT');
@@ -112,7 +112,7 @@ export async function startPostgres(settings = {}) {
       const config = join(folder, `pgbouncer-${through.port}.ini`);
       writeFileSync(
         config,
-        `[databases]\n* = host=127.0.0.1 port=${port} user=pushpace\n[pgbouncer]\nlisten_addr = 127.0.0.1\n` +
+        `[databases]\n* = host=127.0.0.1 port=${port} user=owner\n[pgbouncer]\nlisten_addr = 127.0.0.1\n` +
           `listen_port = ${through.port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n` +
           `default_pool_size = ${poolSize}\nmax_client_conn = 500\n`,
       );

@@ -16,7 +16,7 @@ export const hasPgbouncer = () => hasPostgres() && installed('pgbouncer');
 
 /** One server for a test file, started at first use and stopped after its last test. Call it at the top of the file. */
 export function sharedPostgres() {
-  let starting;
+  let starting: ReturnType<typeof startPostgres> | undefined;
   afterAll(async () => (await starting)?.stop());
   const server = () => {
     starting ??= startPostgres({ fsync: 'off', max_connections: 200 });
