@@ -1,0 +1,80 @@
+// Runs cases, takes medians, and keeps the list of what missed or went wrong.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { formatNumber, medians, show } from './figures.js';
+import { withScope } from './scope.js';
+
+/**
+ * @typedef {object} Case
+ * @property {string} name Parts split by `/`, each of which `--only` can select.
+ * @property {number} [size]
+ * @property {number} [seconds]
+ * @property {number} [runs]
+ * @property {(scope: object, options: Case) => Promise<object>} run Returns figures by label. Throws on a wrong result.
+ * @property {(figures: object, others: object) => object[]} [targets] `others` holds earlier cases' figures by name.
+ */
+
+const longestRunSeconds = 3600;
+const missed = [];
+const wrong = [];
+
+export async function runSuite({ name: suite, about, cases }) {
+  console.log(`\n${suite}: ${about}`);
+  const others = {};
+  for (const one of cases) {
+    const amounts = [one.size && formatNumber(one.size), one.seconds && `${one.seconds} s`].filter(Boolean);
+    const label = amounts.length > 0 ? `${one.name} (${amounts.join(', ')})` : one.name;
+    try {
+      others[one.name] = await runCase(one, label);
+      for (const target of one.targets?.(others[one.name], others) ?? []) judge(`${suite} ${one.name}`, target);
+    } catch (error) {
+      console.log(`  ${label}: WRONG: ${error.message}`);
+      wrong.push(`${suite} ${one.name}`);
+    }
+  }
+}
+
+async function runCase(one, label) {
+  const results = [];
+  for (let run = 1; run <= one.runs; run++) {
+    results.push(await withScope((scope) => one.run(scope, one), longestRunSeconds + (one.seconds ?? 0)));
+    show(one.runs > 1 ? `${label}, run ${run}` : label, results.at(-1));
+  }
+  const figures = medians(results);
+  if (one.runs > 1) show(`${label}, median of ${one.runs}`, figures);
+  return figures;
+}
+
+function judge(name, { what, value, atLeast, atMost }) {
+  // A ratio to a case that was not selected.
+  if (Number.isNaN(value)) return;
+  const bound = atLeast ?? atMost;
+  if (bound === undefined) return console.log(`    ${what}: ${formatNumber(value)}`);
+  const met = atLeast === undefined ? value <= atMost : value >= atLeast;
+  const line = `${what}: ${formatNumber(value)}, target at ${atLeast === undefined ? 'most' : 'least'} ${formatNumber(bound)}`;
+  console.log(`    ${line}: ${met ? 'met' : 'MISSED'}`);
+  if (!met) missed.push(`${name}: ${line}`);
+}
+
+/** A check is a script of its own, whose one argument is its size. */
+export async function runCheck(name, { size, seconds }) {
+  console.log(`\n${name}:`);
+  const script = fileURLToPath(new URL(`../checks/${name}.js`, import.meta.url));
+  const amount = size ?? seconds;
+  const code = await withScope(async (scope) => {
+    const child = spawn(process.execPath, [script, ...(amount ? [String(amount)] : [])], { stdio: 'inherit' });
+    const exited = once(child, 'exit');
+    scope.defer(() => child.kill() && exited);
+    return (await exited)[0];
+  }, longestRunSeconds).catch((error) => console.log(`  ${error.message}`));
+  if (code !== 0) wrong.push(name);
+}
+
+/** Returns the exit code. A missed target depends on the machine, so only a wrong result fails. */
+export function summarise() {
+  console.log(`\n${missed.length} missed, ${wrong.length} wrong, in ${Math.round(process.uptime())} s.`);
+  for (const line of missed) console.log(`  MISSED ${line}`);
+  for (const name of wrong) console.log(`  WRONG ${name}`);
+  return wrong.length > 0 ? 1 : 0;
+}
