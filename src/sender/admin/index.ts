@@ -1,0 +1,58 @@
+// A stand-in for `firebase-admin/messaging`.
+import { isDeepStrictEqual } from 'node:util';
+import { type App, defaultAppName, onDelete } from './app.js';
+import { adminError, FirebaseMessagingError } from './errors.js';
+import { Line, type MessagingOptions } from './line.js';
+import { Messaging } from './messaging.js';
+
+export type { Message } from '../../message/parse.js';
+export type { App } from './app.js';
+export type { BatchResponse, SendResponse } from './batch.js';
+export { FirebaseMessagingError } from './errors.js';
+export type { MessagingOptions } from './line.js';
+export { Messaging, type MulticastMessage } from './messaging.js';
+
+/** By the app's name, since the default app can be asked for before it has been looked up. */
+const open = new Map<string, { messaging: Messaging; line: Line; options: MessagingOptions }>();
+
+/** The app's one shared sender, which the first call's options set up. Nothing is opened before the first send. */
+export function getMessaging(app?: App, options?: MessagingOptions): Messaging {
+  if (app !== undefined && (typeof app?.options !== 'object' || app.options === null))
+    throw new FirebaseMessagingError(
+      'messaging/invalid-argument',
+      'The first argument of getMessaging must be a Firebase app, or undefined for the default one.',
+    );
+  const name = app?.name ?? defaultAppName;
+  const known = open.get(name);
+  if (!known || (app && app !== (known.line.app ?? app))) return create(name, app, options ?? {});
+  if (options && !isDeepStrictEqual({ ...options }, known.options))
+    throw new FirebaseMessagingError(
+      'app/invalid-app-options',
+      `The app "${name}" has a sender with other options already. Give the options in the first call of getMessaging, or close that sender.`,
+    );
+  if (app && !known.line.app) {
+    known.line.app = app;
+    closeWith(app);
+  }
+  return known.messaging;
+}
+
+function closeWith(app: App): void {
+  const { name } = app;
+  onDelete(app, async () => {
+    const known = open.get(name);
+    if (known?.line.app === app) await known.messaging.close();
+  });
+}
+
+function create(name: string, app: App | undefined, options: MessagingOptions): Messaging {
+  try {
+    const line = new Line(app, options, closeWith);
+    const messaging = new Messaging(line, () => open.get(name)?.line === line && open.delete(name));
+    if (app) closeWith(app);
+    open.set(name, { messaging, line, options: { ...options } });
+    return messaging;
+  } catch (error) {
+    throw adminError(error, 'app/invalid-app-options');
+  }
+}
