@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { invalid, PushpaceError } from '../errors.js';
 import type { CampaignStatus, Service } from '../sender/service/index.js';
-import { isFileStore, type Loaded, loadSettings } from './options.js';
+import type { Settings } from '../settings.js';
+import { isFileStore, type Loaded, loadSettings, placeSettings } from './options.js';
 import { say } from './output.js';
 import { exitOnSignal } from './signals.js';
 
@@ -42,10 +43,11 @@ export type Door = Pick<
 export type Opener = (loaded: Loaded) => Promise<Door>;
 
 /** The project and destination that sending with these settings would use. */
-export async function toSend({ settings }: Pick<Loaded, 'settings'>): Promise<Service> {
+export async function toSend({ settings }: { settings: Settings }): Promise<Service> {
   return (await import('../sender/service/index.js')).openService(settings);
 }
 
+const isAbsent = (store: string) => isFileStore(store) && !existsSync(store);
 export const isNotFound = (error: unknown) => error instanceof PushpaceError && error.code === 'not-found';
 
 /**
@@ -56,7 +58,7 @@ export function toLook(campaign?: string, { sameDestination = false, quiet = fal
   return async ({ settings, given }) => {
     const { openService } = await import('../sender/service/index.js');
     const anyDestination = !sameDestination && !given('endpoint') && !given('destination');
-    if (isFileStore(settings.store) && !existsSync(settings.store)) {
+    if (isAbsent(settings.store)) {
       const absent = `There is no store at ${settings.store}`;
       if (campaign !== undefined) throw new PushpaceError('not-found', `${absent}, so no campaign "${campaign}"`);
       if (!quiet) say(`${absent} yet.`);
@@ -71,6 +73,20 @@ export function toLook(campaign?: string, { sameDestination = false, quiet = fal
     return openService({ ...settings, store: ':memory:', projectId }, { fromStore: {} });
   };
 }
+
+/**
+ * For leaving something in the store for others to send. That is where sending would go, except that with no place
+ * named at all it is the place that the store was last used for.
+ */
+export const toHandOver: Opener = async (loaded) => {
+  const { settings, given } = loaded;
+  const named = placeSettings.some((name) => name !== 'store' && given(name));
+  if (named || process.env.GOOGLE_APPLICATION_CREDENTIALS || isAbsent(settings.store)) return toSend(loaded);
+  const { openService } = await import('../sender/service/index.js');
+  return openService(settings, { fromStore: { anyDestination: true } }).catch((error: unknown) =>
+    isNotFound(error) ? toSend(loaded) : Promise.reject(error),
+  );
+};
 
 /** Stands in where no project has been named and none is needed. */
 export const unnamedProject = 'your-project';

@@ -5,10 +5,11 @@ import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
 import { invalid, messageOf } from '../errors.js';
+import type { Page } from '../report/index.js';
 import type { ExportFormat } from '../sender/export.js';
 import { oneOf, optional } from '../values.js';
 import type { Loaded } from './options.js';
-import { claimJson, wantsJson } from './output.js';
+import { claimJson, say, wantsJson } from './output.js';
 
 const cannotWrite = (path: string, cause: unknown) => invalid(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
 
@@ -39,6 +40,12 @@ export async function writeText(path: string, content: string): Promise<void> {
   await writeFile(path, content).catch((error) => {
     throw cannotWrite(path, error);
   });
+}
+
+export async function writeReport(path: string, page: Page): Promise<void> {
+  const { renderHtml, renderMarkdown } = await import('../report/index.js');
+  await writeText(path, /\.(md|markdown)$/i.test(path) ? renderMarkdown(page) : renderHtml(page));
+  say(`Wrote the report to ${path}.`);
 }
 
 const formats = ['ndjson', 'csv', 'json'] as const;
@@ -102,3 +109,8 @@ export async function writeRecords<T>(
   });
   return records;
 }
+
+export const addSinkOptions = (command: Command): Command =>
+  command
+    .option('-o, --output <file>', 'write to a file: .ndjson, .csv or .json, with or without .gz (default: stdout)')
+    .option('--format <format>', "ndjson, csv or json (default: by the file's ending, else ndjson)");

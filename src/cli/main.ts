@@ -6,7 +6,19 @@ import { exitCodes, printJson, reportError, say, wantsJson } from './output.js';
 /** In the order of the help. Only the file of the command that is run gets loaded. */
 const commandFiles = {
   send: () => import('./send.js'),
+  plan: () => import('./plan.js'),
+  status: () => import('./status.js'),
+  pause: () => import('./pause.js'),
+  resume: () => import('./resume.js'),
+  cancel: () => import('./cancel.js'),
+  rate: () => import('./rate.js'),
+  results: () => import('./results.js'),
+  audience: () => import('./audience.js'),
+  dead: () => import('./dead.js'),
   worker: () => import('./worker.js'),
+  rollout: () => import('./rollout.js'),
+  doctor: () => import('./doctor.js'),
+  demo: () => import('./demo.js'),
   emulator: () => import('./emulator.js'),
 } satisfies Record<string, () => Promise<{ register(program: Command): void }>>;
 

@@ -30,6 +30,10 @@ export function addSettingsAndServer(command: Command, shown?: SettingName[]): C
   );
 }
 
+/** A command that only needs to be told which store, project and destination, or which server. */
+export const storeCommand = (parent: Command, name: string, description: string): Command =>
+  addSettingsAndServer(parent.command(name).description(description), placeSettings);
+
 /** The flags that were typed. Commander makes a `--no-x` true when it is absent, which would hide its variable. */
 export function typedFlags(command: Command): Record<string, unknown> {
   return Object.fromEntries(
@@ -88,7 +92,7 @@ export async function loadSettings(command: Command): Promise<Loaded> {
 }
 
 /** The settings that were typed, to be typed again. Keys and passwords are left for the reader to fill in. */
-export function settingsAsTyped(command: Command): string[] {
+function settingsAsTyped(command: Command): string[] {
   const typed = typedFlags(command);
   const flags = [...allSettings.map((name) => settingTable[name].flag), '--config', '--server'];
   return flags.flatMap((flag) => {
@@ -98,6 +102,11 @@ export function settingsAsTyped(command: Command): string[] {
     if (['credentials', 'ca'].includes(camelCase) && !isPath(value)) return [option, '…'];
     return [option, quoted(value.replace(/(:\/\/[^:/]*:).*@/, '$1…@').replace(/([?&]\w*password=)[^&]*/gi, '$1…'))];
   });
+}
+
+/** Another command line, with this one's settings. */
+export function commandLine(command: Command, ...words: string[]): string {
+  return ['pushpace', ...words.map(quoted), ...settingsAsTyped(command)].join(' ');
 }
 
 /** For an option that may be repeated. */

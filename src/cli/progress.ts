@@ -31,8 +31,7 @@ function leftMs({ status, overview, perSecond }: Reading, rampMs: number): numbe
       : undefined;
   const top = Math.min(status.rate ?? ceiling, ceiling);
   const { slope } = envelopeOf(quotaPerMinute, rampMs);
-  if (phase.kind !== 'ramping' || perSecond >= top || !Number.isFinite(slope))
-    return (1000 * status.pending) / perSecond;
+  if (phase.kind !== 'ramping' || perSecond >= top) return (1000 * status.pending) / perSecond;
   const reached = Math.min(top, Math.sqrt(perSecond ** 2 + 2 * slope * status.pending));
   const riseSeconds = (reached - perSecond) / slope;
   return 1000 * (riseSeconds + Math.max(0, status.pending - (riseSeconds * (perSecond + reached)) / 2) / top);

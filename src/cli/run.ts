@@ -4,8 +4,8 @@ import { invalid, messageOf, PushpaceError } from '../errors.js';
 import type { CampaignStatus, RecipientResult } from '../sender/service/index.js';
 import type { Door } from './door.js';
 import { openSink, type Sink, writeRecords } from './files.js';
-import { settingsAsTyped } from './options.js';
-import { errorJson, exitCodes, print, printJson, quoted, say, wantsJson } from './output.js';
+import { commandLine } from './options.js';
+import { errorJson, exitCodes, print, printJson, say, wantsJson } from './output.js';
 import { showProgress } from './progress.js';
 import { exitOnSignal, forgetNextSignal, nextSignal } from './signals.js';
 import { briefOf, counted, type Reasons, statusLines } from './words.js';
@@ -42,8 +42,8 @@ export async function runOf(command: Command, rampMs: number, inputs: () => Prom
     rampMs,
     results: results === undefined ? undefined : await openSink(results, undefined, await inputs()),
     commandFor(verb, id) {
-      const more = verb === 'resume' && results ? ['--results', quoted(results)] : [];
-      return ['pushpace', verb, quoted(id), ...settingsAsTyped(command), ...more].join(' ');
+      const more = verb === 'resume' && results ? ['--results', results] : [];
+      return commandLine(command, verb, id, ...more);
     },
   };
 }

@@ -1,15 +1,15 @@
 import type { Command } from 'commander';
 import { invalid } from '../errors.js';
 import type { Prepared } from '../sender/service/index.js';
-import { type Door, toSend, withDoor } from './door.js';
+import { type Door, toHandOver, toSend, withDoor } from './door.js';
 import { settingFiles } from './files.js';
 import { addSettingsAndServer } from './options.js';
 import { say } from './output.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
-import { addRunOptions, runCampaign, runOf } from './run.js';
+import { addRunOptions, type RunFlags, runCampaign, runOf } from './run.js';
 import { counted, factLines, placeWords, planFacts, remarkLines } from './words.js';
 
-type Flags = RequestFlags & { yes?: boolean };
+type Flags = RequestFlags & RunFlags & { yes?: boolean };
 
 const mostUnasked = 1000;
 
@@ -20,7 +20,7 @@ export function register(program: Command): void {
 }
 
 async function send(path: string | undefined, flags: Flags, command: Command): Promise<void> {
-  await withDoor(command, toSend, async (door, loaded) => {
+  await withDoor(command, flags.detach || flags.follow ? toHandOver : toSend, async (door, loaded) => {
     const inputs = async () => [...(await inputFiles(path, flags)), ...settingFiles(command, loaded)];
     const request = await requestOf(path, flags);
     const run = await runOf(command, loaded.settings.ramp, inputs);

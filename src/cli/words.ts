@@ -1,5 +1,6 @@
 // Plans and campaigns in words.
 import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../report/format.js';
+import type { Table } from '../report/index.js';
 import type { CampaignPlan, CampaignStatus, Counts, Phase } from '../sender/service/index.js';
 import { unnamedProject } from './door.js';
 
@@ -8,6 +9,16 @@ export const clockTime = (ms: number, seconds = false) => formatClockTime(ms, { 
 
 export type Fact = [label: string, value: string];
 export const factLines = (facts: Fact[]) => facts.map(([label, value]) => `  ${label.padEnd(11)} ${plain(value)}`);
+
+export async function tableLines(table: Table, whenEmpty = ''): Promise<string[]> {
+  return [table.rows.length === 0 ? whenEmpty : (await import('../report/terminal.js')).terminalTable(table)];
+}
+
+/** `12 duplicate, 1 not-a-token` */
+export const reasonWords = (byReason: Record<string, number>) =>
+  Object.entries(byReason)
+    .map(([reason, count]) => `${formatCount(count)} ${reason}`)
+    .join(', ');
 
 export function placeWords({ project, destination }: { project: string; destination: string }): string {
   return project === unnamedProject ? destination : `${project} at ${destination}`;
@@ -84,9 +95,7 @@ export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()
   const notes: Record<string, string> = {
     dead: 'gone for good: delete them (pushpace dead export)',
     unknown: 'may have gone out, so not sent again',
-    skipped: Object.entries(status.skippedBy)
-      .map(([reason, count]) => `${formatCount(count)} ${reason}`)
-      .join(', '),
+    skipped: reasonWords(status.skippedBy),
   };
   const reasonLines = (outcome: string) =>
     [...(reasons.get(outcome) ?? [])]

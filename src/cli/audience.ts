@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import { invalid } from '../errors.js';
+import type { SaveOptions } from '../sender/service/index.js';
+import { toHandOver, toLook, withDoor } from './door.js';
+import { storeCommand } from './options.js';
+import { print } from './output.js';
+import { campaignFlags } from './request.js';
+import { clockTime, counted, placeWords, reasonWords, tableLines } from './words.js';
+
+export function register(program: Command): void {
+  const group = program.command('audience').description('keep audiences in the store, ready to send to');
+
+  const adding = storeCommand(group, 'add', 'save an audience, replacing any of that name')
+    .argument('<name>')
+    .argument('[file...]', 'whatever `send --to` takes')
+    .option('--to <file...>', 'the same');
+  for (const name of ['column', 'idColumn', 'localeColumn', 'zoneColumn'] as const)
+    adding.option(...campaignFlags[name]);
+  adding.action(add);
+
+  storeCommand(group, 'list', 'list the saved audiences').action((_flags, command: Command) =>
+    withDoor(command, toLook(), async (door) => {
+      const audiences = await door.audiences();
+      const rows = audiences.map(({ name, sendable, savedAtMs, columns }) => [
+        name,
+        sendable,
+        clockTime(savedAtMs),
+        columns.join(', '),
+      ]);
+      const table = { columns: ['Audience', 'Recipients', 'Saved', 'Columns'], rows };
+      print(audiences, ...(await tableLines(table, `No audiences are saved for ${placeWords(door)}.`)));
+    }),
+  );
+
+  storeCommand(group, 'remove', 'remove a saved audience; campaigns that use it keep their rows')
+    .argument('<name>')
+    .action((name: string, _flags, command: Command) =>
+      withDoor(command, toLook(), async (door) => {
+        await door.removeAudience(name);
+        print({ removed: name }, `Removed the audience ${name}.`);
+      }),
+    );
+}
+
+function add(name: string, named: string[], flags: SaveOptions & { to?: string[] }, command: Command): Promise<void> {
+  const { to = [], column, idColumn, localeColumn, zoneColumn } = flags;
+  const files = [...named, ...to];
+  if (files.length === 0) throw invalid('Give a name and files, as in: pushpace audience add news tokens.csv');
+  return withDoor(command, toHandOver, async (door) => {
+    const saved = await door.addAudience(name, { files }, { column, idColumn, localeColumn, zoneColumn });
+    print(
+      saved,
+      `Saved the audience ${saved.name} for ${placeWords(door)}: ${counted(saved.sendable, 'recipient')}.`,
+      ...(saved.sendable < saved.total ? [`Skipped: ${reasonWords(saved.skipped)}.`] : []),
+    );
+  });
+}

@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import { chooseCampaign, toLook, withDoor } from './door.js';
+import { commandLine, storeCommand } from './options.js';
+import { print, say } from './output.js';
+import { statusLines } from './words.js';
+
+export function register(program: Command): void {
+  storeCommand(program, 'cancel', 'stop a campaign for good, and report who got it')
+    .argument('[id]', 'a campaign (default: the only unfinished one)')
+    .action((id: string | undefined, _flags, command: Command) =>
+      withDoor(command, toLook(id), async (door) => {
+        let status = await door.cancel((await chooseCampaign(door, id)).id);
+        if (status.pending > 0) {
+          say('Cancelled. Waiting for the requests in flight.');
+          status = await door.wait(status.id);
+        }
+        print(
+          status,
+          ...statusLines(status),
+          ...(status.state === 'finished' ? ['It had already finished.'] : []),
+          `List who got it with: ${commandLine(command, 'results', status.id, '--outcome', 'accepted')}`,
+        );
+      }),
+    );
+}

@@ -1,0 +1,66 @@
+import type { Command } from 'commander';
+import { invalid } from '../errors.js';
+import { formatCount } from '../report/format.js';
+import { exportDeadTokens } from '../sender/export.js';
+import type { DeadToken } from '../sender/service/index.js';
+import { instantMs, optional, wholeNumberIn } from '../values.js';
+import { toLook, withDoor } from './door.js';
+import { addSinkOptions, openSink, settingFiles, writeRecords } from './files.js';
+import { storeCommand } from './options.js';
+import { print } from './output.js';
+import { clockTime, counted, placeWords, tableLines } from './words.js';
+
+export function register(program: Command): void {
+  const group = program.command('dead').description('tokens that FCM has said are gone, which later sends skip');
+  storeCommand(group, 'list', 'count them, and show some').option('--limit <n>', 'how many to show', '20').action(list);
+  addSinkOptions(storeCommand(group, 'export', 'write them all, with your row id, the reason and the time'))
+    .argument('[file]', 'the same as --output')
+    .option('--since <time>', 'only those found from then on, such as 2027-03-01T00:00Z')
+    .action(exportAll);
+  storeCommand(group, 'clear', 'forget these tokens, or all, so that they are tried again')
+    .argument('[token...]')
+    .action(clear);
+}
+
+function list(flags: { limit: string }, command: Command): Promise<void> {
+  const limit = optional('--limit', flags.limit, wholeNumberIn(0, 10_000)) ?? 0;
+  return withDoor(command, toLook(), async (door) => {
+    const count = await door.countDeadTokens();
+    let tokens: DeadToken[] = [];
+    for await (const page of door.deadTokens()) {
+      tokens = tokens.concat(page).slice(0, limit);
+      if (tokens.length === limit) break;
+    }
+    const brief = (token: string) => (token.length > 32 ? `${token.slice(0, 22)}…${token.slice(-6)}` : token);
+    const rows = tokens.map(({ target, id, reason, atMs }) => [brief(target), id ?? '-', reason, clockTime(atMs)]);
+    print(
+      { count, tokens },
+      `${counted(count, 'dead token')} for ${placeWords(door)}.`,
+      ...(rows.length > 0 ? await tableLines({ columns: ['Token', 'Your id', 'Reason', 'Found'], rows }) : []),
+      ...(count > rows.length
+        ? [`… and ${formatCount(count - rows.length)} more, which \`pushpace dead export\` writes.`]
+        : []),
+    );
+  });
+}
+
+function exportAll(
+  file: string | undefined,
+  flags: { output?: string; format?: string; since?: string },
+  command: Command,
+): Promise<void> {
+  if (file && flags.output) throw invalid('Name one file to write');
+  const sinceMs = optional('--since', flags.since, instantMs);
+  return withDoor(command, toLook(), async (door, loaded) => {
+    const sink = await openSink(file ?? flags.output, flags.format, settingFiles(command, loaded));
+    const records = await writeRecords(sink, door.deadTokens({ sinceMs }), exportDeadTokens);
+    if (sink.path) print({ file: sink.path, records }, `Wrote ${counted(records, 'dead token')} to ${sink.path}.`);
+  });
+}
+
+function clear(tokens: string[], _flags: unknown, command: Command): Promise<void> {
+  return withDoor(command, toLook(), async (door) => {
+    const cleared = await door.clearDeadTokens(tokens.length > 0 ? tokens : undefined);
+    print({ cleared }, `Forgot ${counted(cleared, 'dead token')} for ${placeWords(door)}.`);
+  });
+}

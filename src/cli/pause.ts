@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { chooseCampaign, toLook, withDoor } from './door.js';
+import { commandLine, storeCommand } from './options.js';
+import { print } from './output.js';
+import { statusLines } from './words.js';
+
+export function register(program: Command): void {
+  storeCommand(program, 'pause', 'stop a campaign for now, on every worker')
+    .argument('[id]', 'a campaign (default: the only unfinished one)')
+    .action((id: string | undefined, _flags, command: Command) =>
+      withDoor(command, toLook(id), async (door) => {
+        const status = await door.pause((await chooseCampaign(door, id)).id);
+        const next =
+          status.state === 'paused'
+            ? `Resume it with: ${commandLine(command, 'resume', status.id)}`
+            : 'It was not running, so nothing has changed.';
+        print(status, ...statusLines(status), next);
+      }),
+    );
+}

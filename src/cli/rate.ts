@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import { formatRate } from '../report/format.js';
+import { readRate } from '../sender/service/readers.js';
+import { optional } from '../values.js';
+import { toLook, withDoor } from './door.js';
+import { storeCommand } from './options.js';
+import { print } from './output.js';
+
+export function register(program: Command): void {
+  storeCommand(program, 'rate', "change a campaign's own rate while it runs")
+    .argument('<id>', 'a campaign')
+    .argument('<rate>', 'most requests a second, or off')
+    .action((id: string, rate: string, _flags, command: Command) =>
+      withDoor(command, toLook(id), async (door) => {
+        const status = await door.setRate(id, rateOf(rate));
+        const cap = status.rate === undefined ? 'has no rate of its own' : `goes at up to ${formatRate(status.rate)}`;
+        print(status, `Campaign ${id} (${status.state}) ${cap}.`);
+      }),
+    );
+}
+
+export function rateOf(text: string): number | null {
+  return text.toLowerCase() === 'off' ? null : (optional('rate', text, readRate) ?? null);
+}

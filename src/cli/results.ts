@@ -1,0 +1,40 @@
+import { type Command, Option } from 'commander';
+import { PushpaceError } from '../errors.js';
+import { exportResults } from '../sender/export.js';
+import { oneOf, optional } from '../values.js';
+import { toLook, withDoor } from './door.js';
+import { addSinkOptions, openSink, settingFiles, writeRecords } from './files.js';
+import { collectList, storeCommand } from './options.js';
+import { print } from './output.js';
+import { counted } from './words.js';
+
+interface Flags {
+  output?: string;
+  results?: string;
+  format?: string;
+  outcome?: string[];
+  target?: string;
+}
+
+export function register(program: Command): void {
+  addSinkOptions(storeCommand(program, 'results', 'list what became of each recipient'))
+    .argument('[id]', 'a campaign (default: the latest)')
+    .addOption(new Option('--results <file>', 'the same as --output').conflicts('output'))
+    .option('--outcome <list>', 'only these, such as failed,expired or pending', collectList)
+    .option('--target <token>', 'only this recipient')
+    .action(results);
+}
+
+function results(given: string | undefined, flags: Flags, command: Command): Promise<void> {
+  return withDoor(command, toLook(given), async (door, loaded) => {
+    const known = [...(await import('../sender/service/index.js')).outcomes, 'pending'] as const;
+    const outcomes = flags.outcome?.flatMap((name) => optional('--outcome', name, oneOf(known)) ?? []);
+    const sink = await openSink(flags.output ?? flags.results, flags.format, settingFiles(command, loaded));
+    const [campaign] = given === undefined ? await door.campaigns({ limit: 1 }) : [await door.status(given)];
+    if (!campaign) throw new PushpaceError('not-found', 'There is no campaign yet');
+    const { id } = campaign;
+    const records = await writeRecords(sink, door.results(id, { outcomes, target: flags.target }), exportResults);
+    if (sink.path)
+      print({ id, file: sink.path, records }, `Wrote ${counted(records, 'result')} of ${id} to ${sink.path}.`);
+  });
+}

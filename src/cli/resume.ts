@@ -1,0 +1,78 @@
+import type { Command } from 'commander';
+import { invalid } from '../errors.js';
+import { settingTable } from '../settings.js';
+import { chooseCampaign, type Door, isNotFound, toLook, toSend, withDoor } from './door.js';
+import { settingFiles } from './files.js';
+import { addSettingsAndServer, type Loaded } from './options.js';
+import { quoted, say } from './output.js';
+import { rateOf } from './rate.js';
+import { addRunOptions, type RunFlags, runCampaign, runOf } from './run.js';
+import { counted } from './words.js';
+
+type Flags = RunFlags & { force?: boolean; rate?: string };
+
+export function register(program: Command): void {
+  const command = program
+    .command('resume')
+    .description('carry on with a paused, halted or interrupted campaign')
+    .argument('[id]', 'a campaign (default: the only unfinished one)')
+    .option('--force', 'go on through the refusals that halted it, and record each')
+    .option('--rate <n>', 'a new most requests a second, or off');
+  addSettingsAndServer(addRunOptions(command)).action(resume);
+}
+
+async function locate(id: string | undefined, loaded: Loaded) {
+  const among = (sameDestination: boolean) =>
+    toLook(id, { sameDestination, quiet: true })({ ...loaded, given: () => false });
+  // With no id it is the campaign that `pause` would take. A rehearsal may share its id with the real thing.
+  const door = await (id === undefined
+    ? toLook()(loaded)
+    : among(true).catch((error: unknown) => (isNotFound(error) ? among(false) : Promise.reject(error))));
+  try {
+    return { project: door.project, destination: door.destination, status: await chooseCampaign(door, id) };
+  } finally {
+    await door.close();
+  }
+}
+
+function flagsFor(destination: string): string {
+  const usual = settingTable.endpoint.fallback;
+  if (destination === new URL(usual).host) return `--endpoint ${usual} (the default)`;
+  if (/^(127\.[\d.]+|localhost|\[::1\]):\d+$/.test(destination))
+    return `--endpoint http://${destination} (or https://)`;
+  if (/[.:]/.test(destination)) return `--endpoint ${quoted(`https://${destination}`)}`;
+  return `--destination ${quoted(destination)} and its --endpoint`;
+}
+
+/** Opens the campaign's own project, and only if the settings lead to where it was going. */
+async function toCarryOn(id: string | undefined, loaded: Loaded): Promise<Door> {
+  const { settings, sources, given } = loaded;
+  const { project, destination, status } = await locate(id, loaded);
+  if (status.state === 'finished' || status.state === 'cancelled') return toLook(status.id)(loaded);
+  const { destinationOf } = await import('../sender/service/connect.js');
+  // A destination's name says nothing of its address, and the default address is the real FCM.
+  if (destination !== destinationOf(settings) || (sources.flags.destination && !given('endpoint')))
+    throw invalid(
+      `The campaign ${status.id} was going to ${destination}, and these settings may send it elsewhere. Resume it with ${flagsFor(destination)}, and the --credentials and --quota that it was started with`,
+    );
+  return toSend({ settings: { ...settings, projectId: project } });
+}
+
+function resume(id: string | undefined, flags: Flags, command: Command): Promise<void> {
+  const rate = flags.rate === undefined ? undefined : rateOf(flags.rate);
+  const open = flags.detach || flags.follow ? toLook(id) : (loaded: Loaded) => toCarryOn(id, loaded);
+  return withDoor(command, open, async (door, loaded) => {
+    const run = await runOf(command, loaded.settings.ramp, async () => settingFiles(command, loaded));
+    const campaign = await chooseCampaign(door, id);
+    if (rate !== undefined) await door.setRate(campaign.id, rate);
+    await runCampaign(door, run, async () => {
+      const status = await door.resume(campaign.id, { force: flags.force === true });
+      say(
+        status.state === 'running'
+          ? `Resuming ${status.id}, with ${counted(status.pending, 'recipient')} pending.`
+          : `The campaign ${status.id} has already ended, so nothing more is sent.`,
+      );
+      return status;
+    });
+  });
+}

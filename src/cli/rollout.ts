@@ -1,0 +1,76 @@
+import type { Command } from 'commander';
+import { formatCount, formatDuration, formatPercent, formatRate, HOUR_MS } from '../report/format.js';
+import type { RolloutView } from '../sender/service/index.js';
+import { type Door, toHandOver, toLook, withDoor } from './door.js';
+import { storeCommand } from './options.js';
+import { print, say } from './output.js';
+import { allowUnsafeFlag, registerPlan, usualPlanFile } from './rollout-plan.js';
+import { clockTime, type Fact, factLines, placeWords } from './words.js';
+
+const steering = [
+  ['pause', 'stay at this share; the guards still watch'],
+  ['resume', 'carry on after a pause or a rollback'],
+  ['advance', 'begin the next step now'],
+  ['back', 'go back a step, and wait there'],
+  ['abort', 'go back to 0%, and end the rollout'],
+] as const;
+const eventsShown = 8;
+
+export function register(program: Command): void {
+  const group = program.command('rollout').description('grow or move traffic in guarded steps');
+  registerPlan(group);
+
+  storeCommand(group, 'start', 'start a plan')
+    .argument('[file]', 'the plan', usualPlanFile)
+    .option(...allowUnsafeFlag)
+    .action(async (path: string, { allowUnsafe }: { allowUnsafe?: boolean }, command: Command) => {
+      const plan = await (await import('../audience/json-file.js')).readJsonFile(path);
+      await withDoor(command, toHandOver, async (door) => {
+        show(door, await door.startRollout(plan, { allowUnsafe }));
+        if ((await door.overview()).workers.length === 0)
+          say('No process is sending. The rollout moves only while one is, such as `pushpace worker`.');
+      });
+    });
+
+  const simple = (name: string, description: string, act: (door: Door) => Promise<void>) =>
+    storeCommand(group, name, description).action((_flags, command: Command) => withDoor(command, toLook(), act));
+  simple('status', 'show the position, the guards and the history', async (door) => show(door, await door.rollout()));
+  for (const [verb, description] of steering)
+    simple(verb, description, async (door) => show(door, await door.steerRollout(verb)));
+  simple('clear', 'forget a rollout that has ended, with its route and its ceiling', async (door) => {
+    await door.clearRollout();
+    show(door, undefined);
+  });
+}
+
+function show(door: Door, rollout: RolloutView | undefined): void {
+  if (rollout) print(rollout, ...rolloutLines(door, rollout));
+  else print(null, `There is no rollout for ${placeWords(door)}.`);
+}
+
+function rolloutLines(door: Door, { description, use, plan, ceilingRps, guards, history }: RolloutView): string[] {
+  const { limits, window } = guards;
+  const facts: Fact[] = [
+    ['Project', placeWords(door)],
+    [
+      'Plan',
+      `${use}, to ${formatRate(plan.targetRps)} by ${plan.steps.map(({ percent }) => `${percent}%`).join(', ')}`,
+    ],
+    [
+      'Guards',
+      `p95 within ${limits.p95Ms} ms and errors within ${limits.errorPercent}%, over ${formatDuration(limits.windowHours * HOUR_MS)}`,
+    ],
+    [
+      'Measured',
+      `${formatCount(window.requests)} requests, ${formatPercent(window.errorPercent / 100)} errors, ${formatPercent(window.slowPercent / 100)} slower than ${limits.p95Ms} ms`,
+    ],
+  ];
+  if (ceilingRps !== null) facts.push(['Ceiling', formatRate(ceilingRps)]);
+  const events = history
+    .slice(-eventsShown)
+    .map(
+      ({ atMs, type, by, message }) =>
+        `  ${clockTime(atMs, true)}  ${type}${by === 'person' ? ' by hand' : ''}: ${message}`,
+    );
+  return [description, ...factLines(facts), '', ...events];
+}
