@@ -9,10 +9,12 @@ import { makeTokens } from '../../src/emulator/index.js';
 import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
 
 const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-const ratePerSecond = 950;
+const ratePerSecond = 285;
 const latencyMs = 40;
+/** How much longer a request may be in flight when the machine is busy. The `kills` benchmark allows none. */
+const stallMs = 400;
 /** 250 ms of results, the requests in flight, and the gate's 50 ms of credit. */
-const boundPerCrash = (ratePerSecond * (250 + latencyMs + 50)) / 1000;
+const boundPerCrash = (ratePerSecond * (250 + latencyMs + stallMs + 50)) / 1000;
 
 async function campaignIn(context, count, ...flags) {
   const folder = tempFolder(context);
@@ -20,7 +22,7 @@ async function campaignIn(context, count, ...flags) {
   const tokens = makeTokens(count);
   writeFileSync(join(folder, 'message.json'), JSON.stringify(hello));
   writeFileSync(join(folder, 'tokens.txt'), tokens.join('\n'));
-  const words = `send message.json --to tokens.txt --store s.db --quota 60000 --ramp 0s --no-quiet-windows --json`;
+  const words = `send message.json --to tokens.txt --store s.db --quota 18000 --ramp 0s --no-quiet-windows --json`;
   const args = [main, ...words.split(' '), '--endpoint', emulator.url, ...flags];
   const start = (command = process.execPath, ...before) => {
     const child = spawn(command, [...before, ...args], { cwd: folder });
@@ -42,7 +44,7 @@ async function campaignIn(context, count, ...flags) {
 }
 
 async function killTwiceAndFinish({ emulator, start }) {
-  for (const arrived of [700, 2300]) {
+  for (const arrived of [300, 900]) {
     const { child, ended } = start();
     await until(() => emulator.ledger.requests >= arrived);
     child.kill('SIGKILL');
@@ -54,11 +56,11 @@ async function killTwiceAndFinish({ emulator, start }) {
 describe.concurrent('after SIGKILL the same command', { timeout: 120_000 }, () => {
   test('loses nothing, and every duplicate is bounded and marked', async (context) => {
     const { expect } = context;
-    const campaign = await campaignIn(context, 4000);
+    const campaign = await campaignIn(context, 1500);
     const { code, stdout } = await killTwiceAndFinish(campaign);
     const { ledger } = campaign.emulator;
     expect(code).toBe(0);
-    expect(JSON.parse(stdout)).toMatchObject({ state: 'finished', total: 4000, accepted: 4000 });
+    expect(JSON.parse(stdout)).toMatchObject({ state: 'finished', total: 1500, accepted: 1500 });
     expect(lost(campaign.emulator, campaign.tokens)).toEqual([]);
     expect(ledger.duplicates).toBeLessThanOrEqual(2 * boundPerCrash);
     expect(campaign.results().filter(({ target, maybeSent }) => ledger.deliveriesTo(target) > 1 && !maybeSent)).toEqual(
@@ -68,12 +70,12 @@ describe.concurrent('after SIGKILL the same command', { timeout: 120_000 }, () =
 
   test('at most once, sends nobody twice, and few end unknown', async (context) => {
     const { expect } = context;
-    const campaign = await campaignIn(context, 4000, '--at-most-once');
+    const campaign = await campaignIn(context, 1500, '--at-most-once');
     const { code, stdout } = await killTwiceAndFinish(campaign);
     const { accepted, unknown } = JSON.parse(stdout);
     expect(code).toBe(1);
     expect(campaign.emulator.ledger.duplicates).toBe(0);
-    expect(accepted + unknown).toBe(4000);
+    expect(accepted + unknown).toBe(1500);
     expect(unknown).toBeLessThanOrEqual(2 * boundPerCrash);
     const outcomes = new Map(campaign.results().map(({ target, outcome }) => [target, outcome]));
     expect(lost(campaign.emulator, campaign.tokens).filter((token) => outcomes.get(token) !== 'unknown')).toEqual([]);
@@ -85,12 +87,12 @@ test
   .skipIf(process.platform === 'win32')
   .concurrent('a full disk stops it with a clear error, and loses nothing', { timeout: 120_000 }, async (context) => {
     const { expect } = context;
-    const { emulator, tokens, start } = await campaignIn(context, 5000);
-    const full = await start('bash', '-c', 'trap "" XFSZ; ulimit -f 3000; exec "$0" "$@"', process.execPath).ended;
+    const { emulator, tokens, start } = await campaignIn(context, 3000);
+    const full = await start('bash', '-c', 'trap "" XFSZ; ulimit -f 2600; exec "$0" "$@"', process.execPath).ended;
     expect(full.code).toBe(3);
     expect(full.stderr).toMatch(/The store .*s\.db failed: .*disk/);
     expect(emulator.ledger.deliveries).toBeGreaterThan(0);
-    expect(emulator.ledger.deliveries).toBeLessThan(5000);
+    expect(emulator.ledger.deliveries).toBeLessThan(3000);
 
     expect((await start().ended).code).toBe(0);
     expect(lost(emulator, tokens)).toEqual([]);

@@ -168,7 +168,8 @@ async function findScope(
       project === (named.project ?? project) && (anyDestination || destination === named.destination),
   );
   if (found) return found;
-  if (campaign === undefined && named.project) return named;
+  // Only looking must not add a project to a store, where it would then pass for the latest.
+  if (campaign === undefined && db.dialect.kind === 'memory') return named;
   throw new PushpaceError(
     'not-found',
     campaign === undefined
