@@ -2,6 +2,10 @@
 import { dirname, resolve } from 'node:path';
 import { invalid } from '../errors.js';
 
+export const isFileStore = (store: string) => store !== ':memory:' && !/^postgres(ql)?:\/\//i.test(store);
+/** A key or certificate may be given as its own text. */
+const isPath = (value: string) => value.length < 1000 && !/^\s*\{|-----BEGIN/.test(value);
+
 /** Settings from a config file, with their paths read from that file's folder. */
 export function withPathsFrom(folder: string, config: Record<string, unknown>): Record<string, unknown> {
   const placed = { ...config };
