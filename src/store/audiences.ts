@@ -1,6 +1,6 @@
 import { PushpaceError } from '../errors.js';
 import { pack, type Row } from './rows.js';
-import { type Scope, withScopeLock } from './scope.js';
+import { type Scope, withLaunchLock } from './scope.js';
 
 /** Rows of an audience that start together in one queue. */
 export interface CohortSummary {
@@ -59,7 +59,8 @@ export async function addBlocks(
 
 /** Gives it the name. An earlier audience of that name lives on for the campaigns that use it. */
 export function saveAudience(scope: Scope, audience: number, name: string, summary: AudienceSummary): Promise<void> {
-  return withScopeLock(scope, async (trx, _pace, nowMs) => {
+  return withLaunchLock(scope, async (trx) => {
+    const nowMs = scope.db.now();
     await trx
       .updateTable('audiences')
       .set({ name: null, touched_at: nowMs })
@@ -99,7 +100,7 @@ export async function findAudience(scope: Scope, name: string): Promise<SavedAud
 
 /** Takes its name away, if it has one, and deletes its rows unless a campaign still needs them. */
 export async function dropAudience(scope: Scope, audience: number): Promise<void> {
-  const needed = await withScopeLock(scope, async (trx) => {
+  const needed = await withLaunchLock(scope, async (trx) => {
     const user = await trx
       .selectFrom('campaigns')
       .select('id')

@@ -1,9 +1,10 @@
 import { sql } from 'kysely';
 import { PushpaceError } from '../errors.js';
-import { withRows } from './chunks.js';
-import type { Sql } from './database.js';
+import { deleteChunks, readChunkBlocks } from './chunks.js';
+import { breathe, type Sql } from './database.js';
+import { slow } from './hints.js';
 import { addProgress, noCounts } from './progress.js';
-import { appendResults } from './results.js';
+import { appendResults, packResults } from './results.js';
 import { kindOfQueue, mark, type Result, wasIntended } from './rows.js';
 import type { CampaignState, Counts } from './schema.js';
 import { type Scope, withScopeLock } from './scope.js';
@@ -118,15 +119,12 @@ export interface NewCampaign {
   cohorts: { count: number; queue: number; startMs: number; deadlineMs: number }[];
 }
 
-/** Makes a chunk for each of the audience's blocks, without reading or copying a row. Call it under the scope's lock. */
+/** Makes a chunk for each of the audience's blocks, without reading or copying a row. Call it under the launch lock. */
 export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampaign): Promise<number> {
   const { name, fingerprint, audience, total } = campaign;
   const nowMs = scope.db.now();
-  const present = await trx
-    .selectFrom('audiences')
-    .select('id')
-    .where('id', '=', audience)
-    .where('touched_at', '>', 0)
+  const present = await scope.db.dialect
+    .lock(trx.selectFrom('audiences').select('id').where('id', '=', audience).where('touched_at', '>', 0))
     .executeTakeFirst();
   if (!present) throw new PushpaceError('not-found', 'The audience was removed before the campaign could start');
   const { id } = await trx
@@ -148,10 +146,12 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       ({ queue, startMs, deadlineMs }, cohort) =>
         sql`(${sql.join([cohort, queue, Math.floor(startMs), Math.floor(deadlineMs)].map((value) => sql.lit(value)))})`,
     );
-    await sql`with cohorts (cohort, queue, due_at, deadline) as (values ${sql.join(cohorts)})
-      insert into chunks (campaign, block, queue, route, due_at, deadline, remaining, marks)
-      select ${sql.lit(id)}, blocks.id, queue, '', due_at, deadline, size, '' from blocks join cohorts on cohorts.cohort = blocks.cohort
-      where audience = ${audience} order by blocks.id`.execute(trx);
+    await sql`${slow} with cohorts (cohort, queue, due_at, deadline) as (values ${sql.join(cohorts)})
+      insert into ${sql.table('chunks')} (campaign, block, queue, route, due_at, deadline, remaining, marks)
+      select ${sql.lit(id)}, blocks.id, queue, '', due_at, deadline, size, ''
+      from ${sql.table('blocks')} join cohorts on cohorts.cohort = blocks.cohort where audience = ${audience} order by blocks.id`.execute(
+      trx,
+    );
   }
   await trx
     .insertInto('progress')
@@ -199,59 +199,49 @@ export async function setCampaignRate(trx: Sql, campaign: number, rate: number |
   await trx.updateTable('progress').set({ rate }).where('campaign', '=', campaign).execute();
 }
 
-const chunksPerSweep = 2000;
+const chunksPerSweep = 500;
 
 /** Counts a cancelled campaign's free chunks as cancelled. Held ones follow when their holders let go. */
 export async function sweepCancelled(scope: Scope, campaign: number): Promise<void> {
-  for (let swept = chunksPerSweep; swept === chunksPerSweep; ) {
-    swept = await withScopeLock(scope, async (trx, _pace, nowMs) => {
-      await reapWorkers(trx, scope, nowMs);
-      const free = trx
-        .selectFrom('chunks')
-        .select(['id', 'block', 'queue', 'marks', 'remaining'])
-        .where('campaign', '=', campaign)
-        .where('holder', 'is', null);
-      const chunks = await scope.db.dialect.lock(free.limit(chunksPerSweep), 'skip').execute();
-      if (chunks.length === 0) return 0;
+  await withScopeLock(scope, (trx, _pace, nowMs) => reapWorkers(trx, scope, nowMs));
+  while ((await scope.db.write((trx) => sweep(trx, scope, campaign))) === chunksPerSweep) await breathe();
+}
 
-      // Rows that may have been sent, by a crashed worker or with no clear answer, must still say so.
-      const doubtful = chunks.filter(
-        ({ queue, marks }) => kindOfQueue(queue).retry || Buffer.from(marks).some(wasIntended),
-      );
-      const results = (doubtful.length > 0 ? await withRows(trx, doubtful) : []).flatMap(({ block, marks, rows }) =>
-        rows.flatMap((row, index) => {
-          const code = marks.charCodeAt(index);
-          if (code === mark.done || !(wasIntended(code) || row.maybeSent)) return [];
-          const result: Result = {
-            slot: row.slot ?? index,
-            outcome: 'cancelled',
-            attempts: row.attempts ?? 0,
-            maybeSent: true,
-          };
-          return [{ campaign, block: row.home ?? block, results: [result] }];
-        }),
-      );
-      await appendResults(trx, results, nowMs);
-      await trx
-        .deleteFrom('chunks')
-        .where(
-          'id',
-          'in',
-          chunks.map(({ id }) => id),
-        )
-        .execute();
-      await trx
-        .deleteFrom('blocks')
-        .where(
-          'id',
-          'in',
-          chunks.map(({ block }) => block),
-        )
-        .where('audience', 'is', null)
-        .execute();
-      const cancelled = chunks.reduce((sum, { remaining }) => sum + remaining, 0);
-      await addProgress(trx, campaign, { cancelled, maybeSent: results.length }, nowMs, scope.singles);
-      return chunks.length;
-    });
+async function sweep(trx: Sql, scope: Scope, campaign: number): Promise<number> {
+  const free = trx
+    .selectFrom('chunks')
+    .select(['id', 'block', 'queue', 'marks', 'remaining'])
+    .where('campaign', '=', campaign)
+    .where('holder', 'is', null);
+  const chunks = await scope.db.dialect.lock(free.limit(chunksPerSweep), 'skip').execute();
+  if (chunks.length === 0) return 0;
+
+  // Rows that may have been sent, by a crashed worker or with no clear answer, must still say so.
+  const doubtful = chunks.filter(
+    ({ queue, marks }) => kindOfQueue(queue).retry || Buffer.from(marks).some(wasIntended),
+  );
+  const groups = new Map<number, Result[]>();
+  for (const { block, marks, rows } of doubtful.map(await readChunkBlocks(trx, doubtful))) {
+    for (const [index, { home = block, slot = index, attempts = 0, maybeSent }] of rows.entries()) {
+      const code = marks.charCodeAt(index);
+      if (code === mark.done || !(wasIntended(code) || maybeSent)) continue;
+      const results = groups.get(home) ?? [];
+      results.push({ slot, outcome: 'cancelled', attempts, maybeSent: true });
+      groups.set(home, results);
+    }
   }
+  const packed = packResults(
+    [...groups].map(([block, results]) => ({ campaign, block, results })),
+    scope.db.now(),
+  );
+  await appendResults(trx, packed);
+  // An audience's blocks are never deleted with a chunk, so there is no need to find out which are its own.
+  await deleteChunks(
+    trx,
+    chunks.map((chunk) => ({ ...chunk, ownsBlock: true })),
+  );
+  const cancelled = chunks.reduce((sum, { remaining }) => sum + remaining, 0);
+  const maybeSent = packed.reduce((sum, { size }) => sum + size, 0);
+  await addProgress(trx, scope, campaign, { cancelled, maybeSent }, true);
+  return chunks.length;
 }

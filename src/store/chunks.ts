@@ -31,30 +31,73 @@ export interface NewChunk {
 /** Keys count up in the order of the values, though `returning` promises no order. */
 const inOrder = (rows: { id: number }[]) => rows.map(({ id }) => id).sort((a, b) => a - b);
 
-export async function insertChunks(trx: Sql, chunks: readonly NewChunk[]): Promise<Chunk[]> {
-  const inserted: Chunk[] = [];
-  for (const some of slices(chunks, 50)) {
-    const blockRows = some.map(({ rows }) => ({ size: rows.length, cohort: 0, payload: pack(rows) }));
-    const blocks = inOrder(await trx.insertInto('blocks').values(blockRows).returning('id').execute());
-    const chunkRows = some.map(
-      ({ campaign, queue, route, dueAt, deadline, rows, holder = null, marks = '' }, index) => ({
-        campaign,
-        block: blocks[index] ?? 0,
-        queue,
-        route,
-        due_at: Math.ceil(dueAt),
-        deadline: Math.floor(deadline),
-        holder,
-        remaining: rows.length,
-        marks,
-      }),
+export const packChunks = (chunks: readonly NewChunk[]) =>
+  chunks.map(({ campaign, queue, route, dueAt, deadline, rows, holder = null, marks = '' }) => ({
+    block: { size: rows.length, cohort: 0, payload: pack(rows) },
+    chunk: {
+      campaign,
+      queue,
+      route,
+      due_at: Math.ceil(dueAt),
+      deadline: Math.floor(deadline),
+      holder,
+      remaining: rows.length,
+      marks,
+    },
+  }));
+
+/** Returns their blocks' ids. */
+export async function storeChunks(trx: Sql, packed: ReturnType<typeof packChunks>): Promise<number[]> {
+  const ids: number[] = [];
+  for (const some of slices(packed, 50)) {
+    const blocks = inOrder(
+      await trx
+        .insertInto('blocks')
+        .values(some.map(({ block }) => block))
+        .returning('id')
+        .execute(),
     );
-    const ids = inOrder(await trx.insertInto('chunks').values(chunkRows).returning('id').execute());
-    for (const [index, row] of chunkRows.entries()) {
-      inserted.push({ ...row, id: ids[index] ?? 0, rows: some[index]?.rows ?? [], ownsBlock: true });
-    }
+    await trx
+      .insertInto('chunks')
+      .values(some.map(({ chunk }, index) => ({ ...chunk, block: blocks[index] ?? 0 })))
+      .execute();
+    ids.push(...blocks);
   }
-  return inserted;
+  return ids;
+}
+
+export async function insertChunks(trx: Sql, chunks: readonly NewChunk[]): Promise<Chunk[]> {
+  const packed = packChunks(chunks);
+  const blocks = await storeChunks(trx, packed);
+  const ids: number[] = [];
+  for (const some of slices(blocks))
+    ids.push(...inOrder(await trx.selectFrom('chunks').select('id').where('block', 'in', some).execute()));
+  return packed.map(({ chunk }, index) => ({
+    ...chunk,
+    id: ids[index] ?? 0,
+    block: blocks[index] ?? 0,
+    rows: chunks[index]?.rows ?? [],
+    ownsBlock: true,
+  }));
+}
+
+export async function deleteChunks(
+  trx: Sql,
+  chunks: readonly Pick<Chunk, 'id' | 'block' | 'ownsBlock'>[],
+): Promise<void> {
+  for (const some of slices(chunks)) {
+    await trx
+      .deleteFrom('chunks')
+      .where(
+        'id',
+        'in',
+        some.map(({ id }) => id),
+      )
+      .execute();
+    const blocks = some.filter(({ ownsBlock }) => ownsBlock).map(({ block }) => block);
+    if (blocks.length > 0)
+      await trx.deleteFrom('blocks').where('id', 'in', blocks).where('audience', 'is', null).execute();
+  }
 }
 
 /** Asks for chunks whose deadline has come, from whichever queue. */
@@ -70,16 +113,16 @@ export interface Want {
 export const mostChunksPerClaim = 64;
 
 /** Takes at least the rows wanted from each queue, or all that are due. Returns one list for each want. */
-export function claim(
+export async function claim(
   scope: Scope,
   worker: string,
   routes: readonly string[],
   wants: readonly Want[],
 ): Promise<Chunk[][]> {
   const { db } = scope;
-  return db.write(async (trx) => {
+  const claimed: Omit<Chunk, 'rows' | 'ownsBlock'>[][] = [];
+  const withRows = await db.write(async (trx) => {
     await holdLease(trx, worker);
-    const claimed: Chunk[][] = [];
     for (const { campaign, queue, rows } of wants) {
       const free = trx
         .selectFrom('chunks')
@@ -102,44 +145,27 @@ export function claim(
         needed -= remaining;
         return needed + remaining > 0;
       });
-      claimed.push(await take(trx, worker, taken));
+      claimed.push(taken);
+      const ids = taken.map(({ id }) => id);
+      if (ids.length > 0) await trx.updateTable('chunks').set({ holder: worker }).where('id', 'in', ids).execute();
     }
-    return claimed;
+    return readChunkBlocks(trx, claimed.flat());
   });
+  return claimed.map((chunks) => chunks.map(withRows));
 }
 
-async function take(trx: Sql, worker: string, chunks: Omit<Chunk, 'rows' | 'ownsBlock'>[]): Promise<Chunk[]> {
-  if (chunks.length === 0) return [];
-  await trx
-    .updateTable('chunks')
-    .set({ holder: worker })
-    .where(
-      'id',
-      'in',
-      chunks.map(({ id }) => id),
-    )
-    .execute();
-  return withRows(trx, chunks);
-}
-
-export async function withRows<T extends { block: number }>(
-  trx: Sql,
-  chunks: T[],
-): Promise<(T & Pick<Chunk, 'rows' | 'ownsBlock'>)[]> {
-  const blocks = await trx
-    .selectFrom('blocks')
-    .select(['id', 'audience', 'payload'])
-    .where(
-      'id',
-      'in',
-      chunks.map(({ block }) => block),
-    )
-    .execute();
-  return chunks.map((chunk) => {
-    const block = blocks.find(({ id }) => id === chunk.block);
+/** Returns a function that gives one of these chunks its rows. That takes time, and is best done with no lock held. */
+export async function readChunkBlocks(trx: Sql, chunks: readonly { block: number }[]) {
+  const blocks = new Map<number, { audience: number | null; payload: string }>();
+  for (const some of slices(chunks.map(({ block }) => block))) {
+    const rows = await trx.selectFrom('blocks').select(['id', 'audience', 'payload']).where('id', 'in', some).execute();
+    for (const row of rows) blocks.set(row.id, row);
+  }
+  return <T extends { block: number }>(chunk: T): T & Pick<Chunk, 'rows' | 'ownsBlock'> => {
+    const block = blocks.get(chunk.block);
     if (!block) throw new Error(`block ${chunk.block} is missing`);
     return { ...chunk, rows: unpack<Row>(block.payload), ownsBlock: block.audience === null };
-  });
+  };
 }
 
 export interface Running {
@@ -167,11 +193,11 @@ export async function listRunning(
   >`
     select campaign, rate, forced, accepted, pending,
       (select sum(1 << n) from (${sql.raw(everyQueue)}) as queues where p.pending > 0 and (
-        select 1 from chunks c where c.campaign = p.campaign and c.holder is null and c.queue = n
+        select 1 from ${sql.table('chunks')} c where c.campaign = p.campaign and c.holder is null and c.queue = n
           and c.due_at <= ${nowMs} and c.route in (${sql.join(routes)}) order by c.due_at limit 1) = 1) as due,
-      (select 1 from chunks c where c.campaign = p.campaign and c.holder is null and c.deadline <= ${nowMs}
+      (select 1 from ${sql.table('chunks')} c where c.campaign = p.campaign and c.holder is null and c.deadline <= ${nowMs}
         order by c.deadline limit 1) as overdue
-    from progress p where scope = ${scope.id} and state = 'running' ${only === undefined ? sql`` : sql`and campaign = ${only}`}`.execute(
+    from ${sql.table('progress')} p where scope = ${scope.id} and state = 'running' ${only === undefined ? sql`` : sql`and campaign = ${only}`}`.execute(
     trx,
   );
   return rows.map(({ due, overdue, forced, ...campaign }) => {

@@ -1,11 +1,12 @@
-import { insertChunks, type NewChunk } from './chunks.js';
-import { slices } from './database.js';
+import { sql } from 'kysely';
+import { deleteChunks, type NewChunk, packChunks, storeChunks } from './chunks.js';
+import { type Sql, slices } from './database.js';
 import { type DeadToken, rememberDead } from './dead.js';
 import { addProgress, type Tally } from './progress.js';
-import { appendResults, type BlockResults } from './results.js';
+import { appendResults, type BlockResults, packResults } from './results.js';
 import type { CampaignState } from './schema.js';
 import type { Scope } from './scope.js';
-import { holdLease } from './workers.js';
+import { takeSequence } from './workers.js';
 
 /** All that a worker has learned and intends since its last commit. It is recorded whole or not at all. */
 export interface Commit {
@@ -24,38 +25,24 @@ export interface Commit {
 export type Standings = Map<number, { state: CampaignState; pending: number }>;
 
 /** Returns how each campaign in `tallies` now stands. Throws `LeaseLost` if the worker's chunks were taken over. */
-export function commit(scope: Scope, work: Commit): Promise<Standings> {
+export async function commit(scope: Scope, work: Commit): Promise<Standings> {
   const { db } = scope;
+  const [moved, results] = [packChunks(work.moved), packResults(work.results, db.now())];
   return db.write(async (trx) => {
-    const standings: Standings = new Map();
-    if ((await holdLease(trx, work.worker, work.sequence)) >= work.sequence) return standings;
-
-    for (const { id, marks, remaining, release } of work.checkpoints) {
-      await trx
-        .updateTable('chunks')
-        .set({ marks, remaining, ...(release && { holder: null, deadline: Math.floor(release.deadline) }) })
-        .where('id', '=', id)
-        .execute();
+    const fresh = await takeSequence(trx, work.worker, work.sequence);
+    if (fresh) {
+      await checkpoint(trx, work.checkpoints);
+      await deleteChunks(trx, work.finished);
+      await storeChunks(trx, moved);
+      await appendResults(trx, results);
+      await rememberDead(trx, scope, work.dead);
     }
-    for (const chunks of slices(work.finished)) {
-      await trx
-        .deleteFrom('chunks')
-        .where(
-          'id',
-          'in',
-          chunks.map(({ id }) => id),
-        )
-        .execute();
-      const blocks = chunks.filter(({ ownsBlock }) => ownsBlock).map(({ block }) => block);
-      if (blocks.length > 0) await trx.deleteFrom('blocks').where('id', 'in', blocks).execute();
-    }
-    await insertChunks(trx, work.moved);
-    await appendResults(trx, work.results, db.now());
-    await rememberDead(trx, scope, work.dead);
 
     // Last and in order, since every worker on a campaign waits for these rows.
-    for (const campaign of [...new Set([...work.tallies.keys(), ...work.halts.keys()])].sort((a, b) => a - b)) {
-      const cause = work.halts.get(campaign);
+    const campaigns = [...new Set([...work.tallies.keys(), ...work.halts.keys()])].sort((a, b) => a - b);
+    const standings: Standings = new Map();
+    for (const campaign of campaigns) {
+      const cause = fresh && work.halts.get(campaign);
       if (cause)
         await trx
           .updateTable('progress')
@@ -63,11 +50,30 @@ export function commit(scope: Scope, work: Commit): Promise<Standings> {
           .where('campaign', '=', campaign)
           .where('state', '=', 'running')
           .execute();
-      standings.set(
-        campaign,
-        await addProgress(trx, campaign, work.tallies.get(campaign) ?? {}, db.now(), scope.singles),
-      );
+      const tally = (fresh && work.tallies.get(campaign)) || {};
+      standings.set(campaign, await addProgress(trx, scope, campaign, tally, campaign === campaigns.at(-1)));
     }
     return standings;
   });
+}
+
+async function checkpoint(trx: Sql, checkpoints: Commit['checkpoints']): Promise<void> {
+  const whole = (value: number | null) => sql`cast(${value} as bigint)`;
+  for (const some of slices(checkpoints)) {
+    const values = some.map(
+      ({ id, marks, remaining, release }) =>
+        sql`(${whole(id)}, ${marks}, ${whole(remaining)}, ${whole(release ? Math.floor(release.deadline) : null)})`,
+    );
+    await trx
+      .updateTable('chunks')
+      .from(sql`(values ${sql.join(values)})`.as('given'))
+      .set({
+        marks: sql`column2`,
+        remaining: sql`column3`,
+        deadline: sql`coalesce(column4, deadline)`,
+        holder: sql`case when column4 is null then holder end`,
+      })
+      .where('id', '=', sql<number>`column1`)
+      .execute();
+  }
 }

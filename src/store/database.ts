@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Kysely, RawBuilder, SelectQueryBuilder } from 'kysely';
 import type { Clock } from '../clock.js';
-import { messageOf, PushpaceError } from '../errors.js';
+import { invalid, messageOf, PushpaceError } from '../errors.js';
 import { migrate } from './migrations.js';
 import type { Schema } from './schema.js';
 
@@ -15,8 +15,10 @@ export interface Dialect {
   label: string;
   /** The type of a primary key that counts up and never reuses a value. */
   serialKey: RawBuilder<unknown>;
-  /** Run at the start of a migration, so that processes which start together take turns. */
-  lockSchema(trx: Sql): Promise<void>;
+  /** The type of text that is compared byte by byte. */
+  bytewiseText: RawBuilder<unknown>;
+  /** Makes processes that start together take turns. Returns whether there is a store already. */
+  beginMigration(trx: Sql): Promise<boolean>;
   /** Run once the tables exist. */
   tuneTables(trx: Sql): Promise<void>;
   /** Locks the selected rows until the transaction ends. `skip` passes over rows that another has locked. */
@@ -24,7 +26,13 @@ export interface Dialect {
     query: SelectQueryBuilder<Schema, Table, Row>,
     skip?: 'skip',
   ): SelectQueryBuilder<Schema, Table, Row>;
-  readClock(sql: Sql): Promise<number>;
+  /** Makes this transaction wait for any other that deletes old rows. */
+  lockRetention(trx: Sql): Promise<void>;
+  /** Ends the transaction that has this worker's row locked. */
+  evict(trx: Sql, worker: string): Promise<void>;
+  /** The database's time, in Unix milliseconds. */
+  clock(): RawBuilder<number>;
+  /** What the store's own rows take. */
   sizeBytes(): Promise<number>;
   /** Whether the error may pass by itself, as a lost connection may and a full disk will not. */
   passing(error: unknown): boolean;
@@ -39,7 +47,7 @@ export const memoryStore = ':memory:';
 
 export class Database {
   readonly sql: Sql;
-  #offsetMs = 0;
+  #offsetMs = Number.NEGATIVE_INFINITY;
 
   private constructor(
     readonly dialect: Dialect,
@@ -49,7 +57,10 @@ export class Database {
   }
 
   static async open(location: string, clock: Clock): Promise<Database> {
-    const dialect = /^postgres(ql)?:\/\//.test(location)
+    const scheme = /^([a-z][a-z\d+]+):\/\//i.exec(location)?.[1]?.toLowerCase();
+    if (scheme && scheme !== 'postgres' && scheme !== 'postgresql')
+      throw invalid(`The store must be a file's path or a postgres:// URL, not a ${scheme}:// URL`);
+    const dialect = scheme
       ? (await import('./postgres.js')).postgres(location)
       : (await import('./sqlite.js')).sqlite(location, clock);
     const database = new Database(dialect, clock);
@@ -69,12 +80,27 @@ export class Database {
   }
 
   async readClock(sql: Sql): Promise<number> {
-    const nowMs = await this.dialect.readClock(sql);
-    this.#offsetMs = nowMs - this.clock.monotonic();
+    const { nowMs } = await this.withClock((clock) => sql.selectNoFrom(clock.as('nowMs')).executeTakeFirstOrThrow());
     return nowMs;
   }
 
-  /** Every write goes through here. */
+  /**
+   * Runs a query that also reads the clock. A reading only shows that the time lay between asking and hearing, so
+   * `now` is moved only if it disagrees with that. A slow answer would otherwise set it back, and retries would go early.
+   */
+  async withClock<T extends { nowMs: number }>(read: (clock: RawBuilder<number>) => Promise<T>): Promise<T> {
+    const askedAtMs = this.clock.monotonic();
+    const row = await read(this.dialect.clock());
+    const [least, most] = [row.nowMs - this.clock.monotonic(), row.nowMs + 0.999 - askedAtMs];
+    this.#offsetMs = Math.min(Math.max(this.#offsetMs, least), most);
+    return row;
+  }
+
+  /**
+   * Every write goes through here. Locks are taken in one order, so that no two transactions can deadlock: scope,
+   * workers, chunks, dead tokens, progress (by campaign), keys, withdrawals. In PostgreSQL a write that returns no rows
+   * is not waited for, and its error is thrown by a later statement or by the commit.
+   */
   async write<T>(work: (trx: Sql) => Promise<T>): Promise<T> {
     try {
       return await this.sql.transaction().execute(work);
@@ -83,22 +109,28 @@ export class Database {
     }
   }
 
+  /** One short step of deleting. Every worker applies retention, and they take turns. */
+  async tidy<T>(work: (trx: Sql) => Promise<T>): Promise<T> {
+    const result = await this.write(async (trx) => {
+      await this.dialect.lockRetention(trx);
+      return work(trx);
+    });
+    await breathe();
+    return result;
+  }
+
   /** Deletes in short transactions, so that sending goes on between them. */
-  async deleteInSteps(table: 'blocks' | 'results', which: (query: IdQuery) => IdQuery): Promise<void> {
-    for (;;) {
-      const rows = await which(this.sql.selectFrom(table).select('id')).limit(100).execute();
-      if (rows.length === 0) return;
-      await this.write((trx) =>
-        trx
-          .deleteFrom(table)
-          .where(
-            'id',
-            'in',
-            rows.map(({ id }) => id),
-          )
-          .execute(),
-      );
-      await breathe();
+  async deleteInSteps(
+    table: 'blocks' | 'results',
+    which: (query: IdQuery) => IdQuery,
+    stopped = () => false,
+  ): Promise<void> {
+    for (let more = true; more && !stopped(); ) {
+      more = await this.tidy(async (trx) => {
+        const ids = (await which(trx.selectFrom(table).select('id')).limit(200).execute()).map(({ id }) => id);
+        if (ids.length > 0) await trx.deleteFrom(table).where('id', 'in', ids).execute();
+        return ids.length > 0;
+      });
     }
   }
 

@@ -1,4 +1,5 @@
-import { breathe, type Sql, slices } from './database.js';
+import { hash } from 'node:crypto';
+import { type Sql, slices } from './database.js';
 import type { Scope } from './scope.js';
 
 export interface DeadToken {
@@ -9,26 +10,52 @@ export interface DeadToken {
   atMs: number;
 }
 
+/** Three bytes for each of these still fit in an entry of PostgreSQL's index. */
+const mostKeyChars = 600;
+
+// A malformed token is whatever the user's file held. JSON's escapes let NUL and half a surrogate pair come back as they were.
+const escaped = (text: string) => JSON.stringify(text).slice(1, -1);
+const unescaped = (text: string): string => JSON.parse(`"${text}"`);
+
+function keyOf(target: string): string {
+  const text = /^[\w:-]*$/.test(target) ? target : escaped(target);
+  return text.length <= mostKeyChars
+    ? text
+    : `${text.slice(0, mostKeyChars).replace(/\W/g, '_')}"${hash('sha256', text)}`;
+}
+
 export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadToken[]): Promise<void> {
+  const rows = dead.map(({ target, id, reason, atMs }) => {
+    const key = keyOf(target);
+    const whole = key.length > mostKeyChars ? escaped(target) : null;
+    return {
+      scope: scope.id,
+      key,
+      target: whole,
+      row_id: id === undefined ? null : escaped(id),
+      reason,
+      at: Math.floor(atMs),
+    };
+  });
   // Sorted, so that two workers with the same tokens lock them in the same order.
-  for (const some of slices(dead.toSorted((a, b) => (a.target < b.target ? -1 : 1)))) {
+  for (const some of slices(rows.sort((a, b) => (a.key < b.key ? -1 : 1)))) {
     await trx
       .insertInto('dead')
-      .values(
-        some.map(({ target, id, reason, atMs }) => ({ scope: scope.id, target, row_id: id ?? null, reason, at: atMs })),
-      )
+      .values(some)
       .onConflict((conflict) => conflict.doNothing())
       .execute();
   }
 }
 
+const targetOf = ({ key, target }: { key: string; target: string | null }) => unescaped(target ?? key);
+
 /** Which of these are known to be dead. */
 export async function knownDead(sql: Sql, scope: Scope, targets: readonly string[]): Promise<Set<string>> {
   const dead = new Set<string>();
-  const mine = sql.selectFrom('dead').select('target').where('scope', '=', scope.id);
+  const mine = sql.selectFrom('dead').select(['key', 'target']).where('scope', '=', scope.id);
   if (targets.length === 0 || (targets.length > 20 && !(await mine.limit(1).executeTakeFirst()))) return dead;
   for (const some of slices(targets)) {
-    for (const { target } of await mine.where('target', 'in', some).execute()) dead.add(target);
+    for (const row of await mine.where('key', 'in', some.map(keyOf)).execute()) dead.add(targetOf(row));
   }
   return dead;
 }
@@ -42,12 +69,18 @@ export async function listDead(
     .selectFrom('dead')
     .selectAll()
     .where('scope', '=', scope.id)
-    .where('target', '>', page.after ?? '')
-    .where((builder) => builder(builder('at', '+', 0), '>=', page.sinceMs ?? 0))
-    .orderBy('target')
+    .where('key', '>', keyOf(page.after ?? ''))
+    // The sum keeps the planner from the index by age, which would need a sort for every page.
+    .where((builder) => builder(builder('at', '+', 0), '>=', Math.ceil(page.sinceMs ?? 0)))
+    .orderBy('key')
     .limit(page.limit)
     .execute();
-  return rows.map(({ target, row_id, reason, at }) => ({ target, id: row_id ?? undefined, reason, atMs: at }));
+  return rows.map((row) => ({
+    target: targetOf(row),
+    id: row.row_id === null ? undefined : unescaped(row.row_id),
+    reason: row.reason,
+    atMs: row.at,
+  }));
 }
 
 export async function countDead(scope: Scope): Promise<number> {
@@ -64,26 +97,24 @@ export async function forgetDead(
   scope: Scope,
   which: { targets?: readonly string[]; beforeMs?: number },
 ): Promise<number> {
-  const remove = (targets: readonly string[]) =>
-    scope.db.write(async (trx) =>
-      Number(
-        (await trx.deleteFrom('dead').where('scope', '=', scope.id).where('target', 'in', targets).executeTakeFirst())
-          .numDeletedRows,
-      ),
-    );
+  const remove = (keys: (trx: Sql) => Promise<string[]>) =>
+    scope.db.tidy(async (trx) => {
+      const some = await keys(trx);
+      if (some.length === 0) return 0;
+      const gone = trx.deleteFrom('dead').where('scope', '=', scope.id).where('key', 'in', some);
+      return (await gone.returning('at').execute()).length;
+    });
+  const oldest = async (trx: Sql) => {
+    const beforeMs = Math.ceil(which.beforeMs ?? Number.MAX_SAFE_INTEGER);
+    const old = trx.selectFrom('dead').select('key').where('scope', '=', scope.id).where('at', '<', beforeMs);
+    return (await old.orderBy('at').limit(2000).execute()).map(({ key }) => key);
+  };
   let forgotten = 0;
-  for (const some of slices(which.targets ?? [])) forgotten += await remove(some);
-  while (!which.targets) {
-    const old = await scope.db.sql
-      .selectFrom('dead')
-      .select('target')
-      .where('scope', '=', scope.id)
-      .where('at', '<', which.beforeMs ?? Number.MAX_SAFE_INTEGER)
-      .limit(2000)
-      .execute();
-    if (old.length === 0) break;
-    forgotten += await remove(old.map(({ target }) => target));
-    await breathe();
+  for (const some of slices(which.targets ?? [])) forgotten += await remove(async () => some.map(keyOf));
+  for (let more = !which.targets; more; ) {
+    const removed = await remove(oldest);
+    forgotten += removed;
+    more = removed > 0;
   }
   return forgotten;
 }

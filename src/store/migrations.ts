@@ -7,8 +7,8 @@ const migrations: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [firstSche
 
 export async function migrate(dialect: Dialect): Promise<void> {
   await dialect.sql.transaction().execute(async (trx) => {
-    await dialect.lockSchema(trx);
-    await sql`create table if not exists pushpace_format (version integer not null)`.execute(trx);
+    if (!(await dialect.beginMigration(trx)))
+      await sql`create table pushpace_format (version integer not null)`.execute(trx);
     const { rows } = await sql<{ version: number | null }>`select max(version) as version from pushpace_format`.execute(
       trx,
     );
@@ -60,11 +60,11 @@ async function firstSchema(trx: Sql, dialect: Dialect): Promise<void> {
       at bigint not null, payload text not null)`,
     sql`create index results_by_block on results (campaign, block, id)`,
     sql`create index results_by_age on results (campaign, at)`,
-    sql`create table dead (scope bigint not null, target text not null, row_id text, reason text not null,
-      at bigint not null, primary key (scope, target))`,
+    sql`create table dead (scope bigint not null, key ${dialect.bytewiseText} not null, target text, row_id text,
+      reason text not null, at bigint not null, primary key (scope, key))`,
     sql`create index dead_by_age on dead (scope, at)`,
-    sql`create table keys (scope bigint not null, key text not null, block bigint not null, slot integer not null,
-      digest text not null, primary key (scope, key))`,
+    sql`create table keys (scope bigint not null, key ${dialect.bytewiseText} not null, block bigint not null,
+      slot integer not null, digest text not null, primary key (scope, key))`,
     sql`create index keys_by_block on keys (block)`,
     sql`create table withdrawals (block bigint not null, slot integer not null, reason text not null,
       primary key (block, slot))`,

@@ -1,10 +1,34 @@
-import { CompiledQuery, type DatabaseConnection, Kysely, PostgresDialect, PostgresDriver, sql } from 'kysely';
+import {
+  Kysely,
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+  type RawBuilder,
+  sql,
+  type TableNode,
+} from 'kysely';
 import pg from 'pg';
-import type { Dialect } from './database.js';
+import { invalid } from '../errors.js';
+import type { Dialect, Sql } from './database.js';
+import { slow } from './hints.js';
+import { pipelinedDriver } from './postgres-driver.js';
+import { type Schema, tables } from './schema.js';
 
-/** A frozen process must not keep its locks for anything like the length of the others' leases. */
-const idleInTransactionMs = 1500;
-const schemaLock = 0x70757368;
+/** Keeps the tables apart from a user's own in a shared database. */
+const schema = 'pushpace';
+/** Advisory locks take two numbers. The first is "push" in ASCII. */
+const lockSpace = 0x70757368;
+const locks = { migration: 1, retention: 2 };
+
+const tableNames = new Set<string>(tables);
+
+/** Names the schema in every statement, since behind a pooler a search path would not last. */
+class Compiler extends PostgresQueryCompiler {
+  protected override visitTable(node: TableNode): void {
+    if (tableNames.has(node.table.identifier.name)) this.append(`${schema}.`);
+    super.visitTable(node);
+  }
+}
 
 export function postgres(url: string): Dialect {
   const types = new pg.TypeOverrides();
@@ -12,60 +36,109 @@ export function postgres(url: string): Dialect {
   types.setTypeParser(pg.types.builtins.NUMERIC, Number);
   const pool = new pg.Pool({
     connectionString: url,
+    fallback_application_name: 'pushpace',
     types,
     max: 4,
+    pipeline: true,
+    keepAlive: true,
     connectionTimeoutMillis: 5000,
     allowExitOnIdle: true,
   });
-  // A connection's error also fails its query, which is where it is handled.
+  // The pool drops a client that fails while idle, and one in use fails its query.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
-
-  class Driver extends PostgresDriver {
-    // Set for each transaction, since a pooler gives no session to keep it in.
-    override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-      await connection.executeQuery(
-        CompiledQuery.raw(`begin; set local idle_in_transaction_session_timeout = ${idleInTransactionMs}`),
-      );
-    }
-  }
-  class GuardedDialect extends PostgresDialect {
-    override createDriver = () => new Driver({ pool });
-  }
-
-  const database: Dialect['sql'] = new Kysely({ dialect: new GuardedDialect({ pool }) });
+  const database: Sql = new Kysely({
+    dialect: {
+      createDriver: () => pipelinedDriver(pool),
+      createQueryCompiler: () => new Compiler(),
+      createAdapter: () => new PostgresAdapter(),
+      createIntrospector: (db) => new PostgresIntrospector(db),
+    },
+  });
   const parsed = URL.parse(url);
+  const label = `postgres://${parsed?.host ?? ''}${parsed?.pathname ?? ''}`;
   return {
     sql: database,
     kind: 'postgres',
-    label: `postgres://${parsed?.host ?? ''}${parsed?.pathname ?? ''}`,
+    label,
     serialKey: sql`bigint primary key generated always as identity`,
-    async lockSchema(trx) {
-      await sql`select pg_advisory_xact_lock(${schemaLock})`.execute(trx);
-    },
-    async tuneTables(trx) {
-      // Tokens are random, so trying to compress them only costs time.
-      for (const table of ['blocks', 'results'])
-        await sql`alter table ${sql.table(table)} alter payload set storage external`.execute(trx);
-      for (const table of ['scopes', 'workers', 'progress', 'chunks']) {
-        await sql`alter table ${sql.table(table)} set (fillfactor = 50, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0)`.execute(
-          trx,
-        );
-      }
-    },
+    bytewiseText: sql`text collate "C"`,
+    beginMigration: (trx) => beginMigration(trx, label),
+    tuneTables,
     lock: (query, skip) => (skip ? query.forUpdate().skipLocked() : query.forUpdate()),
-    async readClock(trx) {
-      const { rows } = await sql<{
-        now: number;
-      }>`select floor(extract(epoch from clock_timestamp()) * 1000) as now`.execute(trx);
-      return Number(rows[0]?.now);
+    async lockRetention(trx) {
+      await sql`select pg_advisory_xact_lock(${lockSpace}, ${locks.retention})`.execute(trx);
     },
-    async sizeBytes() {
-      const { rows } = await sql<{ bytes: number }>`select pg_database_size(current_database()) as bytes`.execute(
-        database,
-      );
-      return Number(rows[0]?.bytes);
+    // No timeout of the server's covers a client that stops part-way through sending or reading a long message.
+    async evict(trx, worker) {
+      await sql`select pg_terminate_backend(pid) from pg_stat_activity where usename = current_user
+        and backend_xid = (select xmax from ${sql.table('workers')} where id = ${worker})`.execute(trx);
     },
-    // All but a full disk, a refused login, and a missing right or table.
-    passing: (error) => !(error instanceof pg.DatabaseError && /^(53100|28|42)/.test(error.code ?? '')),
+    clock: () => sql`floor(extract(epoch from clock_timestamp()) * 1000)`,
+    sizeBytes: () => sizeBytes(database),
+    // Errors of the connection, of concurrency, of resources but for the disk, and of a restart or a failover.
+    passing: (error) =>
+      !(error instanceof pg.DatabaseError) || /^(08|25|40|53(?!100)|55P03|57)/.test(error.code ?? '08'),
   };
+}
+
+async function beginMigration(trx: Sql, label: string): Promise<boolean> {
+  await sql`${slow} select pg_advisory_xact_lock(${lockSpace}, ${locks.migration})`.execute(trx);
+  // `if not exists` would need the right to create, even when there is nothing to create.
+  const { rows } = await sql<{ encoding: string; schema: boolean; store: boolean }>`
+    select current_setting('server_encoding') as encoding,
+      exists (select from pg_namespace where nspname = ${schema}) as schema,
+      exists (select from pg_tables where schemaname = ${schema} and tablename = 'pushpace_format') as store`.execute(
+    trx,
+  );
+  const [found] = rows;
+  if (found?.encoding !== 'UTF8' && found?.encoding !== 'SQL_ASCII')
+    throw invalid(`The store ${label} has the encoding ${found?.encoding}. Use a database made with UTF8`);
+  if (!found.schema) await sql`create schema ${sql.id(schema)}`.execute(trx);
+  await sql`set local search_path = ${sql.id(schema)}`.execute(trx);
+  return found.store;
+}
+
+async function tuneTables(trx: Sql): Promise<void> {
+  const alter = (table: keyof Schema, change: string) =>
+    sql`alter table ${sql.table(table)} ${sql.raw(change)}`.execute(trx);
+  for (const table of ['blocks', 'results'] as const) {
+    // Tokens are random, so trying to compress them only costs time.
+    await alter(table, 'alter payload set storage external');
+    // Shrinking a file locks out every worker, and the space is soon needed again.
+    await alter(
+      table,
+      'set (vacuum_truncate = off, toast.vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0.02)',
+    );
+  }
+  // Room for a row's next version in its own page, and a vacuum as often as the server will give one.
+  for (const table of ['scopes', 'workers', 'progress', 'chunks'] as const) {
+    await alter(
+      table,
+      `set (fillfactor = 50, vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0,
+        autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0)`,
+    );
+  }
+}
+
+/** About what a row of each table that can grow large takes, with its index entries. */
+const rowBytes = {
+  blocks: sql`octet_length(payload) + 150`,
+  results: sql`octet_length(payload) + 150`,
+  chunks: sql`octet_length(marks) + 300`,
+  dead: sql`2 * octet_length(key) + 100`,
+  keys: sql`200`,
+} satisfies Partial<Record<keyof Schema, RawBuilder<unknown>>>;
+const sampledBytes = 4_000_000;
+
+/** Live rows, from a sample. The files never shrink, so by their size a store once over its cap would stay over it. */
+async function sizeBytes(database: Sql): Promise<number> {
+  const estimates = Object.entries(rowBytes).map(([table, bytes]) => {
+    const share = sql`least(1, ${sql.lit(sampledBytes)}.0 / (pg_relation_size(${`${schema}.${table}`}) + 1))`;
+    return sql`(select coalesce(sum(${bytes}), 0) / ${share} from ${sql.table(table)}
+      tablesample system (100 * ${share}) repeatable (0))`;
+  });
+  const { rows } = await sql<{ bytes: number }>`select round(${sql.join(estimates, sql` + `)}) as bytes`.execute(
+    database,
+  );
+  return Number(rows[0]?.bytes);
 }

@@ -8,21 +8,11 @@ export interface BlockResults {
   results: Result[];
 }
 
-export async function appendResults(trx: Sql, groups: readonly BlockResults[], nowMs: number): Promise<void> {
-  for (const some of slices(groups, 100)) {
-    await trx
-      .insertInto('results')
-      .values(
-        some.map(({ campaign, block, results }) => ({
-          campaign,
-          block,
-          size: results.length,
-          at: nowMs,
-          payload: pack(results),
-        })),
-      )
-      .execute();
-  }
+export const packResults = (groups: readonly BlockResults[], at: number) =>
+  groups.map(({ campaign, block, results }) => ({ campaign, block, size: results.length, at, payload: pack(results) }));
+
+export async function appendResults(trx: Sql, packed: ReturnType<typeof packResults>): Promise<void> {
+  for (const some of slices(packed, 100)) await trx.insertInto('results').values(some).execute();
 }
 
 /** The latest record of each slot, by block. */

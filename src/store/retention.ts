@@ -1,7 +1,8 @@
 import { dropAudience } from './audiences.js';
 import { sweepCancelled } from './campaigns.js';
-import { breathe } from './database.js';
+import type { Sql } from './database.js';
 import { forgetDead } from './dead.js';
+import { type Result, unpack } from './rows.js';
 import type { Scope } from './scope.js';
 
 const dayMs = 24 * 60 * 60_000;
@@ -31,8 +32,8 @@ export async function applyRetention(scope: Scope, stopped: () => boolean): Prom
     .where('audience', 'is not', null)
     .where('active_at', '<', nowMs - campaignRowsMs)
     .execute()) {
+    await db.deleteInSteps('results', (query) => query.where('campaign', '=', id), stopped);
     if (stopped()) return;
-    await db.deleteInSteps('results', (query) => query.where('campaign', '=', id));
     await db.write((trx) =>
       trx.updateTable('campaigns').set({ audience: null, spec: '{}' }).where('id', '=', id).execute(),
     );
@@ -51,46 +52,48 @@ export async function applyRetention(scope: Scope, stopped: () => boolean): Prom
   for (const { id } of unused) if (!stopped()) await dropAudience(scope, id);
 }
 
-/** A block's results and keys go together, once its last result is old enough and none of its rows is unfinished. */
 async function forgetSingles(scope: Scope, beforeMs: number, stopped: () => boolean): Promise<void> {
   const { db } = scope;
-  const results = db.sql.selectFrom('results').where('campaign', '=', scope.singles);
+  const resultsIn = (sql: Sql) => sql.selectFrom('results').where('campaign', '=', scope.singles);
   let surplus = 0;
   if (db.dialect.kind === 'memory') {
-    const { size } = await results
+    const { size } = await resultsIn(db.sql)
       .select(({ fn }) => fn.sum<number | null>('size').as('size'))
       .executeTakeFirstOrThrow();
     surplus = (size ?? 0) - mostSingleResultsInMemory;
   }
-  for (; !stopped(); await breathe()) {
-    const oldest = await results.select(['id', 'block', 'size', 'at']).orderBy('at').limit(200).execute();
-    const old = oldest.filter(({ size, at }) => {
-      surplus -= size;
-      return at < beforeMs || surplus + size > 0;
-    });
-    if (old.length === 0) return;
-    await db.write(async (trx) => {
-      await trx
-        .deleteFrom('results')
-        .where(
-          'id',
-          'in',
+  for (let more = true; more && !stopped(); ) {
+    more = await db.tidy(async (trx) => {
+      const oldest = await resultsIn(trx).select(['id', 'size', 'at']).orderBy('at').limit(200).execute();
+      const old = oldest.filter(({ size, at }) => {
+        surplus -= size;
+        return at < beforeMs || surplus + size > 0;
+      });
+      if (old.length > 0)
+        await forgetResults(
+          trx,
+          scope,
           old.map(({ id }) => id),
-        )
-        .execute();
-      const blocks = [...new Set(old.map(({ block }) => block))];
-      const withResults = await trx
-        .selectFrom('results')
-        .select('block')
-        .where('campaign', '=', scope.singles)
-        .where('block', 'in', blocks)
-        .execute();
-      const withChunk = await trx.selectFrom('chunks').select('block').where('block', 'in', blocks).execute();
-      const kept = new Set([...withResults, ...withChunk].map(({ block }) => block));
-      const gone = blocks.filter((block) => !kept.has(block));
-      if (gone.length === 0) return;
-      await trx.deleteFrom('keys').where('block', 'in', gone).execute();
-      await trx.deleteFrom('withdrawals').where('block', 'in', gone).execute();
+        );
+      return old.length > 0;
     });
+  }
+}
+
+/** A key goes with its message's final result, so that it never leads to a message of which nothing is known. */
+async function forgetResults(trx: Sql, scope: Scope, ids: number[]): Promise<void> {
+  const gone = await trx.deleteFrom('results').where('id', 'in', ids).returning(['block', 'payload']).execute();
+  const blocks = gone.map(({ block }) => block);
+  for (const table of ['keys', 'withdrawals'] as const) {
+    const found = await trx.selectFrom(table).select('block').distinct().where('block', 'in', blocks).execute();
+    if (found.length === 0) continue;
+    // Taken by whoever writes keys, whose order of locking them differs from this one.
+    await scope.db.dialect
+      .lock(trx.selectFrom('progress').select('campaign').where('campaign', '=', scope.singles))
+      .execute();
+    for (const { block, payload } of gone.filter(({ block }) => found.some((row) => row.block === block))) {
+      const slots = unpack<Result>(payload).flatMap(({ slot, outcome }) => (outcome === 'pending' ? [] : slot));
+      if (slots.length > 0) await trx.deleteFrom(table).where('block', '=', block).where('slot', 'in', slots).execute();
+    }
   }
 }

@@ -49,22 +49,47 @@ export interface Result {
   retryAfterMs?: number;
 }
 
-type Column = { same: unknown } | { each: unknown[] };
+/** One value for all, whole numbers that count up, or each record's own, after a `prefix` that all of them share. */
+type Column = { same: unknown } | { from: number } | { each: unknown[]; prefix?: string };
+
+function columnOf(name: string, values: unknown[]): Column {
+  const [first] = values;
+  if (values.every((value) => value === first)) return { same: first };
+  if (Number.isInteger(first) && values.every((value, index) => value === (first as number) + index))
+    return { from: first as number };
+  if (name !== 'messageId') return { each: values };
+  // Nearly half of a result's bytes are `projects/…/messages/`.
+  const ids = values as (string | undefined)[];
+  const sample = ids.find((id) => id !== undefined) ?? '';
+  const prefix = sample.slice(0, sample.lastIndexOf('/') + 1);
+  if (!ids.every((id) => id === undefined || id.slice(0, prefix.length) === prefix)) return { each: values };
+  return { prefix, each: ids.map((id) => id?.slice(prefix.length)) };
+}
 
 /** JSON by column. A value that every record shares, such as the message of a multicast, is written once. */
 export function pack(records: readonly object[]): string {
   const list = records as readonly Record<string, unknown>[];
-  const columns: Record<string, Column> = {};
-  for (const record of list) {
+  const values = new Map<string, unknown[]>();
+  // Records mostly have the same keys in the same order, so each column is first looked for where it last was.
+  const [names, columns]: [string[], unknown[][]] = [[], []];
+  list.forEach((record, index) => {
+    let place = 0;
     for (const name in record) {
-      if (name in columns || record[name] === undefined) continue;
-      const same = record[name];
-      columns[name] = list.every((other) => other[name] === same)
-        ? { same }
-        : { each: list.map((other) => other[name]) };
+      const value = record[name];
+      if (value === undefined) continue;
+      let column = columns[place];
+      if (!column || names[place] !== name) {
+        column = values.get(name) ?? new Array(list.length).fill(undefined);
+        values.set(name, column);
+        names[place] = name;
+        columns[place] = column;
+      }
+      column[index] = value;
+      place++;
     }
-  }
-  return JSON.stringify({ size: list.length, columns });
+  });
+  const packed = Object.fromEntries([...values].map(([name, column]) => [name, columnOf(name, column)]));
+  return JSON.stringify({ size: list.length, columns: packed });
 }
 
 export function unpack<T extends Row | Result>(payload: string): T[] {
@@ -72,11 +97,14 @@ export function unpack<T extends Row | Result>(payload: string): T[] {
   const blank = Object.fromEntries(
     Object.entries(columns).map(([name, column]) => [name, 'same' in column ? column.same : undefined]),
   );
-  const records = Array.from({ length: size }, () => ({ ...blank }));
+  const records: Record<string, unknown>[] = [];
+  while (records.length < size) records.push({ ...blank });
   for (const [name, column] of Object.entries(columns)) {
     if ('same' in column) continue;
     records.forEach((record, index) => {
-      record[name] = column.each[index] ?? undefined;
+      if ('from' in column) record[name] = column.from + index;
+      else if (column.each[index] !== null)
+        record[name] = column.prefix ? column.prefix + column.each[index] : column.each[index];
     });
   }
   return records as unknown as T[];

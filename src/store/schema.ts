@@ -65,9 +65,25 @@ export interface Schema {
   };
   /** What became of rows of one block, in the order learned. */
   results: { id: Generated<number>; campaign: number; block: number; size: number; at: number; payload: string };
-  dead: { scope: number; target: string; row_id: string | null; reason: string; at: number };
+  /** `key` is the token in a form that can be indexed. `target` is only set when the key had to be cut short. */
+  dead: { scope: number; key: string; target: string | null; row_id: string | null; reason: string; at: number };
   /** Idempotency keys and replace keys, and the single send that each leads to. */
   keys: { scope: number; key: string; block: number; slot: number; digest: string };
   /** Single sends that must no longer go out. */
   withdrawals: { block: number; slot: number; reason: string };
 }
+
+export const tables = Object.keys({
+  scopes: 0,
+  documents: 0,
+  workers: 0,
+  audiences: 0,
+  blocks: 0,
+  campaigns: 0,
+  progress: 0,
+  chunks: 0,
+  results: 0,
+  dead: 0,
+  keys: 0,
+  withdrawals: 0,
+} satisfies Record<keyof Schema, 0>);

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
+import { sql } from 'kysely';
 import type { Pace } from '../policy/governor.js';
 import type { Blackout } from '../values.js';
 import type { Database, Sql } from './database.js';
+import { slow } from './hints.js';
 import { noCounts } from './progress.js';
 
 /** One project at one destination in one database: all that is learned belongs to it. */
@@ -77,10 +79,28 @@ export function withScopeLock<T>(
 ): Promise<T> {
   const { db } = scope;
   return db.write(async (trx) => {
-    const { pace } = await db.dialect
-      .lock(trx.selectFrom('scopes').select('pace').where('id', '=', scope.id))
-      .executeTakeFirstOrThrow();
-    return work(trx, pace, await db.readClock(trx));
+    // The clock is read by the outer query, and so after any wait for the lock.
+    const locked = db.dialect.lock(trx.selectFrom('scopes').select('pace').where('id', '=', scope.id));
+    const { pace, nowMs } = await db.withClock((clock) =>
+      trx
+        .selectFrom(locked.as('locked'))
+        .select(['pace', clock.as('nowMs')])
+        .executeTakeFirstOrThrow(),
+    );
+    return work(trx, pace, nowMs);
+  });
+}
+
+/**
+ * Runs `work` while no other process can start a campaign or name an audience in this scope. Starting a large campaign
+ * takes seconds, which renewals could not wait for, so this is not the scope's lock.
+ */
+export function withLaunchLock<T>(scope: Scope, work: (trx: Sql) => Promise<T>): Promise<T> {
+  const { db } = scope;
+  return db.write(async (trx) => {
+    const lock = db.dialect.lock(trx.selectFrom('campaigns').select('id').where('id', '=', scope.singles));
+    await sql`${slow} select id from ${lock} as locked`.execute(trx);
+    return work(trx);
   });
 }
 

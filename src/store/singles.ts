@@ -47,7 +47,7 @@ export function submit(
     await holdLease(trx, worker);
     const names = singles.flatMap(({ key, replaces }) => [...(key ? [key.name] : []), ...(replaces ? [replaces] : [])]);
     // The progress row makes two processes with the same key take turns.
-    if (names.length > 0) await addProgress(trx, scope.singles, {}, db.now(), scope.singles);
+    if (names.length > 0) await addProgress(trx, scope, scope.singles, {});
     const known = await readKeys(trx, scope, names);
 
     const firstWithKey = new Map<string, Single>();
@@ -111,7 +111,7 @@ export function submit(
       scope,
       held.flatMap(({ rows }) => rows.map(({ target }) => target)),
     );
-    const { pending } = await addProgress(trx, scope.singles, { taken: fresh.length }, db.now(), scope.singles);
+    const { pending } = await addProgress(trx, scope, scope.singles, { taken: fresh.length }, true);
     return {
       placements,
       held,
@@ -157,7 +157,7 @@ async function writeKeys(trx: Sql, scope: Scope, keys: Map<string, Address & { d
 
 /** Whoever holds or next claims these rows cancels them. One that has gone out already is not affected. */
 export async function withdraw(trx: Sql, withdrawals: readonly Withdrawal[]): Promise<void> {
-  for (const some of slices(withdrawals)) {
+  for (const some of slices(withdrawals.toSorted((a, b) => a.block - b.block || a.slot - b.slot))) {
     await trx
       .insertInto('withdrawals')
       .values(some)

@@ -53,6 +53,7 @@ export function sqlite(path: string, clock: Clock): Dialect {
     }
   }
 
+  const tableNames = () => file.prepare("select name from sqlite_master where type = 'table'").pluck().all();
   const statements = new Map<string, Sqlite.Statement>();
   const config = {
     database: {
@@ -65,9 +66,13 @@ export function sqlite(path: string, clock: Clock): Dialect {
       },
     },
     // A commit is on the disk itself before it returns, so a power cut loses nothing either.
-    onCreateConnection: () =>
-      whenUnlocked(`pragma page_size = 16384; pragma journal_mode = wal; pragma synchronous = full;
-        pragma cache_size = -8000; pragma journal_size_limit = 67108864`),
+    onCreateConnection() {
+      const found = tableNames();
+      if (found.length > 0 && !found.includes('pushpace_format'))
+        throw new Error("it is another program's database. Give pushpace a file of its own");
+      return whenUnlocked(`pragma page_size = 16384; pragma journal_mode = wal; pragma synchronous = full;
+        pragma cache_size = -8000; pragma journal_size_limit = 67108864`);
+    },
   };
 
   class Driver extends SqliteDriver {
@@ -86,10 +91,13 @@ export function sqlite(path: string, clock: Clock): Dialect {
     kind: file.memory ? 'memory' : 'sqlite',
     label: path,
     serialKey: sql`integer primary key autoincrement`,
-    lockSchema: async () => {},
+    bytewiseText: sql`text`,
+    beginMigration: async () => tableNames().length > 0,
     tuneTables: async () => {},
     lock: (query) => query,
-    readClock: async () => clock.now(),
+    lockRetention: async () => {},
+    evict: async () => {},
+    clock: () => sql`${clock.now()}`,
     sizeBytes: async () => (pragma('page_count') - pragma('freelist_count')) * pragma('page_size'),
     passing: isBusy,
   };

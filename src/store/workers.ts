@@ -17,18 +17,28 @@ export interface WorkerRow<Report> {
   report: Report;
 }
 
-/** Locks the worker's row, so that it cannot be reaped before this transaction ends. Returns its last commit's number. */
-export async function holdLease(trx: Sql, worker: string, sequence?: number): Promise<number> {
+/** Locks the worker's row, so that it cannot be reaped before this transaction ends. */
+export async function holdLease(trx: Sql, worker: string): Promise<void> {
   const row = await trx
     .updateTable('workers')
     .set((builder) => ({ sequence: builder.ref('sequence') }))
     .where('id', '=', worker)
-    .returning('sequence')
+    .returning('id')
     .executeTakeFirst();
   if (!row) throw new LeaseLost();
-  if (sequence !== undefined && sequence > row.sequence)
-    await trx.updateTable('workers').set({ sequence }).where('id', '=', worker).execute();
-  return row.sequence;
+}
+
+/** Holds the lease, and records a commit's number. Returns false if that commit has landed before. */
+export async function takeSequence(trx: Sql, worker: string, sequence: number): Promise<boolean> {
+  const row = await trx
+    .updateTable('workers')
+    .set({ sequence })
+    .where('id', '=', worker)
+    .where('sequence', '<', sequence)
+    .returning('id')
+    .executeTakeFirst();
+  if (!row) await holdLease(trx, worker);
+  return row !== undefined;
 }
 
 export async function listWorkers<Report>(sql: Sql, scope: Scope): Promise<WorkerRow<Report>[]> {
@@ -69,11 +79,13 @@ export async function endLease(trx: Sql, worker: string, lastWriteMs: number): P
     .where('holder', '=', worker)
     .where('marks', '<>', '')
     .execute();
-  await freeChunks(trx, worker, []);
+  await trx.updateTable('chunks').set({ holder: null }).where('holder', '=', worker).execute();
 }
 
 /** Frees chunks that the worker holds without knowing it, as after a claim whose answer was lost. */
 export async function freeChunks(trx: Sql, worker: string, except: readonly number[]): Promise<void> {
+  // That claim may still be about to commit, and this waits for it.
+  await trx.updateTable('workers').set({ id: worker }).where('id', '=', worker).execute();
   await trx
     .updateTable('chunks')
     .set({ holder: null })
@@ -82,17 +94,27 @@ export async function freeChunks(trx: Sql, worker: string, except: readonly numb
     .execute();
 }
 
-/** Ends the leases that have run out, and returns the rest. A worker dies about a second after its last renewal. */
+/**
+ * Ends the leases that have run out, and returns the rest. A worker dies about a second after its last renewal. `spare`
+ * is the caller. If it is late itself, the store may have been away, so the others get until its next renewal to return.
+ */
 export async function reapWorkers<Report extends { atMs: number }>(
   trx: Sql,
   scope: Scope,
   nowMs: number,
   spare?: string,
 ): Promise<WorkerRow<Report>[]> {
-  const live: WorkerRow<Report>[] = [];
-  for (const worker of await listWorkers<Report>(trx, scope)) {
-    if (worker.expiresAt >= nowMs || worker.id === spare) live.push(worker);
-    else await endLease(trx, worker.id, worker.report.atMs + 1000);
+  const { dialect } = scope.db;
+  const workers = await listWorkers<Report>(trx, scope);
+  const late = workers.filter(({ expiresAt }) => expiresAt < nowMs);
+  if (late.some(({ id }) => id === spare)) return workers;
+  const reaped = new Set<string>();
+  for (const { id, report } of late) {
+    // Waiting for a worker that is stuck in a transaction would stop every renewal. It goes at the next one.
+    if (await dialect.lock(trx.selectFrom('workers').select('id').where('id', '=', id), 'skip').executeTakeFirst()) {
+      await endLease(trx, id, report.atMs + 1000);
+      reaped.add(id);
+    } else await dialect.evict(trx, id);
   }
-  return live;
+  return workers.filter(({ id }) => !reaped.has(id));
 }

@@ -1,0 +1,95 @@
+// Kysely's own driver waits for each statement's answer, and would wait for ever. Rows that the whole fleet shares stay
+// locked for as many round trips as a transaction takes, so this one pipelines them, and it gives up on a silent server.
+import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely';
+import type pg from 'pg';
+import { hints } from './hints.js';
+
+const answerWithinMs = 8000;
+const slowAnswerWithinMs = 10 * 60_000;
+
+// Set for each transaction, since a pooler gives no session to keep them in. A frozen process must lose its locks well
+// within the others' leases. Every statement has an index made for it, and a queue's statistics are always out of date.
+const begin = `begin isolation level read committed;
+  set local idle_in_transaction_session_timeout = 1500; set local lock_timeout = 5000;
+  set local enable_seqscan = off; set local enable_bitmapscan = off; set local enable_sort = off; set local jit = off`;
+const slowDown = 'set local lock_timeout = 0; set local idle_in_transaction_session_timeout = 10000';
+
+/** PostgreSQL's text cannot hold NUL. What must come back exactly is written as JSON, which has none. */
+const storable = (value: unknown) =>
+  typeof value === 'string' && value.includes('\0') ? value.replaceAll('\0', '\ufffd') : value;
+
+const returnsNothing = ({ query }: CompiledQuery) =>
+  (query.kind === 'InsertQueryNode' || query.kind === 'UpdateQueryNode' || query.kind === 'DeleteQueryNode') &&
+  !query.returning;
+
+/** One loan of a client from the pool: a transaction, or a single statement. */
+class Connection implements DatabaseConnection {
+  #inTransaction = false;
+  #timeoutMs = answerWithinMs;
+  /** The first error is the cause. Those after it only say that the transaction or the connection is gone. */
+  #failure: unknown;
+  readonly #noteFailure = (error: unknown) => {
+    this.#failure ??= error;
+  };
+
+  constructor(private readonly client: pg.PoolClient) {
+    client.on('error', this.#noteFailure);
+  }
+
+  /** Never rejects, so that it need not be awaited. Answers come in the order sent. */
+  #send(text: string, values: readonly unknown[] = []) {
+    const query = { text, values: values.map(storable), query_timeout: this.#timeoutMs };
+    return this.client.query(query).catch(this.#noteFailure);
+  }
+
+  begin(): void {
+    this.#inTransaction = true;
+    void this.#send(begin);
+  }
+
+  async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
+    if (query.sql.startsWith(hints.slow)) {
+      this.#timeoutMs = slowAnswerWithinMs;
+      void this.#send(slowDown);
+    }
+    const answer = this.#send(query.sql, query.parameters);
+    if (query.sql.endsWith(hints.last)) await this.commit();
+    else if (this.#inTransaction && returnsNothing(query)) return { rows: [] };
+    const result = await answer;
+    if (!result || this.#failure) throw this.#failure;
+    return { rows: result.rows };
+  }
+
+  async commit(): Promise<void> {
+    if (!this.#inTransaction) return;
+    const answer = await this.#send('commit');
+    this.#inTransaction = false;
+    if (answer?.command !== 'COMMIT') throw this.#failure;
+  }
+
+  async rollback(): Promise<void> {
+    if (this.#inTransaction) await this.#send('rollback');
+  }
+
+  /** After any error the client is closed: it may be cut off, or lead to a server that a failover left read-only. */
+  release(): void {
+    this.client.off('error', this.#noteFailure);
+    this.client.release(this.#failure !== undefined);
+  }
+
+  streamQuery(): never {
+    throw new Error('The store reads in pages, and never streams');
+  }
+}
+
+export function pipelinedDriver(pool: pg.Pool): Driver {
+  return {
+    init: async () => {},
+    acquireConnection: async () => new Connection(await pool.connect()),
+    beginTransaction: async (connection: Connection) => connection.begin(),
+    commitTransaction: (connection: Connection) => connection.commit(),
+    rollbackTransaction: (connection: Connection) => connection.rollback(),
+    releaseConnection: async (connection: Connection) => connection.release(),
+    destroy: () => pool.end(),
+  };
+}
