@@ -47,9 +47,11 @@ async function runCase(one, label) {
 }
 
 function judge(name, { what, value, atLeast, atMost }) {
-  // A ratio to a case that was not selected.
-  if (Number.isNaN(value)) return;
   const bound = atLeast ?? atMost;
+  if (Number.isNaN(value)) {
+    if (bound !== undefined) console.log(`    ${what}: not judged, as it needs another case or a longer run`);
+    return;
+  }
   if (bound === undefined) return console.log(`    ${what}: ${formatNumber(value)}`);
   const met = atLeast === undefined ? value <= atMost : value >= atLeast;
   const line = `${what}: ${formatNumber(value)}, target at ${atLeast === undefined ? 'most' : 'least'} ${formatNumber(bound)}`;

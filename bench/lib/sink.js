@@ -25,12 +25,9 @@ proc do |env|
   else
     count += 1
     last = Time.now.to_f * 1000000
-    if count == 1
-      first = last
-      bytes = env['rack.input'].read.bytesize
-    end
+    body = env['rack.input'].read if count == 1 || ${stamped}
+    first, bytes = last, body.bytesize if count == 1
     if ${stamped}
-      body = env['rack.input'].read
       at = body.index('"handedOverAt":"')
       waits << last - body[at + 16, 16].to_f if at
     end

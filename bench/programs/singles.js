@@ -9,7 +9,7 @@ const sender = await createSender(settings);
 
 const calls = {
   send: async (index) => assert.equal((await sender.send(messageAt(index, kind))).outcome, 'accepted'),
-  enqueue: (index) => sender.enqueue(messageAt(index, kind)),
+  enqueue: (index) => sender.enqueue(messageAt(index, kind), { whenFull: 'wait' }),
 };
 
 printResult(

@@ -8,8 +8,9 @@ const isEarly = ({ at }, index, attempts) => index > 0 && at - attempts[index - 
 const isFinal = ({ status }) => status >= 400 && status < 500;
 
 async function run(scope, { size }) {
+  const { quotaPerMinute } = lifted;
   const cutEvery = Math.min(50_000, Math.ceil(size / 2.5));
-  const judge = await startJudge(scope, { ...usualFaults, quotaPerMinute: null, goawayEvery: 350, cutEvery });
+  const judge = await startJudge(scope, { ...usualFaults, quotaPerMinute, goawayEvery: 350, cutEvery });
   const { emulator, ledger } = judge;
   const results = scope.path('results.ndjson');
   const args = [...(await campaignFiles(scope, size)), '--results', results, '--yes'];
