@@ -144,9 +144,7 @@ export interface Upload {
 /** `uploads` holds the ids of uploads. Nothing here can name a file on the server. */
 export type ApiSource = { uploads: string[] } | { rows: unknown[] };
 export type ApiAudience =
-  | ApiSource
-  | { saved: string }
-  | { campaign: string; outcomes: Outcome[]; includeMaybeSent?: boolean };
+  ApiSource | { saved: string } | { campaign: string; outcomes: Outcome[]; includeMaybeSent?: boolean };
 
 export interface CampaignBody extends Omit<CampaignOptions, 'exclude'> {
   message?: unknown;

@@ -1,0 +1,36 @@
+import { PushpaceError } from '../errors.js';
+
+/** A bounded set of things that are each taken once, or else expire. */
+export class Expiring<Value> {
+  readonly #entries = new Map<string, { value: Value; timer: NodeJS.Timeout }>();
+
+  constructor(
+    private readonly what: string,
+    private readonly most: number,
+    private readonly keptMs: number,
+    private readonly onExpiry: (key: string, value: Value) => void = () => {},
+  ) {}
+
+  checkRoom(): void {
+    if (this.#entries.size >= this.most)
+      throw new PushpaceError('backlog-full', `${this.most} ${this.what} are waiting already. Try again later`);
+  }
+
+  put(key: string, value: Value): void {
+    const expire = () => this.#entries.delete(key) && this.onExpiry(key, value);
+    this.#entries.set(key, { value, timer: setTimeout(expire, this.keptMs).unref() });
+  }
+
+  take(key: string): Value | undefined {
+    const entry = this.#entries.get(key);
+    clearTimeout(entry?.timer);
+    this.#entries.delete(key);
+    return entry?.value;
+  }
+
+  takeAll(): [string, Value][] {
+    const all = [...this.#entries].map(([key, { value }]): [string, Value] => [key, value]);
+    for (const [key] of all) this.take(key);
+    return all;
+  }
+}

@@ -1,0 +1,77 @@
+// What the server's parts share.
+import type { Logger } from 'pino';
+import { invalid, messageOf, PushpaceError } from '../errors.js';
+import type { RolloutRoute } from '../policy/rollout/index.js';
+import type { Service } from '../sender/service/index.js';
+import type { Settings } from '../settings.js';
+import type { Holds } from './holds.js';
+import type { Keys } from './keys.js';
+import { limits } from './limits.js';
+import type { Monitor } from './monitor.js';
+import type { Uploads } from './uploads.js';
+import type { Webhook } from './webhooks.js';
+
+export interface Project {
+  service: Service;
+  settings: Settings;
+  holds: Holds;
+  monitor: Monitor;
+}
+
+const repeatLogMs = 10_000;
+
+export class Gateway {
+  readonly projects: Project[] = [];
+  /** How many replies each route has given, by status. */
+  readonly replies = new Map<string, Map<number, number>>();
+  draining = false;
+  #readings = 0;
+  readonly #loggedAtMs = new Map<string, number>();
+
+  constructor(
+    readonly keys: Keys,
+    readonly log: Logger,
+    readonly uploads: Uploads,
+    readonly webhooks: Webhook[],
+    readonly routes: Record<string, RolloutRoute>,
+  ) {}
+
+  /** The first, unless one is named. */
+  project(name?: string): Project {
+    const found = this.projects.find(({ service }) => service.project === (name ?? service.project));
+    if (found) return found;
+    const served = this.projects.map(({ service }) => service.project).join(', ');
+    throw invalid(`This pushpace server does not serve the project "${name?.slice(0, 100)}". It serves ${served}`);
+  }
+
+  /** Reading an audience takes memory and the sending thread's time, so only a few are read at once. */
+  async readAudience<T>(read: () => Promise<T>): Promise<T> {
+    if (this.#readings >= limits.readings)
+      throw new PushpaceError('backlog-full', `${limits.readings} audiences are being read already. Try again shortly`);
+    this.#readings++;
+    try {
+      return await read();
+    } finally {
+      this.#readings--;
+    }
+  }
+
+  countReply(route: string, status: number): void {
+    const counts = this.replies.get(route) ?? new Map<number, number>();
+    this.replies.set(route, counts.set(status, (counts.get(status) ?? 0) + 1));
+  }
+
+  /** Whether something that can happen many times a second has gone unlogged for long enough. */
+  worthLogging(what: string): boolean {
+    const nowMs = performance.now();
+    if (nowMs - (this.#loggedAtMs.get(what) ?? Number.NEGATIVE_INFINITY) < repeatLogMs) return false;
+    this.#loggedAtMs.set(what, nowMs);
+    return true;
+  }
+
+  logFailure(error: unknown, route?: string): void {
+    if (!this.worthLogging(`failure ${route}`)) return;
+    // Only the words and the stack: a database's error has fields that quote the row.
+    this.log.error({ route, cause: messageOf(error), stack: (error as Error | undefined)?.stack }, 'request failed');
+  }
+}

@@ -1,0 +1,134 @@
+// One gateway for every service: an FCM-compatible endpoint, a REST API, a dashboard, metrics and webhooks.
+import { isIPv6 } from 'node:net';
+import { tmpdir } from 'node:os';
+import { invalid } from '../errors.js';
+import type { RolloutRoute } from '../policy/rollout/index.js';
+import { openService, type Service } from '../sender/service/index.js';
+import type { Settings } from '../settings.js';
+import { createApp, type RouteInfo } from './app.js';
+import { isCompatible, serveCompatible } from './compatible.js';
+import { Front } from './front.js';
+import { Gateway } from './gateway.js';
+import { Holds } from './holds.js';
+import { Keys, keptKey, randomSecret } from './keys.js';
+import { type LogLevel, logEvents, logSummaries, openLog } from './logs.js';
+import { Monitor } from './monitor.js';
+import { Uploads } from './uploads.js';
+import { Webhook, type WebhookConfig } from './webhooks.js';
+
+export interface ServerOptions {
+  /** One for each project. */
+  settings: Settings | Settings[];
+  /** 0 takes any free one. Default: 8080. */
+  port?: number;
+  /** Default: 127.0.0.1. */
+  host?: string;
+  /** PEM text. */
+  tls?: { key: string; cert: string };
+  /** The admin key. Without it, one is made: kept in `keyFile` if that is given, and else for this run alone. */
+  apiKey?: string;
+  keyFile?: string;
+  sendKeys?: string[];
+  metricsKeys?: string[];
+  /** The names that it may be asked for by, besides localhost and addresses. Default: none on loopback, else any. */
+  allowedHosts?: string[];
+  webhooks?: WebhookConfig[];
+  /** The routes that a rollout started over the API may use, by name. */
+  routes?: Record<string, RolloutRoute>;
+  /** Where uploads wait. Default: the system's temporary folder. */
+  uploadFolder?: string;
+  logLevel?: LogLevel;
+}
+
+export interface Server {
+  url: string;
+  apiKey: string;
+  services: Service[];
+  routes: RouteInfo[];
+  /** Answers every request that it holds, records what is in flight, and closes. What is unsent stays in the store. */
+  close(): Promise<void>;
+}
+
+export const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/.test(host);
+
+async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
+  const service = await openService(settings);
+  const project = {
+    service,
+    settings,
+    holds: new Holds(service),
+    monitor: new Monitor(service, settings.quietWindows),
+  };
+  gateway.projects.push(project);
+  if (gateway.project(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
+  logEvents(gateway, project);
+  service.listen((event) => {
+    for (const webhook of gateway.webhooks) webhook.tell(service.project, event);
+  });
+}
+
+export async function startServer(options: ServerOptions): Promise<Server> {
+  const { host = '127.0.0.1', sendKeys = [], metricsKeys = [], webhooks = [], routes = {}, tls } = options;
+  const apiKey = options.apiKey ?? (options.keyFile ? await keptKey(options.keyFile) : randomSecret());
+  const log = openLog(options.logLevel ?? 'info');
+  const gateway = new Gateway(
+    new Keys({ admin: [apiKey], send: sendKeys, metrics: metricsKeys }),
+    log,
+    new Uploads(options.uploadFolder ?? tmpdir()),
+    webhooks.map((config) => new Webhook(config, log)),
+    routes,
+  );
+  const { projects } = gateway;
+  const stopSummaries = logSummaries(gateway);
+  /** Run from last to first. */
+  const undo: (() => Promise<unknown>)[] = [
+    () => Promise.all([gateway.uploads, ...gateway.webhooks].map((part) => part.close())),
+    () =>
+      Promise.all(
+        projects.map(async ({ service, holds, monitor }) => {
+          await monitor.stop();
+          await service.close();
+          holds.close();
+        }),
+      ),
+  ];
+
+  async function drain(): Promise<void> {
+    gateway.draining = true;
+    stopSummaries();
+    for (const { holds } of projects) holds.drain();
+    for (const step of undo.toReversed()) await step();
+  }
+
+  try {
+    for (const settings of [options.settings].flat()) await addProject(gateway, settings);
+    const named = options.allowedHosts?.map((name) => name.toLowerCase());
+    const { app, routes: table } = await createApp(gateway, named ?? (isLoopback(host) ? [] : 'any'));
+    undo.push(() => app.close());
+
+    // The port is taken before anything is sent, so that a second server started by mistake sends nothing.
+    const front = new Front(
+      { isDirect: isCompatible, direct: (exchange) => serveCompatible(gateway, exchange), routed: app.routing },
+      tls,
+    );
+    const port = await front.listen(options.port ?? 8080, host);
+    undo.push(() => front.close());
+    await Promise.all(projects.map(({ service }) => service.start()));
+    await Promise.all(projects.map(({ monitor }) => monitor.start()));
+
+    const url = `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+    const services = projects.map(({ service }) => service);
+    log.info({ url, projects: services.map(({ project }) => project) }, 'listening');
+    if (!tls && !isLoopback(host)) log.warn('keys and tokens cross the network in the clear, unless a proxy adds TLS');
+    let closing: Promise<void> | undefined;
+    const close = () => {
+      if (!closing) log.info('draining');
+      closing ??= drain().then(() => log.info('stopped'));
+      return closing;
+    };
+    return { url, apiKey, services, routes: table, close };
+  } catch (error) {
+    await drain();
+    throw error;
+  }
+}

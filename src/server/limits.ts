@@ -1,0 +1,34 @@
+// What the server takes, and for how long it waits. docs/server.md states each of these.
+const minuteMs = 60_000;
+
+export const limits = {
+  messageBytes: 256 * 1024,
+  /** For batches, inline rows and other lists. */
+  listBytes: 32 * 1024 * 1024,
+  batchMessages: 10_000,
+  listItems: 100_000,
+  uploadBytes: 4e9,
+  allUploadsBytes: 16e9,
+  uploads: 1000,
+  uploadKeptMs: 60 * minuteMs,
+  drafts: 20,
+  draftKeptMs: 30 * minuteMs,
+  /** Audiences being read at one time. */
+  readings: 4,
+  downloads: 1000,
+  downloadKeptMs: minuteMs,
+  connections: 10_000,
+  streamsPerConnection: 2000,
+  /** Single sends whose callers are waiting, and the bytes of their messages. */
+  held: 50_000,
+  heldBytes: 256 * 1024 * 1024,
+  holdMs: 10_000,
+  /** The Node Admin SDK sends again after 15 s of silence. */
+  mostSilentMs: 13_000,
+  headersMs: 10_000,
+  bodyMs: minuteMs,
+  uploadMs: 30 * minuteMs,
+  /** Longer than a load balancer's usual minute, so that it is the one to close. */
+  idleMs: 75_000,
+  drainMs: 10_000,
+};

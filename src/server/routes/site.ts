@@ -1,0 +1,40 @@
+// What is outside /api: the dashboard's files, health and metrics.
+import { readFile } from 'node:fs/promises';
+import type { Gateway } from '../gateway.js';
+import { createMetrics } from '../metrics.js';
+import type { App } from './schemas.js';
+
+const dashboard = new URL('../../dist/dashboard/', import.meta.url);
+const assets = [
+  ['/', 'index.html', 'text/html'],
+  ['/app.js', 'app.js', 'text/javascript'],
+  ['/app.css', 'app.css', 'text/css'],
+] as const;
+
+export function siteRoutes(app: App, gateway: Gateway): void {
+  const config = { access: 'open' } as const;
+  const health = (summary: string) => ({ config, schema: { tags: ['health'], summary, security: [] } });
+
+  for (const [url, file, type] of assets) {
+    app.get(url, { config, schema: { hide: true } }, async (_, reply) =>
+      reply.type(`${type}; charset=utf-8`).send(await readFile(new URL(file, dashboard))),
+    );
+  }
+
+  app.get('/healthz', health('Whether the process is alive'), async () => ({ status: 'alive' }));
+
+  // A halt leaves it ready: every server would halt together, and take the dashboard with them.
+  app.get('/readyz', health('Whether the store answers, and no shutdown has begun'), async (_, reply) => {
+    const storeAnswers = gateway.projects.every(({ monitor }) => monitor.storeAnswers);
+    const status = gateway.draining ? 'draining' : storeAnswers ? 'ready' : 'store-failed';
+    return reply.code(status === 'ready' ? 200 : 503).send({ status });
+  });
+
+  const metrics = createMetrics(gateway);
+  app.get(
+    '/metrics',
+    { config: { access: 'metrics' }, schema: { tags: ['health'], summary: 'Prometheus metrics' } },
+    async (_, reply) => reply.type(metrics.contentType).send(await metrics.metrics()),
+  );
+  app.get('/api/openapi.json', { schema: { hide: true } }, async () => app.swagger());
+}
