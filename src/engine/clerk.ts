@@ -54,7 +54,7 @@ export class Clerk {
     const { pacer, meter, routing } = this.parts;
     const askedAtMs = clock.monotonic();
     const seconds = Math.max(1, askedAtMs - this.at.renewed) / 1000;
-    const window = meter.takeWindow(askedAtMs);
+    const window = meter.takeWindow(askedAtMs, this.dispatcher.inFlight.size === 0);
     const { gatedLanes } = this.dispatcher;
     const utilisation = pacer.gate.takeUtilisation(askedAtMs);
     const evenShare = 1 / ((this.grant?.others.length ?? 0) + 1);
@@ -86,6 +86,7 @@ export class Clerk {
     });
     const alone = this.#term.joined && !this.failed && grant.others.length + (this.grant?.others.length ?? 0) === 0;
     gatedLanes.clear();
+    if (grant.pace.throttle.actions !== this.grant?.pace.throttle.actions) meter.currentFromId = this.dispatcher.nextId;
     [this.grant, this.#term.joined, this.failed, this.at.renewed] = [grant, true, false, askedAtMs];
     // Counted from before it asked, and a fifth short, so that it has stopped before its share is lent again.
     pacer.grant(grant, askedAtMs + timing.leaseMs * 0.8, clock.monotonic());

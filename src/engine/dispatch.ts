@@ -41,9 +41,9 @@ export class Dispatcher {
   shortOfStreams = false;
   /** The lanes that the gate itself has held back since this was last cleared. */
   readonly gatedLanes = new Set<number>();
+  nextId = 0;
   readonly #scheduler = new Scheduler();
   #deviceLimit: DeviceLimit | undefined;
-  #nextId = 0;
 
   constructor(
     private readonly parts: Parts,
@@ -95,8 +95,8 @@ export class Dispatcher {
 
     for (const { link, entries, bodies } of loads) {
       if (bodies.length === 0) continue;
-      const firstId = this.#nextId;
-      for (const entry of entries) this.inFlight.set(this.#nextId++, entry);
+      const firstId = this.nextId;
+      for (const entry of entries) this.inFlight.set(this.nextId++, entry);
       link.send({ firstId, bodies, notAfter: pacer.notAfterMs });
     }
     const left = flows.filter((flow) => flow.cleared.length > 0 && flow.allowance(monotonicMs) > 0);
@@ -169,7 +169,7 @@ export class Dispatcher {
       this.inFlight.delete(id);
       entry.chunk.flow.job.inFlight--;
       if (typeof verdict === 'string' || verdict.kind !== 'unsent')
-        meter.count(entry.row.target, verdict, latencyMs, routing.watches(entry.path));
+        meter.count(id, entry.row.target, verdict, latencyMs, routing.watches(entry.path));
       settler.answer(entry, verdict, latencyMs);
     });
   }

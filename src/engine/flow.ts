@@ -110,6 +110,6 @@ export class Flow {
     let allowed = this.job.canaryAllowance(nowMs);
     for (const cap of this.caps)
       allowed = Math.min(allowed, cap.available(nowMs) + (cap.ratePerSecond * aheadMs) / 1000);
-    return allowed;
+    return Math.max(0, allowed);
   }
 }

@@ -126,6 +126,7 @@ export function renew(
       ),
       sample: window.sample,
       refusal: window.refusal,
+      strayRefusal: window.strayRefusal,
       leaseMs: timing.leaseMs,
       alone: !joined && others.length === 0,
     });

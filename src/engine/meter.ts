@@ -22,6 +22,7 @@ export interface Window {
   sentByLane: number[];
   sample: Sample;
   refusal?: QuotaRefusal;
+  strayRefusal?: boolean;
   /** For a rollout's guards. */
   figures: { requests: number; errors: number; latency: Histogram };
 }
@@ -36,6 +37,8 @@ const newWindow = (): Window => ({
 const mostReasons = 50;
 const mostThrottledTargets = 5000;
 const forgetThrottledMs = 30_000;
+/** More than could overtake a refused request on other connections. */
+const acceptedBehindStray = 20;
 
 export class Meter {
   readonly totals: Totals = {
@@ -47,11 +50,15 @@ export class Meter {
     latencySumMs: 0,
   };
   window = newWindow();
+  /** Requests with a lower id were sent before the throttle last acted. */
+  currentFromId = 0;
+  /** The first of the latest quota refusals, and what became of the requests that were sent after it. */
+  #behindRefusal: { id: number; accepted: number; refused: number } | undefined;
   #throttledTargets = new Set<string>();
   #throttledSinceMs = 0;
 
   /** Counts a request that reached FCM, or may have. `watched` is whether a rollout's guards judge it. */
-  count(target: string, verdict: Verdict, latencyMs: number, watched: boolean): void {
+  count(id: number, target: string, verdict: Verdict, latencyMs: number, watched: boolean): void {
     const { totals, window } = this;
     totals.requests++;
     totals.latencySumMs += latencyMs;
@@ -60,10 +67,16 @@ export class Meter {
     if (typeof verdict === 'string') totals.accepted++;
     else this.#countRefusal(verdict);
 
-    if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target))) window.sample.failed++;
-    else if (kind !== 'overload' && kind !== 'target-rate' && kind !== 'quota') {
-      window.sample.answered++;
-      window.sample.latencyMs += latencyMs;
+    const current = id >= this.currentFromId;
+    const sample = current ? window.sample : window.sample.late;
+    if (kind === 'quota') {
+      this.#behindRefusal ??= { id, accepted: 0, refused: 0 };
+      this.#behindRefusal.refused++;
+    } else if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target))) sample.failed++;
+    else if (kind !== 'overload' && kind !== 'target-rate') {
+      sample.answered++;
+      if (current) window.sample.latencyMs += latencyMs;
+      if (this.#behindRefusal && id > this.#behindRefusal.id) this.#behindRefusal.accepted++;
     }
     if (!watched) return;
     window.figures.requests++;
@@ -92,10 +105,16 @@ export class Meter {
     return true;
   }
 
-  takeWindow(nowMs: number): Window {
+  /** `drained` means that no request is in flight. */
+  takeWindow(nowMs: number, drained: boolean): Window {
     if (nowMs - this.#throttledSinceMs > forgetThrottledMs)
       [this.#throttledTargets, this.#throttledSinceMs] = [new Set(), nowMs];
     const { window } = this;
+    if (this.#behindRefusal && drained) {
+      const { accepted, refused } = this.#behindRefusal;
+      window.strayRefusal = accepted >= Math.max(acceptedBehindStray, 4 * refused);
+      this.#behindRefusal = undefined;
+    }
     this.window = newWindow();
     return window;
   }

@@ -1,7 +1,9 @@
 // The one rate that every process on a store shares. Whichever of them holds the store's lock moves it on.
 import {
   learnFromRefusal,
+  learnRefusalWasStray,
   noQuotaMemory,
+  noteSent,
   type QuotaMemory,
   type QuotaRefusal,
   quotaInForce,
@@ -23,6 +25,8 @@ export interface Pace {
   slack?: { sinceMs: number; peak: number };
   /** When the rate was last lowered to what was being sent. */
   slackAtMs?: number;
+  /** The rate that FCM could serve at the last cut, until that is passed or stale. */
+  knee?: number;
   lastCut?: { atMs: number; cause: 'errors' | 'latency' };
   throttle: Throttle;
   quota: QuotaMemory;
@@ -36,6 +40,8 @@ export interface PaceInput {
   usedShare: number;
   sample: Sample;
   refusal?: QuotaRefusal;
+  /** Requests sent after the last refusal were accepted. */
+  strayRefusal?: boolean;
   /** After a longer silence than this, nothing was running and the ramp starts again. */
   leaseMs: number;
   /** The caller has just started, and no other process is there. */
@@ -46,6 +52,8 @@ export interface PaceInput {
 const slackMs = 2000;
 const fullUse = 0.97;
 const mostProbesPerSecond = 2;
+const leastProbesPerSecond = 1 / 20;
+const kneeLifeMs = 60_000;
 
 export function govern(previous: Pace | undefined, input: PaceInput): Pace {
   const { nowMs } = input;
@@ -61,15 +69,19 @@ export function govern(previous: Pace | undefined, input: PaceInput): Pace {
           throttle: newThrottle(nowMs),
           quota: previous?.quota ?? noQuotaMemory(),
         };
+  const sending = pace.rate * input.usedShare;
+  noteSent(pace.quota, (sending * Math.max(0, nowMs - pace.atMs)) / 1000, nowMs);
   if (input.refusal) learnFromRefusal(pace.quota, input.refusal, input.quotaPerMinute, nowMs);
+  if (input.strayRefusal) learnRefusalWasStray(pace.quota);
   pace.quotaPerMinute = quotaInForce(pace.quota, input.quotaPerMinute, nowMs);
   const { ceiling, floor, slope } = envelopeOf(pace.quotaPerMinute, input.rampMs);
   pace.ceiling = ceiling * uncontendedShare(pace.quota, nowMs);
   pace.contended = pace.ceiling < ceiling;
 
-  const sending = pace.rate * input.usedShare;
   if (input.usedShare >= fullUse) {
-    if (input.rampMs > 0) pace.rate += (slope * Math.max(0, nowMs - pace.atMs)) / 1000;
+    const steepest = input.rampMs > 0 ? slope : Number.POSITIVE_INFINITY;
+    const rise = pace.knee === undefined ? slope : Math.min(steepest, riseNear(pace.knee, pace.rate));
+    pace.rate += (rise * Math.max(0, nowMs - pace.atMs)) / 1000;
     pace.slack = undefined;
   } else {
     pace.slack = { sinceMs: pace.slack?.sinceMs ?? nowMs, peak: Math.max(pace.slack?.peak ?? 0, sending) };
@@ -83,13 +95,22 @@ export function govern(previous: Pace | undefined, input: PaceInput): Pace {
 
   const action = observe(pace.throttle, input.sample, nowMs);
   if (action?.kind === 'cut') {
-    pace.rate = Math.min(pace.rate, Math.max(sending, action.answersPerSecond)) * cutFactor;
+    const load = Math.min(pace.rate, Math.max(sending, action.answersPerSecond));
+    pace.rate = load * cutFactor;
+    pace.knee = load * Math.max(cutFactor, action.servedShare);
     pace.lastCut = { atMs: nowMs, cause: action.cause };
-  }
+  } else if (action || pace.rate > (pace.knee ?? 0) * 1.5 || nowMs - (pace.lastCut?.atMs ?? 0) > kneeLifeMs)
+    pace.knee = undefined;
+
   // With no ramp the floor is the ceiling, and a cut would be undone before it was felt.
-  const justCut = pace.lastCut !== undefined && nowMs - pace.lastCut.atMs < slackMs && input.rampMs === 0;
-  pace.rate = Math.min(pace.ceiling, Math.max(pace.rate, justCut ? mostProbesPerSecond : floor));
-  if (pace.throttle.outage) pace.rate = Math.min(pace.ceiling, mostProbesPerSecond, ceiling / 200);
+  const least = input.rampMs === 0 && pace.knee !== undefined ? mostProbesPerSecond : floor;
+  const probes = Math.max(leastProbesPerSecond, Math.min(mostProbesPerSecond, ceiling / 200));
+  pace.rate = Math.min(pace.ceiling, pace.throttle.outage ? probes : Math.max(pace.rate, least));
   if (nowMs < pace.quota.holdUntilMs) pace.rate = 0;
   return pace;
+}
+
+/** Quick far from the knee and slow across it, so that most time is spent just under what FCM can serve. */
+function riseNear(knee: number, rate: number): number {
+  return Math.max(knee / 100, Math.abs(rate - knee) / 4);
 }

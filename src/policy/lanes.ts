@@ -8,6 +8,7 @@ export const leastLaneShare = 0.05;
 /** A quarter of the fresh requests is a fifth of all requests. */
 const retriesPerFresh = 0.25;
 const mostRetryCredit = 20;
+const probesPerFreshProbe = 4;
 
 export interface Contender {
   readonly lane: number;
@@ -24,10 +25,11 @@ export class Scheduler {
   /** Each lane's virtual time, at which a campaign joins so that it cannot claim for the time it was away. */
   readonly #served = lanes.map(() => 0);
   #retryCredit = 0;
+  #probes = 0;
 
   /**
    * The next turn, of at most `budget` requests. While `probing` an outage retries go first, which leaves untried rows
-   * with their whole hour.
+   * with their whole hour. Some probes are fresh all the same, or rows that always fail would keep the breaker open.
    */
   next<T extends Contender>(contenders: readonly T[], budget: number, probing: boolean): [T, number] | undefined {
     const ready = contenders.filter((contender) => contender.ready() > 0);
@@ -40,8 +42,9 @@ export class Scheduler {
     const lane = starved >= 0 ? starved : waiting.indexOf(true);
     const laneTime = this.#served[lane] ?? 0;
     const timeOf = ({ account }: T) => Math.max(account.served, laneTime);
+    const probeIsRetry = probing && ++this.#probes % probesPerFreshProbe !== 0;
     const goesBefore = (a: T, b: T) =>
-      probing && a.retry !== b.retry ? a.retry : (timeOf(a) - timeOf(b) || +b.retry - +a.retry) < 0;
+      probing && a.retry !== b.retry ? a.retry === probeIsRetry : (timeOf(a) - timeOf(b) || +b.retry - +a.retry) < 0;
     const chosen = allowed
       .filter((one) => one.lane === lane)
       .reduce((best, one) => (goesBefore(one, best) ? one : best));

@@ -7,6 +7,8 @@ export interface Sample {
   failed: number;
   /** Summed over `answered`. */
   latencyMs: number;
+  /** The same, for requests sent before the throttle last acted. They show whether FCM is up, and nothing of the rate. */
+  late: { answered: number; failed: number };
 }
 
 interface Reading {
@@ -14,40 +16,78 @@ interface Reading {
   latencyMs: number;
 }
 
+interface Usual extends Reading {
+  /** The most errors that a cut has shown not to be about load. */
+  provenShare: number;
+}
+
 export interface Throttle {
-  window: Sample;
-  /** Answers before this time belong to a rate that has since been cut. */
+  window: Omit<Sample, 'late'>;
   windowFromMs: number;
+  /** How many times it has acted. */
+  actions: number;
   /** The breaker is open: only probes go. */
   outage: boolean;
+  /** Failures with no answer between them. */
+  streak?: { failed: number; sinceMs: number };
   /** What FCM does whatever the load, which slowing down would not cure. */
-  usual?: Reading;
+  usual?: Usual;
   /** The reading that caused the last cut, until the next reading shows whether the cut helped. */
   beforeCut?: Reading;
 }
 
 export type ThrottleAction =
-  { kind: 'cut'; cause: 'errors' | 'latency'; answersPerSecond: number } | { kind: 'outage' } | { kind: 'recovered' };
+  /** `servedShare` is the part of the load that FCM could take. */
+  | { kind: 'cut'; cause: 'errors' | 'latency'; answersPerSecond: number; servedShare: number }
+  | { kind: 'cut-in-vain' | 'outage' | 'recovered' };
 
 export const cutFactor = 0.7;
 const leastSample = 20;
+const soundSample = 100;
 const leastWindowMs = 1000;
 const mostWindowMs = 30_000;
-/** With the window that follows it, this puts at least 2 s between cuts. */
+/** Time for every worker to hear of a cut. With the window that follows it, this puts at least 2 s between cuts. */
 const settleMs = 1000;
 const outageShare = 0.9;
+/** Errors this far above the usual are no reason to slow down. */
+const harmlessShare = 0.02;
 const mostUsualFailedShare = 0.25;
 /** The guide's own sample threshold. Below it, latency is never a reason to slow down. */
 const slowMs = 500;
 
-export const emptySample = (): Sample => ({ answered: 0, failed: 0, latencyMs: 0 });
+const emptyWindow = () => ({ answered: 0, failed: 0, latencyMs: 0 });
+export const emptySample = (): Sample => ({ ...emptyWindow(), late: { answered: 0, failed: 0 } });
 
 export function newThrottle(nowMs: number): Throttle {
-  return { window: emptySample(), windowFromMs: nowMs, outage: false };
+  return { window: emptyWindow(), windowFromMs: nowMs, actions: 0, outage: false };
 }
 
 /** Adds a sample, and judges the window once it is long and large enough. Changes `throttle` in place. */
 export function observe(throttle: Throttle, sample: Sample, nowMs: number): ThrottleAction | undefined {
+  const action = breaker(throttle, sample, nowMs) ?? (throttle.outage ? undefined : weigh(throttle, sample, nowMs));
+  if (!action || action.kind === 'cut-in-vain') return action;
+  throttle.actions++;
+  throttle.outage = action.kind === 'outage';
+  throttle.window = emptyWindow();
+  throttle.windowFromMs = nowMs + (action.kind === 'recovered' ? 0 : settleMs);
+  if (action.kind !== 'cut') throttle.streak = throttle.beforeCut = undefined;
+  return action;
+}
+
+function breaker(throttle: Throttle, { answered, failed, late }: Sample, nowMs: number): ThrottleAction | undefined {
+  // One answer is enough, since what follows it is only the foot of the ramp.
+  if (throttle.outage) return answered > 0 && nowMs > throttle.windowFromMs ? { kind: 'recovered' } : undefined;
+  if (answered + late.answered > 0) throttle.streak = undefined;
+  else if (failed + late.failed > 0) {
+    throttle.streak ??= { failed: 0, sinceMs: nowMs };
+    throttle.streak.failed += failed + late.failed;
+    if (throttle.streak.failed >= leastSample && nowMs - throttle.streak.sinceMs >= leastWindowMs)
+      return { kind: 'outage' };
+  }
+  return undefined;
+}
+
+function weigh(throttle: Throttle, sample: Sample, nowMs: number): ThrottleAction | undefined {
   if (nowMs <= throttle.windowFromMs) return undefined;
   const { window } = throttle;
   window.answered += sample.answered;
@@ -56,50 +96,49 @@ export function observe(throttle: Throttle, sample: Sample, nowMs: number): Thro
 
   const total = window.answered + window.failed;
   const elapsedMs = nowMs - throttle.windowFromMs;
-  const enough = elapsedMs >= leastWindowMs && total >= (throttle.outage ? 1 : leastSample);
-  if (!enough && elapsedMs < mostWindowMs && total > 0) return undefined;
-  if (total === 0 && elapsedMs < leastWindowMs) return undefined;
-  throttle.window = emptySample();
+  const enough = total >= leastSample;
+  // What is usual is learned from the reading after a cut, so that one waits for more answers.
+  const thin = throttle.beforeCut !== undefined && total < soundSample && window.failed < total / 2;
+  if (elapsedMs < (total === 0 ? leastWindowMs : !enough ? mostWindowMs : thin ? mostWindowMs / 3 : leastWindowMs))
+    return undefined;
+  throttle.window = emptyWindow();
   throttle.windowFromMs = nowMs;
   if (!enough) return undefined;
 
   const reading = { failedShare: window.failed / total, latencyMs: window.latencyMs / Math.max(1, window.answered) };
-  if (throttle.outage) {
-    throttle.outage = reading.failedShare > 2 / 3;
-    return throttle.outage ? undefined : { kind: 'recovered' };
+  if (reading.failedShare >= outageShare) return { kind: 'outage' };
+  throttle.usual ??= { failedShare: 0, provenShare: 0, latencyMs: reading.latencyMs };
+  const { usual, beforeCut } = throttle;
+  const inVain = beforeCut !== undefined && learnUsual(usual, beforeCut, reading);
+  const cause = faultIn(reading, usual, total);
+  throttle.beforeCut = cause && reading;
+  if (cause) {
+    const servedShare = Math.min(1, (1 - reading.failedShare) / (1 - usual.failedShare));
+    return { kind: 'cut', cause, answersPerSecond: (total / elapsedMs) * 1000, servedShare };
   }
-  if (reading.failedShare >= outageShare) {
-    throttle.outage = true;
-    throttle.beforeCut = undefined;
-    return { kind: 'outage' };
-  }
-  const cause = judge(throttle, reading, total);
-  if (!cause) return undefined;
-  throttle.beforeCut = reading;
-  throttle.windowFromMs = nowMs + settleMs;
-  return { kind: 'cut', cause, answersPerSecond: (total / elapsedMs) * 1000 };
+  // Bad news becomes usual slowly, or only as far as a cut has proven, or a creeping overload would pass for normal.
+  usual.failedShare += (reading.failedShare - usual.failedShare) * 0.05;
+  usual.failedShare = Math.min(usual.failedShare, Math.max(usual.provenShare, harmlessShare / 2));
+  usual.provenShare = Math.min(usual.provenShare, 2 * usual.failedShare);
+  usual.latencyMs += (reading.latencyMs - usual.latencyMs) * (reading.latencyMs < usual.latencyMs ? 0.2 : 0.002);
+  return inVain ? { kind: 'cut-in-vain' } : undefined;
 }
 
-function judge(throttle: Throttle, reading: Reading, total: number): 'errors' | 'latency' | undefined {
-  throttle.usual ??= { failedShare: 0, latencyMs: reading.latencyMs };
-  const { usual, beforeCut } = throttle;
-  throttle.beforeCut = undefined;
-  if (beforeCut) {
-    // Under overload a cut brings relief at once. A reading that it left much the same is not about load.
-    const failing = Math.min(reading.failedShare, beforeCut.failedShare);
-    if (reading.failedShare > beforeCut.failedShare / 2 && failing <= mostUsualFailedShare) {
-      usual.failedShare = Math.max(usual.failedShare, failing);
-    }
-    if (Math.abs(reading.latencyMs / beforeCut.latencyMs - 1) < 0.1) usual.latencyMs = reading.latencyMs;
-  }
+/** Under overload a cut brings relief at once. A fault that it left much the same is not about load, and is now usual. */
+function learnUsual(usual: Usual, before: Reading, after: Reading): boolean {
+  const ifOverloaded = Math.max(usual.failedShare, 1 - (1 - before.failedShare) / cutFactor);
+  const stillFailing =
+    after.failedShare > Math.max(harmlessShare / 2, (before.failedShare + ifOverloaded) / 2) &&
+    after.failedShare <= mostUsualFailedShare;
+  const stillSlow = after.latencyMs > slowMs && Math.abs(after.latencyMs / before.latencyMs - 1) < 0.1;
+  if (stillFailing) usual.failedShare = usual.provenShare = after.failedShare;
+  if (stillSlow) usual.latencyMs = after.latencyMs;
+  return stillFailing || stillSlow;
+}
 
+function faultIn(reading: Reading, usual: Reading, total: number): 'errors' | 'latency' | undefined {
   // Three standard errors, so that chance in a small sample cuts nothing.
-  const noise = 3 * Math.sqrt(Math.max(usual.failedShare, 0.02) / total);
-  if (reading.failedShare > usual.failedShare + 0.02 + noise) return 'errors';
-  if (reading.latencyMs > Math.max(slowMs, 2 * usual.latencyMs)) return 'latency';
-
-  // What is usual follows good news quickly and bad news slowly, or a creeping overload would pass for normal.
-  usual.failedShare += (reading.failedShare - usual.failedShare) * 0.05;
-  usual.latencyMs += (reading.latencyMs - usual.latencyMs) * (reading.latencyMs < usual.latencyMs ? 0.2 : 0.002);
-  return undefined;
+  const noise = 3 * Math.sqrt(Math.max(usual.failedShare, 0.01) / total);
+  if (reading.failedShare > usual.failedShare + harmlessShare + noise) return 'errors';
+  return reading.latencyMs > Math.max(slowMs, 2 * usual.latencyMs) ? 'latency' : undefined;
 }

@@ -1,11 +1,11 @@
 import type { Clock } from '../clock.js';
 import type { FcmModel, ModelAnswer } from '../emulator/model.js';
 import { readAnswer } from '../fcm/answer.js';
+import { MAX_STREAMS } from '../fcm/sizing.js';
 import type { Answers, RequestBatch, Transport, TransportListener, Trouble, Verdict } from '../fcm/transport.js';
 
 export const project = 'demo-project';
 const streamsPerConnection = 100;
-const mostStreams = 10_000;
 const connectMs = 50;
 /** Answers come back in batches, as they do from the real threads. */
 const answerGrainMs = 5;
@@ -65,7 +65,7 @@ export class VirtualTransport implements Transport {
 
   want(requests: number): void {
     const connections = Math.ceil(((this.#inFlight + requests) * 1.25) / streamsPerConnection);
-    const streams = Math.min(mostStreams, connections * streamsPerConnection);
+    const streams = Math.min(MAX_STREAMS, connections * streamsPerConnection);
     if (requests === 0 || this.#connecting || streams <= this.#streams) return;
     this.#connecting = true;
     this.clock.after(connectMs, () => {
