@@ -1,4 +1,5 @@
-// Compiles src/ to dist/, file for file. Types are checked, and declarations written, by tsc.
+// Compiles src/ to dist/, file for file, and bundles the dashboard into dist/dashboard/.
+// Types are checked, and declarations written, by tsc.
 import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -7,7 +8,7 @@ import { build } from 'esbuild';
 const root = fileURLToPath(new URL('..', import.meta.url));
 const sources = (await readdir(join(root, 'src'), { recursive: true })).filter((name) => name.endsWith('.ts'));
 
-const { outputFiles } = await build({
+const library = build({
   absWorkingDir: root,
   entryPoints: sources.map((name) => join('src', name)),
   outbase: 'src',
@@ -17,6 +18,24 @@ const { outputFiles } = await build({
   target: 'node20.19',
   write: false,
 });
+
+const dashboard = build({
+  absWorkingDir: root,
+  entryPoints: [
+    { in: 'dashboard/index.html', out: 'index' },
+    { in: 'dashboard/main.tsx', out: 'app' },
+    { in: 'dashboard/styles/app.css', out: 'app' },
+  ],
+  loader: { '.html': 'copy' },
+  outdir: 'dist/dashboard',
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: ['chrome111', 'firefox121', 'safari16.4'],
+  write: false,
+});
+
+const outputFiles = (await Promise.all([library, dashboard])).flatMap((result) => result.outputFiles);
 
 // Replacing only what changed, by rename, keeps a build from disturbing a process that is running from dist/.
 for (const { path, text } of outputFiles) {

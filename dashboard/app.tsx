@@ -1,0 +1,121 @@
+import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
+import type { ProjectInfo } from '../src/server/api-types.js';
+import { Api, ApiContext } from './api.js';
+import { useAction } from './hooks.js';
+import { Brand, Shell } from './shell.js';
+import { Button, Feedback, Field, Form, textOf } from './ui/forms.js';
+
+const storedKey = 'pushpace-key';
+
+interface Session {
+  key: string;
+  projects: ProjectInfo[];
+}
+
+/** Takes `#key=…` out of the address, so that it is not left on screen or copied with a link. */
+function takeKeyFromAddress(): string | undefined {
+  if (!location.hash.startsWith('#key=')) return undefined;
+  // A plus in a key is a plus, not a form's space.
+  const key = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B')).get('key');
+  history.replaceState(null, '', location.pathname + location.search);
+  return key ?? undefined;
+}
+
+export function App() {
+  const [session, setSession] = useState<Session>();
+  const [restoring, setRestoring] = useState(true);
+  const action = useAction();
+
+  async function signIn(key: string) {
+    if (!/^[ -~]+$/.test(key)) throw new Error('That is not a key: a key has only ASCII characters.');
+    const api = new Api(key);
+    let refused = false;
+    api.addEventListener('refused', () => {
+      refused = true;
+      sessionStorage.removeItem(storedKey);
+    });
+    const projects = await api.get<ProjectInfo[]>('projects').catch((error: unknown) => {
+      throw refused ? new Error('The server does not accept that key.') : error;
+    });
+    sessionStorage.setItem(storedKey, key);
+    setSession({ key, projects });
+  }
+
+  function signOut(why?: string) {
+    sessionStorage.removeItem(storedKey);
+    setSession(undefined);
+    if (why) action.run(() => Promise.reject(new Error(why)));
+  }
+
+  useLayoutEffect(() => {
+    const restore = (key: string | null | undefined) =>
+      key ? action.run(() => signIn(key).finally(() => setRestoring(false))) : setRestoring(false);
+    restore(takeKeyFromAddress() ?? sessionStorage.getItem(storedKey));
+    addEventListener('hashchange', () => restore(takeKeyFromAddress()));
+  }, []);
+
+  if (session) return <SignedIn apiKey={session.key} projects={session.projects} signOut={signOut} />;
+  return (
+    <main class="sign-in">
+      <h1>
+        <Brand />
+      </h1>
+      {restoring ? (
+        <p class="empty">Signing in…</p>
+      ) : (
+        <Form class="card stack" onSubmit={(form) => action.run(() => signIn(textOf(form, 'key') ?? ''))}>
+          <Field
+            label="API key"
+            name="key"
+            type="password"
+            autocomplete="current-password"
+            required
+            autofocus
+            hint="PUSHPACE_API_KEY, or the key that pushpace serve made at its first start. It is kept in this tab only."
+          />
+          <Feedback of={action} />
+          <Button type="submit" tone="primary" busy={action.busy}>
+            Sign in
+          </Button>
+        </Form>
+      )}
+    </main>
+  );
+}
+
+function SignedIn({
+  apiKey,
+  projects,
+  signOut,
+}: {
+  apiKey: string;
+  projects: ProjectInfo[];
+  signOut(why?: string): void;
+}) {
+  // A link to a project that is not served here shows the server's refusal, never another project's figures.
+  const [project, setProject] = useState(
+    new URLSearchParams(location.search).get('project') ?? projects[0]?.project ?? '',
+  );
+  const api = useMemo(() => {
+    const made = new Api(apiKey, project);
+    made.addEventListener('refused', () => signOut('The server no longer accepts the key. Sign in again.'));
+    return made;
+  }, [apiKey, project]);
+
+  function switchTo(next: string) {
+    history.replaceState(null, '', `?project=${encodeURIComponent(next)}${location.hash}`);
+    if (location.hash.startsWith('#/campaigns/')) location.hash = '#/campaigns';
+    setProject(next);
+  }
+
+  return (
+    <ApiContext.Provider value={api}>
+      <Shell
+        project={project}
+        projects={[...new Set([...projects.map((info) => info.project), project])]}
+        switchTo={switchTo}
+        signOut={() => signOut()}
+      />
+    </ApiContext.Provider>
+  );
+}

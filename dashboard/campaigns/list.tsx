@@ -1,0 +1,74 @@
+import { useState } from 'preact/hooks';
+import { formatClockTime, plain } from '../../src/report/format.js';
+import type { CampaignStatus } from '../../src/server/api-types.js';
+import { campaignPath } from '../api.js';
+import { usePoll } from '../hooks.js';
+import { Button, Choice } from '../ui/forms.js';
+import { Card, Empty, Loaded, Page, Table } from '../ui/parts.js';
+import { Progress, StateBadge } from './progress.js';
+
+const filters = { all: 'All', 'running,paused,halted': 'Unfinished', 'finished,cancelled': 'Ended' };
+const [firstShown, mostShown] = [50, 1000];
+
+export function CampaignsPage({ nowMs }: { nowMs: number }) {
+  const [filter, setFilter] = useState<keyof typeof filters>('all');
+  const [limit, setLimit] = useState(firstShown);
+  const polled = usePoll<CampaignStatus[]>(
+    `campaigns?limit=${limit}${filter === 'all' ? '' : `&state=${filter}`}`,
+    2000,
+  );
+  return (
+    <Page
+      title="Campaigns"
+      aside={
+        <a class="button primary" href="#/send">
+          New campaign
+        </a>
+      }
+    >
+      <Card title="Newest first" aside={<Choice label="Show" value={filter} options={filters} onPick={setFilter} />}>
+        <Loaded from={polled}>
+          {(campaigns) =>
+            campaigns.length > 0 ? (
+              <CampaignTable campaigns={campaigns} nowMs={nowMs} />
+            ) : (
+              <Empty>
+                {filter === 'all'
+                  ? 'No campaigns yet. Those sent from here, the API or the CLI all appear here.'
+                  : 'There are none.'}
+              </Empty>
+            )
+          }
+        </Loaded>
+        {polled.data?.length === limit && limit < mostShown && (
+          <Button onClick={() => setLimit(Math.min(mostShown, limit * 3))}>Show older ones</Button>
+        )}
+      </Card>
+    </Page>
+  );
+}
+
+export function CampaignTable({ campaigns, nowMs }: { campaigns: CampaignStatus[]; nowMs: number }) {
+  return (
+    <Table
+      columns={['Campaign', 'State', 'Progress', 'Accepted', 'Dead', 'Failed', 'Pending', 'Start']}
+      figuresFrom={3}
+      rows={campaigns.map((campaign) => ({
+        key: campaign.id,
+        cells: [
+          <>
+            <a href={`#/${campaignPath(campaign.id)}`}>{plain(campaign.id)}</a>
+            {campaign.state === 'halted' && <p class="hint clamp">{plain(campaign.cause ?? '')}</p>}
+          </>,
+          <StateBadge key="state" campaign={campaign} nowMs={nowMs} />,
+          <Progress key="progress" campaign={campaign} />,
+          campaign.accepted,
+          campaign.dead,
+          campaign.failed,
+          campaign.pending,
+          formatClockTime(campaign.startsAtMs, { nowMs }),
+        ],
+      }))}
+    />
+  );
+}

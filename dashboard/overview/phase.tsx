@@ -1,0 +1,62 @@
+import { formatClockTime, formatDuration, plain } from '../../src/report/format.js';
+import type { Overview, Phase } from '../../src/server/api-types.js';
+import { useApi } from '../api.js';
+import { useAction } from '../hooks.js';
+import { Button, Feedback } from '../ui/forms.js';
+import type { Tone } from '../ui/parts.js';
+
+const looks: Record<Phase['kind'], [name: string, tone: Tone]> = {
+  stopped: ['Stopped', 'warn'],
+  halted: ['Halted', 'bad'],
+  paused: ['Paused', 'warn'],
+  unreachable: ['FCM unreachable', 'bad'],
+  'quota-hold': ['Quota used up', 'warn'],
+  outage: ['FCM outage', 'bad'],
+  idle: ['Idle', 'muted'],
+  quiet: ['Quiet window', 'info'],
+  blackout: ['Blackout', 'info'],
+  waiting: ['Waiting', 'info'],
+  slowed: ['Slowed', 'warn'],
+  capped: ['Capped', 'good'],
+  ramping: ['Ramping up', 'good'],
+  'sharing-quota': ['Sharing the quota', 'warn'],
+  'full-rate': ['Full rate', 'good'],
+  'keeping-up': ['Keeping up', 'good'],
+};
+
+export function whyOf({ phase: { why, untilMs }, nowMs }: Overview): string {
+  if (untilMs === undefined) return plain(why);
+  const until = formatClockTime(untilMs, { nowMs, seconds: true });
+  const leftMs = Math.max(0, Math.round((untilMs - nowMs) / 1000) * 1000);
+  return `${plain(why)} Until ${until}, in ${formatDuration(leftMs)}.`;
+}
+
+/** Why the rate is what it is, and the switch that stops everything. */
+export function PhaseBanner({ overview }: { overview: Overview }) {
+  const [name, tone] = looks[overview.phase.kind];
+  return (
+    <section class={`banner ${tone}`} aria-label="Status">
+      <div>
+        <strong role="status">{name}</strong>
+        <p>{whyOf(overview)}</p>
+      </div>
+      <PauseEverything paused={overview.controls.paused} />
+    </section>
+  );
+}
+
+function PauseEverything({ paused }: { paused: boolean }) {
+  const [api, action] = [useApi(), useAction()];
+  return (
+    <>
+      <Button
+        tone={paused ? 'primary' : undefined}
+        busy={action.busy}
+        onClick={() => action.run(() => api.write('PATCH', 'settings', { paused: !paused }))}
+      >
+        {paused ? 'Resume everything' : 'Pause everything'}
+      </Button>
+      <Feedback of={action} />
+    </>
+  );
+}

@@ -1,0 +1,144 @@
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { formatClockTime } from '../src/report/format.js';
+import type { Overview } from '../src/server/api-types.js';
+import { CampaignPage } from './campaigns/detail.js';
+import { CampaignsPage } from './campaigns/list.js';
+import { ComposePage } from './compose/page.js';
+import { DeadTokensPage } from './dead-tokens.js';
+import { useHash, usePoll } from './hooks.js';
+import { OverviewPage } from './overview/page.js';
+import { PhaseBanner } from './overview/phase.js';
+import { RolloutPage } from './rollout/page.js';
+import { SettingsPage } from './settings.js';
+import { Button } from './ui/forms.js';
+import { Empty, Loaded, Notice, Page } from './ui/parts.js';
+
+const sections = [
+  ['', 'Overview'],
+  ['campaigns', 'Campaigns'],
+  ['send', 'Send'],
+  ['rollout', 'Rollout'],
+  ['dead-tokens', 'Dead tokens'],
+  ['settings', 'Settings'],
+];
+
+export function Brand() {
+  return (
+    <span class="brand">
+      <svg viewBox="0 0 24 24" aria-hidden="true">
+        <rect width="24" height="24" rx="6" />
+        <path d="M5 17h3l5-9h6" />
+      </svg>
+      pushpace
+    </span>
+  );
+}
+
+interface ShellProps {
+  project: string;
+  projects: string[];
+  switchTo(project: string): void;
+  signOut(): void;
+}
+
+export function Shell({ project, projects, switchTo, signOut }: ShellProps) {
+  const hash = useHash();
+  const [, section = '', id] = hash.split('/');
+  const main = useRef<HTMLElement>(null);
+  const shown = useRef(hash);
+  useLayoutEffect(() => {
+    if (shown.current === hash) return;
+    shown.current = hash;
+    scrollTo(0, 0);
+    main.current?.focus({ preventScroll: true });
+  }, [hash]);
+
+  return (
+    <>
+      <button type="button" class="skip button" onClick={() => main.current?.focus()}>
+        Skip to content
+      </button>
+      <header class="top">
+        <Brand />
+        <nav aria-label="Sections">
+          {sections.map(([path, name]) => (
+            <a key={path} href={`#/${path}`} aria-current={path === section ? 'page' : undefined}>
+              {name}
+            </a>
+          ))}
+        </nav>
+        <div class="account">
+          <select aria-label="Project" value={project} onChange={(event) => switchTo(event.currentTarget.value)}>
+            {projects.map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+          <Button tone="quiet" onClick={signOut}>
+            Sign out
+          </Button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1} class="stack">
+        <Project key={project} section={section} id={id} />
+      </main>
+    </>
+  );
+}
+
+function Project({ section, id }: { section: string; id: string | undefined }) {
+  const polled = usePoll<Overview>('overview', 1000);
+  return (
+    <>
+      {polled.data && polled.error && (
+        <div class="lost">
+          <Notice tone="bad">
+            <strong>Connection lost.</strong> {polled.error} These figures are from{' '}
+            {formatClockTime(polled.data.nowMs, { seconds: true })}. Trying again…
+          </Notice>
+        </div>
+      )}
+      <Loaded from={polled}>
+        {(overview) => (
+          <>
+            {section !== '' && ['halted', 'paused', 'unreachable'].includes(overview.phase.kind) && (
+              <PhaseBanner overview={overview} />
+            )}
+            <Section section={section} id={id} overview={overview} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function Section({ section, id, overview }: { section: string; id: string | undefined; overview: Overview }) {
+  switch (section) {
+    case '':
+      return <OverviewPage overview={overview} />;
+    case 'campaigns': {
+      // Unlike decodeURIComponent, this does not throw on a link that was cut short.
+      const name = id && new URLSearchParams(`id=${id.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('id');
+      return name ? (
+        <CampaignPage key={name} id={name} overview={overview} />
+      ) : (
+        <CampaignsPage nowMs={overview.nowMs} />
+      );
+    }
+    case 'send':
+      return <ComposePage />;
+    case 'rollout':
+      return <RolloutPage overview={overview} />;
+    case 'dead-tokens':
+      return <DeadTokensPage />;
+    case 'settings':
+      return <SettingsPage overview={overview} />;
+    default:
+      return (
+        <Page title="Not found">
+          <Empty>
+            There is no such page. <a href="#/">Go to the overview</a>.
+          </Empty>
+        </Page>
+      );
+  }
+}
