@@ -135,6 +135,7 @@ export async function claim(
           : free
               .where('queue', '=', queue)
               .where('due_at', '<=', db.now())
+              .where('rests_until', '<=', db.now())
               .where('route', 'in', routes)
               .orderBy('due_at')
               .orderBy('id');
@@ -194,7 +195,8 @@ export async function listRunning(
     select campaign, rate, forced, accepted, pending,
       (select sum(1 << n) from (${sql.raw(everyQueue)}) as queues where p.pending > 0 and (
         select 1 from ${sql.table('chunks')} c where c.campaign = p.campaign and c.holder is null and c.queue = n
-          and c.due_at <= ${nowMs} and c.route in (${sql.join(routes)}) order by c.due_at limit 1) = 1) as due,
+          and c.due_at <= ${nowMs} and c.rests_until <= ${nowMs} and c.route in (${sql.join(routes)})
+        order by c.due_at limit 1) = 1) as due,
       (select 1 from ${sql.table('chunks')} c where c.campaign = p.campaign and c.holder is null and c.deadline <= ${nowMs}
         order by c.deadline limit 1) as overdue
     from ${sql.table('progress')} p where scope = ${scope.id} and state = 'running' ${only === undefined ? sql`` : sql`and campaign = ${only}`}`.execute(
@@ -215,7 +217,7 @@ export function backlog(scope: Scope): Promise<{ campaign: number; queue: number
       'chunks.campaign',
       'queue',
       fn.sum<number>('remaining').as('rows'),
-      fn.min('due_at').as('dueAt'),
+      sql<number>`min(case when rests_until > due_at then rests_until else due_at end)`.as('dueAt'),
     ])
     .where('progress.scope', '=', scope.id)
     .groupBy(['chunks.campaign', 'queue'])

@@ -57,6 +57,8 @@ export interface Schema {
     /** During a move between regions, the side whose workers must send it: `old` or `new`. Empty for any. */
     route: string;
     due_at: number;
+    /** A dead worker's chunk waits until then. It keeps `due_at`, and so its place at the head of its queue. */
+    rests_until: Generated<number>;
     /** The earliest of its rows' deadlines. */
     deadline: number;
     holder: string | null;

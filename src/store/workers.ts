@@ -75,7 +75,7 @@ export async function endLease(trx: Sql, worker: string, lastWriteMs: number): P
   await trx.deleteFrom('workers').where('id', '=', worker).execute();
   await trx
     .updateTable('chunks')
-    .set({ holder: null, due_at: Math.ceil(lastWriteMs + leastRetryDelayMs) })
+    .set({ holder: null, rests_until: Math.ceil(lastWriteMs + leastRetryDelayMs) })
     .where('holder', '=', worker)
     .where('marks', '<>', '')
     .execute();
