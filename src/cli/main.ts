@@ -15,11 +15,13 @@ const commandFiles = {
   results: () => import('./results.js'),
   audience: () => import('./audience.js'),
   dead: () => import('./dead.js'),
+  serve: () => import('./serve.js'),
   worker: () => import('./worker.js'),
   rollout: () => import('./rollout.js'),
   doctor: () => import('./doctor.js'),
   demo: () => import('./demo.js'),
   emulator: () => import('./emulator.js'),
+  simulate: () => import('./simulate.js'),
 } satisfies Record<string, () => Promise<{ register(program: Command): void }>>;
 
 function addJsonOption(command: Command): void {
