@@ -2,9 +2,10 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { invalid, PushpaceError } from '../errors.js';
+import { isFileStore } from '../sender/config.js';
 import type { CampaignStatus, Service } from '../sender/service/index.js';
 import type { Settings } from '../settings.js';
-import { isFileStore, type Loaded, loadSettings, placeSettings } from './options.js';
+import { type Loaded, loadSettings, placeSettings } from './options.js';
 import { say } from './output.js';
 import { exitOnSignal } from './signals.js';
 

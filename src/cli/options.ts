@@ -1,7 +1,8 @@
 // The table of settings as flags, and the flags, variables and config file as settings.
+import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { invalid } from '../errors.js';
+import { readConfig, withPathsFrom } from '../sender/config.js';
 import { namesOf, resolveSettings, type Settings, settingTable } from '../settings.js';
 import { quoted } from './output.js';
 
@@ -41,29 +42,6 @@ export function typedFlags(command: Command): Record<string, unknown> {
   );
 }
 
-export const isFileStore = (store: string) => store !== ':memory:' && !/^postgres(ql)?:\/\//.test(store);
-/** A key or certificate can be given in place of its file. */
-const isPath = (value: string) => value.length < 1000 && !/^\s*\{|-----BEGIN/.test(value);
-
-/** Settings from a config file, with their paths read from that file's folder. */
-export function withPathsFrom(folder: string, config: Record<string, unknown>): Record<string, unknown> {
-  const placed = { ...config };
-  for (const name of ['credentials', 'ca', 'store']) {
-    const value = config[name];
-    if (typeof value === 'string' && value.trim() && (name === 'store' ? isFileStore(value) : isPath(value)))
-      placed[name] = resolve(folder, value.trim());
-  }
-  return placed;
-}
-
-async function readConfig(path: string | undefined): Promise<Record<string, unknown>> {
-  if (!path) return {};
-  const config = await (await import('../audience/json-file.js')).readJsonFile(path);
-  if (typeof config !== 'object' || config === null || Array.isArray(config))
-    throw invalid(`${path} must hold one JSON object of settings`);
-  return config as Record<string, unknown>;
-}
-
 export interface Loaded {
   settings: Settings & { store: string };
   /** What the settings were resolved from, for resolving them again with more. */
@@ -99,7 +77,7 @@ function settingsAsTyped(command: Command): string[] {
     const { option, camelCase } = namesOf(flag);
     const value = typed[camelCase];
     if (typeof value !== 'string') return value === undefined ? [] : [flag];
-    if (['credentials', 'ca'].includes(camelCase) && !isPath(value)) return [option, '…'];
+    if (['credentials', 'ca'].includes(camelCase) && !existsSync(value)) return [option, '…'];
     return [option, quoted(value.replace(/(:\/\/[^:/]*:).*@/, '$1…@').replace(/([?&]\w*password=)[^&]*/gi, '$1…'))];
   });
 }

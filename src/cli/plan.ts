@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { formatClockTime } from '../report/format.js';
-import type { Block, Chart, Page } from '../report/index.js';
+import type { Block, Chart, Page, Point } from '../report/index.js';
 import type { CampaignPlan } from '../sender/service/index.js';
 import { toLook, withDoor } from './door.js';
 import { checkOutput, settingFiles, writeReport } from './files.js';
@@ -21,7 +21,13 @@ function chartOf({ curve, startMs, ceiling, peakRate }: CampaignPlan): Chart {
   return {
     title: 'Sending rate',
     unit: 'requests a second, from the start',
-    series: [{ name: 'Planned', style: 'step', points: curve.map(([atMs, rate]) => [atMs - startMs, rate]) }],
+    series: [
+      {
+        name: 'Planned',
+        style: 'step',
+        points: [[0, 0], ...curve.map(([atMs, rate]): Point => [atMs - startMs, rate])],
+      },
+    ],
     // A ceiling far above the plan would flatten it.
     lines: peakRate > ceiling / 2 ? [{ label: 'Ceiling', value: ceiling }] : [],
   };

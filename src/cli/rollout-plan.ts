@@ -8,6 +8,7 @@ import { numberIn, oneOf, optional } from '../values.js';
 import { checkOutput, settingFiles, writeReport, writeText } from './files.js';
 import { addSettings, collectList, loadSettings } from './options.js';
 import { print, quoted, say, wantsJson } from './output.js';
+import { remarkLines } from './words.js';
 
 export const usualPlanFile = 'rollout.json';
 export const allowUnsafeFlag = [
@@ -104,7 +105,7 @@ async function plan(path: string | undefined, flags: Flags, command: Command): P
     '',
     terminalChart(rolloutChart(plan), { width: Math.min(100, process.stdout.columns || 80) }),
     '',
-    ...plan.advice.map((text) => `Advice: ${text}`),
+    ...remarkLines(plan),
   );
   if (flags.report) await writeReport(flags.report, rolloutPage(plan));
   if (output) say(`Wrote the plan to ${output}. Edit it if you like, then: pushpace rollout start ${quoted(output)}`);

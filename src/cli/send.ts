@@ -12,6 +12,7 @@ import { counted, factLines, placeWords, planFacts, remarkLines } from './words.
 type Flags = RequestFlags & RunFlags & { yes?: boolean };
 
 const mostUnasked = 1000;
+const slowReadMs = 2000;
 
 export function register(program: Command): void {
   const command = program.command('send').description('send a message to an audience');
@@ -26,7 +27,8 @@ async function send(path: string | undefined, flags: Flags, command: Command): P
     const run = await runOf(command, loaded.settings.ramp, inputs);
     if ((run.detach || run.follow) && door.start && loaded.settings.store === ':memory:')
       throw invalid('No worker can reach a store in memory, so there is nobody to hand over to');
-    const prepared = await door.prepare(request);
+    const slow = setTimeout(() => say('Reading the audience. Nothing goes out until all of it is in.'), slowReadMs);
+    const prepared = await door.prepare(request).finally(() => clearTimeout(slow));
     await agree(door, prepared, flags).catch(async (error: unknown) => {
       await door.discard(prepared.draft);
       throw error;

@@ -1,4 +1,5 @@
 // Plans and campaigns in words.
+import { quietUntilMs } from '../policy/quiet.js';
 import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../report/format.js';
 import type { Table } from '../report/index.js';
 import type { CampaignPlan, CampaignStatus, Counts, Phase } from '../sender/service/index.js';
@@ -55,6 +56,8 @@ export function planFacts(plan: CampaignPlan): Fact[] {
     const [half, most, all] = [plan.halfMs, plan.mostMs, endMs].map((ms) => clockTime(ms, true));
     facts.push(['Takes', `${formatDuration(endMs - startMs)}: 50% by ${half}, 90% by ${most}, all by ${all}`]);
   }
+  const heldUntilMs = plan.quietWindows ? quietUntilMs(startMs) : undefined;
+  if (heldUntilMs) facts.push(['Held', `by a quiet window until ${clockTime(heldUntilMs)}`]);
   if (plan.quietCostMs >= 1000)
     facts.push([
       'Quiet',
@@ -65,8 +68,11 @@ export function planFacts(plan: CampaignPlan): Fact[] {
 
 const shortened = (text: string, most: number) => (text.length > most ? `${text.slice(0, most)}…` : text);
 
-export function remarkLines({ warnings, advice }: CampaignPlan): string[] {
-  return [...warnings.map((text) => `Warning: ${text}`), ...advice.map((text) => `Advice: ${text}`)];
+export function remarkLines({ warnings = [], advice }: { warnings?: string[]; advice: string[] }): string[] {
+  const remarks = [...warnings.map((text) => `Warning: ${text}`), ...advice.map((text) => `Advice: ${text}`)];
+  if (!process.stderr.isTTY) return remarks;
+  const line = new RegExp(`(.{1,${Math.max(20, process.stderr.columns - 3)}})(?: |$)`, 'g');
+  return remarks.map((text) => text.replace(line, '$1\n  ').trimEnd());
 }
 
 const countNames = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled', 'pending'] as const;
@@ -88,6 +94,10 @@ export type Reasons = Map<string, Map<string, { count: number; detail: string | 
 
 const mostReasonsShown = 8;
 
+function skippedWords({ skipped, skippedBy }: CampaignStatus): string {
+  return Object.entries(skippedBy).find(([, count]) => count === skipped)?.[0] ?? reasonWords(skippedBy);
+}
+
 export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()): string[] {
   const { id, state, total, cause, maybeSent } = status;
   const line = (label: string, count: number, note = '') =>
@@ -95,7 +105,7 @@ export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()
   const notes: Record<string, string> = {
     dead: 'gone for good: delete them (pushpace dead export)',
     unknown: 'may have gone out, so not sent again',
-    skipped: reasonWords(status.skippedBy),
+    skipped: skippedWords(status),
   };
   const reasonLines = (outcome: string) =>
     [...(reasons.get(outcome) ?? [])]
