@@ -49,7 +49,7 @@ export interface Server {
   close(): Promise<void>;
 }
 
-export const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/.test(host);
+const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/.test(host);
 
 async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
   const service = await openService(settings);
@@ -118,7 +118,12 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
     const url = `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
     const services = projects.map(({ service }) => service);
-    log.info({ url, projects: services.map(({ project }) => project) }, 'listening');
+    const keyFile = options.apiKey === undefined ? options.keyFile : undefined;
+    log.info({ url, projects: services.map(({ project }) => project), keyFile }, 'listening');
+    if ([apiKey, ...sendKeys, ...metricsKeys].some(({ length }) => length < 16))
+      log.warn('a key has under 16 characters, and could be guessed');
+    if (projects.some(({ settings }) => (settings.store ?? ':memory:') === ':memory:'))
+      log.warn('the store is in memory, so a restart loses what is waiting');
     if (!tls && !isLoopback(host)) log.warn('keys and tokens cross the network in the clear, unless a proxy adds TLS');
     let closing: Promise<void> | undefined;
     const close = () => {

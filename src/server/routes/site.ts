@@ -4,7 +4,7 @@ import type { Gateway } from '../gateway.js';
 import { createMetrics } from '../metrics.js';
 import type { App } from './schemas.js';
 
-const dashboard = new URL('../../dist/dashboard/', import.meta.url);
+const dashboard = new URL('../../../dist/dashboard/', import.meta.url);
 const assets = [
   ['/', 'index.html', 'text/html'],
   ['/app.js', 'app.js', 'text/javascript'],
