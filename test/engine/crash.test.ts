@@ -9,12 +9,9 @@ import { makeTokens } from '../../src/emulator/index.js';
 import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
 
 const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-const ratePerSecond = 285;
 const latencyMs = 40;
-/** How much longer a request may be in flight when the machine is busy. The `kills` benchmark allows none. */
-const stallMs = 400;
-/** 250 ms of results, the requests in flight, and the gate's 50 ms of credit. */
-const boundPerCrash = (ratePerSecond * (250 + latencyMs + stallMs + 50)) / 1000;
+/** Loose, since a busy machine has more in flight. The exact bound is tested on the virtual clock. */
+const boundPerCrash = 400;
 
 async function campaignIn(context, count, ...flags) {
   const folder = tempFolder(context);

@@ -32,6 +32,7 @@ export interface Context {
   readonly destination: string;
   readonly settings: Settings;
   readonly clock: Clock;
+  random(): number;
   /** Absent until `start`. */
   engine: Engine | undefined;
   closed: boolean;
@@ -39,7 +40,8 @@ export interface Context {
   listen(listener: (event: ServiceEvent) => void): () => void;
 }
 
-export const haltError = ({ detail }: Halt) => new PushpaceError('halted', `Sending has halted: ${detail}`);
+export const haltError = ({ reason, detail }: Halt) =>
+  new PushpaceError('halted', `Sending has halted: ${detail}`, { cause: { reason, detail } });
 
 export const closedError = () => new PushpaceError('closed', 'The sender is closed');
 

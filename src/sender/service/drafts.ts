@@ -5,7 +5,7 @@ import { dropAudience } from '../../store/audiences.js';
 import { insertCampaign, moveCampaign, setCampaignRate } from '../../store/campaigns.js';
 import type { Sql } from '../../store/database.js';
 import { queueOf } from '../../store/rows.js';
-import { withScopeLock } from '../../store/scope.js';
+import { withLaunchLock } from '../../store/scope.js';
 import { type CampaignStatus, findCampaign, statusOf } from './campaigns.js';
 import type { Context } from './context.js';
 import { type Intake, takeCampaignAudience } from './intake.js';
@@ -130,7 +130,7 @@ export function draftOperations(context: Context) {
       const conditions = await readConditions(context);
       let kept = false;
       try {
-        const { name, resumed } = await withScopeLock(scope, async (trx) => {
+        const { name, resumed } = await withLaunchLock(scope, async (trx) => {
           const earlier = await findEarlier(trx, scope, draft);
           if (!earlier) return { name: await begin(trx, draft, conditions), resumed: false };
           await moveCampaign(trx, scope, earlier.id, 'running');

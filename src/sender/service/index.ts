@@ -63,6 +63,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
       destination,
       settings,
       clock,
+      random: world?.random ?? Math.random,
       engine: undefined,
       closed: false,
       emit(event) {
@@ -133,7 +134,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
         clock,
         connect: way,
         only: only === undefined ? undefined : (await findCampaign(scope, only)).id,
-        random: world?.random ?? Math.random,
+        random: context.random,
         timing: world?.timing ?? defaultTiming,
         listener: news,
       });

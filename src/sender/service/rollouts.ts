@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import type { Rollout } from '../../engine/lease.js';
 import { PushpaceError } from '../../errors.js';
 import {
@@ -50,7 +49,7 @@ export function rolloutOperations(context: Context) {
     /** `plan` is a plan file's JSON. */
     async startRollout(plan: unknown, options: { allowUnsafe?: boolean } = {}): Promise<RolloutView> {
       const checked = (await import('../../policy/rollout/plan.js')).checkPlan(plan, options);
-      const salt = randomBytes(9).toString('base64url');
+      const salt = context.random().toString(36).slice(2);
       return change((before, nowMs) => ({
         plan: checked,
         salt,
