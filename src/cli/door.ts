@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { invalid, PushpaceError } from '../errors.js';
 import { isFileStore } from '../sender/config.js';
 import type { CampaignStatus, Service } from '../sender/service/index.js';
-import type { Settings } from '../settings.js';
+import { namesOf, type Settings, settingTable } from '../settings.js';
 import { type Loaded, loadSettings, placeSettings } from './options.js';
 import { say } from './output.js';
 import { exitOnSignal } from './signals.js';
@@ -92,8 +92,16 @@ export const toHandOver: Opener = async (loaded) => {
 /** Stands in where no project has been named and none is needed. */
 export const unnamedProject = 'your-project';
 
-async function toServer(url: string, _loaded: Loaded): Promise<Door> {
-  throw invalid(`${url} cannot be driven: this build has no client for a server`);
+async function toServer(url: string, { settings, sources }: Loaded): Promise<Door> {
+  // Ignoring --endpoint could turn a rehearsal into a real send.
+  const stray = Object.values(settingTable)
+    .map(({ flag }) => namesOf(flag))
+    .find(({ camelCase }) => camelCase !== 'project' && camelCase in sources.flags);
+  if (stray)
+    throw invalid(`A server uses its own settings, so ${stray.option} cannot go with --server or PUSHPACE_SERVER`);
+  const apiKey = process.env.PUSHPACE_API_KEY;
+  if (!apiKey) throw invalid("--server needs the server's key in PUSHPACE_API_KEY");
+  return (await import('../server/client.js')).remoteService({ url, apiKey, project: settings.projectId });
 }
 
 export async function withDoor(
@@ -104,8 +112,6 @@ export async function withDoor(
   exitOnSignal();
   const loaded = await loadSettings(command);
   const { server } = command.opts<{ server?: string }>();
-  const typedStore = command.getOptionValueSource('store') === 'cli';
-  if (server && typedStore) throw invalid('Give --server (or PUSHPACE_SERVER) or --store, not both');
   const door = await (server ? toServer(server, loaded) : open(loaded));
   try {
     await use(door, loaded);

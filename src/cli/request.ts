@@ -2,6 +2,8 @@
 import type { Command } from 'commander';
 import { invalid } from '../errors.js';
 import type { AudienceInput, CampaignOptions, CampaignRequest, Outcome } from '../sender/service/index.js';
+import { readRate } from '../sender/service/readers.js';
+import { optional } from '../values.js';
 import { collect, collectList } from './options.js';
 
 // biome-ignore format: one option a line
@@ -71,7 +73,10 @@ function audienceOf(flags: RequestFlags): AudienceInput | undefined {
 export async function requestOf(path: string | undefined, flags: RequestFlags): Promise<CampaignRequest> {
   const to = audienceOf(flags);
   const names = Object.keys(campaignFlags) as (keyof CampaignOptions)[];
-  const options: CampaignOptions = Object.fromEntries(names.map((name) => [name, flags[name]]));
+  const options: CampaignOptions = {
+    ...Object.fromEntries(names.map((name) => [name, flags[name]])),
+    rate: optional('rate', flags.rate, readRate),
+  };
   if ([path, ...(flags.to ?? []), ...(flags.exclude ?? [])].filter((file) => file === '-').length > 1)
     throw invalid('Only one input can come from stdin');
   if (path === undefined) {

@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { invalid } from '../errors.js';
 import type { Prepared } from '../sender/service/index.js';
-import { type Door, toHandOver, toSend, withDoor } from './door.js';
+import { type Door, type Opener, toHandOver, toSend, withDoor } from './door.js';
 import { settingFiles } from './files.js';
 import { addSettingsAndServer } from './options.js';
 import { say } from './output.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
 import { addRunOptions, type RunFlags, runCampaign, runOf } from './run.js';
+import { exitOnSignal } from './signals.js';
 import { counted, factLines, placeWords, planFacts, remarkLines } from './words.js';
 
 type Flags = RequestFlags & RunFlags & { yes?: boolean };
@@ -21,9 +22,13 @@ export function register(program: Command): void {
 }
 
 async function send(path: string | undefined, flags: Flags, command: Command): Promise<void> {
-  await withDoor(command, flags.detach || flags.follow ? toHandOver : toSend, async (door, loaded) => {
+  exitOnSignal();
+  const request = await requestOf(path, flags);
+  // Starting a thread takes longer than sending one message.
+  const toSendHere: Opener = ({ settings }) =>
+    toSend({ settings: request.to ? settings : { ...settings, threads: 0 } });
+  await withDoor(command, flags.detach || flags.follow ? toHandOver : toSendHere, async (door, loaded) => {
     const inputs = async () => [...(await inputFiles(path, flags)), ...settingFiles(command, loaded)];
-    const request = await requestOf(path, flags);
     const run = await runOf(command, loaded.settings.ramp, inputs);
     if ((run.detach || run.follow) && door.start && loaded.settings.store === ':memory:')
       throw invalid('No worker can reach a store in memory, so there is nobody to hand over to');
