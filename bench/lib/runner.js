@@ -59,7 +59,7 @@ function judge(name, { what, value, atLeast, atMost }) {
   if (!met) missed.push(`${name}: ${line}`);
 }
 
-/** A check is a script of its own, whose one argument is its size. */
+/** A check is a script of its own. Its first argument says how large or how long, in a unit that it states. */
 export async function runCheck(name, { size, seconds }) {
   console.log(`\n${name}:`);
   const script = fileURLToPath(new URL(`../checks/${name}.js`, import.meta.url));

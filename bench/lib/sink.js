@@ -13,7 +13,7 @@ const toMs = (micros) => micros / 1000;
 const answer = (status, body) =>
   `[${status}, {'content-type' => 'application/json', 'content-length' => '${JSON.stringify(body).length}'}, ['${JSON.stringify(body)}']]`;
 
-// Only first tries fail, so that one round of retries ends the run.
+// Nothing fails after the first `size` requests, so that the retries end the run.
 const handler = ({ size, failEvery, stamped }) => `
 count = failed = first = last = mark = bytes = 0
 waits = []
