@@ -15,8 +15,8 @@ export type { OutcomeEvent, SenderEvents } from './events.js';
 export { type Fate, UnfinishedSendError } from './outbox.js';
 export { planRollout, type Rollouts } from './rollouts.js';
 export type { Audience, AudienceSource } from './rows.js';
-export type { SenderOptions } from './runtime.js';
-export type { CampaignRequest, CloseOptions, Sender } from './sender.js';
+export type { CloseOptions, SenderOptions } from './runtime.js';
+export type { CampaignRequest, Sender } from './sender.js';
 export type { SendOptions } from './sends.js';
 export type {
   AudienceInfo,

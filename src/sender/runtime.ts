@@ -1,9 +1,12 @@
 // What the library and the Admin SDK look-alike share: a running service, the caller's own unfinished work, and closing.
 import { setMaxListeners } from 'node:events';
+import { type Duration, parseDurationMs } from '../duration.js';
 import { PushpaceError } from '../errors.js';
 import { resolveSettings, type Settings, type SettingsInput } from '../settings.js';
+import { checkKeys, optional } from '../values.js';
 import { readConfigSettings } from './config.js';
 import { Outbox } from './outbox.js';
+import { closedError, haltError } from './service/context.js';
 import type { CampaignStatus, Service, ServiceEvent } from './service/index.js';
 import { hostService } from './thread/host.js';
 import { untilAborted, within } from './waiting.js';
@@ -18,7 +21,15 @@ export async function settingsFrom({ config, ...options }: SenderOptions): Promi
   return resolveSettings({ options, env: process.env, config: await readConfigSettings(path) });
 }
 
-export const closedError = () => new PushpaceError('closed', 'The sender is closed');
+export interface CloseOptions {
+  /** The longest to wait for unfinished work. Requests in flight are always waited for. */
+  timeout?: Duration;
+}
+
+export function closeTimeoutMs(options: CloseOptions): number | undefined {
+  checkKeys('an option of close', options, ['timeout']);
+  return optional('timeout', options.timeout, parseDurationMs);
+}
 
 /** A store that keeps failing for this long is no longer waited for. */
 const storePatienceMs = 20_000;
@@ -144,9 +155,9 @@ export class Runtime {
     if (event.type === 'singles') this.#storeFailing = undefined;
     else if (event.type === 'store-failed') this.#storeFailed(event);
     else if (event.type === 'halted') {
-      const cause = { reason: event.reason, detail: event.detail };
       this.#halted = true;
-      void this.outbox.interrupt(new PushpaceError('halted', `Sending has halted: ${cause.detail}`, { cause }), false);
+      const cause = { reason: event.reason, detail: event.detail };
+      void this.outbox.interrupt(Object.assign(haltError(cause), { cause }), false);
     } else if (event.type === 'recovered') {
       this.#halted = false;
       this.outbox.resume();

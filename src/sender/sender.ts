@@ -1,4 +1,3 @@
-import { type Duration, parseDurationMs } from '../duration.js';
 import { invalid } from '../errors.js';
 import type { Message } from '../message/parse.js';
 import { checkKeys, instantMs, optional } from '../values.js';
@@ -6,7 +5,7 @@ import { Campaign } from './campaign.js';
 import { SenderEmitter } from './events.js';
 import { Rollouts } from './rollouts.js';
 import { type Audience, type AudienceSource, withAudience } from './rows.js';
-import type { Runtime } from './runtime.js';
+import { type CloseOptions, closeTimeoutMs, type Runtime } from './runtime.js';
 import { checkSignal, type SendOptions, Sends } from './sends.js';
 import type {
   AudienceInfo,
@@ -31,16 +30,6 @@ export interface CampaignRequest extends CampaignOptions {
   to?: Audience;
   /** Stops the loading, or cancels the campaign once it has begun. */
   signal?: AbortSignal;
-}
-
-export interface CloseOptions {
-  /** The longest to wait for unfinished work. Requests in flight are always waited for. */
-  timeout?: Duration;
-}
-
-export function closeTimeoutMs(options: CloseOptions): number | undefined {
-  checkKeys('an option of close', options, ['timeout']);
-  return optional('timeout', options.timeout, parseDurationMs);
 }
 
 export class Sender extends SenderEmitter {
@@ -193,7 +182,10 @@ export class Sender extends SenderEmitter {
     const { ended } = this.#runtime;
     checkSignal(signal);
     const stop = signal ? AbortSignal.any([signal, ended]) : ended;
-    return withAudience(to, stop, (input) => use(input, stop));
+    return withAudience(to, stop, async (input) => {
+      stop.throwIfAborted();
+      return use(input, stop);
+    });
   }
 
   #cancelOnAbort(campaign: Campaign, signal: AbortSignal): void {

@@ -17,9 +17,8 @@ const readWhenFull = oneOf(['refuse', 'wait']);
 const mostWaitingForRoom = 100_000;
 
 export function checkSignal(signal: AbortSignal | undefined): void {
-  if (signal === undefined) return;
-  if (typeof signal?.addEventListener !== 'function') throw invalid('signal: must be an AbortSignal');
-  signal.throwIfAborted();
+  if (signal !== undefined && typeof signal?.addEventListener !== 'function')
+    throw invalid('signal: must be an AbortSignal');
 }
 
 export class Sends {
@@ -60,6 +59,7 @@ export class Sends {
     const { signal } = options;
     checkKeys('an option of a send', options, optionNames);
     checkSignal(signal);
+    signal?.throwIfAborted();
     const waitsForRoom = optional('whenFull', options.whenFull, readWhenFull) === 'wait';
     if (waitsForRoom && this.outbox.queued >= mostWaitingForRoom)
       throw new PushpaceError(

@@ -33,6 +33,7 @@ export class Batch implements Customer {
   #answered = 0;
   #successCount = 0;
   #feeding = false;
+  #failure: FirebaseMessagingError | undefined;
   #running: { outbox: Outbox; finish(response: BatchResponse): void } | undefined;
 
   /** `requestAt` throws for a message that is not valid, which fails that one alone. */
@@ -71,7 +72,9 @@ export class Batch implements Customer {
   }
 
   failed(ticket: Ticket, cause: unknown): void {
-    const error = adminError(cause);
+    // One cause may fail thousands, and errors are slow to make.
+    const error = this.#failure && this.#failure.cause === cause ? this.#failure : adminError(cause);
+    this.#failure = error;
     this.#tickets.delete(ticket);
     this.#answer(ticket.index, { success: false, error });
     // The cause is the sender's and not the message's, so the rest would meet it too.

@@ -1,6 +1,6 @@
 import { checkTarget, type Message, parseMessage } from '../../message/parse.js';
 import { normalLane } from '../../policy/lanes.js';
-import { type CloseOptions, closeTimeoutMs } from '../sender.js';
+import { type CloseOptions, closeTimeoutMs } from '../runtime.js';
 import type { SingleRequest } from '../service/index.js';
 import { checkSingle } from '../singles.js';
 import type { App } from './app.js';

@@ -2,6 +2,7 @@ import { Worker } from 'node:worker_threads';
 import { messageOf, PushpaceError } from '../../errors.js';
 import type { TokenProvider } from '../../fcm/index.js';
 import type { Settings } from '../../settings.js';
+import { closedError } from '../service/context.js';
 import type { Service, ServiceEvent } from '../service/index.js';
 import { Peer } from './peer.js';
 
@@ -47,7 +48,7 @@ async function inNewThread(settings: Settings, onDeath: (error: PushpaceError) =
   });
   async function end(): Promise<void> {
     ending = true;
-    peer.fail(new PushpaceError('closed', 'The sender is closed'));
+    peer.fail(closedError());
     await worker.terminate();
   }
 

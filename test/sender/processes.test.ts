@@ -1,0 +1,117 @@
+import { execFile } from 'node:child_process';
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { build } from 'esbuild';
+import { describe, test } from 'vitest';
+import { makeTokens } from '../../src/emulator/index.js';
+import { emulatorFor, lost, tempFolder, until } from '../support/harness.js';
+import { failureOf, senderFor } from './rig.js';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const node = (args, options) => promisify(execFile)(process.execPath, args, { timeout: 50_000, ...options });
+
+/** An app's folder with pushpace installed, which is also its home and its place for temporary files. */
+async function appFor(context, emulatorOptions = {}) {
+  const [folder, emulator] = [tempFolder(context), await emulatorFor(context, emulatorOptions)];
+  mkdirSync(join(folder, 'node_modules'));
+  symlinkSync(root, join(folder, 'node_modules/pushpace'), 'junction');
+  const env = { HOME: folder, TMPDIR: folder, PUSHPACE_ENDPOINT: emulator.url, PUSHPACE_RAMP: '0s' };
+  const run = (name, source) => {
+    if (source) writeFileSync(join(folder, name), source);
+    return node([name], { cwd: folder, env });
+  };
+  return { folder, emulator, run };
+}
+
+const both = (options) => `
+  createSender(${options}).then(async (sender) => {
+    const { outcome } = await sender.send({ token: 'a' });
+    const campaign = await sender.campaign({ message: { data: { n: '{{ n }}' } }, to: [{ token: 'b'.repeat(160), n: 1 }] });
+    const { successCount } = await getMessaging(undefined, ${options}).sendEachForMulticast({ tokens: ['c', 'd'] });
+    console.log(outcome, (await campaign.done()).accepted, successCount);
+  });`;
+const imports = "import { createSender } from 'pushpace'; import { getMessaging } from 'pushpace/admin';";
+
+describe.concurrent('in a real process', () => {
+  test('it works from CommonJS, writes no file, and exits without being closed', async (context) => {
+    const { folder, run } = await appFor(context);
+    const requires = "const { createSender } = require('pushpace'), { getMessaging } = require('pushpace/admin');";
+    context.expect((await run('app.cjs', requires + both("{ store: ':memory:' }"))).stdout).toBe('accepted 1 2\n');
+    context.expect(readdirSync(folder).sort()).toEqual(['app.cjs', 'node_modules']);
+  });
+
+  test.for(['esm', 'cjs'])('it works in an %s bundle with no threads', async (format, context) => {
+    const { folder, run } = await appFor(context);
+    const external = ['better-sqlite3', 'pg'];
+    for (const each of external)
+      symlinkSync(join(root, 'node_modules', each), join(folder, 'node_modules', each), 'junction');
+    const name = format === 'esm' ? 'app.mjs' : 'app.cjs';
+    const threaded = 'createSender().catch((error) => console.error(error.message));';
+    // Any ESM bundle needs this for the CommonJS packages in it.
+    const shim =
+      "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);";
+    await build({
+      stdin: { contents: imports + threaded + both("{ store: ':memory:', threads: 0 }"), resolveDir: folder },
+      outfile: join(folder, name),
+      banner: { js: format === 'esm' ? shim : '' },
+      bundle: true,
+      platform: 'node',
+      external,
+      logLevel: 'error',
+      format,
+    });
+    const { stdout, stderr } = await run(name);
+    context.expect(stdout).toBe('accepted 1 2\n');
+    context.expect(stderr).toMatch(/In a bundled app, set threads: 0/);
+    context.expect(readdirSync(folder).sort()).toEqual([name, 'node_modules']);
+  });
+
+  test.for([0, 1])('only its own work keeps it alive, with %i threads', async (threads, context) => {
+    const { folder, emulator, run } = await appFor(context, { latencyMs: 200 });
+    const other = await senderFor(context, emulator, { store: join(folder, 'app.db') });
+    await other.campaign({ message: {}, to: makeTokens(100, 2), rate: 0.1 });
+    await other.close({ timeout: '0s' });
+    const tokens = makeTokens(60);
+    const { stdout } = await run(
+      'app.mjs',
+      `${imports} import { createRequire } from 'node:module';
+      const sender = await createSender({ store: 'app.db', threads: ${threads} });
+      await sender.campaign({ message: {}, to: ${JSON.stringify(tokens)} });
+      sender.enqueue({ token: 'a' });
+      console.log(Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes('better-sqlite3')));`,
+    );
+    context.expect(lost(emulator, [...tokens, 'a'])).toEqual([]);
+    context.expect(stdout, 'whether the store was loaded in the main thread').toBe(`${threads === 0}\n`);
+  });
+
+  test('a halt does not keep it alive', async (context) => {
+    const { run } = await appFor(context, { faults: [{ answer: 'permission-denied' }] });
+    const source = `${imports} const sender = await createSender({ store: 'app.db' });
+      sender.on('halted', ({ reason }) => console.log(reason));
+      await sender.enqueue({ token: 'a' });`;
+    context.expect((await run('app.mjs', source)).stdout).toBe('PERMISSION_DENIED\n');
+  });
+
+  test('what a killed process had enqueued is sent by the next', async (context) => {
+    const { folder, emulator, run } = await appFor(context);
+    const tokens = makeTokens(200);
+    const source = `${imports} const sender = await createSender({ store: 'app.db', quotaPerMinute: 60 });
+      await Promise.all(${JSON.stringify(tokens)}.map((token) => sender.enqueue({ token })));
+      process.kill(process.pid, 'SIGKILL');`;
+    context.expect((await failureOf(run('app.mjs', source))).signal).toBe('SIGKILL');
+    context.expect(lost(emulator, tokens).length).toBeGreaterThan(100);
+    await senderFor(context, emulator, { store: join(folder, 'app.db') });
+    await until(() => lost(emulator, tokens).length === 0);
+  });
+
+  test.for([
+    ['one-time-codes', /code was accepted.*\n.*arrived 1 time\n.*1000 accepted/],
+    ['database-cursor', /750 of 750 accepted\n$/],
+    ['delete-dead-tokens', /^40 dead tokens were deleted, 10 that failed were kept, and 460 devices/],
+    ['test-your-code', /pass 2\n.*fail 0/],
+  ])('the example %s runs', async ([name, printed], { expect }) => {
+    expect((await node([join(root, 'examples', `${name}.js`)], { env: {} })).stdout).toMatch(printed);
+  });
+});
