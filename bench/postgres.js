@@ -12,6 +12,11 @@ import { globSync } from 'tinyglobby';
 
 const startWithinMs = 45_000;
 
+const quitAtExit = new Set();
+process.on('exit', () => {
+  for (const quit of quitAtExit) quit();
+});
+
 function findProgram(name, ...folders) {
   const paths = [...folders, ...(process.env.PATH ?? '').split(delimiter)].map((folder) => join(folder, name));
   return paths.find(existsSync);
@@ -61,8 +66,8 @@ async function serve(program, args, options, url, quitSignal) {
       log = (log + text).slice(-4000);
     });
     const quit = () => child.kill(quitSignal);
-    process.on('exit', quit);
-    const exited = once(child, 'exit').then(() => process.off('exit', quit));
+    quitAtExit.add(quit);
+    const exited = once(child, 'exit').then(() => quitAtExit.delete(quit));
     const end = async (signal = quitSignal) => {
       child.kill(signal);
       await exited;

@@ -1,0 +1,124 @@
+// What only PostgreSQL can meet: a network, other tenants, and a planner.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sql } from 'kysely';
+import { describe, test } from 'vitest';
+import { listRunning, overdueQueue } from '../../src/store/chunks.js';
+import { withLaunchLock, withScopeLock } from '../../src/store/scope.js';
+import { startCable } from '../fleet/cable.js';
+import { until } from '../support/harness.js';
+import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';
+import { accepting, openStore } from './support.js';
+
+const { server, newStore } = sharedPostgres();
+
+async function cableTo({ onTestFinished }, url) {
+  const cable = await startCable(url);
+  onTestFinished(cable.close);
+  return cable;
+}
+
+describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
+  test("leaves a user's own tables alone, and out of its size", async (context) => {
+    const url = await newStore();
+    await query(url, 'create table keys (mine int); create table results as select generate_series(1, 100000) as mine');
+    const store = await openStore(context, url);
+    const worker = await store.worker('a');
+    await worker.commit(accepting(await worker.claim(await store.campaign(10), 10)));
+    context.expect(await query(url, 'select count(*)::int from results')).toEqual([{ count: 100_000 }]);
+    context.expect(await store.db.dialect.sizeBytes()).toBeLessThan(10_000);
+  });
+
+  test('needs no more than a schema of its own, and names what it lacks without the password', async (context) => {
+    const owner = await newStore();
+    await query(owner, 'create role tenant login');
+    const url = owner.replace('owner@', 'tenant:secret@');
+    const { message } = await openStore(context, url).catch((error) => error);
+    context.expect(message).toMatch(/permission denied/);
+    context.expect(message).not.toContain('secret');
+    await query(owner, 'create schema pushpace authorization tenant');
+    const store = await openStore(context, url);
+    context.expect((await store.status(await store.campaign(3))).counts.pending).toBe(3);
+  });
+
+  test('refuses an encoding that could not hold every message', async (context) => {
+    const { url } = await server();
+    await query(url, "create database latin encoding 'LATIN1' template template0");
+    await context.expect(openStore(context, new URL('latin', url).href)).rejects.toThrow(/LATIN1.*UTF8/);
+  });
+
+  test('a process that freezes with the lock loses it, and is told why', async (context) => {
+    const url = await newStore();
+    const [frozen, other] = [await openStore(context, url), await openStore(context, url)];
+    const error = await withScopeLock(frozen.scope, async (trx) => {
+      await other.reap();
+      await sleep(200);
+      await sql`select 1`.execute(trx);
+    }).catch((failure) => failure);
+    context.expect(error.message).toMatch(/idle-in-transaction timeout/);
+    context.expect(frozen.db.dialect.passing(error.cause)).toBe(true);
+    context.expect(await frozen.reap()).toEqual([]);
+  });
+
+  test('starting a campaign does not hold up a renewal', async (context) => {
+    const store = await openStore(context, await newStore());
+    await store.worker('a');
+    const held = await withLaunchLock(store.scope, async (trx) => [
+      await store.reap(),
+      (await sql`select 1`.execute(trx)).rows.length,
+    ]);
+    context.expect(held).toEqual([['a'], 1]);
+  });
+
+  test('a worker cut off half-way through a message is evicted, times out, and connects anew', async (context) => {
+    const url = await newStore();
+    const cable = await cableTo(context, url);
+    const [store, other] = [await openStore(context, cable.url), await openStore(context, url)];
+    const worker = await store.worker('a');
+    const campaign = await store.campaign(50_000);
+    const chunks = await worker.claim(campaign, 30_000);
+    await worker.expire();
+    cable.pullAfter(100_000);
+    const results = [{ campaign, block: 1, results: [{ slot: 0, detail: 'x'.repeat(200_000) }] }];
+    const failure = worker.commit({ finished: chunks, results }).catch((error) => error);
+    const stuck = "select from pg_stat_activity where datname = current_database() and query like 'insert%results%'";
+    await until(async () => (await query(url, stuck)).length > 0);
+
+    context.expect(await other.reap()).toEqual(['a']);
+    await until(async () => (await other.reap()).length === 0);
+    context.expect(await (await other.worker('b')).claim(campaign, 1)).toMatchObject([{ id: chunks[0].id }]);
+    const error = await failure;
+    context.expect(error.message).toMatch(/timeout/);
+    context.expect(store.db.dialect.passing(error.cause)).toBe(true);
+    cable.plugIn();
+    context.expect(await store.reap()).toEqual(['b']);
+  });
+
+  test('work among 200,000 chunks reads only a few, whatever the statistics say', async (context) => {
+    const url = await newStore();
+    const store = await openStore(context, url);
+    const campaign = await store.campaign(500);
+    await query(
+      url,
+      `alter table pushpace.chunks set (autovacuum_enabled = off); analyze pushpace.chunks;
+      insert into pushpace.chunks (campaign, block, queue, route, due_at, deadline, remaining, marks)
+      select campaign, block, queue, route, due_at, deadline, remaining, marks from pushpace.chunks, generate_series(1, 200000)`,
+    );
+    for (const id of ['stale', 'fresh']) {
+      const { db, scope, worker: join, reap } = await openStore(context, url);
+      const worker = await join(id);
+      const [first, second] = await worker.claim(campaign, 1000);
+      await worker.claim(campaign, 1000, overdueQueue);
+      await worker.commit({ finished: [first], checkpoints: [{ id: second.id, marks: 'x', remaining: 1 }] });
+      await db.write((trx) => listRunning(trx, scope, [''], db.now()));
+      await worker.expire();
+      await reap();
+      await db.close();
+      await query(url, 'analyze pushpace.chunks');
+    }
+    // A connection reports its counts when it ends.
+    const counts =
+      "select n_tup_del, (seq_tup_read + idx_tup_fetch)::int as read from pg_stat_user_tables where relname = 'chunks'";
+    const { read } = await until(async () => (await query(url, counts)).find((row) => row.n_tup_del === '2'));
+    context.expect(read).toBeLessThan(100);
+  });
+});

@@ -1,0 +1,100 @@
+import { join } from 'node:path';
+import { systemClock } from '../../src/clock.js';
+import { addBlocks, beginAudience } from '../../src/store/audiences.js';
+import { insertCampaign, listCampaigns } from '../../src/store/campaigns.js';
+import { claim } from '../../src/store/chunks.js';
+import { commit } from '../../src/store/commit.js';
+import { Database } from '../../src/store/database.js';
+import { intoBlocks } from '../../src/store/rows.js';
+import { openScope, withLaunchLock, withScopeLock } from '../../src/store/scope.js';
+import { reapWorkers, renewWorker } from '../../src/store/workers.js';
+import { tempFolder } from '../support/harness.js';
+
+export const dayMs = 86_400_000;
+export const bulk = 8;
+export const bulkRetries = 9;
+
+export const newFile = (context) => join(tempFolder(context), 'store.db');
+
+export const rowsOf = (count, prefix = 'token') =>
+  Array.from({ length: count }, (_, index) => ({
+    kind: 'token',
+    target: `${prefix}-${index}`,
+    file: 0,
+    row: index + 1,
+  }));
+
+/** A commit that settles these chunks whole. */
+export function accepting(chunks) {
+  const tallies = new Map();
+  for (const { campaign, rows } of chunks)
+    tallies.set(campaign, { accepted: (tallies.get(campaign)?.accepted ?? 0) + rows.length });
+  const results = chunks.map(({ campaign, block, rows }) => ({
+    campaign,
+    block,
+    results: rows.map((_, slot) => ({ slot, outcome: 'accepted', attempts: 1 })),
+  }));
+  return { finished: chunks, results, tallies };
+}
+
+/** One process's connection to a store, with short ways to its operations. `skip` moves its clock on. */
+export async function openStore({ onTestFinished }, location, project = 'demo') {
+  let skippedMs = 0;
+  const db = await Database.open(location, { ...systemClock, monotonic: () => systemClock.monotonic() + skippedMs });
+  onTestFinished(() => db.close());
+  const scope = await openScope(db, project, 'nowhere');
+
+  async function audience(count) {
+    const id = await beginAudience(scope);
+    await addBlocks(
+      scope,
+      id,
+      [...intoBlocks(rowsOf(count))].map((rows) => ({ cohort: 0, rows })),
+    );
+    return id;
+  }
+
+  return {
+    db,
+    scope,
+    audience,
+    /** It lasts until the database's clock is next read. */
+    skip(ms) {
+      skippedMs += ms;
+    },
+    async campaign(count, { from = undefined, startMs = 0, deadlineMs = db.now() + dayMs } = {}) {
+      const name = crypto.randomUUID();
+      const cohorts = [{ count, queue: bulk, startMs, deadlineMs }];
+      const campaign = { name, fingerprint: name, audience: from ?? (await audience(count)), total: count, cohorts };
+      return withLaunchLock(scope, (trx) => insertCampaign(trx, scope, { ...campaign, header: {}, spec: {} }));
+    },
+    status: async (id) => (await listCampaigns(db.sql, scope, { id }))[0],
+    count: async (table) => (await db.sql.selectFrom(table).selectAll().execute()).length,
+    /** Returns the ids of the workers that are left. */
+    reap: (spare = undefined) =>
+      withScopeLock(scope, async (trx, _pace, nowMs) =>
+        (await reapWorkers(trx, scope, nowMs, spare)).map(({ id }) => id).sort(),
+      ),
+    async worker(id) {
+      let sequence = 0;
+      const lease = (forMs) =>
+        db.write((trx) => renewWorker(trx, scope, { id, expiresAt: db.now() + forMs, report: { atMs: db.now() } }));
+      await lease(dayMs);
+      const nothing = {
+        checkpoints: [],
+        finished: [],
+        moved: [],
+        results: [],
+        dead: [],
+        tallies: new Map(),
+        halts: new Map(),
+      };
+      return {
+        expire: () => lease(-1000),
+        claim: async (campaign, rows, queue = bulk, routes = ['']) =>
+          (await claim(scope, id, routes, [{ campaign, queue, rows }]))[0],
+        commit: (work) => commit(scope, { ...nothing, worker: id, sequence: ++sequence, ...work }),
+      };
+    },
+  };
+}
