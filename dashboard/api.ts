@@ -12,6 +12,8 @@ export class RequestFailed extends Error {
   }
 }
 
+export const isUnanswered = (error: unknown) => error instanceof RequestFailed && error.status === 0;
+
 /** Reads are polled, so one that hangs must give way to the next. Writes may rightly take minutes. */
 const readTimeoutMs = 8000;
 

@@ -1,11 +1,13 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../src/errors.js';
-import { useApi } from './api.js';
+import { isUnanswered, useApi } from './api.js';
 
 export interface Polled<T> {
   /** The last good answer, which stays through errors. */
   data?: T;
   error?: string;
+  /** The error is the lack of any answer, and not a refusal. */
+  unanswered?: boolean;
 }
 
 /**
@@ -28,7 +30,7 @@ export function usePoll<T>(path: string, everyMs: number, read?: (before?: T) =>
       if (document.hidden) return;
       const answer: Polled<T> = await (read ? read(data) : api.get<T>(path)).then(
         (fresh) => ({ data: fresh }),
-        (error: unknown) => ({ data, error: messageOf(error) }),
+        (error: unknown) => ({ data, error: messageOf(error), unanswered: isUnanswered(error) }),
       );
       // An answer asked for before a write would undo that write on screen.
       if (mine !== round) return;

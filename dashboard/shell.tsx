@@ -92,8 +92,8 @@ function Project({ section, id }: { section: string; id: string | undefined }) {
       {polled.data && polled.error && (
         <div class="lost">
           <Notice tone="bad">
-            <strong>Connection lost.</strong> {polled.error} These figures are from{' '}
-            {formatClockTime(polled.data.nowMs, { seconds: true })}. Trying again…
+            <strong>{polled.unanswered ? 'Connection lost.' : 'The server has a problem.'}</strong> {polled.error} These
+            figures are from {formatClockTime(polled.data.nowMs, { seconds: true })}. Trying again…
           </Notice>
         </div>
       )}

@@ -29,7 +29,9 @@ export function CampaignPage({ id, overview }: { id: string; overview: Overview 
               aside={isOpen(campaign) && <Controls campaign={campaign} />}
             >
               <Progress campaign={campaign} />
-              {campaign.state === 'running' && !isScheduled(campaign, nowMs) && <p class="hint">{whyOf(overview)}</p>}
+              {campaign.state === 'running' && !isScheduled(campaign, nowMs) && (
+                <p class="hint">Across the project: {whyOf(overview)}</p>
+              )}
               <Outcomes campaign={campaign} />
             </Card>
             <div class="columns">

@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Launched, Prepared } from '../../src/server/api-types.js';
-import { campaignPath, RequestFailed, useApi } from '../api.js';
+import { campaignPath, isUnanswered, RequestFailed, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Feedback, Form } from '../ui/forms.js';
 import { Card, Empty, Page } from '../ui/parts.js';
@@ -63,7 +63,7 @@ export function ComposePage() {
       location.hash = `#/${campaignPath(status.id)}`;
     } catch (error) {
       setPrepared(undefined);
-      if (!(error instanceof RequestFailed) || error.status !== 0) throw error;
+      if (!isUnanswered(error)) throw error;
       throw new Error('The server did not answer, so the campaign may have started. Look under Campaigns first.');
     }
   }

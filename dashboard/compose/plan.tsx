@@ -54,6 +54,7 @@ export function PlanPreview({ prepared }: { prepared: Prepared }) {
         <Chart
           title="the planned rate"
           stepped
+          rangeMs={[plan.startMs, plan.endMs]}
           height={150}
           format={formatRate}
           timesMs={plan.curve.map(([atMs]) => atMs)}

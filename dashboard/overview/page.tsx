@@ -17,17 +17,19 @@ export function OverviewPage({ overview }: { overview: Overview }) {
   return (
     <Page title="Overview" aside={<span class="hint">Sending to {plain(overview.destination)}</span>}>
       <PhaseBanner overview={overview} />
-      {halted > 0 && (
-        <Notice tone="warn">
-          <a href="#/campaigns">{halted === 1 ? 'A campaign has' : `${halted} campaigns have`} halted</a>, and will wait
-          for a person.
-        </Notice>
-      )}
-      {rollout && rollout.phase !== 'done' && rollout.phase !== 'aborted' && (
-        <Notice tone={rollout.hold || rollout.phase === 'rolled-back' ? 'warn' : 'info'}>
-          <a href="#/rollout">Rollout</a>: {rollout.description}
-        </Notice>
-      )}
+      <div class="notices">
+        {halted > 0 && (
+          <Notice tone="warn">
+            <a href="#/campaigns">{halted === 1 ? 'A campaign has' : `${halted} campaigns have`} halted</a>, and will
+            wait for a person.
+          </Notice>
+        )}
+        {rollout && rollout.phase !== 'done' && rollout.phase !== 'aborted' && (
+          <Notice tone={rollout.hold || rollout.phase === 'rolled-back' ? 'warn' : 'info'}>
+            <a href="#/rollout">Rollout</a>: {rollout.description}
+          </Notice>
+        )}
+      </div>
       <Headline
         overview={overview}
         lastMinute={history.data?.points.filter(({ atMs }) => atMs > nowMs - MINUTE_MS) ?? []}
@@ -79,7 +81,7 @@ function Headline({ overview, lastMinute }: { overview: Overview; lastMinute: Hi
       <Figure
         label="Single sends"
         value={formatCount(singles.total)}
-        note={`${formatCount(singles.failed + singles.expired + singles.unknown)} failed, expired or unknown`}
+        note={`${formatCount(singles.dead + singles.failed + singles.expired + singles.unknown)} not accepted`}
       />
     </Figures>
   );

@@ -11,7 +11,7 @@ import type { Overview, RolloutView } from '../../src/server/api-types.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Confirm, Feedback } from '../ui/forms.js';
-import { Badge, Card, Facts, Figure, Figures, Page, Table, type Tone } from '../ui/parts.js';
+import { Advice, Badge, Card, Facts, Figure, Figures, Page, Table, type Tone } from '../ui/parts.js';
 import { titled } from '../ui/words.js';
 import { PlanView, uses } from './plan.js';
 import { StartRollout } from './start.js';
@@ -51,7 +51,7 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
         <Figure
           label="Step"
           value={`${rollout.step} of ${rollout.stepCount}`}
-          note={`began ${formatClockTime(rollout.startedAtMs, { nowMs })}`}
+          note={`rollout began ${formatClockTime(rollout.startedAtMs, { nowMs })}`}
         />
         <Figure
           label="Left in this rise or soak"
@@ -75,6 +75,10 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
             }}
           />
           <PlanView plan={plan} step={rollout.step} />
+          <details>
+            <summary>Quota and Firebase Support</summary>
+            <Advice items={plan.advice} />
+          </details>
         </Card>
         <div class="stack">
           <Guards guards={rollout.guards} />

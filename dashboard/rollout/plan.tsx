@@ -2,7 +2,7 @@ import { formatRate } from '../../src/report/format.js';
 import { rolloutChart, rolloutTable } from '../../src/report/rollout.js';
 import type { RolloutPlan } from '../../src/server/api-types.js';
 import { Chart } from '../ui/chart.js';
-import { Advice, Table } from '../ui/parts.js';
+import { Table } from '../ui/parts.js';
 
 export const uses: Record<RolloutPlan['use'], string> = {
   grow: 'Growing traffic',
@@ -39,7 +39,6 @@ export function PlanView({ plan, step = 0 }: { plan: RolloutPlan; step?: number 
         figuresFrom={1}
         rows={rows.map((cells, index) => ({ key: index, cells: [...cells], current: index + 1 === step }))}
       />
-      <Advice items={plan.advice} />
     </>
   );
 }

@@ -3,7 +3,7 @@ import type { RolloutPlan, RolloutPlanBody } from '../../src/server/api-types.js
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, numberOf, textOf } from '../ui/forms.js';
-import { Card, Empty } from '../ui/parts.js';
+import { Advice, Card, Empty } from '../ui/parts.js';
 import { PlanView, uses } from './plan.js';
 
 function planBodyOf(form: FormData, use: RolloutPlan['use'], quotaPerMinute: number): RolloutPlanBody {
@@ -74,6 +74,7 @@ export function StartRollout({ quotaPerMinute }: { quotaPerMinute: number }) {
         ) : (
           <Empty>See the steps and the quota they need. A preview starts nothing.</Empty>
         )}
+        {plan && <Advice items={plan.advice} />}
         <Feedback of={action} />
         <div class="row end">
           <Button type="submit" tone={plan ? undefined : 'primary'} busy={action.busy}>

@@ -66,7 +66,6 @@ interface FieldProps {
   autofocus?: boolean;
   autocomplete?: string;
   placeholder?: string;
-  defaultValue?: string;
   max?: number;
   onPick?(value: string): void;
 }

@@ -54,7 +54,17 @@ export const Notice = ({ tone, children }: Parent & { tone: Tone }) => (
 export const Empty = ({ children }: Parent) => <p class="empty">{children}</p>;
 
 export function Loaded<T>({ from, children }: { from: Polled<T>; children(data: T): ComponentChildren }) {
-  if (from.data !== undefined) return <>{children(from.data)}</>;
+  if (from.data !== undefined)
+    return (
+      <>
+        {from.error && (
+          <div class="stale">
+            <Notice tone="warn">Not up to date: {from.error}</Notice>
+          </div>
+        )}
+        {children(from.data)}
+      </>
+    );
   return from.error ? <Notice tone="bad">{from.error}</Notice> : <p class="empty loading">Loading…</p>;
 }
 
