@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { AudienceSource } from '../audience/index.js';
 import { invalid, PushpaceError } from '../errors.js';
 import type { CampaignRequest, DeadToken, Service } from '../sender/service/index.js';
+import { readRate } from '../sender/service/readers.js';
 import { instantMs, optional } from '../values.js';
 import type * as Json from './api-types.js';
 import { Api, type RemoteOptions } from './client-http.js';
@@ -63,10 +64,15 @@ async function filesOf(source: AudienceSource) {
   return [{ name: 'rows', bytes: lines() }];
 }
 
-function sendRequest<Reply>(api: Api, path: string, { to, exclude, at, ...rest }: CampaignRequest): Promise<Reply> {
+function sendRequest<Reply>(
+  api: Api,
+  path: string,
+  { to, exclude, at, rate, ...rest }: CampaignRequest,
+): Promise<Reply> {
   return withUploads(api, async (upload) => {
     const json: Json.CampaignBody = {
       ...rest,
+      rate: optional('rate', rate, readRate),
       at: optional('at', at, instantText),
       to: !to || 'saved' in to || 'campaign' in to ? to : { uploads: await upload(to) },
       exclude: exclude?.length ? await upload({ files: exclude }) : undefined,
@@ -100,7 +106,7 @@ export async function remoteService(options: RemoteOptions): Promise<RemoteServi
     destination,
     overview,
     store: () => get('store'),
-    setControls: ({ blackouts, ...change }) =>
+    setControls: async ({ blackouts, ...change }) =>
       api.json('PATCH', 'settings', {
         json: {
           ...change,
@@ -118,7 +124,8 @@ export async function remoteService(options: RemoteOptions): Promise<RemoteServi
     pause: (id) => post(`campaigns/${part(id)}/pause`),
     resume: (id, { force } = {}) => api.json('POST', `campaigns/${part(id)}/resume`, { query: { force } }),
     cancel: (id) => post(`campaigns/${part(id)}/cancel`),
-    setRate: (id, rate) => api.json('PATCH', `campaigns/${part(id)}`, { json: { rate } }),
+    setRate: async (id, rate) =>
+      api.json('PATCH', `campaigns/${part(id)}`, { json: { rate: optional('rate', rate, readRate) ?? null } }),
     async wait(id, { throughPauses = false } = {}) {
       for (let reachedAtMs = performance.now(); ; await sleep(pollMs)) {
         try {

@@ -1,0 +1,71 @@
+import { join } from 'node:path';
+import { startServer } from '../../src/server/index.js';
+import { resolveSettings } from '../../src/settings.js';
+import { startCli } from '../support/cli.js';
+import { emulatorFor, tempFolder } from '../support/harness.js';
+
+export const adminKey = 'admin-key-for-the-tests';
+export const sendKey = 'send-only-key-for-the-tests';
+export const sendPath = '/v1/projects/demo-project/messages:send';
+
+/** `call(method, path, body, headers)` resolves with `{ status, headers, text, json }`. A null header is left out. */
+export const callerOf =
+  (url, key = adminKey) =>
+  async (method, path, body = undefined, headers = {}) => {
+    const all = { authorization: `Bearer ${key}`, 'content-type': 'application/json', ...headers };
+    const response = await fetch(url + path, {
+      method,
+      headers: Object.entries(all).filter(([, value]) => value !== null),
+      body: typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body),
+    });
+    const text = await response.text();
+    const isJson = response.headers.get('content-type')?.startsWith('application/json');
+    return { status: response.status, headers: response.headers, text, json: isJson ? JSON.parse(text) : undefined };
+  };
+
+/** An emulator, and a server in this process that sends to it. */
+export async function serverFor(context, { fcm = {}, settings = {}, projects = [{}], ...options } = {}) {
+  const emulator = await emulatorFor(context, fcm);
+  const folder = tempFolder(context);
+  const shared = {
+    endpoint: emulator.url,
+    store: join(folder, 'store.db'),
+    ramp: '0s',
+    quietWindows: false,
+    threads: 0,
+  };
+  const server = await startServer({
+    settings: projects.map((own) => resolveSettings({ options: { ...shared, ...settings, ...own } })),
+    port: 0,
+    apiKey: adminKey,
+    sendKeys: [sendKey],
+    uploadFolder: join(folder, 'uploads'),
+    logLevel: 'silent',
+    ...options,
+  });
+  context.onTestFinished(() => server.close());
+  const call = callerOf(server.url);
+  return {
+    emulator,
+    folder,
+    server,
+    call,
+    send: (token, headers = {}, rest = {}) => call('POST', sendPath, { message: { token, ...rest } }, headers),
+    upload: async (name, content) =>
+      (await call('POST', `/api/uploads?name=${encodeURIComponent(name)}`, content, { 'content-type': 'text/csv' }))
+        .json.id,
+    /** Starts a campaign and waits for its end. */
+    async run(body) {
+      const { json, text } = await call('POST', '/api/campaigns', body);
+      if (!json.status) throw new Error(text);
+      return server.services[0].wait(json.status.id);
+    },
+  };
+}
+
+/** `pushpace serve` as a process of its own. */
+export async function serveCli(context, args, env = { PUSHPACE_API_KEY: adminKey }) {
+  const cli = startCli(context, ['serve', '--port', 0, '--threads', 0, '--ramp', '0s', '--json', ...args], { env });
+  const [, url] = await cli.printed(/"url":"([^"]+)"/);
+  return { ...cli, url, call: callerOf(url) };
+}
