@@ -156,8 +156,7 @@ export class Runtime {
     else if (event.type === 'store-failed') this.#storeFailed(event);
     else if (event.type === 'halted') {
       this.#halted = true;
-      const cause = { reason: event.reason, detail: event.detail };
-      void this.outbox.interrupt(Object.assign(haltError(cause), { cause }), false);
+      void this.outbox.interrupt(haltError({ reason: event.reason, detail: event.detail }), false);
     } else if (event.type === 'recovered') {
       this.#halted = false;
       this.outbox.resume();

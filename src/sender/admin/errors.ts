@@ -62,6 +62,9 @@ const codes = new Map([
   ['CREDENTIALS_REFUSED', 'app/invalid-credential'],
 ]);
 
+/** Node's own codes, such as `ECONNREFUSED`, and the transport's. */
+const networkReason = /^(E[A-Z_]+|CONNECT_FAILED|TOKEN_UNAVAILABLE)$/;
+
 export function errorOfResult({ outcome, reason = '', detail, status }: SingleResult): FirebaseMessagingError {
   if (outcome === 'skipped') return error(notRegistered, 'FCM has already said that this token is dead.');
   if (detail === undefined) return error(unavailable, `The message was not sent: it ended as ${outcome} (${reason}).`);
@@ -85,7 +88,8 @@ export function adminError(cause: unknown, invalidCode = 'messaging/invalid-payl
     case 'invalid-input':
       return as(invalidCode);
     case 'halted': {
-      const code = codes.get(((cause as Error).cause as { reason?: string } | undefined)?.reason ?? '');
+      const { reason = '' } = ((cause as Error).cause ?? {}) as { reason?: string };
+      const code = networkReason.test(reason) ? 'app/network-error' : codes.get(reason);
       return as(code && code !== notRegistered ? code : unknown);
     }
     case 'backlog-full':
