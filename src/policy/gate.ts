@@ -9,7 +9,7 @@ export class Gate {
 
   /** The first call fills the gate. */
   set(ratePerSecond: number, cap: number, nowMs: number): void {
-    if (this.#atMs === undefined) this.#credit = cap;
+    if (this.#atMs === undefined) this.#credit = this.#cap = cap;
     this.available(nowMs);
     this.ratePerSecond = ratePerSecond;
     this.#cap = cap;

@@ -23,8 +23,8 @@ export const builtInScenarios: Record<string, ScenarioFile> = {
       'For two minutes FCM can serve 150 requests a second, and answers the rest with 503. Each retry adds to the load.',
     duration: '15m',
     settings,
-    campaigns: [{ recipients: 100_000 }],
-    periods: [{ label: 'FCM overloaded', from: '70s', to: '190s', capacity: 150 }],
+    campaigns: [{ recipients: 60_000 }],
+    periods: [{ label: 'FCM overloaded', from: '10s', to: '130s', capacity: 150 }],
   },
   'abrupt-shift': {
     title: 'An abrupt shift',

@@ -21,6 +21,7 @@ export class VirtualClock implements EngineClock {
   elapsedMs = 0;
   readonly #heap: Timer[] = [];
   #order = 0;
+  #turns = 0;
   #work: Promise<unknown>[] = [];
 
   constructor(readonly startMs: number) {}
@@ -52,8 +53,10 @@ export class VirtualClock implements EngineClock {
     this.#work.push(work);
   }
 
-  advance(ms: number): Promise<void> {
-    return this.#play(this.elapsedMs + ms, () => false);
+  async advance(ms: number): Promise<void> {
+    const untilMs = this.elapsedMs + ms;
+    await this.#play(untilMs, () => false);
+    this.elapsedMs = untilMs;
   }
 
   /** Lets time pass until `work` ends. Throws if that takes more than `limitMs`. */
@@ -64,23 +67,23 @@ export class VirtualClock implements EngineClock {
     };
     work.then(end, end);
     await this.#play(this.elapsedMs + limitMs, () => ended);
-    if (!ended) throw new Error(`Still not done after ${limitMs} ms of virtual time`);
+    // With no timer left, what remains is real work, such as closing a store.
+    if (!ended && this.#heap.some(({ callback }) => callback)) throw new Error(`Still not done after ${limitMs} ms of virtual time`);
     return work;
   }
 
   async #play(untilMs: number, ended: () => boolean): Promise<void> {
-    for (let count = 0, atOnce = 0; ; count++) {
-      await (count % timersPerBreath === 0 ? setImmediate() : microtasksDone());
+    for (let atOnce = 0; ; ) {
+      await (this.#turns++ % timersPerBreath === 0 ? setImmediate() : microtasksDone());
       while (this.#work.length > 0) await Promise.all(this.#work.splice(0)).then(microtasksDone);
       if (ended()) return;
       const timer = this.#takeDue(untilMs);
-      if (!timer) break;
+      if (!timer) return;
       atOnce = timer.atMs > this.elapsedMs ? 0 : atOnce + 1;
       if (atOnce > mostTimersAtOnce) throw new Error(`Timers spin at ${this.elapsedMs} ms without letting time pass`);
       this.elapsedMs = timer.atMs;
       timer.callback?.();
     }
-    this.elapsedMs = untilMs;
   }
 
   #takeDue(untilMs: number): Timer | undefined {

@@ -1,7 +1,7 @@
 import { type Lane, lanes } from '../policy/lanes.js';
 import type { Service, SingleRequest } from '../sender/service/index.js';
 import type { Scenario } from './scenario.js';
-import { message, type Player, play, type Run, targetOf } from './stage.js';
+import { message, type Outcomes, type Player, play, type Run, targetOf } from './stage.js';
 import type { World } from './world.js';
 
 const messageJson = JSON.stringify(message);
@@ -21,7 +21,15 @@ export function* targets(first: number, count: number): Generator<string> {
 }
 
 function playerOf(service: Service): Player {
-  let refused = 0;
+  const singles: Outcomes = { accepted: 0, dead: 0, givenUp: 0, pending: 0 };
+  const settle = (outcome: keyof Outcomes, count: number) => {
+    singles[outcome] += count;
+    singles.pending -= count;
+  };
+  service.listen((event) => {
+    if (event.type !== 'singles') return;
+    for (const { outcome } of event.results) settle(outcome === 'accepted' || outcome === 'dead' ? outcome : 'givenUp', 1);
+  });
   const duration = (ms: number | undefined) => (ms === undefined ? undefined : (`${ms}ms` as const));
   return {
     async campaign(first, { recipients, priority, rate, spread, expires }) {
@@ -30,18 +38,17 @@ function playerOf(service: Service): Player {
       await service.launch(draft);
     },
     singles(first, count, priority) {
+      singles.pending += count;
       // A full backlog or a halt refuses them, and their caller has then lost them.
-      service.submit(singleSends(first, count, priority)).catch(() => {
-        refused += count;
-      });
+      service.submit(singleSends(first, count, priority)).catch(() => settle('givenUp', count));
     },
     async outcomes() {
-      const outcomes = { accepted: 0, dead: 0, givenUp: refused, pending: 0 };
-      for (const counts of [(await service.overview()).singles, ...(await service.campaigns({ limit: 1000 }))]) {
-        outcomes.accepted += counts.accepted;
-        outcomes.dead += counts.dead;
-        outcomes.givenUp += counts.failed + counts.expired;
-        outcomes.pending += counts.pending;
+      const outcomes = { ...singles };
+      for (const { accepted, dead, failed, expired, skipped, pending } of await service.campaigns({ limit: 1000 })) {
+        outcomes.accepted += accepted;
+        outcomes.dead += dead + skipped;
+        outcomes.givenUp += failed + expired;
+        outcomes.pending += pending;
       }
       return outcomes;
     },

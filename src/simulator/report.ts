@@ -1,6 +1,6 @@
 // What a simulation shows, as blocks for the terminal and for a page.
 
-import { formatCount, formatDuration, formatPercent, HOUR_MS } from '../report/format.js';
+import { DAY_MS, formatClockTime, formatCount, formatDuration, formatPercent, HOUR_MS } from '../report/format.js';
 import type { Band, Block, Chart, Page, Point, Series, Table } from '../report/index.js';
 import type { Comparison, RolloutSimulation, Simulation } from './index.js';
 import type { Run } from './stage.js';
@@ -29,9 +29,9 @@ function outcomeOf({ phase, percent, elapsedMs }: RolloutSimulation): string {
 export function tableOf(simulation: Simulation): Table {
   if (simulation.kind === 'rollout')
     return {
-      columns: ['After', 'Share', 'What happened'],
+      columns: ['Since the start', 'Share', 'What happened'],
       rows: simulation.events.map(({ atMs, percent, message }) => [
-        formatDuration(atMs),
+        `${Math.floor(atMs / DAY_MS)}d ${formatClockTime(atMs, { timeZone: 'UTC' })}`,
         formatPercent(percent / 100),
         message,
       ]),

@@ -1,6 +1,7 @@
 // One run of a scenario: FCM's changing conditions, the arriving work, and the record of what FCM saw.
 import type { ModelSettings } from '../emulator/settings.js';
 import { tokenAt } from '../emulator/tokens.js';
+import type { Timing } from '../engine/options.js';
 import type { Lane } from '../policy/lanes.js';
 import { type Scenario, singlesBy } from './scenario.js';
 import { World } from './world.js';
@@ -60,13 +61,17 @@ function conditionsAt({ periods, fcm, duration }: Scenario, atMs: number): Parti
   return { ...settings, faults };
 }
 
+/** Nothing crashes in a scenario, so the engine commits less often. Rates and waits are the same. */
+const unhurried = { tickMs: 20, flushMs: 2000, intentMs: 3000, mostUnrecordedMs: 5000 };
+
 /** The seed decides chance, and when in the minute FCM refills the quota. */
-export function worldFor({ start, settings, fcm }: Scenario, seed: number, ledger: 'counts' | 'targets' = 'counts') {
+export function worldFor({ start, settings, fcm }: Scenario, seed: number, timing: Partial<Timing> = unhurried): World {
   const world = new World({
     seed,
+    timing,
     start: new Date(start).toISOString(),
     fcm: {
-      ledger,
+      ledger: 'counts',
       quotaPerMinute: fcm.quotaPerMinute ?? settings.quotaPerMinute,
       quotaRetryAfter: fcm.quotaRetryAfter ? 'seconds' : null,
       dead: fcm.dead,
