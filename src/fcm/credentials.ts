@@ -8,6 +8,8 @@ import { proxyFor, trusting } from './route.js';
 const SCOPE = 'https://www.googleapis.com/auth/firebase.messaging';
 const GOOGLE_TOKEN_URL = 'https://oauth2.googleapis.com/token';
 const KEY_VARIABLE = 'GOOGLE_APPLICATION_CREDENTIALS';
+/** Ends a token request that was given up on before it had a socket to destroy. */
+const STRAY_REQUEST_MS = 30_000;
 const USUAL_LIFETIME_MS = 3600_000;
 
 /** The shape of a firebase-admin credential. */
@@ -99,7 +101,10 @@ async function googleAuth(key: Key | undefined, network: Network, signal?: Abort
   transporter.request = async (options = {}) => {
     const url = new URL((String(options.url) === GOOGLE_TOKEN_URL && key?.token_uri) || (options.url ?? ''));
     const agent = await agentFor(url, network);
-    return request({ ...options, url, agent, signal, retry: false, retryConfig: undefined });
+    // The signal itself is not passed on: node-fetch throws outside its promise if it aborts before the request starts.
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', () => agent.destroy());
+    return request({ ...options, url, agent, timeout: STRAY_REQUEST_MS, retry: false, retryConfig: undefined });
   };
   return new GoogleAuth({ credentials: key, scopes: SCOPE, clientOptions: { transporter } });
 }

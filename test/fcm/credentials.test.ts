@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, describe, expect, vi } from 'vitest';
-import { makeServiceAccount } from '../../src/emulator/index.js';
+import { makeServiceAccount, startEmulator } from '../../src/emulator/index.js';
 import { BearerKeeper } from '../../src/fcm/bearer.js';
+import { identify } from '../../src/fcm/credentials.js';
 import { connectFcm, type FcmOptions, probe } from '../../src/fcm/index.js';
 import { readKey } from '../../src/fcm/key.js';
 import { bodyFor, refusals, test, until } from './rig.js';
@@ -165,6 +166,18 @@ describe.concurrent('access tokens', () => {
     expect(refusals(await sent)).toEqual([]);
     expect(driver.troubles).toMatchObject([{ kind: 'unreachable' }, undefined]);
   });
+});
+
+test('a token request can be given up at any moment', async () => {
+  const emulator = await startEmulator({ tokenFailure: 'hang' });
+  const { fetchToken } = await identify(emulator.serviceAccount(), {});
+  for (const afterMs of [0, 200]) {
+    const stop = new AbortController();
+    const fetching = fetchToken(stop.signal);
+    setTimeout(() => stop.abort(), afterMs);
+    await expect(fetching).rejects.toThrow();
+  }
+  await emulator.close();
 });
 
 test('a token stays in use while its renewal hangs, until it is about to expire', async ({ onTestFinished }) => {

@@ -36,6 +36,8 @@ export interface Context {
   /** Absent until `start`. */
   engine: Engine | undefined;
   closed: boolean;
+  /** Readings of an audience that their callers have given up on, until they notice. */
+  readonly abandoned: Set<string>;
   emit(event: ServiceEvent): void;
   listen(listener: (event: ServiceEvent) => void): () => void;
 }

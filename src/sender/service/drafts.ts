@@ -93,15 +93,15 @@ export function draftOperations(context: Context) {
 
   return {
     /** What would happen. It reads the audience, stores nothing and uses no network. */
-    async plan(request: CampaignRequest): Promise<CampaignPlan> {
+    async plan(request: CampaignRequest, reading?: string): Promise<CampaignPlan> {
       const order = await checkRequest(request);
-      return planOf(order, await takeCampaignAudience(context, order, false));
+      return planOf(order, await takeCampaignAudience(context, order, false, reading));
     },
 
     /** Reads the audience whole into the store. Nothing is sent before `launch`. */
-    async prepare(request: CampaignRequest): Promise<Prepared> {
+    async prepare(request: CampaignRequest, reading?: string): Promise<Prepared> {
       const order = await checkRequest(request);
-      const intake = await takeCampaignAudience(context, order, true);
+      const intake = await takeCampaignAudience(context, order, true, reading);
       try {
         const [missing] = order.skipMissing ? [] : Object.entries(intake.preview.missing);
         if (missing)

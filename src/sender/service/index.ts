@@ -66,6 +66,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
       random: world?.random ?? Math.random,
       engine: undefined,
       closed: false,
+      abandoned: new Set(),
       emit(event) {
         for (const listener of listeners) {
           try {
@@ -117,6 +118,9 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
     listen: context.listen,
     /** Turns the `outcomes` events on or off. They cost time for each recipient. */
     reportOutcomes: async (on: boolean): Promise<void> => news.reportOutcomes(on),
+
+    /** Stops the `plan`, `prepare` or `addAudience` that was given this `reading` name. It keeps nothing, and throws. */
+    abandon: async (reading: string): Promise<void> => void context.abandoned.add(reading),
 
     /** Begins to send any unpaused work in the store, or `only` one campaign. */
     async start({ only }: { only?: string } = {}): Promise<void> {

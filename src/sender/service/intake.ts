@@ -36,19 +36,24 @@ const blocksPerWrite = 16;
 const mostWaitingRows = 50_000;
 const writesPerSizeCheck = 50;
 
-export async function takeCampaignAudience(context: Context, order: Order, keep: boolean): Promise<Intake> {
+export async function takeCampaignAudience(
+  context: Context,
+  order: Order,
+  keep: boolean,
+  reading?: string,
+): Promise<Intake> {
   const borrowed = await borrow(context, order);
   if (borrowed) return borrowed;
   const excluded = await readExclusions(order.exclude);
   const source = await openSource(context.scope, order);
-  return takeAudience(context, source, new Sieve(source.files, order, excluded), { keep, forSaving: false });
+  return takeAudience(context, source, new Sieve(source.files, order, excluded), { keep, forSaving: false, reading });
 }
 
 export async function takeAudience(
   context: Context,
   source: Audience,
   sieve: Sieve,
-  { keep, forSaving }: { keep: boolean; forSaving: boolean },
+  { keep, forSaving, reading = '' }: { keep: boolean; forSaving: boolean; reading?: string },
 ): Promise<Intake> {
   const { scope } = context;
   const screenedAtMs = scope.db.now();
@@ -99,7 +104,7 @@ export async function takeAudience(
   try {
     let sinceWrite = 0;
     for await (const rows of source.batches as AsyncIterable<Row[]>) {
-      if (context.closed) throw closedError();
+      if (context.closed || context.abandoned.delete(reading)) throw closedError();
       const lanes = rows.map((row) => sieve.sift(row));
       // A saved audience is checked when it is sent to, since dead tokens come and go.
       const dead = await knownDead(scope.db.sql, scope, forSaving ? [] : rows.map(({ target }) => target));

@@ -44,6 +44,7 @@ export function listOperations(context: Context) {
       given: string,
       from: AudienceSource,
       { column, idColumn, localeColumn, zoneColumn }: SaveOptions = {},
+      reading?: string,
     ): Promise<AudienceInfo> {
       const name = optional('name', given ?? '', readName) ?? '';
       const source = readAudience(from, {
@@ -54,6 +55,7 @@ export function listOperations(context: Context) {
       });
       const { audience = 0, summary } = await takeAudience(context, source, new Sieve(source.files), {
         keep: true,
+        reading,
         forSaving: true,
       });
       const [replaced] = await listAudiences(scope, name);

@@ -1,0 +1,135 @@
+// The real service on a virtual clock, for what takes minutes or needs exact timing.
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { makeTokens } from '../../src/emulator/index.js';
+import { World } from '../../src/simulator/world.js';
+import { hello, tempFolder } from '../support/harness.js';
+
+const minutes = (count) => count * 60_000;
+
+function worldFor({ onTestFinished }, options = {}) {
+  const world = new World(options);
+  onTestFinished(() => world.close());
+  return { world, ledger: world.fcm.model.ledger };
+}
+
+async function launch(service, rows, request = {}) {
+  const { draft } = await service.prepare({ message: hello, to: { rows }, ...request });
+  return service.launch(draft);
+}
+
+test.for([false, true])(
+  'twenty crashes lose nothing and keep to the bound (at most once: %s)',
+  async (atMostOnce, context) => {
+    const { world, ledger } = worldFor(context, { fcm: { latencyMs: 70 } });
+    const settings = {
+      store: join(tempFolder(context), 's.db'),
+      quotaPerMinute: 30_000,
+      ramp: '0s',
+      quietWindows: false,
+    };
+    const tokens = makeTokens(16_000);
+    const boundPerCrash = 475 * (0.25 + 0.07);
+    const startAgain = async () => {
+      const service = await world.open(settings);
+      const { status } = await launch(service, tokens, { atMostOnce });
+      await service.start({ only: status.id });
+      return { service, id: status.id };
+    };
+
+    for (let crash = 0; crash < 20; crash++) {
+      const { service } = await startAgain();
+      const [startedAt, goal] = [world.clock.now(), ledger.requests + 100 + world.random() * 600];
+      while (ledger.requests < goal) await world.clock.advance(20);
+      expect(world.clock.now() - startedAt).toBeLessThan(15_000);
+      world.freeze(service);
+    }
+    const { service, id } = await startAgain();
+    const status = await world.clock.run(service.wait(id));
+
+    expect(status.accepted + status.unknown).toBe(tokens.length);
+    expect(status.maybeSent).toBeGreaterThan(0);
+    expect(status.maybeSent).toBeLessThanOrEqual(20 * boundPerCrash);
+    for await (const page of service.results(id)) {
+      const wrong = page.filter(({ target, outcome, maybeSent }) => {
+        const deliveries = ledger.deliveriesTo(target);
+        return (outcome === 'accepted' && deliveries === 0) || (deliveries > 1 && (atMostOnce || !maybeSent));
+      });
+      expect(wrong).toEqual([]);
+    }
+  },
+);
+
+test('a halted sender probes every 30 s, and recovers by itself', async (context) => {
+  const { world, ledger } = worldFor(context, { fcm: { faults: [{ answer: 'api-disabled', untilMs: minutes(5) }] } });
+  const service = await world.open();
+  const events = [];
+  service.listen(({ type }) => events.push(type));
+  await service.start();
+  const { status } = await launch(service, makeTokens(200));
+  await world.clock.advance(minutes(4));
+  expect(ledger.requests).toBeLessThanOrEqual(50 + 8);
+  expect((await service.overview()).phase).toMatchObject({ kind: 'halted' });
+  await world.clock.advance(minutes(2));
+  expect(await service.status(status.id)).toMatchObject({ state: 'finished', accepted: 200, maybeSent: 0 });
+  expect(events).toEqual(['halted', 'recovered', 'campaign']);
+});
+
+test('an FCM that has never answered is a halt, and one that went away is waited for', async (context) => {
+  const { world } = worldFor(context);
+  const down = { kind: 'unreachable', reason: 'ECONNREFUSED', detail: 'refused' };
+  const service = await world.open();
+  await service.start();
+  world.fcm.setTrouble(down);
+  const { status } = await launch(service, makeTokens(3000), { rate: 10, priority: 'normal' });
+  await expect(world.clock.run(service.wait(status.id))).rejects.toMatchObject({ code: 'halted' });
+
+  world.fcm.setTrouble(undefined);
+  await world.clock.advance(minutes(1));
+  const waiting = service.wait(status.id);
+  world.fcm.setTrouble(down);
+  await world.clock.advance(minutes(20));
+  world.fcm.setTrouble(undefined);
+  expect(await world.clock.run(waiting)).toMatchObject({ state: 'finished', accepted: 3000 });
+});
+
+describe('the same campaign, given again', () => {
+  const tokens = makeTokens(100);
+
+  async function after(context, state, waitMs, request = {}) {
+    const { world } = worldFor(context, { timing: { renewMs: 10_000, leaseMs: 100_000 } });
+    const service = await world.open();
+    await service.start();
+    const { status } = await launch(service, tokens, { rate: 10, ...request });
+    await world.clock.advance(3000);
+    if (state !== 'finished') await service[state](status.id);
+    await world.clock.run(service.wait(status.id));
+    await world.clock.advance(waitMs);
+    return (more = {}) => launch(service, tokens.toReversed(), { ...request, ...more });
+  }
+
+  test('resumes within the hour', async (context) => {
+    expect(await (await after(context, 'pause', minutes(55)))()).toMatchObject({
+      resumed: true,
+      status: { state: 'running' },
+    });
+  });
+
+  test('is refused when it stopped longer ago, unless it has expired', async (context) => {
+    await expect((await after(context, 'pause', minutes(65)))()).rejects.toThrow(/pushpace resume .*--again/);
+    expect(await (await after(context, 'pause', minutes(65), { expires: '1h' }))()).toMatchObject({ resumed: false });
+  });
+
+  test.for(['finished', 'cancel'])('is refused for 10 minutes after it ended (%s)', async (state, context) => {
+    const again = await after(context, state, minutes(9));
+    await expect(again()).rejects.toThrow(/--again/);
+    expect(await again({ again: true })).toMatchObject({ resumed: false });
+    expect(await (await after(context, state, minutes(11)))()).toMatchObject({ resumed: false });
+  });
+
+  test('with an id is sent once for good, and never with other content', async (context) => {
+    const again = await after(context, 'finished', minutes(120), { id: 'spring' });
+    expect(await again()).toMatchObject({ resumed: true, status: { state: 'finished' } });
+    await expect(again({ message: { data: { other: 'yes' } } })).rejects.toMatchObject({ code: 'conflict' });
+  });
+});
