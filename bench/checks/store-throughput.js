@@ -22,6 +22,10 @@ if (![seconds, target, rowsPerCommit].every((value) => value > 0))
   throw new Error('Each argument is a positive number');
 
 const identities = 50;
+/** They share this process. With all of them at once, one that holds a lock would wait for the other 49's JavaScript. */
+const atOnce = 8;
+/** On a machine far too slow for the target, a turn would outlast a real lease. */
+const timing = { ...defaultTiming, leaseMs: 60_000 };
 const retryEvery = 100;
 /** Campaigns share one audience, and only the latest keep their results, so that the disk does not fill. */
 const audienceSize = seconds < 60 ? 1_000_000 : 5_000_000;
@@ -31,7 +35,7 @@ const settings = resolveSettings({ options: { quotaPerMinute: 60_000_000 } });
 
 const postgres = await startPostgres({ shared_buffers: '1GB', max_wal_size: '8GB', max_connections: 220 });
 const databases = [];
-const state = { running: true, settled: 0, retried: 0, commits: 0, slowestRenewalMs: 0, campaigns: [] };
+const state = { running: true, settled: 0, retried: 0, commits: 0, renewals: 0, campaigns: [] };
 
 async function connect(url) {
   const db = await Database.open(url, systemClock);
@@ -154,7 +158,7 @@ function answer(held, count, nowMs) {
   return { ...work, moved: [...moved.values()] };
 }
 
-async function work(scope, worker) {
+function identity(scope, worker) {
   const meter = new Meter();
   const held = [];
   const report = {
@@ -168,28 +172,24 @@ async function work(scope, worker) {
     totals: meter.totals,
   };
   let [sequence, renewAt, joined, dueRetries] = [0, 0, false, []];
-  while (state.running) {
+  return async function takeTurn() {
     const askedAt = performance.now();
     if (askedAt >= renewAt) {
-      const { running } = await renew(scope, settings, defaultTiming, {
+      const { running } = await renew(scope, settings, timing, {
         worker,
         joined,
         report,
         window: meter.takeWindow(askedAt),
       });
       dueRetries = running.filter(({ ready }) => ready.includes(retries)).map(({ campaign }) => campaign);
-      state.slowestRenewalMs = Math.max(state.slowestRenewalMs, performance.now() - askedAt);
-      [renewAt, joined] = [askedAt + 2 * defaultTiming.renewMs, true];
+      state.renewals++;
+      [renewAt, joined] = [Math.max(askedAt, renewAt + 2 * timing.renewMs), true];
     }
     const campaign = state.campaigns.find(({ dry }) => !dry);
     if (held.reduce((sum, { rows, next = 0 }) => sum + rows.length - next, 0) < 1.5 * rowsPerCommit && campaign) {
       const wants = dueRetries.splice(0).map((id) => ({ campaign: id, queue: retries, rows: rowsPerCommit }));
-      const claimed = await claim(
-        scope,
-        worker,
-        [''],
-        [...wants, { campaign: campaign.id, queue: firstTries, rows: 2 * rowsPerCommit }],
-      );
+      wants.push({ campaign: campaign.id, queue: firstTries, rows: 2 * rowsPerCommit });
+      const claimed = await claim(scope, worker, [''], wants);
       campaign.dry ||= claimed.at(-1).length === 0;
       held.push(...claimed.flat());
     }
@@ -199,6 +199,14 @@ async function work(scope, worker) {
       state.campaigns.find((other) => other.id === id).finished ||= standing.state === 'finished';
     }
     state.commits++;
+  };
+}
+
+async function work(turns) {
+  while (state.running) {
+    const takeTurn = turns.shift();
+    await takeTurn();
+    turns.push(takeTurn);
   }
 }
 
@@ -228,15 +236,15 @@ try {
   const owner = await connect(url);
   const audience = await loadAudience(owner);
   await supply(owner, audience);
-  const scopes = [];
-  while (scopes.length < identities) scopes.push(await connect(url));
+  const turns = [];
+  while (turns.length < identities) turns.push(identity(await connect(url), `worker-${turns.length}`));
 
   const cpuBefore = process.cpuUsage();
   const tasks = [
     measure(url),
     repeat(() => supply(owner, audience)),
     repeat(() => forget(owner)),
-    ...scopes.map((scope, index) => work(scope, `worker-${index}`)),
+    ...Array.from({ length: atOnce }, () => work(turns)),
   ];
   const stop = () => {
     state.running = false;
@@ -250,9 +258,7 @@ try {
   const mean = (some) => some.reduce((sum, rate) => sum + rate) / some.length;
   const third = Math.ceil(rates.length / 3);
   const kept = mean(rates.slice(-third)) / mean(rates.slice(0, third));
-  console.log(
-    `${recorded} recorded, ${state.retried} retried, slowest renewal ${Math.round(state.slowestRenewalMs)} ms`,
-  );
+  console.log(`${recorded} recorded, ${state.retried} retried, ${state.renewals} renewals`);
   console.log(
     `The ${identities} identities' own process took ${((user + system) / state.settled).toFixed(2)} µs of CPU a recipient`,
   );

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import { type Sql, slices } from './database.js';
+import { last } from './hints.js';
 import { blockSize, pack, queueCount, type Row, unpack } from './rows.js';
 import type { Scope } from './scope.js';
 import { holdLease } from './workers.js';
@@ -181,7 +182,10 @@ export interface Running {
 
 const everyQueue = Array.from({ length: queueCount }, (_, queue) => `select ${queue} as n`).join(' union all ');
 
-/** The running campaigns, or just one of them. Each answer is an index probe, however many chunks there are. */
+/**
+ * The running campaigns, or just one of them. Each answer is an index probe, however many chunks there are. It must be
+ * its transaction's last statement.
+ */
 export async function listRunning(
   trx: Sql,
   scope: Scope,
@@ -199,7 +203,7 @@ export async function listRunning(
         order by c.due_at limit 1) = 1) as due,
       (select 1 from ${sql.table('chunks')} c where c.campaign = p.campaign and c.holder is null and c.deadline <= ${nowMs}
         order by c.deadline limit 1) as overdue
-    from ${sql.table('progress')} p where scope = ${scope.id} and state = 'running' ${only === undefined ? sql`` : sql`and campaign = ${only}`}`.execute(
+    from ${sql.table('progress')} p where scope = ${scope.id} and state = 'running' ${only === undefined ? sql`` : sql`and campaign = ${only}`} ${last}`.execute(
     trx,
   );
   return rows.map(({ due, overdue, forced, ...campaign }) => {

@@ -25,6 +25,7 @@ const returnsNothing = ({ query }: CompiledQuery) =>
 /** One loan of a client from the pool: a transaction, or a single statement. */
 class Connection implements DatabaseConnection {
   #inTransaction = false;
+  #committed = false;
   #timeoutMs = answerWithinMs;
   /** The first error is the cause. Those after it only say that the transaction or the connection is gone. */
   #failure: unknown;
@@ -48,6 +49,7 @@ class Connection implements DatabaseConnection {
   }
 
   async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
+    if (this.#committed) throw new Error('A statement followed the last of its transaction');
     if (query.sql.startsWith(hints.slow)) {
       this.#timeoutMs = slowAnswerWithinMs;
       void this.#send(slowDown);
@@ -63,7 +65,7 @@ class Connection implements DatabaseConnection {
   async commit(): Promise<void> {
     if (!this.#inTransaction) return;
     const answer = await this.#send('commit');
-    this.#inTransaction = false;
+    [this.#inTransaction, this.#committed] = [false, true];
     if (answer?.command !== 'COMMIT') throw this.#failure;
   }
 

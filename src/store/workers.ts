@@ -103,9 +103,10 @@ export async function reapWorkers<Report extends { atMs: number }>(
   scope: Scope,
   nowMs: number,
   spare?: string,
+  listed?: WorkerRow<Report>[],
 ): Promise<WorkerRow<Report>[]> {
   const { dialect } = scope.db;
-  const workers = await listWorkers<Report>(trx, scope);
+  const workers = listed ?? (await listWorkers<Report>(trx, scope));
   const late = workers.filter(({ expiresAt }) => expiresAt < nowMs);
   if (late.some(({ id }) => id === spare)) return workers;
   const reaped = new Set<string>();

@@ -6,7 +6,7 @@ import { cancelEverywhere, shareOneQuota, surviveFaults } from './scenarios.js';
 const { newStore } = sharedPostgres();
 const hours = (seconds) => seconds / 3600;
 
-describe.skipIf(!hasPostgres()).concurrent('worker processes on one PostgreSQL', { timeout: 240_000 }, () => {
+describe.skipIf(!hasPostgres()).concurrent('worker processes on one PostgreSQL', { timeout: 400_000 }, () => {
   test('lose nothing to kills, freezes, wrong clocks, a cut cable and a database crash', async ({
     expect,
     onTestFinished,

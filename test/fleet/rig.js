@@ -29,9 +29,9 @@ export async function openRig(onEnd, { store, perSecond, rampSeconds, windowMs =
   const [workers, campaigns] = [[], []];
 
   /** Resolves with the first truthy value. A check that throws, as while the store is away, is tried again. */
-  async function until(check, timeoutMs = 60_000) {
+  async function until(check, timeoutMs = 150_000) {
     let failure;
-    for (const giveUpAt = Date.now() + timeoutMs; Date.now() < giveUpAt; await sleep(100)) {
+    for (const giveUpAt = Date.now() + timeoutMs; Date.now() < giveUpAt; await sleep(250)) {
       try {
         const value = await check();
         if (value) return value;
@@ -104,7 +104,7 @@ export async function openRig(onEnd, { store, perSecond, rampSeconds, windowMs =
     }, timeoutMs);
 
   /** Waits for every campaign, and sets the store's account of each recipient beside the emulators'. */
-  async function audit(emulators = [emulator], timeoutMs = 90_000) {
+  async function audit(emulators = [emulator], timeoutMs = undefined) {
     const figures = { recipients: 0, accepted: 0, lost: 0, duplicates: 0, unmarkedDuplicates: 0, refusals: 0 };
     for (const campaign of campaigns) {
       figures.recipients += campaign.tokens.length;

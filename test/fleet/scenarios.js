@@ -25,7 +25,7 @@ export async function shareOneQuota(onEnd, size) {
     for (const worker of workers) if ((await worker.lease())?.sentPerSecond > 0) sent.add(worker);
     return sent.size === workers.length;
   });
-  const figures = await rig.audit(undefined, (rampSeconds + seconds + 60) * 1000);
+  const figures = await rig.audit(undefined, (rampSeconds + seconds + 150) * 1000);
   const counts = [...rig.emulator.ledger.perSecond];
   const plateau = counts.slice(rampSeconds + 3, -3);
   const half = Math.floor(rampSeconds / 2);

@@ -5,9 +5,10 @@ import { insertCampaign, listCampaigns } from '../../src/store/campaigns.js';
 import { claim } from '../../src/store/chunks.js';
 import { commit } from '../../src/store/commit.js';
 import { Database } from '../../src/store/database.js';
+import { withFleet } from '../../src/store/fleet.js';
 import { intoBlocks } from '../../src/store/rows.js';
-import { openScope, withLaunchLock, withScopeLock } from '../../src/store/scope.js';
-import { reapWorkers, renewWorker } from '../../src/store/workers.js';
+import { openScope, withLaunchLock } from '../../src/store/scope.js';
+import { renewWorker } from '../../src/store/workers.js';
 import { tempFolder } from '../support/harness.js';
 
 export const dayMs = 86_400_000;
@@ -71,10 +72,7 @@ export async function openStore({ onTestFinished }, location, project = 'demo') 
     status: async (id) => (await listCampaigns(db.sql, scope, { id }))[0],
     count: async (table) => (await db.sql.selectFrom(table).selectAll().execute()).length,
     /** Returns the ids of the workers that are left. */
-    reap: (spare = undefined) =>
-      withScopeLock(scope, async (trx, _pace, nowMs) =>
-        (await reapWorkers(trx, scope, nowMs, spare)).map(({ id }) => id).sort(),
-      ),
+    reap: (spare = '') => withFleet(scope, spare, async (_trx, { workers }) => workers.map(({ id }) => id).sort()),
     async worker(id) {
       let sequence = 0;
       const lease = (forMs) =>
