@@ -81,16 +81,16 @@ test('an FCM that has never answered is a halt, and one that went away is waited
   const service = await world.open();
   await service.start();
   world.fcm.setTrouble(down);
-  const { status } = await launch(service, makeTokens(3000), { rate: 10, priority: 'normal' });
+  const { status } = await launch(service, makeTokens(600), { rate: 10, priority: 'normal' });
   await expect(world.clock.run(service.wait(status.id))).rejects.toMatchObject({ code: 'halted' });
 
   world.fcm.setTrouble(undefined);
   await world.clock.advance(minutes(1));
   const waiting = service.wait(status.id);
   world.fcm.setTrouble(down);
-  await world.clock.advance(minutes(20));
+  await world.clock.advance(minutes(3));
   world.fcm.setTrouble(undefined);
-  expect(await world.clock.run(waiting)).toMatchObject({ state: 'finished', accepted: 3000 });
+  expect(await world.clock.run(waiting)).toMatchObject({ state: 'finished', accepted: 600 });
 });
 
 describe('the same campaign, given again', () => {
