@@ -37,6 +37,7 @@ export class Sender extends SenderEmitter {
   readonly rollout: Rollouts;
   readonly #runtime: Runtime;
   readonly #sends: Sends;
+  #readings = 0;
 
   /** Use `createSender`. */
   constructor(runtime: Runtime) {
@@ -71,9 +72,9 @@ export class Sender extends SenderEmitter {
   /** Resolves once the whole audience is in the store and sending has begun. If it throws, nothing was sent. */
   async campaign({ to, signal, ...request }: CampaignRequest): Promise<Campaign> {
     return this.#runtime.run(async (service) => {
-      const { draft } = await this.#read(to, signal, async (input, stop) => {
+      const { draft } = await this.#read(to, signal, async (input, reading, stop) => {
         this.#checkStore('campaign');
-        const prepared = await service.prepare({ ...request, to: input });
+        const prepared = await service.prepare({ ...request, to: input }, reading);
         if (stop.aborted) await service.discard(prepared.draft);
         return prepared;
       });
@@ -87,7 +88,9 @@ export class Sender extends SenderEmitter {
 
   /** What `campaign` would do, and when it would end. It stores and sends nothing. */
   async plan({ to, signal, ...request }: CampaignRequest): Promise<CampaignPlan> {
-    return this.#runtime.run((service) => this.#read(to, signal, (input) => service.plan({ ...request, to: input })));
+    return this.#runtime.run((service) =>
+      this.#read(to, signal, (input, reading) => service.plan({ ...request, to: input }, reading)),
+    );
   }
 
   /** Throws `not-found` if the store has no such campaign. */
@@ -109,12 +112,12 @@ export class Sender extends SenderEmitter {
     { signal, ...options }: SaveOptions & { signal?: AbortSignal } = {},
   ): Promise<AudienceInfo> {
     return this.#runtime.run((service) =>
-      this.#read(from, signal, async (input) => {
+      this.#read(from, signal, async (input, reading) => {
         this.#checkStore('saveAudience');
         checkKeys('an option of a saved audience', options, ['column', 'idColumn', 'localeColumn', 'zoneColumn']);
         if (!input || 'saved' in input || 'campaign' in input)
           throw invalid('An audience is saved from a list, a cursor, a stream or { files }');
-        return service.addAudience(name, input, options);
+        return service.addAudience(name, input, options, reading);
       }),
     );
   }
@@ -177,14 +180,18 @@ export class Sender extends SenderEmitter {
   async #read<T>(
     to: Audience | undefined,
     signal: AbortSignal | undefined,
-    use: (input: AudienceInput | undefined, stop: AbortSignal) => Promise<T>,
+    use: (input: AudienceInput | undefined, reading: string, stop: AbortSignal) => Promise<T>,
   ): Promise<T> {
-    const { ended } = this.#runtime;
+    const { ended, service } = this.#runtime;
     checkSignal(signal);
     const stop = signal ? AbortSignal.any([signal, ended]) : ended;
     return withAudience(to, stop, async (input) => {
       stop.throwIfAborted();
-      return use(input, stop);
+      const reading = String(++this.#readings);
+      // It fails only once the sender has ended, which stops the reading too.
+      const abandon = () => void service.abandon(reading).catch(() => {});
+      stop.addEventListener('abort', abandon);
+      return use(input, reading, stop).finally(() => stop.removeEventListener('abort', abandon));
     });
   }
 

@@ -83,6 +83,15 @@ describe.concurrent.for([0, 1])('campaigns with %i threads', (threads) => {
     expect(await failureOf(sender.campaign({ message: hello, to: endless.to, signal: control.signal }))).toBe('enough');
     await until(() => endless.state.closed);
 
+    const file = join(tempFolder(context), 'list.txt');
+    writeFileSync(file, makeTokens(5000).join('\n'));
+    const saving = new AbortController();
+    const abandoned = failureOf(sender.saveAudience('abandoned', { files: file }, { signal: saving.signal }));
+    saving.abort('never mind');
+    expect(await abandoned).toBe('never mind');
+    await sender.saveAudience('kept', { files: file });
+    expect((await sender.audiences()).map(({ name }) => name)).toEqual(['kept']);
+
     const unread = Readable.from(['a']);
     await expect(sender.campaign({ message: hello, to: unread, rate: -1 })).rejects.toThrow(/rate/);
     expect(unread.destroyed).toBe(true);
