@@ -11,8 +11,9 @@ import {
 import { shareFor } from '../policy/shares.js';
 import { defaultQuotaPerMinute, type Settings } from '../settings.js';
 import { listRunning, type Running } from '../store/chunks.js';
-import { type Controls, readDocuments, type Scope, withScopeLock, writeDocument } from '../store/scope.js';
-import { freeChunks, LeaseLost, reapWorkers, renewWorker, type WorkerRow } from '../store/workers.js';
+import { type Fleet, withFleet } from '../store/fleet.js';
+import { type Controls, type Scope, writeDocument } from '../store/scope.js';
+import { freeChunks, LeaseLost, renewWorker, type WorkerRow } from '../store/workers.js';
 import type { Totals, Window } from './meter.js';
 import type { Halt, Throttled, Timing } from './options.js';
 
@@ -87,13 +88,12 @@ export function renew(
   timing: Timing,
   { worker, joined, report: told, window, holding }: Renewal,
 ): Promise<Grant> {
-  return withScopeLock(scope, async (trx, storedPace, nowMs) => {
-    const workers = await reapWorkers<WorkerReport>(trx, scope, nowMs, worker);
+  return withFleet(scope, worker, async (trx, { pace: storedPace, nowMs, workers, documents }: Fleet<WorkerReport>) => {
     const before = workers.find(({ id }) => id === worker);
     if (joined && !before) throw new LeaseLost();
     if (holding) await freeChunks(trx, worker, holding);
     const others = workers.filter(({ id }) => id !== worker);
-    const { controls = {}, rollout } = (await readDocuments(trx, scope)) as {
+    const { controls = {}, rollout } = documents as {
       controls?: Controls;
       rollout?: Rollout | null;
     };
@@ -147,6 +147,7 @@ export function renew(
 
     const side = rollout ? sideOf(rollout, report, reports) : undefined;
     const routes = side?.split ? ['', routeOfPath(side.path)] : ['', 'old', 'new'];
+    // Last, since the commit goes out with it.
     const running = await listRunning(trx, scope, routes, nowMs, told.only);
     return {
       pace,

@@ -68,7 +68,8 @@ export class VirtualClock implements EngineClock {
     work.then(end, end);
     await this.#play(this.elapsedMs + limitMs, () => ended);
     // With no timer left, what remains is real work, such as closing a store.
-    if (!ended && this.#heap.some(({ callback }) => callback)) throw new Error(`Still not done after ${limitMs} ms of virtual time`);
+    if (!ended && this.#heap.some(({ callback }) => callback))
+      throw new Error(`Still not done after ${limitMs} ms of virtual time`);
     return work;
   }
 

@@ -28,7 +28,8 @@ function playerOf(service: Service): Player {
   };
   service.listen((event) => {
     if (event.type !== 'singles') return;
-    for (const { outcome } of event.results) settle(outcome === 'accepted' || outcome === 'dead' ? outcome : 'givenUp', 1);
+    for (const { outcome } of event.results)
+      settle(outcome === 'accepted' || outcome === 'dead' ? outcome : 'givenUp', 1);
   });
   const duration = (ms: number | undefined) => (ms === undefined ? undefined : (`${ms}ms` as const));
   return {
