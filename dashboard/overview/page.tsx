@@ -13,7 +13,8 @@ export function OverviewPage({ overview }: { overview: Overview }) {
   const { nowMs, rollout } = overview;
   const history = useHistory();
   const unfinished = usePoll<CampaignStatus[]>('campaigns?state=running,paused,halted&limit=20', 2000);
-  const halted = unfinished.data?.filter(({ state }) => state === 'halted').length ?? 0;
+  // Asked for apart, since a halted campaign may be older than those listed.
+  const halted = usePoll<CampaignStatus[]>('campaigns?state=halted', 2000).data?.length ?? 0;
   return (
     <Page title="Overview" aside={<span class="hint">Sending to {plain(overview.destination)}</span>}>
       <PhaseBanner overview={overview} />

@@ -54,9 +54,9 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
           note={`rollout began ${formatClockTime(rollout.startedAtMs, { nowMs })}`}
         />
         <Figure
-          label="Left in this rise or soak"
+          label="Time left"
           value={remainingMs === null ? '-' : formatDuration(remainingMs)}
-          note="of running time"
+          note="in this rise or soak"
         />
         <Figure
           label="Target"
@@ -65,21 +65,6 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
         />
       </Figures>
       <div class="columns">
-        <Card title="Plan">
-          <Facts
-            of={{
-              'New endpoint': plan.route?.endpoint,
-              'New proxy': plan.route?.proxy,
-              'New region': plan.route?.region,
-              'New credentials': plan.route?.credentials && 'A key of its own',
-            }}
-          />
-          <PlanView plan={plan} step={rollout.step} />
-          <details>
-            <summary>Quota and Firebase Support</summary>
-            <Advice items={plan.advice} />
-          </details>
-        </Card>
         <div class="stack">
           <Guards guards={rollout.guards} />
           <Card title="History">
@@ -96,6 +81,21 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
             </ol>
           </Card>
         </div>
+        <Card title="Plan">
+          <Facts
+            of={{
+              'New endpoint': plan.route?.endpoint,
+              'New proxy': plan.route?.proxy,
+              'New region': plan.route?.region,
+              'New credentials': plan.route?.credentials && 'A key of its own',
+            }}
+          />
+          <PlanView plan={plan} step={rollout.step} />
+          <details>
+            <summary>Quota and Firebase Support</summary>
+            <Advice items={plan.advice} />
+          </details>
+        </Card>
       </div>
     </>
   );
@@ -180,6 +180,7 @@ function Guards({ guards }: { guards: RolloutView['guards'] }) {
   return (
     <Card title="Guards" aside={<span class="hint">judged over {windowLength}</span>}>
       <Table
+        narrow
         columns={['Guard', 'State', 'Reading', 'Limit']}
         figuresFrom={2}
         rows={[

@@ -35,6 +35,7 @@ export function PlanView({ plan, step = 0 }: { plan: RolloutPlan; step?: number 
         bands={from && to && [{ label: 'Now', fromMs: from[0], toMs: to[0], tone: 'good' }]}
       />
       <Table
+        narrow
         columns={columns}
         figuresFrom={1}
         rows={rows.map((cells, index) => ({ key: index, cells: [...cells], current: index + 1 === step }))}

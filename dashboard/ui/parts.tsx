@@ -113,8 +113,17 @@ export interface Row {
   current?: boolean;
 }
 
-/** Columns from `figuresFrom` on are aligned to the right. On a phone each row becomes a block of labelled values. */
-export function Table(props: { columns: readonly string[]; rows: Row[]; figuresFrom?: number; total?: Row['cells'] }) {
+interface TableProps {
+  columns: readonly string[];
+  rows: Row[];
+  /** Columns from this one on are aligned to the right. */
+  figuresFrom?: number;
+  total?: Row['cells'];
+  /** It fits a phone as it is. Otherwise each row there becomes a block of labelled values. */
+  narrow?: boolean;
+}
+
+export function Table(props: TableProps) {
   const { columns, rows, figuresFrom = columns.length, total } = props;
   const classOf = (column: number) => (column >= figuresFrom ? 'number' : undefined);
   const cellsOf = (cells: Row['cells']) =>
@@ -127,7 +136,7 @@ export function Table(props: { columns: readonly string[]; rows: Row[]; figuresF
       );
     });
   return (
-    <table>
+    <table class={props.narrow ? 'narrow' : 'wide'}>
       <thead>
         <tr>
           {columns.map((name, column) => (

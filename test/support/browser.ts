@@ -1,0 +1,49 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { type Browser, chromium } from 'playwright-core';
+import { afterAll } from 'vitest';
+
+const executablePath = (process.env.PATH ?? '')
+  .split(delimiter)
+  .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)))
+  .find(existsSync);
+
+/** For `skipIf`. It says so when Chromium is missing, and throws instead when REQUIRE_SYSTEM_TOOLS=1. */
+export function hasChromium() {
+  if (executablePath) return true;
+  if (process.env.REQUIRE_SYSTEM_TOOLS === '1') throw new Error('Chromium is not on the PATH, and is required');
+  console.warn('Chromium is not on the PATH, so the browser tests are skipped');
+  return false;
+}
+
+const args = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  // Whatever the browser or a page tries, nothing but loopback resolves.
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+];
+
+/** One browser for a test file, started at first use and closed after its last test. Call it at the top of the file. */
+export function sharedBrowser() {
+  let starting: Promise<Browser> | undefined;
+  afterAll(async () => (await starting)?.close());
+
+  /** `problems` collects console errors (content-policy ones too), uncaught errors and requests that leave `origin`. */
+  return async function newPage({ onTestFinished }, origin, options = {}) {
+    starting ??= chromium.launch({ executablePath, args });
+    const context = await (await starting).newContext({ baseURL: origin, ...options });
+    onTestFinished(() => context.close());
+    const page = await context.newPage();
+    const problems = [];
+    page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
+    page.on('pageerror', (error) => problems.push(String(error)));
+    context.on('request', (request) => {
+      if (!request.url().startsWith(`${origin}/`)) problems.push(`A request to ${request.url()}`);
+    });
+    return { page, problems };
+  };
+}
