@@ -110,6 +110,7 @@ export class Front {
   }
 
   #serveHttp1({ isDirect, direct, routed }: Handlers): void {
+    this.#http1.timeout = limits.uploadMs;
     this.#http1.on('request', (request, response) => {
       const { method = '', url: path = '', headers } = request;
       if (!isDirect(path)) return routed(request, response);
@@ -126,7 +127,12 @@ export class Front {
     this.#http2.on('session', (session) => {
       this.#sessions.add(session.once('close', () => this.#sessions.delete(session)));
       session.setLocalWindowSize(8 << 20);
-      session.setTimeout(limits.idleMs, () => session.close());
+      session.setTimeout(limits.idleMs, () => {
+        session.close();
+        // Closing waits for open streams, and a client that never reads would keep one open for good.
+        const timer = setTimeout(() => session.destroy(), limits.uploadMs).unref();
+        session.once('close', () => clearTimeout(timer));
+      });
       if (this.#closing) session.close();
     });
     this.#http2.on('stream', (stream, headers, _flags, rawHeaders: string[] = []) => {

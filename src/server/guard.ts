@@ -1,6 +1,8 @@
 // What every request to the framework passes first. A route that states no `access` is the admin's.
+import { Http2ServerRequest } from 'node:http2';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { PushpaceError } from '../errors.js';
 import type { Expiring } from './expiring.js';
 import type { Gateway } from './gateway.js';
 import type { Access } from './keys.js';
@@ -12,8 +14,8 @@ declare module 'fastify' {
     access?: Access;
     /** A ticket from /api/downloads may stand in for the key. */
     download?: boolean;
-    /** How long its body may take to arrive. */
-    bodyMs?: number;
+    /** Its body goes to disk as it comes, and may take long. */
+    streamed?: boolean;
   }
 }
 
@@ -44,14 +46,22 @@ function checkSite({ headers, host }: FastifyRequest): void {
   if (foreign) throw new HttpRefusal('forbidden', 'Requests from other sites are refused');
 }
 
+const hasArrived = ({ raw }: FastifyRequest) =>
+  raw.complete || (raw instanceof Http2ServerRequest && Boolean(raw.stream.state.remoteClose));
+
+/** What a body of unstated length is counted as. */
+const unstatedBytes = limits.listBytes / 8;
+
 export function guard(
   app: FastifyInstance,
   gateway: Gateway,
   tickets: Expiring<true>,
   allowedHosts: string[] | 'any',
 ): void {
+  let bodyBytes = 0;
   app.addHook('onRequest', async (request, reply) => {
-    const { access = 'admin', download, bodyMs = limits.bodyMs } = request.routeOptions.config;
+    const { config, bodyLimit } = request.routeOptions;
+    const { access = 'admin', download, streamed } = config;
     reply.headers(safeHeaders);
     checkHost(request, allowedHosts);
     if (access === 'open') return;
@@ -60,8 +70,23 @@ export function guard(
     checkSite(request);
     if (request.method === 'GET') return;
     if (gateway.draining) throw drainingError();
-    const timer = setTimeout(() => request.raw.complete || request.raw.destroy(), bodyMs).unref();
-    reply.raw.once('close', () => clearTimeout(timer));
+    const bytes = streamed ? 0 : Math.min(Number(request.headers['content-length'] ?? unstatedBytes), bodyLimit);
+    // Small requests always pass, so that a flood of batches cannot lock out a pause.
+    if (bytes > limits.messageBytes && bodyBytes + bytes > limits.allBodiesBytes)
+      throw new PushpaceError('backlog-full', 'Too many large requests are under way. Try again shortly');
+    bodyBytes += bytes;
+    const timeoutMs = streamed ? limits.uploadMs : limits.bodyMs;
+    // A pipelined reply whose connection has gone never closes, so the timer lets go of the bytes too.
+    const release = () => {
+      clearTimeout(timer);
+      reply.raw.off('close', release);
+      bodyBytes -= bytes;
+    };
+    const timer = setTimeout(() => {
+      release();
+      if (!hasArrived(request)) reply.raw.destroy();
+    }, timeoutMs).unref();
+    reply.raw.on('close', release);
   });
 
   app.addHook('onSend', async ({ raw }, reply) => {

@@ -5,6 +5,7 @@ export const limits = {
   messageBytes: 256 * 1024,
   /** For batches, inline rows and other lists. */
   listBytes: 32 * 1024 * 1024,
+  allBodiesBytes: 512 * 1024 * 1024,
   batchMessages: 10_000,
   listItems: 100_000,
   uploadBytes: 4e9,

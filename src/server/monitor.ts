@@ -52,16 +52,23 @@ export class Monitor {
   latest: Overview | undefined;
   readonly #points: HistoryPoint[] = [];
   #seenAtMs = Number.NEGATIVE_INFINITY;
+  #failedAtMs = Number.NEGATIVE_INFINITY;
   #looking: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly service: Service,
     private readonly quietWindows: boolean,
-  ) {}
+  ) {
+    // A store on a full disk can still be read.
+    service.listen((event) => {
+      if (event.type === 'store-failed' && !event.passing) this.#failedAtMs = performance.now();
+    });
+  }
 
   get storeAnswers(): boolean {
-    return performance.now() - this.#seenAtMs < staleMs;
+    const sinceMs = performance.now() - staleMs;
+    return this.#seenAtMs > sinceMs && this.#failedAtMs < sinceMs;
   }
 
   async start(): Promise<void> {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { remoteService } from '../../src/server/client.js';
+import { runCli } from '../support/cli.js';
 import { hello, lost } from '../support/harness.js';
 import { adminKey, serverFor } from './support.js';
 
@@ -49,6 +50,19 @@ describe.concurrent('a remote service', () => {
     expect([await remote.clearDeadTokens([]), await remote.countDeadTokens(), await remote.clearDeadTokens()]).toEqual([
       0, 1, 1,
     ]);
+  });
+
+  test('the CLI sends its standard input through a server', async (context) => {
+    const { server, folder, emulator } = await serverFor(context);
+    writeFileSync(join(folder, 'message.json'), JSON.stringify(hello));
+    const tokens = makeTokens(20);
+    const args = ['send', 'message.json', '--to', '-', '--server', server.url, '--rate', 500, '--yes', '--json'];
+    const { code, json } = await runCli(context, args, {
+      cwd: folder,
+      env: { PUSHPACE_API_KEY: adminKey },
+      input: tokens.join('\n'),
+    });
+    context.expect([code, json.accepted, lost(emulator, tokens)]).toEqual([0, 20, []]);
   });
 
   test('saves audiences, cancels, and changes settings', async (context) => {

@@ -48,7 +48,7 @@ function uploadRoutes(app: App, { uploads }: Gateway): void {
       ...about('audiences', "Upload an audience file: the body is the file's bytes", 'upload', 201),
       querystring: query.extend({ name: name.default('upload') }),
     };
-    raw.post('/api/uploads', { schema, config: { bodyMs: limits.uploadMs } }, async (request, reply) => {
+    raw.post('/api/uploads', { schema, config: { streamed: true } }, async (request, reply) => {
       if (Number(request.headers['content-length']) > limits.uploadBytes)
         throw tooLarge('The upload', limits.uploadBytes);
       if (request.headers['content-type']?.startsWith('multipart/'))
