@@ -169,7 +169,7 @@ export class Dispatcher {
       this.inFlight.delete(id);
       entry.chunk.flow.job.inFlight--;
       if (typeof verdict === 'string' || verdict.kind !== 'unsent')
-        meter.count(id, entry.row.target, verdict, latencyMs, routing.watches(entry.path));
+        meter.count(id, entry.row, verdict, latencyMs, routing.watches(entry.path));
       settler.answer(entry, verdict, latencyMs);
     });
   }

@@ -4,6 +4,7 @@ import { lanes } from '../policy/lanes.js';
 import type { QuotaRefusal } from '../policy/quota.js';
 import { askedWaitMs } from '../policy/retry.js';
 import { emptySample, type Sample } from '../policy/throttle.js';
+import type { Row } from '../store/rows.js';
 
 /** What one worker's requests have met since it started. */
 export interface Totals {
@@ -58,7 +59,7 @@ export class Meter {
   #throttledSinceMs = 0;
 
   /** Counts a request that reached FCM, or may have. `watched` is whether a rollout's guards judge it. */
-  count(id: number, target: string, verdict: Verdict, latencyMs: number, watched: boolean): void {
+  count(id: number, { target, attempts = 0 }: Row, verdict: Verdict, latencyMs: number, watched: boolean): void {
     const { totals, window } = this;
     totals.requests++;
     totals.latencySumMs += latencyMs;
@@ -68,11 +69,12 @@ export class Meter {
     else this.#countRefusal(verdict);
 
     const current = id >= this.currentFromId;
-    const sample = current ? window.sample : window.sample.late;
+    const sample = current ? window.sample : window.sample.aside;
     if (kind === 'quota') {
       this.#behindRefusal ??= { id, accepted: 0, refused: 0 };
       this.#behindRefusal.refused++;
-    } else if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target))) sample.failed++;
+    } else if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target)))
+      (attempts < 2 ? sample : window.sample.aside).failed++;
     else if (kind !== 'overload' && kind !== 'target-rate') {
       sample.answered++;
       if (current) window.sample.latencyMs += latencyMs;

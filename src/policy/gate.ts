@@ -4,12 +4,14 @@ export class Gate {
   #cap = 0;
   #credit = 0;
   #atMs: number | undefined;
+  #everSet = false;
   #earned = 0;
   #wasted = 0;
 
   /** The first call fills the gate. */
   set(ratePerSecond: number, cap: number, nowMs: number): void {
-    if (this.#atMs === undefined) this.#credit = this.#cap = cap;
+    if (!this.#everSet) this.#credit = this.#cap = cap;
+    this.#everSet = true;
     this.available(nowMs);
     this.ratePerSecond = ratePerSecond;
     this.#cap = cap;

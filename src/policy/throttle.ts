@@ -7,8 +7,11 @@ export interface Sample {
   failed: number;
   /** Summed over `answered`. */
   latencyMs: number;
-  /** The same, for requests sent before the throttle last acted. They show whether FCM is up, and nothing of the rate. */
-  late: { answered: number; failed: number };
+  /**
+   * Those that show whether FCM is up, and nothing about the rate: requests sent before the throttle last acted, and
+   * failures of rows that keep failing.
+   */
+  aside: { answered: number; failed: number };
 }
 
 interface Reading {
@@ -22,7 +25,7 @@ interface Usual extends Reading {
 }
 
 export interface Throttle {
-  window: Omit<Sample, 'late'>;
+  window: Omit<Sample, 'aside'>;
   windowFromMs: number;
   /** How many times it has acted. */
   actions: number;
@@ -56,7 +59,7 @@ const mostUsualFailedShare = 0.25;
 const slowMs = 500;
 
 const emptyWindow = () => ({ answered: 0, failed: 0, latencyMs: 0 });
-export const emptySample = (): Sample => ({ ...emptyWindow(), late: { answered: 0, failed: 0 } });
+export const emptySample = (): Sample => ({ ...emptyWindow(), aside: { answered: 0, failed: 0 } });
 
 export function newThrottle(nowMs: number): Throttle {
   return { window: emptyWindow(), windowFromMs: nowMs, actions: 0, outage: false };
@@ -74,13 +77,13 @@ export function observe(throttle: Throttle, sample: Sample, nowMs: number): Thro
   return action;
 }
 
-function breaker(throttle: Throttle, { answered, failed, late }: Sample, nowMs: number): ThrottleAction | undefined {
+function breaker(throttle: Throttle, { answered, failed, aside }: Sample, nowMs: number): ThrottleAction | undefined {
   // One answer is enough, since what follows it is only the foot of the ramp.
   if (throttle.outage) return answered > 0 && nowMs > throttle.windowFromMs ? { kind: 'recovered' } : undefined;
-  if (answered + late.answered > 0) throttle.streak = undefined;
-  else if (failed + late.failed > 0) {
+  if (answered + aside.answered > 0) throttle.streak = undefined;
+  else if (failed + aside.failed > 0) {
     throttle.streak ??= { failed: 0, sinceMs: nowMs };
-    throttle.streak.failed += failed + late.failed;
+    throttle.streak.failed += failed + aside.failed;
     if (throttle.streak.failed >= leastSample && nowMs - throttle.streak.sinceMs >= leastWindowMs)
       return { kind: 'outage' };
   }

@@ -1,0 +1,181 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { CampaignGuard } from '../../src/policy/campaign-guard.js';
+import { DeviceLimit } from '../../src/policy/device-limit.js';
+import { Gate } from '../../src/policy/gate.js';
+import { govern } from '../../src/policy/governor.js';
+import { Scheduler } from '../../src/policy/lanes.js';
+import { blackoutAt, quietUntilMs } from '../../src/policy/quiet.js';
+import { envelopeOf } from '../../src/policy/ramp.js';
+import { retryDelayMs } from '../../src/policy/retry.js';
+import { shareFor } from '../../src/policy/shares.js';
+
+const holds = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 100 });
+const int = (min, max) => fc.integer({ min, max });
+const fraction = int(0, 1000).map((thousandths) => thousandths / 1000);
+const many = (item, minLength = 50) => fc.array(item, { minLength, maxLength: 2 * minLength });
+
+test('the gate passes no more than its rate and its cap in any span, and wastes none when kept busy', () => {
+  holds(int(1, 20_000), int(2, 500), many(int(0, 300)), (rate, cap, gapsMs) => {
+    const gate = new Gate();
+    gate.set(rate, cap, 0);
+    let [nowMs, total, leastLead] = [0, 0, 0];
+    for (const gapMs of gapsMs) {
+      nowMs += gapMs;
+      const earned = (rate * nowMs) / 1000;
+      leastLead = Math.min(leastLead, total - earned);
+      const count = gate.available(nowMs);
+      gate.spend(count);
+      total += count;
+      expect(total - earned - leastLead).toBeLessThanOrEqual(cap + 1e-6);
+      expect(count).toBeGreaterThanOrEqual(Math.floor(Math.min(cap, (rate * gapMs) / 1000) - 1e-6));
+    }
+  });
+});
+
+test('a new gate is full, so that a small send goes at once', () => {
+  const gate = new Gate();
+  expect(gate.available(900)).toBe(0);
+  gate.set(95, 475, 1000);
+  expect(gate.available(1000)).toBe(475);
+});
+
+test('a retry waits at least 10 s doubled, what FCM asked, and 60 s for a bare 429', () => {
+  const retryAfter = fc.option(int(0, 1e6), { nil: undefined });
+  holds(
+    int(1, 2000),
+    fc.constantFrom(429, 500, 503),
+    retryAfter,
+    fraction,
+    (attempts, status, retryAfterMs, jitter) => {
+      const backoffMs = Math.min(600_000, 10_000 * 2 ** (attempts - 1));
+      const leastMs = Math.max(backoffMs, retryAfterMs ?? (status === 429 ? 60_000 : 0));
+      const delayMs = retryDelayMs(attempts, { status, retryAfterMs }, jitter);
+      expect(delayMs).toBeGreaterThanOrEqual(leastMs);
+      expect(delayMs).toBeLessThanOrEqual(leastMs * 1.5);
+    },
+  );
+});
+
+test('quiet windows are the two minutes either side of each quarter hour', () => {
+  holds(int(0, 3e6), int(0, 899), (quarters, second) => {
+    const quarterMs = quarters * 900_000;
+    const endMs = second < 120 ? quarterMs + 120_000 : second >= 780 ? quarterMs + 1_020_000 : undefined;
+    expect(quietUntilMs(quarterMs + second * 1000)).toBe(endMs);
+  });
+});
+
+test('the strictest blackout in force wins', () => {
+  holds(fc.array(fc.tuple(int(0, 20), int(1, 20), fraction)), int(0, 40), (spans, second) => {
+    const blackouts = spans.map(([from, length, share]) => ({
+      fromMs: from * 1000,
+      toMs: (from + length) * 1000,
+      share,
+    }));
+    const shares = spans.filter(([from, length]) => second >= from && second < from + length).map((span) => span[2]);
+    expect(blackoutAt(blackouts, second * 1000)?.share ?? 1).toBe(Math.min(1, ...shares));
+  });
+});
+
+test('workers never hold more than the rate and its standing share, and settle on using all of it', () => {
+  const demand = fc.tuple(fraction, fraction, fraction);
+  holds(int(1, 8), many(fc.tuple(fc.nat(), demand), 20), (size, renewals) => {
+    const workers = Array.from({ length: size }, () => ({ share: 0, demand: [0, 0, 0] }));
+    const total = () => workers.reduce((sum, { share }) => sum + share, 0);
+    const renew = (me) => {
+      me.share = shareFor(me, workers.toSpliced(workers.indexOf(me), 1));
+      expect(me.share).toBeGreaterThan(0);
+      expect(total()).toBeLessThanOrEqual(1.02);
+    };
+    for (const [index, wanted] of renewals) renew(Object.assign(workers[index % size], { demand: wanted }));
+    for (let round = 0; round < 3; round++) workers.forEach(renew);
+    expect(total()).toBeCloseTo(1, 6);
+  });
+});
+
+test('the scheduler favours higher lanes, starves none, shares a lane evenly and rations retries', () => {
+  const kinds = fc.array(fc.record({ lane: int(0, 2), retries: fc.boolean() }), { minLength: 1, maxLength: 6 });
+  holds(kinds, int(1, 100), (campaigns, budget) => {
+    const contenders = campaigns.flatMap(({ lane, retries }, campaign) => {
+      const account = { served: 0 };
+      const contender = (retry) => ({ campaign, lane, retry, account, sent: 0, ready: () => 1e9 });
+      return retries ? [contender(false), contender(true)] : [contender(false)];
+    });
+    const sent = (which) => contenders.filter(which).reduce((sum, one) => sum + one.sent, 0);
+    const scheduler = new Scheduler();
+    let [least, most] = [1, 1];
+    for (let turn = 0; turn < 1000; turn++) {
+      const [chosen, count] = scheduler.next(contenders, budget, false);
+      [least, most] = [Math.min(least, count), Math.max(most, count)];
+      chosen.sent += count;
+    }
+    expect([least, most <= budget]).toEqual([1, true]);
+    const total = sent(() => true);
+    expect(sent(({ retry }) => retry)).toBeLessThanOrEqual(total * 0.2);
+    const top = Math.min(...campaigns.map(({ lane }) => lane));
+    for (const [index, { lane }] of campaigns.entries()) {
+      const inLane = sent((one) => one.lane === lane);
+      expect(inLane / total).toBeGreaterThan(lane === top ? 0.85 : 0.04);
+      const even = inLane / campaigns.filter((other) => other.lane === lane).length;
+      expect(Math.abs(sent(({ campaign }) => campaign === index) - even)).toBeLessThanOrEqual(budget);
+    }
+  });
+});
+
+test('the campaign guard halts at 45 of 50 in a row, and loses no suspect', () => {
+  holds(int(50, 100), many(int(0, 99), 100), (badPercent, rolls) => {
+    const bad = rolls.map((roll) => roll < badPercent);
+    const [guard, released] = [new CampaignGuard(), []];
+    const haltedAt = bad.findIndex((isBad, at) => guard.note(isBad ? at : undefined, (one) => released.push(one)));
+    expect(haltedAt).toBe(
+      bad.findIndex((_, at) => at >= 49 && bad.slice(at - 49, at + 1).filter(Boolean).length >= 45),
+    );
+    const seen = haltedAt < 0 ? bad : bad.slice(0, haltedAt + 1);
+    expect([...released, ...guard.takeSuspects()]).toEqual(seen.flatMap((isBad, at) => (isBad ? at : [])));
+  });
+});
+
+test('a device gets at most 240 in any minute, and is refused only when it has had them lately', () => {
+  const bursts = many(fc.tuple(int(0, 30_000), int(1, 150)), 5);
+  holds(bursts, (steps) => {
+    const [limit, sentMs] = [new DeviceLimit(), []];
+    let nowMs = 1e6;
+    const within = (spanMs) => sentMs.filter((ms) => ms > nowMs - spanMs).length;
+    for (const [gapMs, count] of steps) {
+      nowMs += gapMs;
+      const taken = Array.from({ length: count }, () => limit.take('device', nowMs)).filter(Boolean);
+      sentMs.push(...taken.map(() => nowMs));
+      expect(within(60_000)).toBeLessThanOrEqual(240);
+      if (taken.length < count) expect(within(70_000)).toBeGreaterThanOrEqual(240);
+      expect(limit.take(`other ${nowMs}`, nowMs)).toBe(true);
+    }
+  });
+});
+
+test('whatever FCM answers, the rate stays under the ceiling and the ramp, and cuts are 2 s apart', () => {
+  const report = fc.record({
+    gapMs: int(0, 1000),
+    usedShare: fc.oneof(fc.constant(1), fraction),
+    answered: int(0, 500),
+    failed: fc.oneof(fc.constant(0), int(0, 500)),
+    eachMs: int(10, 3000),
+    waitMs: int(0, 50).map((roll) => (roll === 25 ? 3000 : undefined)),
+  });
+  holds(int(600, 6e6), many(report), (quotaPerMinute, reports) => {
+    const { ceiling, floor, slope } = envelopeOf(quotaPerMinute, 60_000);
+    let [pace, nowMs] = [undefined, 1e12];
+    for (const { gapMs, usedShare, answered, failed, eachMs, waitMs } of reports) {
+      const { rate = 0, lastCut } = pace ?? {};
+      nowMs += gapMs;
+      const sample = { answered, failed, latencyMs: answered * eachMs, aside: { answered: 0, failed: 0 } };
+      const refusal = waitMs && { waitMs };
+      // Through JSON, as it goes through the store.
+      const stored = pace && JSON.parse(JSON.stringify(pace));
+      pace = govern(stored, { nowMs, quotaPerMinute, rampMs: 60_000, usedShare, sample, refusal, leaseMs: 5000 });
+      expect(pace.rate).toBeGreaterThanOrEqual(0);
+      expect(pace.rate).toBeLessThanOrEqual(Math.min(ceiling, Math.max(floor, rate + (slope * gapMs) / 1000)) + 1e-6);
+      if (refusal) expect(pace.rate).toBe(0);
+      if (lastCut && pace.lastCut.atMs !== lastCut.atMs) expect(nowMs - lastCut.atMs).toBeGreaterThanOrEqual(2000);
+    }
+  });
+});
