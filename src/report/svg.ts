@@ -64,7 +64,8 @@ export function svgChart(chart: Chart, { width = 800, plotHeight = 230 } = {}): 
     ...(bands.length > 0 ? [`<path d="${bands.join('')}" ${BAND}/>`] : []),
     ...grid,
     ...times,
-    ...curves,
+    // The first series is the subject, so it is drawn on top.
+    ...curves.toReversed(),
     ...references,
     '</svg>\n',
   ].join('\n');

@@ -67,8 +67,7 @@ function chartOf(simulation: Comparison, title: string, unit: string, pointsOf: 
     }),
   );
   const bands = scenario.periods.map(({ label, from, to = endMs }): Band => ({ label, fromMs: from, toMs: to }));
-  // The last is drawn on top.
-  return { title, unit, series: series.toReversed(), bands };
+  return { title, unit, series, bands };
 }
 
 /** Means over a few seconds, so that a long run has a readable line. */
@@ -109,7 +108,13 @@ function rolloutCharts({ hours, events, elapsedMs }: RolloutSimulation): Chart[]
   );
   const points = (field: keyof (typeof hours)[number]) =>
     hours.map((hour, index): Point => [(index + 1) * HOUR_MS, hour[field]]);
-  const share: Series = { name: 'new route', style: 'area', points: [[0, 0], ...points('percent')] };
+  // The share goes back at once, from wherever the event before had left it.
+  const turns = events.flatMap(({ type, atMs, percent }, index): Point[] => [
+    [atMs, type === 'rolled-back' ? (events[index - 1]?.percent ?? percent) : percent],
+    [atMs, percent],
+  ]);
+  const outline = [...turns, ...points('percent')].sort((a, b) => a[0] - b[0]);
+  const share: Series = { name: 'new route', style: 'area', points: outline };
   const whole = { title: 'Share of the traffic', unit: 'percent', bands, series: [share] };
   const trouble = bands[0]?.fromMs;
   const near = share.points.filter(([ms]) => trouble !== undefined && Math.abs(ms - trouble) <= 6 * HOUR_MS);
@@ -121,7 +126,7 @@ function rolloutCharts({ hours, events, elapsedMs }: RolloutSimulation): Chart[]
   return [
     { ...whole, atLeast: 100 },
     ...(near.length > 0 ? [{ ...whole, title: 'Around the breach', series: [{ ...share, points: near }] }] : []),
-    { title: 'What the new route saw', unit: 'an hour', bands, series },
+    { title: 'What the new route saw', unit: 'each hour', bands, series },
   ];
 }
 
