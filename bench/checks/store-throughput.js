@@ -109,7 +109,9 @@ function answer(held, count, nowMs) {
     halts: new Map(),
   };
   const moved = new Map();
-  for (let left = count; left > 0 && held.length > 0; ) {
+  // Retries come on top, so that they add no commit of their own.
+  const due = held.reduce((sum, { queue, rows }) => sum + (queue === retries ? rows.length : 0), 0);
+  for (let left = count + due; left > 0 && held.length > 0; ) {
     const [chunk] = held;
     const { campaign, rows, next = 0 } = chunk;
     const tally = work.tallies.get(campaign) ?? work.tallies.set(campaign, { accepted: 0 }).get(campaign);
@@ -160,7 +162,6 @@ function answer(held, count, nowMs) {
 
 function identity(scope, worker) {
   const meter = new Meter();
-  const held = [];
   const report = {
     startedAtMs: scope.db.now(),
     host: worker,
@@ -186,19 +187,18 @@ function identity(scope, worker) {
       [renewAt, joined] = [Math.max(askedAt, renewAt + 2 * timing.renewMs), true];
     }
     const campaign = state.campaigns.find(({ dry }) => !dry);
-    if (held.reduce((sum, { rows, next = 0 }) => sum + rows.length - next, 0) < 1.5 * rowsPerCommit && campaign) {
-      const wants = dueRetries.splice(0).map((id) => ({ campaign: id, queue: retries, rows: rowsPerCommit }));
-      wants.push({ campaign: campaign.id, queue: firstTries, rows: 2 * rowsPerCommit });
-      const claimed = await claim(scope, worker, [''], wants);
-      campaign.dry ||= claimed.at(-1).length === 0;
-      held.push(...claimed.flat());
+    if (!campaign) return sleep(10);
+    const wants = dueRetries.splice(0).map((id) => ({ campaign: id, queue: retries, rows: rowsPerCommit }));
+    wants.push({ campaign: campaign.id, queue: firstTries, rows: 2 * rowsPerCommit });
+    const claimed = await claim(scope, worker, [''], wants);
+    campaign.dry ||= claimed.at(-1).length === 0;
+    for (const held = claimed.flat(); held.length > 0; state.commits++) {
+      const page = answer(held, rowsPerCommit, scope.db.now());
+      for (const [id, standing] of await commit(scope, { ...page, worker, sequence: ++sequence })) {
+        state.settled += page.tallies.get(id).accepted;
+        state.campaigns.find((other) => other.id === id).finished ||= standing.state === 'finished';
+      }
     }
-    const page = answer(held, rowsPerCommit, scope.db.now());
-    for (const [id, standing] of await commit(scope, { ...page, worker, sequence: ++sequence })) {
-      state.settled += page.tallies.get(id).accepted;
-      state.campaigns.find((other) => other.id === id).finished ||= standing.state === 'finished';
-    }
-    state.commits++;
   };
 }
 

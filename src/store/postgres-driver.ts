@@ -4,7 +4,6 @@ import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kys
 import type pg from 'pg';
 import { hints } from './hints.js';
 
-const answerWithinMs = 8000;
 const slowAnswerWithinMs = 10 * 60_000;
 
 // Set for each transaction, since a pooler gives no session to keep them in. A frozen process must lose its locks well
@@ -26,7 +25,7 @@ const returnsNothing = ({ query }: CompiledQuery) =>
 class Connection implements DatabaseConnection {
   #inTransaction = false;
   #committed = false;
-  #timeoutMs = answerWithinMs;
+  #slow = false;
   /** The first error is the cause. Those after it only say that the transaction or the connection is gone. */
   #failure: unknown;
   readonly #noteFailure = (error: unknown) => {
@@ -39,8 +38,12 @@ class Connection implements DatabaseConnection {
 
   /** Never rejects, so that it need not be awaited. Answers come in the order sent. */
   #send(text: string, values: readonly unknown[] = []) {
-    const query = { text, values: values.map(storable), query_timeout: this.#timeoutMs };
-    return this.client.query(query).catch(this.#noteFailure);
+    // Statements that follow each other without a wait share one write to the socket.
+    const { stream } = this.client.connection;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
+    const query = this.#slow ? { text, query_timeout: slowAnswerWithinMs } : text;
+    return this.client.query(query, values.map(storable)).catch(this.#noteFailure);
   }
 
   begin(): void {
@@ -51,7 +54,7 @@ class Connection implements DatabaseConnection {
   async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
     if (this.#committed) throw new Error('A statement followed the last of its transaction');
     if (query.sql.startsWith(hints.slow)) {
-      this.#timeoutMs = slowAnswerWithinMs;
+      this.#slow = true;
       void this.#send(slowDown);
     }
     const answer = this.#send(query.sql, query.parameters);

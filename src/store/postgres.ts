@@ -42,6 +42,7 @@ export function postgres(url: string): Dialect {
     pipeline: true,
     keepAlive: true,
     connectionTimeoutMillis: 5000,
+    query_timeout: 8000,
     allowExitOnIdle: true,
   });
   // The pool drops a client that fails while idle, and one in use fails its query.
