@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import Sqlite from 'better-sqlite3';
 import { describe, test } from 'vitest';
-import { lost, until } from '../support/harness.js';
-import { rigFor, send } from './rig.js';
+import { emulatorFor, lost, until } from '../support/harness.js';
+import { patient, rigFor, send } from './rig.js';
 
-describe.concurrent('a campaign under way', () => {
+describe.concurrent('a campaign under way', patient, () => {
   test('pauses on Ctrl-C, resumes only where it was going, and from two processes sends each once', async (context) => {
     const { expect } = context;
     const { emulator, tokens, start, run, look, records } = await rigFor(context, 900, { latencyMs: 50 });
@@ -16,8 +18,9 @@ describe.concurrent('a campaign under way', () => {
     );
     expect(records('out.ndjson').filter(({ outcome }) => outcome === 'pending')).toHaveLength(json.pending);
 
-    const elsewhere = await run(`resume ${json.id} --destination other`);
-    expect([elsewhere.code, emulator.ledger.requests]).toEqual([2, json.accepted]);
+    const other = await emulatorFor(context);
+    const elsewhere = await look(`resume ${json.id} --endpoint ${other.url}`);
+    expect([elsewhere.code, other.ledger.requests]).toEqual([2, 0]);
     expect(elsewhere.stderr).toContain(`--endpoint ${emulator.url}`);
     expect((await look(`status ${json.id} --json`)).json).toMatchObject(json);
 
@@ -39,6 +42,26 @@ describe.concurrent('a campaign under way', () => {
     await look(`rate ${paused.json.id} off`);
     expect((await run(send)).json).toMatchObject({ id: paused.json.id, accepted: 900 });
     expect(emulator.ledger.requests).toBe(900);
+  });
+
+  test('is left to a person after an hour, and ten minutes after its end is sent afresh', async (context) => {
+    const { expect } = context;
+    const { emulator, start, run, cwd } = await rigFor(context, 100);
+    const age = (minutes) => {
+      const store = new Sqlite(join(cwd, 'store.db'));
+      store.prepare('update progress set active_at = active_at - ?').run(minutes * 60_000);
+      store.close();
+    };
+    const sending = start(`${send} --rate 1`);
+    await until(() => emulator.ledger.requests > 0);
+    const { id } = (await sending.stop()).json;
+    age(61);
+    const stale = await run(send);
+    expect([stale.code, stale.stderr]).toEqual([2, expect.stringMatching(`resume ${id}.*--again`)]);
+    await run('resume --rate off');
+    age(11);
+    expect((await run(send)).json.id).not.toBe(id);
+    expect(emulator.ledger.deliveries).toBe(200);
   });
 
   test('exits at once on a second signal', async (context) => {

@@ -4,6 +4,11 @@ import { makeTokens } from '../../src/emulator/index.js';
 import { runCli, startCli } from '../support/cli.js';
 import { emulatorFor, hello, tempFolder } from '../support/harness.js';
 
+/** With a project at hand, nothing goes looking for one. */
+const noDiscovery = { GOOGLE_CLOUD_PROJECT: 'never-used' };
+/** Each test runs several processes, one after another, on a machine that may be busy. */
+export const patient = { timeout: 150_000 };
+
 const words = (line) => (Array.isArray(line) ? line : line.split(' '));
 
 /** An emulator, and a folder with message.json and tokens.txt in which commands run. */
@@ -33,7 +38,7 @@ export async function rigFor(context, count = 20, emulatorOptions = {}) {
     run: (line, options = {}) => runCli(context, [...words(line), ...sending, '--json'], { cwd, ...options }),
     start: (line) => startCli(context, [...words(line), ...sending, '--json'], { cwd }),
     /** With the store alone. */
-    look: (line) => runCli(context, [...words(line), ...store], { cwd }),
+    look: (line) => runCli(context, [...words(line), ...store], { cwd, env: noDiscovery }),
     /** As typed. */
     bare: (line, options = {}) => runCli(context, words(line), { cwd, ...options }),
   };
