@@ -1,5 +1,5 @@
-import { closeSync, mkdirSync, openSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { Kysely, SqliteDialect, SqliteDriver, sql } from 'kysely';
@@ -15,9 +15,10 @@ const isBusy = (error: unknown) => error instanceof Sqlite.SqliteError && error.
 function openFile(path: string): Sqlite.Database {
   try {
     if (path !== ':memory:') {
-      // Made here because SQLite would let others read it, and it holds device tokens.
-      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-      createPrivately(path);
+      makeFolder(dirname(resolve(path)));
+      // Made here because SQLite would let others read it, and it holds device tokens. A file that exists is never
+      // opened: closing it would drop the locks that this process's other connections hold.
+      unlessPresent(() => closeSync(openSync(path, 'wx', 0o600)));
     }
     return new Sqlite(path, { timeout: lockWaitMs });
   } catch (error) {
@@ -27,10 +28,16 @@ function openFile(path: string): Sqlite.Database {
   }
 }
 
-/** Never opens a file that exists: closing it would drop the locks that this process's other connections hold. */
-function createPrivately(path: string): void {
+/** Node's `recursive` never returns where a folder cannot be made in one that exists, as under /proc. */
+function makeFolder(path: string): void {
+  if (existsSync(path) || path === dirname(path)) return;
+  makeFolder(dirname(path));
+  unlessPresent(() => mkdirSync(path, 0o700));
+}
+
+function unlessPresent(create: () => void): void {
   try {
-    closeSync(openSync(path, 'wx', 0o600));
+    create();
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }

@@ -7,7 +7,7 @@ import { Database } from '../../src/store/database.js';
 import { newFile, openStore } from './support.js';
 
 test.skipIf(process.platform === 'win32')('the file, its log and a new folder are private', async (context) => {
-  const path = join(dirname(newFile(context)), 'new', 'store.db');
+  const path = join(dirname(newFile(context)), 'new', 'nested', 'store.db');
   await openStore(context, path);
   const modes = [path, `${path}-wal`, dirname(path)].map((name) => statSync(name).mode & 0o777);
   expect(modes).toEqual([0o600, 0o600, 0o700]);
