@@ -47,6 +47,8 @@ function parse<Shape extends z.ZodType>(name: string, shape: Shape, value: unkno
 const readPem = (path: string) =>
   readFile(path, 'utf8').catch((error: unknown) => Promise.reject(invalid(`TLS: ${messageOf(error)}`)));
 
+export const readWebhooks = (config: unknown) => parse('server', serverConfig, config).webhooks ?? [];
+
 /** `given` is from flags and variables, and comes first. The paths in `config` start from `folder`. */
 export async function readServerConfig(
   config: unknown,

@@ -1,12 +1,15 @@
 import { createHmac } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import http from 'node:http';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { openLog } from '../../src/server/logs.js';
 import { Webhook, webhookLimits } from '../../src/server/webhooks.js';
-import { hello, until } from '../support/harness.js';
+import { startCli } from '../support/cli.js';
+import { emulatorFor, hello, serviceFor, tempFolder, until } from '../support/harness.js';
 import { serverFor } from './support.js';
 
 const secret = 'a-secret-for-the-tests';
@@ -54,6 +57,24 @@ describe.concurrent('webhooks', () => {
       const [, time, digest] = /^t=(\d+),v1=(\w+)$/.exec(signature);
       expect([path, digest]).toEqual(['/hook', createHmac('sha256', secret).update(`${time}.${body}`).digest('hex')]);
     }
+  });
+
+  test('come from a worker too', async (context) => {
+    const [hook, emulator, cwd] = [await receiverFor(context), await emulatorFor(context), tempFolder(context)];
+    const config = { store: 's.db', endpoint: emulator.url, server: { webhooks: [{ url: hook.url, secret }] } };
+    writeFileSync(join(cwd, 'config.json'), JSON.stringify(config));
+    const { launch } = await serviceFor(context, emulator, { store: join(cwd, 's.db') }, { start: false });
+    await launch(['tok-a', 'dead-b']);
+    startCli(context, ['worker', '--config', 'config.json'], { cwd });
+    await until(() => hook.events().length === 2);
+    context
+      .expect(
+        hook
+          .events()
+          .map(({ type }) => type)
+          .sort(),
+      )
+      .toEqual(['campaign.finished', 'token.dead']);
   });
 
   test('a flood of dead tokens is bounded, and does not hold up a halt', async (context) => {
