@@ -1,6 +1,7 @@
 // How many recipients a second one PostgreSQL can serve: the store's real claim and commit and the engine's real
 // renewal, for 50 worker identities, with FCM's answers made up on the spot. PostgreSQL syncs every commit to disk.
 // Usage: node bench/checks/store-throughput.js [seconds = 600] [target a second = 500000] [rows a commit = 2000]
+import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { systemClock } from '../../dist/clock.js';
 import { makeTokens } from '../../dist/emulator/index.js';
@@ -20,6 +21,13 @@ import { query, startPostgres } from '../postgres.js';
 const [seconds = 600, target = 500_000, rowsPerCommit = 2000] = process.argv.slice(2).map(Number);
 if (![seconds, target, rowsPerCommit].every((value) => value > 0))
   throw new Error('Each argument is a positive number');
+
+// This process handles fifty machines' rows, and with the usual young heap it would mostly be collecting garbage.
+const roomyHeap = ['--min-semi-space-size=64', '--max-semi-space-size=64'];
+if (!process.execArgv.includes(roomyHeap[0])) {
+  const args = [...process.execArgv, ...roomyHeap, ...process.argv.slice(1)];
+  process.exit(spawnSync(process.execPath, args, { stdio: 'inherit' }).status ?? 1);
+}
 
 const identities = 50;
 /** They share this process. With all of them at once, one that holds a lock would wait for the other 49's JavaScript. */

@@ -151,17 +151,19 @@ export async function claim(
       const ids = taken.map(({ id }) => id);
       if (ids.length > 0) await trx.updateTable('chunks').set({ holder: worker }).where('id', 'in', ids).execute();
     }
-    return readChunkBlocks(trx, claimed.flat());
+    return readChunkBlocks(trx, claimed.flat(), true);
   });
   return claimed.map((chunks) => chunks.map(withRows));
 }
 
 /** Returns a function that gives one of these chunks its rows. That takes time, and is best done with no lock held. */
-export async function readChunkBlocks(trx: Sql, chunks: readonly { block: number }[]) {
+export async function readChunkBlocks(trx: Sql, chunks: readonly { block: number }[], isLast = false) {
   const blocks = new Map<number, { audience: number | null; payload: string }>();
-  for (const some of slices(chunks.map(({ block }) => block))) {
-    const rows = await trx.selectFrom('blocks').select(['id', 'audience', 'payload']).where('id', 'in', some).execute();
-    for (const row of rows) blocks.set(row.id, row);
+  const pages = [...slices(chunks.map(({ block }) => block))];
+  for (const some of pages) {
+    const query = trx.selectFrom('blocks').select(['id', 'audience', 'payload']).where('id', 'in', some);
+    for (const row of await (isLast && some === pages.at(-1) ? query.modifyEnd(last) : query).execute())
+      blocks.set(row.id, row);
   }
   return <T extends { block: number }>(chunk: T): T & Pick<Chunk, 'rows' | 'ownsBlock'> => {
     const block = blocks.get(chunk.block);
