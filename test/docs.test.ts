@@ -1,0 +1,184 @@
+// Runs the commands and snippets in the README and the manual, with the emulator in place of FCM.
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { gzipSync } from 'node:zlib';
+import { parse } from 'jsonc-parser';
+import { describe, expect, test } from 'vitest';
+import { FcmModel, makeTokens } from '../src/emulator/index.js';
+import { loadTemplate } from '../src/message/template.js';
+import { readProjects, readServerConfig } from '../src/server/config.js';
+import { startServer } from '../src/server/index.js';
+import { resolveSettings, settingTable } from '../src/settings.js';
+import { cliPath } from './support/cli.js';
+import { emulatorFor, hello, serviceFor, tempFolder } from './support/harness.js';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)]
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => ({ name, text: readFileSync(join(root, name), 'utf8') }));
+const page = (name) => pages.find((one) => one.name === name).text;
+const blocks = (...languages) =>
+  pages.flatMap(({ name, text }) =>
+    [...text.matchAll(/^```(\w*)\n(.*?)^```/gms)]
+      .filter(([, language]) => languages.includes(language))
+      .map(([, , code]) => ({ name, code, title: `${name}: ${code.split('\n')[0].slice(0, 70)}` })),
+  );
+
+const apiKey = 'a-key-for-the-docs-test';
+const tokens = makeTokens(3);
+
+/** A folder with every file that the docs speak of, a store with a campaign called "sale", and a running server. */
+async function readersMachine(context) {
+  const cwd = tempFolder(context);
+  const emulator = await emulatorFor(context);
+  const csv = `token,name,timezone\n${tokens.map((token) => `${token},Ana,Europe/Paris\n`).join('')}`;
+  const scenario = blocks('json').find(({ name }) => name === 'docs/simulator.md').code;
+  const files = {
+    'message.json': JSON.stringify(hello),
+    'breaking.json': JSON.stringify(hello),
+    'correction.json': JSON.stringify({ data: { fixed: 'yes' } }),
+    'key.json': JSON.stringify({ ...emulator.serviceAccount(), project_id: 'my-project' }),
+    'mine.json': scenario.replace('200000', '2000'),
+    'export/part-1.csv.gz': gzipSync(csv),
+    ...Object.fromEntries(['tokens.csv', 'users.csv', 'fans.csv'].map((name) => [name, csv])),
+  };
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
+    writeFileSync(join(cwd, name), content);
+  }
+  const shared = { endpoint: emulator.url, projectId: 'my-project', quietWindows: false };
+  const { run, service } = await serviceFor(context, emulator, { ...shared, store: join(cwd, 'store.db') });
+  await run(['tok-a', 'dead-b', 'bad-apns-key-c', tokens[0]], { id: 'sale' });
+  await service.close();
+  emulator.update({ badApnsKey: [] });
+
+  const server = await startServer({
+    settings: resolveSettings({ options: shared }),
+    port: 0,
+    apiKey,
+    logLevel: 'silent',
+  });
+  context.onTestFinished(() => server.close());
+  const env = {
+    PATH: process.env.PATH,
+    HOME: cwd,
+    TOKEN: tokens[0],
+    PUSHPACE_ENDPOINT: emulator.url,
+    PUSHPACE_PROJECT: 'my-project',
+    PUSHPACE_STORE: 'store.db',
+    PUSHPACE_API_KEY: apiKey,
+  };
+  const exec = (command, ...args) => promisify(execFile)(command, args, { cwd, env, timeout: 100_000 });
+  return { cwd, emulator, server, exec };
+}
+
+const shellPrelude = `set -euo pipefail
+pushpace() {
+  local words=("${process.execPath}" "${cliPath}" "$@")
+  case " $* " in
+    # These run until stopped, so they are stopped once they have said that they are up.
+    " worker "* | " serve "* | " emulator "*)
+      [[ $1 == worker ]] || words+=(--port 0)
+      "\${words[@]}" >"$1.log" 2>&1 &
+      until [[ -s $1.log ]] || ! kill -0 $!; do sleep 0.1; done
+      sleep 0.3; kill $!; wait $! || { cat "$1.log" >&2; return 1; } ;;
+    *" --at-local "*) "\${words[@]}" --detach ;;
+    *" --from-campaign "*" failed,expired "*) "\${words[@]}" || [[ $? == 1 ]] ;;
+    " send "*) "\${words[@]}" --again ;;
+    *) "\${words[@]}" ;;
+  esac
+}
+curl() { command curl --fail "$@"; }
+jq() { "${process.execPath}" -p 'JSON.parse(fs.readFileSync(0)).id'; }
+psql() { printf '1\\t%s\\n' "$TOKEN"; }
+`;
+
+/** Covered by tests of their own, or in need of a Docker engine or a registry. */
+const runElsewhere = /^(npm |git |docker |cd |pushpace (demo|simulate all)).*$/gm;
+
+const commandBlocks = blocks('sh')
+  .map((block) => ({ ...block, code: block.code.replace(runElsewhere, '') }))
+  .filter(({ code }) => /pushpace |curl /.test(code));
+
+describe('commands', { timeout: 120_000 }, () => {
+  test.for(commandBlocks)('$title', async ({ code }, context) => {
+    const { emulator, server, exec } = await readersMachine(context);
+    const script = code
+      .replaceAll('$(openssl rand -hex 24)', apiKey)
+      .replaceAll('"token":"…"', '"token":"tok-a"')
+      .replaceAll(/postgres:\/\/\S+/g, 'store.db')
+      .replaceAll('http://127.0.0.1:9400', emulator.url)
+      .replaceAll('localhost:8080', new URL(server.url).host);
+    const { stdout, stderr } = await exec('bash', '-c', shellPrelude + script);
+    expect(stdout + stderr).not.toBe('');
+  });
+});
+
+const programPrelude = `
+Object.assign(globalThis, {
+  token: 'tok-a',
+  message: { token: 'tok-a', notification: { title: 'Hi' } },
+  user: { id: 'u1' },
+  databaseCursor: ['tok-a', 'tok-b'],
+  oldSender: { async send() {} },
+});
+`;
+
+test.for(blocks('ts'))('$title', async ({ code }, context) => {
+  const { cwd, exec } = await readersMachine(context);
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(root, join(cwd, 'node_modules/pushpace'));
+  const sender = "import { createSender } from 'pushpace'; const sender = await createSender({ store: 'store.db' });";
+  writeFileSync(
+    join(cwd, 'snippet.mjs'),
+    `${code.includes('import ') ? '' : sender}${programPrelude}${code}\nconsole.log('ran');`,
+  );
+  expect((await exec(process.execPath, 'snippet.mjs')).stdout).toMatch(/ran\n$/);
+});
+
+test.for(blocks('json', 'jsonc'))('$title', async ({ name, code }) => {
+  const errors = [];
+  const value = parse(code, errors);
+  expect(errors).toEqual([]);
+  if (value.notification ?? value.message) await loadTemplate(value);
+  else if (name === 'docs/emulator.md') new FcmModel({ faults: value });
+  else if (value.store ?? value.blackouts) {
+    const { server, projects, ...config } = value;
+    readProjects(projects, '.', resolveSettings({ config }));
+    await readServerConfig(server, '.', {});
+  }
+});
+
+test('every link leads to a file, and to a heading if it names one', () => {
+  const slug = (heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .trim()
+      .replaceAll(' ', '-');
+  const broken = pages.flatMap(({ name, text }) =>
+    [...text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
+      const file = path ? join(root, dirname(name), path) : join(root, name);
+      const headings = () => [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, heading]) => slug(heading));
+      return existsSync(file) && (!anchor || headings().includes(anchor)) ? [] : [`${name}: ${link}`];
+    }),
+  );
+  expect(broken).toEqual([]);
+});
+
+test('every setting is in the manual', () => {
+  const missing = Object.entries(settingTable).filter(
+    ([key, { flag }]) => !page('docs/cli.md').includes(`\`${flag.split(' ')[0]}\` | \`${key}\``),
+  );
+  expect(missing).toEqual([]);
+});
+
+test("the tests named for the guide's 20 rules exist", () => {
+  const rows = [...page('docs/guide.md').matchAll(/^\| (\d+) \|.*\[([^\]]+)\]\(\.\.\/(test\/[^)]+)\) \|$/gm)];
+  expect(rows.map(([, rule]) => Number(rule))).toEqual(Array.from({ length: 20 }, (_, index) => index + 1));
+  const unknown = rows.filter(([, , title, file]) => !readFileSync(join(root, file), 'utf8').includes(title));
+  expect(unknown.map(([, rule]) => rule)).toEqual([]);
+});
