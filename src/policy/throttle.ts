@@ -47,6 +47,7 @@ export type ThrottleAction =
 export const cutFactor = 0.7;
 const leastSample = 20;
 const soundSample = 100;
+const leastFailures = 6;
 const leastWindowMs = 1000;
 const mostWindowMs = 30_000;
 /** Time for every worker to hear of a cut. With the window that follows it, this puts at least 2 s between cuts. */
@@ -99,7 +100,8 @@ function weigh(throttle: Throttle, sample: Sample, nowMs: number): ThrottleActio
 
   const total = window.answered + window.failed;
   const elapsedMs = nowMs - throttle.windowFromMs;
-  const enough = total >= leastSample;
+  // Chance alone puts two or three failures in a small sample, so one that has any waits for more of either kind.
+  const enough = total >= (window.failed > 0 && window.failed < leastFailures ? soundSample : leastSample);
   // What is usual is learned from the reading after a cut, so that one waits for more answers.
   const thin = throttle.beforeCut !== undefined && total < soundSample && window.failed < total / 2;
   if (elapsedMs < (total === 0 ? leastWindowMs : !enough ? mostWindowMs : thin ? mostWindowMs / 3 : leastWindowMs))
