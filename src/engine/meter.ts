@@ -41,6 +41,9 @@ const forgetThrottledMs = 30_000;
 /** More than could overtake a refused request on other connections. */
 const acceptedBehindStray = 20;
 
+/** What a rollout's guards count against a path. A dead target or a bad message is not the path's doing. */
+const pathErrors = new Set(['unclear', 'overload', 'quota', 'project', 'other-project', 'not-found']);
+
 export class Meter {
   readonly totals: Totals = {
     requests: 0,
@@ -83,8 +86,7 @@ export class Meter {
     if (!watched) return;
     window.figures.requests++;
     record(window.figures.latency, latencyMs);
-    if (kind === 'unclear' || kind === 'overload' || kind === 'quota' || kind === 'project' || kind === 'other-project')
-      window.figures.errors++;
+    if (pathErrors.has(kind)) window.figures.errors++;
   }
 
   #countRefusal(refusal: Refusal): void {

@@ -12,6 +12,7 @@ const isFullToken = ({ kind, target }: Row) => kind === 'token' && !/^[cdef][\w-
 const campaignFaults: Partial<Record<Refusal['kind'], (project: string) => string>> = {
   malformed: () => 'are not FCM tokens. Check that the audience has the right column',
   'other-project': (project) => `belong to a Firebase project other than ${project}. Check the project and its key`,
+  'not-found': (project) => `got a 404 that is not about them, from the project ${project}`,
   payload: () => 'were refused for the message itself',
 };
 
@@ -38,6 +39,7 @@ export class Settler {
         return this.#giveBack(entry);
       case 'malformed':
       case 'other-project':
+      case 'not-found':
       case 'payload':
         return job.guard ? this.#guard(job, { entry, refusal: verdict }) : this.#refuse({ entry, refusal: verdict });
       case 'unregistered':

@@ -69,7 +69,7 @@ function classify(status: number, envelope: Envelope): Reading {
   if (status === 400) return [blamesTarget(envelope) ? 'malformed' : 'payload', reason];
   if (status === 413) return ['payload', reason];
   if (status === 404) {
-    return ['project', reason, `Check the project id and the endpoint. ${describe(status, envelope)}`];
+    return ['not-found', reason, `Check the project id and the endpoint. ${describe(status, envelope)}`];
   }
   if (status === 421) return ['unclear', reason];
   if (status < 400 || [401, 403, 405, 407].includes(status)) return ['project', reason];

@@ -20,6 +20,8 @@ export type RefusalKind =
   | 'malformed'
   /** The token belongs to another project. */
   | 'other-project'
+  /** A 404 that says nothing about the target, as for a wrong project or path. */
+  | 'not-found'
   /** FCM blames the message: a bad field, or too large. */
   | 'payload'
   /** Final for this message, for any other reason, such as the project's APNs key. */
@@ -34,7 +36,7 @@ export type RefusalKind =
   | 'unclear'
   /** Provably never processed by FCM, so it can be sent again at once. */
   | 'unsent'
-  /** Nothing can be sent: credentials, permission, the API switched off, a wrong project or path. */
+  /** Nothing can be sent: credentials, permission, the API switched off. */
   | 'project';
 
 /** The name that FCM gave an accepted message, or the refusal. */

@@ -134,6 +134,7 @@ describe.concurrent("a campaign's own fault", () => {
     ['invalid-payload', /refused for the message itself/],
     ['sender-id-mismatch', /other than demo-project/],
     ['invalid-token', /not FCM tokens/],
+    ['not-found', /Check the project id and the endpoint/],
   ])('%s for nearly all halts it with no row spent', async ([answer, cause], context) => {
     const { expect } = context;
     const tokens = makeTokens(3000);
@@ -172,22 +173,19 @@ describe.concurrent("a campaign's own fault", () => {
 });
 
 describe.concurrent("the project's fault", () => {
-  test.for(['permission-denied', 'api-disabled', 'not-found'])(
-    '%s halts everything and spends no row',
-    async (answer, context) => {
-      const { expect } = context;
-      const emulator = await emulatorFor(context, { faults: [{ answer }] });
-      const { launch, results, send, service } = await serviceFor(context, emulator);
-      const id = await launch(makeTokens(300));
-      await expect(service.wait(id)).rejects.toMatchObject({ code: 'halted' });
-      await expect(send({ token: 'one' })).rejects.toMatchObject({ code: 'halted' });
-      await service.stop();
-      expect(
-        (await results(id)).filter((row) => row.outcome !== 'pending' || row.attempts > 0 || row.maybeSent),
-      ).toEqual([]);
-      expect(emulator.ledger.requests).toBeLessThanOrEqual(50);
-    },
-  );
+  test.for(['permission-denied', 'api-disabled'])('%s halts everything and spends no row', async (answer, context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, { faults: [{ answer }] });
+    const { launch, results, send, service } = await serviceFor(context, emulator);
+    const id = await launch(makeTokens(300));
+    await expect(service.wait(id)).rejects.toMatchObject({ code: 'halted' });
+    await expect(send({ token: 'one' })).rejects.toMatchObject({ code: 'halted' });
+    await service.stop();
+    expect((await results(id)).filter((row) => row.outcome !== 'pending' || row.attempts > 0 || row.maybeSent)).toEqual(
+      [],
+    );
+    expect(emulator.ledger.requests).toBeLessThanOrEqual(50);
+  });
 
   test('a deleted key halts with both likely causes', async (context) => {
     const emulator = await emulatorFor(context, { tokenFailure: 'invalid_grant' });

@@ -13,7 +13,7 @@ const detail = (type: string, rest: object) => ({ '@type': `type.googleapis.com/
 test.for<[keyof typeof FIXED_REPLIES, RefusalKind]>([
   ['unregistered', 'unregistered'],
   ['unregistered-apns', 'unregistered'],
-  ['not-found', 'project'],
+  ['not-found', 'not-found'],
   ['invalid-token', 'malformed'],
   ['invalid-token-bare', 'malformed'],
   ['invalid-token-old', 'malformed'],

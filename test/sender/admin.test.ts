@@ -53,10 +53,7 @@ describe.concurrent('pushpace/admin', () => {
     const message = { tokens: ['a', 'b'] };
     const notRegistered = 'messaging/registration-token-not-registered';
     context.expect(codesOf(await sdk.sendEachForMulticast(message))).toEqual([notRegistered, notRegistered]);
-    for (const _ of ['as it halts', 'while halted'])
-      context
-        .expect(codesOf(await ours.sendEachForMulticast(message)))
-        .toEqual(Array(2).fill('messaging/unknown-error'));
+    context.expect(codesOf(await ours.sendEachForMulticast(message))).toEqual(Array(2).fill('messaging/unknown-error'));
   });
 
   test('treats bad arguments, and bad messages in a batch, as the SDK does', async (context) => {

@@ -7,7 +7,6 @@ import { deleteApp, initializeApp } from 'firebase-admin/app';
 import { getMessaging } from 'firebase-admin/messaging';
 import { describe, test } from 'vitest';
 import { makeCertificate, makeTokens } from '../../src/emulator/index.js';
-import { heldReply } from '../../src/server/fcm-replies.js';
 import { hello, lost, until } from '../support/harness.js';
 import { adminKey, sendKey, sendPath, serverFor } from './support.js';
 
@@ -140,19 +139,19 @@ describe.concurrent('the FCM-compatible endpoint', () => {
     });
     context.expect(await send('malformed-1')).toMatchObject({ status: 400, text: await direct.text() });
 
-    const result = { id: '1-0', outcome: 'failed', status: 404, body: '{"error":{"status":"NOT_FOUND"}}' };
-    const bare = heldReply({ kind: 'settled', result }, 'p');
-    context.expect([bare.status, JSON.parse(bare.body).error.status]).toEqual([502, 'UNKNOWN']);
+    emulator.update({ faults: [{ answer: 'not-found' }] });
+    const bare = await send('alive');
+    context.expect([bare.status, bare.json.error.status]).toEqual([502, 'UNKNOWN']);
   });
 
   test('on a halt it answers what it holds as queued, and refuses the rest before storing', async (context) => {
-    const faults = [{ answer: 'ok', status: 404, body: '{"error":{"code":404,"status":"NOT_FOUND"}}' }];
+    const faults = [{ answer: 'api-disabled' }];
     const { send, call } = await serverFor(context, { fcm: { faults } });
     const held = await send('first');
     context.expect([held.status, held.headers.get('pushpace-outcome')]).toEqual([200, 'queued']);
     const refused = await send('second');
     context.expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '30']);
-    context.expect(refused.json.error.message).toContain('Check the project id');
+    context.expect(refused.json.error.message).toContain('disabled');
     context.expect((await call('GET', '/api/overview')).json.singles).toMatchObject({ total: 1, pending: 1 });
     for (const path of ['/healthz', '/readyz']) context.expect((await call('GET', path)).status).toBe(200);
   });
