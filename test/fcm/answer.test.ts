@@ -38,7 +38,7 @@ test.for<[number, RefusalKind]>([
   [302, 'project'],
   [400, 'payload'],
   [403, 'project'],
-  [404, 'project'],
+  [404, 'not-found'],
   [410, 'refused'],
   [429, 'overload'],
   [502, 'unclear'],
