@@ -53,6 +53,8 @@ export class Clerk {
     const { scope, settings, clock, timing, listener, only } = this.options;
     const { pacer, meter, routing } = this.parts;
     const askedAtMs = clock.monotonic();
+    // A wake-up that comes while this is under way brings it forward again.
+    this.at.renewal = Number.POSITIVE_INFINITY;
     const seconds = Math.max(1, askedAtMs - this.at.renewed) / 1000;
     const window = meter.takeWindow(askedAtMs, this.dispatcher.inFlight.size === 0);
     const { gatedLanes } = this.dispatcher;
@@ -84,7 +86,8 @@ export class Clerk {
       meter.window.refusal ??= window.refusal;
       throw error;
     });
-    const alone = this.#term.joined && !this.failed && grant.others.length + (this.grant?.others.length ?? 0) === 0;
+    const noneJoined = grant.pace.joins === this.grant?.pace.joins;
+    const alone = noneJoined && !this.failed && grant.others.length + (this.grant?.others.length ?? 0) === 0;
     gatedLanes.clear();
     if (grant.pace.throttle.actions !== this.grant?.pace.throttle.actions) meter.currentFromId = this.dispatcher.nextId;
     [this.grant, this.#term.joined, this.failed, this.at.renewed] = [grant, true, false, askedAtMs];
@@ -95,7 +98,8 @@ export class Clerk {
     await this.#updateJobs(grant);
 
     const busy = this.holdings.flows.some(({ open, size, more }) => size > 0 || (open && more));
-    this.at.renewal = askedAtMs + timing.renewMs * (busy && grant.others.length < largeFleet ? 1 : 2);
+    const afterMs = timing.renewMs * (busy && grant.others.length < largeFleet ? 1 : 2);
+    this.at.renewal = Math.min(this.at.renewal, askedAtMs + afterMs);
     if (grant.throttled) listener.throttled(grant.throttled);
     for (const event of grant.rolloutEvents) listener.rolloutMoved(event);
     listener.renewed(alone);
@@ -108,7 +112,7 @@ export class Clerk {
       const found = running.some(({ campaign }) => campaign === job.id);
       // A job that has stopped starts afresh, canary and all, once it has given everything back.
       if (!found || job.halted) job.running = false;
-      if (!job.running && !job.holdsChunks && this.parts.journal.sinceMs === undefined) jobs.delete(job.id);
+      if (!job.running && !job.holdsChunks && !this.parts.journal.halts(job.id)) jobs.delete(job.id);
     }
     for (const campaign of running) {
       const singles = campaign.campaign === scope.singles;

@@ -1,7 +1,7 @@
 // A pass of the gate: cleared rows, in the scheduler's order, to the wire.
 import { messageOf } from '../errors.js';
 import type { Answers } from '../fcm/transport.js';
-import { DeviceLimit, deviceSliceMs } from '../policy/device-limit.js';
+import { DeviceLimit } from '../policy/device-limit.js';
 import { type Contender, Scheduler, urgentLane } from '../policy/lanes.js';
 import { leastRetryDelayMs } from '../policy/retry.js';
 import { isFanout } from '../store/rows.js';
@@ -43,7 +43,7 @@ export class Dispatcher {
   readonly gatedLanes = new Set<number>();
   nextId = 0;
   readonly #scheduler = new Scheduler();
-  #deviceLimit: DeviceLimit | undefined;
+  readonly #deviceLimit = new DeviceLimit();
 
   constructor(
     private readonly parts: Parts,
@@ -129,8 +129,8 @@ export class Dispatcher {
       else if (roomIn(load, flow) === 0) {
         flow.cleared.pushFront(entry);
         break;
-      } else if (!job.template && !isFanout(row) && !this.#withinDeviceLimit(row.target, monotonicMs))
-        this.#postpone(entry, nowMs + deviceSliceMs);
+      } else if (!job.template && !isFanout(row) && !this.#deviceLimit.take(row.target, monotonicMs))
+        this.#postpone(entry, this.#deviceLimit.nextTurnMs(row.target, nowMs));
       else {
         try {
           load.bodies.push(job.encode(entry, nowMs));
@@ -151,11 +151,6 @@ export class Dispatcher {
   #postpone(entry: Entry, untilMs: number, route?: string): void {
     if (untilMs >= entry.endMs) this.parts.settler.lapse(entry);
     else this.parts.journal.move(entry, untilMs, route);
-  }
-
-  #withinDeviceLimit(target: string, monotonicMs: number): boolean {
-    this.#deviceLimit ??= new DeviceLimit();
-    return this.#deviceLimit.take(target, monotonicMs);
   }
 
   answers({ ids, verdicts, latenciesMs }: Answers): void {

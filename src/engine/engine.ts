@@ -97,12 +97,17 @@ export class Engine {
     return stored;
   }
 
-  async withdraw(withdrawals: Withdrawal[]): Promise<void> {
+  /** Returns those that may go out all the same, or have already. */
+  async withdraw(withdrawals: Withdrawal[]): Promise<Withdrawal[]> {
     const { scope } = this.options;
     const singles = this.#holdings.jobs.get(scope.singles);
-    if (singles) this.#holdings.withdraw(singles, withdrawals);
+    const stopped = singles && this.#holdings.withdraw(singles, withdrawals);
     this.#nextPass.by(0);
-    await scope.db.write((trx) => withdraw(trx, withdrawals));
+    const settled = new Set(await scope.db.write((trx) => withdraw(trx, scope, withdrawals)));
+    this.wake();
+    // One that is not held here is safely in the store, unless another worker may have it.
+    const alone = this.grant?.others.length === 0;
+    return withdrawals.filter((one) => !(stopped?.get(one) ?? (alone && !settled.has(one))));
   }
 
   /** Sends no more, waits for the requests in flight, records them and gives everything else back. */
@@ -127,7 +132,8 @@ export class Engine {
   #regulate = (flow: Flow): void => {
     const { scope, clock } = this.options;
     this.#parts.pacer.regulate(flow, scope.db.now(), clock.monotonic());
-    if (this.#stop || this.halt) flow.open = false;
+    const relieved = this.#parts.routing.usual.trouble !== undefined && this.grant?.relief;
+    if (this.#stop || this.halt || relieved) flow.open = false;
   };
 
   /** One pass of the gate, and then the alarms for whatever comes next. */

@@ -9,6 +9,8 @@ import { Queue } from './queue.js';
 export class Entry {
   /** In flight, or refused and kept back by its campaign's guard. */
   out = false;
+  /** Why it was withdrawn while it was out. It is then not sent again. */
+  withdrawn: string | undefined = undefined;
   /** 1 on a rollout's new path. */
   path = 0;
 

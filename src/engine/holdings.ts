@@ -159,18 +159,24 @@ export class Holdings {
     }
   }
 
-  withdraw(job: Job, withdrawals: readonly Withdrawal[]): void {
-    if (withdrawals.length === 0) return;
-    const reasons = new Map(withdrawals.map(({ block, slot, reason }) => [`${block}.${slot}`, reason]));
+  /** Says, of each that is held here, whether it was stopped in time. */
+  withdraw(job: Job, withdrawals: readonly Withdrawal[]): Map<Withdrawal, boolean> {
+    const stopped = new Map<Withdrawal, boolean>();
+    if (withdrawals.length === 0) return stopped;
+    const byAddress = new Map(withdrawals.map((one) => [`${one.block}.${one.slot}`, one]));
     const blocks = new Set(withdrawals.map(({ block }) => block));
     for (const flow of job.flows.values()) {
       for (const entry of [...flow.chunks].flatMap(({ entries }) => entries)) {
         const { block, slot } = entry.address;
-        const reason = blocks.has(block) && !entry.done && !entry.out && reasons.get(`${block}.${slot}`);
-        if (reason) this.parts.journal.settle(entry, { outcome: 'cancelled', reason });
+        const withdrawal = blocks.has(block) ? byAddress.get(`${block}.${slot}`) : undefined;
+        if (!withdrawal) continue;
+        stopped.set(withdrawal, !entry.done && !entry.out && !entry.row.maybeSent);
+        if (entry.out) entry.withdrawn = withdrawal.reason;
+        else if (!entry.done) this.parts.journal.settle(entry, { outcome: 'cancelled', reason: withdrawal.reason });
       }
       tidy(flow);
     }
+    return stopped;
   }
 }
 

@@ -70,12 +70,14 @@ export class Journal {
   move(entry: Entry, dueAtMs: number, route = ''): void {
     const { row, chunk } = entry;
     const { job, lane, fanout } = chunk.flow;
-    // So that its attempts can be read while it waits, and are not forgotten if it is cancelled.
-    if (row.failure || row.maybeSent) this.#record(entry, { outcome: 'pending', ...row.failure });
+    const dueAt = Math.ceil(dueAtMs / dueGrainMs) * dueGrainMs;
+    const retry = row.failure !== undefined || row.maybeSent === true;
+    // So that its attempts are not forgotten if it is cancelled, and so that a single send can be found while it waits.
+    if (!job.spec) this.#record(entry, { outcome: 'pending', dueAtMs: dueAt, ...row.failure });
+    else if (retry) this.#record(entry, { outcome: 'pending', ...row.failure });
     const { block, slot } = entry.address;
     const moved = { ...row, home: block, slot, deadline: entry.deadline };
-    const queue = queueOf({ lane, fanout, retry: row.failure !== undefined });
-    const dueAt = Math.ceil(dueAtMs / dueGrainMs) * dueGrainMs;
+    const queue = queueOf({ lane, fanout, retry });
     const key = `${job.id} ${queue} ${route} ${dueAt}`;
     const group = this.#moved.get(key) ?? {
       campaign: job.id,
@@ -93,6 +95,11 @@ export class Journal {
 
   noteDead(dead: DeadToken): void {
     this.#dead.push(dead);
+  }
+
+  /** Whether it holds a halt of this campaign. */
+  halts(campaign: number): boolean {
+    return this.#halts.has(campaign);
   }
 
   haltCampaign(campaign: number, cause: string): void {

@@ -66,6 +66,8 @@ export interface Grant {
   rollout?: Rollout;
   /** During a move between regions, the path that this worker sends, and whether the other has a worker too. */
   side?: { path: number; split: boolean };
+  /** Another worker could send what this one holds. */
+  relief: boolean;
   /** The chunk routes that it may claim. */
   routes: string[];
   running: Running[];
@@ -130,6 +132,7 @@ export function renew(
       leaseMs: timing.leaseMs,
       alone: !joined && others.length === 0,
     });
+    pace.joins = (previous?.joins ?? 0) + (joined ? 0 : 1);
     await trx
       .updateTable('scopes')
       .set({ pace: JSON.stringify(pace) })
@@ -156,6 +159,7 @@ export function renew(
       controls,
       rollout: rollout ?? undefined,
       side,
+      relief: others.some((other) => canStandIn(other.report, report)),
       routes,
       running,
       throttled: throttling(pace, was, nowMs),
@@ -164,14 +168,15 @@ export function renew(
   });
 }
 
+/** A worker that is tied to one campaign cannot be relied on for the rows of another. */
+const canStandIn = ({ halt, unreachable, only }: WorkerReport, me: WorkerReport) =>
+  !halt && !unreachable && (only === undefined || only === me.only);
+
 function sideOf({ plan, state }: Rollout, me: WorkerReport, all: WorkerReport[]): Grant['side'] {
   const region = plan.use === 'move' && state.position.phase !== 'aborted' ? plan.route?.region : undefined;
   if (region === undefined) return undefined;
   const pathOf = (report: WorkerReport) => (report.region === region ? 1 : 0);
-  // A worker that is tied to one campaign cannot be relied on for the rows of another.
-  const able = ({ halt, unreachable, only }: WorkerReport) =>
-    !halt && !unreachable && (only === undefined || only === me.only);
-  return { path: pathOf(me), split: all.some((other) => able(other) && pathOf(other) !== pathOf(me)) };
+  return { path: pathOf(me), split: all.some((other) => canStandIn(other, me) && pathOf(other) !== pathOf(me)) };
 }
 
 function throttling(

@@ -7,6 +7,8 @@ import type { Halt, Way } from './options.js';
 const probeEveryMs = 30_000;
 /** FCM that has never answered is more likely a wrong address or proxy than an outage. */
 const firstContactMs = 30_000;
+/** So many 404s in a row that are about no target mean a wrong project or path. A campaign halts by itself sooner. */
+const mostNotFound = 100;
 
 export interface LinkListener {
   answers(answers: Answers): void;
@@ -21,6 +23,7 @@ export class Link {
   #way: Way | undefined;
   #transport: Transport | undefined;
   #answered = false;
+  #notFound = 0;
   #closed = false;
   readonly #patience: Alarm;
   readonly #nextProbe: Alarm;
@@ -44,7 +47,8 @@ export class Link {
   }
 
   want(requests: number): void {
-    this.#transport?.want(this.halt ? 0 : requests);
+    // A transport with no demand stops dialling, and would never learn that its trouble is over.
+    this.#transport?.want(this.halt ? 0 : Math.max(requests, this.trouble ? 1 : 0));
   }
 
   send(batch: RequestBatch): void {
@@ -72,7 +76,8 @@ export class Link {
     try {
       this.#way ??= await this.connect();
       const verdict = this.halt && this.inFlight === 0 ? await this.#way.probe() : '';
-      const faulty = typeof verdict !== 'string' && ['project', 'unreachable', 'unsent'].includes(verdict.kind);
+      const faulty =
+        typeof verdict !== 'string' && ['project', 'not-found', 'unreachable', 'unsent'].includes(verdict.kind);
       if (this.#closed) return;
       if (faulty || this.inFlight > 0) return this.#nextProbe.by(this.clock.monotonic() + probeEveryMs);
       void this.#transport?.close();
@@ -91,7 +96,10 @@ export class Link {
         this.inFlight -= answers.ids.length;
         for (const verdict of answers.verdicts) {
           if (typeof verdict === 'string' || verdict.status !== undefined) this.#answered = true;
-          if (typeof verdict !== 'string' && verdict.kind === 'project') this.#stop(verdict);
+          this.#notFound = typeof verdict !== 'string' && verdict.kind === 'not-found' ? this.#notFound + 1 : 0;
+          if (typeof verdict === 'string') continue;
+          if (this.#notFound > mostNotFound) verdict.kind = 'project';
+          if (verdict.kind === 'project') this.#stop(verdict);
         }
         this.listener.answers(answers);
       },

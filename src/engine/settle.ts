@@ -117,6 +117,7 @@ export class Settler {
       row.maybeSent = true;
       if (job.atMostOnce(row)) return this.journal.settle(entry, { outcome: 'unknown', ...row.failure });
     }
+    if (entry.withdrawn) return this.journal.settle(entry, { outcome: 'cancelled', reason: entry.withdrawn });
     if (row.firstTriedAt === undefined) {
       row.firstTriedAt = Math.floor(nowMs - latencyMs);
       const { ownLifetimeMs = Number.POSITIVE_INFINITY, ownExpiresAtMs = Number.POSITIVE_INFINITY } =
@@ -132,7 +133,8 @@ export class Settler {
   /** It spends no attempt, and is the next of its flow to go. */
   #giveBack(entry: Entry): void {
     this.#land(entry);
-    if (!entry.chunk.releasing) entry.chunk.flow.cleared.pushFront(entry);
+    if (entry.withdrawn) this.journal.settle(entry, { outcome: 'cancelled', reason: entry.withdrawn });
+    else if (!entry.chunk.releasing) entry.chunk.flow.cleared.pushFront(entry);
   }
 
   #land(entry: Entry): void {

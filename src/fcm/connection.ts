@@ -132,7 +132,11 @@ export class Connection {
 
   finish(call: Call, resetCode: number): void {
     const now = systemClock.monotonic();
-    this.settle(call, call.status === 0 ? this.explainReset(call, resetCode, now) : this.read(call, now), now);
+    this.settle(
+      call,
+      call.status === 0 ? this.explainReset(call, resetCode, now) : this.read(call, resetCode !== 0, now),
+      now,
+    );
   }
 
   /** Enforces every deadline, so that no request needs a timer of its own. */
@@ -150,7 +154,11 @@ export class Connection {
         break;
       }
       const detail = `No answer within ${this.timeoutMs / 1000} s`;
-      this.settle(call, call.status === 0 ? { kind: 'unclear', reason: 'TIMEOUT', detail } : this.read(call, now), now);
+      this.settle(
+        call,
+        call.status === 0 ? { kind: 'unclear', reason: 'TIMEOUT', detail } : this.read(call, true, now),
+        now,
+      );
       // The stream still holds its place at the server, and goes when the connection does.
       this.retire();
     }
@@ -218,12 +226,18 @@ export class Connection {
     if (!this.hasAnswered && !wasIdle) this.owner.failed(error, state === 'ready');
   }
 
-  private read(call: Call, now: number): Verdict {
+  private read(call: Call, wasCut: boolean, now: number): Verdict {
     this.hasAnswered = true;
     this.heardAt = now;
     this.rests = 0;
     const body = call.answer?.toString() ?? '';
-    return call.status === 200 ? readName(body) : readAnswer(call.status, body, call.retryAfter, systemClock.now());
+    const verdict =
+      call.status === 200 ? readName(body) : readAnswer(call.status, body, call.retryAfter, systemClock.now());
+    // Only its body says whose fault a 4xx is, so one that was cut short is asked again.
+    const isUnread = typeof verdict !== 'string' && verdict.reason.startsWith('HTTP_4') && call.status !== 429;
+    return wasCut && isUnread
+      ? { kind: 'unclear', reason: 'CONNECTION_LOST', detail: `A ${call.status} was cut off before its body` }
+      : verdict;
   }
 
   private explainReset(call: Call, code: number, now: number): Refusal {

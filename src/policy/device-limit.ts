@@ -5,6 +5,7 @@ export const deviceSliceMs = 10_000;
 /** One more than a minute holds, so that any 60 s span is covered whole. */
 const slices = 7;
 const cells = 2 ** 19;
+const mostLines = 10_000;
 
 /**
  * FCM's limit of 240 messages a minute to one device, in a fixed 3.5 MB. Devices that share a cell share its count,
@@ -13,6 +14,16 @@ const cells = 2 ** 19;
 export class DeviceLimit {
   readonly #counts = new Uint8Array(cells * slices);
   #slice = 0;
+  /** When the last message that was turned away from each device will have its turn. */
+  readonly #turns = new Map<string, number>();
+
+  /** When to try a message that was turned away. They are spaced at the limit, so that a long line is not tried over and over. */
+  nextTurnMs(target: string, nowMs: number): number {
+    const turnMs = Math.max(nowMs, this.#turns.get(target) ?? 0) + (slices * deviceSliceMs) / perMinute;
+    if (this.#turns.size >= mostLines) this.#turns.clear();
+    this.#turns.set(target, turnMs);
+    return (Math.floor(turnMs / deviceSliceMs) + 1) * deviceSliceMs;
+  }
 
   /** Counts one message, unless the device has had its fill. */
   take(target: string, nowMs: number): boolean {

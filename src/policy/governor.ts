@@ -28,6 +28,8 @@ export interface Pace {
   /** The rate that FCM could serve at the last cut, until that is passed or stale. */
   knee?: number;
   lastCut?: { atMs: number; cause: 'errors' | 'latency' };
+  /** How many times a worker has joined, which shows even one that came and went between two renewals. */
+  joins?: number;
   throttle: Throttle;
   quota: QuotaMemory;
 }

@@ -22,7 +22,7 @@ const fates: Record<Fate, string> = {
   unsent: 'The message was not taken',
   withdrawn: 'The message was withdrawn, and will not be sent later',
   queued: 'The message stays queued under its key. Send it again with that key to get its outcome',
-  unsure: 'The message could not be withdrawn, and may still be sent',
+  unsure: 'The message could not be withdrawn for certain, and may be sent',
 };
 
 /** Why a caller gets no outcome, and what became of its message. */
@@ -151,12 +151,10 @@ export class Outbox {
     }
     if (withdrawn.length > 0) {
       const ids = withdrawn.map(([, id]) => id);
-      const done = await within(
-        withdrawalLimitMs + ids.length / 20,
-        this.service.withdraw(ids, 'withdrawn').then(() => true),
-      );
-      const error = recall.errorFor(done ? 'withdrawn' : 'unsure');
-      for (const [ticket] of withdrawn) ticket.fail(error);
+      const limitMs = withdrawalLimitMs + ids.length / 20;
+      const unsure = new Set((await within(limitMs, this.service.withdraw(ids, 'withdrawn'))) ?? ids);
+      const errors = { withdrawn: recall.errorFor('withdrawn'), unsure: recall.errorFor('unsure') };
+      for (const [ticket, id] of withdrawn) ticket.fail(unsure.has(id) ? errors.unsure : errors.withdrawn);
     }
     this.#recalls--;
     this.onChange();

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { type Sql, slices } from './database.js';
 import { last } from './hints.js';
-import { blockSize, pack, queueCount, type Row, unpack } from './rows.js';
+import { allQueues, blockSize, pack, type Row, unpack } from './rows.js';
 import type { Scope } from './scope.js';
 import { holdLease } from './workers.js';
 
@@ -182,7 +182,7 @@ export interface Running {
   ready: number[];
 }
 
-const everyQueue = Array.from({ length: queueCount }, (_, queue) => `select ${queue} as n`).join(' union all ');
+const everyQueue = allQueues.map((queue) => `select ${queue} as n`).join(' union all ');
 
 /**
  * The running campaigns, or just one of them. Each answer is an index probe, however many chunks there are. It must be
@@ -209,7 +209,7 @@ export async function listRunning(
     trx,
   );
   return rows.map(({ due, overdue, forced, ...campaign }) => {
-    const ready = Array.from({ length: queueCount }, (_, queue) => queue).filter((queue) => ((due ?? 0) >> queue) & 1);
+    const ready = allQueues.filter((queue) => ((due ?? 0) >> queue) & 1);
     return { ...campaign, forced: forced > 0, ready: overdue ? [overdueQueue, ...ready] : ready };
   });
 }

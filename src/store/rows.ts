@@ -43,6 +43,8 @@ export interface Result {
   messageId?: string;
   reason?: string;
   detail?: string;
+  /** When a single send that is pending will next be tried. */
+  dueAtMs?: number;
   /** FCM's last answer, kept for single sends so that it can be relayed. */
   status?: number;
   body?: string;
@@ -140,7 +142,7 @@ export interface QueueKind {
   fanout: boolean;
 }
 
-export const queueCount = 12;
+export const allQueues = Array.from({ length: 12 }, (_, queue) => queue);
 export const queueOf = ({ lane, retry, fanout }: QueueKind) => lane * 4 + (fanout ? 2 : 0) + (retry ? 1 : 0);
 export const kindOfQueue = (queue: number): QueueKind => ({
   lane: queue >> 2,

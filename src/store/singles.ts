@@ -4,7 +4,7 @@ import { type Sql, slices } from './database.js';
 import { knownDead } from './dead.js';
 import { addProgress } from './progress.js';
 import { readResults } from './results.js';
-import { type Address, intoBlocks, isFanout, queueOf, type Result, type Row } from './rows.js';
+import { type Address, allQueues, intoBlocks, isFanout, queueOf, type Result, type Row } from './rows.js';
 import type { Scope } from './scope.js';
 import { holdLease } from './workers.js';
 
@@ -103,7 +103,7 @@ export function submit(
       return { block: address.block, slot: address.slot, repeat: false };
     });
     await writeKeys(trx, scope, written);
-    await withdraw(trx, superseded);
+    await withdraw(trx, scope, superseded);
 
     const held = chunks.filter((_, index) => planned[index]?.holder);
     const dead = await knownDead(
@@ -155,15 +155,36 @@ async function writeKeys(trx: Sql, scope: Scope, keys: Map<string, Address & { d
   }
 }
 
-/** Whoever holds or next claims these rows cancels them. One that has gone out already is not affected. */
-export async function withdraw(trx: Sql, withdrawals: readonly Withdrawal[]): Promise<void> {
-  for (const some of slices(withdrawals.toSorted((a, b) => a.block - b.block || a.slot - b.slot))) {
+/** Whoever holds or next claims these rows cancels them. Returns those that had settled already. */
+export async function withdraw(trx: Sql, scope: Scope, withdrawals: readonly Withdrawal[]): Promise<Withdrawal[]> {
+  const results = await readResults(trx, scope.singles, [...new Set(withdrawals.map(({ block }) => block))]);
+  const resultOf = ({ block, slot }: Address) => results.get(block)?.[slot];
+  const isPending = (one: Address) => (resultOf(one)?.outcome ?? 'pending') === 'pending';
+  for (const some of slices(withdrawals.filter(isPending).sort((a, b) => a.block - b.block || a.slot - b.slot))) {
     await trx
       .insertInto('withdrawals')
       .values(some)
       .onConflict((conflict) => conflict.doNothing())
       .execute();
+    // A row is in its first block, or in one that is due when its record says. An overdue chunk is claimed at once.
+    const free = trx
+      .selectFrom('chunks')
+      .select('id')
+      .where('campaign', '=', scope.singles)
+      .where('holder', 'is', null);
+    const dueTimes = some.flatMap((one) => resultOf(one)?.dueAtMs ?? []);
+    const places = [free.where('block', 'in', [...new Set(some.map(({ block }) => block))])];
+    if (dueTimes.length > 0)
+      places.push(free.where('queue', 'in', allQueues).where('due_at', 'in', [...new Set(dueTimes)]));
+    for (const place of places) {
+      await trx
+        .updateTable('chunks')
+        .set({ deadline: 0 })
+        .where('id', 'in', scope.db.dialect.lock(place, 'skip'))
+        .execute();
+    }
   }
+  return withdrawals.filter((one) => !isPending(one));
 }
 
 export async function readWithdrawals(sql: Sql, blocks: readonly number[]): Promise<Withdrawal[]> {

@@ -185,6 +185,14 @@ describe.concurrent('connections', () => {
     expect(html?.body).toHaveLength(4096);
   });
 
+  test('do not judge a refusal whose body was cut off', async ({ rig }) => {
+    const server = await rig.raw((stream) => {
+      stream.respond({ ':status': 403 });
+      setTimeout(() => stream.close(2), 50);
+    });
+    expect(refusals(await (await rig.driver(server)).send(1))).toMatchObject([{ kind: 'unclear' }]);
+  });
+
   test('write nothing once the lease has ended', async ({ rig }) => {
     const fcm = await rig.emulator();
     const verdicts: Verdict[] = [];

@@ -239,6 +239,7 @@ for (const { name, present, create } of databases) {
       await db.write((trx) =>
         withdraw(
           trx,
+          scope,
           [1, 0].map((slot) => ({ block, slot, reason: 'gone' })),
         ),
       );

@@ -34,7 +34,7 @@ export interface SingleResult extends Omit<Result, 'slot' | 'maybeSent'> {
 const urgentWaitMs = 5 * 60_000;
 const usualWaitMs = 24 * 60 * 60_000;
 const sizeCheckMs = 5000;
-const mostBlocksPolled = 500;
+const mostBlocksPolled = 250;
 
 const idOf = ({ block, slot }: Address) => `${block}-${slot}`;
 
@@ -93,6 +93,8 @@ export class SinglesDesk {
   /** Blocks that another process may have recorded results for since they were last read. */
   #unread = new Set<number>();
   #sizeCheck = { atMs: Number.NEGATIVE_INFINITY, passed: Promise.resolve() };
+  /** Every watched block must be read again, once `#unread` has been worked through. */
+  #stale = false;
   #polling = false;
 
   constructor(private readonly context: Context) {}
@@ -125,11 +127,10 @@ export class SinglesDesk {
       return receipts;
     },
 
-    /** Cancels those that have not gone out. */
-    withdraw: async (ids: string[], reason: string): Promise<void> => {
-      await this.context.engine?.withdraw(
-        ids.flatMap((id) => addressOf(id) ?? []).map((address) => ({ ...address, reason })),
-      );
+    /** Cancels those that have not gone out. Returns the ids of those that may have, or still may. */
+    withdraw: async (ids: string[], reason: string): Promise<string[]> => {
+      const withdrawals = ids.flatMap((id) => addressOf(id) ?? []).map((address) => ({ ...address, reason }));
+      return (await this.context.engine?.withdraw(withdrawals))?.map(idOf) ?? ids;
     },
 
     single: async (id: string): Promise<SingleResult> => {
@@ -156,9 +157,13 @@ export class SinglesDesk {
   /** Reads what other processes have recorded, a bounded number of blocks at a time. */
   async poll(alone: boolean): Promise<void> {
     const { scope } = this.context;
-    if (!alone) this.#unread = new Set([...this.#unread, ...this.#watched.keys()]);
-    if (this.#polling || this.#unread.size === 0 || this.context.closed) return;
-    const blocks = [...this.#unread].slice(0, mostBlocksPolled);
+    this.#stale ||= !alone;
+    if (this.#polling || this.context.closed) return;
+    if (this.#stale && this.#unread.size === 0) [this.#unread, this.#stale] = [new Set(this.#watched.keys()), false];
+    // The newest are read every time, since theirs are the callers most likely to be waiting.
+    const newest = alone ? [] : [...this.#watched.keys()].slice(-mostBlocksPolled);
+    const blocks = [...new Set([...newest, ...[...this.#unread].slice(0, mostBlocksPolled)])];
+    if (blocks.length === 0) return;
     for (const block of blocks) this.#unread.delete(block);
     this.#polling = true;
     try {
