@@ -30,7 +30,7 @@ export class Call {
 
   constructor(
     readonly id: number,
-    readonly body: string,
+    public body: string,
     public notAfter: number,
   ) {}
 }
@@ -284,5 +284,6 @@ export class Connection {
     this.calls.delete(call);
     if (this.state === 'draining' && this.calls.size === 0) this.close();
     this.owner.settled(call, verdict, now);
+    call.body = '';
   }
 }

@@ -30,6 +30,8 @@ export const inNewThread: StartHost = (route, onReport, onDeath) => {
     name: 'pushpace-fcm',
     workerData: route,
     execArgv: [],
+    // Several times what the most streams need. V8 lets a heap with a lower limit grow less between collections.
+    resourceLimits: { maxOldGenerationSizeMb: 1024 },
   });
   let cause: unknown;
   worker.on('message', onReport).on('error', (error) => {

@@ -188,7 +188,7 @@ describe.concurrent('connections', () => {
   test('do not judge a refusal whose body was cut off', async ({ rig }) => {
     const server = await rig.raw((stream) => {
       stream.respond({ ':status': 403 });
-      setTimeout(() => stream.close(2), 50);
+      setTimeout(() => stream.session.destroy(), 50);
     });
     expect(refusals(await (await rig.driver(server)).send(1))).toMatchObject([{ kind: 'unclear' }]);
   });
