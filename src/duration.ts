@@ -10,7 +10,9 @@ const amountsWithUnits = /^(\d+(\.\d+)?\s*(ms|s|secs?|seconds?|m|mins?|minutes?|
 export function parseDurationMs(value: unknown): number {
   const text = String(value).trim().toLowerCase();
   if (text === '0') return 0;
-  const ms = amountsWithUnits.test(text) ? parse(text) : null;
-  if (ms === null) throw invalid(`"${text}" is not a duration: give a number and a unit, such as 90s, 5m or 2h`);
+  // To many people, a capital M is a month.
+  const ms = amountsWithUnits.test(text) && !/\d\s*M\b/.test(String(value)) ? parse(text) : null;
+  if (ms === null)
+    throw invalid(`"${String(value)}" is not a duration: give a number and a unit, such as 90s, 5m or 2h`);
   return ms;
 }

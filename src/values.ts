@@ -67,6 +67,8 @@ export function minuteOfDay(value: unknown): number {
 
 /** Refuses a key that is not known, so that a mistyped option cannot be ignored. */
 export function checkKeys(what: string, given: object, known: readonly string[]): void {
+  if (typeof given !== 'object' || given === null)
+    throw invalid(`Expected an object, each key ${what}, and got ${String(given)}`);
   const stray = Object.keys(given).find((key) => !known.includes(key));
   if (stray !== undefined) throw invalid(`"${stray}" is not ${what}. The choices are ${known.join(', ')}`);
 }

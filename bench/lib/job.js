@@ -9,14 +9,30 @@ export const printResult = (result) => console.log(JSON.stringify(result));
 /** Unix milliseconds with a fraction, which agree between processes. */
 export const preciseNow = () => performance.timeOrigin + performance.now();
 
-/** Each caller makes its next call when its last has ended, until `size` calls or `seconds`. Returns how many. */
-export async function callFrom({ callers, size = Number.POSITIVE_INFINITY, seconds = Number.POSITIVE_INFINITY }, call) {
-  const endMs = performance.now() + seconds * 1000;
+/**
+ * Each caller makes its next call when its last has ended, until `size` calls or `seconds`. With `rate`, together they
+ * wait so as to make no more than that many a second. Returns how many.
+ */
+export async function callFrom(
+  { callers, size = Number.POSITIVE_INFINITY, seconds = Number.POSITIVE_INFINITY, rate },
+  call,
+) {
+  const startMs = performance.now();
+  const elapsed = () => (performance.now() - startMs) / 1000;
+  const resting = [];
   let calls = 0;
+  const wake = () => {
+    for (const resume of resting.splice(0, Math.max(0, Math.ceil(elapsed() * rate - calls)))) resume();
+  };
+  const ticker = rate && setInterval(wake, 5);
   const caller = async () => {
-    while (calls < size && performance.now() < endMs) await call(calls++);
+    while (calls < size && elapsed() < seconds) {
+      if (rate) await new Promise((resume) => resting.push(resume));
+      await call(calls++);
+    }
   };
   await Promise.all(Array.from({ length: callers }, caller));
+  clearInterval(ticker);
   return calls;
 }
 

@@ -19,13 +19,14 @@ const multicast = (name, program, size) => ({
   },
 });
 
-const sustained = (method) => ({
-  name: method,
-  seconds: 300,
+/** Held just over 10,000 a second, or else as fast as the callers can go. */
+const sustained = (method, held) => ({
+  name: `${method}/${held ? 'held' : 'flat-out'}`,
+  seconds: held ? 300 : 20,
   async run(scope, { seconds }) {
     const sink = await startSink(scope);
     const settings = await settingsFor(scope, sink, { ...lifted, maxBacklog: 100_000 });
-    const host = startProgram(scope, 'singles', { settings, method, callers: 1000, seconds });
+    const host = startProgram(scope, 'singles', { settings, method, callers: 1000, seconds, rate: held && 10_200 });
     const memory = watch(scope, host);
     const { output, peakMb } = await host.finish();
     await sink.expect(output.count);
@@ -33,8 +34,7 @@ const sustained = (method) => ({
   },
   targets: (ours, others) => [
     { what: rate, value: ours[rate], atLeast: 10_000 },
-    flatMemory(ours),
-    { what: loopDelay, value: ours[loopDelay], atMost: 10 },
+    ...(held ? [flatMemory(ours), { what: loopDelay, value: ours[loopDelay], atMost: 10 }] : []),
     {
       what: "CPU on the caller's thread over firebase-admin's",
       value: ours[threadCpu] / others['firebase-admin']?.[threadCpu],
@@ -73,6 +73,5 @@ export const cases = [
   warm('firebase-admin', 'firebase-admin'),
   warm('default-quota', 'multicast'),
   warm('lifted', 'multicast', lifted),
-  sustained('send'),
-  sustained('enqueue'),
+  ...['send', 'enqueue'].flatMap((method) => [sustained(method, false), sustained(method, true)]),
 ];

@@ -140,9 +140,10 @@ function withoutNestedBroadcasts(targets: TargetColumn[]): TargetColumn[] {
 
 function messageRecipient(record: unknown, origin: Origin, row: number): Recipient {
   try {
-    const { message, target } = parseMessage(record);
+    const { message, target, validateOnly } = parseMessage(record);
     if (!target) throw invalid('the message needs a token, fid, topic or condition.');
-    return { ...recipientOf(target.target, target.kind, true, origin.index, row), message: JSON.stringify(message) };
+    const recipient = recipientOf(target.target, target.kind, true, origin.index, row);
+    return { ...recipient, message: JSON.stringify(message), ...(validateOnly && { dryRun: true }) };
   } catch (cause) {
     if (!(cause instanceof PushpaceError)) throw cause;
     throw invalid(`${origin.name}, row ${row}: ${cause.message}`, { cause });

@@ -120,7 +120,7 @@ export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()
       .flatMap((name) => [line(name, status[name], notes[name]), ...reasonLines(name)]),
     ...(maybeSent > 0
       ? [
-          `  Possible duplicates: ${formatCount(maybeSent)} had an attempt with no clear answer (maybeSent in the results).`,
+          `  ${status.unknown >= maybeSent ? 'May have gone out' : 'Possible duplicates'}: ${formatCount(maybeSent)} had an attempt with no clear answer (maybeSent in the results).`,
         ]
       : []),
   ];

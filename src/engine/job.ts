@@ -127,7 +127,7 @@ export class Job {
   /** The rows of a multicast follow each other, so the last message is kept. */
   #encoderOf(row: Row): Encoder {
     const message = row.message ?? '{}';
-    const dryRun = (this.spec ?? row).dryRun === true;
+    const dryRun = this.spec?.dryRun === true || row.dryRun === true;
     if (this.#last?.message !== message || this.#last.dryRun !== dryRun) {
       this.#last = { message, dryRun, encoder: compileMessage(JSON.parse(message), { validateOnly: dryRun }) };
     }

@@ -1,6 +1,7 @@
 // A renewal: under the scope's lock, move the shared rate and the rollout on, and take this worker's part of them.
 import { govern, type Pace } from '../policy/governor.js';
 import {
+  ceilingRps,
   eventsSince,
   isActive,
   type RolloutEvent,
@@ -21,6 +22,12 @@ export interface Rollout {
   plan: RolloutPlan;
   state: RolloutState;
   salt: string;
+}
+
+/** The ceiling that a rollout sets on all but urgent sends. One that is done sets none. */
+export function ceilingOf(rollout: Rollout | null | undefined): number | undefined {
+  const growing = rollout?.plan.use === 'grow' && rollout.state.position.phase !== 'done';
+  return growing ? ceilingRps(rollout.state, rollout.plan) : undefined;
 }
 
 /** What a worker tells the others, and whoever asks for the status. */

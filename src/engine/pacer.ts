@@ -3,11 +3,10 @@ import { Gate } from '../policy/gate.js';
 import { bulkLane, urgentLane } from '../policy/lanes.js';
 import { blackoutAt, quietUntilMs } from '../policy/quiet.js';
 import { creditCap } from '../policy/ramp.js';
-import { ceilingRps } from '../policy/rollout/index.js';
 import type { Settings } from '../settings.js';
 import type { Blackout } from '../values.js';
 import type { Flow } from './flow.js';
-import type { Grant } from './lease.js';
+import { ceilingOf, type Grant } from './lease.js';
 
 /** Turns a grant into this process's gate, and says what else holds or slows each flow. */
 export class Pacer {
@@ -71,9 +70,8 @@ export class Pacer {
     if (job.rate !== null) cap(`campaign ${job.id}`, job.rate);
     if (blackout) cap('blackout', grant.pace.ceiling * blackout.share);
     if (flow.fanout) cap('fanout', this.settings.fanoutsPerSecond, fanoutBurst);
-    const { rollout } = grant;
-    if (lane !== urgentLane && rollout?.plan.use === 'grow' && rollout.state.position.phase !== 'done')
-      cap('rollout', ceilingRps(rollout.state, rollout.plan));
+    const rolloutCeiling = lane === urgentLane ? undefined : ceilingOf(grant.rollout);
+    if (rolloutCeiling !== undefined) cap('rollout', rolloutCeiling);
   }
 
   /** Urgent sends are never held by a rollout's ceiling, but they leave less of it for the rest. */

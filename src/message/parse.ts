@@ -56,6 +56,11 @@ function dryRunOf(holder: JsonObject, walk: Walk, soFar?: boolean): boolean | un
 /** As `parseMessage`, but `defer` may put off the strings that are templates. */
 export function parseDeferring(input: unknown, defer: Walk['defer']): ParsedMessage {
   const bare = unwrap(input);
+  // Unknown fields pass through, but these are slips: a key would be printed and sent, and a bare title refused by FCM.
+  if ((bare.private_key ?? bare.refresh_token) !== undefined)
+    refuse('message', 'is a key file, not a message; give a key as the credentials');
+  if ((bare.title ?? bare.body) !== undefined)
+    refuse('message', 'has its title or body outside "notification"; move it inside');
   const walk: Walk = { charsLeft: maxMessageChars, defer };
   const parsed: ParsedMessage = { message: messageRule(bare, 'message', walk) as WireMessage };
   const target = targetOf(bare);

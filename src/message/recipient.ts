@@ -20,6 +20,8 @@ export interface Recipient extends Target {
   fields?: Fields;
   /** A whole message of its own, as JSON in FCM's form and without the target. */
   message?: string;
+  /** Its own message asks FCM to check it and deliver nothing. */
+  dryRun?: boolean;
   /** Why it is never sent, as a short kebab-case word such as `duplicate` or `apns-token`. */
   skip?: string;
 }

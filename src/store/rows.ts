@@ -29,7 +29,6 @@ export interface Row extends Recipient {
   /** The side of a rollout that it was first tried on, which it never leaves. */
   path?: number;
   // A single send's own rules. A campaign's are in its spec.
-  dryRun?: boolean;
   atMostOnce?: boolean;
   retryWindowMs?: number;
 }

@@ -208,6 +208,29 @@ describe.concurrent('audiences', () => {
       .toMatchObject({ id: 'spring', accepted: 1, skipped: 1 });
   });
 
+  test('a whole message that asks for a dry run is not delivered', async (context) => {
+    const emulator = await emulatorFor(context);
+    const { run } = await serviceFor(context, emulator);
+    await run([{ message: { token: 'tok-a' }, validate_only: true }, { token: 'tok-b' }], { message: undefined });
+    context.expect(['tok-a', 'tok-b'].map((token) => emulator.ledger.deliveriesTo(token))).toEqual([0, 1]);
+  });
+
+  test('slips that would reach the wrong people are refused', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context);
+    const { run, service } = await serviceFor(context, emulator);
+    const exclude = join(tempFolder(context), 'out.txt');
+    writeFileSync(exclude, 'a@example.com\nb@example.com\n');
+    await expect(run(['tok-a'], { exclude: [exclude] })).rejects.toThrow(/exclude nobody/);
+    await expect(run(['tok-a'], { message: emulator.serviceAccount() })).rejects.toThrow(/is a key file/);
+    await expect(run(['tok-a'], { message: { title: 'Hi' } })).rejects.toThrow(/outside "notification"/);
+    await expect(run(['tok-a'], { expires: '1M' })).rejects.toThrow(/not a duration/);
+    await service.addAudience('all', { rows: ['tok-a'] });
+    await expect(service.addAudience('all', { rows: [] })).rejects.toThrow(/nothing was saved or replaced/);
+    expect(await service.audiences()).toMatchObject([{ name: 'all', sendable: 1 }]);
+    expect(emulator.ledger.requests).toBe(0);
+  });
+
   test('a priority column sends its urgent rows first', async (context) => {
     const emulator = await emulatorFor(context, { ledger: 'full' });
     const { run } = await serviceFor(context, emulator);

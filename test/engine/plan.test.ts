@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { makePlan } from '../../src/policy/rollout/plan.js';
 import { World } from '../../src/simulator/world.js';
 import { hello } from '../support/harness.js';
 
@@ -45,4 +46,27 @@ test('says when dead tokens would bar a quota increase', async (context) => {
   const { skipped, advice } = await plan([...rows(90), ...rows(10, 'dead')]);
   expect(skipped['known-dead'].count).toBe(10);
   expect(advice).toEqual([expect.stringContaining('10.0% of this list')]);
+});
+
+test('warns of columns that no row has, and of an interrupted campaign with the same message', async (context) => {
+  const { world, service, plan } = await planner(context);
+  const message = { notification: { title: "Hi {{ nmae | default: 'there' }}" }, locales: { fr: hello } };
+  expect((await plan(rows(5), { message })).warnings).toEqual([
+    expect.stringContaining('"nmae"'),
+    expect.stringContaining('a locale'),
+  ]);
+
+  await service.start();
+  await service.launch((await service.prepare({ message: hello, to: { rows: rows(100) }, rate: 10 })).draft);
+  await world.clock.advance(3000);
+  const { plan: second } = await service.prepare({ message: hello, to: { rows: rows(99) } });
+  expect(second.warnings).toEqual([expect.stringContaining('get it again')]);
+});
+
+test("keeps to a growing rollout's ceiling", async (context) => {
+  const { service, plan } = await planner(context);
+  await service.startRollout(makePlan({ fromRps: 10, targetRps: 5000 }));
+  const { peakRate, expiring } = await plan(rows(1000), { expires: '1m' });
+  expect([peakRate, Math.round(expiring / 10)]).toEqual([10, 40]);
+  expect((await plan(rows(1000), { expires: '1m', priority: 'urgent' })).expiring).toBe(0);
 });

@@ -12,7 +12,7 @@ import { type Intake, takeCampaignAudience } from './intake.js';
 import { readConditions } from './overview.js';
 import { type CampaignPlan, makePlan } from './plan.js';
 import { type CampaignRequest, checkRequest, type Order } from './request.js';
-import { checkResumable, findEarlier, fingerprintOf } from './rerun.js';
+import { checkResumable, findEarlier, fingerprintOf, overlapWarnings } from './rerun.js';
 import { type Conditions, makeSchedule } from './schedule.js';
 
 interface Draft {
@@ -111,6 +111,7 @@ export function draftOperations(context: Context) {
         const draft = { order, intake, fingerprint: fingerprintOf(order, intake.summary) };
         const earlier = await findEarlier(scope.db.sql, scope, draft);
         if (earlier) await checkResumable(scope, earlier, order);
+        else intake.warnings.push(...(await overlapWarnings(scope, order)));
         const prepared = {
           draft: randomBytes(9).toString('base64url'),
           plan: await planOf(order, intake),

@@ -2,6 +2,7 @@
 import type { Audience } from '../../audience/index.js';
 import { payloadBytes } from '../../message/encode.js';
 import type { Fields } from '../../message/recipient.js';
+import { localeField } from '../../message/template.js';
 import {
   type AudienceSummary,
   addBlocks,
@@ -28,6 +29,8 @@ export interface Intake {
   preview: Preview;
   /** When its rows were checked against the dead tokens. */
   screenedAtMs: number;
+  /** Likely slips that do not stop it from being sent. */
+  warnings: string[];
 }
 
 /** One transaction writes about this many blocks, which other writers wait for. */
@@ -45,8 +48,17 @@ export async function takeCampaignAudience(
   const borrowed = await borrow(context, order);
   if (borrowed) return borrowed;
   const excluded = await readExclusions(order.exclude);
-  const source = await openSource(context.scope, order);
-  return takeAudience(context, source, new Sieve(source.files, order, excluded), { keep, forSaving: false, reading });
+  const warnings: string[] = [];
+  const source = await openSource(context.scope, order, warnings);
+  const sieve = new Sieve(source.files, order, excluded);
+  const intake = await takeAudience(context, source, sieve, { keep, forSaving: false, reading });
+  if (excluded && !intake.summary.skipped.excluded) warnings.push('The exclusions match nobody in this audience.');
+  for (const name of intake.summary.cohorts.length > 0 ? sieve.unseen : []) {
+    warnings.push(
+      `No row has ${name === localeField ? 'a locale' : `a value for "${name}"`}, so all get the default text.`,
+    );
+  }
+  return { ...intake, warnings };
 }
 
 export async function takeAudience(
@@ -131,7 +143,7 @@ export async function takeAudience(
   }
   summary.fingerprint = sieve.fingerprint();
   if (forSaving) summary.filled = Object.fromEntries(filled);
-  return { audience, borrowed: false, summary, preview: sieve.preview, screenedAtMs };
+  return { audience, borrowed: false, summary, preview: sieve.preview, screenedAtMs, warnings: [] };
 }
 
 const mostCountedColumns = 1000;
@@ -165,7 +177,8 @@ async function borrow({ scope }: Context, order: Order): Promise<Intake | undefi
   const flat = template.columns.every(
     (name) => Object.hasOwn(filled, name) && typeof first?.fields?.[name] !== 'object',
   );
-  if (!first || !flat || template.missing(always) !== undefined) return undefined;
+  if (!first || !flat || (template.localised && !filled[localeField]) || template.missing(always) !== undefined)
+    return undefined;
   const sample = template.render(first.fields);
   const largest = { bytes: payloadBytes(sample), at: `${summary.files[first.file]}:${first.row}` };
   const fingerprint = template.personalised ? `${summary.fingerprint} ${id}` : summary.fingerprint;
@@ -175,5 +188,6 @@ async function borrow({ scope }: Context, order: Order): Promise<Intake | undefi
     summary: { ...summary, fingerprint },
     preview: { sample, largest, missing: {} },
     screenedAtMs: 0,
+    warnings: [],
   };
 }

@@ -1,5 +1,6 @@
 // Saved audiences and dead tokens.
 import { type AudienceSource, type ReadOptions, readAudience } from '../../audience/index.js';
+import { invalid } from '../../errors.js';
 import { dropAudience, findAudience, listAudiences, type SavedAudience, saveAudience } from '../../store/audiences.js';
 import { breathe } from '../../store/database.js';
 import { countDead, type DeadToken, forgetDead, listDead } from '../../store/dead.js';
@@ -58,6 +59,10 @@ export function listOperations(context: Context) {
         reading,
         forSaving: true,
       });
+      if (summary.cohorts.length === 0) {
+        await dropAudience(scope, audience);
+        throw invalid(`There is no recipient in ${source.files.join(', ')}, so nothing was saved or replaced`);
+      }
       const [replaced] = await listAudiences(scope, name);
       await saveAudience(scope, audience, name, summary);
       if (replaced) await dropAudience(scope, replaced.id);

@@ -1,5 +1,5 @@
 // The whole scope as it stands, read from the store, and the settings that change while it runs.
-import type { Rollout, WorkerReport } from '../../engine/lease.js';
+import { ceilingOf, type Rollout, type WorkerReport } from '../../engine/lease.js';
 import { bulkLane, type Lane, lanes } from '../../policy/lanes.js';
 import { quotaInForce } from '../../policy/quota.js';
 import { envelopeOf } from '../../policy/ramp.js';
@@ -89,7 +89,7 @@ async function readState({ scope, settings }: Context) {
 /** What a campaign started by this process would meet. */
 export async function readConditions(context: Context): Promise<Conditions> {
   const { settings, engine } = context;
-  const { nowMs, workers, controls, pace, blackouts } = await readState(context);
+  const { nowMs, workers, controls, pace, blackouts, rollout } = await readState(context);
   const own = Math.min(
     settings.quotaPerMinute ?? controls.quota?.perMinute ?? defaultQuotaPerMinute,
     controls.quota?.perMinute ?? Number.POSITIVE_INFINITY,
@@ -98,7 +98,13 @@ export async function readConditions(context: Context): Promise<Conditions> {
     ...workers.map(({ report }) => report.quotaPerMinute),
     ...(engine && workers.length > 0 ? [] : [own]),
   );
-  return { nowMs, settings, blackouts, quotaPerMinute: pace ? quotaInForce(pace.quota, stated, nowMs) : stated };
+  return {
+    nowMs,
+    settings,
+    blackouts,
+    rolloutCeiling: ceilingOf(rollout),
+    quotaPerMinute: pace ? quotaInForce(pace.quota, stated, nowMs) : stated,
+  };
 }
 
 export function overviewOperations(context: Context) {

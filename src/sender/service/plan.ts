@@ -37,7 +37,7 @@ const count = (value: number) => Math.round(value).toLocaleString('en-US');
 
 export function makePlan(
   order: Order,
-  { summary, preview }: Intake,
+  { summary, preview, warnings }: Intake,
   schedule: Schedule,
   conditions: Conditions,
 ): Omit<CampaignPlan, 'project' | 'destination'> {
@@ -65,18 +65,22 @@ export function makePlan(
     zones: order.zones && { count: zones.size, unknownRows, defaultZone: schedule.defaultZone },
     quotaNeeded: quotaNeeded(order, schedule, conditions),
   };
-  return { ...plan, warnings: warningsOn(plan, order), advice: adviceOn(plan, order, conditions) };
+  return {
+    ...plan,
+    warnings: [...warnings, ...warningsOn(plan, order, schedule)],
+    advice: adviceOn(plan, order, conditions),
+  };
 }
 
 type Figures = Omit<CampaignPlan, 'project' | 'destination' | 'warnings' | 'advice'>;
 
 function quotaNeeded(
   { spread }: Order,
-  { input, forecast: expected }: Schedule,
+  { input, forecast: expected, heldByRollout }: Schedule,
   { quotaPerMinute, settings }: Conditions,
 ): number | undefined {
   const spreadTooShort = spread !== undefined && input.rate === undefined;
-  if (expected.expiring === 0 && !spreadTooShort) return undefined;
+  if (heldByRollout || (expected.expiring === 0 && !spreadTooShort)) return undefined;
   const cohorts = spreadTooShort
     ? input.cohorts.map((cohort) => ({ ...cohort, deadlineMs: cohort.startMs + spread }))
     : input.cohorts;
@@ -88,10 +92,16 @@ function quotaNeeded(
   return needed && Math.ceil(needed / 1000) * 1000;
 }
 
-function warningsOn(plan: Figures, order: Order): string[] {
+function warningsOn(plan: Figures, order: Order, { heldByRollout }: Schedule): string[] {
   const warnings = Object.entries(plan.missing).map(
     ([name, { count: rows, at }]) => `${count(rows)} rows lack "${name}", which the message needs (first at ${at}).`,
   );
+  if (plan.sample && Object.keys(plan.sample).length === 0)
+    warnings.push('The message is empty: it has no notification and no data.');
+  if (heldByRollout)
+    warnings.push(
+      `A rollout holds all but urgent sends to ${count(plan.ceiling)} a second, and this forecast assumes that it stays there.`,
+    );
   const remedy = plan.quotaNeeded
     ? `It would take a quota of ${count(plan.quotaNeeded)} a minute.`
     : 'No quota would change that.';

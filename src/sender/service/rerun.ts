@@ -72,3 +72,26 @@ export async function checkResumable(scope: Scope, earlier: CampaignRecord, orde
   if (order.atMostOnce && !(await readSpec(scope, earlier.id)).atMostOnce)
     throw refuse('was not started with --at-most-once');
 }
+
+/** A changed audience makes a new campaign, which knows nothing of whom an interrupted one has reached. */
+export async function overlapWarnings(scope: Scope, { template, to, dryRun }: Order): Promise<string[]> {
+  if (!template || !to || dryRun || 'campaign' in to) return [];
+  const text = (message: unknown) => JSON.stringify(message, sortKeys);
+  const warnings: string[] = [];
+  for (const other of await listCampaigns(scope.db.sql, scope, {
+    states: ['running', 'paused', 'halted'],
+    limit: 20,
+  })) {
+    const { accepted } = other.counts;
+    if (
+      other.header.dryRun ||
+      accepted === 0 ||
+      text((await readSpec(scope, other.id)).message) !== text(template.source)
+    )
+      continue;
+    warnings.push(
+      `The unfinished campaign "${other.name}" has sent this message to ${accepted} recipients. Any who are in this audience get it again.`,
+    );
+  }
+  return warnings;
+}

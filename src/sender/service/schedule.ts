@@ -1,6 +1,7 @@
 // When each part of a campaign starts, how fast it may go, and when it ends.
 import { invalid } from '../../errors.js';
 import { type Cohort, type Forecast, type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
+import { urgentLane } from '../../policy/lanes.js';
 import { smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import type { Settings } from '../../settings.js';
@@ -12,6 +13,8 @@ export interface Conditions {
   nowMs: number;
   quotaPerMinute: number;
   blackouts: Blackout[];
+  /** The most a second that a growing rollout allows for now. */
+  rolloutCeiling?: number;
   settings: Settings;
 }
 
@@ -23,6 +26,7 @@ export interface Schedule {
   /** What the forecast was made from, for asking what else would have happened. */
   input: ForecastInput;
   forecast: Forecast;
+  heldByRollout: boolean;
 }
 
 const unstatedDeadlineMs = 24 * 60 * 60_000;
@@ -30,7 +34,7 @@ const unstatedDeadlineMs = 24 * 60 * 60_000;
 export function makeSchedule(
   order: Order,
   summary: AudienceSummary,
-  { nowMs, quotaPerMinute, blackouts, settings }: Conditions,
+  { nowMs, quotaPerMinute, blackouts, settings, rolloutCeiling = Number.POSITIVE_INFINITY }: Conditions,
 ): Schedule {
   const { zones, atLocal, nightHours, expires } = order;
   const fromMs = Math.max(nowMs, order.at ?? nowMs);
@@ -52,6 +56,9 @@ export function makeSchedule(
     blackouts,
   };
   if (order.spread !== undefined && sendable > 0) input.rate = rateForSpread(input, order.spread);
+  const { ceiling, floor, slope } = input.envelope;
+  const heldByRollout = rolloutCeiling < ceiling && order.priority !== urgentLane;
+  if (heldByRollout) input.envelope = { ceiling: rolloutCeiling, floor: Math.min(floor, rolloutCeiling), slope };
   const expected = forecast(input);
   return {
     cohorts: cohorts.map((cohort) => ({
@@ -61,6 +68,7 @@ export function makeSchedule(
     defaultZone,
     input,
     forecast: expected,
+    heldByRollout,
   };
 }
 

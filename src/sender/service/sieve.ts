@@ -27,6 +27,8 @@ export class Sieve {
   readonly #seen = new DigestSet();
   readonly #kept: string[];
   readonly #longestByLocale = new Map<unknown, number>();
+  /** The message's columns that no row has had a value for. */
+  readonly unseen: Set<string>;
   #valuesSum = 0;
 
   /** With no order, rows keep all their values, as a saved audience's do. */
@@ -37,6 +39,7 @@ export class Sieve {
   ) {
     const template = order?.template;
     this.#kept = [...(template?.columns ?? []), ...(template?.localised ? [localeField] : [])];
+    this.unseen = new Set(this.#kept);
   }
 
   placeOf(row: Row): string {
@@ -86,7 +89,7 @@ export class Sieve {
       return 'missing-value';
     }
     // Whole messages that differ are not duplicates, even to one device.
-    return this.#seen.add(row.message === undefined ? identity : `${identity} ${row.message}`)
+    return this.#seen.add(row.message === undefined ? identity : `${identity} ${row.dryRun} ${row.message}`)
       ? undefined
       : 'duplicate';
   }
@@ -95,6 +98,7 @@ export class Sieve {
     let kept: Fields | undefined;
     for (const name of this.#kept) {
       if (!Object.hasOwn(fields, name)) continue;
+      if (this.unseen.size > 0) this.unseen.delete(name);
       kept ??= {};
       kept[name] = fields[name];
     }

@@ -17,7 +17,8 @@ import { withResults } from './results.js';
 export const identityOf = ({ kind, target }: Target) =>
   kind === 'token' || kind === 'fid' ? target : `${kind} ${target}`;
 
-export async function openSource(scope: Scope, order: Order): Promise<Audience> {
+/** What the user should know of it is added to `warnings` as it is read. */
+export async function openSource(scope: Scope, order: Order, warnings: string[]): Promise<Audience> {
   const { to, template, where } = order;
   const options = {
     column: order.column,
@@ -55,16 +56,17 @@ export async function openSource(scope: Scope, order: Order): Promise<Audience> 
     const { files, message } = await readSpec(scope, earlier.id);
     if (!template && message !== undefined) throw invalid('A message is needed');
     const chosen = (async function* () {
+      let leftOut = 0;
       for await (const page of withResults(scope, earlier)) {
-        yield page
-          .filter(
-            ([, { outcome, maybeSent }]) =>
-              outcome !== 'pending' &&
-              wanted.includes(outcome) &&
-              (outcome === 'accepted' || !maybeSent || to.includeMaybeSent),
-          )
-          .map(([row]) => (template ? { ...row, message: undefined } : row));
+        const matching = page.filter(([, { outcome }]) => outcome !== 'pending' && wanted.includes(outcome));
+        const safe = matching.filter(
+          ([, { outcome, maybeSent }]) => outcome === 'accepted' || !maybeSent || to.includeMaybeSent,
+        );
+        leftOut += matching.length - safe.length;
+        yield safe.map(([row]) => (template ? { ...row, message: undefined } : row));
       }
+      if (leftOut > 0)
+        warnings.push(`${leftOut} rows that may have been sent are left out. --include-maybe-sent takes them too.`);
     })();
     return {
       files,
@@ -98,7 +100,15 @@ async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, what: 
 export async function readExclusions(files: string[] | undefined): Promise<DigestSet | undefined> {
   if (!files?.length) return undefined;
   const excluded = new DigestSet();
-  for await (const batch of readAudience({ files }, {}).batches)
-    for (const row of batch) if (!row.skip) excluded.add(identityOf(row));
+  const source = readAudience({ files }, {});
+  const usable: boolean[] = [];
+  for await (const batch of source.batches) {
+    for (const row of batch) {
+      usable[row.file] ||= !row.skip;
+      if (!row.skip) excluded.add(identityOf(row));
+    }
+  }
+  const useless = source.files[usable.indexOf(false)];
+  if (useless) throw invalid(`${useless} has no FCM target in it, so it would exclude nobody. It must list tokens`);
   return excluded;
 }
