@@ -60,7 +60,7 @@ function cachedPlain(name: string): string {
 }
 
 /** A record's own key for a name, an exact match before a forgiving one. */
-export function keyIn(record: Fields, name: string): string | undefined {
+function keyIn(record: Fields, name: string): string | undefined {
   if (Object.hasOwn(record, name)) return name;
   const wanted = cachedPlain(name);
   return Object.keys(record).find((key) => cachedPlain(key) === wanted);

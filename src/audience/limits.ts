@@ -17,5 +17,5 @@ export const maxWorkbookBytes = 40_000_000;
 export const maxWorkbookCells = 10_000_000;
 
 export function count(value: number): string {
-  return value.toLocaleString('en-US');
+  return Math.round(value).toLocaleString('en-US');
 }

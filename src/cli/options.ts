@@ -36,7 +36,7 @@ export const storeCommand = (parent: Command, name: string, description: string)
   addSettingsAndServer(parent.command(name).description(description), placeSettings);
 
 /** The flags that were typed. Commander makes a `--no-x` true when it is absent, which would hide its variable. */
-export function typedFlags(command: Command): Record<string, unknown> {
+function typedFlags(command: Command): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(command.opts()).filter(([name]) => command.getOptionValueSource(name) === 'cli'),
   );

@@ -5,7 +5,7 @@ export function scramble(value: number): number {
   return bits ^ (bits >>> 16);
 }
 
-export const toUnit = (bits: number): number => (bits >>> 0) / 2 ** 32;
+const toUnit = (bits: number): number => (bits >>> 0) / 2 ** 32;
 
 /** Repeatable numbers in [0, 1). */
 export function seededRandom(seed: number): () => number {

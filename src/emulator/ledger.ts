@@ -3,7 +3,7 @@ import { type Digest, digestOf } from './chance.js';
 import type { Json } from './schema.js';
 import { Tally } from './tally.js';
 
-export const LEDGER_MODES = ['counts', 'targets', 'full'] as const;
+const LEDGER_MODES = ['counts', 'targets', 'full'] as const;
 /** `counts` keeps totals, `targets` adds each target's attempts, `full` adds bodies and headers. */
 export type LedgerMode = (typeof LEDGER_MODES)[number];
 

@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 
 const perMinute = 240;
-export const deviceSliceMs = 10_000;
+const deviceSliceMs = 10_000;
 /** One more than a minute holds, so that any 60 s span is covered whole. */
 const slices = 7;
 const cells = 2 ** 19;

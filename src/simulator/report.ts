@@ -79,7 +79,7 @@ function smoothed({ runs }: Comparison, counts: number[]): Point[] {
   });
 }
 
-export function rateChart(simulation: Comparison): Chart {
+function rateChart(simulation: Comparison): Chart {
   const { fcm, settings } = simulation.scenario;
   return {
     ...chartOf(simulation, 'Rate against quota', 'requests a second', (run) =>

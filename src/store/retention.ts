@@ -12,7 +12,7 @@ const deadTokenMs = 90 * dayMs;
 /** An audience that no campaign took, as when loading was killed. */
 const abandonedMs = dayMs;
 /** A store in memory must not grow for a day, so it keeps only this many results of single sends. */
-export const mostSingleResultsInMemory = 200_000;
+const mostSingleResultsInMemory = 200_000;
 
 /** Removes what has outlived its use, in short steps, and stops early when `stopped` says so. */
 export async function applyRetention(scope: Scope, stopped: () => boolean): Promise<void> {

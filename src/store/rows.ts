@@ -4,7 +4,7 @@ import type { Outcome } from './schema.js';
 
 /** Rows in one block. A block also ends at `mostBlockChars`, so that large messages keep claims small. */
 export const blockSize = 500;
-export const mostBlockChars = 1_000_000;
+const mostBlockChars = 1_000_000;
 
 /** Where a row was first stored. It keeps this address through every retry. */
 export interface Address {

@@ -1,4 +1,6 @@
 // What a campaign would do, and the guide's advice on it.
+
+import { count } from '../../audience/limits.js';
 import { type Forecast, forecast, leastEnough } from '../../policy/forecast.js';
 import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
@@ -33,7 +35,6 @@ export interface CampaignPlan extends Preview, Forecast {
 }
 
 const payloadLimitBytes = 4096;
-const count = (value: number) => Math.round(value).toLocaleString('en-US');
 
 export function makePlan(
   order: Order,
