@@ -15,13 +15,13 @@ describe.concurrent('sending through faults', () => {
       otherProject: 0.01,
       goawayEvery: 350,
       faults: [
+        { answer: 'cut', targets: makeTokens(4000).slice(2000, 2001), count: 1, untilMs: 60_000 },
         { answer: 'internal', probability: 0.02, firstAttempts: 1 },
         { answer: 'unavailable', probability: 0.01, firstAttempts: 1, retryAfter: 13 },
         { answer: 'html-502', count: 3 },
         { answer: 'empty-body', count: 3 },
         { answer: 'cut-off-json', count: 3 },
-        { answer: 'cut', targets: makeTokens(4000).slice(2000, 2001), count: 1 },
-      ].map((fault) => ({ ...fault, untilMs: 9000 })),
+      ].map((fault) => ({ untilMs: 9000, ...fault })),
     });
     const tokens = makeTokens(4000);
     const { run } = await serviceFor(context, emulator, { threads: 2, quotaPerMinute: 120_000 });
