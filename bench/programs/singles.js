@@ -10,6 +10,7 @@ const sender = await createSender(settings);
 const calls = {
   send: async (index) => assert.equal((await sender.send(messageAt(index, kind))).outcome, 'accepted'),
   enqueue: (index) => sender.enqueue(messageAt(index, kind), { whenFull: 'wait' }),
+  both: (index) => calls[index % 2 ? 'send' : 'enqueue'](index),
 };
 
 printResult(

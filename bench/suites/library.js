@@ -73,5 +73,7 @@ export const cases = [
   warm('firebase-admin', 'firebase-admin'),
   warm('default-quota', 'multicast'),
   warm('lifted', 'multicast', lifted),
-  ...['send', 'enqueue'].flatMap((method) => [sustained(method, false), sustained(method, true)]),
+  sustained('send', false),
+  sustained('enqueue', false),
+  sustained('both', true),
 ];

@@ -58,6 +58,11 @@ export class DigestSet {
     return hash('sha256', `${this.#size} ${this.#sums.join(' ')}`).slice(0, 32);
   }
 
+  /** Frees the tables now, and not at some later collection. Only `size` and `fingerprint` may be used afterwards. */
+  release(): void {
+    for (const shard of this.#shards.splice(0)) if (shard) free(shard.words);
+  }
+
   #newShard(index: number): Shard {
     const shard = { words: new Int32Array(firstSlots * wordsPerSlot), size: 0 };
     this.#shards[index] = shard;
@@ -93,9 +98,19 @@ function find(words: Int32Array, digest: Int32Array): number {
   }
 }
 
+/** A resizable buffer gets pages of its own, which go back to the system when freed. Those of malloc would not. */
+function allocate(words: number): Int32Array {
+  const bytes = words * Int32Array.BYTES_PER_ELEMENT;
+  return new Int32Array(new ArrayBuffer(bytes, bytes < 2 ** 13 ? undefined : { maxByteLength: bytes }), 0, words);
+}
+
+function free({ buffer }: Int32Array): void {
+  if ((buffer as ArrayBuffer).resizable) (buffer as ArrayBuffer).resize(0);
+}
+
 function grown(old: Int32Array): Int32Array {
   const slots = old.length / wordsPerSlot;
-  const words = new Int32Array(Math.ceil(slots * (slots < 4096 ? 2 : growth)) * wordsPerSlot);
+  const words = allocate(Math.ceil(slots * (slots < 4096 ? 2 : growth)) * wordsPerSlot);
   for (let from = 0; from < old.length; from += wordsPerSlot) {
     const first = old[from] ?? 0;
     if (first === 0) continue;
@@ -103,7 +118,6 @@ function grown(old: Int32Array): Int32Array {
     while (words[at] !== 0) at = at + wordsPerSlot === words.length ? 0 : at + wordsPerSlot;
     for (let word = 0; word < wordsPerSlot; word++) words[at + word] = old[from + word] ?? 0;
   }
-  // Handing the old table to a short-lived owner frees it at the next minor collection, not the next major one.
-  structuredClone(old.buffer, { transfer: [old.buffer as ArrayBuffer] });
+  free(old);
   return words;
 }

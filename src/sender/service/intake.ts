@@ -141,7 +141,7 @@ export async function takeAudience(
     if (audience !== undefined) await dropAudience(scope, audience).catch(() => {});
     throw error;
   }
-  summary.fingerprint = sieve.fingerprint();
+  summary.fingerprint = sieve.finish();
   if (forSaving) summary.filled = Object.fromEntries(filled);
   return { audience, borrowed: false, summary, preview: sieve.preview, screenedAtMs, warnings: [] };
 }

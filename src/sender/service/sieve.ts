@@ -46,8 +46,10 @@ export class Sieve {
     return `${this.files[row.file]}:${row.row}`;
   }
 
-  /** The same for the same recipients with the same values, in any order. */
-  fingerprint(): string {
+  /** Ends the sifting. Returns a fingerprint: the same for the same recipients with the same values, in any order. */
+  finish(): string {
+    this.#seen.release();
+    this.excluded?.release();
     return `${this.#seen.fingerprint()} ${this.#valuesSum}`;
   }
 
