@@ -14,7 +14,7 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefine
 /** The work's value, or nothing if it fails or takes longer than this. */
 export function within<T>(limitMs: number, work: Promise<T>): Promise<T | undefined> {
   return new Promise((resolve) => {
-    const timer = setTimeout(() => resolve(undefined), limitMs);
+    const timer = setTimeout(() => resolve(undefined), Math.max(0, limitMs));
     void work.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer));
   });
 }
