@@ -3,7 +3,6 @@ import { holdingProcess } from '../clock.js';
 import { PushpaceError } from '../errors.js';
 import { formatCount, formatRate } from '../report/format.js';
 import type { Service, ServiceEvent } from '../sender/service/index.js';
-import type { Webhook } from '../server/webhooks.js';
 import { toSend } from './door.js';
 import { addSettings, loadSettings } from './options.js';
 import { exitCodes, printJson, reportError, say } from './output.js';
@@ -71,21 +70,9 @@ function logActivity(service: Service): () => void {
   };
 }
 
-/** Each process tells of what it records itself, so a worker shares the servers' webhooks. */
-async function openWebhooks(serverConfig: unknown): Promise<Webhook[]> {
-  if (serverConfig === undefined) return [];
-  const { readWebhooks } = await import('../server/config.js');
-  const { Webhook } = await import('../server/webhooks.js');
-  const { openLog } = await import('../server/logs.js');
-  return readWebhooks(serverConfig).map((config) => new Webhook(config, openLog('warn')));
-}
-
 async function work(command: Command): Promise<void> {
   exitOnSignal();
-  const loaded = await loadSettings(command);
-  const webhooks = await openWebhooks(loaded.server);
-  const service = await toSend(loaded);
-  for (const webhook of webhooks) service.listen((event) => webhook.tell(service.project, event));
+  const service = await toSend(await loadSettings(command));
   const stopLogging = logActivity(service);
   try {
     const signal = nextSignal();
@@ -109,6 +96,5 @@ async function work(command: Command): Promise<void> {
   } finally {
     stopLogging();
     await service.close();
-    await Promise.all(webhooks.map((webhook) => webhook.close()));
   }
 }

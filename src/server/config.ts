@@ -5,10 +5,10 @@ import { z } from 'zod';
 import { invalid, messageOf } from '../errors.js';
 import { planFile } from '../policy/rollout/schema.js';
 import { withPathsFrom } from '../sender/config.js';
+import { topics } from '../sender/service/index.js';
 import { namesOf, resolveSettings, type Settings, settingTable } from '../settings.js';
 import { optional, wholeNumberIn } from '../values.js';
 import type { ServerOptions } from './index.js';
-import { webhookTopics } from './webhooks.js';
 
 const text = z.string().trim().min(1);
 const commaList = (value: unknown) =>
@@ -20,7 +20,7 @@ const webhook = z.strictObject({
     .url({ protocol: /^https?$/, error: 'expected an http:// or https:// address' })
     .refine((url) => !URL.parse(url)?.username && !URL.parse(url)?.password, 'must hold no user name or password'),
   secret: z.string().min(16),
-  events: z.array(z.enum(webhookTopics)).min(1).optional(),
+  events: z.array(z.enum(topics)).min(1).optional(),
 });
 
 const serverConfig = z.strictObject({
@@ -34,7 +34,11 @@ const serverConfig = z.strictObject({
   allowedHosts: list,
   uploadFolder: text.optional(),
   logLevel: z.enum(['info', 'warn', 'error', 'silent']).optional(),
-  webhooks: z.array(webhook).max(20).optional(),
+  webhooks: z
+    .array(webhook)
+    .max(20)
+    .refine((all) => new Set(all.map(({ url }) => url)).size === all.length, 'an address is listed twice')
+    .optional(),
   routes: z.record(z.string(), planFile.shape.route.unwrap()).optional(),
 });
 
@@ -46,8 +50,6 @@ function parse<Shape extends z.ZodType>(name: string, shape: Shape, value: unkno
 
 const readPem = (path: string) =>
   readFile(path, 'utf8').catch((error: unknown) => Promise.reject(invalid(`TLS: ${messageOf(error)}`)));
-
-export const readWebhooks = (config: unknown) => parse('server', serverConfig, config).webhooks ?? [];
 
 /** `given` is from flags and variables, and comes first. The paths in `config` start from `folder`. */
 export async function readServerConfig(

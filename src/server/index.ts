@@ -62,9 +62,6 @@ async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
   gateway.projects.push(project);
   if (gateway.project(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
   logEvents(gateway, project);
-  service.listen((event) => {
-    for (const webhook of gateway.webhooks) webhook.tell(service.project, event);
-  });
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {
@@ -82,12 +79,13 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const stopSummaries = logSummaries(gateway);
   /** Run from last to first. */
   const undo: (() => Promise<unknown>)[] = [
-    () => Promise.all([gateway.uploads, ...gateway.webhooks].map((part) => part.close())),
+    () => Promise.all([gateway.uploads, ...projects.map(({ service }) => service)].map((part) => part.close())),
+    () => Promise.all(gateway.webhooks.map((webhook) => webhook.close())),
     () =>
       Promise.all(
         projects.map(async ({ service, holds, monitor }) => {
           await monitor.stop();
-          await service.close();
+          await service.stop();
           holds.close();
         }),
       ),
@@ -113,6 +111,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     );
     const port = await front.listen(options.port ?? 8080, host);
     undo.push(() => front.close());
+    for (const webhook of gateway.webhooks) for (const { service } of projects) await webhook.serve(service);
     await Promise.all(projects.map(({ service }) => service.start()));
     await Promise.all(projects.map(({ monitor }) => monitor.start()));
 

@@ -4,6 +4,7 @@ import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
 import { LATENCY_BOUNDS_MS } from '../policy/histogram.js';
 import { type Overview, outcomes, type WorkerView } from '../sender/service/index.js';
 import type { Gateway, Project } from './gateway.js';
+import type { Webhook } from './webhooks.js';
 
 type Sample = { value: number; labels?: Record<string, string | number>; metricName?: string };
 type Reading = number | boolean | undefined | null | Sample[];
@@ -40,7 +41,7 @@ function countBy(label: string, keys: string[], always: string[] = []): Sample[]
 const liveStates = ['running', 'paused', 'halted'] as const;
 
 // biome-ignore format: one metric a line
-const projectMetrics: [name: string, kind: Kind, help: string, read: (now: Overview, project: Project) => Reading | Promise<Reading>][] = [
+const projectMetrics: [name: string, kind: Kind, help: string, read: (now: Overview, project: Project, webhooks: Webhook[]) => Reading | Promise<Reading>][] = [
   ['fcm_requests_total', 'counter', 'Requests that this process sent to FCM', (now) => ownTotals(now)?.requests],
   ['fcm_accepted_total', 'counter', 'Of them, those answered 200', (now) => ownTotals(now)?.accepted],
   ['fcm_refusals_total', 'counter', 'Of them, the rest, by reason', (now) => by('reason', ownTotals(now)?.refusals)],
@@ -64,6 +65,7 @@ const projectMetrics: [name: string, kind: Kind, help: string, read: (now: Overv
   ['workers', 'gauge', 'Live processes on the store, by region', ({ workers }) => countBy('region', workers.map(({ region }) => region ?? ''))],
   ['workers_halted', 'gauge', 'Of them, those that have halted', ({ workers }) => workers.filter(({ halt }) => halt).length],
   ['worker_sent_per_second', 'gauge', 'What each is sending', ({ workers }) => workers.map(({ host, pid, region = '', sentPerSecond }) => ({ labels: { worker: `${host}:${pid}`, region }, value: sentPerSecond }))],
+  ['webhook_events_waiting', 'gauge', 'Events not yet delivered, by the place of the webhook in the config', (_, { service }, webhooks) => Promise.all(webhooks.map(async (one, webhook) => ({ labels: { webhook }, value: await one.waitingIn(service) })))],
   ['rollout_percent', 'gauge', 'The share on the new path', ({ rollout }) => rollout?.percent],
   ['rollout_step', 'gauge', 'The step, from 1', ({ rollout }) => rollout?.step],
   ['rollout_phase', 'gauge', 'What the rollout is doing', ({ rollout }) => rollout && by('phase', { [rollout.phase]: 1 })],
@@ -85,7 +87,7 @@ export function createMetrics({ projects, replies, webhooks }: Gateway): Registr
   for (const [name, kind, help, read] of projectMetrics) {
     const samplesOf = async (project: Project): Promise<Sample[]> => {
       const { latest } = project.monitor;
-      const reading = latest && (await orNothing(read(latest, project)));
+      const reading = latest && (await orNothing(read(latest, project, webhooks)));
       if (reading === undefined || reading === null) return [];
       return (Array.isArray(reading) ? reading : [{ value: Number(reading) }]).map((sample: Sample) => ({
         ...sample,
@@ -103,9 +105,6 @@ export function createMetrics({ projects, replies, webhooks }: Gateway): Registr
     webhooks.flatMap(({ counts }, webhook) =>
       Object.entries(counts).map(([result, value]) => ({ labels: { webhook, result }, value })),
     ),
-  );
-  add('webhook_events_waiting', 'gauge', 'Events not yet delivered', () =>
-    webhooks.map(({ waiting }, webhook) => ({ labels: { webhook }, value: waiting })),
   );
   return registry;
 }

@@ -1,12 +1,10 @@
-// Tells one address of events: in order, signed, in batches, and again until it answers 2xx.
-import { createHmac, randomUUID } from 'node:crypto';
+// Delivers the store's events to one address: signed, in batches, and again until it answers 2xx.
+import { createHmac, hash } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../errors.js';
-import type { ServiceEvent } from '../sender/service/index.js';
-
-export const webhookTopics = ['dead', 'campaign', 'halt', 'rollout'] as const;
-type Topic = (typeof webhookTopics)[number];
+import { mostNoticesPerBatch, type NoticeQueue, type Service, type Topic, topics } from '../sender/service/index.js';
 
 export interface WebhookConfig {
   url: string;
@@ -15,118 +13,92 @@ export interface WebhookConfig {
   events?: Topic[];
 }
 
-interface Notice {
-  type: string;
-  project: string;
-  time: string;
-  data: unknown;
-}
-
 export const webhookLimits = {
-  batch: 1000,
   gatherMs: 1000,
-  /** Apart, so that a flood of dead tokens cannot crowd out or hold up a halt. */
-  waitingDead: 100_000,
-  waitingOthers: 10_000,
   timeoutMs: 10_000,
   firstRetryMs: 1000,
   longestRetryMs: 60_000,
-  givenUpAfterMs: 60 * 60_000,
+  givenUpAfterMs: 24 * 60 * 60_000,
   lastTryMs: 3000,
 };
-
-function noticesOf(event: ServiceEvent): [Topic, type: string, data: unknown[]] | undefined {
-  switch (event.type) {
-    case 'dead':
-      return ['dead', 'token.dead', event.tokens.map(({ target, id, reason }) => ({ target, id, reason }))];
-    case 'campaign':
-      return ['campaign', `campaign.${event.status.state}`, [event.status]];
-    case 'halted':
-      return ['halt', 'project.halted', [{ reason: event.reason, detail: event.detail }]];
-    case 'recovered':
-      return ['halt', 'project.recovered', [{}]];
-    case 'rollout':
-      return ['rollout', `rollout.${event.event.type}`, [event.event]];
-    default:
-      return undefined;
-  }
-}
+const resubscribeMs = 60 * 60_000;
 
 export class Webhook {
   readonly counts = { delivered: 0, dropped: 0 };
-  readonly #dead: Notice[] = [];
-  readonly #others: Notice[] = [];
+  /** One for each topic, so that a flood of dead tokens cannot hold up a halt. */
+  readonly #queues: NoticeQueue[];
+  readonly #running: Promise<void>[] = [];
   readonly #closing = new AbortController();
   readonly #cutOff = new AbortController();
   readonly #log: Logger;
-  #delivering = 0;
-  #running: Promise<void> | undefined;
 
   constructor(
     private readonly config: WebhookConfig,
     log: Logger,
     private readonly limits = webhookLimits,
   ) {
-    // The rest of the address often holds a secret.
+    // An address often holds a secret, so neither the store nor the log is given all of it.
+    const hook = hash('sha256', config.url, 'base64url');
     this.#log = log.child({ webhook: new URL(config.url).origin });
+    setMaxListeners(0, this.#closing.signal, this.#cutOff.signal);
+    this.#queues = [...new Set(config.events ?? topics)].map((topic) => ({ hook, topic }));
   }
 
-  get waiting(): number {
-    return this.#dead.length + this.#others.length + this.#delivering;
-  }
-
-  tell(project: string, event: ServiceEvent): void {
-    const [topic, type = '', items = []] = noticesOf(event) ?? [];
-    if (!topic || !(this.config.events ?? webhookTopics).includes(topic)) return;
-    const [queue, most] =
-      topic === 'dead' ? [this.#dead, this.limits.waitingDead] : [this.#others, this.limits.waitingOthers];
-    const time = new Date().toISOString();
-    for (const data of items) {
-      if (queue.length < most) queue.push({ type, project, time, data });
-      else this.counts.dropped++;
+  /** Resolves once the project's events are being kept for it. */
+  async serve(service: Service): Promise<void> {
+    for (const queue of this.#queues) {
+      await service.subscribe(queue);
+      this.#running.push(this.#run(service, queue));
     }
-    this.#running ??= this.#run();
   }
 
-  /** Tries what is waiting once more, for a short while. */
+  async waitingIn(service: Service): Promise<number> {
+    const counts = await Promise.all(this.#queues.map(service.countNotices));
+    return counts.reduce((sum, count) => sum + count);
+  }
+
+  /** Delivers what is due, for a short while. The rest waits in the store. */
   async close(): Promise<void> {
     this.#closing.abort();
     const timer = setTimeout(() => this.#cutOff.abort(), this.limits.lastTryMs);
-    await this.#running;
+    await Promise.all(this.#running);
     clearTimeout(timer);
-    if (this.counts.dropped > 0) this.#log.warn(this.counts, 'webhook events were dropped');
   }
 
-  #pause(ms: number): Promise<void> {
-    return sleep(ms, undefined, { signal: this.#closing.signal }).catch(() => {});
-  }
-
-  async #run(): Promise<void> {
-    const { batch, gatherMs } = this.limits;
+  async #run(service: Service, queue: NoticeQueue): Promise<void> {
+    const { signal } = this.#closing;
+    let subscribedAtMs = performance.now();
     do {
-      await this.#pause(this.waiting < batch ? gatherMs : 0);
-      const events = this.#others.splice(0, batch);
-      events.push(...this.#dead.splice(0, batch - events.length));
-      this.#delivering = events.length;
-      this.counts[(await this.#deliver(events)) ? 'delivered' : 'dropped'] += events.length;
-      this.#delivering = 0;
-    } while (this.waiting > 0);
-    this.#running = undefined;
+      await sleep(this.limits.gatherMs, undefined, { signal }).catch(() => {});
+      try {
+        if (performance.now() - subscribedAtMs > resubscribeMs) {
+          await service.subscribe(queue);
+          subscribedAtMs = performance.now();
+        }
+        while (!this.#cutOff.signal.aborted && (await this.#deliverNext(service, queue)));
+      } catch {
+        // The engine reports a failing store, and a batch that was not settled comes again.
+      }
+    } while (!signal.aborted);
   }
 
-  async #deliver(events: Notice[]): Promise<boolean> {
-    const { firstRetryMs, longestRetryMs, givenUpAfterMs } = this.limits;
-    const body = JSON.stringify({ id: randomUUID(), events });
-    const givenUpAtMs = performance.now() + givenUpAfterMs;
-    for (let attempt = 1; !this.#cutOff.signal.aborted; attempt++) {
-      const last = this.#closing.signal.aborted || performance.now() > givenUpAtMs;
-      const cause = await this.#post(body);
-      if (cause === undefined) return true;
-      this.#log.warn({ cause, attempt, events: events.length }, last ? 'webhook given up' : 'webhook failed');
-      if (last) break;
-      await this.#pause(Math.min(firstRetryMs * 2 ** (attempt - 1), longestRetryMs) * (1 + Math.random() / 2));
-    }
-    return false;
+  /** Returns whether to go straight on to another. */
+  async #deliverNext(service: Service, queue: NoticeQueue): Promise<boolean> {
+    const { timeoutMs, firstRetryMs, longestRetryMs, givenUpAfterMs } = this.limits;
+    const batch = await service.takeNotices(queue, timeoutMs * 1.5);
+    if (!batch) return false;
+    const { id, attempt, ageMs, notices } = batch;
+    const { project } = service;
+    const events = notices.map(({ type, atMs, data }) => ({ type, project, time: new Date(atMs).toISOString(), data }));
+    const cause = await this.#post(JSON.stringify({ id, events }));
+    const again = cause !== undefined && (ageMs < givenUpAfterMs || this.#cutOff.signal.aborted);
+    if (cause !== undefined)
+      this.#log.warn({ cause, attempt, events: events.length }, again ? 'webhook failed' : 'webhook given up');
+    const waitMs = Math.min(firstRetryMs * 2 ** (attempt - 1), longestRetryMs) * (1 + Math.random() / 2);
+    await service.settleNotices(id, again ? waitMs : undefined);
+    if (again) return false;
+    this.counts[cause === undefined ? 'delivered' : 'dropped'] += events.length;
+    return ageMs > 2 * this.limits.gatherMs || events.length > mostNoticesPerBatch / 2;
   }
 
   /** Returns what went wrong, if anything. */

@@ -38,7 +38,8 @@ export interface Dialect {
   passing(error: unknown): boolean;
 }
 
-type IdQuery = SelectQueryBuilder<Schema, 'blocks' | 'results', { id: number }>;
+type LongTable = 'blocks' | 'results' | 'notices';
+type IdQuery = SelectQueryBuilder<Schema, LongTable, { id: number }>;
 
 /** SQLite answers without ever leaving the microtask queue, so a long loop over it must let timers run. */
 export const breathe = (): Promise<void> => setImmediate();
@@ -120,11 +121,7 @@ export class Database {
   }
 
   /** Deletes in short transactions, so that sending goes on between them. */
-  async deleteInSteps(
-    table: 'blocks' | 'results',
-    which: (query: IdQuery) => IdQuery,
-    stopped = () => false,
-  ): Promise<void> {
+  async deleteInSteps(table: LongTable, which: (query: IdQuery) => IdQuery, stopped = () => false): Promise<void> {
     for (let more = true; more && !stopped(); ) {
       more = await this.tidy(async (trx) => {
         const ids = (await which(trx.selectFrom(table).select('id')).limit(200).execute()).map(({ id }) => id);

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { type Sql, slices } from './database.js';
+import { announce } from './notices.js';
 import type { Scope } from './scope.js';
 
 export interface DeadToken {
@@ -45,6 +46,12 @@ export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadTo
       .onConflict((conflict) => conflict.doNothing())
       .execute();
   }
+  const notices = dead.map(({ target, id, reason, atMs }) => ({
+    type: 'token.dead',
+    atMs,
+    data: { target, id, reason },
+  }));
+  await announce(trx, scope, 'dead', notices);
 }
 
 const targetOf = ({ key, target }: { key: string; target: string | null }) => unescaped(target ?? key);

@@ -68,6 +68,13 @@ async function firstSchema(trx: Sql, dialect: Dialect): Promise<void> {
     sql`create index keys_by_block on keys (block)`,
     sql`create table withdrawals (block bigint not null, slot integer not null, reason text not null,
       primary key (block, slot))`,
+    sql`create table subscriptions (scope bigint not null, hook text not null, topic text not null,
+      seen_at bigint not null, primary key (scope, topic, hook))`,
+    sql`create table notices (${id}, scope bigint not null, hook text not null, topic text not null, at bigint not null,
+      size integer not null, batch text, attempts integer not null default 0, due_at bigint not null default 0,
+      body text not null)`,
+    sql`create index notices_in_order on notices (scope, hook, topic, id, size)`,
+    sql`create index notices_by_batch on notices (batch) where batch is not null`,
   ];
   for (const statement of statements) await statement.execute(trx);
   await dialect.tuneTables(trx);

@@ -112,7 +112,7 @@ async function tuneTables(trx: Sql): Promise<void> {
     );
   }
   // Room for a row's next version in its own page, and a vacuum as often as the server will give one.
-  for (const table of ['scopes', 'workers', 'progress', 'chunks'] as const) {
+  for (const table of ['scopes', 'workers', 'progress', 'chunks', 'notices'] as const) {
     await alter(
       table,
       `set (fillfactor = 50, vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0,
@@ -128,6 +128,7 @@ const rowBytes = {
   chunks: sql`octet_length(marks) + 300`,
   dead: sql`2 * octet_length(key) + 100`,
   keys: sql`200`,
+  notices: sql`octet_length(body) + 250`,
 } satisfies Partial<Record<keyof Schema, RawBuilder<unknown>>>;
 const sampledBytes = 4_000_000;
 

@@ -2,6 +2,7 @@ import { dropAudience } from './audiences.js';
 import { sweepCancelled } from './campaigns.js';
 import type { Sql } from './database.js';
 import { forgetDead } from './dead.js';
+import { forgetSubscriptions } from './notices.js';
 import { type Result, unpack } from './rows.js';
 import type { Scope } from './scope.js';
 
@@ -9,6 +10,8 @@ const dayMs = 24 * 60 * 60_000;
 const singleResultMs = dayMs;
 const campaignRowsMs = 30 * dayMs;
 const deadTokenMs = 90 * dayMs;
+/** Outlasts a weekend with every server down. */
+const subscriptionMs = 3 * dayMs;
 /** An audience that no campaign took, as when loading was killed. */
 const abandonedMs = dayMs;
 /** A store in memory must not grow for a day, so it keeps only this many results of single sends. */
@@ -20,6 +23,7 @@ export async function applyRetention(scope: Scope, stopped: () => boolean): Prom
   const nowMs = db.now();
   await forgetSingles(scope, nowMs - singleResultMs, stopped);
   await forgetDead(scope, { beforeMs: nowMs - deadTokenMs });
+  await forgetSubscriptions(scope, nowMs - subscriptionMs, stopped);
 
   const ended = db.sql
     .selectFrom('campaigns')

@@ -73,6 +73,21 @@ export interface Schema {
   keys: { scope: number; key: string; block: number; slot: number; digest: string };
   /** Single sends that must no longer go out. */
   withdrawals: { block: number; slot: number; reason: string };
+  /** The topics that a webhook wants. `hook` is a digest of its address. */
+  subscriptions: { scope: number; hook: string; topic: string; seen_at: number };
+  /** Events for one subscription, as a JSON list. A row has a `batch` from the first attempt to deliver it. */
+  notices: {
+    id: Generated<number>;
+    scope: number;
+    hook: string;
+    topic: string;
+    at: number;
+    size: number;
+    batch: string | null;
+    attempts: Generated<number>;
+    due_at: Generated<number>;
+    body: string;
+  };
 }
 
 export const tables = Object.keys({
@@ -88,4 +103,6 @@ export const tables = Object.keys({
   dead: 0,
   keys: 0,
   withdrawals: 0,
+  subscriptions: 0,
+  notices: 0,
 } satisfies Record<keyof Schema, 0>);

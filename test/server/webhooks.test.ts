@@ -8,9 +8,8 @@ import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { openLog } from '../../src/server/logs.js';
 import { Webhook, webhookLimits } from '../../src/server/webhooks.js';
-import { startCli } from '../support/cli.js';
 import { emulatorFor, hello, serviceFor, tempFolder, until } from '../support/harness.js';
-import { serverFor } from './support.js';
+import { serveCli, serverFor } from './support.js';
 
 const secret = 'a-secret-for-the-tests';
 
@@ -52,49 +51,59 @@ describe.concurrent('webhooks', () => {
     expect(dead.sort()).toEqual(tokens.filter((token) => !emulator.isLive(token)).sort());
     expect(haltsOnly.events()).toMatchObject([{ type: 'project.halted', project: 'demo-project' }]);
     expect(hook.calls.length).toBeLessThan(10);
-    expect(hook.calls[1].body).toBe(hook.calls[0].body);
+    expect(hook.calls.filter(({ body }) => body === hook.calls[0].body).length).toBe(2);
     for (const { path, signature, body } of hook.calls) {
       const [, time, digest] = /^t=(\d+),v1=(\w+)$/.exec(signature);
       expect([path, digest]).toEqual(['/hook', createHmac('sha256', secret).update(`${time}.${body}`).digest('hex')]);
     }
   });
 
-  test('come from a worker too', async (context) => {
-    const [hook, emulator, cwd] = [await receiverFor(context), await emulatorFor(context), tempFolder(context)];
-    const config = { store: 's.db', endpoint: emulator.url, server: { webhooks: [{ url: hook.url, secret }] } };
-    writeFileSync(join(cwd, 'config.json'), JSON.stringify(config));
-    const { launch } = await serviceFor(context, emulator, { store: join(cwd, 's.db') }, { start: false });
-    await launch(['tok-a', 'dead-b']);
-    startCli(context, ['worker', '--config', 'config.json'], { cwd });
-    await until(() => hook.events().length === 2);
-    context
-      .expect(
-        hook
-          .events()
-          .map(({ type }) => type)
-          .sort(),
-      )
-      .toEqual(['campaign.finished', 'token.dead']);
+  test('tell of what another process did while no server was up, and outlast a kill', async (context) => {
+    const [hook, emulator, cwd] = [await receiverFor(context, [500]), await emulatorFor(context), tempFolder(context)];
+    const [store, config] = [join(cwd, 's.db'), join(cwd, 'config.json')];
+    const server = { webhooks: [{ url: hook.url, secret, events: ['dead'] }] };
+    writeFileSync(config, JSON.stringify({ store, endpoint: emulator.url, server }));
+    await (await serveCli(context, ['--config', config])).stop('SIGKILL');
+
+    const { run, service } = await serviceFor(context, emulator, { store });
+    await run(['tok-a', 'dead-b']);
+    await service.close();
+    const second = await serveCli(context, ['--config', config]);
+    await until(() => hook.calls.length === 1);
+    await until(async () => /waiting\{.*webhook="0"\} 1\n/.test((await second.call('GET', '/metrics')).text));
+    await second.stop('SIGKILL');
+    await serveCli(context, ['--config', config]);
+    await until(() => hook.events().length > 0);
+    context.expect(hook.events()).toMatchObject([{ type: 'token.dead', data: { target: 'dead-b' } }]);
+    context.expect(hook.calls[1].body).toBe(hook.calls[0].body);
   });
 
-  test('a flood of dead tokens is bounded, and does not hold up a halt', async (context) => {
-    const hook = await receiverFor(context);
-    const webhook = new Webhook({ url: hook.url, secret }, openLog('silent'), { ...webhookLimits, waitingDead: 1500 });
-    webhook.tell('p', { type: 'dead', tokens: makeTokens(2000).map((target) => ({ target })) });
-    webhook.tell('p', { type: 'halted', reason: 'r', detail: 'd' });
-    await webhook.close();
-    context.expect(webhook.counts).toEqual({ delivered: 1501, dropped: 500 });
-    context.expect([hook.calls.length, hook.events()[0].type]).toEqual([2, 'project.halted']);
+  test('two servers share a flood of dead tokens, and tell of each once', async (context) => {
+    const [hook, store] = [await receiverFor(context), join(tempFolder(context), 's.db')];
+    const emulator = await emulatorFor(context, { dead: 0.5 });
+    const { run, service } = await serviceFor(context, emulator, { store });
+    const webhooks = [0, 1].map(() => new Webhook({ url: hook.url, secret, events: ['dead'] }, openLog('silent')));
+    await webhooks[0].serve(service);
+    await webhooks[1].serve((await serviceFor(context, emulator, { store }, { start: false })).service);
+    const tokens = makeTokens(5000);
+    const { dead } = await run(tokens);
+    await until(() => webhooks[0].counts.delivered + webhooks[1].counts.delivered >= dead);
+    await Promise.all(webhooks.map((webhook) => webhook.close()));
+    const told = hook.events().map(({ data }) => data.target);
+    context.expect(told.sort()).toEqual(tokens.filter((token) => !emulator.isLive(token)).sort());
+    context.expect(Math.max(...hook.calls.map(({ body }) => JSON.parse(body).events.length))).toBeLessThanOrEqual(1000);
   });
 
   test('a batch that is always refused is given up, and the next one goes', async (context) => {
     const hook = await receiverFor(context, [500]);
-    const quick = { ...webhookLimits, gatherMs: 0, givenUpAfterMs: -1 };
-    const webhook = new Webhook({ url: hook.url, secret }, openLog('silent'), quick);
-    webhook.tell('p', { type: 'halted', reason: 'r', detail: 'd' });
+    const { run, service } = await serviceFor(context, await emulatorFor(context));
+    const quick = { ...webhookLimits, gatherMs: 10, givenUpAfterMs: -1 };
+    const webhook = new Webhook({ url: hook.url, secret, events: ['dead'] }, openLog('silent'), quick);
+    await webhook.serve(service);
+    await run(['dead-a']);
     await until(() => webhook.counts.dropped === 1);
-    webhook.tell('p', { type: 'recovered' });
+    await run(['dead-b']);
     await webhook.close();
-    context.expect(hook.events()).toMatchObject([{ type: 'project.recovered' }]);
+    context.expect(hook.events()).toMatchObject([{ data: { target: 'dead-b' } }]);
   });
 });

@@ -5,6 +5,7 @@ import { dropAudience, findAudience, listAudiences, saveAudience } from '../../s
 import { moveCampaign, sweepCancelled } from '../../src/store/campaigns.js';
 import { backlog, listRunning, overdueQueue } from '../../src/store/chunks.js';
 import { countDead, forgetDead, knownDead, listDead } from '../../src/store/dead.js';
+import { announce, countNotices, settleBatch, subscribe, takeBatch } from '../../src/store/notices.js';
 import { readBlocks, readResults } from '../../src/store/results.js';
 import { applyRetention } from '../../src/store/retention.js';
 import { changeDocument, readDocuments } from '../../src/store/scope.js';
@@ -339,6 +340,40 @@ for (const { name, present, create } of databases) {
         { repeat: false },
         { repeat: true },
       ]);
+    });
+
+    test('notices wait for their subscribers alone, and go out in order, one batch at a time', async (context) => {
+      const [{ db, scope, ...store }, other] = await openMany(context, 2);
+      const [queue, halts] = ['dead', 'halt'].map((topic) => ({ hook: 'h', topic }));
+      const worker = await store.worker('a');
+      const bury = (rows) => worker.commit({ dead: rows.map(({ target }) => ({ target, reason: 'r', atMs: 1 })) });
+      const targets = ({ notices }) => notices.map(({ data }) => data.target);
+      await bury(rowsOf(1, 'before'));
+      await Promise.all([queue, queue, halts].map((one) => subscribe(scope, one)));
+      const groups = [[{ target: 'nul\0' }], rowsOf(900, 'a'), rowsOf(1200, 'b')];
+      for (const rows of groups) await bury(rows);
+      expect([await countNotices(scope, queue), await countNotices(scope, halts)]).toEqual([2101, 0]);
+
+      const taken = await Promise.all([scope, other.scope].map((one) => takeBatch(one, queue, dayMs)));
+      const [first, ...twins] = taken.filter(Boolean);
+      expect([first.notices.length, twins]).toEqual([901, []]);
+      await settleBatch(scope, first.id, 0);
+      const batches = [];
+      for (let batch = await takeBatch(scope, queue, dayMs); batch; batch = await takeBatch(scope, queue, dayMs)) {
+        batches.push(batch);
+        await settleBatch(scope, batch.id);
+      }
+      expect(batches[0]).toMatchObject({ id: first.id, attempt: 2 });
+      expect(batches.flatMap(targets)).toEqual(groups.flat().map(({ target }) => target));
+
+      await bury(rowsOf(1, 'after'));
+      await announce(db.sql, scope, 'halt', [{ type: 'project.halted' }]);
+      store.skip(2 * dayMs);
+      await subscribe(scope, halts);
+      store.skip(2 * dayMs);
+      await applyRetention(scope, () => false);
+      expect([await countNotices(scope, queue), await countNotices(scope, halts)]).toEqual([0, 1]);
+      expect(await store.count('subscriptions')).toBe(1);
     });
 
     test('a newer format is refused', async (context) => {

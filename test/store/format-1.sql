@@ -44,7 +44,14 @@ CREATE TABLE keys (scope bigint not null, key text not null, block bigint not nu
 insert into keys values (1, 'kIAZRqLLVkS9pLbiUaKfUfY', 3, 0, 'hZHODPD1PXcNrMrot11veL');
 CREATE INDEX keys_by_block on keys (block);
 CREATE TABLE withdrawals (block bigint not null, slot integer not null, reason text not null, primary key (block, slot));
+CREATE TABLE subscriptions (scope bigint not null, hook text not null, topic text not null, seen_at bigint not null, primary key (scope, topic, hook));
+insert into subscriptions values (1, 'hook', 'dead', 1798775377124);
+CREATE TABLE notices (id integer primary key autoincrement, scope bigint not null, hook text not null, topic text not null, at bigint not null, size integer not null, batch text, attempts integer not null default 0, due_at bigint not null default 0, body text not null);
+insert into notices values (1, 1, 'hook', 'dead', 1798775378034, 1, null, 0, 0, '[{"type":"token.dead","atMs":1798775378014,"data":{"target":"dead-token","reason":"UNREGISTERED"}}]');
+CREATE INDEX notices_in_order on notices (scope, hook, topic, id, size);
+CREATE INDEX notices_by_batch on notices (batch) where batch is not null;
 delete from sqlite_sequence;
+insert into sqlite_sequence values ('notices', 1);
 insert into sqlite_sequence values ('scopes', 1);
 insert into sqlite_sequence values ('campaigns', 3);
 insert into sqlite_sequence values ('audiences', 2);

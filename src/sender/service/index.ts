@@ -15,12 +15,14 @@ import type { Context, ServiceEvent } from './context.js';
 import { draftOperations } from './drafts.js';
 import { listOperations } from './lists.js';
 import { News } from './news.js';
+import { announceEvents, noticeOperations } from './notices.js';
 import { overviewOperations } from './overview.js';
 import { resultOperations } from './results.js';
 import { rolloutOperations } from './rollouts.js';
 import { SinglesDesk } from './singles.js';
 
 export type { DeadToken } from '../../store/dead.js';
+export { mostNoticesPerBatch, type NoticeQueue, type Topic, topics } from '../../store/notices.js';
 export { type CampaignState, type Counts, type Outcome, outcomes } from '../../store/schema.js';
 export type { CampaignStatus } from './campaigns.js';
 export type { ServiceEvent } from './context.js';
@@ -88,6 +90,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
   const { scope, project, destination } = context;
   const singles = new SinglesDesk(context);
   const news = new News(context, singles);
+  const announced = announceEvents(context);
 
   let retention = Promise.resolve();
   const nextRetention = new Alarm(clock, () => {
@@ -104,6 +107,12 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
   });
   let closing: Promise<void> | undefined;
 
+  async function stop(): Promise<void> {
+    await holdingProcess(context.engine?.stop() ?? Promise.resolve());
+    await news.told();
+    await announced();
+  }
+
   return {
     project,
     destination,
@@ -114,6 +123,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
     ...listOperations(context),
     ...overviewOperations(context),
     ...rolloutOperations(context),
+    ...noticeOperations(context),
     /** Returns a function that stops listening. A listener that throws cannot hurt sending. */
     listen: context.listen,
     /** Turns the `outcomes` events on or off. They cost time for each recipient. */
@@ -146,13 +156,12 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
     },
 
     /** Sends no more, waits for the requests in flight and records them. The store can still be read. */
-    stop: (): Promise<void> => holdingProcess(context.engine?.stop() ?? Promise.resolve()),
+    stop,
 
     /** Stops, and closes the store. What is unsent stays in it. */
     close(): Promise<void> {
       closing ??= (async () => {
-        await holdingProcess(context.engine?.stop() ?? Promise.resolve());
-        await news.told();
+        await stop();
         context.closed = true;
         nextRetention.clear();
         await retention;
