@@ -46,6 +46,16 @@ for (const name of ['include', 'render', 'layout', 'block', 'tablerow', 'cycle']
 const objectFilters = new Set(['json', 'jsonify', 'inspect', 'size', 'map', 'where']);
 const isNil = (value: unknown) => value === undefined || value === null;
 
+function bounded(value: unknown): unknown {
+  if (typeof value !== 'string' || value.length <= maxMessageChars) return value;
+  throw new Error(`a value is longer than ${maxMessageChars} characters`);
+}
+
+/** Absent, null and blank are one thing, so that `if` and `default` treat an empty cell as they do a missing key. */
+const filled = (value: unknown) => (typeof value === 'string' && value.trim() === '' ? undefined : bounded(value));
+
+const cellOf = (fields: Fields, name: string) => (Object.hasOwn(fields, name) ? filled(fields[name]) : undefined);
+
 /** One string's rendering for one row. */
 class Row extends Context {
   /** The first value that was printed but is not there. */
@@ -57,15 +67,11 @@ class Row extends Context {
     super(fields, liquid.options, { sync: true }, { liquid });
   }
 
-  /** Absent, null and blank are one thing, so that `if` and `default` treat an empty cell as they do a missing key. */
   override readProperty(holder: object, key: Parameters<Context['readProperty']>[1]): unknown {
-    let value: unknown;
-    if (holder !== this.environments && holder !== this.globals) value = super.readProperty(holder, key);
     // Liquid would otherwise answer for a column called `size` with the number of columns.
-    else if (Object.hasOwn(holder, key as string)) value = (holder as Fields)[key as string];
-    if (typeof value !== 'string') return value;
-    if (value.length > maxMessageChars) throw new Error(`a value is longer than ${maxMessageChars} characters`);
-    return holder !== this.bottom() && value.trim() === '' ? undefined : value;
+    if (holder === this.environments || holder === this.globals) return cellOf(holder as Fields, key as string);
+    const value = super.readProperty(holder, key);
+    return holder === this.bottom() ? bounded(value) : filled(value);
   }
 }
 
@@ -167,24 +173,48 @@ function guard(nodes: Template[]): void {
   }
 }
 
-function rendererOf(nodes: Template[]): (row: Row) => string {
+/** The column that an output prints as it stands, whenever the row has text for it. */
+function plainColumn({ value: { initial, filters } }: Output): string | undefined {
+  const [token, ...rest] = initial.postfix;
+  const path = TypeGuards.isPropertyAccessToken(token) && !token.variable ? token.literalPath : undefined;
+  const isPlain = rest.length === 0 && path?.length === 1 && filters.every(({ name }) => name === 'default');
+  return isPlain && typeof path[0] === 'string' ? path[0] : undefined;
+}
+
+type Rendered = { text: string; missing: string | undefined };
+
+function rendererOf(nodes: Template[]): (fields: Fields) => Rendered {
   if (nodes.some((node) => node instanceof Tag)) {
-    return (row) => {
+    return (fields) => {
+      const row = new Row(fields);
       let steps = 0;
       row.renderLimit.check = () => {
         if (++steps > maxSteps) throw new Error(`it takes more than ${maxSteps} steps`);
       };
-      return liquid.renderSync(nodes, row);
+      return { text: repair(liquid.renderSync(nodes, row)), missing: row.missing };
     };
   }
-  // Text and outputs alone, which is most templates, need none of the renderer's generators.
-  const parts = nodes.map((node) =>
-    node instanceof Output ? node.value : TypeGuards.isHTMLToken(node.token) ? node.token.getContent() : '',
-  );
-  return (row) => {
+  // Text and outputs alone, which is most templates, need none of the renderer's generators, and often no context.
+  const parts = nodes.map((node) => {
+    if (node instanceof Output) return { value: node.value, column: plainColumn(node) };
+    return TypeGuards.isHTMLToken(node.token) ? node.token.getContent() : '';
+  });
+  return (fields) => {
+    let row: Row | undefined;
     let text = '';
-    for (const part of parts) text += typeof part === 'string' ? part : print(part, row);
-    return text;
+    for (const part of parts) {
+      if (typeof part === 'string') {
+        text += part;
+        continue;
+      }
+      const cell = part.column === undefined ? undefined : cellOf(fields, part.column);
+      if (typeof cell === 'string') text += cell;
+      else {
+        row ??= new Row(fields);
+        text += print(part.value, row);
+      }
+    }
+    return { text: repair(text), missing: row?.missing };
   };
 }
 
@@ -192,11 +222,11 @@ export interface LiquidText {
   /** The root fields that it reads. */
   columns: string[];
   /** Throws if the row cannot be rendered for any reason but a missing value. */
-  render(fields: Fields): { text: string; missing: string | undefined };
+  render(fields: Fields): Rendered;
 }
 
-/** What a filter makes of an object inside a list, and half of an emoji that an export has cut. */
-const damage = /\[object object\]|\p{Surrogate}/iu;
+/** What a filter makes of an object inside a list, and what may be half of an emoji that an export has cut. */
+const damage = /\[object object\]|[\ud800-\udfff]/i;
 
 function repair(text: string): string {
   if (text.length > maxMessageChars) throw new Error(`it is longer than ${maxMessageChars} characters`);
@@ -209,14 +239,7 @@ export function compileLiquid(source: string, path: string): LiquidText {
   try {
     const nodes = liquid.parse(source);
     guard(nodes);
-    const run = rendererOf(nodes);
-    return {
-      columns: liquid.globalVariablesSync(nodes, { partials: false }),
-      render(fields) {
-        const row = new Row(fields);
-        return { text: repair(run(row)), missing: row.missing };
-      },
-    };
+    return { columns: liquid.globalVariablesSync(nodes, { partials: false }), render: rendererOf(nodes) };
   } catch (error) {
     const advice = 'To send {{ or {% as text, put it between {% raw %} and {% endraw %}';
     return refuse(path, `is not a valid Liquid template: ${printable(messageOf(error))}. ${advice}`);

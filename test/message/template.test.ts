@@ -132,6 +132,36 @@ describe('Liquid', () => {
     });
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
+
+  test('an output renders the same with or without a tag in its text', async () => {
+    const outputs = [
+      'a',
+      'size',
+      'First Name',
+      '["a"]',
+      'a.b',
+      'a | default: size',
+      'a | default: "x" | upcase',
+      '"a"',
+    ];
+    const cell = fc.oneof(fc.string(), fc.constantFrom(' ', '😀\ud83d', null, false, 0, { b: 'c' }));
+    const row = fc.record({ a: cell, size: cell, 'First Name': cell }, { requiredKeys: [] });
+    const outcome = (template, fields) => {
+      try {
+        return [template.missing(fields), template.render(fields)];
+      } catch {
+        return [template.missing(fields), 'refused'];
+      }
+    };
+    for (const output of outputs) {
+      const [bare, tagged] = [await withBody(`<{{ ${output} }}>`), await withBody(`<{{ ${output} }}>{% echo "" %}`)];
+      const property = fc.property(
+        row,
+        (fields) => void expect(outcome(bare, fields)).toEqual(outcome(tagged, fields)),
+      );
+      fc.assert(property, { seed: 1 });
+    }
+  });
 });
 
 describe('locales', () => {
