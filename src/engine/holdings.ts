@@ -11,7 +11,7 @@ import type { Timing } from './options.js';
 /** Assumed free before the first connection is up, so that a small send needs no second commit. */
 const coldStreams = 100;
 /** Single sends that one flow takes as they come. The rest wait in the store, where any worker can claim them. */
-const mostHeldSingles = 5000;
+const mostHeldSingles = 10_000;
 const overdueRowsPerClaim = 5000;
 
 export class Holdings {
