@@ -1,6 +1,7 @@
 // How many recipients a second one PostgreSQL can serve: the store's real claim and commit and the engine's real
 // renewal, for 50 worker identities, with FCM's answers made up on the spot. PostgreSQL syncs every commit to disk.
-// Usage: node bench/checks/store-throughput.js [seconds = 600] [target a second = 500000] [rows a commit = 2000]
+// 4,500 rows a commit is what a worker at 30,000 a second gathers between commits. Ten minutes need 20 GB of disk.
+// Usage: node bench/checks/store-throughput.js [seconds = 600] [target a second = 500000] [rows a commit = 4500]
 import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { systemClock } from '../../dist/clock.js';
@@ -18,7 +19,7 @@ import { blockSize, queueOf } from '../../dist/store/rows.js';
 import { openScope, withLaunchLock } from '../../dist/store/scope.js';
 import { query, startPostgres } from '../postgres.js';
 
-const [seconds = 600, target = 500_000, rowsPerCommit = 2000] = process.argv.slice(2).map(Number);
+const [seconds = 600, target = 500_000, rowsPerCommit = 4500] = process.argv.slice(2).map(Number);
 if (![seconds, target, rowsPerCommit].every((value) => value > 0))
   throw new Error('Each argument is a positive number');
 
