@@ -1,7 +1,7 @@
 import { invalid } from '../errors.js';
 import { type Recipient, targetKinds } from '../message/recipient.js';
 import { type ColumnKind, kindNamed, listNames, plain } from './names.js';
-import { knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';
+import { isMarkedToken, knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';
 import { quote } from './text.js';
 import type { Origin } from './types.js';
 
@@ -67,8 +67,7 @@ function tokenCandidates(columns: Candidate[]): Candidate[] {
   const named = open.filter(({ certain }) => certain);
   const holdsOtherThings = ({ values }: Candidate) => values.some(isFilled) && values.every(knownAs);
   const viable = named.filter((column) => !holdsOtherThings(column));
-  // Every token that FCM has issued so far holds this mark. It is evidence for a column, never against a value.
-  const marked = open.filter(({ values }) => values.some((value) => value.includes('APA91b') && !knownAs(value)));
+  const marked = open.filter(({ values }) => values.some(isMarkedToken));
   if (marked.length > 0) {
     return open.filter((column) => marked.includes(column) || (column.kind === 'token' && viable.includes(column)));
   }

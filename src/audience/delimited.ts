@@ -7,6 +7,9 @@ import { countNewlines } from './text.js';
 import type { Numbered } from './types.js';
 
 const delimiters = [',', '\t', ';', '|'];
+const quoteAdvice = 'Export it as CSV, in which a quote inside a cell is written "".';
+/** Databases write TSV with no quoting, so a cell such as `"Bob" Smith` can only mean itself. */
+const unquotedTsvCell = /(?<=^|\t)"[^"\t\n]+" *[^"\s][^\t\n]*/gm;
 
 interface Parsed {
   data: string[][];
@@ -28,14 +31,20 @@ export async function* delimitedRows(
   let line = 1;
   let pending = '';
   const unclosed = (at: number) =>
-    invalid(`${name}, line ${at}: a quote is not closed, or text follows it. Write a quote inside a cell as "".`);
+    invalid(`${name}, line ${at}: a quote is not closed, or text follows it. ${quoteAdvice}`);
+  const swallowed = (at: number) =>
+    invalid(`${name}, line ${at}: a quote opens here and takes in the tokens of several lines. ${quoteAdvice}`);
 
   function take(lines: string): Numbered<string[]> {
     const { data: rows, errors, rest } = parse(lines);
     const mayBeMultiline = lines.includes('"');
     const numbers = rows.map((cells) => {
       const first = line++;
-      if (mayBeMultiline) for (const cell of cells) line += countNewlines(cell);
+      for (const cell of mayBeMultiline ? cells : []) {
+        const newlines = countNewlines(cell);
+        if (newlines > 0 && cell.split(/[\n,\t;|]/).some((part) => looksLikeToken(part.trim()))) throw swallowed(first);
+        line += newlines;
+      }
       return first;
     });
     if (errors[0]) throw unclosed(numbers[errors[0].row ?? 0] ?? line);
@@ -82,7 +91,9 @@ function parserFor(papa: typeof Papa, delimiter: string): Parse {
   const paddedQuote = new RegExp(`[\\n${escaped}] +"|^ +"`);
   // Matching whole quoted cells leaves the spaces inside them alone.
   const quotedCell = new RegExp(`(^|${escaped}) *("[^"]*(?:""[^"]*)*"?)`, 'gm');
-  return (raw) => {
+  const quoted = (cell: string) => `"${cell.replaceAll('"', '""')}"`;
+  return (given) => {
+    const raw = delimiter === '\t' && given.includes('"') ? given.replace(unquotedTsvCell, quoted) : given;
     const text = raw.includes('"') && paddedQuote.test(raw) ? raw.replace(quotedCell, '$1$2') : raw;
     const parsed: Parsed = parser.parse(text, 0, true);
     return { ...parsed, rest: text.slice(parsed.meta.cursor) };

@@ -15,9 +15,11 @@ export function isRecord(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
 }
 
-/** Only the spellings that databases and spreadsheets write: Null and None are also names. */
+/** Only the spellings that databases, spreadsheets and programs write: Null, None and Nan are also names. */
+const nullWords = new Set<unknown>(['', '\\N', 'NULL', 'null', '#N/A', 'undefined', 'NaN']);
+
 export function isNull(value: unknown): boolean {
-  return value == null || value === '' || value === '\\N' || value === 'NULL' || value === 'null' || value === '#N/A';
+  return value == null || (typeof value === 'string' ? value.length < 10 && nullWords.has(value) : Number.isNaN(value));
 }
 
 /** The fields that the options ask for by name or role. */

@@ -12,7 +12,7 @@ import type { Audience, AudienceSource, Numbered, Origin, ReadOptions } from './
 const headChars = 65_536;
 const rowsPerPull = 1000;
 /** Also true of a blank file, which then has no records. */
-const startsAsJson = /^\s*(?:(?:#|\/\/|```)[^\n]*\n\s*){0,50}(?:[[{]|$)/;
+const startsAsJson = /^\s*(?:$|(?:(?:#|\/\/|```)[^\n]*\n\s*){0,50}[[{])/;
 
 /** Nothing is opened or read until the batches are pulled, and they can be pulled once. */
 export function readAudience(source: AudienceSource, options: ReadOptions = {}): Audience {

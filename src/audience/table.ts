@@ -2,6 +2,7 @@ import { invalid } from '../errors.js';
 import type { Fields, Recipient } from '../message/recipient.js';
 import { peek } from './bytes.js';
 import {
+  ambiguous,
   chosenColumn,
   findTargetColumns,
   hasKindColumn,
@@ -16,7 +17,7 @@ import { filledCells, findHeader, firstShard, headerOrder } from './header.js';
 import { count, maxBlankRows, maxColumns } from './limits.js';
 import { plain, usualNames } from './names.js';
 import { idOf, recordRecipients } from './records.js';
-import { looksLikeFid, recipientOf, unguard } from './targets.js';
+import { isMarkedToken, looksLikeFid, recipientOf, unguard } from './targets.js';
 import { detach } from './text.js';
 import type { Numbered, Origin, ReadOptions } from './types.js';
 
@@ -194,8 +195,20 @@ function rowReader({ names, headerRow, targets }: Layout, origin: Origin, option
   const single = targets.length === 1 ? targets[0] : undefined;
   const isResults = targets.some(hasKindColumn);
   const readKind = reader(isResults ? ['kind'] : []);
+  // An export that is sorted by platform shows its second column of tokens only after the sample.
+  const others =
+    options.column === undefined
+      ? names
+          .map(chosenColumn)
+          .filter(
+            ({ index, kind }) =>
+              (kind === 'token' || kind === 'device') && !targets.some((target) => target.index === index),
+          )
+      : [];
 
   return (cells: string[], row: number): Recipient => {
+    for (const other of others)
+      if (isMarkedToken(cells[other.index] ?? '')) throw ambiguous(`${origin.name}, row ${row}`, [...targets, other]);
     const recipient = single
       ? recipientOf(
           cells[single.index] ?? '',

@@ -24,6 +24,9 @@ export function looksLikeToken(value: string): boolean {
   return (value.length >= 100 || value.includes('APA91b')) && tokenAlphabet.test(value);
 }
 
+/** Every token that FCM has issued so far holds this mark. It is evidence for a column, never against a value. */
+export const isMarkedToken = (value: string): boolean => value.includes('APA91b') && !knownAs(value.trim());
+
 /** Generated IDs mix cases, which sets them apart from made-up tokens that happen to have 22 characters. */
 export function looksLikeFid(value: string): boolean {
   return fidShape.test(value) && /[A-Z]/.test(value);

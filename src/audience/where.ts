@@ -1,6 +1,7 @@
 import { invalid } from '../errors.js';
+import { canonical, toNumber } from '../message/cells.js';
 import type { Fields } from '../message/recipient.js';
-import { fieldAt, isNull } from './fields.js';
+import { fieldAt, isNull, structureOf } from './fields.js';
 import { quote } from './text.js';
 
 export interface Where {
@@ -21,7 +22,7 @@ export function compileWhere(expressions: string[]): Where {
   const filters = expressions.map(compile);
   return {
     columns: [...new Set(filters.map(({ column }) => column))],
-    test: (fields) => filters.every(({ column, holds }) => holds(textsOf(fieldAt(fields, column)))),
+    test: (fields) => filters.every(({ column, holds }) => holds(textsOf(structureOf(fieldAt(fields, column))))),
   };
 }
 
@@ -57,17 +58,6 @@ function compile(expression: string): { column: string; holds(values: string[]):
   const matches = (values: string[]) =>
     values.length === 0 ? wanted.has('') : values.some((value) => wanted.has(canonical(value)));
   return { column, holds: (values) => matches(values) !== (operator === '!=') };
-}
-
-/** Spreadsheets turn `true` into `TRUE`, PostgreSQL into `t`, and data frames turn `1` into `1.0`. */
-function canonical(value: string): string {
-  const text = value.trim().toLowerCase();
-  if (text === 't' || text === 'f') return text === 't' ? 'true' : 'false';
-  return text.replace(/^(-?\d+)\.0+$/, '$1');
-}
-
-function toNumber(text: string): number {
-  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
 }
 
 /** A time with no zone is UTC, so that a filter picks the same rows on every machine. */

@@ -56,6 +56,7 @@ describe('filters', () => {
     seen: '2024-03-01 10:00:00+02',
     app: '1.10.0',
     city: 'A, B',
+    lists: '{muted,news}',
     tags: { of: ['a', 'b'] },
   };
 
@@ -71,6 +72,8 @@ describe('filters', () => {
     ['app>1.9.0', true],
     ['city="A, B"', true],
     ['tags.of=b', true],
+    ['lists=news', true],
+    ['lists!=muted', false],
     ['absent=', true],
     ['absent!=x', true],
     ['absent<5', false],

@@ -19,6 +19,8 @@ describe('finding the targets', () => {
     ['a title that is a usual name', `Tokens\nuser,address\nu1,${A}\nu2,${B}\n`],
     ['a stated delimiter', `sep=~\nid~token\n1~${A}\n2~${B}\n`],
     ['tabs and no header', `1\t${A}\ta,b,c\n2\t${B}\td,e,f\n`],
+    ['tabs and quotes that are only text', `1\t"Bob" Smith\t${A}\n2\tiPad 11"\t${B}\n`],
+    ['ids that look like comments', `#1,${A}\n#2,${B}\n`],
     ['an unusual name', `id,identifier\n${apns},${A}\n${apns},${B}\n`],
     ['a usual name that holds APNs tokens', `device_token,other\n${apns},${A}\n${apns},${B}\n`],
     ['spaces before quotes', `name, token\n "a, b", "${A}"\n"c", "${B}"\n`],
@@ -61,6 +63,17 @@ describe('finding the targets', () => {
     await expect(read(workbook({ May: sheet, June: sheet }))).rejects.toThrow(/"May", "June"/);
   });
 
+  test('a second column of tokens is ambiguous, however late it begins', async () => {
+    const content = `android,ios\n${`${A},\n`.repeat(1200)},${B}\n`;
+    await expect(read(content)).rejects.toThrow(/row 1202.*"android", "ios".*--column/);
+    expect(await targets(content, { column: 'ios' })).toContain(B);
+  });
+
+  test('two stray quotes do not swallow the rows between them', async () => {
+    await expect(read(`1\t"Bob\t${A}\n2\tAda\t${B}\n3\tiPad 11"\t${C}\n`)).rejects.toThrow(/line 1: a quote opens/);
+    expect(await targets(`note,token\n"two\nlines",${A}\n`)).toEqual([A]);
+  });
+
   test('what is known not to be a target is skipped with its reason', async () => {
     const junk = {
       empty: '',
@@ -72,7 +85,7 @@ describe('finding the targets', () => {
       url: 'https://example.com/push/1',
       'phone-number': '+44 7700 900123',
       'too-long': 'x'.repeat(3000),
-      'not-a-token': `"${A}\n${B}"`,
+      'not-a-token': `"${A} ${B}"`,
     };
     const rows = await read(
       `id,token\n${Object.values(junk)
