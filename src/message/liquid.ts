@@ -1,10 +1,10 @@
 import {
   AssignTag,
   Context,
-  defaultOperators,
   EchoTag,
   evalToken,
   type Filter,
+  IfTag,
   Liquid,
   Output,
   Tag,
@@ -13,23 +13,17 @@ import {
   TypeGuards,
   toValue,
   toValueSync,
+  UnlessTag,
   Value,
 } from 'liquidjs';
 import { messageOf } from '../errors.js';
+import { asCondition, operators } from './operators.js';
 import type { Fields } from './recipient.js';
 import { isObject, kindOf, maxMessageChars, printable, refuse } from './rules.js';
 
 /** Work is counted and not timed, so that a row renders the same on a busy machine. */
 const maxSteps = 10_000;
 const maxAllocatedChars = 1_000_000;
-
-const liquidEquals = defaultOperators['=='] as (left: unknown, right: unknown) => unknown;
-const strictlyEqual = (left: unknown, right: unknown) => toValueSync(liquidEquals(left, right)) === true;
-const asCell = (value: unknown) => (typeof value === 'object' && value !== null ? value : String(value ?? ''));
-
-/** A CSV has only text, so `count == 1` holds for "1", and `name == ""` for a name that is absent. */
-const equal = (left: unknown, right: unknown) =>
-  strictlyEqual(left, right) || strictlyEqual(asCell(left), asCell(right));
 
 const liquid = new Liquid({
   templates: {},
@@ -38,7 +32,7 @@ const liquid = new Liquid({
   memoryLimit: maxAllocatedChars,
   locale: 'en-US',
   timezoneOffset: 0,
-  operators: { ...defaultOperators, '==': equal, '!=': (left: unknown, right: unknown) => !equal(left, right) },
+  operators,
 });
 // These read files, write HTML, or print a value without the checks below.
 for (const name of ['include', 'render', 'layout', 'block', 'tablerow', 'cycle']) delete liquid.tags[name];
@@ -102,6 +96,8 @@ function evaluate({ initial, filters }: Value, row: Row): unknown {
     if (filter.name !== 'default') {
       if (isNil(result)) continue;
       if (isObject(result) && !objectFilters.has(filter.name)) throw new Error(`${filter.name} was given an object`);
+      // Liquid would read a time in milliseconds as seconds, and print a year such as 59133.
+      if (filter.name.startsWith('date') && /^\d{12,13}$/.test(String(result))) result = new Date(Number(result));
       lack = lackingArgument(filter, row);
       if (lack) {
         result = undefined;
@@ -156,6 +152,12 @@ function guard(nodes: Template[]): void {
     if (node instanceof Output) joinSpacedName(node);
     if ([...(node.arguments?.() ?? [])].some(hasStrayWord)) {
       throw new Error(`${node.token.getText()} has a stray word; write a name with spaces as ["First Name"]`);
+    }
+    if (node instanceof IfTag || node instanceof UnlessTag) {
+      for (const { value } of node.branches) {
+        const usual = value.value.bind(value);
+        value.value = (...given) => asCondition(toValueSync(usual(...given)));
+      }
     }
     if (node instanceof Output || node instanceof EchoTag || node instanceof AssignTag) {
       const [value] = node.arguments();

@@ -31,6 +31,12 @@ describe('Liquid', () => {
     ['{% if vip == true %}yes{% else %}no{% endif %}', { vip: 'false' }, 'no'],
     ['{% if ["First Name"] %}yes{% endif %}', { 'First Name': 'A' }, 'yes'],
     ['{{ at | date: "%H:%M" }}', { at: '2030-01-01T09:30:00Z' }, '09:30'],
+    ['{% if a == true and b == true and n == 1 %}yes{% endif %}', { a: 'TRUE', b: 't', n: '1.0' }, 'yes'],
+    ['{% if a %}a{% elsif b or a %}b{% elsif c %}c{% endif %}', { a: 'FALSE', b: 'false', c: 'f' }, 'c'],
+    ['{% unless a %}a{% endunless %}{% if not a %}b{% endif %}', { a: 'false' }, 'ab'],
+    ['{% if a >= b %}more{% endif %}{% if b > a %}less{% endif %}', { a: '10', b: '9' }, 'more'],
+    ['{% if a < b %}before{% endif %}', { a: '2030-01-09', b: '2030-01-10' }, 'before'],
+    ['{{ s | date: "%F" }} {{ ms | date: "%F" }}', { s: '1803891600', ms: '1803891600000' }, '2027-03-01 2027-03-01'],
     ['{{ user | json }}', { user: { a: 1 } }, '{"a":1}'],
   ])('renders %s', async (body, fields, expected) => {
     const template = await withBody(body);
