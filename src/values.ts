@@ -100,3 +100,9 @@ export function blackouts(value: unknown): Blackout[] {
     return { name, fromMs, toMs, share: optional('share', item?.share, numberIn(0, 1)) ?? 0 };
   });
 }
+
+/** A replacer for `JSON.stringify`, with which the order of an object's keys makes no difference. */
+export function sortKeys(_key: string, value: unknown): unknown {
+  if (!value || typeof value !== 'object' || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

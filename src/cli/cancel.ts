@@ -19,6 +19,7 @@ export function register(program: Command): void {
           ...statusLines(status),
           ...(status.state === 'finished' ? ['It had already finished.'] : []),
           `List who got it with: ${commandLine(command, 'results', status.id, '--outcome', 'accepted')}`,
+          ...(status.maybeSent > 0 ? ['Rows of any outcome that are marked maybeSent may have got it too.'] : []),
         );
       }),
     );

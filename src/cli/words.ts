@@ -42,7 +42,8 @@ export function planFacts(plan: CampaignPlan): Fact[] {
   if (plan.sample) facts.push(['Message', shortened(JSON.stringify(plan.sample), 200)]);
   if (largest) facts.push(['Payload', `at most ${formatCount(largest.bytes)} bytes (${largest.at})`]);
   if (zones) {
-    const rest = zones.unknownRows > 0 ? `; ${counted(zones.unknownRows, 'row')} follow ${zones.defaultZone}` : '';
+    const rest =
+      zones.unknownRows > 0 ? `; ${zones.defaultZone} for ${counted(zones.unknownRows, 'row')} with no known zone` : '';
     facts.push(['Zones', `${zones.count}${rest}`]);
   }
   if (endMs - startMs >= 1000)

@@ -19,8 +19,10 @@ export interface AudienceSummary {
   /** The first few of each reason, as `file:row`. */
   skippedAt: Record<string, string[]>;
   cohorts: CohortSummary[];
-  /** The same for the same recipients and values, in any order. */
+  /** The same for the same recipients, in any order. */
   fingerprint: string;
+  /** For each column, a checksum of who has which value in it. */
+  valueSums: Record<string, number>;
   /** For a saved audience: each column, and how many rows have a value in it. */
   filled?: Record<string, number>;
 }

@@ -24,6 +24,9 @@ export interface CampaignSpec {
   /** When its rows were last checked against the dead tokens. */
   screenedAtMs: number;
   files: string[];
+  /** The `--at` and other options that it was given, to which a second command is held. */
+  at?: number;
+  terms?: Record<string, string>;
 }
 
 export interface CampaignHeader {
@@ -105,6 +108,16 @@ export async function readSpec(scope: Scope, campaign: number): Promise<Campaign
     .where('id', '=', campaign)
     .executeTakeFirstOrThrow();
   return JSON.parse(spec);
+}
+
+/** When the first of its unfinished rows was or will be due. */
+export async function firstDueAtMs(sql: Sql, campaign: number): Promise<number> {
+  const { dueAtMs } = await sql
+    .selectFrom('chunks')
+    .select(({ fn }) => fn.min<number | null>('due_at').as('dueAtMs'))
+    .where('campaign', '=', campaign)
+    .executeTakeFirstOrThrow();
+  return dueAtMs ?? 0;
 }
 
 export interface NewCampaign {

@@ -50,6 +50,7 @@ describe.concurrent('a campaign under way', patient, () => {
     const age = (minutes) => {
       const store = new Sqlite(join(cwd, 'store.db'));
       store.prepare('update progress set active_at = active_at - ?').run(minutes * 60_000);
+      store.prepare('update chunks set due_at = due_at - ?').run(minutes * 60_000);
       store.close();
     };
     const sending = start(`${send} --rate 1`);

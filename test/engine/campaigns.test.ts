@@ -75,7 +75,25 @@ describe.concurrent('controls', () => {
     const id = await launch(['tok-a'], { at });
     context.expect(await launch(['tok-a'], { at })).toBe(id);
     await context.expect(launch(['tok-a'], { at: new Date(+at + 1000) })).rejects.toThrow(/sooner than --at/);
-    await context.expect(launch(['tok-a'], { atMostOnce: true })).rejects.toThrow(/not started with --at-most-once/);
+    await context.expect(launch(['tok-a'])).rejects.toThrow(/not due before/);
+    for (const [option, flag] of [
+      [{ atMostOnce: true }, '--at-most-once'],
+      [{ nightHours: '22:00-08:00', defaultZone: 'UTC' }, '--night-hours'],
+      [{ expires: '1h' }, '--expires'],
+      [{ priority: 'urgent' }, '--priority'],
+    ])
+      await context.expect(launch(['tok-a'], { at, ...option })).rejects.toThrow(flag);
+    context.expect(await launch(['tok-a'], { at, priority: 'bulk', rate: 5 })).toBe(id);
+  });
+
+  test('a cancelled campaign whose rows may have gone out is not started again at once', async (context) => {
+    const emulator = await emulatorFor(context, { faults: [{ answer: 'internal' }] });
+    const { launch, service } = await serviceFor(context, emulator);
+    const id = await launch(['tok-a']);
+    await until(() => emulator.ledger.requests === 1);
+    await service.cancel(id);
+    await service.wait(id);
+    await context.expect(launch(['tok-a'])).rejects.toThrow(/--again/);
   });
 
   test('pausing everything holds single sends too', async (context) => {
@@ -98,6 +116,8 @@ describe.concurrent('single sends', () => {
     const { send } = await serviceFor(context, emulator);
     const once = () => send({ token: 'one', ...hello }, { key: 'k' });
     const [first, second] = await Promise.all([once(), once()]);
+    const reordered = { notification: { body: hello.notification.body, title: hello.notification.title } };
+    expect(await send({ token: 'one', ...reordered }, { key: 'k' })).toEqual(first);
     expect([second, await once()]).toEqual([first, first]);
     await expect(send({ token: 'two' }, { key: 'k' })).rejects.toMatchObject({ code: 'conflict' });
     expect(emulator.ledger.requests).toBe(1);
@@ -186,6 +206,53 @@ describe.concurrent('audiences', () => {
     const kept = [];
     for await (const page of service.results(second.id)) kept.push(...page);
     expect(kept).toEqual(second.results);
+  });
+
+  test('a saved audience gives the same recipients and text as its file', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context, { ledger: 'full' });
+    const { run, service } = await serviceFor(context, emulator);
+    const rows = ['a red', 'a blue', 'b blue', 'b blue', 'dead-c red'].map((row) => {
+      const [token, team] = row.split(' ');
+      return { token, team };
+    });
+    await service.addAudience('all', { rows });
+    const message = { notification: { title: '{{ token }} {{ team }}' } };
+    expect(await run({ saved: 'all' }, { message, where: ['team=blue'] })).toMatchObject({
+      skippedBy: { filtered: 2, duplicate: 1 },
+    });
+    expect(titles(emulator)).toEqual({ a: 'a blue', b: 'b blue' });
+    await run({ saved: 'all' }, { message });
+    expect(titles(emulator)).toMatchObject({ a: 'a red' });
+    expect(await service.plan({ message: hello, to: { saved: 'all' } })).toMatchObject({ sendable: 2 });
+    await expect(run({ saved: 'all' }, { idColumn: 'team' })).rejects.toThrow(/--id-column/);
+  });
+
+  test('a campaign is the same one while the values that it uses are, however its audience was refreshed', async (context) => {
+    const { launch, service } = await serviceFor(context, await emulatorFor(context), {}, { start: false });
+    const rowsOf = (names, seen) => [...names].map((name, index) => ({ token: `tok-${index}`, name, seen }));
+    const saved = async (rows) => {
+      await service.addAudience('all', { rows });
+      return launch({ saved: 'all' }, { message: greeting });
+    };
+    const id = await launch(rowsOf('AB', 1), { message: greeting });
+    context.expect([await saved(rowsOf('AB', 1)), await saved(rowsOf('AB', 2))]).toEqual([id, id]);
+    context.expect(await saved(rowsOf('BA', 2))).not.toBe(id);
+  });
+
+  test('an exclusion is matched, refused or warned of, and never passed over', async (context) => {
+    const { service } = await serviceFor(context, await emulatorFor(context), {}, { start: false });
+    const [a, b, c] = makeTokens(3).map((token) => `cA${token.slice(2)}`);
+    const file = join(tempFolder(context), 'out.csv');
+    const plan = (...lines) => {
+      writeFileSync(file, ['target', ...lines].join('\n'));
+      return service.plan({ message: hello, to: { rows: [a, b.slice(0, 22), c] }, exclude: [file] });
+    };
+    context.expect(await plan(a.slice(0, 22), b, 'c@example.com')).toMatchObject({
+      sendable: 1,
+      warnings: [context.expect.stringMatching(/exclude nobody: 1, first at .*out.csv:4/)],
+    });
+    await context.expect(plan(a, `"${b},${c}"`)).rejects.toThrow(/out.csv:3 is not one token/);
   });
 
   test('resending leaves out rows that may have been sent, unless asked', async (context) => {

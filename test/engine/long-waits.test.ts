@@ -120,6 +120,21 @@ describe('the same campaign, given again', () => {
     expect(await (await after(context, 'pause', minutes(65), { expires: '1h' }))()).toMatchObject({ resumed: false });
   });
 
+  test('ends as expired when its deadline has only just passed', async (context) => {
+    expect(await (await after(context, 'pause', minutes(5), { expires: '1m' }))()).toMatchObject({ resumed: true });
+  });
+
+  test('resumes after hours of waiting for its next zone', async (context) => {
+    const { world } = worldFor(context, { timing: { renewMs: 10_000, leaseMs: 100_000 } });
+    const service = await world.open();
+    await service.start();
+    const rows = ['UTC', '-05:00'].map((zone, index) => ({ token: tokens[index], zone }));
+    const request = { atLocal: new Date(world.clock.now()).toISOString().slice(11, 16) };
+    await launch(service, rows, request);
+    await world.clock.advance(minutes(120));
+    expect(await launch(service, rows, request)).toMatchObject({ resumed: true, status: { accepted: 1, pending: 1 } });
+  });
+
   test.for(['finished', 'cancel'])('is refused for 10 minutes after it ended (%s)', async (state, context) => {
     const again = await after(context, state, minutes(9));
     await expect(again()).rejects.toThrow(/--again/);

@@ -86,6 +86,8 @@ export function draftOperations(context: Context) {
         night: order.nightHours && { ...order.nightHours, zone: defaultZone ?? 'UTC' },
         screenedAtMs,
         files: summary.files,
+        at: order.at,
+        terms: order.terms,
       },
     });
     return name;

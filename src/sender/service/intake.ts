@@ -16,9 +16,10 @@ import { knownDead } from '../../store/dead.js';
 import { readBlocks } from '../../store/results.js';
 import { blockSize, intoBlocks, isFanout, type Row } from '../../store/rows.js';
 import { type Context, checkStoreSize, closedError } from './context.js';
+import { Exclusions } from './exclusions.js';
 import type { Order } from './request.js';
-import { type Preview, Sieve } from './sieve.js';
-import { openSource, readExclusions } from './sources.js';
+import { mostCountedColumns, type Preview, Sieve } from './sieve.js';
+import { openSource, sameAsTarget } from './sources.js';
 
 export interface Intake {
   /** Absent when the rows were only counted. */
@@ -45,10 +46,11 @@ export async function takeCampaignAudience(
   keep: boolean,
   reading?: string,
 ): Promise<Intake> {
-  const borrowed = await borrow(context, order);
+  // A plan is in no hurry, and only reading the rows shows which have died since they were saved.
+  const borrowed = keep && (await borrow(context, order));
   if (borrowed) return borrowed;
-  const excluded = await readExclusions(order.exclude);
   const warnings: string[] = [];
+  const excluded = order.exclude?.length ? await Exclusions.read(order.exclude, warnings) : undefined;
   const source = await openSource(context.scope, order, warnings);
   const sieve = new Sieve(source.files, order, excluded);
   const intake = await takeAudience(context, source, sieve, { keep, forSaving: false, reading });
@@ -76,6 +78,7 @@ export async function takeAudience(
     skippedAt: {},
     cohorts: [],
     fingerprint: '',
+    valueSums: {},
   };
   const filled = new Map<string, number>();
   const cohortNumbers = new Map<string, number>();
@@ -141,18 +144,16 @@ export async function takeAudience(
     if (audience !== undefined) await dropAudience(scope, audience).catch(() => {});
     throw error;
   }
-  summary.fingerprint = sieve.finish();
+  Object.assign(summary, sieve.finish());
   if (forSaving) summary.filled = Object.fromEntries(filled);
   return { audience, borrowed: false, summary, preview: sieve.preview, screenedAtMs, warnings: [] };
 }
 
-const mostCountedColumns = 1000;
-
-function countFilled({ fields, target }: Row, filled: Map<string, number>): void {
+function countFilled({ fields, target, skip }: Row, filled: Map<string, number>): void {
   for (const name in fields) {
-    // The target is stored once already.
-    if (fields[name] === target) fields[name] = undefined;
-    else if (filled.has(name) || filled.size < mostCountedColumns) filled.set(name, (filled.get(name) ?? 0) + 1);
+    if (fields[name] === target) fields[name] = sameAsTarget;
+    else if (!skip && (filled.has(name) || filled.size < mostCountedColumns))
+      filled.set(name, (filled.get(name) ?? 0) + 1);
   }
 }
 
@@ -181,11 +182,10 @@ async function borrow({ scope }: Context, order: Order): Promise<Intake | undefi
     return undefined;
   const sample = template.render(first.fields);
   const largest = { bytes: payloadBytes(sample), at: `${summary.files[first.file]}:${first.row}` };
-  const fingerprint = template.personalised ? `${summary.fingerprint} ${id}` : summary.fingerprint;
   return {
     audience: id,
     borrowed: true,
-    summary: { ...summary, fingerprint },
+    summary,
     preview: { sample, largest, missing: {} },
     screenedAtMs: 0,
     warnings: [],

@@ -91,20 +91,30 @@ export type Order = { [Key in keyof typeof readers]?: ReturnType<(typeof readers
   where?: Where;
   template: Template | undefined;
   to: AudienceInput | undefined;
+  /** The options given that say when and how it goes, by flag. */
+  terms: Record<string, string>;
   /** Loaded only for a campaign that goes by local time. */
   zones: typeof import('../../policy/local-time.js') | undefined;
 };
+
+const flagOf = (key: string) => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+const termKeys = [
+  'priority',
+  'priorityColumn',
+  'spread',
+  'atLocal',
+  'nightHours',
+  'defaultZone',
+  'zoneColumn',
+  'expires',
+] as const;
 
 export async function checkRequest({ message, to, ...options }: CampaignRequest): Promise<Order> {
   checkKeys('an option of a campaign', options, Object.keys(readers));
   const read: Partial<Order> = Object.fromEntries(
     Object.entries(readers).map(([key, reader]) => [
       key,
-      optional<unknown>(
-        key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`),
-        options[key as keyof CampaignOptions],
-        reader,
-      ),
+      optional<unknown>(flagOf(key), options[key as keyof CampaignOptions], reader),
     ]),
   );
   const template = message === undefined ? undefined : await loadTemplate(message);
@@ -117,6 +127,11 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
   if (read.rate !== undefined && read.spread !== undefined) throw invalid('Give a rate or a spread, not both');
   if (read.id !== undefined && read.again)
     throw invalid('A campaign with an id is sent once. To send it again, give a new id');
+
+  if (to && ('saved' in to || 'campaign' in to) && (read.column ?? read.idColumn) !== undefined)
+    throw invalid(
+      '--column and --id-column are for reading files. These rows keep the ones that they were stored with',
+    );
 
   const zones = read.atLocal !== undefined || read.nightHours ? await import('../../policy/local-time.js') : undefined;
   if (!zones && (read.zoneColumn ?? read.defaultZone))
@@ -132,6 +147,9 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
     dryRun: read.dryRun === true || template?.validateOnly === true,
     template,
     to,
+    terms: Object.fromEntries(
+      termKeys.flatMap((key) => (read[key] === undefined ? [] : [[flagOf(key), JSON.stringify(read[key])]])),
+    ),
     zones,
   };
 }

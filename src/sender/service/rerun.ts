@@ -2,10 +2,12 @@
 import { hash } from 'node:crypto';
 import { invalid, PushpaceError } from '../../errors.js';
 import type { AudienceSummary } from '../../store/audiences.js';
-import { type CampaignRecord, listCampaigns, readSpec } from '../../store/campaigns.js';
+import { type CampaignRecord, firstDueAtMs, listCampaigns, readSpec } from '../../store/campaigns.js';
 import type { Sql } from '../../store/database.js';
 import type { Scope } from '../../store/scope.js';
+import { sortKeys } from '../../values.js';
 import type { Order } from './request.js';
+import { columnsOf } from './sieve.js';
 
 const resumableForMs = 60 * 60_000;
 const tooSoonMs = 10 * 60_000;
@@ -14,15 +16,17 @@ const mostLateMs = 15 * 60_000;
 
 const conflict = (message: string) => new PushpaceError('conflict', message);
 
-function sortKeys(_key: string, value: unknown): unknown {
-  if (!value || typeof value !== 'object' || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
-}
-
 /** The same for the same message to the same audience. Resending an earlier campaign's rows is not that campaign again. */
 export function fingerprintOf({ template, to }: Order, audience: AudienceSummary): string {
   const resent = to && 'campaign' in to ? to.campaign : undefined;
-  return hash('sha256', JSON.stringify([template?.source, audience.fingerprint, resent], sortKeys), 'base64url');
+  const values = columnsOf(template)
+    .sort()
+    .map((name) => audience.valueSums[name]);
+  return hash(
+    'sha256',
+    JSON.stringify([template?.source, audience.fingerprint, values, resent], sortKeys),
+    'base64url',
+  );
 }
 
 /** The campaign to carry on with, or `undefined` to start a new one. Throws when neither is safe. */
@@ -40,17 +44,19 @@ export async function findEarlier(
     throw conflict(`The campaign "${id}" exists with another message or audience. Give this one a new id`);
   }
   if (earlier) {
-    const { name, state, activeAtMs, header, counts } = earlier;
-    const begun = counts.total > counts.skipped + counts.pending + counts.cancelled;
+    const { name, state, activeAtMs, header, counts, maybeSent } = earlier;
+    const begun = maybeSent > 0 || counts.total > counts.skipped + counts.pending + counts.cancelled;
+    const recent = begun && nowMs - activeAtMs < tooSoonMs;
     if (state === 'finished' || state === 'cancelled') {
-      if (begun && nowMs - activeAtMs < tooSoonMs) {
+      if (recent) {
         const whom = state === 'finished' ? 'this audience' : 'part of this audience';
         throw conflict(
           `This message went to ${whom} within the last 10 minutes, as "${name}". To send it a second time, add --again`,
         );
       }
-    } else if (nowMs < header.deadlineMs) {
-      if (!begun || nowMs - activeAtMs < resumableForMs) return earlier;
+    } else if (recent || nowMs < header.deadlineMs) {
+      // Waiting for the next zone's morning is not being idle.
+      if (!begun || nowMs - Math.max(activeAtMs, await firstDueAtMs(sql, earlier.id)) < resumableForMs) return earlier;
       throw conflict(
         `The same campaign, "${name}", stopped over an hour ago with ${counts.pending} recipients pending. Finish it with "pushpace resume ${name}", or start afresh with --again`,
       );
@@ -62,15 +68,19 @@ export async function findEarlier(
 
 /** A resumed campaign keeps its own options, so it must not do what this command has asked to avoid. */
 export async function checkResumable(scope: Scope, earlier: CampaignRecord, order: Order): Promise<void> {
-  if (earlier.counts.pending === 0) return;
+  if (earlier.counts.pending === 0 || earlier.state === 'cancelled') return;
   const refuse = (difference: string) =>
     conflict(
       `The same campaign, "${earlier.name}", is unfinished and ${difference}. Finish it as it is with "pushpace resume ${earlier.name}", or cancel it first`,
     );
-  if ((order.at ?? 0) > Math.max(scope.db.now(), earlier.header.startsAtMs))
-    throw refuse('would go sooner than --at says');
-  if (order.atMostOnce && !(await readSpec(scope, earlier.id)).atMostOnce)
-    throw refuse('was not started with --at-most-once');
+  const { at = 0, terms = {}, atMostOnce } = await readSpec(scope, earlier.id);
+  const [nowMs, { startsAtMs, lane }] = [scope.db.now(), earlier.header];
+  if ((order.at ?? 0) > Math.max(nowMs, startsAtMs)) throw refuse('would go sooner than --at says');
+  if (at > Math.max(nowMs, order.at ?? 0)) throw refuse(`is not due before ${new Date(at).toISOString()}`);
+  if (order.atMostOnce && !atMostOnce) throw refuse('was not started with --at-most-once');
+  const kept: Record<string, string> = { ...terms, priority: String(lane) };
+  const changed = Object.keys(order.terms).find((flag) => order.terms[flag] !== kept[flag]);
+  if (changed) throw refuse(`was not started with this --${changed}`);
 }
 
 /** A changed audience makes a new campaign, which knows nothing of whom an interrupted one has reached. */

@@ -1,12 +1,14 @@
 // Decides, row by row, who is sent to, with which values, in which lane and zone.
-import { hash } from 'node:crypto';
+import { crc32 } from 'node:zlib';
 import { DigestSet } from '../../audience/index.js';
 import { invalid, messageOf } from '../../errors.js';
 import { payloadBytes } from '../../message/encode.js';
 import type { WireMessage } from '../../message/parse.js';
 import type { Fields } from '../../message/recipient.js';
-import { localeField } from '../../message/template.js';
+import { localeField, type Template } from '../../message/template.js';
+import type { AudienceSummary } from '../../store/audiences.js';
 import type { Row } from '../../store/rows.js';
+import type { Exclusions } from './exclusions.js';
 import { readLane } from './readers.js';
 import type { Order } from './request.js';
 import { identityOf } from './sources.js';
@@ -22,6 +24,14 @@ export interface Preview {
 /** Rendering costs several times what loading does, so past this many rows only those with the longest values are. */
 const rowsRenderedInFull = 20_000;
 
+export const mostCountedColumns = 1000;
+
+/** The values that a campaign keeps of each row. */
+export const columnsOf = (template: Template | undefined) => [
+  ...(template?.columns ?? []),
+  ...(template?.localised ? [localeField] : []),
+];
+
 export class Sieve {
   readonly preview: Preview = { missing: {} };
   readonly #seen = new DigestSet();
@@ -29,16 +39,15 @@ export class Sieve {
   readonly #longestByLocale = new Map<unknown, number>();
   /** The message's columns that no row has had a value for. */
   readonly unseen: Set<string>;
-  #valuesSum = 0;
+  readonly #valueSums = new Map<string, number>();
 
   /** With no order, rows keep all their values, as a saved audience's do. */
   constructor(
     private readonly files: readonly string[],
     private readonly order?: Order,
-    private readonly excluded?: DigestSet,
+    private readonly excluded?: Exclusions,
   ) {
-    const template = order?.template;
-    this.#kept = [...(template?.columns ?? []), ...(template?.localised ? [localeField] : [])];
+    this.#kept = columnsOf(order?.template);
     this.unseen = new Set(this.#kept);
   }
 
@@ -46,11 +55,11 @@ export class Sieve {
     return `${this.files[row.file]}:${row.row}`;
   }
 
-  /** Ends the sifting. Returns a fingerprint: the same for the same recipients with the same values, in any order. */
-  finish(): string {
+  /** Ends the sifting. */
+  finish(): Pick<AudienceSummary, 'fingerprint' | 'valueSums'> {
     this.#seen.release();
     this.excluded?.release();
-    return `${this.#seen.fingerprint()} ${this.#valuesSum}`;
+    return { fingerprint: this.#seen.fingerprint(), valueSums: Object.fromEntries(this.#valueSums) };
   }
 
   /** Sets `skip`, or else trims `fields` and sets `zone`. Returns the lane that the row asks for, if it does. */
@@ -58,17 +67,15 @@ export class Sieve {
     try {
       row.skip ??= this.#reasonToSkip(row);
       const { fields } = row;
-      if (row.skip) row.fields = row.message = undefined;
-      if (row.skip || !this.order) return undefined;
+      // A saved duplicate may be sent after all, when a filter drops the row that it repeats.
+      if (row.skip && (this.order || row.skip !== 'duplicate')) row.fields = row.message = undefined;
+      if (row.skip) return undefined;
+      if (fields && this.order) row.fields = this.#trim(fields);
+      if (row.fields) this.#sumValues(row.target, row.fields);
+      if (!this.order) return undefined;
 
       const { zones, template } = this.order;
       if (zones) row.zone = zones.parseZone(fields?.$zone);
-      if (fields) row.fields = this.#trim(fields);
-      if (row.fields)
-        this.#valuesSum =
-          (this.#valuesSum +
-            Number.parseInt(hash('sha256', row.target + JSON.stringify(row.fields)).slice(0, 12), 16)) %
-          2 ** 48;
       if (!template || template.personalised || template.localised || !this.preview.sample) this.#measure(row);
       return fields?.$priority === undefined ? undefined : readLane(fields.$priority);
     } catch (error) {
@@ -79,8 +86,7 @@ export class Sieve {
   #reasonToSkip(row: Row): string | undefined {
     const { where, template } = this.order ?? {};
     if (where && !where.test(row.fields)) return 'filtered';
-    const identity = identityOf(row);
-    if (this.excluded?.has(identity)) return 'excluded';
+    if (this.excluded?.has(row)) return 'excluded';
     const missing = template?.personalised ? template.missing(row.fields) : undefined;
     if (missing !== undefined) {
       const { count, at } = (Object.hasOwn(this.preview.missing, missing) && this.preview.missing[missing]) || {
@@ -90,10 +96,22 @@ export class Sieve {
       this.preview.missing[missing] = { count: count + 1, at };
       return 'missing-value';
     }
+    const identity = identityOf(row);
     // Whole messages that differ are not duplicates, even to one device.
     return this.#seen.add(row.message === undefined ? identity : `${identity} ${row.dryRun} ${row.message}`)
       ? undefined
       : 'duplicate';
+  }
+
+  /** Weighted by the target, so that two rows cannot swap their values unnoticed. */
+  #sumValues(target: string, fields: Fields): void {
+    const weight = crc32(target) | 1;
+    for (const name in fields) {
+      const [value, sum] = [fields[name], this.#valueSums.get(name)];
+      if (sum === undefined && this.#valueSums.size >= mostCountedColumns) continue;
+      const text = typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+      this.#valueSums.set(name, ((sum ?? 0) + Math.imul(weight, crc32(text))) | 0);
+    }
   }
 
   #trim(fields: Fields): Fields | undefined {

@@ -7,6 +7,7 @@ import { urgentLane } from '../../policy/lanes.js';
 import { readResults } from '../../store/results.js';
 import type { Address, Result } from '../../store/rows.js';
 import { readSingle, type Single } from '../../store/singles.js';
+import { sortKeys } from '../../values.js';
 import { type Context, checkStoreSize, closedError, haltError } from './context.js';
 
 /** A single send that has been checked. */
@@ -81,7 +82,10 @@ function singleOf(request: SingleRequest, nowMs: number): Single {
     key:
       key === undefined || dryRun
         ? undefined
-        : { name: `k${digest(key)}`, digest: digest(`${kind} ${target} ${message}`) },
+        : {
+            name: `k${digest(key)}`,
+            digest: digest(`${kind} ${target} ${JSON.stringify(JSON.parse(message), sortKeys)}`),
+          },
     replaces: replaceKey === undefined || dryRun ? undefined : `r${digest(`${kind} ${target} ${replaceKey}`)}`,
   };
 }

@@ -1,5 +1,5 @@
 // Wherever an audience comes from, it leaves here as batches of recipients.
-import { type Audience, DigestSet, narrow, type ReadOptions, readAudience } from '../../audience/index.js';
+import { type Audience, narrow, type ReadOptions, readAudience } from '../../audience/index.js';
 import { invalid } from '../../errors.js';
 import type { Recipient, Target } from '../../message/recipient.js';
 import { findAudience } from '../../store/audiences.js';
@@ -16,6 +16,9 @@ import { withResults } from './results.js';
 /** What makes two rows the same recipient. An installation ID names one device in either field. */
 export const identityOf = ({ kind, target }: Target) =>
   kind === 'token' || kind === 'fid' ? target : `${kind} ${target}`;
+
+/** In a saved row, stands for its target, which is stored once. No value is ever read as empty. */
+export const sameAsTarget = '';
 
 /** What the user should know of it is added to `warnings` as it is read. */
 export async function openSource(scope: Scope, order: Order, warnings: string[]): Promise<Audience> {
@@ -45,10 +48,8 @@ export async function openSource(scope: Scope, order: Order, warnings: string[])
   if ('saved' in to) {
     if (!template) throw invalid('A saved audience needs a message');
     const { id, summary } = await findAudience(scope, to.saved);
-    const blocks = (async function* () {
-      for await (const page of readBlocks(scope, id)) yield page.flatMap(({ rows }) => rows);
-    })();
-    return { files: summary.files, batches: reread(blocks, options, `The saved audience "${to.saved}"`) };
+    const rows = savedRows(scope, id, 'duplicate' in summary.skipped);
+    return { files: summary.files, batches: reread(rows, options, `The saved audience "${to.saved}"`) };
   }
   if ('campaign' in to) {
     const wanted = to.outcomes.map((outcome) => optional('outcome', outcome, oneOf(outcomes)));
@@ -76,6 +77,15 @@ export async function openSource(scope: Scope, order: Order, warnings: string[])
   return readAudience(to, options);
 }
 
+/** Duplicates come last and unmarked, since a filter may drop the rows that they repeat. */
+async function* savedRows(scope: Scope, audience: number, hasDuplicates: boolean): AsyncGenerator<Row[]> {
+  const isDuplicate = ({ skip }: Row) => skip === 'duplicate';
+  for await (const page of readBlocks(scope, audience))
+    yield page.flatMap(({ rows }) => rows).filter((row) => !isDuplicate(row));
+  for await (const page of hasDuplicates ? readBlocks(scope, audience, 'duplicate') : [])
+    yield page.flatMap(({ rows }) => rows.filter(isDuplicate).map((row) => ({ ...row, skip: undefined })));
+}
+
 /** Stored rows, as reading their files with these options would have given them. */
 async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, what: string): AsyncGenerator<Recipient[]> {
   const { roles = {} } = options;
@@ -83,6 +93,8 @@ async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, what: 
   for (const [role, column] of Object.entries(roles)) if (typeof column === 'string') unseen.set(`$${role}`, column);
   let any = false;
   for await (const rows of pages) {
+    for (const { fields, target } of rows)
+      for (const name in fields) if (fields[name] === sameAsTarget) fields[name] = target;
     const recipients = narrow(rows, options);
     for (const [index, recipient] of recipients.entries()) {
       const { fields, zone } = rows[index] ?? {};
@@ -95,20 +107,4 @@ async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, what: 
     yield recipients;
   }
   if (any && unseen.size > 0) throw invalid(`${what} has no column "${[...unseen.values()][0]}"`);
-}
-
-export async function readExclusions(files: string[] | undefined): Promise<DigestSet | undefined> {
-  if (!files?.length) return undefined;
-  const excluded = new DigestSet();
-  const source = readAudience({ files }, {});
-  const usable: boolean[] = [];
-  for await (const batch of source.batches) {
-    for (const row of batch) {
-      usable[row.file] ||= !row.skip;
-      if (!row.skip) excluded.add(identityOf(row));
-    }
-  }
-  const useless = source.files[usable.indexOf(false)];
-  if (useless) throw invalid(`${useless} has no FCM target in it, so it would exclude nobody. It must list tokens`);
-  return excluded;
 }
