@@ -5,6 +5,9 @@ import type { Grant } from './lease.js';
 import { Link, type LinkListener } from './link.js';
 import type { Way } from './options.js';
 
+/** Long enough for a region's workers to restart. Waiting on for them would end with their retries given up. */
+const emptySideWaitMs = 2 * 60_000;
+
 /** Which path each row takes while a rollout moves traffic, and the link that serves it. Path 0 is the usual one. */
 export class Routing {
   readonly usual: Link;
@@ -13,6 +16,8 @@ export class Routing {
   #retired: Link[] = [];
   #move: { salt: string; share: number } | undefined;
   #side: Grant['side'];
+  /** Since when the other region has had no working worker. Monotonic. */
+  #aloneSinceMs: number | undefined;
   #watchesAll = false;
 
   constructor(
@@ -28,6 +33,7 @@ export class Routing {
     this.#move = moving ? { salt: rollout.salt, share: shareOf(rollout.state, rollout.plan) } : undefined;
     this.#watchesAll = rollout !== undefined && rollout.plan.use !== 'move';
     this.#side = side;
+    this.#aloneSinceMs = side && !side.split ? (this.#aloneSinceMs ?? this.clock.monotonic()) : undefined;
 
     const { endpoint, proxy, credentials } = (moving && side?.path !== 0 && rollout.plan.route) || {};
     const route = JSON.stringify({ endpoint, proxy, credentials });
@@ -59,12 +65,14 @@ export class Routing {
   }
 
   /**
-   * A row that has been tried keeps its path, so that nobody is sent to on both. Any other follows its hash, unless
-   * that path cannot send at all. Then it takes the other, and a new path that is down counts that as an error.
+   * A row that has been tried keeps its path while its region has workers, so that nobody is sent to on both. Any other
+   * follows its hash, unless that path cannot send at all. Then it takes the other, and a new path that is down counts
+   * that as an error.
    */
   pathOf(row: Row, onDetour: () => void): number {
     if (!this.#move) return 0;
-    if (row.path !== undefined) return row.path;
+    const deserted = this.#aloneSinceMs !== undefined && this.clock.monotonic() - this.#aloneSinceMs > emptySideWaitMs;
+    if (row.path !== undefined && !deserted) return row.path;
     if (this.#side && !this.#side.split) return this.#side.path;
     if (!onNewPath(this.#move.salt, row.target, this.#move.share)) return 0;
     if (this.#side || this.#moved?.link.usable !== false) return 1;

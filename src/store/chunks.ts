@@ -140,10 +140,15 @@ export async function claim(
               .where('route', 'in', routes)
               .orderBy('due_at')
               .orderBy('id');
-      const whole = campaign !== scope.singles && queue % 2 === 0;
-      const limit = Math.min(mostChunksPerClaim, whole ? Math.ceil(rows / blockSize) + 1 : rows);
+      const lockFirst = (limit: number) =>
+        db.dialect.lock(due.limit(Math.min(limit, mostChunksPerClaim)), 'skip').execute();
+      // No more are locked than are likely to be taken. First tries come in whole blocks, unless they were postponed.
+      const likely = campaign !== scope.singles && queue % 2 === 0 ? Math.ceil(rows / blockSize) + 1 : rows;
+      let found = await lockFirst(likely);
+      if (found.length === likely && found.reduce((sum, { remaining }) => sum + remaining, 0) < rows)
+        found = await lockFirst(rows);
       let needed = rows;
-      const taken = (await db.dialect.lock(due.limit(limit), 'skip').execute()).filter(({ remaining }) => {
+      const taken = found.filter(({ remaining }) => {
         needed -= remaining;
         return needed + remaining > 0;
       });

@@ -26,7 +26,7 @@ export interface Row extends Recipient {
   maybeSent?: boolean;
   /** Why the last attempt failed. */
   failure?: Pick<Result, 'reason' | 'detail' | 'status' | 'body' | 'retryAfterMs'>;
-  /** The side of a rollout that it was first tried on, which it never leaves. */
+  /** The side of a rollout that it was tried on, and keeps for its retries. */
   path?: number;
   // A single send's own rules. A campaign's are in its spec.
   atMostOnce?: boolean;

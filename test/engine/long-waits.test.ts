@@ -93,6 +93,37 @@ test('an FCM that has never answered is a halt, and one that went away is waited
   expect(await world.clock.run(waiting)).toMatchObject({ state: 'finished', accepted: 600 });
 });
 
+describe('a move between regions', () => {
+  async function fleetFor(context, fcm = {}) {
+    const { world, ledger } = worldFor(context, { fcm });
+    const settings = { store: join(tempFolder(context), 's.db'), quotaPerMinute: 24_000, ramp: '0s' };
+    const [home, east] = [await world.open(settings), await world.open({ ...settings, region: 'east' })];
+    const steps = [50, 100].map((percent) => ({ percent, rampHours: 1 / 3600, soakHours: 1 }));
+    await home.startRollout({ use: 'move', targetRps: 380, route: { region: 'east' }, steps, allowUnsafe: true });
+    await Promise.all([home.start(), east.start()]);
+    await world.clock.advance(5000);
+    return { world, ledger, home, east };
+  }
+
+  test('keeps the whole rate', async (context) => {
+    const { world, ledger, home } = await fleetFor(context);
+    await launch(home, makeTokens(380 * 20));
+    await world.clock.advance(24_000);
+    expect(ledger.deliveries).toBe(380 * 20);
+  });
+
+  test('retries what a region left behind, once it has had time to come back', async (context) => {
+    const { world, ledger, home, east } = await fleetFor(context, { faults: [{ answer: 'internal', count: 20 }] });
+    await launch(home, makeTokens(20));
+    await world.clock.advance(5000);
+    await world.clock.run(east.stop());
+    await world.clock.advance(minutes(1));
+    expect(ledger.deliveries).toBeLessThan(20);
+    await world.clock.advance(minutes(2));
+    expect(ledger.deliveries).toBe(20);
+  });
+});
+
 describe('the same campaign, given again', () => {
   const tokens = makeTokens(100);
 
