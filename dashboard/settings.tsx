@@ -78,9 +78,8 @@ function Blackouts({ overview: { blackouts, controls, nowMs } }: { overview: Ove
 
   /** The list is saved whole, so it is read afresh: a colleague may have just changed it. */
   async function save({ add = [], remove }: { add?: Partial<BlackoutInput>[]; remove?: Blackout }) {
-    const kept = (await api.get<ControlsView>('settings')).blackouts
-      .filter((one) => !remove || identity(one) !== identity(remove))
-      .map(({ name, fromMs, toMs, share }) => ({ name, from: new Date(fromMs), to: new Date(toMs), share }));
+    const { blackouts: all } = await api.get<ControlsView>('settings');
+    const kept = all.filter((one) => !remove || identity(one) !== identity(remove));
     await api.write('PATCH', 'settings', { blackouts: [...kept, ...add] });
   }
 

@@ -92,9 +92,11 @@ export interface BlackoutInput {
 export function blackouts(value: unknown): Blackout[] {
   const list: unknown = typeof value === 'string' ? JSON.parse(value) : value;
   if (!Array.isArray(list) || list.length > 1000) throw invalid('must be a list of at most 1,000 { from, to, share }');
-  return list.map((item: Partial<BlackoutInput> | null) => {
-    checkKeys('a field of a blackout', item ?? {}, ['name', 'from', 'to', 'share']);
-    const [fromMs, toMs] = [instantMs(item?.from), instantMs(item?.to)];
+  return list.map((item: Partial<BlackoutInput & Blackout> | null) => {
+    checkKeys('a field of a blackout', item ?? {}, ['name', 'from', 'to', 'fromMs', 'toMs', 'share']);
+    // A list that was read from the settings can be written back.
+    const edge = (given: unknown, ms: number | undefined) => instantMs(given ?? (ms && new Date(ms)));
+    const [fromMs, toMs] = [edge(item?.from, item?.fromMs), edge(item?.to, item?.toMs)];
     if (toMs <= fromMs) throw invalid('a blackout must end after it begins');
     const name = optional('name', item?.name, text) ?? 'blackout';
     return { name, fromMs, toMs, share: optional('share', item?.share, numberIn(0, 1)) ?? 0 };

@@ -95,10 +95,12 @@ export const unnamedProject = 'your-project';
 async function toServer(url: string, { settings, sources }: Loaded): Promise<Door> {
   // Ignoring --endpoint could turn a rehearsal into a real send.
   const stray = Object.values(settingTable)
-    .map(({ flag }) => namesOf(flag))
-    .find(({ camelCase }) => camelCase !== 'project' && camelCase in sources.flags);
-  if (stray)
-    throw invalid(`A server uses its own settings, so ${stray.option} cannot go with --server or PUSHPACE_SERVER`);
+    .find(({ flag }) => {
+      const { camelCase } = namesOf(flag);
+      return camelCase !== 'project' && camelCase in sources.flags;
+    })
+    ?.flag.split(' ')[0];
+  if (stray) throw invalid(`A server uses its own settings, so ${stray} cannot go with --server or PUSHPACE_SERVER`);
   const apiKey = process.env.PUSHPACE_API_KEY;
   if (!apiKey) throw invalid("--server needs the server's key in PUSHPACE_API_KEY");
   return (await import('../server/client.js')).remoteService({ url, apiKey, project: settings.projectId });

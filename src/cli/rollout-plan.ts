@@ -69,7 +69,7 @@ async function make(flags: Flags, quotaPerMinute: number | undefined): Promise<R
   return (await import('../policy/rollout/plan.js')).makePlan({
     targetRps,
     fromRps: number('--from-rps', flags.fromRps),
-    use: optional('--use', flags.use, oneOf(['grow', 'move', 'adopt'])) ?? (moves ? 'move' : 'grow'),
+    use: optional('--use', flags.use, oneOf(['grow', 'move', 'adopt'])),
     steps: flags.steps?.flatMap((step) => number('--steps', step.replace(/%$/, '')) ?? []),
     rampHours: number('--ramp-hours', flags.rampHours),
     soakHours: number('--soak-hours', flags.soakHours),

@@ -97,7 +97,7 @@ export class Outbox {
 
   /** `onChange` is called whenever `unfinished` may have reached or left zero. */
   constructor(
-    private readonly service: Pick<Service, 'submit' | 'listen' | 'withdraw'>,
+    private readonly service: Pick<Service, 'submit' | 'repeats' | 'listen' | 'withdraw'>,
     private readonly maxBacklog: number,
     private readonly onChange: () => void,
   ) {

@@ -42,6 +42,22 @@ export function checkSingle(input: unknown, options: SendOptions): SingleRequest
   };
 }
 
+/** Where there is no receipt, `refusal` says why. A repeat adds nothing, so it gets its receipt even then. */
+export async function submitOrFind(
+  service: Pick<Service, 'submit' | 'repeats'>,
+  requests: SingleRequest[],
+): Promise<{ receipts: (Receipt | undefined)[]; refusal?: unknown }> {
+  try {
+    return { receipts: await service.submit(requests) };
+  } catch (refusal) {
+    const storeAnswers = refusal instanceof PushpaceError && ['halted', 'backlog-full'].includes(refusal.code);
+    const worthAsking = storeAnswers && requests.some(({ key }) => key !== undefined);
+    return { refusal, receipts: worthAsking ? await service.repeats(requests).catch(() => []) : [] };
+  }
+}
+
+export const keyConflict = () => new PushpaceError('conflict', 'This key was already used for another message');
+
 /** One caller. It hears `stored` and then `settled`, or `refused` alone. */
 export interface Caller {
   readonly request: SingleRequest;
@@ -64,7 +80,7 @@ export class Singles {
 
   /** `onChange` is called when `unfinished` leaves zero or goes down. */
   constructor(
-    private readonly service: Pick<Service, 'submit' | 'listen'>,
+    private readonly service: Pick<Service, 'submit' | 'repeats' | 'listen'>,
     private readonly onChange: () => void = () => {},
   ) {
     service.listen((event) => {
@@ -116,18 +132,15 @@ export class Singles {
     if (callers.length === 0) return;
     this.#group = [];
     this.#groupsOut++;
-    const answer = await this.service
-      .submit(callers.map(({ request }) => request))
-      .catch((error: unknown) => ({ error }));
+    const { receipts, refusal } = await submitOrFind(
+      this.service,
+      callers.map(({ request }) => request),
+    );
     for (const [index, caller] of callers.entries()) {
-      const receipt = Array.isArray(answer) ? answer[index] : undefined;
+      const receipt = receipts[index];
       if (!receipt) {
         this.unfinished--;
-        caller.refused(
-          'error' in answer
-            ? answer.error
-            : new PushpaceError('conflict', 'This key was already used for another message'),
-        );
+        caller.refused(receipt === null ? keyConflict() : refusal);
         continue;
       }
       this.#stored.get(receipt.id)?.push(caller) ?? this.#stored.set(receipt.id, [caller]);

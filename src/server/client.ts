@@ -110,7 +110,9 @@ export async function remoteService(options: RemoteOptions): Promise<RemoteServi
       api.json('PATCH', 'settings', {
         json: {
           ...change,
-          blackouts: blackouts?.map((one) => ({ ...one, from: instantText(one.from), to: instantText(one.to) })),
+          blackouts: blackouts?.map((one) =>
+            'fromMs' in one ? one : { ...one, from: instantText(one.from), to: instantText(one.to) },
+          ),
         },
       }),
 

@@ -18,7 +18,8 @@ export const webhookLimits = {
   timeoutMs: 10_000,
   firstRetryMs: 1000,
   longestRetryMs: 60_000,
-  givenUpAfterMs: 24 * 60 * 60_000,
+  /** A day more than events are kept with no server, so that each is tried for at least that long. */
+  givenUpAfterMs: 4 * 24 * 60 * 60_000,
   lastTryMs: 3000,
 };
 const resubscribeMs = 60 * 60_000;

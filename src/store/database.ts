@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Kysely, RawBuilder, SelectQueryBuilder } from 'kysely';
 import type { Clock } from '../clock.js';
-import { invalid, messageOf, PushpaceError } from '../errors.js';
+import { invalid, type PushpaceError } from '../errors.js';
+import { storeFailure } from './failure.js';
 import { migrate } from './migrations.js';
 import type { Schema } from './schema.js';
 
@@ -132,10 +133,7 @@ export class Database {
   }
 
   failure(error: unknown): PushpaceError {
-    if (error instanceof PushpaceError) return error;
-    return new PushpaceError('store-failed', `The store ${this.dialect.label} failed: ${messageOf(error)}`, {
-      cause: error,
-    });
+    return storeFailure(this.dialect.label, error);
   }
 
   close(): Promise<void> {

@@ -29,6 +29,8 @@ export interface NoticeBatch {
 }
 
 export const mostNoticesPerBatch = 1000;
+/** A batch is given up by its age, so it takes in nothing much newer than its first notice. */
+const mostBatchSpanMs = 60 * 60_000;
 
 /** From now on the queue is filled, until retention finds that this has not been repeated. */
 export async function subscribe(scope: Scope, queue: NoticeQueue): Promise<void> {
@@ -84,7 +86,7 @@ export async function takeBatch(scope: Scope, queue: NoticeQueue, leaseMs: numbe
     const [id, attempt] = [head.batch ?? randomUUID(), head.attempts + 1];
     const { body } = await trx
       .updateTable('notices')
-      .set({ ...(head.batch ? {} : await gather(trx, scope, queue, head.id)), batch: id, attempts: attempt })
+      .set({ ...(head.batch ? {} : await gather(trx, scope, queue, head)), batch: id, attempts: attempt })
       .set({ due_at: db.now() + leaseMs })
       .where('id', '=', head.id)
       .returning('body')
@@ -94,15 +96,15 @@ export async function takeBatch(scope: Scope, queue: NoticeQueue, leaseMs: numbe
 }
 
 /** Takes in the rows behind the head, as many as fit, and returns what the head then holds. */
-async function gather(trx: Sql, scope: Scope, queue: NoticeQueue, head: number) {
-  const loose = waiting(trx, scope, queue).where('id', '>=', head).where('batch', 'is', null).orderBy('id');
+async function gather(trx: Sql, scope: Scope, queue: NoticeQueue, head: { id: number; at: number }) {
+  const loose = waiting(trx, scope, queue).where('id', '>=', head.id).where('batch', 'is', null).orderBy('id');
   let room = mostNoticesPerBatch;
-  const fitting = (await loose.select(['id', 'size']).limit(room).execute()).flatMap(({ id, size }) => {
-    room -= size;
+  const fitting = (await loose.select(['id', 'size', 'at']).limit(room).execute()).flatMap(({ id, size, at }) => {
+    room = at - head.at > mostBatchSpanMs ? -1 : room - size;
     return room >= 0 ? id : [];
   });
   const rows = await loose.select('body').where('id', 'in', fitting).execute();
-  await trx.deleteFrom('notices').where('id', 'in', fitting).where('id', '>', head).execute();
+  await trx.deleteFrom('notices').where('id', 'in', fitting).where('id', '>', head.id).execute();
   const notices = rows.flatMap(({ body }): Notice[] => JSON.parse(body));
   return { size: notices.length, body: JSON.stringify(notices) };
 }

@@ -2,6 +2,7 @@
 // locked for as many round trips as a transaction takes, so this one pipelines them, and it gives up on a silent server.
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely';
 import type pg from 'pg';
+import { storeFailure } from './failure.js';
 import { hints } from './hints.js';
 
 const slowAnswerWithinMs = 10 * 60_000;
@@ -32,7 +33,10 @@ class Connection implements DatabaseConnection {
     this.#failure ??= error;
   };
 
-  constructor(private readonly client: pg.PoolClient) {
+  constructor(
+    private readonly client: pg.PoolClient,
+    private readonly label: string,
+  ) {
     client.on('error', this.#noteFailure);
   }
 
@@ -61,7 +65,7 @@ class Connection implements DatabaseConnection {
     if (query.sql.endsWith(hints.last)) await this.commit();
     else if (this.#inTransaction && returnsNothing(query)) return { rows: [] };
     const result = await answer;
-    if (!result || this.#failure) throw this.#failure;
+    if (!result || this.#failure) throw storeFailure(this.label, this.#failure);
     return { rows: result.rows };
   }
 
@@ -69,7 +73,7 @@ class Connection implements DatabaseConnection {
     if (!this.#inTransaction) return;
     const answer = await this.#send('commit');
     [this.#inTransaction, this.#committed] = [false, true];
-    if (answer?.command !== 'COMMIT') throw this.#failure;
+    if (answer?.command !== 'COMMIT') throw storeFailure(this.label, this.#failure);
   }
 
   async rollback(): Promise<void> {
@@ -87,10 +91,11 @@ class Connection implements DatabaseConnection {
   }
 }
 
-export function pipelinedDriver(pool: pg.Pool): Driver {
+export function pipelinedDriver(pool: pg.Pool, label: string): Driver {
   return {
     init: async () => {},
-    acquireConnection: async () => new Connection(await pool.connect()),
+    acquireConnection: async () =>
+      new Connection(await pool.connect().catch((error: unknown) => Promise.reject(storeFailure(label, error))), label),
     beginTransaction: async (connection: Connection) => connection.begin(),
     commitTransaction: (connection: Connection) => connection.commit(),
     rollbackTransaction: (connection: Connection) => connection.rollback(),

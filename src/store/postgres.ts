@@ -31,6 +31,8 @@ class Compiler extends PostgresQueryCompiler {
 }
 
 export function postgres(url: string): Dialect {
+  const parsed = URL.parse(url);
+  const label = `postgres://${parsed?.host ?? ''}${parsed?.pathname ?? ''}`;
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   types.setTypeParser(pg.types.builtins.NUMERIC, Number);
@@ -49,14 +51,12 @@ export function postgres(url: string): Dialect {
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   const database: Sql = new Kysely({
     dialect: {
-      createDriver: () => pipelinedDriver(pool),
+      createDriver: () => pipelinedDriver(pool, label),
       createQueryCompiler: () => new Compiler(),
       createAdapter: () => new PostgresAdapter(),
       createIntrospector: (db) => new PostgresIntrospector(db),
     },
   });
-  const parsed = URL.parse(url);
-  const label = `postgres://${parsed?.host ?? ''}${parsed?.pathname ?? ''}`;
   return {
     sql: database,
     kind: 'postgres',

@@ -88,12 +88,7 @@ export function submit(
     const superseded: Withdrawal[] = [];
     const placements = singles.map(({ row, key, replaces }): Placement => {
       const address = addresses.get(row);
-      if (!address) {
-        const earlier = key && (known.get(key.name) ?? written.get(key.name));
-        return earlier && earlier.digest === key.digest
-          ? { block: earlier.block, slot: earlier.slot, repeat: true }
-          : 'key-conflict';
-      }
+      if (!address) return repeatOf(key, key && (known.get(key.name) ?? written.get(key.name))) ?? 'key-conflict';
       if (key) written.set(key.name, { ...address, digest: key.digest });
       if (replaces) {
         const older = written.get(replaces) ?? known.get(replaces);
@@ -122,6 +117,20 @@ export function submit(
     };
   });
 }
+
+/** Where those are that were taken before under the same key. */
+export async function findRepeats(scope: Scope, singles: readonly Single[]): Promise<(Placement | undefined)[]> {
+  const known = await readKeys(
+    scope.db.sql,
+    scope,
+    singles.flatMap(({ key }) => key?.name ?? []),
+  );
+  return singles.map(({ key }) => repeatOf(key, key && known.get(key.name)));
+}
+
+const repeatOf = (key: Single['key'], earlier: (Address & { digest: string }) | undefined): Placement | undefined =>
+  earlier &&
+  (earlier.digest === key?.digest ? { block: earlier.block, slot: earlier.slot, repeat: true } : 'key-conflict');
 
 async function readKeys(
   trx: Sql,

@@ -132,6 +132,24 @@ describe.concurrent('the REST API', () => {
     expect((await call('GET', '/api/campaigns?state=paused,running')).json).toHaveLength(1);
   });
 
+  test('answers a repeated batch though the backlog has no room for it', async (context) => {
+    const { call } = await serverFor(context, { settings: { maxBacklog: 3 } });
+    await call('PATCH', '/api/settings', { paused: true });
+    const post = (key) =>
+      call('POST', '/api/messages/batch', { message: hello, tokens: ['a', 'b'] }, { 'idempotency-key': key });
+    const replies = [await post('first'), await post('first'), await post('second')];
+    context.expect(replies.map(({ status }) => status)).toEqual([202, 202, 429]);
+    context.expect(replies[1].json.results).toMatchObject([{ repeat: true }, { repeat: true }]);
+  });
+
+  test('takes back the blackouts that it gave', async (context) => {
+    const { call } = await serverFor(context);
+    const final = { name: 'Final', from: '2040-01-01T20:00Z', to: '2040-01-01T22:00Z', share: 0.1 };
+    const { blackouts } = (await call('PATCH', '/api/settings', { blackouts: [final] })).json;
+    const { json } = await call('PATCH', '/api/settings', { blackouts: [...blackouts, final] });
+    context.expect(json.blackouts).toEqual([...blackouts, ...blackouts]);
+  });
+
   test('keeps projects apart, each with its own quota and settings', async (context) => {
     const { expect } = context;
     const projects = [

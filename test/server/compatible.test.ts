@@ -147,10 +147,11 @@ describe.concurrent('the FCM-compatible endpoint', () => {
   test('on a halt it answers what it holds as queued, and refuses the rest before storing', async (context) => {
     const faults = [{ answer: 'api-disabled' }];
     const { send, call } = await serverFor(context, { fcm: { faults } });
-    const held = await send('first');
+    const held = await send('first', { 'idempotency-key': 'k' });
     context.expect([held.status, held.headers.get('pushpace-outcome')]).toEqual([200, 'queued']);
-    const refused = await send('second');
+    const [refused, repeat] = await Promise.all([send('second'), send('first', { 'idempotency-key': 'k' })]);
     context.expect([refused.status, refused.headers.get('retry-after')]).toEqual([503, '30']);
+    context.expect([repeat.status, repeat.text]).toEqual([200, held.text]);
     context.expect(refused.json.error.message).toContain('disabled');
     context.expect((await call('GET', '/api/overview')).json.singles).toMatchObject({ total: 1, pending: 1 });
     for (const path of ['/healthz', '/readyz']) context.expect((await call('GET', path)).status).toBe(200);

@@ -366,7 +366,13 @@ for (const { name, present, create } of databases) {
       expect(batches[0]).toMatchObject({ id: first.id, attempt: 2 });
       expect(batches.flatMap(targets)).toEqual(groups.flat().map(({ target }) => target));
 
-      await bury(rowsOf(1, 'after'));
+      await bury(rowsOf(1, 'old'));
+      await db.sql
+        .updateTable('notices')
+        .set({ at: db.now() - dayMs })
+        .execute();
+      await bury(rowsOf(1, 'new'));
+      expect(targets(await takeBatch(scope, queue, dayMs))).toEqual(['old-0']);
       await announce(db.sql, scope, 'halt', [{ type: 'project.halted' }]);
       store.skip(2 * dayMs);
       await subscribe(scope, halts);

@@ -5,7 +5,7 @@ import { describe, test } from 'vitest';
 import { listRunning, overdueQueue } from '../../src/store/chunks.js';
 import { withLaunchLock, withScopeLock } from '../../src/store/scope.js';
 import { startCable } from '../fleet/cable.js';
-import { until } from '../support/harness.js';
+import { emulatorFor, serviceFor, until } from '../support/harness.js';
 import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';
 import { accepting, openStore } from './support.js';
 
@@ -26,6 +26,31 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
     await worker.commit(accepting(await worker.claim(await store.campaign(10), 10)));
     context.expect(await query(url, 'select count(*)::int from results')).toEqual([{ count: 100_000 }]);
     context.expect(await store.db.dialect.sizeBytes()).toBeLessThan(10_000);
+  });
+
+  test("a read that fails is the store's failure, and an event is queued once it is back", async (context) => {
+    const url = await newStore();
+    const { service, events, launch } = await serviceFor(
+      context,
+      await emulatorFor(context),
+      { store: url },
+      { start: false },
+    );
+    const queue = { hook: 'h', topic: 'campaign' };
+    await service.subscribe(queue);
+    const id = await launch(['tok-a']);
+    await query(
+      url,
+      `create function refuse() returns trigger language plpgsql as
+      $$ begin raise exception 'going down' using errcode = '57P01'; end $$;
+      create trigger refuse before insert on pushpace.notices execute function refuse()`,
+    );
+    await service.cancel(id);
+    await until(() => events.some(({ type }) => type === 'store-failed'));
+    await query(url, 'drop trigger refuse on pushpace.notices; alter table pushpace.dead rename to gone');
+    const { notices } = await until(() => service.takeNotices(queue, 1000));
+    context.expect(notices).toMatchObject([{ type: 'campaign.cancelled', data: { id } }]);
+    await context.expect(service.countDeadTokens()).rejects.toMatchObject({ code: 'store-failed' });
   });
 
   test('needs no more than a schema of its own, and names what it lacks without the password', async (context) => {

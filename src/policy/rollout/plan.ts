@@ -35,6 +35,7 @@ export interface PlanOptions {
 export function makePlan({ steps, rampHours, soakHours = GUIDE_SOAK_HOURS, ...rest }: PlanOptions): RolloutPlan {
   return checkPlan({
     ...rest,
+    use: rest.use ?? (rest.route ? 'move' : 'grow'),
     steps: (steps ?? GUIDE.map((row) => row.percent)).map((percent) => ({
       percent,
       rampHours: rampHours ?? GUIDE.find((row) => row.percent >= percent)?.rampHours ?? 1,

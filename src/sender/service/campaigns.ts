@@ -94,7 +94,10 @@ export function campaignOperations(context: Context) {
     const campaign = await findCampaign(scope, id);
     await scope.db.write((trx) => moveCampaign(trx, scope, campaign.id, state, forced));
     context.engine?.wake();
-    return status(id);
+    const after = await status(id);
+    if (after.state === 'cancelled' && campaign.state !== 'cancelled')
+      context.emit({ type: 'campaign', status: after });
+    return after;
   }
 
   /** The next event that may have ended a wait, or nothing after a short while. */

@@ -17,7 +17,7 @@ export type ServiceEvent =
   /** Only after `reportOutcomes(true)`. */
   | { type: 'outcomes'; campaign: string; results: RecipientResult[] }
   | { type: 'dead'; tokens: DeadToken[] }
-  /** A campaign has finished or halted. */
+  /** A campaign has finished, halted or been cancelled. */
   | { type: 'campaign'; status: CampaignStatus }
   | ({ type: 'halted' } & Halt)
   | { type: 'recovered' }

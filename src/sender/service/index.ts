@@ -13,6 +13,7 @@ import { campaignOperations, findCampaign } from './campaigns.js';
 import { connect, destinationOf } from './connect.js';
 import type { Context, ServiceEvent } from './context.js';
 import { draftOperations } from './drafts.js';
+import { Errands } from './errands.js';
 import { listOperations } from './lists.js';
 import { News } from './news.js';
 import { announceEvents, noticeOperations } from './notices.js';
@@ -89,8 +90,9 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
   });
   const { scope, project, destination } = context;
   const singles = new SinglesDesk(context);
-  const news = new News(context, singles);
-  const announced = announceEvents(context);
+  const errands = new Errands(context);
+  const news = new News(context, singles, errands);
+  announceEvents(context, errands);
 
   let retention = Promise.resolve();
   const nextRetention = new Alarm(clock, () => {
@@ -107,11 +109,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
   });
   let closing: Promise<void> | undefined;
 
-  async function stop(): Promise<void> {
-    await holdingProcess(context.engine?.stop() ?? Promise.resolve());
-    await news.told();
-    await announced();
-  }
+  const stop = () => holdingProcess(Promise.resolve(context.engine?.stop()).then(() => errands.finish()));
 
   return {
     project,

@@ -5,6 +5,7 @@ import { listCampaigns, readSpec } from '../../store/campaigns.js';
 import type { DeadToken } from '../../store/dead.js';
 import { statusOf } from './campaigns.js';
 import type { Context } from './context.js';
+import type { Errands } from './errands.js';
 import { recipientResult } from './results.js';
 import type { SinglesDesk } from './singles.js';
 
@@ -12,20 +13,15 @@ import type { SinglesDesk } from './singles.js';
 export class News implements EngineListener {
   #outcomes = false;
   #names = new Map<number, { name: string; files: string[] }>();
-  /** Events that need the store are told in order, behind each other. */
-  #telling = Promise.resolve();
 
   constructor(
     private readonly context: Context,
     private readonly singles: SinglesDesk,
+    private readonly errands: Errands,
   ) {}
 
   reportOutcomes(on: boolean): void {
     this.#outcomes = on;
-  }
-
-  told(): Promise<void> {
-    return this.#telling;
   }
 
   recorded(groups: Recorded[], tokens: DeadToken[]): void {
@@ -35,7 +31,7 @@ export class News implements EngineListener {
     if (!this.#outcomes) return;
     for (const { campaign, rows, results } of groups) {
       if (campaign === scope.singles) continue;
-      this.#tell(async () => {
+      this.errands.add(async () => {
         const { name, files } = await this.#nameOf(campaign);
         const settled = rows.flatMap((row, index) => {
           const result = results[index];
@@ -48,7 +44,7 @@ export class News implements EngineListener {
 
   campaignEnded(id: number): void {
     const { scope, emit } = this.context;
-    this.#tell(async () => {
+    this.errands.add(async () => {
       for (const campaign of await listCampaigns(scope.db.sql, scope, { id }))
         emit({ type: 'campaign', status: statusOf(campaign) });
     });
@@ -72,11 +68,6 @@ export class News implements EngineListener {
 
   renewed(alone: boolean): void {
     void this.singles.poll(alone);
-  }
-
-  #tell(work: () => Promise<void>): void {
-    // The engine reports a failing store. What it recorded can still be read later.
-    this.#telling = this.#telling.then(work).catch(() => {});
   }
 
   async #nameOf(id: number): Promise<{ name: string; files: string[] }> {

@@ -10,6 +10,7 @@ import {
   takeBatch,
 } from '../../store/notices.js';
 import type { Context, ServiceEvent } from './context.js';
+import type { Errands } from './errands.js';
 
 function noticeOf(event: ServiceEvent): [Topic, type: string, data: unknown] | undefined {
   const who = () => ({ host: hostname(), pid: process.pid });
@@ -27,18 +28,14 @@ function noticeOf(event: ServiceEvent): [Topic, type: string, data: unknown] | u
   }
 }
 
-/** Queues this process's events, in order. Returns a function that waits for those so far. */
-export function announceEvents({ scope, listen }: Context): () => Promise<void> {
-  let announcing = Promise.resolve();
+export function announceEvents({ scope, listen }: Context, errands: Errands): void {
   listen((event) => {
     const found = noticeOf(event);
     if (!found) return;
     const [topic, type, data] = found;
     const notice = { type, atMs: scope.db.now(), data };
-    // The engine reports a failing store.
-    announcing = announcing.then(() => scope.db.write((trx) => announce(trx, scope, topic, [notice]))).catch(() => {});
+    errands.add(() => scope.db.write((trx) => announce(trx, scope, topic, [notice])));
   });
-  return () => announcing;
 }
 
 export function noticeOperations({ scope }: Context) {

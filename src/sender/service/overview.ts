@@ -59,7 +59,7 @@ export interface ControlsView {
 export interface ControlsChange {
   paused?: boolean;
   quotaPerMinute?: number | null;
-  blackouts?: BlackoutInput[];
+  blackouts?: (BlackoutInput | Blackout)[];
 }
 
 const controlsView = ({ paused = false, quota, blackouts = [] }: Controls): ControlsView => ({

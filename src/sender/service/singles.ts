@@ -6,7 +6,7 @@ import type { Target } from '../../message/recipient.js';
 import { urgentLane } from '../../policy/lanes.js';
 import { readResults } from '../../store/results.js';
 import type { Address, Result } from '../../store/rows.js';
-import { readSingle, type Single } from '../../store/singles.js';
+import { findRepeats, type Placement, readSingle, type Single } from '../../store/singles.js';
 import { sortKeys } from '../../values.js';
 import { type Context, checkStoreSize, closedError, haltError } from './context.js';
 
@@ -120,15 +120,17 @@ export class SinglesDesk {
       }
       const nowMs = scope.db.now();
       const placements = await engine.submit(requests.map((request) => singleOf(request, nowMs)));
-      const receipts = placements.map((placement) => {
-        if (placement === 'key-conflict') return null;
-        const { block, slot, repeat } = placement;
-        this.#watched.get(block)?.add(slot) ?? this.#watched.set(block, new Set([slot]));
-        if (repeat) this.#unread.add(block);
-        return { id: idOf(placement), repeat };
-      });
-      if (this.#unread.size > 0) clock.after(0, () => this.poll(true));
-      return receipts;
+      return placements.map(this.#receiptOf);
+    },
+
+    /** After a refusal, finds those that had been taken before under their keys. It takes nothing. */
+    repeats: async (requests: SingleRequest[]): Promise<(Receipt | undefined)[]> => {
+      const { scope } = this.context;
+      const placements = await findRepeats(
+        scope,
+        requests.map((request) => singleOf(request, 0)),
+      );
+      return placements.map((placement) => placement && this.#receiptOf(placement));
     },
 
     /** Cancels those that have not gone out. Returns the ids of those that may have, or still may. */
@@ -144,6 +146,17 @@ export class SinglesDesk {
         throw new PushpaceError('not-found', 'There is no such message. Results are kept for a day');
       return singleResult(address.block, result);
     },
+  };
+
+  readonly #receiptOf = (placement: Placement): Receipt => {
+    if (placement === 'key-conflict') return null;
+    const { block, slot, repeat } = placement;
+    this.#watched.get(block)?.add(slot) ?? this.#watched.set(block, new Set([slot]));
+    if (repeat && !this.#unread.has(block)) {
+      this.#unread.add(block);
+      this.context.clock.after(0, () => this.poll(true));
+    }
+    return { id: idOf(placement), repeat };
   };
 
   recorded(groups: readonly Pick<Recorded, 'block' | 'results'>[]): void {

@@ -41,7 +41,7 @@ const audience = z.union(
 );
 const body = z.strictObject({ message: shape.message.optional(), to: audience.optional(), ...options });
 
-/** The key becomes the campaign's id, unless it has one. A repeat changes nothing: it must not undo a pause. */
+/** The key makes the campaign's id, unless it has one. A repeat changes nothing: it must not undo a pause. */
 async function launchOnce(service: Service, request: CampaignRequest, key: string): Promise<Launched> {
   const named = { ...request, again: undefined, id: request.id ?? `key-${hash('sha256', key).slice(0, 20)}` };
   const { draft, earlier } = await service.prepare(named);

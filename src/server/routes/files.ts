@@ -11,7 +11,7 @@ import type { Gateway } from '../gateway.js';
 import { randomSecret } from '../keys.js';
 import { limits } from '../limits.js';
 import { tooLarge } from '../refusals.js';
-import { type App, about, columns, commaList, id, query, sources } from './schemas.js';
+import { type App, about, columns, commaList, id, query, sources, unixMs } from './schemas.js';
 
 const fileQuery = query.extend({
   format: z.enum(exportFormats).default('ndjson'),
@@ -88,7 +88,7 @@ function audienceRoutes(app: App, gateway: Gateway): void {
 }
 
 function deadTokenRoutes(app: App, gateway: Gateway): void {
-  const querystring = fileQuery.extend({ since: z.coerce.number().optional().describe('Unix milliseconds') });
+  const querystring = fileQuery.extend({ since: unixMs.optional() });
   app.get(
     '/api/dead-tokens',
     { config: { download: true }, schema: { ...about('dead tokens', 'Export them', 'text'), querystring } },

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import { invalid, PushpaceError } from '../../errors.js';
 import type { Service, SingleRequest } from '../../sender/service/index.js';
-import { checkSingle, type SendOptions } from '../../sender/singles.js';
+import { checkSingle, keyConflict, type SendOptions, submitOrFind } from '../../sender/singles.js';
 import { checkKeys } from '../../values.js';
 import type { ApiError, BatchBody, BatchReceipt, MessageReceipt } from '../api-types.js';
 import type { Gateway } from '../gateway.js';
@@ -35,7 +35,6 @@ const batch = z.strictObject({
   ...shared,
 });
 
-const keyConflict = () => new PushpaceError('conflict', 'This key was already used for another message');
 const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 /** Checking a whole batch in one turn would hold up the gate, which shares this thread. */
 const checkedPerTurn = 500;
@@ -81,7 +80,9 @@ async function submitBatch(service: Service, body: BatchBody, batchKey: string |
       faults.push(errorOf(error));
     }
   }
-  const receipts = (requests.length > 0 ? await service.submit(requests) : []).values();
+  const answer = requests.length > 0 ? await submitOrFind(service, requests) : { receipts: [] };
+  if (requests.some((_, index) => answer.receipts[index] === undefined)) throw answer.refusal;
+  const receipts = answer.receipts.values();
   const results = faults.map((fault) => fault ?? receipts.next().value ?? errorOf(keyConflict()));
   const refused = results.filter((result) => 'error' in result).length;
   return { taken: results.length - refused, refused, results };

@@ -24,6 +24,7 @@ export type App = FastifyInstance<
 export const query = z.strictObject({ project: z.string().optional().describe('Default: the first') });
 export const id = z.object({ id: z.string() });
 export const keyed = z.looseObject({ 'idempotency-key': z.string().min(1).max(1000).optional() });
+export const unixMs = z.coerce.number().min(0).max(Number.MAX_SAFE_INTEGER).describe('Unix milliseconds');
 export const lane = z.enum(lanes);
 export const duration = z.string().describe('With its unit, such as 90s or 2h');
 export const message = z.unknown().describe("FCM's JSON, or the Node Admin SDK's shape");

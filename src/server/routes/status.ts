@@ -1,14 +1,16 @@
 import { z } from 'zod';
 import type { ProjectInfo } from '../api-types.js';
 import type { Gateway } from '../gateway.js';
-import { type App, about, query } from './schemas.js';
+import { type App, about, query, unixMs } from './schemas.js';
 
-const blackout = z.strictObject({
-  name: z.string().max(200).optional(),
-  from: z.string(),
-  to: z.string(),
-  share: z.number().optional(),
-});
+const details = { name: z.string().max(200).optional(), share: z.number().optional() };
+const blackout = z.union(
+  [
+    z.strictObject({ ...details, from: z.string(), to: z.string() }),
+    z.strictObject({ ...details, fromMs: z.number(), toMs: z.number() }).required(),
+  ],
+  { error: 'must be { from, to, name, share }, or a blackout as the settings give it' },
+);
 
 const change = z.strictObject({
   paused: z.boolean().optional(),
@@ -33,7 +35,7 @@ export function statusRoutes(app: App, gateway: Gateway): void {
     {
       schema: {
         ...about('status', 'A point for each second of the last 30 minutes', 'history'),
-        querystring: query.extend({ since: z.coerce.number().optional().describe('Unix milliseconds') }),
+        querystring: query.extend({ since: unixMs.optional() }),
       },
     },
     async ({ query }) => gateway.project(query.project).monitor.history(query.since),

@@ -1,0 +1,7 @@
+import { messageOf, PushpaceError } from '../errors.js';
+
+/** The database's own error is its `cause`. */
+export function storeFailure(label: string, error: unknown): PushpaceError {
+  if (error instanceof PushpaceError) return error;
+  return new PushpaceError('store-failed', `The store ${label} failed: ${messageOf(error)}`, { cause: error });
+}
