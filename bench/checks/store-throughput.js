@@ -170,7 +170,7 @@ function answer(held, count, nowMs) {
 }
 
 function identity(scope, worker) {
-  const meter = new Meter();
+  const meter = new Meter(systemClock);
   const report = {
     startedAtMs: scope.db.now(),
     host: worker,
@@ -178,7 +178,6 @@ function identity(scope, worker) {
     demand: [0, 0, 1],
     utilisation: 1,
     sentPerSecond: 0,
-    caps: [],
     totals: meter.totals,
   };
   let [sequence, renewAt, joined, dueRetries] = [0, 0, false, []];
@@ -189,6 +188,7 @@ function identity(scope, worker) {
         worker,
         joined,
         report,
+        capsUsed: {},
         window: meter.takeWindow(askedAt),
       });
       dueRetries = running.filter(({ ready }) => ready.includes(retries)).map(({ campaign }) => campaign);

@@ -67,6 +67,7 @@ export class Clerk {
     const grant = await renew(scope, settings, timing, {
       ...this.#term,
       window,
+      capsUsed: pacer.takeCapsUsed(askedAtMs - timing.renewMs * 3, askedAtMs),
       holding: this.failed ? this.holdings.chunks.map(({ id }) => id) : undefined,
       report: {
         startedAtMs: this.#startedAtMs,
@@ -77,7 +78,6 @@ export class Clerk {
         // A short stall loses credit, and is no sign that the rate is unwanted.
         utilisation: gatedLanes.size > 0 && utilisation >= 0.8 ? 1 : utilisation,
         sentPerSecond: window.sentByLane.reduce((sum, sent) => sum + sent) / seconds,
-        caps: pacer.capsInUse(askedAtMs - timing.renewMs * 3),
         halt: routing.usual.halt,
         unreachable: routing.usual.trouble?.detail,
         totals: meter.totals,
@@ -89,6 +89,7 @@ export class Clerk {
     const noneJoined = grant.pace.joins === this.grant?.pace.joins;
     const alone = noneJoined && !this.failed && grant.others.length + (this.grant?.others.length ?? 0) === 0;
     gatedLanes.clear();
+    meter.acceptedByOthers = grant.others.reduce((sum, { report }) => sum + report.totals.accepted, 0);
     if (grant.pace.throttle.actions !== this.grant?.pace.throttle.actions) meter.currentFromId = this.dispatcher.nextId;
     [this.grant, this.#term.joined, this.failed, this.at.renewed] = [grant, true, false, askedAtMs];
     // Counted from before it asked, and a fifth short, so that it has stopped before its share is lent again.

@@ -122,15 +122,15 @@ export class Dispatcher {
       const morningMs = job.nightUntilMs?.(row.zone, nowMs + 1000);
       const link = routing.linkOf(entry.path);
       const load = loads.find((candidate) => candidate.link === link);
-      if (morningMs !== undefined) this.#postpone(entry, morningMs);
-      else if (!load) this.#postpone(entry, routing.split ? 0 : nowMs + leastRetryDelayMs, routeOfPath(entry.path));
+      if (morningMs !== undefined) settler.postpone(entry, morningMs);
+      else if (!load) settler.postpone(entry, routing.split ? 0 : nowMs + leastRetryDelayMs, routeOfPath(entry.path));
       else if (load.link !== routing.usual && !load.link.usable)
-        this.#postpone(entry, row.path === undefined ? 0 : nowMs + leastRetryDelayMs);
+        settler.postpone(entry, row.path === undefined ? 0 : nowMs + leastRetryDelayMs);
       else if (roomIn(load, flow) === 0) {
         flow.cleared.pushFront(entry);
         break;
       } else if (!job.template && !isFanout(row) && !this.#deviceLimit.take(row.target, monotonicMs))
-        this.#postpone(entry, this.#deviceLimit.nextTurnMs(row.target, nowMs));
+        settler.postpone(entry, this.#deviceLimit.nextTurnMs(`${flow.lane} ${row.target}`, nowMs));
       else {
         try {
           load.bodies.push(job.encode(entry, nowMs));
@@ -148,11 +148,6 @@ export class Dispatcher {
     return taken;
   }
 
-  #postpone(entry: Entry, untilMs: number, route?: string): void {
-    if (untilMs >= entry.endMs) this.parts.settler.lapse(entry);
-    else this.parts.journal.move(entry, untilMs, route);
-  }
-
   answers({ ids, verdicts, latenciesMs }: Answers): void {
     const { settler, meter, routing } = this.parts;
     ids.forEach((id, index) => {
@@ -164,7 +159,7 @@ export class Dispatcher {
       this.inFlight.delete(id);
       entry.chunk.flow.job.inFlight--;
       if (typeof verdict === 'string' || verdict.kind !== 'unsent')
-        meter.count(id, entry.row, verdict, latencyMs, routing.watches(entry.path));
+        meter.count(id, entry, verdict, latencyMs, routing.watches(entry.path));
       settler.answer(entry, verdict, latencyMs);
     });
   }

@@ -33,7 +33,7 @@ export class Engine {
   constructor(private readonly options: EngineOptions) {
     const { scope, clock, settings, timing } = options;
     const journal = new Journal(clock, options.random);
-    const meter = new Meter();
+    const meter = new Meter(clock);
     const pacer = new Pacer(settings);
     const routing = new Routing(options.connect, clock, {
       changed: () => this.#nextPass.by(0),

@@ -123,10 +123,13 @@ export class Holdings {
         row.maybeSent = true;
         row.path = entry.path;
       }
+      // Left for the gate, a sleeping zone's rows would pass it at the campaign's pace, ahead of those who are awake.
+      const morningMs = job.nightUntilMs?.(row.zone, nowMs);
       if (row.maybeSent && job.atMostOnce(row)) journal.settle(entry, { outcome: 'unknown', reason: 'interrupted' });
       else if (nowMs >= entry.endMs) settler.lapse(entry);
       else if (dead.size > 0 && dead.has(row.target))
         journal.settle(entry, { outcome: 'skipped', reason: 'known-dead' });
+      else if (morningMs !== undefined) settler.postpone(entry, morningMs);
       else (intended && justMarked ? flow.cleared : flow.waiting).push(entry);
     }
     return held;

@@ -2,6 +2,7 @@ import type { Refusal } from '../fcm/transport.js';
 import { compileMessage, type Encoder, type OwnLifetime } from '../message/encode.js';
 import { loadTemplate, type TemplateEncoder } from '../message/template.js';
 import { CampaignGuard, canarySize, canaryWaitMs } from '../policy/campaign-guard.js';
+import { Isolation } from '../policy/isolation.js';
 import { type CampaignSpec, readSpec } from '../store/campaigns.js';
 import type { Running } from '../store/chunks.js';
 import type { Row } from '../store/rows.js';
@@ -21,6 +22,8 @@ export class Job {
   readonly account = { served: 0 };
   /** Absent for single sends, and for a campaign that has been forced on. */
   guard: CampaignGuard<Suspect> | undefined;
+  /** Absent for single sends. */
+  isolation: Isolation | undefined;
   running = true;
   /** Its guard has found it at fault. The store may not know yet. */
   halted = false;
@@ -56,6 +59,7 @@ export class Job {
     const job = new Job(id, spec, replaceKey, template?.encoder({ validateOnly: spec.dryRun }), nightUntilMs);
     job.#canaryLeft = canarySize;
     job.guard = new CampaignGuard();
+    job.isolation = new Isolation();
     return job;
   }
 

@@ -9,7 +9,7 @@ import {
   type RolloutState,
   tick,
 } from '../policy/rollout/index.js';
-import { shareFor } from '../policy/shares.js';
+import { type CapShare, capShareFor, shareFor, useOf } from '../policy/shares.js';
 import { defaultQuotaPerMinute, type Settings } from '../settings.js';
 import { listRunning, type Running } from '../store/chunks.js';
 import { type Fleet, withFleet } from '../store/fleet.js';
@@ -49,7 +49,7 @@ export interface WorkerReport {
   utilisation: number;
   sentPerSecond: number;
   /** The caps that it is sending under, which it shares with all who name them. */
-  caps: string[];
+  caps: Record<string, CapShare>;
   halt?: Halt;
   unreachable?: string;
   totals: Totals;
@@ -59,7 +59,9 @@ export interface Renewal {
   worker: string;
   /** False the first time, when it has no row yet. */
   joined: boolean;
-  report: Omit<WorkerReport, 'atMs' | 'share' | 'quotaPerMinute' | 'rampMs' | 'blackouts' | 'region'>;
+  report: Omit<WorkerReport, 'atMs' | 'share' | 'quotaPerMinute' | 'rampMs' | 'blackouts' | 'region' | 'caps'>;
+  /** The part of each cap in use that it used. */
+  capsUsed: Record<string, number>;
   window: Window;
   /** Given after a store error: the chunks that it knows itself to hold. */
   holding?: number[];
@@ -68,6 +70,7 @@ export interface Renewal {
 export interface Grant {
   pace: Pace;
   share: number;
+  caps: Record<string, CapShare>;
   others: WorkerRow<WorkerReport>[];
   controls: Controls;
   rollout?: Rollout;
@@ -95,7 +98,7 @@ export function renew(
   scope: Scope,
   settings: Settings,
   timing: Timing,
-  { worker, joined, report: told, window, holding }: Renewal,
+  { worker, joined, report: told, capsUsed, window, holding }: Renewal,
 ): Promise<Grant> {
   return withFleet(scope, worker, async (trx, { pace: storedPace, nowMs, workers, documents }: Fleet<WorkerReport>) => {
     const before = workers.find(({ id }) => id === worker);
@@ -111,11 +114,22 @@ export function renew(
       told,
       others.map(({ report }) => report),
     );
+    const caps = Object.fromEntries(
+      Object.entries(capsUsed).map(([name, used]) => [
+        name,
+        capShareFor(
+          used,
+          before?.report.caps[name],
+          others.flatMap(({ report }) => report.caps[name] ?? []),
+        ),
+      ]),
+    );
     const { ramp: rampMs, blackouts, region } = settings;
     const report = {
       ...told,
       atMs: nowMs,
       share,
+      caps,
       rampMs,
       blackouts,
       region,
@@ -129,10 +143,7 @@ export function renew(
       nowMs,
       quotaPerMinute: Math.min(...reports.map(({ quotaPerMinute }) => quotaPerMinute)),
       rampMs: Math.max(...reports.map(({ rampMs }) => rampMs)),
-      usedShare: heard.reduce(
-        (sum, other) => sum + other.share * other.utilisation,
-        (before?.report.share ?? 0) * told.utilisation,
-      ),
+      ...useOf([...heard, { share: before?.report.share ?? 0, utilisation: told.utilisation }]),
       sample: window.sample,
       refusal: window.refusal,
       strayRefusal: window.strayRefusal,
@@ -162,6 +173,7 @@ export function renew(
     return {
       pace,
       share,
+      caps,
       others,
       controls,
       rollout: rollout ?? undefined,

@@ -1,10 +1,11 @@
+import type { Clock } from '../clock.js';
 import type { Refusal, Verdict } from '../fcm/transport.js';
 import { emptyHistogram, type Histogram, record } from '../policy/histogram.js';
 import { lanes } from '../policy/lanes.js';
 import type { QuotaRefusal } from '../policy/quota.js';
 import { askedWaitMs } from '../policy/retry.js';
 import { emptySample, type Sample } from '../policy/throttle.js';
-import type { Row } from '../store/rows.js';
+import type { Entry } from './flow.js';
 
 /** What one worker's requests have met since it started. */
 export interface Totals {
@@ -54,6 +55,8 @@ export class Meter {
     latencySumMs: 0,
   };
   window = newWindow();
+  /** The other workers' `totals.accepted`, as last heard. */
+  acceptedByOthers = 0;
   /** Requests with a lower id were sent before the throttle last acted. */
   currentFromId = 0;
   /** The first of the latest quota refusals, and what became of the requests that were sent after it. */
@@ -61,9 +64,13 @@ export class Meter {
   #throttledTargets = new Set<string>();
   #throttledSinceMs = 0;
 
+  constructor(private readonly clock: Clock) {}
+
   /** Counts a request that reached FCM, or may have. `watched` is whether a rollout's guards judge it. */
-  count(id: number, { target, attempts = 0 }: Row, verdict: Verdict, latencyMs: number, watched: boolean): void {
+  count(id: number, { row, chunk }: Entry, verdict: Verdict, latencyMs: number, watched: boolean): void {
     const { totals, window } = this;
+    const { target, attempts = 0 } = row;
+    const { isolation } = chunk.flow.job;
     totals.requests++;
     totals.latencySumMs += latencyMs;
     record(totals.latency, latencyMs);
@@ -76,9 +83,11 @@ export class Meter {
     if (kind === 'quota') {
       this.#behindRefusal ??= { id, accepted: 0, refused: 0 };
       this.#behindRefusal.refused++;
-    } else if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target)))
-      (attempts < 2 ? sample : window.sample.aside).failed++;
-    else if (kind !== 'overload' && kind !== 'target-rate') {
+    } else if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target))) {
+      isolation?.failed(totals.accepted + this.acceptedByOthers, this.clock.monotonic());
+      (attempts < 2 && !isolation?.isolated ? sample : window.sample.aside).failed++;
+    } else if (kind !== 'overload' && kind !== 'target-rate') {
+      isolation?.answered();
       sample.answered++;
       if (current) window.sample.latencyMs += latencyMs;
       if (this.#behindRefusal && id > this.#behindRefusal.id) this.#behindRefusal.accepted++;

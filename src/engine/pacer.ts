@@ -1,5 +1,6 @@
 import { fanoutBurst } from '../policy/forecast.js';
 import { Gate } from '../policy/gate.js';
+import { isolatedPerSecond } from '../policy/isolation.js';
 import { bulkLane, urgentLane } from '../policy/lanes.js';
 import { blackoutAt, quietUntilMs } from '../policy/quiet.js';
 import { creditCap } from '../policy/ramp.js';
@@ -43,9 +44,10 @@ export class Pacer {
     this.gate.set(0, 0, monotonicMs);
   }
 
-  /** The caps that it has lately sent under. */
-  capsInUse(sinceMs: number): string[] {
-    return [...this.#caps].filter(([, { usedAtMs }]) => usedAtMs >= sinceMs).map(([name]) => name);
+  /** The caps that it has lately sent under, with the part of each that it used since the last call. */
+  takeCapsUsed(sinceMs: number, monotonicMs: number): Record<string, number> {
+    const inUse = [...this.#caps].filter(([, { usedAtMs }]) => usedAtMs >= sinceMs);
+    return Object.fromEntries(inUse.map(([name, { gate }]) => [name, gate.takeUtilisation(monotonicMs)]));
   }
 
   /** Sets `flow.open` and `flow.caps` for this moment. */
@@ -60,14 +62,15 @@ export class Pacer {
     if (!grant || !flow.open || (flow.size === 0 && !flow.more)) return;
 
     const cap = (name: string, fleetRate: number, burst?: number) => {
-      const sharers = grant.others.reduce((count, { report }) => count + +report.caps.includes(name), 1);
+      const share = grant.caps[name]?.share ?? 1 / (grant.others.filter(({ report }) => report.caps[name]).length + 1);
       const { gate } = this.#caps.get(name) ?? { gate: new Gate() };
       this.#caps.set(name, { gate, usedAtMs: monotonicMs });
-      const rate = fleetRate / sharers;
-      gate.set(rate, Math.max((burst ?? 0) / sharers, creditCap(rate, rate)), monotonicMs);
+      const rate = fleetRate * share;
+      gate.set(rate, Math.max((burst ?? 0) * share, creditCap(rate, rate)), monotonicMs);
       flow.caps.push(gate);
     };
     if (job.rate !== null) cap(`campaign ${job.id}`, job.rate);
+    if (job.isolation?.isolated) cap(`isolated ${job.id}`, isolatedPerSecond);
     if (blackout) cap('blackout', grant.pace.ceiling * blackout.share);
     if (flow.fanout) cap('fanout', this.settings.fanoutsPerSecond, fanoutBurst);
     const rolloutCeiling = lane === urgentLane ? undefined : ceilingOf(grant.rollout);

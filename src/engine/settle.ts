@@ -60,6 +60,12 @@ export class Settler {
     this.journal.settle(entry, { outcome, reason: 'deadline', ...entry.row.failure });
   }
 
+  /** It spends no attempt. With `route`, it waits for that side's workers. */
+  postpone(entry: Entry, untilMs: number, route?: string): void {
+    if (untilMs >= entry.endMs) this.lapse(entry);
+    else this.journal.move(entry, untilMs, route);
+  }
+
   /** Decides the refusals that a campaign's guard still holds, when no more answers are coming to decide them. */
   closeGuard(job: Job): void {
     const { guard } = job;

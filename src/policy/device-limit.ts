@@ -14,14 +14,17 @@ const mostLines = 10_000;
 export class DeviceLimit {
   readonly #counts = new Uint8Array(cells * slices);
   #slice = 0;
-  /** When the last message that was turned away from each device will have its turn. */
+  /** When the last message that was turned away from each line will have its turn. */
   readonly #turns = new Map<string, number>();
 
-  /** When to try a message that was turned away. They are spaced at the limit, so that a long line is not tried over and over. */
-  nextTurnMs(target: string, nowMs: number): number {
-    const turnMs = Math.max(nowMs, this.#turns.get(target) ?? 0) + (slices * deviceSliceMs) / perMinute;
+  /**
+   * When to try a message that was turned away. Those in one line, which is one lane's for one device, are spaced at the
+   * limit, so that a long one is not tried over and over.
+   */
+  nextTurnMs(line: string, nowMs: number): number {
+    const turnMs = Math.max(nowMs, this.#turns.get(line) ?? 0) + (slices * deviceSliceMs) / perMinute;
     if (this.#turns.size >= mostLines) this.#turns.clear();
-    this.#turns.set(target, turnMs);
+    this.#turns.set(line, turnMs);
     return (Math.floor(turnMs / deviceSliceMs) + 1) * deviceSliceMs;
   }
 

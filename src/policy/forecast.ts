@@ -1,5 +1,5 @@
 import type { Blackout } from '../values.js';
-import { bulkLane } from './lanes.js';
+import { bulkLane, urgentLane } from './lanes.js';
 import { blackoutAt, quietUntilMs } from './quiet.js';
 import { creditCap, type Envelope } from './ramp.js';
 
@@ -19,6 +19,8 @@ export interface ForecastInput {
   envelope: Envelope;
   /** The campaign's own cap, in requests a second. */
   rate?: number;
+  /** The most a second that a growing rollout allows. Urgent rows use it up, but are not held by it. */
+  rolloutCeiling?: number;
   fanoutsPerSecond: number;
   quietWindows: boolean;
   blackouts: readonly Blackout[];
@@ -62,6 +64,7 @@ export function forecast(input: ForecastInput): Forecast {
     const allowed = (Math.min(rate, cap) * stepMs) / 1000 + credit;
     let bulkRoom = blackout ? (blackout.share * ceiling * stepMs) / 1000 : allowed;
     let fanoutRoom = (input.fanoutsPerSecond * stepMs) / 1000 + fanoutCredit;
+    const rolloutRoom = ((input.rolloutCeiling ?? Number.POSITIVE_INFINITY) * stepMs) / 1000;
     let [sent, nextMs] = [0, Number.POSITIVE_INFINITY];
     for (const cohort of waiting) {
       const bulk = cohort.lane === bulkLane;
@@ -74,6 +77,7 @@ export function forecast(input: ForecastInput): Forecast {
         const count = Math.min(
           cohort.left,
           allowed - sent,
+          cohort.lane === urgentLane ? allowed : Math.max(0, rolloutRoom - sent),
           bulk ? bulkRoom : allowed,
           cohort.fanout ? fanoutRoom : allowed,
         );

@@ -40,6 +40,8 @@ export interface PaceInput {
   rampMs: number;
   /** The part of the rate that the fleet is using. */
   usedShare: number;
+  /** Some worker has used the whole of its own share. */
+  someoneWaits?: boolean;
   sample: Sample;
   refusal?: QuotaRefusal;
   /** Requests sent after the last refusal were accepted. */
@@ -52,10 +54,13 @@ export interface PaceInput {
 
 /** A dip shorter than this, such as a reconnect or a worker leaving, does not restart the ramp. */
 const slackMs = 2000;
-const fullUse = 0.97;
 const mostProbesPerSecond = 2;
 const leastProbesPerSecond = 1 / 20;
 const kneeLifeMs = 60_000;
+
+/** Workers that send all they have hold a quarter more than they use, which must not stall one that is waiting. */
+export const isFullUse = ({ usedShare, someoneWaits }: Pick<PaceInput, 'usedShare' | 'someoneWaits'>): boolean =>
+  usedShare >= (someoneWaits ? 0.75 : 0.97);
 
 export function govern(previous: Pace | undefined, input: PaceInput): Pace {
   const { nowMs } = input;
@@ -80,7 +85,7 @@ export function govern(previous: Pace | undefined, input: PaceInput): Pace {
   pace.ceiling = ceiling * uncontendedShare(pace.quota, nowMs);
   pace.contended = pace.ceiling < ceiling;
 
-  if (input.usedShare >= fullUse) {
+  if (isFullUse(input)) {
     const steepest = input.rampMs > 0 ? slope : Number.POSITIVE_INFINITY;
     const rise = pace.knee === undefined ? slope : Math.min(steepest, riseNear(pace.knee, pace.rate));
     pace.rate += (rise * Math.max(0, nowMs - pace.atMs)) / 1000;

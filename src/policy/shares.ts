@@ -31,6 +31,28 @@ export function shareFor(me: Pick<Claimant, 'demand'>, others: readonly Claimant
   return Math.max(standing, Math.min(fair, free));
 }
 
+/** A worker's part of a cap that the fleet shares, such as a campaign's own rate. */
+export interface CapShare extends Claimant {
+  /** It used all that it had, so this cap is what holds it. */
+  full: boolean;
+}
+
+/** `utilisation` is of the share that it had `before`, or of an even one. */
+export function capShareFor(utilisation: number, before: CapShare | undefined, others: readonly CapShare[]): CapShare {
+  const even = 1 / (others.length + 1);
+  const [full, used] = [utilisation >= 0.95, (before?.share ?? even) * utilisation];
+  const demand = [used * (full ? 2 : 1.25)];
+  return { full, demand, share: shareFor({ demand }, others) };
+}
+
+/** How much of the fleet's rate its workers are using. */
+export function useOf(workers: readonly { share: number; utilisation: number }[]) {
+  return {
+    usedShare: workers.reduce((sum, { share, utilisation }) => sum + share * utilisation, 0),
+    someoneWaits: workers.some(({ utilisation }) => utilisation >= 1),
+  };
+}
+
 /** The most that any one may have, when those who want less get all that they want. */
 function waterLevel(wants: readonly number[], supply: number): number {
   let left = Math.max(0, supply);

@@ -9,7 +9,7 @@ export interface Sample {
   latencyMs: number;
   /**
    * Those that show whether FCM is up, and nothing about the rate: requests sent before the throttle last acted, and
-   * failures of rows that keep failing.
+   * failures of rows or campaigns that keep failing.
    */
   aside: { answered: number; failed: number };
 }

@@ -1,6 +1,7 @@
 // The whole scope as it stands, read from the store, and the settings that change while it runs.
 import { ceilingOf, type Rollout, type WorkerReport } from '../../engine/lease.js';
 import { bulkLane, type Lane, lanes } from '../../policy/lanes.js';
+import { quietUntilMs } from '../../policy/quiet.js';
 import { quotaInForce } from '../../policy/quota.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import { defaultQuotaPerMinute, readQuota } from '../../settings.js';
@@ -119,7 +120,9 @@ export function overviewOperations(context: Context) {
       const live = queues.filter(
         ({ campaign }) => campaign === scope.singles || running.some(({ id }) => id === campaign),
       );
-      const bulk = live.filter(({ queue }) => kindOfQueue(queue).lane === bulkLane);
+      const bulk = live.filter(
+        ({ queue, dueAt }) => kindOfQueue(queue).lane === bulkLane && dueAt <= (quietUntilMs(nowMs) ?? nowMs),
+      );
       const dueMs = Math.min(...live.map(({ dueAt }) => dueAt));
       const quotaPerMinute = pace?.quotaPerMinute ?? (await readConditions(context)).quotaPerMinute;
       const inLane = (lane: number) =>

@@ -1,6 +1,7 @@
 import type { WorkerReport } from '../../engine/lease.js';
-import type { Pace } from '../../policy/governor.js';
+import { isFullUse, type Pace } from '../../policy/governor.js';
 import { blackoutAt, quietUntilMs } from '../../policy/quiet.js';
+import { useOf } from '../../policy/shares.js';
 import type { Blackout } from '../../values.js';
 
 /** Why the rate is what it is. */
@@ -35,7 +36,7 @@ export interface Situation {
   blackouts: Blackout[];
   /** Unpaused rows are pending. */
   pending: boolean;
-  /** Some of them are bulk, and some are held by quiet windows. */
+  /** Some that are due are bulk, and some are held by quiet windows. */
   bulkPending: boolean;
   quietPending: boolean;
   /** When the next of them is due, if none is now. */
@@ -66,8 +67,10 @@ export function phaseOf({ nowMs, pace, workers, paused, blackouts, ...work }: Si
 
   const blackout = work.bulkPending ? blackoutAt(blackouts, nowMs) : undefined;
   const quietMs = work.quietPending ? quietUntilMs(nowMs) : undefined;
-  const using = (cap: string) => workers.some(({ caps }) => caps.some((name) => name.startsWith(cap)));
-  const gated = workers.reduce((sum, { share, utilisation }) => sum + share * utilisation, 0) > 0.9;
+  const using = (cap: string) =>
+    workers.some(({ caps }) => Object.entries(caps).some(([name, { full }]) => full && name.startsWith(cap)));
+  const use = useOf(workers);
+  const gated = use.usedShare > 0.9 || isFullUse(use);
   if (work.nextDueMs !== undefined && work.nextDueMs > (quietMs ?? 0))
     return {
       kind: 'waiting',
@@ -78,7 +81,7 @@ export function phaseOf({ nowMs, pace, workers, paused, blackouts, ...work }: Si
     return { kind: 'blackout', why: `The blackout "${blackout.name}" holds bulk.`, untilMs: blackout.toMs };
   if (quietMs)
     return { kind: 'quiet', why: 'Bulk is held around the quarter hour, when FCM is busiest.', untilMs: quietMs };
-  if (blackout)
+  if (blackout && using('blackout'))
     return {
       kind: 'blackout',
       why: `The blackout "${blackout.name}" slows bulk to ${Math.round(blackout.share * 100)}% of the ceiling.`,
@@ -93,8 +96,10 @@ export function phaseOf({ nowMs, pace, workers, paused, blackouts, ...work }: Si
   const atCeiling = pace.rate >= pace.ceiling * 0.99;
   if (!gated || !atCeiling) {
     const held = !gated || pace.slack !== undefined || nowMs - (pace.slackAtMs ?? 0) < 3000;
+    if (held && using('isolated'))
+      return { kind: 'capped', why: "One campaign's requests all fail while others succeed, so it only sends probes." };
     if (held && using('rollout')) return { kind: 'capped', why: "The rollout's current step sets the rate." };
-    if (held && using('campaign')) return { kind: 'capped', why: "The campaign's own rate or spread sets the pace." };
+    if (held && using('campaign')) return { kind: 'capped', why: "A campaign's own rate or spread sets the pace." };
     if (held && using('fanout')) return { kind: 'capped', why: 'Topic and condition sends are paced as fan-outs.' };
     if (held)
       return { kind: 'keeping-up', why: 'Messages go as fast as they come in, or as this machine can send them.' };

@@ -59,7 +59,7 @@ export function makePlan(
       ]),
     ),
     quotaPerMinute: conditions.quotaPerMinute,
-    ceiling: input.envelope.ceiling,
+    ceiling: input.rolloutCeiling ?? input.envelope.ceiling,
     rate: input.rate,
     quietWindows,
     quietCostMs: quietWindows ? Math.max(0, expected.endMs - forecast({ ...input, quietWindows: false }).endMs) : 0,
@@ -93,7 +93,7 @@ function quotaNeeded(
   return needed && Math.ceil(needed / 1000) * 1000;
 }
 
-function warningsOn(plan: Figures, order: Order, { heldByRollout }: Schedule): string[] {
+function warningsOn(plan: Figures, order: Order, { heldByRollout, input }: Schedule): string[] {
   const warnings = Object.entries(plan.missing).map(
     ([name, { count: rows, at }]) => `${count(rows)} rows lack "${name}", which the message needs (first at ${at}).`,
   );
@@ -105,7 +105,9 @@ function warningsOn(plan: Figures, order: Order, { heldByRollout }: Schedule): s
     );
   const remedy = plan.quotaNeeded
     ? `It would take a quota of ${count(plan.quotaNeeded)} a minute.`
-    : 'No quota would change that.';
+    : plan.expiring > 0 && plan.quietWindows && forecast({ ...input, quietWindows: false }).expiring === 0
+      ? 'A quiet window is the cause: start at another time, or add --no-quiet-windows.'
+      : 'No quota would change that.';
   if (plan.expiring > 0) warnings.push(`About ${count(plan.expiring)} recipients would expire unsent. ${remedy}`);
   else if (order.spread !== undefined && plan.rate === undefined && plan.sendable > 0)
     warnings.push(`It cannot finish within its spread. ${remedy}`);

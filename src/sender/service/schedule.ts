@@ -56,9 +56,9 @@ export function makeSchedule(
     blackouts,
   };
   if (order.spread !== undefined && sendable > 0) input.rate = rateForSpread(input, order.spread);
-  const { ceiling, floor, slope } = input.envelope;
-  const heldByRollout = rolloutCeiling < ceiling && order.priority !== urgentLane;
-  if (heldByRollout) input.envelope = { ceiling: rolloutCeiling, floor: Math.min(floor, rolloutCeiling), slope };
+  const heldByRollout =
+    rolloutCeiling < input.envelope.ceiling && input.cohorts.some(({ lane }) => lane !== urgentLane);
+  if (heldByRollout) input.rolloutCeiling = rolloutCeiling;
   const expected = forecast(input);
   return {
     cohorts: cohorts.map((cohort) => ({
@@ -81,19 +81,20 @@ function commonestZone({ cohorts }: AudienceSummary): string | undefined {
   return commonest?.[0];
 }
 
-/** The lowest rate at which the most rows that start together take no longer than the spread, ramp included. */
+/** The lowest rate at which all rows go within the spread of their own start, ramp included. */
 function rateForSpread(input: ForecastInput, spreadMs: number): number | undefined {
-  const byStart = new Map<number, number>();
-  for (const { startMs, count } of input.cohorts) byStart.set(startMs, (byStart.get(startMs) ?? 0) + count);
-  const count = Math.max(...byStart.values());
-  const alone = {
-    ...input,
-    cohorts: [{ count, lane: 0, fanout: false, startMs: 0 }],
-    quietWindows: false,
-    blackouts: [],
-  };
-  const even = (count / spreadMs) * 1000;
-  return even >= input.envelope.ceiling
-    ? undefined
-    : leastEnough(even, input.envelope.ceiling, (rate) => forecast({ ...alone, rate }).endMs <= spreadMs);
+  const together = new Map<string, Cohort>();
+  for (const { startMs, fanout, count } of input.cohorts) {
+    const key = `${startMs} ${fanout}`;
+    const all = count + (together.get(key)?.count ?? 0);
+    together.set(key, { count: all, lane: 0, fanout, startMs, deadlineMs: startMs + spreadMs });
+  }
+  const cohorts = [...together.values()];
+  const lastMs = Math.max(...cohorts.map(({ startMs }) => startMs)) + spreadMs;
+  const even = (Math.max(...cohorts.map(({ count }) => count)) / spreadMs) * 1000;
+  if (even >= input.envelope.ceiling) return undefined;
+  return leastEnough(even, input.envelope.ceiling, (rate) => {
+    const { expiring, endMs } = forecast({ ...input, cohorts, rate, quietWindows: false, blackouts: [] });
+    return expiring === 0 && endMs <= lastMs;
+  });
 }
