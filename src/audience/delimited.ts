@@ -42,7 +42,7 @@ export async function* delimitedRows(
       const first = line++;
       for (const cell of mayBeMultiline ? cells : []) {
         const newlines = countNewlines(cell);
-        if (newlines > 0 && cell.split(/[\n,\t;|]/).some((part) => looksLikeToken(part.trim()))) throw swallowed(first);
+        if (newlines > 0 && holdsRows(cell)) throw swallowed(first);
         line += newlines;
       }
       return first;
@@ -66,6 +66,13 @@ export async function* delimitedRows(
   }
   if (pending) yield take(`${pending}\n`);
   if (pending) throw unclosed(line);
+}
+
+/** Whether a cell of several lines is really rows that two stray quotes have joined. A note may quote one token. */
+function holdsRows(cell: string): boolean {
+  const lines = cell.split('\n').map((line) => line.split(/[,\t;|]/));
+  const withToken = lines.filter((parts) => parts.some((part) => looksLikeToken(part.trim())));
+  return withToken.length > 1 || withToken.some((parts) => parts.length > 1);
 }
 
 const parseList: Parse = (text) => {

@@ -1,3 +1,4 @@
+import { structureOf } from '../message/cells.js';
 import type { Fields, Recipient } from '../message/recipient.js';
 import { maxDepth } from './limits.js';
 import { plain, usualNames } from './names.js';
@@ -66,17 +67,6 @@ function keyIn(record: Fields, name: string): string | undefined {
   if (Object.hasOwn(record, name)) return name;
   const wanted = cachedPlain(name);
   return Object.keys(record).find((key) => cachedPlain(key) === wanted);
-}
-
-/** The structure in a cell that holds JSON or a PostgreSQL array. Any other value comes back as it is. */
-export function structureOf(value: unknown): unknown {
-  if (typeof value !== 'string' || (value[0] !== '{' && value[0] !== '[')) return value;
-  if (/^\{[\w:,-]*\}$/.test(value)) return value.slice(1, -1).split(',');
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value;
-  }
 }
 
 /** The value at a name or dotted path. A path through an array gives an array. */

@@ -1,4 +1,5 @@
 import { invalid } from '../errors.js';
+import { structureOf } from '../message/cells.js';
 import type { Fields, Recipient } from '../message/recipient.js';
 import { peek } from './bytes.js';
 import {
@@ -12,7 +13,7 @@ import {
   pickRecipient,
   type TargetColumn,
 } from './columns.js';
-import { fieldAt, firstStep, isNull, requiredColumns, structureOf, wantedFields, withField } from './fields.js';
+import { fieldAt, firstStep, isNull, requiredColumns, wantedFields, withField } from './fields.js';
 import { filledCells, findHeader, firstShard, headerOrder } from './header.js';
 import { count, maxBlankRows, maxColumns } from './limits.js';
 import { plain, usualNames } from './names.js';

@@ -52,6 +52,9 @@ export function recipientOf(cell: string, named: ColumnKind, certain: boolean, f
   let target = cell.trim();
   const holdsTokens = named === 'token' || named === 'device';
   if (holdsTokens && target.length >= 100 && target.length <= maxTargetChars && tokenAlphabet.test(target)) {
+    // Files that are joined with no line end between them run two tokens together.
+    if (target.length > 280 && target.split(':APA91b').length > 2)
+      return { kind: 'token', target: detach(target), file, row, skip: 'joined-tokens' };
     return { kind: 'token', target: detach(target), file, row };
   }
   if (named === 'condition') target = target.replace(/\s*\n\s*/g, ' ');
@@ -81,7 +84,7 @@ function unwrap(value: string): string {
 function isPossible(kind: TargetKind, target: string, certain: boolean): boolean {
   if (kind === 'token') {
     if (!certain) return looksLikeToken(target);
-    return /^[!-~]+$/.test(target) && !/["',;<>[\]{}]|^\/topics\//.test(target);
+    return /^[!-~]+$/.test(target) && !/["',;<>[\]{}]|^#|^\/topics\//.test(target);
   }
   try {
     checkTarget(kind, target);

@@ -1,7 +1,7 @@
 import { invalid } from '../errors.js';
-import { canonical, toNumber } from '../message/cells.js';
+import { canonical, structureOf, toNumber } from '../message/cells.js';
 import type { Fields } from '../message/recipient.js';
-import { fieldAt, isNull, structureOf } from './fields.js';
+import { fieldAt, isNull } from './fields.js';
 import { quote } from './text.js';
 
 export interface Where {

@@ -11,7 +11,8 @@ const inflateStepBytes = 8192;
 
 /** The rows of the one sheet in a workbook that holds targets. */
 export async function* sheetRows(bytes: AsyncIterable<Buffer>, name: string): AsyncGenerator<Numbered<string[]>> {
-  const sheets = (await sheetsOf(bytes, name)).filter(({ data }) => data.length > 0);
+  // A sheet that is only a chart has no data at all.
+  const sheets = (await sheetsOf(bytes, name)).filter(({ data }) => data?.length > 0);
   const having = (test: (cell: string) => unknown) =>
     sheets.filter(({ data }) => data.slice(0, 1000).some((row) => row.some((cell) => test(cellText(cell).trim()))));
   const candidates = [having(looksLikeToken), having(kindNamed), sheets].find((list) => list.length > 0) ?? [];
@@ -56,19 +57,22 @@ async function measured(bytes: AsyncIterable<Buffer>, name: string): Promise<Buf
   let cells = 0;
   const unzip = new Unzip((entry) => {
     if (!/\.(xml|rels)$/.test(entry.name)) return;
-    let [rows, columns, tail] = [0, 1, ''];
+    let [rows, filledRows, columns, tail] = [0, 0, 1, ''];
+    // A row with no cell costs about as much as three cells.
+    const size = () => 3 * rows + filledRows * (columns - 1);
     entry.ondata = (error, data) => {
       if (error) throw error;
       unpackedBytes += data.length;
       const xml = tail + Buffer.from(data.buffer, data.byteOffset, data.length).toString('latin1');
       tail = xml.slice(-40);
       // One far-off cell makes the reader fill in the whole grid up to it.
-      cells -= rows * columns;
+      cells -= size();
       for (const [, letters = '', digits] of xml.matchAll(/\sr\s*=\s*["']([A-Z]*)(\d+)/g)) {
         rows = Math.max(rows, Number(digits));
+        if (letters) filledRows = Math.max(filledRows, Number(digits));
         columns = Math.max(columns, columnNumber(letters));
       }
-      cells += rows * columns;
+      cells += size();
     };
     entry.start();
   });

@@ -11,3 +11,21 @@ export function canonical(value: string): string {
 export function toNumber(text: string): number {
   return /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
 }
+
+const postgresItem = /"((?:[^"\\]|\\.)*)"|([^",{}\\\s]+)/gs;
+const postgresArray = new RegExp(`^\\{(?:(?:${postgresItem.source})(?:,(?!\\})|(?=\\}$)))*\\}$`, 's');
+/** As pandas writes a list of plain strings. */
+const pythonList = /^\['[^'\\]*'(?:, ?'[^'\\]*')*\]$/;
+
+/** The structure in a cell that holds JSON, a PostgreSQL array or a Python list. Any other value comes back as it is. */
+export function structureOf(value: unknown): unknown {
+  if (typeof value !== 'string' || (value[0] !== '{' && value[0] !== '[')) return value;
+  if (postgresArray.test(value))
+    return Array.from(value.matchAll(postgresItem), ([, quoted, bare]) => bare ?? quoted?.replace(/\\(.)/gs, '$1'));
+  if (pythonList.test(value)) return value.slice(2, -2).split(/', ?'/);
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value;
+  }
+}

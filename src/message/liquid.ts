@@ -17,6 +17,7 @@ import {
   Value,
 } from 'liquidjs';
 import { messageOf } from '../errors.js';
+import { structureOf } from './cells.js';
 import { asCondition, operators } from './operators.js';
 import type { Fields } from './recipient.js';
 import { isObject, kindOf, maxMessageChars, printable, refuse } from './rules.js';
@@ -38,6 +39,7 @@ const liquid = new Liquid({
 for (const name of ['include', 'render', 'layout', 'block', 'tablerow', 'cycle']) delete liquid.tags[name];
 
 const objectFilters = new Set(['json', 'jsonify', 'inspect', 'size', 'map', 'where']);
+const listFilters = new Set(['join', 'first', 'last', 'size', 'map', 'where', 'sort', 'uniq', 'compact']);
 const isNil = (value: unknown) => value === undefined || value === null;
 
 function bounded(value: unknown): unknown {
@@ -64,7 +66,7 @@ class Row extends Context {
   override readProperty(holder: object, key: Parameters<Context['readProperty']>[1]): unknown {
     // Liquid would otherwise answer for a column called `size` with the number of columns.
     if (holder === this.environments || holder === this.globals) return cellOf(holder as Fields, key as string);
-    const value = super.readProperty(holder, key);
+    const value = super.readProperty(structureOf(holder) as object, key);
     return holder === this.bottom() ? bounded(value) : filled(value);
   }
 }
@@ -95,6 +97,7 @@ function evaluate({ initial, filters }: Value, row: Row): unknown {
   for (const filter of filters) {
     if (filter.name !== 'default') {
       if (isNil(result)) continue;
+      if (listFilters.has(filter.name)) result = structureOf(result);
       if (isObject(result) && !objectFilters.has(filter.name)) throw new Error(`${filter.name} was given an object`);
       // Liquid would read a time in milliseconds as seconds, and print a year such as 59133.
       if (filter.name.startsWith('date') && /^\d{12,13}$/.test(String(result))) result = new Date(Number(result));

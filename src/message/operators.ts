@@ -1,6 +1,6 @@
-// Liquid's operators, for rows from a CSV, in which numbers and booleans are text too.
+// Liquid's operators, for rows from a CSV, in which numbers, booleans and lists are text too.
 import { defaultOperators, toValueSync } from 'liquidjs';
-import { canonical, toNumber } from './cells.js';
+import { canonical, structureOf, toNumber } from './cells.js';
 
 type Operator = (...operands: unknown[]) => unknown;
 
@@ -34,6 +34,7 @@ export const operators = {
   ...defaultOperators,
   ...adapted(['<', '<=', '>', '>='], asNumbers),
   ...adapted(['and', 'or', 'not'], (operands) => operands.map(asCondition)),
+  ...adapted(['contains'], ([whole, ...rest]) => [structureOf(whole), ...rest]),
   '==': equal,
   '!=': (left: unknown, right: unknown) => !equal(left, right),
 } as typeof defaultOperators;

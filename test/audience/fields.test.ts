@@ -56,7 +56,8 @@ describe('filters', () => {
     seen: '2024-03-01 10:00:00+02',
     app: '1.10.0',
     city: 'A, B',
-    lists: '{muted,news}',
+    lists: '{muted,"new, \\"user\\"",v1.2,café,news}',
+    python: "['a b', 'c']",
     tags: { of: ['a', 'b'] },
   };
 
@@ -74,6 +75,9 @@ describe('filters', () => {
     ['tags.of=b', true],
     ['lists=news', true],
     ['lists!=muted', false],
+    ['lists=café', true],
+    [`lists='new, "user"'`, true],
+    ['python=a b', true],
     ['absent=', true],
     ['absent!=x', true],
     ['absent<5', false],

@@ -39,7 +39,9 @@ export function sheetXml(rows: (string | number)[][]): string {
   return rows.map((row, y) => (row.length ? `<row r="${y + 1}">${cells(row, y + 1).join('')}</row>` : '')).join('');
 }
 
-export function workbook(sheets: Record<string, string>): Uint8Array {
+/** A sheet that is null is a chart. */
+export function workbook(sheets: Record<string, string | null>): Uint8Array {
+  const kindOf = (xml: string | null) => (xml === null ? 'chartsheet' : 'worksheet');
   const base = 'http://schemas.openxmlformats.org';
   const relation = `${base}/officeDocument/2006/relationships`;
   const main = `xmlns="${base}/spreadsheetml/2006/main" xmlns:r="${relation}"`;
@@ -51,11 +53,15 @@ export function workbook(sheets: Record<string, string>): Uint8Array {
   const files: Record<string, string> = {
     'xl/workbook.xml': `<workbook ${main}><sheets>${each((name, n) => `<sheet name="${name}" sheetId="${n}" r:id="r${n}"/>`)}</sheets></workbook>`,
     'xl/_rels/workbook.xml.rels': links(
-      each((_, n) => `<Relationship Id="r${n}" Type="${relation}/worksheet" Target="worksheets/sheet${n}.xml"/>`),
+      each(
+        (name, n) =>
+          `<Relationship Id="r${n}" Type="${relation}/${kindOf(sheets[name])}" Target="${kindOf(sheets[name])}s/sheet${n}.xml"/>`,
+      ),
     ),
   };
   Object.values(sheets).forEach((xml, at) => {
-    files[`xl/worksheets/sheet${at + 1}.xml`] = `<worksheet ${main}><sheetData>${xml}</sheetData></worksheet>`;
+    files[`xl/${kindOf(xml)}s/sheet${at + 1}.xml`] =
+      xml === null ? `<chartsheet ${main}/>` : `<worksheet ${main}><sheetData>${xml}</sheetData></worksheet>`;
   });
   return zipSync(Object.fromEntries(Object.entries(files).map(([name, xml]) => [name, strToU8(xml)])), { level: 1 });
 }

@@ -21,6 +21,8 @@ describe('finding the targets', () => {
     ['tabs and no header', `1\t${A}\ta,b,c\n2\t${B}\td,e,f\n`],
     ['tabs and quotes that are only text', `1\t"Bob" Smith\t${A}\n2\tiPad 11"\t${B}\n`],
     ['ids that look like comments', `#1,${A}\n#2,${B}\n`],
+    ['a token saved with its line end', `token,note\n"${A}\n",\n${B},\n`],
+    ['a Python list', `id,tokens\n1,"['${A}', '${B}']"\n`],
     ['an unusual name', `id,identifier\n${apns},${A}\n${apns},${B}\n`],
     ['a usual name that holds APNs tokens', `device_token,other\n${apns},${A}\n${apns},${B}\n`],
     ['spaces before quotes', `name, token\n "a, b", "${A}"\n"c", "${B}"\n`],
@@ -32,6 +34,10 @@ describe('finding the targets', () => {
     ['JSON in a cell', `id,devices\n1,"[{""token"":""${A}""},{""token"":""${B}""}]"\n`],
     ['a PostgreSQL array', `id,tokens\n1,"{${A},${B}}"\n`],
     ['a topic that describes the user', `token,topic\n${A},news\n${B},\n`],
+    [
+      'a workbook with a chart, and a height on its last row',
+      workbook({ Chart: null, People: `${sheetXml([['token', 1, 2, 3, 4, 5], [A], [B]])}<row r="1048576" ht="9"/>` }),
+    ],
     ['a workbook with notes', workbook({ Notes: sheetXml([['Hello']]), People: sheetXml([['token'], [A], [B]]) })],
   ])('%s', async (_, content) => {
     expect(await targets(content)).toEqual([A, B]);
@@ -71,7 +77,7 @@ describe('finding the targets', () => {
 
   test('two stray quotes do not swallow the rows between them', async () => {
     await expect(read(`1\t"Bob\t${A}\n2\tAda\t${B}\n3\tiPad 11"\t${C}\n`)).rejects.toThrow(/line 1: a quote opens/);
-    expect(await targets(`note,token\n"two\nlines",${A}\n`)).toEqual([A]);
+    expect(await targets(`note,token\n"was:\n${B}",${A}\n`, { column: 'token' })).toEqual([A]);
   });
 
   test('what is known not to be a target is skipped with its reason', async () => {
@@ -84,6 +90,7 @@ describe('finding the targets', () => {
       'email-address': 'a@example.com',
       url: 'https://example.com/push/1',
       'phone-number': '+44 7700 900123',
+      'joined-tokens': A + B,
       'too-long': 'x'.repeat(3000),
       'not-a-token': `"${A} ${B}"`,
     };
@@ -93,7 +100,7 @@ describe('finding the targets', () => {
         .join('')}`,
     );
     expect(rows.map(({ skip }) => skip)).toEqual(Object.keys(junk));
-    for (const { target } of rows) expect(target).toMatch(/^.{0,256}$/);
+    for (const { target } of rows) expect(target).toMatch(/^.{0,400}$/);
   });
 
   test('a row with a token and an installation ID is one recipient, and no ID is cut from a token', async () => {

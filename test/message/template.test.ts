@@ -37,6 +37,12 @@ describe('Liquid', () => {
     ['{% if a >= b %}more{% endif %}{% if b > a %}less{% endif %}', { a: '10', b: '9' }, 'more'],
     ['{% if a < b %}before{% endif %}', { a: '2030-01-09', b: '2030-01-10' }, 'before'],
     ['{{ s | date: "%F" }} {{ ms | date: "%F" }}', { s: '1803891600', ms: '1803891600000' }, '2027-03-01 2027-03-01'],
+    ['{% if a contains "vip" %}vip{% endif %}{{ a | join: "+" }} {{ a }}', { a: '{nonvip,b}' }, 'nonvip+b {nonvip,b}'],
+    [
+      '{% assign all = a | compact %}{% for x in all %}{{ x }}{% endfor %} {{ b.c }}',
+      { a: '[1,2]', b: '{"c":3}' },
+      '12 3',
+    ],
     ['{{ user | json }}', { user: { a: 1 } }, '{"a":1}'],
   ])('renders %s', async (body, fields, expected) => {
     const template = await withBody(body);

@@ -9,7 +9,7 @@ const installationOf = ({ kind, target }: Target) =>
   kind === 'token' && target[22] === ':' ? target.slice(0, 22) : undefined;
 
 /** Entries that name someone, but not in a way that can be matched. */
-const unmatchable = /^(not-a-|too-long|email-address|phone-number)/;
+const unmatchable = /^(not-a-|too-long|joined-tokens|email-address|phone-number)/;
 
 export class Exclusions {
   readonly #targets = new DigestSet();
@@ -24,7 +24,7 @@ export class Exclusions {
     const unmatched = { count: 0, at: '' };
     for await (const batch of source.batches) {
       for (const row of batch) {
-        usable[row.file] ||= !row.skip;
+        if (!row.skip || unmatchable.test(row.skip)) usable[row.file] ||= !row.skip;
         if (!row.skip) exclusions.#add(row);
         else if (unmatchable.test(row.skip)) {
           const at = `${source.files[row.file]}:${row.row}`;

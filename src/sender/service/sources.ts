@@ -106,5 +106,5 @@ async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, what: 
     }
     yield recipients;
   }
-  if (any && unseen.size > 0) throw invalid(`${what} has no column "${[...unseen.values()][0]}"`);
+  if (any && unseen.size > 0) throw invalid(`${what} has no column "${[...unseen.values()][0]}" with a value in it`);
 }
