@@ -70,7 +70,9 @@ export class Ticket implements Caller {
   }
 
   refused(error: unknown): void {
-    if (!this.outbox.requeue(this, error)) this.fail(error);
+    if (this.outbox.requeue(this, error)) return;
+    const halted = error instanceof PushpaceError && error.code === 'halted';
+    this.fail(halted ? new UnfinishedSendError(error, 'unsent') : error);
   }
 
   fail(error: unknown): void {
@@ -81,6 +83,7 @@ export class Ticket implements Caller {
 
 const fullRetryMs = 100;
 const mostPerTurn = 500;
+const mostKeysInDoubt = 10_000;
 const withdrawalLimitMs = 3000;
 
 export class Outbox {
@@ -119,7 +122,12 @@ export class Outbox {
   post(request: SingleRequest, customer: Customer, index = 0, nextTurn = false): Ticket {
     const ticket = new Ticket(this, request, customer, index);
     const held = this.#singles.unfinished + this.queued;
-    if (this.#trouble) ticket.fail(new UnfinishedSendError(this.#trouble.error, 'unsent'));
+    const refusing = this.#trouble
+      ? this.#trouble.error.code === 'halted'
+      : held >= this.maxBacklog && !customer.waitsForRoom;
+    // Only the store knows whether a key was taken before, and its caller must not be told that it was not.
+    if (refusing && request.key !== undefined && held < this.maxBacklog + mostKeysInDoubt) this.#hand(ticket);
+    else if (this.#trouble) ticket.fail(new UnfinishedSendError(this.#trouble.error, 'unsent'));
     else if (held >= this.maxBacklog && !customer.waitsForRoom) ticket.fail(this.#fullError());
     else if (held < this.maxBacklog && !nextTurn && !(customer.waitsForRoom && this.queued > 0)) this.#hand(ticket);
     else {

@@ -196,6 +196,26 @@ export async function withdraw(trx: Sql, scope: Scope, withdrawals: readonly Wit
   return withdrawals.filter((one) => !isPending(one));
 }
 
+/** For single sends that will certainly not go out, so that their callers can try again with the same keys. */
+export async function freeKeys(scope: Scope, addresses: readonly Address[]): Promise<void> {
+  const gone = new Set(addresses.map(({ block, slot }) => `${block} ${slot}`));
+  for (const blocks of slices([...new Set(addresses.map(({ block }) => block))])) {
+    const keys = await scope.db.sql.selectFrom('keys').selectAll().where('block', 'in', blocks).execute();
+    for (const some of slices(keys.filter(({ block, slot }) => gone.has(`${block} ${slot}`)))) {
+      await scope.db.write(async (trx) => {
+        await addProgress(trx, scope, scope.singles, {});
+        const names = some.map(({ key }) => key);
+        await trx
+          .deleteFrom('keys')
+          .where('scope', '=', scope.id)
+          .where('key', 'in', names)
+          .where('block', 'in', blocks)
+          .execute();
+      });
+    }
+  }
+}
+
 export async function readWithdrawals(sql: Sql, blocks: readonly number[]): Promise<Withdrawal[]> {
   const found: Withdrawal[] = [];
   for (const some of slices(blocks))

@@ -139,6 +139,8 @@ describe.concurrent('single sends', () => {
     context
       .expect(await send({ token: 'one', android: { ttl: '0s' } }))
       .toMatchObject({ outcome: 'expired', attempts: 1 });
+    const apns = { headers: { 'apns-expiration': '3600' } };
+    context.expect(await send({ token: 'two', apns })).toMatchObject({ outcome: 'expired', attempts: 1 });
   });
 
   test('a full backlog refuses, and what was taken still expires behind a shut gate', async (context) => {

@@ -89,6 +89,19 @@ describe.concurrent('single sends', () => {
     expect(emulator.ledger.log.map(({ message }) => message.data)).toEqual([{ score: '2-0' }]);
   });
 
+  test('can be tried again under their key, after a signal or with the backlog full', async (context) => {
+    const { expect } = context;
+    const { sender, emulator } = await rig(context, { maxBacklog: 1 });
+    await pauseAll(sender);
+    await failureOf(sender.send({ token: 'code' }, { key: 'k', signal: AbortSignal.timeout(300) }));
+    await until(async () => (await sender.overview()).singles.pending === 0);
+    const id = await sender.enqueue({ token: 'code' }, { key: 'k' });
+    expect(await sender.enqueue({ token: 'code' }, { key: 'k' })).toBe(id);
+    await expect(sender.enqueue({ token: 'other' }, { key: 'new' })).rejects.toMatchObject({ code: 'backlog-full' });
+    await sender.setControls({ paused: false });
+    await until(() => emulator.ledger.deliveriesTo('code') === 1);
+  });
+
   test("are refused at the backlog's limit, unless they ask to wait", async (context) => {
     const { expect } = context;
     const { sender, emulator } = await rig(context, { maxBacklog: 10 });
@@ -134,6 +147,8 @@ describe.concurrent('single sends', () => {
     expect(keyed).toMatchObject({ code: 'halted', fate: 'queued' });
     expect((await halted)[0].reason).toBe('SERVICE_DISABLED');
     await expect(sender.send({ token: 'later' })).rejects.toMatchObject({ code: 'halted', fate: 'unsent' });
+    await expect(sender.send({ token: 'later' }, { key: 'new' })).rejects.toMatchObject({ fate: 'unsent' });
+    await expect(sender.send({ token: 'keyed' }, { key: 'k' })).rejects.toMatchObject({ fate: 'queued' });
     await sender.close();
 
     emulator.update({ faults: [] });

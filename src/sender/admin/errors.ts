@@ -67,6 +67,8 @@ const networkReason = /^(E[A-Z_]+|CONNECT_FAILED|TOKEN_UNAVAILABLE)$/;
 
 export function errorOfResult({ outcome, reason = '', detail, status }: SingleResult): FirebaseMessagingError {
   if (outcome === 'skipped') return error(notRegistered, 'FCM has already said that this token is dead.');
+  if (outcome === 'expired' && detail === undefined)
+    return error(rateExceeded, 'The message was not sent: its lifetime ran out while it waited for its turn.');
   if (detail === undefined) return error(unavailable, `The message was not sent: it ended as ${outcome} (${reason}).`);
   const code = codes.get(reason) ?? (status ? unknown : 'app/network-error');
   return error(code === notRegistered && outcome !== 'dead' ? unknown : code, detail);

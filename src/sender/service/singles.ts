@@ -6,7 +6,7 @@ import type { Target } from '../../message/recipient.js';
 import { urgentLane } from '../../policy/lanes.js';
 import { readResults } from '../../store/results.js';
 import type { Address, Result } from '../../store/rows.js';
-import { findRepeats, type Placement, readSingle, type Single } from '../../store/singles.js';
+import { findRepeats, freeKeys, type Placement, readSingle, type Single } from '../../store/singles.js';
 import { sortKeys } from '../../values.js';
 import { type Context, checkStoreSize, closedError, haltError } from './context.js';
 
@@ -54,10 +54,9 @@ function deadlineOf({ message, lane, expiresMs }: SingleRequest, nowMs: number):
   const own = /"(ttl|apns-expiration)":/i.test(message)
     ? compileMessage(JSON.parse(message), { validateOnly: false })
     : undefined;
-  // A lifetime of zero means now or never, which is one attempt, however long that waits.
-  return own?.ownLifetimeMs
-    ? nowMs + own.ownLifetimeMs
-    : (own?.ownExpiresAtMs ?? nowMs + (lane === urgentLane ? urgentWaitMs : usualWaitMs));
+  // A lifetime that is zero or over already means now or never, which is one attempt, however long that waits.
+  const ownMs = own?.ownLifetimeMs === undefined ? (own?.ownExpiresAtMs ?? 0) : nowMs + own.ownLifetimeMs;
+  return ownMs > nowMs ? ownMs : nowMs + (lane === urgentLane ? urgentWaitMs : usualWaitMs);
 }
 
 function singleOf(request: SingleRequest, nowMs: number): Single {
@@ -136,7 +135,12 @@ export class SinglesDesk {
     /** Cancels those that have not gone out. Returns the ids of those that may have, or still may. */
     withdraw: async (ids: string[], reason: string): Promise<string[]> => {
       const withdrawals = ids.flatMap((id) => addressOf(id) ?? []).map((address) => ({ ...address, reason }));
-      return (await this.context.engine?.withdraw(withdrawals))?.map(idOf) ?? ids;
+      const unsure = new Set((await this.context.engine?.withdraw(withdrawals)) ?? withdrawals);
+      await freeKeys(
+        this.context.scope,
+        withdrawals.filter((one) => !unsure.has(one)),
+      );
+      return [...unsure].map(idOf);
     },
 
     single: async (id: string): Promise<SingleResult> => {
