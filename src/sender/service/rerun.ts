@@ -71,7 +71,7 @@ export async function checkResumable(scope: Scope, earlier: CampaignRecord, orde
   if (earlier.counts.pending === 0 || earlier.state === 'cancelled') return;
   const refuse = (difference: string) =>
     conflict(
-      `The same campaign, "${earlier.name}", is unfinished and ${difference}. Finish it as it is with "pushpace resume ${earlier.name}", or cancel it first`,
+      `The same campaign, "${earlier.name}", is unfinished and ${difference}. Finish it as it is with "pushpace resume ${earlier.name}", or cancel it first${order.id === undefined ? '. To send it a second time, add --again' : ''}`,
     );
   const { at = 0, terms = {}, atMostOnce } = await readSpec(scope, earlier.id);
   const [nowMs, { startsAtMs, lane }] = [scope.db.now(), earlier.header];
