@@ -160,7 +160,7 @@ export class Dispatcher {
       entry.chunk.flow.job.inFlight--;
       if (typeof verdict === 'string' || verdict.kind !== 'unsent')
         meter.count(id, entry, verdict, latencyMs, routing.watches(entry.path));
-      settler.answer(entry, verdict, latencyMs);
+      settler.answer(id, entry, verdict, latencyMs);
     });
   }
 }

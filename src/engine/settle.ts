@@ -1,5 +1,6 @@
 // The one table from what FCM said to what becomes of the row.
 import type { Refusal, Verdict } from '../fcm/transport.js';
+import { canarySize } from '../policy/campaign-guard.js';
 import { retryDelayMs } from '../policy/retry.js';
 import type { Row } from '../store/rows.js';
 import type { Entry } from './flow.js';
@@ -23,14 +24,14 @@ export class Settler {
     private readonly now: () => number,
   ) {}
 
-  answer(entry: Entry, verdict: Verdict, latencyMs: number): void {
+  answer(id: number, entry: Entry, verdict: Verdict, latencyMs: number): void {
     const { row } = entry;
     const { job } = entry.chunk.flow;
     if (typeof verdict === 'string') {
       this.#land(entry);
       row.attempts = (row.attempts ?? 0) + 1;
       this.journal.settle(entry, { outcome: 'accepted', messageId: verdict });
-      this.#guard(job, undefined);
+      this.#guard(job, id, undefined);
       return;
     }
     switch (verdict.kind) {
@@ -41,11 +42,13 @@ export class Settler {
       case 'other-project':
       case 'not-found':
       case 'payload':
-        return job.guard ? this.#guard(job, { entry, refusal: verdict }) : this.#refuse({ entry, refusal: verdict });
+        return job.guard
+          ? this.#guard(job, id, { entry, refusal: verdict })
+          : this.#refuse({ entry, refusal: verdict });
       case 'unregistered':
       case 'refused':
         this.#refuse({ entry, refusal: verdict });
-        return this.#guard(job, undefined);
+        return this.#guard(job, id, undefined);
       case 'target-rate':
       case 'quota':
       case 'overload':
@@ -79,19 +82,19 @@ export class Settler {
     }
   }
 
-  #guard(job: Job, suspect: Suspect | undefined): void {
+  #guard(job: Job, id: number, suspect: Suspect | undefined): void {
     if (job.halted) {
       if (suspect) this.#giveBack(suspect.entry);
       return;
     }
-    if (!job.guard?.note(suspect, this.#refuse)) return;
+    if (!job.guard?.note(id, suspect, this.#refuse)) return;
     const suspects = job.guard.takeSuspects();
     for (const { entry } of suspects) this.#giveBack(entry);
     const { kind, reason, detail } = suspects.at(-1)?.refusal ?? { kind: 'payload' };
     job.halted = true;
     this.journal.haltCampaign(
       job.id,
-      `${suspects.length} of the last 50 recipients ${campaignFaults[kind]?.(this.project)} (${detail ?? reason})`,
+      `${Math.min(suspects.length, canarySize)} of the last ${canarySize} recipients ${campaignFaults[kind]?.(this.project)} (${detail ?? reason})`,
     );
   }
 

@@ -3,41 +3,56 @@ export const canarySize = 50;
 export const canaryWaitMs = 2000;
 const mostCleared = canarySize / 10;
 
+interface Held<Suspect> {
+  id: number;
+  suspect: Suspect;
+}
+
 /**
  * Tells a few bad targets from a bad campaign: 90% of 50 answers in a row refused for the token's form, its project or
  * the payload. Such refusals are kept back until later answers clear the campaign, so a halt condemns no target.
  */
 export class CampaignGuard<Suspect> {
   /** The longest run of latest answers that could still reach 90%. `undefined` stands for a sound answer. */
-  #run: (Suspect | undefined)[] = [];
+  #run: (Held<Suspect> | undefined)[] = [];
   #sound = 0;
+  /** Out of the run, but only for sound answers to earlier requests, which say nothing of the rows that followed. */
+  #overtaken: Held<Suspect>[] = [];
+  #latestSoundId = -1;
 
   get holding(): boolean {
-    return this.#run.length > this.#sound;
+    return this.#run.length > this.#sound || this.#overtaken.length > 0;
   }
 
   /** Whether the answers so far point at the campaign, though they may be too few to halt it. */
   get doubtful(): boolean {
-    return this.#sound <= this.#run.length / 10;
+    return this.#overtaken.length > 0 || this.#sound <= this.#run.length / 10;
   }
 
-  /** Returns true when the campaign is at fault. `release` gets each suspect that is now known to stand alone. */
-  note(suspect: Suspect | undefined, release: (suspect: Suspect) => void): boolean {
+  /**
+   * Returns true when the campaign is at fault. `id` counts up in the order of sending. `release` gets each suspect that
+   * is now known to stand alone.
+   */
+  note(id: number, suspect: Suspect | undefined, release: (suspect: Suspect) => void): boolean {
+    if (suspect === undefined) this.#latestSoundId = Math.max(this.#latestSoundId, id);
     if (suspect === undefined && this.#run.length === mostCleared && !this.holding) return false;
-    this.#run.push(suspect);
-    if (suspect === undefined) this.#sound++;
-    while (this.#sound > mostCleared) {
+    this.#run.push(suspect === undefined ? undefined : { id, suspect });
+    if (suspect !== undefined) return this.#run.length >= canarySize;
+    for (this.#sound++; this.#sound > mostCleared; ) {
       const oldest = this.#run.shift();
       if (oldest === undefined) this.#sound--;
-      else release(oldest);
+      else this.#overtaken.push(oldest);
+    }
+    for (let first = this.#overtaken[0]; first && first.id < this.#latestSoundId; first = this.#overtaken[0]) {
+      this.#overtaken.shift();
+      release(first.suspect);
     }
     return this.#run.length >= canarySize;
   }
 
   takeSuspects(): Suspect[] {
-    const suspects = this.#run.filter((answer) => answer !== undefined);
-    this.#run = [];
+    const held = [...this.#overtaken.splice(0), ...this.#run.splice(0)];
     this.#sound = 0;
-    return suspects;
+    return held.flatMap((one) => (one ? [one.suspect] : []));
   }
 }

@@ -126,12 +126,21 @@ test('the campaign guard halts at 45 of 50 in a row, and loses no suspect', () =
   holds(int(50, 100), many(int(0, 99), 100), (badPercent, rolls) => {
     const bad = rolls.map((roll) => roll < badPercent);
     const [guard, released] = [new CampaignGuard(), []];
-    const haltedAt = bad.findIndex((isBad, at) => guard.note(isBad ? at : undefined, (one) => released.push(one)));
+    const haltedAt = bad.findIndex((isBad, at) => guard.note(at, isBad ? at : undefined, (one) => released.push(one)));
     expect(haltedAt).toBe(
       bad.findIndex((_, at) => at >= 49 && bad.slice(at - 49, at + 1).filter(Boolean).length >= 45),
     );
     const seen = haltedAt < 0 ? bad : bad.slice(0, haltedAt + 1);
     expect([...released, ...guard.takeSuspects()]).toEqual(seen.flatMap((isBad, at) => (isBad ? at : [])));
+  });
+});
+
+test('late answers about a good file do not clear the bad one that follows it', () => {
+  holds(fc.shuffledSubarray([...Array(200).keys()], { minLength: 200 }), (mixed) => {
+    const [guard, released] = [new CampaignGuard(), []];
+    const ids = [...mixed, ...Array.from({ length: 50 }, (_, at) => 200 + at)];
+    expect(ids.some((id) => guard.note(id, id < 100 ? undefined : id, (one) => released.push(one)))).toBe(true);
+    expect(released).toEqual([]);
   });
 });
 

@@ -45,12 +45,13 @@ describe.concurrent('webhooks', () => {
     await send('abc');
 
     const types = () => [...new Set(hook.events().map(({ type }) => type))].sort();
-    await until(() => types().length === 4 && haltsOnly.calls.length > 0);
+    const gone = tokens.filter((token) => !emulator.isLive(token));
+    const dead = () => hook.events().flatMap(({ data }) => data.target ?? []);
+    await until(() => types().length === 4 && dead().length >= gone.length && haltsOnly.events().length > 0);
     expect(types()).toEqual(['campaign.finished', 'project.halted', 'rollout.started', 'token.dead']);
-    const dead = hook.events().flatMap(({ data }) => data.target ?? []);
-    expect(dead.sort()).toEqual(tokens.filter((token) => !emulator.isLive(token)).sort());
+    expect(dead().sort()).toEqual(gone.sort());
     expect(haltsOnly.events()).toMatchObject([{ type: 'project.halted', project: 'demo-project' }]);
-    expect(hook.calls.length).toBeLessThan(10);
+    expect(hook.calls.length).toBeLessThan(gone.length / 4);
     expect(hook.calls.filter(({ body }) => body === hook.calls[0].body).length).toBe(2);
     for (const { path, signature, body } of hook.calls) {
       const [, time, digest] = /^t=(\d+),v1=(\w+)$/.exec(signature);
