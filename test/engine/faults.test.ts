@@ -5,7 +5,7 @@ import { emulatorFor, hello, lost, serviceFor, until } from '../support/harness.
 
 const gaps = (attempts) => attempts.slice(1).map(({ at }, index) => at - attempts[index].at);
 
-describe.concurrent('sending through faults', () => {
+describe.concurrent('sending through faults', { timeout: 120_000 }, () => {
   test('accepts every live token, retries late enough, and never retries a final refusal', async (context) => {
     const { expect } = context;
     const emulator = await emulatorFor(context, {
@@ -15,13 +15,13 @@ describe.concurrent('sending through faults', () => {
       otherProject: 0.01,
       goawayEvery: 350,
       faults: [
-        { answer: 'cut', targets: makeTokens(4000).slice(2000, 2001), count: 1, untilMs: 60_000 },
+        { answer: 'cut', targets: makeTokens(4000).slice(2000, 2001), count: 1 },
         { answer: 'internal', probability: 0.02, firstAttempts: 1 },
         { answer: 'unavailable', probability: 0.01, firstAttempts: 1, retryAfter: 13 },
         { answer: 'html-502', count: 3 },
         { answer: 'empty-body', count: 3 },
         { answer: 'cut-off-json', count: 3 },
-      ].map((fault) => ({ untilMs: 9000, ...fault })),
+      ],
     });
     const tokens = makeTokens(4000);
     const { run } = await serviceFor(context, emulator, { threads: 2, quotaPerMinute: 120_000 });
