@@ -37,8 +37,8 @@ export class CampaignGuard<Suspect> {
     if (suspect === undefined) this.#latestSoundId = Math.max(this.#latestSoundId, id);
     if (suspect === undefined && this.#run.length === mostCleared && !this.holding) return false;
     this.#run.push(suspect === undefined ? undefined : { id, suspect });
-    if (suspect !== undefined) return this.#run.length >= canarySize;
-    for (this.#sound++; this.#sound > mostCleared; ) {
+    if (suspect === undefined) this.#sound++;
+    while (this.#sound > mostCleared) {
       const oldest = this.#run.shift();
       if (oldest === undefined) this.#sound--;
       else this.#overtaken.push(oldest);
