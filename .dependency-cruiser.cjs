@@ -1,17 +1,21 @@
 // What each folder of src/ may import. The files directly in src/ are leaves that any of them may use.
+const rules = ['contract', 'message', 'policy'];
 const mayImport = {
-  message: [],
-  policy: [],
-  report: [],
-  emulator: [],
-  audience: ['message'],
-  fcm: ['message', 'policy'],
-  store: ['message', 'policy'],
-  engine: ['store', 'fcm', 'message', 'policy'],
-  sender: ['engine', 'store', 'fcm', 'audience', 'message', 'policy'],
-  simulator: ['sender', 'engine', 'store', 'fcm', 'emulator', 'report', 'message', 'policy'],
-  server: ['sender', 'report', 'audience', 'message', 'policy'],
-  cli: ['server', 'simulator', 'sender', 'emulator', 'report', 'audience', 'message', 'policy'],
+  contract: ['policy'],
+  message: ['contract'],
+  policy: ['contract'],
+  report: ['contract'],
+  emulator: ['contract'],
+  audience: ['contract', 'message'],
+  fcm: rules,
+  store: rules,
+  engine: ['store', 'fcm', ...rules],
+  service: ['engine', 'store', 'fcm', 'audience', ...rules],
+  client: ['service', 'engine', 'fcm', 'audience', ...rules],
+  library: ['client', 'service', 'engine', ...rules],
+  simulator: ['service', 'engine', 'store', 'fcm', 'emulator', 'report', ...rules],
+  server: ['client', 'service', 'report', 'audience', ...rules],
+  cli: ['server', 'simulator', 'client', 'service', 'emulator', 'report', 'audience', ...rules],
 };
 
 module.exports = {

@@ -1,6 +1,6 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { ApiError, Download } from '../src/server/api-types.js';
+import type { ApiError, Download } from '../src/client/http/api-types.js';
 
 /** The server's refusal, or with status 0 the lack of any answer. */
 export class RequestFailed extends Error {
@@ -19,11 +19,13 @@ const readTimeoutMs = 8000;
 
 /** The REST API of one project. Paths are relative, so that a proxy can serve the page under a prefix. */
 export class Api extends EventTarget {
-  constructor(
-    private readonly key: string,
-    private readonly project?: string,
-  ) {
+  readonly #key: string;
+  readonly #project: string | undefined;
+
+  constructor(key: string, project?: string) {
     super();
+    this.#key = key;
+    this.#project = project;
   }
 
   get<T>(path: string): Promise<T> {
@@ -55,12 +57,12 @@ export class Api extends EventTarget {
   }
 
   #address(path: string): string {
-    if (this.project === undefined) return `api/${path}`;
-    return `api/${path}${path.includes('?') ? '&' : '?'}project=${encodeURIComponent(this.project)}`;
+    if (this.#project === undefined) return `api/${path}`;
+    return `api/${path}${path.includes('?') ? '&' : '?'}project=${encodeURIComponent(this.#project)}`;
   }
 
   async #request<T>(path: string, init: RequestInit): Promise<T> {
-    const headers = { ...init.headers, authorization: `Bearer ${this.key}` };
+    const headers = { ...init.headers, authorization: `Bearer ${this.#key}` };
     const unanswered = () => {
       throw new RequestFailed(0, 'The server did not answer.');
     };

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
-import type { ProjectInfo } from '../src/server/api-types.js';
+import type { ProjectInfo } from '../src/client/http/api-types.js';
 import { Api, ApiContext } from './api.js';
 import { useAction } from './hooks.js';
 import { Brand, Shell } from './shell.js';

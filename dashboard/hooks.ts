@@ -1,5 +1,5 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { messageOf } from '../src/errors.js';
+import { messageOf } from '../src/contract/errors.js';
 import { isUnanswered, useApi } from './api.js';
 
 export interface Polled<T> {

@@ -1,6 +1,6 @@
+import type { ControlsView, Overview, StoreInfo } from '../src/client/http/api-types.js';
+import type { Blackout, BlackoutInput } from '../src/contract/values.js';
 import { formatClockTime, formatCount, formatPercent, formatRate, plain } from '../src/report/format.js';
-import type { ControlsView, Overview, StoreInfo } from '../src/server/api-types.js';
-import type { Blackout, BlackoutInput } from '../src/values.js';
 import { useApi } from './api.js';
 import { useAction, usePoll } from './hooks.js';
 import { Button, Feedback, Field, Form, instantOf, numberOf, textOf } from './ui/forms.js';

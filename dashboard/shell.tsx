@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import type { Overview } from '../src/client/http/api-types.js';
 import { formatClockTime } from '../src/report/format.js';
-import type { Overview } from '../src/server/api-types.js';
 import { CampaignPage } from './campaigns/detail.js';
 import { CampaignsPage } from './campaigns/list.js';
 import { ComposePage } from './compose/page.js';

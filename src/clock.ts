@@ -28,20 +28,22 @@ export const systemClock: Clock = {
 export class Alarm {
   #atMs = Number.POSITIVE_INFINITY;
   #cancel: (() => void) | undefined;
+  readonly #clock: Clock;
+  readonly #ring: () => void;
 
-  constructor(
-    private readonly clock: Clock,
-    private readonly ring: () => void,
-  ) {}
+  constructor(clock: Clock, ring: () => void) {
+    this.#clock = clock;
+    this.#ring = ring;
+  }
 
   /** Rings at this monotonic time, unless it is already set to ring sooner. */
   by(atMs: number): void {
     if (atMs >= this.#atMs) return;
     this.clear();
     this.#atMs = atMs;
-    this.#cancel = this.clock.after(atMs - this.clock.monotonic(), () => {
+    this.#cancel = this.#clock.after(atMs - this.#clock.monotonic(), () => {
       this.#atMs = Number.POSITIVE_INFINITY;
-      this.ring();
+      this.#ring();
     });
   }
 

@@ -7,11 +7,11 @@ import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { parse } from 'jsonc-parser';
 import { describe, expect, test } from 'vitest';
+import { resolveSettings, settingTable } from '../src/contract/settings.js';
 import { FcmModel, makeTokens } from '../src/emulator/index.js';
 import { loadTemplate } from '../src/message/template.js';
 import { readProjects, readServerConfig } from '../src/server/config.js';
 import { startServer } from '../src/server/index.js';
-import { resolveSettings, settingTable } from '../src/settings.js';
 import { cliPath } from './support/cli.js';
 import { emulatorFor, hello, serviceFor, tempFolder } from './support/harness.js';
 

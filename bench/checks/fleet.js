@@ -29,7 +29,7 @@ const checks = {
     size: { seconds: Math.max(30, 1.5 * rampSeconds), downSeconds: 8 },
     judge: (got) => ({
       ...whole(got),
-      'duplicates within the bound, and marked': got.duplicates <= got.mostDuplicates && got.unmarkedDuplicates === 0,
+      'duplicates within the bound, and marked': got.duplicates <= got.maxDuplicates && got.unmarkedDuplicates === 0,
       "a dead worker's chunks move within 15 s": got.orphanedChunks > 0 && got.orphansResumedMs <= 15_000,
     }),
   },

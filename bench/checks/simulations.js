@@ -91,13 +91,13 @@ async function steadyErrors(seed, quota) {
   return { 'accepted, of the ceiling': atLeast(0.7, mean(run.perSecond.accepted, 60, 300) / ceilingOf(quota)) };
 }
 
-const sharedQuota = (otherSenderShare, quotaRetryAfter, leastShare) => async (seed, quota) => {
+const sharedQuota = (otherSenderShare, quotaRetryAfter, minShare) => async (seed, quota) => {
   const run = await play(seed, quota, 15, { fcm: { quotaRetryAfter }, periods: [{ otherSenderShare }] });
   const { accepted, throttled } = run.perSecond;
   const rest = (quota / 60) * (1 - otherSenderShare);
   const minutesWith429 = new Set(throttled.flatMap((count, at) => (count > 0 && at >= 300 ? Math.floor(at / 60) : [])));
   return {
-    'accepted in minutes 5 to 15, of the rest': atLeast(leastShare, mean(accepted, 300, 900) / rest),
+    'accepted in minutes 5 to 15, of the rest': atLeast(minShare, mean(accepted, 300, 900) / rest),
     '429s': atMost(0.01, run.refusedShare),
     'of those ten minutes, with a 429': atMost(2, minutesWith429.size),
   };

@@ -5,11 +5,11 @@
 import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { systemClock } from '../../dist/clock.js';
+import { resolveSettings } from '../../dist/contract/settings.js';
 import { makeTokens } from '../../dist/emulator/index.js';
 import { renew } from '../../dist/engine/lease.js';
 import { Meter } from '../../dist/engine/meter.js';
 import { defaultTiming } from '../../dist/engine/options.js';
-import { resolveSettings } from '../../dist/settings.js';
 import { addBlocks, beginAudience } from '../../dist/store/audiences.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns.js';
 import { claim } from '../../dist/store/chunks.js';

@@ -1,6 +1,6 @@
 // Runs pushpace as its users do: the command, the library in a program, and the server.
 import assert from 'node:assert/strict';
-import { namesOf, settingTable } from '../../dist/settings.js';
+import { namesOf, settingTable } from '../../dist/contract/settings.js';
 import { startCli, startProgram } from './processes.js';
 import { messages, writeAudience } from './workload.js';
 

@@ -1,5 +1,5 @@
+import type { CampaignStatus, Outcome, Overview } from '../../src/client/http/api-types.js';
 import { formatClockTime, formatCount, formatRate, plain } from '../../src/report/format.js';
-import type { CampaignStatus, Outcome, Overview } from '../../src/server/api-types.js';
 import { campaignPath, useApi } from '../api.js';
 import { useAction, usePoll } from '../hooks.js';
 import { whyOf } from '../overview/phase.js';

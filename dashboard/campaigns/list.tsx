@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
+import type { CampaignStatus } from '../../src/client/http/api-types.js';
 import { formatClockTime, plain } from '../../src/report/format.js';
-import type { CampaignStatus } from '../../src/server/api-types.js';
 import { campaignPath } from '../api.js';
 import { usePoll } from '../hooks.js';
 import { Button, Choice } from '../ui/forms.js';
@@ -8,7 +8,7 @@ import { Card, Empty, Loaded, Page, Table } from '../ui/parts.js';
 import { Progress, StateBadge } from './progress.js';
 
 const filters = { all: 'All', 'running,paused,halted': 'Unfinished', 'finished,cancelled': 'Ended' };
-const [firstShown, mostShown] = [50, 1000];
+const [firstShown, maxShown] = [50, 1000];
 
 export function CampaignsPage({ nowMs }: { nowMs: number }) {
   const [filter, setFilter] = useState<keyof typeof filters>('all');
@@ -40,8 +40,8 @@ export function CampaignsPage({ nowMs }: { nowMs: number }) {
             )
           }
         </Loaded>
-        {polled.data?.length === limit && limit < mostShown && (
-          <Button onClick={() => setLimit(Math.min(mostShown, limit * 3))}>Show older ones</Button>
+        {polled.data?.length === limit && limit < maxShown && (
+          <Button onClick={() => setLimit(Math.min(maxShown, limit * 3))}>Show older ones</Button>
         )}
       </Card>
     </Page>

@@ -1,5 +1,5 @@
+import type { CampaignState, CampaignStatus, Outcome } from '../../src/client/http/api-types.js';
 import { formatCount, formatPercent } from '../../src/report/format.js';
-import type { CampaignState, CampaignStatus, Outcome } from '../../src/server/api-types.js';
 import { Badge, Bar, type Tone } from '../ui/parts.js';
 import { titled } from '../ui/words.js';
 

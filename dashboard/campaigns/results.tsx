@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
+import type { RecipientResult } from '../../src/client/http/api-types.js';
 import { plain } from '../../src/report/format.js';
-import type { RecipientResult } from '../../src/server/api-types.js';
 import { campaignPath, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { DownloadForm } from '../ui/download.js';
@@ -14,7 +14,7 @@ const selections = {
   'failed,expired,unknown': 'Failed, expired or unknown',
   ...Object.fromEntries(Object.keys(outcomeLooks).map((outcome) => [outcome, titled(outcome)])),
 };
-const mostRowsShown = 20;
+const maxRowsShown = 20;
 
 export function Downloads({ id }: { id: string }) {
   return (
@@ -44,7 +44,7 @@ export function Lookup({ id }: { id: string }) {
       </Form>
       <div class="said stack" role="status">
         {found?.length === 0 && <p>That target is not in this campaign.</p>}
-        {found?.slice(0, mostRowsShown).map((result) => (
+        {found?.slice(0, maxRowsShown).map((result) => (
           <Facts
             key={`${result.file}:${result.row}`}
             of={{
@@ -58,7 +58,7 @@ export function Lookup({ id }: { id: string }) {
             }}
           />
         ))}
-        {found && found.length > mostRowsShown && <p>And {found.length - mostRowsShown} more rows.</p>}
+        {found && found.length > maxRowsShown && <p>And {found.length - maxRowsShown} more rows.</p>}
       </div>
     </Card>
   );

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
+import type { AudienceInfo } from '../../src/client/http/api-types.js';
 import { plain } from '../../src/report/format.js';
-import type { AudienceInfo } from '../../src/server/api-types.js';
 import { usePoll } from '../hooks.js';
 import { Check, Choice, Field } from '../ui/forms.js';
 import { Card } from '../ui/parts.js';

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Launched, Prepared } from '../../src/server/api-types.js';
+import type { Launched, Prepared } from '../../src/client/http/api-types.js';
 import { campaignPath, isUnanswered, RequestFailed, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Feedback, Form } from '../ui/forms.js';

@@ -1,6 +1,6 @@
+import type { CampaignPlan, Prepared } from '../../src/client/http/api-types.js';
 import { quietWindowFrom } from '../../src/policy/quiet.js';
-import { DAY_MS, formatClockTime, formatCount, formatDuration, formatRate, plain } from '../../src/report/format.js';
-import type { CampaignPlan, Prepared } from '../../src/server/api-types.js';
+import { dayMs, formatClockTime, formatCount, formatDuration, formatRate, plain } from '../../src/report/format.js';
 import { campaignPath } from '../api.js';
 import { useFocusOnMount } from '../hooks.js';
 import { Chart } from '../ui/chart.js';
@@ -19,7 +19,7 @@ export function sendLabel(prepared: Prepared): string {
 function quietBands({ quietWindows, startMs, endMs }: CampaignPlan) {
   const bands = [];
   // Over more than a day they would be stripes too thin to read.
-  if (quietWindows && endMs - startMs < DAY_MS)
+  if (quietWindows && endMs - startMs < dayMs)
     for (let window = quietWindowFrom(startMs); window.fromMs < endMs; window = quietWindowFrom(window.toMs))
       bands.push({ ...window, label: 'Quiet window', tone: 'muted' as const });
   return bands;

@@ -1,6 +1,7 @@
 // From the form to the API's request.
+
+import type { CampaignBody, Lane, Upload } from '../../src/client/http/api-types.js';
 import { plain } from '../../src/report/format.js';
-import type { CampaignBody, Lane, Upload } from '../../src/server/api-types.js';
 import type { Api } from '../api.js';
 import { instantOf, jsonOf, linesOf, numberOf, textOf } from '../ui/forms.js';
 import { formatBytes } from '../ui/words.js';
@@ -8,11 +9,13 @@ import { formatBytes } from '../ui/words.js';
 /** Each file goes up once, however often the plan is previewed. */
 export class Uploads {
   readonly #sent = new Map<File, Upload>();
+  readonly #api: Api;
+  readonly #say: (doing: string) => void;
 
-  constructor(
-    private readonly api: Api,
-    private readonly say: (doing: string) => void,
-  ) {}
+  constructor(api: Api, say: (doing: string) => void) {
+    this.#api = api;
+    this.#say = say;
+  }
 
   async idsOf(form: FormData, name: string): Promise<string[]> {
     const ids: string[] = [];
@@ -20,8 +23,8 @@ export class Uploads {
       if (typeof file === 'string' || file.name === '') continue;
       let upload = this.#sent.get(file);
       if (!upload) {
-        this.say(`Uploading ${plain(file.name)} (${formatBytes(file.size)})…`);
-        upload = await this.api.write<Upload>('POST', `uploads?name=${encodeURIComponent(file.name)}`, file);
+        this.#say(`Uploading ${plain(file.name)} (${formatBytes(file.size)})…`);
+        upload = await this.#api.write<Upload>('POST', `uploads?name=${encodeURIComponent(file.name)}`, file);
         this.#sent.set(file, upload);
       }
       ids.push(upload.id);
@@ -31,7 +34,7 @@ export class Uploads {
 
   /** What cannot be deleted now expires on the server. */
   discard(): void {
-    for (const { id } of this.#sent.values()) this.api.write('DELETE', `uploads/${id}`).catch(() => {});
+    for (const { id } of this.#sent.values()) this.#api.write('DELETE', `uploads/${id}`).catch(() => {});
     this.#sent.clear();
   }
 }

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import { formatCount, formatDuration, formatRate, MINUTE_MS, plain } from '../../src/report/format.js';
-import type { History, Overview } from '../../src/server/api-types.js';
+import type { History, Overview } from '../../src/client/http/api-types.js';
+import { formatCount, formatDuration, formatRate, minuteMs, plain } from '../../src/report/format.js';
 import { Chart } from '../ui/chart.js';
 import { Choice } from '../ui/forms.js';
 import { Bar, Card, Empty } from '../ui/parts.js';
@@ -27,7 +27,7 @@ const meanings = new Map([
 export function Charts({ history, overview }: { history: History; overview: Overview }) {
   const [minutes, setMinutes] = useState<'1' | '5' | '30'>('5');
   const { nowMs } = history;
-  const spanMs = Number(minutes) * MINUTE_MS;
+  const spanMs = Number(minutes) * minuteMs;
   const points = history.points.filter(({ atMs }) => atMs >= nowMs - spanMs);
   const { timesMs, column } = columnsOf(points);
   const shared = { timesMs, live: true, rangeMs: [nowMs - spanMs, nowMs] as [number, number] };

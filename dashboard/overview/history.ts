@@ -1,9 +1,9 @@
-import { MINUTE_MS } from '../../src/report/format.js';
-import type { History, HistoryPoint } from '../../src/server/api-types.js';
+import type { History, HistoryPoint } from '../../src/client/http/api-types.js';
+import { minuteMs } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { usePoll } from '../hooks.js';
 
-const keptMs = 30 * MINUTE_MS;
+const keptMs = 30 * minuteMs;
 /** Points come every second. A longer silence is drawn as a gap, and not as a line across it. */
 const gapMs = 5000;
 

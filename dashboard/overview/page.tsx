@@ -1,5 +1,5 @@
-import { formatCount, formatDuration, formatPercent, formatRate, MINUTE_MS, plain } from '../../src/report/format.js';
-import type { CampaignStatus, HistoryPoint, Overview } from '../../src/server/api-types.js';
+import type { CampaignStatus, HistoryPoint, Overview } from '../../src/client/http/api-types.js';
+import { formatCount, formatDuration, formatPercent, formatRate, minuteMs, plain } from '../../src/report/format.js';
 import { CampaignTable } from '../campaigns/list.js';
 import { usePoll } from '../hooks.js';
 import { Card, Empty, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
@@ -33,7 +33,7 @@ export function OverviewPage({ overview }: { overview: Overview }) {
       </div>
       <Headline
         overview={overview}
-        lastMinute={history.data?.points.filter(({ atMs }) => atMs > nowMs - MINUTE_MS) ?? []}
+        lastMinute={history.data?.points.filter(({ atMs }) => atMs > nowMs - minuteMs) ?? []}
       />
       <Loaded from={history}>{(data) => <Charts history={data} overview={overview} />}</Loaded>
       <Card title="Unfinished campaigns" aside={<a href="#/campaigns">All campaigns</a>}>

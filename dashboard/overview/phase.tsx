@@ -1,5 +1,5 @@
+import type { Overview, Phase } from '../../src/client/http/api-types.js';
 import { formatClockTime, formatDuration, plain } from '../../src/report/format.js';
-import type { Overview, Phase } from '../../src/server/api-types.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Feedback } from '../ui/forms.js';

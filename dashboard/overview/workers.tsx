@@ -1,6 +1,6 @@
+import type { WorkerView } from '../../src/client/http/api-types.js';
 import { emptyHistogram, merge, percentile } from '../../src/policy/histogram.js';
 import { formatDuration, formatPercent, formatRate, plain } from '../../src/report/format.js';
-import type { WorkerView } from '../../src/server/api-types.js';
 import { Badge, Card, Empty, Table } from '../ui/parts.js';
 import { counted, sum } from '../ui/words.js';
 

@@ -1,13 +1,13 @@
+import type { Overview, RolloutView } from '../../src/client/http/api-types.js';
 import {
   formatClockTime,
   formatCount,
   formatDuration,
   formatPercent,
   formatRate,
-  HOUR_MS,
+  hourMs,
   plain,
 } from '../../src/report/format.js';
-import type { Overview, RolloutView } from '../../src/server/api-types.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Confirm, Feedback } from '../ui/forms.js';
@@ -173,7 +173,7 @@ function Guards({ guards }: { guards: RolloutView['guards'] }) {
     ) : (
       <Badge tone={latest ? 'good' : 'muted'}>{latest ? 'Normal' : 'No reading yet'}</Badge>
     );
-  const windowLength = formatDuration(limits.windowHours * HOUR_MS);
+  const windowLength = formatDuration(limits.windowHours * hourMs);
   const enough = (
     <Badge tone={window.enoughTraffic ? 'good' : 'muted'}>{window.enoughTraffic ? 'Enough' : 'Too little'}</Badge>
   );

@@ -1,6 +1,6 @@
+import type { RolloutPlan } from '../../src/client/http/api-types.js';
 import { formatRate } from '../../src/report/format.js';
 import { rolloutChart, rolloutTable } from '../../src/report/rollout.js';
-import type { RolloutPlan } from '../../src/server/api-types.js';
 import { Chart } from '../ui/chart.js';
 import { Table } from '../ui/parts.js';
 

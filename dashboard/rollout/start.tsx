@@ -1,5 +1,5 @@
 import { useRef, useState } from 'preact/hooks';
-import type { RolloutPlan, RolloutPlanBody } from '../../src/server/api-types.js';
+import type { RolloutPlan, RolloutPlanBody } from '../../src/client/http/api-types.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, numberOf, textOf } from '../ui/forms.js';

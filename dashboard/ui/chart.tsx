@@ -1,15 +1,7 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Band } from '../../src/report/chart.js';
-import {
-  DAY_MS,
-  formatClockTime,
-  formatDuration,
-  HOUR_MS,
-  MINUTE_MS,
-  plain,
-  SECOND_MS,
-} from '../../src/report/format.js';
+import { dayMs, formatClockTime, formatDuration, hourMs, minuteMs, plain, secondMs } from '../../src/report/format.js';
 import type { Tone } from './parts.js';
 
 export interface Line {
@@ -38,9 +30,9 @@ interface ChartProps {
 
 const font = '11px system-ui, sans-serif';
 const tickSteps = [
-  ...[1, 2, 5, 15, 30].flatMap((count) => [count * SECOND_MS, count * MINUTE_MS]),
-  ...[1, 3, 6, 12].map((count) => count * HOUR_MS),
-  ...[1, 2, 7, 14, 28, 91, 364].map((count) => count * DAY_MS),
+  ...[1, 2, 5, 15, 30].flatMap((count) => [count * secondMs, count * minuteMs]),
+  ...[1, 3, 6, 12].map((count) => count * hourMs),
+  ...[1, 2, 7, 14, 28, 91, 364].map((count) => count * dayMs),
 ].sort((a, b) => a - b);
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 const color = (name: string) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -87,7 +79,7 @@ function optionsOf(
         grid: { show: false },
         values: (_, ticks, __, ___, stepMs) =>
           ticks.map((ms) =>
-            elapsed ? formatDuration(ms) : formatClockTime(ms, { seconds: stepMs < MINUTE_MS, nowMs: ticks[0] }),
+            elapsed ? formatDuration(ms) : formatClockTime(ms, { seconds: stepMs < minuteMs, nowMs: ticks[0] }),
           ),
       },
       {

@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { invalid, messageOf } from '../errors.js';
+import { invalid, messageOf } from '../contract/errors.js';
 import { count, maxGzipRatio } from './limits.js';
 
 const chunkBytes = 96 * 1024;

@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { type Recipient, targetKinds } from '../message/recipient.js';
 import { type ColumnKind, kindNamed, listNames, plain } from './names.js';
 import { isMarkedToken, knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';

@@ -1,5 +1,5 @@
 import type Papa from 'papaparse';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { count, maxLineChars } from './limits.js';
 import { kindNamed } from './names.js';
 import { looksLikeToken } from './targets.js';

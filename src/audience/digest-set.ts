@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { count } from './limits.js';
 
 const wordsPerSlot = 4;

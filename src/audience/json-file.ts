@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { contentOf, openFile } from './bytes.js';
 import { count, maxDepth, maxJsonFileChars } from './limits.js';
 import { quote, textOf } from './text.js';

@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { count, maxDepth, maxLineChars, maxRecordChars } from './limits.js';
 import type { Numbered } from './types.js';
 
@@ -30,8 +30,11 @@ class RecordSplitter {
   #escaped = false;
   #digits = 0;
   #hasLongNumber = false;
+  readonly #name: string;
 
-  constructor(private readonly name: string) {}
+  constructor(name: string) {
+    this.#name = name;
+  }
 
   push(text: string): Numbered<unknown> {
     const result: Numbered<unknown> = { rows: [], numbers: [] };
@@ -133,7 +136,7 @@ class RecordSplitter {
 
   #fault(problem: string): Error {
     const item = this.#expects === 'top' ? '' : `, item ${this.#items + 1}`;
-    return invalid(`${this.name}, line ${this.#startLine || this.#line}${item}: ${problem}.`);
+    return invalid(`${this.#name}, line ${this.#startLine || this.#line}${item}: ${problem}.`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import type { Recipient } from '../message/recipient.js';
 import { contentOf, openFiles, peek, peekBytes } from './bytes.js';
 import { delimitedRows } from './delimited.js';

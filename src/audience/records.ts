@@ -1,4 +1,4 @@
-import { invalid, PushpaceError } from '../errors.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
 import { parseMessage } from '../message/parse.js';
 import type { Fields, Recipient } from '../message/recipient.js';
 import {

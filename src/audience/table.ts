@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { structureOf } from '../message/cells.js';
 import type { Fields, Recipient } from '../message/recipient.js';
 import { peek } from './bytes.js';

@@ -1,4 +1,4 @@
-import { PushpaceError } from '../errors.js';
+import { PushpaceError } from '../contract/errors.js';
 import { checkTarget } from '../message/parse.js';
 import type { Recipient, TargetKind } from '../message/recipient.js';
 import { maxTargetChars } from './limits.js';

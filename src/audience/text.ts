@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { peekBytes } from './bytes.js';
 import { count, maxBlankChars } from './limits.js';
 

@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { canonical, structureOf, toNumber } from '../message/cells.js';
 import type { Fields } from '../message/recipient.js';
 import { fieldAt, isNull } from './fields.js';

@@ -1,6 +1,6 @@
 import { Unzip, UnzipInflate } from 'fflate';
 import readWorkbook from 'read-excel-file/node';
-import { invalid, messageOf, PushpaceError } from '../errors.js';
+import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
 import { count, maxBatchRows, maxWorkbookBytes, maxWorkbookCells } from './limits.js';
 import { kindNamed, listNames } from './names.js';
 import { looksLikeToken } from './targets.js';

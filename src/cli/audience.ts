@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { invalid } from '../errors.js';
-import type { SaveOptions } from '../sender/service/index.js';
-import { toHandOver, toLook, withDoor } from './door.js';
+import { invalid } from '../contract/errors.js';
+import type { SaveOptions } from '../service/index.js';
+import { toHandOver, toLook, withClient } from './open-client.js';
 import { storeCommand } from './options.js';
 import { print } from './output.js';
 import { campaignFlags } from './request.js';
@@ -19,8 +19,8 @@ export function register(program: Command): void {
   adding.action(add);
 
   storeCommand(group, 'list', 'list the saved audiences').action((_flags, command: Command) =>
-    withDoor(command, toLook(), async (door) => {
-      const audiences = await door.audiences();
+    withClient(command, toLook(), async (client) => {
+      const audiences = await client.audiences();
       const rows = audiences.map(({ name, sendable, savedAtMs, columns }) => [
         name,
         sendable,
@@ -28,15 +28,15 @@ export function register(program: Command): void {
         columns.join(', '),
       ]);
       const table = { columns: ['Audience', 'Recipients', 'Saved', 'Columns'], rows };
-      print(audiences, ...(await tableLines(table, `No audiences are saved for ${placeWords(door)}.`)));
+      print(audiences, ...(await tableLines(table, `No audiences are saved for ${placeWords(client)}.`)));
     }),
   );
 
   storeCommand(group, 'remove', 'remove a saved audience; campaigns that use it keep their rows')
     .argument('<name>')
     .action((name: string, _flags, command: Command) =>
-      withDoor(command, toLook(), async (door) => {
-        await door.removeAudience(name);
+      withClient(command, toLook(), async (client) => {
+        await client.removeAudience(name);
         print({ removed: name }, `Removed the audience ${name}.`);
       }),
     );
@@ -46,11 +46,11 @@ function add(name: string, named: string[], flags: SaveOptions & { to?: string[]
   const { to = [], column, idColumn, localeColumn, zoneColumn } = flags;
   const files = [...named, ...to];
   if (files.length === 0) throw invalid('Give a name and files, as in: pushpace audience add news tokens.csv');
-  return withDoor(command, toHandOver, async (door) => {
-    const saved = await door.addAudience(name, { files }, { column, idColumn, localeColumn, zoneColumn });
+  return withClient(command, toHandOver, async (client) => {
+    const saved = await client.addAudience(name, { files }, { column, idColumn, localeColumn, zoneColumn });
     print(
       saved,
-      `Saved the audience ${saved.name} for ${placeWords(door)}: ${counted(saved.sendable, 'recipient')}.`,
+      `Saved the audience ${saved.name} for ${placeWords(client)}: ${counted(saved.sendable, 'recipient')}.`,
       ...(saved.sendable < saved.total ? [`Skipped: ${reasonWords(saved.skipped)}.`] : []),
     );
   });

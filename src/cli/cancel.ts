@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { chooseCampaign, toLook, withDoor } from './door.js';
+import { chooseCampaign, toLook, withClient } from './open-client.js';
 import { commandLine, storeCommand } from './options.js';
 import { print, say } from './output.js';
 import { statusLines } from './words.js';
@@ -8,11 +8,11 @@ export function register(program: Command): void {
   storeCommand(program, 'cancel', 'stop a campaign for good, and report who got it')
     .argument('[id]', 'a campaign (default: the only unfinished one)')
     .action((id: string | undefined, _flags, command: Command) =>
-      withDoor(command, toLook(id), async (door) => {
-        let status = await door.cancel((await chooseCampaign(door, id)).id);
+      withClient(command, toLook(id), async (client) => {
+        let status = await client.cancel((await chooseCampaign(client, id)).id);
         if (status.pending > 0) {
           say('Cancelled. Waiting for the requests in flight.');
-          status = await door.wait(status.id);
+          status = await client.wait(status.id);
         }
         print(
           status,

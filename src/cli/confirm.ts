@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { ReadStream } from 'node:tty';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { forgetNextSignal, nextSignal } from './signals.js';
 
 /** The keyboard, even when stdin has brought the audience. */

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { invalid } from '../errors.js';
+import { exportDeadTokens } from '../client/export.js';
+import { invalid } from '../contract/errors.js';
+import { instantMs, optional, wholeNumberIn } from '../contract/values.js';
 import { formatCount } from '../report/format.js';
-import { exportDeadTokens } from '../sender/export.js';
-import type { DeadToken } from '../sender/service/index.js';
-import { instantMs, optional, wholeNumberIn } from '../values.js';
-import { toLook, withDoor } from './door.js';
+import type { DeadToken } from '../service/index.js';
 import { addSinkOptions, openSink, settingFiles, writeRecords } from './files.js';
+import { toLook, withClient } from './open-client.js';
 import { storeCommand } from './options.js';
 import { print } from './output.js';
 import { clockTime, counted, placeWords, tableLines } from './words.js';
@@ -24,10 +24,10 @@ export function register(program: Command): void {
 
 function list(flags: { limit: string }, command: Command): Promise<void> {
   const limit = optional('--limit', flags.limit, wholeNumberIn(0, 10_000)) ?? 0;
-  return withDoor(command, toLook(), async (door) => {
-    const count = await door.countDeadTokens();
+  return withClient(command, toLook(), async (client) => {
+    const count = await client.countDeadTokens();
     let tokens: DeadToken[] = [];
-    for await (const page of door.deadTokens()) {
+    for await (const page of client.deadTokens()) {
       tokens = tokens.concat(page).slice(0, limit);
       if (tokens.length === limit) break;
     }
@@ -35,7 +35,7 @@ function list(flags: { limit: string }, command: Command): Promise<void> {
     const rows = tokens.map(({ target, id, reason, atMs }) => [brief(target), id ?? '-', reason, clockTime(atMs)]);
     print(
       { count, tokens },
-      `${counted(count, 'dead token')} for ${placeWords(door)}.`,
+      `${counted(count, 'dead token')} for ${placeWords(client)}.`,
       ...(rows.length > 0 ? await tableLines({ columns: ['Token', 'Your id', 'Reason', 'Found'], rows }) : []),
       ...(count > rows.length
         ? [`… and ${formatCount(count - rows.length)} more, which \`pushpace dead export\` writes.`]
@@ -51,16 +51,16 @@ function exportAll(
 ): Promise<void> {
   if (file && flags.output) throw invalid('Name one file to write');
   const sinceMs = optional('--since', flags.since, instantMs);
-  return withDoor(command, toLook(), async (door, loaded) => {
+  return withClient(command, toLook(), async (client, loaded) => {
     const sink = await openSink(file ?? flags.output, flags.format, settingFiles(command, loaded));
-    const records = await writeRecords(sink, door.deadTokens({ sinceMs }), exportDeadTokens);
+    const records = await writeRecords(sink, client.deadTokens({ sinceMs }), exportDeadTokens);
     if (sink.path) print({ file: sink.path, records }, `Wrote ${counted(records, 'dead token')} to ${sink.path}.`);
   });
 }
 
 function clear(tokens: string[], _flags: unknown, command: Command): Promise<void> {
-  return withDoor(command, toLook(), async (door) => {
-    const cleared = await door.clearDeadTokens(tokens.length > 0 ? tokens : undefined);
-    print({ cleared }, `Forgot ${counted(cleared, 'dead token')} for ${placeWords(door)}.`);
+  return withClient(command, toLook(), async (client) => {
+    const cleared = await client.clearDeadTokens(tokens.length > 0 ? tokens : undefined);
+    print({ cleared }, `Forgot ${counted(cleared, 'dead token')} for ${placeWords(client)}.`);
   });
 }

@@ -1,9 +1,9 @@
 // `demo --serve`: the server and its dashboard, with campaigns and urgent messages that keep coming.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AudienceSource } from '../audience/index.js';
-import type { Service } from '../sender/service/index.js';
-import { checkSingle } from '../sender/singles.js';
-import type { Settings } from '../settings.js';
+import { checkSingle } from '../client/singles.js';
+import type { Settings } from '../contract/settings.js';
+import type { Service } from '../service/index.js';
 import { printJson, say } from './output.js';
 import { nextSignal } from './signals.js';
 

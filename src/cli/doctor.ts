@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../contract/errors.js';
+import type { Settings } from '../contract/settings.js';
 import { plain } from '../report/format.js';
-import type { Connection } from '../sender/service/connect.js';
-import type { Settings } from '../settings.js';
-import { isNotFound } from './door.js';
+import type { Connection } from '../service/connect.js';
+import { isNotFound } from './open-client.js';
 import { addSettings, loadSettings, placeSettings } from './options.js';
 import { exitCodes, print } from './output.js';
 import { exitOnSignal } from './signals.js';
@@ -23,7 +23,7 @@ export function register(program: Command): void {
 }
 
 async function checkStore(settings: Settings): Promise<Check> {
-  const { openService } = await import('../sender/service/index.js');
+  const { openService } = await import('../service/index.js');
   try {
     const anywhere = { ...settings, projectId: undefined, credentials: undefined };
     const service = await openService(anywhere, { fromStore: { anyDestination: true } });
@@ -65,7 +65,7 @@ async function checkRequest({ using, projectId, probe }: Connection): Promise<Ch
 async function doctor(command: Command): Promise<void> {
   exitOnSignal();
   const { settings } = await loadSettings(command);
-  const { connect } = await import('../sender/service/connect.js');
+  const { connect } = await import('../service/connect.js');
   const sending = await connect(settings).then(checkRequest, (error: unknown): Check[] => [
     { name: 'credentials', ok: false, detail: messageOf(error) },
   ]);

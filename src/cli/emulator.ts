@@ -1,8 +1,8 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseDurationMs } from '../duration.js';
+import { parseDurationMs } from '../contract/duration.js';
+import { invalid, messageOf } from '../contract/errors.js';
 import type { EmulatorOptions, EmulatorSummary, Fault } from '../emulator/index.js';
-import { invalid, messageOf } from '../errors.js';
 
 interface Flags extends Record<string, unknown> {
   script?: string;
@@ -39,7 +39,7 @@ function toRangeMs(text: string): [number, number] {
 const toLatencyMs = (text: string) => (text.includes('..') ? toRangeMs(text) : parseDurationMs(text));
 
 /** Each flag that is simply one of the emulator's options: its syntax, that option, its help and its parser. */
-const SETTING_FLAGS: [string, keyof EmulatorOptions, string, ((text: string) => unknown)?][] = [
+const settingFlags: [string, keyof EmulatorOptions, string, ((text: string) => unknown)?][] = [
   ['--port <n>', 'port', 'port to listen on; 0 takes a free one (default: 9400)', toNumber],
   ['--host <address>', 'host', 'address to listen on (default: 127.0.0.1)'],
   ['--project <id>', 'projectId', 'deny every other project'],
@@ -60,11 +60,11 @@ const SETTING_FLAGS: [string, keyof EmulatorOptions, string, ((text: string) => 
   ['--ledger <mode>', 'ledger', 'what to remember: counts, targets (default) or full'],
 ];
 
-const DEFAULT_PORT = 9400;
+const defaultPort = 9400;
 
 export function register(program: Command): void {
   const command = program.command('emulator').description('run a local FCM to test against');
-  for (const [syntax, , help, parse] of SETTING_FLAGS) {
+  for (const [syntax, , help, parse] of settingFlags) {
     const option = new Option(syntax, help);
     command.addOption(parse ? option.argParser(parse) : option);
   }
@@ -105,8 +105,8 @@ async function readScript(path: string): Promise<EmulatorOptions> {
 }
 
 async function optionsFrom(flags: Flags): Promise<EmulatorOptions> {
-  const options: EmulatorOptions = { port: DEFAULT_PORT, ...(flags.script ? await readScript(flags.script) : {}) };
-  for (const [syntax, name] of SETTING_FLAGS) {
+  const options: EmulatorOptions = { port: defaultPort, ...(flags.script ? await readScript(flags.script) : {}) };
+  for (const [syntax, name] of settingFlags) {
     const value = flags[new Option(syntax).attributeName()];
     if (value !== undefined) Object.assign(options, { [name]: value });
   }

@@ -4,10 +4,10 @@ import { access, constants, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
-import { invalid, messageOf } from '../errors.js';
+import type { ExportFormat } from '../client/export.js';
+import { invalid, messageOf } from '../contract/errors.js';
+import { oneOf, optional } from '../contract/values.js';
 import type { Page } from '../report/index.js';
-import type { ExportFormat } from '../sender/export.js';
-import { oneOf, optional } from '../values.js';
 import type { Loaded } from './options.js';
 import { claimJson, say, wantsJson } from './output.js';
 

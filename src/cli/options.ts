@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { readConfig, withPathsFrom } from '../sender/config.js';
-import { namesOf, resolveSettings, type Settings, settingTable } from '../settings.js';
+import { readConfig, withPathsFrom } from '../client/config.js';
+import { namesOf, resolveSettings, type Settings, settingTable } from '../contract/settings.js';
 import { quoted } from './output.js';
 
 type SettingName = keyof Settings;

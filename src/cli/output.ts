@@ -1,5 +1,5 @@
 // Results go to stdout, and everything else to stderr.
-import { messageOf, PushpaceError } from '../errors.js';
+import { messageOf, PushpaceError } from '../contract/errors.js';
 import { plain } from '../report/format.js';
 
 export const exitCodes = { finished: 0, incomplete: 1, refused: 2, resumable: 3 } as const;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { chooseCampaign, toLook, withDoor } from './door.js';
+import { chooseCampaign, toLook, withClient } from './open-client.js';
 import { commandLine, storeCommand } from './options.js';
 import { print } from './output.js';
 import { statusLines } from './words.js';
@@ -8,8 +8,8 @@ export function register(program: Command): void {
   storeCommand(program, 'pause', 'stop a campaign for now, on every worker')
     .argument('[id]', 'a campaign (default: the only unfinished one)')
     .action((id: string | undefined, _flags, command: Command) =>
-      withDoor(command, toLook(id), async (door) => {
-        const status = await door.pause((await chooseCampaign(door, id)).id);
+      withClient(command, toLook(id), async (client) => {
+        const status = await client.pause((await chooseCampaign(client, id)).id);
         const next =
           status.state === 'paused'
             ? `Resume it with: ${commandLine(command, 'resume', status.id)}`

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { formatClockTime } from '../report/format.js';
 import type { Block, Chart, Page, Point } from '../report/index.js';
-import type { CampaignPlan } from '../sender/service/index.js';
-import { toLook, withDoor } from './door.js';
+import type { CampaignPlan } from '../service/index.js';
 import { checkOutput, settingFiles, writeReport } from './files.js';
+import { toLook, withClient } from './open-client.js';
 import { addSettingsAndServer } from './options.js';
 import { print } from './output.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
@@ -57,11 +57,11 @@ function pageOf(plan: CampaignPlan): Page {
 function plan(path: string | undefined, flags: Flags, command: Command): Promise<void> {
   // A saved audience or an earlier campaign is only of use where it is kept.
   const sameDestination = flags.audience === undefined && flags.fromCampaign === undefined;
-  return withDoor(command, toLook(undefined, { sameDestination, quiet: true }), async (door, loaded) => {
+  return withClient(command, toLook(undefined, { sameDestination, quiet: true }), async (client, loaded) => {
     const request = await requestOf(path, flags);
     if (flags.report)
       await checkOutput(flags.report, [...(await inputFiles(path, flags)), ...settingFiles(command, loaded)]);
-    const plan = await door.plan(request);
+    const plan = await client.plan(request);
     if (flags.report) await writeReport(flags.report, pageOf(plan));
     const { terminalChart } = await import('../report/terminal.js');
     const width = Math.min(100, process.stdout.columns || 80);

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import { envelopeOf } from '../policy/ramp.js';
 import { formatCount, formatDuration, formatRate, plain } from '../report/format.js';
-import type { CampaignStatus, Overview, Phase } from '../sender/service/index.js';
-import type { Door } from './door.js';
+import type { CampaignStatus, Overview, Phase } from '../service/index.js';
+import type { ServiceClient } from './open-client.js';
 import { say } from './output.js';
 import { countWords, phaseWords } from './words.js';
 
@@ -64,7 +64,7 @@ function frameOf({ share, done, pace, counts, why }: ReturnType<typeof describe>
 }
 
 /** Returns a function that takes the display down. */
-export function showProgress(door: Door, first: CampaignStatus, rampMs: number): () => void {
+export function showProgress(client: ServiceClient, first: CampaignStatus, rampMs: number): () => void {
   const live = process.stderr.isTTY && process.env.TERM !== 'dumb';
   const ending = new AbortController();
   const history = [{ atMs: performance.now(), pending: first.pending }];
@@ -73,7 +73,7 @@ export function showProgress(door: Door, first: CampaignStatus, rampMs: number):
 
   async function update(): Promise<void> {
     if (live) draw ??= (await import('log-update')).createLogUpdate(process.stderr, { showCursor: true });
-    const [status, overview, atMs] = [await door.status(first.id), await door.overview(), performance.now()];
+    const [status, overview, atMs] = [await client.status(first.id), await client.overview(), performance.now()];
     if (ending.signal.aborted) return;
     while (history.length > 1 && atMs - (history[1]?.atMs ?? 0) >= rateSpanMs) history.shift();
     const before = history[0] ?? { atMs, pending: status.pending };

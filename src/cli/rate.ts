@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { readRate } from '../contract/readers.js';
+import { optional } from '../contract/values.js';
 import { formatRate } from '../report/format.js';
-import { readRate } from '../sender/service/readers.js';
-import { optional } from '../values.js';
-import { toLook, withDoor } from './door.js';
+import { toLook, withClient } from './open-client.js';
 import { storeCommand } from './options.js';
 import { print } from './output.js';
 
@@ -11,8 +11,8 @@ export function register(program: Command): void {
     .argument('<id>', 'a campaign')
     .argument('<rate>', 'most requests a second, or off')
     .action((id: string, rate: string, _flags, command: Command) =>
-      withDoor(command, toLook(id), async (door) => {
-        const status = await door.setRate(id, rateOf(rate));
+      withClient(command, toLook(id), async (client) => {
+        const status = await client.setRate(id, rateOf(rate));
         const cap = status.rate === undefined ? 'has no rate of its own' : `goes at up to ${formatRate(status.rate)}`;
         print(status, `Campaign ${id} (${status.state}) ${cap}.`);
       }),

@@ -1,9 +1,9 @@
 // The options that `send` and `plan` share, and the request that they make.
 import type { Command } from 'commander';
-import { invalid } from '../errors.js';
-import type { AudienceInput, CampaignOptions, CampaignRequest, Outcome } from '../sender/service/index.js';
-import { readRate } from '../sender/service/readers.js';
-import { optional } from '../values.js';
+import { invalid } from '../contract/errors.js';
+import { readRate } from '../contract/readers.js';
+import { optional } from '../contract/values.js';
+import type { AudienceInput, CampaignOptions, CampaignRequest, Outcome } from '../service/index.js';
 import { collect, collectList } from './options.js';
 
 // biome-ignore format: one option a line

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
-import { PushpaceError } from '../errors.js';
-import { exportResults } from '../sender/export.js';
-import { oneOf, optional } from '../values.js';
-import { toLook, withDoor } from './door.js';
+import { exportResults } from '../client/export.js';
+import { PushpaceError } from '../contract/errors.js';
+import { oneOf, optional } from '../contract/values.js';
 import { addSinkOptions, openSink, settingFiles, writeRecords } from './files.js';
+import { toLook, withClient } from './open-client.js';
 import { collectList, storeCommand } from './options.js';
 import { print } from './output.js';
 import { counted } from './words.js';
@@ -26,14 +26,14 @@ export function register(program: Command): void {
 }
 
 function results(given: string | undefined, flags: Flags, command: Command): Promise<void> {
-  return withDoor(command, toLook(given), async (door, loaded) => {
-    const known = [...(await import('../sender/service/index.js')).outcomes, 'pending'] as const;
+  return withClient(command, toLook(given), async (client, loaded) => {
+    const known = [...(await import('../service/index.js')).outcomes, 'pending'] as const;
     const outcomes = flags.outcome?.flatMap((name) => optional('--outcome', name, oneOf(known)) ?? []);
     const sink = await openSink(flags.output ?? flags.results, flags.format, settingFiles(command, loaded));
-    const [campaign] = given === undefined ? await door.campaigns({ limit: 1 }) : [await door.status(given)];
+    const [campaign] = given === undefined ? await client.campaigns({ limit: 1 }) : [await client.status(given)];
     if (!campaign) throw new PushpaceError('not-found', 'There is no campaign yet');
     const { id } = campaign;
-    const records = await writeRecords(sink, door.results(id, { outcomes, target: flags.target }), exportResults);
+    const records = await writeRecords(sink, client.results(id, { outcomes, target: flags.target }), exportResults);
     if (sink.path)
       print({ id, file: sink.path, records }, `Wrote ${counted(records, 'result')} of ${id} to ${sink.path}.`);
   });

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { invalid } from '../errors.js';
-import { settingTable } from '../settings.js';
-import { chooseCampaign, type Door, isNotFound, toLook, toSend, withDoor } from './door.js';
+import { invalid } from '../contract/errors.js';
+import { settingTable } from '../contract/settings.js';
 import { settingFiles } from './files.js';
+import { chooseCampaign, isNotFound, type ServiceClient, toLook, toSend, withClient } from './open-client.js';
 import { addSettingsAndServer, type Loaded } from './options.js';
 import { quoted, say } from './output.js';
 import { rateOf } from './rate.js';
@@ -25,13 +25,13 @@ async function locate(id: string | undefined, loaded: Loaded) {
   const among = (sameDestination: boolean) =>
     toLook(id, { sameDestination, quiet: true })({ ...loaded, given: () => false });
   // With no id it is the campaign that `pause` would take. A rehearsal may share its id with the real thing.
-  const door = await (id === undefined
+  const client = await (id === undefined
     ? toLook()(loaded)
     : among(true).catch((error: unknown) => (isNotFound(error) ? among(false) : Promise.reject(error))));
   try {
-    return { project: door.project, destination: door.destination, status: await chooseCampaign(door, id) };
+    return { project: client.project, destination: client.destination, status: await chooseCampaign(client, id) };
   } finally {
-    await door.close();
+    await client.close();
   }
 }
 
@@ -45,11 +45,11 @@ function flagsFor(destination: string): string {
 }
 
 /** Opens the campaign's own project, and only if the settings lead to where it was going. */
-async function toCarryOn(id: string | undefined, loaded: Loaded): Promise<Door> {
+async function toCarryOn(id: string | undefined, loaded: Loaded): Promise<ServiceClient> {
   const { settings, sources, given } = loaded;
   const { project, destination, status } = await locate(id, loaded);
   if (status.state === 'finished' || status.state === 'cancelled') return toLook(status.id)(loaded);
-  const { destinationOf } = await import('../sender/service/connect.js');
+  const { destinationOf } = await import('../service/connect.js');
   // A destination's name says nothing of its address, and the default address is the real FCM.
   if (destination !== destinationOf(settings) || (sources.flags.destination && !given('endpoint')))
     throw invalid(
@@ -61,12 +61,12 @@ async function toCarryOn(id: string | undefined, loaded: Loaded): Promise<Door> 
 function resume(id: string | undefined, flags: Flags, command: Command): Promise<void> {
   const rate = flags.rate === undefined ? undefined : rateOf(flags.rate);
   const open = flags.detach || flags.follow ? toLook(id) : (loaded: Loaded) => toCarryOn(id, loaded);
-  return withDoor(command, open, async (door, loaded) => {
+  return withClient(command, open, async (client, loaded) => {
     const run = await runOf(command, loaded.settings.ramp, async () => settingFiles(command, loaded));
-    const campaign = await chooseCampaign(door, id);
-    if (rate !== undefined) await door.setRate(campaign.id, rate);
-    await runCampaign(door, run, async () => {
-      const status = await door.resume(campaign.id, { force: flags.force === true });
+    const campaign = await chooseCampaign(client, id);
+    if (rate !== undefined) await client.setRate(campaign.id, rate);
+    await runCampaign(client, run, async () => {
+      const status = await client.resume(campaign.id, { force: flags.force === true });
       say(
         status.state === 'running'
           ? `Resuming ${status.id}, with ${counted(status.pending, 'recipient')} pending.`

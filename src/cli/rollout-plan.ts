@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
+import { numberIn, oneOf, optional } from '../contract/values.js';
 import type { RolloutPlan } from '../policy/rollout/index.js';
-import { numberIn, oneOf, optional } from '../values.js';
 import { checkOutput, settingFiles, writeReport, writeText } from './files.js';
 import { addSettings, collectList, loadSettings } from './options.js';
 import { print, quoted, say, wantsJson } from './output.js';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { formatCount, formatDuration, formatPercent, formatRate, HOUR_MS } from '../report/format.js';
-import type { RolloutView } from '../sender/service/index.js';
-import { type Door, toHandOver, toLook, withDoor } from './door.js';
+import { formatCount, formatDuration, formatPercent, formatRate, hourMs } from '../report/format.js';
+import type { RolloutView } from '../service/index.js';
+import { type ServiceClient, toHandOver, toLook, withClient } from './open-client.js';
 import { storeCommand } from './options.js';
 import { print, say } from './output.js';
 import { allowUnsafeFlag, registerPlan, usualPlanFile } from './rollout-plan.js';
@@ -25,40 +25,45 @@ export function register(program: Command): void {
     .option(...allowUnsafeFlag)
     .action(async (path: string, { allowUnsafe }: { allowUnsafe?: boolean }, command: Command) => {
       const plan = await (await import('../audience/json-file.js')).readJsonFile(path);
-      await withDoor(command, toHandOver, async (door) => {
-        show(door, await door.startRollout(plan, { allowUnsafe }));
-        if ((await door.overview()).workers.length === 0)
+      await withClient(command, toHandOver, async (client) => {
+        show(client, await client.startRollout(plan, { allowUnsafe }));
+        if ((await client.overview()).workers.length === 0)
           say('No process is sending. The rollout moves only while one is, such as `pushpace worker`.');
       });
     });
 
-  const simple = (name: string, description: string, act: (door: Door) => Promise<void>) =>
-    storeCommand(group, name, description).action((_flags, command: Command) => withDoor(command, toLook(), act));
-  simple('status', 'show the position, the guards and the history', async (door) => show(door, await door.rollout()));
+  const simple = (name: string, description: string, act: (client: ServiceClient) => Promise<void>) =>
+    storeCommand(group, name, description).action((_flags, command: Command) => withClient(command, toLook(), act));
+  simple('status', 'show the position, the guards and the history', async (client) =>
+    show(client, await client.rollout()),
+  );
   for (const [verb, description] of steering)
-    simple(verb, description, async (door) => show(door, await door.steerRollout(verb)));
-  simple('clear', 'forget a rollout that has ended, with its route and its ceiling', async (door) => {
-    await door.clearRollout();
-    show(door, undefined);
+    simple(verb, description, async (client) => show(client, await client.steerRollout(verb)));
+  simple('clear', 'forget a rollout that has ended, with its route and its ceiling', async (client) => {
+    await client.clearRollout();
+    show(client, undefined);
   });
 }
 
-function show(door: Door, rollout: RolloutView | undefined): void {
-  if (rollout) print(rollout, ...rolloutLines(door, rollout));
-  else print(null, `There is no rollout for ${placeWords(door)}.`);
+function show(client: ServiceClient, rollout: RolloutView | undefined): void {
+  if (rollout) print(rollout, ...rolloutLines(client, rollout));
+  else print(null, `There is no rollout for ${placeWords(client)}.`);
 }
 
-function rolloutLines(door: Door, { description, use, plan, ceilingRps, guards, history }: RolloutView): string[] {
+function rolloutLines(
+  client: ServiceClient,
+  { description, use, plan, ceilingRps, guards, history }: RolloutView,
+): string[] {
   const { limits, window } = guards;
   const facts: Fact[] = [
-    ['Project', placeWords(door)],
+    ['Project', placeWords(client)],
     [
       'Plan',
       `${use}, to ${formatRate(plan.targetRps)} by ${plan.steps.map(({ percent }) => `${percent}%`).join(', ')}`,
     ],
     [
       'Guards',
-      `p95 within ${limits.p95Ms} ms and errors within ${limits.errorPercent}%, over ${formatDuration(limits.windowHours * HOUR_MS)}`,
+      `p95 within ${limits.p95Ms} ms and errors within ${limits.errorPercent}%, over ${formatDuration(limits.windowHours * hourMs)}`,
     ],
     [
       'Measured',

@@ -1,9 +1,9 @@
 // Sees a campaign through: send it or watch it, stop it on a signal, write its results and sum it up.
 import type { Command } from 'commander';
-import { invalid, messageOf, PushpaceError } from '../errors.js';
-import type { CampaignStatus, RecipientResult } from '../sender/service/index.js';
-import type { Door } from './door.js';
+import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
+import type { CampaignStatus, RecipientResult } from '../service/index.js';
 import { openSink, type Sink, writeRecords } from './files.js';
+import type { ServiceClient } from './open-client.js';
 import { commandLine } from './options.js';
 import { errorJson, exitCodes, print, printJson, say, wantsJson } from './output.js';
 import { showProgress } from './progress.js';
@@ -50,7 +50,7 @@ export async function runOf(command: Command, rampMs: number, inputs: () => Prom
 
 const isOver = ({ state }: CampaignStatus) => state === 'finished' || state === 'cancelled';
 const troubled = ['failed', 'expired', 'unknown'] as const;
-const mostReasons = 100;
+const maxReasons = 100;
 
 function exitCodeOf(status: CampaignStatus): number {
   if (!isOver(status)) return exitCodes.resumable;
@@ -65,42 +65,51 @@ function tally(reasons: Reasons, page: RecipientResult[]): void {
     if (!known || reason === undefined) continue;
     const entry = known.get(reason);
     if (entry) entry.count++;
-    else if (known.size < mostReasons) known.set(reason, { count: 1, detail });
+    else if (known.size < maxReasons) known.set(reason, { count: 1, detail });
   }
 }
 
 /** Reads the results once, and only if a file or a failure calls for it. */
-async function goThroughResults(door: Door, status: CampaignStatus, sink: Sink | undefined): Promise<Reasons> {
+async function goThroughResults(
+  client: ServiceClient,
+  status: CampaignStatus,
+  sink: Sink | undefined,
+): Promise<Reasons> {
   const reasons: Reasons = new Map(troubled.map((outcome) => [outcome, new Map()]));
   if (sink) {
     async function* tallied() {
-      for await (const page of door.results(status.id)) {
+      for await (const page of client.results(status.id)) {
         tally(reasons, page);
         yield page;
       }
     }
-    const records = await writeRecords(sink, tallied(), (await import('../sender/export.js')).exportResults);
+    const records = await writeRecords(sink, tallied(), (await import('../client/export.js')).exportResults);
     say(`Wrote ${counted(records, 'result')} to ${sink.path}.`);
   } else if (isOver(status) && troubled.some((name) => status[name] > 0)) {
-    for await (const page of door.results(status.id, { outcomes: [...troubled] })) tally(reasons, page);
+    for await (const page of client.results(status.id, { outcomes: [...troubled] })) tally(reasons, page);
   }
   return reasons;
 }
 
 /** Returns when the campaign has stopped, for whatever cause, or when a signal has stopped this process's part in it. */
-async function attend(door: Door, status: CampaignStatus, run: Run, signal: Promise<'signal'>): Promise<void> {
-  if (!run.follow) await door.start?.({ only: status.id });
-  const hideProgress = showProgress(door, status, run.rampMs);
+async function attend(
+  client: ServiceClient,
+  status: CampaignStatus,
+  run: Run,
+  signal: Promise<'signal'>,
+): Promise<void> {
+  if (!run.follow) await client.start?.({ only: status.id });
+  const hideProgress = showProgress(client, status, run.rampMs);
   try {
-    const ended = await Promise.race([door.wait(status.id), signal]);
+    const ended = await Promise.race([client.wait(status.id), signal]);
     hideProgress();
     if (ended !== 'signal' || run.follow) return;
     say('Pausing: waiting for the requests in flight. Ctrl-C again exits at once.');
-    await Promise.all([door.pause(status.id), door.stop?.()]);
+    await Promise.all([client.pause(status.id), client.stop?.()]);
   } finally {
     hideProgress();
     forgetNextSignal();
-    await door.stop?.();
+    await client.stop?.();
   }
 }
 
@@ -112,11 +121,15 @@ function nextSteps({ id, state }: CampaignStatus, run: Run, failed: boolean): st
 }
 
 /** `begin` sets the campaign running. A signal that comes meanwhile is kept, and pauses it. */
-export async function runCampaign(door: Door, run: Run, begin: () => Promise<CampaignStatus>): Promise<void> {
+export async function runCampaign(
+  client: ServiceClient,
+  run: Run,
+  begin: () => Promise<CampaignStatus>,
+): Promise<void> {
   const signal = nextSignal();
   let status = await begin();
   if (run.detach && !isOver(status)) {
-    if ((await door.overview()).workers.length === 0)
+    if ((await client.overview()).workers.length === 0)
       say('Warning: no worker is running. Start `pushpace worker` or `pushpace serve` on this store.');
     return print(briefOf(status), `Handed over ${status.id}. See it with: ${run.commandFor('status', status.id)}`);
   }
@@ -132,16 +145,16 @@ export async function runCampaign(door: Door, run: Run, begin: () => Promise<Cam
   const note = (error: unknown): undefined => {
     failure ??= error;
   };
-  if (!isOver(status)) await attend(door, status, run, signal).catch(note);
+  if (!isOver(status)) await attend(client, status, run, signal).catch(note);
   forgetNextSignal();
-  status = (await door.status(status.id).catch(note)) ?? status;
-  const reasons = await goThroughResults(door, status, run.results).catch((error: unknown) => {
+  status = (await client.status(status.id).catch(note)) ?? status;
+  const reasons = await goThroughResults(client, status, run.results).catch((error: unknown) => {
     // Rows past their retention only cost the summary its reasons.
     if (run.results || !(error instanceof PushpaceError && error.code === 'not-found')) note(error);
     return undefined;
   });
   // This process can no longer send, whatever the store says.
-  if (failure && status.state === 'running' && door.start) status = { ...status, state: 'halted' };
+  if (failure && status.state === 'running' && client.start) status = { ...status, state: 'halted' };
 
   const lines = statusLines(status, reasons);
   if (wantsJson) say(...lines);

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { invalid } from '../errors.js';
-import type { Prepared } from '../sender/service/index.js';
-import { type Door, type Opener, toHandOver, toSend, withDoor } from './door.js';
+import { invalid } from '../contract/errors.js';
+import type { Prepared } from '../service/index.js';
 import { settingFiles } from './files.js';
+import { type Opener, type ServiceClient, toHandOver, toSend, withClient } from './open-client.js';
 import { addSettingsAndServer } from './options.js';
 import { say } from './output.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
@@ -12,7 +12,7 @@ import { counted, factLines, placeWords, planFacts, remarkLines } from './words.
 
 type Flags = RequestFlags & RunFlags & { yes?: boolean };
 
-const mostUnasked = 1000;
+const maxUnasked = 1000;
 const slowReadMs = 2000;
 
 export function register(program: Command): void {
@@ -27,19 +27,19 @@ async function send(path: string | undefined, flags: Flags, command: Command): P
   // Starting a thread takes longer than sending one message.
   const toSendHere: Opener = ({ settings }) =>
     toSend({ settings: request.to ? settings : { ...settings, threads: 0 } });
-  await withDoor(command, flags.detach || flags.follow ? toHandOver : toSendHere, async (door, loaded) => {
+  await withClient(command, flags.detach || flags.follow ? toHandOver : toSendHere, async (client, loaded) => {
     const inputs = async () => [...(await inputFiles(path, flags)), ...settingFiles(command, loaded)];
     const run = await runOf(command, loaded.settings.ramp, inputs);
-    if ((run.detach || run.follow) && door.start && loaded.settings.store === ':memory:')
+    if ((run.detach || run.follow) && client.start && loaded.settings.store === ':memory:')
       throw invalid('No worker can reach a store in memory, so there is nobody to hand over to');
     const slow = setTimeout(() => say('Reading the audience. Nothing goes out until all of it is in.'), slowReadMs);
-    const prepared = await door.prepare(request).finally(() => clearTimeout(slow));
-    await agree(door, prepared, flags).catch(async (error: unknown) => {
-      await door.discard(prepared.draft);
+    const prepared = await client.prepare(request).finally(() => clearTimeout(slow));
+    await agree(client, prepared, flags).catch(async (error: unknown) => {
+      await client.discard(prepared.draft);
       throw error;
     });
-    await runCampaign(door, run, async () => {
-      const { status, resumed } = await door.launch(prepared.draft);
+    await runCampaign(client, run, async () => {
+      const { status, resumed } = await client.launch(prepared.draft);
       if (status.state === 'running') say(`${resumed ? 'Resuming' : 'Started'} ${status.id}.`);
       return status;
     });
@@ -47,15 +47,15 @@ async function send(path: string | undefined, flags: Flags, command: Command): P
 }
 
 /** Shows what will happen, and throws unless it may. */
-async function agree(door: Door, { plan, earlier }: Prepared, { yes }: Flags): Promise<void> {
+async function agree(client: ServiceClient, { plan, earlier }: Prepared, { yes }: Flags): Promise<void> {
   if (earlier?.state === 'finished' || earlier?.state === 'cancelled')
     return say(`The campaign ${earlier.id} has already ended, so nothing more is sent.`);
   if (earlier)
     say(`This is the unfinished campaign ${earlier.id}, with ${counted(earlier.pending, 'recipient')} pending.`);
   else say(...factLines(planFacts(plan)), ...remarkLines(plan));
   const recipients = earlier?.pending ?? plan.sendable;
-  if (yes || recipients <= mostUnasked || !process.stderr.isTTY) return;
+  if (yes || recipients <= maxUnasked || !process.stderr.isTTY) return;
   const { confirm } = await import('./confirm.js');
-  const question = `${plan.dryRun ? 'Check' : 'Send to'} ${counted(recipients, 'recipient')} of ${placeWords(door)}?`;
+  const question = `${plan.dryRun ? 'Check' : 'Send to'} ${counted(recipients, 'recipient')} of ${placeWords(client)}?`;
   if (!(await confirm(question))) throw invalid('Not confirmed. Nothing was sent');
 }

@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { isFileStore } from '../client/config.js';
 import { holdingProcess } from '../clock.js';
-import { isFileStore } from '../sender/config.js';
-import { namesOf } from '../settings.js';
+import { namesOf } from '../contract/settings.js';
 import { addSettings, loadSettings } from './options.js';
 import { printJson, say } from './output.js';
 import { exitOnSignal, nextSignal } from './signals.js';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { invalid, messageOf } from '../errors.js';
+import { invalid, messageOf } from '../contract/errors.js';
+import { optional, wholeNumberIn } from '../contract/values.js';
 import type { Simulation } from '../simulator/index.js';
-import { optional, wholeNumberIn } from '../values.js';
 import { print, printJson, say, wantsJson } from './output.js';
 
 export function register(program: Command): void {

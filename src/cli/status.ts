@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { formatCount, formatDuration, formatPercent, formatRate } from '../report/format.js';
 import type { Table } from '../report/index.js';
-import type { CampaignStatus, Overview, WorkerView } from '../sender/service/index.js';
-import { type Door, toLook, withDoor } from './door.js';
+import type { CampaignStatus, Overview, WorkerView } from '../service/index.js';
+import { type ServiceClient, toLook, withClient } from './open-client.js';
 import { commandLine, storeCommand } from './options.js';
 import { print } from './output.js';
 import {
@@ -23,15 +23,15 @@ export function register(program: Command): void {
   storeCommand(program, 'status', 'show a campaign, or the latest ones and the workers')
     .argument('[id]', 'a campaign')
     .action((id: string | undefined, _flags, command: Command) =>
-      withDoor(command, toLook(id), (door) => (id === undefined ? showAll(door) : showOne(door, id, command))),
+      withClient(command, toLook(id), (client) => (id === undefined ? showAll(client) : showOne(client, id, command))),
     );
 }
 
 const whyWords = ({ phase }: Overview) =>
   `${phase.why}${phase.untilMs ? ` Until ${clockTime(phase.untilMs, true)}.` : ''}`;
 
-async function showOne(door: Door, id: string, command: Command): Promise<void> {
-  const [status, overview] = [await door.status(id), await door.overview()];
+async function showOne(client: ServiceClient, id: string, command: Command): Promise<void> {
+  const [status, overview] = [await client.status(id), await client.overview()];
   const { project, destination, phase, sentPerSecond, workers } = overview;
   const running = status.state === 'running';
   const facts: Fact[] = [
@@ -93,11 +93,11 @@ function regionsOf(workers: WorkerView[]) {
   });
 }
 
-async function showAll(door: Door): Promise<void> {
-  const overview = await door.overview();
-  const latest = await door.campaigns({ limit: latestCount });
+async function showAll(client: ServiceClient): Promise<void> {
+  const overview = await client.overview();
+  const latest = await client.campaigns({ limit: latestCount });
   // One scheduled long ago must not drop out of sight.
-  const unfinished = await door.campaigns({ states: ['running', 'paused', 'halted'] });
+  const unfinished = await client.campaigns({ states: ['running', 'paused', 'halted'] });
   const campaigns = [...latest, ...unfinished.filter(({ id }) => !latest.some((shown) => shown.id === id))];
   const { sentPerSecond, ceiling, quotaPerMinute, backlog, singles, rollout, workers } = overview;
   const regions = regionsOf(workers);

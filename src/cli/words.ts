@@ -2,8 +2,8 @@
 import { quietUntilMs } from '../policy/quiet.js';
 import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../report/format.js';
 import type { Table } from '../report/index.js';
-import type { CampaignPlan, CampaignStatus, Counts, Phase } from '../sender/service/index.js';
-import { unnamedProject } from './door.js';
+import type { CampaignPlan, CampaignStatus, Counts, Phase } from '../service/index.js';
+import { unnamedProject } from './open-client.js';
 
 export const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const clockTime = (ms: number, seconds = false) => formatClockTime(ms, { nowMs: Date.now(), seconds });
@@ -54,7 +54,7 @@ export function planFacts(plan: CampaignPlan): Fact[] {
   if (startMs > Date.now() + 1000)
     facts.push(['Starts', `${clockTime(startMs)}, in ${formatDuration(startMs - Date.now())}`]);
   if (endMs - startMs >= 1000) {
-    const [half, most, all] = [plan.halfMs, plan.mostMs, endMs].map((ms) => clockTime(ms, true));
+    const [half, most, all] = [plan.halfMs, plan.maxMs, endMs].map((ms) => clockTime(ms, true));
     facts.push(['Takes', `${formatDuration(endMs - startMs)}: 50% by ${half}, 90% by ${most}, all by ${all}`]);
   }
   const heldUntilMs = plan.quietWindows ? quietUntilMs(startMs) : undefined;
@@ -93,7 +93,7 @@ export function countWords(counts: Partial<Counts>): string {
 /** By outcome, then by reason. */
 export type Reasons = Map<string, Map<string, { count: number; detail: string | undefined }>>;
 
-const mostReasonsShown = 8;
+const maxReasonsShown = 8;
 
 function skippedWords({ skipped, skippedBy }: CampaignStatus): string {
   return Object.entries(skippedBy).find(([, count]) => count === skipped)?.[0] ?? reasonWords(skippedBy);
@@ -111,7 +111,7 @@ export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()
   const reasonLines = (outcome: string) =>
     [...(reasons.get(outcome) ?? [])]
       .sort(([, a], [, b]) => b.count - a.count)
-      .slice(0, mostReasonsShown)
+      .slice(0, maxReasonsShown)
       .map(([reason, { count, detail }]) => plain(line('', count, detail ? `${reason}: ${detail}` : reason)));
   return [
     `${status.dryRun ? 'Dry run' : 'Campaign'} ${id}: ${state}, ${counted(total, 'recipient')}`,

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { holdingProcess } from '../clock.js';
-import { PushpaceError } from '../errors.js';
+import { PushpaceError } from '../contract/errors.js';
 import { formatCount, formatRate } from '../report/format.js';
-import type { Service, ServiceEvent } from '../sender/service/index.js';
-import { toSend } from './door.js';
+import type { Service, ServiceEvent } from '../service/index.js';
+import { toSend } from './open-client.js';
 import { addSettings, loadSettings } from './options.js';
 import { exitCodes, printJson, reportError, say } from './output.js';
 import { exitOnSignal, nextSignal } from './signals.js';

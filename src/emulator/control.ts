@@ -1,4 +1,4 @@
-import { invalid, messageOf, PushpaceError } from '../errors.js';
+import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
 import type { Reply } from './answers.js';
 import type { Emulator } from './emulator.js';
 import { type Exchange, jsonReply } from './exchange.js';
@@ -22,7 +22,7 @@ const update: Route = (emulator, _, body) => {
   return emulator.settings;
 };
 
-const ROUTES: Record<string, Route> = {
+const routes: Record<string, Route> = {
   'GET ledger': (emulator) => emulator.summary(),
   'GET target': (emulator, query) => {
     const target = query.get('target');
@@ -58,8 +58,8 @@ export function control(emulator: Emulator, { method, path, headers }: Exchange,
   // Any web page can post to loopback; browsers mark such requests.
   if (headers.origin) return jsonReply(403, { error: 'The emulator takes no control requests from web pages.' });
   const url = new URL(path, emulator.url);
-  const route = ROUTES[`${method} ${url.pathname.slice('/emulator/'.length)}`];
-  if (!route) return jsonReply(404, { error: `No such route. Under /emulator/: ${Object.keys(ROUTES).join(', ')}.` });
+  const route = routes[`${method} ${url.pathname.slice('/emulator/'.length)}`];
+  if (!route) return jsonReply(404, { error: `No such route. Under /emulator/: ${Object.keys(routes).join(', ')}.` });
   try {
     return jsonReply(200, route(emulator, url.searchParams, body) ?? {});
   } catch (error) {

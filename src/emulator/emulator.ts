@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import { FIXED_REPLIES, schemaError } from './answers.js';
+import { fixedReplies, schemaError } from './answers.js';
 import type { ConnectionCounts } from './connection.js';
 import { control } from './control.js';
 import { makeCertificate, makeServiceAccount, type ServiceAccountKey } from './credentials.js';
@@ -28,8 +28,8 @@ export interface EmulatorSummary extends LedgerSummary {
   oauth: { requests: number; issued: number };
 }
 
-const SEND_PATH = /^\/v1\/projects\/([^/?]+)\/messages(?::|%3A)send(?:\?|$)/;
-const TOO_LONG = schemaError('', 'Request payload size exceeds the limit.');
+const sendPath = /^\/v1\/projects\/([^/?]+)\/messages(?::|%3A)send(?:\?|$)/;
+const tooLong = schemaError('', 'Request payload size exceeds the limit.');
 
 /** A local FCM on a port. */
 export class Emulator {
@@ -41,17 +41,17 @@ export class Emulator {
   readonly ca: string | undefined;
   url = '';
   port = 0;
-  private readonly front: Front;
-  private readonly tokens: TokenEndpoint;
-  private readonly scheduler = new Scheduler();
+  readonly #front: Front;
+  readonly #tokens: TokenEndpoint;
+  readonly #scheduler = new Scheduler();
 
   private constructor(settings: EmulatorSettings, model: FcmModel, keyPair: KeyPair | undefined) {
     this.model = model;
     this.ledger = model.ledger;
-    this.front = new Front(settings, (exchange) => this.serve(exchange), keyPair);
-    this.connections = this.front.counts;
-    this.tokens = new TokenEndpoint(model.bearers);
-    this.oauth = this.tokens.counts;
+    this.#front = new Front(settings, (exchange) => this.#serve(exchange), keyPair);
+    this.connections = this.#front.counts;
+    this.#tokens = new TokenEndpoint(model.bearers);
+    this.oauth = this.#tokens.counts;
     this.ca = keyPair?.cert;
   }
 
@@ -60,13 +60,13 @@ export class Emulator {
     const settings = parseSettings(emulatorSchema, rest);
     const model = new FcmModel({ ...modelSettingsOf(settings), ledger, hook });
     const emulator = new Emulator(settings, model, tls === true ? await makeCertificate() : tls || undefined);
-    emulator.port = await emulator.front.listen(port, host);
+    emulator.port = await emulator.#front.listen(port, host);
     emulator.url = `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${emulator.port}`;
     return emulator;
   }
 
   get settings(): Readonly<EmulatorSettings> {
-    return this.front.settings;
+    return this.#front.settings;
   }
 
   // The rest are arrow functions so that they survive `const { url, close } = await startEmulator()`.
@@ -75,14 +75,14 @@ export class Emulator {
   readonly update = (changes: Partial<EmulatorSettings>): void => {
     const next = parseSettings(emulatorSchema, { ...this.settings, ...changes });
     this.model.update(modelSettingsOf(changes));
-    this.front.update(next);
+    this.#front.update(next);
   };
 
   /** Forgets all traffic. Settings, connections and access tokens stay. */
   readonly reset = (): void => {
     this.model.reset();
-    this.front.reset();
-    Object.assign(this.tokens.counts, { requests: 0, issued: 0 });
+    this.#front.reset();
+    Object.assign(this.#tokens.counts, { requests: 0, issued: 0 });
   };
 
   readonly summary = (): EmulatorSummary => ({
@@ -95,43 +95,43 @@ export class Emulator {
   readonly isLive = (target: string): boolean => this.model.isLive(target);
 
   /** Drops every HTTP/2 connection without warning. */
-  readonly cutConnections = (): void => this.front.cutAll();
-  readonly goaway = (code = 0, reason = 'max_age'): void => this.front.goawayAll(code, reason);
+  readonly cutConnections = (): void => this.#front.cutAll();
+  readonly goaway = (code = 0, reason = 'max_age'): void => this.#front.goawayAll(code, reason);
 
   /** A throwaway key whose `token_uri` is this emulator. */
   readonly serviceAccount = (projectId = this.settings.projectId ?? undefined): ServiceAccountKey =>
     makeServiceAccount(this.url, projectId);
 
-  readonly issueAccessToken = (): string => this.tokens.issue(this.settings.tokenLifetimeSeconds, Date.now());
+  readonly issueAccessToken = (): string => this.#tokens.issue(this.settings.tokenLifetimeSeconds, Date.now());
   /** Ends one access token early, or all issued so far. */
   readonly revokeAccessToken = (token?: string): void => this.model.bearers.revoke(token);
 
   readonly close = async (): Promise<void> => {
-    await this.front.close();
-    this.scheduler.clear();
+    await this.#front.close();
+    this.#scheduler.clear();
   };
 
-  private serve(exchange: Exchange): void {
+  #serve(exchange: Exchange): void {
     const { method, path, body } = exchange;
-    const project = method === 'POST' && SEND_PATH.exec(path)?.[1];
-    if (body === null) exchange.finish(TOO_LONG);
-    else if (project) this.send(exchange, project, body);
-    else if (method === 'POST' && path === '/token') this.exchangeToken(exchange, body);
-    else exchange.finish(isControlPath(path) ? control(this, exchange, body) : FIXED_REPLIES['not-found']);
+    const project = method === 'POST' && sendPath.exec(path)?.[1];
+    if (body === null) exchange.finish(tooLong);
+    else if (project) this.#send(exchange, project, body);
+    else if (method === 'POST' && path === '/token') this.#exchangeToken(exchange, body);
+    else exchange.finish(isControlPath(path) ? control(this, exchange, body) : fixedReplies['not-found']);
   }
 
-  private send({ headers, finish }: Exchange, project: string, body: string): void {
+  #send({ headers, finish }: Exchange, project: string, body: string): void {
     const bearer = headers.authorization?.replace(/^Bearer /i, '');
     const answer = this.model.handle({ project, bearer, body, headers }, Date.now());
     if (answer.latencyMs === 0) finish(answer, answer.kind);
-    else this.scheduler.after(answer.latencyMs, () => finish(answer, answer.kind));
+    else this.#scheduler.after(answer.latencyMs, () => finish(answer, answer.kind));
   }
 
-  private exchangeToken({ finish }: Exchange, body: string): void {
+  #exchangeToken({ finish }: Exchange, body: string): void {
     const { settings } = this;
-    this.tokens.counts.requests++;
+    this.#tokens.counts.requests++;
     if (settings.tokenFailure === 'hang') return;
-    this.scheduler.after(settings.tokenDelayMs, () => finish(this.tokens.exchange(body, settings, Date.now())));
+    this.#scheduler.after(settings.tokenDelayMs, () => finish(this.#tokens.exchange(body, settings, Date.now())));
   }
 }
 

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
-import { JSON_HEADERS, type Reply } from './answers.js';
+import { jsonHeaders, type Reply } from './answers.js';
 import type { ModelAnswer } from './model.js';
 
 /** One request, over either version of HTTP. */
@@ -17,7 +17,7 @@ export const isControlPath = (path: string): boolean => path.startsWith('/emulat
 
 export const jsonReply = (status: number, value: unknown): Reply => ({
   status,
-  headers: JSON_HEADERS,
+  headers: jsonHeaders,
   body: JSON.stringify(value),
 });
 

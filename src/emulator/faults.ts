@@ -4,26 +4,28 @@ import { Tally } from './tally.js';
 
 /** One scripted fault, with what it has hit so far. */
 export class FaultRule {
-  private hits = 0;
-  private readonly attempts = new Tally();
-  private readonly targets: Set<string> | undefined;
+  #hits = 0;
+  readonly #attempts = new Tally();
+  readonly #targets: Set<string> | undefined;
+  readonly #salt: number;
 
   constructor(
     readonly fault: Fault,
-    private readonly salt: number,
+    salt: number,
   ) {
-    this.targets = fault.targets && new Set(fault.targets);
+    this.#salt = salt;
+    this.#targets = fault.targets && new Set(fault.targets);
   }
 
   strikes(target: string, digest: Digest, elapsedMs: number, random: () => number): boolean {
     const { fromMs = 0, untilMs, count, targetPrefix, targetShare, firstAttempts, probability } = this.fault;
-    if (elapsedMs < fromMs || (untilMs !== undefined && elapsedMs >= untilMs) || this.hits === count) return false;
-    if (this.targets && !this.targets.has(target)) return false;
+    if (elapsedMs < fromMs || (untilMs !== undefined && elapsedMs >= untilMs) || this.#hits === count) return false;
+    if (this.#targets && !this.#targets.has(target)) return false;
     if (targetPrefix !== undefined && !target.startsWith(targetPrefix)) return false;
-    if (targetShare !== undefined && placeOf(digest, this.salt) >= targetShare) return false;
-    if (firstAttempts !== undefined && this.attempts.increment(digest) > firstAttempts) return false;
+    if (targetShare !== undefined && placeOf(digest, this.#salt) >= targetShare) return false;
+    if (firstAttempts !== undefined && this.#attempts.increment(digest) > firstAttempts) return false;
     if (probability !== undefined && random() >= probability) return false;
-    this.hits++;
+    this.#hits++;
     return true;
   }
 }

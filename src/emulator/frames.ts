@@ -2,10 +2,10 @@ import type { Socket } from 'node:net';
 import { Duplex, Transform } from 'node:stream';
 
 // node:http2 answers PINGs and early surplus streams by itself. The two faults that need otherwise look at frame types.
-const PREFACE_BYTES = 24;
-const FRAME_HEADER_BYTES = 9;
-const HEADERS = 1;
-const PING = 6;
+const prefaceBytes = 24;
+const frameHeaderBytes = 9;
+const headers = 1;
+const ping = 6;
 
 /** Returns a function that takes a client's bytes in any pieces and gives back the preface and whole frames. */
 function splitter(): (chunk: Buffer) => { type: number | undefined; bytes: Buffer }[] {
@@ -14,8 +14,8 @@ function splitter(): (chunk: Buffer) => { type: number | undefined; bytes: Buffe
   return (chunk) => {
     rest = Buffer.concat([rest, chunk]);
     const frames = [];
-    while (rest.length >= FRAME_HEADER_BYTES) {
-      const length = inPreface ? PREFACE_BYTES : FRAME_HEADER_BYTES + rest.readUIntBE(0, 3);
+    while (rest.length >= frameHeaderBytes) {
+      const length = inPreface ? prefaceBytes : frameHeaderBytes + rest.readUIntBE(0, 3);
       if (rest.length < length) break;
       frames.push({ type: inPreface ? undefined : rest[3], bytes: rest.subarray(0, length) });
       rest = rest.subarray(length);
@@ -26,13 +26,13 @@ function splitter(): (chunk: Buffer) => { type: number | undefined; bytes: Buffe
 }
 
 export const countRequests = (opening: Buffer): number =>
-  splitter()(opening).filter(({ type }) => type === HEADERS).length;
+  splitter()(opening).filter(({ type }) => type === headers).length;
 
 export function withoutPings(socket: Socket): Duplex {
   const split = splitter();
   const readable = new Transform({
     transform(chunk: Buffer, _encoding, done) {
-      done(null, Buffer.concat(split(chunk).flatMap(({ type, bytes }) => (type === PING ? [] : [bytes]))));
+      done(null, Buffer.concat(split(chunk).flatMap(({ type, bytes }) => (type === ping ? [] : [bytes]))));
     },
   });
   const filtered = Duplex.from({ readable: socket.pipe(readable), writable: socket });

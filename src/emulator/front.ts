@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import net, { type AddressInfo, type Socket } from 'node:net';
 import tls from 'node:tls';
-import { invalid, messageOf } from '../errors.js';
+import { invalid, messageOf } from '../contract/errors.js';
 import { Connection, type ConnectionCounts, type ConnectionHost } from './connection.js';
 import { type Exchange, readBody } from './exchange.js';
 import { countRequests } from './frames.js';
@@ -13,7 +13,7 @@ export interface KeyPair {
   cert: string;
 }
 
-const PROTOCOL_ERROR = 1;
+const protocolError = 1;
 const ignore = () => {};
 
 const zeroCounts = (open: number): ConnectionCounts => ({
@@ -33,63 +33,63 @@ const zeroCounts = (open: number): ConnectionCounts => ({
 /** One port that speaks HTTP/2 and HTTP/1.1, and the faults of its connections. */
 export class Front implements ConnectionHost {
   readonly counts = zeroCounts(0);
-  private readonly listener: net.Server;
-  private readonly http1 = http.createServer({ keepAliveTimeout: 240_000 }, (...pair) => this.onHttp1(...pair));
-  private readonly sockets = new Set<Socket>();
-  private readonly connections = new Set<Connection>();
-  private sends = 0;
+  readonly #listener: net.Server;
+  readonly #http1 = http.createServer({ keepAliveTimeout: 240_000 }, (...pair) => this.#onHttp1(...pair));
+  readonly #sockets = new Set<Socket>();
+  readonly #connections = new Set<Connection>();
+  #sends = 0;
 
   constructor(
     public settings: EmulatorSettings,
     readonly serve: (exchange: Exchange) => void,
     keyPair: KeyPair | undefined,
   ) {
-    const accept = (socket: Socket) => this.sniff(socket);
+    const accept = (socket: Socket) => this.#sniff(socket);
     try {
-      this.listener = keyPair
+      this.#listener = keyPair
         ? tls.createServer({ ...keyPair, ALPNProtocols: ['h2', 'http/1.1'], noDelay: true }, accept)
         : net.createServer({ noDelay: true }, accept);
     } catch (error) {
       throw invalid(`The TLS key and certificate must be a matching PEM pair: ${messageOf(error)}`, { cause: error });
     }
-    this.listener.on('connection', (socket: Socket) => {
-      this.sockets.add(socket);
-      socket.on('close', () => this.sockets.delete(socket));
+    this.#listener.on('connection', (socket: Socket) => {
+      this.#sockets.add(socket);
+      socket.on('close', () => this.#sockets.delete(socket));
     });
   }
 
   async listen(port: number, host: string): Promise<number> {
     try {
-      await once(this.listener.listen(port, host), 'listening');
+      await once(this.#listener.listen(port, host), 'listening');
     } catch (error) {
       throw invalid(`The emulator cannot listen on ${host}, port ${port}: ${messageOf(error)}`, { cause: error });
     }
-    return (this.listener.address() as AddressInfo).port;
+    return (this.#listener.address() as AddressInfo).port;
   }
 
   async close(): Promise<void> {
-    const closed = new Promise((resolve) => this.listener.close(resolve));
-    for (const { socket } of this.connections) socket.destroy();
-    for (const socket of this.sockets) socket.destroy();
+    const closed = new Promise((resolve) => this.#listener.close(resolve));
+    for (const { socket } of this.#connections) socket.destroy();
+    for (const socket of this.#sockets) socket.destroy();
     await closed;
   }
 
   update(settings: EmulatorSettings): void {
     this.settings = settings;
-    for (const connection of this.connections) connection.applySettings();
+    for (const connection of this.#connections) connection.applySettings();
   }
 
   reset(): void {
-    this.sends = 0;
+    this.#sends = 0;
     Object.assign(this.counts, zeroCounts(this.counts.open));
   }
 
   goawayAll(code: number, reason: string): void {
-    for (const connection of this.connections) connection.goaway(code, reason);
+    for (const connection of this.#connections) connection.goaway(code, reason);
   }
 
   cutAll(): void {
-    for (const { socket } of this.connections) this.cut(socket);
+    for (const { socket } of this.#connections) this.cut(socket);
   }
 
   cut(socket: Socket): void {
@@ -102,13 +102,13 @@ export class Front implements ConnectionHost {
 
   nextFault(): 'goaway' | 'cut' | undefined {
     const { cutEvery, goawayEvery } = this.settings;
-    this.sends++;
-    if (cutEvery && this.sends % cutEvery === 0) return 'cut';
-    return goawayEvery && this.sends % goawayEvery === 0 ? 'goaway' : undefined;
+    this.#sends++;
+    if (cutEvery && this.#sends % cutEvery === 0) return 'cut';
+    return goawayEvery && this.#sends % goawayEvery === 0 ? 'goaway' : undefined;
   }
 
   /** HTTP/2 opens with `PRI`, which is no HTTP/1.1 method. */
-  private sniff(socket: Socket): void {
+  #sniff(socket: Socket): void {
     socket.on('error', ignore);
     const onReadable = () => {
       const opening: Buffer | null = socket.read(3);
@@ -116,41 +116,41 @@ export class Front implements ConnectionHost {
       socket.off('readable', onReadable);
       if (opening.length < 3) return void socket.destroy();
       socket.unshift(opening);
-      if (opening.toString('latin1') === 'PRI') this.acceptHttp2(socket);
-      else this.http1.emit('connection', socket);
+      if (opening.toString('latin1') === 'PRI') this.#acceptHttp2(socket);
+      else this.#http1.emit('connection', socket);
     };
     socket.on('readable', onReadable);
   }
 
-  private acceptHttp2(socket: Socket): void {
+  #acceptHttp2(socket: Socket): void {
     const { counts } = this;
     counts.opened++;
     counts.peakOpen = Math.max(counts.peakOpen, ++counts.open);
     socket.on('close', () => counts.open--);
     const delayMs = this.settings.settingsDelayMs;
     if (delayMs === 'never') socket.on('data', ignore).resume();
-    else if (delayMs === 0) this.startHttp2(socket);
-    else setTimeout(() => this.startLate(socket), delayMs).unref();
+    else if (delayMs === 0) this.#startHttp2(socket);
+    else setTimeout(() => this.#startLate(socket), delayMs).unref();
   }
 
-  private startLate(socket: Socket): void {
+  #startLate(socket: Socket): void {
     const early: Buffer | null = socket.read();
     if (early === null || socket.destroyed) return;
     socket.unshift(early);
-    const connection = this.startHttp2(socket);
+    const connection = this.#startHttp2(socket);
     if (countRequests(early) <= this.settings.maxStreams) return;
     this.counts.protocolErrors++;
-    setImmediate(() => connection.goaway(PROTOCOL_ERROR, 'exceeded_max_concurrent_streams'));
+    setImmediate(() => connection.goaway(protocolError, 'exceeded_max_concurrent_streams'));
   }
 
-  private startHttp2(socket: Socket): Connection {
+  #startHttp2(socket: Socket): Connection {
     const connection = new Connection(socket, this);
-    this.connections.add(connection);
-    socket.on('close', () => this.connections.delete(connection));
+    this.#connections.add(connection);
+    socket.on('close', () => this.#connections.delete(connection));
     return connection;
   }
 
-  private onHttp1(request: IncomingMessage, response: ServerResponse): void {
+  #onHttp1(request: IncomingMessage, response: ServerResponse): void {
     const { method = '', url: path = '', headers, socket } = request;
     if (path.startsWith('/v1/')) this.counts.http1Requests++;
     const finish: Exchange['finish'] = (reply, kind = 'answer') => {

@@ -1,9 +1,9 @@
-export { ANSWER_NAMES, type AnswerName } from './answers.js';
+export { type AnswerName, answerNames } from './answers.js';
 export { seededRandom } from './chance.js';
 export type { ConnectionCounts } from './connection.js';
 export { makeCertificate, makeServiceAccount, type ServiceAccountKey } from './credentials.js';
 export { type Emulator, type EmulatorOptions, type EmulatorSummary, startEmulator } from './emulator.js';
-export { FATE_MARKERS, type Fate } from './fates.js';
+export { type Fate, fateMarkers } from './fates.js';
 export type { Attempt, Ledger, LedgerMode, LedgerSummary, RecordedRequest } from './ledger.js';
 export {
   type Effect,

@@ -1,11 +1,11 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { type Digest, digestOf } from './chance.js';
 import type { Json } from './schema.js';
 import { Tally } from './tally.js';
 
-const LEDGER_MODES = ['counts', 'targets', 'full'] as const;
+const ledgerModes = ['counts', 'targets', 'full'] as const;
 /** `counts` keeps totals, `targets` adds each target's attempts, `full` adds bodies and headers. */
-export type LedgerMode = (typeof LEDGER_MODES)[number];
+export type LedgerMode = (typeof ledgerModes)[number];
 
 export interface Attempt {
   /** Arrival, in Unix milliseconds. */
@@ -39,15 +39,15 @@ export interface LedgerSummary {
   peakPerMinute: number;
 }
 
-const MAX_ATTEMPTS = 50_000_000;
-const MAX_RECORDED = 200_000;
-const MAX_RECORDED_CHARACTERS = 256 * 2 ** 20;
-const MAX_NAMED_DUPLICATES = 10_000;
-const MAX_SECONDS = 7 * 86_400;
-const MINUTE_MS = 60_000;
-const PAGE_ATTEMPTS = 4096;
+const maxAttempts = 50_000_000;
+const maxRecorded = 200_000;
+const maxRecordedCharacters = 256 * 2 ** 20;
+const maxNamedDuplicates = 10_000;
+const maxSeconds = 7 * 86_400;
+const minuteMs = 60_000;
+const pageAttempts = 4096;
 // An attempt is its time, then the number of the same target's attempt before it, its status, and whether it delivered.
-const ATTEMPT_BYTES = 15;
+const attemptBytes = 15;
 
 /** What arrived. Targets are kept as digests, so ask about one by name. */
 export class Ledger {
@@ -62,28 +62,28 @@ export class Ledger {
   lastAt: number | null = null;
   /** Targets delivered to more than once, up to a limit. */
   duplicated: string[] = [];
-  private recorded: RecordedRequest[] = [];
-  private recordedCharacters = 0;
-  private pages: DataView[] = [];
-  private lastAttempt = new Tally();
-  private delivered = new Tally();
-  private lastMinute = new Uint32Array(MINUTE_MS);
-  private inLastMinute = 0;
-  private reachedMs = 0;
+  #recorded: RecordedRequest[] = [];
+  #recordedCharacters = 0;
+  #pages: DataView[] = [];
+  #lastAttempt = new Tally();
+  #delivered = new Tally();
+  #lastMinute = new Uint32Array(minuteMs);
+  #inLastMinute = 0;
+  #reachedMs = 0;
 
   constructor(readonly mode: LedgerMode = 'targets') {
-    if (!LEDGER_MODES.includes(mode)) throw invalid(`The ledger must be one of ${LEDGER_MODES.join(', ')}.`);
+    if (!ledgerModes.includes(mode)) throw invalid(`The ledger must be one of ${ledgerModes.join(', ')}.`);
   }
 
   /** Distinct targets asked for. */
   get targets(): number {
-    this.needTargets();
-    return this.lastAttempt.size;
+    this.#needTargets();
+    return this.#lastAttempt.size;
   }
 
   get deliveredTargets(): number {
-    this.needTargets();
-    return this.delivered.size;
+    this.#needTargets();
+    return this.#delivered.size;
   }
 
   /** Deliveries beyond each target's first. */
@@ -94,7 +94,7 @@ export class Ledger {
   /** Requests in order of arrival, with bodies and headers. */
   get log(): readonly RecordedRequest[] {
     if (this.mode !== 'full') throw invalid("Bodies are not being kept. Start the emulator with ledger: 'full'.");
-    return this.recorded;
+    return this.#recorded;
   }
 
   count(status: number): number {
@@ -102,17 +102,17 @@ export class Ledger {
   }
 
   deliveriesTo(target: string): number {
-    this.needTargets();
-    return this.delivered.get(digestOf(target));
+    this.#needTargets();
+    return this.#delivered.get(digestOf(target));
   }
 
   /** A target's attempts, oldest first. */
   attempts(target: string): Attempt[] {
-    this.needTargets();
+    this.#needTargets();
     const attempts: Attempt[] = [];
-    for (let number = this.lastAttempt.get(digestOf(target)); number > 0; ) {
-      const page = this.pageOf(number);
-      const at = (number % PAGE_ATTEMPTS) * ATTEMPT_BYTES;
+    for (let number = this.#lastAttempt.get(digestOf(target)); number > 0; ) {
+      const page = this.#pageOf(number);
+      const at = (number % pageAttempts) * attemptBytes;
       attempts.push({
         at: page.getFloat64(at),
         status: page.getUint16(at + 12),
@@ -124,7 +124,7 @@ export class Ledger {
   }
 
   summary(): LedgerSummary {
-    const tracked = this.tracksTargets();
+    const tracked = this.#tracksTargets();
     return {
       requests: this.requests,
       deliveries: this.deliveries,
@@ -142,64 +142,72 @@ export class Ledger {
 
   reset(): void {
     Object.assign(this, new Ledger(this.mode));
+    this.#recorded = [];
+    this.#recordedCharacters = 0;
+    this.#pages = [];
+    this.#lastAttempt = new Tally();
+    this.#delivered = new Tally();
+    this.#lastMinute.fill(0);
+    this.#inLastMinute = 0;
+    this.#reachedMs = 0;
   }
 
   record(request: RecordedRequest, digest: Digest): void {
     this.requests++;
     this.byStatus[request.status] = this.count(request.status) + 1;
     if (request.delivered) this.deliveries++;
-    this.countArrival(request.at);
-    if (request.target && this.tracksTargets()) this.addAttempt(request, digest);
-    if (this.mode === 'full' && this.requests <= MAX_RECORDED && this.recordedCharacters < MAX_RECORDED_CHARACTERS) {
-      this.recorded.push(request);
-      if (typeof request.body === 'string') this.recordedCharacters += request.body.length;
+    this.#countArrival(request.at);
+    if (request.target && this.#tracksTargets()) this.#addAttempt(request, digest);
+    if (this.mode === 'full' && this.requests <= maxRecorded && this.#recordedCharacters < maxRecordedCharacters) {
+      this.#recorded.push(request);
+      if (typeof request.body === 'string') this.#recordedCharacters += request.body.length;
     }
   }
 
-  private countArrival(at: number): void {
+  #countArrival(at: number): void {
     this.firstAt ??= at;
     this.lastAt = at;
-    const elapsedMs = Math.max(this.reachedMs, Math.floor(at - this.firstAt));
+    const elapsedMs = Math.max(this.#reachedMs, Math.floor(at - this.firstAt));
     const second = Math.floor(elapsedMs / 1000);
-    if (second < MAX_SECONDS) {
+    if (second < maxSeconds) {
       while (this.perSecond.length < second) this.perSecond.push(0);
       this.perSecond[second] = (this.perSecond[second] ?? 0) + 1;
     }
-    const ring = this.lastMinute;
-    for (let ms = Math.max(this.reachedMs, elapsedMs - MINUTE_MS) + 1; ms <= elapsedMs; ms++) {
-      this.inLastMinute -= ring[ms % MINUTE_MS] ?? 0;
-      ring[ms % MINUTE_MS] = 0;
+    const ring = this.#lastMinute;
+    for (let ms = Math.max(this.#reachedMs, elapsedMs - minuteMs) + 1; ms <= elapsedMs; ms++) {
+      this.#inLastMinute -= ring[ms % minuteMs] ?? 0;
+      ring[ms % minuteMs] = 0;
     }
-    this.reachedMs = elapsedMs;
-    ring[elapsedMs % MINUTE_MS] = (ring[elapsedMs % MINUTE_MS] ?? 0) + 1;
-    this.peakPerMinute = Math.max(this.peakPerMinute, ++this.inLastMinute);
+    this.#reachedMs = elapsedMs;
+    ring[elapsedMs % minuteMs] = (ring[elapsedMs % minuteMs] ?? 0) + 1;
+    this.peakPerMinute = Math.max(this.peakPerMinute, ++this.#inLastMinute);
   }
 
-  private addAttempt(request: RecordedRequest, digest: Digest): void {
-    const page = this.pageOf(this.requests);
-    const at = (this.requests % PAGE_ATTEMPTS) * ATTEMPT_BYTES;
+  #addAttempt(request: RecordedRequest, digest: Digest): void {
+    const page = this.#pageOf(this.requests);
+    const at = (this.requests % pageAttempts) * attemptBytes;
     page.setFloat64(at, request.at);
-    page.setUint32(at + 8, this.lastAttempt.get(digest));
+    page.setUint32(at + 8, this.#lastAttempt.get(digest));
     page.setUint16(at + 12, request.status);
     page.setUint8(at + 14, Number(request.delivered));
-    this.lastAttempt.set(digest, this.requests);
-    if (request.delivered && this.delivered.increment(digest) === 2 && this.duplicated.length < MAX_NAMED_DUPLICATES) {
+    this.#lastAttempt.set(digest, this.requests);
+    if (request.delivered && this.#delivered.increment(digest) === 2 && this.duplicated.length < maxNamedDuplicates) {
       this.duplicated.push(request.target);
     }
   }
 
-  private pageOf(attemptNumber: number): DataView {
-    const index = Math.floor(attemptNumber / PAGE_ATTEMPTS);
-    this.pages[index] ??= new DataView(new ArrayBuffer(PAGE_ATTEMPTS * ATTEMPT_BYTES));
-    return this.pages[index];
+  #pageOf(attemptNumber: number): DataView {
+    const index = Math.floor(attemptNumber / pageAttempts);
+    this.#pages[index] ??= new DataView(new ArrayBuffer(pageAttempts * attemptBytes));
+    return this.#pages[index];
   }
 
-  private tracksTargets(): boolean {
-    return this.mode !== 'counts' && this.requests <= MAX_ATTEMPTS;
+  #tracksTargets(): boolean {
+    return this.mode !== 'counts' && this.requests <= maxAttempts;
   }
 
-  private needTargets(): void {
-    if (this.tracksTargets()) return;
-    throw invalid(`The ledger keeps only counts: it was started that way, or is past ${MAX_ATTEMPTS} requests.`);
+  #needTargets(): void {
+    if (this.#tracksTargets()) return;
+    throw invalid(`The ledger keeps only counts: it was started that way, or is past ${maxAttempts} requests.`);
   }
 }

@@ -1,8 +1,8 @@
-import { FIXED_REPLIES, fieldError, type Reply, schemaError } from './answers.js';
+import { fieldError, fixedReplies, type Reply, schemaError } from './answers.js';
 import { checkSchema, isObject, type Json } from './schema.js';
 
-const TARGET_KINDS = ['token', 'fid', 'topic', 'condition'] as const;
-export type TargetKind = (typeof TARGET_KINDS)[number];
+const targetKinds = ['token', 'fid', 'topic', 'condition'] as const;
+export type TargetKind = (typeof targetKinds)[number];
 
 export interface ReadRequest {
   /** Empty when the request names none. */
@@ -13,14 +13,14 @@ export interface ReadRequest {
   refusal: Reply | undefined;
 }
 
-const NOTHING: Json = Object.freeze({});
-const MAX_TTL_SECONDS = 2_419_200;
-const TOPIC = /^[\w.~%-]{1,900}$/;
-const LABEL = /^[\w.~%-]{1,50}$/;
-const RESERVED_KEY = /^(?:from$|message_type$|google\.|gcm\.notification\.)/;
-const CONDITION_TERM = /(['"])[\w.~%-]{1,900}\1\s+in\s+topics/g;
+const nothing: Json = Object.freeze({});
+const maxTtlSeconds = 2_419_200;
+const topic = /^[\w.~%-]{1,900}$/;
+const labelPattern = /^[\w.~%-]{1,50}$/;
+const reservedKey = /^(?:from$|message_type$|google\.|gcm\.notification\.)/;
+const conditionTerm = /(['"])[\w.~%-]{1,900}\1\s+in\s+topics/g;
 
-const block = (value: unknown): Json => (isObject(value) ? value : NOTHING);
+const block = (value: unknown): Json => (isObject(value) ? value : nothing);
 
 /** Reads a request body, as text or already parsed, and says whether FCM would refuse the message in it. */
 export function readRequest(body: string | object, maxPayloadBytes: number): ReadRequest {
@@ -30,12 +30,12 @@ export function readRequest(body: string | object, maxPayloadBytes: number): Rea
       parsed = JSON.parse(body);
     } catch {
       const refusal = schemaError('', 'Invalid JSON payload received. Unexpected token.');
-      return { target: '', kind: undefined, message: NOTHING, validateOnly: false, refusal };
+      return { target: '', kind: undefined, message: nothing, validateOnly: false, refusal };
     }
   }
   const root = block(parsed);
   const message = block(root.message);
-  const [kind, secondKind] = TARGET_KINDS.filter((name) => typeof message[name] === 'string');
+  const [kind, secondKind] = targetKinds.filter((name) => typeof message[name] === 'string');
   const target = kind ? String(message[kind]) : '';
   const validateOnly = root.validate_only ?? root.validateOnly;
   const refusal =
@@ -52,15 +52,15 @@ function checkTarget(target: string, kind?: TargetKind, secondKind?: TargetKind)
     return schemaError('message', text);
   }
   if (!target) return fieldError('message', 'Recipient of the message is not set.');
-  if (kind === 'topic' && !TOPIC.test(target)) return fieldError('message', 'Topic name contains invalid characters.');
-  if (kind === 'condition' && !isCondition(target)) return FIXED_REPLIES['invalid-argument'];
+  if (kind === 'topic' && !topic.test(target)) return fieldError('message', 'Topic name contains invalid characters.');
+  if (kind === 'condition' && !isCondition(target)) return fixedReplies['invalid-argument'];
   return undefined;
 }
 
 function isCondition(condition: string): boolean {
-  if (condition.length > 5000 || (condition.match(CONDITION_TERM)?.length ?? 0) > 5) return false;
-  if (condition.replace(CONDITION_TERM, '').includes('T')) return false;
-  let rest = condition.replace(CONDITION_TERM, 'T').replace(/\s/g, '');
+  if (condition.length > 5000 || (condition.match(conditionTerm)?.length ?? 0) > 5) return false;
+  if (condition.replace(conditionTerm, '').includes('T')) return false;
+  let rest = condition.replace(conditionTerm, 'T').replace(/\s/g, '');
   for (let before = ''; before !== rest; ) {
     before = rest;
     rest = rest.replace(/!T|\(T\)|T&&T|T\|\|T/g, 'T');
@@ -72,13 +72,13 @@ function checkAndroid(android: Json, path: string): Reply | undefined {
   if (typeof android.ttl === 'string') {
     const seconds = Math.floor(Number.parseFloat(android.ttl));
     if (seconds < 0) return fieldError(`${path}.TTL`, `TTL [${seconds}] must not be negative.`);
-    if (seconds > MAX_TTL_SECONDS) {
+    if (seconds > maxTtlSeconds) {
       return fieldError(`${path}.TTL`, `TTL [${seconds}] must not exceed the maximum of 4 weeks.`);
     }
   }
   const options = block(android.fcm_options ?? android.fcmOptions);
   const label = options.analytics_label ?? options.analyticsLabel;
-  if (typeof label === 'string' && !LABEL.test(label)) {
+  if (typeof label === 'string' && !labelPattern.test(label)) {
     return fieldError(`${path}.fcm_options.analytics_label`, `Invalid analytics label: ${label.slice(0, 200)}`);
   }
   return undefined;
@@ -120,7 +120,7 @@ function checkPayload(message: Json, maxBytes: number): Reply | undefined {
   const webpush = block(message.webpush);
   for (const data of [message.data, android.data]) {
     for (const key in block(data)) {
-      if (RESERVED_KEY.test(key)) return fieldError('message.data', `Invalid data payload key: ${key.slice(0, 200)}`);
+      if (reservedKey.test(key)) return fieldError('message.data', `Invalid data payload key: ${key.slice(0, 200)}`);
     }
   }
   // Each device gets one platform's payload, so the largest decides.
@@ -131,5 +131,5 @@ function checkPayload(message: Json, maxBytes: number): Reply | undefined {
     (webpush.data ? bytesOf(webpush.data) : data) + bytesOf(webpush.notification),
     data + bytesOf(block(message.apns).payload),
   );
-  return bytesOf(message.notification) + largest > maxBytes ? FIXED_REPLIES['too-large'] : undefined;
+  return bytesOf(message.notification) + largest > maxBytes ? fixedReplies['too-large'] : undefined;
 }

@@ -5,9 +5,9 @@ import { jsonReply } from './exchange.js';
 import { isObject } from './schema.js';
 import type { EmulatorSettings } from './settings.js';
 
-const JWT_BEARER = 'urn:ietf:params:oauth:grant-type:jwt-bearer';
-const SCOPE = /\/auth\/(firebase\.messaging|cloud-platform)(\s|$)/;
-const CLOCK_SKEW_SECONDS = 300;
+const jwtBearer = 'urn:ietf:params:oauth:grant-type:jwt-bearer';
+const messagingScope = /\/auth\/(firebase\.messaging|cloud-platform)(\s|$)/;
+const clockSkewSeconds = 300;
 
 const refusal = (status: number, error: string, description: string) =>
   jsonReply(status, { error, error_description: description });
@@ -24,12 +24,15 @@ function claimsOf(assertion: string): unknown {
 /** Google's token endpoint. Signatures are not checked, so any service-account key works. */
 export class TokenEndpoint {
   readonly counts = { requests: 0, issued: 0 };
+  readonly #bearers: Bearers;
 
-  constructor(private readonly bearers: Bearers) {}
+  constructor(bearers: Bearers) {
+    this.#bearers = bearers;
+  }
 
   issue(lifetimeSeconds: number, now: number): string {
     const token = `ya29.emulator-${randomBytes(48).toString('base64url')}`;
-    this.bearers.grant(token, now + lifetimeSeconds * 1000);
+    this.#bearers.grant(token, now + lifetimeSeconds * 1000);
     this.counts.issued++;
     return token;
   }
@@ -39,14 +42,15 @@ export class TokenEndpoint {
     if (tokenFailure === 'unavailable') return refusal(503, 'temporarily_unavailable', 'Try again later.');
     if (tokenFailure === 'invalid_grant') return refusal(400, 'invalid_grant', 'Invalid JWT Signature.');
     const form = new URLSearchParams(body);
-    if (form.get('grant_type') !== JWT_BEARER) return refusal(400, 'unsupported_grant_type', 'Invalid grant_type.');
+    if (form.get('grant_type') !== jwtBearer) return refusal(400, 'unsupported_grant_type', 'Invalid grant_type.');
     const claims = claimsOf(form.get('assertion') ?? '');
     if (!isObject(claims) || !claims.iss) return refusal(400, 'invalid_request', 'The assertion is not a signed JWT.');
     const seconds = now / 1000;
-    if (!(Number(claims.iat) < seconds + CLOCK_SKEW_SECONDS && Number(claims.exp) > seconds)) {
+    if (!(Number(claims.iat) < seconds + clockSkewSeconds && Number(claims.exp) > seconds)) {
       return refusal(400, 'invalid_grant', 'Invalid JWT: iat and exp are not in a reasonable timeframe.');
     }
-    if (!SCOPE.test(String(claims.scope))) return refusal(400, 'invalid_scope', 'The scope does not cover FCM.');
+    if (!messagingScope.test(String(claims.scope)))
+      return refusal(400, 'invalid_scope', 'The scope does not cover FCM.');
     const token = this.issue(tokenLifetimeSeconds, now);
     return jsonReply(200, { access_token: token, token_type: 'Bearer', expires_in: tokenLifetimeSeconds });
   }

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { invalid } from '../errors.js';
-import { ANSWER_NAMES } from './answers.js';
+import { invalid } from '../contract/errors.js';
+import { answerNames } from './answers.js';
 
-const DAY_MS = 86_400_000;
-const delayMs = z.number().min(0).max(DAY_MS);
+const dayMs = 86_400_000;
+const delayMs = z.number().min(0).max(dayMs);
 const timeMs = z.number().min(0);
 const share = z.number().min(0).max(1);
 const positive = z.int().min(1);
@@ -17,7 +17,7 @@ const retryAfter = z.union([
 ]);
 
 const fault = z.strictObject({
-  answer: z.enum(ANSWER_NAMES),
+  answer: z.enum(answerNames),
   /** The window, counted from the first request. */
   fromMs: timeMs.optional(),
   untilMs: timeMs.optional(),
@@ -57,7 +57,7 @@ const modelShape = {
   devicePerMinute: positive.nullable().default(240),
   devicePerHour: positive.nullable().default(5000),
   capacityPerSecond: off(positive),
-  capacityAnswer: z.enum(ANSWER_NAMES).default('unavailable'),
+  capacityAnswer: z.enum(answerNames).default('unavailable'),
 
   latencyMs: z
     .union([delayMs, z.tuple([delayMs, delayMs]).refine(([min, max]) => min <= max, 'must be [lowest, highest]')])

@@ -1,9 +1,9 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { scramble } from './chance.js';
 
-const ALPHABET = Buffer.from('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_');
-const ID_LENGTH = 22;
-const MIDDLE = ':APA91b';
+const alphabet = Buffer.from('ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_');
+const idLength = 22;
+const middle = ':APA91b';
 const scratch = Buffer.alloc(163);
 
 /** The made-up registration token at `index`. Within one seed, no two indexes give the same token. */
@@ -16,13 +16,13 @@ export function tokenAt(index: number, seed = 1): string {
       state = (state + 0x9e3779b9) | 0;
       bits = scramble(state);
     }
-    scratch[i] = ALPHABET[bits & 63] ?? 0;
+    scratch[i] = alphabet[bits & 63] ?? 0;
     bits >>>= 6;
   }
   // An installation id starts with c to f. Capitals follow, which also keeps it clear of the fate markers.
   scratch[0] = 0x63 + (state & 3);
-  for (let i = 0; i < 8; i++) scratch[1 + i] = ALPHABET[(unique >>> (i * 4)) & 15] ?? 0;
-  scratch.write(MIDDLE, ID_LENGTH, 'latin1');
+  for (let i = 0; i < 8; i++) scratch[1 + i] = alphabet[(unique >>> (i * 4)) & 15] ?? 0;
+  scratch.write(middle, idLength, 'latin1');
   return scratch.toString('latin1');
 }
 

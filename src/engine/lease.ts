@@ -1,4 +1,6 @@
 // A renewal: under the scope's lock, move the shared rate and the rollout on, and take this worker's part of them.
+
+import { defaultQuotaPerMinute, type Settings } from '../contract/settings.js';
 import { govern, type Pace } from '../policy/governor.js';
 import {
   ceilingRps,
@@ -10,7 +12,6 @@ import {
   tick,
 } from '../policy/rollout/index.js';
 import { type CapShare, capShareFor, shareFor, useOf } from '../policy/shares.js';
-import { defaultQuotaPerMinute, type Settings } from '../settings.js';
 import { listRunning, type Running } from '../store/chunks.js';
 import { type Fleet, withFleet } from '../store/fleet.js';
 import { type Controls, type Scope, writeDocument } from '../store/scope.js';

@@ -1,5 +1,5 @@
 import { Alarm, type Clock } from '../clock.js';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../contract/errors.js';
 import type { Answers, RequestBatch, Transport, Trouble } from '../fcm/transport.js';
 import { defaultRetryWindowMs } from '../policy/retry.js';
 import type { Halt, Way } from './options.js';
@@ -8,7 +8,7 @@ const probeEveryMs = 30_000;
 /** FCM that has never answered is more likely a wrong address or proxy than an outage. */
 const firstContactMs = 30_000;
 /** So many 404s in a row that are about no target mean a wrong project or path. A campaign halts by itself sooner. */
-const mostNotFound = 100;
+const maxNotFound = 100;
 
 export interface LinkListener {
   answers(answers: Answers): void;
@@ -27,12 +27,14 @@ export class Link {
   #closed = false;
   readonly #patience: Alarm;
   readonly #nextProbe: Alarm;
+  readonly #connect: () => Promise<Way>;
+  readonly #clock: Clock;
+  readonly #listener: LinkListener;
 
-  constructor(
-    private readonly connect: () => Promise<Way>,
-    private readonly clock: Clock,
-    private readonly listener: LinkListener,
-  ) {
+  constructor(connect: () => Promise<Way>, clock: Clock, listener: LinkListener) {
+    this.#connect = connect;
+    this.#clock = clock;
+    this.#listener = listener;
     this.#patience = new Alarm(clock, () => this.trouble && this.#stop(this.trouble));
     this.#nextProbe = new Alarm(clock, () => void this.#probe());
     void this.#probe();
@@ -66,24 +68,24 @@ export class Link {
   #stop({ reason, detail = reason }: { reason: string; detail?: string }): void {
     if (this.halt || this.#closed) return;
     this.halt = { reason, detail };
-    this.#nextProbe.by(this.clock.monotonic() + probeEveryMs);
+    this.#nextProbe.by(this.#clock.monotonic() + probeEveryMs);
     this.want(0);
-    this.listener.changed();
+    this.#listener.changed();
   }
 
   /** Opens a new transport: at first, and then whenever a probe shows that the cause of a halt has gone. */
   async #probe(): Promise<void> {
     try {
-      this.#way ??= await this.connect();
+      this.#way ??= await this.#connect();
       const verdict = this.halt && this.inFlight === 0 ? await this.#way.probe() : '';
       const faulty =
         typeof verdict !== 'string' && ['project', 'not-found', 'unreachable', 'unsent'].includes(verdict.kind);
       if (this.#closed) return;
-      if (faulty || this.inFlight > 0) return this.#nextProbe.by(this.clock.monotonic() + probeEveryMs);
+      if (faulty || this.inFlight > 0) return this.#nextProbe.by(this.#clock.monotonic() + probeEveryMs);
       void this.#transport?.close();
       this.#transport = this.#open(this.#way);
       this.halt = this.trouble = undefined;
-      this.listener.changed();
+      this.#listener.changed();
     } catch (error) {
       this.halt = undefined;
       this.#stop({ reason: 'BAD_ROUTE', detail: messageOf(error) });
@@ -98,18 +100,18 @@ export class Link {
           if (typeof verdict === 'string' || verdict.status !== undefined) this.#answered = true;
           this.#notFound = typeof verdict !== 'string' && verdict.kind === 'not-found' ? this.#notFound + 1 : 0;
           if (typeof verdict === 'string') continue;
-          if (this.#notFound > mostNotFound) verdict.kind = 'project';
+          if (this.#notFound > maxNotFound) verdict.kind = 'project';
           if (verdict.kind === 'project') this.#stop(verdict);
         }
-        this.listener.answers(answers);
+        this.#listener.answers(answers);
       },
-      ready: () => this.listener.changed(),
+      ready: () => this.#listener.changed(),
       trouble: (trouble) => {
         this.trouble = trouble;
         if (!trouble) this.#patience.clear();
         else if (trouble.kind === 'project') this.#stop(trouble);
-        else this.#patience.by(this.clock.monotonic() + (this.#answered ? defaultRetryWindowMs : firstContactMs));
-        this.listener.changed();
+        else this.#patience.by(this.#clock.monotonic() + (this.#answered ? defaultRetryWindowMs : firstContactMs));
+        this.#listener.changed();
       },
     });
   }

@@ -5,7 +5,7 @@ import { lanes } from '../policy/lanes.js';
 import type { QuotaRefusal } from '../policy/quota.js';
 import { askedWaitMs } from '../policy/retry.js';
 import { emptySample, type Sample } from '../policy/throttle.js';
-import type { Entry } from './flow.js';
+import type { QueuedRow } from './local-queue.js';
 
 /** What one worker's requests have met since it started. */
 export interface Totals {
@@ -36,8 +36,8 @@ const newWindow = (): Window => ({
 });
 
 /** Reasons come from FCM's answers, so their number is not ours to trust. */
-const mostReasons = 50;
-const mostThrottledTargets = 5000;
+const maxReasons = 50;
+const maxThrottledTargets = 5000;
 const forgetThrottledMs = 30_000;
 /** More than could overtake a refused request on other connections. */
 const acceptedBehindStray = 20;
@@ -63,11 +63,14 @@ export class Meter {
   #behindRefusal: { id: number; accepted: number; refused: number } | undefined;
   #throttledTargets = new Set<string>();
   #throttledSinceMs = 0;
+  readonly #clock: Clock;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
 
   /** Counts a request that reached FCM, or may have. `watched` is whether a rollout's guards judge it. */
-  count(id: number, { row, chunk }: Entry, verdict: Verdict, latencyMs: number, watched: boolean): void {
+  count(id: number, { row, chunk }: QueuedRow, verdict: Verdict, latencyMs: number, watched: boolean): void {
     const { totals, window } = this;
     const { target, attempts = 0 } = row;
     const { isolation } = chunk.flow.job;
@@ -84,7 +87,7 @@ export class Meter {
       this.#behindRefusal ??= { id, accepted: 0, refused: 0 };
       this.#behindRefusal.refused++;
     } else if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target))) {
-      isolation?.failed(totals.accepted + this.acceptedByOthers, this.clock.monotonic());
+      isolation?.failed(totals.accepted + this.acceptedByOthers, this.#clock.monotonic());
       (attempts < 2 && !isolation?.isolated ? sample : window.sample.aside).failed++;
     } else if (kind !== 'overload' && kind !== 'target-rate') {
       isolation?.answered();
@@ -102,7 +105,7 @@ export class Meter {
     const { refusals } = this.totals;
     const known = Object.hasOwn(refusals, refusal.reason);
     const reason =
-      known || (/^[A-Z]/.test(refusal.reason) && Object.keys(refusals).length < mostReasons) ? refusal.reason : 'OTHER';
+      known || (/^[A-Z]/.test(refusal.reason) && Object.keys(refusals).length < maxReasons) ? refusal.reason : 'OTHER';
     refusals[reason] = (refusals[reason] ?? 0) + 1;
     if (refusal.status === 429) this.totals.throttled++;
     if (refusal.kind !== 'quota') return;
@@ -114,7 +117,7 @@ export class Meter {
   #newlyThrottled(target: string): boolean {
     const targets = this.#throttledTargets;
     if (targets.has(target)) return false;
-    if (targets.size < mostThrottledTargets) targets.add(target);
+    if (targets.size < maxThrottledTargets) targets.add(target);
     return true;
   }
 

@@ -1,8 +1,8 @@
 import type { Clock } from '../clock.js';
-import type { PushpaceError } from '../errors.js';
+import type { PushpaceError } from '../contract/errors.js';
+import type { Settings } from '../contract/settings.js';
 import type { OpenTransport, Trouble, Verdict } from '../fcm/transport.js';
 import type { RolloutEvent, RolloutRoute } from '../policy/rollout/index.js';
-import type { Settings } from '../settings.js';
 import type { DeadToken } from '../store/dead.js';
 import type { BlockResults } from '../store/results.js';
 import type { Row } from '../store/rows.js';
@@ -23,7 +23,7 @@ export interface Timing {
   /** How far ahead of the gate the intent to send is recorded. */
   intentMs: number;
   /** Sending waits while any result has gone unrecorded for this long. */
-  mostUnrecordedMs: number;
+  maxUnrecordedMs: number;
   /** Between renewals of the lease while there is work. Idle, or in a large fleet, it is twice this. */
   renewMs: number;
   leaseMs: number;
@@ -34,7 +34,7 @@ export const defaultTiming: Timing = {
   groupMs: 4,
   flushMs: 150,
   intentMs: 200,
-  mostUnrecordedMs: 250,
+  maxUnrecordedMs: 250,
   renewMs: 500,
   leaseMs: 5000,
 };

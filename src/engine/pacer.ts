@@ -1,13 +1,13 @@
+import type { Settings } from '../contract/settings.js';
+import type { Blackout } from '../contract/values.js';
 import { fanoutBurst } from '../policy/forecast.js';
 import { Gate } from '../policy/gate.js';
 import { isolatedPerSecond } from '../policy/isolation.js';
 import { bulkLane, urgentLane } from '../policy/lanes.js';
 import { blackoutAt, quietUntilMs } from '../policy/quiet.js';
 import { creditCap } from '../policy/ramp.js';
-import type { Settings } from '../settings.js';
-import type { Blackout } from '../values.js';
-import type { Flow } from './flow.js';
 import { ceilingOf, type Grant } from './lease.js';
+import type { LocalQueue } from './local-queue.js';
 
 /** Turns a grant into this process's gate, and says what else holds or slows each flow. */
 export class Pacer {
@@ -18,8 +18,11 @@ export class Pacer {
   #grant: Grant | undefined;
   #blackouts: Blackout[] = [];
   readonly #caps = new Map<string, { gate: Gate; usedAtMs: number }>();
+  readonly #settings: Settings;
 
-  constructor(private readonly settings: Settings) {}
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
 
   get probing(): boolean {
     return this.#grant?.pace.throttle.outage ?? false;
@@ -31,7 +34,7 @@ export class Pacer {
     this.#grant = grant;
     this.notAfterMs = notAfterMs;
     this.#blackouts = [
-      ...this.settings.blackouts,
+      ...this.#settings.blackouts,
       ...(grant.controls.blackouts ?? []),
       ...grant.others.flatMap(({ report }) => report.blackouts),
     ];
@@ -51,7 +54,7 @@ export class Pacer {
   }
 
   /** Sets `flow.open` and `flow.caps` for this moment. */
-  regulate(flow: Flow, nowMs: number, monotonicMs: number): void {
+  regulate(flow: LocalQueue, nowMs: number, monotonicMs: number): void {
     const grant = this.#grant;
     const { job, lane } = flow;
     const blackout = lane === bulkLane ? blackoutAt(this.#blackouts, nowMs) : undefined;
@@ -72,13 +75,13 @@ export class Pacer {
     if (job.rate !== null) cap(`campaign ${job.id}`, job.rate);
     if (job.isolation?.isolated) cap(`isolated ${job.id}`, isolatedPerSecond);
     if (blackout) cap('blackout', grant.pace.ceiling * blackout.share);
-    if (flow.fanout) cap('fanout', this.settings.fanoutsPerSecond, fanoutBurst);
+    if (flow.fanout) cap('fanout', this.#settings.fanoutsPerSecond, fanoutBurst);
     const rolloutCeiling = lane === urgentLane ? undefined : ceilingOf(grant.rollout);
     if (rolloutCeiling !== undefined) cap('rollout', rolloutCeiling);
   }
 
   /** Urgent sends are never held by a rollout's ceiling, but they leave less of it for the rest. */
-  spend(flow: Flow, requests: number, monotonicMs: number): void {
+  spend(flow: LocalQueue, requests: number, monotonicMs: number): void {
     this.gate.spend(requests);
     for (const cap of flow.caps) cap.spend(requests);
     const rollout = flow.lane === urgentLane ? this.#caps.get('rollout')?.gate : undefined;

@@ -19,12 +19,14 @@ export class Routing {
   /** Since when the other region has had no working worker. Monotonic. */
   #aloneSinceMs: number | undefined;
   #watchesAll = false;
+  readonly #connect: (route?: RolloutRoute) => Promise<Way>;
+  readonly #clock: Clock;
+  readonly #listener: LinkListener;
 
-  constructor(
-    private readonly connect: (route?: RolloutRoute) => Promise<Way>,
-    private readonly clock: Clock,
-    private readonly listener: LinkListener,
-  ) {
+  constructor(connect: (route?: RolloutRoute) => Promise<Way>, clock: Clock, listener: LinkListener) {
+    this.#connect = connect;
+    this.#clock = clock;
+    this.#listener = listener;
     this.usual = new Link(() => connect(), clock, listener);
   }
 
@@ -33,7 +35,7 @@ export class Routing {
     this.#move = moving ? { salt: rollout.salt, share: shareOf(rollout.state, rollout.plan) } : undefined;
     this.#watchesAll = rollout !== undefined && rollout.plan.use !== 'move';
     this.#side = side;
-    this.#aloneSinceMs = side && !side.split ? (this.#aloneSinceMs ?? this.clock.monotonic()) : undefined;
+    this.#aloneSinceMs = side && !side.split ? (this.#aloneSinceMs ?? this.#clock.monotonic()) : undefined;
 
     const { endpoint, proxy, credentials } = (moving && side?.path !== 0 && rollout.plan.route) || {};
     const route = JSON.stringify({ endpoint, proxy, credentials });
@@ -42,7 +44,7 @@ export class Routing {
       const link =
         route === '{}'
           ? undefined
-          : new Link(() => this.connect({ endpoint, proxy, credentials }), this.clock, this.listener);
+          : new Link(() => this.#connect({ endpoint, proxy, credentials }), this.#clock, this.#listener);
       this.#moved = link && { link, route };
     }
     for (const link of this.#retired) if (link.inFlight === 0) void link.close();
@@ -71,7 +73,7 @@ export class Routing {
    */
   pathOf(row: Row, onDetour: () => void): number {
     if (!this.#move) return 0;
-    const deserted = this.#aloneSinceMs !== undefined && this.clock.monotonic() - this.#aloneSinceMs > emptySideWaitMs;
+    const deserted = this.#aloneSinceMs !== undefined && this.#clock.monotonic() - this.#aloneSinceMs > emptySideWaitMs;
     if (row.path !== undefined && !deserted) return row.path;
     if (this.#side && !this.#side.split) return this.#side.path;
     if (!onNewPath(this.#move.salt, row.target, this.#move.share)) return 0;

@@ -3,9 +3,9 @@ import type { Refusal, Verdict } from '../fcm/transport.js';
 import { canarySize } from '../policy/campaign-guard.js';
 import { retryDelayMs } from '../policy/retry.js';
 import type { Row } from '../store/rows.js';
-import type { Entry } from './flow.js';
-import type { Job, Suspect } from './job.js';
-import type { Journal } from './journal.js';
+import type { ActiveCampaign, Suspect } from './active-campaign.js';
+import type { CommitBuffer } from './commit-buffer.js';
+import type { QueuedRow } from './local-queue.js';
 
 /** Only full tokens are remembered as dead: an installation ID, which `token` also takes, can come back. */
 const isFullToken = ({ kind, target }: Row) => kind === 'token' && !/^[cdef][\w-]{21}$/.test(target);
@@ -18,26 +18,30 @@ const campaignFaults: Partial<Record<Refusal['kind'], (project: string) => strin
 };
 
 export class Settler {
-  constructor(
-    private readonly journal: Journal,
-    private readonly project: string,
-    private readonly now: () => number,
-  ) {}
+  readonly #commitBuffer: CommitBuffer;
+  readonly #project: string;
+  readonly #now: () => number;
 
-  answer(id: number, entry: Entry, verdict: Verdict, latencyMs: number): void {
+  constructor(commitBuffer: CommitBuffer, project: string, now: () => number) {
+    this.#commitBuffer = commitBuffer;
+    this.#project = project;
+    this.#now = now;
+  }
+
+  answer(id: number, entry: QueuedRow, verdict: Verdict, latencyMs: number): void {
     const { row } = entry;
     const { job } = entry.chunk.flow;
     if (typeof verdict === 'string') {
       this.#land(entry);
       row.attempts = (row.attempts ?? 0) + 1;
-      this.journal.settle(entry, { outcome: 'accepted', messageId: verdict });
+      this.#commitBuffer.settle(entry, { outcome: 'accepted', messageId: verdict });
       this.#guard(job, id, undefined);
       return;
     }
     switch (verdict.kind) {
       case 'unsent':
       case 'project':
-        return this.#giveBack(entry);
+        return this.#requeue(entry);
       case 'malformed':
       case 'other-project':
       case 'not-found':
@@ -58,43 +62,43 @@ export class Settler {
   }
 
   /** Ends a row whose time has run out, or will have before it could next be sent. */
-  lapse(entry: Entry): void {
+  expire(entry: QueuedRow): void {
     const outcome = entry.retriesEndMs < entry.deadline ? 'failed' : 'expired';
-    this.journal.settle(entry, { outcome, reason: 'deadline', ...entry.row.failure });
+    this.#commitBuffer.settle(entry, { outcome, reason: 'deadline', ...entry.row.failure });
   }
 
   /** It spends no attempt. With `route`, it waits for that side's workers. */
-  postpone(entry: Entry, untilMs: number, route?: string): void {
-    if (untilMs >= entry.endMs) this.lapse(entry);
-    else this.journal.move(entry, untilMs, route);
+  postpone(entry: QueuedRow, untilMs: number, route?: string): void {
+    if (untilMs >= entry.endMs) this.expire(entry);
+    else this.#commitBuffer.move(entry, untilMs, route);
   }
 
   /** Decides the refusals that a campaign's guard still holds, when no more answers are coming to decide them. */
-  closeGuard(job: Job): void {
+  closeGuard(job: ActiveCampaign): void {
     const { guard } = job;
     if (!guard?.holding) return;
     // A campaign that was stopped part-way may yet prove to be at fault. One that has run out never will.
     const undecided =
       guard.doubtful && [...job.flows.values()].some(({ chunks }) => [...chunks].some(({ releasing }) => releasing));
     for (const suspect of guard.takeSuspects()) {
-      if (undecided) this.#giveBack(suspect.entry);
+      if (undecided) this.#requeue(suspect.entry);
       else this.#refuse(suspect);
     }
   }
 
-  #guard(job: Job, id: number, suspect: Suspect | undefined): void {
+  #guard(job: ActiveCampaign, id: number, suspect: Suspect | undefined): void {
     if (job.halted) {
-      if (suspect) this.#giveBack(suspect.entry);
+      if (suspect) this.#requeue(suspect.entry);
       return;
     }
     if (!job.guard?.note(id, suspect, this.#refuse)) return;
     const suspects = job.guard.takeSuspects();
-    for (const { entry } of suspects) this.#giveBack(entry);
+    for (const { entry } of suspects) this.#requeue(entry);
     const { kind, reason, detail } = suspects.at(-1)?.refusal ?? { kind: 'payload' };
     job.halted = true;
-    this.journal.haltCampaign(
+    this.#commitBuffer.haltCampaign(
       job.id,
-      `${Math.min(suspects.length, canarySize)} of the last ${canarySize} recipients ${campaignFaults[kind]?.(this.project)} (${detail ?? reason})`,
+      `${Math.min(suspects.length, canarySize)} of the last ${canarySize} recipients ${campaignFaults[kind]?.(this.#project)} (${detail ?? reason})`,
     );
   }
 
@@ -104,9 +108,9 @@ export class Settler {
     row.attempts = (row.attempts ?? 0) + 1;
     const dead = refusal.kind === 'unregistered' || refusal.kind === 'malformed';
     if (dead && isFullToken(row))
-      this.journal.noteDead({ target: row.target, id: row.id, reason: refusal.reason, atMs: this.now() });
+      this.#commitBuffer.noteDead({ target: row.target, id: row.id, reason: refusal.reason, atMs: this.#now() });
     const failure = failureOf(entry, refusal);
-    this.journal.settle(
+    this.#commitBuffer.settle(
       entry,
       dead && entry.chunk.flow.job.spec
         ? { outcome: 'dead', reason: refusal.reason }
@@ -114,19 +118,19 @@ export class Settler {
     );
   };
 
-  #retry(entry: Entry, refusal: Refusal, latencyMs: number): void {
+  #retry(entry: QueuedRow, refusal: Refusal, latencyMs: number): void {
     const { row } = entry;
     const { job } = entry.chunk.flow;
-    const nowMs = this.now();
+    const nowMs = this.#now();
     this.#land(entry);
     row.attempts = (row.attempts ?? 0) + 1;
     row.failure = failureOf(entry, refusal);
     row.path = entry.path;
     if (refusal.kind === 'unclear') {
       row.maybeSent = true;
-      if (job.atMostOnce(row)) return this.journal.settle(entry, { outcome: 'unknown', ...row.failure });
+      if (job.atMostOnce(row)) return this.#commitBuffer.settle(entry, { outcome: 'unknown', ...row.failure });
     }
-    if (entry.withdrawn) return this.journal.settle(entry, { outcome: 'cancelled', reason: entry.withdrawn });
+    if (entry.withdrawn) return this.#commitBuffer.settle(entry, { outcome: 'cancelled', reason: entry.withdrawn });
     if (row.firstTriedAt === undefined) {
       row.firstTriedAt = Math.floor(nowMs - latencyMs);
       const { ownLifetimeMs = Number.POSITIVE_INFINITY, ownExpiresAtMs = Number.POSITIVE_INFINITY } =
@@ -134,29 +138,29 @@ export class Settler {
       if (!job.expires(row)) row.deadline = Math.min(entry.deadline, row.firstTriedAt + ownLifetimeMs, ownExpiresAtMs);
     }
     // A millisecond more, because the store's clock is read in whole ones.
-    const dueAtMs = nowMs + 1 + retryDelayMs(row.attempts, refusal, this.journal.jitter);
-    if (dueAtMs >= entry.endMs) this.lapse(entry);
-    else this.journal.move(entry, dueAtMs);
+    const dueAtMs = nowMs + 1 + retryDelayMs(row.attempts, refusal, this.#commitBuffer.jitter);
+    if (dueAtMs >= entry.endMs) this.expire(entry);
+    else this.#commitBuffer.move(entry, dueAtMs);
   }
 
   /** It spends no attempt, and is the next of its flow to go. */
-  #giveBack(entry: Entry): void {
+  #requeue(entry: QueuedRow): void {
     this.#land(entry);
-    if (entry.withdrawn) this.journal.settle(entry, { outcome: 'cancelled', reason: entry.withdrawn });
+    if (entry.withdrawn) this.#commitBuffer.settle(entry, { outcome: 'cancelled', reason: entry.withdrawn });
     else if (!entry.chunk.releasing) entry.chunk.flow.cleared.pushFront(entry);
   }
 
-  #land(entry: Entry): void {
+  #land(entry: QueuedRow): void {
     entry.out = false;
     if (--entry.chunk.out > 0 || !entry.chunk.releasing) return;
-    this.journal.touch(entry.chunk);
-    this.journal.hurried = true;
+    this.#commitBuffer.touch(entry.chunk);
+    this.#commitBuffer.hurried = true;
   }
 }
 
 /** FCM's whole answer is kept only for a single send, whose caller may want it relayed. */
 function failureOf(
-  { chunk }: Entry,
+  { chunk }: QueuedRow,
   { reason, detail, status, body, retryAfterMs }: Refusal,
 ): NonNullable<Row['failure']> {
   return chunk.flow.job.spec ? { reason, detail } : { reason, detail, status, body, retryAfterMs };

@@ -7,7 +7,7 @@ interface Submission {
 }
 
 /** Enough to share a commit well, and few enough to keep it short. */
-const mostPerCommit = 2000;
+const maxPerCommit = 2000;
 
 /** Single sends on their way into the store. Their number is bounded by the backlog's limit, which counts them. */
 export class Submissions {
@@ -28,7 +28,7 @@ export class Submissions {
     let count = 0;
     const end = this.#waiting.findIndex(({ singles }) => {
       count += singles.length;
-      return count >= mostPerCommit;
+      return count >= maxPerCommit;
     });
     const group = this.#waiting.splice(0, end < 0 ? this.#waiting.length : end + 1);
     try {

@@ -1,11 +1,11 @@
 import type { Refusal, RefusalKind, Verdict } from './transport.js';
 
-const MAX_KEPT_BODY_CHARS = 4096;
-const MAX_DETAIL_CHARS = 300;
-const MAX_RETRY_AFTER_MS = 24 * 3600_000;
-const ACCEPTED = /^\{\s*"name":\s*"([^"\\]*)"\s*\}\s*$/;
-const BAD_TOKEN = /not a valid FCM registration token|invalid registration token/i;
-const TARGET_FIELDS = new Set(['message.token', 'message.fid']);
+const maxKeptBodyChars = 4096;
+const maxDetailChars = 300;
+const maxRetryAfterMs = 24 * 3600_000;
+const accepted = /^\{\s*"name":\s*"([^"\\]*)"\s*\}\s*$/;
+const badToken = /not a valid FCM registration token|invalid registration token/i;
+const targetFields = new Set(['message.token', 'message.fid']);
 
 type Fields = Record<string, unknown>;
 
@@ -28,7 +28,7 @@ export function readAnswer(status: number, body: string, retryAfter: string | un
   if (status === 200) return readName(body);
   const envelope = readEnvelope(body);
   const [kind, reason, detail = describe(status, envelope)] = classify(status, envelope);
-  const refusal: Refusal = { kind, reason, detail: safeLine(detail), status, body: body.slice(0, MAX_KEPT_BODY_CHARS) };
+  const refusal: Refusal = { kind, reason, detail: safeLine(detail), status, body: body.slice(0, maxKeptBodyChars) };
   const retryAfterMs = readRetryAfter(retryAfter, nowMs);
   if (retryAfterMs !== undefined) refusal.retryAfterMs = retryAfterMs;
   const quotaPerMinute = Number(envelope.quota.quota_limit_value);
@@ -40,7 +40,7 @@ export function readAnswer(status: number, body: string, retryAfter: string | un
 }
 
 export function readName(body: string): string {
-  return ACCEPTED.exec(body)?.[1] ?? text(parse(body).name);
+  return accepted.exec(body)?.[1] ?? text(parse(body).name);
 }
 
 /** Makes another party's words fit for a log: one short line, with anything as long as a token or key cut. */
@@ -49,7 +49,7 @@ export function safeLine(words: string): string {
     .replace(/[\p{Cc}\s]+/gu, ' ')
     .replace(/[\w:+=-]{64,}/g, (secret) => `${secret.slice(0, 8)}…`)
     .trim();
-  return line.length > MAX_DETAIL_CHARS ? `${line.slice(0, MAX_DETAIL_CHARS - 1)}…` : line;
+  return line.length > maxDetailChars ? `${line.slice(0, maxDetailChars - 1)}…` : line;
 }
 
 function classify(status: number, envelope: Envelope): Reading {
@@ -78,9 +78,9 @@ function classify(status: number, envelope: Envelope): Reading {
 
 function blamesTarget({ message, fieldViolations }: Envelope): boolean {
   // A complaint about another field may quote the user's own text, so the wording counts only when no field is named.
-  if (fieldViolations.length === 0) return BAD_TOKEN.test(message);
+  if (fieldViolations.length === 0) return badToken.test(message);
   return fieldViolations.some(({ field, description }) =>
-    field ? TARGET_FIELDS.has(text(field)) : BAD_TOKEN.test(text(description)),
+    field ? targetFields.has(text(field)) : badToken.test(text(description)),
   );
 }
 
@@ -116,11 +116,11 @@ function readEnvelope(body: string): Envelope {
 
 function readRetryAfter(header: string | undefined, nowMs: number): number | undefined {
   const value = header?.trim() ?? '';
-  if (/^\d+(\.\d+)?$/.test(value)) return Math.min(Math.ceil(Number(value) * 1000), MAX_RETRY_AFTER_MS);
+  if (/^\d+(\.\d+)?$/.test(value)) return Math.min(Math.ceil(Number(value) * 1000), maxRetryAfterMs);
   // Date.parse finds a date in almost anything, and every HTTP date has a time of day and is in GMT.
   if (!/\d\d:\d\d:\d\d/.test(value)) return undefined;
   const waitMs = Date.parse(/(GMT|UTC|Z|[+-]\d\d:?\d\d)$/.test(value) ? value : `${value} GMT`) - nowMs;
-  return Number.isNaN(waitMs) ? undefined : Math.min(Math.max(waitMs, 0), MAX_RETRY_AFTER_MS);
+  return Number.isNaN(waitMs) ? undefined : Math.min(Math.max(waitMs, 0), maxRetryAfterMs);
 }
 
 function parse(body: string): Fields {

@@ -1,100 +1,103 @@
 import { type Clock, systemClock } from '../clock.js';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../contract/errors.js';
 import { safeLine } from './answer.js';
 import { backoffMs } from './backoff.js';
 import type { AccessToken, FetchToken } from './credentials.js';
 import type { Bearer } from './pool.js';
 import type { Trouble } from './transport.js';
 
-const FETCH_TIMEOUT_MS = 10_000;
-const RENEW_AHEAD_MS = 5 * 60_000;
+const fetchTimeoutMs = 10_000;
+const renewAheadMs = 5 * 60_000;
 /** A token is not used this close to its end, since it could expire on the way. */
-const EXPIRY_MARGIN_MS = 10_000;
-const MIN_LIFETIME_MS = 1000;
-const MAX_LIFETIME_MS = 12 * 3600_000;
-const REFUSED_KEY = /invalid_grant|invalid_client|invalid_scope|unauthorized_client|access_denied/;
+const expiryMarginMs = 10_000;
+const minLifetimeMs = 1000;
+const maxLifetimeMs = 12 * 3600_000;
+const refusedKey = /invalid_grant|invalid_client|invalid_scope|unauthorized_client|access_denied/;
 
 /** Keeps one valid access token for all of a transport's threads. */
 export class BearerKeeper {
   /** Set only while it is valid. */
   bearer: Bearer | undefined;
-  private serial = 0;
-  private failures = 0;
-  private failure: Trouble | undefined;
-  private fetching: AbortController | undefined;
-  private cancelNextStep: (() => void) | undefined;
-  private cancelExpiry: (() => void) | undefined;
-  private isStarted = false;
+  #serial = 0;
+  #failures = 0;
+  #failure: Trouble | undefined;
+  #fetching: AbortController | undefined;
+  #cancelNextStep: (() => void) | undefined;
+  #cancelExpiry: (() => void) | undefined;
+  #isStarted = false;
+  readonly #fetchToken: FetchToken;
+  readonly #onChange: () => void;
+  readonly #clock: Clock;
 
-  constructor(
-    private readonly fetchToken: FetchToken,
-    private readonly onChange: () => void,
-    private readonly clock: Clock = systemClock,
-  ) {}
+  constructor(fetchToken: FetchToken, onChange: () => void, clock: Clock = systemClock) {
+    this.#fetchToken = fetchToken;
+    this.#onChange = onChange;
+    this.#clock = clock;
+  }
 
   /** A failed renewal is no trouble while the old token lasts. */
   get trouble(): Trouble | undefined {
-    return this.bearer ? undefined : this.failure;
+    return this.bearer ? undefined : this.#failure;
   }
 
   start(): void {
-    if (!this.isStarted) this.renew();
-    this.isStarted = true;
+    if (!this.#isStarted) this.#renew();
+    this.#isStarted = true;
   }
 
   /** FCM answered 401 to this bearer. However many requests say so, it is renewed once. */
   refuse(serial: number): void {
     if (serial !== this.bearer?.serial) return;
     this.bearer = undefined;
-    if (!this.fetching) this.renew();
+    if (!this.#fetching) this.#renew();
   }
 
   stop(): void {
-    this.cancelNextStep?.();
-    this.cancelExpiry?.();
-    this.fetching?.abort();
-    this.fetching = this.bearer = undefined;
+    this.#cancelNextStep?.();
+    this.#cancelExpiry?.();
+    this.#fetching?.abort();
+    this.#fetching = this.bearer = undefined;
   }
 
-  private renew(): void {
+  #renew(): void {
     const fetching = new AbortController();
-    this.fetching = fetching;
+    this.#fetching = fetching;
     const finish = (step: () => void) => {
-      if (this.fetching !== fetching) return;
-      this.fetching = undefined;
+      if (this.#fetching !== fetching) return;
+      this.#fetching = undefined;
       fetching.abort();
       step();
-      this.onChange();
+      this.#onChange();
     };
-    this.next(FETCH_TIMEOUT_MS, () => finish(() => this.fail(new Error(`no answer in ${FETCH_TIMEOUT_MS / 1000} s`))));
-    this.fetchToken(fetching.signal).then(
-      (token) => finish(() => this.keep(token)),
-      (error) => finish(() => this.fail(error)),
+    this.#next(fetchTimeoutMs, () => finish(() => this.#fail(new Error(`no answer in ${fetchTimeoutMs / 1000} s`))));
+    this.#fetchToken(fetching.signal).then(
+      (token) => finish(() => this.#keep(token)),
+      (error) => finish(() => this.#fail(error)),
     );
   }
 
-  private keep({ headers, expiresInMs }: AccessToken): void {
-    const lifetimeMs = Math.min(Math.max(expiresInMs, MIN_LIFETIME_MS), MAX_LIFETIME_MS);
-    this.bearer = { serial: ++this.serial, headers };
-    this.failures = 0;
-    this.failure = undefined;
-    this.next(lifetimeMs - Math.min(RENEW_AHEAD_MS, lifetimeMs / 2), () => this.renew());
-    this.cancelExpiry?.();
-    this.cancelExpiry = this.clock.after(lifetimeMs - Math.min(EXPIRY_MARGIN_MS, lifetimeMs / 10), () => {
+  #keep({ headers, expiresInMs }: AccessToken): void {
+    const lifetimeMs = Math.min(Math.max(expiresInMs, minLifetimeMs), maxLifetimeMs);
+    this.bearer = { serial: ++this.#serial, headers };
+    this.#failures = 0;
+    this.#failure = undefined;
+    this.#next(lifetimeMs - Math.min(renewAheadMs, lifetimeMs / 2), () => this.#renew());
+    this.#cancelExpiry?.();
+    this.#cancelExpiry = this.#clock.after(lifetimeMs - Math.min(expiryMarginMs, lifetimeMs / 10), () => {
       this.bearer = undefined;
-      this.onChange();
+      this.#onChange();
     });
   }
 
-  private fail(error: unknown): void {
-    this.failure = explain(error);
-    const [firstMs, longestMs] = this.failure.kind === 'project' ? [1000, 30_000] : [250, 5000];
-    this.next(backoffMs(++this.failures, firstMs, longestMs), () => this.renew());
+  #fail(error: unknown): void {
+    this.#failure = explain(error);
+    const [firstMs, longestMs] = this.#failure.kind === 'project' ? [1000, 30_000] : [250, 5000];
+    this.#next(backoffMs(++this.#failures, firstMs, longestMs), () => this.#renew());
   }
 
-  private next(delayMs: number, step: () => void): void {
-    this.cancelNextStep?.();
-    this.cancelNextStep = this.clock.after(delayMs, step);
+  #next(delayMs: number, step: () => void): void {
+    this.#cancelNextStep?.();
+    this.#cancelNextStep = this.#clock.after(delayMs, step);
   }
 }
 
@@ -105,7 +108,7 @@ function explain(error: unknown): Trouble {
     return { kind: 'project', reason: 'NO_CREDENTIALS', detail };
   }
   const { status = 0, name } = Object(error) as { status?: number; name?: string };
-  const isRefused = [400, 401, 403, 404].includes(status) || name === 'PushpaceError' || REFUSED_KEY.test(words);
+  const isRefused = [400, 401, 403, 404].includes(status) || name === 'PushpaceError' || refusedKey.test(words);
   if (!isRefused) {
     return { kind: 'unreachable', reason: 'TOKEN_UNAVAILABLE', detail: `Cannot get an access token: ${words}` };
   }

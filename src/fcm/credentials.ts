@@ -1,16 +1,16 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { GoogleAuth } from 'google-auth-library';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { type Key, readKey } from './key.js';
 import { proxyFor, trusting } from './route.js';
 
-const SCOPE = 'https://www.googleapis.com/auth/firebase.messaging';
-const GOOGLE_TOKEN_URL = 'https://oauth2.googleapis.com/token';
-const KEY_VARIABLE = 'GOOGLE_APPLICATION_CREDENTIALS';
+const messagingScope = 'https://www.googleapis.com/auth/firebase.messaging';
+const googleTokenUrl = 'https://oauth2.googleapis.com/token';
+const keyVariable = 'GOOGLE_APPLICATION_CREDENTIALS';
 /** Ends a token request that was given up on before it had a socket to destroy. */
-const STRAY_REQUEST_MS = 30_000;
-const USUAL_LIFETIME_MS = 3600_000;
+const strayRequestMs = 30_000;
+const usualLifetimeMs = 3600_000;
 
 /** The shape of a firebase-admin credential. */
 export interface TokenProvider {
@@ -43,13 +43,13 @@ interface Network {
 /** Checks the credentials that were given, or else turns to Google's usual discovery. Dials nothing. */
 export async function identify(credentials: Credentials | undefined, network: Network): Promise<Identity> {
   if (isTokenProvider(credentials)) return providerIdentity(credentials);
-  const given = credentials ?? (process.env[KEY_VARIABLE] || undefined);
-  const origin = credentials === undefined ? KEY_VARIABLE : 'The credentials setting';
+  const given = credentials ?? (process.env[keyVariable] || undefined);
+  const origin = credentials === undefined ? keyVariable : 'The credentials setting';
   const key = given === undefined ? undefined : await readKey(given, origin);
   const who = key?.client_email ? `service account ${key.client_email}` : `${key?.type} credentials`;
   return {
     description: key
-      ? `${who}${credentials === undefined ? `, from ${KEY_VARIABLE}` : ''}`
+      ? `${who}${credentials === undefined ? `, from ${keyVariable}` : ''}`
       : "Google's application default credentials",
     async fetchToken(signal) {
       // A new client each time, because one that has a token will not give it up when FCM refuses it.
@@ -89,7 +89,7 @@ function accessToken(token: unknown, expiresInMs: number, quotaProject?: string)
   if (typeof token !== 'string' || !/^[!-~]{1,16384}$/.test(token)) throw invalid('no usable access_token was given');
   return {
     headers: { authorization: `Bearer ${token}`, ...(quotaProject && { 'x-goog-user-project': quotaProject }) },
-    expiresInMs: Number.isNaN(expiresInMs) ? USUAL_LIFETIME_MS : expiresInMs,
+    expiresInMs: Number.isNaN(expiresInMs) ? usualLifetimeMs : expiresInMs,
   };
 }
 
@@ -99,14 +99,14 @@ async function googleAuth(key: Key | undefined, network: Network, signal?: Abort
   const request = transporter.request.bind(transporter);
   // The library ignores a key's token_uri, has no timeout, and would retry on a schedule of its own.
   transporter.request = async (options = {}) => {
-    const url = new URL((String(options.url) === GOOGLE_TOKEN_URL && key?.token_uri) || (options.url ?? ''));
+    const url = new URL((String(options.url) === googleTokenUrl && key?.token_uri) || (options.url ?? ''));
     const agent = await agentFor(url, network);
     // The signal itself is not passed on: node-fetch throws outside its promise if it aborts before the request starts.
     signal?.throwIfAborted();
     signal?.addEventListener('abort', () => agent.destroy());
-    return request({ ...options, url, agent, timeout: STRAY_REQUEST_MS, retry: false, retryConfig: undefined });
+    return request({ ...options, url, agent, timeout: strayRequestMs, retry: false, retryConfig: undefined });
   };
-  return new GoogleAuth({ credentials: key, scopes: SCOPE, clientOptions: { transporter } });
+  return new GoogleAuth({ credentials: key, scopes: messagingScope, clientOptions: { transporter } });
 }
 
 async function agentFor(url: URL, { ca, proxy: chosen }: Network): Promise<http.Agent> {

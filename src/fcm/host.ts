@@ -3,7 +3,7 @@ import { Worker } from 'node:worker_threads';
 import { type Order, Pool, type Report } from './pool.js';
 import type { Route } from './route.js';
 
-const EXIT_TIMEOUT_MS = 1000;
+const exitTimeoutMs = 1000;
 
 /** Where a pool runs. */
 export interface Host {
@@ -45,7 +45,7 @@ export const inNewThread: StartHost = (route, onReport, onDeath) => {
     load: () => worker.performance.eventLoopUtilization(),
     async close() {
       worker.postMessage({ type: 'close' } satisfies Order);
-      const timer = setTimeout(() => void worker.terminate(), EXIT_TIMEOUT_MS);
+      const timer = setTimeout(() => void worker.terminate(), exitTimeoutMs);
       worker.ref();
       await exited;
       clearTimeout(timer);

@@ -1,18 +1,18 @@
 import { X509Certificate } from 'node:crypto';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { type Credentials, identify } from './credentials.js';
-import { Dispatcher } from './dispatcher.js';
 import { inNewThread, inThisThread } from './host.js';
+import { Http2Transport } from './http2-transport.js';
 import { isLoopback, isPrivate, parseHttpUrl, proxyFor, type Route } from './route.js';
 import type { OpenTransport } from './transport.js';
 
 export { readAnswer } from './answer.js';
 export type { Credentials, TokenProvider } from './credentials.js';
 export { probe } from './probe.js';
-export { MAX_STREAMS } from './sizing.js';
+export { maxStreams } from './sizing.js';
 export type * from './transport.js';
 
-const DEMO_PROJECT = 'demo-project';
+const demoProject = 'demo-project';
 
 export interface FcmOptions {
   projectId?: string;
@@ -48,14 +48,14 @@ export async function connectFcm(options: FcmOptions): Promise<Fcm> {
   }
   const isAnonymous = credentials === undefined && (isLoopback(endpoint) || !isPrivate(endpoint));
   const identity = isAnonymous ? undefined : await identify(credentials, options);
-  const projectId = checkProjectId(options.projectId ?? (identity ? await identity.findProjectId() : DEMO_PROJECT));
+  const projectId = checkProjectId(options.projectId ?? (identity ? await identity.findProjectId() : demoProject));
 
   const base = `${endpoint.origin}${endpoint.pathname.replace(/(\/v1)?\/*$/, '')}`;
   const route: Route = { url: `${base}/v1/projects/${projectId}/messages:send`, proxy: proxy?.href, ca, timeoutMs };
   const hosts = { startHost: threads > 0 ? inNewThread : inThisThread, maxHosts: Math.max(1, threads) };
   return {
     projectId,
-    open: (listener) => new Dispatcher({ route, fetchToken: identity?.fetchToken, ...hosts }, listener),
+    open: (listener) => new Http2Transport({ route, fetchToken: identity?.fetchToken, ...hosts }, listener),
     using: { endpoint: base, credentials: identity?.description ?? 'none', proxy: proxy?.origin },
   };
 }

@@ -1,13 +1,13 @@
 import { createPrivateKey } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { isPrivate, parseHttpUrl } from './route.js';
 
-const MAX_KEY_BYTES = 64 * 1024;
-const WHERE = 'Get a key from the Firebase console: Project settings > Service accounts > Generate new private key';
+const maxKeyBytes = 64 * 1024;
+const where = 'Get a key from the Firebase console: Project settings > Service accounts > Generate new private key';
 /** The other kinds of file that Google's library can sign in with. */
-const OTHER_TYPES = [
+const otherTypes = [
   'authorized_user',
   'external_account',
   'external_account_authorized_user',
@@ -31,12 +31,12 @@ export interface Key {
 export async function readKey(given: string | object, origin: string): Promise<Key> {
   if (typeof given !== 'string') return checkKey(given, origin);
   const value = unquote(given);
-  if (!value) throw invalid(`${origin} is empty. ${WHERE}`);
+  if (!value) throw invalid(`${origin} is empty. ${where}`);
   const inline = parseKey(value, origin);
   if (inline) return inline;
   const file = `The credentials file ${value}`;
   const key = parseKey(unquote(await readText(value, origin)), file);
-  if (!key) throw invalid(`${file} does not hold a JSON key. ${WHERE}`);
+  if (!key) throw invalid(`${file} does not hold a JSON key. ${where}`);
   return key;
 }
 
@@ -48,14 +48,14 @@ function unquote(text: string): string {
 async function readText(path: string, origin: string): Promise<string> {
   let bytes: Buffer;
   try {
-    bytes = await buffer(createReadStream(path, { end: MAX_KEY_BYTES }));
+    bytes = await buffer(createReadStream(path, { end: maxKeyBytes }));
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     const mayBeSecret = path.length > 300 || /[\w+=-]{64}|\p{Cc}/u.test(path);
-    if (mayBeSecret) throw invalid(`${origin} is neither a readable file, a key's JSON nor its base64. ${WHERE}`);
+    if (mayBeSecret) throw invalid(`${origin} is neither a readable file, a key's JSON nor its base64. ${where}`);
     throw invalid(`Cannot read the credentials file ${path}: ${code === 'ENOENT' ? 'there is no such file' : code}`);
   }
-  if (bytes.length > MAX_KEY_BYTES) throw invalid(`The credentials file ${path} is too large to be a key. ${WHERE}`);
+  if (bytes.length > maxKeyBytes) throw invalid(`The credentials file ${path} is too large to be a key. ${where}`);
   return decode(bytes);
 }
 
@@ -74,7 +74,7 @@ function parseKey(text: string, origin: string): Key | undefined {
     { sign: /^-----BEGIN /, what: 'only a private key, without the JSON file around it' },
     { sign: /^<\?xml|<plist/, what: "an app's settings (GoogleService-Info.plist), not a key" },
   ].find(({ sign }) => sign.test(text));
-  if (found) throw invalid(`${origin} holds ${found.what}. ${WHERE}`);
+  if (found) throw invalid(`${origin} holds ${found.what}. ${where}`);
   return undefined;
 }
 
@@ -86,17 +86,17 @@ function parseJson(json: string, origin: string): object {
   } catch {
     // The parser's own message would quote the key.
     const fault = json.endsWith('}') ? 'is not valid JSON' : 'is cut off: its JSON never ends';
-    throw invalid(`${origin} ${fault}. Pass the path of the key file, or the whole file as base64. ${WHERE}`);
+    throw invalid(`${origin} ${fault}. Pass the path of the key file, or the whole file as base64. ${where}`);
   }
 }
 
 function checkKey(given: object, origin: string): Key {
   const fields = given as Record<string, unknown>;
-  const refuse = (fault: string) => invalid(`${origin} ${fault}. ${WHERE}`);
+  const refuse = (fault: string) => invalid(`${origin} ${fault}. ${where}`);
   if (fields.project_info) throw refuse("is an Android app's google-services.json, not a service-account key");
   if (fields.apiKey) throw refuse("is a web app's Firebase config, not a service-account key");
   if (fields.installed || fields.web) throw refuse('is an OAuth client secret, not a service-account key');
-  if (OTHER_TYPES.includes(fields.type as string)) return given as Key;
+  if (otherTypes.includes(fields.type as string)) return given as Key;
 
   // The Admin SDK also takes these three fields in camelCase.
   const text = (...names: string[]) => names.map((name) => fields[name]).find((value) => typeof value === 'string');

@@ -1,8 +1,8 @@
 import type { OpenTransport, Trouble, Verdict } from './transport.js';
 
-const PROBE_TIMEOUT_MS = 30_000;
-const MAX_TRIES = 3;
-const PROBE_BODY = JSON.stringify({ validate_only: true, message: { topic: 'pushpace-probe' } });
+const probeTimeoutMs = 30_000;
+const maxTries = 3;
+const probeBody = JSON.stringify({ validate_only: true, message: { topic: 'pushpace-probe' } });
 
 /**
  * Sends one request on a transport of its own, holding the process until that is closed again.
@@ -10,8 +10,8 @@ const PROBE_BODY = JSON.stringify({ validate_only: true, message: { topic: 'push
  */
 export async function probe(
   open: OpenTransport,
-  body = PROBE_BODY,
-  timeoutMs = PROBE_TIMEOUT_MS,
+  body = probeBody,
+  timeoutMs = probeTimeoutMs,
 ): Promise<Verdict | Trouble> {
   let finish: (result: Verdict | Trouble) => void;
   const result = new Promise<Verdict | Trouble>((resolve) => {
@@ -28,7 +28,7 @@ export async function probe(
     ready: send,
     trouble: (trouble) => trouble && finish(trouble),
     answers({ verdicts: [verdict = ''] }) {
-      if (typeof verdict === 'string' || verdict.kind !== 'unsent' || tries >= MAX_TRIES) return finish(verdict);
+      if (typeof verdict === 'string' || verdict.kind !== 'unsent' || tries >= maxTries) return finish(verdict);
       isInFlight = false;
       transport.want(1);
       send();

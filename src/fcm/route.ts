@@ -1,7 +1,7 @@
 import { isIPv4 } from 'node:net';
 import { rootCertificates } from 'node:tls';
 import { getProxyForUrl } from 'proxy-from-env';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 
 /** How to reach FCM. Plain data, so that it can be handed to a thread. */
 export interface Route {

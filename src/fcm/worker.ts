@@ -5,7 +5,7 @@ import { type Order, Pool } from './pool.js';
 import type { Route } from './route.js';
 
 /** Small enough that the engine is refilling streams while this thread still has answers to read. */
-const ANSWERS_PER_REPORT = 100;
+const answersPerReport = 100;
 
 // node:http2 binds a function for each request and calls it at once. On Node 20 the stock `bind` also builds two
 // deprecation wrappers each time, nearly a third of a request's cost. Each thread has its own copy of this class,
@@ -17,7 +17,7 @@ AsyncResource.prototype.bind = function (this: AsyncResource, callback: () => un
   };
 } as AsyncResource['bind'];
 
-const pool = new Pool(workerData as Route, (report) => parentPort?.postMessage(report), ANSWERS_PER_REPORT);
+const pool = new Pool(workerData as Route, (report) => parentPort?.postMessage(report), answersPerReport);
 
 parentPort?.on('message', (order: Order) => {
   pool.take(order);

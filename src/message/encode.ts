@@ -74,71 +74,77 @@ function shortens(seconds: number | undefined, ownSeconds: number | undefined): 
 
 class Android implements Platform {
   readonly ownSeconds: number | undefined;
-  private readonly name: string;
-  private readonly config: WireAndroid | undefined;
-  private readonly rest: string;
+  readonly #name: string;
+  readonly #config: WireAndroid | undefined;
+  readonly #rest: string;
   /** The member that holds the notification, as given. */
-  private readonly untagged: string = '';
+  readonly #untagged: string = '';
   /** The same member in two parts, between which a tag goes. Unset when it must not get one. */
-  private readonly aroundTag: [before: string, after: string] | undefined;
+  readonly #aroundTag: [before: string, after: string] | undefined;
 
   constructor(message: WireMessage) {
     // `android_v2` excludes `android`, and keeps its notification one level further down.
-    this.name = message.android_v2 ? 'android_v2' : message.androidV2 ? 'androidV2' : 'android';
-    const config = message[this.name] as WireAndroid | undefined;
-    const v2 = this.name !== 'android';
+    this.#name = message.android_v2 ? 'android_v2' : message.androidV2 ? 'androidV2' : 'android';
+    const config = message[this.#name] as WireAndroid | undefined;
+    const v2 = this.#name !== 'android';
     const holder = !v2 ? 'notification' : config?.remoteNotification ? 'remoteNotification' : 'remote_notification';
     const held = config?.[holder] as JsonObject | undefined;
     const notification = (v2 ? held?.notification : held) as WireAndroidNotification | undefined;
-    this.config = config;
+    this.#config = config;
     this.ownSeconds = secondsOf(config?.ttl);
-    this.rest = members(config, 'ttl', holder);
+    this.#rest = members(config, 'ttl', holder);
     const fields = members(notification, 'tag');
     const displayed = v2 && !held ? false : shows(notification) || shows(message.notification);
     if (displayed && !notification?.tag) {
-      this.aroundTag = v2
+      this.#aroundTag = v2
         ? [`"${holder}":{"notification":{"tag":`, `${fields}}${members(held, 'notification')}}`]
         : ['"notification":{"tag":', `${fields}}`];
     }
-    if (held) this.untagged = `"${holder}":${JSON.stringify(held)}`;
+    if (held) this.#untagged = `"${holder}":${JSON.stringify(held)}`;
   }
 
   write(seconds: number | undefined, key: string | undefined): string {
-    const ttl = shortens(seconds, this.ownSeconds) ? `${seconds}s` : this.config?.ttl;
-    const shown = key && this.aroundTag ? this.aroundTag[0] + key + this.aroundTag[1] : this.untagged;
+    const ttl = shortens(seconds, this.ownSeconds) ? `${seconds}s` : this.#config?.ttl;
+    const shown = key && this.#aroundTag ? this.#aroundTag[0] + key + this.#aroundTag[1] : this.#untagged;
     const first = ttl === undefined ? shown : `"ttl":${quote(ttl)}${shown && ','}${shown}`;
-    return first || this.config ? nest(this.name, first, this.rest) : '';
+    return first || this.#config ? nest(this.#name, first, this.#rest) : '';
   }
 }
 
 /** APNs and web push, which both take their lifetime as a header. */
 class HeaderPlatform implements Platform {
   readonly ownSeconds: number | undefined;
-  private readonly lifetimeHeader: string;
-  private readonly ownLifetime: string | undefined;
-  private readonly otherHeaders: string;
-  private readonly rest: string;
+  readonly #lifetimeHeader: string;
+  readonly #ownLifetime: string | undefined;
+  readonly #otherHeaders: string;
+  readonly #rest: string;
+  readonly #name: 'apns' | 'webpush';
+  readonly #config: WireMessage['apns' | 'webpush'];
+  readonly #keyHeader: string | undefined;
 
   constructor(
-    private readonly name: 'apns' | 'webpush',
-    private readonly config: WireMessage['apns' | 'webpush'],
+    name: 'apns' | 'webpush',
+    config: WireMessage['apns' | 'webpush'],
     lifetimeHeader: string,
-    private readonly keyHeader?: string,
+    keyHeader?: string,
   ) {
+    this.#name = name;
+    this.#config = config;
+    this.#keyHeader = keyHeader;
     const headers = config?.headers;
-    this.lifetimeHeader = headerName(headers, lifetimeHeader.toLowerCase()) ?? lifetimeHeader;
-    this.ownLifetime = headers?.[this.lifetimeHeader];
-    this.ownSeconds = secondsOf(this.ownLifetime);
-    this.otherHeaders = members(headers, this.lifetimeHeader, keyHeader);
-    this.rest = members(config, 'headers');
+    this.#lifetimeHeader = headerName(headers, lifetimeHeader.toLowerCase()) ?? lifetimeHeader;
+    this.#ownLifetime = headers?.[this.#lifetimeHeader];
+    this.ownSeconds = secondsOf(this.#ownLifetime);
+    this.#otherHeaders = members(headers, this.#lifetimeHeader, keyHeader);
+    this.#rest = members(config, 'headers');
   }
 
   write(seconds: number | undefined, key: string | undefined): string {
-    const lifetime = shortens(seconds, this.ownSeconds) ? `${seconds}` : this.ownLifetime;
-    let ours = lifetime === undefined ? '' : `"${this.lifetimeHeader}":${quote(lifetime)}`;
-    if (key && this.keyHeader) ours += `${ours && ','}"${this.keyHeader}":${key}`;
-    if (!ours && !this.config?.headers) return this.config ? nest(this.name, '', this.rest) : '';
-    return `,"${this.name}":{"headers":{${ours ? ours + this.otherHeaders : this.otherHeaders.slice(1)}}${this.rest}}`;
+    const lifetime = shortens(seconds, this.ownSeconds) ? `${seconds}` : this.#ownLifetime;
+    let ours = lifetime === undefined ? '' : `"${this.#lifetimeHeader}":${quote(lifetime)}`;
+    if (key && this.#keyHeader) ours += `${ours && ','}"${this.#keyHeader}":${key}`;
+    if (!ours && !this.#config?.headers) return this.#config ? nest(this.#name, '', this.#rest) : '';
+    return `,"${this.#name}":{"headers":{${ours ? ours + this.#otherHeaders : this.#otherHeaders.slice(1)}}${this.#rest}}`;
   }
 }
 
@@ -159,26 +165,26 @@ export function bodyHead({ kind, target }: Target): string {
 export class CompiledMessage implements Encoder {
   readonly ownLifetimeMs: number | undefined;
   readonly ownExpiresAtMs: number | undefined;
-  private readonly android: Platform;
-  private readonly apns: Platform;
-  private readonly webpush: Platform;
-  private readonly shared: string;
-  private readonly end: string;
-  private lastTail = '';
-  private lastIsFlat = false;
-  private lastSeconds: number | undefined;
-  private lastExpiry: number | undefined;
-  private lastKey: string | undefined;
+  readonly #android: Platform;
+  readonly #apns: Platform;
+  readonly #webpush: Platform;
+  readonly #shared: string;
+  readonly #end: string;
+  #lastTail = '';
+  #lastIsFlat = false;
+  #lastSeconds: number | undefined;
+  #lastExpiry: number | undefined;
+  #lastKey: string | undefined;
 
   constructor(message: WireMessage, options: { validateOnly: boolean }) {
-    this.android = new Android(message);
-    this.apns = new HeaderPlatform('apns', message.apns, 'apns-expiration', freeCollapseHeader(message));
-    this.webpush = new HeaderPlatform('webpush', message.webpush, 'TTL');
-    this.shared = members(message, 'android', 'android_v2', 'androidV2', 'apns', 'webpush');
-    this.end = options.validateOnly ? '},"validate_only":true}' : '}}';
-    const longest = Math.max(this.android.ownSeconds ?? -1, this.webpush.ownSeconds ?? -1);
+    this.#android = new Android(message);
+    this.#apns = new HeaderPlatform('apns', message.apns, 'apns-expiration', freeCollapseHeader(message));
+    this.#webpush = new HeaderPlatform('webpush', message.webpush, 'TTL');
+    this.#shared = members(message, 'android', 'android_v2', 'androidV2', 'apns', 'webpush');
+    this.#end = options.validateOnly ? '},"validate_only":true}' : '}}';
+    const longest = Math.max(this.#android.ownSeconds ?? -1, this.#webpush.ownSeconds ?? -1);
     if (longest >= 0) this.ownLifetimeMs = Math.round(Math.min(longest, maxLifetimeSeconds) * 1000);
-    else if (this.apns.ownSeconds) this.ownExpiresAtMs = this.apns.ownSeconds * 1000;
+    else if (this.#apns.ownSeconds) this.ownExpiresAtMs = this.#apns.ownSeconds * 1000;
   }
 
   encode(target: Target, attempt: EncodeAttempt): string {
@@ -194,25 +200,30 @@ export class CompiledMessage implements Encoder {
       seconds = Math.max(0, Math.floor((endMs - nowMs) / 1000));
       expiry = Math.max(0, Math.floor(endMs / 1000));
     }
-    if (this.lastTail && seconds === this.lastSeconds && expiry === this.lastExpiry && replaceKey === this.lastKey) {
+    if (
+      this.#lastTail &&
+      seconds === this.#lastSeconds &&
+      expiry === this.#lastExpiry &&
+      replaceKey === this.#lastKey
+    ) {
       // V8 keeps a concatenation as a tree, which every body would walk again. A round trip makes it one piece.
-      if (!this.lastIsFlat) this.lastTail = Buffer.from(this.lastTail).toString();
-      this.lastIsFlat = true;
-      return this.lastTail;
+      if (!this.#lastIsFlat) this.#lastTail = Buffer.from(this.#lastTail).toString();
+      this.#lastIsFlat = true;
+      return this.#lastTail;
     }
     if (replaceKey && replaceKey.length > 64) refuse('replaceKey', 'must be at most 64 ASCII characters');
     const key = replaceKey && quote(replaceKey);
-    this.lastSeconds = seconds;
-    this.lastExpiry = expiry;
-    this.lastKey = replaceKey;
-    this.lastIsFlat = false;
-    this.lastTail =
-      this.shared +
-      this.android.write(seconds, key) +
-      this.apns.write(expiry, key) +
-      this.webpush.write(seconds, undefined) +
-      this.end;
-    return this.lastTail;
+    this.#lastSeconds = seconds;
+    this.#lastExpiry = expiry;
+    this.#lastKey = replaceKey;
+    this.#lastIsFlat = false;
+    this.#lastTail =
+      this.#shared +
+      this.#android.write(seconds, key) +
+      this.#apns.write(expiry, key) +
+      this.#webpush.write(seconds, undefined) +
+      this.#end;
+    return this.#lastTail;
   }
 }
 

@@ -16,7 +16,7 @@ import {
   UnlessTag,
   Value,
 } from 'liquidjs';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../contract/errors.js';
 import { structureOf } from './cells.js';
 import { asCondition, operators } from './operators.js';
 import type { Fields } from './recipient.js';

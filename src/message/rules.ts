@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 
 /** Sixteen times what FCM documents. FCM enforces its own limit loosely, so below this it is the judge. */
 export const maxMessageChars = 65_536;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { invalid, messageOf } from '../errors.js';
+import { invalid, messageOf } from '../contract/errors.js';
 import { bodyHead, CompiledMessage, type EncodeAttempt, type OwnLifetime, quote } from './encode.js';
 import type { LiquidText } from './liquid.js';
 import { closest, mergeLocales, splitLocales } from './locales.js';
@@ -63,13 +63,13 @@ function fill({ path, liquid }: Slot, fields: Fields): string {
 
 /** The message for one locale. */
 class Variant {
-  private readonly json: string;
+  readonly #json: string;
 
   constructor(
     readonly parsed: ParsedMessage,
     readonly slots: Slot[],
   ) {
-    this.json = JSON.stringify(parsed.message);
+    this.#json = JSON.stringify(parsed.message);
   }
 
   missing(fields: Fields): string | undefined {
@@ -84,19 +84,19 @@ class Variant {
     return undefined;
   }
 
-  private values(fields: Fields): unknown[] {
+  #values(fields: Fields): unknown[] {
     const walk = { charsLeft: maxMessageChars };
     return this.slots.map((slot) => apply(slot.rule, fill(slot, fields), slot.path, walk));
   }
 
-  private withValues(values: unknown[]): WireMessage {
-    return JSON.parse(this.json, (_, value: unknown) =>
+  #withValues(values: unknown[]): WireMessage {
+    return JSON.parse(this.#json, (_, value: unknown) =>
       typeof value === 'string' && value.startsWith(mark) ? values[Number(value.slice(mark.length))] : value,
     );
   }
 
   render(fields: Fields): WireMessage {
-    return this.withValues(this.values(fields));
+    return this.#withValues(this.#values(fields));
   }
 
   encoder(options: { validateOnly: boolean }): TemplateEncoder {
@@ -110,10 +110,10 @@ class Variant {
       ownLifetimeMs: lifetimeVaries ? undefined : compiled.ownLifetimeMs,
       ownExpiresAtMs: lifetimeVaries ? undefined : compiled.ownExpiresAtMs,
       encode: (recipient, attempt) => {
-        const values = this.values(recipient.fields ?? noFields);
+        const values = this.#values(recipient.fields ?? noFields);
         // An empty value may drop its field, or decide whether the message is displayed and so gets a replace key.
         if (shapeVaries || values.includes('') || values.includes(undefined)) {
-          return new CompiledMessage(this.withValues(values), options).encode(recipient, attempt);
+          return new CompiledMessage(this.#withValues(values), options).encode(recipient, attempt);
         }
         const tail = compiled.tail(attempt);
         if (tail !== lastTail) pieces = tail.split(markedSlot).map((piece, at) => (at % 2 ? Number(piece) : piece));

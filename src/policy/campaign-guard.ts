@@ -1,7 +1,7 @@
 /** A campaign's first rows go alone, and the rest wait this long at most for their answers. */
 export const canarySize = 50;
 export const canaryWaitMs = 2000;
-const mostCleared = canarySize / 10;
+const maxCleared = canarySize / 10;
 
 interface Held<Suspect> {
   id: number;
@@ -35,10 +35,10 @@ export class CampaignGuard<Suspect> {
    */
   note(id: number, suspect: Suspect | undefined, release: (suspect: Suspect) => void): boolean {
     if (suspect === undefined) this.#latestSoundId = Math.max(this.#latestSoundId, id);
-    if (suspect === undefined && this.#run.length === mostCleared && !this.holding) return false;
+    if (suspect === undefined && this.#run.length === maxCleared && !this.holding) return false;
     this.#run.push(suspect === undefined ? undefined : { id, suspect });
     if (suspect === undefined) this.#sound++;
-    while (this.#sound > mostCleared) {
+    while (this.#sound > maxCleared) {
       const oldest = this.#run.shift();
       if (oldest === undefined) this.#sound--;
       else this.#overtaken.push(oldest);

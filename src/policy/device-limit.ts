@@ -5,7 +5,7 @@ const deviceSliceMs = 10_000;
 /** One more than a minute holds, so that any 60 s span is covered whole. */
 const slices = 7;
 const cells = 2 ** 19;
-const mostLines = 10_000;
+const maxLines = 10_000;
 
 /**
  * FCM's limit of 240 messages a minute to one device, in a fixed 3.5 MB. Devices that share a cell share its count,
@@ -23,7 +23,7 @@ export class DeviceLimit {
    */
   nextTurnMs(line: string, nowMs: number): number {
     const turnMs = Math.max(nowMs, this.#turns.get(line) ?? 0) + (slices * deviceSliceMs) / perMinute;
-    if (this.#turns.size >= mostLines) this.#turns.clear();
+    if (this.#turns.size >= maxLines) this.#turns.clear();
     this.#turns.set(line, turnMs);
     return (Math.floor(turnMs / deviceSliceMs) + 1) * deviceSliceMs;
   }

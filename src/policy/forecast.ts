@@ -1,4 +1,4 @@
-import type { Blackout } from '../values.js';
+import type { Blackout } from '../contract/values.js';
 import { bulkLane, urgentLane } from './lanes.js';
 import { blackoutAt, quietUntilMs } from './quiet.js';
 import { creditCap, type Envelope } from './ramp.js';
@@ -30,7 +30,7 @@ export interface Forecast {
   startMs: number;
   /** When 50%, 90% and all of what can be sent in time will have gone. */
   halfMs: number;
-  mostMs: number;
+  maxMs: number;
   endMs: number;
   peakRate: number;
   /** Recipients whose deadline would come first. */
@@ -41,7 +41,7 @@ export interface Forecast {
 
 /** Fan-outs that may start at once. With ten a second, FCM's 1,000 in progress are not reached within 90 s. */
 export const fanoutBurst = 100;
-const mostCurvePoints = 2000;
+const maxCurvePoints = 2000;
 
 /** Plays a campaign against a healthy FCM with nothing else to send. */
 export function forecast(input: ForecastInput): Forecast {
@@ -110,7 +110,7 @@ function summarise(steps: { fromMs: number; toMs: number; sent: number }[], star
     }
     return steps.at(-1)?.toMs ?? startMs;
   };
-  const every = Math.ceil(steps.length / mostCurvePoints);
+  const every = Math.ceil(steps.length / maxCurvePoints);
   const curve: [number, number][] = [];
   let peakRate = 0;
   steps.forEach(({ fromMs, toMs, sent }, index) => {
@@ -122,7 +122,7 @@ function summarise(steps: { fromMs: number; toMs: number; sent: number }[], star
     if (index % every === 0 || steps[index - 1]?.toMs !== fromMs) curve.push([fromMs, rate]);
     if (next?.fromMs !== toMs) curve.push([toMs, rate], [toMs, 0]);
   });
-  return { halfMs: reached(0.5), mostMs: reached(0.9), endMs: reached(1), peakRate, curve };
+  return { halfMs: reached(0.5), maxMs: reached(0.9), endMs: reached(1), peakRate, curve };
 }
 
 /** The lowest value from `low` to `high` that is enough, within a thousandth, or `undefined` when none is. */

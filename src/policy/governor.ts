@@ -54,8 +54,8 @@ export interface PaceInput {
 
 /** A dip shorter than this, such as a reconnect or a worker leaving, does not restart the ramp. */
 const slackMs = 2000;
-const mostProbesPerSecond = 2;
-const leastProbesPerSecond = 1 / 20;
+const maxProbesPerSecond = 2;
+const minProbesPerSecond = 1 / 20;
 const kneeLifeMs = 60_000;
 
 /** Workers that send all they have hold a quarter more than they use, which must not stall one that is waiting. */
@@ -110,8 +110,8 @@ export function govern(previous: Pace | undefined, input: PaceInput): Pace {
     pace.knee = undefined;
 
   // With no ramp the floor is the ceiling, and a cut would be undone before it was felt.
-  const least = input.rampMs === 0 && pace.knee !== undefined ? mostProbesPerSecond : floor;
-  const probes = Math.max(leastProbesPerSecond, Math.min(mostProbesPerSecond, ceiling / 200));
+  const least = input.rampMs === 0 && pace.knee !== undefined ? maxProbesPerSecond : floor;
+  const probes = Math.max(minProbesPerSecond, Math.min(maxProbesPerSecond, ceiling / 200));
   pace.rate = Math.min(pace.ceiling, pace.throttle.outage ? probes : Math.max(pace.rate, least));
   if (nowMs < pace.quota.holdUntilMs) pace.rate = 0;
   return pace;

@@ -1,5 +1,5 @@
 /** Each bucket's inclusive upper bound, as Prometheus's `le`. One more bucket holds whatever is slower. */
-export const LATENCY_BOUNDS_MS: readonly number[] = [
+export const latencyBoundsMs: readonly number[] = [
   5, 10, 25, 50, 75, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2500, 5000, 10_000, 15_000,
 ];
 
@@ -7,12 +7,12 @@ export const LATENCY_BOUNDS_MS: readonly number[] = [
 export type Histogram = number[];
 
 export function emptyHistogram(): Histogram {
-  return new Array<number>(LATENCY_BOUNDS_MS.length + 1).fill(0);
+  return new Array<number>(latencyBoundsMs.length + 1).fill(0);
 }
 
 export function record(histogram: Histogram, latencyMs: number): void {
   let bucket = 0;
-  while (bucket < LATENCY_BOUNDS_MS.length && latencyMs > (LATENCY_BOUNDS_MS[bucket] as number)) bucket++;
+  while (bucket < latencyBoundsMs.length && latencyMs > (latencyBoundsMs[bucket] as number)) bucket++;
   histogram[bucket] = (histogram[bucket] as number) + 1;
 }
 
@@ -24,7 +24,7 @@ export function merge(a: readonly number[], b: readonly number[]): Histogram {
 /** How many were recorded, or how many of them were slower than `overMs`, which must be one of the bounds. */
 export function countOf(histogram: readonly number[], overMs = 0): number {
   let count = 0;
-  for (let bucket = LATENCY_BOUNDS_MS.indexOf(overMs) + 1; bucket < histogram.length; bucket++) {
+  for (let bucket = latencyBoundsMs.indexOf(overMs) + 1; bucket < histogram.length; bucket++) {
     count += histogram[bucket] as number;
   }
   return count;
@@ -38,7 +38,7 @@ export function percentile(histogram: readonly number[], fraction: number): numb
   let rank = countOf(histogram) * fraction;
   if (rank === 0) return 0;
   let lowerMs = 0;
-  for (const [bucket, upperMs] of LATENCY_BOUNDS_MS.entries()) {
+  for (const [bucket, upperMs] of latencyBoundsMs.entries()) {
     const count = histogram[bucket] ?? 0;
     if (rank <= count) return lowerMs + ((upperMs - lowerMs) * rank) / count;
     rank -= count;

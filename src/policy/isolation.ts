@@ -1,5 +1,5 @@
-const leastFailures = 50;
-const leastAcceptedElsewhere = 20;
+const minFailures = 50;
+const minAcceptedElsewhere = 20;
 /** Other workers' counts arrive this late, and must not pass for signs of life at the start of an outage. */
 const hearsayMs = 1500;
 export const isolatedPerSecond = 2;
@@ -17,7 +17,7 @@ export class Isolation {
     this.#streak ??= { failures: 0, sinceMs: nowMs, accepted };
     const streak = this.#streak;
     if (nowMs - streak.sinceMs < hearsayMs || accepted < streak.accepted) streak.accepted = accepted;
-    this.isolated ||= ++streak.failures >= leastFailures && accepted - streak.accepted >= leastAcceptedElsewhere;
+    this.isolated ||= ++streak.failures >= minFailures && accepted - streak.accepted >= minAcceptedElsewhere;
   }
 
   answered(): void {

@@ -4,10 +4,10 @@ export type Lane = (typeof lanes)[number];
 export const [urgentLane, normalLane, bulkLane] = [0, 1, 2];
 
 /** What a waiting lane gets however busy the lanes above it are. */
-export const leastLaneShare = 0.05;
+export const minLaneShare = 0.05;
 /** A quarter of the fresh requests is a fifth of all requests. */
 const retriesPerFresh = 0.25;
-const mostRetryCredit = 20;
+const maxRetryCredit = 20;
 const probesPerFreshProbe = 4;
 
 export interface Contender {
@@ -54,14 +54,14 @@ export class Scheduler {
     if (starved >= 0) count = Math.min(count, Math.floor(this.#owed[lane] ?? 0));
     if (chosen.retry && rationed) count = Math.min(count, Math.floor(this.#retryCredit));
 
-    if (!chosen.retry) this.#retryCredit = Math.min(mostRetryCredit, this.#retryCredit + count * retriesPerFresh);
+    if (!chosen.retry) this.#retryCredit = Math.min(maxRetryCredit, this.#retryCredit + count * retriesPerFresh);
     else if (rationed) this.#retryCredit -= count;
     waiting.forEach((waits, other) => {
       const owed = this.#owed[other] ?? 0;
       this.#owed[other] = !waits
         ? 0
         : other > lane
-          ? owed + count * leastLaneShare
+          ? owed + count * minLaneShare
           : other === lane
             ? Math.max(0, owed - count)
             : owed;

@@ -1,4 +1,4 @@
-import type { Blackout } from '../values.js';
+import type { Blackout } from '../contract/values.js';
 
 const quarterHourMs = 15 * 60_000;
 const eitherSideMs = 2 * 60_000;

@@ -21,14 +21,14 @@ const minuteMs = 60_000;
 /** A quota can be raised, so FCM's figure is not trusted for ever. */
 const realQuotaLifeMs = 6 * 60 * minuteMs;
 const sliceMs = 5000;
-const leastHoldMs = 1000;
+const minHoldMs = 1000;
 /** A refusal costs a minute and a ramp, so a guess made with no hint is cautious. */
 const blindCut = 0.56;
 /** A ceiling that has gone unrefused for this long was only just too high. */
 const provenMs = 4 * minuteMs;
 const provenCut = 0.87;
-const leastCut = 0.92;
-const leastShare = 0.02;
+const minCut = 0.92;
+const minShare = 0.02;
 const creepMinutes = 26;
 
 export const noQuotaMemory = (): QuotaMemory => ({ holdUntilMs: 0, refusedAtMs: 0 });
@@ -58,7 +58,7 @@ export function learnFromRefusal(memory: QuotaMemory, refusal: QuotaRefusal, set
     memory.real = stated < setting ? { perMinute: stated, setting } : undefined;
     memory.refusedAtMs = nowMs;
   }
-  memory.holdUntilMs = Math.max(memory.holdUntilMs, nowMs + Math.max(leastHoldMs, refusal.waitMs));
+  memory.holdUntilMs = Math.max(memory.holdUntilMs, nowMs + Math.max(minHoldMs, refusal.waitMs));
 }
 
 /**
@@ -66,7 +66,7 @@ export function learnFromRefusal(memory: QuotaMemory, refusal: QuotaRefusal, set
  * come back are not strays.
  */
 export function learnRefusalWasStray({ contended }: QuotaMemory): void {
-  if (contended?.first) contended.share = leastCut;
+  if (contended?.first) contended.share = minCut;
 }
 
 /** Keeps a minute's record of what the fleet has sent. */
@@ -93,7 +93,7 @@ function lowered(memory: QuotaMemory, waitMs: number, quota: number, nowMs: numb
   // Bounded both ways, since FCM does not promise what its Retry-After means.
   const cut = waitMs < minuteMs ? shareLeftByOthers(memory, waitMs, quota, nowMs) / share : guess;
   return {
-    share: Math.max(leastShare, share * Math.min(leastCut, Math.max(blindCut, cut))),
+    share: Math.max(minShare, share * Math.min(minCut, Math.max(blindCut, cut))),
     repeats: proven ? (memory.contended?.repeats ?? 0) + 1 : 0,
     first: share === 1,
   };

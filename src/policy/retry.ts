@@ -1,7 +1,7 @@
 /** The guide: whatever still fails after an hour is a misread error or an outage. */
 export const defaultRetryWindowMs = 60 * 60_000;
-export const leastRetryDelayMs = 10_000;
-const mostBackoffMs = 10 * 60_000;
+export const minRetryDelayMs = 10_000;
+const maxBackoffMs = 10 * 60_000;
 const unstated429WaitMs = 60_000;
 
 export interface Failure {
@@ -16,6 +16,6 @@ export function askedWaitMs({ status, retryAfterMs }: Failure): number {
 
 /** Jitter, from 0 to 1, only adds: going lower would break the 10 s floor or Retry-After. */
 export function retryDelayMs(failedAttempts: number, failure: Failure, jitter: number): number {
-  const backoffMs = Math.min(leastRetryDelayMs * 2 ** (failedAttempts - 1), mostBackoffMs);
+  const backoffMs = Math.min(minRetryDelayMs * 2 ** (failedAttempts - 1), maxBackoffMs);
   return Math.max(backoffMs, askedWaitMs(failure)) + (backoffMs * jitter) / 2;
 }

@@ -1,4 +1,4 @@
-import { lanes, leastLaneShare } from './lanes.js';
+import { lanes, minLaneShare } from './lanes.js';
 
 export interface Claimant {
   /** The part of the rate that it holds now. */
@@ -22,7 +22,7 @@ export function shareFor(me: Pick<Claimant, 'demand'>, others: readonly Claimant
   let fair = standing;
   lanes.forEach((_, lane) => {
     const keptForLower = lanes.filter((_, lower) => lower > lane && wantedIn(lower).some((want) => want > 0)).length;
-    const level = waterLevel(wantedIn(lane), left - keptForLower * leastLaneShare);
+    const level = waterLevel(wantedIn(lane), left - keptForLower * minLaneShare);
     fair += Math.min(me.demand[lane] ?? 0, level);
     left -= wantedIn(lane).reduce((sum, want) => sum + Math.min(want, level), 0);
   });

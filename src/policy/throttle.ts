@@ -45,17 +45,17 @@ export type ThrottleAction =
   | { kind: 'cut-in-vain' | 'outage' | 'recovered' };
 
 export const cutFactor = 0.7;
-const leastSample = 20;
+const minSample = 20;
 const soundSample = 100;
-const leastFailures = 6;
-const leastWindowMs = 1000;
-const mostWindowMs = 30_000;
+const minFailures = 6;
+const minWindowMs = 1000;
+const maxWindowMs = 30_000;
 /** Time for every worker to hear of a cut. With the window that follows it, this puts at least 2 s between cuts. */
 const settleMs = 1000;
 const outageShare = 0.9;
 /** Errors this far above the usual are no reason to slow down. */
 const harmlessShare = 0.02;
-const mostUsualFailedShare = 0.25;
+const maxUsualFailedShare = 0.25;
 /** The guide's own sample threshold. Below it, latency is never a reason to slow down. */
 const slowMs = 500;
 
@@ -85,7 +85,7 @@ function breaker(throttle: Throttle, { answered, failed, aside }: Sample, nowMs:
   else if (failed + aside.failed > 0) {
     throttle.streak ??= { failed: 0, sinceMs: nowMs };
     throttle.streak.failed += failed + aside.failed;
-    if (throttle.streak.failed >= leastSample && nowMs - throttle.streak.sinceMs >= leastWindowMs)
+    if (throttle.streak.failed >= minSample && nowMs - throttle.streak.sinceMs >= minWindowMs)
       return { kind: 'outage' };
   }
   return undefined;
@@ -101,10 +101,10 @@ function weigh(throttle: Throttle, sample: Sample, nowMs: number): ThrottleActio
   const total = window.answered + window.failed;
   const elapsedMs = nowMs - throttle.windowFromMs;
   // Chance alone puts two or three failures in a small sample, so one that has any waits for more of either kind.
-  const enough = total >= (window.failed > 0 && window.failed < leastFailures ? soundSample : leastSample);
+  const enough = total >= (window.failed > 0 && window.failed < minFailures ? soundSample : minSample);
   // What is usual is learned from the reading after a cut, so that one waits for more answers.
   const thin = throttle.beforeCut !== undefined && total < soundSample && window.failed < total / 2;
-  if (elapsedMs < (total === 0 ? leastWindowMs : !enough ? mostWindowMs : thin ? mostWindowMs / 3 : leastWindowMs))
+  if (elapsedMs < (total === 0 ? minWindowMs : !enough ? maxWindowMs : thin ? maxWindowMs / 3 : minWindowMs))
     return undefined;
   throttle.window = emptyWindow();
   throttle.windowFromMs = nowMs;
@@ -134,7 +134,7 @@ function learnUsual(usual: Usual, before: Reading, after: Reading): boolean {
   const ifOverloaded = Math.max(usual.failedShare, 1 - (1 - before.failedShare) / cutFactor);
   const stillFailing =
     after.failedShare > Math.max(harmlessShare / 2, (before.failedShare + ifOverloaded) / 2) &&
-    after.failedShare <= mostUsualFailedShare;
+    after.failedShare <= maxUsualFailedShare;
   const stillSlow = after.latencyMs > slowMs && Math.abs(after.latencyMs / before.latencyMs - 1) < 0.1;
   if (stillFailing) usual.failedShare = usual.provenShare = after.failedShare;
   if (stillSlow) usual.latencyMs = after.latencyMs;

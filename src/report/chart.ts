@@ -1,13 +1,4 @@
-import {
-  DAY_MS,
-  formatClockTime,
-  formatDay,
-  formatDuration,
-  HOUR_MS,
-  MINUTE_MS,
-  SECOND_MS,
-  WEEK_MS,
-} from './format.js';
+import { dayMs, formatClockTime, formatDay, formatDuration, hourMs, minuteMs, secondMs, weekMs } from './format.js';
 
 export type Point = readonly [ms: number, value: number];
 
@@ -18,7 +9,7 @@ export interface Series {
   /** A `step` keeps each value until the next point. The default is `line`. */
   style?: 'line' | 'area' | 'step';
   /** By default, the next in this order. */
-  color?: (typeof COLORS)[number];
+  color?: (typeof palette)[number];
 }
 
 export interface ReferenceLine {
@@ -50,13 +41,13 @@ export interface Tick {
   label: string;
 }
 
-export const COLORS = ['blue', 'orange', 'green', 'purple', 'red', 'grey'] as const;
+export const palette = ['blue', 'orange', 'green', 'purple', 'red', 'grey'] as const;
 
-const TIME_STEPS_MS = [
+const timeStepsMs = [
   ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
-  ...[SECOND_MS, MINUTE_MS].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
-  ...[1, 2, 3, 6, 12, 24, 48].map((count) => count * HOUR_MS),
-  WEEK_MS,
+  ...[secondMs, minuteMs].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((count) => count * unit)),
+  ...[1, 2, 3, 6, 12, 24, 48].map((count) => count * hourMs),
+  weekMs,
 ];
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 
@@ -74,7 +65,7 @@ export function extentOf(chart: Chart): { fromMs: number; toMs: number; peak: nu
     }
   }
   if (fromMs > toMs) fromMs = 0;
-  return { fromMs, toMs: toMs > fromMs ? toMs : fromMs + SECOND_MS, peak: peak > 0 ? peak : 1 };
+  return { fromMs, toMs: toMs > fromMs ? toMs : fromMs + secondMs, peak: peak > 0 ? peak : 1 };
 }
 
 export function linesOf(chart: Chart): ReferenceLine[] {
@@ -103,12 +94,11 @@ export function timeTicks(chart: Chart, fromMs: number, toMs: number, intervals:
   const roughMs = (toMs - fromMs) / intervals;
   const clock = chart.time === 'clock';
   const stepMs =
-    TIME_STEPS_MS.find((ms) => ms >= Math.max(roughMs, clock ? SECOND_MS : 0)) ??
-    Math.ceil(roughMs / WEEK_MS) * WEEK_MS;
+    timeStepsMs.find((ms) => ms >= Math.max(roughMs, clock ? secondMs : 0)) ?? Math.ceil(roughMs / weekMs) * weekMs;
   const labelOf = (ms: number) => {
-    if (!clock) return ms === 0 ? '0' : stepMs >= WEEK_MS ? `${ms / WEEK_MS}w` : formatDuration(ms);
-    if (stepMs >= HOUR_MS && ms % DAY_MS === 0) return formatDay(ms, 'UTC');
-    return formatClockTime(ms, { timeZone: 'UTC', seconds: stepMs < MINUTE_MS });
+    if (!clock) return ms === 0 ? '0' : stepMs >= weekMs ? `${ms / weekMs}w` : formatDuration(ms);
+    if (stepMs >= hourMs && ms % dayMs === 0) return formatDay(ms, 'UTC');
+    return formatClockTime(ms, { timeZone: 'UTC', seconds: stepMs < minuteMs });
   };
   const first = Math.ceil(fromMs / stepMs);
   return Array.from({ length: Math.floor(toMs / stepMs) - first + 1 }, (_, index) => {

@@ -1,10 +1,10 @@
-export const SECOND_MS = 1000;
-export const MINUTE_MS = 60_000;
-export const HOUR_MS = 3_600_000;
-export const DAY_MS = 86_400_000;
-export const WEEK_MS = 7 * DAY_MS;
+export const secondMs = 1000;
+export const minuteMs = 60_000;
+export const hourMs = 3_600_000;
+export const dayMs = 86_400_000;
+export const weekMs = 7 * dayMs;
 
-const NO_VALUE = '-';
+const noValue = '-';
 
 function decimal(value: number, maximumFractionDigits: number): string {
   return (value || 0).toLocaleString('en-US', { maximumFractionDigits });
@@ -12,42 +12,42 @@ function decimal(value: number, maximumFractionDigits: number): string {
 
 /** `1,234,567` */
 export function formatCount(count: number): string {
-  return Number.isFinite(count) ? decimal(Math.round(count), 0) : NO_VALUE;
+  return Number.isFinite(count) ? decimal(Math.round(count), 0) : noValue;
 }
 
 /** `9,500/s`, `0.25/s` */
 export function formatRate(perSecond: number): string {
-  if (!Number.isFinite(perSecond)) return NO_VALUE;
+  if (!Number.isFinite(perSecond)) return noValue;
   return `${decimal(perSecond, perSecond >= 100 ? 0 : perSecond >= 10 ? 1 : 2)}/s`;
 }
 
 /** `12.5%` for 0.125. Only none reads `0%`, and only all reads `100%`. */
 export function formatPercent(fraction: number): string {
-  if (!Number.isFinite(fraction)) return NO_VALUE;
+  if (!Number.isFinite(fraction)) return noValue;
   if (fraction > 0 && fraction < 0.0001) return '<0.01%';
   if (fraction > 0.999 && fraction < 1) return '>99.9%';
   return `${decimal(fraction * 100, fraction < 0.1 ? 2 : 1)}%`;
 }
 
-const UNITS = [
-  [DAY_MS, 'd', HOUR_MS, 'h'],
-  [HOUR_MS, 'h', MINUTE_MS, 'm'],
-  [MINUTE_MS, 'm', SECOND_MS, 's'],
+const units = [
+  [dayMs, 'd', hourMs, 'h'],
+  [hourMs, 'h', minuteMs, 'm'],
+  [minuteMs, 'm', secondMs, 's'],
 ] as const;
 
 /** `250ms`, `1.5s`, `2m 5s`, `1h`, `6d 23h`: the two largest units. */
 export function formatDuration(ms: number): string {
-  if (!Number.isFinite(ms)) return NO_VALUE;
+  if (!Number.isFinite(ms)) return noValue;
   if (ms < 0) return `-${formatDuration(-ms)}`;
   if (ms > 0 && ms < 999.5) return `${decimal(ms, ms < 10 ? 1 : 0)}ms`;
-  for (const [index, [largeMs, large, smallMs, small]] of UNITS.entries()) {
+  for (const [index, [largeMs, large, smallMs, small]] of units.entries()) {
     // Rounded as the next smaller pair would be, so 59m 59.7s reads 1h and never 60m.
-    if (ms < largeMs - (UNITS[index + 1]?.[2] ?? SECOND_MS) / 2) continue;
+    if (ms < largeMs - (units[index + 1]?.[2] ?? secondMs) / 2) continue;
     const rounded = Math.round(ms / smallMs) * smallMs;
     const rest = (rounded % largeMs) / smallMs;
     return `${Math.floor(rounded / largeMs)}${large}${rest > 0 ? ` ${rest}${small}` : ''}`;
   }
-  return `${decimal(ms / SECOND_MS, ms < 10_000 ? 1 : 0)}s`;
+  return `${decimal(ms / secondMs, ms < 10_000 ? 1 : 0)}s`;
 }
 
 export interface ClockOptions {
@@ -60,7 +60,7 @@ export interface ClockOptions {
 
 /** `14:05`, `14:05:30` or `Jan 2 14:05` */
 export function formatClockTime(epochMs: number, { timeZone, seconds, nowMs = epochMs }: ClockOptions = {}): string {
-  if (Number.isNaN(new Date(epochMs).getTime())) return NO_VALUE;
+  if (Number.isNaN(new Date(epochMs).getTime())) return noValue;
   const time = new Date(epochMs).toLocaleTimeString('en-GB', { timeZone, timeStyle: seconds ? 'medium' : 'short' });
   const dayOf = (ms: number) => new Date(ms).toLocaleDateString('en-US', { timeZone });
   return dayOf(epochMs) === dayOf(nowMs) ? time : `${formatDay(epochMs, timeZone)} ${time}`;

@@ -2,7 +2,7 @@ import { escapeMarkup } from './format.js';
 import { type Block, cellsOf, type Page, type Table } from './page.js';
 import { svgChart } from './svg.js';
 
-const STYLE = `
+const style = `
 :root { color-scheme: light dark; --page: #fff; --panel: #f6f8fa; --ink: #1c2128; --soft: #59636e; --rule: #dde2e8 }
 @media (prefers-color-scheme: dark) {
   :root { --page: #0f1319; --panel: #171d26; --ink: #e4e9ef; --soft: #9aa5b1; --rule: #2b333e }
@@ -46,7 +46,7 @@ export function renderHtml({ title, subtitle, blocks }: Page): string {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 ${element('title', title)}
-<style>${STYLE}
+<style>${style}
 </style>
 </head>
 <body>

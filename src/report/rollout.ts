@@ -1,5 +1,5 @@
 import type { Chart, Point } from './chart.js';
-import { formatCount, formatDuration, formatRate, HOUR_MS, WEEK_MS } from './format.js';
+import { formatCount, formatDuration, formatRate, hourMs, weekMs } from './format.js';
 import type { Block, Page, Table } from './page.js';
 
 export interface PlanToShare {
@@ -13,7 +13,7 @@ export interface PlanToShare {
   advice: readonly string[];
 }
 
-const USES = {
+const uses = {
   grow: {
     title: 'growing FCM traffic to',
     summary: 'Each step raises the ceiling on the sending rate. Urgent messages are never held by it.',
@@ -36,9 +36,9 @@ const USES = {
 
 /** The plan as a document for colleagues or Firebase Support. Give it to `renderHtml` or `renderMarkdown`. */
 export function rolloutPage(plan: PlanToShare): Page {
-  const use = USES[plan.use];
+  const use = uses[plan.use];
   const { p95Ms, errorPercent, windowHours, minRequests } = plan.guards;
-  const window = formatDuration(windowHours * HOUR_MS);
+  const window = formatDuration(windowHours * hourMs);
   const last = scheduleOf(plan).at(-1);
   return {
     title: `Rollout plan: ${use.title} ${plan.targetRps.toLocaleString('en-US')} requests a second`,
@@ -91,11 +91,11 @@ export function rolloutPage(plan: PlanToShare): Page {
 }
 
 export function rolloutTable(plan: PlanToShare): Table {
-  const weekly = plan.steps.every((step) => step.soakHours * HOUR_MS >= WEEK_MS);
+  const weekly = plan.steps.every((step) => step.soakHours * hourMs >= weekMs);
   return {
     columns: [weekly ? 'Week' : 'Starts', 'Step', 'From', 'To', 'Rise', 'Soak'],
     rows: scheduleOf(plan).map((step) => [
-      weekly ? Math.floor(step.startMs / WEEK_MS) : formatDuration(step.startMs),
+      weekly ? Math.floor(step.startMs / weekMs) : formatDuration(step.startMs),
       `${step.percent}%`,
       formatRate(step.fromRps),
       formatRate(step.toRps),
@@ -115,7 +115,7 @@ export function rolloutChart(plan: PlanToShare): Chart {
   return {
     title: 'Planned traffic',
     unit: 'requests a second',
-    series: [{ name: USES[plan.use].series, style: 'area', points }],
+    series: [{ name: uses[plan.use].series, style: 'area', points }],
     // A quota far above the plan would flatten it.
     lines: quotaRps > 2 * plan.targetRps ? [] : [{ label: `Quota today, ${formatRate(quotaRps)}`, value: quotaRps }],
   };
@@ -125,8 +125,8 @@ function scheduleOf({ steps }: PlanToShare) {
   let endMs = 0;
   return steps.map((step) => {
     const startMs = endMs;
-    const risenMs = startMs + step.rampHours * HOUR_MS;
-    endMs = risenMs + step.soakHours * HOUR_MS;
+    const risenMs = startMs + step.rampHours * hourMs;
+    endMs = risenMs + step.soakHours * hourMs;
     return { ...step, startMs, risenMs, endMs };
   });
 }

@@ -2,11 +2,11 @@ import { type Chart, extentOf, linesOf, outlineOf, type Series, timeTicks, unitO
 import { plain } from './format.js';
 import { cellsOf, type Table } from './page.js';
 
-const EIGHTHS = ' ▁▂▃▄▅▆▇█';
-const MARKS = '•×+o';
-const GUTTER = 6;
+const eighthBlocks = ' ▁▂▃▄▅▆▇█';
+const marks = '•×+o';
+const gutter = 6;
 const graphemes = new Intl.Segmenter();
-const WIDE = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
+const wide = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
 
 /** Aligned columns under a ruled heading, with no final newline. */
 export function terminalTable(table: Table): string {
@@ -25,13 +25,13 @@ export function terminalTable(table: Table): string {
 function widthOf(text: string): number {
   if (/^[ -~]*$/.test(text)) return text.length;
   let width = 0;
-  for (const { segment } of graphemes.segment(text)) width += WIDE.test(segment) ? 2 : 1;
+  for (const { segment } of graphemes.segment(text)) width += wide.test(segment) ? 2 : 1;
   return width;
 }
 
 /** The first series as bars and the others as marks, each column showing its peak. No colour, and no final newline. */
 export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): string {
-  const columns = Math.max(10, width - GUTTER - 2);
+  const columns = Math.max(10, width - gutter - 2);
   const { fromMs, toMs, peak } = extentOf(chart);
   const values = valueTicks(peak, Math.max(1, Math.floor(height / 2))).slice(1);
   const rowsPerTick = Math.max(1, Math.floor(height / values.length));
@@ -42,7 +42,7 @@ export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): s
   const [bars = [], ...others] = chart.series.map((series) => peaksOf(series, columns, columnOf));
   const lines = linesOf(chart);
   const bands = (chart.bands ?? []).filter((band) => band.toMs > fromMs && band.fromMs < toMs);
-  const markOf = (index: number) => MARKS.charAt(index % MARKS.length);
+  const markOf = (index: number) => marks.charAt(index % marks.length);
 
   const cell = (row: number, column: number) => {
     const other = others.findIndex((peaks) => rowOf(peaks[column] ?? 0) === row);
@@ -51,20 +51,20 @@ export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): s
     const eighths = Math.max(Math.round((rowsOf(value) - row) * 8), row === 0 && value > 0 ? 1 : 0);
     // A line cuts through a bar that passes it, and gives way to one that ends in its row.
     if ((eighths <= 0 || eighths > 8) && lines.some((line) => rowOf(line.value) === row)) return '╌';
-    if (eighths > 0) return EIGHTHS.charAt(Math.min(8, eighths));
+    if (eighths > 0) return eighthBlocks.charAt(Math.min(8, eighths));
     return bands.some((band) => columnOf(band.fromMs) <= column && column <= columnOf(band.toMs - 1)) ? '░' : ' ';
   };
   const plot = Array.from({ length: rows }, (_, row) => {
     const label = values[(row + 1) / rowsPerTick - 1]?.label;
     const cells = Array.from({ length: columns }, (_, column) => cell(row, column)).join('');
-    return `${(label ?? '').padStart(GUTTER)} ${label ? '┤' : '│'}${cells}`.trimEnd();
+    return `${(label ?? '').padStart(gutter)} ${label ? '┤' : '│'}${cells}`.trimEnd();
   }).reverse();
 
   const axis = new Array<string>(columns).fill('─');
   let labels = '';
   for (const { at, label } of timeTicks(chart, fromMs, toMs, Math.floor(columns / 9) || 1)) {
     axis[columnOf(at)] = '┬';
-    const start = Math.min(GUTTER + 2 + columnOf(at) - (label.length >> 1), GUTTER + 2 + columns - label.length);
+    const start = Math.min(gutter + 2 + columnOf(at) - (label.length >> 1), gutter + 2 + columns - label.length);
     if (start > labels.length) labels = labels.padEnd(start) + label;
   }
   const legend = [
@@ -76,9 +76,9 @@ export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): s
   return [
     plain(unit ? `${chart.title} (${unit})` : chart.title),
     ...plot,
-    `${'0'.padStart(GUTTER)} └${axis.join('')}`,
+    `${'0'.padStart(gutter)} └${axis.join('')}`,
     labels,
-    ' '.repeat(GUTTER + 2) + plain(legend.join('   ')),
+    ' '.repeat(gutter + 2) + plain(legend.join('   ')),
   ].join('\n');
 }
 

@@ -2,7 +2,7 @@
 import swagger from '@fastify/swagger';
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
 import { jsonSchemaTransform, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import { compatibleRoute } from './compatible.js';
 import { Expiring } from './expiring.js';
 import type { Gateway } from './gateway.js';

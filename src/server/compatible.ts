@@ -1,9 +1,9 @@
 // POST /v1/projects/P/messages:send. It is the hot path, so it goes around the framework and logs nothing.
 import type { IncomingHttpHeaders } from 'node:http';
-import { invalid, messageOf, PushpaceError } from '../errors.js';
-import { readLane, readSpanMs } from '../sender/service/readers.js';
-import { checkSingle, type SendOptions } from '../sender/singles.js';
-import { flag, optional } from '../values.js';
+import { checkSingle, type SendOptions } from '../client/singles.js';
+import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
+import { readLane, readSpanMs } from '../contract/readers.js';
+import { flag, optional } from '../contract/values.js';
 import { badMessageReply, heldReply, refusedReply, slowBodyReply } from './fcm-replies.js';
 import type { Exchange, Reply } from './front.js';
 import type { Gateway, Project } from './gateway.js';

@@ -2,12 +2,12 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { invalid, messageOf } from '../errors.js';
+import { withPathsFrom } from '../client/config.js';
+import { invalid, messageOf } from '../contract/errors.js';
+import { namesOf, resolveSettings, type Settings, settingTable } from '../contract/settings.js';
+import { optional, wholeNumberIn } from '../contract/values.js';
 import { planFile } from '../policy/rollout/schema.js';
-import { withPathsFrom } from '../sender/config.js';
-import { topics } from '../sender/service/index.js';
-import { namesOf, resolveSettings, type Settings, settingTable } from '../settings.js';
-import { optional, wholeNumberIn } from '../values.js';
+import { topics } from '../service/index.js';
 import type { ServerOptions } from './index.js';
 
 const text = z.string().trim().min(1);

@@ -1,24 +1,28 @@
-import { PushpaceError } from '../errors.js';
+import { PushpaceError } from '../contract/errors.js';
 
 /** A bounded set of things that are each taken once, or else expire. */
 export class Expiring<Value> {
   readonly #entries = new Map<string, { value: Value; timer: NodeJS.Timeout }>();
+  readonly #what: string;
+  readonly #most: number;
+  readonly #keptMs: number;
+  readonly #onExpiry: (key: string, value: Value) => void;
 
-  constructor(
-    private readonly what: string,
-    private readonly most: number,
-    private readonly keptMs: number,
-    private readonly onExpiry: (key: string, value: Value) => void = () => {},
-  ) {}
+  constructor(what: string, most: number, keptMs: number, onExpiry: (key: string, value: Value) => void = () => {}) {
+    this.#what = what;
+    this.#most = most;
+    this.#keptMs = keptMs;
+    this.#onExpiry = onExpiry;
+  }
 
   checkRoom(): void {
-    if (this.#entries.size >= this.most)
-      throw new PushpaceError('backlog-full', `${this.most} ${this.what} are waiting already. Try again later`);
+    if (this.#entries.size >= this.#most)
+      throw new PushpaceError('backlog-full', `${this.#most} ${this.#what} are waiting already. Try again later`);
   }
 
   put(key: string, value: Value): void {
-    const expire = () => this.#entries.delete(key) && this.onExpiry(key, value);
-    this.#entries.set(key, { value, timer: setTimeout(expire, this.keptMs).unref() });
+    const expire = () => this.#entries.delete(key) && this.#onExpiry(key, value);
+    this.#entries.set(key, { value, timer: setTimeout(expire, this.#keptMs).unref() });
   }
 
   take(key: string): Value | undefined {

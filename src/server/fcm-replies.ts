@@ -2,7 +2,7 @@
 // a 500 too), and tell their callers to delete the token after a JSON 404. So a message that was taken never gets the
 // former, and only a dead target gets the latter.
 import type { OutgoingHttpHeaders } from 'node:http';
-import type { SingleResult } from '../sender/service/index.js';
+import type { SingleResult } from '../service/index.js';
 import type { Reply } from './front.js';
 import type { Held } from './holds.js';
 import { type RefusalCode, refusalOf } from './refusals.js';

@@ -6,7 +6,7 @@ import net, { type AddressInfo, type Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import tls from 'node:tls';
-import { invalid, messageOf } from '../errors.js';
+import { invalid, messageOf } from '../contract/errors.js';
 import { limits } from './limits.js';
 
 export interface Reply {

@@ -1,9 +1,9 @@
 // What the server's parts share.
 import type { Logger } from 'pino';
-import { invalid, messageOf, PushpaceError } from '../errors.js';
+import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
+import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
-import type { Service } from '../sender/service/index.js';
-import type { Settings } from '../settings.js';
+import type { Service } from '../service/index.js';
 import type { Holds } from './holds.js';
 import type { Keys } from './keys.js';
 import { limits } from './limits.js';

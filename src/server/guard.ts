@@ -2,7 +2,7 @@
 import { Http2ServerRequest } from 'node:http2';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { PushpaceError } from '../errors.js';
+import { PushpaceError } from '../contract/errors.js';
 import type { Expiring } from './expiring.js';
 import type { Gateway } from './gateway.js';
 import type { Access } from './keys.js';

@@ -1,7 +1,8 @@
 // Single sends whose callers wait for the outcome, but never for long.
-import { PushpaceError } from '../errors.js';
-import type { Receipt, Service, SingleRequest, SingleResult } from '../sender/service/index.js';
-import { type Caller, Singles } from '../sender/singles.js';
+
+import { type Caller, Singles } from '../client/singles.js';
+import { PushpaceError } from '../contract/errors.js';
+import type { Receipt, Service, SingleRequest, SingleResult } from '../service/index.js';
 import { limits } from './limits.js';
 import { drainingError } from './refusals.js';
 
@@ -15,26 +16,29 @@ export type Held =
 
 class Hold implements Caller {
   receipt: NonNullable<Receipt> | undefined;
+  readonly #holds: Holds;
 
   constructor(
-    private readonly holds: Holds,
+    holds: Holds,
     readonly request: SingleRequest,
     readonly arrivedAtMs: number,
     readonly waits: boolean,
     readonly answer: (held: Held) => void,
-  ) {}
+  ) {
+    this.#holds = holds;
+  }
 
   stored(receipt: NonNullable<Receipt>): void {
     this.receipt = receipt;
-    if (!this.holds.keeps(this)) this.holds.release(this);
+    if (!this.#holds.keeps(this)) this.#holds.release(this);
   }
 
   settled(result: SingleResult): void {
-    if (this.receipt) this.holds.end(this, { kind: 'settled', receipt: this.receipt, result });
+    if (this.receipt) this.#holds.end(this, { kind: 'settled', receipt: this.receipt, result });
   }
 
   refused(error: unknown): void {
-    this.holds.end(this, { kind: 'refused', error });
+    this.#holds.end(this, { kind: 'refused', error });
   }
 }
 
@@ -110,7 +114,7 @@ export class Holds {
     for (const hold of this.#open) {
       const waitedMs = nowMs - hold.arrivedAtMs;
       if (hold.receipt && waitedMs >= limits.holdMs) this.release(hold);
-      else if (waitedMs >= limits.mostSilentMs) this.end(hold, { kind: 'stalled' });
+      else if (waitedMs >= limits.maxSilentMs) this.end(hold, { kind: 'stalled' });
     }
   }
 }

@@ -1,10 +1,10 @@
 // One gateway for every service: an FCM-compatible endpoint, a REST API, a dashboard, metrics and webhooks.
 import { isIPv6 } from 'node:net';
 import { tmpdir } from 'node:os';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
+import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
-import { openService, type Service } from '../sender/service/index.js';
-import type { Settings } from '../settings.js';
+import { openService, type Service } from '../service/index.js';
 import { createApp, type RouteInfo } from './app.js';
 import { isCompatible, serveCompatible } from './compatible.js';
 import { Front } from './front.js';

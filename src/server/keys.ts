@@ -1,7 +1,7 @@
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { invalid, messageOf } from '../errors.js';
+import { invalid, messageOf } from '../contract/errors.js';
 import { HttpRefusal } from './refusals.js';
 
 /** Who may use a route. The admin key may use them all. */

@@ -25,7 +25,7 @@ export const limits = {
   heldBytes: 256 * 1024 * 1024,
   holdMs: 10_000,
   /** The Node Admin SDK sends again after 15 s of silence. */
-  mostSilentMs: 13_000,
+  maxSilentMs: 13_000,
   headersMs: 10_000,
   bodyMs: minuteMs,
   uploadMs: 30 * minuteMs,

@@ -1,8 +1,8 @@
 // Counters of requests are this process's own, to be summed. What is read from the store is the fleet's, the same from
 // every server on it.
 import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
-import { LATENCY_BOUNDS_MS } from '../policy/histogram.js';
-import { type Overview, outcomes, type WorkerView } from '../sender/service/index.js';
+import { latencyBoundsMs } from '../policy/histogram.js';
+import { type Overview, outcomes, type WorkerView } from '../service/index.js';
 import type { Gateway, Project } from './gateway.js';
 import type { Webhook } from './webhooks.js';
 
@@ -20,7 +20,7 @@ function latencySamples(totals: WorkerView['totals'] | undefined): Sample[] {
   const name = 'pushpace_fcm_latency_seconds';
   let count = 0;
   const buckets = totals.latency.map((inBucket, bucket) => {
-    const boundMs = LATENCY_BOUNDS_MS[bucket];
+    const boundMs = latencyBoundsMs[bucket];
     count += inBucket;
     return { metricName: `${name}_bucket`, labels: { le: boundMs ? boundMs / 1000 : '+Inf' }, value: count };
   });
@@ -73,7 +73,7 @@ const projectMetrics: [name: string, kind: Kind, help: string, read: (now: Overv
 ];
 
 /** Longer than a healthy store takes, and well short of Prometheus's timeout. */
-const mostReadMs = 2000;
+const maxReadMs = 2000;
 
 export function createMetrics({ projects, replies, webhooks }: Gateway): Registry {
   const registry = new Registry();
@@ -113,7 +113,7 @@ export function createMetrics({ projects, replies, webhooks }: Gateway): Registr
 function orNothing(reading: Reading | Promise<Reading>): Reading | Promise<Reading> {
   if (!(reading instanceof Promise)) return reading;
   return new Promise((resolve) => {
-    setTimeout(resolve, mostReadMs, undefined).unref();
+    setTimeout(resolve, maxReadMs, undefined).unref();
     reading.then(resolve, () => resolve(undefined));
   });
 }

@@ -1,8 +1,9 @@
 // Looks at one project each second, for the charts, the metrics and readiness.
+
+import type { History, HistoryPoint } from '../client/http/api-types.js';
 import { countOf, emptyHistogram, merge, percentile } from '../policy/histogram.js';
 import { quietWindowFrom } from '../policy/quiet.js';
-import type { Overview, Service, WorkerView } from '../sender/service/index.js';
-import type { History, HistoryPoint } from './api-types.js';
+import type { Overview, Service, WorkerView } from '../service/index.js';
 
 const everyMs = 1000;
 const keptMs = 30 * 60_000;
@@ -55,11 +56,12 @@ export class Monitor {
   #failedAtMs = Number.NEGATIVE_INFINITY;
   #looking: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
+  readonly #service: Service;
+  readonly #quietWindows: boolean;
 
-  constructor(
-    private readonly service: Service,
-    private readonly quietWindows: boolean,
-  ) {
+  constructor(service: Service, quietWindows: boolean) {
+    this.#service = service;
+    this.#quietWindows = quietWindows;
     // A store on a full disk can still be read.
     service.listen((event) => {
       if (event.type === 'store-failed' && !event.passing) this.#failedAtMs = performance.now();
@@ -89,14 +91,14 @@ export class Monitor {
     const nowMs = this.latest?.nowMs ?? Date.now();
     const quietWindows: History['quietWindows'] = [];
     let window = quietWindowFrom(nowMs - keptMs);
-    for (; this.quietWindows && window.fromMs < nowMs + keptMs; window = quietWindowFrom(window.toMs))
+    for (; this.#quietWindows && window.fromMs < nowMs + keptMs; window = quietWindowFrom(window.toMs))
       quietWindows.push(window);
     return { nowMs, points: this.#points.filter(({ atMs }) => atMs > sinceMs), quietWindows };
   }
 
   async #look(): Promise<void> {
     // The engine reports a failing store. Here it leaves a gap in the chart, and then fails readiness.
-    const now = await this.service.overview().catch(() => undefined);
+    const now = await this.#service.overview().catch(() => undefined);
     if (!now) return;
     if (this.#points.push(pointOf(now, this.latest)) > keptMs / everyMs) this.#points.shift();
     this.latest = now;

@@ -1,5 +1,5 @@
-import { messageOf, PushpaceError } from '../errors.js';
-import type { ApiError } from './api-types.js';
+import type { ApiError } from '../client/http/api-types.js';
+import { messageOf, PushpaceError } from '../contract/errors.js';
 
 export type RefusalCode = ApiError['error']['code'];
 

@@ -4,8 +4,8 @@ import { lstat, mkdir, mkdtemp, readdir, rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { invalid, PushpaceError } from '../errors.js';
-import type { Upload } from './api-types.js';
+import type { Upload } from '../client/http/api-types.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
 import { randomSecret } from './keys.js';
 import { limits } from './limits.js';
 import { tooLarge } from './refusals.js';
@@ -20,22 +20,24 @@ export class Uploads {
   readonly #all = new Map<string, Spooled>();
   readonly #sweeper = setInterval(() => void this.#sweep(), 60_000).unref();
   #bytes = 0;
+  readonly #parent: string;
+  readonly #most;
 
-  constructor(
-    private readonly parent: string,
-    private readonly most = limits,
-  ) {}
+  constructor(parent: string, most = limits) {
+    this.#parent = parent;
+    this.#most = most;
+  }
 
   async add(name: string, body: Readable): Promise<Upload> {
-    const { most } = this;
+    const most = this.#most;
     const full = () =>
       new PushpaceError(
         'backlog-full',
         `The server keeps at most ${most.uploads} uploads, of ${most.allUploadsBytes / 1e9} GB in all. Delete some, or wait for them to expire`,
       );
     if (this.#all.size >= most.uploads) throw full();
-    await mkdir(this.parent, { recursive: true, mode: 0o700 });
-    const folder = await mkdtemp(join(this.parent, prefix));
+    await mkdir(this.#parent, { recursive: true, mode: 0o700 });
+    const folder = await mkdtemp(join(this.#parent, prefix));
     const upload = { id: randomSecret(), name, bytes: 0, expiresAtMs: Number.POSITIVE_INFINITY, folder, whole: false };
     this.#all.set(upload.id, upload);
     const count = ({ length }: Buffer) => {
@@ -67,7 +69,7 @@ export class Uploads {
   async use(ids: string[]): Promise<{ files: string[]; names: string[] }> {
     const uploads = [...new Set(ids)].map((id) => this.#find(id));
     for (const upload of uploads) {
-      upload.expiresAtMs = Date.now() + this.most.uploadKeptMs;
+      upload.expiresAtMs = Date.now() + this.#most.uploadKeptMs;
       await utimes(upload.folder, new Date(), new Date());
     }
     return { files: uploads.map(pathOf), names: uploads.map(({ name }) => name) };
@@ -105,13 +107,13 @@ export class Uploads {
   async #sweep(): Promise<void> {
     const expired = [...this.#all.values()].filter(({ expiresAtMs }) => expiresAtMs <= Date.now());
     await Promise.allSettled(expired.map((upload) => this.#drop(upload)));
-    const names = await readdir(this.parent).catch(() => []);
+    const names = await readdir(this.#parent).catch(() => []);
     await Promise.allSettled(
       names
         .filter((name) => name.startsWith(prefix))
         .map(async (name) => {
-          const folder = join(this.parent, name);
-          if (Date.now() - (await lstat(folder)).mtimeMs > 2 * this.most.uploadKeptMs) await erase(folder);
+          const folder = join(this.#parent, name);
+          if (Date.now() - (await lstat(folder)).mtimeMs > 2 * this.#most.uploadKeptMs) await erase(folder);
         }),
     );
   }

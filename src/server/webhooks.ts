@@ -3,8 +3,8 @@ import { createHmac, hash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { messageOf } from '../errors.js';
-import { mostNoticesPerBatch, type NoticeQueue, type Service, type Topic, topics } from '../sender/service/index.js';
+import { messageOf } from '../contract/errors.js';
+import { maxNoticesPerBatch, type NoticeQueue, type Service, type Topic, topics } from '../service/index.js';
 
 export interface WebhookConfig {
   url: string;
@@ -32,12 +32,12 @@ export class Webhook {
   readonly #closing = new AbortController();
   readonly #cutOff = new AbortController();
   readonly #log: Logger;
+  readonly #config: WebhookConfig;
+  readonly #limits;
 
-  constructor(
-    private readonly config: WebhookConfig,
-    log: Logger,
-    private readonly limits = webhookLimits,
-  ) {
+  constructor(config: WebhookConfig, log: Logger, limits = webhookLimits) {
+    this.#config = config;
+    this.#limits = limits;
     // An address often holds a secret, so neither the store nor the log is given all of it.
     const hook = hash('sha256', config.url, 'base64url');
     this.#log = log.child({ webhook: new URL(config.url).origin });
@@ -61,7 +61,7 @@ export class Webhook {
   /** Delivers what is due, for a short while. The rest waits in the store. */
   async close(): Promise<void> {
     this.#closing.abort();
-    const timer = setTimeout(() => this.#cutOff.abort(), this.limits.lastTryMs);
+    const timer = setTimeout(() => this.#cutOff.abort(), this.#limits.lastTryMs);
     await Promise.all(this.#running);
     clearTimeout(timer);
   }
@@ -70,7 +70,7 @@ export class Webhook {
     const { signal } = this.#closing;
     let subscribedAtMs = performance.now();
     do {
-      await sleep(this.limits.gatherMs, undefined, { signal }).catch(() => {});
+      await sleep(this.#limits.gatherMs, undefined, { signal }).catch(() => {});
       try {
         if (performance.now() - subscribedAtMs > resubscribeMs) {
           await service.subscribe(queue);
@@ -85,7 +85,7 @@ export class Webhook {
 
   /** Returns whether to go straight on to another. */
   async #deliverNext(service: Service, queue: NoticeQueue): Promise<boolean> {
-    const { timeoutMs, firstRetryMs, longestRetryMs, givenUpAfterMs } = this.limits;
+    const { timeoutMs, firstRetryMs, longestRetryMs, givenUpAfterMs } = this.#limits;
     const batch = await service.takeNotices(queue, timeoutMs * 1.5);
     if (!batch) return false;
     const { id, attempt, ageMs, notices } = batch;
@@ -99,19 +99,19 @@ export class Webhook {
     await service.settleNotices(id, again ? waitMs : undefined);
     if (again) return false;
     this.counts[cause === undefined ? 'delivered' : 'dropped'] += events.length;
-    return ageMs > 2 * this.limits.gatherMs || events.length > mostNoticesPerBatch / 2;
+    return ageMs > 2 * this.#limits.gatherMs || events.length > maxNoticesPerBatch / 2;
   }
 
   /** Returns what went wrong, if anything. */
   async #post(body: string): Promise<string | undefined> {
     const seconds = Math.floor(Date.now() / 1000);
-    const signature = createHmac('sha256', this.config.secret).update(`${seconds}.${body}`).digest('hex');
+    const signature = createHmac('sha256', this.#config.secret).update(`${seconds}.${body}`).digest('hex');
     const attempt = new AbortController();
     const abort = () => attempt.abort(new Error('no answer in time'));
-    const timer = setTimeout(abort, this.limits.timeoutMs);
+    const timer = setTimeout(abort, this.#limits.timeoutMs);
     this.#cutOff.signal.addEventListener('abort', abort);
     try {
-      const response = await fetch(this.config.url, {
+      const response = await fetch(this.#config.url, {
         method: 'POST',
         headers: { 'content-type': 'application/json', 'pushpace-signature': `t=${seconds},v1=${signature}` },
         body,

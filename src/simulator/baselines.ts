@@ -16,7 +16,7 @@ interface Send {
 interface Rules {
   name: string;
   /** Messages under way at once. Each keeps its place while it waits for a retry. */
-  mostOpen: number;
+  maxOpen: number;
   perSecond: number;
   /** `undefined` gives the message up. */
   retryAfterMs(send: Send, refusal: Refusal, world: World): number | undefined;
@@ -30,7 +30,7 @@ export function fullSpeed({ settings, fcm }: Scenario): Rules {
   const perSecond = (2 * settings.quotaPerMinute) / 60;
   return {
     name: 'full speed',
-    mostOpen: Math.max(500, (perSecond * (fcm.latency + tickMs)) / 1000),
+    maxOpen: Math.max(500, (perSecond * (fcm.latency + tickMs)) / 1000),
     perSecond,
     // The Node Admin SDK: four retries of a 503, a reset or a timeout, the first at once, with no jitter.
     retryAfterMs({ attempts }, { kind, status, retryAfterMs }) {
@@ -45,7 +45,7 @@ export function fullSpeed({ settings, fcm }: Scenario): Rules {
 export function fixedThrottle({ settings }: Scenario): Rules {
   return {
     name: 'fixed throttle',
-    mostOpen: Number.POSITIVE_INFINITY,
+    maxOpen: Number.POSITIVE_INFINITY,
     perSecond: envelopeOf(settings.quotaPerMinute, 0).ceiling,
     retryAfterMs({ attempts, firstAtMs }, refusal, { clock, random }) {
       if (!['target-rate', 'quota', 'overload', 'unclear', 'unsent'].includes(refusal.kind)) return undefined;
@@ -76,7 +76,7 @@ export function playBaseline(scenario: Scenario, world: World, rules: Rules): Pr
   }
 
   function begin(queue: Queue<number>): Send | undefined {
-    const recipient = open < rules.mostOpen ? queue.shift() : undefined;
+    const recipient = open < rules.maxOpen ? queue.shift() : undefined;
     if (recipient === undefined) return undefined;
     open++;
     return { recipient, attempts: 0, firstAtMs: clock.elapsedMs };

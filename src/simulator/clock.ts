@@ -10,7 +10,7 @@ interface Timer {
 /** A process has been up for a while before it sends, and code may rely on that. */
 const firstMonotonicMs = 1_000_000;
 const timersPerBreath = 2000;
-const mostTimersAtOnce = 200_000;
+const maxTimersAtOnce = 200_000;
 
 const before = (a: Timer, b: Timer) => a.atMs < b.atMs || (a.atMs === b.atMs && a.order < b.order);
 /** A tick that is asked for from a microtask runs only when no microtask is left. */
@@ -81,7 +81,7 @@ export class VirtualClock implements EngineClock {
       const timer = this.#takeDue(untilMs);
       if (!timer) return;
       atOnce = timer.atMs > this.elapsedMs ? 0 : atOnce + 1;
-      if (atOnce > mostTimersAtOnce) throw new Error(`Timers spin at ${this.elapsedMs} ms without letting time pass`);
+      if (atOnce > maxTimersAtOnce) throw new Error(`Timers spin at ${this.elapsedMs} ms without letting time pass`);
       this.elapsedMs = timer.atMs;
       timer.callback?.();
     }

@@ -1,5 +1,5 @@
 import { type Lane, lanes } from '../policy/lanes.js';
-import type { Service, SingleRequest } from '../sender/service/index.js';
+import type { Service, SingleRequest } from '../service/index.js';
 import type { Scenario } from './scenario.js';
 import { message, type Outcomes, type Player, play, type Run, targetOf } from './stage.js';
 import type { World } from './world.js';

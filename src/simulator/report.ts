@@ -1,6 +1,6 @@
 // What a simulation shows, as blocks for the terminal and for a page.
 
-import { DAY_MS, formatClockTime, formatCount, formatDuration, formatPercent, HOUR_MS } from '../report/format.js';
+import { dayMs, formatClockTime, formatCount, formatDuration, formatPercent, hourMs } from '../report/format.js';
 import type { Band, Block, Chart, Page, Point, Series, Table } from '../report/index.js';
 import type { Comparison, RolloutSimulation, Simulation } from './index.js';
 import type { Run } from './stage.js';
@@ -31,7 +31,7 @@ export function tableOf(simulation: Simulation): Table {
     return {
       columns: ['Since the start', 'Share', 'What happened'],
       rows: simulation.events.map(({ atMs, percent, message }) => [
-        `${Math.floor(atMs / DAY_MS)}d ${formatClockTime(atMs, { timeZone: 'UTC' })}`,
+        `${Math.floor(atMs / dayMs)}d ${formatClockTime(atMs, { timeZone: 'UTC' })}`,
         formatPercent(percent / 100),
         message,
       ]),
@@ -107,7 +107,7 @@ function rolloutCharts({ hours, events, elapsedMs }: RolloutSimulation): Chart[]
     type === 'held' ? [{ label: 'guard breached', fromMs: atMs, toMs: events[index + 1]?.atMs ?? elapsedMs }] : [],
   );
   const points = (field: keyof (typeof hours)[number]) =>
-    hours.map((hour, index): Point => [(index + 1) * HOUR_MS, hour[field]]);
+    hours.map((hour, index): Point => [(index + 1) * hourMs, hour[field]]);
   // The share goes back at once, from wherever the event before had left it.
   const turns = events.flatMap(({ type, atMs, percent }, index): Point[] => [
     [atMs, type === 'rolled-back' ? (events[index - 1]?.percent ?? percent) : percent],
@@ -117,7 +117,7 @@ function rolloutCharts({ hours, events, elapsedMs }: RolloutSimulation): Chart[]
   const share: Series = { name: 'new route', style: 'area', points: outline };
   const whole = { title: 'Share of the traffic', unit: 'percent', bands, series: [share] };
   const trouble = bands[0]?.fromMs;
-  const near = share.points.filter(([ms]) => trouble !== undefined && Math.abs(ms - trouble) <= 6 * HOUR_MS);
+  const near = share.points.filter(([ms]) => trouble !== undefined && Math.abs(ms - trouble) <= 6 * hourMs);
   const series: Series[] = [
     { name: 'requests', points: points('requests') },
     { name: 'dead tokens', color: 'grey', points: points('dead') },

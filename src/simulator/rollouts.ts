@@ -1,7 +1,7 @@
 // The guide's plan, moving traffic to a new route, on the real engine with far less traffic and far fewer renewals.
 import type { RolloutEvent, RolloutStatus } from '../policy/rollout/index.js';
 import { makePlan } from '../policy/rollout/plan.js';
-import { DAY_MS, HOUR_MS, MINUTE_MS, WEEK_MS } from '../report/format.js';
+import { dayMs, hourMs, minuteMs, weekMs } from '../report/format.js';
 import { singleSends } from './pushpace.js';
 import { World } from './world.js';
 
@@ -24,7 +24,7 @@ export interface RolloutRun extends Pick<RolloutStatus, 'phase' | 'percent'> {
 }
 
 /** Two hours into the rise from 25% to 50%. */
-const blipFromMs = 4 * WEEK_MS + 10 * HOUR_MS;
+const blipFromMs = 4 * weekMs + 10 * hourMs;
 
 export const rolloutScenarios: Record<string, RolloutScenario> = {
   rollout: { title: 'A healthy rollout', description: 'Traffic moves to a new route that is as good as the old one.' },
@@ -36,7 +36,7 @@ export const rolloutScenarios: Record<string, RolloutScenario> = {
   'rollout-blip': {
     title: 'A blip during a rollout',
     description: 'For 20 minutes of the rise to 50%, the new route takes 900 ms and fails one request in ten.',
-    sick: (_, elapsedMs) => elapsedMs >= blipFromMs && elapsedMs < blipFromMs + 20 * MINUTE_MS,
+    sick: (_, elapsedMs) => elapsedMs >= blipFromMs && elapsedMs < blipFromMs + 20 * minuteMs,
   },
   'rollout-dead-tokens': {
     title: 'A rollout with dead tokens',
@@ -45,7 +45,7 @@ export const rolloutScenarios: Record<string, RolloutScenario> = {
   },
 };
 
-const batchEveryMs = 10 * MINUTE_MS;
+const batchEveryMs = 10 * minuteMs;
 const batchSize = 40;
 export const rolloutScale =
   `Traffic is scaled down to ${batchSize} messages every 10 minutes. To match, the guards need one request an hour ` +
@@ -55,7 +55,7 @@ export const rolloutScale =
 export async function playRollout(scenario: RolloutScenario, seed: number, soakHours?: number): Promise<RolloutRun> {
   const { dead = 0, sick } = scenario;
   const fcm = { ledger: 'counts', dead, devicePerMinute: null, devicePerHour: null } as const;
-  const world = new World({ seed, fcm, newRoute: fcm, timing: { renewMs: batchEveryMs / 2, leaseMs: HOUR_MS } });
+  const world = new World({ seed, fcm, newRoute: fcm, timing: { renewMs: batchEveryMs / 2, leaseMs: hourMs } });
   const { clock, newRoute } = world;
   const hours: RolloutRun['hours'] = [];
   let hour = { requests: 0, errors: 0, dead: 0 };
@@ -77,7 +77,7 @@ export async function playRollout(scenario: RolloutScenario, seed: number, soakH
     let [messages, wasSick, changedAtMs] = [0, false, 0];
     const settled = () => view.phase === 'rolled-back' || view.percent === 100;
 
-    while (clock.elapsedMs < 10 * WEEK_MS && !(settled() && clock.elapsedMs - changedAtMs >= DAY_MS)) {
+    while (clock.elapsedMs < 10 * weekMs && !(settled() && clock.elapsedMs - changedAtMs >= dayMs)) {
       const isSick = sick?.(view.percent, clock.elapsedMs) ?? false;
       if (isSick !== wasSick)
         newRoute.model.update({
@@ -87,7 +87,7 @@ export async function playRollout(scenario: RolloutScenario, seed: number, soakH
       wasSick = isSick;
       await Promise.all([service.submit(singleSends(messages, batchSize, 'normal')), clock.advance(batchEveryMs)]);
       messages += batchSize;
-      const hourEnded = clock.elapsedMs % HOUR_MS === 0;
+      const hourEnded = clock.elapsedMs % hourMs === 0;
       if (hourEnded || view.phase === 'rising') view = (await service.rollout()) ?? view;
       changedAtMs = events.at(-1)?.atMs ?? 0;
       if (!hourEnded) continue;

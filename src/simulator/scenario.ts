@@ -1,15 +1,15 @@
 // What a scenario is. The built-in ones are written in the same form as a user's file.
 import { z } from 'zod';
-import { parseDurationMs } from '../duration.js';
-import { ANSWER_NAMES } from '../emulator/answers.js';
-import { invalid, messageOf } from '../errors.js';
+import { parseDurationMs } from '../contract/duration.js';
+import { invalid, messageOf } from '../contract/errors.js';
+import { defaultQuotaPerMinute, resolveSettings, type SettingsInput } from '../contract/settings.js';
+import { instantMs } from '../contract/values.js';
+import { answerNames } from '../emulator/answers.js';
 import { lanes } from '../policy/lanes.js';
-import { defaultQuotaPerMinute, resolveSettings, type SettingsInput } from '../settings.js';
-import { instantMs } from '../values.js';
 import { defaultStart } from './world.js';
 
-const mostMessages = 5_000_000;
-const mostHours = 6;
+const maxMessages = 5_000_000;
+const maxHours = 6;
 
 /** A value that one of pushpace's own readers checks. */
 const readBy = <T>(read: (value: unknown) => T) =>
@@ -22,7 +22,7 @@ const readBy = <T>(read: (value: unknown) => T) =>
     }
   });
 
-const durationMs = readBy(parseDurationMs).refine((ms) => ms <= mostHours * 3_600_000, `must be at most ${mostHours}h`);
+const durationMs = readBy(parseDurationMs).refine((ms) => ms <= maxHours * 3_600_000, `must be at most ${maxHours}h`);
 const spanMs = durationMs.refine((ms) => ms >= 1000, 'must be at least 1s');
 const share = z.number().min(0).max(1);
 const perSecond = z.number().min(1).max(1e6);
@@ -52,7 +52,7 @@ const period = z.strictObject({
   errors: share.optional(),
   /** Requests past this many a second get `answer`. Two numbers are its start and its end. */
   capacity: z.union([perSecond, z.tuple([perSecond, perSecond])]).optional(),
-  answer: z.enum(ANSWER_NAMES).default('unavailable'),
+  answer: z.enum(answerNames).default('unavailable'),
   retryAfter: durationMs.optional(),
   latency: durationMs.optional(),
   otherSenderShare: share.optional(),
@@ -111,8 +111,8 @@ export function messagesIn({ campaigns, singles, duration }: Scenario): number {
 function* mistakesIn(checked: Scenario): Generator<string> {
   const messages = messagesIn(checked);
   if (messages === 0) yield 'there is nothing to send: give "campaigns" or "singles"';
-  if (messages > mostMessages)
-    yield `it has ${messages} messages, and the limit is ${mostMessages}: scale the quota and the audience down together`;
+  if (messages > maxMessages)
+    yield `it has ${messages} messages, and the limit is ${maxMessages}: scale the quota and the audience down together`;
   for (const [index, { at, rate, spread }] of checked.campaigns.entries()) {
     if (at >= checked.duration) yield `campaigns[${index}].at: is after the scenario's "duration" has ended`;
     if (rate !== undefined && spread !== undefined) yield `campaigns[${index}]: give a rate or a spread, not both`;

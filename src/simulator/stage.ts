@@ -42,7 +42,7 @@ export const message = { notification: { title: 'Hello' } };
 export const targetOf = (recipient: number): string => tokenAt(recipient).slice(0, 22);
 
 const stepMs = 100;
-const mostBacklogPoints = 1000;
+const maxBacklogPoints = 1000;
 
 function conditionsAt({ periods, fcm, duration }: Scenario, atMs: number): Partial<ModelSettings> {
   const settings = { latencyMs: fcm.latency, capacityPerSecond: null, otherSenderShare: 0 } as Partial<ModelSettings>;
@@ -62,7 +62,7 @@ function conditionsAt({ periods, fcm, duration }: Scenario, atMs: number): Parti
 }
 
 /** Nothing crashes in a scenario, so the engine commits less often. Rates and waits are the same. */
-const unhurried = { tickMs: 20, flushMs: 2000, intentMs: 3000, mostUnrecordedMs: 5000 };
+const unhurried = { tickMs: 20, flushMs: 2000, intentMs: 3000, maxUnrecordedMs: 5000 };
 
 /** The seed decides chance, and when in the minute FCM refills the quota. */
 export function worldFor({ start, settings, fcm }: Scenario, seed: number, timing: Partial<Timing> = unhurried): World {
@@ -96,7 +96,7 @@ export async function play(scenario: Scenario, world: World, sender: string, pla
 
   const campaigns = scenario.campaigns.toSorted((a, b) => a.at - b.at);
   const lastArrivalMs = Math.max(...campaigns.map(({ at }) => at), ...scenario.singles.map(({ to }) => to));
-  const sampleMs = 1000 * Math.ceil(scenario.duration / 1000 / mostBacklogPoints);
+  const sampleMs = 1000 * Math.ceil(scenario.duration / 1000 / maxBacklogPoints);
   const backlog: Run['backlog'] = [];
   let [recipients, conditions] = [0, ''];
   for (let atMs = 0; atMs < scenario.duration; atMs += stepMs) {

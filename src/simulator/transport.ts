@@ -1,7 +1,7 @@
 import type { Clock } from '../clock.js';
 import type { FcmModel, ModelAnswer } from '../emulator/model.js';
 import { readAnswer } from '../fcm/answer.js';
-import { MAX_STREAMS } from '../fcm/sizing.js';
+import { maxStreams } from '../fcm/sizing.js';
 import type { Answers, RequestBatch, Transport, TransportListener, Trouble, Verdict } from '../fcm/transport.js';
 
 export const project = 'demo-project';
@@ -48,37 +48,43 @@ export class VirtualTransport implements Transport {
   #connecting = false;
   #closed = false;
   readonly #due = new Map<number, Answers>();
+  readonly #fcm: VirtualFcm;
+  readonly #clock: Clock;
+  readonly #timeoutMs: number;
 
   constructor(
-    private readonly fcm: VirtualFcm,
-    private readonly clock: Clock,
-    private readonly timeoutMs: number,
+    fcm: VirtualFcm,
+    clock: Clock,
+    timeoutMs: number,
     readonly listener: TransportListener,
   ) {
+    this.#fcm = fcm;
+    this.#clock = clock;
+    this.#timeoutMs = timeoutMs;
     fcm.transports.add(this);
     if (fcm.trouble) clock.after(connectMs, () => listener.trouble(fcm.trouble));
   }
 
   free(): number {
-    return this.fcm.trouble ? 0 : this.#streams - this.#inFlight;
+    return this.#fcm.trouble ? 0 : this.#streams - this.#inFlight;
   }
 
   want(requests: number): void {
     const connections = Math.ceil(((this.#inFlight + requests) * 1.25) / streamsPerConnection);
-    const streams = Math.min(MAX_STREAMS, connections * streamsPerConnection);
+    const streams = Math.min(maxStreams, connections * streamsPerConnection);
     if (requests === 0 || this.#connecting || streams <= this.#streams) return;
     this.#connecting = true;
-    this.clock.after(connectMs, () => {
+    this.#clock.after(connectMs, () => {
       [this.#streams, this.#connecting] = [streams, false];
       if (!this.#closed) this.listener.ready();
     });
   }
 
   send({ firstId, bodies }: RequestBatch): void {
-    const [nowMs, monotonicMs] = [this.clock.now(), this.clock.monotonic()];
+    const [nowMs, monotonicMs] = [this.#clock.now(), this.#clock.monotonic()];
     this.#inFlight += bodies.length;
     bodies.forEach((body, index) => {
-      const { verdict, latencyMs } = this.fcm.exchange(body, nowMs, this.timeoutMs);
+      const { verdict, latencyMs } = this.#fcm.exchange(body, nowMs, this.#timeoutMs);
       const atMs = Math.ceil((monotonicMs + Math.max(1, latencyMs)) / answerGrainMs) * answerGrainMs;
       const answers = this.#due.get(atMs) ?? this.#answersAt(atMs);
       answers.ids.push(firstId + index);
@@ -89,13 +95,13 @@ export class VirtualTransport implements Transport {
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.fcm.transports.delete(this);
+    this.#fcm.transports.delete(this);
   }
 
   #answersAt(atMs: number): Answers {
     const answers: Answers = { ids: [], verdicts: [], latenciesMs: [] };
     this.#due.set(atMs, answers);
-    this.clock.after(atMs - this.clock.monotonic(), () => {
+    this.#clock.after(atMs - this.#clock.monotonic(), () => {
       this.#due.delete(atMs);
       this.#inFlight -= answers.ids.length;
       if (!this.#closed) this.listener.answers(answers);

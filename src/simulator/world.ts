@@ -1,9 +1,10 @@
 // The real service, engine and store, with time and FCM replaced by models. One seed gives one history.
+
+import { resolveSettings, type SettingsInput } from '../contract/settings.js';
 import { seededRandom } from '../emulator/chance.js';
 import { FcmModel, type ModelOptions } from '../emulator/model.js';
 import { defaultTiming, type EngineClock, type Timing, type Way } from '../engine/options.js';
-import { openService, type Service } from '../sender/service/index.js';
-import { resolveSettings, type SettingsInput } from '../settings.js';
+import { openService, type Service } from '../service/index.js';
 import { VirtualClock } from './clock.js';
 import { project, VirtualFcm, VirtualTransport } from './transport.js';
 

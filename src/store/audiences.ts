@@ -1,4 +1,4 @@
-import { PushpaceError } from '../errors.js';
+import { PushpaceError } from '../contract/errors.js';
 import { pack, type Row } from './rows.js';
 import { type Scope, withLaunchLock } from './scope.js';
 

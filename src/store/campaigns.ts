@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { PushpaceError } from '../errors.js';
+import { PushpaceError } from '../contract/errors.js';
 import { deleteChunks, readChunkBlocks } from './chunks.js';
 import { breathe, type Sql } from './database.js';
 import { slow } from './hints.js';

@@ -111,7 +111,7 @@ export interface Want {
 }
 
 /** Retries and single sends come in small chunks, so one claim may need many. */
-export const mostChunksPerClaim = 64;
+export const maxChunksPerClaim = 64;
 
 /** Takes at least the rows wanted from each queue, or all that are due. Returns one list for each want. */
 export async function claim(
@@ -141,7 +141,7 @@ export async function claim(
               .orderBy('due_at')
               .orderBy('id');
       const lockFirst = (limit: number) =>
-        db.dialect.lock(due.limit(Math.min(limit, mostChunksPerClaim)), 'skip').execute();
+        db.dialect.lock(due.limit(Math.min(limit, maxChunksPerClaim)), 'skip').execute();
       // No more are locked than are likely to be taken. First tries come in whole blocks, unless they were postponed.
       const likely = campaign !== scope.singles && queue % 2 === 0 ? Math.ceil(rows / blockSize) + 1 : rows;
       let found = await lockFirst(likely);

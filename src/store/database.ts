@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Kysely, RawBuilder, SelectQueryBuilder } from 'kysely';
 import type { Clock } from '../clock.js';
-import { invalid, type PushpaceError } from '../errors.js';
+import { invalid, type PushpaceError } from '../contract/errors.js';
 import { storeFailure } from './failure.js';
 import { migrate } from './migrations.js';
 import type { Schema } from './schema.js';
@@ -50,11 +50,13 @@ export const memoryStore = ':memory:';
 export class Database {
   readonly sql: Sql;
   #offsetMs = Number.NEGATIVE_INFINITY;
+  readonly #clock: Clock;
 
   private constructor(
     readonly dialect: Dialect,
-    private readonly clock: Clock,
+    clock: Clock,
   ) {
+    this.#clock = clock;
     this.sql = dialect.sql;
   }
 
@@ -78,7 +80,7 @@ export class Database {
 
   /** The database's time, as last read and carried forward, so that machines with wrong clocks still agree. */
   now(): number {
-    return Math.floor(this.clock.monotonic() + this.#offsetMs);
+    return Math.floor(this.#clock.monotonic() + this.#offsetMs);
   }
 
   async readClock(sql: Sql): Promise<number> {
@@ -91,9 +93,9 @@ export class Database {
    * `now` is moved only if it disagrees with that. A slow answer would otherwise set it back, and retries would go early.
    */
   async withClock<T extends { nowMs: number }>(read: (clock: RawBuilder<number>) => Promise<T>): Promise<T> {
-    const askedAtMs = this.clock.monotonic();
+    const askedAtMs = this.#clock.monotonic();
     const row = await read(this.dialect.clock());
-    const [least, most] = [row.nowMs - this.clock.monotonic(), row.nowMs + 0.999 - askedAtMs];
+    const [least, most] = [row.nowMs - this.#clock.monotonic(), row.nowMs + 0.999 - askedAtMs];
     this.#offsetMs = Math.min(Math.max(this.#offsetMs, least), most);
     return row;
   }

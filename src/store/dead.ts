@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { type Sql, slices } from './database.js';
-import { announce } from './notices.js';
 import type { Scope } from './scope.js';
+import { announce } from './webhook-outbox.js';
 
 export interface DeadToken {
   target: string;
@@ -12,7 +12,7 @@ export interface DeadToken {
 }
 
 /** Three bytes for each of these still fit in an entry of PostgreSQL's index. */
-const mostKeyChars = 600;
+const maxKeyChars = 600;
 
 // A malformed token is whatever the user's file held. JSON's escapes let NUL and half a surrogate pair come back as they were.
 const escaped = (text: string) => JSON.stringify(text).slice(1, -1);
@@ -20,15 +20,15 @@ const unescaped = (text: string): string => JSON.parse(`"${text}"`);
 
 function keyOf(target: string): string {
   const text = /^[\w:-]*$/.test(target) ? target : escaped(target);
-  return text.length <= mostKeyChars
+  return text.length <= maxKeyChars
     ? text
-    : `${text.slice(0, mostKeyChars).replace(/\W/g, '_')}"${hash('sha256', text)}`;
+    : `${text.slice(0, maxKeyChars).replace(/\W/g, '_')}"${hash('sha256', text)}`;
 }
 
 export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadToken[]): Promise<void> {
   const rows = dead.map(({ target, id, reason, atMs }) => {
     const key = keyOf(target);
-    const whole = key.length > mostKeyChars ? escaped(target) : null;
+    const whole = key.length > maxKeyChars ? escaped(target) : null;
     return {
       scope: scope.id,
       key,

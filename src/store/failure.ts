@@ -1,4 +1,4 @@
-import { messageOf, PushpaceError } from '../errors.js';
+import { messageOf, PushpaceError } from '../contract/errors.js';
 
 /** The database's own error is its `cause`. */
 export function storeFailure(label: string, error: unknown): PushpaceError {

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { PushpaceError } from '../errors.js';
+import { PushpaceError } from '../contract/errors.js';
 import type { Dialect, Sql } from './database.js';
 
 /** A store's format version is the number of these that it has had. A released one is never edited. */

@@ -32,22 +32,23 @@ class Connection implements DatabaseConnection {
   readonly #noteFailure = (error: unknown) => {
     this.#failure ??= error;
   };
+  readonly #client: pg.PoolClient;
+  readonly #label: string;
 
-  constructor(
-    private readonly client: pg.PoolClient,
-    private readonly label: string,
-  ) {
+  constructor(client: pg.PoolClient, label: string) {
+    this.#client = client;
+    this.#label = label;
     client.on('error', this.#noteFailure);
   }
 
   /** Never rejects, so that it need not be awaited. Answers come in the order sent. */
   #send(text: string, values: readonly unknown[] = []) {
     // Statements that follow each other without a wait share one write to the socket.
-    const { stream } = this.client.connection;
+    const { stream } = this.#client.connection;
     stream.cork();
     process.nextTick(() => stream.uncork());
     const query = this.#slow ? { text, query_timeout: slowAnswerWithinMs } : text;
-    return this.client.query(query, values.map(storable)).catch(this.#noteFailure);
+    return this.#client.query(query, values.map(storable)).catch(this.#noteFailure);
   }
 
   begin(): void {
@@ -65,7 +66,7 @@ class Connection implements DatabaseConnection {
     if (query.sql.endsWith(hints.last)) await this.commit();
     else if (this.#inTransaction && returnsNothing(query)) return { rows: [] };
     const result = await answer;
-    if (!result || this.#failure) throw storeFailure(this.label, this.#failure);
+    if (!result || this.#failure) throw storeFailure(this.#label, this.#failure);
     return { rows: result.rows };
   }
 
@@ -73,7 +74,7 @@ class Connection implements DatabaseConnection {
     if (!this.#inTransaction) return;
     const answer = await this.#send('commit');
     [this.#inTransaction, this.#committed] = [false, true];
-    if (answer?.command !== 'COMMIT') throw storeFailure(this.label, this.#failure);
+    if (answer?.command !== 'COMMIT') throw storeFailure(this.#label, this.#failure);
   }
 
   async rollback(): Promise<void> {
@@ -82,8 +83,8 @@ class Connection implements DatabaseConnection {
 
   /** After any error the client is closed: it may be cut off, or lead to a server that a failover left read-only. */
   release(): void {
-    this.client.off('error', this.#noteFailure);
-    this.client.release(this.#failure !== undefined);
+    this.#client.off('error', this.#noteFailure);
+    this.#client.release(this.#failure !== undefined);
   }
 
   streamQuery(): never {

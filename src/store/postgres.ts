@@ -8,7 +8,7 @@ import {
   type TableNode,
 } from 'kysely';
 import pg from 'pg';
-import { invalid } from '../errors.js';
+import { invalid } from '../contract/errors.js';
 import type { Dialect, Sql } from './database.js';
 import { slow } from './hints.js';
 import { pipelinedDriver } from './postgres-driver.js';

@@ -2,9 +2,9 @@ import { dropAudience } from './audiences.js';
 import { sweepCancelled } from './campaigns.js';
 import type { Sql } from './database.js';
 import { forgetDead } from './dead.js';
-import { forgetSubscriptions } from './notices.js';
 import { type Result, unpack } from './rows.js';
 import type { Scope } from './scope.js';
+import { forgetSubscriptions } from './webhook-outbox.js';
 
 const dayMs = 24 * 60 * 60_000;
 const singleResultMs = dayMs;
@@ -15,7 +15,7 @@ const subscriptionMs = 3 * dayMs;
 /** An audience that no campaign took, as when loading was killed. */
 const abandonedMs = dayMs;
 /** A store in memory must not grow for a day, so it keeps only this many results of single sends. */
-const mostSingleResultsInMemory = 200_000;
+const maxSingleResultsInMemory = 200_000;
 
 /** Removes what has outlived its use, in short steps, and stops early when `stopped` says so. */
 export async function applyRetention(scope: Scope, stopped: () => boolean): Promise<void> {
@@ -64,7 +64,7 @@ async function forgetSingles(scope: Scope, beforeMs: number, stopped: () => bool
     const { size } = await resultsIn(db.sql)
       .select(({ fn }) => fn.sum<number | null>('size').as('size'))
       .executeTakeFirstOrThrow();
-    surplus = (size ?? 0) - mostSingleResultsInMemory;
+    surplus = (size ?? 0) - maxSingleResultsInMemory;
   }
   for (let more = true; more && !stopped(); ) {
     more = await db.tidy(async (trx) => {

@@ -2,9 +2,9 @@
 import type { Recipient } from '../message/recipient.js';
 import type { Outcome } from './schema.js';
 
-/** Rows in one block. A block also ends at `mostBlockChars`, so that large messages keep claims small. */
+/** Rows in one block. A block also ends at `maxBlockChars`, so that large messages keep claims small. */
 export const blockSize = 500;
-const mostBlockChars = 1_000_000;
+const maxBlockChars = 1_000_000;
 
 /** Where a row was first stored. It keeps this address through every retry. */
 export interface Address {
@@ -117,7 +117,7 @@ export function* intoBlocks<T extends Row>(rows: readonly T[]): Generator<T[]> {
   for (let to = 1; to <= rows.length; to++) {
     const message = rows[to - 1]?.message;
     if (message !== undefined && message !== rows[to - 2]?.message) chars += message.length;
-    if (to - from < blockSize && chars < mostBlockChars && to < rows.length) continue;
+    if (to - from < blockSize && chars < maxBlockChars && to < rows.length) continue;
     yield rows.slice(from, to);
     [from, chars] = [to, 0];
   }

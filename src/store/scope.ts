@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
+import type { Blackout } from '../contract/values.js';
 import type { Pace } from '../policy/governor.js';
-import type { Blackout } from '../values.js';
 import type { Database, Sql } from './database.js';
 import { slow } from './hints.js';
 import { noCounts } from './progress.js';

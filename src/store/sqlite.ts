@@ -4,11 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { Kysely, SqliteDialect, SqliteDriver, sql } from 'kysely';
 import type { Clock } from '../clock.js';
-import { messageOf, PushpaceError } from '../errors.js';
+import { messageOf, PushpaceError } from '../contract/errors.js';
 import type { Dialect } from './database.js';
 
 const lockWaitMs = 30_000;
-const mostCachedStatements = 300;
+const maxCachedStatements = 300;
 
 const isBusy = (error: unknown) => error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_BUSY');
 
@@ -66,7 +66,7 @@ export function sqlite(path: string, clock: Clock): Dialect {
     database: {
       close: () => file.close(),
       prepare(text: string) {
-        if (statements.size > mostCachedStatements) statements.clear();
+        if (statements.size > maxCachedStatements) statements.clear();
         const statement = statements.get(text) ?? file.prepare(text);
         statements.set(text, statement);
         return statement;

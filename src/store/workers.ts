@@ -1,7 +1,7 @@
 // A worker's id is its lease's term: once its row is gone, nothing that it writes is taken, and it must join anew.
 
-import { PushpaceError } from '../errors.js';
-import { leastRetryDelayMs } from '../policy/retry.js';
+import { PushpaceError } from '../contract/errors.js';
+import { minRetryDelayMs } from '../policy/retry.js';
 import type { Sql } from './database.js';
 import type { Scope } from './scope.js';
 
@@ -75,7 +75,7 @@ export async function endLease(trx: Sql, worker: string, lastWriteMs: number): P
   await trx.deleteFrom('workers').where('id', '=', worker).execute();
   await trx
     .updateTable('chunks')
-    .set({ holder: null, rests_until: Math.ceil(lastWriteMs + leastRetryDelayMs) })
+    .set({ holder: null, rests_until: Math.ceil(lastWriteMs + minRetryDelayMs) })
     .where('holder', '=', worker)
     .where('marks', '<>', '')
     .execute();

@@ -2,9 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { resolveSettings } from '../../src/contract/settings.js';
 import { makeTokens } from '../../src/emulator/index.js';
 import { startServer } from '../../src/server/index.js';
-import { resolveSettings } from '../../src/settings.js';
 import { hasChromium, sharedBrowser } from '../support/browser.js';
 import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
 

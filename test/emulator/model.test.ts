@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ANSWER_NAMES, FcmModel, type ModelOptions, makeTokens } from '../../src/emulator/index.js';
+import { answerNames, FcmModel, type ModelOptions, makeTokens } from '../../src/emulator/index.js';
 
 const START = Date.UTC(2030, 0, 1);
 
@@ -139,7 +139,7 @@ describe('limits', () => {
 });
 
 describe('faults', () => {
-  test.each(ANSWER_NAMES.filter((name) => name !== 'ok'))('%s is no delivery and no success', (answer) => {
+  test.each(answerNames.filter((name) => name !== 'ok'))('%s is no delivery and no success', (answer) => {
     const { send, ledger } = setUp({ faults: [{ answer }] });
     send('a');
     expect([ledger.requests, ledger.deliveries, ledger.count(200)]).toEqual([1, 0, 0]);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { FIXED_REPLIES } from '../../src/emulator/answers.js';
+import { fixedReplies } from '../../src/emulator/answers.js';
 import { readAnswer } from '../../src/fcm/answer.js';
 import type { Refusal, RefusalKind } from '../../src/fcm/transport.js';
 
@@ -10,7 +10,7 @@ const read = (status: number, body: string, retryAfter?: string) =>
 const envelope = (message: string, ...details: object[]) => JSON.stringify({ error: { message, details } });
 const detail = (type: string, rest: object) => ({ '@type': `type.googleapis.com/google.${type}`, ...rest });
 
-test.for<[keyof typeof FIXED_REPLIES, RefusalKind]>([
+test.for<[keyof typeof fixedReplies, RefusalKind]>([
   ['unregistered', 'unregistered'],
   ['unregistered-apns', 'unregistered'],
   ['not-found', 'not-found'],
@@ -30,7 +30,7 @@ test.for<[keyof typeof FIXED_REPLIES, RefusalKind]>([
   ['device-rate', 'target-rate'],
   ['unavailable', 'unclear'],
 ])('reads %s as %s', ([name, kind]) => {
-  const { status, body } = FIXED_REPLIES[name];
+  const { status, body } = fixedReplies[name];
   expect(read(status, body)).toMatchObject({ kind, status, body });
 });
 
@@ -56,7 +56,7 @@ test('accepts every 200, with its name when there is one', () => {
 });
 
 test('blames the APNs or web push key, whatever the text says', () => {
-  expect(read(401, FIXED_REPLIES['third-party-auth-misleading'].body).detail).toBe(
+  expect(read(401, fixedReplies['third-party-auth-misleading'].body).detail).toBe(
     "The project's APNs or web push key was refused",
   );
 });

@@ -6,8 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { describe, expect } from 'vitest';
 import { systemClock } from '../../src/clock.js';
-import { Dispatcher } from '../../src/fcm/dispatcher.js';
 import { type Host, inNewThread, type StartHost } from '../../src/fcm/host.js';
+import { Http2Transport } from '../../src/fcm/http2-transport.js';
 import { probe, type Verdict } from '../../src/fcm/index.js';
 import { bodyFor, refusals, test, until } from './rig.js';
 
@@ -274,7 +274,7 @@ test('replaces a thread that dies, and calls its requests unclear', async ({ rig
     return host;
   };
   const route = { url: `${fcm.url}/v1/projects/p/messages:send`, proxy: undefined, ca: undefined, timeoutMs: 15_000 };
-  const driver = rig.drive((to) => new Dispatcher({ route, fetchToken: undefined, startHost, maxHosts: 4 }, to));
+  const driver = rig.drive((to) => new Http2Transport({ route, fetchToken: undefined, startHost, maxHosts: 4 }, to));
   const doomed = driver.send(20);
   await until(() => fcm.ledger.requests === 20);
   expect(hosts).toHaveLength(1);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { MAX_STREAMS, Sizing } from '../../src/fcm/sizing.js';
+import { maxStreams, Sizing } from '../../src/fcm/sizing.js';
 
 interface World {
   latencyMs: number;
@@ -57,5 +57,5 @@ test('does not keep growing into the queue of a slow server', () => {
 });
 
 test('stops at the maximum', () => {
-  expect(run(new Sizing(), { latencyMs: 5000 }).limit).toBe(MAX_STREAMS);
+  expect(run(new Sizing(), { latencyMs: 5000 }).limit).toBe(maxStreams);
 });

@@ -16,7 +16,7 @@ describe.skipIf(!hasPostgres()).concurrent('worker processes on one PostgreSQL',
     const size = { perSecond: 300, rampSeconds: 2, seconds: 24, downSeconds: 2, windowMs: 30_000 };
     const figures = await surviveFaults(onTestFinished, { ...size, postgres, store: await postgres.createDatabase() });
     expect(figures).toMatchObject({ accepted: figures.recipients, lost: 0, unmarkedDuplicates: 0, refusals: 0 });
-    expect(figures.duplicates).toBeLessThanOrEqual(figures.mostDuplicates);
+    expect(figures.duplicates).toBeLessThanOrEqual(figures.maxDuplicates);
     expect(figures.sentWithoutStore).toBeLessThan(size.perSecond);
     expect(figures.peakUse).toBeLessThan(1.1);
     // They wait as a retry would, and then go ahead of the rest of their campaign.

@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { resolveSettings } from '../../dist/contract/settings.js';
 import { makeTokens, startEmulator } from '../../dist/emulator/index.js';
-import { openService } from '../../dist/sender/service/index.js';
-import { resolveSettings } from '../../dist/settings.js';
+import { openService } from '../../dist/service/index.js';
 
 const cli = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const skewClock = new URL('skew-clock.js', import.meta.url).href;

@@ -102,7 +102,7 @@ export async function surviveFaults(onEnd, { postgres, ...size }) {
   return {
     ...(await rig.audit(undefined, (2 * seconds + 90) * 1000)),
     // Unrecorded results and requests in flight, at the whole fleet's rate, for the workers' faults and for the store's.
-    mostDuplicates: Math.ceil((2 * perSecond * (250 + latencyMs)) / 1000),
+    maxDuplicates: Math.ceil((2 * perSecond * (250 + latencyMs)) / 1000),
     peakUse: peakUse(ledger, 10, perSecond),
     sentWithoutStore,
     orphanedChunks: orphans.length,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { countOf, emptyHistogram, LATENCY_BOUNDS_MS, merge, percentile, record } from '../../src/policy/histogram.js';
+import { countOf, emptyHistogram, latencyBoundsMs, merge, percentile, record } from '../../src/policy/histogram.js';
 
 function histogramOf(latencies: number[]) {
   const histogram = emptyHistogram();
@@ -16,7 +16,7 @@ test('500 ms is within the limit, and anything more is over it', () => {
 
 test('has a percentile when empty and when everything is slower than the last bound', () => {
   expect(percentile(emptyHistogram(), 0.95)).toBe(0);
-  expect(percentile(histogramOf([1e9]), 0.95)).toBe(LATENCY_BOUNDS_MS.at(-1));
+  expect(percentile(histogramOf([1e9]), 0.95)).toBe(latencyBoundsMs.at(-1));
 });
 
 test('merging is the same as recording in one place', () => {
@@ -33,7 +33,7 @@ test('p95 is on the same side of every bound as the true p95', () => {
     fc.property(latencies, (all) => {
       const exact = all.toSorted((a, b) => a - b)[Math.ceil(all.length * 0.95) - 1];
       const estimate = percentile(histogramOf(all), 0.95);
-      for (const bound of LATENCY_BOUNDS_MS) expect(estimate > bound).toBe(exact > bound);
+      for (const bound of latencyBoundsMs) expect(estimate > bound).toBe(exact > bound);
     }),
     { seed: 1 },
   );

@@ -19,15 +19,15 @@ test('the gate passes no more than its rate and its cap in any span, and wastes 
   holds(int(1, 20_000), int(2, 500), many(int(0, 300)), (rate, cap, gapsMs) => {
     const gate = new Gate();
     gate.set(rate, cap, 0);
-    let [nowMs, total, leastLead] = [0, 0, 0];
+    let [nowMs, total, minLead] = [0, 0, 0];
     for (const gapMs of gapsMs) {
       nowMs += gapMs;
       const earned = (rate * nowMs) / 1000;
-      leastLead = Math.min(leastLead, total - earned);
+      minLead = Math.min(minLead, total - earned);
       const count = gate.available(nowMs);
       gate.spend(count);
       total += count;
-      expect(total - earned - leastLead).toBeLessThanOrEqual(cap + 1e-6);
+      expect(total - earned - minLead).toBeLessThanOrEqual(cap + 1e-6);
       expect(count).toBeGreaterThanOrEqual(Math.floor(Math.min(cap, (rate * gapMs) / 1000) - 1e-6));
     }
   });
@@ -49,10 +49,10 @@ test('a retry waits at least 10 s doubled, what FCM asked, and 60 s for a bare 4
     fraction,
     (attempts, status, retryAfterMs, jitter) => {
       const backoffMs = Math.min(600_000, 10_000 * 2 ** (attempts - 1));
-      const leastMs = Math.max(backoffMs, retryAfterMs ?? (status === 429 ? 60_000 : 0));
+      const minMs = Math.max(backoffMs, retryAfterMs ?? (status === 429 ? 60_000 : 0));
       const delayMs = retryDelayMs(attempts, { status, retryAfterMs }, jitter);
-      expect(delayMs).toBeGreaterThanOrEqual(leastMs);
-      expect(delayMs).toBeLessThanOrEqual(leastMs * 1.5);
+      expect(delayMs).toBeGreaterThanOrEqual(minMs);
+      expect(delayMs).toBeLessThanOrEqual(minMs * 1.5);
     },
   );
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { PushpaceError } from '../../src/errors.js';
-import { emptyHistogram, LATENCY_BOUNDS_MS } from '../../src/policy/histogram.js';
+import { PushpaceError } from '../../src/contract/errors.js';
+import { emptyHistogram, latencyBoundsMs } from '../../src/policy/histogram.js';
 import {
   ceilingRps,
   eventsSince,
@@ -20,8 +20,8 @@ const DAY = 24 * HOUR;
 
 function figuresOf(requests: number, errors = 0, slow = 0) {
   const latency = emptyHistogram()
-    .with(LATENCY_BOUNDS_MS.indexOf(100), requests - slow)
-    .with(LATENCY_BOUNDS_MS.indexOf(750), slow);
+    .with(latencyBoundsMs.indexOf(100), requests - slow)
+    .with(latencyBoundsMs.indexOf(750), slow);
   return { requests, errors, latency };
 }
 

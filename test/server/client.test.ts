@@ -1,8 +1,8 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
+import { remoteService } from '../../src/client/http/client.js';
 import { makeTokens } from '../../src/emulator/index.js';
-import { remoteService } from '../../src/server/client.js';
 import { runCli } from '../support/cli.js';
 import { hello, lost } from '../support/harness.js';
 import { adminKey, serverFor } from './support.js';

@@ -1,9 +1,9 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
+import { resolveSettings } from '../../src/contract/settings.js';
 import { makeTokens } from '../../src/emulator/index.js';
 import { readProjects, readServerConfig } from '../../src/server/config.js';
-import { resolveSettings } from '../../src/settings.js';
 import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
 import { callerOf, sendKey, sendPath, serveCli } from './support.js';
 

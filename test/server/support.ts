@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { resolveSettings } from '../../src/contract/settings.js';
 import { startServer } from '../../src/server/index.js';
-import { resolveSettings } from '../../src/settings.js';
 import { startCli } from '../support/cli.js';
 import { emulatorFor, tempFolder } from '../support/harness.js';
 

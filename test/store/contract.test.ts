@@ -5,11 +5,11 @@ import { dropAudience, findAudience, listAudiences, saveAudience } from '../../s
 import { moveCampaign, sweepCancelled } from '../../src/store/campaigns.js';
 import { backlog, listRunning, overdueQueue } from '../../src/store/chunks.js';
 import { countDead, forgetDead, knownDead, listDead } from '../../src/store/dead.js';
-import { announce, countNotices, settleBatch, subscribe, takeBatch } from '../../src/store/notices.js';
 import { readBlocks, readResults } from '../../src/store/results.js';
 import { applyRetention } from '../../src/store/retention.js';
 import { changeDocument, readDocuments } from '../../src/store/scope.js';
 import { readSingle, readWithdrawals, submit, withdraw } from '../../src/store/singles.js';
+import { announce, countNotices, settleBatch, subscribe, takeBatch } from '../../src/store/webhook-outbox.js';
 import { freeChunks, LeaseLost } from '../../src/store/workers.js';
 import { hasPgbouncer, hasPostgres, sharedPostgres } from '../support/postgres.js';
 import { accepting, bulk, bulkRetries, dayMs, newFile, openStore, rowsOf } from './support.js';

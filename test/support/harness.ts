@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { checkSingle, Singles } from '../../src/client/singles.js';
+import { resolveSettings } from '../../src/contract/settings.js';
 import { startEmulator } from '../../src/emulator/index.js';
-import { openService } from '../../src/sender/service/index.js';
-import { checkSingle, Singles } from '../../src/sender/singles.js';
-import { resolveSettings } from '../../src/settings.js';
+import { openService } from '../../src/service/index.js';
 
 // Each helper takes the test's own context, so that concurrent tests clean up after themselves.
 

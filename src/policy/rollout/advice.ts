@@ -2,9 +2,9 @@ import { ceilingShare } from '../ramp.js';
 import type { RolloutPlan } from './schema.js';
 import { figure } from './words.js';
 
-const WORLDWIDE_CHANGE_RPS = 100_000;
-const CONTINENT_CHANGE_RPS = 30_000;
-const LONG_NOTICE_PER_MINUTE = 18_000_000;
+const worldwideChangeRps = 100_000;
+const continentChangeRps = 30_000;
+const longNoticePerMinute = 18_000_000;
 
 /** The quota a minute at which pushpace's ceiling reaches this rate. */
 export function quotaNeeded(rps: number): number {
@@ -29,10 +29,10 @@ export function adviceFor(plan: RolloutPlan, fasterThanGuide: boolean): string[]
 function* contactAdvice({ fromRps, targetRps }: RolloutPlan): Generator<string> {
   const changeRps = targetRps - fromRps;
   const change = `the plan changes your traffic by ${figure(changeRps)} requests a second, and Google asks to hear of`;
-  if (changeRps >= WORLDWIDE_CHANGE_RPS) {
-    yield `Contact Firebase Support before you start: ${change} ${figure(WORLDWIDE_CHANGE_RPS)} or more worldwide within three months.`;
-  } else if (changeRps >= CONTINENT_CHANGE_RPS) {
-    yield `Contact Firebase Support before you start if most of this traffic is on one continent: ${change} ${figure(CONTINENT_CHANGE_RPS)} or more on one continent within three months.`;
+  if (changeRps >= worldwideChangeRps) {
+    yield `Contact Firebase Support before you start: ${change} ${figure(worldwideChangeRps)} or more worldwide within three months.`;
+  } else if (changeRps >= continentChangeRps) {
+    yield `Contact Firebase Support before you start if most of this traffic is on one continent: ${change} ${figure(continentChangeRps)} or more on one continent within three months.`;
   }
 }
 
@@ -51,7 +51,7 @@ function* quotaAdvice({ steps, targetRps, quotaPerMinute }: RolloutPlan): Genera
   if (increases > 1) {
     yield `The target is ${increases} such increases away, so agree the whole plan with Firebase Support beforehand.`;
   }
-  const longNotice = steps.find((step) => quotaNeeded(step.toRps) > LONG_NOTICE_PER_MINUTE);
+  const longNotice = steps.find((step) => quotaNeeded(step.toRps) > longNoticePerMinute);
   const longer = longNotice ? `, and 30 days' above 18 million a minute (from the ${longNotice.percent}% step)` : '';
   yield `A temporary increase takes 15 days' notice${longer}. It is granted for at most 2 events and 30 days a year.`;
 }

@@ -30,13 +30,13 @@ export interface Watch {
   breach: { guards: GuardName[]; forMs: number } | null;
 }
 
-export const HOUR_MS = 3_600_000;
-const SLICES_PER_WINDOW = 60;
+export const hourMs = 3_600_000;
+const slicesPerWindow = 60;
 /** A breach ends only when this much of a window is normal as a whole, so one that flickers counts as one. */
-const CALM_FRACTION = 1 / 6;
+const calmFraction = 1 / 6;
 /** A figure is surely over its limit when it is this many standard deviations above, on at least this many requests. */
-const SURE_DEVIATIONS = 3;
-const SURE_COUNT = 5;
+const sureDeviations = 3;
+const sureCount = 5;
 
 export function freshWatch(): Watch {
   return { open: emptySlice(), slices: [], latest: null, breach: null };
@@ -53,7 +53,7 @@ export function observe(
   ms: number,
   figures: Figures,
 ): { watch: Watch; sustained: boolean } {
-  const windowMs = guards.windowHours * HOUR_MS;
+  const windowMs = guards.windowHours * hourMs;
   const open = {
     ms: watch.open.ms + ms,
     requests: watch.open.requests + figures.requests,
@@ -68,20 +68,20 @@ export function observe(
     countOf(open.latency, guards.p95Ms),
   ];
   let breach = watch.breach ?? breachOf(overLimit(slice, guards, 'surely'));
-  const closes = open.ms >= windowMs / SLICES_PER_WINDOW;
+  const closes = open.ms >= windowMs / slicesPerWindow;
   const latest = open.requests > 0 && (closes || breach !== watch.breach) ? readingOf(open) : watch.latest;
   if (!closes) return { watch: { ...watch, open, latest, breach }, sustained: false };
 
   const slices = newest([slice, ...watch.slices], windowMs);
-  const recent = sum(newest(slices, windowMs * CALM_FRACTION));
+  const recent = sum(newest(slices, windowMs * calmFraction));
   const recently = overLimit(recent, guards, 'barely');
   const allWindow = overLimit(sum(slices), guards, 'surely');
   // A figure only a little over its limit is lost in one slice's noise, and shows over the window.
   breach ??= breachOf(recently.filter((name) => allWindow.includes(name)));
   if (breach && open.requests > 0) {
     // The healthy time before a breach must not dilute it away.
-    const judgedAlone = breach.forMs >= windowMs * CALM_FRACTION;
-    const calm = judgedAlone && recently.length === 0 && recent[1] >= guards.minRequests * CALM_FRACTION;
+    const judgedAlone = breach.forMs >= windowMs * calmFraction;
+    const calm = judgedAlone && recently.length === 0 && recent[1] >= guards.minRequests * calmFraction;
     breach = calm ? null : { guards: recently.length > 0 ? recently : breach.guards, forMs: breach.forMs + open.ms };
   }
   const sustained =
@@ -109,7 +109,7 @@ function overLimit([, requests, errors, timed, slow]: Slice, guards: Guards, how
   const over = (bad: number, all: number, limitPercent: number) => {
     const allowed = (all * limitPercent) / 100;
     if (how === 'barely') return bad > allowed;
-    return bad >= SURE_COUNT && bad > allowed + SURE_DEVIATIONS * Math.sqrt(allowed * (1 - limitPercent / 100));
+    return bad >= sureCount && bad > allowed + sureDeviations * Math.sqrt(allowed * (1 - limitPercent / 100));
   };
   const names: GuardName[] = [];
   // p95 is over a limit exactly when more than 5% of requests are.

@@ -3,8 +3,8 @@
  *           ⇅ pause, resume                  One that lasts the window leads to rolled-back from any live phase,
  *         paused                             itself included, and only a person leads out of it.
  */
-import { PushpaceError } from '../../errors.js';
-import { type Figures, freshWatch, HOUR_MS, observe } from './guards.js';
+import { PushpaceError } from '../../contract/errors.js';
+import { type Figures, freshWatch, hourMs, observe } from './guards.js';
 import type { RolloutPlan } from './schema.js';
 import {
   isActive,
@@ -29,7 +29,7 @@ export interface Tick {
   maxGapMs: number;
 }
 
-const MAX_HISTORY = 60;
+const maxHistory = 60;
 
 /** A person's command. `state` is undefined when there has been no rollout. Throws when the command makes no sense. */
 export function transition(
@@ -96,7 +96,7 @@ export function tick(before: RolloutState, plan: RolloutPlan, { nowMs, figures, 
   let state = { ...before, watch, tickedAtMs: running ? before.tickedAtMs + ms : nowMs };
 
   if (sustained && state.position.step >= 0) {
-    const reason = `${breachInWords(watch, plan.guards)} for ${span(plan.guards.windowHours * HOUR_MS)}`;
+    const reason = `${breachInWords(watch, plan.guards)} for ${span(plan.guards.windowHours * hourMs)}`;
     // The step below is judged on its own figures.
     state = { ...state, position: stepBack(state.position, plan, reason), watch: freshWatch() };
     return logged(state, plan, 'rolled-back', 'pushpace');
@@ -133,7 +133,7 @@ function riseFrom(position: Position, plan: RolloutPlan, needsTraffic: boolean):
   const current = position.phase === 'paused' ? position.was : position;
   // An unfinished rise keeps its time, so advancing early skips the soak without steepening the climb.
   const owedMs = current.phase === 'rising' ? current.durationMs - current.elapsedMs : 0;
-  const durationMs = owedMs + (plan.steps[step]?.rampHours ?? 0) * HOUR_MS;
+  const durationMs = owedMs + (plan.steps[step]?.rampHours ?? 0) * hourMs;
   return { phase: 'rising', step, fromPercent: percentAt(position, plan), elapsedMs: 0, durationMs, needsTraffic };
 }
 
@@ -158,5 +158,5 @@ function logged(
   const seq = (state.history.at(-1)?.seq ?? 0) + 1;
   const percent = Math.round(percentAt(state.position, plan) * 100) / 100;
   const event = { seq, atMs: state.tickedAtMs, type, by, percent, message };
-  return { ...state, history: [...state.history.slice(1 - MAX_HISTORY), event] };
+  return { ...state, history: [...state.history.slice(1 - maxHistory), event] };
 }

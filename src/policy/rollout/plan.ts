@@ -1,10 +1,10 @@
-import { invalid } from '../../errors.js';
+import { invalid } from '../../contract/errors.js';
 import { adviceFor } from './advice.js';
 import { type Guards, planFile, type RolloutPlan, type RolloutRoute, type RolloutUse } from './schema.js';
 import { figure } from './words.js';
 
 /** The worked plan in Google's guide to sending at scale. */
-const GUIDE = [
+const guide = [
   { percent: 1, rampHours: 1 },
   { percent: 5, rampHours: 2 },
   { percent: 10, rampHours: 2 },
@@ -13,8 +13,8 @@ const GUIDE = [
   { percent: 75, rampHours: 6 },
   { percent: 100, rampHours: 6 },
 ];
-const GUIDE_SOAK_HOURS = 168;
-const MAX_PROBLEMS_SHOWN = 6;
+const guideSoakHours = 168;
+const maxProblemsShown = 6;
 
 export interface PlanOptions {
   targetRps: number;
@@ -32,13 +32,13 @@ export interface PlanOptions {
   allowUnsafe?: boolean;
 }
 
-export function makePlan({ steps, rampHours, soakHours = GUIDE_SOAK_HOURS, ...rest }: PlanOptions): RolloutPlan {
+export function makePlan({ steps, rampHours, soakHours = guideSoakHours, ...rest }: PlanOptions): RolloutPlan {
   return checkPlan({
     ...rest,
     use: rest.use ?? (rest.route ? 'move' : 'grow'),
-    steps: (steps ?? GUIDE.map((row) => row.percent)).map((percent) => ({
+    steps: (steps ?? guide.map((row) => row.percent)).map((percent) => ({
       percent,
-      rampHours: rampHours ?? GUIDE.find((row) => row.percent >= percent)?.rampHours ?? 1,
+      rampHours: rampHours ?? guide.find((row) => row.percent >= percent)?.rampHours ?? 1,
       soakHours,
     })),
   });
@@ -118,8 +118,8 @@ function* departuresFromGuide({ steps, guards }: RolloutPlan): Generator<string>
 /** The guide's next step, interpolated, so that a finer plan need not land on the guide's own percentages. */
 function furthestFrom(percent: number): number {
   let lower = 0;
-  for (const [index, { percent: upper }] of GUIDE.entries()) {
-    const next = GUIDE[index + 1]?.percent ?? 100;
+  for (const [index, { percent: upper }] of guide.entries()) {
+    const next = guide[index + 1]?.percent ?? 100;
     if (percent < upper) return upper + ((next - upper) * (percent - lower)) / (upper - lower);
     lower = upper;
   }
@@ -137,7 +137,7 @@ function notValid(problems: string[]): Error {
 }
 
 function listed(problems: string[]): string {
-  const shown = problems.slice(0, MAX_PROBLEMS_SHOWN);
+  const shown = problems.slice(0, maxProblemsShown);
   if (problems.length > shown.length) shown.push(`and ${problems.length - shown.length} more`);
   return shown.map((problem) => `\n  - ${problem.slice(0, 300)}`).join('');
 }

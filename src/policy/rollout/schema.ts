@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LATENCY_BOUNDS_MS } from '../histogram.js';
+import { latencyBoundsMs } from '../histogram.js';
 
 /** `grow` raises the ceiling, `move` shifts recipients to another route, `adopt` takes them over from another sender. */
 export type RolloutUse = 'grow' | 'move' | 'adopt';
@@ -68,7 +68,7 @@ const step = z.strictObject({
 const guards = z.strictObject({
   p95Ms: z
     .number()
-    .refine((ms) => LATENCY_BOUNDS_MS.includes(ms), `latency is measured at ${LATENCY_BOUNDS_MS.join(', ')}; use one`)
+    .refine((ms) => latencyBoundsMs.includes(ms), `latency is measured at ${latencyBoundsMs.join(', ')}; use one`)
     .default(500),
   errorPercent: z.number().positive().lt(100).default(1),
   windowHours: hours.positive().default(1),

@@ -59,7 +59,7 @@ export interface RolloutState {
 }
 
 /** A ceiling of zero would stop all sending, and leave the guards nothing to judge. */
-const MIN_CEILING_RPS = 1;
+const minCeilingRps = 1;
 
 export function percentAt(position: Position, plan: RolloutPlan): number {
   if (position.phase === 'paused') return percentAt(position.was, plan);
@@ -80,7 +80,7 @@ export function shareOf(state: RolloutState, plan: RolloutPlan): number {
 /** The rate a `grow` rollout allows, at least 1 a second. The other uses set no ceiling, which is `Infinity`. */
 export function ceilingRps(state: RolloutState, plan: RolloutPlan): number {
   if (plan.use !== 'grow') return Number.POSITIVE_INFINITY;
-  return Math.max(MIN_CEILING_RPS, plan.fromRps + (plan.targetRps - plan.fromRps) * shareOf(state, plan));
+  return Math.max(minCeilingRps, plan.fromRps + (plan.targetRps - plan.fromRps) * shareOf(state, plan));
 }
 
 /** False once it is done or aborted, when ticks change nothing. */

@@ -1,4 +1,4 @@
-import { type GuardName, HOUR_MS, type Reading, type Watch, windowOf } from './guards.js';
+import { type GuardName, hourMs, type Reading, type Watch, windowOf } from './guards.js';
 import type { Guards, RolloutPlan, RolloutUse } from './schema.js';
 import { ceilingRps, type Position, percentAt, type RolloutEvent, type RolloutState, stepPercent } from './state.js';
 import { figure, span } from './words.js';
@@ -60,7 +60,7 @@ export function statusOf(state: RolloutState, plan: RolloutPlan): RolloutStatus 
 }
 
 export function soakMs(plan: RolloutPlan, step: number): number {
-  return (plan.steps[step]?.soakHours ?? 0) * HOUR_MS;
+  return (plan.steps[step]?.soakHours ?? 0) * hourMs;
 }
 
 function remainingMs(position: Position, plan: RolloutPlan): number | null {
@@ -79,7 +79,7 @@ export function holdOf({ position, watch }: RolloutState, plan: RolloutPlan): Ho
   if (position.elapsedMs < soakMs(plan, position.step)) return null;
   const window = windowOf(watch, guards);
   // A silent week followed by one busy minute is not a soak.
-  const neededOverSoak = (guards.minRequests * soakMs(plan, position.step)) / (guards.windowHours * HOUR_MS);
+  const neededOverSoak = (guards.minRequests * soakMs(plan, position.step)) / (guards.windowHours * hourMs);
   if (!window.enoughTraffic || position.requests < neededOverSoak) return 'too-little-traffic';
   return window.normal ? null : 'unsettled';
 }
@@ -95,7 +95,7 @@ export function describeRollout(state: RolloutState, plan: RolloutPlan): string 
   const { guards } = plan;
   const at = `${figure(percentAt(position, plan))}%`;
   const step = `step ${position.step + 1} of ${plan.steps.length}`;
-  const window = span(guards.windowHours * HOUR_MS);
+  const window = span(guards.windowHours * hourMs);
   const left = span(remainingMs(position, plan) ?? 0);
 
   switch (holdOf(state, plan)) {

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
-import { PushpaceError } from '../../errors.js';
-import { type CampaignOptions, type CampaignRequest, outcomes, type Service } from '../../sender/service/index.js';
-import type { CampaignBody, Launched } from '../api-types.js';
+import type { CampaignBody, Launched } from '../../client/http/api-types.js';
+import { PushpaceError } from '../../contract/errors.js';
+import { type CampaignOptions, type CampaignRequest, outcomes, type Service } from '../../service/index.js';
 import { Expiring } from '../expiring.js';
 import type { Gateway } from '../gateway.js';
 import { limits } from '../limits.js';

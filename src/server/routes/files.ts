@@ -2,10 +2,10 @@
 import { Readable } from 'node:stream';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { invalid } from '../../errors.js';
-import { type ExportFormat, exportDeadTokens, exportFormats, exportResults } from '../../sender/export.js';
-import { outcomes } from '../../sender/service/index.js';
-import type { Download } from '../api-types.js';
+import { type ExportFormat, exportDeadTokens, exportFormats, exportResults } from '../../client/export.js';
+import type { Download } from '../../client/http/api-types.js';
+import { invalid } from '../../contract/errors.js';
+import { outcomes } from '../../service/index.js';
 import type { Expiring } from '../expiring.js';
 import type { Gateway } from '../gateway.js';
 import { randomSecret } from '../keys.js';

@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
-import { invalid, PushpaceError } from '../../errors.js';
-import type { Service, SingleRequest } from '../../sender/service/index.js';
-import { checkSingle, keyConflict, type SendOptions, submitOrFind } from '../../sender/singles.js';
-import { checkKeys } from '../../values.js';
-import type { ApiError, BatchBody, BatchReceipt, MessageReceipt } from '../api-types.js';
+import type { ApiError, BatchBody, BatchReceipt, MessageReceipt } from '../../client/http/api-types.js';
+import { checkSingle, keyConflict, type SendOptions, submitOrFind } from '../../client/singles.js';
+import { invalid, PushpaceError } from '../../contract/errors.js';
+import { checkKeys } from '../../contract/values.js';
+import type { Service, SingleRequest } from '../../service/index.js';
 import type { Gateway } from '../gateway.js';
 import type { Held } from '../holds.js';
 import { limits } from '../limits.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { invalid } from '../../errors.js';
+import { invalid } from '../../contract/errors.js';
 import type { RolloutRoute } from '../../policy/rollout/index.js';
 import { makePlan } from '../../policy/rollout/plan.js';
 import { planFile } from '../../policy/rollout/schema.js';

@@ -9,7 +9,7 @@ import type {
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { lanes } from '../../policy/lanes.js';
-import { outcomes } from '../../sender/service/index.js';
+import { outcomes } from '../../service/index.js';
 import { limits } from '../limits.js';
 
 export type App = FastifyInstance<

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ProjectInfo } from '../api-types.js';
+import type { ProjectInfo } from '../../client/http/api-types.js';
 import type { Gateway } from '../gateway.js';
 import { type App, about, query, unixMs } from './schemas.js';
 

@@ -1,0 +1,133 @@
+// Opens the service that a command works on: the store's own, or a remote server's.
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import { isFileStore } from '../client/config.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
+import { namesOf, type Settings, settingTable } from '../contract/settings.js';
+import type { CampaignStatus, Service } from '../service/index.js';
+import { type Loaded, loadSettings, placeSettings } from './options.js';
+import { say } from './output.js';
+import { exitOnSignal } from './signals.js';
+
+/** What a local service and a remote server both do. Only a local one sends from this process. */
+export type ServiceClient = Pick<
+  Service,
+  | 'project'
+  | 'destination'
+  | 'plan'
+  | 'prepare'
+  | 'launch'
+  | 'discard'
+  | 'status'
+  | 'campaigns'
+  | 'pause'
+  | 'resume'
+  | 'cancel'
+  | 'setRate'
+  | 'wait'
+  | 'results'
+  | 'overview'
+  | 'addAudience'
+  | 'audiences'
+  | 'removeAudience'
+  | 'deadTokens'
+  | 'countDeadTokens'
+  | 'clearDeadTokens'
+  | 'rollout'
+  | 'startRollout'
+  | 'steerRollout'
+  | 'clearRollout'
+  | 'close'
+> &
+  Partial<Pick<Service, 'start' | 'stop'>>;
+
+export type Opener = (loaded: Loaded) => Promise<ServiceClient>;
+
+/** The project and destination that sending with these settings would use. */
+export async function toSend({ settings }: { settings: Settings }): Promise<Service> {
+  return (await import('../service/index.js')).openService(settings);
+}
+
+const isAbsent = (store: string) => isFileStore(store) && !existsSync(store);
+export const isNotFound = (error: unknown) => error instanceof PushpaceError && error.code === 'not-found';
+
+/**
+ * What the store already holds, with no key or network: the place of this campaign, or else of the latest. It makes
+ * no store. Where there is nothing yet, an empty one in memory answers.
+ */
+export function toLook(campaign?: string, { sameDestination = false, quiet = false } = {}): Opener {
+  return async ({ settings, given }) => {
+    const { openService } = await import('../service/index.js');
+    const anyDestination = !sameDestination && !given('endpoint') && !given('destination');
+    if (isAbsent(settings.store)) {
+      const absent = `There is no store at ${settings.store}`;
+      if (campaign !== undefined) throw new PushpaceError('not-found', `${absent}, so no campaign "${campaign}"`);
+      if (!quiet) say(`${absent} yet.`);
+    } else {
+      try {
+        return await openService(settings, { fromStore: { campaign, anyDestination } });
+      } catch (error) {
+        if (campaign !== undefined || !isNotFound(error)) throw error;
+      }
+    }
+    const projectId = settings.projectId ?? (settings.credentials ? undefined : unnamedProject);
+    return openService({ ...settings, store: ':memory:', projectId }, { fromStore: {} });
+  };
+}
+
+/**
+ * For leaving something in the store for others to send. That is where sending would go, except that with no place
+ * named at all it is the place that the store was last used for.
+ */
+export const toHandOver: Opener = async (loaded) => {
+  const { settings, given } = loaded;
+  const named = placeSettings.some((name) => name !== 'store' && given(name));
+  if (named || process.env.GOOGLE_APPLICATION_CREDENTIALS || isAbsent(settings.store)) return toSend(loaded);
+  const { openService } = await import('../service/index.js');
+  return openService(settings, { fromStore: { anyDestination: true } }).catch((error: unknown) =>
+    isNotFound(error) ? toSend(loaded) : Promise.reject(error),
+  );
+};
+
+/** Stands in where no project has been named and none is needed. */
+export const unnamedProject = 'your-project';
+
+async function toServer(url: string, { settings, sources }: Loaded): Promise<ServiceClient> {
+  // Ignoring --endpoint could turn a rehearsal into a real send.
+  const stray = Object.values(settingTable)
+    .find(({ flag }) => {
+      const { camelCase } = namesOf(flag);
+      return camelCase !== 'project' && camelCase in sources.flags;
+    })
+    ?.flag.split(' ')[0];
+  if (stray) throw invalid(`A server uses its own settings, so ${stray} cannot go with --server or PUSHPACE_SERVER`);
+  const apiKey = process.env.PUSHPACE_API_KEY;
+  if (!apiKey) throw invalid("--server needs the server's key in PUSHPACE_API_KEY");
+  return (await import('../client/http/client.js')).remoteService({ url, apiKey, project: settings.projectId });
+}
+
+export async function withClient(
+  command: Command,
+  open: Opener,
+  use: (client: ServiceClient, loaded: Loaded) => Promise<void>,
+): Promise<void> {
+  exitOnSignal();
+  const loaded = await loadSettings(command);
+  const { server } = command.opts<{ server?: string }>();
+  const client = await (server ? toServer(server, loaded) : open(loaded));
+  try {
+    await use(client, loaded);
+  } finally {
+    await client.close();
+  }
+}
+
+/** The named campaign, or else the only unfinished one. */
+export async function chooseCampaign(client: ServiceClient, id: string | undefined): Promise<CampaignStatus> {
+  if (id !== undefined) return client.status(id);
+  const [only, ...others] = await client.campaigns({ states: ['running', 'paused', 'halted'], limit: 20 });
+  if (!only) throw new PushpaceError('not-found', 'No campaign is unfinished. `pushpace status` lists the latest');
+  if (others.length === 0) return only;
+  const listed = [only, ...others].map(({ id, state }) => `${id} (${state})`).join(', ');
+  throw invalid(`Several campaigns are unfinished, so name one: ${listed}`);
+}

@@ -1,0 +1,108 @@
+// One app's sender, opened by its first call, and the watch that keeps its callers from waiting long.
+import type { Duration } from '../../contract/duration.js';
+import { readSpanMs } from '../../contract/readers.js';
+import { optional } from '../../contract/values.js';
+import type { Phase } from '../../service/index.js';
+import { within } from '../../waiting.js';
+import { Runtime, type SenderOptions, settingsFrom } from '../runtime.js';
+import { type App, defaultApp, settingsOfApp } from './app.js';
+import type { Batch, BatchResponse } from './batch.js';
+import { adminError, FirebaseMessagingError, rateExceeded, unavailable } from './errors.js';
+
+export interface MessagingOptions extends SenderOptions {
+  /** How long a call waits while nothing at all gets through to FCM. 30s, unless given. */
+  stallTimeout?: Duration;
+}
+
+const stallCodes: Partial<Record<Phase['kind'], string>> = {
+  unreachable: 'app/network-error',
+  'quota-hold': rateExceeded,
+};
+const watchEveryMs = 250;
+
+export class Line {
+  readonly #options: SenderOptions;
+  readonly #stallMs: number;
+  readonly #calls = new Set<Promise<unknown>>();
+  readonly #batches = new Set<Batch>();
+  #runtime: Promise<Runtime> | undefined;
+  #watch: NodeJS.Timeout | undefined;
+  #moved = false;
+  #movedAtMs = 0;
+  #closed = false;
+  readonly #onApp: (app: App) => void;
+
+  constructor(
+    public app: App | undefined,
+    { stallTimeout, ...options }: MessagingOptions,
+    onApp: (app: App) => void,
+  ) {
+    this.#onApp = onApp;
+    this.#options = options;
+    this.#stallMs = optional('stallTimeout', stallTimeout, readSpanMs) ?? 30_000;
+  }
+
+  async send(batch: Batch): Promise<BatchResponse> {
+    if (this.#closed) throw new FirebaseMessagingError('app/app-deleted', 'This Messaging has been closed.');
+    const call = this.#send(batch);
+    this.#calls.add(call);
+    return call.finally(() => this.#calls.delete(call));
+  }
+
+  async close(timeoutMs: number | undefined): Promise<void> {
+    this.#closed = true;
+    const calls = Promise.allSettled(this.#calls);
+    await (timeoutMs === undefined ? calls : within(timeoutMs, calls));
+    await (await this.#runtime?.catch(() => {}))?.close(0);
+    clearInterval(this.#watch);
+  }
+
+  async #send(batch: Batch): Promise<BatchResponse> {
+    this.#runtime ??= this.#open();
+    const { outbox } = await this.#runtime;
+    batch.onProgress = this.#onProgress;
+    this.#batches.add(batch);
+    return batch.run(outbox).finally(() => this.#batches.delete(batch));
+  }
+
+  readonly #onProgress = (): void => {
+    this.#moved = true;
+  };
+
+  /** A sender that could not open, or whose thread has died, is opened afresh by the next call. */
+  async #open(): Promise<Runtime> {
+    const forget = () => {
+      this.#runtime = undefined;
+      clearInterval(this.#watch);
+    };
+    try {
+      const own = await settingsFrom(this.#options);
+      this.app ??= await defaultApp(own);
+      if (this.app) this.#onApp(this.app);
+      const runtime = await Runtime.start(this.app ? await settingsOfApp(this.app, this.#options, own) : own);
+      runtime.ended.addEventListener('abort', forget);
+      this.#watch = setInterval(() => void this.#giveUpStalled(runtime), watchEveryMs).unref();
+      return runtime;
+    } catch (error) {
+      forget();
+      throw adminError(error, 'app/invalid-app-options');
+    }
+  }
+
+  /** A long queue that moves is pacing at work, so the wait counts from the last message that got through. */
+  async #giveUpStalled({ service }: Runtime): Promise<void> {
+    const nowMs = performance.now();
+    if (this.#moved) this.#movedAtMs = nowMs;
+    this.#moved = false;
+    if (nowMs - this.#movedAtMs < this.#stallMs) return;
+    const stalled = [...this.#batches].filter(({ startedAtMs }) => nowMs - startedAtMs >= this.#stallMs);
+    if (stalled.length === 0) return;
+    for (const batch of stalled) this.#batches.delete(batch);
+    const phase = (await within(1000, service.overview()))?.phase;
+    const error = new FirebaseMessagingError(
+      (phase && stallCodes[phase.kind]) ?? unavailable,
+      `Nothing got through to FCM for ${this.#stallMs / 1000} s, so the message was withdrawn. ${phase?.why ?? ''}`.trim(),
+    );
+    for (const batch of stalled) batch.giveUp(error);
+  }
+}

@@ -1,0 +1,86 @@
+import { invalid } from '../contract/errors.js';
+import type { RolloutCommand, RolloutPlan } from '../policy/rollout/index.js';
+import type { PlanOptions } from '../policy/rollout/plan.js';
+import type { RolloutView } from '../service/index.js';
+import type { Runtime } from './runtime.js';
+
+/** The guide's steps for a target rate, as a plan that can be edited, saved as JSON and started. */
+export async function planRollout(options: PlanOptions): Promise<RolloutPlan> {
+  return (await import('../policy/rollout/plan.js')).makePlan(options);
+}
+
+/** The project's one staged rollout. Its state is in the store, so every process sees the same one. */
+export class Rollouts {
+  readonly #runtime: Runtime;
+  #asked: { keys: string[]; answers: Promise<boolean[]> } | undefined;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  readonly plan = planRollout;
+
+  /** `allowUnsafe` permits steps that are coarser or quicker than the guide's. */
+  start(plan: RolloutPlan | object, options: { allowUnsafe?: boolean } = {}): Promise<RolloutView> {
+    return this.#runtime.run((service) => service.startRollout(plan, options));
+  }
+
+  status(): Promise<RolloutView | undefined> {
+    return this.#runtime.run((service) => service.rollout());
+  }
+
+  pause(): Promise<RolloutView> {
+    return this.#steer('pause');
+  }
+
+  resume(): Promise<RolloutView> {
+    return this.#steer('resume');
+  }
+
+  advance(): Promise<RolloutView> {
+    return this.#steer('advance');
+  }
+
+  back(): Promise<RolloutView> {
+    return this.#steer('back');
+  }
+
+  abort(): Promise<RolloutView> {
+    return this.#steer('abort');
+  }
+
+  /** Forgets a rollout that is done or aborted. */
+  clear(): Promise<void> {
+    return this.#runtime.run((service) => service.clearRollout());
+  }
+
+  /** Whether a recipient (a token, or a user's id) is on the new path yet. With no rollout, none is. */
+  onNewPath(key: string): Promise<boolean>;
+  onNewPath(keys: readonly string[]): Promise<boolean[]>;
+  async onNewPath(given: string | readonly string[]): Promise<boolean | boolean[]> {
+    const keys: unknown[] = Array.isArray(given) ? given : [given];
+    if (!keys.every((key) => typeof key === 'string'))
+      throw invalid("A recipient's key must be a string, such as a token or a user's id");
+    if (Array.isArray(given)) return this.#runtime.run((service) => service.onNewPath(keys));
+    // It is asked before every send, so the questions of one turn of the event loop cross the thread together.
+    this.#asked ??= this.#askSoon();
+    const { keys: all, answers } = this.#asked;
+    const index = all.push(...keys) - 1;
+    return (await answers)[index] === true;
+  }
+
+  #askSoon() {
+    const keys: string[] = [];
+    this.#runtime.ended.throwIfAborted();
+    const answers = this.#runtime.run(async (service) => {
+      await new Promise(setImmediate);
+      this.#asked = undefined;
+      return service.onNewPath(keys);
+    });
+    return { keys, answers };
+  }
+
+  #steer(command: Exclude<RolloutCommand, 'start'>): Promise<RolloutView> {
+    return this.#runtime.run((service) => service.steerRollout(command));
+  }
+}

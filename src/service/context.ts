@@ -1,0 +1,57 @@
+import type { Clock } from '../clock.js';
+import { PushpaceError } from '../contract/errors.js';
+import type { Settings } from '../contract/settings.js';
+import type { Engine } from '../engine/engine.js';
+import type { Halt, Throttled } from '../engine/options.js';
+import type { RolloutEvent } from '../policy/rollout/index.js';
+import type { DeadToken } from '../store/dead.js';
+import type { Scope } from '../store/scope.js';
+import type { CampaignStatus } from './campaigns.js';
+import type { SingleResult } from './messages.js';
+import type { RecipientResult } from './results.js';
+
+/** Plain data, so that it can cross threads. Each is told by the process that caused or recorded it. */
+export type ServiceEvent =
+  /** The ends of single sends that were submitted here, whoever sent them. */
+  | { type: 'singles'; results: SingleResult[] }
+  /** Only after `reportOutcomes(true)`. */
+  | { type: 'outcomes'; campaign: string; results: RecipientResult[] }
+  | { type: 'dead'; tokens: DeadToken[] }
+  /** A campaign has finished, halted or been cancelled. */
+  | { type: 'campaign'; status: CampaignStatus }
+  | ({ type: 'halted' } & Halt)
+  | { type: 'recovered' }
+  | ({ type: 'throttled' } & Throttled)
+  | { type: 'rollout'; event: RolloutEvent }
+  | { type: 'store-failed'; message: string; passing: boolean };
+
+/** What the service's operations share. */
+export interface Context {
+  readonly scope: Scope;
+  readonly project: string;
+  readonly destination: string;
+  readonly settings: Settings;
+  readonly clock: Clock;
+  random(): number;
+  /** Absent until `start`. */
+  engine: Engine | undefined;
+  closed: boolean;
+  /** Readings of an audience that their callers have given up on, until they notice. */
+  readonly abandoned: Set<string>;
+  emit(event: ServiceEvent): void;
+  listen(listener: (event: ServiceEvent) => void): () => void;
+}
+
+export const haltError = ({ reason, detail }: Halt) =>
+  new PushpaceError('halted', `Sending has halted: ${detail}`, { cause: { reason, detail } });
+
+export const closedError = () => new PushpaceError('closed', 'The sender is closed');
+
+/** Throws if the store has outgrown its cap. */
+export async function checkStoreSize({ scope, settings }: Context): Promise<void> {
+  if ((await scope.db.dialect.sizeBytes()) <= settings.maxStoreGigabytes * 1e9) return;
+  throw new PushpaceError(
+    'backlog-full',
+    `The store is over its cap of ${settings.maxStoreGigabytes} GB. Raise --max-store-gigabytes, or remove saved audiences`,
+  );
+}

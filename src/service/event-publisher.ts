@@ -1,0 +1,86 @@
+import type { PushpaceError } from '../contract/errors.js';
+import type { EngineListener, Halt, Recorded, Throttled } from '../engine/options.js';
+import type { RolloutEvent } from '../policy/rollout/index.js';
+import { listCampaigns, readSpec } from '../store/campaigns.js';
+import type { DeadToken } from '../store/dead.js';
+import type { BackgroundTasks } from './background-tasks.js';
+import { statusOf } from './campaigns.js';
+import type { Context } from './context.js';
+import type { MessageService } from './messages.js';
+import { recipientResult } from './results.js';
+
+/** Turns what the engine tells into the service's events. */
+export class EventPublisher implements EngineListener {
+  #outcomes = false;
+  #names = new Map<number, { name: string; files: string[] }>();
+  readonly #context: Context;
+  readonly #singles: MessageService;
+  readonly #tasks: BackgroundTasks;
+
+  constructor(context: Context, singles: MessageService, tasks: BackgroundTasks) {
+    this.#context = context;
+    this.#singles = singles;
+    this.#tasks = tasks;
+  }
+
+  reportOutcomes(on: boolean): void {
+    this.#outcomes = on;
+  }
+
+  recorded(groups: Recorded[], tokens: DeadToken[]): void {
+    const { scope, emit } = this.#context;
+    if (tokens.length > 0) emit({ type: 'dead', tokens });
+    this.#singles.recorded(groups.filter(({ campaign }) => campaign === scope.singles));
+    if (!this.#outcomes) return;
+    for (const { campaign, rows, results } of groups) {
+      if (campaign === scope.singles) continue;
+      this.#tasks.add(async () => {
+        const { name, files } = await this.#nameOf(campaign);
+        const settled = rows.flatMap((row, index) => {
+          const result = results[index];
+          return result && result.outcome !== 'pending' ? [recipientResult(row, result, files)] : [];
+        });
+        if (settled.length > 0) emit({ type: 'outcomes', campaign: name, results: settled });
+      });
+    }
+  }
+
+  campaignEnded(id: number): void {
+    const { scope, emit } = this.#context;
+    this.#tasks.add(async () => {
+      for (const campaign of await listCampaigns(scope.db.sql, scope, { id }))
+        emit({ type: 'campaign', status: statusOf(campaign) });
+    });
+  }
+
+  halted(halt: Halt | undefined): void {
+    this.#context.emit(halt ? { type: 'halted', ...halt } : { type: 'recovered' });
+  }
+
+  throttled(throttled: Throttled): void {
+    this.#context.emit({ type: 'throttled', ...throttled });
+  }
+
+  rolloutMoved(event: RolloutEvent): void {
+    this.#context.emit({ type: 'rollout', event });
+  }
+
+  storeFailed({ message }: PushpaceError, passing: boolean): void {
+    this.#context.emit({ type: 'store-failed', message, passing });
+  }
+
+  renewed(alone: boolean): void {
+    void this.#singles.poll(alone);
+  }
+
+  async #nameOf(id: number): Promise<{ name: string; files: string[] }> {
+    const { scope } = this.#context;
+    const known = this.#names.get(id) ?? {
+      name: (await listCampaigns(scope.db.sql, scope, { id }))[0]?.name ?? '',
+      files: (await readSpec(scope, id)).files,
+    };
+    if (this.#names.size > 1000) this.#names.clear();
+    this.#names.set(id, known);
+    return known;
+  }
+}

@@ -1,0 +1,191 @@
+// Everything that pushpace can do for one project, as one flat set of async operations on plain data. The CLI, the
+// server and the library are thin doors onto it, and the library reaches it across a thread.
+import { Alarm, type Clock, holdingProcess, systemClock } from '../clock.js';
+import { PushpaceError } from '../contract/errors.js';
+import type { Settings } from '../contract/settings.js';
+import { Engine } from '../engine/engine.js';
+import { defaultTiming, type Timing, type Way } from '../engine/options.js';
+import type { RolloutRoute } from '../policy/rollout/index.js';
+import { Database, memoryStore } from '../store/database.js';
+import { applyRetention } from '../store/retention.js';
+import { listScopes, openScope } from '../store/scope.js';
+import { BackgroundTasks } from './background-tasks.js';
+import { campaignOperations, findCampaign } from './campaigns.js';
+import { connect, destinationOf } from './connect.js';
+import type { Context, ServiceEvent } from './context.js';
+import { draftOperations } from './drafts.js';
+import { EventPublisher } from './event-publisher.js';
+import { listOperations } from './lists.js';
+import { MessageService } from './messages.js';
+import { overviewOperations } from './overview.js';
+import { resultOperations } from './results.js';
+import { rolloutOperations } from './rollouts.js';
+import { announceEvents, noticeOperations } from './webhook-outbox.js';
+
+export type { DeadToken } from '../store/dead.js';
+export { type CampaignState, type Counts, type Outcome, outcomes } from '../store/schema.js';
+export { maxNoticesPerBatch, type NoticeQueue, type Topic, topics } from '../store/webhook-outbox.js';
+export type { CampaignStatus } from './campaigns.js';
+export type { ServiceEvent } from './context.js';
+export type { Prepared } from './drafts.js';
+export type { AudienceInfo, SaveOptions } from './lists.js';
+export type { Receipt, SingleRequest, SingleResult } from './messages.js';
+export type { ControlsChange, ControlsView, Overview, WorkerView } from './overview.js';
+export type { Phase } from './phase.js';
+export type { CampaignPlan } from './plan.js';
+export type { AudienceInput, CampaignOptions, CampaignRequest } from './request.js';
+export type { RecipientResult } from './results.js';
+export type { RolloutView } from './rollouts.js';
+
+export interface ServiceOptions {
+  /**
+   * Takes the project from the store, so that looking at it needs no key and no network: that of the named campaign,
+   * or else of the latest. With `anyDestination`, the endpoint need not match either. Such a service cannot `start`.
+   */
+  fromStore?: { campaign?: string; anyDestination?: boolean };
+  /** Stand-ins for the world, with which the simulator runs the real engine. */
+  world?: { connect(route?: RolloutRoute): Promise<Way>; clock: Clock; random(): number; timing?: Timing };
+}
+
+export type Service = Awaited<ReturnType<typeof openService>>;
+
+const retentionEveryMs = 60_000;
+const memoryRetentionEveryMs = 5000;
+
+export async function openService(settings: Settings, { fromStore, world }: ServiceOptions = {}) {
+  const clock = world?.clock ?? systemClock;
+  const usual = world || (fromStore && !settings.credentials) ? undefined : await connect(settings);
+  const db = await Database.open(settings.store ?? memoryStore, clock);
+  const context = await (async (): Promise<Context> => {
+    const named = { project: usual?.projectId ?? settings.projectId, destination: destinationOf(settings) };
+    const { project = 'demo-project', destination } = fromStore ? await findScope(db, named, fromStore) : named;
+    const listeners = new Set<(event: ServiceEvent) => void>();
+    return {
+      scope: await openScope(db, project, destination),
+      project,
+      destination,
+      settings,
+      clock,
+      random: world?.random ?? Math.random,
+      engine: undefined,
+      closed: false,
+      abandoned: new Set(),
+      emit(event) {
+        for (const listener of listeners) {
+          try {
+            listener(event);
+          } catch (error) {
+            process.emitWarning(error instanceof Error ? error : String(error));
+          }
+        }
+      },
+      listen(listener) {
+        listeners.add(listener);
+        return () => void listeners.delete(listener);
+      },
+    };
+  })().catch(async (error: unknown) => {
+    await db.close();
+    throw db.failure(error);
+  });
+  const { scope, project, destination } = context;
+  const singles = new MessageService(context);
+  const tasks = new BackgroundTasks(context);
+  const news = new EventPublisher(context, singles, tasks);
+  announceEvents(context, tasks);
+
+  let retention = Promise.resolve();
+  const nextRetention = new Alarm(clock, () => {
+    // A failing store is reported by the engine, and the next round makes up for this one.
+    retention = applyRetention(scope, () => context.closed)
+      .catch(() => {})
+      .then(() => {
+        const everyMs =
+          db.dialect.kind === 'memory' && !world
+            ? memoryRetentionEveryMs
+            : Math.max(retentionEveryMs, (world?.timing?.renewMs ?? 0) * 100);
+        if (!context.closed) nextRetention.by(clock.monotonic() + everyMs);
+      });
+  });
+  let closing: Promise<void> | undefined;
+
+  const stop = () => holdingProcess(Promise.resolve(context.engine?.stop()).then(() => tasks.finish()));
+
+  return {
+    project,
+    destination,
+    ...draftOperations(context),
+    ...campaignOperations(context),
+    ...resultOperations(context),
+    ...singles.operations,
+    ...listOperations(context),
+    ...overviewOperations(context),
+    ...rolloutOperations(context),
+    ...noticeOperations(context),
+    /** Returns a function that stops listening. A listener that throws cannot hurt sending. */
+    listen: context.listen,
+    /** Turns the `outcomes` events on or off. They cost time for each recipient. */
+    reportOutcomes: async (on: boolean): Promise<void> => news.reportOutcomes(on),
+
+    /** Stops the `plan`, `prepare` or `addAudience` that was given this `reading` name. It keeps nothing, and throws. */
+    abandon: async (reading: string): Promise<void> => void context.abandoned.add(reading),
+
+    /** Begins to send any unpaused work in the store, or `only` one campaign. */
+    async start({ only }: { only?: string } = {}): Promise<void> {
+      const way =
+        world?.connect ??
+        (usual &&
+          !fromStore &&
+          (async (route?: RolloutRoute) => (route ? connect({ ...settings, projectId: project }, route) : usual)));
+      if (!way || context.engine || context.closed)
+        throw new PushpaceError('closed', 'This service cannot start sending');
+      context.engine = new Engine({
+        scope,
+        project,
+        settings,
+        clock,
+        connect: way,
+        only: only === undefined ? undefined : (await findCampaign(scope, only)).id,
+        random: context.random,
+        timing: world?.timing ?? defaultTiming,
+        listener: news,
+      });
+      nextRetention.by(clock.monotonic() + 100);
+    },
+
+    /** Sends no more, waits for the requests in flight and records them. The store can still be read. */
+    stop,
+
+    /** Stops, and closes the store. What is unsent stays in it. */
+    close(): Promise<void> {
+      closing ??= (async () => {
+        await stop();
+        context.closed = true;
+        nextRetention.clear();
+        await retention;
+        await db.close();
+      })();
+      return closing;
+    },
+  };
+}
+
+async function findScope(
+  db: Database,
+  named: { project: string | undefined; destination: string },
+  { campaign, anyDestination }: NonNullable<ServiceOptions['fromStore']>,
+) {
+  const found = (await listScopes(db, campaign)).find(
+    ({ project, destination }) =>
+      project === (named.project ?? project) && (anyDestination || destination === named.destination),
+  );
+  if (found) return found;
+  // Only looking must not add a project to a store, where it would then pass for the latest.
+  if (campaign === undefined && db.dialect.kind === 'memory') return named;
+  throw new PushpaceError(
+    'not-found',
+    campaign === undefined
+      ? `The store ${db.dialect.label} has nothing for this project and destination`
+      : `There is no campaign "${campaign}" in ${db.dialect.label}`,
+  );
+}

@@ -1,0 +1,87 @@
+// Saved audiences and dead tokens.
+import { type AudienceSource, type ReadOptions, readAudience } from '../audience/index.js';
+import { invalid } from '../contract/errors.js';
+import { readName } from '../contract/readers.js';
+import { optional } from '../contract/values.js';
+import { dropAudience, findAudience, listAudiences, type SavedAudience, saveAudience } from '../store/audiences.js';
+import { breathe } from '../store/database.js';
+import { countDead, type DeadToken, forgetDead, listDead } from '../store/dead.js';
+import type { Context } from './context.js';
+import { loadAudience } from './load-audience.js';
+import { RecipientFilter } from './recipient-filter.js';
+
+export interface AudienceInfo {
+  name: string;
+  savedAtMs: number;
+  total: number;
+  sendable: number;
+  skipped: Record<string, number>;
+  columns: string[];
+}
+
+export interface SaveOptions extends Pick<ReadOptions, 'column' | 'idColumn'> {
+  localeColumn?: string;
+  zoneColumn?: string;
+}
+
+function infoOf({ name, savedAtMs, summary: { total, skipped, cohorts, filled = {} } }: SavedAudience): AudienceInfo {
+  return {
+    name,
+    savedAtMs,
+    total,
+    sendable: cohorts.reduce((sum, { count }) => sum + count, 0),
+    skipped,
+    columns: Object.keys(filled).filter((column) => !column.startsWith('$')),
+  };
+}
+
+const deadPageSize = 5000;
+
+export function listOperations(context: Context) {
+  const { scope } = context;
+  return {
+    /** Keeps every column, for whatever message comes later. It replaces an audience of the same name. */
+    async addAudience(
+      given: string,
+      from: AudienceSource,
+      { column, idColumn, localeColumn, zoneColumn }: SaveOptions = {},
+      reading?: string,
+    ): Promise<AudienceInfo> {
+      const name = optional('name', given ?? '', readName) ?? '';
+      const source = readAudience(from, {
+        column,
+        idColumn,
+        keep: 'all',
+        roles: { locale: localeColumn, zone: zoneColumn },
+      });
+      const { audience = 0, summary } = await loadAudience(context, source, new RecipientFilter(source.files), {
+        keep: true,
+        reading,
+        forSaving: true,
+      });
+      if (summary.cohorts.length === 0) {
+        await dropAudience(scope, audience);
+        throw invalid(`There is no recipient in ${source.files.join(', ')}, so nothing was saved or replaced`);
+      }
+      const [replaced] = await listAudiences(scope, name);
+      await saveAudience(scope, audience, name, summary);
+      if (replaced) await dropAudience(scope, replaced.id);
+      return infoOf(await findAudience(scope, name));
+    },
+    audiences: async (): Promise<AudienceInfo[]> => (await listAudiences(scope)).map(infoOf),
+    /** Campaigns that use it keep their rows. */
+    removeAudience: async (name: string): Promise<void> => dropAudience(scope, (await findAudience(scope, name)).id),
+
+    async *deadTokens({ sinceMs }: { sinceMs?: number } = {}): AsyncGenerator<DeadToken[]> {
+      for (let after: string | undefined; ; await breathe()) {
+        const page = await listDead(scope, { after, sinceMs, limit: deadPageSize });
+        if (page.length === 0) return;
+        yield page;
+        after = page.at(-1)?.target;
+      }
+    },
+    countDeadTokens: (): Promise<number> => countDead(scope),
+    /** Forgets these tokens, or all. Returns how many. */
+    clearDeadTokens: (targets?: string[]): Promise<number> => forgetDead(scope, { targets }),
+  };
+}

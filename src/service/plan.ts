@@ -1,0 +1,154 @@
+// What a campaign would do, and the guide's advice on it.
+
+import { count } from '../audience/limits.js';
+import { defaultQuotaPerMinute } from '../contract/settings.js';
+import { type Forecast, forecast, leastEnough } from '../policy/forecast.js';
+import { bulkLane } from '../policy/lanes.js';
+import { quietUntilMs, smallCampaignSize } from '../policy/quiet.js';
+import { envelopeOf } from '../policy/ramp.js';
+import type { LoadedAudience } from './load-audience.js';
+import type { Preview } from './recipient-filter.js';
+import type { CheckedRequest } from './request.js';
+import type { Conditions, Schedule } from './schedule.js';
+
+export interface CampaignPlan extends Preview, Forecast {
+  project: string;
+  destination: string;
+  dryRun: boolean;
+  total: number;
+  sendable: number;
+  /** By reason, with the first few places of each. */
+  skipped: Record<string, { count: number; at: string[] }>;
+  quotaPerMinute: number;
+  ceiling: number;
+  /** The campaign's own cap, from its rate or spread. */
+  rate?: number;
+  /** Whether quiet windows hold it, and how much later they make it end. */
+  quietWindows: boolean;
+  quietCostMs: number;
+  zones?: { count: number; unknownRows: number; defaultZone?: string };
+  /** The quota a minute that its deadline or spread would take, when today's is too low and a higher one would do. */
+  quotaNeeded?: number;
+  /** What will go wrong unless something is changed. */
+  warnings: string[];
+  advice: string[];
+}
+
+const payloadLimitBytes = 4096;
+
+export function makePlan(
+  order: CheckedRequest,
+  { summary, preview, warnings }: LoadedAudience,
+  schedule: Schedule,
+  conditions: Conditions,
+): Omit<CampaignPlan, 'project' | 'destination'> {
+  const { input, forecast: expected } = schedule;
+  const zones = new Set(summary.cohorts.flatMap(({ zone }) => zone ?? []));
+  const unknownRows = summary.cohorts.reduce((sum, cohort) => sum + (cohort.zone ? 0 : cohort.count), 0);
+  const quietWindows = input.quietWindows && input.cohorts.some(({ lane }) => lane === bulkLane);
+  const plan = {
+    ...preview,
+    ...expected,
+    dryRun: order.dryRun,
+    total: summary.total,
+    sendable: summary.cohorts.reduce((sum, cohort) => sum + cohort.count, 0),
+    skipped: Object.fromEntries(
+      Object.entries(summary.skipped).map(([reason, rows]) => [
+        reason,
+        { count: rows, at: summary.skippedAt[reason] ?? [] },
+      ]),
+    ),
+    quotaPerMinute: conditions.quotaPerMinute,
+    ceiling: input.rolloutCeiling ?? input.envelope.ceiling,
+    rate: input.rate,
+    quietWindows,
+    quietCostMs: quietWindows ? Math.max(0, expected.endMs - forecast({ ...input, quietWindows: false }).endMs) : 0,
+    zones: order.zones && { count: zones.size, unknownRows, defaultZone: schedule.defaultZone },
+    quotaNeeded: quotaNeeded(order, schedule, conditions),
+  };
+  return {
+    ...plan,
+    warnings: [...warnings, ...warningsOn(plan, order, schedule)],
+    advice: adviceOn(plan, order, conditions),
+  };
+}
+
+type Figures = Omit<CampaignPlan, 'project' | 'destination' | 'warnings' | 'advice'>;
+
+function quotaNeeded(
+  { spread }: CheckedRequest,
+  { input, forecast: expected, heldByRollout }: Schedule,
+  { quotaPerMinute, settings }: Conditions,
+): number | undefined {
+  const spreadTooShort = spread !== undefined && input.rate === undefined;
+  if (heldByRollout || (expected.expiring === 0 && !spreadTooShort)) return undefined;
+  const cohorts = spreadTooShort
+    ? input.cohorts.map((cohort) => ({ ...cohort, deadlineMs: cohort.startMs + spread }))
+    : input.cohorts;
+  const needed = leastEnough(
+    quotaPerMinute,
+    1e9,
+    (quota) => forecast({ ...input, cohorts, envelope: envelopeOf(quota, settings.ramp) }).expiring === 0,
+  );
+  return needed && Math.ceil(needed / 1000) * 1000;
+}
+
+function warningsOn(plan: Figures, order: CheckedRequest, { heldByRollout, input }: Schedule): string[] {
+  const warnings = Object.entries(plan.missing).map(
+    ([name, { count: rows, at }]) => `${count(rows)} rows lack "${name}", which the message needs (first at ${at}).`,
+  );
+  if (plan.sample && Object.keys(plan.sample).length === 0)
+    warnings.push('The message is empty: it has no notification and no data.');
+  if (heldByRollout)
+    warnings.push(
+      `A rollout holds all but urgent sends to ${count(plan.ceiling)} a second, and this forecast assumes that it stays there.`,
+    );
+  const remedy = plan.quotaNeeded
+    ? `It would take a quota of ${count(plan.quotaNeeded)} a minute.`
+    : plan.expiring > 0 && plan.quietWindows && forecast({ ...input, quietWindows: false }).expiring === 0
+      ? 'A quiet window is the cause: start at another time, or add --no-quiet-windows.'
+      : 'No quota would change that.';
+  if (plan.expiring > 0) warnings.push(`About ${count(plan.expiring)} recipients would expire unsent. ${remedy}`);
+  else if (order.spread !== undefined && plan.rate === undefined && plan.sendable > 0)
+    warnings.push(`It cannot finish within its spread. ${remedy}`);
+  if (plan.largest && plan.largest.bytes > payloadLimitBytes) {
+    warnings.push(
+      `The largest payload is about ${count(plan.largest.bytes)} bytes (${plan.largest.at}). FCM's stated limit is 4,096, and each row that it refuses ends as failed.`,
+    );
+  }
+  return warnings;
+}
+
+function adviceOn(plan: Figures, order: CheckedRequest, { blackouts }: Conditions): string[] {
+  const advice: string[] = [];
+  const large = plan.sendable > smallCampaignSize;
+  if (large && (order.atLocal !== undefined || order.at !== undefined))
+    advice.push(
+      'If the app could know this message in advance, as with a reminder, let it schedule the notification on the device and send nothing.',
+    );
+  if (plan.peakRate > plan.ceiling / 2 && order.spread === undefined && plan.endMs - plan.startMs < 5 * 60_000 && large)
+    advice.push(
+      'If it can arrive over five minutes or more, --spread 5m lowers the peak and leaves room for other traffic.',
+    );
+  if (large && !plan.quietWindows && quietUntilMs(plan.startMs) !== undefined)
+    advice.push('It starts within two minutes of a quarter hour, when FCM is busiest.');
+  const event = blackouts.find(({ fromMs, toMs }) => fromMs <= plan.endMs && toMs > plan.startMs);
+  const newYear = [plan.startMs, plan.endMs].some((ms) =>
+    /-(12-31T(1\d|2\d)|01-01T(0\d|10)):/.test(new Date(ms).toISOString()),
+  );
+  if (event) advice.push(`It meets the blackout "${event.name}", which ${event.share > 0 ? 'slows' : 'holds'} bulk.`);
+  else if (large && newYear)
+    advice.push(
+      "It falls on New Year's Eve somewhere in the world, one of FCM's busiest times. Move it if it can wait.",
+    );
+  if ((plan.quotaNeeded ?? 0) > defaultQuotaPerMinute || plan.peakRate >= 30_000)
+    advice.push(
+      'Contact Firebase Support first: they ask to hear when the default quota no longer fits, or traffic rises by 30,000 requests a second on one continent. A temporary increase takes 15 days of notice.',
+    );
+  const deadShare = (plan.skipped['known-dead']?.count ?? 0) / Math.max(1, plan.total);
+  if (deadShare > 0.05)
+    advice.push(
+      `${(deadShare * 100).toFixed(1)}% of this list is known to be dead. Firebase grants no quota increase while over 5% of requests are client errors, so delete these tokens at their source.`,
+    );
+  return advice;
+}

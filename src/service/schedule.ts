@@ -1,0 +1,100 @@
+// When each part of a campaign starts, how fast it may go, and when it ends.
+import { invalid } from '../contract/errors.js';
+import type { Settings } from '../contract/settings.js';
+import type { Blackout } from '../contract/values.js';
+import { type Cohort, type Forecast, type ForecastInput, forecast, leastEnough } from '../policy/forecast.js';
+import { urgentLane } from '../policy/lanes.js';
+import { smallCampaignSize } from '../policy/quiet.js';
+import { envelopeOf } from '../policy/ramp.js';
+import type { AudienceSummary } from '../store/audiences.js';
+import type { CheckedRequest } from './request.js';
+
+export interface Conditions {
+  nowMs: number;
+  quotaPerMinute: number;
+  blackouts: Blackout[];
+  /** The most a second that a growing rollout allows for now. */
+  rolloutCeiling?: number;
+  settings: Settings;
+}
+
+export interface Schedule {
+  /** By the audience's cohort numbers. */
+  cohorts: (Cohort & { deadlineMs: number })[];
+  /** Stands in for rows with no known zone. */
+  defaultZone: string | undefined;
+  /** What the forecast was made from, for asking what else would have happened. */
+  input: ForecastInput;
+  forecast: Forecast;
+  heldByRollout: boolean;
+}
+
+const unstatedDeadlineMs = 24 * 60 * 60_000;
+
+export function makeSchedule(
+  order: CheckedRequest,
+  summary: AudienceSummary,
+  { nowMs, quotaPerMinute, blackouts, settings, rolloutCeiling = Number.POSITIVE_INFINITY }: Conditions,
+): Schedule {
+  const { zones, atLocal, nightHours, expires } = order;
+  const fromMs = Math.max(nowMs, order.at ?? nowMs);
+  const defaultZone = zones && (order.defaultZone ?? commonestZone(summary));
+  const cohorts = summary.cohorts.map(({ count, lane = order.priority, fanout, zone = defaultZone }): Cohort => {
+    const nightUntilMs =
+      zones && zone && nightHours ? (atMs: number) => zones.nightEndsAtMs(zone, nightHours, atMs) : undefined;
+    const askedMs = zones && zone && atLocal !== undefined ? zones.localStartMs(zone, atLocal, fromMs) : fromMs;
+    const deadlineMs = expires === undefined ? undefined : askedMs + expires;
+    return { count, lane, fanout, startMs: nightUntilMs?.(askedMs) ?? askedMs, deadlineMs, nightUntilMs };
+  });
+  const sendable = cohorts.reduce((sum, { count }) => sum + count, 0);
+  const input: ForecastInput = {
+    cohorts: sendable > 0 ? cohorts : [{ count: 0, lane: order.priority, fanout: false, startMs: fromMs }],
+    envelope: envelopeOf(quotaPerMinute, settings.ramp),
+    rate: order.rate,
+    fanoutsPerSecond: settings.fanoutsPerSecond,
+    quietWindows: settings.quietWindows && sendable > smallCampaignSize,
+    blackouts,
+  };
+  if (order.spread !== undefined && sendable > 0) input.rate = rateForSpread(input, order.spread);
+  const heldByRollout =
+    rolloutCeiling < input.envelope.ceiling && input.cohorts.some(({ lane }) => lane !== urgentLane);
+  if (heldByRollout) input.rolloutCeiling = rolloutCeiling;
+  const expected = forecast(input);
+  return {
+    cohorts: cohorts.map((cohort) => ({
+      ...cohort,
+      deadlineMs: cohort.deadlineMs ?? expected.endMs + unstatedDeadlineMs,
+    })),
+    defaultZone,
+    input,
+    forecast: expected,
+    heldByRollout,
+  };
+}
+
+function commonestZone({ cohorts }: AudienceSummary): string | undefined {
+  const counts = new Map<string, number>();
+  for (const { zone, count } of cohorts) if (zone) counts.set(zone, (counts.get(zone) ?? 0) + count);
+  const [commonest] = [...counts].sort((a, b) => b[1] - a[1]);
+  if (!commonest && cohorts.length > 0)
+    throw invalid('No row has a known time zone. Name the column with --zone-column, or give --default-zone');
+  return commonest?.[0];
+}
+
+/** The lowest rate at which all rows go within the spread of their own start, ramp included. */
+function rateForSpread(input: ForecastInput, spreadMs: number): number | undefined {
+  const together = new Map<string, Cohort>();
+  for (const { startMs, fanout, count } of input.cohorts) {
+    const key = `${startMs} ${fanout}`;
+    const all = count + (together.get(key)?.count ?? 0);
+    together.set(key, { count: all, lane: 0, fanout, startMs, deadlineMs: startMs + spreadMs });
+  }
+  const cohorts = [...together.values()];
+  const lastMs = Math.max(...cohorts.map(({ startMs }) => startMs)) + spreadMs;
+  const even = (Math.max(...cohorts.map(({ count }) => count)) / spreadMs) * 1000;
+  if (even >= input.envelope.ceiling) return undefined;
+  return leastEnough(even, input.envelope.ceiling, (rate) => {
+    const { expiring, endMs } = forecast({ ...input, cohorts, rate, quietWindows: false, blackouts: [] });
+    return expiring === 0 && endMs <= lastMs;
+  });
+}
