@@ -6,9 +6,9 @@ import type { Halt, Throttled } from '../engine/options.js';
 import type { RolloutEvent } from '../policy/rollout/index.js';
 import type { DeadToken } from '../store/dead.js';
 import type { Scope } from '../store/scope.js';
-import type { CampaignStatus } from './campaigns.js';
+import type { CampaignStatus } from './campaigns/control.js';
+import type { RecipientResult } from './campaigns/results.js';
 import type { SingleResult } from './messages.js';
-import type { RecipientResult } from './results.js';
 
 /** Plain data, so that it can cross threads. Each is told by the process that caused or recorded it. */
 export type ServiceEvent =

@@ -4,10 +4,10 @@ import type { RolloutEvent } from '../policy/rollout/index.js';
 import { listCampaigns, readSpec } from '../store/campaigns.js';
 import type { DeadToken } from '../store/dead.js';
 import type { BackgroundTasks } from './background-tasks.js';
-import { statusOf } from './campaigns.js';
+import { statusOf } from './campaigns/control.js';
+import { recipientResult } from './campaigns/results.js';
 import type { Context } from './context.js';
 import type { MessageService } from './messages.js';
-import { recipientResult } from './results.js';
 
 /** Turns what the engine tells into the service's events. */
 export class EventPublisher implements EngineListener {

@@ -14,10 +14,10 @@ import { kindOfQueue } from '../store/rows.js';
 import type { Counts } from '../store/schema.js';
 import { type Controls, changeDocument, readDocuments, readPace } from '../store/scope.js';
 import { listWorkers } from '../store/workers.js';
+import type { Conditions } from './campaigns/schedule.js';
 import type { Context } from './context.js';
 import { type Phase, phaseOf } from './phase.js';
 import { type RolloutView, rolloutView } from './rollouts.js';
-import type { Conditions } from './schedule.js';
 
 export interface WorkerView
   extends Pick<

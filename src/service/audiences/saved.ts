@@ -1,13 +1,13 @@
 // Saved audiences and dead tokens.
-import { type AudienceSource, type ReadOptions, readAudience } from '../audience/index.js';
-import { invalid } from '../contract/errors.js';
-import { readName } from '../contract/readers.js';
-import { optional } from '../contract/values.js';
-import { dropAudience, findAudience, listAudiences, type SavedAudience, saveAudience } from '../store/audiences.js';
-import { breathe } from '../store/database.js';
-import { countDead, type DeadToken, forgetDead, listDead } from '../store/dead.js';
-import type { Context } from './context.js';
-import { loadAudience } from './load-audience.js';
+import { type AudienceSource, type ReadOptions, readAudience } from '../../audience/index.js';
+import { invalid } from '../../contract/errors.js';
+import { readName } from '../../contract/readers.js';
+import { optional } from '../../contract/values.js';
+import { dropAudience, findAudience, listAudiences, type SavedAudience, saveAudience } from '../../store/audiences.js';
+import { breathe } from '../../store/database.js';
+import { countDead, type DeadToken, forgetDead, listDead } from '../../store/dead.js';
+import type { Context } from '../context.js';
+import { loadAudience } from './load.js';
 import { RecipientFilter } from './recipient-filter.js';
 
 export interface AudienceInfo {

@@ -1,14 +1,14 @@
 // What a campaign would do, and the guide's advice on it.
 
-import { count } from '../audience/limits.js';
-import { defaultQuotaPerMinute } from '../contract/settings.js';
-import { type Forecast, forecast, leastEnough } from '../policy/forecast.js';
-import { bulkLane } from '../policy/lanes.js';
-import { quietUntilMs, smallCampaignSize } from '../policy/quiet.js';
-import { envelopeOf } from '../policy/ramp.js';
-import type { LoadedAudience } from './load-audience.js';
-import type { Preview } from './recipient-filter.js';
-import type { CheckedRequest } from './request.js';
+import { count } from '../../audience/limits.js';
+import { defaultQuotaPerMinute } from '../../contract/settings.js';
+import { type Forecast, forecast, leastEnough } from '../../policy/forecast.js';
+import { bulkLane } from '../../policy/lanes.js';
+import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
+import { envelopeOf } from '../../policy/ramp.js';
+import type { LoadedAudience } from '../audiences/load.js';
+import type { Preview } from '../audiences/recipient-filter.js';
+import type { CheckedRequest } from '../request.js';
 import type { Conditions, Schedule } from './schedule.js';
 
 export interface CampaignPlan extends Preview, Forecast {

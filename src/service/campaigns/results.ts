@@ -1,12 +1,12 @@
-import { PushpaceError } from '../contract/errors.js';
-import type { TargetKind } from '../message/recipient.js';
-import { type CampaignRecord, readSpec } from '../store/campaigns.js';
-import { readBlocks, readResults } from '../store/results.js';
-import type { Result, Row } from '../store/rows.js';
-import type { Outcome } from '../store/schema.js';
-import type { Scope } from '../store/scope.js';
-import { findCampaign } from './campaigns.js';
-import type { Context } from './context.js';
+import { PushpaceError } from '../../contract/errors.js';
+import type { TargetKind } from '../../message/recipient.js';
+import { type CampaignRecord, readSpec } from '../../store/campaigns.js';
+import { readBlocks, readResults } from '../../store/results.js';
+import type { Result, Row } from '../../store/rows.js';
+import type { Outcome } from '../../store/schema.js';
+import type { Scope } from '../../store/scope.js';
+import type { Context } from '../context.js';
+import { findCampaign } from './control.js';
 
 export interface RecipientResult {
   target: string;

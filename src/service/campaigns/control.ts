@@ -1,18 +1,18 @@
-import { holdingProcess } from '../clock.js';
-import { PushpaceError } from '../contract/errors.js';
-import { readRate } from '../contract/readers.js';
-import { optional } from '../contract/values.js';
-import { type Lane, lanes } from '../policy/lanes.js';
+import { holdingProcess } from '../../clock.js';
+import { PushpaceError } from '../../contract/errors.js';
+import { readRate } from '../../contract/readers.js';
+import { optional } from '../../contract/values.js';
+import { type Lane, lanes } from '../../policy/lanes.js';
 import {
   type CampaignRecord,
   listCampaigns,
   moveCampaign,
   setCampaignRate,
   sweepCancelled,
-} from '../store/campaigns.js';
-import type { CampaignState, Counts } from '../store/schema.js';
-import type { Scope } from '../store/scope.js';
-import { type Context, closedError, haltError, type ServiceEvent } from './context.js';
+} from '../../store/campaigns.js';
+import type { CampaignState, Counts } from '../../store/schema.js';
+import type { Scope } from '../../store/scope.js';
+import { type Context, closedError, haltError, type ServiceEvent } from '../context.js';
 
 /** The outcomes and `pending` add up to `total`. */
 export interface CampaignStatus extends Counts {

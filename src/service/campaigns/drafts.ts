@@ -1,17 +1,17 @@
 // From a request to a running campaign: read it whole, show what would happen, then start, resume or refuse.
 import { randomBytes } from 'node:crypto';
-import { invalid, PushpaceError } from '../contract/errors.js';
-import { dropAudience } from '../store/audiences.js';
-import { insertCampaign, moveCampaign, setCampaignRate } from '../store/campaigns.js';
-import type { Sql } from '../store/database.js';
-import { queueOf } from '../store/rows.js';
-import { withLaunchLock } from '../store/scope.js';
-import { type CampaignStatus, findCampaign, statusOf } from './campaigns.js';
-import type { Context } from './context.js';
-import { type LoadedAudience, loadCampaignAudience } from './load-audience.js';
-import { readConditions } from './overview.js';
+import { invalid, PushpaceError } from '../../contract/errors.js';
+import { dropAudience } from '../../store/audiences.js';
+import { insertCampaign, moveCampaign, setCampaignRate } from '../../store/campaigns.js';
+import type { Sql } from '../../store/database.js';
+import { queueOf } from '../../store/rows.js';
+import { withLaunchLock } from '../../store/scope.js';
+import { type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
+import type { Context } from '../context.js';
+import { readConditions } from '../overview.js';
+import { type CampaignRequest, type CheckedRequest, checkRequest } from '../request.js';
+import { type CampaignStatus, findCampaign, statusOf } from './control.js';
 import { type CampaignPlan, makePlan } from './plan.js';
-import { type CampaignRequest, type CheckedRequest, checkRequest } from './request.js';
 import { checkResumable, findEarlier, fingerprintOf, overlapWarnings } from './rerun.js';
 import { type Conditions, makeSchedule } from './schedule.js';
 

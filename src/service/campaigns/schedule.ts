@@ -1,13 +1,13 @@
 // When each part of a campaign starts, how fast it may go, and when it ends.
-import { invalid } from '../contract/errors.js';
-import type { Settings } from '../contract/settings.js';
-import type { Blackout } from '../contract/values.js';
-import { type Cohort, type Forecast, type ForecastInput, forecast, leastEnough } from '../policy/forecast.js';
-import { urgentLane } from '../policy/lanes.js';
-import { smallCampaignSize } from '../policy/quiet.js';
-import { envelopeOf } from '../policy/ramp.js';
-import type { AudienceSummary } from '../store/audiences.js';
-import type { CheckedRequest } from './request.js';
+import { invalid } from '../../contract/errors.js';
+import type { Settings } from '../../contract/settings.js';
+import type { Blackout } from '../../contract/values.js';
+import { type Cohort, type Forecast, type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
+import { urgentLane } from '../../policy/lanes.js';
+import { smallCampaignSize } from '../../policy/quiet.js';
+import { envelopeOf } from '../../policy/ramp.js';
+import type { AudienceSummary } from '../../store/audiences.js';
+import type { CheckedRequest } from '../request.js';
 
 export interface Conditions {
   nowMs: number;

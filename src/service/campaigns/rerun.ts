@@ -1,13 +1,13 @@
 // The rules for running a command twice.
 import { hash } from 'node:crypto';
-import { invalid, PushpaceError } from '../contract/errors.js';
-import { sortKeys } from '../contract/values.js';
-import type { AudienceSummary } from '../store/audiences.js';
-import { type CampaignRecord, firstDueAtMs, listCampaigns, readSpec } from '../store/campaigns.js';
-import type { Sql } from '../store/database.js';
-import type { Scope } from '../store/scope.js';
-import { columnsOf } from './recipient-filter.js';
-import type { CheckedRequest } from './request.js';
+import { invalid, PushpaceError } from '../../contract/errors.js';
+import { sortKeys } from '../../contract/values.js';
+import type { AudienceSummary } from '../../store/audiences.js';
+import { type CampaignRecord, firstDueAtMs, listCampaigns, readSpec } from '../../store/campaigns.js';
+import type { Sql } from '../../store/database.js';
+import type { Scope } from '../../store/scope.js';
+import { columnsOf } from '../audiences/recipient-filter.js';
+import type { CheckedRequest } from '../request.js';
 
 const resumableForMs = 60 * 60_000;
 const tooSoonMs = 10 * 60_000;

@@ -1,16 +1,16 @@
 // Decides, row by row, who is sent to, with which values, in which lane and zone.
 import { crc32 } from 'node:zlib';
-import { DigestSet } from '../audience/index.js';
-import { invalid, messageOf } from '../contract/errors.js';
-import { readLane } from '../contract/readers.js';
-import { payloadBytes } from '../message/encode.js';
-import type { WireMessage } from '../message/parse.js';
-import type { Fields } from '../message/recipient.js';
-import { localeField, type Template } from '../message/template.js';
-import type { AudienceSummary } from '../store/audiences.js';
-import type { Row } from '../store/rows.js';
+import { DigestSet } from '../../audience/index.js';
+import { invalid, messageOf } from '../../contract/errors.js';
+import { readLane } from '../../contract/readers.js';
+import { payloadBytes } from '../../message/encode.js';
+import type { WireMessage } from '../../message/parse.js';
+import type { Fields } from '../../message/recipient.js';
+import { localeField, type Template } from '../../message/template.js';
+import type { AudienceSummary } from '../../store/audiences.js';
+import type { Row } from '../../store/rows.js';
+import type { CheckedRequest } from '../request.js';
 import type { Exclusions } from './exclusions.js';
-import type { CheckedRequest } from './request.js';
 import { identityOf } from './sources.js';
 
 /** What the messages will look like. */

@@ -1,17 +1,17 @@
 // Wherever an audience comes from, it leaves here as batches of recipients.
-import { type Audience, narrow, type ReadOptions, readAudience } from '../audience/index.js';
-import { invalid } from '../contract/errors.js';
-import { oneOf, optional } from '../contract/values.js';
-import type { Recipient, Target } from '../message/recipient.js';
-import { findAudience } from '../store/audiences.js';
-import { readSpec } from '../store/campaigns.js';
-import { readBlocks } from '../store/results.js';
-import type { Row } from '../store/rows.js';
-import { outcomes } from '../store/schema.js';
-import type { Scope } from '../store/scope.js';
-import { findCampaign } from './campaigns.js';
-import type { CheckedRequest } from './request.js';
-import { withResults } from './results.js';
+import { type Audience, narrow, type ReadOptions, readAudience } from '../../audience/index.js';
+import { invalid } from '../../contract/errors.js';
+import { oneOf, optional } from '../../contract/values.js';
+import type { Recipient, Target } from '../../message/recipient.js';
+import { findAudience } from '../../store/audiences.js';
+import { readSpec } from '../../store/campaigns.js';
+import { readBlocks } from '../../store/results.js';
+import type { Row } from '../../store/rows.js';
+import { outcomes } from '../../store/schema.js';
+import type { Scope } from '../../store/scope.js';
+import { findCampaign } from '../campaigns/control.js';
+import { withResults } from '../campaigns/results.js';
+import type { CheckedRequest } from '../request.js';
 
 /** What makes two rows the same recipient. An installation ID names one device in either field. */
 export const identityOf = ({ kind, target }: Target) =>

@@ -1,8 +1,8 @@
 // Reads an audience whole: recipients in, blocks in the store and a summary out.
-import type { Audience } from '../audience/index.js';
-import { payloadBytes } from '../message/encode.js';
-import type { Fields } from '../message/recipient.js';
-import { localeField } from '../message/template.js';
+import type { Audience } from '../../audience/index.js';
+import { payloadBytes } from '../../message/encode.js';
+import type { Fields } from '../../message/recipient.js';
+import { localeField } from '../../message/template.js';
 import {
   type AudienceSummary,
   addBlocks,
@@ -10,15 +10,15 @@ import {
   dropAudience,
   findAudience,
   skippedCohort,
-} from '../store/audiences.js';
-import { breathe } from '../store/database.js';
-import { knownDead } from '../store/dead.js';
-import { readBlocks } from '../store/results.js';
-import { blockSize, intoBlocks, isFanout, type Row } from '../store/rows.js';
-import { type Context, checkStoreSize, closedError } from './context.js';
+} from '../../store/audiences.js';
+import { breathe } from '../../store/database.js';
+import { knownDead } from '../../store/dead.js';
+import { readBlocks } from '../../store/results.js';
+import { blockSize, intoBlocks, isFanout, type Row } from '../../store/rows.js';
+import { type Context, checkStoreSize, closedError } from '../context.js';
+import type { CheckedRequest } from '../request.js';
 import { Exclusions } from './exclusions.js';
 import { maxCountedColumns, type Preview, RecipientFilter } from './recipient-filter.js';
-import type { CheckedRequest } from './request.js';
 import { openSource, sameAsTarget } from './sources.js';
 
 export interface LoadedAudience {

@@ -1,7 +1,7 @@
 // Who must not be sent to.
-import { DigestSet, readAudience } from '../audience/index.js';
-import { invalid } from '../contract/errors.js';
-import type { Target } from '../message/recipient.js';
+import { DigestSet, readAudience } from '../../audience/index.js';
+import { invalid } from '../../contract/errors.js';
+import type { Target } from '../../message/recipient.js';
 import { identityOf } from './sources.js';
 
 /** A token begins with its installation ID. That is not promised, so it is only ever used to leave someone out. */
