@@ -3,7 +3,7 @@ import type { Kysely, RawBuilder, SelectQueryBuilder } from 'kysely';
 import type { Clock } from '../clock.js';
 import { invalid, type PushpaceError } from '../contract/errors.js';
 import { storeFailure } from './failure.js';
-import { migrate } from './migrations.js';
+import { migrate } from './migrations/migrate.js';
 import type { Schema } from './schema.js';
 
 export type Sql = Kysely<Schema>;
