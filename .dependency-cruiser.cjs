@@ -1,7 +1,7 @@
 // What each folder of src/ may import. The files directly in src/ are leaves that any of them may use.
 const rules = ['contract', 'message', 'policy'];
 const mayImport = {
-  contract: ['policy'],
+  contract: ['policy', 'message'],
   message: ['contract'],
   policy: ['contract'],
   report: ['contract'],

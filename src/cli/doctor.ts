@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { messageOf } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import { plain } from '../report/format.js';
 import type { Connection } from '../service/connect.js';
@@ -7,6 +6,7 @@ import { isNotFound } from './open-client.js';
 import { addSettings, loadSettings, placeSettings } from './options.js';
 import { exitCodes, print } from './output.js';
 import { exitOnSignal } from './signals.js';
+import { errorInFlags, inFlags } from './vocabulary.js';
 
 interface Check {
   name: string;
@@ -31,7 +31,11 @@ async function checkStore(settings: Settings): Promise<Check> {
     const detail = `${label}, ${(sizeBytes / 1e6).toFixed(1)} MB of at most ${capBytes / 1e9} GB`;
     return { name: 'store', ok: sizeBytes <= capBytes, detail };
   } catch (error) {
-    return { name: 'store', ok: isNotFound(error), detail: isNotFound(error) ? 'ready, and empty' : messageOf(error) };
+    return {
+      name: 'store',
+      ok: isNotFound(error),
+      detail: isNotFound(error) ? 'ready, and empty' : errorInFlags(error),
+    };
   }
 }
 
@@ -40,7 +44,7 @@ async function checkRequest({ using, projectId, probe }: Connection): Promise<Ch
   const startMs = performance.now();
   const verdict = await probe();
   const fault = typeof verdict === 'string' ? undefined : verdict;
-  const why = fault ? `${fault.reason}${fault.detail ? `: ${fault.detail}` : ''}` : '';
+  const why = fault ? `${fault.reason}${fault.detail ? `: ${inFlags(fault.detail)}` : ''}` : '';
   const answered = !fault || ('status' in fault && fault.status !== undefined);
   const keyRefused = fault?.kind === 'project' && (!answered || ('status' in fault && fault.status === 401));
   const way = `${using.endpoint}, ${using.proxy ? `through the proxy ${using.proxy}` : 'with no proxy'}`;
@@ -67,7 +71,7 @@ async function doctor(command: Command): Promise<void> {
   const { settings } = await loadSettings(command);
   const { connect } = await import('../service/connect.js');
   const sending = await connect(settings).then(checkRequest, (error: unknown): Check[] => [
-    { name: 'credentials', ok: false, detail: messageOf(error) },
+    { name: 'credentials', ok: false, detail: errorInFlags(error) },
   ]);
   const checks = [...sending, await checkStore(settings)];
   const ok = checks.every((check) => check.ok);

@@ -1,6 +1,9 @@
 // Results go to stdout, and everything else to stderr.
-import { messageOf, PushpaceError } from '../contract/errors.js';
+import { type ErrorJson, errorToJson, PushpaceError } from '../contract/errors.js';
 import { plain } from '../report/format.js';
+import { errorInFlags } from './vocabulary.js';
+
+export { quoted } from './vocabulary.js';
 
 export const exitCodes = { finished: 0, incomplete: 1, refused: 2, resumable: 3 } as const;
 
@@ -33,18 +36,14 @@ export function print(value: unknown, ...lines: string[]): void {
   else if (lines.length > 0) process.stdout.write(asText(lines));
 }
 
-export function errorJson(error: unknown): { code: string; message: string } {
-  return { code: error instanceof PushpaceError ? error.code : 'unexpected', message: messageOf(error) };
+export function errorJson(error: unknown): ErrorJson<string> {
+  const known = error instanceof PushpaceError ? errorToJson(error) : { code: 'unexpected' };
+  return { ...known, message: errorInFlags(error) };
 }
 
 export function reportError(error: unknown): void {
-  say(`pushpace: ${process.env.PUSHPACE_DEBUG && error instanceof Error ? error.stack : messageOf(error)}`);
+  say(`pushpace: ${process.env.PUSHPACE_DEBUG && error instanceof Error ? error.stack : errorInFlags(error)}`);
   printJson({ error: errorJson(error) });
   const halted = error instanceof PushpaceError && error.code === 'halted';
   process.exitCode = halted ? exitCodes.resumable : exitCodes.refused;
-}
-
-/** A word as it must be typed into a shell. */
-export function quoted(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }

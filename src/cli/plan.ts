@@ -7,6 +7,7 @@ import { toLook, withClient } from './open-client.js';
 import { addSettingsAndServer } from './options.js';
 import { print } from './output.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
+import { inFlags } from './vocabulary.js';
 import { counted, factLines, placeWords, planFacts, remarkLines } from './words.js';
 
 type Flags = RequestFlags & { report?: string };
@@ -46,10 +47,10 @@ function pageOf(plan: CampaignPlan): Page {
     subtitle: `For ${placeWords(plan)}, as of ${formatClockTime(Date.now(), { nowMs: 0 })}. Times are in ${timeZone}.`,
     blocks: [
       { kind: 'table', columns: ['Item', 'Planned'], rows: factsOf(plan) },
-      ...section('Warnings', plan.warnings.length, { kind: 'list', items: plan.warnings }),
+      ...section('Warnings', plan.warnings.length, { kind: 'list', items: plan.warnings.map(inFlags) }),
       ...section('Rate', hasCurve(plan), { kind: 'chart', chart: chartOf(plan) }),
       ...section('Sample message', plan.sample, { kind: 'code', text: sampleOf(plan) }),
-      ...section('Advice', plan.advice.length, { kind: 'list', items: plan.advice }),
+      ...section('Advice', plan.advice.length, { kind: 'list', items: plan.advice.map(inFlags) }),
     ],
   };
 }

@@ -1,4 +1,5 @@
 // A campaign's progress: redrawn in place on a terminal, and a plain line every few seconds elsewhere.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import { envelopeOf } from '../policy/ramp.js';
@@ -6,6 +7,7 @@ import { formatCount, formatDuration, formatRate, plain } from '../report/format
 import type { CampaignStatus, Overview, Phase } from '../service/index.js';
 import type { ServiceClient } from './open-client.js';
 import { say } from './output.js';
+import { inFlags } from './vocabulary.js';
 import { countWords, phaseWords } from './words.js';
 
 const redrawMs = 500;
@@ -47,7 +49,7 @@ function describe(reading: Reading, rampMs: number) {
     done: `${Math.floor(share * 100)}%  ${formatCount(all - status.pending)} of ${formatCount(all)}`,
     pace: [formatRate(perSecond), phaseWords(overview.phase), ...timeLeft],
     counts: countWords({ ...status, pending: 0 }),
-    why: selfEvident.includes(overview.phase.kind) ? [] : [plain(overview.phase.why)],
+    why: selfEvident.includes(overview.phase.kind) ? [] : [plain(inFlags(overview.phase.why))],
   };
 }
 

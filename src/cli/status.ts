@@ -5,6 +5,7 @@ import type { CampaignStatus, Overview, WorkerView } from '../service/index.js';
 import { type ServiceClient, toLook, withClient } from './open-client.js';
 import { commandLine, storeCommand } from './options.js';
 import { print } from './output.js';
+import { inFlags } from './vocabulary.js';
 import {
   clockTime,
   counted,
@@ -28,7 +29,7 @@ export function register(program: Command): void {
 }
 
 const whyWords = ({ phase }: Overview) =>
-  `${phase.why}${phase.untilMs ? ` Until ${clockTime(phase.untilMs, true)}.` : ''}`;
+  `${inFlags(phase.why)}${phase.untilMs ? ` Until ${clockTime(phase.untilMs, true)}.` : ''}`;
 
 async function showOne(client: ServiceClient, id: string, command: Command): Promise<void> {
   const [status, overview] = [await client.status(id), await client.overview()];

@@ -1,9 +1,11 @@
 // Plans and campaigns in words.
+
 import { quietUntilMs } from '../policy/quiet.js';
 import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../report/format.js';
 import type { Table } from '../report/index.js';
 import type { CampaignPlan, CampaignStatus, Counts, Phase } from '../service/index.js';
 import { unnamedProject } from './open-client.js';
+import { inFlags } from './vocabulary.js';
 
 export const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const clockTime = (ms: number, seconds = false) => formatClockTime(ms, { nowMs: Date.now(), seconds });
@@ -70,7 +72,10 @@ export function planFacts(plan: CampaignPlan): Fact[] {
 const shortened = (text: string, most: number) => (text.length > most ? `${text.slice(0, most)}…` : text);
 
 export function remarkLines({ warnings = [], advice }: { warnings?: string[]; advice: string[] }): string[] {
-  const remarks = [...warnings.map((text) => `Warning: ${text}`), ...advice.map((text) => `Advice: ${text}`)];
+  const remarks = [
+    ...warnings.map((text) => `Warning: ${inFlags(text)}`),
+    ...advice.map((text) => `Advice: ${inFlags(text)}`),
+  ];
   if (!process.stderr.isTTY) return remarks;
   const line = new RegExp(`(.{1,${Math.max(20, process.stderr.columns - 3)}})(?: |$)`, 'g');
   return remarks.map((text) => text.replace(line, '$1\n  ').trimEnd());

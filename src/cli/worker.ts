@@ -7,6 +7,7 @@ import { toSend } from './open-client.js';
 import { addSettings, loadSettings } from './options.js';
 import { exitCodes, printJson, reportError, say } from './output.js';
 import { exitOnSignal, nextSignal } from './signals.js';
+import { inFlags } from './vocabulary.js';
 import { countWords, phaseWords, placeWords } from './words.js';
 
 const summaryMs = 10_000;
@@ -25,7 +26,7 @@ function eventWords(event: ServiceEvent): string | undefined {
       return `Campaign ${id} ${state}: ${countWords(event.status)}. ${cause ?? ''}`.trimEnd();
     }
     case 'halted':
-      return `Sending has halted, and is tried again every 30 s: ${event.detail}`;
+      return `Sending has halted, and is tried again every 30 s: ${inFlags(event.detail)}`;
     case 'recovered':
       return 'Sending has recovered.';
     case 'throttled':
@@ -55,9 +56,7 @@ function logActivity(service: Service): () => void {
     lastPhase = phase.kind;
     const here = workers.find(({ self }) => self)?.sentPerSecond ?? 0;
     const waiting = formatCount(backlog.urgent + backlog.normal + backlog.bulk);
-    log(
-      `${formatRate(here)} here, ${formatRate(sentPerSecond)} in all, ${waiting} waiting. ${phase.untilMs ? phaseWords(phase) : phase.why}`,
-    );
+    log(`${formatRate(here)} here, ${formatRate(sentPerSecond)} in all, ${waiting} waiting. ${phaseWords(phase)}`);
   }
   const timer = setInterval(() => {
     lately.clear();

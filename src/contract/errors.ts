@@ -1,3 +1,8 @@
+// Errors, and how each door words them.
+//
+// Below the doors, a message names an option or an operation in backticks, as the library and the REST API spell it:
+// "add `skipMissing: true`". The CLI and the dashboard put their own names in with `reword`.
+
 export type ErrorCode =
   /** Bad usage or input. Nothing was taken. */
   | 'invalid-input'
@@ -10,23 +15,64 @@ export type ErrorCode =
   | 'store-failed'
   | 'closed';
 
+/** What an error is about. */
+export interface ErrorSubject {
+  /** The option or setting at fault, or the one that is the way on, as the library spells it. */
+  option?: string;
+  /** The id of the earlier campaign that is in the way. */
+  campaign?: string;
+}
+
+/** An error as it crosses a thread or HTTP. */
+export interface ErrorJson<Code = ErrorCode> extends ErrorSubject {
+  code: Code;
+  message: string;
+}
+
 /** Every error that pushpace raises on purpose. What FCM says about one message is an outcome, never an error. */
-export class PushpaceError extends Error {
+export class PushpaceError extends Error implements ErrorJson {
   override readonly name = 'PushpaceError';
+  /** The option or setting at fault, or the one that is the way on. */
+  readonly option?: string;
+  /** The id of the earlier campaign that is in the way. */
+  readonly campaign?: string;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
+    details: ErrorOptions & ErrorSubject = {},
   ) {
-    super(message, options);
+    super(message, details);
+    this.option = details.option;
+    this.campaign = details.campaign;
   }
 }
 
-export function invalid(message: string, options?: ErrorOptions): PushpaceError {
-  return new PushpaceError('invalid-input', message, options);
+export function invalid(message: string, details?: ErrorOptions & ErrorSubject): PushpaceError {
+  return new PushpaceError('invalid-input', message, details);
+}
+
+export function errorToJson({ code, message, option, campaign }: PushpaceError): ErrorJson {
+  return { code, message, option, campaign };
+}
+
+export function errorFromJson({ code, message, ...subject }: ErrorJson): PushpaceError {
+  return new PushpaceError(code, message, subject);
 }
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message || String((error as NodeJS.ErrnoException).code) : String(error);
+}
+
+/** A door's word for an option or an operation, or nothing if it has none. `value` is the text after the colon. */
+export type Vocabulary = (name: string, value?: string) => string | undefined;
+
+/** Text in double quotes is a user's own, and is matched only so that it is left alone. */
+const quotedOrNamed = /"[^"\n]*"|`(\w+)(?:: ([^`\n]+))?`/g;
+
+/** A message, a warning or a piece of advice in a door's own words. `option` is the name that it may begin with. */
+export function reword(text: string, wordFor: Vocabulary, option?: string): string {
+  const worded = text.replace(quotedOrNamed, (match, name, value) => (name && wordFor(name, value)) ?? match);
+  if (option === undefined || !text.startsWith(`${option}: `)) return worded;
+  return (wordFor(option) ?? option) + worded.slice(option.length);
 }

@@ -9,7 +9,7 @@ export function optional<T>(name: string, value: unknown, read: Reader<T>): T | 
   try {
     return read(value);
   } catch (error) {
-    throw invalid(`${name}: ${messageOf(error)}`);
+    throw invalid(`${name}: ${messageOf(error)}`, { option: name });
   }
 }
 
@@ -25,17 +25,17 @@ export function flag(value: unknown): boolean {
   throw invalid(`"${word}" must be true or false`);
 }
 
-export function numberIn(least: number, most: number): Reader<number> {
+export function numberIn(min: number, max: number): Reader<number> {
   return (value) => {
     const number = typeof value === 'string' && value.trim() !== '' ? Number(value.replaceAll('_', '')) : value;
-    if (typeof number === 'number' && number >= least && number <= most) return number;
-    throw invalid(`"${String(value)}" must be a number from ${least} to ${most}`);
+    if (typeof number === 'number' && number >= min && number <= max) return number;
+    throw invalid(`"${String(value)}" must be a number from ${min} to ${max}`);
   };
 }
 
-export function wholeNumberIn(least: number, most: number): Reader<number> {
+export function wholeNumberIn(min: number, max: number): Reader<number> {
   return (value) => {
-    const number = numberIn(least, most)(value);
+    const number = numberIn(min, max)(value);
     if (!Number.isInteger(number)) throw invalid(`"${number}" must be a whole number`);
     return number;
   };
@@ -96,7 +96,8 @@ export function blackouts(value: unknown): Blackout[] {
     checkKeys('a field of a blackout', item ?? {}, ['name', 'from', 'to', 'fromMs', 'toMs', 'share']);
     // A list that was read from the settings can be written back.
     const edge = (given: unknown, ms: number | undefined) => instantMs(given ?? (ms && new Date(ms)));
-    const [fromMs, toMs] = [edge(item?.from, item?.fromMs), edge(item?.to, item?.toMs)];
+    const fromMs = edge(item?.from, item?.fromMs);
+    const toMs = edge(item?.to, item?.toMs);
     if (toMs <= fromMs) throw invalid('a blackout must end after it begins');
     const name = optional('name', item?.name, text) ?? 'blackout';
     return { name, fromMs, toMs, share: optional('share', item?.share, numberIn(0, 1)) ?? 0 };

@@ -1,0 +1,35 @@
+// The lower layers name options as the library spells them. Here those names become flags and commands.
+import { campaignOptions } from '../contract/campaign-options.js';
+import { messageOf, PushpaceError, reword } from '../contract/errors.js';
+import { settingTable } from '../contract/settings.js';
+
+const options: Record<string, { flag: string }> = {
+  ...settingTable,
+  ...campaignOptions,
+  includeMaybeSent: { flag: '--include-maybe-sent' },
+  allowUnsafe: { flag: '--allow-unsafe' },
+  force: { flag: '--force' },
+};
+const commands = ['resume', 'pause', 'cancel', 'status'];
+
+/** A word as it must be typed into a shell. */
+export function quoted(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+function flagFor(name: string, value: string | undefined): string | undefined {
+  if (!Object.hasOwn(options, name)) return undefined;
+  const [flag, placeholder] = options[name]?.flag.split(' ') ?? [];
+  return placeholder && value ? `${flag} ${value}` : flag;
+}
+
+/** A warning, a piece of advice or the cause of a halt, in the CLI's words. */
+export const inFlags = (text: string): string => reword(text, flagFor);
+
+export function errorInFlags(error: unknown): string {
+  if (!(error instanceof PushpaceError)) return messageOf(error);
+  const campaign = error.campaign === undefined ? '' : ` ${quoted(error.campaign)}`;
+  const wordFor = (name: string, value?: string) =>
+    commands.includes(name) ? `"pushpace ${name}${campaign}"` : flagFor(name, value);
+  return reword(error.message, wordFor, error.option);
+}

@@ -1,0 +1,85 @@
+// Where recipients come from, and saved audiences.
+import { columnOptions, type SaveOptions } from './campaign-options.js';
+import { type Field, operation } from './declare.js';
+import * as kinds from './kinds.js';
+import { type Outcome, outcomes } from './states.js';
+
+export type AudienceSource =
+  /** Paths, globs, or `-` for standard input. `names` are what to call the paths in results and errors. */
+  | { files: string[]; names?: string[] }
+  | { name: string; bytes: AsyncIterable<Uint8Array> }
+  /** Strings or objects, say from a database cursor. */
+  | { rows: Iterable<unknown> | AsyncIterable<unknown> };
+
+/** A source in the REST API, where nothing can name a file on the server. `uploads` holds the ids of uploads. */
+export type ApiSource = { uploads: string[] } | { rows: unknown[] };
+
+export type AudienceInput<Source = AudienceSource> =
+  | Source
+  | { saved: string }
+  /** An earlier campaign's rows. Those that may have been sent are left out of any outcome but `accepted`, unless asked for. */
+  | { campaign: string; outcomes: Outcome[]; includeMaybeSent?: boolean };
+
+export interface AudienceInfo {
+  name: string;
+  savedAtMs: number;
+  total: number;
+  sendable: number;
+  skipped: Record<string, number>;
+  columns: string[];
+}
+
+export const maxUploads = 1000;
+export const uploadsField: Field = {
+  schema: kinds.list(kinds.text, maxUploads).schema,
+  help: 'ids from POST /api/uploads',
+};
+
+const sourceSchemas = [
+  kinds.objectSchema({ uploads: { ...uploadsField.schema, minItems: 1 } }, ['uploads']),
+  kinds.objectSchema({ rows: { type: 'array' } }, ['rows']),
+];
+const earlierRows = {
+  campaign: kinds.text.schema,
+  outcomes: kinds.list(kinds.choice(outcomes)).schema,
+  includeMaybeSent: kinds.flag.schema,
+};
+
+export const audienceField: Field = {
+  schema: {
+    anyOf: [
+      ...sourceSchemas,
+      kinds.objectSchema({ saved: kinds.text.schema }, ['saved']),
+      kinds.objectSchema(earlierRows, ['campaign', 'outcomes']),
+    ],
+  },
+  help: '{ uploads: [ids] }, { rows }, { saved } or { campaign, outcomes }',
+};
+
+export const audienceOperations = {
+  audiences: operation<() => Promise<AudienceInfo[]>>({
+    route: 'GET /api/audiences',
+    summary: 'Saved audiences',
+    scope: 'read',
+    changes: false,
+  }),
+  /** Keeps every column, for whatever message comes later. It replaces an audience of the same name. */
+  addAudience: operation<(name: string, from: AudienceSource, options?: SaveOptions) => Promise<AudienceInfo>>({
+    route: 'PUT /api/audiences/:name',
+    summary: 'Save or replace an audience',
+    scope: 'admin',
+    changes: true,
+    args: { name: kinds.name, from: { schema: { anyOf: sourceSchemas }, help: '{ uploads: [ids] } or { rows }' } },
+    options: columnOptions,
+    large: true,
+  }),
+  /** Campaigns that use it keep their rows. */
+  removeAudience: operation<(name: string) => Promise<void>>({
+    route: 'DELETE /api/audiences/:name',
+    summary: 'Remove a saved audience',
+    scope: 'admin',
+    changes: true,
+    args: { name: kinds.name },
+    statuses: [204],
+  }),
+};

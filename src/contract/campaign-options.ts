@@ -1,0 +1,51 @@
+// The options of a campaign, in the order of the CLI's help. A line here makes the flag, the library's option and the
+// REST field.
+import { type OptionsOf, option } from './declare.js';
+import * as kinds from './kinds.js';
+
+/** Those that a saved audience takes too. */
+export const columnOptions = {
+  /** The column of targets: a name, a number from 1, or a dotted path. Without it, it is found. */
+  column: option(
+    '--column <name>',
+    kinds.text,
+    'column of targets: a name, a number or a dotted path (default: found)',
+  ),
+  /** The column of your own ids. Without it, one with a usual name is taken. */
+  idColumn: option('--id-column <name>', kinds.text, 'column of your own row ids'),
+  localeColumn: option('--locale-column <name>', kinds.text, 'column that picks the language'),
+  zoneColumn: option('--zone-column <name>', kinds.text, 'column of time zones'),
+};
+
+// biome-ignore format: one option a line
+export const campaignOptions = {
+  /** With an id, a campaign is sent once, for good. */
+  id: option('--id <name>', kinds.name, 'name the campaign; one with an id is sent once, for good'),
+  /** Start a new campaign even though the same one is recent or unfinished. */
+  again: option('--again', kinds.flag, 'start a new campaign even though the same one is recent or unfinished'),
+  priority: option('--priority <lane>', kinds.lane, 'urgent, normal or bulk (default: bulk for an audience)'),
+  /** The most requests a second. */
+  rate: option('--rate <n>', kinds.rate, 'most requests a second'),
+  spread: option('--spread <duration>', kinds.span, 'send evenly over this long, such as 5m'),
+  at: option('--at <time>', kinds.instant, 'start then, such as 2027-03-01T09:00:00Z'),
+  /** A time of day such as `09:00`, in each recipient's zone. */
+  atLocal: option('--at-local <HH:MM>', kinds.timeOfDay, "start at this time in each recipient's zone"),
+  /** Local hours in which nothing goes out, such as `22:00-08:00`. */
+  nightHours: option('--night-hours <from-to>', kinds.hoursOfDay, 'local hours in which nothing goes out, such as 22:00-08:00'),
+  /** For rows with no known zone. Without it they follow the audience's most common zone. */
+  defaultZone: option('--default-zone <zone>', kinds.text, 'zone for rows without one (default: the most common)'),
+  expires: option('--expires <duration>', kinds.span, 'give up this long after the start, on the device too'),
+  atMostOnce: option('--at-most-once', kinds.flag, 'never resend what may have gone out'),
+  dryRun: option('--dry-run', kinds.flag, 'have FCM check every message, and deliver none'),
+  ...columnOptions,
+  priorityColumn: option('--priority-column <name>', kinds.text, 'column that puts each row in a lane'),
+  /** Filters such as `plan=pro`, all of which must hold. */
+  where: option('--where <filter>', kinds.list(kinds.text), 'keep only rows such as plan=pro or age>=18; may be repeated'),
+  /** Files of targets to leave out. */
+  exclude: option('--exclude <file...>', kinds.list(kinds.text), 'files of targets to leave out'),
+  /** Skip rows that lack a value which the message needs. Without it, such a row stops the campaign from starting. */
+  skipMissing: option('--skip-missing', kinds.flag, 'skip rows that lack a value which the message needs'),
+};
+
+export interface CampaignOptions extends OptionsOf<typeof campaignOptions> {}
+export interface SaveOptions extends OptionsOf<typeof columnOptions> {}

@@ -1,0 +1,108 @@
+// A campaign that has been launched: its status, its results and its controls.
+import type { TargetKind } from '../message/recipient.js';
+import type { Lane } from '../policy/lanes.js';
+import { operation } from './declare.js';
+import * as kinds from './kinds.js';
+import { type CampaignState, type Counts, campaignStates, type Outcome } from './states.js';
+
+/** The outcomes and `pending` add up to `total`. */
+export interface CampaignStatus extends Counts {
+  id: string;
+  state: CampaignState;
+  /** Why it halted. */
+  cause?: string;
+  /** Settled recipients who had an attempt with no clear answer, and so may have got it twice, or got it after all. */
+  maybeSent: number;
+  priority: Lane;
+  dryRun: boolean;
+  /** Whether quiet windows hold its bulk rows. */
+  quietWindows: boolean;
+  /** Its own cap, in requests a second. */
+  rate?: number;
+  /** Rows skipped while loading, by reason. */
+  skippedBy: Record<string, number>;
+  createdAtMs: number;
+  startsAtMs: number;
+  plannedEndMs: number;
+  /** When something last happened to it. */
+  activeAtMs: number;
+}
+
+export interface RecipientResult {
+  target: string;
+  kind: TargetKind;
+  outcome: Outcome | 'pending';
+  /** FCM's error code, such as `UNREGISTERED`, or why the row was skipped. */
+  reason?: string;
+  detail?: string;
+  messageId?: string;
+  attempts: number;
+  /** An attempt got no clear answer, so it may have gone out, whatever the outcome. */
+  maybeSent: boolean;
+  file: string;
+  row: number;
+  /** The user's own id for the row. */
+  id?: string;
+}
+
+export interface ResultFilter {
+  outcomes?: (Outcome | 'pending')[];
+  /** Only this token, installation ID, topic or condition. */
+  target?: string;
+}
+
+const id = kinds.name;
+
+export const campaignOperations = {
+  /** The newest first, and 50 of them unless `limit` says otherwise. */
+  campaigns: operation<(filter?: { states?: CampaignState[]; limit?: number }) => Promise<CampaignStatus[]>>({
+    route: 'GET /api/campaigns',
+    summary: 'Campaigns, the newest first',
+    scope: 'read',
+    changes: false,
+    options: {
+      states: { ...kinds.list(kinds.choice(campaignStates)), queryName: 'state' },
+      limit: kinds.wholeNumber(1, 10_000),
+    },
+  }),
+  status: operation<(id: string) => Promise<CampaignStatus>>({
+    route: 'GET /api/campaigns/:id',
+    summary: "A campaign's state and counts",
+    scope: 'read',
+    changes: false,
+    args: { id },
+  }),
+  /** Requests a second, or null for no cap of its own. */
+  setRate: operation<(id: string, rate: number | null) => Promise<CampaignStatus>>({
+    route: 'PATCH /api/campaigns/:id',
+    summary: "Change a campaign's own cap on the rate",
+    scope: 'admin',
+    changes: true,
+    args: { id, rate: kinds.orNull(kinds.rate) },
+  }),
+  pause: operation<(id: string) => Promise<CampaignStatus>>({
+    route: 'POST /api/campaigns/:id/pause',
+    summary: 'Pause a campaign',
+    scope: 'admin',
+    changes: true,
+    args: { id },
+  }),
+  /** With `force`, refusals no longer halt it, and each is recorded as its recipient's own. */
+  resume: operation<(id: string, options?: { force?: boolean }) => Promise<CampaignStatus>>({
+    route: 'POST /api/campaigns/:id/resume',
+    summary: 'Resume a paused or halted campaign',
+    scope: 'admin',
+    changes: true,
+    args: { id },
+    options: { force: { ...kinds.flag, help: 'refusals no longer halt it' } },
+    inQuery: true,
+  }),
+  /** Rows that a worker holds stay pending until it has let go of them. */
+  cancel: operation<(id: string) => Promise<CampaignStatus>>({
+    route: 'POST /api/campaigns/:id/cancel',
+    summary: 'Cancel a campaign',
+    scope: 'admin',
+    changes: true,
+    args: { id },
+  }),
+};

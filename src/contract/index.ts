@@ -1,0 +1,35 @@
+// Every operation of the service, and the one interface through which the doors reach it.
+import { audienceOperations } from './audiences.js';
+import { type CampaignStatus, campaignOperations, type RecipientResult, type ResultFilter } from './campaigns.js';
+import { type DeadToken, deadTokenOperations } from './dead-tokens.js';
+import type { MethodsOf } from './declare.js';
+import { draftOperations } from './drafts.js';
+import { overviewOperations } from './overview.js';
+import { rolloutOperations } from './rollouts.js';
+
+/** A new subject adds its table here. */
+export const operations = {
+  ...draftOperations,
+  ...campaignOperations,
+  ...audienceOperations,
+  ...deadTokenOperations,
+  ...overviewOperations,
+  ...rolloutOperations,
+};
+
+/** One project's service, whether it is in this thread, in another, or behind a server. */
+export interface ServiceClient extends MethodsOf<typeof operations> {
+  readonly project: string;
+  readonly destination: string;
+  /** One record for each recipient, in pages. Over HTTP it is a download. */
+  results(id: string, only?: ResultFilter): AsyncGenerator<RecipientResult[]>;
+  /** In pages. Over HTTP it is a download. */
+  deadTokens(only?: { sinceMs?: number }): AsyncGenerator<DeadToken[]>;
+  /**
+   * Resolves when the campaign has finished, been cancelled, halted or (unless `throughPauses`) been paused. Throws
+   * `halted` if all sending halts, and `store-failed` if the store fails for good.
+   */
+  wait(id: string, options?: { throughPauses?: boolean }): Promise<CampaignStatus>;
+  /** What is unsent stays in the store. */
+  close(): Promise<void>;
+}

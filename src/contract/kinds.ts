@@ -1,0 +1,73 @@
+// The kinds of value that options and arguments have.
+import { type Lane, lanes } from '../policy/lanes.js';
+import type { Kind } from './declare.js';
+import type { Duration } from './duration.js';
+import { invalid } from './errors.js';
+import { readLane, readName, readRate, readSpanMs } from './readers.js';
+import * as read from './values.js';
+
+const string = { type: 'string' };
+
+/** Text, as `reader` checks and converts it. */
+export function textOf<Checked>(reader: read.Reader<Checked>): Kind<string, Checked> {
+  return { schema: string, read: reader };
+}
+
+export function number(reader: read.Reader<number>): Kind<number, number> {
+  return { schema: { type: 'number' }, read: reader, toJson: reader };
+}
+
+export function wholeNumber(minimum: number, maximum: number): Kind<number, number> {
+  return { ...number(read.wholeNumberIn(minimum, maximum)), schema: { type: 'integer', minimum, maximum } };
+}
+
+export function choice<const Choice extends string>(choices: readonly Choice[]): Kind<Choice, Choice> {
+  return { schema: { ...string, enum: choices }, read: read.oneOf(choices), toJson: read.oneOf(choices) };
+}
+
+/** One item alone counts as a list. */
+export function list<Given, Checked>(item: Kind<Given, Checked>, maxItems?: number): Kind<Given[], Checked[]> {
+  return {
+    schema: { type: 'array', items: item.schema, maxItems },
+    read: (value) => [value].flat().map(item.read),
+    toJson: (value) => (Array.isArray(value) ? value : [value]),
+  };
+}
+
+export function orNull<Given, Checked>(kind: Kind<Given, Checked>): Kind<Given | null, Checked> {
+  return { ...kind, schema: { ...kind.schema, type: [kind.schema.type, 'null'] } };
+}
+
+/** The schema of an object with these fields and no others. */
+export function objectSchema(properties: Record<string, object>, required: string[] = []) {
+  return { type: 'object', properties, required, additionalProperties: false };
+}
+
+export const text = textOf(read.text);
+/** What a user calls a campaign or a saved audience. */
+export const name = textOf(readName);
+export const flag: Kind<boolean, boolean> = { schema: { type: 'boolean' }, read: read.flag, toJson: read.flag };
+/** Requests a second. */
+export const rate = number(readRate);
+/** Checked, it is the lane's index. */
+export const lane: Kind<Lane, number> = { ...choice(lanes), read: readLane };
+/** Checked, it is milliseconds. */
+export const span: Kind<Duration, number> = textOf(readSpanMs);
+export const unixMs = number(read.numberIn(0, Number.MAX_SAFE_INTEGER));
+
+/** A time with no offset is the caller's own, and a server may be in another zone. */
+export const isoTime = (time: string | Date) => new Date(read.instantMs(time)).toISOString();
+/** Checked, it is Unix milliseconds. */
+export const instant: Kind<string | Date, number> = { schema: string, read: read.instantMs, toJson: isoTime };
+
+/** Checked, it is minutes since midnight. */
+export const timeOfDay = textOf(read.minuteOfDay);
+
+export const hoursOfDay = textOf((value) => {
+  const [from, to, extra] = String(value).split(/[-–]/);
+  if (to === undefined || extra !== undefined) throw invalid('write it like 22:00-08:00');
+  return { fromMinute: read.minuteOfDay(from), toMinute: read.minuteOfDay(to) };
+});
+
+/** The most tokens or keys in one request. */
+export const maxListItems = 100_000;

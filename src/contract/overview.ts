@@ -1,0 +1,146 @@
+// A project as it stands, and the settings that change while it runs.
+import type { Histogram } from '../policy/histogram.js';
+import type { Lane } from '../policy/lanes.js';
+import { type Field, operation } from './declare.js';
+import * as kinds from './kinds.js';
+import type { RolloutView } from './rollouts.js';
+import type { Counts, Halt } from './states.js';
+import type { Blackout, BlackoutInput } from './values.js';
+
+/** Why the rate is what it is. */
+export interface Phase {
+  kind:
+    | 'stopped'
+    | 'halted'
+    | 'paused'
+    | 'unreachable'
+    | 'quota-hold'
+    | 'outage'
+    | 'idle'
+    | 'quiet'
+    | 'blackout'
+    | 'waiting'
+    | 'slowed'
+    | 'capped'
+    | 'ramping'
+    | 'sharing-quota'
+    | 'full-rate'
+    | 'keeping-up';
+  /** One plain sentence. It names no time: that is `untilMs`, to be shown in the reader's own zone. */
+  why: string;
+  untilMs?: number;
+}
+
+/** What one process has done since it started. */
+export interface Totals {
+  requests: number;
+  accepted: number;
+  /** By reason, such as `UNREGISTERED` or `TIMEOUT`. */
+  refusals: Record<string, number>;
+  /** Of the refusals, the 429s. */
+  throttled: number;
+  latency: Histogram;
+  latencySumMs: number;
+}
+
+export interface WorkerView {
+  id: string;
+  /** It is this process. */
+  self: boolean;
+  host: string;
+  pid: number;
+  region?: string;
+  startedAtMs: number;
+  /** When it last reported. */
+  atMs: number;
+  /** Its part of the rate. */
+  share: number;
+  sentPerSecond: number;
+  halt?: Halt;
+  /** Why it cannot reach FCM. */
+  unreachable?: string;
+  totals: Totals;
+}
+
+export interface Overview {
+  project: string;
+  destination: string;
+  /** On the store's clock. */
+  nowMs: number;
+  phase: Phase;
+  quotaPerMinute: number;
+  /** In requests a second, across all workers: where the ramp ends, where it is now, and what is being sent. */
+  ceiling: number;
+  allowedPerSecond: number;
+  sentPerSecond: number;
+  /** Pending rows, those of paused campaigns included. */
+  backlog: Record<Lane, number>;
+  singles: Counts;
+  workers: WorkerView[];
+  controls: ControlsView;
+  /** Those set while running, and those of every live process. */
+  blackouts: Blackout[];
+  rollout?: RolloutView;
+}
+
+export interface ControlsView {
+  paused: boolean;
+  /** Null while each process's own setting stands. */
+  quotaPerMinute: number | null;
+  blackouts: Blackout[];
+}
+
+/** What is left out stays as it is. */
+export interface ControlsChange {
+  paused?: boolean;
+  quotaPerMinute?: number | null;
+  blackouts?: (BlackoutInput | Blackout)[];
+}
+
+export interface StoreInfo {
+  kind: 'memory' | 'sqlite' | 'postgres';
+  label: string;
+  sizeBytes: number;
+  capBytes: number;
+}
+
+const number = { type: 'number' };
+const details = { name: { type: 'string', maxLength: 200 }, share: number };
+const blackoutSchemas = [
+  kinds.objectSchema({ ...details, from: kinds.instant.schema, to: kinds.instant.schema }, ['from', 'to']),
+  kinds.objectSchema({ ...details, fromMs: number, toMs: number }, ['name', 'share', 'fromMs', 'toMs']),
+];
+const blackoutsField: Field = {
+  schema: { type: 'array', items: { anyOf: blackoutSchemas } },
+  help: 'a list of { from, to, name, share }, or of blackouts as the settings give them',
+  toJson: (list: (BlackoutInput | Blackout)[]) =>
+    list.map((one) => ('fromMs' in one ? one : { ...one, from: kinds.isoTime(one.from), to: kinds.isoTime(one.to) })),
+};
+
+export const overviewOperations = {
+  /** The rate and why it is what it is, the backlog, and every process on the store. */
+  overview: operation<() => Promise<Overview>>({
+    route: 'GET /api/overview',
+    summary: 'The rate and why, backlog and workers',
+    scope: 'read',
+    changes: false,
+  }),
+  store: operation<() => Promise<StoreInfo>>({
+    route: 'GET /api/store',
+    summary: "The store's size and cap",
+    scope: 'read',
+    changes: false,
+  }),
+  /** Pauses everything, or changes the quota or the blackouts. Every process on the store follows within two seconds. */
+  setControls: operation<(change: ControlsChange) => Promise<ControlsView>>({
+    route: 'PATCH /api/settings',
+    summary: 'Change settings, for every process on the store',
+    scope: 'admin',
+    changes: true,
+    options: {
+      paused: kinds.flag,
+      quotaPerMinute: { schema: { type: ['number', 'null'] }, help: "null returns to each process's own setting" },
+      blackouts: blackoutsField,
+    },
+  }),
+};

@@ -1,0 +1,61 @@
+import type { RolloutPlan, RolloutStatus } from '../policy/rollout/index.js';
+import { operation } from './declare.js';
+import * as kinds from './kinds.js';
+
+export interface RolloutView extends RolloutStatus {
+  /** With any password in its route hidden. */
+  plan: RolloutPlan;
+}
+
+/** What a person may tell a rollout that has started, and what each does. */
+export const steeringCommands = {
+  pause: 'stay at this share; the guards still watch',
+  resume: 'carry on after a pause or a rollback',
+  advance: 'begin the next step now',
+  back: 'go back a step, and wait there',
+  abort: 'go back to 0%, and end the rollout',
+};
+export type SteeringCommand = keyof typeof steeringCommands;
+
+export const rolloutOperations = {
+  rollout: operation<() => Promise<RolloutView | undefined>>({
+    route: 'GET /api/rollout',
+    summary: 'The rollout, or null',
+    scope: 'read',
+    changes: false,
+  }),
+  /** `plan` is a plan file's JSON. `allowUnsafe` permits steps that are coarser or quicker than the guide's. */
+  startRollout: operation<(plan: unknown, options?: { allowUnsafe?: boolean }) => Promise<RolloutView>>({
+    route: 'POST /api/rollout/start',
+    summary: 'Start a rollout',
+    scope: 'admin',
+    changes: true,
+    args: { plan: { schema: { type: 'object' }, help: 'a plan file, or the reply of POST /api/rollout/plan' } },
+    options: { allowUnsafe: kinds.flag },
+  }),
+  steerRollout: operation<(command: SteeringCommand) => Promise<RolloutView>>({
+    route: 'POST /api/rollout/:command',
+    summary: 'Steer the rollout',
+    scope: 'admin',
+    changes: true,
+    args: { command: kinds.choice(Object.keys(steeringCommands)) },
+  }),
+  /** Forgets a rollout that is done or aborted, and with it its route and its ceiling. */
+  clearRollout: operation<() => Promise<void>>({
+    route: 'POST /api/rollout/clear',
+    summary: 'Forget a rollout that is done or aborted',
+    scope: 'admin',
+    changes: true,
+    statuses: [204],
+  }),
+  /** Whether each key (a token, or a user's id) is on the new path yet. With no rollout, none is. */
+  onNewPath: operation<(keys: string[]) => Promise<boolean[]>>({
+    route: 'POST /api/rollout/on-new-path',
+    summary: 'Whether each token or user id is on the new path yet',
+    scope: 'send',
+    changes: false,
+    args: { keys: kinds.list(kinds.text, kinds.maxListItems) },
+    large: true,
+    replyField: 'onNewPath',
+  }),
+};

@@ -1,0 +1,13 @@
+/** How a recipient's message ended. */
+export const outcomes = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled'] as const;
+export type Outcome = (typeof outcomes)[number];
+export type Counts = Record<Outcome | 'total' | 'pending', number>;
+
+export const campaignStates = ['running', 'paused', 'halted', 'cancelled', 'finished'] as const;
+export type CampaignState = (typeof campaignStates)[number];
+
+/** Why sending has stopped until a person acts. */
+export interface Halt {
+  reason: string;
+  detail: string;
+}
