@@ -1,4 +1,4 @@
 /** The wait after so many failures in a row, with jitter so that senders that failed together do not return together. */
-export function backoffMs(failures: number, firstMs: number, longestMs: number): number {
-  return Math.min(firstMs * 2 ** (failures - 1), longestMs) * (0.8 + Math.random() * 0.4);
+export function backoffMs(failures: number, firstMs: number, maxMs: number): number {
+  return Math.min(firstMs * 2 ** (failures - 1), maxMs) * (0.8 + Math.random() * 0.4);
 }

@@ -7,14 +7,19 @@ import type { Bearer } from './pool.js';
 import type { Trouble } from './transport.js';
 
 const fetchTimeoutMs = 10_000;
+/** As Google's own library does. */
 const renewAheadMs = 5 * 60_000;
 /** A token is not used this close to its end, since it could expire on the way. */
 const expiryMarginMs = 10_000;
 const minLifetimeMs = 1000;
+/** The longest that Google issues. */
 const maxLifetimeMs = 12 * 3600_000;
 const refusedKey = /invalid_grant|invalid_client|invalid_scope|unauthorized_client|access_denied/;
 
-/** Keeps one valid access token for all of a transport's threads. */
+/**
+ * Keeps one valid access token for all of a transport's threads. It renews ahead of expiry, and goes on using the old
+ * token while renewals fail. One timer serves whichever step is next: the fetch's timeout, a retry or the renewal.
+ */
 export class BearerKeeper {
   /** Set only while it is valid. */
   bearer: Bearer | undefined;
@@ -46,7 +51,7 @@ export class BearerKeeper {
   }
 
   /** FCM answered 401 to this bearer. However many requests say so, it is renewed once. */
-  refuse(serial: number): void {
+  invalidate(serial: number): void {
     if (serial !== this.bearer?.serial) return;
     this.bearer = undefined;
     if (!this.#fetching) this.#renew();
@@ -56,7 +61,8 @@ export class BearerKeeper {
     this.#cancelNextStep?.();
     this.#cancelExpiry?.();
     this.#fetching?.abort();
-    this.#fetching = this.bearer = undefined;
+    this.#fetching = undefined;
+    this.bearer = undefined;
   }
 
   #renew(): void {
@@ -78,7 +84,8 @@ export class BearerKeeper {
 
   #keep({ headers, expiresInMs }: AccessToken): void {
     const lifetimeMs = Math.min(Math.max(expiresInMs, minLifetimeMs), maxLifetimeMs);
-    this.bearer = { serial: ++this.#serial, headers };
+    this.#serial++;
+    this.bearer = { serial: this.#serial, headers };
     this.#failures = 0;
     this.#failure = undefined;
     this.#next(lifetimeMs - Math.min(renewAheadMs, lifetimeMs / 2), () => this.#renew());
@@ -91,8 +98,11 @@ export class BearerKeeper {
 
   #fail(error: unknown): void {
     this.#failure = explain(error);
-    const [firstMs, longestMs] = this.#failure.kind === 'project' ? [1000, 30_000] : [250, 5000];
-    this.#next(backoffMs(++this.#failures, firstMs, longestMs), () => this.#renew());
+    this.#failures++;
+    // Refused credentials need a person, so they are tried less often than an endpoint that is down.
+    const needsPerson = this.#failure.kind === 'project';
+    const delayMs = needsPerson ? backoffMs(this.#failures, 1000, 30_000) : backoffMs(this.#failures, 250, 5000);
+    this.#next(delayMs, () => this.#renew());
   }
 
   #next(delayMs: number, step: () => void): void {

@@ -1,9 +1,11 @@
 import http2 from 'node:http2';
 import type { Socket } from 'node:net';
-import { systemClock } from '../clock.js';
+import type { Clock } from '../clock.js';
 import { readAnswer, readName } from './answer.js';
 import { backoffMs } from './backoff.js';
-import { type Dial, ignore } from './dial.js';
+import type { Dial } from './dial.js';
+import { Liveness } from './liveness.js';
+import type { PoolRequest, StreamOwner } from './request.js';
 import type { Refusal, Verdict } from './transport.js';
 
 /** FCM's own limit. A server that allows more is still given no more, so that one cut socket costs little. */
@@ -11,175 +13,155 @@ export const maxStreamsPerConnection = 100;
 const connectTimeoutMs = 10_000;
 /** Google ends a connection after an hour. Leaving before that also keeps stream ids far from running out. */
 const maxAgeMs = 55 * 60_000;
-const pingAfterSilenceMs = 3000;
-const maxRests = 6;
-const maxAnswerBytes = 16_384;
+/** A server that closes an unused connection later than this is tidying up, and is not at fault. */
+const minHealthyAgeMs = 1000;
+/** With backoffs that double from 10 ms, this gives up on a server that has refused every stream for 0.6 s. */
+const maxBackoffs = 6;
 /** Far above what 100 requests need, because Node resets streams when a session reaches it. */
 const sessionMemoryMb = 1024;
 
-/** One request, from its arrival in the pool to its verdict. */
-export class Call {
-  connection: Connection | undefined = undefined;
-  streamId = 0;
-  writtenAt = 0;
-  bearerSerial = 0;
-  isResend = false;
-  status = 0;
-  retryAfter: string | undefined = undefined;
-  answer: Buffer | undefined = undefined;
-
-  constructor(
-    readonly id: number,
-    public body: string,
-    public notAfter: number,
-  ) {}
+export interface ConnectionOptions {
+  origin: string;
+  dial: Dial;
+  timeoutMs: number;
+  clock: Clock;
 }
 
 export interface ConnectionOwner {
-  settled(call: Call, verdict: Verdict, now: number): void;
+  settled(request: PoolRequest, verdict: Verdict, nowMs: number): void;
   /** The number of streams that the connection offers has changed. */
   resized(): void;
-  /** It never became ready, or ended without being of use. */
+  /** The connection never became ready, or ended without being of use. */
   failed(error: unknown, wasReady: boolean): void;
-}
-
-// Streams share their listeners and carry their call, which spares five closures a request.
-const callKey = Symbol('call');
-type CallStream = http2.ClientHttp2Stream & { [callKey]: Call };
-
-function onResponse(this: CallStream, headers: http2.IncomingHttpHeaders & http2.IncomingHttpStatusHeader): void {
-  const call = this[callKey];
-  call.status = headers[':status'] ?? 0;
-  if (call.status !== 200) call.retryAfter = headers['retry-after'];
-}
-
-function onData(this: CallStream, chunk: Buffer): void {
-  const call = this[callKey];
-  if (call.answer === undefined) call.answer = chunk;
-  else if (call.answer.length < maxAnswerBytes) call.answer = Buffer.concat([call.answer, chunk]);
-}
-
-/** A dropped socket also ends a stream, so only a status makes this an answer. */
-function onEnd(this: CallStream): void {
-  const call = this[callKey];
-  if (call.status !== 0) call.connection?.finish(call, this.rstCode);
-}
-
-function onClose(this: CallStream): void {
-  const call = this[callKey];
-  call.connection?.finish(call, this.rstCode);
+  /** The connection was found dead when it was checked before use. */
+  failedCheck(): void;
 }
 
 /**
- * One HTTP/2 connection. It never resets a stream, and destroys its session only from a fresh turn of the event loop:
- * on Node 20, doing either while nghttp2 is reading can corrupt the heap.
+ * One HTTP/2 connection: connecting → ready → draining → closed. It gives every request that is written to it exactly
+ * one verdict. It has no timers: the pool calls `sweep`, which enforces every deadline.
+ *
+ * It never resets a stream, and destroys its session only from a fresh turn of the event loop: on Node 20, doing either
+ * while nghttp2 is reading can corrupt the heap.
  */
-export class Connection {
-  state: 'connecting' | 'ready' | 'draining' | 'closed' = 'connecting';
+export class Connection implements StreamOwner {
+  #state: 'connecting' | 'ready' | 'draining' | 'closed' = 'connecting';
   /** In the order written, so the first is the next to time out. */
-  readonly calls = new Set<Call>();
-  streamLimit = 0;
-  hasAnswered = false;
-  readonly #dialing = new AbortController();
-  readonly #openedAt = systemClock.monotonic();
-  readonly #retireAt = this.#openedAt + maxAgeMs * (1 - Math.random() * 0.2);
+  readonly #requests = new Set<PoolRequest>();
+  #streamLimit = 0;
   #socket: Socket | undefined;
   #session: http2.ClientHttp2Session | undefined;
   #lastProcessedStreamId = Number.POSITIVE_INFINITY;
   #wasUsed = false;
-  #heardAt = 0;
-  #mayPing = false;
-  #pingedAt: number | undefined;
-  #rests = 0;
-  #restUntil: number | undefined;
+  #hasAnswered = false;
+  #backoffs = 0;
+  #backoffUntilMs: number | undefined;
+  readonly #dialing = new AbortController();
+  readonly #liveness = new Liveness();
+  readonly #openedAtMs: number;
+  readonly #retireAtMs: number;
   readonly #timeoutMs: number;
+  readonly #clock: Clock;
   readonly #owner: ConnectionOwner;
 
-  constructor(origin: string, dial: Dial, timeoutMs: number, owner: ConnectionOwner) {
+  constructor({ origin, dial, timeoutMs, clock }: ConnectionOptions, owner: ConnectionOwner) {
     this.#timeoutMs = timeoutMs;
+    this.#clock = clock;
     this.#owner = owner;
+    this.#openedAtMs = clock.monotonic();
+    // Connections that were opened together must not all retire together.
+    this.#retireAtMs = this.#openedAtMs + maxAgeMs * (1 - Math.random() * 0.2);
     dial(this.#dialing.signal)
       .then((socket) => this.#start(origin, socket))
       .catch((error) => this.#lose(error));
   }
 
-  /** Streams that may be opened now. */
-  get room(): number {
-    if (this.state !== 'ready' || this.#restUntil !== undefined) return 0;
-    return Math.max(0, this.streamLimit - this.calls.size);
+  get state() {
+    return this.#state;
   }
 
-  /** Returns false if nothing was written, in which case the connection has taken itself out of use. */
-  write(call: Call, headers: http2.OutgoingHttpHeaders, now: number): boolean {
-    let stream: CallStream;
+  get streamLimit(): number {
+    return this.#streamLimit;
+  }
+
+  /** Streams in use or free, counting those that are free once the connection has passed its check. */
+  get capacity(): number {
+    const isOpen = this.#state === 'ready' && this.#backoffUntilMs === undefined;
+    return Math.max(this.#requests.size, isOpen ? this.#streamLimit : 0);
+  }
+
+  /** The connection may be dead, and takes no request until `check` has shown otherwise. */
+  get needsCheck(): boolean {
+    return this.#state === 'ready' && this.#liveness.inDoubt;
+  }
+
+  /** Returns false if nothing was written: the connection is full, needs a check, or has taken itself out of use. */
+  write(request: PoolRequest, headers: http2.OutgoingHttpHeaders, bearerSerial: number, nowMs: number): boolean {
+    if (this.#requests.size >= this.capacity || this.#liveness.inDoubt) return false;
+    let stream: http2.ClientHttp2Stream;
     try {
-      stream = (this.#session as http2.ClientHttp2Session).request(headers) as CallStream;
+      stream = (this.#session as http2.ClientHttp2Session).request(headers);
     } catch (error) {
       this.#lose(error);
       return false;
     }
-    stream[callKey] = call;
-    call.connection = this;
-    call.streamId = stream.id ?? 0;
-    call.writtenAt = now;
-    this.calls.add(call);
-    this.#wasUsed = this.#mayPing = true;
-    stream.on('response', onResponse).on('data', onData).on('end', onEnd).on('close', onClose).on('error', ignore);
-    stream.end(call.body);
+    this.#requests.add(request);
+    this.#wasUsed = true;
+    this.#liveness.wrote();
+    request.writeTo(stream, this, bearerSerial, nowMs);
     return true;
   }
 
-  finish(call: Call, resetCode: number): void {
-    const now = systemClock.monotonic();
-    this.#settle(
-      call,
-      call.status === 0 ? this.#explainReset(call, resetCode, now) : this.#read(call, resetCode !== 0, now),
-      now,
-    );
+  streamEnded(request: PoolRequest, resetCode: number): void {
+    const nowMs = this.#clock.monotonic();
+    const verdict =
+      request.status === 0
+        ? this.#explainReset(request, resetCode, nowMs)
+        : this.#read(request, resetCode !== 0, nowMs);
+    this.#settle(request, verdict, nowMs);
   }
 
-  /** Enforces every deadline, so that no request needs a timer of its own. */
-  sweep(now: number): void {
-    if (this.state === 'connecting') {
-      const deadlineMs = Math.min(connectTimeoutMs, this.#timeoutMs);
-      if (now - this.#openedAt < deadlineMs) return;
-      const step = this.#session ? 'no HTTP/2 settings' : 'no connection';
-      this.#lose(Object.assign(new Error(`${step} within ${deadlineMs / 1000} s`), { code: 'CONNECT_TIMEOUT' }));
+  /** The process was suspended, so what it last heard on this connection proves nothing. */
+  doubt(): void {
+    this.#liveness.doubt();
+  }
+
+  /** Pings a connection that needs a check, or retires it if Google would take no more pings. */
+  check(nowMs: number): void {
+    if (this.#liveness.isPinging) return;
+    if (this.#liveness.mayPing) this.#ping(nowMs);
+    else this.retire();
+  }
+
+  sweep(nowMs: number): void {
+    if (this.#state === 'connecting') {
+      this.#enforceConnectTimeout(nowMs);
       return;
     }
-    for (const call of this.calls) {
-      if (now - call.writtenAt < this.#timeoutMs) {
-        this.#checkPulse(Math.max(call.writtenAt, this.#heardAt), now);
-        break;
-      }
-      const detail = `No answer within ${this.#timeoutMs / 1000} s`;
-      this.#settle(
-        call,
-        call.status === 0 ? { kind: 'unclear', reason: 'TIMEOUT', detail } : this.#read(call, true, now),
-        now,
-      );
-      // The stream still holds its place at the server, and goes when the connection does.
-      this.retire();
-    }
-    if (now >= this.#retireAt) this.retire();
-    if (this.#restUntil !== undefined && now >= this.#restUntil) {
-      this.#restUntil = undefined;
+    const oldest = this.#timeOutRequests(nowMs);
+    if (this.#state !== 'ready') return;
+    const action = this.#liveness.sweep(oldest?.writtenAtMs, nowMs);
+    if (action === 'ping') this.#ping(nowMs);
+    else if (action === 'give-up') this.#retireAsDead();
+    if (nowMs >= this.#retireAtMs) this.retire();
+    if (this.#backoffUntilMs !== undefined && nowMs >= this.#backoffUntilMs) {
+      this.#backoffUntilMs = undefined;
       this.#owner.resized();
     }
   }
 
   /** Takes no more requests, and closes once those that are open have their verdicts. */
   retire(): void {
-    if (this.state === 'closed') return;
-    this.state = 'draining';
-    if (this.calls.size === 0) this.close();
+    if (this.#state === 'closed') return;
+    this.#state = 'draining';
+    if (this.#requests.size === 0) this.close();
     this.#owner.resized();
   }
 
   close(): void {
-    this.state = 'closed';
-    for (const call of this.calls) call.connection = undefined;
-    this.calls.clear();
+    this.#state = 'closed';
+    for (const request of this.#requests) request.release();
+    this.#requests.clear();
     this.#dialing.abort();
     setImmediate(() => {
       this.#session?.destroy();
@@ -190,7 +172,7 @@ export class Connection {
 
   #start(origin: string, socket: Socket): void {
     this.#socket = socket;
-    if (this.state === 'closed') {
+    if (this.#state === 'closed') {
       socket.destroy();
       return;
     }
@@ -206,9 +188,10 @@ export class Connection {
       .on('error', lost)
       .on('close', lost)
       .on('remoteSettings', ({ maxConcurrentStreams = maxStreamsPerConnection }) => {
-        this.streamLimit = Math.min(maxConcurrentStreams, maxStreamsPerConnection);
-        if (this.state === 'connecting' && this.streamLimit > 0) this.state = 'ready';
-        else if (this.state === 'ready' && this.streamLimit === 0)
+        this.#liveness.heard(this.#clock.monotonic());
+        this.#streamLimit = Math.min(maxConcurrentStreams, maxStreamsPerConnection);
+        if (this.#state === 'connecting' && this.#streamLimit > 0) this.#state = 'ready';
+        else if (this.#state === 'ready' && this.#streamLimit === 0)
           this.#lose(new Error('the server allows no streams'));
         this.#owner.resized();
       })
@@ -218,37 +201,75 @@ export class Connection {
       });
   }
 
-  #lose(error: unknown): void {
-    const { state } = this;
-    if (state === 'draining' || state === 'closed') return;
-    // A server that closes an idle connection is healthy, but one that closes every new one must not be hammered.
-    const wasIdle = state === 'ready' && !this.#wasUsed && systemClock.monotonic() - this.#openedAt > 1000;
-    this.retire();
-    if (!this.hasAnswered && !wasIdle) this.#owner.failed(error, state === 'ready');
+  #enforceConnectTimeout(nowMs: number): void {
+    const deadlineMs = Math.min(connectTimeoutMs, this.#timeoutMs);
+    if (nowMs - this.#openedAtMs < deadlineMs) return;
+    const missing = this.#session ? 'no HTTP/2 settings' : 'no connection';
+    this.#lose(Object.assign(new Error(`${missing} within ${deadlineMs / 1000} s`), { code: 'CONNECT_TIMEOUT' }));
   }
 
-  #read(call: Call, wasCut: boolean, now: number): Verdict {
-    this.hasAnswered = true;
-    this.#heardAt = now;
-    this.#rests = 0;
-    const body = call.answer?.toString() ?? '';
-    const verdict =
-      call.status === 200 ? readName(body) : readAnswer(call.status, body, call.retryAfter, systemClock.now());
+  /** Returns the oldest request that is left. */
+  #timeOutRequests(nowMs: number): PoolRequest | undefined {
+    for (const request of this.#requests) {
+      if (nowMs - request.writtenAtMs < this.#timeoutMs) return request;
+      const timedOut: Refusal = {
+        kind: 'unclear',
+        reason: 'TIMEOUT',
+        detail: `No answer within ${this.#timeoutMs / 1000} s`,
+      };
+      this.#settle(request, request.status === 0 ? timedOut : this.#read(request, true, nowMs), nowMs);
+      // The stream still takes up a place at the server, and goes when the connection does.
+      this.retire();
+    }
+    return undefined;
+  }
+
+  #ping(nowMs: number): void {
+    if (!this.#session || this.#session.destroyed) return;
+    this.#liveness.pinged(nowMs);
+    this.#session.ping((error) => {
+      if (error) return this.#lose(error);
+      this.#liveness.pingAnswered(this.#clock.monotonic());
+      this.#owner.resized();
+    });
+  }
+
+  #retireAsDead(): void {
+    const wasBeingChecked = this.needsCheck && this.#liveness.isPinging;
+    this.retire();
+    if (wasBeingChecked) this.#owner.failedCheck();
+  }
+
+  #lose(error: unknown): void {
+    if (this.#state === 'draining' || this.#state === 'closed') return;
+    const wasReady = this.#state === 'ready';
+    // A server that closes an idle connection is healthy, but one that closes every new one must not be hammered.
+    const wasIdle = wasReady && !this.#wasUsed && this.#clock.monotonic() - this.#openedAtMs > minHealthyAgeMs;
+    this.#retireAsDead();
+    if (!this.#hasAnswered && !wasIdle) this.#owner.failed(error, wasReady);
+  }
+
+  #read({ status, answer, retryAfter }: PoolRequest, wasCut: boolean, nowMs: number): Verdict {
+    this.#hasAnswered = true;
+    this.#liveness.heard(nowMs);
+    this.#backoffs = 0;
+    const body = answer?.toString() ?? '';
+    const verdict = status === 200 ? readName(body) : readAnswer(status, body, retryAfter, this.#clock.now());
     // Only its body says whose fault a 4xx is, so one that was cut short is asked again.
-    const isUnread = typeof verdict !== 'string' && verdict.reason.startsWith('HTTP_4') && call.status !== 429;
+    const isUnread = typeof verdict !== 'string' && verdict.reason.startsWith('HTTP_4') && status !== 429;
     return wasCut && isUnread
-      ? { kind: 'unclear', reason: 'CONNECTION_LOST', detail: `A ${call.status} was cut off before its body` }
+      ? { kind: 'unclear', reason: 'CONNECTION_LOST', detail: `A ${status} was cut off before its body` }
       : verdict;
   }
 
-  #explainReset(call: Call, code: number, now: number): Refusal {
-    if (call.streamId === 0 || call.streamId > this.#lastProcessedStreamId) {
+  #explainReset({ streamId }: PoolRequest, code: number, nowMs: number): Refusal {
+    if (streamId === 0 || streamId > this.#lastProcessedStreamId) {
       this.#lose(new Error('a stream could not be opened'));
       return { kind: 'unsent', reason: 'GOAWAY', detail: 'The connection closed before FCM read the request' };
     }
     // After a GOAWAY that carries an error, Node gives that code to every stream, even those that were processed.
     if (code === http2.constants.NGHTTP2_REFUSED_STREAM && !this.#session?.destroyed) {
-      this.#rest(now);
+      this.#backOff(nowMs);
       return { kind: 'unsent', reason: 'REFUSED_STREAM', detail: 'FCM refused the stream without reading it' };
     }
     if (code === http2.constants.NGHTTP2_ENHANCE_YOUR_CALM) this.#lose(new Error('the session is exhausted'));
@@ -256,35 +277,18 @@ export class Connection {
     return { kind: 'unclear', reason: 'CONNECTION_LOST', detail };
   }
 
-  /** A refused request comes straight back, so without a pause the two ends would spin. */
-  #rest(now: number): void {
-    if (this.#restUntil !== undefined) return;
-    this.#restUntil = now + backoffMs(++this.#rests, 10, 1000);
-    if (this.#rests > maxRests) this.#lose(new Error('the server refuses every stream'));
+  /** A refused stream comes straight back, so without a pause the two ends would spin. */
+  #backOff(nowMs: number): void {
+    if (this.#backoffUntilMs !== undefined) return;
+    this.#backoffs++;
+    this.#backoffUntilMs = nowMs + backoffMs(this.#backoffs, 10, 1000);
+    if (this.#backoffs > maxBackoffs) this.#lose(new Error('the server refuses every stream'));
   }
 
-  /** Pings only while requests wait, and at most once for each one written: Google hangs up on idle pings. */
-  #checkPulse(silentSince: number, now: number): void {
-    if (this.state !== 'ready' || now - silentSince < pingAfterSilenceMs) return;
-    if (this.#pingedAt !== undefined) {
-      if (now - this.#pingedAt >= pingAfterSilenceMs) this.retire();
-    } else if (this.#mayPing && !this.#session?.destroyed) {
-      this.#mayPing = false;
-      this.#pingedAt = now;
-      this.#session?.ping((error) => {
-        if (error) return this.#lose(error);
-        this.#pingedAt = undefined;
-        this.#heardAt = systemClock.monotonic();
-      });
-    }
-  }
-
-  #settle(call: Call, verdict: Verdict, now: number): void {
-    // Node keeps a closed stream until the next full collection, and the answer pins a whole read buffer.
-    call.connection = call.answer = undefined;
-    this.calls.delete(call);
-    if (this.state === 'draining' && this.calls.size === 0) this.close();
-    this.#owner.settled(call, verdict, now);
-    call.body = '';
+  #settle(request: PoolRequest, verdict: Verdict, nowMs: number): void {
+    this.#requests.delete(request);
+    if (this.#state === 'draining' && this.#requests.size === 0) this.close();
+    this.#owner.settled(request, verdict, nowMs);
+    request.release();
   }
 }

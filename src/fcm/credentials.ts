@@ -1,9 +1,9 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { GoogleAuth } from 'google-auth-library';
+import type { AuthClient, GoogleAuth, gaxios } from 'google-auth-library';
 import { invalid } from '../contract/errors.js';
 import { type Key, readKey } from './key.js';
-import { proxyFor, trusting } from './route.js';
+import { proxyFor, trusting } from './network.js';
 
 const messagingScope = 'https://www.googleapis.com/auth/firebase.messaging';
 const googleTokenUrl = 'https://oauth2.googleapis.com/token';
@@ -15,6 +15,8 @@ const usualLifetimeMs = 3600_000;
 /** The shape of a firebase-admin credential. */
 export interface TokenProvider {
   getAccessToken(): Promise<{ access_token: string; expires_in: number }>;
+  /** Read after a token has been fetched, since the SDK's default credential knows it only then. */
+  getQuotaProjectId?(): string | undefined | Promise<string | undefined>;
 }
 
 /** A key file's path, its JSON, the base64 of that, the parsed key, or something that hands out access tokens. */
@@ -53,15 +55,26 @@ export async function identify(credentials: Credentials | undefined, network: Ne
       : "Google's application default credentials",
     async fetchToken(signal) {
       // A new client each time, because one that has a token will not give it up when FCM refuses it.
-      const client = await (await googleAuth(key, network, signal)).getClient();
+      const client = await (await googleAuth(key)).getClient();
+      for (const transporter of transportersOf(client)) useNetwork(transporter, key, network, signal);
       const { token } = await client.getAccessToken();
       const expiresInMs = (client.credentials.expiry_date ?? Number.NaN) - Date.now();
-      return accessToken(token, expiresInMs, key?.type === 'service_account' ? undefined : client.quotaProjectId);
+      // The Admin SDK ignores the quota project of a service-account key that it was handed, and so do we.
+      const isHandedKey = credentials !== undefined && key?.type === 'service_account';
+      return accessToken(token, expiresInMs, isHandedKey ? undefined : client.quotaProjectId);
     },
     async findProjectId() {
       const known = key?.project_id || projectFromEnvironment() || key?.quota_project_id;
       if (known || key?.type === 'service_account') return known;
-      return (await googleAuth(key, network)).getProjectId().catch(() => undefined);
+      const auth = await googleAuth(key);
+      try {
+        // Workload identity finds its project by asking Google, with the client that this makes.
+        if (key)
+          for (const transporter of transportersOf(await auth.getClient())) useNetwork(transporter, key, network);
+        return await auth.getProjectId();
+      } catch {
+        return undefined;
+      }
     },
   };
 }
@@ -75,7 +88,7 @@ function providerIdentity(provider: TokenProvider & { projectId?: string }): Ide
     description: "the application's own credential object",
     async fetchToken() {
       const token = await provider.getAccessToken();
-      return accessToken(token?.access_token, token?.expires_in * 1000);
+      return accessToken(token?.access_token, token?.expires_in * 1000, await provider.getQuotaProjectId?.());
     },
     findProjectId: async () => provider.projectId || projectFromEnvironment(),
   };
@@ -85,7 +98,8 @@ function projectFromEnvironment(): string | undefined {
   return process.env.GOOGLE_CLOUD_PROJECT || process.env.GCLOUD_PROJECT;
 }
 
-function accessToken(token: unknown, expiresInMs: number, quotaProject?: string): AccessToken {
+function accessToken(token: unknown, expiresInMs: number, ownQuotaProject?: string): AccessToken {
+  const quotaProject = process.env.GOOGLE_CLOUD_QUOTA_PROJECT || ownQuotaProject;
   if (typeof token !== 'string' || !/^[!-~]{1,16384}$/.test(token)) throw invalid('no usable access_token was given');
   return {
     headers: { authorization: `Bearer ${token}`, ...(quotaProject && { 'x-goog-user-project': quotaProject }) },
@@ -93,11 +107,31 @@ function accessToken(token: unknown, expiresInMs: number, quotaProject?: string)
   };
 }
 
-async function googleAuth(key: Key | undefined, network: Network, signal?: AbortSignal): Promise<GoogleAuth> {
-  const { GoogleAuth, gaxios } = await import('google-auth-library');
-  const transporter = new gaxios.Gaxios();
+async function googleAuth(key: Key | undefined): Promise<GoogleAuth> {
+  const { GoogleAuth } = await import('google-auth-library');
+  return new GoogleAuth({ credentials: key, scopes: messagingScope });
+}
+
+/**
+ * Every HTTP client that signing in may use. google-auth-library 10 makes separate ones for the token exchange of
+ * workload identity and for the source of an impersonation, and has no option that reaches them. So this reads two of
+ * its private fields, and a test fails if they move.
+ */
+function transportersOf(client: AuthClient): gaxios.Gaxios[] {
+  const { stsCredential, sourceClient } = client as {
+    stsCredential?: { transporter: gaxios.Gaxios };
+    sourceClient?: AuthClient;
+  };
+  return [
+    client.transporter,
+    ...(stsCredential ? [stsCredential.transporter] : []),
+    ...(sourceClient ? transportersOf(sourceClient) : []),
+  ];
+}
+
+/** Left alone, the library ignores a key's token_uri, has no timeout, and retries on a schedule of its own. */
+function useNetwork(transporter: gaxios.Gaxios, key: Key | undefined, network: Network, signal?: AbortSignal): void {
   const request = transporter.request.bind(transporter);
-  // The library ignores a key's token_uri, has no timeout, and would retry on a schedule of its own.
   transporter.request = async (options = {}) => {
     const url = new URL((String(options.url) === googleTokenUrl && key?.token_uri) || (options.url ?? ''));
     const agent = await agentFor(url, network);
@@ -106,7 +140,6 @@ async function googleAuth(key: Key | undefined, network: Network, signal?: Abort
     signal?.addEventListener('abort', () => agent.destroy());
     return request({ ...options, url, agent, timeout: strayRequestMs, retry: false, retryConfig: undefined });
   };
-  return new GoogleAuth({ credentials: key, scopes: messagingScope, clientOptions: { transporter } });
 }
 
 async function agentFor(url: URL, { ca, proxy: chosen }: Network): Promise<http.Agent> {

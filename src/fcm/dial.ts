@@ -4,28 +4,28 @@ import https from 'node:https';
 import net from 'node:net';
 import { unescape as decodePercents } from 'node:querystring';
 import tls from 'node:tls';
-import { type Route, trusting } from './route.js';
+import { trusting, type Upstream } from './network.js';
 
 export type Dial = (signal: AbortSignal) => Promise<net.Socket>;
 
 /** Makes sockets that are ready for HTTP/2: through the proxy if there is one, and past TLS if the URL asks for it. */
-export function dialer(route: Route): Dial {
-  const url = new URL(route.url);
+export function dialer(upstream: Upstream): Dial {
+  const url = new URL(upstream.url);
   const isSecure = url.protocol === 'https:';
   const host = url.hostname.replace(/^\[|\]$/g, '');
   const port = Number(url.port) || (isSecure ? 443 : 80);
   let secureContext: tls.SecureContext | undefined;
 
   return async (signal) => {
-    let socket = route.proxy
-      ? await tunnel(new URL(route.proxy), `${url.hostname}:${port}`, route.ca, signal)
+    let socket = upstream.proxy
+      ? await tunnel(new URL(upstream.proxy), `${url.hostname}:${port}`, upstream.ca, signal)
       : net.connect({ host, port });
     try {
       socket.unref().setNoDelay().on('error', ignore);
       if (socket.connecting) await once(socket, 'connect', { signal });
       if (!isSecure) return socket;
       // Reading the root certificates takes tens of milliseconds, so connections share a context.
-      secureContext ??= tls.createSecureContext(trusting(route.ca));
+      if (!secureContext) secureContext = tls.createSecureContext(trusting(upstream.ca));
       const servername = net.isIP(host) ? '' : host;
       const secure = tls.connect({ socket, host, servername, secureContext, ALPNProtocols: ['h2'] });
       socket = secure.unref().on('error', ignore);

@@ -1,34 +1,39 @@
+import assert from 'node:assert';
 import { type EventLoopUtilization, performance } from 'node:perf_hooks';
-import { systemClock } from '../clock.js';
+import { Alarm, type Clock } from '../clock.js';
 import { messageOf } from '../contract/errors.js';
 import { safeLine } from './answer.js';
 import { backoffMs } from './backoff.js';
 import { BearerKeeper } from './bearer.js';
 import type { FetchToken } from './credentials.js';
-import type { Host, StartHost } from './host.js';
-import type { Order, Report } from './pool.js';
-import type { Route } from './route.js';
+import type { Upstream } from './network.js';
+import type { PoolCommand, PoolReport } from './pool.js';
 import { Sizing } from './sizing.js';
+import type { PoolThread, StartThread } from './threads.js';
 import type { Refusal, RequestBatch, Transport, TransportListener, Trouble } from './transport.js';
 
 const tickMs = 50;
+/** A gap in the work that is shorter than this is not idleness. */
 const lullMs = 250;
+/** Bounds the memory of bodies in flight. A request not yet written is assumed to be twice FCM's 4 KB payload. */
 const maxCharsInFlight = 64 * 2 ** 20;
 const largeBodyChars = 8192;
 /** A message between threads costs more than it saves for fewer requests than this. */
 const minSplit = 32;
+/** A thread takes tens of milliseconds to start, so the next is started before the others are full. */
 const busyEnoughForAnotherThread = 0.7;
 
-export interface DispatcherOptions {
-  route: Route;
+export interface Http2TransportOptions {
+  upstream: Upstream;
   fetchToken: FetchToken | undefined;
-  startHost: StartHost;
-  maxHosts: number;
+  startThread: StartThread;
+  maxThreads: number;
+  clock: Clock;
 }
 
-/** One pool, as the dispatcher sees it. */
+/** One thread's pool, as the transport sees it. */
 interface Shard {
-  host: Host;
+  thread: PoolThread;
   /** The length of each request in flight, by id. */
   open: Map<number, number>;
   capacity: number;
@@ -39,34 +44,42 @@ interface Shard {
 
 const roomIn = ({ capacity, open }: Shard) => Math.max(0, capacity - open.size);
 
-/** The transport: spreads requests over pools, sizes them, and keeps them supplied with a bearer. */
+/**
+ * The engine's transport to FCM. It starts with no thread, and adds one when those that it has are busy. Each has a pool
+ * of connections. The transport spreads requests evenly over the pools, tells them how many streams to keep (see
+ * `Sizing`), and supplies them all with one bearer. When a thread dies, its requests are unclear and it is replaced.
+ */
 export class Http2Transport implements Transport {
   #shards: Shard[] = [];
   readonly #sizing = new Sizing();
-  readonly #keeper: BearerKeeper | undefined;
+  readonly #bearers: BearerKeeper | undefined;
   #wanted = 0;
   #inFlight = 0;
   #charsInFlight = 0;
-  #workedAt = 0;
-  #size = { streams: 0, hasWork: false };
-  #ticker: NodeJS.Timeout | undefined;
+  #workedAtMs = 0;
+  /** What every pool was last told. Cleared when the pools change, so that they are all told again. */
+  #size: { streams: number; hasWork: boolean } | undefined;
+  readonly #nextTick: Alarm;
+  readonly #clock: Clock;
   #deaths = 0;
-  #nextStartAt = 0;
+  #nextStartAtMs = 0;
   #threadTrouble: Trouble | undefined;
   #trouble: Trouble | undefined;
   #isClosed = false;
-  readonly #options: DispatcherOptions;
+  readonly #options: Http2TransportOptions;
   readonly #listener: TransportListener;
 
-  constructor(options: DispatcherOptions, listener: TransportListener) {
+  constructor(options: Http2TransportOptions, listener: TransportListener) {
     this.#options = options;
     this.#listener = listener;
-    const { fetchToken } = options;
-    this.#keeper = fetchToken && new BearerKeeper(fetchToken, () => this.#onBearerChange());
+    const { fetchToken, clock } = options;
+    this.#clock = clock;
+    this.#nextTick = new Alarm(clock, () => this.#tick());
+    this.#bearers = fetchToken && new BearerKeeper(fetchToken, () => this.#onBearerChange(), clock);
   }
 
   free(): number {
-    if (this.#keeper && !this.#keeper.bearer) return 0;
+    if (this.#bearers && !this.#bearers.bearer) return 0;
     let room = 0;
     for (const shard of this.#shards) room += roomIn(shard);
     const roomInMemory = Math.floor((maxCharsInFlight - this.#charsInFlight) / largeBodyChars);
@@ -76,9 +89,10 @@ export class Http2Transport implements Transport {
   want(requests: number): void {
     this.#wanted = requests;
     if (requests <= 0 || this.#isClosed) return;
-    this.#keeper?.start();
-    this.#ticker ??= setInterval(() => this.#tick(), tickMs).unref();
-    this.#resize(systemClock.monotonic());
+    this.#bearers?.start();
+    const nowMs = this.#clock.monotonic();
+    this.#nextTick.by(nowMs + tickMs);
+    this.#resize(nowMs);
   }
 
   send({ firstId, bodies, notAfter }: RequestBatch): void {
@@ -88,7 +102,7 @@ export class Http2Transport implements Transport {
       const shard = this.#idlestShard();
       if (!shard) {
         const ids = bodies.map((_, index) => firstId + index);
-        setImmediate(() => this.#refuse(ids, { kind: 'unsent', reason: 'NOT_WRITTEN', detail: 'No connection' }));
+        setImmediate(() => this.#answerAll(ids, { kind: 'unsent', reason: 'NOT_WRITTEN', detail: 'No connection' }));
         return;
       }
       const count = Math.min(roomIn(shard) || bodies.length, Math.max(evenShare - shard.open.size, minSplit));
@@ -99,8 +113,8 @@ export class Http2Transport implements Transport {
         this.#charsInFlight += length;
       }
       this.#inFlight += part.length;
-      shard.load ??= shard.host.load();
-      shard.host.order({ type: 'send', firstId: firstId + start, bodies: part, notAfter });
+      if (!shard.load) shard.load = shard.thread.load();
+      shard.thread.run({ type: 'send', firstId: firstId + start, bodies: part, notAfter });
       start += part.length;
     }
     this.#wanted = Math.max(0, this.#wanted - bodies.length);
@@ -109,9 +123,9 @@ export class Http2Transport implements Transport {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    clearInterval(this.#ticker);
-    this.#keeper?.stop();
-    await Promise.all(this.#shards.splice(0).map(({ host }) => host.close()));
+    this.#nextTick.clear();
+    this.#bearers?.stop();
+    await Promise.all(this.#shards.splice(0).map(({ thread }) => thread.close()));
   }
 
   #idlestShard(): Shard | undefined {
@@ -123,75 +137,73 @@ export class Http2Transport implements Transport {
   }
 
   #tick(): void {
-    const now = systemClock.monotonic();
+    const nowMs = this.#clock.monotonic();
     const freeBefore = this.free();
-    if (this.#sizing.isRoundOver(now)) this.#endRound(now);
-    this.#resize(now);
-    if (!this.#size.hasWork) {
-      this.#sizing.rest(now);
+    if (this.#sizing.isRoundOver(nowMs)) this.#endRound(nowMs);
+    const { streams, hasWork } = this.#resize(nowMs);
+    if (!hasWork) {
+      this.#sizing.noteIdle(nowMs);
       for (const shard of this.#shards) shard.load = undefined;
     }
-    if (this.#size.streams === 0) {
-      clearInterval(this.#ticker);
-      this.#ticker = undefined;
-    }
-    this.#announce(freeBefore);
+    if (streams > 0) this.#nextTick.by(nowMs + tickMs);
+    this.#tellListener(freeBefore);
   }
 
-  #endRound(now: number): void {
+  #endRound(nowMs: number): void {
     let busy = 0;
     let working = 0;
     for (const shard of this.#shards) {
       if (!shard.load) continue;
-      const load = shard.host.load();
+      const load = shard.thread.load();
       busy += performance.eventLoopUtilization(load, shard.load).utilization || 0;
       working++;
       shard.load = load;
     }
     if (working === 0) return;
-    this.#sizing.endRound(busy / working, now);
-    if (working === this.#shards.length && busy / working > busyEnoughForAnotherThread) this.#addShard(now);
+    this.#sizing.endRound(busy / working, nowMs);
+    if (working === this.#shards.length && busy / working > busyEnoughForAnotherThread) this.#addShard(nowMs);
   }
 
-  #resize(now: number): void {
-    if (this.#wanted > 0 || this.#inFlight > 0) this.#workedAt = now;
-    const hasWork = now - this.#workedAt < lullMs;
-    if (hasWork && this.#shards.length === 0) this.#addShard(now);
+  #resize(nowMs: number): { streams: number; hasWork: boolean } {
+    if (this.#wanted > 0 || this.#inFlight > 0) this.#workedAtMs = nowMs;
+    const hasWork = nowMs - this.#workedAtMs < lullMs;
+    if (hasWork && this.#shards.length === 0) this.#addShard(nowMs);
     this.#sizing.noteDemand(this.#inFlight, this.#wanted);
-    const streams = Math.ceil(this.#sizing.streams(now) / Math.max(1, this.#shards.length));
-    if (streams === this.#size.streams && hasWork === this.#size.hasWork) return;
+    const streams = Math.ceil(this.#sizing.streams(nowMs) / Math.max(1, this.#shards.length));
+    if (streams === this.#size?.streams && hasWork === this.#size.hasWork) return this.#size;
     this.#size = { streams, hasWork };
-    this.#orderAll({ type: 'size', ...this.#size });
+    this.#runInAll({ type: 'size', ...this.#size });
+    return this.#size;
   }
 
-  #addShard(now: number): void {
-    const { route, startHost, maxHosts } = this.#options;
-    if (this.#shards.length >= maxHosts || now < this.#nextStartAt) return;
-    let host: Host;
+  #addShard(nowMs: number): void {
+    const { upstream, startThread, maxThreads } = this.#options;
+    if (this.#shards.length >= maxThreads || nowMs < this.#nextStartAtMs) return;
+    let thread: PoolThread;
     try {
-      host = startHost(
-        route,
+      thread = startThread(
+        upstream,
         (report) => this.#onReport(shard, report),
         (error) => this.#onDeath(shard, error),
+        this.#clock,
       );
     } catch (error) {
       this.#noteThreadFailure(error);
       return;
     }
-    const shard: Shard = { host, open: new Map(), capacity: 0, trouble: undefined, load: undefined };
+    const shard: Shard = { thread, open: new Map(), capacity: 0, trouble: undefined, load: undefined };
     this.#shards.push(shard);
-    if (this.#keeper?.bearer) host.order({ type: 'bearer', ...this.#keeper.bearer });
-    // The next resize then tells every pool its share.
-    this.#size = { streams: -1, hasWork: true };
+    if (this.#bearers?.bearer) thread.run({ type: 'bearer', ...this.#bearers.bearer });
+    this.#size = undefined;
   }
 
-  #onReport(shard: Shard, { ids, verdicts, latenciesMs, capacity, trouble, refusedSerial }: Report): void {
+  #onReport(shard: Shard, { ids, verdicts, latenciesMs, capacity, trouble, invalidSerial }: PoolReport): void {
     if (this.#isClosed) return;
     const freeBefore = this.free();
     shard.capacity = capacity;
     shard.trouble = trouble;
     this.#threadTrouble = undefined;
-    this.#keeper?.refuse(refusedSerial);
+    this.#bearers?.invalidate(invalidSerial);
     let answered = 0;
     let totalLatencyMs = 0;
     for (let index = 0; index < ids.length; index++) {
@@ -202,13 +214,16 @@ export class Http2Transport implements Transport {
       totalLatencyMs += latenciesMs[index] as number;
     }
     if (answered > 0) this.#deaths = 0;
-    this.#sizing.noteAnswers(answered, totalLatencyMs, systemClock.monotonic());
+    this.#sizing.noteAnswers(answered, totalLatencyMs, this.#clock.monotonic());
     if (ids.length > 0) this.#listener.answers({ ids, verdicts, latenciesMs });
-    this.#announce(ids.length > 0 ? Number.POSITIVE_INFINITY : freeBefore);
+    // Answers tell the listener that there is room, so it needs no other word of it.
+    this.#tellListener(ids.length > 0 ? Number.POSITIVE_INFINITY : freeBefore);
   }
 
   #release(shard: Shard, id: number): void {
-    this.#charsInFlight -= shard.open.get(id) ?? 0;
+    const chars = shard.open.get(id);
+    assert(chars !== undefined, 'A pool answered a request that it was not given');
+    this.#charsInFlight -= chars;
     this.#inFlight--;
     shard.open.delete(id);
   }
@@ -216,17 +231,18 @@ export class Http2Transport implements Transport {
   #onDeath(shard: Shard, error: unknown): void {
     if (this.#isClosed) return;
     this.#shards = this.#shards.filter((other) => other !== shard);
-    this.#size = { streams: -1, hasWork: true };
+    this.#size = undefined;
     const detail = this.#noteThreadFailure(error);
     const ids = [...shard.open.keys()];
     for (const id of ids) this.#release(shard, id);
-    this.#refuse(ids, { kind: 'unclear', reason: 'THREAD_DIED', detail });
-    this.#announce(Number.POSITIVE_INFINITY);
+    this.#answerAll(ids, { kind: 'unclear', reason: 'THREAD_DIED', detail });
+    this.#tellListener(Number.POSITIVE_INFINITY);
   }
 
   #noteThreadFailure(error: unknown): string {
     const detail = safeLine(`A sending thread failed: ${messageOf(error)}`);
-    this.#nextStartAt = systemClock.monotonic() + backoffMs(++this.#deaths, 50, 5000);
+    this.#deaths++;
+    this.#nextStartAtMs = this.#clock.monotonic() + backoffMs(this.#deaths, 50, 5000);
     if (this.#deaths > 1) {
       const advice = 'In a bundled app, set threads to 0';
       this.#threadTrouble = { kind: 'unreachable', reason: 'THREAD_DIED', detail: `${detail}. ${advice}` };
@@ -234,26 +250,26 @@ export class Http2Transport implements Transport {
     return detail;
   }
 
-  #refuse(ids: number[], refusal: Refusal): void {
+  #answerAll(ids: number[], refusal: Refusal): void {
     if (this.#isClosed || ids.length === 0) return;
     this.#listener.answers({ ids, verdicts: ids.map(() => refusal), latenciesMs: ids.map(() => 0) });
   }
 
   #onBearerChange(): void {
-    if (this.#keeper?.bearer) this.#orderAll({ type: 'bearer', ...this.#keeper.bearer });
-    this.#announce(0);
+    if (this.#bearers?.bearer) this.#runInAll({ type: 'bearer', ...this.#bearers.bearer });
+    this.#tellListener(0);
   }
 
-  #orderAll(order: Order): void {
-    for (const { host } of this.#shards) host.order(order);
+  #runInAll(command: PoolCommand): void {
+    for (const { thread } of this.#shards) thread.run(command);
   }
 
   /** Tells the listener of any change in the trouble, and of more room than there was. */
-  #announce(freeBefore: number): void {
+  #tellListener(freeBefore: number): void {
     if (this.#isClosed) return;
     const isConnected = this.#shards.some((shard) => shard.capacity > 0 && !shard.trouble);
     const poolTrouble = this.#shards.find((shard) => shard.trouble)?.trouble ?? this.#threadTrouble;
-    const trouble = this.#keeper?.trouble ?? (isConnected ? undefined : poolTrouble);
+    const trouble = this.#bearers?.trouble ?? (isConnected ? undefined : poolTrouble);
     if (trouble?.reason !== this.#trouble?.reason || trouble?.kind !== this.#trouble?.kind) {
       this.#trouble = trouble;
       this.#listener.trouble(trouble);

@@ -1,9 +1,10 @@
 import { X509Certificate } from 'node:crypto';
+import { type Clock, systemClock } from '../clock.js';
 import { invalid } from '../contract/errors.js';
 import { type Credentials, identify } from './credentials.js';
-import { inNewThread, inThisThread } from './host.js';
 import { Http2Transport } from './http2-transport.js';
-import { isLoopback, isPrivate, parseHttpUrl, proxyFor, type Route } from './route.js';
+import { isLoopback, isPrivate, parseHttpUrl, proxyFor, type Upstream } from './network.js';
+import { inNewThread, inThisThread } from './threads.js';
 import type { OpenTransport } from './transport.js';
 
 export { readAnswer } from './answer.js';
@@ -26,6 +27,8 @@ export interface FcmOptions {
   ca?: string;
   /** Used in place of HTTPS_PROXY and NO_PROXY. `''` means none. */
   proxy?: string;
+  /** Another clock than the system's can be used only with no threads. */
+  clock?: Clock;
 }
 
 export interface Fcm {
@@ -37,7 +40,7 @@ export interface Fcm {
 
 /** Checks the settings and the key, and finds the project. FCM is not dialled until a transport is wanted. */
 export async function connectFcm(options: FcmOptions): Promise<Fcm> {
-  const { credentials, threads, timeoutMs, ca } = options;
+  const { credentials, threads, timeoutMs, ca, clock = systemClock } = options;
   const endpoint = parseHttpUrl(options.endpoint, 'The endpoint');
   const proxy = proxyFor(endpoint, options.proxy);
   if (ca) checkCertificate(ca);
@@ -51,11 +54,17 @@ export async function connectFcm(options: FcmOptions): Promise<Fcm> {
   const projectId = checkProjectId(options.projectId ?? (identity ? await identity.findProjectId() : demoProject));
 
   const base = `${endpoint.origin}${endpoint.pathname.replace(/(\/v1)?\/*$/, '')}`;
-  const route: Route = { url: `${base}/v1/projects/${projectId}/messages:send`, proxy: proxy?.href, ca, timeoutMs };
-  const hosts = { startHost: threads > 0 ? inNewThread : inThisThread, maxHosts: Math.max(1, threads) };
+  const upstream: Upstream = {
+    url: `${base}/v1/projects/${projectId}/messages:send`,
+    proxy: proxy?.href,
+    ca,
+    timeoutMs,
+  };
+  const threading = { startThread: threads > 0 ? inNewThread : inThisThread, maxThreads: Math.max(1, threads) };
   return {
     projectId,
-    open: (listener) => new Http2Transport({ route, fetchToken: identity?.fetchToken, ...hosts }, listener),
+    open: (listener) =>
+      new Http2Transport({ upstream, fetchToken: identity?.fetchToken, clock, ...threading }, listener),
     using: { endpoint: base, credentials: identity?.description ?? 'none', proxy: proxy?.origin },
   };
 }

@@ -2,7 +2,7 @@ import { createPrivateKey } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { invalid } from '../contract/errors.js';
-import { isPrivate, parseHttpUrl } from './route.js';
+import { isPrivate, parseHttpUrl } from './network.js';
 
 const maxKeyBytes = 64 * 1024;
 const where = 'Get a key from the Firebase console: Project settings > Service accounts > Generate new private key';

@@ -5,7 +5,7 @@ const maxTries = 3;
 const probeBody = JSON.stringify({ validate_only: true, message: { topic: 'pushpace-probe' } });
 
 /**
- * Sends one request on a transport of its own, holding the process until that is closed again.
+ * Sends one request on a transport of its own, keeping the process alive until that is closed again.
  * @param body A whole request, which should set `validate_only`. By default one for a topic.
  */
 export async function probe(

@@ -75,7 +75,7 @@ export interface TransportListener {
   trouble(trouble: Trouble | undefined): void;
 }
 
-/** The engine's way to FCM. It dials nothing, and fetches no token, before the first `want`. */
+/** How the engine reaches FCM. It dials nothing, and fetches no token, before the first `want`. */
 export interface Transport {
   /** Streams that could be written to right now. */
   free(): number;

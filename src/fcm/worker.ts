@@ -1,8 +1,8 @@
 // The entry point of a sending thread.
 import { AsyncResource } from 'node:async_hooks';
 import { parentPort, workerData } from 'node:worker_threads';
-import { type Order, Pool } from './pool.js';
-import type { Route } from './route.js';
+import type { Upstream } from './network.js';
+import { Pool, type PoolCommand } from './pool.js';
 
 /** Small enough that the engine is refilling streams while this thread still has answers to read. */
 const answersPerReport = 100;
@@ -17,9 +17,9 @@ AsyncResource.prototype.bind = function (this: AsyncResource, callback: () => un
   };
 } as AsyncResource['bind'];
 
-const pool = new Pool(workerData as Route, (report) => parentPort?.postMessage(report), answersPerReport);
+const pool = new Pool(workerData as Upstream, (report) => parentPort?.postMessage(report), { answersPerReport });
 
-parentPort?.on('message', (order: Order) => {
-  pool.take(order);
-  if (order.type === 'close') parentPort?.close();
+parentPort?.on('message', (command: PoolCommand) => {
+  pool.run(command);
+  if (command.type === 'close') parentPort?.close();
 });

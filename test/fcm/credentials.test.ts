@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { generate } from 'selfsigned';
 import { afterAll, afterEach, describe, expect, vi } from 'vitest';
 import { makeServiceAccount, startEmulator } from '../../src/emulator/index.js';
 import { BearerKeeper } from '../../src/fcm/bearer.js';
@@ -14,6 +15,8 @@ const key = makeServiceAccount('http://127.0.0.1:1', 'from-key');
 const json = JSON.stringify(key, null, 2);
 const folder = mkdtempSync(join(tmpdir(), 'pushpace-keys-'));
 afterAll(() => rmSync(folder, { recursive: true }));
+
+const subjectToken = saved('subject.jwt', 'subject');
 
 function saved(name: string, content: string | Buffer): string {
   writeFileSync(join(folder, name), content);
@@ -92,6 +95,19 @@ describe('connecting', () => {
     expect(fcm.ledger.log[0]?.headers).not.toHaveProperty('authorization');
   });
 
+  test('names the quota project when the Admin SDK would', async () => {
+    const getAccessToken = async () => ({ access_token: 'token', expires_in: 3600 });
+    const quotaProjectOf = async (credentials) => {
+      const { fetchToken } = await identify(credentials, {});
+      return (await fetchToken(new AbortController().signal)).headers['x-goog-user-project'];
+    };
+    vi.stubEnv('GOOGLE_CLOUD_QUOTA_PROJECT', '');
+    expect(await quotaProjectOf({ getAccessToken })).toBeUndefined();
+    expect(await quotaProjectOf({ getAccessToken, getQuotaProjectId: () => 'own' })).toBe('own');
+    vi.stubEnv('GOOGLE_CLOUD_QUOTA_PROJECT', 'billed');
+    expect(await quotaProjectOf({ getAccessToken, getQuotaProjectId: () => 'own' })).toBe('billed');
+  });
+
   test('keeps a token off plain HTTP to another host', async () => {
     await expect(connect({ endpoint: 'http://fcm.invalid', credentials: key })).rejects.toThrow('plain HTTP');
     const viaProxy = { endpoint: 'http://127.0.0.1:1', credentials: key, proxy: 'proxy.invalid:3128' };
@@ -116,9 +132,14 @@ describe.concurrent('access tokens', () => {
   });
 
   test('are renewed with no 401 when they are short-lived', async ({ rig }) => {
-    const fcm = await rig.emulator({ requireBearer: true, tokenLifetimeSeconds: 5 });
+    const fcm = await rig.emulator({ requireBearer: true, tokenLifetimeSeconds: 60 });
     const driver = await rig.driver(fcm, { credentials: fcm.serviceAccount() });
-    while (fcm.oauth.issued < 3) await Promise.all([driver.send(1), sleep(50)]);
+    await driver.send(1);
+    for (const issued of [2, 3]) {
+      await rig.clock.skip(31_000);
+      await until(() => fcm.oauth.issued === issued);
+      await driver.send(1);
+    }
     expect(Object.keys(fcm.ledger.byStatus)).toEqual(['200']);
   });
 
@@ -165,6 +186,61 @@ describe.concurrent('access tokens', () => {
     fcm.update({ tokenFailure: null });
     expect(refusals(await sent)).toEqual([]);
     expect(driver.troubles).toMatchObject([{ kind: 'unreachable' }, undefined]);
+  });
+});
+
+describe.concurrent.for(['workload identity', 'impersonation'])('signing in by %s', (kind) => {
+  /** A token exchange and an impersonation endpoint, on a certificate that only `ca` makes trusted. */
+  async function google(rig, answers = true) {
+    const extensions = [{ name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] }];
+    const pems = await generate([{ name: 'commonName', value: 'sts' }], {
+      keyType: 'ec',
+      algorithm: 'sha256',
+      extensions,
+    });
+    const asked = [];
+    const server = https.createServer({ key: pems.private, cert: pems.cert }, (request, response) => {
+      asked.push(request.url);
+      if (!answers) return;
+      const expireTime = new Date(Date.now() + 3600_000).toISOString();
+      response.setHeader('content-type', 'application/json');
+      response.end(
+        JSON.stringify({ access_token: 'exchanged', expires_in: 3600, accessToken: 'borrowed', expireTime }),
+      );
+    });
+    const url = (await rig.listen(server)).url.replace('http', 'https');
+    const workload = {
+      type: 'external_account',
+      audience: 'pool',
+      subject_token_type: 'urn:ietf:params:oauth:token-type:jwt',
+      token_url: `${url}/sts`,
+      credential_source: { file: subjectToken },
+    };
+    const impersonation = {
+      type: 'impersonated_service_account',
+      source_credentials: workload,
+      endpoint: url,
+      service_account_impersonation_url: `${url}/sender:generateAccessToken`,
+    };
+    return { ca: pems.cert, asked, credentials: kind === 'impersonation' ? impersonation : workload };
+  }
+
+  test('trusts the ca and goes through the proxy', async ({ rig }) => {
+    const { ca, asked, credentials } = await google(rig);
+    const { url: proxy, targets } = await rig.proxy();
+    const { headers } = await (await identify(credentials, { ca, proxy })).fetchToken(new AbortController().signal);
+    expect(headers.authorization).toBe(kind === 'impersonation' ? 'Bearer borrowed' : 'Bearer exchanged');
+    expect(asked).toHaveLength(kind === 'impersonation' ? 2 : 1);
+    expect(targets).toHaveLength(asked.length);
+  });
+
+  test('can be given up when the exchange hangs', async ({ rig }) => {
+    const { ca, asked, credentials } = await google(rig, false);
+    const stop = new AbortController();
+    const fetching = (await identify(credentials, { ca, proxy: '' })).fetchToken(stop.signal).catch(() => 'given up');
+    await until(() => asked.length > 0);
+    stop.abort();
+    expect(await fetching).toBe('given up');
   });
 });
 

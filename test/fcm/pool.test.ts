@@ -1,14 +1,13 @@
 import { execFile } from 'node:child_process';
-import http from 'node:http';
 import http2 from 'node:http2';
 import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { describe, expect } from 'vitest';
 import { systemClock } from '../../src/clock.js';
-import { type Host, inNewThread, type StartHost } from '../../src/fcm/host.js';
 import { Http2Transport } from '../../src/fcm/http2-transport.js';
 import { probe, type Verdict } from '../../src/fcm/index.js';
+import { inNewThread, type PoolThread, type StartThread } from '../../src/fcm/threads.js';
 import { bodyFor, refusals, test, until } from './rig.js';
 
 describe.concurrent.for([0, 2])('with %i threads', (threads) => {
@@ -105,32 +104,44 @@ describe.concurrent('connections', () => {
         { answer: 'headers-only', targets: ['token-1'] },
       ],
     });
-    const driver = await rig.driver(fcm, { timeoutMs: 2500 });
-    expect(await driver.send(3)).toMatchObject([{ kind: 'unclear', reason: 'TIMEOUT' }, '', expect.any(String)]);
+    const driver = await rig.driver(fcm, { timeoutMs: 15_000 });
+    const sent = driver.send(3);
+    await until(() => fcm.ledger.requests === 3 && driver.answered === 1);
+    await rig.clock.skip(15_000);
+    expect(await sent).toMatchObject([{ kind: 'unclear', reason: 'TIMEOUT' }, '', expect.any(String)]);
     await until(() => fcm.connections.open < fcm.connections.opened);
     expect(refusals(await driver.send(3))).toEqual([]);
   });
 
   test('do not count the wait for a connection against the timeout', async ({ rig }) => {
-    const fcm = await rig.emulator({ settingsDelayMs: 2200, latencyMs: 2200 });
-    expect(refusals(await (await rig.driver(fcm, { timeoutMs: 4000 })).send(1))).toEqual([]);
-    expect(fcm.ledger.deliveries).toBe(1);
+    const streams = [];
+    const server = await rig.raw((stream) => streams.push(stream));
+    const sent = (await rig.driver(server, { timeoutMs: 10_000 })).send(1);
+    rig.clock.jump(4000);
+    await until(() => streams.length === 1);
+    await rig.clock.skip(7000);
+    streams[0].respond({ ':status': 200 }, { endStream: true });
+    expect(await sent).toEqual(['']);
   });
 
   test('are replaced when they ignore a ping, while their requests keep their full time', async ({ rig }) => {
-    const fcm = await rig.emulator({ ignorePings: true, latencyMs: 7000 });
-    const driver = await rig.driver(fcm);
-    expect(refusals(await driver.send(1))).toEqual([]);
+    const fcm = await rig.emulator({ ignorePings: true, latencyMs: 500 });
+    const sent = (await rig.driver(fcm)).send(1);
+    await until(() => fcm.ledger.requests === 1);
+    await rig.clock.skip(7000);
+    expect(refusals(await sent)).toEqual([]);
     await until(() => fcm.connections.open < fcm.connections.opened);
   });
 
   test('are not pinged or reopened while idle, and return on demand', async ({ rig }) => {
-    const fcm = await rig.emulator({ idleTimeoutMs: 1200 });
+    const fcm = await rig.emulator({ idleTimeoutMs: 300 });
     const driver = await rig.driver(fcm);
     await driver.send(1);
+    await until(() => driver.transport.free() >= 500);
+    await rig.clock.skip(1200);
     await until(() => fcm.connections.goaways === fcm.connections.opened && driver.transport.free() === 0);
     const { opened } = fcm.connections;
-    await sleep(300);
+    await rig.clock.skip(30_000);
     expect(fcm.connections).toMatchObject({ opened, pings: 0 });
     expect(refusals(await driver.send(1))).toEqual([]);
     expect(driver.troubles).toEqual([]);
@@ -211,9 +222,9 @@ describe.concurrent('connections', () => {
 describe.concurrent('when FCM cannot be reached', () => {
   test('a server without SETTINGS is trouble until it recovers', async ({ rig }) => {
     const fcm = await rig.emulator({ settingsDelayMs: 'never' });
-    const driver = await rig.driver(fcm, { timeoutMs: 2500 });
+    const driver = await rig.driver(fcm);
     const sent = driver.send(1);
-    await until(() => driver.troubles.length > 0);
+    while (driver.troubles.length === 0) await rig.clock.skip(250);
     fcm.update({ settingsDelayMs: 0 });
     expect(refusals(await sent)).toEqual([]);
     expect(driver.troubles).toMatchObject([{ kind: 'unreachable', reason: 'CONNECT_TIMEOUT' }, undefined]);
@@ -243,17 +254,7 @@ describe.concurrent('when FCM cannot be reached', () => {
 
 test('tunnels messages and token requests through a proxy, and never shows its password', async ({ rig }) => {
   const fcm = await rig.emulator({ tls: true, requireBearer: true });
-  const targets: (string | undefined)[] = [];
-  const server = http.createServer().on('connect', (request, client) => {
-    if (request.headers['proxy-authorization'] !== `Basic ${btoa('me:p@ss')}`) {
-      return void client.end('HTTP/1.1 407 No\r\n\r\n');
-    }
-    targets.push(request.url);
-    client.write('HTTP/1.1 200 OK\r\n\r\n');
-    const upstream = net.connect(fcm.port, '127.0.0.1').on('error', () => client.destroy());
-    client.pipe(upstream).pipe(client);
-  });
-  const { url } = await rig.listen(server);
+  const { url, targets } = await rig.proxy('me:p@ss');
   const proxy = url.replace('//', '//me:p%40ss@');
   const { open, using } = await rig.connect(fcm, { proxy, credentials: fcm.serviceAccount(), threads: 1 });
   expect(refusals(await rig.drive(open).send(1))).toEqual([]);
@@ -267,18 +268,25 @@ test('tunnels messages and token requests through a proxy, and never shows its p
 
 test('replaces a thread that dies, and calls its requests unclear', async ({ rig }) => {
   const fcm = await rig.emulator({ faults: [{ answer: 'hang', count: 20 }] });
-  const hosts: Host[] = [];
-  const startHost: StartHost = (...args) => {
-    const host = inNewThread(...args);
-    hosts.push(host);
-    return host;
+  const threads: PoolThread[] = [];
+  const startThread: StartThread = (...args) => {
+    const thread = inNewThread(...args);
+    threads.push(thread);
+    return thread;
   };
-  const route = { url: `${fcm.url}/v1/projects/p/messages:send`, proxy: undefined, ca: undefined, timeoutMs: 15_000 };
-  const driver = rig.drive((to) => new Http2Transport({ route, fetchToken: undefined, startHost, maxHosts: 4 }, to));
+  const upstream = {
+    url: `${fcm.url}/v1/projects/p/messages:send`,
+    proxy: undefined,
+    ca: undefined,
+    timeoutMs: 15_000,
+  };
+  const driver = rig.drive(
+    (to) => new Http2Transport({ upstream, fetchToken: undefined, startThread, maxThreads: 4, clock: systemClock }, to),
+  );
   const doomed = driver.send(20);
   await until(() => fcm.ledger.requests === 20);
-  expect(hosts).toHaveLength(1);
-  hosts[0]?.order({ type: 'send', firstId: 0, bodies: null as never, notAfter: 0 });
+  expect(threads).toHaveLength(1);
+  threads[0]?.run({ type: 'send', firstId: 0, bodies: null as never, notAfter: 0 });
   expect(await doomed).toMatchObject(Array(20).fill({ kind: 'unclear', reason: 'THREAD_DIED' }));
   expect(refusals(await driver.send(20))).toEqual([]);
 });

@@ -1,7 +1,10 @@
 import { once } from 'node:events';
+import http from 'node:http';
 import http2 from 'node:http2';
-import type { AddressInfo, Server, Socket } from 'node:net';
+import net, { type AddressInfo, type Server, type Socket } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import { test as base, vi } from 'vitest';
+import { type Clock, systemClock } from '../../src/clock.js';
 import { type Emulator, type EmulatorOptions, startEmulator } from '../../src/emulator/index.js';
 import { connectFcm, type FcmOptions } from '../../src/fcm/index.js';
 import type { OpenTransport, Refusal, Transport, Trouble, Verdict } from '../../src/fcm/transport.js';
@@ -19,6 +22,7 @@ interface Job {
 export class Driver {
   readonly transport: Transport;
   readonly troubles: (Trouble | undefined)[] = [];
+  answered = 0;
   unsent = 0;
   peakInFlight = 0;
   private readonly queue: Job[] = [];
@@ -52,6 +56,7 @@ export class Driver {
     const job = this.inFlight.get(id);
     if (!job) throw new Error(`Request ${id} got a second verdict`);
     this.inFlight.delete(id);
+    this.answered++;
     if (typeof verdict !== 'string' && verdict.kind === 'unsent') {
       this.unsent++;
       this.queue.push(job);
@@ -69,9 +74,55 @@ export class Driver {
   }
 }
 
+/** Real time, which a test can also move forward. Sockets stay real. */
+class SkippingClock implements Clock {
+  private skippedMs = 0;
+  private wallStepMs = 0;
+  private readonly timers = new Set<{ atMs: number; fire(): void }>();
+
+  now = () => Date.now() + this.skippedMs + this.wallStepMs;
+  monotonic = () => systemClock.monotonic() + this.skippedMs;
+
+  after(delayMs: number, callback: () => void): () => void {
+    const fire = () => {
+      cancel();
+      callback();
+    };
+    const timer = { atMs: this.monotonic() + delayMs, fire };
+    const cancelReal = systemClock.after(delayMs, fire);
+    const cancel = () => {
+      cancelReal();
+      this.timers.delete(timer);
+    };
+    this.timers.add(timer);
+    return cancel;
+  }
+
+  /** Time passes while the process runs. */
+  async skip(ms: number): Promise<void> {
+    for (let leftMs = ms; leftMs > 0; leftMs -= 250) {
+      this.jump(Math.min(250, leftMs));
+      await setImmediate();
+    }
+  }
+
+  /** Time passes while the process is stopped, and its timers fire as it wakes. */
+  jump(ms: number): void {
+    this.skippedMs += ms;
+    for (const timer of [...this.timers]) if (this.timers.has(timer) && timer.atMs <= this.monotonic()) timer.fire();
+  }
+
+  /** Time passes while the whole machine is suspended, which only the wall clock shows. */
+  stepWall(ms: number): void {
+    this.wallStepMs += ms;
+  }
+}
+
 /** Starts the things that a test needs, and stops them after it. */
 class Rig {
   readonly closers: (() => unknown)[] = [];
+  /** The time of every transport that has no threads. */
+  readonly clock = new SkippingClock();
 
   async emulator(options: EmulatorOptions = {}): Promise<Emulator> {
     const emulator = await startEmulator(options);
@@ -80,7 +131,8 @@ class Rig {
   }
 
   connect({ url, ca }: { url: string; ca?: string }, options: Partial<FcmOptions> = {}) {
-    return connectFcm({ endpoint: url, ca, threads: 0, timeoutMs: 15_000, proxy: '', ...options });
+    const clock = options.threads ? systemClock : this.clock;
+    return connectFcm({ endpoint: url, ca, clock, threads: 0, timeoutMs: 15_000, proxy: '', ...options });
   }
 
   async driver(server: { url: string; ca?: string }, options?: Partial<FcmOptions>): Promise<Driver> {
@@ -101,6 +153,21 @@ class Rig {
     await once(server.listen(0, '127.0.0.1'), 'listening');
     this.closers.push(() => server.close());
     return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
+  }
+
+  /** A proxy that tunnels to ports on this machine, and asks for `login` if one is given. */
+  async proxy(login?: string): Promise<{ url: string; targets: string[] }> {
+    const targets: string[] = [];
+    const server = http.createServer().on('connect', (request, client) => {
+      if (login && request.headers['proxy-authorization'] !== `Basic ${btoa(login)}`) {
+        return void client.end('HTTP/1.1 407 No\r\n\r\n');
+      }
+      targets.push(request.url);
+      client.write('HTTP/1.1 200 OK\r\n\r\n');
+      const upstream = net.connect(request.url.split(':')[1], '127.0.0.1').on('error', () => client.destroy());
+      client.pipe(upstream).pipe(client);
+    });
+    return { ...(await this.listen(server)), targets };
   }
 
   /** A bare HTTP/2 server, for faults that the emulator does not have. */

@@ -1,34 +1,40 @@
 import { type EventLoopUtilization, performance } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
-import { type Order, Pool, type Report } from './pool.js';
-import type { Route } from './route.js';
+import type { Clock } from '../clock.js';
+import type { Upstream } from './network.js';
+import { Pool, type PoolCommand, type PoolReport } from './pool.js';
 
 const exitTimeoutMs = 1000;
 
-/** Where a pool runs. */
-export interface Host {
-  order(order: Order): void;
+/** The thread that a pool runs in, which may be this one. */
+export interface PoolThread {
+  run(command: PoolCommand): void;
   /** The time that its event loop has spent busy and idle so far. */
   load(): EventLoopUtilization;
   close(): Promise<void>;
 }
 
-export type StartHost = (route: Route, onReport: (report: Report) => void, onDeath: (error: unknown) => void) => Host;
+export type StartThread = (
+  upstream: Upstream,
+  onReport: (report: PoolReport) => void,
+  onDeath: (error: unknown) => void,
+  clock: Clock,
+) => PoolThread;
 
-export const inThisThread: StartHost = (route, onReport) => {
-  const pool = new Pool(route, onReport);
+export const inThisThread: StartThread = (upstream, onReport, _onDeath, clock) => {
+  const pool = new Pool(upstream, onReport, { clock });
   return {
-    order: (order) => pool.take(order),
+    run: (command) => pool.run(command),
     load: () => performance.eventLoopUtilization(),
-    close: async () => pool.take({ type: 'close' }),
+    close: async () => pool.run({ type: 'close' }),
   };
 };
 
-export const inNewThread: StartHost = (route, onReport, onDeath) => {
+export const inNewThread: StartThread = (upstream, onReport, onDeath) => {
   // This path is right from src/ and from dist/. Inherited flags such as --input-type would stop the thread starting.
   const worker = new Worker(new URL('../../dist/fcm/worker.js', import.meta.url), {
     name: 'pushpace-fcm',
-    workerData: route,
+    workerData: upstream,
     execArgv: [],
     // Several times what the most streams need. V8 lets a heap with a lower limit grow less between collections.
     resourceLimits: { maxOldGenerationSizeMb: 1024 },
@@ -41,10 +47,10 @@ export const inNewThread: StartHost = (route, onReport, onDeath) => {
   void exited.then((code) => onDeath(cause ?? new Error(`it exited with code ${code}`)));
   worker.unref();
   return {
-    order: (order) => worker.postMessage(order),
+    run: (command) => worker.postMessage(command),
     load: () => worker.performance.eventLoopUtilization(),
     async close() {
-      worker.postMessage({ type: 'close' } satisfies Order);
+      worker.postMessage({ type: 'close' } satisfies PoolCommand);
       const timer = setTimeout(() => void worker.terminate(), exitTimeoutMs);
       worker.ref();
       await exited;

@@ -4,7 +4,7 @@ import { getProxyForUrl } from 'proxy-from-env';
 import { invalid } from '../contract/errors.js';
 
 /** How to reach FCM. Plain data, so that it can be handed to a thread. */
-export interface Route {
+export interface Upstream {
   /** The whole URL of `messages:send`. */
   url: string;
   proxy: string | undefined;
