@@ -6,6 +6,9 @@ export type Counts = Record<Outcome | 'total' | 'pending', number>;
 
 export type CampaignState = 'running' | 'paused' | 'halted' | 'cancelled' | 'finished';
 
+/** The deadline of rows that never expire. */
+export const noDeadline = Date.UTC(9999, 0);
+
 /** Times are Unix milliseconds on the database's clock. Large fixed values and small changing ones never share a row. */
 export interface Schema {
   /** One project at one destination. Its row is also the lock for whatever must be decided once. */
@@ -15,7 +18,15 @@ export interface Schema {
   /** A live process's lease, on its share of the rate and on every chunk that names it as holder. */
   workers: { id: string; scope: number; expires_at: number; sequence: number; report: string };
   /** A list of recipients. It has a name when it is saved, and else lives as long as its campaign. */
-  audiences: { id: Generated<number>; scope: number; name: string | null; touched_at: number; summary: string | null };
+  audiences: {
+    id: Generated<number>;
+    scope: number;
+    name: string | null;
+    touched_at: number;
+    summary: string | null;
+    /** Something may be reading its rows until then, so they are kept even if it is replaced or removed. */
+    read_until: Generated<number>;
+  };
   /** Rows, written once. Those of single sends and retries have no audience, and go when their chunk does. */
   blocks: {
     id: Generated<number>;
@@ -25,12 +36,21 @@ export interface Schema {
     cohort: number;
     payload: string;
   };
+  /** The sorted digests of a block's targets and user ids. See digests.ts. */
+  block_digests: { audience: number; block: number; digests: string };
+  /** The lowest digests of a recent campaign's targets. See digests.ts. */
+  samples: { message_digest: string; digest: number; campaign: number };
   /** Each scope also has one with an empty name, which holds its single sends. */
   campaigns: {
     id: Generated<number>;
     scope: number;
     name: string;
+    /** The same for the same message, recipients and values. */
     fingerprint: string;
+    /** The same for the same message. Empty for a campaign that never counts as an earlier run, such as a dry run. */
+    message_digest: Generated<string>;
+    /** Its sample is complete up to this digest, or -1 if it has none. */
+    sample_limit: Generated<number>;
     audience: number | null;
     created_at: number;
     /** Small facts for lists, as JSON. */
@@ -45,6 +65,8 @@ export interface Schema {
     cause: string | null;
     rate: number | null;
     forced: number;
+    /** 1 when it is paused because its process was stopped, and not because a person paused it. */
+    interrupted: Generated<number>;
     maybe_sent: number;
     active_at: number;
   };
@@ -96,6 +118,8 @@ export const tables = Object.keys({
   workers: 0,
   audiences: 0,
   blocks: 0,
+  block_digests: 0,
+  samples: 0,
   campaigns: 0,
   progress: 0,
   chunks: 0,

@@ -1,14 +1,27 @@
-import type { RawBuilder } from 'kysely';
+import { type RawBuilder, sql } from 'kysely';
 import type { Dialect, Sql } from '../database.js';
+import { upgradeCampaigns } from './format-2-campaigns.js';
 
 /** Runs in one transaction, on new stores too. Each statement must suit both SQLite and PostgreSQL. */
 export async function upgradeToFormat2(trx: Sql, _dialect: Dialect): Promise<void> {
   const statements: RawBuilder<unknown>[] = [
     // Campaigns and audiences
+    sql`alter table campaigns add column message_digest text not null default ''`,
+    sql`alter table campaigns add column sample_limit bigint not null default -1`,
+    sql`create index campaigns_by_message on campaigns (scope, message_digest, sample_limit)`,
+    sql`drop index campaigns_by_fingerprint`,
+    sql`create table samples (message_digest text not null, digest bigint not null, campaign bigint not null,
+      primary key (campaign, digest))`,
+    sql`create index samples_by_digest on samples (message_digest, digest, campaign)`,
+    sql`create table block_digests (audience bigint not null, block bigint not null, digests text not null,
+      primary key (audience, block))`,
+    sql`alter table progress add column interrupted integer not null default 0`,
+    sql`alter table audiences add column read_until bigint not null default 0`,
     // Workers, chunks and results
     // The fleet's settings
     // Single sends
     // Dead tokens and webhooks
   ];
   for (const statement of statements) await statement.execute(trx);
+  await upgradeCampaigns(trx);
 }
