@@ -1,113 +1,167 @@
 import type { Refusal } from '../fcm/transport.js';
+import { invariant } from '../invariant.js';
 import { compileMessage, type Encoder, type OwnLifetime } from '../message/encode.js';
 import { loadTemplate, type TemplateEncoder } from '../message/template.js';
 import { CampaignGuard, canarySize, canaryWaitMs } from '../policy/campaign-guard.js';
 import { Isolation } from '../policy/isolation.js';
-import { type CampaignSpec, readSpec } from '../store/campaigns.js';
-import type { Running } from '../store/chunks.js';
+import type { CampaignSpec } from '../store/campaigns.js';
+import { overdueQueue, type Running } from '../store/chunks.js';
 import type { Row } from '../store/rows.js';
-import type { Scope } from '../store/scope.js';
-import { LocalQueue, type QueuedRow } from './local-queue.js';
+import { LocalQueue } from './local-queue.js';
+import type { QueuedRow } from './queued-row.js';
 
+/** A refused row that its campaign's guard keeps back. */
 export interface Suspect {
-  entry: QueuedRow;
+  queued: QueuedRow;
   refusal: Refusal;
 }
 
-type NightUntil = (zone: string | undefined, nowMs: number) => number | undefined;
+/** When the night hours that it is in a zone will end, or `undefined` if it is day there. */
+type NightEnd = (zone: string | undefined, nowMs: number) => number | undefined;
 
-/** A campaign, or all single sends, as this process works on it. */
+/**
+ * A campaign as this process works on it: its rules, its local queues, and how its rows become requests. All single
+ * sends together are one such campaign, with no spec, since each carries its own message and rules.
+ *
+ * A campaign begins with a canary: its first rows go alone, and the rest wait for their answers, so that its guard can
+ * halt a bad campaign after a few requests.
+ */
 export class ActiveCampaign {
-  readonly flows = new Map<number, LocalQueue>();
+  /** The scheduler's count of the requests that it has been given. */
   readonly account = { served: 0 };
-  /** Absent for single sends, and for a campaign that has been forced on. */
-  guard: CampaignGuard<Suspect> | undefined;
   /** Absent for single sends. */
-  isolation: Isolation | undefined;
-  running = true;
-  /** Its guard has found it at fault. The store may not know yet. */
-  halted = false;
-  /** Its own cap across the fleet, in requests a second. */
-  rate: number | null = null;
-  /** Some chunk in the store has reached its deadline. */
-  overdue = false;
-  inFlight = 0;
-  #canaryLeft = 0;
-  #canaryEndsMs = 0;
-  #last: { message: string; dryRun: boolean; encoder: Encoder } | undefined;
-  /** The start of its replace keys, unless those are turned off. */
+  readonly isolation: Isolation | undefined;
+  readonly #queues: LocalQueue[] = [];
+  #state: 'running' | 'halted' | 'stopped' = 'running';
+  #guard: CampaignGuard<Suspect> | undefined;
+  #rate: number | null = null;
+  #overdue = false;
+  #canary: { rowsLeft: number; endsAtMs: number } | undefined;
+  #lastCompiled: { message: string; dryRun: boolean; encoder: Encoder } | undefined;
   readonly #replaceKey: string | undefined;
 
   private constructor(
     readonly id: number,
-    /** Absent for single sends, which carry their own rules. */
+    /** Absent for single sends. */
     readonly spec: CampaignSpec | undefined,
     replaceKey: string | undefined,
     /** Absent when each row has a message of its own. */
     readonly template?: TemplateEncoder,
-    readonly nightUntilMs?: NightUntil,
+    readonly nightEndsAtMs?: NightEnd,
   ) {
     this.#replaceKey = replaceKey;
+    if (!spec) return;
+    this.isolation = new Isolation();
+    this.#guard = new CampaignGuard();
+    this.#canary = { rowsLeft: canarySize, endsAtMs: 0 };
   }
 
-  static async load(scope: Scope, id: number, replaceKeys: boolean): Promise<ActiveCampaign> {
-    const replaceKey = replaceKeys ? `${scope.salt}-${id}` : undefined;
-    if (id === scope.singles) return new ActiveCampaign(id, undefined, replaceKey);
-    const spec = await readSpec(scope, id);
+  /** `replaceKey` is the start of its messages' replace keys, unless those are turned off. */
+  static async load(
+    id: number,
+    spec: CampaignSpec | undefined,
+    replaceKey: string | undefined,
+  ): Promise<ActiveCampaign> {
+    if (!spec) return new ActiveCampaign(id, spec, replaceKey);
     const template = spec.message === undefined ? undefined : await loadTemplate(spec.message);
-    const { night } = spec;
-    const zones = night && (await import('../policy/local-time.js'));
-    const nightUntilMs: NightUntil | undefined =
-      zones && ((zone, nowMs) => zones.nightEndsAtMs(zone ?? night.zone, night, nowMs));
-    const job = new ActiveCampaign(
-      id,
-      spec,
-      replaceKey,
-      template?.encoder({ validateOnly: spec.dryRun }),
-      nightUntilMs,
-    );
-    job.#canaryLeft = canarySize;
-    job.guard = new CampaignGuard();
-    job.isolation = new Isolation();
-    return job;
+    const encoder = template?.encoder({ validateOnly: spec.dryRun });
+    return new ActiveCampaign(id, spec, replaceKey, encoder, spec.night && (await loadNightEnd(spec.night)));
   }
 
-  /** Takes in what the store says of it. */
-  update({ rate, forced, accepted }: Running): void {
-    this.rate = rate;
-    if (forced && !this.guard?.holding) this.guard = undefined;
-    if (forced || accepted >= canarySize) this.#canaryLeft = this.#canaryEndsMs = 0;
+  get isSingles(): boolean {
+    return this.spec === undefined;
   }
 
-  flow(queue: number): LocalQueue {
-    const flow = this.flows.get(queue) ?? new LocalQueue(this, queue);
-    this.flows.set(queue, flow);
-    return flow;
+  /** Once false it stays so. A campaign that is resumed is loaded afresh, canary and all. */
+  get running(): boolean {
+    return this.#state === 'running';
+  }
+
+  /** This process has found it at fault. The store may not know yet. */
+  get halted(): boolean {
+    return this.#state === 'halted';
+  }
+
+  /** Absent for single sends, and for a campaign that has been forced on. */
+  get guard(): CampaignGuard<Suspect> | undefined {
+    return this.#guard;
+  }
+
+  /** Its own cap across the fleet, in requests a second. */
+  get rate(): number | null {
+    return this.#rate;
+  }
+
+  /** Some chunk in the store has reached its deadline. */
+  get overdue(): boolean {
+    return this.#overdue && this.running;
+  }
+
+  get queues(): readonly LocalQueue[] {
+    return this.#queues;
+  }
+
+  get inFlight(): number {
+    return this.#queues.reduce((sum, { inFlight }) => sum + inFlight, 0);
   }
 
   get holdsChunks(): boolean {
-    return [...this.flows.values()].some(({ chunks }) => chunks.size > 0);
+    return this.#queues.some(({ chunks }) => chunks.size > 0);
   }
 
   /** No answer is on its way, and nothing is due to be sent. */
-  get dry(): boolean {
-    return (
-      this.inFlight === 0 && [...this.flows.values()].every(({ size, more, open }) => size === 0 && !(more && open))
-    );
+  get idle(): boolean {
+    return this.#queues.every((queue) => queue.inFlight === 0 && queue.size === 0 && !queue.busy);
   }
 
-  canaryAllowance(nowMs: number): number {
-    if (this.#canaryLeft > 0) return this.#canaryLeft;
-    if (this.inFlight > 0 && nowMs < this.#canaryEndsMs) return 0;
-    this.#canaryEndsMs = 0;
+  *heldRows(): Generator<QueuedRow> {
+    for (const { chunks } of this.#queues) for (const { rows } of chunks) yield* rows;
+  }
+
+  queue(id: number): LocalQueue {
+    const known = this.#queues.find((queue) => queue.id === id);
+    if (known) return known;
+    const queue = new LocalQueue(this, id);
+    this.#queues.push(queue);
+    return queue;
+  }
+
+  /** Takes in what the store says of it. */
+  update({ rate, forced, accepted, ready }: Running): void {
+    this.#rate = rate;
+    if (forced && !this.#guard?.holding) this.#guard = undefined;
+    if (forced || accepted >= canarySize) this.#canary = undefined;
+    this.#overdue = ready.includes(overdueQueue);
+    for (const queue of this.#queues) queue.expectMore(false);
+    for (const id of ready) if (id !== overdueQueue) this.queue(id).expectMore(true);
+  }
+
+  noMoreOverdue(): void {
+    this.#overdue = false;
+  }
+
+  halt(): void {
+    this.#state = 'halted';
+  }
+
+  /** This process sends no more of it, and gives back what it holds. */
+  stop(): void {
+    if (this.#state === 'running') this.#state = 'stopped';
+  }
+
+  /** How many more requests its canary allows. */
+  canaryAllowance(monotonicMs: number): number {
+    const canary = this.#canary;
+    if (!canary) return Number.POSITIVE_INFINITY;
+    if (canary.rowsLeft > 0) return canary.rowsLeft;
+    if (this.inFlight > 0 && monotonicMs < canary.endsAtMs) return 0;
+    this.#canary = undefined;
     return Number.POSITIVE_INFINITY;
   }
 
-  sent(count: number, nowMs: number): void {
-    this.inFlight += count;
-    if (this.#canaryLeft === 0 || count === 0) return;
-    this.#canaryLeft = Math.max(0, this.#canaryLeft - count);
-    this.#canaryEndsMs = nowMs + canaryWaitMs;
+  countSent(requests: number, monotonicMs: number): void {
+    if (!this.#canary || requests === 0) return;
+    this.#canary = { rowsLeft: this.#canary.rowsLeft - requests, endsAtMs: monotonicMs + canaryWaitMs };
   }
 
   atMostOnce(row: Row): boolean {
@@ -120,30 +174,32 @@ export class ActiveCampaign {
   }
 
   /** The request body. Throws if a template cannot be rendered for this row. */
-  encode(entry: QueuedRow, nowMs: number): string {
-    const { row } = entry;
-    const expiresAtMs = this.expires(row) ? entry.deadline : undefined;
+  encode(queued: QueuedRow, nowMs: number): string {
+    const { row } = queued;
+    const expiresAtMs = this.expires(row) ? queued.deadlineMs : undefined;
     if (this.template) return this.template.encode(row, { nowMs, expiresAtMs, replaceKey: this.#replaceKey });
     // One device may get several of these messages, and none may replace another.
-    const { block, slot } = entry.address;
-    return this.#encoderOf(row).encode(row, {
-      nowMs,
-      expiresAtMs,
-      replaceKey: this.#replaceKey && `${this.#replaceKey}-${block}-${slot}`,
-    });
+    const { block, slot } = queued.address;
+    const replaceKey = this.#replaceKey && `${this.#replaceKey}-${block}-${slot}`;
+    return this.#encoderOf(row).encode(row, { nowMs, expiresAtMs, replaceKey });
   }
 
   ownLifetime(row: Row): OwnLifetime {
     return this.template ?? this.#encoderOf(row);
   }
 
-  /** The rows of a multicast follow each other, so the last message is kept. */
+  /** The rows of a multicast follow each other, so the last message is kept compiled. */
   #encoderOf(row: Row): Encoder {
-    const message = row.message ?? '{}';
+    const { message } = row;
+    invariant(message !== undefined, 'a row has a message of its own unless its campaign has a template');
     const dryRun = this.spec?.dryRun === true || row.dryRun === true;
-    if (this.#last?.message !== message || this.#last.dryRun !== dryRun) {
-      this.#last = { message, dryRun, encoder: compileMessage(JSON.parse(message), { validateOnly: dryRun }) };
-    }
-    return this.#last.encoder;
+    if (this.#lastCompiled?.message !== message || this.#lastCompiled.dryRun !== dryRun)
+      this.#lastCompiled = { message, dryRun, encoder: compileMessage(JSON.parse(message), { validateOnly: dryRun }) };
+    return this.#lastCompiled.encoder;
   }
+}
+
+async function loadNightEnd(night: NonNullable<CampaignSpec['night']>): Promise<NightEnd> {
+  const { nightEndsAtMs } = await import('../policy/local-time.js');
+  return (zone, nowMs) => nightEndsAtMs(zone ?? night.zone, night, nowMs);
 }

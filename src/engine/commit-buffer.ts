@@ -1,174 +1,203 @@
 import type { Clock } from '../clock.js';
 import type { NewChunk } from '../store/chunks.js';
-import type { Commit } from '../store/commit.js';
+import type { Changes } from '../store/commit.js';
 import type { DeadToken } from '../store/dead.js';
 import type { Tally } from '../store/progress.js';
-import { intoBlocks, mark, queueOf, type Result, type Row } from '../store/rows.js';
-import type { HeldChunk, QueuedRow } from './local-queue.js';
+import { intoBlocks, queueOf, type Result, type Row } from '../store/rows.js';
+import type { HeldChunk } from './held-chunk.js';
 import type { Recorded } from './options.js';
+import type { QueuedRow } from './queued-row.js';
 
-export type Fate = Omit<Result, 'slot' | 'attempts' | 'maybeSent'>;
+/** The part of a result that does not come from the row itself. */
+type Report = Omit<Result, 'slot' | 'attempts' | 'maybeSent'>;
+type FinalReport = Report & { outcome: Exclude<Report['outcome'], 'pending'> };
 
-/** A commit, and what follows in memory once it is in the store. */
-export interface Page extends Omit<Commit, 'worker' | 'sequence'> {
+/** What one commit writes, and what its rows need once it is in the store. */
+export interface Drained extends Changes {
   results: Recorded[];
+  /** The rows that it clears to be sent. */
   intents: QueuedRow[];
+}
+
+/** Rows that will wait together in new chunks. */
+interface MovedRows extends Omit<NewChunk, 'deadline' | 'rows'> {
+  rows: Row[];
+  /** Each row's `endMs`, in step. */
+  endsMs: number[];
 }
 
 /** Due times are rounded up to this, so that rows which fail together wait in one chunk. */
 const dueGrainMs = 500;
 
-/** All that has happened to held rows since the last commit began. */
+const noChanges = () => ({
+  chunks: new Set<HeldChunk>(),
+  /** By campaign, and then by block. */
+  results: new Map<number, Map<number, Recorded>>(),
+  moved: new Map<string, MovedRows>(),
+  dead: [] as DeadToken[],
+  tallies: new Map<number, Tally>(),
+  halts: new Map<number, string>(),
+  intents: [] as QueuedRow[],
+});
+
+/**
+ * All that has happened to held rows since the last commit began. It is drained whole into one transaction, so a row's
+ * result, its chunk's marks and its campaign's counts always agree in the store. Every row that becomes `intending` or
+ * `done` does so here.
+ */
 export class CommitBuffer {
-  /** When the oldest of it happened. */
-  sinceMs: number | undefined;
-  /** Someone is waiting for it. */
-  hurried = false;
-  /** From 0 to 1, drawn once a commit for the same reason as `dueGrainMs`. The gate spaces out the rest. */
-  jitter: number;
-  #touched = new Set<HeldChunk>();
-  #results = new Map<number, Map<number, Recorded>>();
+  #changes = noChanges();
+  #sinceMs: number | undefined;
+  #hurried = false;
+  #jitter: number;
+  /** Answers mostly come block by block, so this saves two lookups for each. */
   #lastGroup: Recorded | undefined;
-  #moved = new Map<string, Omit<NewChunk, 'deadline'> & { deadlines: Map<Row, number> }>();
-  #dead: DeadToken[] = [];
-  #tallies = new Map<number, Tally>();
-  #halts = new Map<number, string>();
-  #intents: QueuedRow[] = [];
   readonly #clock: Clock;
   readonly #random: () => number;
 
   constructor(clock: Clock, random: () => number) {
     this.#clock = clock;
     this.#random = random;
-    this.jitter = random();
+    this.#jitter = random();
   }
 
+  /** The monotonic time of the oldest change, or `undefined` while it is empty. */
+  get sinceMs(): number | undefined {
+    return this.#sinceMs;
+  }
+
+  /** Someone is waiting for the next commit. */
+  get hurried(): boolean {
+    return this.#hurried;
+  }
+
+  /** From 0 to 1, drawn once for each commit, so that its retries share chunks. The gate spaces them out. */
+  get jitter(): number {
+    return this.#jitter;
+  }
+
+  hurry(): void {
+    this.#hurried = true;
+  }
+
+  /** Has the next commit write this chunk. */
   touch(chunk: HeldChunk): void {
-    this.sinceMs ??= this.#clock.monotonic();
-    this.#touched.add(chunk);
+    this.#sinceMs ??= this.#clock.monotonic();
+    this.#changes.chunks.add(chunk);
+    if (chunk.released) this.hurry();
   }
 
-  /** The row may go once this is committed. */
-  intend(entry: QueuedRow): void {
-    entry.chunk.marks[entry.index] = mark.intended + entry.path;
-    entry.chunk.flow.clearing++;
-    this.#intents.push(entry);
-    this.touch(entry.chunk);
+  /** The row may be sent on this path once the next commit is in the store. */
+  intend(queued: QueuedRow, path: number): void {
+    queued.moveTo('intending', path);
+    this.#changes.intents.push(queued);
+    this.touch(queued.chunk);
   }
 
-  settle(entry: QueuedRow, fate: Fate & { outcome: Exclude<Fate['outcome'], 'pending'> }): void {
-    const { job } = entry.chunk.flow;
-    this.#record(entry, fate);
-    this.#finish(entry);
-    const tally = this.#tallies.get(job.id) ?? {};
-    this.#tallies.set(job.id, tally);
-    tally[fate.outcome] = (tally[fate.outcome] ?? 0) + 1;
-    if (entry.row.maybeSent) tally.maybeSent = (tally.maybeSent ?? 0) + 1;
-    if (!job.spec) this.hurried = true;
+  /** Gives the row its outcome. */
+  settle(queued: QueuedRow, report: FinalReport): void {
+    const { campaign } = queued;
+    this.#finish(queued);
+    this.#record(queued, report);
+    const tally = this.#changes.tallies.get(campaign.id) ?? {};
+    this.#changes.tallies.set(campaign.id, tally);
+    addOne(tally, report.outcome);
+    if (queued.row.maybeSent) addOne(tally, 'maybeSent');
+    if (campaign.isSingles) this.hurry();
   }
 
-  /** Moves the row to a chunk that is due later, or that other workers must send. */
-  move(entry: QueuedRow, dueAtMs: number, route = ''): void {
-    const { row, chunk } = entry;
-    const { job, lane, fanout } = chunk.flow;
+  /** Moves the row to a new chunk, which is due later or, with `route`, must be sent by other workers. */
+  move(queued: QueuedRow, dueAtMs: number, route = ''): void {
+    const { row, campaign } = queued;
     const dueAt = Math.ceil(dueAtMs / dueGrainMs) * dueGrainMs;
     const retry = row.failure !== undefined || row.maybeSent === true;
-    // So that its attempts are not forgotten if it is cancelled, and so that a single send can be found while it waits.
-    if (!job.spec) this.#record(entry, { outcome: 'pending', dueAtMs: dueAt, ...row.failure });
-    else if (retry) this.#record(entry, { outcome: 'pending', ...row.failure });
-    const { block, slot } = entry.address;
-    const moved = { ...row, home: block, slot, deadline: entry.deadline };
+    this.#finish(queued);
+    // A record lets a single send be found while it waits, and keeps a row's attempts if it is then cancelled.
+    if (campaign.isSingles) this.#record(queued, { outcome: 'pending', dueAtMs: dueAt, ...row.failure });
+    else if (retry) this.#record(queued, { outcome: 'pending', ...row.failure });
+
+    const { lane, fanout } = queued.chunk.queue;
     const queue = queueOf({ lane, fanout, retry });
-    const key = `${job.id} ${queue} ${route} ${dueAt}`;
-    const group = this.#moved.get(key) ?? {
-      campaign: job.id,
-      queue,
-      route,
-      dueAt,
-      rows: [] as Row[],
-      deadlines: new Map<Row, number>(),
-    };
-    this.#moved.set(key, group);
-    group.rows.push(moved);
-    group.deadlines.set(moved, entry.endMs);
-    this.#finish(entry);
+    const key = `${campaign.id} ${queue} ${route} ${dueAt}`;
+    const group = this.#changes.moved.get(key) ?? { campaign: campaign.id, queue, route, dueAt, rows: [], endsMs: [] };
+    this.#changes.moved.set(key, group);
+    const { block, slot } = queued.address;
+    group.rows.push({ ...row, home: block, slot, deadline: queued.deadlineMs });
+    group.endsMs.push(queued.endMs);
   }
 
   noteDead(dead: DeadToken): void {
-    this.#dead.push(dead);
+    this.#changes.dead.push(dead);
   }
 
   /** Whether it holds a halt of this campaign. */
   halts(campaign: number): boolean {
-    return this.#halts.has(campaign);
+    return this.#changes.halts.has(campaign);
   }
 
   haltCampaign(campaign: number, cause: string): void {
-    this.#halts.set(campaign, cause);
-    this.sinceMs ??= this.#clock.monotonic();
-    this.hurried = true;
+    this.#changes.halts.set(campaign, cause);
+    this.#sinceMs ??= this.#clock.monotonic();
+    this.hurry();
   }
 
-  #finish({ chunk, index }: QueuedRow): void {
-    chunk.marks[index] = mark.done;
-    chunk.remaining--;
-    this.touch(chunk);
+  /** Empties the buffer. Marks are copied now, so that they agree with the results beside them. */
+  drain(): Drained {
+    const { chunks, results, moved, ...rest } = this.#changes;
+    const drained: Drained = {
+      ...rest,
+      finished: [...chunks].filter(({ finished }) => finished),
+      checkpoints: [...chunks].filter(({ finished }) => !finished).map((chunk) => chunk.checkpoint()),
+      moved: [...moved.values()].flatMap(intoChunks),
+      results: [...results.values()].flatMap((byBlock) => [...byBlock.values()]),
+    };
+    for (const chunk of chunks) if (chunk.finished || chunk.released) chunk.queue.drop(chunk);
+    this.clear();
+    return drained;
   }
 
-  #record(entry: QueuedRow, fate: Fate): void {
-    const { row, chunk } = entry;
-    const [campaign, block] = [chunk.flow.job.id, row.home ?? chunk.block];
-    let group = this.#lastGroup;
-    if (group?.block !== block || group.campaign !== campaign) {
-      const byBlock = this.#results.get(campaign) ?? new Map<number, Recorded>();
-      group = byBlock.get(block) ?? { campaign, block, results: [], rows: [] };
-      this.#results.set(campaign, byBlock.set(block, group));
-      this.#lastGroup = group;
-    }
+  clear(): void {
+    this.#changes = noChanges();
+    this.#sinceMs = undefined;
+    this.#lastGroup = undefined;
+    this.#hurried = false;
+    this.#jitter = this.#random();
+  }
+
+  #finish(queued: QueuedRow): void {
+    queued.moveTo('done');
+    this.touch(queued.chunk);
+  }
+
+  #record(queued: QueuedRow, report: Report): void {
+    const { row } = queued;
+    const group = this.#groupOf(queued.campaign.id, row.home ?? queued.chunk.block);
     group.rows.push(row);
     group.results.push({
-      slot: row.slot ?? entry.index,
-      attempts: row.attempts ?? 0,
+      slot: row.slot ?? queued.index,
+      attempts: queued.attempts,
       maybeSent: row.maybeSent,
-      ...fate,
+      ...report,
     });
   }
 
-  /** Empties the journal into a page. Marks are copied now, so that they agree with the results beside them. */
-  drain(): Page {
-    const page: Page = {
-      checkpoints: [],
-      finished: [],
-      moved: [...this.#moved.values()].flatMap(({ deadlines, rows: all, ...chunk }) =>
-        [...intoBlocks(all)].map((rows) => ({
-          ...chunk,
-          rows,
-          deadline: Math.min(...rows.map((row) => deadlines.get(row) ?? 0)),
-        })),
-      ),
-      results: [...this.#results.values()].flatMap((byBlock) => [...byBlock.values()]),
-      dead: this.#dead,
-      tallies: this.#tallies,
-      halts: this.#halts,
-      intents: this.#intents,
-    };
-    for (const chunk of this.#touched) {
-      const { id, remaining } = chunk;
-      const released = chunk.releasing && chunk.out === 0;
-      if (remaining === 0 || released) chunk.flow.chunks.delete(chunk);
-      if (remaining === 0) page.finished.push(chunk);
-      else {
-        const left = chunk.releasing ? chunk.entries.filter(({ done }) => !done) : [];
-        for (const { row, index, out } of left) if (!out && !row.maybeSent) chunk.marks[index] = mark.waiting;
-        const release = released ? { deadline: Math.min(...left.map(({ endMs }) => endMs)) } : undefined;
-        page.checkpoints.push({ id, remaining, marks: chunk.marks.toString('latin1'), release });
-      }
-    }
-    this.#touched.clear();
-    this.#results.clear();
-    this.#moved.clear();
-    [this.#dead, this.#tallies, this.#halts, this.#intents] = [[], new Map(), new Map(), []];
-    [this.sinceMs, this.#lastGroup, this.hurried, this.jitter] = [undefined, undefined, false, this.#random()];
-    return page;
+  #groupOf(campaign: number, block: number): Recorded {
+    if (this.#lastGroup?.block === block && this.#lastGroup.campaign === campaign) return this.#lastGroup;
+    const byBlock = this.#changes.results.get(campaign) ?? new Map<number, Recorded>();
+    this.#changes.results.set(campaign, byBlock);
+    const group = byBlock.get(block) ?? { campaign, block, results: [], rows: [] };
+    byBlock.set(block, group);
+    this.#lastGroup = group;
+    return group;
   }
+}
+
+/** A tally leaves out what it has none of. */
+function addOne(tally: Tally, name: keyof Tally): void {
+  const count = tally[name];
+  tally[name] = count === undefined ? 1 : count + 1;
+}
+
+function intoChunks({ rows: all, endsMs, ...chunk }: MovedRows): NewChunk[] {
+  return [...intoBlocks(all)].map((rows) => ({ ...chunk, rows, deadline: Math.min(...endsMs.splice(0, rows.length)) }));
 }

@@ -1,69 +1,91 @@
-// claim → record intent → gate → send → settle → commit. One store operation runs at a time; the gate runs between.
 import { Alarm } from '../clock.js';
-import { PushpaceError } from '../contract/errors.js';
+import { messageOf, PushpaceError } from '../contract/errors.js';
+import type { Answers } from '../fcm/transport.js';
 import { type Placement, type Single, type Withdrawal, withdraw } from '../store/singles.js';
-import { LeaseLost } from '../store/workers.js';
+import { ActiveSet } from './active-set.js';
 import { ClaimedChunks } from './claimed-chunks.js';
 import { CommitBuffer } from './commit-buffer.js';
 import type { Grant } from './lease.js';
 import type { LocalQueue } from './local-queue.js';
+import { Lookahead } from './lookahead.js';
 import { Meter } from './meter.js';
 import type { EngineOptions, Halt } from './options.js';
 import { Pacer } from './pacer.js';
+import type { AllParts, Parts } from './parts.js';
+import { Renewer } from './renewer.js';
 import { Routing } from './routing.js';
-import { type Parts, SendLoop } from './send-loop.js';
-import { Settler } from './settle.js';
+import { SendLoop } from './send-loop.js';
+import { Settler } from './settler.js';
+import { StoreLoop } from './store-loop.js';
 import { StoreSync } from './store-sync.js';
 
-const storeRetryMs = 250;
+type State =
+  | { kind: 'sending' }
+  /** It keeps its lease, but gives back its work and takes no more. */
+  | { kind: 'suspended' }
+  /** It gives back its work, and then its lease. If the store is still failing at `giveUpAtMs`, it just ends. */
+  | { kind: 'stopping'; giveUpAtMs: number }
+  /** `crash` is set if it ended on a bug. */
+  | { kind: 'ended'; closed: Promise<void>; crash?: Halt };
 
+const closedError = () => new PushpaceError('closed', 'The sender is closed');
+
+/**
+ * One sender on a store. Every row takes the same way through it:
+ *
+ *     claim → record intent → gate → send → settle → commit
+ *
+ * Two loops drive this. `StoreLoop` runs the operations on the store, one at a time. `#pass`, here, runs the gate, and
+ * never waits for anything. They meet in the local queues, which claims fill, and the commit buffer, which answers fill.
+ *
+ * An error that is not the store's is a bug, after which nothing in memory can be trusted. The engine then ends as if
+ * its process had died: it writes nothing more, and its lease runs out. It tells its listener, and never throws.
+ */
 export class Engine {
-  readonly #parts: Parts;
-  readonly #claimedChunks: ClaimedChunks;
-  readonly #sendLoop: SendLoop;
-  readonly #storeSync: StoreSync;
-  readonly #nextPass: Alarm;
-  readonly #nextStep: Alarm;
-  /** After a store error, no step is tried before this monotonic time. */
-  #retryAtMs = 0;
-  #stepping = false;
+  #state: State = { kind: 'sending' };
   #toldHalt: Halt | undefined;
-  #stop: { done: Promise<void>; finish(): void; giveUpAtMs: number } | undefined;
+  /** The callers of `suspend` and `stop` who are still waiting. */
+  readonly #waiting: (() => void)[] = [];
   readonly #options: EngineOptions;
+  readonly #parts: AllParts;
+  readonly #storeSync: StoreSync;
+  readonly #storeLoop: StoreLoop;
+  readonly #nextPass: Alarm;
 
   constructor(options: EngineOptions) {
-    this.#options = options;
     const { scope, clock, settings, timing } = options;
+    this.#options = options;
+    this.#nextPass = new Alarm(clock, () => this.#guarded(() => this.#pass()));
     const commitBuffer = new CommitBuffer(clock, options.random);
-    const meter = new Meter(clock);
-    const pacer = new Pacer(settings);
-    const routing = new Routing(options.connect, clock, {
-      changed: () => this.#nextPass.by(0),
-      answers: (answers) => {
-        this.#sendLoop.answers(answers);
-        if (meter.window.refusal && pacer.gate.ratePerSecond > 0) {
-          pacer.shut(clock.monotonic());
-          this.wake();
-        }
-        if (this.#sendLoop.shortOfStreams || this.#sendLoop.inFlight.size === 0) this.#nextPass.by(0);
-        else this.#nextPass.by(clock.monotonic() + (commitBuffer.hurried ? 0 : timing.tickMs));
-      },
-    });
-    this.#parts = {
+    const parts: Parts = {
       commitBuffer,
-      meter,
-      pacer,
-      routing,
       settler: new Settler(commitBuffer, options.project, () => scope.db.now()),
+      meter: new Meter(clock),
+      pacer: new Pacer(settings),
+      routing: new Routing(options.connect, clock, {
+        changed: () => this.#nextPass.by(0),
+        answers: (answers) => this.#guarded(() => this.#takeAnswers(answers)),
+      }),
     };
-    this.#claimedChunks = new ClaimedChunks(this.#parts, timing);
-    this.#sendLoop = new SendLoop(this.#parts, options.only === undefined);
-    this.#nextPass = new Alarm(clock, () => this.#pass());
-    this.#nextStep = new Alarm(clock, () => {
-      const step = this.#step();
-      clock.standStill?.(step);
+    const activeSet = new ActiveSet(options, commitBuffer);
+    const sendLoop = new SendLoop(parts, this.#takesSingles);
+    this.#parts = {
+      ...parts,
+      activeSet,
+      sendLoop,
+      claimedChunks: new ClaimedChunks(parts),
+      lookahead: new Lookahead(parts, activeSet, timing),
+      renewer: new Renewer(options, parts, sendLoop),
+    };
+    this.#storeSync = new StoreSync(options, this.#parts, this.#regulate);
+    this.#storeLoop = new StoreLoop(options, this.#parts, this.#storeSync, {
+      draining: () => this.#state.kind !== 'sending',
+      readyToLeave: () => this.#state.kind === 'stopping' && !this.holdsWork,
+      pass: () => this.#guarded(() => this.#pass()),
+      left: () => this.#end(),
+      storeFailed: (failure, transient) => this.#storeFailed(failure, transient),
+      crashed: (error) => this.#crash(error),
     });
-    this.#storeSync = new StoreSync(options, this.#parts, this.#claimedChunks, this.#sendLoop, this.#regulate);
     this.wake();
   }
 
@@ -73,175 +95,188 @@ export class Engine {
   }
 
   get grant(): Grant | undefined {
-    return this.#storeSync.grant;
+    return this.#parts.renewer.grant;
   }
 
+  /** Why it can send nothing, if that needs a person. */
   get halt(): Halt | undefined {
-    return this.#parts.routing.usual.halt;
+    return (this.#state.kind === 'ended' && this.#state.crash) || this.#parts.routing.usual.halt;
   }
 
   /** Single sends that have been handed over and have not settled. */
   get pendingSingles(): number {
-    return this.#storeSync.backlog + this.#storeSync.submissions.size;
+    return this.#storeSync.backlog + this.#storeLoop.unstoredSingles;
+  }
+
+  /** Whether anything would be lost, or left in doubt, if the process ended now. */
+  get holdsWork(): boolean {
+    if (this.#state.kind === 'ended') return false;
+    const holdsChunks = this.#parts.activeSet.queues.some(({ chunks }) => chunks.size > 0);
+    return holdsChunks || !this.#allRecorded || this.#storeLoop.unstoredSingles > 0;
   }
 
   /** Looks at the store now, as after a change made in this process. */
   wake(): void {
-    this.#storeSync.at.renewal = 0;
-    this.#nextStep.by(0);
+    this.#storeLoop.renewNow();
   }
 
   /** Resolves once they are in the store. */
   submit(singles: Single[]): Promise<Placement[]> {
-    if (this.#stop) throw new PushpaceError('closed', 'The sender is closed');
-    const stored = this.#storeSync.submissions.add(singles);
-    this.#nextStep.by(this.#storeSync.at.submitted + this.#options.timing.groupMs);
-    return stored;
+    if (this.#state.kind === 'stopping' || this.#state.kind === 'ended') throw closedError();
+    if (!this.#takesSingles) throw new PushpaceError('closed', 'This process works on one campaign only');
+    this.resume();
+    return this.#storeLoop.submit(singles);
   }
 
   /** Returns those that may go out all the same, or have already. */
   async withdraw(withdrawals: Withdrawal[]): Promise<Withdrawal[]> {
     const { scope } = this.#options;
-    const singles = this.#claimedChunks.jobs.get(scope.singles);
-    const stopped = singles && this.#claimedChunks.withdraw(singles, withdrawals);
+    const { activeSet, claimedChunks } = this.#parts;
+    const stopped = this.#guarded(() => activeSet.singles && claimedChunks.withdraw(activeSet.singles, withdrawals));
     this.#nextPass.by(0);
     const settled = new Set(await scope.db.write((trx) => withdraw(trx, scope, withdrawals)));
     this.wake();
     // One that is not held here is safely in the store, unless another worker may have it.
-    const alone = this.grant?.others.length === 0;
+    const alone = this.grant?.others.length === 0 && this.#state.kind !== 'ended';
     return withdrawals.filter((one) => !(stopped?.get(one) ?? (alone && !settled.has(one))));
   }
 
-  /** Sends no more, waits for the requests in flight, records them and gives everything else back. */
-  stop(): Promise<void> {
-    if (!this.#stop) {
-      let finish = () => {};
-      const drained = new Promise<void>((resolve) => {
-        finish = resolve;
-      });
-      const { clock, settings, timing } = this.#options;
-      this.#stop = {
-        finish,
-        giveUpAtMs: clock.monotonic() + settings.timeout + timing.leaseMs,
-        done: drained.then(() => this.#parts.routing.close()),
-      };
-      this.#nextPass.by(0);
-      this.#nextStep.by(0);
-    }
-    return this.#stop.done;
+  /**
+   * Makes it safe for the process to end: waits for the requests in flight, records them and gives everything else back.
+   * It then takes no work until `resume` or `submit`. Also resolves if it is resumed first, or if the store fails.
+   */
+  suspend(): Promise<void> {
+    if (this.#state.kind === 'ended') return Promise.resolve();
+    if (this.#state.kind === 'sending') this.#state = { kind: 'suspended' };
+    this.#nextPass.by(0);
+    return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
-  #regulate = (flow: LocalQueue): void => {
+  resume(): void {
+    if (this.#state.kind !== 'suspended') return;
+    this.#state = { kind: 'sending' };
+    this.#releaseWaiting();
+    this.wake();
+  }
+
+  /** As `suspend`, but for good: it also gives up its lease and closes its connections. */
+  async stop(): Promise<void> {
+    const { clock, settings, timing } = this.#options;
+    if (this.#state.kind === 'sending' || this.#state.kind === 'suspended')
+      this.#state = { kind: 'stopping', giveUpAtMs: clock.monotonic() + settings.timeout + timing.leaseMs };
+    await this.suspend();
+    if (this.#state.kind === 'ended') await this.#state.closed;
+  }
+
+  get #takesSingles(): boolean {
+    const { only, scope } = this.#options;
+    return only === undefined || only === scope.singles;
+  }
+
+  /** Every request has been answered, and every answer is in the store. */
+  get #allRecorded(): boolean {
+    const { sendLoop, commitBuffer } = this.#parts;
+    return sendLoop.inFlight === 0 && commitBuffer.sinceMs === undefined && !this.#storeSync.hasUnconfirmedCommit;
+  }
+
+  /** Opens or closes a queue for this moment. */
+  readonly #regulate = (queue: LocalQueue): void => {
     const { scope, clock } = this.#options;
-    this.#parts.pacer.regulate(flow, scope.db.now(), clock.monotonic());
-    const relieved = this.#parts.routing.usual.trouble !== undefined && this.grant?.relief;
-    if (this.#stop || this.halt || relieved) flow.open = false;
+    const { pacer, routing } = this.#parts;
+    // FCM cannot be reached from here, and another worker can take the rows.
+    const relieved = routing.usual.trouble !== undefined && this.grant?.relief;
+    const closed = this.#state.kind !== 'sending' || !queue.campaign.running || this.halt || relieved;
+    queue.regulate(closed ? undefined : pacer.capsFor(queue, scope.db.now(), clock.monotonic()));
   };
+
+  #takeAnswers(answers: Answers): void {
+    const { clock, timing } = this.#options;
+    const { sendLoop, meter, pacer, commitBuffer } = this.#parts;
+    sendLoop.answers(answers);
+    if (meter.window.refusal && pacer.gate.ratePerSecond > 0) {
+      pacer.shut(clock.monotonic());
+      this.wake();
+    }
+    const atOnce = sendLoop.shortOfStreams || sendLoop.inFlight === 0 || commitBuffer.hurried;
+    this.#nextPass.by(atOnce ? 0 : clock.monotonic() + timing.tickMs);
+  }
 
   /** One pass of the gate, and then the alarms for whatever comes next. */
   #pass(): void {
-    const { scope, clock, timing, listener } = this.#options;
-    const { commitBuffer, pacer, settler } = this.#parts;
+    const { scope, clock, timing } = this.#options;
+    const { activeSet, claimedChunks, commitBuffer, pacer, sendLoop, settler } = this.#parts;
     const monotonicMs = clock.monotonic();
-    const { flows, jobs } = this.#claimedChunks;
-    for (const flow of flows) {
-      this.#regulate(flow);
-      if (!flow.open) this.#claimedChunks.release(flow.chunks);
+    const { queues } = activeSet;
+    for (const queue of queues) {
+      this.#regulate(queue);
+      if (!queue.open) claimedChunks.release(queue.chunks);
     }
-    const unrecordedMs = monotonicMs - (this.#storeSync.unconfirmed?.sinceMs ?? commitBuffer.sinceMs ?? monotonicMs);
-    const busy = flows.filter(({ size }) => size > 0);
-    const allowed = monotonicMs < pacer.notAfterMs && unrecordedMs < timing.maxUnrecordedMs;
-    this.#sendLoop.pass(allowed ? busy : [], scope.db.now(), monotonicMs);
+    const loaded = queues.filter(({ size }) => size > 0);
+    const unrecordedMs = monotonicMs - (this.#storeSync.unrecordedSinceMs ?? monotonicMs);
+    const maySend = monotonicMs < pacer.notAfterMs && unrecordedMs < timing.maxUnrecordedMs;
+    sendLoop.pass(maySend ? loaded : [], { nowMs: scope.db.now(), monotonicMs });
 
-    for (const job of jobs.values()) {
-      if (!job.dry) continue;
-      settler.closeGuard(job);
-      if (job.holdsChunks && commitBuffer.sinceMs !== undefined) commitBuffer.hurried = true;
+    for (const campaign of activeSet.campaigns) {
+      if (!campaign.idle) continue;
+      settler.closeGuard(campaign);
+      // Someone may be waiting for the campaign's end.
+      if (campaign.holdsChunks && commitBuffer.sinceMs !== undefined) commitBuffer.hurry();
     }
-    if (this.halt !== this.#toldHalt && (!this.halt || this.#drained)) {
-      this.#toldHalt = this.halt;
-      listener.halted(this.halt);
-      this.wake();
-    }
+    this.#tellHalt();
+    if (this.#state.kind === 'suspended' && this.#storeLoop.settled && !this.holdsWork) this.#releaseWaiting();
+
     // A shut gate only opens with a grant, which brings a pass of its own.
-    if (busy.length > 0 && pacer.gate.ratePerSecond > 0) {
-      const capWaitMs = Math.min(...busy.map(({ caps }) => Math.max(0, ...caps.map((cap) => cap.waitMs()))));
+    if (loaded.length > 0 && pacer.gate.ratePerSecond > 0) {
+      const capWaitMs = Math.min(...loaded.map((queue) => queue.capWaitMs));
       this.#nextPass.by(monotonicMs + Math.max(timing.tickMs, pacer.gate.waitMs(), capWaitMs));
     }
-    if (!this.#stepping)
-      this.#nextStep.by(Math.max(this.#retryAtMs, Math.min(...Object.values(this.#due(monotonicMs).at))));
+    this.#storeLoop.schedule(monotonicMs);
   }
 
-  get #drained(): boolean {
-    return (
-      this.#sendLoop.inFlight.size === 0 &&
-      this.#parts.commitBuffer.sinceMs === undefined &&
-      !this.#storeSync.unconfirmed
-    );
+  #tellHalt(): void {
+    const { halt } = this;
+    if (halt === this.#toldHalt || (halt && !this.#allRecorded)) return;
+    this.#toldHalt = halt;
+    this.#options.listener.halted(halt);
+    this.wake();
   }
 
-  /** When each store operation is next due. */
-  #due(monotonicMs: number) {
-    const { groupMs, flushMs } = this.#options.timing;
-    const { commitBuffer } = this.#parts;
-    const never = Number.POSITIVE_INFINITY;
-    const { wants, intent } = this.#claimedChunks.needs(monotonicMs);
-    const stopping = this.#stop !== undefined;
-    const at = {
-      renew: this.#storeSync.at.renewal,
-      submit: this.#storeSync.submissions.any ? this.#storeSync.at.submitted + groupMs : never,
-      claim: wants.length > 0 && !stopping ? 0 : never,
-      commit: this.#storeSync.unconfirmed
-        ? 0
-        : intent || commitBuffer.hurried
-          ? this.#storeSync.at.committed + groupMs
-          : (commitBuffer.sinceMs ?? never) + flushMs,
-      leave:
-        stopping && this.#drained && !this.#storeSync.submissions.any && this.#claimedChunks.chunks.length === 0
-          ? 0
-          : never,
-    };
-    return { at, wants };
+  #storeFailed(failure: PushpaceError, transient: boolean): void {
+    const { listener, clock } = this.#options;
+    listener.storeFailed(failure, transient);
+    // What cannot be recorded is left to the lease, as after a crash.
+    if (this.#state.kind === 'suspended') this.#releaseWaiting();
+    if (this.#state.kind === 'stopping' && (!transient || clock.monotonic() > this.#state.giveUpAtMs)) this.#end();
   }
 
-  async #step(): Promise<void> {
-    if (this.#stepping) return;
-    this.#stepping = true;
-    const { scope, clock, listener } = this.#options;
-    const isDue = (step: 'renew' | 'submit' | 'claim' | 'commit' | 'leave') => {
-      // Timers count whole milliseconds, and may ring within one of the time asked.
-      const monotonicMs = clock.monotonic();
-      return this.#due(monotonicMs).at[step] <= monotonicMs + 1;
-    };
+  /** Runs work that a timer, a socket or the host has called for, so that a bug in it cannot reach them. */
+  #guarded<T>(work: () => T): T | undefined {
+    if (this.#state.kind === 'ended') return undefined;
     try {
-      if (this.#storeSync.unconfirmed) await this.#storeSync.commit();
-      if (isDue('leave')) return await this.#storeSync.leave().then(() => this.#end());
-      if (isDue('renew')) await this.#storeSync.renew();
-      if (isDue('submit')) await this.#storeSync.submit().then(() => this.#pass());
-      if (isDue('claim')) await this.#storeSync.claim(this.#due(clock.monotonic()).wants);
-      if (isDue('commit')) await this.#storeSync.commit();
+      return work();
     } catch (error) {
-      if (error instanceof LeaseLost) this.#storeSync.rejoin();
-      else {
-        const failure = scope.db.failure(error);
-        const passing = scope.db.dialect.passing(failure.cause);
-        this.#storeSync.failed = true;
-        this.#storeSync.at.renewal = 0;
-        this.#retryAtMs = clock.monotonic() + storeRetryMs;
-        this.#storeSync.submissions.rejectAll(failure);
-        listener.storeFailed(failure, passing);
-        // What cannot be recorded is left to the lease, as after a crash.
-        if (this.#stop && (!passing || clock.monotonic() > this.#stop.giveUpAtMs)) return this.#end();
-      }
+      this.#crash(error);
+      return undefined;
     }
-    this.#stepping = false;
-    this.#pass();
   }
 
-  /** `#stepping` stays set, so no step follows. */
-  #end(): void {
+  #crash(error: unknown): void {
+    if (this.#state.kind === 'ended') return;
+    const detail = `This sender stopped on a bug in pushpace. Its work is safe in the store: ${messageOf(error)}`;
+    const crash = { reason: 'INTERNAL_ERROR', detail };
+    this.#end(crash);
+    this.#options.listener.halted(crash);
+  }
+
+  #end(crash?: Halt): void {
+    if (this.#state.kind === 'ended') return;
+    this.#state = { kind: 'ended', closed: this.#parts.routing.close(), crash };
     this.#nextPass.clear();
-    this.#nextStep.clear();
-    this.#stop?.finish();
+    this.#storeLoop.end(crash ? new PushpaceError('halted', crash.detail) : closedError());
+    this.#releaseWaiting();
+  }
+
+  #releaseWaiting(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
   }
 }

@@ -5,7 +5,8 @@ import { lanes } from '../policy/lanes.js';
 import type { QuotaRefusal } from '../policy/quota.js';
 import { askedWaitMs } from '../policy/retry.js';
 import { emptySample, type Sample } from '../policy/throttle.js';
-import type { QueuedRow } from './local-queue.js';
+import { meaningOf } from './answer-meanings.js';
+import type { QueuedRow } from './queued-row.js';
 
 /** What one worker's requests have met since it started. */
 export interface Totals {
@@ -22,6 +23,8 @@ export interface Totals {
 /** What has happened since the last renewal. */
 export interface Window {
   sentByLane: number[];
+  /** The lanes that the gate itself has held back. */
+  gatedLanes: Set<number>;
   sample: Sample;
   refusal?: QuotaRefusal;
   strayRefusal?: boolean;
@@ -31,6 +34,7 @@ export interface Window {
 
 const newWindow = (): Window => ({
   sentByLane: lanes.map(() => 0),
+  gatedLanes: new Set(),
   sample: emptySample(),
   figures: { requests: 0, errors: 0, latency: emptyHistogram() },
 });
@@ -41,9 +45,6 @@ const maxThrottledTargets = 5000;
 const forgetThrottledMs = 30_000;
 /** More than could overtake a refused request on other connections. */
 const acceptedBehindStray = 20;
-
-/** What a rollout's guards count against a path. A dead target or a bad message is not the path's doing. */
-const pathErrors = new Set(['unclear', 'overload', 'quota', 'project', 'other-project', 'not-found']);
 
 export class Meter {
   readonly totals: Totals = {
@@ -69,27 +70,42 @@ export class Meter {
     this.#clock = clock;
   }
 
+  countSent(lane: number, requests: number): void {
+    const { sentByLane } = this.window;
+    sentByLane[lane] = (sentByLane[lane] ?? 0) + requests;
+  }
+
+  noteGated(lane: number): void {
+    this.window.gatedLanes.add(lane);
+  }
+
+  /** Counts, against a rollout's new route, a row that had to take the usual one. */
+  countDetour(): void {
+    this.window.figures.requests++;
+    this.window.figures.errors++;
+  }
+
   /** Counts a request that reached FCM, or may have. `watched` is whether a rollout's guards judge it. */
-  count(id: number, { row, chunk }: QueuedRow, verdict: Verdict, latencyMs: number, watched: boolean): void {
+  count(id: number, { row, campaign }: QueuedRow, verdict: Verdict, latencyMs: number, watched: boolean): void {
     const { totals, window } = this;
     const { target, attempts = 0 } = row;
-    const { isolation } = chunk.flow.job;
+    const { isolation } = campaign;
     totals.requests++;
     totals.latencySumMs += latencyMs;
     record(totals.latency, latencyMs);
-    const kind = typeof verdict === 'string' ? 'accepted' : verdict.kind;
+    const { rate, routeError } = meaningOf(verdict);
     if (typeof verdict === 'string') totals.accepted++;
     else this.#countRefusal(verdict);
 
     const current = id >= this.currentFromId;
     const sample = current ? window.sample : window.sample.aside;
-    if (kind === 'quota') {
+    if (rate === 'quota') {
       this.#behindRefusal ??= { id, accepted: 0, refused: 0 };
       this.#behindRefusal.refused++;
-    } else if (kind === 'unclear' || (kind === 'overload' && this.#newlyThrottled(target))) {
+    } else if (rate === 'failing' || (rate === 'overload' && this.#newlyThrottled(target))) {
       isolation?.failed(totals.accepted + this.acceptedByOthers, this.#clock.monotonic());
       (attempts < 2 && !isolation?.isolated ? sample : window.sample.aside).failed++;
-    } else if (kind !== 'overload' && kind !== 'target-rate') {
+    } else if (rate === 'healthy') {
       isolation?.answered();
       sample.answered++;
       if (current) window.sample.latencyMs += latencyMs;
@@ -98,7 +114,7 @@ export class Meter {
     if (!watched) return;
     window.figures.requests++;
     record(window.figures.latency, latencyMs);
-    if (pathErrors.has(kind)) window.figures.errors++;
+    if (routeError) window.figures.errors++;
   }
 
   #countRefusal(refusal: Refusal): void {

@@ -9,7 +9,7 @@ import { creditCap } from '../policy/ramp.js';
 import { ceilingOf, type Grant } from './lease.js';
 import type { LocalQueue } from './local-queue.js';
 
-/** Turns a grant into this process's gate, and says what else holds or slows each flow. */
+/** Turns a grant into this process's gate, and says what else holds or slows each queue. */
 export class Pacer {
   /** The one gate that every request passes. */
   readonly gate = new Gate();
@@ -53,16 +53,15 @@ export class Pacer {
     return Object.fromEntries(inUse.map(([name, { gate }]) => [name, gate.takeUtilisation(monotonicMs)]));
   }
 
-  /** Sets `flow.open` and `flow.caps` for this moment. */
-  regulate(flow: LocalQueue, nowMs: number, monotonicMs: number): void {
+  /** The rates that a queue must keep to now besides the gate's, or `undefined` if it must send nothing. */
+  capsFor(queue: LocalQueue, nowMs: number, monotonicMs: number): Gate[] | undefined {
     const grant = this.#grant;
-    const { job, lane } = flow;
+    const { campaign, lane } = queue;
     const blackout = lane === bulkLane ? blackoutAt(this.#blackouts, nowMs) : undefined;
-    const quiet = lane === bulkLane && job.spec?.quietWindows === true && quietUntilMs(nowMs) !== undefined;
-    flow.open =
-      grant !== undefined && !grant.controls.paused && job.running && !job.halted && !quiet && blackout?.share !== 0;
-    flow.caps.length = 0;
-    if (!grant || !flow.open || (flow.size === 0 && !flow.more)) return;
+    const quiet = lane === bulkLane && campaign.spec?.quietWindows === true && quietUntilMs(nowMs) !== undefined;
+    if (!grant || grant.controls.paused || quiet || blackout?.share === 0) return undefined;
+    const caps: Gate[] = [];
+    if (queue.size === 0 && !queue.moreInStore) return caps;
 
     const cap = (name: string, fleetRate: number, burst?: number) => {
       const share = grant.caps[name]?.share ?? 1 / (grant.others.filter(({ report }) => report.caps[name]).length + 1);
@@ -70,21 +69,22 @@ export class Pacer {
       this.#caps.set(name, { gate, usedAtMs: monotonicMs });
       const rate = fleetRate * share;
       gate.set(rate, Math.max((burst ?? 0) * share, creditCap(rate, rate)), monotonicMs);
-      flow.caps.push(gate);
+      caps.push(gate);
     };
-    if (job.rate !== null) cap(`campaign ${job.id}`, job.rate);
-    if (job.isolation?.isolated) cap(`isolated ${job.id}`, isolatedPerSecond);
+    if (campaign.rate !== null) cap(`campaign ${campaign.id}`, campaign.rate);
+    if (campaign.isolation?.isolated) cap(`isolated ${campaign.id}`, isolatedPerSecond);
     if (blackout) cap('blackout', grant.pace.ceiling * blackout.share);
-    if (flow.fanout) cap('fanout', this.#settings.fanoutsPerSecond, fanoutBurst);
+    if (queue.fanout) cap('fanout', this.#settings.fanoutsPerSecond, fanoutBurst);
     const rolloutCeiling = lane === urgentLane ? undefined : ceilingOf(grant.rollout);
     if (rolloutCeiling !== undefined) cap('rollout', rolloutCeiling);
+    return caps;
   }
 
   /** Urgent sends are never held by a rollout's ceiling, but they leave less of it for the rest. */
-  spend(flow: LocalQueue, requests: number, monotonicMs: number): void {
+  spend(queue: LocalQueue, requests: number, monotonicMs: number): void {
     this.gate.spend(requests);
-    for (const cap of flow.caps) cap.spend(requests);
-    const rollout = flow.lane === urgentLane ? this.#caps.get('rollout')?.gate : undefined;
+    for (const cap of queue.caps) cap.spend(requests);
+    const rollout = queue.lane === urgentLane ? this.#caps.get('rollout')?.gate : undefined;
     if (rollout && rollout.available(monotonicMs) > -rollout.ratePerSecond) rollout.spend(requests);
   }
 }

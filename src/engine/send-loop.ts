@@ -1,172 +1,199 @@
-// A pass of the gate: cleared rows, in the scheduler's order, to the wire.
 import { messageOf } from '../contract/errors.js';
 import type { Answers } from '../fcm/transport.js';
+import { BrokenInvariant, invariant } from '../invariant.js';
 import { DeviceLimit } from '../policy/device-limit.js';
 import { type Contender, Scheduler, urgentLane } from '../policy/lanes.js';
 import { minRetryDelayMs } from '../policy/retry.js';
 import { isFanout } from '../store/rows.js';
-import type { CommitBuffer } from './commit-buffer.js';
+import { meaningOf } from './answer-meanings.js';
 import { routeOfPath } from './lease.js';
 import type { Link } from './link.js';
-import type { LocalQueue, QueuedRow } from './local-queue.js';
-import type { Meter } from './meter.js';
-import type { Pacer } from './pacer.js';
-import type { Routing } from './routing.js';
-import type { Settler } from './settle.js';
+import type { LocalQueue } from './local-queue.js';
+import type { Parts } from './parts.js';
+import type { QueuedRow } from './queued-row.js';
 
 /** Streams that other lanes leave free, so that an urgent message never waits for a connection. */
 const urgentStreams = 20;
+/** Night hours are taken to begin this early, so that a request on its way does not land in them. */
+const nightMarginMs = 1000;
 
 /** What one link may take in this pass, and what it has been given. */
-interface Load {
+interface Batch {
   link: Link;
-  room: number;
+  freeStreams: number;
+  /** Of the free streams, those that only the urgent lane may use. */
   reserved: number;
-  entries: QueuedRow[];
+  rows: QueuedRow[];
   bodies: string[];
 }
 
-export interface Parts {
-  commitBuffer: CommitBuffer;
-  settler: Settler;
-  meter: Meter;
-  pacer: Pacer;
-  routing: Routing;
+/** One reading of both clocks: the store's, which deadlines are on, and the monotonic one, which rates are on. */
+export interface Instant {
+  nowMs: number;
+  monotonicMs: number;
 }
 
+/**
+ * Takes cleared rows to the wire, and their answers to the settler.
+ *
+ * In each pass the scheduler gives turns to queues until the gate's credit, the free streams or the rows run out. Every
+ * row gets its last checks in `#take`, just before it is encoded. Each link is then handed its requests as one batch.
+ */
 export class SendLoop {
-  /** By request id. */
-  readonly inFlight = new Map<number, QueuedRow>();
-  /** The last pass left rows for want of streams, so an answer is worth another pass. */
-  shortOfStreams = false;
-  /** The lanes that the gate itself has held back since this was last cleared. */
-  readonly gatedLanes = new Set<number>();
-  nextId = 0;
+  /** The rows in flight, by request id. */
+  readonly #requests = new Map<number, QueuedRow>();
+  #nextId = 0;
+  /** Requests with a lower id were sent under a lease that has been lost, and their answers are ignored. */
+  #firstIdOfLease = 0;
+  #shortOfStreams = false;
   readonly #scheduler = new Scheduler();
   readonly #deviceLimit = new DeviceLimit();
   readonly #parts: Parts;
-  readonly #takesUrgent: boolean;
+  readonly #urgentStreams: number;
 
   constructor(parts: Parts, takesUrgent: boolean) {
     this.#parts = parts;
-    this.#takesUrgent = takesUrgent;
+    this.#urgentStreams = takesUrgent ? urgentStreams : 0;
   }
 
-  pass(flows: readonly LocalQueue[], nowMs: number, monotonicMs: number): void {
-    const { pacer, routing, meter } = this.#parts;
-    let credit = pacer.gate.available(monotonicMs);
-    const wanted = Math.min(
-      credit,
-      flows.reduce((sum, flow) => sum + Math.min(flow.size, flow.allowance(monotonicMs)), 0),
-    );
-    const loads = routing.links.map(([link, share]): Load => {
-      link.want(wanted * share > 0 ? Math.ceil(wanted * share) + (this.#takesUrgent ? urgentStreams : 0) : 0);
-      const room = link.free();
-      return {
-        link,
-        room,
-        reserved: this.#takesUrgent ? Math.min(urgentStreams, Math.floor((room + link.inFlight) / 10)) : 0,
-        entries: [],
-        bodies: [],
-      };
-    });
-    const roomFor = (flow: LocalQueue) => loads.reduce((sum, load) => sum + roomIn(load, flow), 0);
+  get inFlight(): number {
+    return this.#requests.size;
+  }
 
+  /** The id that the next request will have. */
+  get nextId(): number {
+    return this.#nextId;
+  }
+
+  /** The last pass left rows for want of streams, so an answer is worth another pass. */
+  get shortOfStreams(): boolean {
+    return this.#shortOfStreams;
+  }
+
+  pass(queues: readonly LocalQueue[], instant: Instant): void {
+    const { pacer, meter } = this.#parts;
+    const { monotonicMs } = instant;
+    let credit = pacer.gate.available(monotonicMs);
+    const demand = queues.reduce((sum, queue) => sum + Math.min(queue.size, queue.allowance(monotonicMs)), 0);
+    const batches = this.#openBatches(Math.min(credit, demand));
+
+    // The queues whose first row needs a link that has no stream left.
     const stuck = new Set<LocalQueue>();
-    const contenders = flows
-      .filter(({ cleared }) => cleared.length > 0)
-      .map((flow): Contender & { flow: LocalQueue } => ({
-        flow,
-        lane: flow.lane,
-        retry: flow.retry,
-        account: flow.job.account,
-        ready: () => (stuck.has(flow) ? 0 : Math.min(flow.cleared.length, flow.allowance(monotonicMs), roomFor(flow))),
+    const ready = (queue: LocalQueue) => {
+      if (queue.cleared === 0 || stuck.has(queue)) return 0;
+      const streams = batches.reduce((sum, batch) => sum + streamsFor(queue, batch), 0);
+      return Math.min(queue.cleared, queue.allowance(monotonicMs), streams);
+    };
+    const contenders = queues
+      .filter(({ cleared }) => cleared > 0)
+      .map((queue): Contender & { queue: LocalQueue } => ({
+        queue,
+        lane: queue.lane,
+        retry: queue.retry,
+        account: queue.campaign.account,
+        ready: () => ready(queue),
       }));
     while (credit > 0) {
-      const [{ flow } = { flow: undefined }, turn = 0] = this.#scheduler.next(contenders, credit, pacer.probing) ?? [];
-      if (!flow) break;
-      const before = flow.cleared.length;
-      const sent = this.#take(flow, turn, loads, nowMs, monotonicMs);
-      if (sent < turn) stuck.add(flow);
+      const turn = this.#scheduler.next(contenders, credit, pacer.probing);
+      if (!turn) break;
+      const [{ queue }, allowed] = turn;
+      const clearedBefore = queue.cleared;
+      const sent = this.#take(queue, allowed, batches, instant);
+      if (sent < allowed) stuck.add(queue);
       credit -= sent;
-      pacer.spend(flow, sent, monotonicMs);
-      flow.job.sent(sent, monotonicMs);
-      flow.ratePerSecond(monotonicMs, before - flow.cleared.length);
-      meter.window.sentByLane[flow.lane] = (meter.window.sentByLane[flow.lane] ?? 0) + sent;
+      pacer.spend(queue, sent, monotonicMs);
+      queue.campaign.countSent(sent, monotonicMs);
+      queue.countTaken(clearedBefore - queue.cleared, monotonicMs);
+      meter.countSent(queue.lane, sent);
     }
+    for (const batch of batches) this.#send(batch);
 
-    for (const { link, entries, bodies } of loads) {
-      if (bodies.length === 0) continue;
-      const firstId = this.nextId;
-      for (const entry of entries) this.inFlight.set(this.nextId++, entry);
-      link.send({ firstId, bodies, notAfter: pacer.notAfterMs });
-    }
-    const left = flows.filter((flow) => flow.cleared.length > 0 && flow.allowance(monotonicMs) > 0);
-    this.shortOfStreams = credit > 0 && left.length > 0;
-    if (credit <= 0) for (const { lane } of left) this.gatedLanes.add(lane);
-  }
-
-  /** Loads up to `most` of the flow's rows. Those that must not go now are settled or moved, and use no credit. */
-  #take(flow: LocalQueue, most: number, loads: Load[], nowMs: number, monotonicMs: number): number {
-    const { commitBuffer, settler, routing } = this.#parts;
-    const { job } = flow;
-    let taken = 0;
-    while (taken < most) {
-      const entry = flow.cleared.shift();
-      if (!entry) break;
-      if (entry.done) continue;
-      const { row } = entry;
-      if (nowMs >= entry.endMs) {
-        settler.expire(entry);
-        continue;
-      }
-      // A second early, so that a request on its way does not land in the night.
-      const morningMs = job.nightUntilMs?.(row.zone, nowMs + 1000);
-      const link = routing.linkOf(entry.path);
-      const load = loads.find((candidate) => candidate.link === link);
-      if (morningMs !== undefined) settler.postpone(entry, morningMs);
-      else if (!load) settler.postpone(entry, routing.split ? 0 : nowMs + minRetryDelayMs, routeOfPath(entry.path));
-      else if (load.link !== routing.usual && !load.link.usable)
-        settler.postpone(entry, row.path === undefined ? 0 : nowMs + minRetryDelayMs);
-      else if (roomIn(load, flow) === 0) {
-        flow.cleared.pushFront(entry);
-        break;
-      } else if (!job.template && !isFanout(row) && !this.#deviceLimit.take(row.target, monotonicMs))
-        settler.postpone(entry, this.#deviceLimit.nextTurnMs(`${flow.lane} ${row.target}`, nowMs));
-      else {
-        try {
-          load.bodies.push(job.encode(entry, nowMs));
-        } catch (error) {
-          commitBuffer.settle(entry, { outcome: 'failed', reason: 'template', detail: messageOf(error) });
-          continue;
-        }
-        load.entries.push(entry);
-        load.room--;
-        entry.out = true;
-        entry.chunk.out++;
-        taken++;
-      }
-    }
-    return taken;
+    const left = queues.filter((queue) => queue.cleared > 0 && queue.allowance(monotonicMs) > 0);
+    this.#shortOfStreams = credit > 0 && left.length > 0;
+    if (credit <= 0) for (const { lane } of left) meter.noteGated(lane);
   }
 
   answers({ ids, verdicts, latenciesMs }: Answers): void {
     const { settler, meter, routing } = this.#parts;
     ids.forEach((id, index) => {
-      // It is not there if the lease was lost while it was out.
-      const entry = this.inFlight.get(id);
+      if (id < this.#firstIdOfLease) return;
+      const queued = this.#requests.get(id);
       const verdict = verdicts[index];
-      if (!entry || verdict === undefined) return;
-      const latencyMs = latenciesMs[index] ?? 0;
-      this.inFlight.delete(id);
-      entry.chunk.flow.job.inFlight--;
-      if (typeof verdict === 'string' || verdict.kind !== 'unsent')
-        meter.count(id, entry, verdict, latencyMs, routing.watches(entry.path));
-      settler.answer(id, entry, verdict, latencyMs);
+      const latencyMs = latenciesMs[index];
+      invariant(queued?.state === 'inFlight', 'a request is answered once, while its row is in flight');
+      invariant(verdict !== undefined && latencyMs !== undefined, 'an answer has a verdict and a latency');
+      this.#requests.delete(id);
+      if (meaningOf(verdict).rate !== 'unsent')
+        meter.count(id, queued, verdict, latencyMs, routing.watches(queued.path));
+      settler.answer(id, queued, verdict, latencyMs);
     });
+  }
+
+  /** After a lost lease, the rows in flight are no longer this process's to settle. */
+  abandonRequests(): void {
+    this.#requests.clear();
+    this.#firstIdOfLease = this.#nextId;
+  }
+
+  /** Also tells each link how many requests to be ready for. */
+  #openBatches(wanted: number): Batch[] {
+    return this.#parts.routing.links.map(([link, share]) => {
+      link.want(wanted * share > 0 ? Math.ceil(wanted * share) + this.#urgentStreams : 0);
+      const freeStreams = link.free();
+      // A small pool keeps no more than a tenth of its streams back.
+      const reserved = Math.min(this.#urgentStreams, Math.floor((freeStreams + link.inFlight) / 10));
+      return { link, freeStreams, reserved, rows: [], bodies: [] };
+    });
+  }
+
+  /** Adds up to `max` of the queue's rows to the batches. Those that must not go now leave it, and use no credit. */
+  #take(queue: LocalQueue, max: number, batches: Batch[], { nowMs, monotonicMs }: Instant): number {
+    const { settler, routing } = this.#parts;
+    const { campaign } = queue;
+    let taken = 0;
+    for (let queued = queue.firstCleared; queued && taken < max; queued = queue.firstCleared) {
+      const { row, path } = queued;
+      const morningMs = campaign.nightEndsAtMs?.(row.zone, nowMs + nightMarginMs);
+      const link = routing.linkOf(path);
+      const batch = batches.find((candidate) => candidate.link === link);
+      if (nowMs >= queued.endMs) settler.expire(queued);
+      else if (morningMs !== undefined) settler.postpone(queued, morningMs);
+      // Its path belongs to workers in another region.
+      else if (!batch) settler.postpone(queued, routing.split ? 0 : nowMs + minRetryDelayMs, routeOfPath(path));
+      // A rollout's new route is down. A row that was never tried on it takes the usual one when it is next claimed.
+      else if (batch.link !== routing.usual && !batch.link.usable)
+        settler.postpone(queued, row.path === undefined ? 0 : nowMs + minRetryDelayMs);
+      else if (streamsFor(queue, batch) === 0) break;
+      else if (!campaign.template && !isFanout(row) && !this.#deviceLimit.take(row.target, monotonicMs))
+        settler.postpone(queued, this.#deviceLimit.nextTurnMs(`${queue.lane} ${row.target}`, nowMs));
+      else if (this.#add(queued, batch, nowMs)) taken++;
+    }
+    return taken;
+  }
+
+  /** Returns false, and fails the row, if its message cannot be rendered. */
+  #add(queued: QueuedRow, batch: Batch, nowMs: number): boolean {
+    try {
+      batch.bodies.push(queued.campaign.encode(queued, nowMs));
+    } catch (error) {
+      if (error instanceof BrokenInvariant) throw error;
+      this.#parts.commitBuffer.settle(queued, { outcome: 'failed', reason: 'template', detail: messageOf(error) });
+      return false;
+    }
+    queued.moveTo('inFlight');
+    batch.rows.push(queued);
+    batch.freeStreams--;
+    return true;
+  }
+
+  #send({ link, rows, bodies }: Batch): void {
+    if (rows.length === 0) return;
+    const firstId = this.#nextId;
+    for (const queued of rows) this.#requests.set(this.#nextId++, queued);
+    link.send({ firstId, bodies, notAfter: this.#parts.pacer.notAfterMs });
   }
 }
 
-function roomIn({ room, reserved }: Load, { lane }: LocalQueue): number {
-  return Math.max(0, lane === urgentLane ? room : room - reserved);
+function streamsFor({ lane }: LocalQueue, { freeStreams, reserved }: Batch): number {
+  return Math.max(0, lane === urgentLane ? freeStreams : freeStreams - reserved);
 }

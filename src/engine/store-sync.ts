@@ -1,245 +1,183 @@
-// The engine's dealings with the store. Each is one transaction, followed by its effects in memory.
 import { randomUUID } from 'node:crypto';
-import { hostname } from 'node:os';
-import { PushpaceError } from '../contract/errors.js';
-import { claim, maxChunksPerClaim, overdueQueue, type Want } from '../store/chunks.js';
+import { invariant } from '../invariant.js';
+import { type Chunk, claim, maxChunksPerClaim, overdueQueue, type Want } from '../store/chunks.js';
 import { type Commit, commit } from '../store/commit.js';
 import { knownDead } from '../store/dead.js';
-import { readWithdrawals, submit } from '../store/singles.js';
+import { type Placement, readWithdrawals, type Single, submit } from '../store/singles.js';
 import { endLease } from '../store/workers.js';
-import { ActiveCampaign } from './active-campaign.js';
-import type { ClaimedChunks } from './claimed-chunks.js';
-import type { Page } from './commit-buffer.js';
-import { type Grant, renew } from './lease.js';
+import type { ActiveCampaign } from './active-campaign.js';
+import type { Drained } from './commit-buffer.js';
 import type { LocalQueue } from './local-queue.js';
 import type { EngineOptions } from './options.js';
-import type { Parts, SendLoop } from './send-loop.js';
-import { Submissions } from './submissions.js';
+import type { AllParts } from './parts.js';
 
 /** A campaign's rows are checked against the dead tokens again when its own check is older than this. */
 const screenedForMs = 10 * 60_000;
-/** With more workers than this, renewals come half as often, since they take turns on one row. */
-const largeFleet = 8;
 
+const newTerm = () => ({ worker: randomUUID(), joined: false, sequence: 0 });
+
+/**
+ * The engine's operations on the store. Each is one transaction, followed by its effects in memory. `StoreLoop` runs
+ * them one at a time.
+ *
+ * An operation that fails may have landed all the same. A commit is therefore kept, and repeated under the same number
+ * until it is confirmed. After any other failure, the next renewal frees the chunks that the store has given to this
+ * worker without its knowing.
+ */
 export class StoreSync {
-  /** Single sends pending in the whole store, as last heard. */
-  backlog = 0;
-  grant: Grant | undefined;
-  readonly submissions = new Submissions();
-  /** A commit that has begun and is not known to have landed. */
-  unconfirmed: { page: Page & Commit; sinceMs: number | undefined } | undefined;
-  /** When each operation last began, and when the next renewal is due. Monotonic. */
-  readonly at = { renewed: 0, submitted: 0, committed: 0, renewal: 0 };
+  #term = newTerm();
+  #backlog = 0;
+  /** A commit that has begun and is not known to have landed, and the time of its oldest change. */
+  #unconfirmed: { commit: Commit & Drained; sinceMs: number | undefined } | undefined;
   /** An operation has failed since the last renewal, so the store may hold more than this process knows. */
-  failed = false;
-  #term = { worker: randomUUID(), joined: false, sequence: 0 };
-  readonly #startedAtMs: number;
+  #inDoubt = false;
   readonly #options: EngineOptions;
-  readonly #parts: Parts;
-  readonly #claimedChunks: ClaimedChunks;
-  readonly #sendLoop: SendLoop;
-  readonly #regulate: (flow: LocalQueue) => void;
+  readonly #parts: AllParts;
+  readonly #regulate: (queue: LocalQueue) => void;
 
-  constructor(
-    options: EngineOptions,
-    parts: Parts,
-    claimedChunks: ClaimedChunks,
-    sendLoop: SendLoop,
-    regulate: (flow: LocalQueue) => void,
-  ) {
+  constructor(options: EngineOptions, parts: AllParts, regulate: (queue: LocalQueue) => void) {
     this.#options = options;
     this.#parts = parts;
-    this.#claimedChunks = claimedChunks;
-    this.#sendLoop = sendLoop;
     this.#regulate = regulate;
-    this.#startedAtMs = options.scope.db.now();
   }
 
   get worker(): string {
     return this.#term.worker;
   }
 
-  async renew(): Promise<void> {
-    const { scope, settings, clock, timing, listener, only } = this.#options;
-    const { pacer, meter, routing } = this.#parts;
-    const askedAtMs = clock.monotonic();
-    // A wake-up that comes while this is under way brings it forward again.
-    this.at.renewal = Number.POSITIVE_INFINITY;
-    const seconds = Math.max(1, askedAtMs - this.at.renewed) / 1000;
-    const window = meter.takeWindow(askedAtMs, this.#sendLoop.inFlight.size === 0);
-    const { gatedLanes } = this.#sendLoop;
-    const utilisation = pacer.gate.takeUtilisation(askedAtMs);
-    const evenShare = 1 / ((this.grant?.others.length ?? 0) + 1);
-    const demand = window.sentByLane.map((sent, lane) => {
-      const share = sent / seconds / (this.grant?.pace.rate || Number.POSITIVE_INFINITY);
-      return gatedLanes.has(lane) ? Math.max(2 * share, evenShare) : 1.25 * share;
-    });
-    const grant = await renew(scope, settings, timing, {
-      ...this.#term,
-      window,
-      capsUsed: pacer.takeCapsUsed(askedAtMs - timing.renewMs * 3, askedAtMs),
-      holding: this.failed ? this.#claimedChunks.chunks.map(({ id }) => id) : undefined,
-      report: {
-        startedAtMs: this.#startedAtMs,
-        host: hostname(),
-        pid: process.pid,
-        only,
-        demand,
-        // A short stall loses credit, and is no sign that the rate is unwanted.
-        utilisation: gatedLanes.size > 0 && utilisation >= 0.8 ? 1 : utilisation,
-        sentPerSecond: window.sentByLane.reduce((sum, sent) => sum + sent) / seconds,
-        halt: routing.usual.halt,
-        unreachable: routing.usual.trouble?.detail,
-        totals: meter.totals,
-      },
-    }).catch((error: unknown) => {
-      meter.window.refusal ??= window.refusal;
-      throw error;
-    });
-    const noneJoined = grant.pace.joins === this.grant?.pace.joins;
-    const alone = noneJoined && !this.failed && grant.others.length + (this.grant?.others.length ?? 0) === 0;
-    gatedLanes.clear();
-    meter.acceptedByOthers = grant.others.reduce((sum, { report }) => sum + report.totals.accepted, 0);
-    if (grant.pace.throttle.actions !== this.grant?.pace.throttle.actions) meter.currentFromId = this.#sendLoop.nextId;
-    [this.grant, this.#term.joined, this.failed, this.at.renewed] = [grant, true, false, askedAtMs];
-    // Counted from before it asked, and a fifth short, so that it has stopped before its share is lent again.
-    pacer.grant(grant, askedAtMs + timing.leaseMs * 0.8, clock.monotonic());
-    if (meter.window.refusal && grant.pace.rate > 0) pacer.shut(clock.monotonic());
-    routing.update(grant);
-    await this.#updateJobs(grant);
+  /** Single sends pending in the whole store, as last heard. */
+  get backlog(): number {
+    return this.#backlog;
+  }
 
-    const busy = this.#claimedChunks.flows.some(({ open, size, more }) => size > 0 || (open && more));
-    const afterMs = timing.renewMs * (busy && grant.others.length < largeFleet ? 1 : 2);
-    this.at.renewal = Math.min(this.at.renewal, askedAtMs + afterMs);
-    if (grant.throttled) listener.throttled(grant.throttled);
-    for (const event of grant.rolloutEvents) listener.rolloutMoved(event);
+  get hasUnconfirmedCommit(): boolean {
+    return this.#unconfirmed !== undefined;
+  }
+
+  /** The monotonic time of the oldest change that is not known to be in the store. */
+  get unrecordedSinceMs(): number | undefined {
+    return this.#unconfirmed?.sinceMs ?? this.#parts.commitBuffer.sinceMs;
+  }
+
+  noteFailure(): void {
+    this.#inDoubt = true;
+  }
+
+  /** Renews the lease, and learns which campaigns have work. */
+  async renew(): Promise<void> {
+    const { scope, listener } = this.#options;
+    const { renewer, activeSet, claimedChunks } = this.#parts;
+    const previous = renewer.grant;
+    const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;
+    const { running, others, pace } = await renewer.renew({ ...this.#term, holding });
+    const noneJoined = previous?.others.length === 0 && pace.joins === previous.pace.joins;
+    const alone = noneJoined && others.length === 0 && !this.#inDoubt;
+    this.#term.joined = true;
+    this.#inDoubt = false;
+
+    await activeSet.update(running);
+    for (const { campaign, pending } of running) if (campaign === scope.singles) this.#backlog = pending;
+    const { queues, singles } = activeSet;
+    for (const queue of queues) this.#regulate(queue);
+    if (singles && others.length > 0) await this.#applyWithdrawals(singles);
+    claimedChunks.expireOverdue(queues, scope.db.now());
     listener.renewed(alone);
   }
 
-  async #updateJobs({ running, others }: Grant): Promise<void> {
-    const { scope, settings } = this.#options;
-    const { jobs } = this.#claimedChunks;
-    for (const job of jobs.values()) {
-      const found = running.some(({ campaign }) => campaign === job.id);
-      // A job that has stopped starts afresh, canary and all, once it has given everything back.
-      if (!found || job.halted) job.running = false;
-      if (!job.running && !job.holdsChunks && !this.#parts.commitBuffer.halts(job.id)) jobs.delete(job.id);
-    }
-    for (const campaign of running) {
-      const singles = campaign.campaign === scope.singles;
-      if (singles) this.backlog = campaign.pending;
-      if (!jobs.has(campaign.campaign) && campaign.ready.length === 0 && !singles) continue;
-      const job =
-        jobs.get(campaign.campaign) ?? (await ActiveCampaign.load(scope, campaign.campaign, settings.replaceKeys));
-      jobs.set(job.id, job);
-      job.update(campaign);
-      job.overdue = job.running && campaign.ready.includes(overdueQueue);
-      for (const queue of campaign.ready) if (queue !== overdueQueue) job.flow(queue);
-      for (const flow of job.flows.values()) {
-        flow.more = campaign.ready.includes(flow.queue);
-        this.#regulate(flow);
-      }
-      if (singles && others.length > 0) await this.#applyWithdrawals(job);
-    }
-    this.#claimedChunks.expireOverdue(scope.db.now());
-  }
-
-  async #applyWithdrawals(singles: ActiveCampaign): Promise<void> {
-    const blocks = new Set<number>();
-    for (const { chunks } of singles.flows.values())
-      for (const { entries } of chunks) for (const entry of entries) blocks.add(entry.address.block);
-    this.#claimedChunks.withdraw(singles, await readWithdrawals(this.#options.scope.db.sql, [...blocks]));
-  }
-
-  async submit(): Promise<void> {
+  /** Stores new single sends, and takes those that it can send soon. */
+  async submit(singles: Single[]): Promise<Placement[]> {
     const { scope, clock } = this.#options;
-    const job = this.#claimedChunks.jobs.get(scope.singles);
-    if (!job) return this.submissions.rejectAll(new PushpaceError('closed', 'This process works on one campaign only'));
-    this.at.submitted = clock.monotonic();
-    await this.submissions.storeNext(async (singles) => {
-      const taker = this.#claimedChunks.takerOfSingles(job, this.#regulate, clock.monotonic());
-      const { placements, held, queued, dead, superseded, pending } = await submit(
-        scope,
-        this.#term.worker,
-        singles,
-        taker,
-      );
-      this.backlog = pending;
-      for (const chunk of held) this.#claimedChunks.adopt(job, chunk, dead, scope.db.now(), true);
-      for (const queue of queued) job.flow(queue).more = true;
-      this.#claimedChunks.withdraw(job, superseded);
-      return placements;
-    });
+    const { activeSet, lookahead, claimedChunks } = this.#parts;
+    const campaign = activeSet.singles;
+    invariant(campaign, 'single sends are only stored after a renewal, by a process that takes them');
+    const marks = lookahead.marksForNew(campaign, singles, this.#regulate, clock.monotonic());
+    const { placements, held, queued, dead, superseded, pending } = await submit(scope, this.worker, singles, marks);
+    this.#backlog = pending;
+    for (const chunk of held) claimedChunks.adopt(campaign, chunk, { dead, intents: 'own', nowMs: scope.db.now() });
+    for (const queue of queued) campaign.queue(queue).expectMore(true);
+    claimedChunks.withdraw(campaign, superseded);
+    return placements;
   }
 
-  async claim(wants: Want[]): Promise<void> {
-    const { scope } = this.#options;
-    const claimed = await claim(scope, this.#term.worker, this.grant?.routes ?? [''], wants);
-    for (const [index, { campaign, queue, rows }] of wants.entries()) {
-      const job = this.#claimedChunks.jobs.get(campaign);
-      const chunks = claimed[index] ?? [];
-      if (!job) continue;
-      const screened = job.spec !== undefined && scope.db.now() - job.spec.screenedAtMs < screenedForMs;
-      const targets = screened ? [] : chunks.flatMap((chunk) => chunk.rows.map(({ target }) => target));
-      const dead = await knownDead(scope.db.sql, scope, targets);
-      const withdrawals = job.spec
-        ? []
-        : await readWithdrawals(scope.db.sql, [
-            ...new Set(chunks.flatMap(({ block, rows }) => rows.map(({ home }) => home ?? block))),
-          ]);
-      const held = chunks.map((chunk) => this.#claimedChunks.adopt(job, chunk, dead, scope.db.now(), false));
-      this.#claimedChunks.withdraw(job, withdrawals);
-      if (queue === overdueQueue) {
-        job.overdue = held.length > 0;
-        // What is left of them may not be due yet.
-        this.#claimedChunks.release(held);
-      } else
-        job.flow(queue).more =
-          held.length >= maxChunksPerClaim || held.reduce((sum, { entries }) => sum + entries.length, 0) >= rows;
+  async claim(wants: readonly Want[]): Promise<void> {
+    const { grant } = this.#parts.renewer;
+    invariant(grant, 'nothing is claimed before the first renewal');
+    const claimed = await claim(this.#options.scope, this.worker, grant.routes, wants);
+    for (const [index, want] of wants.entries()) {
+      const chunks = claimed[index];
+      invariant(chunks, 'a claim answers every want');
+      await this.#adopt(want, chunks);
     }
   }
 
+  /** Records the buffer's results and the next intents, or repeats the commit that is unconfirmed. */
   async commit(): Promise<void> {
-    const { scope, clock, listener } = this.#options;
-    const { commitBuffer } = this.#parts;
-    this.at.committed = clock.monotonic();
-    if (!this.unconfirmed) {
-      this.#claimedChunks.intend(clock.monotonic());
-      const { sinceMs } = commitBuffer;
-      this.unconfirmed = {
-        sinceMs,
-        page: { ...commitBuffer.drain(), worker: this.#term.worker, sequence: ++this.#term.sequence },
-      };
-    }
-    const { page } = this.unconfirmed;
-    const standings = await commit(scope, page);
-    this.unconfirmed = undefined;
+    const { scope, listener } = this.#options;
+    this.#unconfirmed ??= this.#beginCommit();
+    const { intents, results, dead, halts } = this.#unconfirmed.commit;
+    const standings = await commit(scope, this.#unconfirmed.commit);
+    this.#unconfirmed = undefined;
 
-    for (const entry of page.intents) {
-      entry.chunk.flow.clearing--;
-      if (!entry.chunk.releasing && !entry.done) entry.chunk.flow.cleared.push(entry);
-    }
-    if (page.results.length > 0) listener.recorded(page.results, page.dead);
+    // The others have been withdrawn, released or expired in the meantime.
+    for (const queued of intents) if (queued.state === 'intending') queued.moveTo('cleared');
+    if (results.length > 0) listener.recorded(results, dead);
     for (const [campaign, { state, pending }] of standings) {
-      if (campaign === scope.singles) this.backlog = pending;
-      const job = this.#claimedChunks.jobs.get(campaign);
-      if (job && state !== 'running') job.running = false;
-      if (state === 'finished' || page.halts.has(campaign)) listener.campaignEnded(campaign);
+      if (campaign === scope.singles) this.#backlog = pending;
+      if (state !== 'running') this.#parts.activeSet.get(campaign)?.stop();
+      if (state === 'finished' || halts.has(campaign)) listener.campaignEnded(campaign);
     }
   }
 
-  /** Another worker has taken over its chunks, and will send again whatever this one had not recorded. */
+  /** After a lost lease, forgets all that it held. Whoever claims those chunks sends again what was not recorded. */
   rejoin(): void {
-    this.#term = { worker: randomUUID(), joined: false, sequence: 0 };
-    this.unconfirmed = undefined;
-    this.#parts.commitBuffer.drain();
-    this.#sendLoop.inFlight.clear();
-    this.#claimedChunks.jobs.clear();
-    this.at.renewal = 0;
+    this.#term = newTerm();
+    this.#unconfirmed = undefined;
+    this.#parts.commitBuffer.clear();
+    this.#parts.sendLoop.abandonRequests();
+    this.#parts.activeSet.clear();
   }
 
   async leave(): Promise<void> {
     const { db } = this.#options.scope;
-    await db.write((trx) => endLease(trx, this.#term.worker, db.now()));
+    await db.write((trx) => endLease(trx, this.worker, db.now()));
+  }
+
+  #beginCommit() {
+    const { lookahead, commitBuffer } = this.#parts;
+    lookahead.intend(this.#options.clock.monotonic());
+    const { sinceMs } = commitBuffer;
+    this.#term.sequence++;
+    return { sinceMs, commit: { ...commitBuffer.drain(), worker: this.worker, sequence: this.#term.sequence } };
+  }
+
+  async #adopt(want: Want, chunks: readonly Chunk[]): Promise<void> {
+    const { scope } = this.#options;
+    const { activeSet, claimedChunks } = this.#parts;
+    const campaign = activeSet.get(want.campaign);
+    invariant(campaign, 'a campaign stays active while its chunks are being claimed');
+    const screened = campaign.spec !== undefined && scope.db.now() - campaign.spec.screenedAtMs < screenedForMs;
+    const targets = screened ? [] : chunks.flatMap(({ rows }) => rows.map(({ target }) => target));
+    const dead = await knownDead(scope.db.sql, scope, targets);
+    const homes = campaign.isSingles ? chunks.flatMap(({ block, rows }) => rows.map(({ home }) => home ?? block)) : [];
+    const withdrawals = await readWithdrawals(scope.db.sql, [...new Set(homes)]);
+
+    const arrival = { dead, intents: 'inherited', nowMs: scope.db.now() } as const;
+    const held = chunks.map((chunk) => claimedChunks.adopt(campaign, chunk, arrival));
+    claimedChunks.withdraw(campaign, withdrawals);
+    if (want.queue === overdueQueue) {
+      if (held.length === 0) campaign.noMoreOverdue();
+      // What is left of them may not be due yet.
+      claimedChunks.release(held);
+    } else {
+      const rows = held.reduce((sum, chunk) => sum + chunk.rows.length, 0);
+      campaign.queue(want.queue).expectMore(held.length >= maxChunksPerClaim || rows >= want.rows);
+    }
+  }
+
+  /** Learns which of the single sends that it holds were withdrawn through another process. */
+  async #applyWithdrawals(singles: ActiveCampaign): Promise<void> {
+    const blocks = new Set<number>();
+    for (const { address } of singles.heldRows()) blocks.add(address.block);
+    this.#parts.claimedChunks.withdraw(singles, await readWithdrawals(this.#options.scope.db.sql, [...blocks]));
   }
 }

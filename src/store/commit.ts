@@ -8,18 +8,29 @@ import type { CampaignState } from './schema.js';
 import type { Scope } from './scope.js';
 import { takeSequence } from './workers.js';
 
+/** How far a chunk has got. With `release`, the worker also gives it back. */
+export interface Checkpoint {
+  id: number;
+  marks: string;
+  remaining: number;
+  release?: { deadline: number };
+}
+
 /** All that a worker has learned and intends since its last commit. It is recorded whole or not at all. */
-export interface Commit {
-  worker: string;
-  /** Counts up, so that a commit whose answer was lost can be tried again without counting twice. */
-  sequence: number;
-  checkpoints: { id: number; marks: string; remaining: number; release?: { deadline: number } }[];
+export interface Changes {
+  checkpoints: Checkpoint[];
   finished: { id: number; block: number; ownsBlock: boolean }[];
   moved: NewChunk[];
   results: BlockResults[];
   dead: DeadToken[];
   tallies: Map<number, Tally>;
   halts: Map<number, string>;
+}
+
+export interface Commit extends Changes {
+  worker: string;
+  /** Counts up, so that a commit whose answer was lost can be tried again without counting twice. */
+  sequence: number;
 }
 
 export type Standings = Map<number, { state: CampaignState; pending: number }>;
@@ -57,7 +68,7 @@ export async function commit(scope: Scope, work: Commit): Promise<Standings> {
   });
 }
 
-async function checkpoint(trx: Sql, checkpoints: Commit['checkpoints']): Promise<void> {
+async function checkpoint(trx: Sql, checkpoints: readonly Checkpoint[]): Promise<void> {
   const whole = (value: number | null) => sql`cast(${value} as bigint)`;
   for (const some of slices(checkpoints)) {
     const values = some.map(

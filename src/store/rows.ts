@@ -132,6 +132,13 @@ export const mark = {
   done: 0x78, // x
 } as const;
 
+/** The marks of a new chunk, or `undefined` unless every one of its rows has been given a mark. */
+export function marksOf(rows: readonly Row[], given: ReadonlyMap<Row, number>): string | undefined {
+  const codes = rows.map((row) => given.get(row));
+  if (!codes.every((code) => code !== undefined)) return undefined;
+  return codes.some(wasIntended) ? String.fromCharCode(...codes) : '';
+}
+
 export const wasIntended = (code: number | undefined) => code === mark.intended || code === mark.intended + 1;
 
 /** Chunks that can be claimed and paced alike share a queue. */

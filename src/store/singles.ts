@@ -4,7 +4,7 @@ import { type Sql, slices } from './database.js';
 import { knownDead } from './dead.js';
 import { addProgress } from './progress.js';
 import { readResults } from './results.js';
-import { type Address, allQueues, intoBlocks, isFanout, queueOf, type Result, type Row } from './rows.js';
+import { type Address, allQueues, intoBlocks, isFanout, marksOf, queueOf, type Result, type Row } from './rows.js';
 import type { Scope } from './scope.js';
 import { holdLease } from './workers.js';
 
@@ -35,12 +35,12 @@ export interface Submitted {
   pending: number;
 }
 
-/** `hold` returns the marks of a chunk that the worker takes on the spot, which saves it a claim and a commit. */
+/** `marks` has the rows that the worker takes on the spot, each with its first mark. */
 export function submit(
   scope: Scope,
   worker: string,
   singles: readonly Single[],
-  hold: (queue: number, rows: Row[]) => string | undefined,
+  marks: ReadonlyMap<Row, number>,
 ): Promise<Submitted> {
   const { db } = scope;
   return db.write(async (trx) => {
@@ -66,7 +66,7 @@ export function submit(
     }
     const planned = [...byQueue].flatMap(([queue, all]) =>
       [...intoBlocks(all)].map((rows): NewChunk => {
-        const marks = hold(queue, rows);
+        const heldMarks = marksOf(rows, marks);
         const deadline = Math.min(...rows.map((row) => row.deadline));
         return {
           campaign: scope.singles,
@@ -75,8 +75,8 @@ export function submit(
           dueAt: 0,
           deadline,
           rows,
-          marks,
-          holder: marks === undefined ? undefined : worker,
+          marks: heldMarks,
+          holder: heldMarks === undefined ? undefined : worker,
         };
       }),
     );

@@ -7,6 +7,7 @@ import { backlog, listRunning, overdueQueue } from '../../src/store/chunks.js';
 import { countDead, forgetDead, knownDead, listDead } from '../../src/store/dead.js';
 import { readBlocks, readResults } from '../../src/store/results.js';
 import { applyRetention } from '../../src/store/retention.js';
+import { mark } from '../../src/store/rows.js';
 import { changeDocument, readDocuments } from '../../src/store/scope.js';
 import { readSingle, readWithdrawals, submit, withdraw } from '../../src/store/singles.js';
 import { announce, countNotices, settleBatch, subscribe, takeBatch } from '../../src/store/webhook-outbox.js';
@@ -32,8 +33,8 @@ const single = (target, more = {}) => ({
   ...more,
 });
 const keyed = (name, digest = 'same') => ({ key: { name, digest } });
-const queueing = () => undefined;
-const holding = () => '';
+const queueing = new Map();
+const holding = { get: () => mark.waiting };
 
 for (const { name, present, create } of databases) {
   describe.skipIf(!present)(name, () => {

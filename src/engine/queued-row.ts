@@ -1,0 +1,138 @@
+import { BrokenInvariant } from '../invariant.js';
+import { defaultRetryWindowMs } from '../policy/retry.js';
+import type { Address, Row } from '../store/rows.js';
+import type { ActiveCampaign } from './active-campaign.js';
+import type { HeldChunk } from './held-chunk.js';
+
+/**
+ * ```
+ * waiting → intending → cleared ⇄ inFlight → suspect      Any of these may become `done`, or `released`.
+ *                          ↑─────────────────────┘
+ * ```
+ */
+export type RowState =
+  /** Just read from the store, and not yet in its queue. */
+  | 'claimed'
+  /** In its queue, with no intent recorded. A crash now cannot put it in doubt. */
+  | 'waiting'
+  /** Its intent is on its way to the store. */
+  | 'intending'
+  /** Its intent is in the store, so it may be written to FCM. */
+  | 'cleared'
+  | 'inFlight'
+  /** Refused, and kept back by its campaign's guard until it is known whether the row or the campaign is at fault. */
+  | 'suspect'
+  /** Going back to the store unsent, with its chunk. */
+  | 'released'
+  /** It has an outcome, or has been moved to a chunk that is due later. */
+  | 'done';
+
+const legalMoves = new Map<RowState, readonly RowState[]>([
+  // A single send can be stored with its intent, and is then cleared from the start.
+  ['claimed', ['waiting', 'cleared', 'done']],
+  ['waiting', ['intending', 'released', 'done']],
+  ['intending', ['cleared', 'released', 'done']],
+  ['cleared', ['inFlight', 'released', 'done']],
+  ['inFlight', ['done', 'suspect', 'cleared', 'released']],
+  ['suspect', ['done', 'cleared', 'released']],
+  ['released', ['done']],
+]);
+
+/** Whether a row in this state has gone to FCM and is still undecided. Its chunk cannot be given back until it is. */
+export const isOut = (state: RowState) => state === 'inFlight' || state === 'suspect';
+
+/**
+ * One recipient that this process holds. `moveTo` is the only way to change its state, and its chunk's marks and its
+ * queue's lines and counts all follow from that call. What must outlive this process is kept in `row`, which is stored
+ * again if it has to wait for a retry.
+ */
+export class QueuedRow {
+  #state: RowState = 'claimed';
+  #path = 0;
+  #withdrawnFor: string | undefined = undefined;
+
+  constructor(
+    readonly row: Row,
+    readonly chunk: HeldChunk,
+    /** Its place in its chunk. */
+    readonly index: number,
+  ) {}
+
+  get state(): RowState {
+    return this.#state;
+  }
+
+  /** 1 on a rollout's new path, and otherwise 0. */
+  get path(): number {
+    return this.#path;
+  }
+
+  /** Why it was withdrawn while it was out. It is then not sent again. */
+  get withdrawnFor(): string | undefined {
+    return this.#withdrawnFor;
+  }
+
+  get campaign(): ActiveCampaign {
+    return this.chunk.queue.campaign;
+  }
+
+  get address(): Address {
+    return { block: this.row.home ?? this.chunk.block, slot: this.row.slot ?? this.index };
+  }
+
+  /** A row that has never been tried stores no count. */
+  get attempts(): number {
+    return this.row.attempts ?? 0;
+  }
+
+  get deadlineMs(): number {
+    return this.row.deadline ?? this.chunk.deadlineMs;
+  }
+
+  get retriesEndMs(): number {
+    return (this.row.firstTriedAt ?? Number.POSITIVE_INFINITY) + (this.row.retryWindowMs ?? defaultRetryWindowMs);
+  }
+
+  /** From this time on it is not sent. */
+  get endMs(): number {
+    return Math.min(this.deadlineMs, this.retriesEndMs);
+  }
+
+  /** `path` is given with the moves that record an intent. */
+  moveTo(next: RowState, path = this.#path): void {
+    const previous = this.#state;
+    if (!legalMoves.get(previous)?.includes(next))
+      throw new BrokenInvariant(`Broken invariant: a row cannot go from ${previous} to ${next}`);
+    this.#state = next;
+    this.#path = path;
+    this.chunk.rowMoved(this, previous);
+    this.chunk.queue.rowMoved(this, previous);
+  }
+
+  withdraw(reason: string): void {
+    this.#withdrawnFor = reason;
+  }
+
+  countAttempt(): void {
+    this.row.attempts = this.attempts + 1;
+  }
+
+  /** The row keeps this path from now on, so that nobody is sent to on both. */
+  noteMaybeSent(path: number): void {
+    this.row.maybeSent = true;
+    this.row.path = path;
+  }
+
+  /** Notes a failure that is worth a retry. The first starts its retry window, and its message's own lifetime. */
+  noteFailure(failure: NonNullable<Row['failure']>, sentAtMs: number): void {
+    const { row, campaign } = this;
+    row.failure = failure;
+    row.path = this.#path;
+    if (row.firstTriedAt !== undefined) return;
+    row.firstTriedAt = Math.floor(sentAtMs);
+    if (campaign.expires(row)) return;
+    const { ownLifetimeMs = Number.POSITIVE_INFINITY, ownExpiresAtMs = Number.POSITIVE_INFINITY } =
+      campaign.ownLifetime(row);
+    row.deadline = Math.min(this.deadlineMs, row.firstTriedAt + ownLifetimeMs, ownExpiresAtMs);
+  }
+}

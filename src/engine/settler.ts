@@ -1,0 +1,137 @@
+import type { Refusal, Verdict } from '../fcm/transport.js';
+import { invariant } from '../invariant.js';
+import { canarySize } from '../policy/campaign-guard.js';
+import { retryDelayMs } from '../policy/retry.js';
+import type { Row } from '../store/rows.js';
+import type { ActiveCampaign, Suspect } from './active-campaign.js';
+import { meaningOf } from './answer-meanings.js';
+import type { CommitBuffer } from './commit-buffer.js';
+import type { QueuedRow } from './queued-row.js';
+
+/** Only full tokens are remembered as dead: an installation ID, which `token` also takes, can come back. */
+const isFullToken = ({ kind, target }: Row) => kind === 'token' && !/^[cdef][\w-]{21}$/.test(target);
+
+/**
+ * Does to a row what its answer means, as `answer-meanings.ts` lists it, and ends or postpones rows that cannot go.
+ *
+ * A refusal that may be the whole campaign's fault does not end its row at once. The campaign's guard keeps the row as a
+ * suspect until later answers either clear the campaign, and the row is refused, or halt it, and the row stays pending.
+ */
+export class Settler {
+  readonly #commitBuffer: CommitBuffer;
+  readonly #project: string;
+  readonly #now: () => number;
+
+  constructor(commitBuffer: CommitBuffer, project: string, now: () => number) {
+    this.#commitBuffer = commitBuffer;
+    this.#project = project;
+    this.#now = now;
+  }
+
+  /** `requestId` counts up in the order of sending. */
+  answer(requestId: number, queued: QueuedRow, verdict: Verdict, latencyMs: number): void {
+    const { campaign } = queued;
+    if (typeof verdict === 'string') {
+      queued.countAttempt();
+      this.#commitBuffer.settle(queued, { outcome: 'accepted', messageId: verdict });
+      return this.#tellGuard(campaign, requestId, undefined);
+    }
+    const meaning = meaningOf(verdict);
+    if (meaning.row === 'requeue') return this.#requeue(queued);
+    if (meaning.row === 'retry') return this.#retry(queued, verdict, latencyMs);
+    if (meaning.campaignFault && campaign.guard) {
+      queued.moveTo('suspect');
+      return this.#tellGuard(campaign, requestId, { queued, refusal: verdict });
+    }
+    this.#refuse({ queued, refusal: verdict });
+    this.#tellGuard(campaign, requestId, undefined);
+  }
+
+  /** Ends a row whose time has run out, or will have before it could next be sent. */
+  expire(queued: QueuedRow): void {
+    const outcome = queued.retriesEndMs < queued.deadlineMs ? 'failed' : 'expired';
+    this.#commitBuffer.settle(queued, { outcome, reason: 'deadline', ...queued.row.failure });
+  }
+
+  /** Has the row wait in the store, which uses up no attempt. With `route`, it waits for that side's workers. */
+  postpone(queued: QueuedRow, untilMs: number, route?: string): void {
+    if (untilMs >= queued.endMs) this.expire(queued);
+    else this.#commitBuffer.move(queued, untilMs, route);
+  }
+
+  /** Decides the suspects that a campaign's guard still holds, when no more answers are coming to decide them. */
+  closeGuard({ guard, queues }: ActiveCampaign): void {
+    if (!guard?.holding) return;
+    // A campaign that was stopped part-way may yet prove to be at fault. One that has run out never will.
+    const stoppedPartWay = queues.some(({ chunks }) => [...chunks].some(({ releasing }) => releasing));
+    const undecided = guard.doubtful && stoppedPartWay;
+    for (const suspect of guard.takeSuspects()) {
+      if (undecided) this.#requeue(suspect.queued);
+      else this.#refuse(suspect);
+    }
+  }
+
+  /** Without a suspect, the answer speaks for the campaign. */
+  #tellGuard(campaign: ActiveCampaign, requestId: number, suspect: Suspect | undefined): void {
+    if (campaign.halted) {
+      if (suspect) this.#requeue(suspect.queued);
+      return;
+    }
+    const atFault = campaign.guard?.note(requestId, suspect, this.#refuse);
+    if (!campaign.guard || !atFault) return;
+    const suspects = campaign.guard.takeSuspects();
+    for (const { queued } of suspects) this.#requeue(queued);
+    campaign.halt();
+    this.#commitBuffer.haltCampaign(campaign.id, this.#causeOfHalt(suspects));
+  }
+
+  #causeOfHalt(suspects: readonly Suspect[]): string {
+    const last = suspects.at(-1)?.refusal;
+    const fault = last && meaningOf(last).campaignFault;
+    invariant(last && fault, 'a campaign is only halted for refusals that can be its fault');
+    const count = Math.min(suspects.length, canarySize);
+    return `${count} of the last ${canarySize} recipients ${fault(this.#project)} (${last.detail ?? last.reason})`;
+  }
+
+  readonly #refuse = ({ queued, refusal }: Suspect): void => {
+    const { row } = queued;
+    const { reason } = refusal;
+    queued.countAttempt();
+    if (!meaningOf(refusal).deadTarget)
+      return this.#commitBuffer.settle(queued, { outcome: 'failed', ...failureOf(queued, refusal) });
+    if (isFullToken(row)) this.#commitBuffer.noteDead({ target: row.target, id: row.id, reason, atMs: this.#now() });
+    // The reason says it all, and a campaign may have millions of dead tokens.
+    const failure = queued.campaign.isSingles ? failureOf(queued, refusal) : { reason };
+    this.#commitBuffer.settle(queued, { outcome: 'dead', ...failure });
+  };
+
+  #retry(queued: QueuedRow, refusal: Refusal, latencyMs: number): void {
+    const { row, campaign, withdrawnFor } = queued;
+    const nowMs = this.#now();
+    queued.countAttempt();
+    queued.noteFailure(failureOf(queued, refusal), nowMs - latencyMs);
+    if (meaningOf(refusal).maybeSent) {
+      queued.noteMaybeSent(queued.path);
+      if (campaign.atMostOnce(row)) return this.#commitBuffer.settle(queued, { outcome: 'unknown', ...row.failure });
+    }
+    if (withdrawnFor) return this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason: withdrawnFor });
+    // A millisecond more, because the store's clock is read in whole ones.
+    this.postpone(queued, nowMs + 1 + retryDelayMs(queued.attempts, refusal, this.#commitBuffer.jitter));
+  }
+
+  /** The row uses up no attempt, and is the next of its queue to go. */
+  #requeue(queued: QueuedRow): void {
+    const { chunk, withdrawnFor } = queued;
+    if (withdrawnFor) return this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason: withdrawnFor });
+    queued.moveTo(chunk.releasing ? 'released' : 'cleared');
+    if (chunk.released) this.#commitBuffer.touch(chunk);
+  }
+}
+
+/** FCM's whole answer is kept only for a single send, whose caller may want it relayed. */
+function failureOf(
+  { campaign }: QueuedRow,
+  { reason, detail, status, body, retryAfterMs }: Refusal,
+): NonNullable<Row['failure']> {
+  return campaign.isSingles ? { reason, detail, status, body, retryAfterMs } : { reason, detail };
+}
