@@ -6,7 +6,7 @@ import type { Settings } from '../contract/settings.js';
 import { Engine } from '../engine/engine.js';
 import { defaultTiming, type Timing, type Way } from '../engine/options.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
-import { Database, memoryStore } from '../store/database.js';
+import { Database, type Dialect, memoryStore } from '../store/database.js';
 import { applyRetention } from '../store/retention.js';
 import { listScopes, openScope } from '../store/scope.js';
 import { listOperations } from './audiences/saved.js';
@@ -44,7 +44,13 @@ export interface ServiceOptions {
    */
   fromStore?: { campaign?: string; anyDestination?: boolean };
   /** Stand-ins for the world, with which the simulator runs the real engine. */
-  world?: { connect(route?: RolloutRoute): Promise<Way>; clock: Clock; random(): number; timing?: Timing };
+  world?: {
+    connect(route?: RolloutRoute): Promise<Way>;
+    clock: Clock;
+    random(): number;
+    timing?: Timing;
+    store?: Dialect;
+  };
 }
 
 export type Service = Awaited<ReturnType<typeof openService>>;
@@ -55,7 +61,7 @@ const memoryRetentionEveryMs = 5000;
 export async function openService(settings: Settings, { fromStore, world }: ServiceOptions = {}) {
   const clock = world?.clock ?? systemClock;
   const usual = world || (fromStore && !settings.credentials) ? undefined : await connect(settings);
-  const db = await Database.open(settings.store ?? memoryStore, clock);
+  const db = await Database.open(world?.store ?? settings.store ?? memoryStore, clock);
   const context = await (async (): Promise<Context> => {
     const named = { project: usual?.projectId ?? settings.projectId, destination: destinationOf(settings) };
     const { project = 'demo-project', destination } = fromStore ? await findScope(db, named, fromStore) : named;

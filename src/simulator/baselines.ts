@@ -65,7 +65,7 @@ export function playBaseline(scenario: Scenario, world: World, rules: Rules): Pr
 
   function attempt(send: Send): void {
     const body = JSON.stringify({ message: { ...message, token: targetOf(send.recipient) } });
-    const { verdict, latencyMs } = fcm.exchange(body, clock.now(), timeoutMs);
+    const { verdict, latencyMs } = fcm.exchange(body, clock, timeoutMs);
     send.attempts++;
     const waitMs = typeof verdict === 'string' ? undefined : rules.retryAfterMs(send, verdict, world);
     const end = typeof verdict === 'string' ? 'accepted' : verdict.kind === 'unregistered' ? 'dead' : 'givenUp';

@@ -1,25 +1,29 @@
-import { setImmediate } from 'node:timers/promises';
-import type { EngineClock } from '../engine/options.js';
+import { setImmediate } from 'node:timers';
+import TinyQueue from 'tinyqueue';
+import type { Clock } from '../clock.js';
 
 interface Timer {
   atMs: number;
+  /** Timers that are due together ring in the order that they were set. */
   order: number;
+  /** Absent once it is cancelled. */
   callback: (() => void) | undefined;
 }
 
 /** A process has been up for a while before it sends, and code may rely on that. */
 const firstMonotonicMs = 1_000_000;
-const timersPerBreath = 2000;
+/** The real event loop gets a turn this often, so that signals and real timers are still heard. */
+const timersPerRealTurn = 2000;
 const maxTimersAtOnce = 200_000;
 
-const before = (a: Timer, b: Timer) => a.atMs < b.atMs || (a.atMs === b.atMs && a.order < b.order);
+const realTurn = () => new Promise<void>((resolve) => setImmediate(resolve));
 /** A tick that is asked for from a microtask runs only when no microtask is left. */
 const microtasksDone = () => new Promise<void>((resolve) => process.nextTick(resolve));
 
 /** Time that passes only inside `advance` and `run`, from one timer straight to the next. Work takes none. */
-export class VirtualClock implements EngineClock {
+export class VirtualClock implements Clock {
   elapsedMs = 0;
-  readonly #heap: Timer[] = [];
+  readonly #timers = new TinyQueue<Timer>([], (a, b) => a.atMs - b.atMs || a.order - b.order);
   #order = 0;
   #turns = 0;
   #work: Promise<unknown>[] = [];
@@ -37,18 +41,13 @@ export class VirtualClock implements EngineClock {
   after(delayMs: number, callback: () => void): () => void {
     // Whole milliseconds, as real timers count.
     const timer: Timer = { atMs: this.elapsedMs + Math.max(0, Math.ceil(delayMs)), order: this.#order++, callback };
-    const heap = this.#heap;
-    let at = heap.length;
-    for (let parent = heap[(at - 1) >> 1]; parent && before(timer, parent); parent = heap[(at - 1) >> 1]) {
-      heap[at] = parent;
-      at = (at - 1) >> 1;
-    }
-    heap[at] = timer;
+    this.#timers.push(timer);
     return () => {
       timer.callback = undefined;
     };
   }
 
+  /** Keeps time from passing until this work, which takes real time, has ended. */
   standStill(work: Promise<unknown>): void {
     this.#work.push(work);
   }
@@ -68,18 +67,18 @@ export class VirtualClock implements EngineClock {
     work.then(end, end);
     await this.#play(this.elapsedMs + limitMs, () => ended);
     // With no timer left, what remains is real work, such as closing a store.
-    if (!ended && this.#heap.some(({ callback }) => callback))
-      throw new Error(`Still not done after ${limitMs} ms of virtual time`);
+    if (!ended && this.#nextTimer()) throw new Error(`Still not done after ${limitMs} ms of virtual time`);
     return work;
   }
 
   async #play(untilMs: number, ended: () => boolean): Promise<void> {
     for (let atOnce = 0; ; ) {
-      await (this.#turns++ % timersPerBreath === 0 ? setImmediate() : microtasksDone());
+      await (this.#turns++ % timersPerRealTurn === 0 ? realTurn() : microtasksDone());
       while (this.#work.length > 0) await Promise.all(this.#work.splice(0)).then(microtasksDone);
       if (ended()) return;
-      const timer = this.#takeDue(untilMs);
-      if (!timer) return;
+      const timer = this.#nextTimer();
+      if (!timer || timer.atMs > untilMs) return;
+      this.#timers.pop();
       atOnce = timer.atMs > this.elapsedMs ? 0 : atOnce + 1;
       if (atOnce > maxTimersAtOnce) throw new Error(`Timers spin at ${this.elapsedMs} ms without letting time pass`);
       this.elapsedMs = timer.atMs;
@@ -87,20 +86,56 @@ export class VirtualClock implements EngineClock {
     }
   }
 
-  #takeDue(untilMs: number): Timer | undefined {
-    const heap = this.#heap;
-    for (let first = heap[0]; first && first.atMs <= untilMs; first = heap[0]) {
-      const last = heap.pop() as Timer;
-      let at = 0;
-      for (let child = 1; child < heap.length; child = 2 * at + 1) {
-        if (child + 1 < heap.length && before(heap[child + 1] as Timer, heap[child] as Timer)) child++;
-        if (!before(heap[child] as Timer, last)) break;
-        heap[at] = heap[child] as Timer;
-        at = child;
-      }
-      if (heap.length > 0) heap[at] = last;
-      if (first.callback) return first;
-    }
-    return undefined;
+  /** The earliest timer that has not been cancelled. */
+  #nextTimer(): Timer | undefined {
+    while (this.#timers.length > 0 && !this.#timers.peek()?.callback) this.#timers.pop();
+    return this.#timers.peek();
+  }
+}
+
+/** The world's time as one process sees it. Its wall clock may be wrong, and its timers wait while it is frozen. */
+export class ProcessClock implements Clock {
+  /** How far its wall clock is ahead of the true time. */
+  skewMs = 0;
+  /** The timers that have come due while it was frozen. Absent while it runs. */
+  #overdue: (() => void)[] | undefined;
+  readonly #world: Clock;
+
+  constructor(world: Clock) {
+    this.#world = world;
+  }
+
+  get frozen(): boolean {
+    return this.#overdue !== undefined;
+  }
+
+  now(): number {
+    return this.#world.now() + this.skewMs;
+  }
+
+  monotonic(): number {
+    return this.#world.monotonic();
+  }
+
+  after(delayMs: number, callback: () => void): () => void {
+    let cancelled = false;
+    const ring = () => {
+      if (this.#overdue) this.#overdue.push(ring);
+      else if (!cancelled) callback();
+    };
+    const cancel = this.#world.after(delayMs, ring);
+    return () => {
+      cancelled = true;
+      cancel();
+    };
+  }
+
+  freeze(): void {
+    this.#overdue ??= [];
+  }
+
+  wake(): void {
+    for (const ring of this.#overdue ?? []) this.#world.after(0, ring);
+    this.#overdue = undefined;
   }
 }

@@ -10,8 +10,8 @@ const connectMs = 50;
 /** Answers come back in batches, as they do from the real threads. */
 const answerGrainMs = 5;
 
-/** A request as FCM saw it. `atMs` is wall time. */
-export type Watcher = (body: string, answer: ModelAnswer, atMs: number) => void;
+/** A request as FCM saw it. `atMs` is the true wall time, and `sender` is the clock of the process that sent it. */
+export type Watcher = (body: string, answer: ModelAnswer, atMs: number, sender: Clock) => void;
 
 /** One FCM, as any number of transports reach it. */
 export class VirtualFcm {
@@ -20,17 +20,25 @@ export class VirtualFcm {
   /** While set, no connection can be made or used. */
   trouble: Trouble | undefined;
 
-  constructor(readonly model: FcmModel) {}
+  readonly #clock: Clock;
+
+  constructor(
+    readonly model: FcmModel,
+    clock: Clock,
+  ) {
+    this.#clock = clock;
+  }
 
   setTrouble(trouble: Trouble | undefined): void {
     this.trouble = trouble;
-    for (const { listener } of this.transports) listener.trouble(trouble);
+    for (const transport of this.transports) transport.reportTrouble();
   }
 
   /** What a client that waits `timeoutMs` makes of one request, and when. */
-  exchange(body: string, nowMs: number, timeoutMs: number): { verdict: Verdict; latencyMs: number } {
+  exchange(body: string, sender: Clock, timeoutMs: number): { verdict: Verdict; latencyMs: number } {
+    const nowMs = this.#clock.now();
     const answer = this.model.handle({ project, body }, nowMs);
-    for (const watcher of this.watchers) watcher(body, answer, nowMs);
+    for (const watcher of this.watchers) watcher(body, answer, nowMs, sender);
     const { kind, status, headers, latencyMs } = answer;
     if (kind === 'hang' || kind === 'headers-only' || latencyMs > timeoutMs)
       return { verdict: { kind: 'unclear', reason: 'TIMEOUT' }, latencyMs: timeoutMs };
@@ -62,7 +70,14 @@ export class VirtualTransport implements Transport {
     this.#clock = clock;
     this.#timeoutMs = timeoutMs;
     fcm.transports.add(this);
-    if (fcm.trouble) clock.after(connectMs, () => listener.trouble(fcm.trouble));
+    if (fcm.trouble) this.reportTrouble(connectMs);
+  }
+
+  /** Goes through the process's own clock, since a frozen process hears nothing. */
+  reportTrouble(afterMs = 0): void {
+    this.#clock.after(afterMs, () => {
+      if (!this.#closed) this.listener.trouble(this.#fcm.trouble);
+    });
   }
 
   free(): number {
@@ -75,16 +90,17 @@ export class VirtualTransport implements Transport {
     if (requests === 0 || this.#connecting || streams <= this.#streams) return;
     this.#connecting = true;
     this.#clock.after(connectMs, () => {
-      [this.#streams, this.#connecting] = [streams, false];
+      this.#streams = streams;
+      this.#connecting = false;
       if (!this.#closed) this.listener.ready();
     });
   }
 
   send({ firstId, bodies }: RequestBatch): void {
-    const [nowMs, monotonicMs] = [this.#clock.now(), this.#clock.monotonic()];
+    const monotonicMs = this.#clock.monotonic();
     this.#inFlight += bodies.length;
     bodies.forEach((body, index) => {
-      const { verdict, latencyMs } = this.#fcm.exchange(body, nowMs, this.#timeoutMs);
+      const { verdict, latencyMs } = this.#fcm.exchange(body, this.#clock, this.#timeoutMs);
       const atMs = Math.ceil((monotonicMs + Math.max(1, latencyMs)) / answerGrainMs) * answerGrainMs;
       const answers = this.#due.get(atMs) ?? this.#answersAt(atMs);
       answers.ids.push(firstId + index);

@@ -5,7 +5,8 @@ import { seededRandom } from '../emulator/chance.js';
 import { FcmModel, type ModelOptions } from '../emulator/model.js';
 import { defaultTiming, type EngineClock, type Timing, type Way } from '../engine/options.js';
 import { openService, type Service } from '../service/index.js';
-import { VirtualClock } from './clock.js';
+import type { Dialect } from '../store/database.js';
+import { ProcessClock, VirtualClock } from './clock.js';
 import { project, VirtualFcm, VirtualTransport } from './transport.js';
 
 export interface WorldOptions {
@@ -16,6 +17,13 @@ export interface WorldOptions {
   /** What a rollout's new route leads to. By default, the same FCM. */
   newRoute?: ModelOptions;
   timing?: Partial<Timing>;
+}
+
+export interface ProcessOptions {
+  /** Its view of the world's time, for a caller that skews or freezes it. */
+  clock?: ProcessClock;
+  /** Stands in for the `store` setting. It answers in virtual time, so time does not stand still for it. */
+  store?: Dialect;
 }
 
 export const defaultStart = '2027-03-01T10:02:00Z';
@@ -31,58 +39,60 @@ export class World {
   readonly newRoute: VirtualFcm;
   readonly random: () => number;
   readonly #timing: Timing;
-  readonly #processes = new Map<Service, { overdue: (() => void)[] | undefined }>();
+  readonly #processes = new Map<Service, ProcessClock>();
 
   constructor({ seed = 1, start = defaultStart, fcm, newRoute, timing }: WorldOptions = {}) {
     this.clock = new VirtualClock(Date.parse(start));
     this.random = seededRandom(~seed);
-    this.fcm = new VirtualFcm(new FcmModel({ seed, latencyMs: 70, ...fcm }));
-    this.newRoute = newRoute ? new VirtualFcm(new FcmModel({ seed, latencyMs: 70, ...newRoute })) : this.fcm;
+    this.fcm = new VirtualFcm(new FcmModel({ seed, latencyMs: 70, ...fcm }), this.clock);
+    this.newRoute = newRoute
+      ? new VirtualFcm(new FcmModel({ seed, latencyMs: 70, ...newRoute }), this.clock)
+      : this.fcm;
     this.#timing = { ...defaultTiming, ...timing };
   }
 
   /** One process, not yet started. Several that name one SQLite file as their `store` are a fleet. */
-  async open(options: SettingsInput = {}): Promise<Service> {
+  async open(
+    options: SettingsInput = {},
+    { clock = new ProcessClock(this.clock), store }: ProcessOptions = {},
+  ): Promise<Service> {
     const settings = resolveSettings({ options: { projectId: project, destination: 'simulator', ...options } });
-    const process: { overdue: (() => void)[] | undefined } = { overdue: undefined };
-    const clock: EngineClock = {
-      now: () => this.clock.now(),
-      monotonic: () => this.clock.monotonic(),
-      standStill: (work) => this.clock.standStill(work),
-      after: (delayMs, callback) =>
-        this.clock.after(delayMs, () => (process.overdue ? process.overdue.push(callback) : callback())),
+    const engineClock: EngineClock = {
+      now: () => clock.now(),
+      monotonic: () => clock.monotonic(),
+      after: (delayMs, callback) => clock.after(delayMs, callback),
+      standStill: store ? undefined : (work) => this.clock.standStill(work),
     };
     const wayTo = (fcm: VirtualFcm): Way => ({
       open: (listener) => new VirtualTransport(fcm, clock, settings.timeout, listener),
-      probe: async () => fcm.trouble ?? fcm.exchange(probeBody, clock.now(), settings.timeout).verdict,
+      probe: async () => fcm.trouble ?? fcm.exchange(probeBody, clock, settings.timeout).verdict,
     });
     const service = await openService(settings, {
       world: {
         connect: async (route) => wayTo(route ? this.newRoute : this.fcm),
-        clock,
+        clock: engineClock,
+        store,
         random: this.random,
         timing: this.#timing,
       },
     });
-    this.#processes.set(service, process);
+    this.#processes.set(service, clock);
     return service;
   }
 
   /** Stops a process dead, as SIGSTOP does. To the others that is a crash, unless the function returned wakes it. */
   freeze(service: Service): () => void {
-    const process = this.#processes.get(service) ?? { overdue: undefined };
-    process.overdue ??= [];
-    return () => {
-      for (const callback of process.overdue ?? []) this.clock.after(0, callback);
-      process.overdue = undefined;
-    };
+    const clock = this.#processes.get(service);
+    if (!clock) throw new Error('That service was not opened in this world');
+    clock.freeze();
+    return () => clock.wake();
   }
 
   /** Closes every process. A frozen one is woken to close its store. */
   async close(): Promise<void> {
-    for (const service of this.#processes.keys()) {
+    for (const [service, clock] of this.#processes) {
       const closed = service.close();
-      this.freeze(service)();
+      clock.wake();
       await this.clock.run(closed);
     }
   }

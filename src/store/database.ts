@@ -47,6 +47,14 @@ export const breathe = (): Promise<void> => setImmediate();
 
 export const memoryStore = ':memory:';
 
+export async function dialectAt(location: string, clock: Clock): Promise<Dialect> {
+  const scheme = /^([a-z][a-z\d+]+):\/\//i.exec(location)?.[1]?.toLowerCase();
+  if (!scheme) return (await import('./sqlite.js')).sqlite(location, clock);
+  if (scheme !== 'postgres' && scheme !== 'postgresql')
+    throw invalid(`The store must be a file's path or a postgres:// URL, not a ${scheme}:// URL`);
+  return (await import('./postgres.js')).postgres(location);
+}
+
 export class Database {
   readonly sql: Sql;
   #offsetMs = Number.NEGATIVE_INFINITY;
@@ -60,13 +68,9 @@ export class Database {
     this.sql = dialect.sql;
   }
 
-  static async open(location: string, clock: Clock): Promise<Database> {
-    const scheme = /^([a-z][a-z\d+]+):\/\//i.exec(location)?.[1]?.toLowerCase();
-    if (scheme && scheme !== 'postgres' && scheme !== 'postgresql')
-      throw invalid(`The store must be a file's path or a postgres:// URL, not a ${scheme}:// URL`);
-    const dialect = scheme
-      ? (await import('./postgres.js')).postgres(location)
-      : (await import('./sqlite.js')).sqlite(location, clock);
+  /** `store` is a path or URL, or a dialect that stands in for one. */
+  static async open(store: string | Dialect, clock: Clock): Promise<Database> {
+    const dialect = typeof store === 'string' ? await dialectAt(store, clock) : store;
     const database = new Database(dialect, clock);
     try {
       await migrate(dialect);
