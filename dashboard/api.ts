@@ -1,12 +1,16 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { ApiError, Download } from '../src/client/http/api-types.js';
+import { type ApiError, apiMethods, type Api as Operations, type Upload } from '../src/contract/api.js';
+import type { HttpRequest } from '../src/contract/http.js';
+import { inPageWords } from './ui/words.js';
 
 /** The server's refusal, or with status 0 the lack of any answer. */
 export class RequestFailed extends Error {
   constructor(
     readonly status: number,
     message: string,
+    /** The option at fault, which is also the name of its field. */
+    readonly option?: string,
   ) {
     super(message);
   }
@@ -14,7 +18,7 @@ export class RequestFailed extends Error {
 
 export const isUnanswered = (error: unknown) => error instanceof RequestFailed && error.status === 0;
 
-/** Reads are polled, so one that hangs must give way to the next. Writes may rightly take minutes. */
+/** Reads are polled, so one that hangs must give way to the next. Writes, and a search of a campaign, may take minutes. */
 const readTimeoutMs = 8000;
 
 /** The REST API of one project. Paths are relative, so that a proxy can serve the page under a prefix. */
@@ -28,50 +32,43 @@ export class Api extends EventTarget {
     this.#project = project;
   }
 
-  get<T>(path: string): Promise<T> {
-    return this.#request(path, { signal: AbortSignal.timeout(readTimeoutMs) });
-  }
-
-  /** A read that goes through a whole campaign, and so has no time limit. */
-  scan<T>(path: string): Promise<T> {
-    return this.#request(path, {});
-  }
-
-  /** Dispatches `changed` afterwards, on which everything shown is read again. */
-  async write<T>(method: 'POST' | 'PATCH' | 'DELETE', path: string, body?: object): Promise<T> {
-    const content =
-      body instanceof Blob
-        ? { body, headers: { 'content-type': 'application/octet-stream' } }
-        : body && { body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
+  /** Every operation of the contract. After one that changes anything, `changed` is dispatched, and the page reads again. */
+  readonly call: Operations = apiMethods(async (request, { changes }) => {
+    const isScan = request.path.endsWith('/recipient');
+    const signal = request.method === 'GET' && !isScan ? AbortSignal.timeout(readTimeoutMs) : undefined;
     try {
-      return await this.#request<T>(path, { method, ...content });
+      return await this.#send(request, JSON.stringify(request.body), signal);
     } finally {
-      this.dispatchEvent(new Event('changed'));
+      if (changes) this.dispatchEvent(new Event('changed'));
     }
+  });
+
+  upload(file: File): Promise<Upload> {
+    const headers = { 'content-type': 'application/octet-stream' };
+    return this.#send({ method: 'POST', path: 'api/uploads', query: { name: file.name }, headers }, file);
   }
 
   /** A link cannot carry the key, so the browser saves the file from an address that works once. */
   async download(path: string): Promise<void> {
-    const { url } = await this.write<Download>('POST', 'downloads', { path: `/${this.#address(path)}` });
+    const { url } = await this.call.download(`/api/${path}`);
     Object.assign(document.createElement('a'), { href: `.${url}`, download: '' }).click();
   }
 
-  #address(path: string): string {
-    if (this.#project === undefined) return `api/${path}`;
-    return `api/${path}${path.includes('?') ? '&' : '?'}project=${encodeURIComponent(this.#project)}`;
-  }
-
-  async #request<T>(path: string, init: RequestInit): Promise<T> {
-    const headers = { ...init.headers, authorization: `Bearer ${this.#key}` };
+  async #send<T>(request: HttpRequest, body: string | Blob | undefined, signal?: AbortSignal): Promise<T> {
+    const query = new URLSearchParams(request.query);
+    if (this.#project !== undefined) query.set('project', this.#project);
+    const headers = { 'content-type': 'application/json', ...request.headers, authorization: `Bearer ${this.#key}` };
     const unanswered = () => {
       throw new RequestFailed(0, 'The server did not answer.');
     };
-    const response = await fetch(this.#address(path), { ...init, headers, cache: 'no-store' }).catch(unanswered);
+    const init = { method: request.method, headers, body, signal, cache: 'no-store' } as const;
+    const response = await fetch(`${request.path}?${query}`, init).catch(unanswered);
     if (response.ok) return response.status === 204 ? (undefined as T) : response.json().catch(unanswered);
     if (response.status === 401) this.dispatchEvent(new Event('refused'));
     // A proxy's error page is not JSON.
-    const body: Partial<ApiError> | undefined = await response.json().catch(() => undefined);
-    throw new RequestFailed(response.status, body?.error?.message ?? `The server answered ${response.status}.`);
+    const refusal: Partial<ApiError> | undefined = await response.json().catch(() => undefined);
+    const { message = `The server answered ${response.status}.`, option } = refusal?.error ?? {};
+    throw new RequestFailed(response.status, inPageWords(message, option), option);
   }
 }
 

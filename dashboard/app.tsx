@@ -1,5 +1,5 @@
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
-import type { ProjectInfo } from '../src/client/http/api-types.js';
+import type { ProjectInfo } from '../src/contract/api.js';
 import { Api, ApiContext } from './api.js';
 import { useAction } from './hooks.js';
 import { Brand, Shell } from './shell.js';
@@ -34,7 +34,7 @@ export function App() {
       refused = true;
       sessionStorage.removeItem(storedKey);
     });
-    const projects = await api.get<ProjectInfo[]>('projects').catch((error: unknown) => {
+    const projects = await api.call.projects().catch((error: unknown) => {
       throw refused ? new Error('The server does not accept that key.') : error;
     });
     sessionStorage.setItem(storedKey, key);

@@ -8,9 +8,11 @@ import { counted } from './ui/words.js';
 
 export function DeadTokensPage() {
   const [api, action] = [useApi(), useAction()];
-  const polled = usePoll<{ count: number }>('dead-tokens/count', 5000);
-  async function clear(which: { targets?: string[] } | { all: true }) {
-    const { cleared } = await api.write<{ cleared: number }>('POST', 'dead-tokens/clear', which);
+  const polled = usePoll((call) => call.countDeadTokens(), 5000);
+  async function clear(targets: string[] | 'all') {
+    const cleared = await (targets === 'all'
+      ? api.call.clearDeadTokens(undefined, { all: true })
+      : api.call.clearDeadTokens(targets));
     return `Cleared ${counted(cleared, 'token')}.`;
   }
   function since(form: FormData) {
@@ -20,7 +22,7 @@ export function DeadTokensPage() {
   return (
     <Page title="Dead tokens">
       <Loaded from={polled}>
-        {({ count }) => (
+        {(count) => (
           <Figures>
             <Figure
               label="Known to be dead"
@@ -41,7 +43,7 @@ export function DeadTokensPage() {
         </Card>
         <Card title="Clear">
           <p>A cleared token is sent to again the next time it appears in an audience.</p>
-          <Form onSubmit={(form) => action.run(() => clear({ targets: linesOf(form, 'targets') }))}>
+          <Form onSubmit={(form) => action.run(() => clear(linesOf(form, 'targets') ?? []))}>
             <Field label="Tokens, one on each line" name="targets" rows={4} code required />
             <div class="row">
               <Button type="submit" busy={action.busy}>
@@ -53,7 +55,7 @@ export function DeadTokensPage() {
                 question="Forget every dead token?"
                 yes="Forget them all"
                 busy={action.busy}
-                onConfirm={() => action.run(() => clear({ all: true }))}
+                onConfirm={() => action.run(() => clear('all'))}
               >
                 Campaigns will spend quota on them again. Export the list first if you have yet to delete them.
               </Confirm>

@@ -1,4 +1,5 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Api } from '../src/contract/api.js';
 import { messageOf } from '../src/contract/errors.js';
 import { isUnanswered, useApi } from './api.js';
 
@@ -11,10 +12,14 @@ export interface Polled<T> {
 }
 
 /**
- * Reads `path` now, then every `everyMs` while the tab is visible, and at once after any write.
- * `read` replaces the plain GET, and is handed the answer before.
+ * Reads now, then every `everyMs` while the tab is visible, and at once after any write. `read` is also handed the
+ * answer before. It starts afresh when one of its `inputs` changes.
  */
-export function usePoll<T>(path: string, everyMs: number, read?: (before?: T) => Promise<T>): Polled<T> {
+export function usePoll<T>(
+  read: (call: Api, before: NoInfer<T> | undefined) => Promise<T>,
+  everyMs: number,
+  inputs: unknown[] = [],
+): Polled<T> {
   const api = useApi();
   const [state, setState] = useState<Polled<T>>({});
   useEffect(() => {
@@ -28,7 +33,7 @@ export function usePoll<T>(path: string, everyMs: number, read?: (before?: T) =>
     async function poll() {
       const mine = stop();
       if (document.hidden) return;
-      const answer: Polled<T> = await (read ? read(data) : api.get<T>(path)).then(
+      const answer: Polled<T> = await read(api.call, data).then(
         (fresh) => ({ data: fresh }),
         (error: unknown) => ({ data, error: messageOf(error), unanswered: isUnanswered(error) }),
       );
@@ -46,7 +51,7 @@ export function usePoll<T>(path: string, everyMs: number, read?: (before?: T) =>
       stop();
       listening.abort();
     };
-  }, [api, path, everyMs]);
+  }, [api, everyMs, ...inputs]);
   return state;
 }
 

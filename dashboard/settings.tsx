@@ -1,4 +1,4 @@
-import type { ControlsView, Overview, StoreInfo } from '../src/client/http/api-types.js';
+import type { Overview } from '../src/contract/overview.js';
 import type { Blackout, BlackoutInput } from '../src/contract/values.js';
 import { formatClockTime, formatCount, formatPercent, formatRate, plain } from '../src/report/format.js';
 import { useApi } from './api.js';
@@ -23,7 +23,7 @@ function Quota({ overview: { quotaPerMinute, ceiling, controls } }: { overview: 
   const [api, action] = [useApi(), useAction()];
   const save = (quota: number | null) =>
     action.run(async () => {
-      await api.write('PATCH', 'settings', { quotaPerMinute: quota });
+      await api.call.setControls({ quotaPerMinute: quota });
       return quota === null ? "The workers' own settings stand again." : 'The quota is saved.';
     });
   return (
@@ -52,7 +52,7 @@ function Quota({ overview: { quotaPerMinute, ceiling, controls } }: { overview: 
 function Store() {
   return (
     <Card title="Store">
-      <Loaded from={usePoll<StoreInfo>('store', 10_000)}>
+      <Loaded from={usePoll((call) => call.store(), 10_000)}>
         {({ kind, label, sizeBytes, capBytes }) => (
           <>
             <Facts
@@ -77,17 +77,18 @@ function Blackouts({ overview: { blackouts, controls, nowMs } }: { overview: Ove
   const removable = new Set(controls.blackouts.map(identity));
 
   /** The list is saved whole, so it is read afresh: a colleague may have just changed it. */
-  async function save({ add = [], remove }: { add?: Partial<BlackoutInput>[]; remove?: Blackout }) {
-    const { blackouts: all } = await api.get<ControlsView>('settings');
+  async function save({ add = [], remove }: { add?: BlackoutInput[]; remove?: Blackout }) {
+    const { blackouts: all } = await api.call.controls();
     const kept = all.filter((one) => !remove || identity(one) !== identity(remove));
-    await api.write('PATCH', 'settings', { blackouts: [...kept, ...add] });
+    await api.call.setControls({ blackouts: [...kept, ...add] });
   }
 
   async function add(data: FormData, form: HTMLFormElement) {
     const share = (numberOf(data, 'share') ?? 0) / 100;
-    await save({
-      add: [{ name: textOf(data, 'name'), from: instantOf(data, 'from'), to: instantOf(data, 'to'), share }],
-    });
+    const from = instantOf(data, 'from');
+    const to = instantOf(data, 'to');
+    if (!from || !to) throw new Error('Give the times at which it begins and ends.');
+    await save({ add: [{ name: textOf(data, 'name'), from, to, share }] });
     form.reset();
   }
 

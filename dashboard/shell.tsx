@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { Overview } from '../src/client/http/api-types.js';
+import type { Overview } from '../src/contract/overview.js';
 import { formatClockTime } from '../src/report/format.js';
 import { CampaignPage } from './campaigns/detail.js';
 import { CampaignsPage } from './campaigns/list.js';
@@ -86,7 +86,7 @@ export function Shell({ project, projects, switchTo, signOut }: ShellProps) {
 }
 
 function Project({ section, id }: { section: string; id: string | undefined }) {
-  const polled = usePoll<Overview>('overview', 1000);
+  const polled = usePoll((call) => call.overview(), 1000);
   return (
     <>
       {polled.data && polled.error && (

@@ -1,6 +1,6 @@
 // Compiles src/ to dist/, file for file, and bundles the dashboard into dist/dashboard/.
 // Types are checked, and declarations written, by tsc.
-import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -44,3 +44,9 @@ for (const { path, text } of outputFiles) {
   await writeFile(`${path}.${process.pid}`, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
   await rename(`${path}.${process.pid}`, path);
 }
+
+// Reading the types takes a second or two, so it is done only when a file that can hold a reply's type has changed.
+const changedAtMs = async (path) => (await stat(join(root, path)).catch(() => undefined))?.mtimeMs ?? 0;
+const typeFiles = sources.filter((name) => /^(contract|policy|message)\b/.test(name));
+const typesChangedAtMs = Math.max(...(await Promise.all(typeFiles.map((name) => changedAtMs(join('src', name))))));
+if (typesChangedAtMs > (await changedAtMs('dist/contract/replies.json'))) await import('./reply-schemas.js');

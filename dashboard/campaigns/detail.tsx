@@ -1,6 +1,8 @@
-import type { CampaignStatus, Outcome, Overview } from '../../src/client/http/api-types.js';
+import type { CampaignStatus } from '../../src/contract/campaigns.js';
+import type { Overview } from '../../src/contract/overview.js';
+import type { Outcome } from '../../src/contract/states.js';
 import { formatClockTime, formatCount, formatRate, plain } from '../../src/report/format.js';
-import { campaignPath, useApi } from '../api.js';
+import { useApi } from '../api.js';
 import { useAction, usePoll } from '../hooks.js';
 import { whyOf } from '../overview/phase.js';
 import { Button, Confirm, Feedback, Field, Form, numberOf } from '../ui/forms.js';
@@ -12,7 +14,7 @@ import { Downloads, Lookup } from './results.js';
 const isOpen = ({ state }: CampaignStatus) => state !== 'finished' && state !== 'cancelled';
 
 export function CampaignPage({ id, overview }: { id: string; overview: Overview }) {
-  const polled = usePoll<CampaignStatus>(campaignPath(id), 1000);
+  const polled = usePoll((call) => call.status(id), 1000, [id]);
   const { nowMs } = overview;
   return (
     <Page title={id} aside={polled.data && <StateBadge campaign={polled.data} nowMs={nowMs} />}>
@@ -53,7 +55,7 @@ export function CampaignPage({ id, overview }: { id: string; overview: Overview 
 
 function Controls({ campaign: { id, state, pending } }: { campaign: CampaignStatus }) {
   const [api, action] = [useApi(), useAction()];
-  const command = (verb: string) => () => action.run(() => api.write('POST', `${campaignPath(id)}/${verb}`));
+  const command = (verb: 'pause' | 'resume' | 'cancel') => () => action.run(() => api.call[verb](id));
   const running = state === 'running';
   return (
     <div class="row">
@@ -66,7 +68,7 @@ function Controls({ campaign: { id, state, pending } }: { campaign: CampaignStat
           question="Send despite the refusals?"
           yes="Send anyway"
           busy={action.busy}
-          onConfirm={command('resume?force=true')}
+          onConfirm={() => action.run(() => api.call.resume(id, { force: true }))}
         >
           Refusals will no longer halt this campaign. Each is recorded as its recipient's own, so tokens refused as
           malformed are marked dead.
@@ -127,7 +129,7 @@ function Details({ campaign, nowMs }: { campaign: CampaignStatus; nowMs: number 
 function RateForm({ id }: { id: string }) {
   const [api, action] = [useApi(), useAction()];
   const save = async (rate: number | null) => {
-    await api.write('PATCH', campaignPath(id), { rate });
+    await api.call.setRate(id, rate);
     return rate === null ? 'It has no cap of its own now.' : `It is capped at ${formatRate(rate)}.`;
   };
   return (

@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
-import type { CampaignStatus } from '../../src/client/http/api-types.js';
+import type { CampaignStatus } from '../../src/contract/campaigns.js';
+import { type CampaignState, unfinishedStates } from '../../src/contract/states.js';
 import { formatClockTime, plain } from '../../src/report/format.js';
 import { campaignPath } from '../api.js';
 import { usePoll } from '../hooks.js';
@@ -7,16 +8,15 @@ import { Button, Choice } from '../ui/forms.js';
 import { Card, Empty, Loaded, Page, Table } from '../ui/parts.js';
 import { Progress, StateBadge } from './progress.js';
 
-const filters = { all: 'All', 'running,paused,halted': 'Unfinished', 'finished,cancelled': 'Ended' };
-const [firstShown, maxShown] = [50, 1000];
+const filters = { all: 'All', unfinished: 'Unfinished', ended: 'Ended' };
+const statesOf: Record<string, CampaignState[]> = { unfinished: unfinishedStates, ended: ['finished', 'cancelled'] };
+const firstShown = 50;
+const maxShown = 1000;
 
 export function CampaignsPage({ nowMs }: { nowMs: number }) {
   const [filter, setFilter] = useState<keyof typeof filters>('all');
   const [limit, setLimit] = useState(firstShown);
-  const polled = usePoll<CampaignStatus[]>(
-    `campaigns?limit=${limit}${filter === 'all' ? '' : `&state=${filter}`}`,
-    2000,
-  );
+  const polled = usePoll((call) => call.campaigns({ states: statesOf[filter], limit }), 2000, [filter, limit]);
   return (
     <Page
       title="Campaigns"

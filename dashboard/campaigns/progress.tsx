@@ -1,4 +1,5 @@
-import type { CampaignState, CampaignStatus, Outcome } from '../../src/client/http/api-types.js';
+import type { CampaignStatus } from '../../src/contract/campaigns.js';
+import type { CampaignState, Outcome } from '../../src/contract/states.js';
 import { formatCount, formatPercent } from '../../src/report/format.js';
 import { Badge, Bar, type Tone } from '../ui/parts.js';
 import { titled } from '../ui/words.js';

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import type { RecipientResult } from '../../src/client/http/api-types.js';
+import type { RecipientResult } from '../../src/contract/campaigns.js';
 import { plain } from '../../src/report/format.js';
 import { campaignPath, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
@@ -31,7 +31,7 @@ export function Lookup({ id }: { id: string }) {
   const [found, setFound] = useState<RecipientResult[]>();
   async function lookUp(target = '') {
     setFound(undefined);
-    setFound(await api.scan(`${campaignPath(id)}/recipient?${new URLSearchParams({ target })}`));
+    setFound(await api.call.recipient(id, target));
   }
   return (
     <Card title="Look up one recipient">

@@ -1,5 +1,4 @@
 import { useState } from 'preact/hooks';
-import type { AudienceInfo } from '../../src/client/http/api-types.js';
 import { plain } from '../../src/report/format.js';
 import { usePoll } from '../hooks.js';
 import { Check, Choice, Field } from '../ui/forms.js';
@@ -10,7 +9,7 @@ const sources = { files: 'Upload', saved: 'Saved', message: 'In the message' };
 
 export function AudienceFields() {
   const [source, setSource] = useState<keyof typeof sources>('files');
-  const audiences = usePoll<AudienceInfo[]>('audiences', 30_000);
+  const audiences = usePoll((call) => call.audiences(), 30_000);
   const saved = audiences.data ?? [];
   return (
     <Card

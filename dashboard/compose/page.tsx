@@ -1,12 +1,12 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Launched, Prepared } from '../../src/client/http/api-types.js';
+import type { Prepared } from '../../src/contract/drafts.js';
 import { campaignPath, isUnanswered, RequestFailed, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Feedback, Form } from '../ui/forms.js';
 import { Card, Empty, Page } from '../ui/parts.js';
 import { AudienceFields, MessageFields, OptionFields } from './fields.js';
 import { PlanPreview, sendLabel } from './plan.js';
-import { inFormWords, requestOf, Uploads } from './request.js';
+import { requestOf, Uploads } from './request.js';
 
 /**
  * Previewing makes a draft on the server, and sending launches that draft. A draft launches once and any edit drops
@@ -20,7 +20,7 @@ export function ComposePage() {
   const held = useRef<{ edits: number; draft?: string }>({ edits: 0 }).current;
 
   // A draft that cannot be deleted now expires on the server.
-  const discard = (draft: string) => api.write('DELETE', `drafts/${draft}`).catch(() => {});
+  const discard = (draft: string) => api.call.discard(draft).catch(() => {});
   function dropPlan() {
     held.edits++;
     if (held.draft) void discard(held.draft);
@@ -40,7 +40,7 @@ export function ComposePage() {
     const { edits } = held;
     const request = await requestOf(form, uploads);
     say('Reading the audience…');
-    const made = await api.write<Prepared>('POST', 'drafts', request).catch((error: unknown) => {
+    const made = await api.call.prepare(request).catch((error: unknown) => {
       // An upload has expired, or the server has restarted: the next preview uploads afresh.
       if (error instanceof RequestFailed && error.status === 404) uploads.discard();
       throw error;
@@ -59,7 +59,7 @@ export function ComposePage() {
     held.draft = undefined;
     say('Starting…');
     try {
-      const { status } = await api.write<Launched>('POST', `drafts/${draft}/launch`);
+      const { status } = await api.call.launch(draft);
       location.hash = `#/${campaignPath(status.id)}`;
     } catch (error) {
       setPrepared(undefined);
@@ -86,7 +86,7 @@ export function ComposePage() {
                 {action.busy ? doing : 'See who would get it, how fast and when it would end. A preview sends nothing.'}
               </Empty>
             )}
-            <Feedback of={{ error: action.error && inFormWords(action.error) }} />
+            <Feedback of={{ error: action.error }} />
             <div class="row end">
               <Button type="submit" tone={prepared ? undefined : 'primary'} busy={action.busy}>
                 Preview the plan

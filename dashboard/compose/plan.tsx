@@ -1,12 +1,11 @@
-import type { CampaignPlan, Prepared } from '../../src/client/http/api-types.js';
+import type { CampaignPlan, Prepared } from '../../src/contract/drafts.js';
 import { quietWindowFrom } from '../../src/policy/quiet.js';
 import { dayMs, formatClockTime, formatCount, formatDuration, formatRate, plain } from '../../src/report/format.js';
 import { campaignPath } from '../api.js';
 import { useFocusOnMount } from '../hooks.js';
 import { Chart } from '../ui/chart.js';
 import { Advice, Facts, Figure, Figures, Notice } from '../ui/parts.js';
-import { counted } from '../ui/words.js';
-import { inFormWords } from './request.js';
+import { counted, inPageWords } from '../ui/words.js';
 
 const hasEnded = ({ earlier }: Prepared) => earlier?.state === 'finished' || earlier?.state === 'cancelled';
 
@@ -42,7 +41,7 @@ export function PlanPreview({ prepared }: { prepared: Prepared }) {
       {plan.sendable === 0 && <Notice tone="bad">There is no one to send to.</Notice>}
       {plan.warnings.map((warning) => (
         <Notice key={warning} tone="warn">
-          {inFormWords(plain(warning))}
+          {inPageWords(plain(warning))}
         </Notice>
       ))}
       <Figures>
@@ -90,7 +89,7 @@ export function PlanPreview({ prepared }: { prepared: Prepared }) {
           <pre>{JSON.stringify(plan.sample, shortenTarget, 2)}</pre>
         </details>
       )}
-      <Advice items={plan.advice.map(inFormWords)} />
+      <Advice items={plan.advice} />
     </div>
   );
 }

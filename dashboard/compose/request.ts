@@ -1,6 +1,7 @@
 // From the form to the API's request.
 
-import type { CampaignBody, Lane, Upload } from '../../src/client/http/api-types.js';
+import type { CampaignBody, Upload } from '../../src/contract/api.js';
+import { type CampaignOptions, campaignOptions } from '../../src/contract/campaign-options.js';
 import { plain } from '../../src/report/format.js';
 import type { Api } from '../api.js';
 import { instantOf, jsonOf, linesOf, numberOf, textOf } from '../ui/forms.js';
@@ -24,7 +25,7 @@ export class Uploads {
       let upload = this.#sent.get(file);
       if (!upload) {
         this.#say(`Uploading ${plain(file.name)} (${formatBytes(file.size)})…`);
-        upload = await this.#api.write<Upload>('POST', `uploads?name=${encodeURIComponent(file.name)}`, file);
+        upload = await this.#api.upload(file);
         this.#sent.set(file, upload);
       }
       ids.push(upload.id);
@@ -34,7 +35,7 @@ export class Uploads {
 
   /** What cannot be deleted now expires on the server. */
   discard(): void {
-    for (const { id } of this.#sent.values()) this.#api.write('DELETE', `uploads/${id}`).catch(() => {});
+    for (const { id } of this.#sent.values()) this.#api.call.removeUpload(id).catch(() => {});
     this.#sent.clear();
   }
 }
@@ -45,46 +46,26 @@ function messageOf(form: FormData): unknown {
   return { notification: { title: textOf(form, 'title'), body: textOf(form, 'body') } };
 }
 
-const textOptions = [
-  'id',
-  'spread',
-  'expires',
-  'atLocal',
-  'nightHours',
-  'defaultZone',
-  'column',
-  'idColumn',
-  'localeColumn',
-  'zoneColumn',
-] as const;
-const flagOptions = ['dryRun', 'atMostOnce', 'skipMissing', 'again'] as const;
+/** A campaign's options, from the fields that have their names. The kind of each says how its field is read. */
+function optionsOf(form: FormData): CampaignOptions {
+  const options = Object.entries(campaignOptions).map(([name, { schema }]) => {
+    if (schema.type === 'boolean') return [name, form.has(name) || undefined];
+    if (schema.type === 'number') return [name, numberOf(form, name)];
+    return [name, schema.type === 'string' ? textOf(form, name) : undefined];
+  });
+  return { ...Object.fromEntries(options), at: instantOf(form, 'at'), where: linesOf(form, 'where') };
+}
 
 export async function requestOf(form: FormData, uploads: Uploads): Promise<CampaignBody> {
   // Bad JSON is reported before a long upload.
   const message = messageOf(form);
-  const [files, exclude] = [await uploads.idsOf(form, 'files'), await uploads.idsOf(form, 'exclude')];
+  const files = await uploads.idsOf(form, 'files');
+  const exclude = await uploads.idsOf(form, 'exclude');
   const saved = textOf(form, 'saved');
   return {
-    ...Object.fromEntries(textOptions.map((name) => [name, textOf(form, name)])),
-    ...Object.fromEntries(flagOptions.map((name) => [name, form.has(name) || undefined])),
+    ...optionsOf(form),
     message,
     to: saved ? { saved } : files.length > 0 ? { uploads: files } : undefined,
     exclude: exclude.length > 0 ? exclude : undefined,
-    priority: textOf(form, 'priority') as Lane | undefined,
-    rate: numberOf(form, 'rate'),
-    at: instantOf(form, 'at'),
-    where: linesOf(form, 'where'),
   };
 }
-
-const fieldsByFlag = new Map([
-  ['--again', '“Send again”'],
-  ['--skip-missing', '“Skip incomplete rows”'],
-  ['--spread', '“Spread over”'],
-  ['--column', '“Target column”'],
-  ['--at-local', '“Local time of day”'],
-  ['--night-hours', '“Night hours”'],
-]);
-
-/** The server's advice names the CLI's flags, which here are fields. */
-export const inFormWords = (text: string) => text.replace(/--[a-z-]+/g, (flag) => fieldsByFlag.get(flag) ?? flag);

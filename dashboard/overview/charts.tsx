@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
-import type { History, Overview } from '../../src/client/http/api-types.js';
+import type { History } from '../../src/contract/api.js';
+import type { Overview } from '../../src/contract/overview.js';
 import { formatCount, formatDuration, formatRate, minuteMs, plain } from '../../src/report/format.js';
 import { Chart } from '../ui/chart.js';
 import { Choice } from '../ui/forms.js';

@@ -1,6 +1,5 @@
-import type { History, HistoryPoint } from '../../src/client/http/api-types.js';
+import type { History, HistoryPoint } from '../../src/contract/api.js';
 import { minuteMs } from '../../src/report/format.js';
-import { useApi } from '../api.js';
 import { usePoll } from '../hooks.js';
 
 const keptMs = 30 * minuteMs;
@@ -9,14 +8,13 @@ const gapMs = 5000;
 
 /** The last half hour, of which only the new points are fetched each time. */
 export function useHistory() {
-  const api = useApi();
-  return usePoll<History>('history', 1000, async (before) => {
+  return usePoll<History>(async (call, before) => {
     const earlier = before?.points ?? [];
     const sinceMs = earlier.at(-1)?.atMs ?? 0;
-    const fresh = await api.get<History>(`history?since=${Math.floor(sinceMs)}`);
+    const fresh = await call.history({ since: Math.floor(sinceMs) });
     const points = [...earlier, ...fresh.points.filter(({ atMs }) => atMs > sinceMs)];
     return { ...fresh, points: points.filter(({ atMs }) => atMs >= fresh.nowMs - keptMs) };
-  });
+  }, 1000);
 }
 
 /** The points as a chart's columns. `read` is also given the seconds that its point covers. */

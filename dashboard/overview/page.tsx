@@ -1,4 +1,6 @@
-import type { CampaignStatus, HistoryPoint, Overview } from '../../src/client/http/api-types.js';
+import type { HistoryPoint } from '../../src/contract/api.js';
+import type { Overview } from '../../src/contract/overview.js';
+import { unfinishedStates } from '../../src/contract/states.js';
 import { formatCount, formatDuration, formatPercent, formatRate, minuteMs, plain } from '../../src/report/format.js';
 import { CampaignTable } from '../campaigns/list.js';
 import { usePoll } from '../hooks.js';
@@ -12,9 +14,9 @@ import { Workers } from './workers.js';
 export function OverviewPage({ overview }: { overview: Overview }) {
   const { nowMs, rollout } = overview;
   const history = useHistory();
-  const unfinished = usePoll<CampaignStatus[]>('campaigns?state=running,paused,halted&limit=20', 2000);
+  const unfinished = usePoll((call) => call.campaigns({ states: unfinishedStates, limit: 20 }), 2000);
   // Asked for apart, since a halted campaign may be older than those listed.
-  const halted = usePoll<CampaignStatus[]>('campaigns?state=halted', 2000).data?.length ?? 0;
+  const halted = usePoll((call) => call.campaigns({ states: ['halted'] }), 2000).data?.length ?? 0;
   return (
     <Page title="Overview" aside={<span class="hint">Sending to {plain(overview.destination)}</span>}>
       <PhaseBanner overview={overview} />

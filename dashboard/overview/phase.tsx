@@ -1,4 +1,4 @@
-import type { Overview, Phase } from '../../src/client/http/api-types.js';
+import type { Overview, Phase } from '../../src/contract/overview.js';
 import { formatClockTime, formatDuration, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
@@ -52,7 +52,7 @@ function PauseEverything({ paused }: { paused: boolean }) {
       <Button
         tone={paused ? 'primary' : undefined}
         busy={action.busy}
-        onClick={() => action.run(() => api.write('PATCH', 'settings', { paused: !paused }))}
+        onClick={() => action.run(() => api.call.setControls({ paused: !paused }))}
       >
         {paused ? 'Resume everything' : 'Pause everything'}
       </Button>

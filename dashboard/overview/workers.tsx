@@ -1,4 +1,4 @@
-import type { WorkerView } from '../../src/client/http/api-types.js';
+import type { WorkerView } from '../../src/contract/overview.js';
 import { emptyHistogram, merge, percentile } from '../../src/policy/histogram.js';
 import { formatDuration, formatPercent, formatRate, plain } from '../../src/report/format.js';
 import { Badge, Card, Empty, Table } from '../ui/parts.js';

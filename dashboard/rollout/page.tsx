@@ -1,4 +1,5 @@
-import type { Overview, RolloutView } from '../../src/client/http/api-types.js';
+import type { Overview } from '../../src/contract/overview.js';
+import type { RolloutView, SteeringCommand } from '../../src/contract/rollouts.js';
 import {
   formatClockTime,
   formatCount,
@@ -104,7 +105,7 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
 function Controls({ rollout: { phase, step, stepCount, percent: reached } }: { rollout: RolloutView }) {
   const [api, action] = [useApi(), useAction()];
   const { busy } = action;
-  const command = (verb: string) => () => action.run(() => api.write('POST', `rollout/${verb}`));
+  const command = (verb: SteeringCommand) => () => action.run(() => api.call.steerRollout(verb));
   const moving = phase === 'rising' || phase === 'soaking';
   const ended = phase === 'done' || phase === 'aborted';
   return (
@@ -154,7 +155,7 @@ function Controls({ rollout: { phase, step, stepCount, percent: reached } }: { r
           question="Clear this rollout?"
           yes="Clear the rollout"
           busy={busy}
-          onConfirm={command('clear')}
+          onConfirm={() => action.run(api.call.clearRollout)}
         >
           Its ceiling, its route and its history are forgotten, and no recipient counts as on the new path. Workers go
           by their own settings, and another rollout can start.

@@ -1,5 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
-import type { RolloutPlan, RolloutPlanBody } from '../../src/client/http/api-types.js';
+import type { RolloutPlanBody } from '../../src/contract/api.js';
+import type { RolloutPlan } from '../../src/policy/rollout/index.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, numberOf, textOf } from '../ui/forms.js';
@@ -40,7 +41,7 @@ export function StartRollout({ quotaPerMinute }: { quotaPerMinute: number }) {
   }
   async function preview(form: FormData) {
     const before = edits.current;
-    const made = await api.write<RolloutPlan>('POST', 'rollout/plan', planBodyOf(form, use, quotaPerMinute));
+    const made = await api.call.planRollout(planBodyOf(form, use, quotaPerMinute));
     if (before === edits.current) setPlan(made);
   }
   return (
@@ -81,11 +82,7 @@ export function StartRollout({ quotaPerMinute }: { quotaPerMinute: number }) {
             Preview the rollout
           </Button>
           {plan && (
-            <Button
-              tone="primary"
-              busy={action.busy}
-              onClick={() => action.run(() => api.write('POST', 'rollout/start', { plan }))}
-            >
+            <Button tone="primary" busy={action.busy} onClick={() => action.run(() => api.call.startRollout(plan))}>
               Start the rollout
             </Button>
           )}

@@ -2,6 +2,7 @@ import type { ComponentChildren } from 'preact';
 import { useEffect, useId } from 'preact/hooks';
 import { formatCount, plain } from '../../src/report/format.js';
 import type { Polled } from '../hooks.js';
+import { inPageWords } from './words.js';
 
 export type Tone = 'good' | 'info' | 'warn' | 'bad' | 'muted';
 
@@ -165,7 +166,7 @@ export function Table(props: TableProps) {
 export const Advice = ({ items }: { items: readonly string[] }) => (
   <ul class="advice">
     {items.map((item) => (
-      <li key={item}>{plain(item)}</li>
+      <li key={item}>{inPageWords(plain(item))}</li>
     ))}
   </ul>
 );

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
+import type { SaveOptions } from '../contract/campaign-options.js';
+import { columnOptions } from '../contract/campaign-options.js';
 import { invalid } from '../contract/errors.js';
-import type { SaveOptions } from '../service/index.js';
 import { toHandOver, toLook, withClient } from './open-client.js';
-import { storeCommand } from './options.js';
+import { addOptions, pickOptions, storeCommand } from './options.js';
 import { print } from './output.js';
-import { campaignFlags } from './request.js';
 import { clockTime, counted, placeWords, reasonWords, tableLines } from './words.js';
 
 export function register(program: Command): void {
@@ -14,9 +14,7 @@ export function register(program: Command): void {
     .argument('<name>')
     .argument('[file...]', 'whatever `send --to` takes')
     .option('--to <file...>', 'the same');
-  for (const name of ['column', 'idColumn', 'localeColumn', 'zoneColumn'] as const)
-    adding.option(...campaignFlags[name]);
-  adding.action(add);
+  addOptions(adding, columnOptions).action(add);
 
   storeCommand(group, 'list', 'list the saved audiences').action((_flags, command: Command) =>
     withClient(command, toLook(), async (client) => {
@@ -43,11 +41,10 @@ export function register(program: Command): void {
 }
 
 function add(name: string, named: string[], flags: SaveOptions & { to?: string[] }, command: Command): Promise<void> {
-  const { to = [], column, idColumn, localeColumn, zoneColumn } = flags;
-  const files = [...named, ...to];
+  const files = [...named, ...(flags.to ?? [])];
   if (files.length === 0) throw invalid('Give a name and files, as in: pushpace audience add news tokens.csv');
   return withClient(command, toHandOver, async (client) => {
-    const saved = await client.addAudience(name, { files }, { column, idColumn, localeColumn, zoneColumn });
+    const saved = await client.addAudience(name, { files }, pickOptions(columnOptions, flags));
     print(
       saved,
       `Saved the audience ${saved.name} for ${placeWords(client)}: ${counted(saved.sendable, 'recipient')}.`,

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { exportDeadTokens } from '../client/export.js';
+import type { DeadToken } from '../contract/dead-tokens.js';
 import { invalid } from '../contract/errors.js';
 import { instantMs, optional, wholeNumberIn } from '../contract/values.js';
 import { formatCount } from '../report/format.js';
-import type { DeadToken } from '../service/index.js';
 import { addSinkOptions, openSink, settingFiles, writeRecords } from './files.js';
 import { toLook, withClient } from './open-client.js';
 import { storeCommand } from './options.js';

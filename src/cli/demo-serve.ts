@@ -1,7 +1,7 @@
 // `demo --serve`: the server and its dashboard, with campaigns and urgent messages that keep coming.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AudienceSource } from '../audience/index.js';
 import { checkSingle } from '../client/singles.js';
+import type { AudienceSource } from '../contract/audiences.js';
 import type { Settings } from '../contract/settings.js';
 import type { Service } from '../service/index.js';
 import { printJson, say } from './output.js';

@@ -1,45 +1,20 @@
 // Opens the service that a command works on: the store's own, or a remote server's.
+
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { isFileStore } from '../client/config.js';
+import type { CampaignStatus } from '../contract/campaigns.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
+import type { ServiceClient as AnyClient } from '../contract/index.js';
 import { namesOf, type Settings, settingTable } from '../contract/settings.js';
-import type { CampaignStatus, Service } from '../service/index.js';
+import { unfinishedStates } from '../contract/states.js';
+import type { Service } from '../service/index.js';
 import { type Loaded, loadSettings, placeSettings } from './options.js';
 import { say } from './output.js';
 import { exitOnSignal } from './signals.js';
 
-/** What a local service and a remote server both do. Only a local one sends from this process. */
-export type ServiceClient = Pick<
-  Service,
-  | 'project'
-  | 'destination'
-  | 'plan'
-  | 'prepare'
-  | 'launch'
-  | 'discard'
-  | 'status'
-  | 'campaigns'
-  | 'pause'
-  | 'resume'
-  | 'cancel'
-  | 'setRate'
-  | 'wait'
-  | 'results'
-  | 'overview'
-  | 'addAudience'
-  | 'audiences'
-  | 'removeAudience'
-  | 'deadTokens'
-  | 'countDeadTokens'
-  | 'clearDeadTokens'
-  | 'rollout'
-  | 'startRollout'
-  | 'steerRollout'
-  | 'clearRollout'
-  | 'close'
-> &
-  Partial<Pick<Service, 'start' | 'stop'>>;
+/** Only a service in this process can send from it. */
+export type ServiceClient = AnyClient & Partial<Pick<Service, 'start' | 'stop'>>;
 
 export type Opener = (loaded: Loaded) => Promise<ServiceClient>;
 
@@ -125,7 +100,7 @@ export async function withClient(
 /** The named campaign, or else the only unfinished one. */
 export async function chooseCampaign(client: ServiceClient, id: string | undefined): Promise<CampaignStatus> {
   if (id !== undefined) return client.status(id);
-  const [only, ...others] = await client.campaigns({ states: ['running', 'paused', 'halted'], limit: 20 });
+  const [only, ...others] = await client.campaigns({ states: unfinishedStates, limit: 20 });
   if (!only) throw new PushpaceError('not-found', 'No campaign is unfinished. `pushpace status` lists the latest');
   if (others.length === 0) return only;
   const listed = [only, ...others].map(({ id, state }) => `${id} (${state})`).join(', ');

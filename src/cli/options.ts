@@ -1,8 +1,10 @@
 // The table of settings as flags, and the flags, variables and config file as settings.
+
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { readConfig, withPathsFrom } from '../client/config.js';
+import type { Option as ContractOption, OptionsOf } from '../contract/declare.js';
 import { namesOf, resolveSettings, type Settings, settingTable } from '../contract/settings.js';
 import { quoted } from './output.js';
 
@@ -87,7 +89,21 @@ export function commandLine(command: Command, ...words: string[]): string {
   return ['pushpace', ...words.map(quoted), ...settingsAsTyped(command)].join(' ');
 }
 
-/** For an option that may be repeated. */
-export const collect = (value: string, before: string[] = []) => [...before, value];
+const collect = (value: string, before: string[] = []) => [...before, value];
 /** For an option that takes a list with commas, and may be repeated. */
 export const collectList = (value: string, before: string[] = []) => [...before, ...value.split(',')];
+
+/** Adds a flag for each option of the contract. A `<list>` has commas between its items, and any list may be repeated. */
+export function addOptions(command: Command, table: Record<string, ContractOption>): Command {
+  for (const { flag, help, schema } of Object.values(table)) {
+    if (flag.endsWith('<list>')) command.option(flag, help, collectList);
+    else if (schema.type === 'array' && !flag.endsWith('...>')) command.option(flag, help, collect);
+    else command.option(flag, help);
+  }
+  return command;
+}
+
+/** Those of the flags that are the table's options. They are still text, which whoever checks them accepts. */
+export function pickOptions<Table extends object>(table: Table, flags: object): OptionsOf<Table> {
+  return Object.fromEntries(Object.entries(flags).filter(([name]) => name in table)) as OptionsOf<Table>;
+}

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import type { CampaignPlan } from '../contract/drafts.js';
 import { formatClockTime } from '../report/format.js';
 import type { Block, Chart, Page, Point } from '../report/index.js';
-import type { CampaignPlan } from '../service/index.js';
 import { checkOutput, settingFiles, writeReport } from './files.js';
 import { toLook, withClient } from './open-client.js';
 import { addSettingsAndServer } from './options.js';

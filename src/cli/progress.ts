@@ -2,9 +2,10 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { styleText } from 'node:util';
+import type { CampaignStatus } from '../contract/campaigns.js';
+import type { Overview, Phase } from '../contract/overview.js';
 import { envelopeOf } from '../policy/ramp.js';
 import { formatCount, formatDuration, formatRate, plain } from '../report/format.js';
-import type { CampaignStatus, Overview, Phase } from '../service/index.js';
 import type { ServiceClient } from './open-client.js';
 import { say } from './output.js';
 import { inFlags } from './vocabulary.js';

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { exportResults } from '../client/export.js';
 import { PushpaceError } from '../contract/errors.js';
+import { outcomes as allOutcomes } from '../contract/states.js';
 import { oneOf, optional } from '../contract/values.js';
 import { addSinkOptions, openSink, settingFiles, writeRecords } from './files.js';
 import { toLook, withClient } from './open-client.js';
@@ -27,8 +28,9 @@ export function register(program: Command): void {
 
 function results(given: string | undefined, flags: Flags, command: Command): Promise<void> {
   return withClient(command, toLook(given), async (client, loaded) => {
-    const known = [...(await import('../service/index.js')).outcomes, 'pending'] as const;
-    const outcomes = flags.outcome?.flatMap((name) => optional('--outcome', name, oneOf(known)) ?? []);
+    const outcomes = flags.outcome?.flatMap(
+      (name) => optional('--outcome', name, oneOf([...allOutcomes, 'pending'])) ?? [],
+    );
     const sink = await openSink(flags.output ?? flags.results, flags.format, settingFiles(command, loaded));
     const [campaign] = given === undefined ? await client.campaigns({ limit: 1 }) : [await client.status(given)];
     if (!campaign) throw new PushpaceError('not-found', 'There is no campaign yet');

@@ -1,19 +1,13 @@
 import type { Command } from 'commander';
+import type { RolloutView } from '../contract/rollouts.js';
+import { allowUnsafe, type SteeringCommand, steeringCommands } from '../contract/rollouts.js';
 import { formatCount, formatDuration, formatPercent, formatRate, hourMs } from '../report/format.js';
-import type { RolloutView } from '../service/index.js';
 import { type ServiceClient, toHandOver, toLook, withClient } from './open-client.js';
 import { storeCommand } from './options.js';
 import { print, say } from './output.js';
-import { allowUnsafeFlag, registerPlan, usualPlanFile } from './rollout-plan.js';
+import { registerPlan, usualPlanFile } from './rollout-plan.js';
 import { clockTime, type Fact, factLines, placeWords } from './words.js';
 
-const steering = [
-  ['pause', 'stay at this share; the guards still watch'],
-  ['resume', 'carry on after a pause or a rollback'],
-  ['advance', 'begin the next step now'],
-  ['back', 'go back a step, and wait there'],
-  ['abort', 'go back to 0%, and end the rollout'],
-] as const;
 const eventsShown = 8;
 
 export function register(program: Command): void {
@@ -22,11 +16,11 @@ export function register(program: Command): void {
 
   storeCommand(group, 'start', 'start a plan')
     .argument('[file]', 'the plan', usualPlanFile)
-    .option(...allowUnsafeFlag)
-    .action(async (path: string, { allowUnsafe }: { allowUnsafe?: boolean }, command: Command) => {
+    .option(allowUnsafe.flag, allowUnsafe.help)
+    .action(async (path: string, flags: { allowUnsafe?: boolean }, command: Command) => {
       const plan = await (await import('../audience/json-file.js')).readJsonFile(path);
       await withClient(command, toHandOver, async (client) => {
-        show(client, await client.startRollout(plan, { allowUnsafe }));
+        show(client, await client.startRollout(plan, { allowUnsafe: flags.allowUnsafe }));
         if ((await client.overview()).workers.length === 0)
           say('No process is sending. The rollout moves only while one is, such as `pushpace worker`.');
       });
@@ -37,8 +31,8 @@ export function register(program: Command): void {
   simple('status', 'show the position, the guards and the history', async (client) =>
     show(client, await client.rollout()),
   );
-  for (const [verb, description] of steering)
-    simple(verb, description, async (client) => show(client, await client.steerRollout(verb)));
+  for (const [verb, description] of Object.entries(steeringCommands))
+    simple(verb, description, async (client) => show(client, await client.steerRollout(verb as SteeringCommand)));
   simple('clear', 'forget a rollout that has ended, with its route and its ceiling', async (client) => {
     await client.clearRollout();
     show(client, undefined);

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import type { CampaignStatus } from '../contract/campaigns.js';
+import type { Overview, WorkerView } from '../contract/overview.js';
 import { formatCount, formatDuration, formatPercent, formatRate } from '../report/format.js';
 import type { Table } from '../report/index.js';
-import type { CampaignStatus, Overview, WorkerView } from '../service/index.js';
 import { type ServiceClient, toLook, withClient } from './open-client.js';
 import { commandLine, storeCommand } from './options.js';
 import { print } from './output.js';

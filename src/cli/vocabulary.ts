@@ -1,13 +1,17 @@
 // The lower layers name options as the library spells them. Here those names become flags and commands.
+
 import { campaignOptions } from '../contract/campaign-options.js';
 import { messageOf, PushpaceError, reword } from '../contract/errors.js';
+import { allowUnsafe, rolloutPlanOptions } from '../contract/rollouts.js';
 import { settingTable } from '../contract/settings.js';
 
 const options: Record<string, { flag: string }> = {
   ...settingTable,
   ...campaignOptions,
   includeMaybeSent: { flag: '--include-maybe-sent' },
-  allowUnsafe: { flag: '--allow-unsafe' },
+  ...rolloutPlanOptions,
+  allowUnsafe,
+  apiKey: { flag: 'PUSHPACE_API_KEY' },
   force: { flag: '--force' },
 };
 const commands = ['resume', 'pause', 'cancel', 'status'];

@@ -1,9 +1,12 @@
 // Plans and campaigns in words.
 
+import type { CampaignStatus } from '../contract/campaigns.js';
+import type { CampaignPlan } from '../contract/drafts.js';
+import type { Phase } from '../contract/overview.js';
+import type { Counts } from '../contract/states.js';
 import { quietUntilMs } from '../policy/quiet.js';
 import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../report/format.js';
 import type { Table } from '../report/index.js';
-import type { CampaignPlan, CampaignStatus, Counts, Phase } from '../service/index.js';
 import { unnamedProject } from './open-client.js';
 import { inFlags } from './vocabulary.js';
 

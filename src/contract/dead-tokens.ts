@@ -23,7 +23,7 @@ export const deadTokenOperations = {
     summary: 'Forget some dead tokens, or all',
     scope: 'admin',
     changes: true,
-    args: { targets: { ...kinds.list(kinds.text, kinds.maxListItems), optional: true } },
+    args: { targets: { ...kinds.list(kinds.text, kinds.maxListItems), required: false } },
     // The REST API asks for this in place of no targets, so that an empty body cannot clear everything.
     options: { all: { schema: { const: true } } },
     large: true,

@@ -48,8 +48,8 @@ export function readOptions<Table extends Record<string, Kind>>(
 /** One input of an operation. Any kind or option is one. */
 export interface Field extends Omit<Kind, 'read'> {
   help?: string;
-  /** An argument that may be left out. Options always may. */
-  optional?: boolean;
+  /** Without it, an argument is required and an option is not. */
+  required?: boolean;
   /** Its name in a query, where that differs. */
   queryName?: string;
   /** The header that carries it, in lower case, in place of the body. */

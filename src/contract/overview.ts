@@ -111,8 +111,10 @@ const blackoutSchemas = [
   kinds.objectSchema({ ...details, fromMs: number, toMs: number }, ['name', 'share', 'fromMs', 'toMs']),
 ];
 const blackoutsField: Field = {
-  schema: { type: 'array', items: { anyOf: blackoutSchemas } },
-  help: 'a list of { from, to, name, share }, or of blackouts as the settings give them',
+  schema: {
+    type: 'array',
+    items: { anyOf: blackoutSchemas, description: '{ from, to, name, share }, or a blackout as the settings give it' },
+  },
   toJson: (list: (BlackoutInput | Blackout)[]) =>
     list.map((one) => ('fromMs' in one ? one : { ...one, from: kinds.isoTime(one.from), to: kinds.isoTime(one.to) })),
 };

@@ -1,6 +1,7 @@
 import type { RolloutPlan, RolloutStatus } from '../policy/rollout/index.js';
-import { operation } from './declare.js';
+import { operation, option } from './declare.js';
 import * as kinds from './kinds.js';
+import { numberIn } from './values.js';
 
 export interface RolloutView extends RolloutStatus {
   /** With any password in its route hidden. */
@@ -17,6 +18,26 @@ export const steeringCommands = {
 };
 export type SteeringCommand = keyof typeof steeringCommands;
 
+const amount = kinds.number(numberIn(0, 1e9));
+const percent = kinds.number((value) => amount.read(String(value).replace(/%$/, '')));
+
+/** The options that shape a new plan. */
+// biome-ignore format: one option a line
+export const rolloutPlanOptions = {
+  targetRps: option('--target-rps <n>', amount, 'requests a second at 100%'),
+  fromRps: option('--from-rps <n>', amount, "today's rate, when growing (default: 0)"),
+  use: option('--use <use>', kinds.choice(['grow', 'move', 'adopt']), 'grow, move or adopt (default: move with a route, else grow)'),
+  steps: option('--steps <list>', kinds.list(percent, 200), 'percentages (default: 1,5,10,25,50,75,100)'),
+  rampHours: option('--ramp-hours <n>', amount, 'length of each rise (default: 1 to 6, by step)'),
+  soakHours: option('--soak-hours <n>', amount, 'wait after each rise (default: 168)'),
+};
+
+export const allowUnsafe = option(
+  '--allow-unsafe',
+  kinds.flag,
+  "allow coarser steps or shorter times than Google's guide does",
+);
+
 export const rolloutOperations = {
   rollout: operation<() => Promise<RolloutView | undefined>>({
     route: 'GET /api/rollout',
@@ -31,7 +52,7 @@ export const rolloutOperations = {
     scope: 'admin',
     changes: true,
     args: { plan: { schema: { type: 'object' }, help: 'a plan file, or the reply of POST /api/rollout/plan' } },
-    options: { allowUnsafe: kinds.flag },
+    options: { allowUnsafe },
   }),
   steerRollout: operation<(command: SteeringCommand) => Promise<RolloutView>>({
     route: 'POST /api/rollout/:command',

@@ -5,6 +5,7 @@ export type Counts = Record<Outcome | 'total' | 'pending', number>;
 
 export const campaignStates = ['running', 'paused', 'halted', 'cancelled', 'finished'] as const;
 export type CampaignState = (typeof campaignStates)[number];
+export const unfinishedStates: CampaignState[] = ['running', 'paused', 'halted'];
 
 /** Why sending has stopped until a person acts. */
 export interface Halt {

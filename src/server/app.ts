@@ -1,22 +1,20 @@
 // The REST API, the dashboard's files, health and metrics.
 import swagger from '@fastify/swagger';
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
-import { jsonSchemaTransform, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
-import { invalid } from '../contract/errors.js';
+import { jsonSchemaTransform, validatorCompiler } from 'fastify-type-provider-zod';
+import { invalid, PushpaceError } from '../contract/errors.js';
+import { limitBodies } from './body-budget.js';
 import { compatibleRoute } from './compatible.js';
-import { Expiring } from './expiring.js';
 import type { Gateway } from './gateway.js';
 import { guard } from './guard.js';
 import type { Access } from './keys.js';
 import { limits } from './limits.js';
 import { aboutApi } from './openapi.js';
-import { refusalOf, tooLarge } from './refusals.js';
-import { campaignRoutes } from './routes/campaigns.js';
+import { refusalOf, tooLarge, validationError } from './refusals.js';
 import { fileRoutes } from './routes/files.js';
 import { messageRoutes } from './routes/messages.js';
-import { rolloutRoutes } from './routes/rollouts.js';
+import { operationRoutes } from './routes/operations.js';
 import { siteRoutes } from './routes/site.js';
-import { statusRoutes } from './routes/status.js';
 
 export interface RouteInfo {
   method: string;
@@ -26,13 +24,8 @@ export interface RouteInfo {
 
 /** The framework's own refusals, in pushpace's terms. */
 function translate(error: FastifyError, request: FastifyRequest): unknown {
-  if (error.validation) {
-    const problems = error.validation.slice(0, 3).map(({ instancePath, message }) => {
-      const place = instancePath.slice(1).replaceAll('/', '.') || error.validationContext;
-      return `${place}: ${message?.slice(0, 300)}`;
-    });
-    return invalid(problems.join('; '));
-  }
+  if (error instanceof PushpaceError) return error;
+  if (error.validation) return validationError(error.validation, String(error.validationContext));
   if (error.statusCode === 413) return tooLarge('The body', request.routeOptions.bodyLimit);
   if (error.statusCode === 415) return invalid('The body must be JSON, sent with "Content-Type: application/json"');
   return error.statusCode && error.statusCode < 500 ? invalid(error.message) : error;
@@ -40,14 +33,14 @@ function translate(error: FastifyError, request: FastifyRequest): unknown {
 
 export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any') {
   function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
-    const { status, code, message, headers } = refusalOf(translate(error, request));
-    if (code === 'internal' && !request.raw.aborted) gateway.logFailure(error, request.routeOptions.url);
+    const { status, headers, ...refusal } = refusalOf(translate(error, request));
+    if (refusal.code === 'internal' && !request.raw.aborted) gateway.logFailure(error, request.routeOptions.url);
     reply
       .code(status)
       .headers(headers)
       .removeHeader('content-disposition')
       .type('application/json')
-      .send({ error: { code, message: gateway.uploads.rename(message) } });
+      .send({ error: { ...refusal, message: gateway.uploads.rename(refusal.message) } });
   }
 
   const app = fastify({
@@ -55,8 +48,8 @@ export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any'
     exposeHeadRoutes: false,
     routerOptions: { maxParamLength: 2400 },
     frameworkErrors: refuse,
-  }).withTypeProvider<ZodTypeProvider>();
-  app.setValidatorCompiler(validatorCompiler);
+    ajv: { customOptions: { coerceTypes: false, removeAdditional: false, allowUnionTypes: true, verbose: true } },
+  });
   // Replies are typed where they are made. Their schemas are for the OpenAPI document.
   app.setSerializerCompiler(() => (data) => JSON.stringify(data));
   app.setErrorHandler(refuse);
@@ -78,16 +71,17 @@ export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any'
   app.addHook('onRoute', ({ method, url, config }) => {
     routes.push({ method: String(method), url, access: config?.access ?? 'admin' });
   });
-  const tickets = new Expiring<true>('downloads', limits.downloads, limits.downloadKeptMs);
-  guard(app, gateway, tickets, allowedHosts);
+  guard(app, gateway, allowedHosts);
+  limitBodies(app);
 
-  await app.register(swagger, { openapi: await aboutApi(), transform: jsonSchemaTransform });
+  await app.register(swagger, {
+    openapi: aboutApi(),
+    transform: (route) => (route.url.startsWith('/api/messages') ? jsonSchemaTransform(route) : route),
+  });
   siteRoutes(app, gateway);
-  statusRoutes(app, gateway);
-  messageRoutes(app, gateway);
-  campaignRoutes(app, gateway);
-  fileRoutes(app, gateway, tickets);
-  rolloutRoutes(app, gateway);
+  operationRoutes(app, gateway);
+  fileRoutes(app, gateway);
+  app.register(async (scope) => messageRoutes(scope.setValidatorCompiler(validatorCompiler), gateway));
   await app.ready();
   return { app, routes };
 }

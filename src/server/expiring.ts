@@ -4,20 +4,20 @@ import { PushpaceError } from '../contract/errors.js';
 export class Expiring<Value> {
   readonly #entries = new Map<string, { value: Value; timer: NodeJS.Timeout }>();
   readonly #what: string;
-  readonly #most: number;
+  readonly #max: number;
   readonly #keptMs: number;
   readonly #onExpiry: (key: string, value: Value) => void;
 
-  constructor(what: string, most: number, keptMs: number, onExpiry: (key: string, value: Value) => void = () => {}) {
+  constructor(what: string, max: number, keptMs: number, onExpiry: (key: string, value: Value) => void = () => {}) {
     this.#what = what;
-    this.#most = most;
+    this.#max = max;
     this.#keptMs = keptMs;
     this.#onExpiry = onExpiry;
   }
 
   checkRoom(): void {
-    if (this.#entries.size >= this.#most)
-      throw new PushpaceError('backlog-full', `${this.#most} ${this.#what} are waiting already. Try again later`);
+    if (this.#entries.size >= this.#max)
+      throw new PushpaceError('backlog-full', `${this.#max} ${this.#what} are waiting already. Try again later`);
   }
 
   put(key: string, value: Value): void {

@@ -1,9 +1,13 @@
 // What the server's parts share.
+
 import type { Logger } from 'pino';
+import type { Api } from '../contract/api.js';
 import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
+import type { ServiceClient } from '../contract/index.js';
 import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import type { Service } from '../service/index.js';
+import { Expiring } from './expiring.js';
 import type { Holds } from './holds.js';
 import type { Keys } from './keys.js';
 import { limits } from './limits.js';
@@ -16,14 +20,22 @@ export interface Project {
   settings: Settings;
   holds: Holds;
   monitor: Monitor;
+  api: Api;
 }
 
 const repeatLogMs = 10_000;
+
+/** Retention removes the rows of a draft that cannot be discarded now. */
+const discardDraft = (draft: string, service: ServiceClient) => service.discard(draft).catch(() => {});
 
 export class Gateway {
   readonly projects: Project[] = [];
   /** How many replies each route has given, by status. */
   readonly replies = new Map<string, Map<number, number>>();
+  /** The service that holds each draft. */
+  readonly drafts = new Expiring('drafts', limits.drafts, limits.draftKeptMs, discardDraft);
+  /** The addresses that may each be downloaded once, without a key. */
+  readonly tickets = new Expiring<true>('downloads', limits.downloads, limits.downloadKeptMs);
   draining = false;
   #readings = 0;
   readonly #loggedAtMs = new Map<string, number>();
@@ -54,6 +66,10 @@ export class Gateway {
     } finally {
       this.#readings--;
     }
+  }
+
+  async discardDrafts(): Promise<void> {
+    await Promise.all(this.drafts.takeAll().map((entry) => discardDraft(...entry)));
   }
 
   countReply(route: string, status: number): void {

@@ -2,8 +2,6 @@
 import { Http2ServerRequest } from 'node:http2';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { PushpaceError } from '../contract/errors.js';
-import type { Expiring } from './expiring.js';
 import type { Gateway } from './gateway.js';
 import type { Access } from './keys.js';
 import { limits } from './limits.js';
@@ -36,7 +34,10 @@ const isLocalName = (name: string) =>
 function checkHost({ hostname }: FastifyRequest, allowed: string[] | 'any'): void {
   const name = hostname.toLowerCase();
   if (allowed === 'any' || isLocalName(name) || allowed.includes(name)) return;
-  throw new HttpRefusal('forbidden', 'This server does not go by that host name. Add it with --allowed-hosts');
+  throw new HttpRefusal(
+    'forbidden',
+    "This server does not go by that host name. Add it to `allowedHosts` in the server's config",
+  );
 }
 
 /** No answer carries CORS headers either, and no cookie is set, so another site has nothing to ride on. */
@@ -49,44 +50,20 @@ function checkSite({ headers, host }: FastifyRequest): void {
 const hasArrived = ({ raw }: FastifyRequest) =>
   raw.complete || (raw instanceof Http2ServerRequest && Boolean(raw.stream.state.remoteClose));
 
-/** What a body of unstated length is counted as. */
-const unstatedBytes = limits.listBytes / 8;
-
-export function guard(
-  app: FastifyInstance,
-  gateway: Gateway,
-  tickets: Expiring<true>,
-  allowedHosts: string[] | 'any',
-): void {
-  let bodyBytes = 0;
+export function guard(app: FastifyInstance, gateway: Gateway, allowedHosts: string[] | 'any'): void {
   app.addHook('onRequest', async (request, reply) => {
-    const { config, bodyLimit } = request.routeOptions;
-    const { access = 'admin', download, streamed } = config;
+    const { access = 'admin', download, streamed } = request.routeOptions.config;
     reply.headers(safeHeaders);
     checkHost(request, allowedHosts);
     if (access === 'open') return;
     const refusal = gateway.keys.refusal(request.headers.authorization, access);
-    if (refusal && !(download && tickets.take(request.url))) throw refusal;
+    if (refusal && !(download && gateway.tickets.take(request.url))) throw refusal;
     checkSite(request);
     if (request.method === 'GET') return;
     if (gateway.draining) throw drainingError();
-    const bytes = streamed ? 0 : Math.min(Number(request.headers['content-length'] ?? unstatedBytes), bodyLimit);
-    // Small requests always pass, so that a flood of batches cannot lock out a pause.
-    if (bytes > limits.messageBytes && bodyBytes + bytes > limits.allBodiesBytes)
-      throw new PushpaceError('backlog-full', 'Too many large requests are under way. Try again shortly');
-    bodyBytes += bytes;
-    const timeoutMs = streamed ? limits.uploadMs : limits.bodyMs;
-    // A pipelined reply whose connection has gone never closes, so the timer lets go of the bytes too.
-    const release = () => {
-      clearTimeout(timer);
-      reply.raw.off('close', release);
-      bodyBytes -= bytes;
-    };
-    const timer = setTimeout(() => {
-      release();
-      if (!hasArrived(request)) reply.raw.destroy();
-    }, timeoutMs).unref();
-    reply.raw.on('close', release);
+    const cutIfUnfinished = () => hasArrived(request) || reply.raw.destroy();
+    const timer = setTimeout(cutIfUnfinished, streamed ? limits.uploadMs : limits.bodyMs).unref();
+    reply.raw.once('close', () => clearTimeout(timer));
   });
 
   app.addHook('onSend', async ({ raw }, reply) => {

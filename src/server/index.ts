@@ -1,10 +1,12 @@
 // One gateway for every service: an FCM-compatible endpoint, a REST API, a dashboard, metrics and webhooks.
+
 import { isIPv6 } from 'node:net';
 import { tmpdir } from 'node:os';
 import { invalid } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import { openService, type Service } from '../service/index.js';
+import { projectApi } from './api/index.js';
 import { createApp, type RouteInfo } from './app.js';
 import { isCompatible, serveCompatible } from './compatible.js';
 import { Front } from './front.js';
@@ -53,12 +55,8 @@ const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/.test(host
 
 async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
   const service = await openService(settings);
-  const project = {
-    service,
-    settings,
-    holds: new Holds(service),
-    monitor: new Monitor(service, settings.quietWindows),
-  };
+  const monitor = new Monitor(service, settings.quietWindows);
+  const project = { service, settings, monitor, holds: new Holds(service), api: projectApi(gateway, service, monitor) };
   gateway.projects.push(project);
   if (gateway.project(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
   logEvents(gateway, project);
@@ -102,7 +100,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     for (const settings of [options.settings].flat()) await addProject(gateway, settings);
     const named = options.allowedHosts?.map((name) => name.toLowerCase());
     const { app, routes: table } = await createApp(gateway, named ?? (isLoopback(host) ? [] : 'any'));
-    undo.push(() => app.close());
+    undo.push(() => app.close().then(() => gateway.discardDrafts()));
 
     // The port is taken before anything is sent, so that a second server started by mistake sends nothing.
     const front = new Front(

@@ -1,11 +1,12 @@
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import type { Scope } from '../contract/declare.js';
 import { invalid, messageOf } from '../contract/errors.js';
 import { HttpRefusal } from './refusals.js';
 
 /** Who may use a route. The admin key may use them all. */
-export type Access = 'open' | 'send' | 'metrics' | 'admin';
+export type Access = Scope | 'metrics' | 'open';
 type Role = Exclude<Access, 'open'>;
 
 export const randomSecret = () => randomBytes(24).toString('base64url');
@@ -31,7 +32,7 @@ const digestOf = (key: string) => hash('sha256', key, 'buffer');
 export class Keys {
   readonly #known: { role: Role; digest: Buffer }[] = [];
 
-  constructor(byRole: Record<Role, readonly string[]>) {
+  constructor(byRole: Partial<Record<Role, readonly string[]>>) {
     for (const [role, keys] of Object.entries(byRole) as [Role, string[]][]) {
       for (const key of keys) {
         if (!/^[!-~]{1,1024}$/.test(key))

@@ -1,4 +1,6 @@
 // What the server takes, and for how long it waits. docs/server.md states each of these.
+import { maxUploads } from '../contract/audiences.js';
+
 const minuteMs = 60_000;
 
 export const limits = {
@@ -7,10 +9,11 @@ export const limits = {
   listBytes: 32 * 1024 * 1024,
   allBodiesBytes: 512 * 1024 * 1024,
   batchMessages: 10_000,
-  listItems: 100_000,
+  /** The most rows that a lookup of one recipient gives. */
+  recipientRows: 10_000,
   uploadBytes: 4e9,
   allUploadsBytes: 16e9,
-  uploads: 1000,
+  uploads: maxUploads,
   uploadKeptMs: 60 * minuteMs,
   drafts: 20,
   draftKeptMs: 30 * minuteMs,

@@ -1,8 +1,9 @@
 // Counters of requests are this process's own, to be summed. What is read from the store is the fleet's, the same from
 // every server on it.
 import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
+import type { Overview, WorkerView } from '../contract/overview.js';
+import { outcomes } from '../contract/states.js';
 import { latencyBoundsMs } from '../policy/histogram.js';
-import { type Overview, outcomes, type WorkerView } from '../service/index.js';
 import type { Gateway, Project } from './gateway.js';
 import type { Webhook } from './webhooks.js';
 

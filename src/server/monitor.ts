@@ -1,9 +1,10 @@
 // Looks at one project each second, for the charts, the metrics and readiness.
 
-import type { History, HistoryPoint } from '../client/http/api-types.js';
+import type { History, HistoryPoint } from '../contract/api.js';
+import type { Overview, WorkerView } from '../contract/overview.js';
 import { countOf, emptyHistogram, merge, percentile } from '../policy/histogram.js';
 import { quietWindowFrom } from '../policy/quiet.js';
-import type { Overview, Service, WorkerView } from '../service/index.js';
+import type { Service } from '../service/index.js';
 
 const everyMs = 1000;
 const keptMs = 30 * 60_000;

@@ -1,12 +1,25 @@
 // The parts of the OpenAPI document that do not follow from the framework's routes.
-import { readFile } from 'node:fs/promises';
+
+import { readFileSync } from 'node:fs';
 import type { FastifyDynamicSwaggerOptions } from '@fastify/swagger';
+import type { Operation } from '../contract/declare.js';
+
+const readJson = (path: string) => JSON.parse(readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8'));
+
+/** The build makes these from the contract's types: see scripts/reply-schemas.js. */
+const replies = readJson('dist/contract/replies.json');
 
 const header = (name: string, description: string) =>
   ({ name, description, in: 'header', schema: { type: 'string' } }) as const;
 
-export async function aboutApi(): Promise<FastifyDynamicSwaggerOptions['openapi']> {
-  const { version } = JSON.parse(await readFile(new URL('../../package.json', import.meta.url), 'utf8'));
+/** The schemas of an operation's replies, by status. */
+export function responsesOf(name: string, { statuses = [200], replyField }: Operation): Record<string, object> {
+  const reply = replyField ? { type: 'object', properties: { [replyField]: replies[name] } } : replies[name];
+  return { ...Object.fromEntries(statuses.map((status) => [status, reply])), default: replies.refusal };
+}
+
+export function aboutApi(): FastifyDynamicSwaggerOptions['openapi'] {
+  const { version } = readJson('package.json');
   return {
     openapi: '3.1.0',
     info: { title: 'pushpace', version, description: 'Paced, durable sending through Firebase Cloud Messaging.' },

@@ -4,7 +4,7 @@ import { lstat, mkdir, mkdtemp, readdir, rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { Upload } from '../client/http/api-types.js';
+import type { Upload } from '../contract/api.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
 import { randomSecret } from './keys.js';
 import { limits } from './limits.js';
@@ -21,21 +21,21 @@ export class Uploads {
   readonly #sweeper = setInterval(() => void this.#sweep(), 60_000).unref();
   #bytes = 0;
   readonly #parent: string;
-  readonly #most;
+  readonly #limits;
 
-  constructor(parent: string, most = limits) {
+  constructor(parent: string, given = limits) {
     this.#parent = parent;
-    this.#most = most;
+    this.#limits = given;
   }
 
   async add(name: string, body: Readable): Promise<Upload> {
-    const most = this.#most;
+    const max = this.#limits;
     const full = () =>
       new PushpaceError(
         'backlog-full',
-        `The server keeps at most ${most.uploads} uploads, of ${most.allUploadsBytes / 1e9} GB in all. Delete some, or wait for them to expire`,
+        `The server keeps at most ${max.uploads} uploads, of ${max.allUploadsBytes / 1e9} GB in all. Delete some, or wait for them to expire`,
       );
-    if (this.#all.size >= most.uploads) throw full();
+    if (this.#all.size >= max.uploads) throw full();
     await mkdir(this.#parent, { recursive: true, mode: 0o700 });
     const folder = await mkdtemp(join(this.#parent, prefix));
     const upload = { id: randomSecret(), name, bytes: 0, expiresAtMs: Number.POSITIVE_INFINITY, folder, whole: false };
@@ -43,8 +43,8 @@ export class Uploads {
     const count = ({ length }: Buffer) => {
       upload.bytes += length;
       this.#bytes += length;
-      if (upload.bytes > most.uploadBytes) throw tooLarge('The upload', most.uploadBytes);
-      if (this.#bytes > most.allUploadsBytes) throw full();
+      if (upload.bytes > max.uploadBytes) throw tooLarge('The upload', max.uploadBytes);
+      if (this.#bytes > max.allUploadsBytes) throw full();
     };
     async function* counted() {
       // The request outlives a refusal, so that the refusal can be sent.
@@ -61,7 +61,7 @@ export class Uploads {
       await this.#drop(upload);
       throw error;
     }
-    Object.assign(upload, { whole: true, expiresAtMs: Date.now() + most.uploadKeptMs });
+    Object.assign(upload, { whole: true, expiresAtMs: Date.now() + max.uploadKeptMs });
     return { id: upload.id, name, bytes: upload.bytes, expiresAtMs: upload.expiresAtMs };
   }
 
@@ -69,7 +69,7 @@ export class Uploads {
   async use(ids: string[]): Promise<{ files: string[]; names: string[] }> {
     const uploads = [...new Set(ids)].map((id) => this.#find(id));
     for (const upload of uploads) {
-      upload.expiresAtMs = Date.now() + this.#most.uploadKeptMs;
+      upload.expiresAtMs = Date.now() + this.#limits.uploadKeptMs;
       await utimes(upload.folder, new Date(), new Date());
     }
     return { files: uploads.map(pathOf), names: uploads.map(({ name }) => name) };
@@ -113,7 +113,7 @@ export class Uploads {
         .filter((name) => name.startsWith(prefix))
         .map(async (name) => {
           const folder = join(this.#parent, name);
-          if (Date.now() - (await lstat(folder)).mtimeMs > 2 * this.#most.uploadKeptMs) await erase(folder);
+          if (Date.now() - (await lstat(folder)).mtimeMs > 2 * this.#limits.uploadKeptMs) await erase(folder);
         }),
     );
   }

@@ -3,6 +3,7 @@ import { resolveSettings } from '../../src/contract/settings.js';
 import { startServer } from '../../src/server/index.js';
 import { startCli } from '../support/cli.js';
 import { emulatorFor, tempFolder } from '../support/harness.js';
+import { checkReply } from './replies.js';
 
 export const adminKey = 'admin-key-for-the-tests';
 export const sendKey = 'send-only-key-for-the-tests';
@@ -20,7 +21,9 @@ export const callerOf =
     });
     const text = await response.text();
     const isJson = response.headers.get('content-type')?.startsWith('application/json');
-    return { status: response.status, headers: response.headers, text, json: isJson ? JSON.parse(text) : undefined };
+    const json = isJson ? JSON.parse(text) : undefined;
+    if (isJson) checkReply(method, path, response.status, json);
+    return { status: response.status, headers: response.headers, text, json };
   };
 
 /** An emulator, and a server in this process that sends to it. */

@@ -1,8 +1,9 @@
 // What is outside /api: the dashboard's files, health and metrics.
+
 import { readFile } from 'node:fs/promises';
+import type { FastifyInstance } from 'fastify';
 import type { Gateway } from '../gateway.js';
 import { createMetrics } from '../metrics.js';
-import type { App } from './schemas.js';
 
 const dashboard = new URL('../../../dist/dashboard/', import.meta.url);
 const assets = [
@@ -11,7 +12,7 @@ const assets = [
   ['/app.css', 'app.css', 'text/css'],
 ] as const;
 
-export function siteRoutes(app: App, gateway: Gateway): void {
+export function siteRoutes(app: FastifyInstance, gateway: Gateway): void {
   const config = { access: 'open' } as const;
   const health = (summary: string) => ({ config, schema: { tags: ['health'], summary, security: [] } });
 

@@ -1,6 +1,7 @@
 // Requests to a server, with its refusals as the errors that a local service would throw.
-import { type ErrorCode, invalid, messageOf, PushpaceError } from '../../contract/errors.js';
-import type { ApiError } from './api-types.js';
+import type { ApiError } from '../../contract/api.js';
+import { type ErrorCode, errorFromJson, invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import type { HttpRequest } from '../../contract/http.js';
 
 export interface RemoteOptions {
   url: string;
@@ -9,12 +10,8 @@ export interface RemoteOptions {
   project?: string;
 }
 
-type Query = Record<string, string | number | boolean | readonly string[] | undefined>;
-interface Call {
-  query?: Query;
-  json?: unknown;
-  bytes?: AsyncIterable<Uint8Array>;
-}
+/** `bytes` is the body of an upload. */
+type Request = Partial<HttpRequest> & { path: string; bytes?: AsyncIterable<Uint8Array> };
 
 const localCodes: Partial<Record<ApiError['error']['code'], ErrorCode>> = {
   unauthorized: 'invalid-input',
@@ -23,17 +20,20 @@ const localCodes: Partial<Record<ApiError['error']['code'], ErrorCode>> = {
   internal: 'store-failed',
 };
 
-export class Api {
+export class Connection {
   readonly #base: URL;
-  #closed = false;
   readonly #options: RemoteOptions;
+  #closed = false;
 
   constructor(options: RemoteOptions) {
     this.#options = options;
     const base = URL.parse(options.url.replace(/\/*$/, '/'));
-    if (!base || !/^https?:$/.test(base.protocol) || base.username || base.password)
-      throw invalid("The server's address must look like http://localhost:8080, with no password in it");
-    if (!/^[!-~]+$/.test(options.apiKey)) throw invalid("Give the server's key in PUSHPACE_API_KEY, with no spaces");
+    if (!base || !/^https?:$/.test(base.protocol) || base.username || base.password) {
+      const message = "The server's address must look like http://localhost:8080, with no password in it";
+      throw invalid(message, { option: 'server' });
+    }
+    if (!/^[!-~]+$/.test(options.apiKey))
+      throw invalid("Give the server's key in `apiKey`, with no spaces", { option: 'apiKey' });
     this.#base = base;
   }
 
@@ -41,19 +41,19 @@ export class Api {
     this.#closed = true;
   }
 
-  async json<Reply>(method: string, path: string, call: Call = {}): Promise<Reply> {
-    const response = await this.#send(method, path, call);
+  async json(request: Request): Promise<unknown> {
+    const response = await this.#send(request);
     const text = await response.text().catch((error: unknown) => Promise.reject(this.#lost(error)));
     try {
-      return (response.status === 204 ? undefined : JSON.parse(text)) as Reply;
+      return response.status === 204 ? undefined : JSON.parse(text);
     } catch {
       throw invalid(`${this.#base.origin} did not answer as a pushpace server does`);
     }
   }
 
   /** The records of an NDJSON reply, in pages. A field that is null there is absent here. */
-  async *records<Item>(path: string, query: Query): AsyncGenerator<Item[]> {
-    const { body } = await this.#send('GET', path, { query });
+  async *records<Item>(request: Request): AsyncGenerator<Item[]> {
+    const { body } = await this.#send(request);
     const parse = (line: string) =>
       Object.fromEntries(Object.entries(JSON.parse(line)).filter(([, value]) => value !== null)) as Item;
     let rest = '';
@@ -68,18 +68,20 @@ export class Api {
     }
   }
 
-  async #send(method: string, path: string, { query, json, bytes }: Call): Promise<Response> {
-    const url = new URL(`api/${path}`, this.#base);
-    for (const [name, value] of Object.entries({ project: this.#options.project, ...query }))
-      if (value !== undefined) url.searchParams.set(name, String(value));
+  async #send({ method, path, query, headers, body, bytes }: Request): Promise<Response> {
     if (this.#closed) throw new PushpaceError('closed', 'The connection to the server is closed');
+    const { project, apiKey } = this.#options;
+    const url = new URL(path, this.#base);
+    url.search = String(new URLSearchParams(query));
+    if (project !== undefined) url.searchParams.set('project', project);
     const response = await fetch(url, {
       method,
       headers: {
-        authorization: `Bearer ${this.#options.apiKey}`,
+        ...headers,
+        authorization: `Bearer ${apiKey}`,
         'content-type': bytes ? 'application/octet-stream' : 'application/json',
       },
-      body: bytes ?? (json === undefined ? undefined : JSON.stringify(json)),
+      body: bytes ?? JSON.stringify(body),
       duplex: 'half',
       // To be able to follow a redirect, fetch would keep a whole upload in memory.
       redirect: 'error',
@@ -87,7 +89,7 @@ export class Api {
     if (response.ok) return response;
     const { error } = ((await response.json().catch(() => undefined)) ?? {}) as Partial<ApiError>;
     if (typeof error?.code !== 'string') throw this.#lost(`it answered ${response.status}, and not as pushpace does`);
-    throw new PushpaceError(localCodes[error.code] ?? (error.code as ErrorCode), error.message);
+    throw errorFromJson({ ...error, code: localCodes[error.code] ?? (error.code as ErrorCode) });
   }
 
   #lost(error: unknown): PushpaceError {

@@ -1,0 +1,158 @@
+// The REST API: every operation of the service, and those that only a server has.
+
+import type { Lane } from '../policy/lanes.js';
+import type { RolloutPlan, RolloutRoute } from '../policy/rollout/index.js';
+import type { PlanOptions } from '../policy/rollout/plan.js';
+import type { ApiSource, AudienceInfo } from './audiences.js';
+import type { SaveOptions } from './campaign-options.js';
+import type { RecipientResult } from './campaigns.js';
+import { type MethodsOf, type Operation, operation } from './declare.js';
+import { type CampaignPlan, type CampaignRequest, type Launched, type Prepared, requestFields } from './drafts.js';
+import type { ErrorCode, ErrorJson } from './errors.js';
+import { type HttpRequest, requestOf, resultOf } from './http.js';
+import { operations } from './index.js';
+import * as kinds from './kinds.js';
+import type { ControlsView } from './overview.js';
+import { allowUnsafe, rolloutPlanOptions } from './rollouts.js';
+
+/** The body of every refusal. */
+export interface ApiError {
+  error: ErrorJson<ErrorCode | 'unauthorized' | 'forbidden' | 'too-large' | 'internal'>;
+}
+
+export interface ProjectInfo {
+  project: string;
+  destination: string;
+}
+
+/** One second of the whole fleet. Rates are requests a second. */
+export interface HistoryPoint {
+  atMs: number;
+  sent: number;
+  allowed: number;
+  ceiling: number;
+  /** Null when nothing was answered. */
+  p50Ms: number | null;
+  p95Ms: number | null;
+  /** How many since the point before, by cause. */
+  refusals: Record<string, number>;
+  backlog: Record<Lane, number>;
+}
+
+export interface History {
+  nowMs: number;
+  /** Oldest first: those after `since`, within the last 30 minutes. */
+  points: HistoryPoint[];
+  /** Those within 30 minutes of now, either way. Empty when they are turned off. */
+  quietWindows: { fromMs: number; toMs: number }[];
+}
+
+export interface Upload {
+  id: string;
+  name: string;
+  bytes: number;
+  expiresAtMs: number;
+}
+
+/** Its `exclude` holds the ids of uploads. */
+export type CampaignBody = CampaignRequest<ApiSource>;
+
+export interface RolloutPlanBody extends Omit<PlanOptions, 'route'> {
+  /** The name of a route in the server's config, or a route equal to one, or a region alone. */
+  route?: string | RolloutRoute;
+}
+
+export const idempotencyKey = { schema: { type: 'string', minLength: 1, maxLength: 1000 }, header: 'idempotency-key' };
+
+const serverOperations = {
+  projects: operation<() => Promise<ProjectInfo[]>>({
+    route: 'GET /api/projects',
+    summary: 'The projects served',
+    scope: 'read',
+    changes: false,
+  }),
+  history: operation<(only?: { since?: number }) => Promise<History>>({
+    route: 'GET /api/history',
+    summary: 'A point for each second of the last 30 minutes',
+    scope: 'read',
+    changes: false,
+    options: { since: kinds.unixMs },
+  }),
+  controls: operation<() => Promise<ControlsView>>({
+    route: 'GET /api/settings',
+    summary: 'The settings that change without a restart',
+    scope: 'read',
+    changes: false,
+  }),
+  /** `prepare` and `launch` in one request. */
+  startCampaign: operation<(request: CampaignBody & { idempotencyKey?: string }) => Promise<Launched>>({
+    route: 'POST /api/campaigns',
+    summary: 'Start a campaign',
+    scope: 'admin',
+    changes: true,
+    options: { ...requestFields, idempotencyKey },
+    large: true,
+    statuses: [201, 200],
+    secondStatusIf: ({ resumed }: Launched) => resumed,
+  }),
+  /** One record for each row with that target. */
+  recipient: operation<(id: string, target: string) => Promise<RecipientResult[]>>({
+    route: 'GET /api/campaigns/:id/recipient',
+    summary: 'What became of one recipient',
+    scope: 'read',
+    changes: false,
+    args: { id: kinds.name, target: kinds.text },
+  }),
+  planRollout: operation<(options: RolloutPlanBody) => Promise<RolloutPlan>>({
+    route: 'POST /api/rollout/plan',
+    summary: 'Make a plan for a rollout. Nothing is started',
+    scope: 'read',
+    changes: false,
+    options: {
+      ...rolloutPlanOptions,
+      targetRps: { ...rolloutPlanOptions.targetRps, required: true },
+      guards: { schema: { type: 'object' }, help: '{ p95Ms, errorPercent, windowHours, minRequests }' },
+      route: { schema: {}, help: "the name of a route in the server's config" },
+      quotaPerMinute: { schema: { type: 'number' } },
+      allowUnsafe,
+    },
+  }),
+  removeUpload: operation<(id: string) => Promise<void>>({
+    route: 'DELETE /api/uploads/:id',
+    summary: 'Delete an upload',
+    scope: 'admin',
+    changes: false,
+    args: { id: kinds.text },
+    statuses: [204],
+  }),
+  /** For a campaign's results or the dead tokens. `url` is a path on this server that works once. */
+  download: operation<(path: string) => Promise<{ url: string }>>({
+    route: 'POST /api/downloads',
+    summary: 'An address for one download, without a key, within a minute',
+    scope: 'read',
+    changes: false,
+    args: { path: { schema: { type: 'string', maxLength: 4000 } } },
+  }),
+};
+
+export const apiOperations = { ...operations, ...serverOperations };
+
+/** Over HTTP, uploads stand in for files, and clearing every dead token has to be asked for. */
+interface DifferentOverHttp {
+  plan(request: CampaignBody): Promise<CampaignPlan>;
+  prepare(request: CampaignBody): Promise<Prepared>;
+  addAudience(name: string, from: ApiSource, options?: SaveOptions): Promise<AudienceInfo>;
+  clearDeadTokens(targets?: string[], options?: { all?: true }): Promise<number>;
+}
+
+/** The REST API of one project, as methods. */
+export interface Api extends Omit<MethodsOf<typeof apiOperations>, keyof DifferentOverHttp>, DifferentOverHttp {}
+
+/** Makes those methods for a caller. `send` resolves with the reply's JSON. */
+export function apiMethods(send: (request: HttpRequest, operation: Operation) => Promise<unknown>): Api {
+  const methods = Object.entries(apiOperations).map(([name, operation]: [string, Operation]) => [
+    name,
+    async (...args: unknown[]) => resultOf(operation, await send(requestOf(operation, args), operation)),
+  ]);
+  return Object.fromEntries(methods);
+}

@@ -1,0 +1,77 @@
+// Campaigns over HTTP: uploads stand in for files, and a draft that nobody launches expires.
+import { hash } from 'node:crypto';
+import type { Api, CampaignBody } from '../../contract/api.js';
+import type { RecipientResult } from '../../contract/campaigns.js';
+import type { CampaignRequest, Launched } from '../../contract/drafts.js';
+import { PushpaceError } from '../../contract/errors.js';
+import type { ServiceClient } from '../../contract/index.js';
+import { optional, text } from '../../contract/values.js';
+import type { Gateway } from '../gateway.js';
+import { limits } from '../limits.js';
+
+/** An `Idempotency-Key` has no rule of its own. It names a campaign that has no id, and one with an id is sent once. */
+function namedByKey(body: CampaignBody, key: string | undefined): CampaignBody {
+  if (key === undefined) return body;
+  return { ...body, again: undefined, id: body.id ?? `key-${hash('sha256', key).slice(0, 20)}` };
+}
+
+export function campaignApi(gateway: Gateway, service: ServiceClient) {
+  const { uploads, drafts, log } = gateway;
+
+  const withFiles = <T>({ to, exclude, ...rest }: CampaignBody, use: (request: CampaignRequest) => Promise<T>) =>
+    gateway.readAudience(async () =>
+      use({
+        ...rest,
+        to: to && 'uploads' in to ? await uploads.use(to.uploads) : to,
+        exclude: exclude && (await uploads.use(exclude)).files,
+      }),
+    );
+
+  function takeDraft(draft: string): ServiceClient {
+    const holder = drafts.take(draft);
+    if (holder) return holder;
+    throw new PushpaceError('not-found', 'That draft has been launched or discarded, or has expired');
+  }
+
+  async function launch(holder: ServiceClient, draft: string): Promise<Launched> {
+    const launched = await holder.launch(draft);
+    const { id: campaign, total } = launched.status;
+    log.info({ project: holder.project, campaign, total, resumed: launched.resumed }, 'campaign launched');
+    return launched;
+  }
+
+  return {
+    plan: (body) => withFiles(body, service.plan),
+
+    async prepare(body) {
+      drafts.checkRoom();
+      const prepared = await withFiles(body, service.prepare);
+      drafts.put(prepared.draft, service);
+      return prepared;
+    },
+
+    launch: (draft) => launch(takeDraft(draft), draft),
+    discard: (draft) => takeDraft(draft).discard(draft),
+
+    async startCampaign({ idempotencyKey, ...body }) {
+      const { draft, earlier } = await withFiles(namedByKey(body, idempotencyKey), service.prepare);
+      if (!earlier || !idempotencyKey) return launch(service, draft);
+      await service.discard(draft);
+      return { status: earlier, resumed: true };
+    },
+
+    addAudience: (name, from, options) =>
+      gateway.readAudience(async () =>
+        service.addAudience(name, 'uploads' in from ? await uploads.use(from.uploads) : from, options),
+      ),
+
+    async recipient(id, target) {
+      const found: RecipientResult[] = [];
+      for await (const page of service.results(id, { target: optional('target', target, text) })) {
+        found.push(...page);
+        if (found.length >= limits.recipientRows) break;
+      }
+      return found;
+    },
+  } satisfies Partial<Api>;
+}

@@ -1,0 +1,48 @@
+// One project's REST API as methods. An operation of the service needs nothing here: this holds only what a server adds.
+import type { Api } from '../../contract/api.js';
+import { invalid } from '../../contract/errors.js';
+import type { ServiceClient } from '../../contract/index.js';
+import type { Gateway } from '../gateway.js';
+import { randomSecret } from '../keys.js';
+import type { Monitor } from '../monitor.js';
+import { campaignApi } from './campaigns.js';
+import { rolloutApi } from './rollouts.js';
+
+const downloadable = /^\/api\/(dead-tokens|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
+
+export function projectApi(gateway: Gateway, service: ServiceClient, monitor: Monitor): Api {
+  return {
+    ...service,
+    ...campaignApi(gateway, service),
+    ...rolloutApi(gateway, service),
+
+    projects: async () => gateway.projects.map(({ service: { project, destination } }) => ({ project, destination })),
+    history: async (only) => monitor.history(only?.since),
+    controls: async () => (await service.overview()).controls,
+    removeUpload: (id) => gateway.uploads.remove(id),
+
+    async setControls(change) {
+      const controls = await service.setControls(change);
+      gateway.log.info({ project: service.project, change }, 'settings changed');
+      return controls;
+    },
+
+    async clearDeadTokens(targets, { all = false } = {}) {
+      if (all === (targets !== undefined)) throw invalid('Give either { targets } or { all: true }');
+      return service.clearDeadTokens(targets);
+    },
+
+    async download(path) {
+      if (!downloadable.test(path))
+        throw invalid("path: must be a campaign's results, or the dead tokens", { option: 'path' });
+      gateway.tickets.checkRoom();
+      // Spelled as a browser will spell it, since the ticket is for this address alone.
+      const { pathname, searchParams } = new URL(path, 'http://localhost');
+      if (!searchParams.has('project')) searchParams.set('project', service.project);
+      searchParams.set('ticket', randomSecret());
+      const url = `${pathname}?${searchParams}`;
+      gateway.tickets.put(url, true);
+      return { url };
+    },
+  };
+}

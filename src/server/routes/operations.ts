@@ -1,0 +1,93 @@
+// The routes that follow from the contract, with their validation and their entries in the OpenAPI document.
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { apiOperations } from '../../contract/api.js';
+import type { JsonSchema, Operation } from '../../contract/declare.js';
+import { argumentsOf, type Input, inputsOf, type Place, routeOf } from '../../contract/http.js';
+import { objectSchema } from '../../contract/kinds.js';
+import { flag, optional } from '../../contract/values.js';
+import type { Gateway, Project } from '../gateway.js';
+import { limits } from '../limits.js';
+import { responsesOf } from '../openapi.js';
+
+type Values = Record<string, unknown>;
+type Handler = (project: Project, args: unknown[], request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
+
+const projectSchema = { type: 'string', description: 'Default: the first' };
+
+/** Unknown fields are refused, in a query too: a mistyped `project` would otherwise mean the first. */
+function schemaOf(inputs: Input[], place: Place, more = {}): JsonSchema {
+  const here = inputs.filter((input) => input.place === place);
+  const properties = here.map(({ key, field }) => [key, { ...field.schema, description: field.help }]);
+  const required = here.filter((input) => input.required).map(({ key }) => key);
+  return objectSchema({ ...more, ...Object.fromEntries(properties) }, required);
+}
+
+/** A query holds only text, and a list in it has commas between its items. */
+function fromQueryText(text: unknown, { type }: JsonSchema): unknown {
+  if (typeof text !== 'string') return text;
+  if (type === 'array') return text.split(',');
+  if (type === 'number' || type === 'integer') return Number(text);
+  return type === 'boolean' ? flag(text) : text;
+}
+
+function valuesOf({ params, query, headers, body }: FastifyRequest, inputs: Input[]): Values {
+  const places = { path: params, query, header: headers, body } as Record<Place, Values>;
+  const all = inputs.map(({ name, place, key }) => [name, places[place][key]]);
+  return Object.fromEntries(all.filter(([, value]) => value !== undefined));
+}
+
+/** Adds one route. `handle` gets the arguments that the operation declares, once they have been validated. */
+export function addRoute(app: FastifyInstance, gateway: Gateway, name: string, operation: Operation, handle: Handler) {
+  const { method, path } = routeOf(operation);
+  const inputs = inputsOf(operation);
+  const takes = (place: Place) => inputs.some((input) => input.place === place);
+  // A last segment with a few fixed choices is a route for each, so that the document lists them.
+  const chosen = inputs.find(({ key, field }) => path.endsWith(`/:${key}`) && field.schema.enum);
+  const stated = inputs.filter((input) => input !== chosen);
+  for (const choice of (chosen?.field.schema.enum as string[] | undefined) ?? [undefined]) {
+    app.route({
+      method,
+      url: choice ? path.replace(/:\w+$/, choice) : path,
+      config: { access: operation.scope },
+      bodyLimit: operation.large ? limits.listBytes : limits.messageBytes,
+      schema: {
+        tags: [path.split('/')[2] as string],
+        summary: choice ? `${operation.summary}: ${choice}` : operation.summary,
+        params: schemaOf(stated, 'path'),
+        querystring: schemaOf(stated, 'query', { project: projectSchema }),
+        ...(takes('header') && { headers: { ...schemaOf(stated, 'header'), additionalProperties: true } }),
+        ...(takes('body') && { body: schemaOf(stated, 'body') }),
+        response: responsesOf(name, operation),
+      },
+      async preValidation(request) {
+        const query = request.query as Values;
+        for (const { key, field } of inputs.filter(({ place }) => place === 'query'))
+          query[key] = optional(key, query[key], (text) => fromQueryText(text, field.schema));
+      },
+      async handler(request, reply) {
+        const values = { ...valuesOf(request, stated), ...(chosen && { [chosen.name]: choice }) };
+        const project = gateway.project((request.query as { project?: string }).project);
+        return handle(project, argumentsOf(operation, values), request, reply);
+      },
+    });
+  }
+}
+
+function replyWith(reply: FastifyReply, operation: Operation, result: unknown): FastifyReply {
+  const { statuses: [usual, second = usual] = [200], secondStatusIf, replyField } = operation;
+  reply.code(secondStatusIf?.(result as never) ? second : usual);
+  if (usual === 204) return reply.send();
+  return reply.send(replyField ? { [replyField]: result } : (result ?? null));
+}
+
+export function operationRoutes(app: FastifyInstance, gateway: Gateway): void {
+  for (const [name, operation] of Object.entries<Operation>(apiOperations)) {
+    addRoute(app, gateway, name, operation, async ({ api, service }, args, request, reply) => {
+      const method = api[name as keyof typeof api] as (...args: unknown[]) => Promise<unknown>;
+      const result = await method(...args);
+      if (operation.changes && operation.scope === 'admin')
+        gateway.log.info({ project: service.project, operation: name, path: request.url }, 'changed');
+      return replyWith(reply, operation, result);
+    });
+  }
+}
