@@ -1,8 +1,9 @@
 // The config file, which the library, the CLI and the server can share.
 import { dirname, resolve } from 'node:path';
 import { invalid } from '../contract/errors.js';
+import { storeKind } from '../contract/store-location.js';
 
-export const isFileStore = (store: string) => store !== ':memory:' && !/^postgres(ql)?:\/\//i.test(store);
+export const isFileStore = (store: string) => storeKind(store) === 'sqlite';
 /** A key or certificate may be given as its own text. */
 const isPath = (value: string) => value.length < 1000 && !/^\s*\{|-----BEGIN/.test(value);
 
@@ -11,7 +12,7 @@ export function withPathsFrom(folder: string, config: Record<string, unknown>): 
   const placed = { ...config };
   for (const name of ['credentials', 'ca', 'store']) {
     const value = config[name];
-    if (typeof value === 'string' && value.trim() && (name === 'store' ? isFileStore(value) : isPath(value)))
+    if (typeof value === 'string' && value.trim() && (name === 'store' ? isFileStore(value.trim()) : isPath(value)))
       placed[name] = resolve(folder, value.trim());
   }
   return placed;

@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { type Duration, parseDurationMs } from './duration.js';
 import { invalid } from './errors.js';
+import { storeKind } from './store-location.js';
 import {
   type Blackout,
   type BlackoutInput,
@@ -122,5 +123,8 @@ export function resolveSettings({ flags = {}, options = {}, env = {}, config = {
       optional<unknown>(`${key} in the config`, config[key] ?? config[camelCase], read) ??
       fallback,
   ]);
-  return Object.fromEntries(entries) as Settings;
+  const settings = Object.fromEntries(entries) as Settings;
+  // Checked apart from the readers, whose errors repeat the value.
+  if (settings.store !== undefined) storeKind(settings.store);
+  return settings;
 }

@@ -15,6 +15,7 @@ import { type CapShare, capShareFor, shareFor, useOf } from '../policy/shares.js
 import { listRunning, type Running } from '../store/chunks.js';
 import { type Fleet, withFleet } from '../store/fleet.js';
 import { type Controls, type Scope, writeDocument } from '../store/scope.js';
+import { addRolloutEvents } from '../store/webhook-outbox.js';
 import { freeChunks, LeaseLost, renewWorker, type WorkerRow } from '../store/workers.js';
 import type { Totals, Window } from './meter.js';
 import type { Halt, Throttled, Timing } from './options.js';
@@ -165,6 +166,7 @@ export function renew(
       rollout.state = tick(rollout.state, rollout.plan, { nowMs, figures: window.figures, maxGapMs: timing.leaseMs });
       rolloutEvents = eventsSince(rollout.state, lastSeq);
       await writeDocument(trx, scope, 'rollout', rollout);
+      await addRolloutEvents(trx, scope, rolloutEvents);
     }
 
     const side = rollout ? sideOf(rollout, report, reports) : undefined;

@@ -4,7 +4,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../contract/errors.js';
-import { maxNoticesPerBatch, type NoticeQueue, type Service, type Topic, topics } from '../service/index.js';
+import { maxEventsPerBatch, type Service, type Topic, topics, type WebhookQueue } from '../service/index.js';
 
 export interface WebhookConfig {
   url: string;
@@ -17,19 +17,27 @@ export const webhookLimits = {
   gatherMs: 1000,
   timeoutMs: 10_000,
   firstRetryMs: 1000,
-  longestRetryMs: 60_000,
+  maxRetryMs: 60_000,
   /** A day more than events are kept with no server, so that each is tried for at least that long. */
   givenUpAfterMs: 4 * 24 * 60 * 60_000,
   lastTryMs: 3000,
 };
 const resubscribeMs = 60 * 60_000;
 
+const logFailureEveryMs = 60_000;
+
+/**
+ * One configured webhook. For each project and topic it runs a loop that takes the outbox's first batch under a short
+ * lease, posts it, and then removes it or puts it off. A batch whose server dies comes again when its lease runs out.
+ */
 export class Webhook {
   readonly counts = { delivered: 0, dropped: 0 };
   /** One for each topic, so that a flood of dead tokens cannot hold up a halt. */
-  readonly #queues: NoticeQueue[];
+  readonly #queues: WebhookQueue[];
   readonly #running: Promise<void>[] = [];
+  /** Ends the loops after one more round. */
   readonly #closing = new AbortController();
+  /** Ends that last round too, and any request that is open. */
   readonly #cutOff = new AbortController();
   readonly #log: Logger;
   readonly #config: WebhookConfig;
@@ -48,13 +56,13 @@ export class Webhook {
   /** Resolves once the project's events are being kept for it. */
   async serve(service: Service): Promise<void> {
     for (const queue of this.#queues) {
-      await service.subscribe(queue);
+      await service.subscribeWebhook(queue);
       this.#running.push(this.#run(service, queue));
     }
   }
 
   async waitingIn(service: Service): Promise<number> {
-    const counts = await Promise.all(this.#queues.map(service.countNotices));
+    const counts = await Promise.all(this.#queues.map((queue) => service.countWebhookEvents(queue)));
     return counts.reduce((sum, count) => sum + count);
   }
 
@@ -66,40 +74,53 @@ export class Webhook {
     clearTimeout(timer);
   }
 
-  async #run(service: Service, queue: NoticeQueue): Promise<void> {
+  async #run(service: Service, queue: WebhookQueue): Promise<void> {
     const { signal } = this.#closing;
     let subscribedAtMs = performance.now();
+    let loggedAtMs = Number.NEGATIVE_INFINITY;
     do {
       await sleep(this.#limits.gatherMs, undefined, { signal }).catch(() => {});
       try {
         if (performance.now() - subscribedAtMs > resubscribeMs) {
-          await service.subscribe(queue);
+          await service.subscribeWebhook(queue);
           subscribedAtMs = performance.now();
         }
-        while (!this.#cutOff.signal.aborted && (await this.#deliverNext(service, queue)));
-      } catch {
-        // The engine reports a failing store, and a batch that was not settled comes again.
+        let more = true;
+        while (more && !this.#cutOff.signal.aborted) more = await this.#deliverNext(service, queue);
+      } catch (error) {
+        // Nothing is lost: a batch that was not settled comes again.
+        if (performance.now() - loggedAtMs < logFailureEveryMs) continue;
+        loggedAtMs = performance.now();
+        const { project } = service;
+        this.#log.error({ project, topic: queue.topic, cause: messageOf(error) }, 'webhook outbox failed');
       }
     } while (!signal.aborted);
   }
 
   /** Returns whether to go straight on to another. */
-  async #deliverNext(service: Service, queue: NoticeQueue): Promise<boolean> {
-    const { timeoutMs, firstRetryMs, longestRetryMs, givenUpAfterMs } = this.#limits;
-    const batch = await service.takeNotices(queue, timeoutMs * 1.5);
+  async #deliverNext(service: Service, queue: WebhookQueue): Promise<boolean> {
+    const { timeoutMs, firstRetryMs, maxRetryMs, givenUpAfterMs } = this.#limits;
+    // The lease outlasts the request, so that no other server posts the batch meanwhile.
+    const batch = await service.takeWebhookBatch(queue, timeoutMs * 1.5);
     if (!batch) return false;
-    const { id, attempt, ageMs, notices } = batch;
+    const { id, attempt, ageMs } = batch;
     const { project } = service;
-    const events = notices.map(({ type, atMs, data }) => ({ type, project, time: new Date(atMs).toISOString(), data }));
+    const events = batch.events.map(({ type, atMs, data }) => ({
+      type,
+      project,
+      time: new Date(atMs).toISOString(),
+      data,
+    }));
     const cause = await this.#post(JSON.stringify({ id, events }));
     const again = cause !== undefined && (ageMs < givenUpAfterMs || this.#cutOff.signal.aborted);
     if (cause !== undefined)
       this.#log.warn({ cause, attempt, events: events.length }, again ? 'webhook failed' : 'webhook given up');
-    const waitMs = Math.min(firstRetryMs * 2 ** (attempt - 1), longestRetryMs) * (1 + Math.random() / 2);
-    await service.settleNotices(id, again ? waitMs : undefined);
+    const waitMs = Math.min(firstRetryMs * 2 ** (attempt - 1), maxRetryMs) * (1 + Math.random() / 2);
+    await service.settleWebhookBatch(id, again ? waitMs : undefined);
     if (again) return false;
     this.counts[cause === undefined ? 'delivered' : 'dropped'] += events.length;
-    return ageMs > 2 * this.#limits.gatherMs || events.length > maxNoticesPerBatch / 2;
+    // An old or well-filled batch suggests a backlog. Otherwise, pausing lets the next one fill.
+    return ageMs > 2 * this.#limits.gatherMs || events.length > maxEventsPerBatch / 2;
   }
 
   /** Returns what went wrong, if anything. */

@@ -2,9 +2,10 @@ import type { Context } from './context.js';
 
 const retryMs = 1000;
 
-/** Work on the store that nobody waits for. It is done in order, and tried again for as long as the store fails. */
+/** Work on the store that nobody waits for. It is done in order, and tried again while its failure is transient. */
 export class BackgroundTasks {
-  #last = Promise.resolve();
+  /** Resolves when every task added so far has ended. */
+  #tail = Promise.resolve();
   #finishing = false;
   readonly #context: Context;
 
@@ -12,26 +13,32 @@ export class BackgroundTasks {
     this.#context = context;
   }
 
-  add(work: () => Promise<unknown>): void {
-    const { scope, clock, emit } = this.#context;
-    this.#last = this.#last.then(async () => {
-      for (;;) {
-        try {
-          return void (await work());
-        } catch (error) {
-          const { message, cause } = scope.db.failure(error);
-          const passing = scope.db.dialect.passing(cause);
-          emit({ type: 'store-failed', message, passing });
-          if (!passing || this.#finishing) return;
-          await new Promise<void>((resolve) => clock.after(retryMs, resolve));
-        }
-      }
-    });
+  add(task: () => Promise<unknown>): void {
+    this.#tail = this.#tail.then(() => this.#run(task));
   }
 
-  /** Gives each errand one more try, and any that they add. */
+  /** Gives each task one more try, along with any tasks that those add. */
   async finish(): Promise<void> {
     this.#finishing = true;
-    for (let last: unknown; last !== this.#last; await last) last = this.#last;
+    let awaited: Promise<void>;
+    do {
+      awaited = this.#tail;
+      await awaited;
+    } while (awaited !== this.#tail);
+  }
+
+  async #run(task: () => Promise<unknown>): Promise<void> {
+    const { scope, clock, emit } = this.#context;
+    for (;;) {
+      try {
+        await task();
+        return;
+      } catch (error) {
+        const transient = scope.db.isTransient(error);
+        emit({ type: 'store-failed', message: scope.db.failure(error).message, passing: transient });
+        if (!transient || this.#finishing) return;
+        await new Promise<void>((resolve) => clock.after(retryMs, resolve));
+      }
+    }
   }
 }

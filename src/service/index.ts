@@ -1,13 +1,12 @@
 // Everything that pushpace can do for one project, as one flat set of async operations on plain data. The CLI, the
 // server and the library are thin doors onto it, and the library reaches it across a thread.
-import { Alarm, type Clock, holdingProcess, systemClock } from '../clock.js';
+import { type Clock, holdingProcess, systemClock } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import { Engine } from '../engine/engine.js';
 import { defaultTiming, type Timing, type Way } from '../engine/options.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import { Database, type Dialect, memoryStore } from '../store/database.js';
-import { applyRetention } from '../store/retention.js';
 import { listScopes, openScope } from '../store/scope.js';
 import { listOperations } from './audiences/saved.js';
 import { BackgroundTasks } from './background-tasks.js';
@@ -19,12 +18,13 @@ import type { Context, ServiceEvent } from './context.js';
 import { EventPublisher } from './event-publisher.js';
 import { MessageService } from './messages.js';
 import { overviewOperations } from './overview.js';
+import { RetentionTimer } from './retention.js';
 import { rolloutOperations } from './rollouts.js';
-import { announceEvents, noticeOperations } from './webhook-outbox.js';
+import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
 
 export type { DeadToken } from '../store/dead.js';
 export { type CampaignState, type Counts, type Outcome, outcomes } from '../store/schema.js';
-export { maxNoticesPerBatch, type NoticeQueue, type Topic, topics } from '../store/webhook-outbox.js';
+export { maxEventsPerBatch, type Topic, topics, type WebhookQueue } from '../store/webhook-outbox.js';
 export type { AudienceInfo, SaveOptions } from './audiences/saved.js';
 export type { CampaignStatus } from './campaigns/control.js';
 export type { Prepared } from './campaigns/drafts.js';
@@ -54,9 +54,6 @@ export interface ServiceOptions {
 }
 
 export type Service = Awaited<ReturnType<typeof openService>>;
-
-const retentionEveryMs = 60_000;
-const memoryRetentionEveryMs = 5000;
 
 export async function openService(settings: Settings, { fromStore, world }: ServiceOptions = {}) {
   const clock = world?.clock ?? systemClock;
@@ -98,21 +95,9 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
   const singles = new MessageService(context);
   const tasks = new BackgroundTasks(context);
   const news = new EventPublisher(context, singles, tasks);
-  announceEvents(context, tasks);
-
-  let retention = Promise.resolve();
-  const nextRetention = new Alarm(clock, () => {
-    // A failing store is reported by the engine, and the next round makes up for this one.
-    retention = applyRetention(scope, () => context.closed)
-      .catch(() => {})
-      .then(() => {
-        const everyMs =
-          db.dialect.kind === 'memory' && !world
-            ? memoryRetentionEveryMs
-            : Math.max(retentionEveryMs, (world?.timing?.renewMs ?? 0) * 100);
-        if (!context.closed) nextRetention.by(clock.monotonic() + everyMs);
-      });
-  });
+  addHaltsToOutbox(context, tasks);
+  db.onStall = ({ message }) => context.emit({ type: 'store-failed', message, passing: true });
+  const retention = new RetentionTimer(context, world);
   let closing: Promise<void> | undefined;
 
   const stop = () => holdingProcess(Promise.resolve(context.engine?.stop()).then(() => tasks.finish()));
@@ -127,7 +112,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
     ...listOperations(context),
     ...overviewOperations(context),
     ...rolloutOperations(context),
-    ...noticeOperations(context),
+    ...webhookOperations(context),
     /** Returns a function that stops listening. A listener that throws cannot hurt sending. */
     listen: context.listen,
     /** Turns the `outcomes` events on or off. They cost time for each recipient. */
@@ -156,7 +141,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
         timing: world?.timing ?? defaultTiming,
         listener: news,
       });
-      nextRetention.by(clock.monotonic() + 100);
+      retention.start();
     },
 
     /** Sends no more, waits for the requests in flight and records them. The store can still be read. */
@@ -167,8 +152,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
       closing ??= (async () => {
         await stop();
         context.closed = true;
-        nextRetention.clear();
-        await retention;
+        await retention.stop();
         await db.close();
       })();
       return closing;

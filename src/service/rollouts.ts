@@ -5,6 +5,7 @@ import {
   isActive,
   onNewPath,
   type RolloutCommand,
+  type RolloutEvent,
   type RolloutPlan,
   type RolloutStatus,
   shareOf,
@@ -12,6 +13,7 @@ import {
   transition,
 } from '../policy/rollout/index.js';
 import { changeDocument, readDocuments } from '../store/scope.js';
+import { addRolloutEvents } from '../store/webhook-outbox.js';
 import type { Context } from './context.js';
 
 export interface RolloutView extends RolloutStatus {
@@ -30,13 +32,15 @@ export function rolloutOperations(context: Context) {
     ((await readDocuments(scope.db.sql, scope)).rollout as Rollout | null | undefined) ?? undefined;
 
   async function change(next: (rollout: Rollout | undefined, nowMs: number) => Rollout): Promise<RolloutView> {
-    let lastSeq = 0;
-    const rollout = await changeDocument<Rollout>(scope, 'rollout', (before, nowMs) => {
-      lastSeq = before?.state.history.at(-1)?.seq ?? 0;
-      return next(before ?? undefined, nowMs);
+    let events: RolloutEvent[] = [];
+    const rollout = await changeDocument<Rollout>(scope, 'rollout', async (before, nowMs, trx) => {
+      const after = next(before ?? undefined, nowMs);
+      events = eventsSince(after.state, before?.state.history.at(-1)?.seq ?? 0);
+      await addRolloutEvents(trx, scope, events);
+      return after;
     });
     context.engine?.wake();
-    for (const event of eventsSince(rollout.state, lastSeq)) context.emit({ type: 'rollout', event });
+    for (const event of events) context.emit({ type: 'rollout', event });
     return rolloutView(rollout);
   }
 

@@ -1,48 +1,45 @@
-// The store's queues for webhooks. Dead tokens join theirs in the commit that records them, and other events here.
+// The outbox's operations, for whoever delivers webhooks.
 import { hostname } from 'node:os';
+import { type CampaignRow, campaignRecord } from '../store/campaigns.js';
 import {
-  announce,
-  countNotices,
-  type NoticeQueue,
+  addToOutbox,
+  countWaiting,
   settleBatch,
   subscribe,
-  type Topic,
   takeBatch,
+  type WebhookBatch,
+  type WebhookEvent,
+  type WebhookQueue,
 } from '../store/webhook-outbox.js';
 import type { BackgroundTasks } from './background-tasks.js';
-import type { Context, ServiceEvent } from './context.js';
+import { statusOf } from './campaigns/control.js';
+import type { Context } from './context.js';
 
-function noticeOf(event: ServiceEvent): [Topic, type: string, data: unknown] | undefined {
-  const who = () => ({ host: hostname(), pid: process.pid });
-  switch (event.type) {
-    case 'campaign':
-      return ['campaign', `campaign.${event.status.state}`, event.status];
-    case 'halted':
-      return ['halt', 'project.halted', { reason: event.reason, detail: event.detail, ...who() }];
-    case 'recovered':
-      return ['halt', 'project.recovered', who()];
-    case 'rollout':
-      return ['rollout', `rollout.${event.event.type}`, event.event];
-    default:
-      return undefined;
+/** A halt is a state of this process and not of the store, so it alone has no commit for its event to join. */
+export function addHaltsToOutbox({ scope, listen }: Context, tasks: BackgroundTasks): void {
+  function add(type: string, details: object): void {
+    const event = { type, atMs: scope.db.now(), data: { ...details, host: hostname(), pid: process.pid } };
+    tasks.add(() => scope.db.write((trx) => addToOutbox(trx, scope, 'halt', [event])));
   }
-}
-
-export function announceEvents({ scope, listen }: Context, tasks: BackgroundTasks): void {
   listen((event) => {
-    const found = noticeOf(event);
-    if (!found) return;
-    const [topic, type, data] = found;
-    const notice = { type, atMs: scope.db.now(), data };
-    tasks.add(() => scope.db.write((trx) => announce(trx, scope, topic, [notice])));
+    if (event.type === 'halted') add('project.halted', { reason: event.reason, detail: event.detail });
+    if (event.type === 'recovered') add('project.recovered', {});
   });
 }
 
-export function noticeOperations({ scope }: Context) {
+/** The store's trigger records a campaign's row as it stood, and the webhook is sent its status. */
+function withStatus({ campaignRow, ...event }: WebhookEvent & { campaignRow?: CampaignRow }): WebhookEvent {
+  return campaignRow ? { ...event, data: statusOf(campaignRecord(campaignRow)) } : event;
+}
+
+export function webhookOperations({ scope }: Context) {
   return {
-    subscribe: (queue: NoticeQueue) => subscribe(scope, queue),
-    takeNotices: (queue: NoticeQueue, leaseMs: number) => takeBatch(scope, queue, leaseMs),
-    settleNotices: (batch: string, againInMs?: number) => settleBatch(scope, batch, againInMs),
-    countNotices: (queue: NoticeQueue) => countNotices(scope, queue),
+    subscribeWebhook: (queue: WebhookQueue) => subscribe(scope, queue),
+    async takeWebhookBatch(queue: WebhookQueue, leaseMs: number): Promise<WebhookBatch | undefined> {
+      const batch = await takeBatch(scope, queue, leaseMs);
+      return batch && { ...batch, events: batch.events.map(withStatus) };
+    },
+    settleWebhookBatch: (batch: string, againInMs?: number) => settleBatch(scope, batch, againInMs),
+    countWebhookEvents: (queue: WebhookQueue) => countWaiting(scope, queue),
   };
 }

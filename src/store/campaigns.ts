@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 import { PushpaceError } from '../contract/errors.js';
 import { deleteChunks, readChunkBlocks } from './chunks.js';
 import { breathe, type Sql } from './database.js';
@@ -6,7 +6,7 @@ import { slow } from './hints.js';
 import { addProgress, noCounts } from './progress.js';
 import { appendResults, packResults } from './results.js';
 import { kindOfQueue, mark, type Result, wasIntended } from './rows.js';
-import type { CampaignState, Counts } from './schema.js';
+import type { CampaignState, Counts, Schema } from './schema.js';
 import { type Scope, withScopeLock } from './scope.js';
 import { reapWorkers } from './workers.js';
 
@@ -80,25 +80,34 @@ export async function listCampaigns(sql: Sql, scope: Scope, filter: CampaignFilt
     .orderBy('id', 'desc')
     .limit(filter.limit ?? 1)
     .execute();
-  return rows.map((row) => {
-    const { id, name, fingerprint, audience, state, cause, rate } = row;
-    const counts = noCounts();
-    for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] = row[key];
-    return {
-      id,
-      name,
-      fingerprint,
-      audience,
-      state,
-      cause,
-      rate,
-      counts,
-      createdAtMs: row.created_at,
-      activeAtMs: row.active_at,
-      maybeSent: row.maybe_sent,
-      header: JSON.parse(row.header),
-    };
-  });
+  return rows.map(campaignRecord);
+}
+
+/** A campaign's webhook event stores one of these, so a new column also goes in the trigger that adds the event. */
+export type CampaignRow = Pick<
+  Selectable<Schema['campaigns']>,
+  'id' | 'name' | 'fingerprint' | 'audience' | 'created_at' | 'header'
+> &
+  Omit<Selectable<Schema['progress']>, 'campaign' | 'scope' | 'forced'>;
+
+export function campaignRecord(row: CampaignRow): CampaignRecord {
+  const { id, name, fingerprint, audience, state, cause, rate } = row;
+  const counts = noCounts();
+  for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] = row[key];
+  return {
+    id,
+    name,
+    fingerprint,
+    audience,
+    state,
+    cause,
+    rate,
+    counts,
+    createdAtMs: row.created_at,
+    activeAtMs: row.active_at,
+    maybeSent: row.maybe_sent,
+    header: JSON.parse(row.header),
+  };
 }
 
 export async function readSpec(scope: Scope, campaign: number): Promise<CampaignSpec> {

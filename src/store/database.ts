@@ -1,77 +1,54 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Kysely, RawBuilder, SelectQueryBuilder } from 'kysely';
+import type { RawBuilder, SelectQueryBuilder } from 'kysely';
 import type { Clock } from '../clock.js';
-import { invalid, type PushpaceError } from '../contract/errors.js';
+import type { PushpaceError } from '../contract/errors.js';
+import { storeKind } from '../contract/store-location.js';
+import type { Dialect, Sql, StallListener } from './dialect.js';
 import { storeFailure } from './failure.js';
 import { migrate } from './migrations/migrate.js';
 import type { Schema } from './schema.js';
 
-export type Sql = Kysely<Schema>;
+export { memoryStore } from '../contract/store-location.js';
+export type { Dialect, Sql } from './dialect.js';
 
-/** All that differs between SQLite and PostgreSQL. */
-export interface Dialect {
-  sql: Sql;
-  kind: 'memory' | 'sqlite' | 'postgres';
-  /** Where it is, with no password. */
-  label: string;
-  /** The type of a primary key that counts up and never reuses a value. */
-  serialKey: RawBuilder<unknown>;
-  /** The type of text that is compared byte by byte. */
-  bytewiseText: RawBuilder<unknown>;
-  /** Makes processes that start together take turns. Returns whether there is a store already. */
-  beginMigration(trx: Sql): Promise<boolean>;
-  /** Run once the tables exist. */
-  tuneTables(trx: Sql): Promise<void>;
-  /** Locks the selected rows until the transaction ends. `skip` passes over rows that another has locked. */
-  lock<Table extends keyof Schema, Row>(
-    query: SelectQueryBuilder<Schema, Table, Row>,
-    skip?: 'skip',
-  ): SelectQueryBuilder<Schema, Table, Row>;
-  /** Makes this transaction wait for any other that deletes old rows. */
-  lockRetention(trx: Sql): Promise<void>;
-  /** Ends the transaction that has this worker's row locked. */
-  evict(trx: Sql, worker: string): Promise<void>;
-  /** The database's time, in Unix milliseconds. */
-  clock(): RawBuilder<number>;
-  /** What the store's own rows take. */
-  sizeBytes(): Promise<number>;
-  /** Whether the error may pass by itself, as a lost connection may and a full disk will not. */
-  passing(error: unknown): boolean;
-}
-
-type LongTable = 'blocks' | 'results' | 'notices';
+type LongTable = 'blocks' | 'results' | 'webhook_outbox';
 type IdQuery = SelectQueryBuilder<Schema, LongTable, { id: number }>;
 
 /** SQLite answers without ever leaving the microtask queue, so a long loop over it must let timers run. */
 export const breathe = (): Promise<void> => setImmediate();
 
-export const memoryStore = ':memory:';
+const rowsPerDelete = 200;
 
-export async function dialectAt(location: string, clock: Clock): Promise<Dialect> {
-  const scheme = /^([a-z][a-z\d+]+):\/\//i.exec(location)?.[1]?.toLowerCase();
-  if (!scheme) return (await import('./sqlite.js')).sqlite(location, clock);
-  if (scheme !== 'postgres' && scheme !== 'postgresql')
-    throw invalid(`The store must be a file's path or a postgres:// URL, not a ${scheme}:// URL`);
-  return (await import('./postgres.js')).postgres(location);
+/** Loads only the driver that the location needs. */
+export async function dialectAt(location: string, clock: Clock, onStall: StallListener = () => {}): Promise<Dialect> {
+  if (storeKind(location) === 'postgres') return (await import('./postgres.js')).postgres(location);
+  return (await import('./sqlite.js')).sqlite(location, clock, onStall);
 }
 
+/**
+ * One process's connection to a store, on either database. It opens and migrates the store, runs transactions, turns
+ * the drivers' errors into ours, and keeps the database's time. The queries are in the other files of this folder, as
+ * functions of a `Scope`. Reads go straight to `sql`, and never wait for a writer.
+ */
 export class Database {
   readonly sql: Sql;
+  readonly dialect: Dialect;
+  onStall: StallListener | undefined;
+  /** The database's time less this machine's monotonic time. */
   #offsetMs = Number.NEGATIVE_INFINITY;
   readonly #clock: Clock;
 
-  private constructor(
-    readonly dialect: Dialect,
-    clock: Clock,
-  ) {
-    this.#clock = clock;
+  private constructor(dialect: Dialect, clock: Clock) {
+    this.dialect = dialect;
     this.sql = dialect.sql;
+    this.#clock = clock;
   }
 
   /** `store` is a path or URL, or a dialect that stands in for one. */
   static async open(store: string | Dialect, clock: Clock): Promise<Database> {
-    const dialect = typeof store === 'string' ? await dialectAt(store, clock) : store;
-    const database = new Database(dialect, clock);
+    const onStall: StallListener = (error) => database.onStall?.(error);
+    const dialect = typeof store === 'string' ? await dialectAt(store, clock, onStall) : store;
+    const database: Database = new Database(dialect, clock);
     try {
       await migrate(dialect);
       await database.readClock(dialect.sql);
@@ -99,8 +76,10 @@ export class Database {
   async withClock<T extends { nowMs: number }>(read: (clock: RawBuilder<number>) => Promise<T>): Promise<T> {
     const askedAtMs = this.#clock.monotonic();
     const row = await read(this.dialect.clock());
-    const [least, most] = [row.nowMs - this.#clock.monotonic(), row.nowMs + 0.999 - askedAtMs];
-    this.#offsetMs = Math.min(Math.max(this.#offsetMs, least), most);
+    const minOffsetMs = row.nowMs - this.#clock.monotonic();
+    // The reading was rounded down to a whole millisecond.
+    const maxOffsetMs = row.nowMs + 0.999 - askedAtMs;
+    this.#offsetMs = Math.min(Math.max(this.#offsetMs, minOffsetMs), maxOffsetMs);
     return row;
   }
 
@@ -129,17 +108,25 @@ export class Database {
 
   /** Deletes in short transactions, so that sending goes on between them. */
   async deleteInSteps(table: LongTable, which: (query: IdQuery) => IdQuery, stopped = () => false): Promise<void> {
-    for (let more = true; more && !stopped(); ) {
-      more = await this.tidy(async (trx) => {
-        const ids = (await which(trx.selectFrom(table).select('id')).limit(200).execute()).map(({ id }) => id);
+    while (!stopped()) {
+      const deleted = await this.tidy(async (trx) => {
+        const rows = await which(trx.selectFrom(table).select('id')).limit(rowsPerDelete).execute();
+        const ids = rows.map(({ id }) => id);
         if (ids.length > 0) await trx.deleteFrom(table).where('id', 'in', ids).execute();
-        return ids.length > 0;
+        return ids.length;
       });
+      if (deleted === 0) return;
     }
   }
 
   failure(error: unknown): PushpaceError {
     return storeFailure(this.dialect.label, error);
+  }
+
+  /** Whether what a query or a transaction threw may clear by itself, as a lost connection may and a full disk will not. */
+  isTransient(error: unknown): boolean {
+    const { code, cause } = this.failure(error);
+    return code === 'store-failed' && this.dialect.isTransient(cause);
   }
 
   close(): Promise<void> {

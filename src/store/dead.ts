@@ -1,23 +1,22 @@
 import { hash } from 'node:crypto';
+import type { DeadToken } from '../contract/dead-tokens.js';
 import { type Sql, slices } from './database.js';
 import type { Scope } from './scope.js';
-import { announce } from './webhook-outbox.js';
+import { addToOutbox } from './webhook-outbox.js';
 
-export interface DeadToken {
-  target: string;
-  /** The user's own id for the row that it came in. */
-  id?: string;
-  reason: string;
-  atMs: number;
-}
+export type { DeadToken };
 
-/** Three bytes for each of these still fit in an entry of PostgreSQL's index. */
+/** At three bytes a character, a key this long still fits in an entry of PostgreSQL's index (2,704 bytes). */
 const maxKeyChars = 600;
+const tokensPerDelete = 2000;
+/** For more targets than this, it is cheaper to ask first whether there are any dead tokens at all. */
+const fewTargets = 20;
 
 // A malformed token is whatever the user's file held. JSON's escapes let NUL and half a surrogate pair come back as they were.
 const escaped = (text: string) => JSON.stringify(text).slice(1, -1);
 const unescaped = (text: string): string => JSON.parse(`"${text}"`);
 
+/** The token in a form that can be indexed. A long one is cut short, and ends in its digest. */
 function keyOf(target: string): string {
   const text = /^[\w:-]*$/.test(target) ? target : escaped(target);
   return text.length <= maxKeyChars
@@ -46,12 +45,12 @@ export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadTo
       .onConflict((conflict) => conflict.doNothing())
       .execute();
   }
-  const notices = dead.map(({ target, id, reason, atMs }) => ({
+  const events = dead.map(({ target, id, reason, atMs }) => ({
     type: 'token.dead',
     atMs,
     data: { target, id, reason },
   }));
-  await announce(trx, scope, 'dead', notices);
+  await addToOutbox(trx, scope, 'dead', events);
 }
 
 const targetOf = ({ key, target }: { key: string; target: string | null }) => unescaped(target ?? key);
@@ -60,7 +59,7 @@ const targetOf = ({ key, target }: { key: string; target: string | null }) => un
 export async function knownDead(sql: Sql, scope: Scope, targets: readonly string[]): Promise<Set<string>> {
   const dead = new Set<string>();
   const mine = sql.selectFrom('dead').select(['key', 'target']).where('scope', '=', scope.id);
-  if (targets.length === 0 || (targets.length > 20 && !(await mine.limit(1).executeTakeFirst()))) return dead;
+  if (targets.length > fewTargets && !(await mine.limit(1).executeTakeFirst())) return dead;
   for (const some of slices(targets)) {
     for (const row of await mine.where('key', 'in', some.map(keyOf)).execute()) dead.add(targetOf(row));
   }
@@ -104,24 +103,33 @@ export async function forgetDead(
   scope: Scope,
   which: { targets?: readonly string[]; beforeMs?: number },
 ): Promise<number> {
-  const remove = (keys: (trx: Sql) => Promise<string[]>) =>
-    scope.db.tidy(async (trx) => {
-      const some = await keys(trx);
-      if (some.length === 0) return 0;
-      const gone = trx.deleteFrom('dead').where('scope', '=', scope.id).where('key', 'in', some);
-      return (await gone.returning('at').execute()).length;
-    });
-  const oldest = async (trx: Sql) => {
-    const beforeMs = Math.ceil(which.beforeMs ?? Number.MAX_SAFE_INTEGER);
-    const old = trx.selectFrom('dead').select('key').where('scope', '=', scope.id).where('at', '<', beforeMs);
-    return (await old.orderBy('at').limit(2000).execute()).map(({ key }) => key);
-  };
-  let forgotten = 0;
-  for (const some of slices(which.targets ?? [])) forgotten += await remove(async () => some.map(keyOf));
-  for (let more = !which.targets; more; ) {
-    const removed = await remove(oldest);
-    forgotten += removed;
-    more = removed > 0;
+  const { db } = scope;
+  async function remove(trx: Sql, keys: string[]): Promise<number> {
+    if (keys.length === 0) return 0;
+    const removal = trx.deleteFrom('dead').where('scope', '=', scope.id).where('key', 'in', keys);
+    return (await removal.returning('at').execute()).length;
   }
-  return forgotten;
+  async function removeOldest(trx: Sql): Promise<number> {
+    const oldest = await trx
+      .selectFrom('dead')
+      .select('key')
+      .where('scope', '=', scope.id)
+      .where('at', '<', Math.ceil(which.beforeMs ?? Number.MAX_SAFE_INTEGER))
+      .orderBy('at')
+      .limit(tokensPerDelete)
+      .execute();
+    const keys = oldest.map(({ key }) => key);
+    return remove(trx, keys);
+  }
+
+  let forgotten = 0;
+  if (which.targets) {
+    for (const some of slices(which.targets)) forgotten += await db.tidy((trx) => remove(trx, some.map(keyOf)));
+    return forgotten;
+  }
+  for (;;) {
+    const removed = await db.tidy(removeOldest);
+    if (removed === 0) return forgotten;
+    forgotten += removed;
+  }
 }

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { Sql } from './database.js';
+import { checkFormat } from './format.js';
 import type { Scope } from './scope.js';
 import { reapWorkers, type WorkerRow } from './workers.js';
 
@@ -27,11 +28,13 @@ export function withFleet<Report extends { atMs: number }, T>(
     const { rows, nowMs } = await db.withClock(async (clock) => {
       const { rows } = await sql<{ kind: string; name: string; at: number; body: string }>`
         select 'pace' as kind, '' as name, ${clock} as at, pace as body from ${sql.table('scopes')} where id = ${id}
+        union all select 'format', '', max(version), '' from ${sql.table('pushpace_format')}
         union all select 'worker', id, expires_at, report from ${sql.table('workers')} where scope = ${id}
         union all select 'document', name, 0, body from ${sql.table('documents')} where scope = ${id}`.execute(trx);
       return { rows, nowMs: Number(rows.find(({ kind }) => kind === 'pace')?.at) };
     });
     const all = (kind: string) => rows.filter((row) => row.kind === kind);
+    checkFormat(db.dialect.label, Number(all('format')[0]?.at));
     const workers = all('worker').map(({ name, at, body }) => ({ id: name, expiresAt: at, report: JSON.parse(body) }));
     return work(trx, {
       nowMs,

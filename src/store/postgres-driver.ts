@@ -7,12 +7,14 @@ import { hints } from './hints.js';
 
 const slowAnswerWithinMs = 10 * 60_000;
 
-// Set for each transaction, since a pooler gives no session to keep them in. A frozen process must lose its locks well
-// within the others' leases. Every statement has an index made for it, and a queue's statistics are always out of date.
+// These are set for each transaction, since a pooler gives no session to keep them in. The timeouts make a frozen
+// process lose its locks well within the others' leases. The planner is held to indexes, because every statement has one
+// made for it and a queue's statistics are always out of date.
 const begin = `begin isolation level read committed;
   set local idle_in_transaction_session_timeout = 1500; set local lock_timeout = 5000;
   set local enable_seqscan = off; set local enable_bitmapscan = off; set local enable_sort = off; set local jit = off`;
-const slowDown = 'set local lock_timeout = 0; set local idle_in_transaction_session_timeout = 10000';
+/** For a transaction with the `slow` hint. */
+const relaxTimeouts = 'set local lock_timeout = 0; set local idle_in_transaction_session_timeout = 10000';
 
 /** PostgreSQL's text cannot hold NUL. What must come back exactly is written as JSON, which has none. */
 const storable = (value: unknown) =>
@@ -22,7 +24,10 @@ const returnsNothing = ({ query }: CompiledQuery) =>
   (query.kind === 'InsertQueryNode' || query.kind === 'UpdateQueryNode' || query.kind === 'DeleteQueryNode') &&
   !query.returning;
 
-/** One loan of a client from the pool: a transaction, or a single statement. */
+/**
+ * A client from the pool, for one transaction or one statement. Inside a transaction, a write that returns no rows is
+ * sent and not waited for. If it fails, the next statement that is waited for, or the commit, throws its error.
+ */
 class Connection implements DatabaseConnection {
   #inTransaction = false;
   #committed = false;
@@ -60,7 +65,7 @@ class Connection implements DatabaseConnection {
     if (this.#committed) throw new Error('A statement followed the last of its transaction');
     if (query.sql.startsWith(hints.slow)) {
       this.#slow = true;
-      void this.#send(slowDown);
+      void this.#send(relaxTimeouts);
     }
     const answer = this.#send(query.sql, query.parameters);
     if (query.sql.endsWith(hints.last)) await this.commit();
@@ -73,7 +78,8 @@ class Connection implements DatabaseConnection {
   async commit(): Promise<void> {
     if (!this.#inTransaction) return;
     const answer = await this.#send('commit');
-    [this.#inTransaction, this.#committed] = [false, true];
+    this.#inTransaction = false;
+    this.#committed = true;
     if (answer?.command !== 'COMMIT') throw storeFailure(this.#label, this.#failure);
   }
 
@@ -95,8 +101,13 @@ class Connection implements DatabaseConnection {
 export function pipelinedDriver(pool: pg.Pool, label: string): Driver {
   return {
     init: async () => {},
-    acquireConnection: async () =>
-      new Connection(await pool.connect().catch((error: unknown) => Promise.reject(storeFailure(label, error))), label),
+    async acquireConnection() {
+      try {
+        return new Connection(await pool.connect(), label);
+      } catch (error) {
+        throw storeFailure(label, error);
+      }
+    },
     beginTransaction: async (connection: Connection) => connection.begin(),
     commitTransaction: (connection: Connection) => connection.commit(),
     rollbackTransaction: (connection: Connection) => connection.rollback(),

@@ -9,9 +9,11 @@ import {
 } from 'kysely';
 import pg from 'pg';
 import { invalid } from '../contract/errors.js';
-import type { Dialect, Sql } from './database.js';
+import { postgresLabel } from '../contract/store-location.js';
+import type { Dialect, Sql } from './dialect.js';
 import { slow } from './hints.js';
 import { pipelinedDriver } from './postgres-driver.js';
+import { isTransient } from './postgres-errors.js';
 import { type Schema, tables } from './schema.js';
 
 /** Keeps the tables apart from a user's own in a shared database. */
@@ -31,8 +33,7 @@ class Compiler extends PostgresQueryCompiler {
 }
 
 export function postgres(url: string): Dialect {
-  const parsed = URL.parse(url);
-  const label = `postgres://${parsed?.host ?? ''}${parsed?.pathname ?? ''}`;
+  const label = postgresLabel(url);
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   types.setTypeParser(pg.types.builtins.NUMERIC, Number);
@@ -63,62 +64,40 @@ export function postgres(url: string): Dialect {
     label,
     serialKey: sql`bigint primary key generated always as identity`,
     bytewiseText: sql`text collate "C"`,
+    hasStore,
     beginMigration: (trx) => beginMigration(trx, label),
-    tuneTables,
     lock: (query, skip) => (skip ? query.forUpdate().skipLocked() : query.forUpdate()),
     async lockRetention(trx) {
       await sql`select pg_advisory_xact_lock(${lockSpace}, ${locks.retention})`.execute(trx);
     },
-    // No timeout of the server's covers a client that stops part-way through sending or reading a long message.
+    // Needed because the server has no timeout for a client that stops part-way through a long message.
     async evict(trx, worker) {
       await sql`select pg_terminate_backend(pid) from pg_stat_activity where usename = current_user
         and backend_xid = (select xmax from ${sql.table('workers')} where id = ${worker})`.execute(trx);
     },
     clock: () => sql`floor(extract(epoch from clock_timestamp()) * 1000)`,
     sizeBytes: () => sizeBytes(database),
-    // Errors of the connection, of concurrency, of resources but for the disk, and of a restart or a failover.
-    passing: (error) =>
-      !(error instanceof pg.DatabaseError) || /^(08|25|40|53(?!100)|55P03|57)/.test(error.code ?? '08'),
+    isTransient,
+    passing: isTransient,
   };
 }
 
-async function beginMigration(trx: Sql, label: string): Promise<boolean> {
+async function hasStore(from: Sql): Promise<boolean> {
+  const query = sql`select 1 from pg_tables where schemaname = ${schema} and tablename = 'pushpace_format'`;
+  return (await query.execute(from)).rows.length > 0;
+}
+
+async function beginMigration(trx: Sql, label: string): Promise<void> {
   await sql`${slow} select pg_advisory_xact_lock(${lockSpace}, ${locks.migration})`.execute(trx);
   // `if not exists` would need the right to create, even when there is nothing to create.
-  const { rows } = await sql<{ encoding: string; schema: boolean; store: boolean }>`
+  const { rows } = await sql<{ encoding: string; schema: boolean }>`
     select current_setting('server_encoding') as encoding,
-      exists (select from pg_namespace where nspname = ${schema}) as schema,
-      exists (select from pg_tables where schemaname = ${schema} and tablename = 'pushpace_format') as store`.execute(
-    trx,
-  );
+      exists (select from pg_namespace where nspname = ${schema}) as schema`.execute(trx);
   const [found] = rows;
   if (found?.encoding !== 'UTF8' && found?.encoding !== 'SQL_ASCII')
     throw invalid(`The store ${label} has the encoding ${found?.encoding}. Use a database made with UTF8`);
   if (!found.schema) await sql`create schema ${sql.id(schema)}`.execute(trx);
   await sql`set local search_path = ${sql.id(schema)}`.execute(trx);
-  return found.store;
-}
-
-async function tuneTables(trx: Sql): Promise<void> {
-  const alter = (table: keyof Schema, change: string) =>
-    sql`alter table ${sql.table(table)} ${sql.raw(change)}`.execute(trx);
-  for (const table of ['blocks', 'results'] as const) {
-    // Tokens are random, so trying to compress them only costs time.
-    await alter(table, 'alter payload set storage external');
-    // Shrinking a file locks out every worker, and the space is soon needed again.
-    await alter(
-      table,
-      'set (vacuum_truncate = off, toast.vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0.02)',
-    );
-  }
-  // Room for a row's next version in its own page, and a vacuum as often as the server will give one.
-  for (const table of ['scopes', 'workers', 'progress', 'chunks', 'notices'] as const) {
-    await alter(
-      table,
-      `set (fillfactor = 50, vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0,
-        autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0)`,
-    );
-  }
 }
 
 /** About what a row of each table that can grow large takes, with its index entries. */
@@ -128,7 +107,7 @@ const rowBytes = {
   chunks: sql`octet_length(marks) + 300`,
   dead: sql`2 * octet_length(key) + 100`,
   keys: sql`200`,
-  notices: sql`octet_length(body) + 250`,
+  webhook_outbox: sql`octet_length(body) + 250`,
 } satisfies Partial<Record<keyof Schema, RawBuilder<unknown>>>;
 const sampledBytes = 4_000_000;
 

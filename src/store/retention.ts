@@ -3,52 +3,79 @@ import { sweepCancelled } from './campaigns.js';
 import type { Sql } from './database.js';
 import { forgetDead } from './dead.js';
 import { type Result, unpack } from './rows.js';
-import type { Scope } from './scope.js';
+import { type Scope, unservedScopes } from './scope.js';
 import { forgetSubscriptions } from './webhook-outbox.js';
 
 const dayMs = 24 * 60 * 60_000;
 const singleResultMs = dayMs;
 const campaignRowsMs = 30 * dayMs;
 const deadTokenMs = 90 * dayMs;
-/** Outlasts a weekend with every server down. */
+/** A subscription outlasts a weekend with every server down. */
 const subscriptionMs = 3 * dayMs;
-/** An audience that no campaign took, as when loading was killed. */
+/** How long an audience is kept that no campaign took, as when its loading was killed. */
 const abandonedMs = dayMs;
 /** A store in memory must not grow for a day, so it keeps only this many results of single sends. */
 const maxSingleResultsInMemory = 200_000;
+const resultsPerDelete = 200;
 
-/** Removes what has outlived its use, in short steps, and stops early when `stopped` says so. */
-export async function applyRetention(scope: Scope, stopped: () => boolean): Promise<void> {
-  const { db } = scope;
-  const nowMs = db.now();
+type Stopped = () => boolean;
+
+/**
+ * Removes what has outlived its use from this scope, and from every other that no process is serving. It works in short
+ * steps, and ends early when `stopped` says so. A scope that fails does not hold up the rest.
+ */
+export async function applyRetention(own: Scope, stopped: Stopped): Promise<void> {
+  const failures: unknown[] = [];
+  for (const scope of [own, ...(await unservedScopes(own))]) {
+    if (stopped()) break;
+    await tidyScope(scope, stopped).catch((error: unknown) => failures.push(error));
+  }
+  if (failures.length > 0) throw failures[0];
+}
+
+async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
+  const nowMs = scope.db.now();
   await forgetSingles(scope, nowMs - singleResultMs, stopped);
   await forgetDead(scope, { beforeMs: nowMs - deadTokenMs });
   await forgetSubscriptions(scope, nowMs - subscriptionMs, stopped);
+  await finishCancels(scope);
+  await forgetCampaignRows(scope, nowMs - campaignRowsMs, stopped);
+  await forgetUnusedAudiences(scope, nowMs - abandonedMs, stopped);
+}
 
-  const ended = db.sql
+const endedCampaigns = (scope: Scope) =>
+  scope.db.sql
     .selectFrom('campaigns')
     .innerJoin('progress', 'progress.campaign', 'campaigns.id')
     .select('id')
     .where('progress.scope', '=', scope.id)
     .where('state', 'in', ['finished', 'cancelled']);
-  for (const { id } of await ended.where('pending', '>', 0).execute()) await sweepCancelled(scope, id);
-  for (const { id } of await ended
-    .where('audience', 'is not', null)
-    .where('active_at', '<', nowMs - campaignRowsMs)
-    .execute()) {
+
+/** A cancel leaves rows pending if its process is killed, or if a worker that held some of them is. */
+async function finishCancels(scope: Scope): Promise<void> {
+  for (const { id } of await endedCampaigns(scope).where('pending', '>', 0).execute()) await sweepCancelled(scope, id);
+}
+
+/** Keeps each campaign's id and totals. Its audience is removed later, once no other campaign uses it. */
+async function forgetCampaignRows(scope: Scope, beforeMs: number, stopped: Stopped): Promise<void> {
+  const { db } = scope;
+  const old = await endedCampaigns(scope).where('audience', 'is not', null).where('active_at', '<', beforeMs).execute();
+  for (const { id } of old) {
     await db.deleteInSteps('results', (query) => query.where('campaign', '=', id), stopped);
     if (stopped()) return;
     await db.write((trx) =>
       trx.updateTable('campaigns').set({ audience: null, spec: '{}' }).where('id', '=', id).execute(),
     );
   }
+}
 
-  const unused = await db.sql
+async function forgetUnusedAudiences(scope: Scope, beforeMs: number, stopped: Stopped): Promise<void> {
+  const unused = await scope.db.sql
     .selectFrom('audiences')
     .select('id')
     .where('scope', '=', scope.id)
     .where('name', 'is', null)
-    .where('touched_at', '<', nowMs - abandonedMs)
+    .where('touched_at', '<', beforeMs)
     .where(({ not, exists, selectFrom }) =>
       not(exists(selectFrom('campaigns').select('campaigns.id').whereRef('campaigns.audience', '=', 'audiences.id'))),
     )
@@ -56,7 +83,8 @@ export async function applyRetention(scope: Scope, stopped: () => boolean): Prom
   for (const { id } of unused) if (!stopped()) await dropAudience(scope, id);
 }
 
-async function forgetSingles(scope: Scope, beforeMs: number, stopped: () => boolean): Promise<void> {
+/** Removes the results of single sends that are old, and in memory also the oldest of those past the limit. */
+async function forgetSingles(scope: Scope, beforeMs: number, stopped: Stopped): Promise<void> {
   const { db } = scope;
   const resultsIn = (sql: Sql) => sql.selectFrom('results').where('campaign', '=', scope.singles);
   let surplus = 0;
@@ -66,22 +94,18 @@ async function forgetSingles(scope: Scope, beforeMs: number, stopped: () => bool
       .executeTakeFirstOrThrow();
     surplus = (size ?? 0) - maxSingleResultsInMemory;
   }
-  for (let more = true; more && !stopped(); ) {
-    more = await db.tidy(async (trx) => {
-      const oldest = await resultsIn(trx).select(['id', 'size', 'at']).orderBy('at').limit(200).execute();
-      const old = oldest.filter(({ size, at }) => {
-        surplus -= size;
-        return at < beforeMs || surplus + size > 0;
-      });
-      if (old.length > 0)
-        await forgetResults(
-          trx,
-          scope,
-          old.map(({ id }) => id),
-        );
-      return old.length > 0;
-    });
+  async function forgetOldest(trx: Sql): Promise<number> {
+    const oldest = await resultsIn(trx).select(['id', 'size', 'at']).orderBy('at').limit(resultsPerDelete).execute();
+    const ids: number[] = [];
+    for (const { id, size, at } of oldest) {
+      if (at >= beforeMs && surplus <= 0) break;
+      ids.push(id);
+      surplus -= size;
+    }
+    if (ids.length > 0) await forgetResults(trx, scope, ids);
+    return ids.length;
   }
+  while (!stopped()) if ((await db.tidy(forgetOldest)) === 0) return;
 }
 
 /** A key goes with its message's final result, so that it never leads to a message of which nothing is known. */
@@ -91,7 +115,7 @@ async function forgetResults(trx: Sql, scope: Scope, ids: number[]): Promise<voi
   for (const table of ['keys', 'withdrawals'] as const) {
     const found = await trx.selectFrom(table).select('block').distinct().where('block', 'in', blocks).execute();
     if (found.length === 0) continue;
-    // Taken by whoever writes keys, whose order of locking them differs from this one.
+    // Whoever writes keys takes this lock first. Without it, the two could lock keys in opposite orders and deadlock.
     await scope.db.dialect
       .lock(trx.selectFrom('progress').select('campaign').where('campaign', '=', scope.singles))
       .execute();

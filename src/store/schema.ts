@@ -1,22 +1,21 @@
 import type { Generated } from 'kysely';
+import type { CampaignState, Counts } from '../contract/states.js';
 
-export const outcomes = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled'] as const;
-export type Outcome = (typeof outcomes)[number];
-export type Counts = Record<Outcome | 'total' | 'pending', number>;
-
-export type CampaignState = 'running' | 'paused' | 'halted' | 'cancelled' | 'finished';
+export { type CampaignState, type Counts, type Outcome, outcomes } from '../contract/states.js';
 
 /** The deadline of rows that never expire. */
 export const noDeadline = Date.UTC(9999, 0);
 
 /** Times are Unix milliseconds on the database's clock. Large fixed values and small changing ones never share a row. */
 export interface Schema {
+  /** A row for each migration that the store has had. */
+  pushpace_format: { version: number };
   /** One project at one destination. Its row is also the lock for whatever must be decided once. */
   scopes: { id: Generated<number>; project: string; destination: string; salt: string; pace: string | null };
   /** Seldom-changed JSON values of a scope: its controls and its rollout. */
   documents: { scope: number; name: string; body: string };
   /** A live process's lease, on its share of the rate and on every chunk that names it as holder. */
-  workers: { id: string; scope: number; expires_at: number; sequence: number; report: string };
+  workers: { id: string; scope: number; expires_at: number; sequence: number; report: string; format: number };
   /** A list of recipients. It has a name when it is saved, and else lives as long as its campaign. */
   audiences: {
     id: Generated<number>;
@@ -98,7 +97,7 @@ export interface Schema {
   /** The topics that a webhook wants. `hook` is a digest of its address. */
   subscriptions: { scope: number; hook: string; topic: string; seen_at: number };
   /** Events for one subscription, as a JSON list. A row has a `batch` from the first attempt to deliver it. */
-  notices: {
+  webhook_outbox: {
     id: Generated<number>;
     scope: number;
     hook: string;
@@ -113,6 +112,7 @@ export interface Schema {
 }
 
 export const tables = Object.keys({
+  pushpace_format: 0,
   scopes: 0,
   documents: 0,
   workers: 0,
@@ -128,5 +128,5 @@ export const tables = Object.keys({
   keys: 0,
   withdrawals: 0,
   subscriptions: 0,
-  notices: 0,
+  webhook_outbox: 0,
 } satisfies Record<keyof Schema, 0>);

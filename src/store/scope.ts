@@ -24,7 +24,31 @@ export interface Controls {
   blackouts?: Blackout[];
 }
 
-export function openScope(db: Database, project: string, destination: string): Promise<Scope> {
+/** Finds the scope, or makes it. Finding one takes no lock, so a process that only reads never waits for a writer. */
+export async function openScope(db: Database, project: string, destination: string): Promise<Scope> {
+  const known = await selectScopes(db)
+    .where('project', '=', project)
+    .where('destination', '=', destination)
+    .executeTakeFirst();
+  return known ? { db, ...known } : createScope(db, project, destination);
+}
+
+/** The store's other scopes in which no process holds a lease. */
+export async function unservedScopes({ db, id }: Scope): Promise<Scope[]> {
+  const served = db.sql.selectFrom('workers').select('scope').where('expires_at', '>', db.now());
+  const rows = await selectScopes(db).where('scopes.id', '<>', id).where('scopes.id', 'not in', served).execute();
+  return rows.map((row) => ({ db, ...row }));
+}
+
+const selectScopes = (db: Database) =>
+  db.sql
+    .selectFrom('scopes')
+    .innerJoin('campaigns', 'campaigns.scope', 'scopes.id')
+    .select(['scopes.id', 'salt', 'campaigns.id as singles'])
+    .where('campaigns.name', '=', '');
+
+/** Another process may be making the same one. The upsert locks its row, so the second finds what the first made. */
+function createScope(db: Database, project: string, destination: string): Promise<Scope> {
   return db.write(async (trx) => {
     const { id, salt } = await trx
       .insertInto('scopes')
@@ -127,13 +151,15 @@ export async function writeDocument(trx: Sql, scope: Scope, name: string, value:
     .execute();
 }
 
+/** `change` may make other writes in the same transaction. */
 export function changeDocument<T>(
   scope: Scope,
   name: string,
-  change: (value: T | undefined, nowMs: number) => T,
+  change: (value: T | undefined, nowMs: number, trx: Sql) => T | Promise<T>,
 ): Promise<T> {
   return withScopeLock(scope, async (trx, _pace, nowMs) => {
-    const value = change((await readDocuments(trx, scope))[name] as T | undefined, nowMs);
+    const documents = await readDocuments(trx, scope);
+    const value = await change(documents[name] as T | undefined, nowMs, trx);
     await writeDocument(trx, scope, name, value);
     return value;
   });

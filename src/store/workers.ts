@@ -3,6 +3,7 @@
 import { PushpaceError } from '../contract/errors.js';
 import { minRetryDelayMs } from '../policy/retry.js';
 import type { Sql } from './database.js';
+import { currentFormat } from './format.js';
 import type { Scope } from './scope.js';
 
 export class LeaseLost extends PushpaceError {
@@ -62,7 +63,7 @@ export async function renewWorker(
   const lease = { expires_at: expiresAt, report: JSON.stringify(report) };
   await trx
     .insertInto('workers')
-    .values({ id, scope: scope.id, sequence: 0, ...lease })
+    .values({ id, scope: scope.id, sequence: 0, format: currentFormat, ...lease })
     .onConflict((conflict) => conflict.column('id').doUpdateSet(lease))
     .execute();
 }

@@ -10,7 +10,7 @@ import { applyRetention } from '../../src/store/retention.js';
 import { mark } from '../../src/store/rows.js';
 import { changeDocument, readDocuments } from '../../src/store/scope.js';
 import { readSingle, readWithdrawals, submit, withdraw } from '../../src/store/singles.js';
-import { announce, countNotices, settleBatch, subscribe, takeBatch } from '../../src/store/webhook-outbox.js';
+import { addToOutbox, countWaiting, settleBatch, subscribe, takeBatch } from '../../src/store/webhook-outbox.js';
 import { freeChunks, LeaseLost } from '../../src/store/workers.js';
 import { hasPgbouncer, hasPostgres, sharedPostgres } from '../support/postgres.js';
 import { accepting, bulk, bulkRetries, dayMs, newFile, openStore, rowsOf } from './support.js';
@@ -343,21 +343,21 @@ for (const { name, present, create } of databases) {
       ]);
     });
 
-    test('notices wait for their subscribers alone, and go out in order, one batch at a time', async (context) => {
+    test('webhook events wait for their subscribers alone, and go out in order, one batch at a time', async (context) => {
       const [{ db, scope, ...store }, other] = await openMany(context, 2);
       const [queue, halts] = ['dead', 'halt'].map((topic) => ({ hook: 'h', topic }));
       const worker = await store.worker('a');
       const bury = (rows) => worker.commit({ dead: rows.map(({ target }) => ({ target, reason: 'r', atMs: 1 })) });
-      const targets = ({ notices }) => notices.map(({ data }) => data.target);
+      const targets = ({ events }) => events.map(({ data }) => data.target);
       await bury(rowsOf(1, 'before'));
       await Promise.all([queue, queue, halts].map((one) => subscribe(scope, one)));
       const groups = [[{ target: 'nul\0' }], rowsOf(900, 'a'), rowsOf(1200, 'b')];
       for (const rows of groups) await bury(rows);
-      expect([await countNotices(scope, queue), await countNotices(scope, halts)]).toEqual([2101, 0]);
+      expect([await countWaiting(scope, queue), await countWaiting(scope, halts)]).toEqual([2101, 0]);
 
       const taken = await Promise.all([scope, other.scope].map((one) => takeBatch(one, queue, dayMs)));
       const [first, ...twins] = taken.filter(Boolean);
-      expect([first.notices.length, twins]).toEqual([901, []]);
+      expect([first.events.length, twins]).toEqual([901, []]);
       await settleBatch(scope, first.id, 0);
       const batches = [];
       for (let batch = await takeBatch(scope, queue, dayMs); batch; batch = await takeBatch(scope, queue, dayMs)) {
@@ -369,17 +369,17 @@ for (const { name, present, create } of databases) {
 
       await bury(rowsOf(1, 'old'));
       await db.sql
-        .updateTable('notices')
+        .updateTable('webhook_outbox')
         .set({ at: db.now() - dayMs })
         .execute();
       await bury(rowsOf(1, 'new'));
       expect(targets(await takeBatch(scope, queue, dayMs))).toEqual(['old-0']);
-      await announce(db.sql, scope, 'halt', [{ type: 'project.halted' }]);
+      await addToOutbox(db.sql, scope, 'halt', [{ type: 'project.halted' }]);
       store.skip(2 * dayMs);
       await subscribe(scope, halts);
       store.skip(2 * dayMs);
       await applyRetention(scope, () => false);
-      expect([await countNotices(scope, queue), await countNotices(scope, halts)]).toEqual([0, 1]);
+      expect([await countWaiting(scope, queue), await countWaiting(scope, halts)]).toEqual([0, 1]);
       expect(await store.count('subscriptions')).toBe(1);
     });
 

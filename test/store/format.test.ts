@@ -35,8 +35,8 @@ test('a store of format 1 opens, remembers what it knew, and its campaigns finis
   );
   expect(await send({ token: 'single', data: { code: '1' } }, { key: 'once' })).toMatchObject({ outcome: 'accepted' });
   expect(await run(['dead-token'])).toMatchObject({ skipped: 1 });
-  expect(await service.takeNotices({ hook: 'hook', topic: 'dead' }, 1000)).toMatchObject({
-    notices: [{ type: 'token.dead', data: { target: 'dead-token' } }],
+  expect(await service.takeWebhookBatch({ hook: 'hook', topic: 'dead' }, 1000)).toMatchObject({
+    events: [{ type: 'token.dead', data: { target: 'dead-token' } }],
   });
   expect(emulator.ledger.log.map(({ message }) => message.notification.title).sort()).toEqual(
     ['FIRST', 'RETRIED', 'SECOND', 'THIRD'].map((name) => `Hello ${name}`),

@@ -37,7 +37,7 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
       { start: false },
     );
     const queue = { hook: 'h', topic: 'campaign' };
-    await service.subscribe(queue);
+    await service.subscribeWebhook(queue);
     const id = await launch(['tok-a']);
     await query(
       url,
@@ -48,7 +48,7 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
     await service.cancel(id);
     await until(() => events.some(({ type }) => type === 'store-failed'));
     await query(url, 'drop trigger refuse on pushpace.notices; alter table pushpace.dead rename to gone');
-    const { notices } = await until(() => service.takeNotices(queue, 1000));
+    const { notices } = await until(() => service.takeWebhookBatch(queue, 1000));
     context.expect(notices).toMatchObject([{ type: 'campaign.cancelled', data: { id } }]);
     await context.expect(service.countDeadTokens()).rejects.toMatchObject({ code: 'store-failed' });
   });
@@ -80,7 +80,7 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
       await sql`select 1`.execute(trx);
     }).catch((failure) => failure);
     context.expect(error.message).toMatch(/idle-in-transaction timeout/);
-    context.expect(frozen.db.dialect.passing(error.cause)).toBe(true);
+    context.expect(frozen.db.isTransient(error)).toBe(true);
     context.expect(await frozen.reap()).toEqual([]);
   });
 
@@ -113,7 +113,7 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
     context.expect(await (await other.worker('b')).claim(campaign, 1)).toMatchObject([{ id: chunks[0].id }]);
     const error = await failure;
     context.expect(error.message).toMatch(/timeout/);
-    context.expect(store.db.dialect.passing(error.cause)).toBe(true);
+    context.expect(store.db.isTransient(error)).toBe(true);
     cable.plugIn();
     context.expect(await store.reap()).toEqual(['b']);
   });

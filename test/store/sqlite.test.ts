@@ -28,7 +28,7 @@ test('a full disk is told as such, is not passing, and leaves the store usable',
   await sql`pragma max_page_count = 1`.execute(db.sql);
   const error = await audience(50_000).catch((failure) => failure);
   expect(error.message).toMatch(/disk is full/);
-  expect(db.dialect.passing(error.cause)).toBe(false);
+  expect(db.isTransient(error)).toBe(false);
   await sql`pragma max_page_count = 100000`.execute(db.sql);
   await audience(1);
   expect(await count('blocks')).toBe(1);

@@ -1,9 +1,11 @@
 import { Worker } from 'node:worker_threads';
 import { messageOf, PushpaceError } from '../../contract/errors.js';
 import type { Settings } from '../../contract/settings.js';
+import { storeKind } from '../../contract/store-location.js';
 import type { TokenProvider } from '../../fcm/index.js';
 import { closedError } from '../../service/context.js';
 import type { Service, ServiceEvent } from '../../service/index.js';
+import { deferSuspendWhileWriting } from '../../suspend.js';
 import { Peer } from './peer.js';
 
 /** Opens the service in a thread of its own, or with `threads: 0` in this one, which otherwise never loads it. */
@@ -22,6 +24,7 @@ async function inNewThread(settings: Settings, onDeath: (error: PushpaceError) =
         : `The sender's thread could not start: ${messageOf(cause)}. In a bundled app, set threads: 0`,
       { cause },
     );
+  if (settings.store !== undefined && storeKind(settings.store) === 'sqlite') deferSuspendWhileWriting();
   let worker: Worker;
   try {
     // This path is right from src/ and from dist/. Inherited flags such as --input-type would stop the thread starting.

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Dialect, Sql } from '../database.js';
+import type { Dialect, Sql } from '../dialect.js';
 
 /** Released, so never edited. */
 export async function createFormat1(trx: Sql, dialect: Dialect): Promise<void> {
@@ -52,5 +52,26 @@ export async function createFormat1(trx: Sql, dialect: Dialect): Promise<void> {
     sql`create index notices_by_batch on notices (batch) where batch is not null`,
   ];
   for (const statement of statements) await statement.execute(trx);
-  await dialect.tuneTables(trx);
+  if (dialect.kind === 'postgres') await tuneTables(trx);
+}
+
+async function tuneTables(trx: Sql): Promise<void> {
+  const alter = (table: string, change: string) => sql`alter table ${sql.table(table)} ${sql.raw(change)}`.execute(trx);
+  for (const table of ['blocks', 'results'] as const) {
+    // Tokens are random, so trying to compress them only costs time.
+    await alter(table, 'alter payload set storage external');
+    // Shrinking a file locks out every worker, and the space is soon needed again.
+    await alter(
+      table,
+      'set (vacuum_truncate = off, toast.vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0.02)',
+    );
+  }
+  // Room for a row's next version in its own page, and a vacuum as often as the server will give one.
+  for (const table of ['scopes', 'workers', 'progress', 'chunks', 'notices'] as const) {
+    await alter(
+      table,
+      `set (fillfactor = 50, vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0,
+        autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0)`,
+    );
+  }
 }

@@ -1,9 +1,11 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Dialect, Sql } from '../database.js';
+import { createCampaignEventTriggers } from './format-2-campaign-events.js';
 import { upgradeCampaigns } from './format-2-campaigns.js';
+import { shutOutFormat1Processes } from './format-2-leases.js';
 
 /** Runs in one transaction, on new stores too. Each statement must suit both SQLite and PostgreSQL. */
-export async function upgradeToFormat2(trx: Sql, _dialect: Dialect): Promise<void> {
+export async function upgradeToFormat2(trx: Sql, dialect: Dialect): Promise<void> {
   const statements: RawBuilder<unknown>[] = [
     // Campaigns and audiences
     sql`alter table campaigns add column message_digest text not null default ''`,
@@ -21,7 +23,11 @@ export async function upgradeToFormat2(trx: Sql, _dialect: Dialect): Promise<voi
     // The fleet's settings
     // Single sends
     // Dead tokens and webhooks
+    sql`alter table notices rename to webhook_outbox`,
   ];
   for (const statement of statements) await statement.execute(trx);
   await upgradeCampaigns(trx);
+  await shutOutFormat1Processes(trx);
+  // Last, so that no change made above is taken for an event.
+  await createCampaignEventTriggers(trx, dialect);
 }

@@ -1,30 +1,55 @@
 import { sql } from 'kysely';
 import { PushpaceError } from '../../contract/errors.js';
-import type { Dialect, Sql } from '../database.js';
+import type { Dialect, Sql } from '../dialect.js';
+import { checkFormat, currentFormat } from '../format.js';
 import { createFormat1 } from './format-1.js';
 import { upgradeToFormat2 } from './format-2.js';
 
-/** A store's format version is the number of these that it has had. A released one is never edited. */
-const migrations: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [createFormat1, upgradeToFormat2];
+/** A store's format is the number of these that it has had. A released one is never edited. */
+const migrations = [createFormat1, upgradeToFormat2] as const satisfies { length: typeof currentFormat };
 
+/** Brings the store to the current format, in one transaction. One that has it already is only read. */
 export async function migrate(dialect: Dialect): Promise<void> {
+  if ((await readFormat(dialect.sql, dialect)) === currentFormat) return;
   await dialect.sql.transaction().execute(async (trx) => {
-    if (!(await dialect.beginMigration(trx)))
-      await sql`create table pushpace_format (version integer not null)`.execute(trx);
-    const { rows } = await sql<{ version: number | null }>`select max(version) as version from pushpace_format`.execute(
-      trx,
-    );
-    const version = rows[0]?.version ?? 0;
-    if (version > migrations.length) {
-      throw new PushpaceError(
-        'store-failed',
-        `The store ${dialect.label} has format ${version}, and this release reads up to ${migrations.length}: upgrade pushpace`,
-      );
-    }
+    await dialect.beginMigration(trx);
+    // Read again, since another process may have migrated it meanwhile.
+    const format = await readFormat(trx, dialect);
+    if (format === 0) await sql`create table pushpace_format (version integer not null)`.execute(trx);
+    else if (format < currentFormat) await refuseWhileLeased(trx, dialect, format);
     for (const [index, migration] of migrations.entries()) {
-      if (index < version) continue;
+      if (index < format) continue;
       await migration(trx, dialect);
       await sql`insert into pushpace_format values (${index + 1})`.execute(trx);
     }
   });
+}
+
+/** Returns 0 where there is no store yet, and throws for a format that is newer than this release's. */
+async function readFormat(from: Sql, dialect: Dialect): Promise<number> {
+  if (!(await dialect.hasStore(from))) return 0;
+  const { version } = await from
+    .selectFrom('pushpace_format')
+    .select(({ fn }) => fn.max('version').as('version'))
+    .executeTakeFirstOrThrow();
+  checkFormat(dialect.label, version);
+  return version;
+}
+
+/** A process of an older release would go on writing the old format into the new one. */
+async function refuseWhileLeased(trx: Sql, dialect: Dialect, format: number): Promise<void> {
+  const leases = trx.selectFrom('workers').select('report').where('expires_at', '>', dialect.clock());
+  let live = await leases.execute();
+  if (live.length === 0) {
+    // Every renewal locks its scope, so with these locked nobody can join. Looking first spares a live fleet the wait.
+    await dialect.lock(trx.selectFrom('scopes').select('id')).execute();
+    live = await leases.execute();
+  }
+  if (live.length === 0) return;
+  const processes = live.map(({ report }) => JSON.parse(report)).map(({ host, pid }) => `pid ${pid} on ${host}`);
+  throw new PushpaceError(
+    'store-failed',
+    `The store ${dialect.label} has format ${format}, and cannot be upgraded to format ${currentFormat} while an older pushpace is using it (${processes.join(', ')}). ` +
+      'Stop every process on the store, and try again. The lease of one that was killed runs out within 5 s',
+  );
 }
