@@ -16,8 +16,8 @@ export const placeSettings: SettingName[] = ['store', 'projectId', 'credentials'
 /** Every setting is accepted, so that one set of flags serves every command. Only those `shown` are in the help. */
 export function addSettings(command: Command, shown: SettingName[] = allSettings): Command {
   for (const name of allSettings) {
-    const { flag, describe } = settingTable[name];
-    command.addOption(new Option(flag, describe).helpGroup('Settings:').hideHelp(!shown.includes(name)));
+    const { flag, help } = settingTable[name];
+    command.addOption(new Option(flag, help).helpGroup('Settings:').hideHelp(!shown.includes(name)));
   }
   return command.addOption(
     new Option('--config <file>', 'JSON file of settings').env('PUSHPACE_CONFIG').helpGroup('Settings:'),

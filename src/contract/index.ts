@@ -17,6 +17,8 @@ export const operations = {
   ...rolloutOperations,
 };
 
+export type OperationName = keyof typeof operations;
+
 /** One project's service, whether it is in this thread, in another, or behind a server. */
 export interface ServiceClient extends MethodsOf<typeof operations> {
   readonly project: string;

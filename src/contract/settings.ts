@@ -1,51 +1,19 @@
 import { availableParallelism } from 'node:os';
-import { type Duration, parseDurationMs } from './duration.js';
+import { type Kind, type OptionsOf, option } from './declare.js';
+import { parseDurationMs } from './duration.js';
 import { invalid } from './errors.js';
+import { flag, number, text, textOf, wholeNumber } from './kinds.js';
 import { storeKind } from './store-location.js';
-import {
-  type Blackout,
-  type BlackoutInput,
-  blackouts,
-  checkKeys,
-  flag,
-  numberIn,
-  optional,
-  type Reader,
-  text,
-  wholeNumberIn,
-} from './values.js';
+import { type Blackout, type BlackoutInput, blackouts, checkKeys, numberIn, optional } from './values.js';
 
 /** A key file's path, its JSON or that JSON's base64, the parsed key, or a firebase-admin credential. */
 export type Credentials = string | object;
-
-/** The library's options. Each is also a flag, a `PUSHPACE_*` variable and a config key. */
-export interface SettingsInput {
-  projectId?: string;
-  credentials?: Credentials;
-  endpoint?: string;
-  destination?: string;
-  /** A SQLite file, `postgres://…` or `:memory:`. */
-  store?: string;
-  quotaPerMinute?: number;
-  ramp?: Duration;
-  quietWindows?: boolean;
-  blackouts?: BlackoutInput[];
-  timeout?: Duration;
-  replaceKeys?: boolean;
-  fanoutsPerSecond?: number;
-  threads?: number;
-  proxy?: string;
-  ca?: string;
-  region?: string;
-  maxBacklog?: number;
-  maxStoreGigabytes?: number;
-}
 
 export const defaultQuotaPerMinute = 600_000;
 export const readQuota = numberIn(1, 1e15);
 
 function httpUrl(value: unknown): string {
-  const url = URL.parse(text(value));
+  const url = URL.parse(text.read(value));
   if (url?.protocol !== 'https:' && url?.protocol !== 'http:') throw invalid('must be an http:// or https:// URL');
   return url.href;
 }
@@ -57,36 +25,50 @@ function timeoutMs(value: unknown): number {
   return ms;
 }
 
-function setting<T, D extends NoInfer<T> | undefined>(flag: string, read: Reader<T>, fallback: D, describe: string) {
-  return { flag, read, fallback: fallback as T | (undefined extends D ? undefined : never), describe };
+/** `fallback` is the checked value that stands when nothing states one. */
+function setting<Given, Checked, Fallback extends NoInfer<Checked> | undefined>(
+  flag: string,
+  kind: Kind<Given, Checked>,
+  fallback: Fallback,
+  help: string,
+) {
+  return { ...option(flag, kind, help), fallback: fallback as Checked | Extract<Fallback, undefined> };
 }
 
-const credentials: Reader<Credentials> = (value) => (typeof value === 'object' && value ? value : text(value));
+const credentials: Kind<Credentials, Credentials> = {
+  schema: { type: ['string', 'object'] },
+  read: (value) => (typeof value === 'object' && value ? value : text.read(value)),
+};
+const blackoutList: Kind<BlackoutInput[], Blackout[]> = { schema: { type: 'array' }, read: blackouts };
 const defaultThreads = Math.min(4, availableParallelism());
 
 // biome-ignore format: one setting a line
 export const settingTable = {
   projectId: setting('--project <id>', text, undefined, "Firebase project (default: the key's own)"),
   credentials: setting('--credentials <file>', credentials, undefined, "service-account key: a file, its JSON or its base64 (default: Google's usual discovery)"),
-  endpoint: setting('--endpoint <url>', httpUrl, 'https://fcm.googleapis.com/', 'where FCM is, such as a local emulator'),
+  endpoint: setting('--endpoint <url>', textOf(httpUrl), 'https://fcm.googleapis.com/', 'where FCM is, such as a local emulator'),
   destination: setting('--destination <name>', text, undefined, "the name under which campaigns, dead tokens and the rate are kept (default: the endpoint's host)"),
+  /** A SQLite file, `postgres://…` or `:memory:`. */
   store: setting('--store <path|url>', text, undefined, 'a SQLite file or postgres://… (default: a file in your data folder)'),
-  quotaPerMinute: setting('--quota <n>', readQuota, undefined, "the project's quota, in requests a minute (default: 600000)"),
-  ramp: setting('--ramp <duration>', parseDurationMs, 60_000, 'time from idle to full rate (default: 60s)'),
+  quotaPerMinute: setting('--quota <n>', number(readQuota), undefined, "the project's quota, in requests a minute (default: 600000)"),
+  ramp: setting('--ramp <duration>', textOf(parseDurationMs), 60_000, 'time from idle to full rate (default: 60s)'),
   quietWindows: setting('--no-quiet-windows', flag, true, 'send bulk campaigns through the minutes around :00, :15, :30 and :45 too'),
-  blackouts: setting('--blackouts <json>', blackouts, [] as Blackout[], 'special events that hold or slow bulk: [{"from","to","share"}]'),
-  timeout: setting('--timeout <duration>', timeoutMs, 15_000, 'time that FCM has to answer, at least 10s (default: 15s)'),
+  blackouts: setting('--blackouts <json>', blackoutList, [] as Blackout[], 'special events that hold or slow bulk: [{"from","to","share"}]'),
+  timeout: setting('--timeout <duration>', textOf(timeoutMs), 15_000, 'time that FCM has to answer, at least 10s (default: 15s)'),
   replaceKeys: setting('--no-replace-keys', flag, true, 'add no tag or collapse id that makes a resend replace the first on screen'),
-  fanoutsPerSecond: setting('--fanouts <n>', numberIn(0.01, 1e6), 10, 'topic and condition sends a second (default: 10)'),
-  threads: setting('--threads <n>', wholeNumberIn(0, 64), defaultThreads, 'most HTTP/2 threads; 0 uses none (default: one a core, up to 4)'),
-  proxy: setting('--proxy <url>', httpUrl, undefined, 'HTTP proxy (default: HTTPS_PROXY and NO_PROXY)'),
+  fanoutsPerSecond: setting('--fanouts <n>', number(numberIn(0.01, 1e6)), 10, 'topic and condition sends a second (default: 10)'),
+  threads: setting('--threads <n>', wholeNumber(0, 64), defaultThreads, 'most HTTP/2 threads; 0 uses none (default: one a core, up to 4)'),
+  proxy: setting('--proxy <url>', textOf(httpUrl), undefined, 'HTTP proxy (default: HTTPS_PROXY and NO_PROXY)'),
   ca: setting('--ca <file>', text, undefined, 'one more certificate authority to trust: a PEM file, or its text'),
   region: setting('--region <name>', text, undefined, "this worker's region label"),
-  maxBacklog: setting('--max-backlog <n>', wholeNumberIn(1, 1e9), 1_000_000, 'most single messages that may wait (default: 1000000)'),
-  maxStoreGigabytes: setting('--max-store-gigabytes <n>', numberIn(0.001, 1e6), 50, 'store size past which new work is refused (default: 50)'),
-} satisfies Record<keyof SettingsInput, unknown>;
+  maxBacklog: setting('--max-backlog <n>', wholeNumber(1, 1e9), 1_000_000, 'most single messages that may wait (default: 1000000)'),
+  maxStoreGigabytes: setting('--max-store-gigabytes <n>', number(numberIn(0.001, 1e6)), 50, 'store size past which new work is refused (default: 50)'),
+} ;
 
 type Table = typeof settingTable;
+
+/** The library's options. Each is also a flag, a `PUSHPACE_*` variable and a config key. */
+export interface SettingsInput extends OptionsOf<Table> {}
 
 /** Settings as the code uses them. `ramp` and `timeout` are milliseconds. */
 export type Settings = { [Key in keyof Table]: Table[Key]['fallback'] };
@@ -117,10 +99,10 @@ export function resolveSettings({ flags = {}, options = {}, env = {}, config = {
   checkKeys('a config key', config, [...new Set(table.flatMap(({ key, camelCase }) => [key, camelCase]))]);
   const entries = table.map(({ key, option, camelCase, variable, read, fallback }) => [
     key,
-    optional<unknown>(option, flags[camelCase], read) ??
+    optional<unknown>(option, flags[camelCase], read, key) ??
       optional<unknown>(key, options[key as keyof SettingsInput], read) ??
-      optional<unknown>(variable, env[variable] || undefined, read) ??
-      optional<unknown>(`${key} in the config`, config[key] ?? config[camelCase], read) ??
+      optional<unknown>(variable, env[variable] || undefined, read, key) ??
+      optional<unknown>(`${key} in the config`, config[key] ?? config[camelCase], read, key) ??
       fallback,
   ]);
   const settings = Object.fromEntries(entries) as Settings;

@@ -3,13 +3,13 @@ import { invalid, messageOf } from './errors.js';
 
 export type Reader<T> = (value: unknown) => T;
 
-/** Reads a value that may be absent, and names it in any error. */
-export function optional<T>(name: string, value: unknown, read: Reader<T>): T | undefined {
+/** Reads a value that may be absent, and names it in any error. `option` is for a `name` that is a door's own. */
+export function optional<T>(name: string, value: unknown, read: Reader<T>, option = name): T | undefined {
   if (value === undefined || value === null) return undefined;
   try {
     return read(value);
   } catch (error) {
-    throw invalid(`${name}: ${messageOf(error)}`, { option: name });
+    throw invalid(`${name}: ${messageOf(error)}`, { option });
   }
 }
 

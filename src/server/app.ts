@@ -1,7 +1,8 @@
 // The REST API, the dashboard's files, health and metrics.
+
 import swagger from '@fastify/swagger';
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
-import { jsonSchemaTransform, validatorCompiler } from 'fastify-type-provider-zod';
+import { jsonSchemaTransform, validatorCompiler as zodCompiler } from 'fastify-type-provider-zod';
 import { invalid, PushpaceError } from '../contract/errors.js';
 import { limitBodies } from './body-budget.js';
 import { compatibleRoute } from './compatible.js';
@@ -10,11 +11,12 @@ import { guard } from './guard.js';
 import type { Access } from './keys.js';
 import { limits } from './limits.js';
 import { aboutApi } from './openapi.js';
-import { refusalOf, tooLarge, validationError } from './refusals.js';
+import { refusalOf, tooLarge } from './refusals.js';
 import { fileRoutes } from './routes/files.js';
 import { messageRoutes } from './routes/messages.js';
 import { operationRoutes } from './routes/operations.js';
 import { siteRoutes } from './routes/site.js';
+import { validatorCompiler } from './validation.js';
 
 export interface RouteInfo {
   method: string;
@@ -25,7 +27,6 @@ export interface RouteInfo {
 /** The framework's own refusals, in pushpace's terms. */
 function translate(error: FastifyError, request: FastifyRequest): unknown {
   if (error instanceof PushpaceError) return error;
-  if (error.validation) return validationError(error.validation, String(error.validationContext));
   if (error.statusCode === 413) return tooLarge('The body', request.routeOptions.bodyLimit);
   if (error.statusCode === 415) return invalid('The body must be JSON, sent with "Content-Type: application/json"');
   return error.statusCode && error.statusCode < 500 ? invalid(error.message) : error;
@@ -48,8 +49,8 @@ export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any'
     exposeHeadRoutes: false,
     routerOptions: { maxParamLength: 2400 },
     frameworkErrors: refuse,
-    ajv: { customOptions: { coerceTypes: false, removeAdditional: false, allowUnionTypes: true, verbose: true } },
   });
+  app.setValidatorCompiler(validatorCompiler());
   // Replies are typed where they are made. Their schemas are for the OpenAPI document.
   app.setSerializerCompiler(() => (data) => JSON.stringify(data));
   app.setErrorHandler(refuse);
@@ -81,7 +82,7 @@ export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any'
   siteRoutes(app, gateway);
   operationRoutes(app, gateway);
   fileRoutes(app, gateway);
-  app.register(async (scope) => messageRoutes(scope.setValidatorCompiler(validatorCompiler), gateway));
+  app.register(async (scope) => messageRoutes(scope.setValidatorCompiler(zodCompiler), gateway));
   await app.ready();
   return { app, routes };
 }

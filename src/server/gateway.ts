@@ -1,9 +1,7 @@
 // What the server's parts share.
 
 import type { Logger } from 'pino';
-import type { Api } from '../contract/api.js';
 import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
-import type { ServiceClient } from '../contract/index.js';
 import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import type { Service } from '../service/index.js';
@@ -20,13 +18,12 @@ export interface Project {
   settings: Settings;
   holds: Holds;
   monitor: Monitor;
-  api: Api;
 }
 
 const repeatLogMs = 10_000;
 
 /** Retention removes the rows of a draft that cannot be discarded now. */
-const discardDraft = (draft: string, service: ServiceClient) => service.discard(draft).catch(() => {});
+const discardDraft = (draft: string, service: Service) => service.discard(draft).catch(() => {});
 
 export class Gateway {
   readonly projects: Project[] = [];

@@ -6,7 +6,6 @@ import { invalid } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import { openService, type Service } from '../service/index.js';
-import { projectApi } from './api/index.js';
 import { createApp, type RouteInfo } from './app.js';
 import { isCompatible, serveCompatible } from './compatible.js';
 import { Front } from './front.js';
@@ -56,7 +55,7 @@ const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/.test(host
 async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
   const service = await openService(settings);
   const monitor = new Monitor(service, settings.quietWindows);
-  const project = { service, settings, monitor, holds: new Holds(service), api: projectApi(gateway, service, monitor) };
+  const project = { service, settings, monitor, holds: new Holds(service) };
   gateway.projects.push(project);
   if (gateway.project(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
   logEvents(gateway, project);

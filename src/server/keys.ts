@@ -27,6 +27,7 @@ export async function keptKey(path: string): Promise<string> {
   }
 }
 
+const bearerOf = (authorization = '') => /^Bearer +(\S+) *$/i.exec(authorization)?.[1];
 const digestOf = (key: string) => hash('sha256', key, 'buffer');
 
 export class Keys {
@@ -45,12 +46,17 @@ export class Keys {
 
   /** Why this `Authorization` header may not use such a route, if it may not. */
   refusal(authorization: string | undefined, access: Role): HttpRefusal | undefined {
-    const key = /^Bearer +(\S+) *$/i.exec(authorization ?? '')?.[1];
+    const key = bearerOf(authorization);
     if (!key) return new HttpRefusal('unauthorized', 'pushpace needs its key, as "Authorization: Bearer KEY"');
     const role = this.#roleOf(key);
     if (!role) return new HttpRefusal('unauthorized', "The bearer is not one of this pushpace server's keys");
     if (role === 'admin' || role === access) return undefined;
     return new HttpRefusal('forbidden', `This is a ${role}-only key, which cannot use this route`);
+  }
+
+  /** What to call whoever sent this `Authorization` header, once it has been admitted. */
+  callerOf(authorization: string | undefined): string {
+    return `${this.#roleOf(bearerOf(authorization) ?? '')} key`;
   }
 
   /** Digests are of one length, and all are compared, so the time taken says nothing of any key. */

@@ -1,6 +1,5 @@
-import type { FastifySchemaValidationError } from 'fastify';
 import type { ApiError } from '../contract/api.js';
-import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
+import { messageOf, PushpaceError } from '../contract/errors.js';
 
 export type RefusalCode = ApiError['error']['code'];
 
@@ -49,23 +48,3 @@ export const drainingError = () => new PushpaceError('closed', 'The server is sh
 
 export const tooLarge = (what: string, bytes: number) =>
   new HttpRefusal('too-large', `${what} is over the limit of ${bytes.toLocaleString('en-US')} bytes`);
-
-/** The validator's `verbose` option adds the schema that was broken. */
-type Problem = FastifySchemaValidationError & { parentSchema?: { description?: string } };
-
-function ruleOf({ keyword, params, message, parentSchema }: Problem): string | undefined {
-  if (keyword === 'additionalProperties') return `has no field "${String(params.additionalProperty).slice(0, 100)}"`;
-  if (keyword === 'enum') return `must be one of ${(params.allowedValues as string[]).join(', ')}`;
-  if (keyword === 'type') return `must be of type ${[params.type].flat().join(' or ')}`;
-  const needsHelp = keyword === 'anyOf' || keyword === 'pattern';
-  return needsHelp && parentSchema?.description ? `must be ${parentSchema.description}` : message;
-}
-
-/** Why a request does not fit its route's schema. `place` is such as "body". */
-export function validationError(problems: Problem[], place: string): PushpaceError {
-  // When no alternative fits, the problems of each come first, and the last one sums them up.
-  const problem = problems.at(-1) as Problem;
-  const path = problem.instancePath.split('/').slice(1);
-  const option = path[0] ?? (problem.params.missingProperty as string | undefined);
-  return invalid(`${path.join('.') || place}: ${ruleOf(problem)}`, { option });
-}

@@ -33,6 +33,8 @@ export interface Context {
   readonly settings: Settings;
   readonly clock: Clock;
   random(): number;
+  /** Who asked for the operation that is running, when it was not this process's own user. */
+  caller(): string | undefined;
   /** Absent until `start`. */
   engine: Engine | undefined;
   closed: boolean;
@@ -52,6 +54,7 @@ export async function checkStoreSize({ scope, settings }: Context): Promise<void
   if ((await scope.db.dialect.sizeBytes()) <= settings.maxStoreGigabytes * 1e9) return;
   throw new PushpaceError(
     'backlog-full',
-    `The store is over its cap of ${settings.maxStoreGigabytes} GB. Raise --max-store-gigabytes, or remove saved audiences`,
+    `The store is over its cap of ${settings.maxStoreGigabytes} GB. Raise \`maxStoreGigabytes\`, or remove saved audiences`,
+    { option: 'maxStoreGigabytes' },
   );
 }

@@ -1,5 +1,6 @@
 // Everything that pushpace can do for one project, as one flat set of async operations on plain data. The CLI, the
 // server and the library are thin doors onto it, and the library reaches it across a thread.
+
 import { type Clock, holdingProcess, systemClock } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
@@ -10,6 +11,7 @@ import { Database, type Dialect, memoryStore } from '../store/database.js';
 import { listScopes, openScope } from '../store/scope.js';
 import { listOperations } from './audiences/saved.js';
 import { BackgroundTasks } from './background-tasks.js';
+import { Callers } from './callers.js';
 import { campaignOperations, findCampaign } from './campaigns/control.js';
 import { draftOperations } from './campaigns/drafts.js';
 import { resultOperations } from './campaigns/results.js';
@@ -22,6 +24,7 @@ import { RetentionTimer } from './retention.js';
 import { rolloutOperations } from './rollouts.js';
 import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
 
+export type { CampaignOptions } from '../contract/campaign-options.js';
 export type { DeadToken } from '../store/dead.js';
 export { type CampaignState, type Counts, type Outcome, outcomes } from '../store/schema.js';
 export { maxEventsPerBatch, type Topic, topics, type WebhookQueue } from '../store/webhook-outbox.js';
@@ -34,7 +37,7 @@ export type { ServiceEvent } from './context.js';
 export type { Receipt, SingleRequest, SingleResult } from './messages.js';
 export type { ControlsChange, ControlsView, Overview, WorkerView } from './overview.js';
 export type { Phase } from './phase.js';
-export type { AudienceInput, CampaignOptions, CampaignRequest } from './request.js';
+export type { AudienceInput, CampaignRequest } from './request.js';
 export type { RolloutView } from './rollouts.js';
 
 export interface ServiceOptions {
@@ -59,6 +62,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
   const clock = world?.clock ?? systemClock;
   const usual = world || (fromStore && !settings.credentials) ? undefined : await connect(settings);
   const db = await Database.open(world?.store ?? settings.store ?? memoryStore, clock);
+  const callers = new Callers();
   const context = await (async (): Promise<Context> => {
     const named = { project: usual?.projectId ?? settings.projectId, destination: destinationOf(settings) };
     const { project = 'demo-project', destination } = fromStore ? await findScope(db, named, fromStore) : named;
@@ -70,6 +74,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
       settings,
       clock,
       random: world?.random ?? Math.random,
+      caller: () => callers.current,
       engine: undefined,
       closed: false,
       abandoned: new Set(),
@@ -102,7 +107,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
 
   const stop = () => holdingProcess(Promise.resolve(context.engine?.stop()).then(() => tasks.finish()));
 
-  return {
+  const client = {
     project,
     destination,
     ...draftOperations(context),
@@ -158,6 +163,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
       return closing;
     },
   };
+  return { ...client, callAs: callers.callsOn(client) };
 }
 
 async function findScope(

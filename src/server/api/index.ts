@@ -1,19 +1,21 @@
 // One project's REST API as methods. An operation of the service needs nothing here: this holds only what a server adds.
+
+import { actingAs } from '../../client/acting-as.js';
 import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
-import type { ServiceClient } from '../../contract/index.js';
-import type { Gateway } from '../gateway.js';
+import type { Gateway, Project } from '../gateway.js';
 import { randomSecret } from '../keys.js';
-import type { Monitor } from '../monitor.js';
 import { campaignApi } from './campaigns.js';
 import { rolloutApi } from './rollouts.js';
 
 const downloadable = /^\/api\/(dead-tokens|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
 
-export function projectApi(gateway: Gateway, service: ServiceClient, monitor: Monitor): Api {
+export function projectApi(gateway: Gateway, project: Project, caller: string): Api {
+  const { monitor } = project;
+  const service = actingAs(project.service, caller);
   return {
     ...service,
-    ...campaignApi(gateway, service),
+    ...campaignApi(gateway, service, caller),
     ...rolloutApi(gateway, service),
 
     projects: async () => gateway.projects.map(({ service: { project, destination } }) => ({ project, destination })),
@@ -23,7 +25,7 @@ export function projectApi(gateway: Gateway, service: ServiceClient, monitor: Mo
 
     async setControls(change) {
       const controls = await service.setControls(change);
-      gateway.log.info({ project: service.project, change }, 'settings changed');
+      gateway.log.info({ project: service.project, caller, change }, 'settings changed');
       return controls;
     },
 

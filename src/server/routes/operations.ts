@@ -1,10 +1,12 @@
 // The routes that follow from the contract, with their validation and their entries in the OpenAPI document.
+
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { apiOperations } from '../../contract/api.js';
+import { type Api, apiOperations } from '../../contract/api.js';
 import type { JsonSchema, Operation } from '../../contract/declare.js';
 import { argumentsOf, type Input, inputsOf, type Place, routeOf } from '../../contract/http.js';
 import { objectSchema } from '../../contract/kinds.js';
 import { flag, optional } from '../../contract/values.js';
+import { projectApi } from '../api/index.js';
 import type { Gateway, Project } from '../gateway.js';
 import { limits } from '../limits.js';
 import { responsesOf } from '../openapi.js';
@@ -81,12 +83,21 @@ function replyWith(reply: FastifyReply, operation: Operation, result: unknown): 
 }
 
 export function operationRoutes(app: FastifyInstance, gateway: Gateway): void {
+  /** One for each project and caller. The keys bound how many callers there are. */
+  const apis = new Map<string, Api>();
+  function apiFor(project: Project, caller: string): Api {
+    const key = `${project.service.project} ${caller}`;
+    const api = apis.get(key) ?? projectApi(gateway, project, caller);
+    apis.set(key, api);
+    return api;
+  }
+
   for (const [name, operation] of Object.entries<Operation>(apiOperations)) {
-    addRoute(app, gateway, name, operation, async ({ api, service }, args, request, reply) => {
-      const method = api[name as keyof typeof api] as (...args: unknown[]) => Promise<unknown>;
-      const result = await method(...args);
+    addRoute(app, gateway, name, operation, async (project, args, request, reply) => {
+      const caller = gateway.keys.callerOf(request.headers.authorization);
+      const result = await Reflect.apply(apiFor(project, caller)[name as keyof Api], undefined, args);
       if (operation.changes && operation.scope === 'admin')
-        gateway.log.info({ project: service.project, operation: name, path: request.url }, 'changed');
+        gateway.log.info({ project: project.service.project, caller, operation: name, path: request.url }, 'changed');
       return replyWith(reply, operation, result);
     });
   }

@@ -1,0 +1,10 @@
+import { type OperationName, operations } from '../contract/index.js';
+import type { Service } from '../service/index.js';
+
+/** The same service, which is told who the caller is whenever an admin's operation changes anything. */
+export function actingAs(service: Service, caller: string): Service {
+  const attributed = Object.entries(operations)
+    .filter(([, { changes, scope }]) => changes && scope === 'admin')
+    .map(([name]) => [name, (...args: unknown[]) => service.callAs(caller, name as OperationName, args)]);
+  return { ...service, ...Object.fromEntries(attributed) };
+}
