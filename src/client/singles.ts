@@ -1,155 +1,292 @@
-// The caller's side of single sends, for the library and the server alike: checks them, hands them over in groups,
-// and gives each caller its own answer.
-import type { Duration } from '../contract/duration.js';
-import { invalid, PushpaceError } from '../contract/errors.js';
-import { readLane, readSpanMs } from '../contract/readers.js';
-import { flag, optional } from '../contract/values.js';
-import { parseMessage } from '../message/parse.js';
-import { type Lane, normalLane } from '../policy/lanes.js';
-import type { Receipt, Service, SingleRequest, SingleResult } from '../service/index.js';
+// The caller's side of single sends, for the library, the look-alike and the server alike.
+import { readOptions } from '../contract/declare.js';
+import { errorFromJson, invalid, PushpaceError } from '../contract/errors.js';
+import type { EventSource, ServiceEvent } from '../contract/events.js';
+import {
+  type CheckedSendOptions,
+  type NumberedRequest,
+  type Receipt,
+  type SendOptions,
+  type SingleRequest,
+  type SingleResult,
+  type SingleSendClient,
+  sendOptions,
+} from '../contract/singles.js';
+import { checkTarget, parseMessage } from '../message/parse.js';
+import { normalLane } from '../policy/lanes.js';
+import { within } from '../waiting.js';
 
-export interface SendOptions {
-  priority?: Lane;
-  /** A second message with this key is not sent, and gets the first one's outcome. Keys are kept for a day. */
-  key?: string;
-  /** A later message to the same target with this key supersedes this one, if it is still waiting. */
-  replaceKey?: string;
-  expires?: Duration;
-  atMostOnce?: boolean;
-  dryRun?: boolean;
-}
+export const checkSendOptions = (options: object) => readOptions('an option of a send', sendOptions, options);
 
-function readKey(value: unknown): string {
-  if (typeof value !== 'string' || value === '' || value.length > 1024)
-    throw invalid('must be text of 1 to 1,024 characters');
-  return value;
-}
+/** Throws `invalid-input`, naming the field or option. */
+export const checkSingle = (input: unknown, options: SendOptions) => toRequest(input, checkSendOptions(options));
 
-/** Throws `invalid-input`, naming the field. */
-export function checkSingle(input: unknown, options: SendOptions): SingleRequest {
+/** Options that have been checked, and those that only a door can set. */
+type SendTerms = CheckedSendOptions & Pick<SingleRequest, 'retryWindowMs' | 'waitsForRoom'>;
+
+/** As `checkSingle`, with options that have been checked. */
+export function toRequest(input: unknown, options: SendTerms): SingleRequest {
   const { message, target, validateOnly } = parseMessage(input);
   if (!target) throw invalid('message needs a target: one of token, fid, topic or condition');
+  const { priority = normalLane, expires, dryRun, ...others } = options;
   return {
     kind: target.kind,
     target: target.target,
     message: JSON.stringify(message),
-    lane: optional('priority', options.priority, readLane) ?? normalLane,
-    key: optional('key', options.key, readKey),
-    replaceKey: optional('replaceKey', options.replaceKey, readKey),
-    expiresMs: optional('expires', options.expires, readSpanMs),
-    atMostOnce: optional('atMostOnce', options.atMostOnce, flag),
-    dryRun: validateOnly || optional('dryRun', options.dryRun, flag),
+    lane: priority,
+    expiresMs: expires,
+    dryRun: validateOnly || dryRun,
+    ...others,
   };
 }
 
-/** Where there is no receipt, `refusal` says why. A repeat adds nothing, so it gets its receipt even then. */
-export async function submitOrFind(
-  service: Pick<Service, 'submit' | 'repeats'>,
-  requests: SingleRequest[],
-): Promise<{ receipts: (Receipt | undefined)[]; refusal?: unknown }> {
-  try {
-    return { receipts: await service.submit(requests) };
-  } catch (refusal) {
-    const storeAnswers = refusal instanceof PushpaceError && ['halted', 'backlog-full'].includes(refusal.code);
-    const worthAsking = storeAnswers && requests.some(({ key }) => key !== undefined);
-    return { refusal, receipts: worthAsking ? await service.repeats(requests).catch(() => []) : [] };
+/** Checks and serialises one message, and returns what makes its request for each token. */
+export function toMulticast(content: object, options: SendTerms): (token: unknown) => SingleRequest {
+  const shared = toRequest({ ...content, token: 'any' }, options);
+  return (token) => ({ ...shared, target: checkTarget('token', token) });
+}
+
+/** What became of a message whose caller got no outcome. */
+export type Fate = 'unsent' | 'withdrawn' | 'queued' | 'unsure';
+
+const fateWords: Record<Fate, string> = {
+  unsent: 'The message was not taken',
+  withdrawn: 'The message was withdrawn, and will not be sent later',
+  queued: 'The message stays queued under its key. Send it again with that key to get its outcome',
+  unsure: 'The message could not be withdrawn for certain, and may be sent',
+};
+
+/** Why a caller gets no outcome, and what became of its message. */
+export class UnfinishedSendError extends PushpaceError {
+  constructor(
+    { code, message, cause }: PushpaceError,
+    readonly fate: Fate,
+  ) {
+    super(code, `${message.replace(/\.$/, '')}. ${fateWords[fate]}`, { cause });
   }
 }
 
-export const keyConflict = () => new PushpaceError('conflict', 'This key was already used for another message');
+export type Answer =
+  | { kind: 'stored'; receipt: Receipt }
+  | { kind: 'settled'; receipt: Receipt; result: SingleResult }
+  | { kind: 'failed'; error: unknown };
 
-/** One caller. It hears `stored` and then `settled`, or `refused` alone. */
-export interface Caller {
-  readonly request: SingleRequest;
-  stored(receipt: NonNullable<Receipt>): void;
-  settled(result: SingleResult): void;
-  refused(error: unknown): void;
+/** One function may serve many sends, which it tells apart by their numbers. */
+export type OnAnswer = (answer: Answer, number: number) => void;
+
+export interface WithdrawOptions {
+  errorFor(fate: Fate): unknown;
+  /** A message with a key stays queued, since its caller's retry cannot duplicate it. */
+  sparesKeyed?: boolean;
 }
 
-/** A group is one message between threads and part of one commit, so it is kept short. */
-const maxPerGroup = 500;
+interface PendingSend {
+  readonly request: NumberedRequest;
+  /** What its caller waits for. */
+  until: 'stored' | 'settled';
+  /** Absent once it has been called. */
+  onAnswer: OnAnswer | undefined;
+  receipt: Receipt | undefined;
+}
 
-export class Singles {
-  /** Callers that have not heard their last. */
-  unfinished = 0;
-  #group: Caller[] = [];
-  readonly #stored = new Map<string, Caller[]>();
-  /** Ends that were told before the group that they belong to had been answered. */
-  readonly #early = new Map<string, SingleResult>();
-  #groupsOut = 0;
-  readonly #service: Pick<Service, 'submit' | 'repeats' | 'listen'>;
-  readonly #onChange: () => void;
+export interface SingleSendsHooks {
+  /** `unanswered` or `unfinished` has left zero, or gone down. */
+  onChange(): void;
+  /** A message has settled. A repeat of its key is not told again. */
+  onSettled(request: SingleRequest, result: SingleResult): void;
+}
 
-  /** `onChange` is called when `unfinished` leaves zero or goes down. */
-  constructor(service: Pick<Service, 'submit' | 'repeats' | 'listen'>, onChange: () => void = () => {}) {
-    this.#service = service;
-    this.#onChange = onChange;
-    service.listen((event) => {
-      if (event.type !== 'singles') return;
-      for (const result of event.results) this.#settle(result);
-      onChange();
-    });
+/** A batch is one message between threads and part of one commit, so it is kept short. */
+const maxPerBatch = 500;
+/** How long a caller waits for its withdrawal to be recorded, before it is told `unsure`. */
+const withdrawalLimitMs = (messages: number) => 3000 + messages / 20;
+
+/**
+ * Numbers requests, hands those of one turn of the event loop to the service together, and gives each caller one
+ * answer. It decides nothing: the service admits or refuses, and callers choose when to `release` or `withdraw`.
+ *
+ *   add → in the batch → handed over → stored → settled
+ *                             ↘ refused
+ *
+ * With `hooks`, a message is followed until it settles even if its caller only waited for it to be stored.
+ */
+export class SingleSends {
+  readonly #pending = new Map<number, PendingSend>();
+  #batch: NumberedRequest[] = [];
+  #nextNumber = 0;
+  #unanswered = 0;
+  readonly #client: SingleSendClient;
+  readonly #hooks: SingleSendsHooks | undefined;
+
+  constructor(client: SingleSendClient & EventSource, hooks?: SingleSendsHooks) {
+    this.#client = client;
+    this.#hooks = hooks;
+    client.listen((event) => this.#hear(event));
   }
 
-  /** Callers that come in one turn of the event loop are handed over together. */
-  add(caller: Caller): void {
-    if (this.unfinished++ === 0) this.#onChange();
-    const size = this.#group.push(caller);
-    if (size >= maxPerGroup) this.#handOver();
-    else if (size === 1) setImmediate(() => this.#handOver());
+  /** Whether or not their callers still wait. It is zero only when there is nothing left to hear. */
+  get unfinished(): number {
+    return Math.max(this.#pending.size, this.#unanswered);
   }
 
-  /** Each stored message that has not settled, with those who are waiting for it. */
-  get waiting(): ReadonlyMap<string, readonly Caller[]> {
-    return this.#stored;
+  /** How many callers still wait. */
+  get unanswered(): number {
+    return this.#unanswered;
   }
 
-  /** This caller hears no more. Its message is not affected. */
-  forget(id: string, caller: Caller): void {
-    const callers = this.#stored.get(id) ?? [];
-    if (!callers.includes(caller)) return;
-    if (callers.length > 1)
-      this.#stored.set(
-        id,
-        callers.filter((other) => other !== caller),
-      );
-    else this.#stored.delete(id);
-    this.unfinished--;
-    this.#onChange();
+  /** Takes the request over, and returns its number. `onAnswer` is called once, and never before this returns. */
+  add(request: SingleRequest, until: PendingSend['until'], onAnswer: OnAnswer): number {
+    const numbered = request as NumberedRequest;
+    numbered.number = this.#nextNumber++;
+    this.#pending.set(numbered.number, { request: numbered, until, onAnswer, receipt: undefined });
+    this.#batch.push(numbered);
+    if (this.#batch.length === 1) setImmediate(() => this.#handOver());
+    this.#unanswered++;
+    if (this.#unanswered === 1) this.#hooks?.onChange();
+    return numbered.number;
   }
 
-  #settle(result: SingleResult): void {
-    const callers = this.#stored.get(result.id);
-    if (this.#groupsOut > 0 && !callers) this.#early.set(result.id, result);
-    this.#stored.delete(result.id);
-    for (const caller of callers ?? []) {
-      this.unfinished--;
-      caller.settled(result);
+  /** The caller no longer waits for the outcome, and is answered as soon as its message is stored. */
+  release(number: number): void {
+    const send = this.#pending.get(number);
+    if (!send) return;
+    send.until = 'stored';
+    if (send.receipt) this.#answerStored(send, send.receipt);
+  }
+
+  /** Fails those of these callers who still wait, after withdrawing their messages as far as that can be done. */
+  async withdraw(numbers: Iterable<number>, options: WithdrawOptions): Promise<void> {
+    const all = [...numbers];
+    const firstInBatch = this.#batch[0]?.number ?? this.#nextNumber;
+    const notStored = this.#waiting(all).filter(({ receipt }) => !receipt);
+    const inBatch = notStored.map(numberOf).filter((number) => number >= firstInBatch);
+    const handedOver = notStored.map(numberOf).filter((number) => number < firstInBatch);
+    if (inBatch.length > 0) this.#fail(inBatch, options.errorFor('unsent'));
+    await Promise.all([this.#withdrawStored(all, options), this.#recall(handedOver, options)]);
+    this.#hooks?.onChange();
+  }
+
+  /** As `withdraw`, for everyone who waits. */
+  withdrawAll(options: WithdrawOptions): Promise<void> {
+    // Only the service knows whether a key was taken before, and its caller must not be told that it was not.
+    this.#handOver();
+    return this.withdraw(this.#pending.keys(), options);
+  }
+
+  /** Stops following the messages whose callers have had their answers. They stay in the store. */
+  forgetAnswered(): void {
+    for (const [number, { onAnswer }] of this.#pending) if (!onAnswer) this.#pending.delete(number);
+  }
+
+  #handOver(): void {
+    const requests = this.#batch.filter(({ number }) => this.#pending.has(number));
+    this.#batch = [];
+    for (let from = 0; from < requests.length; from += maxPerBatch) {
+      const batch = requests.slice(from, from + maxPerBatch);
+      this.#client.sendSingles(batch).catch((error: unknown) => {
+        const numbers = batch.map(({ number }) => number);
+        const notStored = this.#waiting(numbers).filter(({ receipt }) => !receipt);
+        this.#fail(notStored.map(numberOf), error);
+        this.#hooks?.onChange();
+      });
     }
   }
 
-  async #handOver(): Promise<void> {
-    const callers = this.#group;
-    if (callers.length === 0) return;
-    this.#group = [];
-    this.#groupsOut++;
-    const { receipts, refusal } = await submitOrFind(
-      this.#service,
-      callers.map(({ request }) => request),
+  #hear(event: ServiceEvent): void {
+    if (event.type === 'singles-stored') {
+      for (const [index, number] of event.numbers.entries()) this.#stored(number, event.receipts[index] as Receipt);
+    } else if (event.type === 'singles-settled') {
+      for (const [index, number] of event.numbers.entries()) this.#settled(number, event.results[index]);
+    } else if (event.type === 'singles-refused') {
+      const error = errorFromJson(event.error);
+      const isInterruption = error.code === 'halted' || error.code === 'closed';
+      this.#fail(event.numbers, isInterruption ? new UnfinishedSendError(error, 'unsent') : error);
+    } else return;
+    this.#hooks?.onChange();
+  }
+
+  #stored(number: number, receipt: Receipt): void {
+    const send = this.#pending.get(number);
+    if (!send) return;
+    send.receipt = receipt;
+    // A million may be pending, and the store has their bodies now.
+    send.request.message = '';
+    if (send.until === 'stored') this.#answerStored(send, receipt);
+  }
+
+  #answerStored(send: PendingSend, receipt: Receipt): void {
+    if (!this.#hooks) this.#pending.delete(numberOf(send));
+    this.#answer(send, { kind: 'stored', receipt });
+  }
+
+  #settled(number: number, ending: Omit<SingleResult, 'id'> | undefined): void {
+    const send = this.#pending.get(number);
+    if (!send) return;
+    const { receipt } = send;
+    if (!receipt || !ending) throw new Error(`The service settled request ${number} without a receipt or a result`);
+    this.#pending.delete(number);
+    const result = { id: receipt.id, ...ending };
+    this.#answer(send, { kind: 'settled', receipt, result });
+    if (!receipt.repeat) this.#hooks?.onSettled(send.request, result);
+  }
+
+  #fail(numbers: number[], error: unknown): void {
+    for (const send of this.#waiting(numbers)) {
+      this.#pending.delete(numberOf(send));
+      this.#answer(send, { kind: 'failed', error });
+    }
+  }
+
+  #answer(send: PendingSend, answer: Answer): void {
+    const { onAnswer } = send;
+    if (!onAnswer) return;
+    send.onAnswer = undefined;
+    this.#unanswered--;
+    onAnswer(answer, numberOf(send));
+  }
+
+  /** The sends with these numbers whose callers have had no answer. */
+  #waiting(numbers: number[]): PendingSend[] {
+    return numbers.flatMap((number) => this.#pending.get(number) ?? []).filter(({ onAnswer }) => onAnswer);
+  }
+
+  async #recall(numbers: number[], options: WithdrawOptions): Promise<void> {
+    if (numbers.length === 0) return;
+    const fateIfNotStored = await this.#client.recallSingles(numbers).then(
+      (): Fate => 'unsent',
+      (): Fate => 'unsure',
     );
-    for (const [index, caller] of callers.entries()) {
-      const receipt = receipts[index];
-      if (!receipt) {
-        this.unfinished--;
-        caller.refused(receipt === null ? keyConflict() : refusal);
-        continue;
+    const withdrawal = this.#withdrawStored(numbers, options);
+    this.#fail(numbers, options.errorFor(fateIfNotStored));
+    await withdrawal;
+  }
+
+  /** Stops following them at once, so that a message that is cancelled gives its caller no outcome. */
+  async #withdrawStored(numbers: number[], { errorFor, sparesKeyed }: WithdrawOptions): Promise<void> {
+    const spared: number[] = [];
+    const byId = new Map<string, PendingSend>();
+    for (const send of this.#waiting(numbers)) {
+      const { receipt, request } = send;
+      if (!receipt) continue;
+      const keepsKey = sparesKeyed && request.key !== undefined && !request.dryRun;
+      // A repeat's message is the first caller's, who may still want it.
+      if (receipt.repeat || keepsKey) spared.push(request.number);
+      else {
+        this.#pending.delete(request.number);
+        byId.set(receipt.id, send);
       }
-      this.#stored.get(receipt.id)?.push(caller) ?? this.#stored.set(receipt.id, [caller]);
-      caller.stored(receipt);
-      const early = this.#early.get(receipt.id);
-      if (early) this.#settle(early);
     }
-    if (--this.#groupsOut === 0 || this.#early.size > 100_000) this.#early.clear();
-    this.#onChange();
+    if (spared.length > 0) this.#fail(spared, errorFor('queued'));
+    if (byId.size === 0) return;
+
+    const ids = [...byId.keys()];
+    const unsure = new Set(
+      (await within(withdrawalLimitMs(ids.length), this.#client.withdraw(ids, 'withdrawn'))) ?? ids,
+    );
+    const errors = { withdrawn: errorFor('withdrawn'), unsure: errorFor('unsure') };
+    for (const [id, send] of byId)
+      this.#answer(send, { kind: 'failed', error: unsure.has(id) ? errors.unsure : errors.withdrawn });
   }
 }
+
+const numberOf = ({ request }: PendingSend) => request.number;

@@ -9,9 +9,10 @@ import type { RecipientResult } from './campaigns.js';
 import { type MethodsOf, type Operation, operation } from './declare.js';
 import { type CampaignPlan, type CampaignRequest, type Launched, type Prepared, requestFields } from './drafts.js';
 import type { ErrorCode, ErrorJson } from './errors.js';
-import { type HttpRequest, requestOf, resultOf } from './http.js';
+import { type HttpRequest, idempotencyKey, requestOf, resultOf } from './http.js';
 import { operations } from './index.js';
 import * as kinds from './kinds.js';
+import { messageOperations } from './messages-api.js';
 import type { ControlsView } from './overview.js';
 import { allowUnsafe, rolloutPlanOptions } from './rollouts.js';
 
@@ -61,8 +62,6 @@ export interface RolloutPlanBody extends Omit<PlanOptions, 'route'> {
   /** The name of a route in the server's config, or a route equal to one, or a region alone. */
   route?: string | RolloutRoute;
 }
-
-export const idempotencyKey = { schema: { type: 'string', minLength: 1, maxLength: 1000 }, header: 'idempotency-key' };
 
 const serverOperations = {
   projects: operation<() => Promise<ProjectInfo[]>>({
@@ -135,7 +134,7 @@ const serverOperations = {
   }),
 };
 
-export const apiOperations = { ...operations, ...serverOperations };
+export const apiOperations = { ...operations, ...serverOperations, ...messageOperations };
 
 /** Over HTTP, uploads stand in for files, and clearing every dead token has to be asked for. */
 interface DifferentOverHttp {

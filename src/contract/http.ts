@@ -23,6 +23,8 @@ export interface HttpRequest {
   body?: Record<string, unknown>;
 }
 
+export const idempotencyKey = { schema: { type: 'string', minLength: 1, maxLength: 1000 }, header: 'idempotency-key' };
+
 export function routeOf({ route }: Operation): { method: string; path: string } {
   const [method, path] = route.split(' ') as [string, string];
   return { method, path };

@@ -1,37 +1,31 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Batched } from '../client/thread/batched.js';
+import type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/campaigns.js';
 import type { Duration } from '../contract/duration.js';
 import { PushpaceError } from '../contract/errors.js';
 import { readSpanMs } from '../contract/readers.js';
 import { optional } from '../contract/values.js';
-import type { CampaignStatus, Outcome, RecipientResult } from '../service/index.js';
 import { untilAborted } from '../waiting.js';
-import type { Runtime } from './runtime.js';
-
-export interface ResultFilter {
-  outcomes?: (Outcome | 'pending')[];
-  /** Only this token, installation ID, topic or condition. */
-  target?: string;
-}
+import type { Lifecycle } from './lifecycle.js';
 
 const hasEnded = ({ state, pending }: CampaignStatus) =>
   state === 'finished' || state === 'halted' || (state === 'cancelled' && pending === 0);
 
 /** A campaign in the store. Any process on that store can hold one, and steer it. */
 export class Campaign {
-  readonly #runtime: Runtime;
+  readonly #lifecycle: Lifecycle;
 
   constructor(
-    runtime: Runtime,
+    lifecycle: Lifecycle,
     readonly id: string,
     /** The same campaign was in the store already, and was carried on with instead of being sent again. */
     readonly resumed = false,
   ) {
-    this.#runtime = runtime;
+    this.#lifecycle = lifecycle;
   }
 
   status(): Promise<CampaignStatus> {
-    return this.#runtime.run((service) => service.status(this.id));
+    return this.#lifecycle.run((client) => client.status(this.id));
   }
 
   /** Its status now, then at intervals, and last when it has finished, been cancelled or halted. */
@@ -45,7 +39,7 @@ export class Campaign {
       else {
         const tick = new AbortController();
         const ticked = sleep(everyMs, undefined, { signal: tick.signal });
-        await Promise.race([ticked, this.#runtime.follow(this.id)]).finally(() => tick.abort());
+        await Promise.race([ticked, this.#lifecycle.follow(this.id)]).finally(() => tick.abort());
       }
     }
   }
@@ -55,10 +49,10 @@ export class Campaign {
    * has halted. The signal ends only this wait.
    */
   async done({ signal }: { signal?: AbortSignal } = {}): Promise<CampaignStatus> {
-    const runtime = this.#runtime;
+    const lifecycle = this.#lifecycle;
     for (;;) {
-      runtime.ended.throwIfAborted();
-      const status = await untilAborted(runtime.follow(this.id), signal);
+      lifecycle.ended.throwIfAborted();
+      const status = await untilAborted(lifecycle.follow(this.id), signal);
       if (status.state === 'halted')
         throw new PushpaceError('halted', `The campaign "${this.id}" has halted: ${status.cause}`);
       if (hasEnded(status)) return status;
@@ -68,30 +62,30 @@ export class Campaign {
 
   /** One record for each recipient, as things stand: `pending` for those not yet settled. */
   results(filter: ResultFilter = {}): AsyncIterable<RecipientResult> {
-    this.#runtime.ended.throwIfAborted();
-    return new Batched(this.#runtime.service.results(this.id, filter));
+    this.#lifecycle.ended.throwIfAborted();
+    return new Batched(this.#lifecycle.client.results(this.id, filter));
   }
 
   pause(): Promise<CampaignStatus> {
-    return this.#runtime.run((service) => service.pause(this.id));
+    return this.#lifecycle.run((client) => client.pause(this.id));
   }
 
   /** Also restarts a halted campaign. With `force`, refusals no longer halt it. */
   resume(options: { force?: boolean } = {}): Promise<CampaignStatus> {
-    return this.#runtime.run(async (service) => {
-      const status = await service.resume(this.id, options);
-      this.#runtime.adopt(this.id);
+    return this.#lifecycle.run(async (client) => {
+      const status = await client.resume(this.id, options);
+      this.#lifecycle.adopt(this.id);
       return status;
     });
   }
 
   /** What is in flight still lands. `done` gives the final counts. */
   cancel(): Promise<CampaignStatus> {
-    return this.#runtime.run((service) => service.cancel(this.id));
+    return this.#lifecycle.run((client) => client.cancel(this.id));
   }
 
   /** Its own cap in requests a second, or null for none. */
   setRate(perSecond: number | null): Promise<CampaignStatus> {
-    return this.#runtime.run((service) => service.setRate(this.id, perSecond));
+    return this.#lifecycle.run((client) => client.setRate(this.id, perSecond));
   }
 }

@@ -1,38 +1,18 @@
 import { EventEmitter } from 'node:events';
 import { messageOf } from '../contract/errors.js';
-import type { Halt, Throttled } from '../engine/options.js';
-import type { Target } from '../message/recipient.js';
-import type { RolloutEvent } from '../policy/rollout/index.js';
-import type { CampaignStatus, DeadToken, RecipientResult, ServiceEvent, SingleResult } from '../service/index.js';
-import type { Runtime } from './runtime.js';
-
-/** A campaign's row, or a single send. */
-export type OutcomeEvent =
-  (RecipientResult & { campaign: string }) | (SingleResult & Target & { campaign?: undefined; key?: string });
-
-export interface SenderEvents {
-  outcome: [OutcomeEvent];
-  /** FCM has just said that this token is gone or malformed. */
-  dead: [DeadToken];
-  /** A campaign has finished or halted. */
-  campaign: [CampaignStatus];
-  throttled: [Throttled];
-  halted: [Halt];
-  recovered: [];
-  rollout: [RolloutEvent];
-  storeFailed: [{ message: string; passing: boolean }];
-}
+import { events, type SenderEvents, type ServiceEvent } from '../contract/events.js';
+import type { Lifecycle } from './lifecycle.js';
 
 /** Tells the service's events to listeners, none of which can disturb sending or another listener. */
 export class SenderEmitter extends EventEmitter<SenderEvents> {
-  readonly #runtime: Runtime;
+  readonly #lifecycle: Lifecycle;
   #reporting = false;
   readonly #warnedOf = new WeakSet<object>();
 
-  constructor(runtime: Runtime) {
+  constructor(lifecycle: Lifecycle) {
     super();
-    this.#runtime = runtime;
-    runtime.service.listen((event) => this.#hear(event));
+    this.#lifecycle = lifecycle;
+    lifecycle.client.listen((event) => this.#hear(event));
     this.#watchListeners();
   }
 
@@ -52,42 +32,20 @@ export class SenderEmitter extends EventEmitter<SenderEvents> {
   #report(on: boolean): void {
     if (on === this.#reporting) return;
     this.#reporting = on;
-    const { service, outbox } = this.#runtime;
-    outbox.onOutcome = on
-      ? ({ kind, target, key }, result) => this.#tell('outcome', { ...result, kind, target, key })
+    this.#lifecycle.onSingleSettled = on
+      ? ({ kind, target, key }, result) => this.#tell('outcome', [{ ...result, kind, target, key }])
       : undefined;
     // It fails only once the sender has ended, when there is nothing left to report.
-    service.reportOutcomes(on).catch(() => {});
+    this.#lifecycle.client.reportOutcomes(on).catch(() => {});
   }
 
-  #hear(event: ServiceEvent): void {
-    switch (event.type) {
-      case 'outcomes':
-        for (const result of event.results) this.#tell('outcome', { ...result, campaign: event.campaign });
-        return;
-      case 'dead':
-        for (const token of event.tokens) this.#tell('dead', token);
-        return;
-      case 'campaign':
-        return this.#tell('campaign', event.status);
-      case 'throttled':
-        return this.#tell('throttled', {
-          cause: event.cause,
-          ratePerSecond: event.ratePerSecond,
-          untilMs: event.untilMs,
-        });
-      case 'halted':
-        return this.#tell('halted', { reason: event.reason, detail: event.detail });
-      case 'recovered':
-        return this.#tell('recovered');
-      case 'rollout':
-        return this.#tell('rollout', event.event);
-      case 'store-failed':
-        return this.#tell('storeFailed', { message: event.message, passing: event.passing });
-    }
+  #hear({ type, ...fields }: ServiceEvent): void {
+    if (!(type in events)) return;
+    const { name, toArguments } = events[type as keyof typeof events];
+    for (const args of toArguments(fields as never)) this.#tell(name, args);
   }
 
-  #tell<Name extends keyof SenderEvents>(name: Name, ...args: SenderEvents[Name]): void {
+  #tell(name: keyof SenderEvents, args: unknown[]): void {
     for (const listener of (this as EventEmitter).rawListeners(name)) {
       try {
         const result = listener.apply(this, args) as PromiseLike<unknown> | undefined;

@@ -1,42 +1,35 @@
 // The public library.
 import { invalid } from '../contract/errors.js';
-import { Runtime, type SenderOptions, settingsFrom } from './runtime.js';
+import { Lifecycle } from './lifecycle.js';
+import { type SenderOptions, settingsFrom } from './options.js';
 import { Sender } from './sender.js';
 
+export { type Fate, UnfinishedSendError } from '../client/singles.js';
+export type { AudienceInfo } from '../contract/audiences.js';
+export type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
+export type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/campaigns.js';
+export type { DeadToken } from '../contract/dead-tokens.js';
+export type { CampaignPlan } from '../contract/drafts.js';
 export type { Duration } from '../contract/duration.js';
 export { type ErrorCode, PushpaceError } from '../contract/errors.js';
-export type { Halt, Throttled } from '../engine/options.js';
+export type { OutcomeEvent, SenderEvents, Throttled } from '../contract/events.js';
+export type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
+export type { RolloutView } from '../contract/rollouts.js';
+export type { SingleResult as SendResult } from '../contract/singles.js';
+export type { CampaignState, Halt, Outcome } from '../contract/states.js';
 export type { Message } from '../message/parse.js';
 export type { Lane } from '../policy/lanes.js';
 export type { RolloutEvent, RolloutPlan } from '../policy/rollout/index.js';
 export type { PlanOptions as RolloutPlanOptions } from '../policy/rollout/plan.js';
-export type {
-  AudienceInfo,
-  CampaignOptions,
-  CampaignPlan,
-  CampaignState,
-  CampaignStatus,
-  ControlsChange,
-  ControlsView,
-  DeadToken,
-  Outcome,
-  Overview,
-  RecipientResult,
-  RolloutView,
-  SaveOptions,
-  SingleResult as SendResult,
-} from '../service/index.js';
-export type { Campaign, ResultFilter } from './campaign.js';
-export type { OutcomeEvent, SenderEvents } from './events.js';
-export { type Fate, UnfinishedSendError } from './outbox.js';
+export type { Campaign } from './campaign.js';
+export type { CloseOptions, SenderOptions } from './options.js';
 export { planRollout, type Rollouts } from './rollouts.js';
 export type { Audience, AudienceSource } from './rows.js';
-export type { CloseOptions, SenderOptions } from './runtime.js';
 export type { CampaignRequest, Sender } from './sender.js';
 export type { SendOptions } from './sends.js';
 
 /** Checks the settings and the key, opens the store, and begins on any unpaused work in it. Make one for each project. */
 export async function createSender(options: SenderOptions = {}): Promise<Sender> {
   if (typeof options !== 'object' || options === null) throw invalid('createSender takes an object of options');
-  return new Sender(await Runtime.start(await settingsFrom(options)));
+  return new Sender(await Lifecycle.start(await settingsFrom(options)));
 }

@@ -1,8 +1,8 @@
 import { invalid } from '../contract/errors.js';
-import type { RolloutCommand, RolloutPlan } from '../policy/rollout/index.js';
+import type { RolloutView, SteeringCommand } from '../contract/rollouts.js';
+import type { RolloutPlan } from '../policy/rollout/index.js';
 import type { PlanOptions } from '../policy/rollout/plan.js';
-import type { RolloutView } from '../service/index.js';
-import type { Runtime } from './runtime.js';
+import type { Lifecycle } from './lifecycle.js';
 
 /** The guide's steps for a target rate, as a plan that can be edited, saved as JSON and started. */
 export async function planRollout(options: PlanOptions): Promise<RolloutPlan> {
@@ -11,22 +11,22 @@ export async function planRollout(options: PlanOptions): Promise<RolloutPlan> {
 
 /** The project's one staged rollout. Its state is in the store, so every process sees the same one. */
 export class Rollouts {
-  readonly #runtime: Runtime;
+  readonly #lifecycle: Lifecycle;
   #asked: { keys: string[]; answers: Promise<boolean[]> } | undefined;
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
+  constructor(lifecycle: Lifecycle) {
+    this.#lifecycle = lifecycle;
   }
 
   readonly plan = planRollout;
 
   /** `allowUnsafe` permits steps that are coarser or quicker than the guide's. */
   start(plan: RolloutPlan | object, options: { allowUnsafe?: boolean } = {}): Promise<RolloutView> {
-    return this.#runtime.run((service) => service.startRollout(plan, options));
+    return this.#lifecycle.run((client) => client.startRollout(plan, options));
   }
 
   status(): Promise<RolloutView | undefined> {
-    return this.#runtime.run((service) => service.rollout());
+    return this.#lifecycle.run((client) => client.rollout());
   }
 
   pause(): Promise<RolloutView> {
@@ -51,7 +51,7 @@ export class Rollouts {
 
   /** Forgets a rollout that is done or aborted. */
   clear(): Promise<void> {
-    return this.#runtime.run((service) => service.clearRollout());
+    return this.#lifecycle.run((client) => client.clearRollout());
   }
 
   /** Whether a recipient (a token, or a user's id) is on the new path yet. With no rollout, none is. */
@@ -61,7 +61,7 @@ export class Rollouts {
     const keys: unknown[] = Array.isArray(given) ? given : [given];
     if (!keys.every((key) => typeof key === 'string'))
       throw invalid("A recipient's key must be a string, such as a token or a user's id");
-    if (Array.isArray(given)) return this.#runtime.run((service) => service.onNewPath(keys));
+    if (Array.isArray(given)) return this.#lifecycle.run((client) => client.onNewPath(keys));
     // It is asked before every send, so the questions of one turn of the event loop cross the thread together.
     this.#asked ??= this.#askSoon();
     const { keys: all, answers } = this.#asked;
@@ -71,16 +71,16 @@ export class Rollouts {
 
   #askSoon() {
     const keys: string[] = [];
-    this.#runtime.ended.throwIfAborted();
-    const answers = this.#runtime.run(async (service) => {
+    this.#lifecycle.ended.throwIfAborted();
+    const answers = this.#lifecycle.run(async (client) => {
       await new Promise(setImmediate);
       this.#asked = undefined;
-      return service.onNewPath(keys);
+      return client.onNewPath(keys);
     });
     return { keys, answers };
   }
 
-  #steer(command: Exclude<RolloutCommand, 'start'>): Promise<RolloutView> {
-    return this.#runtime.run((service) => service.steerRollout(command));
+  #steer(command: SteeringCommand): Promise<RolloutView> {
+    return this.#lifecycle.run((client) => client.steerRollout(command));
   }
 }

@@ -1,8 +1,8 @@
 // A caller's audience, made fit for the service, which may be in another thread.
 import { Readable } from 'node:stream';
 import { Batched } from '../client/thread/batched.js';
+import type { AudienceInput } from '../contract/audiences.js';
 import { invalid } from '../contract/errors.js';
-import type { AudienceInput, Outcome } from '../service/index.js';
 import { untilAborted } from '../waiting.js';
 
 /** Tokens or objects in a list, a cursor or a stream; files; or a file's bytes. */
@@ -11,8 +11,7 @@ export type AudienceSource =
   | { files: string | string[] }
   | { name?: string; bytes: AsyncIterable<Uint8Array> };
 
-export type Audience =
-  AudienceSource | { saved: string } | { campaign: string; outcomes: Outcome[]; includeMaybeSent?: boolean };
+export type Audience = AudienceInput<AudienceSource>;
 
 type Source = Iterable<unknown> | AsyncIterable<unknown>;
 
@@ -64,6 +63,7 @@ function namedAudience(to: object): AudienceInput {
 
 const bytesOf = (chunk: unknown) => (typeof chunk === 'string' ? Buffer.from(chunk) : (chunk as Uint8Array));
 
+/** Pulls a caller's cursor or stream in batches, and keeps its error, which would lose its class across a thread. */
 class Reader {
   failure: { error: unknown } | undefined;
   readonly #iterator: Iterator<unknown> | AsyncIterator<unknown>;

@@ -1,96 +1,55 @@
-// `send` and `enqueue`: one promise for one message.
+import { type OnAnswer, type SingleSends, toRequest } from '../client/singles.js';
+import { type Kind, type OptionsOf, readOptions } from '../contract/declare.js';
+import * as kinds from '../contract/kinds.js';
+import { sendOptions } from '../contract/singles.js';
+import { readSignal } from './options.js';
 
-import { checkSingle, type SendOptions as MessageOptions } from '../client/singles.js';
-import { invalid, PushpaceError } from '../contract/errors.js';
-import { checkKeys, oneOf, optional } from '../contract/values.js';
-import type { SingleResult } from '../service/index.js';
-import type { Customer, Outbox, Ticket } from './outbox.js';
+const signalKind: Kind<AbortSignal, AbortSignal> = { schema: {}, read: readSignal };
 
-export interface SendOptions extends MessageOptions {
+const librarySendOptions = {
+  ...sendOptions,
   /** At the backlog's limit: throw `backlog-full` (the default), or wait for room. */
-  whenFull?: 'refuse' | 'wait';
+  whenFull: kinds.choice(['refuse', 'wait']),
   /** Withdraws the message if it has not gone out. */
-  signal?: AbortSignal;
-}
+  signal: signalKind,
+};
 
-const optionNames = ['priority', 'key', 'replaceKey', 'expires', 'atMostOnce', 'dryRun', 'whenFull', 'signal'];
-const readWhenFull = oneOf(['refuse', 'wait']);
-const maxWaitingForRoom = 100_000;
+export interface SendOptions extends OptionsOf<typeof librarySendOptions> {}
 
-export function checkSignal(signal: AbortSignal | undefined): void {
-  if (signal !== undefined && typeof signal?.addEventListener !== 'function')
-    throw invalid('signal: must be an AbortSignal');
-}
-
+/** Adds the library's own options to a single send. */
 export class Sends {
-  /** One listener serves all the messages of a signal, which may be a whole service's shutdown signal. */
-  readonly #bySignal = new WeakMap<AbortSignal, { tickets: Set<Ticket>; abort(): void }>();
-  readonly #outbox: Outbox;
+  /** One listener serves all the sends of a signal, which may be a whole application's shutdown signal. */
+  readonly #bySignal = new WeakMap<AbortSignal, { numbers: Set<number>; abort(): void }>();
+  readonly #singles: SingleSends;
 
-  constructor(outbox: Outbox) {
-    this.#outbox = outbox;
+  constructor(singles: SingleSends) {
+    this.#singles = singles;
   }
 
-  send(
-    message: unknown,
-    options: SendOptions,
-    resolve: (result: SingleResult) => void,
-    reject: (error: unknown) => void,
-  ) {
-    this.#post(message, options, reject, {
-      settled: (ticket, result) => {
-        this.#unwatch(ticket, options.signal);
-        resolve(result);
-      },
-    });
-  }
-
-  enqueue(message: unknown, options: SendOptions, resolve: (id: string) => void, reject: (error: unknown) => void) {
-    this.#post(message, options, reject, {
-      stored: (ticket, id) => {
-        this.#unwatch(ticket, options.signal);
-        resolve(id);
-      },
-    });
-  }
-
-  #post(
-    message: unknown,
-    options: SendOptions,
-    reject: (error: unknown) => void,
-    { stored, settled }: Pick<Customer, 'stored' | 'settled'>,
-  ): void {
-    const { signal } = options;
-    checkKeys('an option of a send', options, optionNames);
-    checkSignal(signal);
+  add(message: unknown, options: SendOptions, until: 'stored' | 'settled', onAnswer: OnAnswer): void {
+    const { signal, whenFull, ...checked } = readOptions('an option of a send', librarySendOptions, options);
     signal?.throwIfAborted();
-    const waitsForRoom = optional('whenFull', options.whenFull, readWhenFull) === 'wait';
-    if (waitsForRoom && this.#outbox.queued >= maxWaitingForRoom)
-      throw new PushpaceError(
-        'backlog-full',
-        `The backlog is full, and ${maxWaitingForRoom} more callers are waiting for room. Await sends before making more`,
-      );
-    const failed = (ticket: Ticket, error: unknown) => {
-      this.#unwatch(ticket, signal);
-      reject(error);
-    };
-    const customer = { waitsForRoom, stored, settled, failed };
-    const ticket = this.#outbox.post(checkSingle(message, options), customer, 0, signal !== undefined);
-    if (signal && ticket.state !== 'over') this.#watch(ticket, signal);
+    const request = toRequest(message, checked);
+    if (whenFull === 'wait') request.waitsForRoom = true;
+    if (!signal) return void this.#singles.add(request, until, onAnswer);
+
+    const { numbers, abort } = this.#bySignal.get(signal) ?? this.#listenTo(signal);
+    const added = this.#singles.add(request, until, (answer, number) => {
+      numbers.delete(number);
+      if (numbers.size === 0) {
+        this.#bySignal.delete(signal);
+        signal.removeEventListener('abort', abort);
+      }
+      onAnswer(answer, number);
+    });
+    numbers.add(added);
   }
 
-  #watch(ticket: Ticket, signal: AbortSignal): void {
-    if (this.#bySignal.get(signal)?.tickets.add(ticket)) return;
-    const tickets = new Set([ticket]);
-    const abort = () => void this.#outbox.recall(tickets, { errorFor: () => signal.reason });
-    this.#bySignal.set(signal, { tickets, abort });
+  #listenTo(signal: AbortSignal) {
+    const numbers = new Set<number>();
+    const abort = () => void this.#singles.withdraw(numbers, { errorFor: () => signal.reason });
+    this.#bySignal.set(signal, { numbers, abort });
     signal.addEventListener('abort', abort);
-  }
-
-  #unwatch(ticket: Ticket, signal: AbortSignal | undefined): void {
-    const watch = signal && this.#bySignal.get(signal);
-    if (!signal || !watch?.tickets.delete(ticket) || watch.tickets.size > 0) return;
-    this.#bySignal.delete(signal);
-    signal.removeEventListener('abort', watch.abort);
+    return { numbers, abort };
   }
 }

@@ -2,7 +2,6 @@
 
 import swagger from '@fastify/swagger';
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
-import { jsonSchemaTransform, validatorCompiler as zodCompiler } from 'fastify-type-provider-zod';
 import { invalid, PushpaceError } from '../contract/errors.js';
 import { limitBodies } from './body-budget.js';
 import { compatibleRoute } from './compatible.js';
@@ -13,7 +12,6 @@ import { limits } from './limits.js';
 import { aboutApi } from './openapi.js';
 import { refusalOf, tooLarge } from './refusals.js';
 import { fileRoutes } from './routes/files.js';
-import { messageRoutes } from './routes/messages.js';
 import { operationRoutes } from './routes/operations.js';
 import { siteRoutes } from './routes/site.js';
 import { validatorCompiler } from './validation.js';
@@ -75,14 +73,10 @@ export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any'
   guard(app, gateway, allowedHosts);
   limitBodies(app);
 
-  await app.register(swagger, {
-    openapi: aboutApi(),
-    transform: (route) => (route.url.startsWith('/api/messages') ? jsonSchemaTransform(route) : route),
-  });
+  await app.register(swagger, { openapi: aboutApi() });
   siteRoutes(app, gateway);
   operationRoutes(app, gateway);
   fileRoutes(app, gateway);
-  app.register(async (scope) => messageRoutes(scope.setValidatorCompiler(zodCompiler), gateway));
   await app.ready();
   return { app, routes };
 }

@@ -1,10 +1,10 @@
 // POST /v1/projects/P/messages:send. It is the hot path, so it goes around the framework and logs nothing.
 import type { IncomingHttpHeaders } from 'node:http';
-import { checkSingle, type SendOptions } from '../client/singles.js';
+import { toRequest } from '../client/singles.js';
 import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
-import { readLane, readSpanMs } from '../contract/readers.js';
-import { flag, optional } from '../contract/values.js';
-import { badMessageReply, heldReply, refusedReply, slowBodyReply } from './fcm-replies.js';
+import { type CheckedSendOptions, sendOptions } from '../contract/singles.js';
+import { optional } from '../contract/values.js';
+import { answerReply, badMessageReply, refusedReply, slowBodyReply } from './fcm-replies.js';
 import type { Exchange, Reply } from './front.js';
 import type { Gateway, Project } from './gateway.js';
 import { limits } from './limits.js';
@@ -16,26 +16,22 @@ const sendPath = /^\/v1\/projects\/([^/?]+)\/messages(?::|%3A)send(?:\?|$)/i;
 /** Near misses are answered here too, since an SDK with a wrong base address must not be told 404. */
 export const isCompatible = (path: string) => path.startsWith('/v1') || /^[^?]*\/messages(:|%3A)send/i.test(path);
 
+const headerOptions = Object.entries(sendOptions).flatMap(([name, option]) =>
+  'fcmHeader' in option ? { name, header: option.fcmHeader, read: option.read } : [],
+);
+
 /** Checked apart from the message, so that a bad header is never reported as a bad message. */
-function optionsOf(headers: IncomingHttpHeaders): SendOptions {
-  const read = (name: string, check: (value: unknown) => unknown) => {
-    optional(`The header ${name}`, headers[name], check);
-    return headers[name];
-  };
-  return {
-    priority: read('pushpace-priority', readLane),
-    expires: read('pushpace-expires', readSpanMs),
-    atMostOnce: read('pushpace-at-most-once', flag),
-    key: read('idempotency-key', checkKeyLength),
-    replaceKey: read('pushpace-replace-key', checkKeyLength),
-  } as SendOptions;
+function optionsOf(headers: IncomingHttpHeaders): CheckedSendOptions {
+  const options: Record<string, unknown> = {};
+  for (const { name, header, read } of headerOptions)
+    if (header in headers) options[name] = optional<unknown>(`The header ${header}`, headers[header], read);
+  return options;
 }
 
-function checkKeyLength(value: unknown): void {
-  if (!/^.{1,1024}$/s.test(String(value))) throw invalid('must have 1 to 1,024 characters');
-}
-
-function admit(gateway: Gateway, { method, path, headers }: Exchange): { project: Project; options: SendOptions } {
+function checkHead(
+  gateway: Gateway,
+  { method, path, headers }: Exchange,
+): { project: Project; options: CheckedSendOptions } {
   const refusal = gateway.keys.refusal(headers.authorization, 'send');
   if (refusal) throw refusal;
   const name = method === 'POST' ? sendPath.exec(path)?.[1] : undefined;
@@ -50,12 +46,12 @@ export function serveCompatible(gateway: Gateway, exchange: Exchange): void {
     exchange.reply(answer);
   };
   try {
-    const { project, options } = admit(gateway, exchange);
+    const { project, options } = checkHead(gateway, exchange);
     readBody(exchange, reply, (text) => {
       try {
-        project.holds.add(checkSingle(parseJson(text), options), arrivedAtMs, (held) => {
-          if (held.kind === 'refused' && !(held.error instanceof PushpaceError)) gateway.logFailure(held.error);
-          reply(heldReply(held, project.service.project));
+        project.waiting.add(toRequest(parseJson(text), options), arrivedAtMs, (answer) => {
+          if (answer.kind === 'failed' && !(answer.error instanceof PushpaceError)) gateway.logFailure(answer.error);
+          reply(answerReply(answer, project.service.project));
         });
       } catch (error) {
         reply(badMessageReply(messageOf(error)));

@@ -2,10 +2,10 @@
 // a 500 too), and tell their callers to delete the token after a JSON 404. So a message that was taken never gets the
 // former, and only a dead target gets the latter.
 import type { OutgoingHttpHeaders } from 'node:http';
-import type { SingleResult } from '../service/index.js';
+import type { SingleResult } from '../contract/singles.js';
 import type { Reply } from './front.js';
-import type { Held } from './holds.js';
 import { type RefusalCode, refusalOf } from './refusals.js';
+import type { GatewayAnswer } from './waiting-requests.js';
 
 const json = 'application/json; charset=UTF-8';
 
@@ -44,17 +44,17 @@ export const badMessageReply = (message: string) =>
 export const slowBodyReply = () =>
   failure(408, 'DEADLINE_EXCEEDED', 'The body took too long to arrive. Nothing was taken', {});
 
-export function heldReply(held: Held, project: string): Reply {
-  switch (held.kind) {
+export function answerReply(answer: GatewayAnswer, project: string): Reply {
+  switch (answer.kind) {
     case 'settled':
-      return settledReply(held.result, project);
-    case 'queued': {
-      const { id } = held.receipt;
+      return settledReply(answer.result, project);
+    case 'stored': {
+      const { id } = answer.receipt;
       const headers = { 'content-type': json, 'pushpace-id': id, 'pushpace-outcome': 'queued' };
       return { status: 200, headers, body: nameBody(ownName(project, id)) };
     }
-    case 'refused':
-      return refusedReply(held.error);
+    case 'failed':
+      return refusedReply(answer.error);
     case 'stalled':
       return failure(
         504,

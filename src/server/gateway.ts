@@ -6,17 +6,17 @@ import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import type { Service } from '../service/index.js';
 import { Expiring } from './expiring.js';
-import type { Holds } from './holds.js';
 import type { Keys } from './keys.js';
 import { limits } from './limits.js';
 import type { Monitor } from './monitor.js';
 import type { Uploads } from './uploads.js';
+import type { WaitingRequests } from './waiting-requests.js';
 import type { Webhook } from './webhooks.js';
 
 export interface Project {
   service: Service;
   settings: Settings;
-  holds: Holds;
+  waiting: WaitingRequests;
   monitor: Monitor;
 }
 

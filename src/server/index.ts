@@ -10,11 +10,11 @@ import { createApp, type RouteInfo } from './app.js';
 import { isCompatible, serveCompatible } from './compatible.js';
 import { Front } from './front.js';
 import { Gateway } from './gateway.js';
-import { Holds } from './holds.js';
 import { Keys, keptKey, randomSecret } from './keys.js';
 import { type LogLevel, logEvents, logSummaries, openLog } from './logs.js';
 import { Monitor } from './monitor.js';
 import { Uploads } from './uploads.js';
+import { WaitingRequests } from './waiting-requests.js';
 import { Webhook, type WebhookConfig } from './webhooks.js';
 
 export interface ServerOptions {
@@ -55,7 +55,7 @@ const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/.test(host
 async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
   const service = await openService(settings);
   const monitor = new Monitor(service, settings.quietWindows);
-  const project = { service, settings, monitor, holds: new Holds(service) };
+  const project = { service, settings, monitor, waiting: new WaitingRequests(service) };
   gateway.projects.push(project);
   if (gateway.project(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
   logEvents(gateway, project);
@@ -80,10 +80,10 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     () => Promise.all(gateway.webhooks.map((webhook) => webhook.close())),
     () =>
       Promise.all(
-        projects.map(async ({ service, holds, monitor }) => {
+        projects.map(async ({ service, waiting, monitor }) => {
           await monitor.stop();
           await service.stop();
-          holds.close();
+          waiting.close();
         }),
       ),
   ];
@@ -91,7 +91,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   async function drain(): Promise<void> {
     gateway.draining = true;
     stopSummaries();
-    for (const { holds } of projects) holds.drain();
+    for (const { waiting } of projects) waiting.drain();
     for (const step of undo.toReversed()) await step();
   }
 

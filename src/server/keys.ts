@@ -59,6 +59,11 @@ export class Keys {
     return `${this.#roleOf(bearerOf(authorization) ?? '')} key`;
   }
 
+  /** `caller` is what `callerOf` gave. */
+  isAdmin(caller: string): boolean {
+    return caller === 'admin key';
+  }
+
   /** Digests are of one length, and all are compared, so the time taken says nothing of any key. */
   #roleOf(key: string): Role | undefined {
     const given = digestOf(key);

@@ -1,6 +1,8 @@
 // What the server takes, and for how long it waits. docs/server.md states each of these.
 import { maxUploads } from '../contract/audiences.js';
 
+import { maxBatchMessages } from '../contract/messages-api.js';
+
 const minuteMs = 60_000;
 
 export const limits = {
@@ -8,7 +10,7 @@ export const limits = {
   /** For batches, inline rows and other lists. */
   listBytes: 32 * 1024 * 1024,
   allBodiesBytes: 512 * 1024 * 1024,
-  batchMessages: 10_000,
+  batchMessages: maxBatchMessages,
   /** The most rows that a lookup of one recipient gives. */
   recipientRows: 10_000,
   uploadBytes: 4e9,

@@ -1,29 +1,12 @@
 import type { Clock } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
+import type { ServiceEvent } from '../contract/events.js';
 import type { Settings } from '../contract/settings.js';
+import type { Halt } from '../contract/states.js';
 import type { Engine } from '../engine/engine.js';
-import type { Halt, Throttled } from '../engine/options.js';
-import type { RolloutEvent } from '../policy/rollout/index.js';
-import type { DeadToken } from '../store/dead.js';
 import type { Scope } from '../store/scope.js';
-import type { CampaignStatus } from './campaigns/control.js';
-import type { RecipientResult } from './campaigns/results.js';
-import type { SingleResult } from './messages.js';
 
-/** Plain data, so that it can cross threads. Each is told by the process that caused or recorded it. */
-export type ServiceEvent =
-  /** The ends of single sends that were submitted here, whoever sent them. */
-  | { type: 'singles'; results: SingleResult[] }
-  /** Only after `reportOutcomes(true)`. */
-  | { type: 'outcomes'; campaign: string; results: RecipientResult[] }
-  | { type: 'dead'; tokens: DeadToken[] }
-  /** A campaign has finished, halted or been cancelled. */
-  | { type: 'campaign'; status: CampaignStatus }
-  | ({ type: 'halted' } & Halt)
-  | { type: 'recovered' }
-  | ({ type: 'throttled' } & Throttled)
-  | { type: 'rollout'; event: RolloutEvent }
-  | { type: 'store-failed'; message: string; passing: boolean };
+export type { ServiceEvent };
 
 /** What the service's operations share. */
 export interface Context {

@@ -7,7 +7,7 @@ import type { BackgroundTasks } from './background-tasks.js';
 import { statusOf } from './campaigns/control.js';
 import { recipientResult } from './campaigns/results.js';
 import type { Context } from './context.js';
-import type { MessageService } from './messages.js';
+import type { MessageService } from './singles/message-service.js';
 
 /** Turns what the engine tells into the service's events. */
 export class EventPublisher implements EngineListener {
@@ -70,7 +70,7 @@ export class EventPublisher implements EngineListener {
   }
 
   renewed(alone: boolean): void {
-    void this.#singles.poll(alone);
+    this.#singles.renewed(alone);
   }
 
   async #nameOf(id: number): Promise<{ name: string; files: string[] }> {

@@ -18,13 +18,14 @@ import { resultOperations } from './campaigns/results.js';
 import { connect, destinationOf } from './connect.js';
 import type { Context, ServiceEvent } from './context.js';
 import { EventPublisher } from './event-publisher.js';
-import { MessageService } from './messages.js';
 import { overviewOperations } from './overview.js';
 import { RetentionTimer } from './retention.js';
 import { rolloutOperations } from './rollouts.js';
+import { MessageService } from './singles/message-service.js';
 import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
 
 export type { CampaignOptions } from '../contract/campaign-options.js';
+export type { SingleRequest } from '../contract/singles.js';
 export type { DeadToken } from '../store/dead.js';
 export { type CampaignState, type Counts, type Outcome, outcomes } from '../store/schema.js';
 export { maxEventsPerBatch, type Topic, topics, type WebhookQueue } from '../store/webhook-outbox.js';
@@ -34,7 +35,6 @@ export type { Prepared } from './campaigns/drafts.js';
 export type { CampaignPlan } from './campaigns/plan.js';
 export type { RecipientResult } from './campaigns/results.js';
 export type { ServiceEvent } from './context.js';
-export type { Receipt, SingleRequest, SingleResult } from './messages.js';
 export type { ControlsChange, ControlsView, Overview, WorkerView } from './overview.js';
 export type { Phase } from './phase.js';
 export type { AudienceInput, CampaignRequest } from './request.js';
@@ -126,8 +126,8 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
     /** Stops the `plan`, `prepare` or `addAudience` that was given this `reading` name. It keeps nothing, and throws. */
     abandon: async (reading: string): Promise<void> => void context.abandoned.add(reading),
 
-    /** Begins to send any unpaused work in the store, or `only` one campaign. */
-    async start({ only }: { only?: string } = {}): Promise<void> {
+    /** Begins to send any unpaused work in the store, or `only` one campaign, or single sends only. */
+    async start({ only, singlesOnly }: { only?: string; singlesOnly?: boolean } = {}): Promise<void> {
       const way =
         world?.connect ??
         (usual &&
@@ -135,13 +135,15 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
           (async (route?: RolloutRoute) => (route ? connect({ ...settings, projectId: project }, route) : usual)));
       if (!way || context.engine || context.closed)
         throw new PushpaceError('closed', 'This service cannot start sending');
+      const campaign = only === undefined ? undefined : await findCampaign(scope, only);
+      if (!campaign) await singles.start();
       context.engine = new Engine({
         scope,
         project,
         settings,
         clock,
         connect: way,
-        only: only === undefined ? undefined : (await findCampaign(scope, only)).id,
+        only: singlesOnly ? scope.singles : campaign?.id,
         random: context.random,
         timing: world?.timing ?? defaultTiming,
         listener: news,
@@ -151,6 +153,12 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
 
     /** Sends no more, waits for the requests in flight and records them. The store can still be read. */
     stop,
+
+    /** Makes it safe for the process to end, as `stop` does, until it is called with false or a message is sent. */
+    async setSuspended(suspended: boolean): Promise<void> {
+      if (!suspended) return context.engine?.resume();
+      await holdingProcess(Promise.resolve(context.engine?.suspend()));
+    },
 
     /** Stops, and closes the store. What is unsent stays in it. */
     close(): Promise<void> {

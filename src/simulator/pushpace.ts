@@ -27,7 +27,9 @@ function playerOf(service: Service): Player {
     singles.pending -= count;
   };
   service.listen((event) => {
-    if (event.type !== 'singles') return;
+    // A full backlog or a halt refuses them, and their caller has then lost them.
+    if (event.type === 'singles-refused') settle('givenUp', event.numbers.length);
+    if (event.type !== 'singles-settled') return;
     for (const { outcome } of event.results)
       settle(outcome === 'accepted' || outcome === 'dead' ? outcome : 'givenUp', 1);
   });
@@ -40,8 +42,9 @@ function playerOf(service: Service): Player {
     },
     singles(first, count, priority) {
       singles.pending += count;
-      // A full backlog or a halt refuses them, and their caller has then lost them.
-      service.submit(singleSends(first, count, priority)).catch(() => settle('givenUp', count));
+      void service.sendSingles(
+        singleSends(first, count, priority).map((send, index) => ({ ...send, number: first + index })),
+      );
     },
     async outcomes() {
       const outcomes = { ...singles };

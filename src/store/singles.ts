@@ -1,11 +1,12 @@
 // Single sends: taken in groups, found again by address or by key.
+import { randomBytes } from 'node:crypto';
 import { type Chunk, insertChunks, type NewChunk } from './chunks.js';
 import { type Sql, slices } from './database.js';
 import { knownDead } from './dead.js';
 import { addProgress } from './progress.js';
 import { readResults } from './results.js';
 import { type Address, allQueues, intoBlocks, isFanout, marksOf, queueOf, type Result, type Row } from './rows.js';
-import type { Scope } from './scope.js';
+import { changeDocument, readDocuments, type Scope } from './scope.js';
 import { holdLease } from './workers.js';
 
 export interface Single {
@@ -35,6 +36,12 @@ export interface Submitted {
   pending: number;
 }
 
+/** What the ids of a scope's single sends are signed with. Unlike the scope's salt, it never leaves the store. */
+export async function idSecret(scope: Scope): Promise<string> {
+  const known = (await readDocuments(scope.db.sql, scope)).idSecret as string | undefined;
+  return known ?? changeDocument<string>(scope, 'idSecret', (secret) => secret ?? randomBytes(16).toString('hex'));
+}
+
 /** `marks` has the rows that the worker takes on the spot, each with its first mark. */
 export function submit(
   scope: Scope,
@@ -62,7 +69,9 @@ export function submit(
     const byQueue = new Map<number, Single['row'][]>();
     for (const { row, lane } of fresh) {
       const queue = queueOf({ lane, retry: false, fanout: isFanout(row) });
-      byQueue.get(queue)?.push(row) ?? byQueue.set(queue, [row]);
+      const rows = byQueue.get(queue);
+      if (rows) rows.push(row);
+      else byQueue.set(queue, [row]);
     }
     const planned = [...byQueue].flatMap(([queue, all]) =>
       [...intoBlocks(all)].map((rows): NewChunk => {

@@ -1,6 +1,7 @@
 // What is left behind when work is paused, withdrawn or taken over, on the virtual clock.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { checkSingle } from '../../src/client/singles.js';
 import { rig } from '../simulator/rig.js';
 import { tempFolder } from '../support/harness.js';
 
@@ -71,10 +72,13 @@ test('a message that waits in the store is superseded or withdrawn within second
 
 test('a sender hears of its message even when a passing process sent it', async (context) => {
   const faults = [{ answer: 'internal', count: 1 }];
-  const { world, open, send, service, until } = await rig(context, onDisk(context), { fcm: { faults } });
+  const { world, open, service, until } = await rig(context, onDisk(context), { fcm: { faults } });
   const heard = [];
-  service.listen((event) => event.type === 'singles' && heard.push(...event.results));
-  const [{ id }] = await send('normal', 1);
+  service.listen((event) => event.type === 'singles-settled' && heard.push(event));
+  const receipts = [];
+  service.listen((event) => event.type === 'singles-stored' && receipts.push(...event.receipts));
+  await world.clock.run(service.sendSingles([{ ...checkSingle({ token: 'a' }, {}), number: 7 }]));
+  const [{ id }] = receipts;
   await until(1);
   await world.clock.advance((await service.single(id)).dueAtMs - world.clock.now() - 1);
   const thaw = world.freeze(service);
@@ -85,7 +89,7 @@ test('a sender hears of its message even when a passing process sent it', async 
   expect(heard).toEqual([]);
   thaw();
   await world.clock.advance(3000);
-  expect(heard).toMatchObject([{ id, outcome: 'accepted' }]);
+  expect(heard).toMatchObject([{ numbers: [7], results: [{ outcome: 'accepted' }] }]);
 });
 
 test("a long line for one device can be looked up, and goes at the device's limit", async (context) => {

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { checkSingle, Singles } from '../../src/client/singles.js';
+import { checkSingle, SingleSends } from '../../src/client/singles.js';
 import { resolveSettings } from '../../src/contract/settings.js';
 import { startEmulator } from '../../src/emulator/index.js';
 import { openService } from '../../src/service/index.js';
@@ -39,7 +39,7 @@ export async function serviceFor({ onTestFinished }, emulator, options = {}, { s
   onTestFinished(() => service.close());
   const events = [];
   service.listen((event) => events.push(event));
-  const singles = new Singles(service);
+  const singles = new SingleSends(service);
   if (start) await service.start();
 
   const launch = async (rows, request = {}) => {
@@ -62,9 +62,12 @@ export async function serviceFor({ onTestFinished }, emulator, options = {}, { s
       return { ...status, results: await results(status.id) };
     },
     send: (message, sendOptions = {}, stored = () => {}) =>
-      new Promise((settled, refused) =>
-        singles.add({ request: checkSingle(message, sendOptions), stored, settled, refused }),
-      ),
+      new Promise((resolve, reject) => {
+        const number = singles.add(checkSingle(message, sendOptions), 'settled', ({ kind, result, error }) =>
+          kind === 'settled' ? resolve(result) : reject(error),
+        );
+        service.listen(({ type, numbers }) => type === 'singles-stored' && numbers.includes(number) && stored());
+      }),
   };
 }
 

@@ -1,90 +1,126 @@
 import { Worker } from 'node:worker_threads';
 import { messageOf, PushpaceError } from '../../contract/errors.js';
+import type { ServiceEvent } from '../../contract/events.js';
 import type { Settings } from '../../contract/settings.js';
 import { storeKind } from '../../contract/store-location.js';
 import type { TokenProvider } from '../../fcm/index.js';
 import { closedError } from '../../service/context.js';
-import type { Service, ServiceEvent } from '../../service/index.js';
+import type { Service } from '../../service/index.js';
 import { deferSuspendWhileWriting } from '../../suspend.js';
-import { Peer } from './peer.js';
+import { Batched } from './batched.js';
+import { Channel } from './channel.js';
+import { type HostFunctions, replaceStreams, type StreamReference, type WorkerFunctions } from './protocol.js';
 
 /** Opens the service in a thread of its own, or with `threads: 0` in this one, which otherwise never loads it. */
 export async function hostService(settings: Settings, onDeath: (error: PushpaceError) => void): Promise<Service> {
-  if (settings.threads > 0) return inNewThread(settings, onDeath);
+  if (settings.threads > 0) return new ServiceThread(settings, onDeath).open();
   return (await import('../../service/index.js')).openService(settings);
 }
 
-async function inNewThread(settings: Settings, onDeath: (error: PushpaceError) => void): Promise<Service> {
-  let service: Omit<Service, 'listen'> | undefined;
-  const deathOf = (cause: unknown) =>
-    new PushpaceError(
-      'closed',
-      service
-        ? `The sender's thread has died: ${messageOf(cause)}`
-        : `The sender's thread could not start: ${messageOf(cause)}. In a bundled app, set threads: 0`,
-      { cause },
-    );
-  if (settings.store !== undefined && storeKind(settings.store) === 'sqlite') deferSuspendWhileWriting();
-  let worker: Worker;
+function startError(cause: unknown): PushpaceError {
+  const message = `The sender's thread could not start: ${messageOf(cause)}. In a bundled app, set threads: 0`;
+  return new PushpaceError('closed', message, { cause });
+}
+
+function startWorker({ store }: Settings): Worker {
+  if (store !== undefined && storeKind(store) === 'sqlite') deferSuspendWhileWriting();
   try {
     // This path is right from src/ and from dist/. Inherited flags such as --input-type would stop the thread starting.
     const file = new URL('../../../dist/client/thread/worker.js', import.meta.url);
-    worker = new Worker(file, { name: 'pushpace', execArgv: [] });
+    return new Worker(file, { name: 'pushpace', execArgv: [] });
   } catch (error) {
-    throw deathOf(error);
+    throw startError(error);
   }
-
-  const peer = new Peer((frame) => worker.postMessage(frame), {
-    onBusy: (busy) => (busy ? worker.ref() : worker.unref()),
-  });
-  let cause: unknown;
-  let ending = false;
-  worker.on('message', (frame) => peer.receive(frame));
-  worker.on('error', (error) => {
-    cause = error;
-  });
-  worker.once('exit', (code) => {
-    if (ending) return;
-    const error = deathOf(cause ?? `it exited with code ${code}`);
-    peer.fail(error);
-    onDeath(error);
-  });
-  async function end(): Promise<void> {
-    ending = true;
-    peer.fail(closedError());
-    await worker.terminate();
-  }
-
-  const listeners = new Set<(event: ServiceEvent) => void>();
-  const tell = (event: ServiceEvent) => {
-    for (const listener of listeners) listener(event);
-  };
-  try {
-    service = (await peer.enter({ ...settings, credentials: lendable(settings.credentials) }, tell)) as Service;
-  } catch (error) {
-    await end();
-    throw error;
-  }
-  const { close } = service;
-  return {
-    ...service,
-    listen(listener) {
-      listeners.add(listener);
-      return () => void listeners.delete(listener);
-    },
-    close: () => close().finally(end),
-  };
 }
 
-/** A credential object stays in this thread, with its keys and its sockets. Only its tokens cross. */
-function lendable(credentials: Settings['credentials']): Settings['credentials'] {
-  const provider = credentials as (TokenProvider & { projectId?: string }) | undefined;
-  if (typeof provider?.getAccessToken !== 'function') return credentials;
-  return {
-    projectId: provider.projectId,
-    async getAccessToken() {
-      const token = await provider.getAccessToken();
-      return { access_token: token?.access_token, expires_in: token?.expires_in };
-    },
-  };
+/** The host's end of a service in another thread. That thread keeps the process alive only while a call is unanswered. */
+class ServiceThread {
+  readonly #worker: Worker;
+  readonly #channel: Channel<WorkerFunctions>;
+  readonly #listeners = new Set<(event: ServiceEvent) => void>();
+  #state: 'starting' | 'open' | 'ended' = 'starting';
+  readonly #settings: Settings;
+
+  constructor(settings: Settings, onDeath: (error: PushpaceError) => void) {
+    this.#settings = settings;
+    this.#worker = startWorker(settings);
+    const provider = settings.credentials as TokenProvider;
+    const functions: HostFunctions = {
+      emit: (event) => {
+        for (const listener of this.#listeners) listener(event);
+      },
+      async getAccessToken() {
+        // The rest of what a provider returns may be impossible to copy.
+        const token = await provider.getAccessToken();
+        return { access_token: token?.access_token, expires_in: token?.expires_in };
+      },
+      getQuotaProjectId: () => provider.getQuotaProjectId?.(),
+    };
+    this.#channel = new Channel(this.#worker, functions, (busy) => (busy ? this.#worker.ref() : this.#worker.unref()));
+
+    let crash: unknown;
+    this.#worker.on('error', (error) => {
+      crash = error;
+    });
+    this.#worker.once('exit', (code) => {
+      if (this.#state === 'ended') return;
+      const cause = crash ?? `it exited with code ${code}`;
+      const died = new PushpaceError('closed', `The sender's thread has died: ${messageOf(cause)}`, { cause });
+      const error = this.#state === 'starting' ? startError(cause) : died;
+      this.#channel.fail(error);
+      onDeath(error);
+    });
+  }
+
+  /** Resolves with a stand-in that has every member of the service. */
+  async open(): Promise<Service> {
+    const { remote } = this.#channel;
+    const provider = this.#settings.credentials as (TokenProvider & { projectId?: string }) | undefined;
+    const opening =
+      typeof provider?.getAccessToken === 'function'
+        ? remote.open({ ...this.#settings, credentials: undefined }, { projectId: provider.projectId })
+        : remote.open(this.#settings);
+    const { values, operations, pagedOperations } = await opening.catch(async (error: unknown) => {
+      await this.#end();
+      throw error;
+    });
+    this.#state = 'open';
+
+    const service = { ...values };
+    for (const name of operations) service[name] = (...args: unknown[]) => this.#call(name, args);
+    for (const name of pagedOperations) service[name] = (...args: unknown[]) => this.#pages(name, args);
+    service.close = () => this.#call('close', []).finally(() => this.#end());
+    service.listen = (listener: (event: ServiceEvent) => void) => {
+      this.#listeners.add(listener);
+      return () => void this.#listeners.delete(listener);
+    };
+    return service as Service;
+  }
+
+  async #call(operation: string, args: unknown[]): Promise<unknown> {
+    const streams: number[] = [];
+    const offer = (rowsOrBytes: object): StreamReference | object => {
+      if (!(Symbol.asyncIterator in rowsOrBytes)) return rowsOrBytes;
+      const batched = rowsOrBytes instanceof Batched;
+      const stream = this.#channel.offer(batched ? rowsOrBytes.batches : (rowsOrBytes as AsyncIterable<unknown>));
+      streams.push(stream);
+      return { stream, batched };
+    };
+    try {
+      return await this.#channel.remote.call(operation, replaceStreams(args, offer));
+    } finally {
+      // The call may have failed without reading its audience.
+      for (const stream of streams) this.#channel.forget(stream);
+    }
+  }
+
+  async *#pages(operation: string, args: unknown[]): AsyncGenerator<unknown> {
+    yield* this.#channel.read(await this.#channel.remote.callForPages(operation, args));
+  }
+
+  async #end(): Promise<void> {
+    this.#state = 'ended';
+    this.#channel.fail(closedError());
+    await this.#worker.terminate();
+  }
 }

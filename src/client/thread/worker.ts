@@ -1,14 +1,50 @@
-// The thread that holds the engine and the store.
-import { parentPort } from 'node:worker_threads';
-import type { Settings } from '../../contract/settings.js';
-import { openService, type ServiceEvent } from '../../service/index.js';
-import { Peer } from './peer.js';
+// The thread that holds the service, with its engine and store.
 
-const peer = new Peer((frame) => parentPort?.postMessage(frame), {
-  async entry(settings: Settings, tell: (event: ServiceEvent) => Promise<void>) {
-    const { listen, ...operations } = await openService(settings);
-    listen((event) => void tell(event));
-    return operations;
+import { isGeneratorFunction } from 'node:util/types';
+import { type MessagePort, parentPort } from 'node:worker_threads';
+import type { ServiceEvent } from '../../contract/events.js';
+import { openService } from '../../service/index.js';
+import { Batched } from './batched.js';
+import { Channel } from './channel.js';
+import { type HostFunctions, replaceStreams, type StreamReference, type WorkerFunctions } from './protocol.js';
+
+const methods = new Map<string, (...args: unknown[]) => unknown>();
+
+function call(operation: string, args: unknown[]): unknown {
+  const method = methods.get(operation);
+  if (!method) throw new Error(`The service has no operation "${operation}"`);
+  return method(...replaceStreams(args, readFromHost));
+}
+
+function readFromHost(rowsOrBytes: object): unknown {
+  if (!('stream' in rowsOrBytes)) return rowsOrBytes;
+  const { stream, batched } = rowsOrBytes as StreamReference;
+  return batched ? new Batched(channel.read<unknown[]>(stream)) : channel.read(stream);
+}
+
+function tellHost(event: ServiceEvent): void {
+  void host.emit.asEvent(event);
+}
+
+const functions: WorkerFunctions = {
+  async open(settings, tokensFromHost) {
+    const credentials = tokensFromHost
+      ? { ...tokensFromHost, getAccessToken: host.getAccessToken, getQuotaProjectId: host.getQuotaProjectId }
+      : settings.credentials;
+    const { listen, ...members } = await openService({ ...settings, credentials });
+    listen(tellHost);
+    const values: Record<string, unknown> = {};
+    for (const [name, member] of Object.entries(members)) {
+      if (typeof member === 'function') methods.set(name, member as (...args: unknown[]) => unknown);
+      else values[name] = member;
+    }
+    const names = [...methods.keys()];
+    const pagedOperations = names.filter((name) => isGeneratorFunction(methods.get(name)));
+    return { values, pagedOperations, operations: names.filter((name) => !pagedOperations.includes(name)) };
   },
-});
-parentPort?.on('message', (frame) => peer.receive(frame));
+  call: async (operation, args) => call(operation, args),
+  callForPages: async (operation, args) => channel.offer(call(operation, args) as AsyncIterable<unknown>),
+};
+
+const channel: Channel<HostFunctions> = new Channel(parentPort as MessagePort, functions);
+const host = channel.remote;

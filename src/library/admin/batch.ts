@@ -1,7 +1,5 @@
-// One call's messages, fed to the outbox a slice at a time, with no promise for each.
-
-import type { SingleRequest, SingleResult } from '../../service/index.js';
-import type { Customer, Outbox, Ticket } from '../outbox.js';
+import type { OnAnswer, SingleSends } from '../../client/singles.js';
+import type { SingleRequest, SingleResult } from '../../contract/singles.js';
 import { adminError, errorOfResult, type FirebaseMessagingError } from './errors.js';
 
 export interface SendResponse {
@@ -20,110 +18,116 @@ export interface BatchResponse {
 /** What one turn of the event loop checks and hands over. */
 const sliceSize = 500;
 /** Enough to keep the wire full, and few enough that another call never waits long behind this one. */
-const maxUnsettled = 10_000;
+const maxUnanswered = 10_000;
 
-export class Batch implements Customer {
-  readonly waitsForRoom = true;
+/** FCM took the message or refused it for good, which shows that sending is moving. */
+const gotThrough = ({ outcome, status = 500 }: SingleResult) =>
+  outcome === 'accepted' || (status < 500 && status !== 429);
+
+/** One call's messages. They are checked and handed over a slice at a time, with no promise for each. */
+export class Batch {
   readonly startedAtMs = performance.now();
-  /** Called for each message that FCM took or refused for good, which shows that sending is moving. */
-  onProgress = () => {};
   readonly #responses: (SendResponse | undefined)[];
-  readonly #tickets = new Set<Ticket>();
-  #slice: [index: number, SingleRequest][] = [];
-  #checked = 0;
-  #answered = 0;
+  /** The index of each message that has been handed over and not answered, by its number. */
+  readonly #unanswered = new Map<number, number>();
+  /** Checked, and not handed over yet. */
+  #slice: { index: number; request: SingleRequest }[] = [];
+  #checkedCount = 0;
+  #answeredCount = 0;
   #successCount = 0;
   #feeding = false;
-  #failure: FirebaseMessagingError | undefined;
-  #running: { outbox: Outbox; finish(response: BatchResponse): void } | undefined;
-  readonly #size: number;
+  #lastFailure: FirebaseMessagingError | undefined;
+  #running: { singles: SingleSends; onProgress(): void; finish(response: BatchResponse): void } | undefined;
   readonly #requestAt: (index: number) => SingleRequest;
 
   /** `requestAt` throws for a message that is not valid, which fails that one alone. */
   constructor(size: number, requestAt: (index: number) => SingleRequest) {
-    this.#size = size;
     this.#requestAt = requestAt;
     this.#responses = new Array(size).fill(undefined);
     // As with the SDK, the caller may change its messages as soon as the call returns, up to the SDK's 500.
     this.#checkSlice();
   }
 
-  run(outbox: Outbox): Promise<BatchResponse> {
+  run(singles: SingleSends, onProgress: () => void): Promise<BatchResponse> {
     return new Promise((finish) => {
-      this.#running = { outbox, finish };
-      this.#feed();
+      this.#running = { singles, onProgress, finish };
+      this.#feed(singles);
     });
   }
 
   /** Withdraws all that has not gone out, and fails it with this error. */
   giveUp(error: FirebaseMessagingError): void {
-    this.#failUnposted(error);
-    void this.#running?.outbox.recall(this.#tickets, { errorFor: () => error });
+    this.#failTheRest(error);
+    void this.#running?.singles.withdraw(this.#unanswered.keys(), { errorFor: () => error });
     this.#goOn();
   }
 
-  settled(ticket: Ticket, result: SingleResult): void {
-    const { outcome, messageId, status = 500 } = result;
-    if (outcome === 'accepted' || (status < 500 && status !== 429)) this.onProgress();
-    this.#tickets.delete(ticket);
-    this.#answer(
-      ticket.index,
-      outcome === 'accepted' ? { success: true, messageId } : { success: false, error: errorOfResult(result) },
-    );
+  readonly #onAnswer: OnAnswer = (answer, number) => {
+    const index = this.#unanswered.get(number) as number;
+    this.#unanswered.delete(number);
+    if (answer.kind === 'settled') this.#settled(index, answer.result);
+    else if (answer.kind === 'failed') this.#failed(index, answer.error);
     this.#goOn();
+  };
+
+  #settled(index: number, result: SingleResult): void {
+    if (gotThrough(result)) this.#running?.onProgress();
+    if (result.outcome === 'accepted') this.#respond(index, { success: true, messageId: result.messageId });
+    else this.#respond(index, { success: false, error: errorOfResult(result) });
   }
 
-  failed(ticket: Ticket, cause: unknown): void {
+  #failed(index: number, cause: unknown): void {
     // One cause may fail thousands, and errors are slow to make.
-    const error = this.#failure && this.#failure.cause === cause ? this.#failure : adminError(cause);
-    this.#failure = error;
-    this.#tickets.delete(ticket);
-    this.#answer(ticket.index, { success: false, error });
+    if (!this.#lastFailure || this.#lastFailure.cause !== cause) this.#lastFailure = adminError(cause);
+    this.#respond(index, { success: false, error: this.#lastFailure });
     // The cause is the sender's and not the message's, so the rest would meet it too.
-    this.#failUnposted(error);
-    this.#goOn();
+    this.#failTheRest(this.#lastFailure);
   }
 
-  #answer(index: number, response: SendResponse): void {
-    if (this.#responses[index]) return;
+  #respond(index: number, response: SendResponse): void {
     this.#responses[index] = response;
-    this.#answered++;
+    this.#answeredCount++;
     if (response.success) this.#successCount++;
   }
 
-  #failUnposted(error: FirebaseMessagingError): void {
-    for (const [index] of this.#slice.splice(0)) this.#answer(index, { success: false, error });
-    while (this.#checked < this.#size) this.#answer(this.#checked++, { success: false, error });
+  /** Fails every message that has not been handed over. */
+  #failTheRest(error: FirebaseMessagingError): void {
+    for (const { index } of this.#slice.splice(0)) this.#respond(index, { success: false, error });
+    while (this.#checkedCount < this.#responses.length) this.#respond(this.#checkedCount++, { success: false, error });
   }
 
   #checkSlice(): void {
-    for (const end = Math.min(this.#size, this.#checked + sliceSize); this.#checked < end; this.#checked++) {
+    const end = Math.min(this.#responses.length, this.#checkedCount + sliceSize);
+    for (let index = this.#checkedCount; index < end; index++) {
       try {
-        this.#slice.push([this.#checked, this.#requestAt(this.#checked)]);
+        this.#slice.push({ index, request: this.#requestAt(index) });
       } catch (cause) {
-        this.#answer(this.#checked, { success: false, error: adminError(cause) });
+        this.#respond(index, { success: false, error: adminError(cause) });
       }
     }
+    this.#checkedCount = end;
   }
 
-  #feed(): void {
+  #feed(singles: SingleSends): void {
     if (this.#slice.length === 0) this.#checkSlice();
-    for (const [index, request] of this.#slice.splice(0)) {
-      const ticket = this.#running?.outbox.post(request, this, index);
-      if (ticket && ticket.state !== 'over') this.#tickets.add(ticket);
-    }
+    for (const { index, request } of this.#slice.splice(0))
+      this.#unanswered.set(singles.add(request, 'settled', this.#onAnswer), index);
     this.#goOn();
   }
 
+  /** Finishes the call, or feeds the next slice when there is room for it. */
   #goOn(): void {
-    if (this.#answered === this.#size) {
-      const [responses, successCount] = [this.#responses as SendResponse[], this.#successCount];
-      this.#running?.finish({ responses, successCount, failureCount: this.#size - successCount });
-    } else if (!this.#feeding && this.#checked < this.#size && this.#tickets.size + sliceSize <= maxUnsettled) {
+    if (!this.#running) return;
+    const { singles, finish } = this.#running;
+    const size = this.#responses.length;
+    if (this.#answeredCount === size) {
+      const successCount = this.#successCount;
+      finish({ responses: this.#responses as SendResponse[], successCount, failureCount: size - successCount });
+    } else if (!this.#feeding && this.#checkedCount < size && this.#unanswered.size + sliceSize <= maxUnanswered) {
       this.#feeding = true;
       setImmediate(() => {
         this.#feeding = false;
-        this.#feed();
+        this.#feed(singles);
       });
     }
   }

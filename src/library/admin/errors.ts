@@ -1,6 +1,6 @@
 // From pushpace's outcomes and errors to firebase-admin's error codes.
 import { messageOf, PushpaceError } from '../../contract/errors.js';
-import type { SingleResult } from '../../service/index.js';
+import type { SingleResult } from '../../contract/singles.js';
 
 /** Shaped like firebase-admin's own, whose class it is not. */
 export class FirebaseMessagingError extends Error {

@@ -1,19 +1,19 @@
 // A stand-in for `firebase-admin/messaging`.
 import { isDeepStrictEqual } from 'node:util';
 import { type App, defaultAppName, onDelete } from './app.js';
+import { AppSender, type MessagingOptions } from './app-sender.js';
 import { adminError, FirebaseMessagingError } from './errors.js';
-import { Line, type MessagingOptions } from './line.js';
 import { Messaging } from './messaging.js';
 
 export type { Message } from '../../message/parse.js';
 export type { App } from './app.js';
+export type { MessagingOptions } from './app-sender.js';
 export type { BatchResponse, SendResponse } from './batch.js';
 export { FirebaseMessagingError } from './errors.js';
-export type { MessagingOptions } from './line.js';
 export { Messaging, type MulticastMessage } from './messaging.js';
 
 /** By the app's name, since the default app can be asked for before it has been looked up. */
-const open = new Map<string, { messaging: Messaging; line: Line; options: MessagingOptions }>();
+const open = new Map<string, { messaging: Messaging; sender: AppSender; options: MessagingOptions }>();
 
 /** The app's one shared sender, which the first call's options set up. Nothing is opened before the first send. */
 export function getMessaging(app?: App, options?: MessagingOptions): Messaging {
@@ -24,14 +24,14 @@ export function getMessaging(app?: App, options?: MessagingOptions): Messaging {
     );
   const name = app?.name ?? defaultAppName;
   const known = open.get(name);
-  if (!known || (app && app !== (known.line.app ?? app))) return create(name, app, options ?? {});
+  if (!known || (app && app !== (known.sender.app ?? app))) return create(name, app, options ?? {});
   if (options && !isDeepStrictEqual({ ...options }, known.options))
     throw new FirebaseMessagingError(
       'app/invalid-app-options',
       `The app "${name}" has a sender with other options already. Give the options in the first call of getMessaging, or close that sender.`,
     );
-  if (app && !known.line.app) {
-    known.line.app = app;
+  if (app && !known.sender.app) {
+    known.sender.app = app;
     closeWith(app);
   }
   return known.messaging;
@@ -41,16 +41,16 @@ function closeWith(app: App): void {
   const { name } = app;
   onDelete(app, async () => {
     const known = open.get(name);
-    if (known?.line.app === app) await known.messaging.close();
+    if (known?.sender.app === app) await known.messaging.close();
   });
 }
 
 function create(name: string, app: App | undefined, options: MessagingOptions): Messaging {
   try {
-    const line = new Line(app, options, closeWith);
-    const messaging = new Messaging(line, () => open.get(name)?.line === line && open.delete(name));
+    const sender = new AppSender(app, options, closeWith);
+    const messaging = new Messaging(sender, () => open.get(name)?.sender === sender && open.delete(name));
     if (app) closeWith(app);
-    open.set(name, { messaging, line, options: { ...options } });
+    open.set(name, { messaging, sender, options: { ...options } });
     return messaging;
   } catch (error) {
     throw adminError(error, 'app/invalid-app-options');

@@ -1,12 +1,11 @@
-import { checkSingle } from '../../client/singles.js';
-import { checkTarget, type Message, parseMessage } from '../../message/parse.js';
-import { normalLane } from '../../policy/lanes.js';
-import type { SingleRequest } from '../../service/index.js';
-import { type CloseOptions, closeTimeoutMs } from '../runtime.js';
+import { toMulticast, toRequest } from '../../client/singles.js';
+import type { SingleRequest } from '../../contract/singles.js';
+import type { Message } from '../../message/parse.js';
+import { type CloseOptions, closeTimeoutMs } from '../options.js';
 import type { App } from './app.js';
+import type { AppSender } from './app-sender.js';
 import { Batch, type BatchResponse } from './batch.js';
 import { adminError, FirebaseMessagingError } from './errors.js';
-import type { Line } from './line.js';
 
 type Content = Extract<Message, { message: unknown }>['message'];
 export type MulticastMessage = Content & { tokens: readonly string[] };
@@ -24,24 +23,23 @@ function checkDryRun(dryRun: unknown): void {
 
 const isFilledList = (value: unknown) => Array.isArray(value) && value.length > 0;
 
-function requestOf(message: unknown, dryRun: boolean | undefined): SingleRequest {
-  return Object.assign(checkSingle(message, { dryRun }), { retryWindowMs });
-}
+const termsOf = (dryRun: boolean | undefined) => ({ dryRun, retryWindowMs, waitsForRoom: true });
+const requestOf = (message: unknown, dryRun: boolean | undefined) => toRequest(message, termsOf(dryRun));
 
 /** The sending half of firebase-admin's `Messaging`. As there, a bad argument throws at once, before any promise. */
 export class Messaging {
-  readonly #line: Line;
+  readonly #sender: AppSender;
   readonly #onClose: () => void;
 
   /** Use `getMessaging`. */
-  constructor(line: Line, onClose: () => void) {
-    this.#line = line;
+  constructor(sender: AppSender, onClose: () => void) {
+    this.#sender = sender;
     this.#onClose = onClose;
   }
 
   /** The default app is known only from the first send on. */
   get app(): App | undefined {
-    return this.#line.app;
+    return this.#sender.app;
   }
 
   /** Resolves with FCM's name for the message. */
@@ -53,7 +51,7 @@ export class Messaging {
     } catch (error) {
       throw adminError(error);
     }
-    return this.#line
+    return this.#sender
       .send(new Batch(1, () => request))
       .then(({ responses: [response] }) => response?.messageId ?? Promise.reject(response?.error));
   }
@@ -63,7 +61,7 @@ export class Messaging {
     checkArgument(isFilledList(messages), 'messages must be a non-empty array');
     checkDryRun(dryRun);
     const all = Array.from(messages);
-    return this.#line.send(new Batch(all.length, (index) => requestOf(all[index], dryRun)));
+    return this.#sender.send(new Batch(all.length, (index) => requestOf(all[index], dryRun)));
   }
 
   /** One message to any number of tokens. */
@@ -72,14 +70,14 @@ export class Messaging {
     checkArgument(isFilledList(message.tokens), 'tokens must be a non-empty array');
     checkDryRun(dryRun);
     const tokens = Array.from(message.tokens);
-    return this.#line.send(new Batch(tokens.length, multicastRequests(message, tokens, dryRun)));
+    return this.#sender.send(new Batch(tokens.length, multicastRequests(message, tokens, dryRun)));
   }
 
   /** Waits for the calls under way, and ends the sender. `deleteApp` does the same, and a process exits without either. */
   async close(options: CloseOptions = {}): Promise<void> {
     const timeoutMs = closeTimeoutMs(options);
     this.#onClose();
-    await this.#line.close(timeoutMs);
+    await this.#sender.close(timeoutMs);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -94,11 +92,8 @@ function multicastRequests(given: object, tokens: string[], dryRun: boolean | un
     given as Record<string, unknown>;
   try {
     const content = { data, notification, android, apns, webpush, fcmOptions, fcm_options, android_v2, androidV2 };
-    const message = JSON.stringify(parseMessage(content).message);
-    return (index: number): SingleRequest => {
-      const target = checkTarget('token', tokens[index]);
-      return { kind: 'token', target, message, lane: normalLane, dryRun, retryWindowMs };
-    };
+    const requestFor = toMulticast(content, termsOf(dryRun));
+    return (index: number) => requestFor(tokens[index]);
   } catch (cause) {
     const error = adminError(cause);
     return () => {

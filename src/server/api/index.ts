@@ -6,6 +6,7 @@ import { invalid } from '../../contract/errors.js';
 import type { Gateway, Project } from '../gateway.js';
 import { randomSecret } from '../keys.js';
 import { campaignApi } from './campaigns.js';
+import { messageApi } from './messages.js';
 import { rolloutApi } from './rollouts.js';
 
 const downloadable = /^\/api\/(dead-tokens|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
@@ -16,6 +17,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: string): 
   return {
     ...service,
     ...campaignApi(gateway, service, caller),
+    ...messageApi(project, gateway.keys.isAdmin(caller)),
     ...rolloutApi(gateway, service),
 
     projects: async () => gateway.projects.map(({ service: { project, destination } }) => ({ project, destination })),

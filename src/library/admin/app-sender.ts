@@ -1,10 +1,10 @@
-// One app's sender, opened by its first call, and the watch that keeps its callers from waiting long.
 import type { Duration } from '../../contract/duration.js';
+import type { Phase } from '../../contract/overview.js';
 import { readSpanMs } from '../../contract/readers.js';
 import { optional } from '../../contract/values.js';
-import type { Phase } from '../../service/index.js';
 import { within } from '../../waiting.js';
-import { Runtime, type SenderOptions, settingsFrom } from '../runtime.js';
+import { Lifecycle } from '../lifecycle.js';
+import { type SenderOptions, settingsFrom } from '../options.js';
 import { type App, defaultApp, settingsOfApp } from './app.js';
 import type { Batch, BatchResponse } from './batch.js';
 import { adminError, FirebaseMessagingError, rateExceeded, unavailable } from './errors.js';
@@ -20,12 +20,16 @@ const stallCodes: Partial<Record<Phase['kind'], string>> = {
 };
 const watchEveryMs = 250;
 
-export class Line {
+/**
+ * One app's sender, which its first call opens. It sends single messages only: its process may be a short script, and
+ * has no business with anyone's campaign. Its policy on waiting is the stall timeout.
+ */
+export class AppSender {
   readonly #options: SenderOptions;
   readonly #stallMs: number;
   readonly #calls = new Set<Promise<unknown>>();
   readonly #batches = new Set<Batch>();
-  #runtime: Promise<Runtime> | undefined;
+  #lifecycle: Promise<Lifecycle> | undefined;
   #watch: NodeJS.Timeout | undefined;
   #moved = false;
   #movedAtMs = 0;
@@ -53,16 +57,16 @@ export class Line {
     this.#closed = true;
     const calls = Promise.allSettled(this.#calls);
     await (timeoutMs === undefined ? calls : within(timeoutMs, calls));
-    await (await this.#runtime?.catch(() => {}))?.close(0);
+    const lifecycle = await this.#lifecycle?.catch(() => undefined);
+    await lifecycle?.close(0);
     clearInterval(this.#watch);
   }
 
   async #send(batch: Batch): Promise<BatchResponse> {
-    this.#runtime ??= this.#open();
-    const { outbox } = await this.#runtime;
-    batch.onProgress = this.#onProgress;
+    this.#lifecycle ??= this.#open();
+    const { singles } = await this.#lifecycle;
     this.#batches.add(batch);
-    return batch.run(outbox).finally(() => this.#batches.delete(batch));
+    return batch.run(singles, this.#onProgress).finally(() => this.#batches.delete(batch));
   }
 
   readonly #onProgress = (): void => {
@@ -70,19 +74,20 @@ export class Line {
   };
 
   /** A sender that could not open, or whose thread has died, is opened afresh by the next call. */
-  async #open(): Promise<Runtime> {
+  async #open(): Promise<Lifecycle> {
     const forget = () => {
-      this.#runtime = undefined;
+      this.#lifecycle = undefined;
       clearInterval(this.#watch);
     };
     try {
       const own = await settingsFrom(this.#options);
       this.app ??= await defaultApp(own);
       if (this.app) this.#onApp(this.app);
-      const runtime = await Runtime.start(this.app ? await settingsOfApp(this.app, this.#options, own) : own);
-      runtime.ended.addEventListener('abort', forget);
-      this.#watch = setInterval(() => void this.#giveUpStalled(runtime), watchEveryMs).unref();
-      return runtime;
+      const settings = this.app ? await settingsOfApp(this.app, this.#options, own) : own;
+      const lifecycle = await Lifecycle.start(settings, { singlesOnly: true });
+      lifecycle.ended.addEventListener('abort', forget);
+      this.#watch = setInterval(() => void this.#giveUpStalled(lifecycle), watchEveryMs).unref();
+      return lifecycle;
     } catch (error) {
       forget();
       throw adminError(error, 'app/invalid-app-options');
@@ -90,7 +95,7 @@ export class Line {
   }
 
   /** A long queue that moves is pacing at work, so the wait counts from the last message that got through. */
-  async #giveUpStalled({ service }: Runtime): Promise<void> {
+  async #giveUpStalled({ client }: Lifecycle): Promise<void> {
     const nowMs = performance.now();
     if (this.#moved) this.#movedAtMs = nowMs;
     this.#moved = false;
@@ -98,7 +103,7 @@ export class Line {
     const stalled = [...this.#batches].filter(({ startedAtMs }) => nowMs - startedAtMs >= this.#stallMs);
     if (stalled.length === 0) return;
     for (const batch of stalled) this.#batches.delete(batch);
-    const phase = (await within(1000, service.overview()))?.phase;
+    const phase = (await within(1000, client.overview()))?.phase;
     const error = new FirebaseMessagingError(
       (phase && stallCodes[phase.kind]) ?? unavailable,
       `Nothing got through to FCM for ${this.#stallMs / 1000} s, so the message was withdrawn. ${phase?.why ?? ''}`.trim(),

@@ -1,0 +1,60 @@
+// What the service tells its listeners. Events are plain data, and each is told by the process that caused or
+// recorded it.
+import type { Target } from '../message/recipient.js';
+import type { RolloutEvent } from '../policy/rollout/index.js';
+import type { CampaignStatus, RecipientResult } from './campaigns.js';
+import type { DeadToken } from './dead-tokens.js';
+import type { SingleEvent, SingleResult } from './singles.js';
+import type { Halt } from './states.js';
+
+/** FCM has made the fleet slow down. */
+export interface Throttled {
+  cause: 'quota' | 'errors' | 'latency' | 'outage';
+  ratePerSecond: number;
+  /** When a hold for the quota ends. */
+  untilMs?: number;
+}
+
+/** A campaign's row, or a single send. */
+export type OutcomeEvent =
+  (RecipientResult & { campaign: string }) | (SingleResult & Target & { campaign?: undefined; key?: string });
+
+/** `name` is the library's. `toArguments` lists the arguments of each call that a listener there gets. */
+function event<const Name extends string, Fields extends object, Arguments extends [] | [unknown]>(
+  name: Name,
+  toArguments: (fields: Fields) => Arguments[],
+) {
+  return { name, toArguments };
+}
+
+export const events = {
+  /** It costs time for each recipient, so it is told only after `reportOutcomes(true)`. */
+  outcomes: event('outcome', ({ campaign, results }: { campaign: string; results: RecipientResult[] }) =>
+    results.map((result): [OutcomeEvent] => [{ ...result, campaign }]),
+  ),
+  /** FCM has just said that a token is gone or malformed. */
+  dead: event('dead', ({ tokens }: { tokens: DeadToken[] }) => tokens.map((token): [DeadToken] => [token])),
+  /** A campaign has finished, halted or been cancelled. */
+  campaign: event('campaign', ({ status }: { status: CampaignStatus }) => [[status]]),
+  throttled: event('throttled', (throttled: Throttled) => [[throttled]]),
+  halted: event('halted', (halt: Halt) => [[halt]]),
+  recovered: event('recovered', () => [[]]),
+  rollout: event('rollout', (move: { event: RolloutEvent }) => [[move.event]]),
+  /** `passing` means that the store may come back by itself. */
+  'store-failed': event('storeFailed', (failure: { message: string; passing: boolean }) => [[failure]]),
+};
+
+type Events = typeof events;
+
+export type ServiceEvent =
+  SingleEvent | { [Type in keyof Events]: { type: Type } & Parameters<Events[Type]['toArguments']>[0] }[keyof Events];
+
+/** The library's events, with their listeners' arguments. */
+export type SenderEvents = {
+  [Type in keyof Events as Events[Type]['name']]: ReturnType<Events[Type]['toArguments']>[number];
+};
+
+export interface EventSource {
+  /** Returns a function that stops listening. */
+  listen(listener: (event: ServiceEvent) => void): () => void;
+}

@@ -1,0 +1,86 @@
+// Single sends: their options, and what a caller and the service say to each other about them.
+import type { Target } from '../message/recipient.js';
+import type { CheckedOptionsOf, OptionsOf } from './declare.js';
+import { type ErrorJson, invalid } from './errors.js';
+import * as kinds from './kinds.js';
+import type { Outcome } from './states.js';
+
+const keyText = kinds.textOf((value) => {
+  if (typeof value === 'string' && value !== '' && value.length <= 1024) return value;
+  throw invalid('must be text of 1 to 1,024 characters');
+});
+
+/** For the library and the REST API. `fcmHeader` carries the option to the FCM-compatible endpoint. */
+export const sendOptions = {
+  priority: { ...kinds.lane, fcmHeader: 'pushpace-priority' },
+  /** A second message with this key is not sent, and gets the first one's outcome. Keys are kept for a day. */
+  key: { ...keyText, fcmHeader: 'idempotency-key' },
+  /** A later message to the same target with this key supersedes this one, if it is still waiting. */
+  replaceKey: { ...keyText, fcmHeader: 'pushpace-replace-key' },
+  /** The deadline, which is also written to each platform's lifetime. */
+  expires: { ...kinds.span, fcmHeader: 'pushpace-expires' },
+  /** An attempt with no clear answer ends as `unknown`, and is not repeated. */
+  atMostOnce: { ...kinds.flag, fcmHeader: 'pushpace-at-most-once' },
+  /** FCM validates the message and delivers nothing. */
+  dryRun: kinds.flag,
+};
+
+export type SendOptions = OptionsOf<typeof sendOptions>;
+export type CheckedSendOptions = CheckedOptionsOf<typeof sendOptions>;
+
+/** A single send that has been checked. */
+export interface SingleRequest extends Target, Omit<CheckedSendOptions, 'priority' | 'expires'> {
+  /** JSON in FCM's form, without the target. */
+  message: string;
+  lane: number;
+  expiresMs?: number;
+  /** How long after its first attempt it may still be retried. An hour, unless given. */
+  retryWindowMs?: number;
+  /** When the backlog is full it waits its turn, instead of being refused. */
+  waitsForRoom?: boolean;
+}
+
+export interface NumberedRequest extends SingleRequest {
+  /** The caller's own, by which every answer names the request. One service has one caller that numbers. */
+  number: number;
+}
+
+export interface Receipt {
+  id: string;
+  /** Its key was known, and `id` is the earlier message's. */
+  repeat: boolean;
+}
+
+export interface SingleResult {
+  id: string;
+  outcome: Outcome | 'pending';
+  /** FCM's error code, such as `UNREGISTERED`, or why the message was not sent. */
+  reason?: string;
+  detail?: string;
+  messageId?: string;
+  attempts: number;
+  /** An attempt got no clear answer, so it may have gone out, whatever the outcome. */
+  maybeSent: boolean;
+  /** When a message that is pending will next be tried. */
+  dueAtMs?: number;
+  /** FCM's last refusal, as it came. */
+  status?: number;
+  body?: string;
+  retryAfterMs?: number;
+}
+
+/** Each numbered request is refused, or else stored and later settled, in that order. The lists are in step. */
+export type SingleEvent =
+  | { type: 'singles-refused'; numbers: number[]; error: ErrorJson & { cause?: unknown } }
+  | { type: 'singles-stored'; numbers: number[]; receipts: Receipt[] }
+  | { type: 'singles-settled'; numbers: number[]; results: Omit<SingleResult, 'id'>[] };
+
+/** All that the caller's side of single sends needs of a service, wherever that is. */
+export interface SingleSendClient {
+  /** Offers the requests. Each is answered by events, and the call fails only if the service is out of reach. */
+  sendSingles(requests: NumberedRequest[]): Promise<void>;
+  /** Takes back those that wait for room, which get no answer. Resolves once the others are stored or refused. */
+  recallSingles(numbers: number[]): Promise<void>;
+  /** Cancels stored messages that have not gone out. Returns the ids of those that may have, or still may. */
+  withdraw(ids: string[], reason: string): Promise<string[]>;
+}

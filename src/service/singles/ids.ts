@@ -1,0 +1,30 @@
+import { hash, timingSafeEqual } from 'node:crypto';
+import type { Address } from '../../store/rows.js';
+
+/** `BLOCK-SLOT-SIGNATURE`. Format 1 gave out ids with no signature. */
+const idPattern = /^(\d{1,15})-(\d{1,4})(?:-([0-9a-f]{20}))?$/;
+
+/** Addresses count up, so an id is signed: only whoever was given it can know it. */
+export class SingleIds {
+  readonly #secret: string;
+
+  constructor(secret: string) {
+    this.#secret = secret;
+  }
+
+  idOf({ block, slot }: Address): string {
+    // A truncated hash cannot be extended, so it serves as well as an HMAC, which costs more for each message.
+    const signature = hash('sha256', `${this.#secret} ${block} ${slot}`, 'hex').slice(0, 20);
+    return `${block}-${slot}-${signature}`;
+  }
+
+  /** Nothing for an id that is malformed or forged, or that has no signature where one is required. */
+  addressOf(id: string, { signedOnly = false } = {}): Address | undefined {
+    const [, block, slot, signature] = idPattern.exec(id) ?? [];
+    if (block === undefined) return undefined;
+    const address = { block: Number(block), slot: Number(slot) };
+    if (signature === undefined) return signedOnly ? undefined : address;
+    const expected = this.idOf(address).slice(-signature.length);
+    return timingSafeEqual(Buffer.from(signature), Buffer.from(expected)) ? address : undefined;
+  }
+}

@@ -1,0 +1,156 @@
+import { type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
+import type { NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
+import { slices } from '../../store/database.js';
+import type { BlockResults } from '../../store/results.js';
+import { findRepeats, freeKeys, idSecret, type Placement, readSingle } from '../../store/singles.js';
+import { type Context, closedError } from '../context.js';
+import { Admission } from './admission.js';
+import { SingleIds } from './ids.js';
+import { publicResult, ResultWatch } from './result-watch.js';
+import { toSingles } from './rows.js';
+
+const keyConflict = () => new PushpaceError('conflict', 'This key was already used for another message');
+/** Waiting requests may be admitted by the thousand, and a commit should stay short. */
+const maxPerSubmission = 2000;
+
+/**
+ * The service's side of single sends. `Admission` decides which are taken, the engine stores them, and `ResultWatch`
+ * tells how they end.
+ *
+ * Every answer to a numbered request is an event, and a request is watched from the moment that its receipt is told.
+ * Events keep their order across a thread, so a result cannot come before its receipt.
+ */
+export class MessageService {
+  readonly #admission: Admission;
+  readonly #watch: ResultWatch;
+  /** Offers with requests that are neither answered nor waiting for room. */
+  readonly #offers = new Set<Promise<void>>();
+  #ids: SingleIds | undefined;
+  readonly #context: Context;
+
+  constructor(context: Context) {
+    this.#context = context;
+    this.#admission = new Admission(context);
+    this.#watch = new ResultWatch(context);
+  }
+
+  /** Those that are not described here are `SingleSendClient`'s. */
+  readonly operations = {
+    sendSingles: (requests: NumberedRequest[]): Promise<void> => this.#offer(requests),
+
+    recallSingles: async (numbers: number[]): Promise<void> => {
+      await this.#admission.turn();
+      this.#admission.stopWaiting(numbers);
+      await Promise.all(this.#offers);
+    },
+
+    withdraw: async (ids: string[], reason: string): Promise<string[]> => {
+      const { engine, scope } = this.#context;
+      const singleIds = await this.#loadIds();
+      const withdrawals = ids.flatMap((id) => singleIds.addressOf(id) ?? []).map((address) => ({ ...address, reason }));
+      const unsure = new Set(engine ? await engine.withdraw(withdrawals) : withdrawals);
+      const certain = withdrawals.filter((withdrawal) => !unsure.has(withdrawal));
+      await freeKeys(scope, certain);
+      return [...unsure].map((address) => singleIds.idOf(address));
+    },
+
+    /** Stores all of them in one commit, or throws and takes none. Nobody is told how they end. */
+    submit: async (requests: SingleRequest[]): Promise<(Receipt | { error: ErrorJson })[]> => {
+      await this.#admission.turn();
+      const refusal = requests.length > this.#admission.room ? this.#admission.refusal() : undefined;
+      const { ids, placements } = await this.#place(requests, refusal);
+      return placements.map((placement) => {
+        if (placement === undefined) throw refusal;
+        if (placement === 'key-conflict') return { error: errorToJson(keyConflict()) };
+        return { id: ids.idOf(placement), repeat: placement.repeat };
+      });
+    },
+
+    /** With `signedOnly`, an id of format 1, which anyone could guess, is not found. */
+    single: async (id: string, options?: { signedOnly?: boolean }): Promise<SingleResult> => {
+      const address = (await this.#loadIds()).addressOf(id, options);
+      const result = address && (await readSingle(this.#context.scope, address));
+      if (!result) throw new PushpaceError('not-found', 'There is no such message. Results are kept for a day');
+      return { id, ...publicResult(result) };
+    },
+  };
+
+  /** Must resolve before the engine starts, so that no read of the store comes between admitting and submitting. */
+  async start(): Promise<void> {
+    await this.#loadIds();
+  }
+
+  /** This process has recorded these results. */
+  recorded(groups: readonly BlockResults[]): void {
+    this.#watch.recorded(groups);
+    if (this.#admission.anyWaiting) void this.#offer([]);
+  }
+
+  /** The lease was renewed. Unless `alone`, another process may have recorded results and made room. */
+  renewed(alone: boolean): void {
+    void this.#watch.poll({ alone });
+    if (this.#admission.anyWaiting) void this.#offer([]);
+  }
+
+  async #offer(requests: NumberedRequest[]): Promise<void> {
+    const offer = this.#admission.turn().then(async () => {
+      const { admitted, refused } = this.#admission.decide(requests);
+      const answers = [...slices(admitted, maxPerSubmission)].map((some) => this.#answer(some));
+      if (refused.length > 0) answers.push(this.#answer(refused, this.#admission.refusal()));
+      await Promise.all(answers);
+    });
+    this.#offers.add(offer);
+    await offer;
+    this.#offers.delete(offer);
+  }
+
+  async #answer(requests: NumberedRequest[], refusal?: PushpaceError): Promise<void> {
+    const { emit, scope } = this.#context;
+    try {
+      const { ids, placements } = await this.#place(requests, refusal);
+      const numbers: number[] = [];
+      const receipts: Receipt[] = [];
+      const conflicting: NumberedRequest[] = [];
+      const refused: NumberedRequest[] = [];
+      for (const [index, request] of requests.entries()) {
+        const placement = placements[index];
+        if (placement === undefined) refused.push(request);
+        else if (placement === 'key-conflict') conflicting.push(request);
+        else {
+          this.#watch.add(request.number, placement);
+          numbers.push(request.number);
+          receipts.push({ id: ids.idOf(placement), repeat: placement.repeat });
+        }
+      }
+      if (numbers.length > 0) emit({ type: 'singles-stored', numbers, receipts });
+      if (conflicting.length > 0) this.#refuse(conflicting, keyConflict());
+      if (refusal && refused.length > 0) this.#refuse(refused, refusal);
+    } catch (error) {
+      this.#refuse(requests, scope.db.failure(error));
+    }
+  }
+
+  #refuse(requests: NumberedRequest[], error: PushpaceError): void {
+    const cause = error.code === 'halted' ? error.cause : undefined;
+    const numbers = requests.map(({ number }) => number);
+    this.#context.emit({ type: 'singles-refused', numbers, error: { ...errorToJson(error), cause } });
+  }
+
+  /** Stores the requests. Given a refusal it only finds the repeats among them, which add nothing and so get a place. */
+  async #place(
+    requests: SingleRequest[],
+    refusal: PushpaceError | undefined,
+  ): Promise<{ ids: SingleIds; placements: (Placement | undefined)[] }> {
+    const { engine, scope } = this.#context;
+    const ids = this.#ids;
+    if (!engine || !ids) throw closedError();
+    if (refusal && refusal.code !== 'halted' && refusal.code !== 'backlog-full') throw refusal;
+    const singles = toSingles(requests, scope.db.now());
+    return { ids, placements: await (refusal ? findRepeats(scope, singles) : engine.submit(singles)) };
+  }
+
+  async #loadIds(): Promise<SingleIds> {
+    this.#ids ??= new SingleIds(await idSecret(this.#context.scope));
+    return this.#ids;
+  }
+}

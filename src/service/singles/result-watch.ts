@@ -1,0 +1,97 @@
+import type { SingleResult } from '../../contract/singles.js';
+import { type BlockResults, readResults } from '../../store/results.js';
+import type { Address, Result } from '../../store/rows.js';
+import type { Context } from '../context.js';
+
+const maxBlocksPerPoll = 250;
+
+export function publicResult({ slot: _slot, maybeSent = false, ...result }: Result): Omit<SingleResult, 'id'> {
+  return { ...result, maybeSent };
+}
+
+/**
+ * Tells the caller how each of its numbered requests ends, whichever process sends the message.
+ *
+ * What this process records comes to `recorded`. What another records is found by reading the watched blocks after each
+ * renewal of the lease: the newest ones every time, and the rest in rounds.
+ */
+export class ResultWatch {
+  /** By block and slot, the numbers of the requests that wait for a message. Repeats of a key make several. */
+  readonly #watched = new Map<number, Map<number, number[]>>();
+  /** The blocks that are still to be read in this round. */
+  #unread = new Set<number>();
+  #needsAnotherRound = false;
+  #polling = false;
+  readonly #context: Context;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  add(number: number, { block, slot, repeat }: Address & { repeat: boolean }): void {
+    let slots = this.#watched.get(block);
+    if (!slots) {
+      slots = new Map();
+      this.#watched.set(block, slots);
+    }
+    const numbers = slots.get(slot);
+    if (numbers) numbers.push(number);
+    else slots.set(slot, [number]);
+
+    // The message that a repeat stands for may have settled long ago.
+    if (repeat && !this.#unread.has(block)) {
+      this.#unread.add(block);
+      this.#context.clock.after(0, () => this.poll({ alone: true }));
+    }
+  }
+
+  recorded(groups: readonly Pick<BlockResults, 'block' | 'results'>[]): void {
+    const numbers: number[] = [];
+    const results: Omit<SingleResult, 'id'>[] = [];
+    for (const group of groups) {
+      const slots = this.#watched.get(group.block);
+      if (!slots) continue;
+      for (const result of group.results) {
+        if (result.outcome === 'pending') continue;
+        for (const number of slots.get(result.slot) ?? []) {
+          numbers.push(number);
+          results.push(publicResult(result));
+        }
+        slots.delete(result.slot);
+      }
+      if (slots.size === 0) this.#watched.delete(group.block);
+    }
+    if (numbers.length > 0) this.#context.emit({ type: 'singles-settled', numbers, results });
+  }
+
+  /** `alone` means that no other process can have recorded anything since the last call. */
+  async poll({ alone }: { alone: boolean }): Promise<void> {
+    const { scope, closed } = this.#context;
+    if (!alone) this.#needsAnotherRound = true;
+    if (this.#polling || closed) return;
+    const blocks = this.#nextBlocks(alone);
+    if (blocks.length === 0) return;
+    this.#polling = true;
+    try {
+      const found = await readResults(scope.db.sql, scope.singles, blocks);
+      this.recorded([...found].map(([block, slots]) => ({ block, results: slots.filter((result) => !!result) })));
+    } catch {
+      // The engine reports a failing store. These blocks are read again once it is back.
+      for (const block of blocks) this.#unread.add(block);
+    } finally {
+      this.#polling = false;
+    }
+  }
+
+  #nextBlocks(alone: boolean): number[] {
+    if (this.#needsAnotherRound && this.#unread.size === 0) {
+      this.#unread = new Set(this.#watched.keys());
+      this.#needsAnotherRound = false;
+    }
+    // The callers of the newest messages are the ones most likely to be waiting.
+    const newest = alone ? [] : [...this.#watched.keys()].slice(-maxBlocksPerPoll);
+    const blocks = [...new Set([...newest, ...[...this.#unread].slice(0, maxBlocksPerPoll)])];
+    for (const block of blocks) this.#unread.delete(block);
+    return blocks;
+  }
+}

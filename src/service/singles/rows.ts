@@ -1,0 +1,48 @@
+// From a checked request to what the store keeps of it.
+import { hash } from 'node:crypto';
+import type { SingleRequest } from '../../contract/singles.js';
+import { sortKeys } from '../../contract/values.js';
+import { compileMessage } from '../../message/encode.js';
+import { urgentLane } from '../../policy/lanes.js';
+import type { Single } from '../../store/singles.js';
+
+const urgentWaitMs = 5 * 60_000;
+const usualWaitMs = 24 * 60 * 60_000;
+
+const digest = (text: string) => hash('sha256', text, 'base64url').slice(0, 22);
+
+/** When the message's own lifetime ends, if it states one that is not over. */
+function ownDeadline(message: string, nowMs: number): number | undefined {
+  // Most messages state no lifetime, and need not be parsed to show it.
+  if (!/"(ttl|apns-expiration)":/i.test(message)) return undefined;
+  const { ownLifetimeMs, ownExpiresAtMs } = compileMessage(JSON.parse(message), { validateOnly: false });
+  const endMs = ownLifetimeMs === undefined ? ownExpiresAtMs : nowMs + ownLifetimeMs;
+  // A lifetime that is zero or over already means now or never, which is one attempt, however long that waits.
+  return endMs !== undefined && endMs > nowMs ? endMs : undefined;
+}
+
+export function toSingles(requests: readonly SingleRequest[], nowMs: number): Single[] {
+  // A multicast repeats one message, whose lifetime is read once.
+  let last: { message: string; deadline: number | undefined } | undefined;
+  const deadlineOf = ({ message, lane, expiresMs }: SingleRequest): number => {
+    if (expiresMs !== undefined) return nowMs + expiresMs;
+    if (last?.message !== message) last = { message, deadline: ownDeadline(message, nowMs) };
+    return last.deadline ?? nowMs + (lane === urgentLane ? urgentWaitMs : usualWaitMs);
+  };
+  return requests.map((request) => toSingle(request, deadlineOf(request)));
+}
+
+function toSingle(request: SingleRequest, deadline: number): Single {
+  const { kind, target, message, lane, key, replaceKey, dryRun, atMostOnce, retryWindowMs } = request;
+  const expires = request.expiresMs === undefined ? undefined : true;
+  const row = { kind, target, message, file: 0, row: 0, deadline, expires, dryRun, atMostOnce, retryWindowMs };
+  const single: Single = { lane, row, key: undefined, replaces: undefined };
+  // A dry run never counts as a send, so it neither uses up a key nor replaces anything.
+  if (dryRun) return single;
+  if (key !== undefined) {
+    const content = JSON.stringify(JSON.parse(message), sortKeys);
+    single.key = { name: `k${digest(key)}`, digest: digest(`${kind} ${target} ${content}`) };
+  }
+  if (replaceKey !== undefined) single.replaces = `r${digest(`${kind} ${target} ${replaceKey}`)}`;
+  return single;
+}
