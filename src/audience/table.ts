@@ -1,6 +1,7 @@
 import { invalid } from '../contract/errors.js';
 import { structureOf } from '../message/cells.js';
 import type { Fields, Recipient } from '../message/recipient.js';
+import { unguardFormulas } from '../safe-text.js';
 import { peek } from './bytes.js';
 import {
   ambiguous,
@@ -18,7 +19,7 @@ import { filledCells, findHeader, firstShard, headerOrder } from './header.js';
 import { count, maxBlankRows, maxColumns } from './limits.js';
 import { plain, usualNames } from './names.js';
 import { idOf, recordRecipients } from './records.js';
-import { isMarkedToken, looksLikeFid, recipientOf, unguard } from './targets.js';
+import { isMarkedToken, looksLikeFid, recipientOf } from './targets.js';
 import { detach } from './text.js';
 import type { Numbered, Origin, ReadOptions } from './types.js';
 
@@ -225,7 +226,7 @@ function rowReader({ names, headerRow, targets }: Layout, origin: Origin, option
           row,
         );
     const id = idOf(readId(cells));
-    if (id !== undefined) recipient.id = isResults ? unguard(id) : id;
+    if (id !== undefined) recipient.id = isResults ? unguardFormulas(id) : id;
     let fields: Fields | undefined;
     for (const { key, read } of copies) fields = withField(fields, key, read(cells));
     if (fields) recipient.fields = fields;

@@ -39,11 +39,6 @@ export function knownAs(value: string): string | undefined {
   return notTargets.find(([pattern]) => pattern.test(value))?.[1];
 }
 
-/** Drops the apostrophe that keeps a spreadsheet from running a cell as a formula. */
-export function unguard(cell: string): string {
-  return cell.startsWith("'") ? cell.replace(/^'(?=[-=+@])/, '') : cell;
-}
-
 /**
  * The recipient for one cell. Tokens are opaque, so where the column is `certain` to hold them, anything that could
  * be one is sent.

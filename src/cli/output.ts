@@ -1,6 +1,7 @@
 // Results go to stdout, and everything else to stderr.
 import { type ErrorJson, errorToJson, PushpaceError } from '../contract/errors.js';
 import { plain } from '../report/format.js';
+import { escapeControls } from '../safe-text.js';
 import { errorInFlags } from './vocabulary.js';
 
 export { quoted } from './vocabulary.js';
@@ -27,7 +28,7 @@ export function claimJson(): boolean {
 }
 
 export function printJson(value: unknown): void {
-  if (wantsJson && claimJson()) process.stdout.write(`${JSON.stringify(value ?? null)}\n`);
+  if (wantsJson && claimJson()) process.stdout.write(`${escapeControls(JSON.stringify(value ?? null))}\n`);
 }
 
 /** A command's result: `value` with --json, and else `lines`. */

@@ -1,25 +1,40 @@
 // Results and dead tokens as files, the same from the CLI and the server.
+import { escapeControls, guardFormulas } from '../safe-text.js';
 import type { DeadToken, RecipientResult } from '../service/index.js';
 
 export const exportFormats = ['ndjson', 'csv'] as const;
 export type ExportFormat = (typeof exportFormats)[number];
 
-/** In CSV, a cell that a spreadsheet would run as a formula gets a `'` before it, which reading an audience undoes. */
+/** Every record has every field, so that a warehouse can load the file as it is. */
+function ndjsonLines<T>(page: T[], columns: (keyof T & string)[]): string {
+  const lines = page.map((record) => {
+    const complete: Record<string, unknown> = {};
+    for (const column of columns) complete[column] = record[column] ?? null;
+    return JSON.stringify(complete);
+  });
+  return escapeControls(lines.join('\n'));
+}
+
+/** A cell that neither a terminal nor a spreadsheet will act on. Reading an audience takes the apostrophes off again. */
+function csvCell(value: unknown): unknown {
+  return typeof value === 'string' ? guardFormulas(escapeControls(value)) : value;
+}
+
 async function* exportPages<T>(
   pages: AsyncIterable<T[]>,
   format: ExportFormat,
   columns: (keyof T & string)[],
 ): AsyncGenerator<string> {
-  const csv = format === 'csv' ? (await import('papaparse')).default : undefined;
-  if (csv) yield `${columns.join(',')}\n`;
-  // Every record has every field, so that a warehouse can load the file as it is.
-  const complete = (record: T) => {
-    const all: Record<string, unknown> = {};
-    for (const column of columns) all[column] = record[column] ?? null;
-    return JSON.stringify(all);
-  };
+  if (format === 'ndjson') {
+    for await (const page of pages) if (page.length > 0) yield `${ndjsonLines(page, columns)}\n`;
+    return;
+  }
+  const { default: papa } = await import('papaparse');
+  const quotes = (cell: unknown) => typeof cell === 'string' && cell.startsWith("'");
+  yield `${columns.join(',')}\n`;
   for await (const page of pages) {
-    yield `${csv ? csv.unparse(page, { columns, header: false, newline: '\n', escapeFormulae: /^[=+\-@\t\r]/ }) : page.map(complete).join('\n')}\n`;
+    const rows = page.map((record) => columns.map((column) => csvCell(record[column])));
+    if (rows.length > 0) yield `${papa.unparse(rows, { newline: '\n', quotes })}\n`;
   }
 }
 

@@ -1,12 +1,18 @@
 // A line for each thing that happened, and one a minute for the traffic. Never one for each request.
 import { destination, type Level, type Logger, pino } from 'pino';
+import { escapeControls } from '../safe-text.js';
 import type { Gateway, Project } from './gateway.js';
 
 export type LogLevel = Level | 'silent';
 
 export function openLog(level: LogLevel): Logger {
   const formatters = { level: (label: string) => ({ level: label }) };
-  return pino({ level, formatters, timestamp: pino.stdTimeFunctions.isoTime }, destination({ fd: 2, sync: true }));
+  // JSON leaves some control characters as they are, and a log is often read in a terminal.
+  const hooks = { streamWrite: escapeControls };
+  return pino(
+    { level, formatters, hooks, timestamp: pino.stdTimeFunctions.isoTime },
+    destination({ fd: 2, sync: true }),
+  );
 }
 
 export function logEvents(gateway: Gateway, { service }: Project): void {
