@@ -92,6 +92,10 @@ async function tableParser(head: string, stated: string | undefined): Promise<Pa
   return scored.reduce((best, next) => (next.score > best.score ? next : best)).parse;
 }
 
+/**
+ * `Papa.Parser` can stop before an unfinished row and say where, which the documented streaming API cannot. The class
+ * is exported but not documented, which is why package.json pins papaparse's exact version.
+ */
 function parserFor(papa: typeof Papa, delimiter: string): Parse {
   const parser = new papa.Parser({ delimiter, newline: '\n', fastMode: false });
   const escaped = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;

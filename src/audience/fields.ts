@@ -17,10 +17,15 @@ export function isRecord(value: unknown): value is Fields {
 }
 
 /** Only the spellings that databases, spreadsheets and programs write: Null, None and Nan are also names. */
-const nullWords = new Set<unknown>(['', '\\N', 'NULL', 'null', '#N/A', 'undefined', 'NaN']);
+const nullWords = new Set(['', '\\N', 'NULL', 'null', 'undefined', 'NaN']);
+
+/** What a spreadsheet shows for a formula that failed: `#DIV/0!`, `#NAME?`, `#WERT!`, `#¡VALOR!`. */
+const errorCell =
+  /^#(DIV\/0!|NAME\?|N\/[AD]|NV|(NULL|VALUE|REF|NUM|SPILL|CALC|ERROR|WERT|BEZUG|ZAHL|VALEUR|NOMBRE|VALORE|¡?VALOR|¡DIV\/0|¡REF)!|#{4,})$/;
 
 export function isNull(value: unknown): boolean {
-  return value == null || (typeof value === 'string' ? value.length < 10 && nullWords.has(value) : Number.isNaN(value));
+  if (typeof value !== 'string') return value === undefined || value === null || Number.isNaN(value);
+  return value.startsWith('#') ? errorCell.test(value) : value.length < 10 && nullWords.has(value);
 }
 
 /** The fields that the options ask for by name or role. */

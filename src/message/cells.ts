@@ -7,11 +7,6 @@ export function canonical(value: string): string {
   return text.replace(/^(-?\d+)\.0+$/, '$1');
 }
 
-/** NaN for anything but a plain number. */
-export function toNumber(text: string): number {
-  return /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
-}
-
 const postgresItem = /"((?:[^"\\]|\\.)*)"|([^",{}\\\s]+)/gs;
 const postgresArray = new RegExp(`^\\{(?:(?:${postgresItem.source})(?:,(?!\\})|(?=\\}$)))*\\}$`, 's');
 /** As pandas writes a list of plain strings. */

@@ -1,7 +1,9 @@
+import { members, quote } from './json-members.js';
+import { androidPlatform, apnsPlatform, type Platform, webPlatform } from './platforms.js';
 import type { Target } from './recipient.js';
-import { isObject, type JsonObject, refuse } from './rules.js';
-import { maxLifetimeSeconds } from './schema.js';
-import type { StringMap, WireAndroid, WireAndroidNotification, WireMessage } from './types.js';
+import { isObject, refuse } from './rules.js';
+import type { WireMessage } from './types.js';
+import { maxLifetimeSeconds } from './value-rules.js';
 
 export interface EncodeAttempt {
   nowMs: number;
@@ -11,6 +13,7 @@ export interface EncodeAttempt {
   replaceKey?: string | undefined;
 }
 
+/** How long retries are worth making. It never bounds the wait for a first attempt: see `ownDeadlineMs`. */
 export interface OwnLifetime {
   /** The longest time to live that the message states for Android or web push. */
   readonly ownLifetimeMs: number | undefined;
@@ -23,145 +26,34 @@ export interface Encoder extends OwnLifetime {
   encode(target: Target, attempt: EncodeAttempt): string;
 }
 
-// Bodies are joined from runs of JSON members. Each member starts with a comma, so any run may be empty.
-
-const needsEscape = /[^ !#-[\]-~]/;
-
-export function quote(text: string): string {
-  return needsEscape.test(text) ? JSON.stringify(text) : `"${text}"`;
-}
-
-function members(object: JsonObject | undefined, ...except: (string | undefined)[]): string {
-  let run = '';
-  for (const key in object) {
-    const value = object[key];
-    if (value === undefined || except.includes(key)) continue;
-    run += `,${quote(key)}:${typeof value === 'string' ? quote(value) : JSON.stringify(value)}`;
-  }
-  return run;
-}
-
-/** A member that holds an object, put together from a member that is ours (or none) and a run that is the user's. */
-function nest(name: string, first: string, run: string): string {
-  return `,"${name}":{${first ? first + run : run.slice(1)}}`;
-}
-
-function headerName(headers: StringMap | undefined, lowerCase: string): string | undefined {
-  for (const name in headers) if (name.toLowerCase() === lowerCase) return name;
-  return undefined;
-}
-
-function secondsOf(text: string | undefined): number | undefined {
-  return text === undefined ? undefined : Number.parseFloat(text);
-}
-
-function shows(notification: WireAndroidNotification | undefined): boolean {
-  if (!notification) return false;
-  const { title, body, title_loc_key, body_loc_key, titleLocKey, bodyLocKey } = notification;
-  return Boolean(title || body || title_loc_key || body_loc_key || titleLocKey || bodyLocKey);
-}
-
-/** One platform's block, with a place for a lifetime in seconds and for a quoted replace key. */
-interface Platform {
-  readonly ownSeconds: number | undefined;
-  write(seconds: number | undefined, key: string | undefined): string;
-}
-
-/** Whether `seconds` should be written: never in place of a lifetime that is already as short. */
-function shortens(seconds: number | undefined, ownSeconds: number | undefined): boolean {
-  return seconds !== undefined && (ownSeconds === undefined || seconds < ownSeconds);
-}
-
-class Android implements Platform {
-  readonly ownSeconds: number | undefined;
-  readonly #name: string;
-  readonly #config: WireAndroid | undefined;
-  readonly #rest: string;
-  /** The member that holds the notification, as given. */
-  readonly #untagged: string = '';
-  /** The same member in two parts, between which a tag goes. Unset when it must not get one. */
-  readonly #aroundTag: [before: string, after: string] | undefined;
-
-  constructor(message: WireMessage) {
-    // `android_v2` excludes `android`, and keeps its notification one level further down.
-    this.#name = message.android_v2 ? 'android_v2' : message.androidV2 ? 'androidV2' : 'android';
-    const config = message[this.#name] as WireAndroid | undefined;
-    const v2 = this.#name !== 'android';
-    const holder = !v2 ? 'notification' : config?.remoteNotification ? 'remoteNotification' : 'remote_notification';
-    const held = config?.[holder] as JsonObject | undefined;
-    const notification = (v2 ? held?.notification : held) as WireAndroidNotification | undefined;
-    this.#config = config;
-    this.ownSeconds = secondsOf(config?.ttl);
-    this.#rest = members(config, 'ttl', holder);
-    const fields = members(notification, 'tag');
-    const displayed = v2 && !held ? false : shows(notification) || shows(message.notification);
-    if (displayed && !notification?.tag) {
-      this.#aroundTag = v2
-        ? [`"${holder}":{"notification":{"tag":`, `${fields}}${members(held, 'notification')}}`]
-        : ['"notification":{"tag":', `${fields}}`];
-    }
-    if (held) this.#untagged = `"${holder}":${JSON.stringify(held)}`;
-  }
-
-  write(seconds: number | undefined, key: string | undefined): string {
-    const ttl = shortens(seconds, this.ownSeconds) ? `${seconds}s` : this.#config?.ttl;
-    const shown = key && this.#aroundTag ? this.#aroundTag[0] + key + this.#aroundTag[1] : this.#untagged;
-    const first = ttl === undefined ? shown : `"ttl":${quote(ttl)}${shown && ','}${shown}`;
-    return first || this.#config ? nest(this.#name, first, this.#rest) : '';
-  }
-}
-
-/** APNs and web push, which both take their lifetime as a header. */
-class HeaderPlatform implements Platform {
-  readonly ownSeconds: number | undefined;
-  readonly #lifetimeHeader: string;
-  readonly #ownLifetime: string | undefined;
-  readonly #otherHeaders: string;
-  readonly #rest: string;
-  readonly #name: 'apns' | 'webpush';
-  readonly #config: WireMessage['apns' | 'webpush'];
-  readonly #keyHeader: string | undefined;
-
-  constructor(
-    name: 'apns' | 'webpush',
-    config: WireMessage['apns' | 'webpush'],
-    lifetimeHeader: string,
-    keyHeader?: string,
-  ) {
-    this.#name = name;
-    this.#config = config;
-    this.#keyHeader = keyHeader;
-    const headers = config?.headers;
-    this.#lifetimeHeader = headerName(headers, lifetimeHeader.toLowerCase()) ?? lifetimeHeader;
-    this.#ownLifetime = headers?.[this.#lifetimeHeader];
-    this.ownSeconds = secondsOf(this.#ownLifetime);
-    this.#otherHeaders = members(headers, this.#lifetimeHeader, keyHeader);
-    this.#rest = members(config, 'headers');
-  }
-
-  write(seconds: number | undefined, key: string | undefined): string {
-    const lifetime = shortens(seconds, this.ownSeconds) ? `${seconds}` : this.#ownLifetime;
-    let ours = lifetime === undefined ? '' : `"${this.#lifetimeHeader}":${quote(lifetime)}`;
-    if (key && this.#keyHeader) ours += `${ours && ','}"${this.#keyHeader}":${key}`;
-    if (!ours && !this.#config?.headers) return this.#config ? nest(this.#name, '', this.#rest) : '';
-    return `,"${this.#name}":{"headers":{${ours ? ours + this.#otherHeaders : this.#otherHeaders.slice(1)}}${this.#rest}}`;
-  }
-}
-
-/** The header for a replace key, if the message is an alert on Apple devices and has no key of its own. */
-function freeCollapseHeader({ apns, notification }: WireMessage): string | undefined {
-  const headers = apns?.headers;
-  const pushType = headers?.[headerName(headers, 'apns-push-type') ?? ''] ?? 'alert';
-  if (pushType.toLowerCase() !== 'alert' || !(shows(notification) || apns?.payload?.aps?.alert)) return undefined;
-  const name = headerName(headers, 'apns-collapse-id') ?? 'apns-collapse-id';
-  return headers?.[name] ? undefined : name;
-}
-
 /** The start of a request body, up to and including its target. */
 export function bodyHead({ kind, target }: Target): string {
   return `{"message":{"${kind}":${quote(target)}`;
 }
 
+/** FCM rounds a time to live down to whole seconds, so one under a second is 0: now or never. */
+function lifetimeMsOf(seconds: number): number {
+  return seconds < 1 ? 0 : Math.round(Math.min(seconds, maxLifetimeSeconds) * 1000);
+}
+
+/**
+ * When a message that is taken at `nowMs` has outlived its own lifetime on every platform. A token does not tell its
+ * platform, so there is no such time unless all three state one. Nor is there if one says "now or never", with a
+ * lifetime that is zero or over already, because that asks for one attempt however long it waits.
+ */
+export function ownDeadlineMs(message: WireMessage, nowMs: number): number | undefined {
+  const android = androidPlatform(message).ownSeconds;
+  const web = webPlatform(message).ownSeconds;
+  const apple = apnsPlatform(message).ownSeconds;
+  if (android === undefined || web === undefined || apple === undefined) return undefined;
+  const endsMs = [nowMs + lifetimeMsOf(android), nowMs + lifetimeMsOf(web), apple * 1000];
+  return endsMs.every((endMs) => endMs > nowMs) ? Math.max(...endsMs) : undefined;
+}
+
+/**
+ * A message that has been serialised once. A request is its target followed by a tail, which depends only on the
+ * lifetime that is left and on the replace key.
+ */
 export class CompiledMessage implements Encoder {
   readonly ownLifetimeMs: number | undefined;
   readonly ownExpiresAtMs: number | undefined;
@@ -177,13 +69,13 @@ export class CompiledMessage implements Encoder {
   #lastKey: string | undefined;
 
   constructor(message: WireMessage, options: { validateOnly: boolean }) {
-    this.#android = new Android(message);
-    this.#apns = new HeaderPlatform('apns', message.apns, 'apns-expiration', freeCollapseHeader(message));
-    this.#webpush = new HeaderPlatform('webpush', message.webpush, 'TTL');
+    this.#android = androidPlatform(message);
+    this.#apns = apnsPlatform(message);
+    this.#webpush = webPlatform(message);
     this.#shared = members(message, 'android', 'android_v2', 'androidV2', 'apns', 'webpush');
     this.#end = options.validateOnly ? '},"validate_only":true}' : '}}';
-    const longest = Math.max(this.#android.ownSeconds ?? -1, this.#webpush.ownSeconds ?? -1);
-    if (longest >= 0) this.ownLifetimeMs = Math.round(Math.min(longest, maxLifetimeSeconds) * 1000);
+    const stated = [this.#android.ownSeconds, this.#webpush.ownSeconds].filter((seconds) => seconds !== undefined);
+    if (stated.length > 0) this.ownLifetimeMs = lifetimeMsOf(Math.max(...stated));
     else if (this.#apns.ownSeconds) this.ownExpiresAtMs = this.#apns.ownSeconds * 1000;
   }
 
@@ -221,7 +113,7 @@ export class CompiledMessage implements Encoder {
       this.#shared +
       this.#android.write(seconds, key) +
       this.#apns.write(expiry, key) +
-      this.#webpush.write(seconds, undefined) +
+      this.#webpush.write(seconds, key) +
       this.#end;
     return this.#lastTail;
   }

@@ -1,26 +1,11 @@
+import { LocaleMatcher, specificityOf, tagOf } from './locale-matcher.js';
 import { unwrap } from './parse.js';
 import { targetKinds } from './recipient.js';
 import { anyJson, isObject, type JsonObject, kindOf, put, refuse } from './rules.js';
 
 const maxLocales = 500;
 const maxLocalesChars = 2_000_000;
-const maxTagChars = 64;
 const notPerLocale = [...targetKinds, 'validate_only', 'validateOnly', 'message'];
-
-/** `pt_BR`, `PT-br` and POSIX's `pt_BR.UTF-8` are all `pt-br`. */
-function tagOf(locale: string): string {
-  const tag = locale.trim().slice(0, maxTagChars).toLowerCase().replaceAll('_', '-');
-  return tag.replace(/[.@].*/s, '');
-}
-
-/** The entry for the longest leading part of a locale: `zh-hant-tw`, then `zh-hant`, then `zh`. */
-export function closest<Entry>(entries: Map<string, Entry>, locale: string): Entry | undefined {
-  for (let tag = tagOf(locale); tag; tag = tag.slice(0, Math.max(0, tag.lastIndexOf('-')))) {
-    const entry = entries.get(tag);
-    if (entry) return entry;
-  }
-  return undefined;
-}
 
 /** Objects merge, null removes, and anything else replaces. */
 function merge(base: JsonObject, over: JsonObject): JsonObject {
@@ -43,23 +28,38 @@ export function splitLocales(input: unknown): { base: unknown; locales: unknown 
   return { base: { ...base, message }, locales: inner };
 }
 
-/** The whole message for each locale, by tag. A region is laid over its language, and that over the base. */
-export function mergeLocales(base: unknown, locales: unknown): Map<string, { name: string; message: JsonObject }> {
-  const merged = new Map<string, { name: string; message: JsonObject }>();
-  if (locales === undefined || locales === null) return merged;
+function partialsOf(locales: unknown): [name: string, partial: JsonObject][] {
+  if (locales === undefined || locales === null) return [];
   if (!isObject(locales)) return refuse('locales', `must be an object, not ${kindOf(locales)}`);
   const entries = Object.entries(anyJson(locales, 'locales', { charsLeft: maxLocalesChars }) as JsonObject);
   if (entries.length > maxLocales) refuse('locales', `must have at most ${maxLocales} entries`);
-  for (const [name, partial] of entries.sort(([a], [b]) => tagOf(a).length - tagOf(b).length)) {
+  const namesByTag = new Map<string, string>();
+  return entries.map(([name, partial]) => {
     const tag = tagOf(name);
     const path = `locales.${name}`;
-    if (!/^[a-z]{2,3}(-[a-z\d]{1,8})*$/.test(tag)) {
+    if (!/^[a-z]{2,3}(-[a-z\d]{1,8})*$/.test(tag) || /[,;]/.test(name)) {
       refuse(path, 'is not a locale such as pt or pt_BR; the default goes in the message itself');
     }
-    if (merged.has(tag)) refuse(path, `is the same locale as ${merged.get(tag)?.name}; keep one`);
+    if (namesByTag.has(tag)) refuse(path, `is the same locale as ${namesByTag.get(tag)}; keep one`);
+    namesByTag.set(tag, name);
     if (!isObject(partial)) return refuse(path, `must be a part of a message, not ${kindOf(partial)}`);
     for (const key of notPerLocale) if (key in partial) refuse(`${path}.${key}`, 'cannot differ by locale');
-    merged.set(tag, { name, message: merge(closest(merged, tag)?.message ?? unwrap(base), partial) });
+    return [name, partial];
+  });
+}
+
+/** The whole message for each locale, by its name. A region is laid over its language, and that over the base. */
+export function mergeLocales(base: unknown, locales: unknown): Map<string, JsonObject> {
+  const partials = partialsOf(locales).map(([name, partial]) => ({ name, partial, specificity: specificityOf(name) }));
+  const levels = [...new Set(partials.map(({ specificity }) => specificity))].sort((a, b) => a - b);
+  const merged = new Map<string, JsonObject>();
+  for (const level of levels) {
+    const broader = new LocaleMatcher(merged.keys());
+    for (const { name, partial } of partials.filter(({ specificity }) => specificity === level)) {
+      const parent = broader.match(name);
+      const under = parent === undefined ? undefined : merged.get(parent);
+      merged.set(name, merge(under ?? unwrap(base), partial));
+    }
   }
   return merged;
 }

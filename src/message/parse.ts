@@ -53,15 +53,15 @@ function dryRunOf(holder: JsonObject, walk: Walk, soFar?: boolean): boolean | un
   return asked;
 }
 
-/** As `parseMessage`, but `defer` may put off the strings that are templates. */
-export function parseDeferring(input: unknown, defer: Walk['defer']): ParsedMessage {
+/** As `parseMessage`, but `defer` may put off the strings that are templates, and `warn` hears of unknown fields. */
+export function parseDeferring(input: unknown, { defer, warn }: Pick<Walk, 'defer' | 'warn'>): ParsedMessage {
   const bare = unwrap(input);
   // Unknown fields pass through, but these are slips: a key would be printed and sent, and a bare title refused by FCM.
   if ((bare.private_key ?? bare.refresh_token) !== undefined)
     refuse('message', 'is a key file, not a message; give a key as the credentials');
   if ((bare.title ?? bare.body) !== undefined)
     refuse('message', 'has its title or body outside "notification"; move it inside');
-  const walk: Walk = { charsLeft: maxMessageChars, defer };
+  const walk: Walk = { charsLeft: maxMessageChars, defer, warn };
   const parsed: ParsedMessage = { message: messageRule(bare, 'message', walk) as WireMessage };
   const target = targetOf(bare);
   if (target) parsed.target = target;
@@ -75,5 +75,5 @@ export function parseDeferring(input: unknown, defer: Walk['defer']): ParsedMess
  * Throws `invalid-input`, naming the field.
  */
 export function parseMessage(input: unknown): ParsedMessage {
-  return parseDeferring(input, undefined);
+  return parseDeferring(input, {});
 }

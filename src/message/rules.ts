@@ -9,6 +9,8 @@ export interface Walk {
   charsLeft: number;
   /** Offered every string before its rule. What it returns stands in for a value that is only known later. */
   defer?: ((text: string, path: string, rule: Rule) => string | undefined) | undefined;
+  /** Hears of each field that FCM is not known to have. */
+  warn?: ((warning: string) => void) | undefined;
 }
 
 /** Checks one value and returns a copy in FCM's form, or `undefined` to leave the field out. */
@@ -137,8 +139,15 @@ export interface Field {
   rule: Rule;
 }
 
+export interface ObjectOptions {
+  /** Judges the finished copy. */
+  check?: (object: JsonObject, path: string) => void;
+  /** The warning for a field that is not known. Absent where the keys are the user's own. */
+  warningFor?: (key: string, path: string) => string;
+}
+
 /** An object with known fields, by every name that they may be given under. Other fields pass through. */
-export function objectOf(fields: Map<string, Field>, check?: (object: JsonObject, path: string) => void): Rule {
+export function objectOf(fields: Map<string, Field>, { check, warningFor }: ObjectOptions): Rule {
   return neverText((value, path, walk) => {
     if (!isObject(value)) return refuse(path, `must be an object, not ${kindOf(value)}`);
     const copy: JsonObject = {};
@@ -147,7 +156,9 @@ export function objectOf(fields: Map<string, Field>, check?: (object: JsonObject
       const given = value[key];
       if (!field) {
         spend(walk, key.length, path);
-        if (given !== undefined) put(copy, key, apply(anyJson, given, `${path}.${key}`, walk));
+        if (given === undefined) continue;
+        if (walk.warn && warningFor) walk.warn(warningFor(key, path));
+        put(copy, key, apply(anyJson, given, `${path}.${key}`, walk));
       } else if (given !== undefined && given !== null) {
         const item = apply(field.rule, given, `${path}.${key}`, walk);
         if (item === undefined) continue;

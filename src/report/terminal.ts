@@ -1,3 +1,4 @@
+import stringWidth from 'string-width';
 import { type Chart, extentOf, linesOf, outlineOf, type Series, timeTicks, unitOf, valueTicks } from './chart.js';
 import { plain } from './format.js';
 import { cellsOf, type Table } from './page.js';
@@ -5,28 +6,19 @@ import { cellsOf, type Table } from './page.js';
 const eighthBlocks = ' ▁▂▃▄▅▆▇█';
 const marks = '•×+o';
 const gutter = 6;
-const graphemes = new Intl.Segmenter();
-const wide = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
 
 /** Aligned columns under a ruled heading, with no final newline. */
 export function terminalTable(table: Table): string {
   const { head, body, alignRight } = cellsOf(table, plain);
   const widths = head.map((title, column) =>
-    body.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? '')), widthOf(title)),
+    body.reduce((widest, row) => Math.max(widest, stringWidth(row[column] ?? '')), stringWidth(title)),
   );
   const pad = (cell: string, column: number) => {
-    const padding = ' '.repeat((widths[column] ?? 0) - widthOf(cell));
+    const padding = ' '.repeat((widths[column] ?? 0) - stringWidth(cell));
     return alignRight[column] ? padding + cell : cell + padding;
   };
   const rule = widths.map((width) => '─'.repeat(width));
   return [head, rule, ...body].map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
-}
-
-function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length;
-  let width = 0;
-  for (const { segment } of graphemes.segment(text)) width += wide.test(segment) ? 2 : 1;
-  return width;
 }
 
 /** The first series as bars and the others as marks, each column showing its peak. No colour, and no final newline. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { compileMessage, type EncodeAttempt, payloadBytes } from '../../src/message/encode.js';
+import { compileMessage, type EncodeAttempt, ownDeadlineMs, payloadBytes } from '../../src/message/encode.js';
 import type { WireMessage } from '../../src/message/parse.js';
 
 const nowMs = 1_900_000_000_000;
@@ -69,6 +69,7 @@ describe('lifetime', () => {
     [{}, undefined, undefined],
     [lifetimes('3.5s', '1900000001', '2'), 3500, undefined],
     [{ android_v2: { ttl: '0s' } }, 0, undefined],
+    [{ android: { ttl: '0.5s' } }, 0, undefined],
     [{ android: { ttl: '1s' }, webpush: { headers: { ttl: '60' } } }, 60_000, undefined],
     [{ apns: { headers: { 'apns-expiration': '1900000001' } } }, undefined, nowMs + 1000],
     [{ apns: { headers: { 'apns-expiration': '0' } } }, undefined, undefined],
@@ -76,27 +77,51 @@ describe('lifetime', () => {
     const { ownLifetimeMs, ownExpiresAtMs } = compile(message);
     expect([ownLifetimeMs, ownExpiresAtMs]).toEqual([lifetimeMs, endMs]);
   });
+
+  test.each([
+    [{ webpush: { headers: { TTL: '2' } } }, undefined],
+    [{ android: { ttl: '2s' }, webpush: { headers: { TTL: '2' } } }, undefined],
+    [lifetimes('2s', '1900000060', '5'), nowMs + 60_000],
+    [lifetimes('90s', '1900000060', '5'), nowMs + 90_000],
+    [lifetimes('0.5s', '1900000060', '5'), undefined],
+    [lifetimes('2s', '0', '5'), undefined],
+  ])('%j bounds the wait for a first attempt only if every platform would give up', (message, deadlineMs) => {
+    expect(ownDeadlineMs(message, nowMs)).toBe(deadlineMs);
+  });
 });
 
 describe('replace key', () => {
   const apns = { headers: { 'apns-collapse-id': 'k' } };
+  const webpush = { notification: { tag: 'k' } };
   const payload = { aps: { alert: 'Hi' } };
 
   test.each([
-    [{ notification }, { android: { notification: { tag: 'k' } }, apns }],
+    [{ notification }, { android: { notification: { tag: 'k' } }, apns, webpush }],
     [{ android: { notification } }, { android: { notification: { ...notification, tag: 'k' } } }],
     [{ apns: { payload } }, { apns: { ...apns, payload } }],
-    [{ notification, android: { notification: { tag: 'own' } } }, { apns }],
-    [{ notification, android_v2: { background_sync: {} } }, { apns }],
+    [
+      { notification, android: { notification: { tag: 'own' } } },
+      { apns, webpush },
+    ],
+    [
+      { notification, android_v2: { background_sync: {} } },
+      { apns, webpush },
+    ],
     [
       { notification, android_v2: { remote_notification: { other: 1 } } },
-      { android_v2: { remote_notification: { other: 1, notification: { tag: 'k' } } }, apns },
+      { android_v2: { remote_notification: { other: 1, notification: { tag: 'k' } } }, apns, webpush },
     ],
-    [{ notification, apns: { headers: { 'APNS-Collapse-ID': 'own' } } }, { android: { notification: { tag: 'k' } } }],
+    [
+      { notification, apns: { headers: { 'APNS-Collapse-ID': 'own' } } },
+      { android: { notification: { tag: 'k' } }, webpush },
+    ],
     [{ data: { title: 'Hi' } }, {}],
     [{ data: {}, notification: {}, android: {}, apns: { payload: { aps: { 'content-available': 1 } } } }, {}],
     [{ apns: { payload, headers: { 'apns-push-type': 'liveactivity' } } }, {}],
-    [{ webpush: { notification } }, {}],
+    [{ apns: { payload, live_activity_token: 'a' } }, {}],
+    [{ android_v2: { remote_notification: { notification: { ...notification, id: 0 } } } }, {}],
+    [{ webpush: { notification } }, { webpush: { notification: { ...notification, tag: 'k' } } }],
+    [{ webpush: { notification: { ...notification, tag: 'own' } } }, {}],
   ])('goes only where %j is displayed and has none', (message, changes) => {
     expect(sent(message, { replaceKey: 'k' })).toEqual({ ...message, ...changes });
     expect(sent(message, {})).toEqual(message);

@@ -105,6 +105,54 @@ describe('Liquid', () => {
     await expect(loadTemplate(message)).rejects.toThrow(cause);
   });
 
+  test('the limit on work is for a whole row, however many strings share it', async () => {
+    const loop = '{% for a in (1..2000) %}{% if a == 0 %}x{% endif %}{% endfor %}';
+    const withStrings = (count) =>
+      loadTemplate({ data: Object.fromEntries(Array.from({ length: count }, (_, at) => [`k${at}`, loop])) });
+    expect((await withStrings(1)).render({})).toEqual({ data: { k0: '' } });
+    const many = await withStrings(5);
+    expect(() => many.missing({})).toThrow(/more than 10000 steps/);
+    expect(() => many.encoder(options).encode(target, attempt)).toThrow(/more than 10000 steps/);
+  });
+
+  test.each([
+    [
+      'a long list searched in a loop',
+      '{% assign r = (1..9000) %}{% for a in (1..900) %}{% if r contains 0 %}{% endif %}{% endfor %}',
+    ],
+    [
+      'a long condition in a loop',
+      `{% for a in (1..900) %}{% if ${'a == 0 or '.repeat(100)}false %}{% endif %}{% endfor %}`,
+    ],
+    ['filters, with no tag', '{{ (1..90000) | where_exp: "a", "a == 0" | size }}'],
+  ])('the limit counts %s', async (_, body) => {
+    const template = await withBody(body);
+    expect(() => template.render({})).toThrow(/10000 steps|1000000 characters/);
+  });
+
+  test.each([
+    `{% if plan == ‘pro’ %}a{% endif %}`,
+    `{% if a %}{% elsif plan != “pro” %}a{% endif %}`,
+    `{{ a | default: ‘b’ }}`,
+  ])('refuses the curly quotes in %s', async (body) => {
+    await expect(withBody(body)).rejects.toThrow(/has curly quotes/);
+  });
+
+  test('curly quotes in text, in strings and within names are left alone', async () => {
+    const template = await withBody(`“{{ Pet’s name }}” {{ a | default: "‘b’" }}{% raw %}{{ ‘c’ }}{% endraw %}`);
+    expect(template.render({ 'Pet’s name': 'Rex' }).notification?.body).toBe('“Rex” ‘b’{{ ‘c’ }}');
+  });
+
+  test('refuses a notification that is blank, for all rows or for one', async () => {
+    await expect(loadTemplate({ notification: { title: '', body: ' ' } })).rejects.toThrow(/notification is blank/);
+    const body = '{% if offer %}{{ offer }}{% endif %} ';
+    const template = await withBody(body);
+    expect(template.missing({ offer: 'A' })).toBeUndefined();
+    expect(() => template.missing({})).toThrow(/notification is blank for this row/);
+    expect((await loadTemplate({ notification: { title: 'Hi', body } })).missing({})).toBeUndefined();
+    expect((await loadTemplate({ data: { body } })).missing({})).toBeUndefined();
+  });
+
   test('lists only the root columns that it reads', async () => {
     const body =
       '{% assign x = a.b %}{% for i in c %}{{ i }}{{ x }}{% endfor %}{{ D E | default: f }}{{ ["$locale"] }}';
@@ -160,9 +208,9 @@ describe('Liquid', () => {
     const row = fc.record({ a: cell, size: cell, 'First Name': cell }, { requiredKeys: [] });
     const outcome = (template, fields) => {
       try {
-        return [template.missing(fields), template.render(fields)];
+        return template.missing(fields) ?? template.render(fields);
       } catch {
-        return [template.missing(fields), 'refused'];
+        return 'refused';
       }
     };
     for (const output of outputs) {
@@ -198,6 +246,39 @@ describe('locales', () => {
       const body = JSON.parse(template.encoder(options).encode({ ...target, fields }, attempt));
       expect(body.message.notification).toEqual(notification);
     }
+  });
+
+  test.each([
+    ['in_ID', 'id he zh-Hant zh-Hans', 'id'],
+    ['iw_IL', 'id he zh-Hant zh-Hans', 'he'],
+    ['he-IL', 'iw', 'iw'],
+    ['in', 'id in', 'in'],
+    ['zh_TW', 'zh zh-Hant zh-Hans', 'zh-Hant'],
+    ['zh_CN', 'zh-Hant zh-Hans', 'zh-Hans'],
+    ['zh_HK_#Hans', 'zh-HK zh-Hans', 'zh-Hans'],
+    ['zh-Hant-HK', 'zh zh_TW', 'zh_TW'],
+    ['zh-Hans-US', 'zh_CN zh_TW', 'zh_CN'],
+    ['zh_TW', 'zh', 'zh'],
+    ['zh_TW', 'zh-Hans zh-CN', undefined],
+    ['sr_RS@latin', 'sr sr-Latn', 'sr-Latn'],
+    ['es-MX', 'es es-419', 'es-419'],
+    ['es-ES', 'es es-419', 'es'],
+    ['nb_NO', 'no', 'no'],
+    ['pt-rBR', 'pt pt-BR', 'pt-BR'],
+    ['de-CH,de;q=0.9', 'de', 'de'],
+    ['en_US', 'en-GB', undefined],
+    ['not a locale', 'no', undefined],
+  ])('%s among %s matches %s', async (locale, names, expected) => {
+    const partials = Object.fromEntries(names.split(' ').map((name) => [name, { data: { name } }]));
+    const template = await loadTemplate({ data: {}, locales: partials });
+    expect(template.render({ [localeField]: locale }).data?.name).toBe(expected);
+    expect(template.localeOf({ [localeField]: locale })).toBe(expected);
+  });
+
+  test('a region is laid over its script, and never over another region', async () => {
+    const partials = { zh_TW: { data: { a: 'TW' } }, zh_HK: { data: { b: 'HK' } }, 'zh-Hant': { data: { c: 'Hant' } } };
+    const template = await loadTemplate({ data: {}, locales: partials });
+    expect(template.render({ [localeField]: 'zh-HK' }).data).toEqual({ b: 'HK', c: 'Hant' });
   });
 
   test('a row needs only what its own variant prints', async () => {
