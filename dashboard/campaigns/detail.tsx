@@ -7,7 +7,7 @@ import { useAction, usePoll } from '../hooks.js';
 import { whyOf } from '../overview/phase.js';
 import { Button, Confirm, Feedback, Field, Form, numberOf } from '../ui/forms.js';
 import { Card, Facts, Loaded, Notice, Page } from '../ui/parts.js';
-import { counted, titled } from '../ui/words.js';
+import { counted, inPageWords, titled } from '../ui/words.js';
 import { isScheduled, outcomeLooks, Progress, StateBadge } from './progress.js';
 import { Downloads, Lookup } from './results.js';
 
@@ -23,7 +23,7 @@ export function CampaignPage({ id, overview }: { id: string; overview: Overview 
           <>
             {campaign.state === 'halted' && (
               <Notice tone="bad">
-                <strong>Halted.</strong> {plain(campaign.cause ?? '')}
+                <strong>Halted.</strong> {inPageWords(plain(campaign.cause ?? ''))}
               </Notice>
             )}
             <Card

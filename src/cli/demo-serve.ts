@@ -1,9 +1,9 @@
 // `demo --serve`: the server and its dashboard, with campaigns and urgent messages that keep coming.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { LocalClient } from '../client/local.js';
 import { checkSingle } from '../client/singles.js';
 import type { AudienceSource } from '../contract/audiences.js';
 import type { Settings } from '../contract/settings.js';
-import type { Service } from '../service/index.js';
 import { printJson, say } from './output.js';
 import { nextSignal } from './signals.js';
 
@@ -19,7 +19,7 @@ const audience = 'fans';
 /** A demo left running for days ends here, and not with a full disk. */
 const maxStoreGigabytes = 2;
 
-async function sendCampaigns(service: Service, { message, to }: Traffic, signal: AbortSignal): Promise<void> {
+async function sendCampaigns(service: LocalClient, { message, to }: Traffic, signal: AbortSignal): Promise<void> {
   await service.addAudience(audience, to);
   for (let round = 1; !signal.aborted; round++) {
     const spread = round % 3 === 0 ? '1m' : undefined;
@@ -29,7 +29,7 @@ async function sendCampaigns(service: Service, { message, to }: Traffic, signal:
   }
 }
 
-async function sendCodes(service: Service, { tokens }: Traffic, signal: AbortSignal): Promise<void> {
+async function sendCodes(service: LocalClient, { tokens }: Traffic, signal: AbortSignal): Promise<void> {
   for (let sent = 0; !signal.aborted; sent++) {
     const message = { token: tokens[sent % tokens.length], notification: { title: 'Your sign-in code' } };
     await service.submit([checkSingle(message, { priority: 'urgent' })]);

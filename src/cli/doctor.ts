@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { type Connection, connectOnly, openInThisThread } from '../client/local.js';
 import type { Settings } from '../contract/settings.js';
 import { plain } from '../report/format.js';
-import type { Connection } from '../service/connect.js';
 import { isNotFound } from './open-client.js';
 import { addSettings, loadSettings, placeSettings } from './options.js';
 import { exitCodes, print } from './output.js';
@@ -23,10 +23,9 @@ export function register(program: Command): void {
 }
 
 async function checkStore(settings: Settings): Promise<Check> {
-  const { openService } = await import('../service/index.js');
   try {
     const anywhere = { ...settings, projectId: undefined, credentials: undefined };
-    const service = await openService(anywhere, { fromStore: { anyDestination: true } });
+    const service = await openInThisThread(anywhere, { fromStore: { anyDestination: true } });
     const { label, sizeBytes, capBytes } = await service.store().finally(() => service.close());
     const detail = `${label}, ${(sizeBytes / 1e6).toFixed(1)} MB of at most ${capBytes / 1e9} GB`;
     return { name: 'store', ok: sizeBytes <= capBytes, detail };
@@ -69,8 +68,7 @@ async function checkRequest({ using, projectId, probe }: Connection): Promise<Ch
 async function doctor(command: Command): Promise<void> {
   exitOnSignal();
   const { settings } = await loadSettings(command);
-  const { connect } = await import('../service/connect.js');
-  const sending = await connect(settings).then(checkRequest, (error: unknown): Check[] => [
+  const sending = await connectOnly(settings).then(checkRequest, (error: unknown): Check[] => [
     { name: 'credentials', ok: false, detail: errorInFlags(error) },
   ]);
   const checks = [...sending, await checkStore(settings)];

@@ -3,24 +3,24 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { isFileStore } from '../client/config.js';
+import { type LocalClient, openInThisThread } from '../client/local.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
 import type { ServiceClient as AnyClient } from '../contract/index.js';
 import { namesOf, type Settings, settingTable } from '../contract/settings.js';
 import { unfinishedStates } from '../contract/states.js';
-import type { Service } from '../service/index.js';
 import { type Loaded, loadSettings, placeSettings } from './options.js';
 import { say } from './output.js';
 import { exitOnSignal } from './signals.js';
 
 /** Only a service in this process can send from it. */
-export type ServiceClient = AnyClient & Partial<Pick<Service, 'start' | 'stop'>>;
+export type ServiceClient = AnyClient & Partial<Pick<LocalClient, 'start' | 'stop'>>;
 
 export type Opener = (loaded: Loaded) => Promise<ServiceClient>;
 
 /** The project and destination that sending with these settings would use. */
-export async function toSend({ settings }: { settings: Settings }): Promise<Service> {
-  return (await import('../service/index.js')).openService(settings);
+export function toSend({ settings }: { settings: Settings }): Promise<LocalClient> {
+  return openInThisThread(settings);
 }
 
 const isAbsent = (store: string) => isFileStore(store) && !existsSync(store);
@@ -32,7 +32,6 @@ export const isNotFound = (error: unknown) => error instanceof PushpaceError && 
  */
 export function toLook(campaign?: string, { sameDestination = false, quiet = false } = {}): Opener {
   return async ({ settings, given }) => {
-    const { openService } = await import('../service/index.js');
     const anyDestination = !sameDestination && !given('endpoint') && !given('destination');
     if (isAbsent(settings.store)) {
       const absent = `There is no store at ${settings.store}`;
@@ -40,13 +39,13 @@ export function toLook(campaign?: string, { sameDestination = false, quiet = fal
       if (!quiet) say(`${absent} yet.`);
     } else {
       try {
-        return await openService(settings, { fromStore: { campaign, anyDestination } });
+        return await openInThisThread(settings, { fromStore: { campaign, anyDestination } });
       } catch (error) {
         if (campaign !== undefined || !isNotFound(error)) throw error;
       }
     }
     const projectId = settings.projectId ?? (settings.credentials ? undefined : unnamedProject);
-    return openService({ ...settings, store: ':memory:', projectId }, { fromStore: {} });
+    return openInThisThread({ ...settings, store: ':memory:', projectId }, { fromStore: {} });
   };
 }
 
@@ -58,8 +57,7 @@ export const toHandOver: Opener = async (loaded) => {
   const { settings, given } = loaded;
   const named = placeSettings.some((name) => name !== 'store' && given(name));
   if (named || process.env.GOOGLE_APPLICATION_CREDENTIALS || isAbsent(settings.store)) return toSend(loaded);
-  const { openService } = await import('../service/index.js');
-  return openService(settings, { fromStore: { anyDestination: true } }).catch((error: unknown) =>
+  return openInThisThread(settings, { fromStore: { anyDestination: true } }).catch((error: unknown) =>
     isNotFound(error) ? toSend(loaded) : Promise.reject(error),
   );
 };

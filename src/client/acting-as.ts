@@ -1,8 +1,8 @@
 import { type OperationName, operations } from '../contract/index.js';
-import type { Service } from '../service/index.js';
+import type { LocalClient } from './local.js';
 
 /** The same service, which is told who the caller is whenever an admin's operation changes anything. */
-export function actingAs(service: Service, caller: string): Service {
+export function actingAs(service: LocalClient, caller: string): LocalClient {
   const attributed = Object.entries(operations)
     .filter(([, { changes, scope }]) => changes && scope === 'admin')
     .map(([name]) => [name, (...args: unknown[]) => service.callAs(caller, name as OperationName, args)]);

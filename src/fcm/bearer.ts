@@ -114,7 +114,7 @@ export class BearerKeeper {
 function explain(error: unknown): Trouble {
   const words = safeLine(messageOf(error));
   if (words.includes('Could not load the default credentials')) {
-    const detail = 'No credentials were found. Pass --credentials, or set GOOGLE_APPLICATION_CREDENTIALS';
+    const detail = 'No credentials were found. Give `credentials`, or set GOOGLE_APPLICATION_CREDENTIALS';
     return { kind: 'project', reason: 'NO_CREDENTIALS', detail };
   }
   const { status = 0, name } = Object(error) as { status?: number; name?: string };

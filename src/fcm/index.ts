@@ -71,7 +71,10 @@ export async function connectFcm(options: FcmOptions): Promise<Fcm> {
 
 function checkProjectId(projectId: string | undefined): string {
   if (!projectId) {
-    throw invalid('No Firebase project was found. Give a service-account key (--credentials), or its id (--project)');
+    throw invalid(
+      'No Firebase project was found. Give a service-account key (`credentials`), or its id (`projectId`)',
+      { option: 'projectId' },
+    );
   }
   if (/^[a-z\d][\w.:-]{0,99}$/i.test(projectId)) return projectId;
   throw invalid('The project id must look like my-app-1234. It is under Project settings in the Firebase console');

@@ -1,10 +1,10 @@
 // What the server's parts share.
 
 import type { Logger } from 'pino';
+import type { LocalClient } from '../client/local.js';
 import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
-import type { Service } from '../service/index.js';
 import { Expiring } from './expiring.js';
 import type { Keys } from './keys.js';
 import { limits } from './limits.js';
@@ -14,7 +14,7 @@ import type { WaitingRequests } from './waiting-requests.js';
 import type { Webhook } from './webhooks.js';
 
 export interface Project {
-  service: Service;
+  service: LocalClient;
   settings: Settings;
   waiting: WaitingRequests;
   monitor: Monitor;
@@ -23,7 +23,7 @@ export interface Project {
 const repeatLogMs = 10_000;
 
 /** Retention removes the rows of a draft that cannot be discarded now. */
-const discardDraft = (draft: string, service: Service) => service.discard(draft).catch(() => {});
+const discardDraft = (draft: string, service: LocalClient) => service.discard(draft).catch(() => {});
 
 export class Gateway {
   readonly projects: Project[] = [];

@@ -1,10 +1,10 @@
 // Looks at one project each second, for the charts, the metrics and readiness.
 
+import type { LocalClient } from '../client/local.js';
 import type { History, HistoryPoint } from '../contract/api.js';
 import type { Overview, WorkerView } from '../contract/overview.js';
 import { countOf, emptyHistogram, merge, percentile } from '../policy/histogram.js';
 import { quietWindowFrom } from '../policy/quiet.js';
-import type { Service } from '../service/index.js';
 
 const everyMs = 1000;
 const keptMs = 30 * 60_000;
@@ -57,10 +57,10 @@ export class Monitor {
   #failedAtMs = Number.NEGATIVE_INFINITY;
   #looking: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
-  readonly #service: Service;
+  readonly #service: LocalClient;
   readonly #quietWindows: boolean;
 
-  constructor(service: Service, quietWindows: boolean) {
+  constructor(service: LocalClient, quietWindows: boolean) {
     this.#service = service;
     this.#quietWindows = quietWindows;
     // A store on a full disk can still be read.

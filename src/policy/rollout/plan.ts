@@ -81,7 +81,8 @@ export function checkPlan(json: unknown, options: { allowUnsafe?: boolean } = {}
   if (departures.length > 0 && !plan.allowUnsafe) {
     throw invalid(
       `The rollout plan is faster than Google's guide allows:${listed(departures)}\n` +
-        'Slow it down, or set allowUnsafe (--allow-unsafe) if you mean it.',
+        'Slow it down, or add `allowUnsafe: true` if you mean it.',
+      { option: 'allowUnsafe' },
     );
   }
   return { ...plan, advice: adviceFor(plan, departures.length > 0) };

@@ -2,12 +2,12 @@
 
 import { hash } from 'node:crypto';
 import { actingAs } from '../../client/acting-as.js';
+import type { LocalClient } from '../../client/local.js';
 import type { Api, CampaignBody } from '../../contract/api.js';
 import type { RecipientResult } from '../../contract/campaigns.js';
 import type { CampaignRequest, Launched } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { optional, text } from '../../contract/values.js';
-import type { Service } from '../../service/index.js';
 import type { Gateway } from '../gateway.js';
 import { limits } from '../limits.js';
 
@@ -17,7 +17,7 @@ function namedByKey(body: CampaignBody, key: string | undefined): CampaignBody {
   return { ...body, again: undefined, id: body.id ?? `key-${hash('sha256', key).slice(0, 20)}` };
 }
 
-export function campaignApi(gateway: Gateway, service: Service, caller: string) {
+export function campaignApi(gateway: Gateway, service: LocalClient, caller: string) {
   const { uploads, drafts, log } = gateway;
 
   const withFiles = <T>({ to, exclude, ...rest }: CampaignBody, use: (request: CampaignRequest) => Promise<T>) =>
@@ -29,13 +29,13 @@ export function campaignApi(gateway: Gateway, service: Service, caller: string) 
       }),
     );
 
-  function takeDraft(draft: string): Service {
+  function takeDraft(draft: string): LocalClient {
     const holder = drafts.take(draft);
     if (holder) return actingAs(holder, caller);
     throw new PushpaceError('not-found', 'That draft has been launched or discarded, or has expired');
   }
 
-  async function launch(holder: Service, draft: string): Promise<Launched> {
+  async function launch(holder: LocalClient, draft: string): Promise<Launched> {
     const launched = await holder.launch(draft);
     const { id: campaign, total } = launched.status;
     log.info({ project: holder.project, campaign, total, resumed: launched.resumed }, 'campaign launched');
