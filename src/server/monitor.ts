@@ -5,10 +5,10 @@ import type { History, HistoryPoint } from '../contract/api.js';
 import type { Overview, WorkerView } from '../contract/overview.js';
 import { countOf, emptyHistogram, merge, percentile } from '../policy/histogram.js';
 import { quietWindowFrom } from '../policy/quiet.js';
+import { StoreHealth } from './store-health.js';
 
 const everyMs = 1000;
 const keptMs = 30 * 60_000;
-const staleMs = 10_000;
 
 /** A worker's id changes when it joins anew, while its totals run on. */
 const processOf = ({ host, pid, startedAtMs }: WorkerView) => `${host} ${pid} ${startedAtMs}`;
@@ -53,8 +53,7 @@ function pointOf(now: Overview, before: Overview | undefined): HistoryPoint {
 export class Monitor {
   latest: Overview | undefined;
   readonly #points: HistoryPoint[] = [];
-  #seenAtMs = Number.NEGATIVE_INFINITY;
-  #failedAtMs = Number.NEGATIVE_INFINITY;
+  readonly #health = new StoreHealth();
   #looking: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
   readonly #service: LocalClient;
@@ -63,15 +62,17 @@ export class Monitor {
   constructor(service: LocalClient, quietWindows: boolean) {
     this.#service = service;
     this.#quietWindows = quietWindows;
-    // A store on a full disk can still be read.
     service.listen((event) => {
-      if (event.type === 'store-failed' && !event.passing) this.#failedAtMs = performance.now();
+      if (event.type === 'store-failed') this.#health.failed(event.passing, performance.now());
     });
   }
 
+  get storeTrouble(): string | undefined {
+    return this.#health.trouble(performance.now());
+  }
+
   get storeAnswers(): boolean {
-    const sinceMs = performance.now() - staleMs;
-    return this.#seenAtMs > sinceMs && this.#failedAtMs < sinceMs;
+    return this.storeTrouble === undefined;
   }
 
   async start(): Promise<void> {
@@ -103,6 +104,6 @@ export class Monitor {
     if (!now) return;
     if (this.#points.push(pointOf(now, this.latest)) > keptMs / everyMs) this.#points.shift();
     this.latest = now;
-    this.#seenAtMs = performance.now();
+    this.#health.wasRead(performance.now());
   }
 }

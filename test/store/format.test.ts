@@ -5,7 +5,7 @@ import { emulatorFor, serviceFor } from '../support/harness.js';
 import { newFile } from './support.js';
 
 test('a store of format 1 opens, remembers what it knew, and its campaigns finish', async (context) => {
-  const dump = readFileSync(new URL('format-1.sql', import.meta.url), 'utf8');
+  const dump = readFileSync(new URL('fixtures/format-1.small.sql', import.meta.url), 'utf8');
   // A minute later, when its retry is due and nothing has expired.
   const aheadMs = Number(/as it was at (\d+)/.exec(dump)[1]) + 60_000 - Date.now();
   const { now } = Date;

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { describe, test } from 'vitest';
+import { makePlan } from '../../src/policy/rollout/plan.js';
 import { listRunning, overdueQueue } from '../../src/store/chunks.js';
 import { withLaunchLock, withScopeLock } from '../../src/store/scope.js';
 import { startCable } from '../fleet/cable.js';
@@ -28,29 +29,39 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
     context.expect(await store.db.dialect.sizeBytes()).toBeLessThan(10_000);
   });
 
-  test("a read that fails is the store's failure, and an event is queued once it is back", async (context) => {
+  test("a change whose event cannot be queued is not made, and a read that fails is the store's failure", async (context) => {
     const url = await newStore();
-    const { service, events, launch } = await serviceFor(
-      context,
-      await emulatorFor(context),
-      { store: url },
-      { start: false },
-    );
-    const queue = { hook: 'h', topic: 'campaign' };
-    await service.subscribeWebhook(queue);
+    const { service, launch } = await serviceFor(context, await emulatorFor(context), { store: url }, { start: false });
+    const queues = ['campaign', 'rollout'].map((topic) => ({ hook: 'h', topic }));
+    for (const queue of queues) await service.subscribeWebhook(queue);
     const id = await launch(['tok-a']);
+    const changes = [() => service.cancel(id), () => service.startRollout(makePlan({ use: 'adopt', targetRps: 1000 }))];
     await query(
       url,
       `create function refuse() returns trigger language plpgsql as
       $$ begin raise exception 'going down' using errcode = '57P01'; end $$;
-      create trigger refuse before insert on pushpace.notices execute function refuse()`,
+      create trigger refuse before insert on pushpace.webhook_outbox execute function refuse()`,
     );
-    await service.cancel(id);
-    await until(() => events.some(({ type }) => type === 'store-failed'));
-    await query(url, 'drop trigger refuse on pushpace.notices; alter table pushpace.dead rename to gone');
-    const { notices } = await until(() => service.takeWebhookBatch(queue, 1000));
-    context.expect(notices).toMatchObject([{ type: 'campaign.cancelled', data: { id } }]);
+    for (const change of changes) await context.expect(change()).rejects.toThrow(/going down/);
+    context.expect(await service.rollout()).toBeUndefined();
+
+    await query(url, 'drop trigger refuse on pushpace.webhook_outbox; alter table pushpace.dead rename to gone');
+    for (const change of changes) await change();
+    context
+      .expect(await Promise.all(queues.map((queue) => service.takeWebhookBatch(queue, 1000))))
+      .toMatchObject([
+        { events: [{ type: 'campaign.cancelled', data: { id, cancelled: 1 } }] },
+        { events: [{ type: 'rollout.started' }] },
+      ]);
     await context.expect(service.countDeadTokens()).rejects.toMatchObject({ code: 'store-failed' });
+  });
+
+  test('a server that is down is a transient failure', async (context) => {
+    const cable = await startCable(await newStore());
+    const { db, reap } = await openStore(context, cable.url);
+    cable.close();
+    // The first meets a connection that has been cut, and the second one that is refused.
+    for (const _ of [1, 2]) context.expect(db.isTransient(await reap().catch((error) => error))).toBe(true);
   });
 
   test('needs no more than a schema of its own, and names what it lacks without the password', async (context) => {

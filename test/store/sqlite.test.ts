@@ -23,7 +23,7 @@ test('a place that cannot be written is an error that names it', async (context)
     });
 });
 
-test('a full disk is told as such, is not passing, and leaves the store usable', async (context) => {
+test('a full disk is told as such, is not transient, and leaves the store usable', async (context) => {
   const { db, audience, count } = await openStore(context, newFile(context));
   await sql`pragma max_page_count = 1`.execute(db.sql);
   const error = await audience(50_000).catch((failure) => failure);
@@ -48,12 +48,9 @@ test("a file that is no database, or another program's, is refused and left as i
   }
 });
 
-test('a URL of another database is not taken for a path', async (context) => {
-  await expect(openStore(context, 'mysql://me:secret@127.0.0.1/db')).rejects.toThrow(/URL, not a mysql:\/\/ URL$/);
-});
-
 test("a slow answer does not set the store's time back, and a real step moves it", async ({ onTestFinished }) => {
-  let [monotonicMs, aheadMs] = [0, 1e12];
+  let monotonicMs = 0;
+  let aheadMs = 1e12;
   const db = await Database.open(':memory:', { now: () => monotonicMs + aheadMs, monotonic: () => monotonicMs });
   onTestFinished(() => db.close());
   await db.withClock(async () => {

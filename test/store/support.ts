@@ -6,7 +6,7 @@ import { claim } from '../../src/store/chunks.js';
 import { commit } from '../../src/store/commit.js';
 import { Database } from '../../src/store/database.js';
 import { withFleet } from '../../src/store/fleet.js';
-import { intoBlocks } from '../../src/store/rows.js';
+import { intoBlocks, mark } from '../../src/store/rows.js';
 import { openScope, withLaunchLock } from '../../src/store/scope.js';
 import { renewWorker } from '../../src/store/workers.js';
 import { tempFolder } from '../support/harness.js';
@@ -96,3 +96,13 @@ export async function openStore({ onTestFinished }, location, project = 'demo') 
     },
   };
 }
+
+export const ids = (chunks) => chunks.map(({ id }) => id);
+export const single = (target, more = {}) => ({
+  lane: 1,
+  row: { kind: 'token', target, file: 0, row: 0, deadline: 2e12 * 2 },
+  ...more,
+});
+export const keyed = (name, digest = 'same') => ({ key: { name, digest } });
+export const queueing = new Map();
+export const holding = { get: () => mark.waiting };

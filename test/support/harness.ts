@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { checkSingle, SingleSends } from '../../src/client/singles.js';
 import { resolveSettings } from '../../src/contract/settings.js';
 import { startEmulator } from '../../src/emulator/index.js';
+import { connect } from '../../src/service/connect.js';
 import { openService } from '../../src/service/index.js';
 
 // Each helper takes the test's own context, so that concurrent tests clean up after themselves.
@@ -32,10 +33,13 @@ export async function emulatorFor({ onTestFinished }, options = {}) {
 
 export const hello = { notification: { title: 'Hello', body: 'There' } };
 
-/** A sending service in this process, with no ramp and no quiet windows unless asked. */
-export async function serviceFor({ onTestFinished }, emulator, options = {}, { start = true } = {}) {
+/** A sending service in this process, with no ramp and no quiet windows unless asked. `world` may give it a clock and a store. */
+export async function serviceFor({ onTestFinished }, emulator, options = {}, { start = true, world = undefined } = {}) {
   const defaults = { endpoint: emulator.url, ca: emulator.ca, ramp: '0s', quietWindows: false, threads: 0 };
-  const service = await openService(resolveSettings({ options: { ...defaults, ...options } }));
+  const settings = resolveSettings({ options: { ...defaults, ...options } });
+  const service = await openService(settings, {
+    world: world && { connect: () => connect(settings), random: Math.random, ...world },
+  });
   onTestFinished(() => service.close());
   const events = [];
   service.listen((event) => events.push(event));

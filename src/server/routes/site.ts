@@ -26,9 +26,9 @@ export function siteRoutes(app: FastifyInstance, gateway: Gateway): void {
 
   // A halt leaves it ready: every server would halt together, and take the dashboard with them.
   app.get('/readyz', health('Whether the store answers, and no shutdown has begun'), async (_, reply) => {
-    const storeAnswers = gateway.projects.every(({ monitor }) => monitor.storeAnswers);
-    const status = gateway.draining ? 'draining' : storeAnswers ? 'ready' : 'store-failed';
-    return reply.code(status === 'ready' ? 200 : 503).send({ status });
+    if (gateway.draining) return reply.code(503).send({ status: 'draining' });
+    const cause = gateway.projects.map(({ monitor }) => monitor.storeTrouble).find(Boolean);
+    return cause ? reply.code(503).send({ status: 'store-failed', cause }) : { status: 'ready' };
   });
 
   const metrics = createMetrics(gateway);

@@ -1,0 +1,50 @@
+import { expect, test } from 'vitest';
+import { readSingle, readWithdrawals, submit, withdraw } from '../../../src/store/singles.js';
+import { accepting, holding, keyed, queueing, single } from '../support.js';
+
+export function testSingles({ open, openMany }) {
+  test('processes that submit the same keys at once store each message once', async (context) => {
+    const stores = await openMany(context, 4);
+    const singles = () => ['x', 'y', 'z'].map((key) => single(key, keyed(key)));
+    const placed = await Promise.all(
+      stores.map(async ({ scope, worker }, index) => {
+        await worker(`w${index}`);
+        const { placements } = await submit(scope, `w${index}`, index % 2 ? singles().reverse() : singles(), queueing);
+        return index % 2 ? placements.reverse() : placements;
+      }),
+    );
+    expect(placed.flat().filter(({ repeat }) => !repeat)).toHaveLength(3);
+    expect(new Set(placed.map((all) => all.map(({ block, slot }) => `${block}-${slot}`).join())).size).toBe(1);
+    const again = await submit(
+      stores[0].scope,
+      'w0',
+      [single('x', keyed('x', 'other')), single('n', keyed('n')), single('n', keyed('n'))],
+      queueing,
+    );
+    expect(again).toMatchObject({ placements: ['key-conflict', { repeat: false }, { repeat: true }], pending: 4 });
+  });
+
+  test('a single send can be held on the spot, replaced, withdrawn and looked up', async (context) => {
+    const { db, scope, ...store } = await open(context);
+    const worker = await store.worker('a');
+    const first = await submit(scope, 'a', [single('x', { replaces: 'r' }), single('y')], holding);
+    const [{ block }] = first.held;
+    expect(await worker.claim(scope.singles, 9, 4)).toEqual([]);
+    const second = await submit(scope, 'a', [single('x', { replaces: 'r' })], queueing);
+    expect(second).toMatchObject({ queued: [4], superseded: [{ block, slot: 0, reason: 'superseded' }] });
+    await db.write((trx) =>
+      withdraw(
+        trx,
+        scope,
+        [1, 0].map((slot) => ({ block, slot, reason: 'gone' })),
+      ),
+    );
+    expect((await readWithdrawals(db.sql, [block])).map(({ reason }) => reason).sort()).toEqual(['gone', 'superseded']);
+
+    expect(await readSingle(scope, { block, slot: 1 })).toMatchObject({ outcome: 'pending' });
+    expect(await readSingle(scope, { block, slot: 2 })).toBeUndefined();
+    await worker.commit(accepting(first.held));
+    expect(await readSingle(scope, { block, slot: 1 })).toMatchObject({ outcome: 'accepted' });
+    expect([await store.count('chunks'), await store.count('blocks')]).toEqual([1, 1]);
+  });
+}
