@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
+import type { LocalClient } from '../client/local.js';
 import { holdingProcess } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
+import type { ServiceEvent } from '../contract/events.js';
 import { formatCount, formatRate } from '../report/format.js';
-import type { Service, ServiceEvent } from '../service/index.js';
 import { toSend } from './open-client.js';
 import { addSettings, loadSettings } from './options.js';
 import { exitCodes, printJson, reportError, say } from './output.js';
@@ -41,7 +42,7 @@ function eventWords(event: ServiceEvent): string | undefined {
 }
 
 /** Logs events, each kind of repeat once in a while, and a summary while anything is happening. */
-function logActivity(service: Service): () => void {
+function logActivity(service: LocalClient): () => void {
   const lately = new Set<string>();
   const stopListening = service.listen((event) => {
     const text = eventWords(event);

@@ -1,6 +1,8 @@
 // Results and dead tokens as files, the same from the CLI and the server.
+
+import type { RecipientResult } from '../contract/campaigns.js';
+import type { DeadToken } from '../contract/dead-tokens.js';
 import { escapeControls, guardFormulas } from '../safe-text.js';
-import type { DeadToken, RecipientResult } from '../service/index.js';
 
 export const exportFormats = ['ndjson', 'csv'] as const;
 export type ExportFormat = (typeof exportFormats)[number];

@@ -2,6 +2,7 @@
 //
 // Below the doors, a message names an option or an operation in backticks, as the library and the REST API spell it:
 // "add `skipMissing: true`". The CLI and the dashboard put their own names in with `reword`.
+import type { Halt } from './states.js';
 
 export type ErrorCode =
   /** Bad usage or input. Nothing was taken. */
@@ -51,6 +52,11 @@ export class PushpaceError extends Error implements ErrorJson {
 export function invalid(message: string, details?: ErrorOptions & ErrorSubject): PushpaceError {
   return new PushpaceError('invalid-input', message, details);
 }
+
+export const haltError = ({ reason, detail }: Halt) =>
+  new PushpaceError('halted', `Sending has halted: ${detail}`, { cause: { reason, detail } });
+
+export const closedError = () => new PushpaceError('closed', 'The sender is closed');
 
 export function errorToJson({ code, message, option, campaign }: PushpaceError): ErrorJson {
   return { code, message, option, campaign };

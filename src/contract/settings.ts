@@ -73,6 +73,9 @@ export interface SettingsInput extends OptionsOf<Table> {}
 /** Settings as the code uses them. `ramp` and `timeout` are milliseconds. */
 export type Settings = { [Key in keyof Table]: Table[Key]['fallback'] };
 
+/** The name under which campaigns, dead tokens and the rate are kept. */
+export const destinationOf = ({ destination, endpoint }: Settings) => destination ?? new URL(endpoint).host;
+
 /** A setting's other names, which all follow from its flag: `--no-quiet-windows` is `PUSHPACE_QUIET_WINDOWS`. */
 export function namesOf(flag: string): { option: string; camelCase: string; variable: string } {
   const words = flag.replace(/^--(no-)?| .*/g, '');

@@ -6,8 +6,8 @@ import { withPathsFrom } from '../client/config.js';
 import { invalid, messageOf } from '../contract/errors.js';
 import { namesOf, resolveSettings, type Settings, settingTable } from '../contract/settings.js';
 import { optional, wholeNumberIn } from '../contract/values.js';
+import { topics } from '../contract/webhooks.js';
 import { planFile } from '../policy/rollout/schema.js';
-import { topics } from '../service/index.js';
 import type { ServerOptions } from './index.js';
 
 const text = z.string().trim().min(1);

@@ -2,10 +2,11 @@
 
 import { isIPv6 } from 'node:net';
 import { tmpdir } from 'node:os';
+import type { LocalClient } from '../client/local.js';
+import { hostService } from '../client/thread/host.js';
 import { invalid } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
-import { openService, type Service } from '../service/index.js';
 import { createApp, type RouteInfo } from './app.js';
 import { isCompatible, serveCompatible } from './compatible.js';
 import { Front } from './front.js';
@@ -44,7 +45,7 @@ export interface ServerOptions {
 export interface Server {
   url: string;
   apiKey: string;
-  services: Service[];
+  services: LocalClient[];
   routes: RouteInfo[];
   /** Answers every request that it holds, records what is in flight, and closes. What is unsent stays in the store. */
   close(): Promise<void>;
@@ -53,7 +54,11 @@ export interface Server {
 const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/.test(host);
 
 async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
-  const service = await openService(settings);
+  // The engine and the store have a thread of their own, unless `threads` is 0, so they and HTTP never hold each other up.
+  const service = await hostService(settings, (death) => {
+    // The server cannot work without it. Whatever was taken is in the store, as after any crash.
+    throw death;
+  });
   const monitor = new Monitor(service, settings.quietWindows);
   const project = { service, settings, monitor, waiting: new WaitingRequests(service) };
   gateway.projects.push(project);

@@ -3,8 +3,9 @@ import { createHmac, hash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import type { LocalClient } from '../client/local.js';
 import { messageOf } from '../contract/errors.js';
-import { maxEventsPerBatch, type Service, type Topic, topics, type WebhookQueue } from '../service/index.js';
+import { maxEventsPerBatch, type Topic, topics, type WebhookQueue } from '../contract/webhooks.js';
 
 export interface WebhookConfig {
   url: string;
@@ -54,14 +55,14 @@ export class Webhook {
   }
 
   /** Resolves once the project's events are being kept for it. */
-  async serve(service: Service): Promise<void> {
+  async serve(service: LocalClient): Promise<void> {
     for (const queue of this.#queues) {
       await service.subscribeWebhook(queue);
       this.#running.push(this.#run(service, queue));
     }
   }
 
-  async waitingIn(service: Service): Promise<number> {
+  async waitingIn(service: LocalClient): Promise<number> {
     const counts = await Promise.all(this.#queues.map((queue) => service.countWebhookEvents(queue)));
     return counts.reduce((sum, count) => sum + count);
   }
@@ -74,7 +75,7 @@ export class Webhook {
     clearTimeout(timer);
   }
 
-  async #run(service: Service, queue: WebhookQueue): Promise<void> {
+  async #run(service: LocalClient, queue: WebhookQueue): Promise<void> {
     const { signal } = this.#closing;
     let subscribedAtMs = performance.now();
     let loggedAtMs = Number.NEGATIVE_INFINITY;
@@ -98,7 +99,7 @@ export class Webhook {
   }
 
   /** Returns whether to go straight on to another. */
-  async #deliverNext(service: Service, queue: WebhookQueue): Promise<boolean> {
+  async #deliverNext(service: LocalClient, queue: WebhookQueue): Promise<boolean> {
     const { timeoutMs, firstRetryMs, maxRetryMs, givenUpAfterMs } = this.#limits;
     // The lease outlasts the request, so that no other server posts the batch meanwhile.
     const batch = await service.takeWebhookBatch(queue, timeoutMs * 1.5);

@@ -26,4 +26,4 @@ async function readCertificates(pemOrPath: string): Promise<string> {
   return readFile(pemOrPath, 'utf8').catch((error: unknown) => Promise.reject(invalid(`ca: ${messageOf(error)}`)));
 }
 
-export const destinationOf = ({ destination, endpoint }: Settings) => destination ?? new URL(endpoint).host;
+export { destinationOf } from '../contract/settings.js';

@@ -2,10 +2,10 @@ import type { Clock } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import type { Settings } from '../contract/settings.js';
-import type { Halt } from '../contract/states.js';
 import type { Engine } from '../engine/engine.js';
 import type { Scope } from '../store/scope.js';
 
+export { closedError, haltError } from '../contract/errors.js';
 export type { ServiceEvent };
 
 /** What the service's operations share. */
@@ -26,11 +26,6 @@ export interface Context {
   emit(event: ServiceEvent): void;
   listen(listener: (event: ServiceEvent) => void): () => void;
 }
-
-export const haltError = ({ reason, detail }: Halt) =>
-  new PushpaceError('halted', `Sending has halted: ${detail}`, { cause: { reason, detail } });
-
-export const closedError = () => new PushpaceError('closed', 'The sender is closed');
 
 /** Throws if the store has outgrown its cap. */
 export async function checkStoreSize({ scope, settings }: Context): Promise<void> {

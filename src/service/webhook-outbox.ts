@@ -1,5 +1,6 @@
 // The outbox's operations, for whoever delivers webhooks.
 import { hostname } from 'node:os';
+import type { WebhookQueue } from '../contract/webhooks.js';
 import { type CampaignRow, campaignRecord } from '../store/campaigns.js';
 import {
   addToOutbox,
@@ -9,7 +10,6 @@ import {
   takeBatch,
   type WebhookBatch,
   type WebhookEvent,
-  type WebhookQueue,
 } from '../store/webhook-outbox.js';
 import type { BackgroundTasks } from './background-tasks.js';
 import { statusOf } from './campaigns/control.js';

@@ -1,25 +1,18 @@
 // Events that wait for a webhook. Whichever process records a change adds its event in the same transaction, so a crash
 // cannot part them, and any server with that webhook delivers it. Each subscription has a queue of its own, whose head
 // takes in the rows behind it to become a batch. A campaign's events are added by a trigger (migrations/format-2.ts).
+
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
+import { maxEventsPerBatch, type Topic, type WebhookQueue } from '../contract/webhooks.js';
 import type { RolloutEvent } from '../policy/rollout/index.js';
 import { type Sql, slices } from './database.js';
 import type { Scope } from './scope.js';
-
-export const topics = ['dead', 'campaign', 'halt', 'rollout'] as const;
-export type Topic = (typeof topics)[number];
 
 export interface WebhookEvent {
   type: string;
   atMs: number;
   data: unknown;
-}
-
-/** One webhook's events of one topic, in order. */
-export interface WebhookQueue {
-  hook: string;
-  topic: Topic;
 }
 
 export interface WebhookBatch {
@@ -31,7 +24,6 @@ export interface WebhookBatch {
   events: WebhookEvent[];
 }
 
-export const maxEventsPerBatch = 1000;
 /** A batch is given up by its age, so it takes in nothing much newer than its first event. */
 const maxBatchSpanMs = 60 * 60_000;
 

@@ -1,10 +1,9 @@
 import { Worker } from 'node:worker_threads';
-import { messageOf, PushpaceError } from '../../contract/errors.js';
+import { closedError, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
 import type { Settings } from '../../contract/settings.js';
 import { storeKind } from '../../contract/store-location.js';
 import type { TokenProvider } from '../../fcm/index.js';
-import { closedError } from '../../service/context.js';
 import type { Service } from '../../service/index.js';
 import { deferSuspendWhileWriting } from '../../suspend.js';
 import { Batched } from './batched.js';
