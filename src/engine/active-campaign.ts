@@ -5,8 +5,9 @@ import { loadTemplate, type TemplateEncoder } from '../message/template.js';
 import { CampaignGuard, canarySize, canaryWaitMs } from '../policy/campaign-guard.js';
 import { Isolation } from '../policy/isolation.js';
 import type { CampaignSpec } from '../store/campaigns.js';
-import { overdueQueue, type Running } from '../store/chunks.js';
+import { overdueQueue } from '../store/chunks.js';
 import type { Row } from '../store/rows.js';
+import type { Running } from '../store/running.js';
 import { LocalQueue } from './local-queue.js';
 import type { QueuedRow } from './queued-row.js';
 
@@ -36,9 +37,11 @@ export class ActiveCampaign {
   #guard: CampaignGuard<Suspect> | undefined;
   #rate: number | null = null;
   #overdue = false;
+  #requests = 0;
   #canary: { rowsLeft: number; endsAtMs: number } | undefined;
   #lastCompiled: { message: string; dryRun: boolean; encoder: Encoder } | undefined;
   readonly #replaceKey: string | undefined;
+  readonly #templateIsLiveActivity: boolean;
 
   private constructor(
     readonly id: number,
@@ -50,6 +53,7 @@ export class ActiveCampaign {
     readonly nightEndsAtMs?: NightEnd,
   ) {
     this.#replaceKey = replaceKey;
+    this.#templateIsLiveActivity = hasLiveActivityToken(spec?.message);
     if (!spec) return;
     this.isolation = new Isolation();
     this.#guard = new CampaignGuard();
@@ -57,12 +61,11 @@ export class ActiveCampaign {
   }
 
   /** `replaceKey` is the start of its messages' replace keys, unless those are turned off. */
-  static async load(
-    id: number,
-    spec: CampaignSpec | undefined,
-    replaceKey: string | undefined,
-  ): Promise<ActiveCampaign> {
-    if (!spec) return new ActiveCampaign(id, spec, replaceKey);
+  static forSingles(id: number, replaceKey: string | undefined): ActiveCampaign {
+    return new ActiveCampaign(id, undefined, replaceKey);
+  }
+
+  static async load(id: number, spec: CampaignSpec, replaceKey: string | undefined): Promise<ActiveCampaign> {
     const template = spec.message === undefined ? undefined : await loadTemplate(spec.message);
     const encoder = template?.encoder({ validateOnly: spec.dryRun });
     return new ActiveCampaign(id, spec, replaceKey, encoder, spec.night && (await loadNightEnd(spec.night)));
@@ -95,6 +98,11 @@ export class ActiveCampaign {
   /** Some chunk in the store has reached its deadline. */
   get overdue(): boolean {
     return this.#overdue && this.running;
+  }
+
+  /** The requests that this process has sent for it since it was loaded. */
+  get requests(): number {
+    return this.#requests;
   }
 
   get queues(): readonly LocalQueue[] {
@@ -160,6 +168,7 @@ export class ActiveCampaign {
   }
 
   countSent(requests: number, monotonicMs: number): void {
+    this.#requests += requests;
     if (!this.#canary || requests === 0) return;
     this.#canary = { rowsLeft: this.#canary.rowsLeft - requests, endsAtMs: monotonicMs + canaryWaitMs };
   }
@@ -184,6 +193,18 @@ export class ActiveCampaign {
     return this.#encoderOf(row).encode(row, { nowMs, expiresAtMs, replaceKey });
   }
 
+  /** Whether the row's message is for a Live Activity, and so has a second token. */
+  isLiveActivity({ message }: Row): boolean {
+    if (message === undefined) return this.#templateIsLiveActivity;
+    return message.includes('live_activity_token') && hasLiveActivityToken(JSON.parse(message));
+  }
+
+  /** Throws if a row names a time zone that this process does not know, as one with older zone data may not. */
+  checkZones(rows: readonly Row[], nowMs: number): void {
+    if (!this.nightEndsAtMs) return;
+    for (const zone of new Set(rows.map((row) => row.zone))) this.nightEndsAtMs(zone, nowMs);
+  }
+
   ownLifetime(row: Row): OwnLifetime {
     return this.template ?? this.#encoderOf(row);
   }
@@ -197,6 +218,15 @@ export class ActiveCampaign {
       this.#lastCompiled = { message, dryRun, encoder: compileMessage(JSON.parse(message), { validateOnly: dryRun }) };
     return this.#lastCompiled.encoder;
   }
+}
+
+/** A template may hold its message inside a wrapper, and may spell it as FCM or as the Admin SDK does. */
+function hasLiveActivityToken(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  const { apns } = value as { apns?: { live_activity_token?: unknown; liveActivityToken?: unknown } };
+  return (
+    Boolean(apns?.live_activity_token ?? apns?.liveActivityToken) || Object.values(value).some(hasLiveActivityToken)
+  );
 }
 
 async function loadNightEnd(night: NonNullable<CampaignSpec['night']>): Promise<NightEnd> {

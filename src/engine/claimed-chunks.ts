@@ -1,4 +1,5 @@
 import type { Chunk } from '../store/chunks.js';
+import { isKnownDead } from '../store/rows.js';
 import type { Withdrawal } from '../store/singles.js';
 import type { ActiveCampaign } from './active-campaign.js';
 import type { HeldChunk } from './held-chunk.js';
@@ -35,9 +36,8 @@ export class ClaimedChunks {
       if (row.maybeSent && campaign.atMostOnce(row))
         commitBuffer.settle(queued, { outcome: 'unknown', reason: 'interrupted' });
       else if (nowMs >= queued.endMs) settler.expire(queued);
-      else if (dead.size > 0 && dead.has(row.target))
-        commitBuffer.settle(queued, { outcome: 'skipped', reason: 'known-dead' });
-      else if (morningMs !== undefined) settler.postpone(queued, morningMs);
+      else if (isKnownDead(dead, row)) commitBuffer.settle(queued, { outcome: 'skipped', reason: 'known-dead' });
+      else if (morningMs !== undefined) settler.postponeOvernight(queued, nowMs, morningMs);
       else if (path !== undefined && intents === 'own') queued.moveTo('cleared', path);
       else queued.moveTo('waiting');
     }

@@ -114,7 +114,7 @@ export class CommitBuffer {
     this.#finish(queued);
     // A record lets a single send be found while it waits, and keeps a row's attempts if it is then cancelled.
     if (campaign.isSingles) this.#record(queued, { outcome: 'pending', dueAtMs: dueAt, ...row.failure });
-    else if (retry) this.#record(queued, { outcome: 'pending', ...row.failure });
+    else if (retry || queued.attempts > 0) this.#record(queued, { outcome: 'pending', ...row.failure });
 
     const { lane, fanout } = queued.chunk.queue;
     const queue = queueOf({ lane, fanout, retry });

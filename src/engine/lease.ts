@@ -12,11 +12,11 @@ import {
   tick,
 } from '../policy/rollout/index.js';
 import { type CapShare, capShareFor, shareFor, useOf } from '../policy/shares.js';
-import { listRunning, type Running } from '../store/chunks.js';
 import { type Fleet, withFleet } from '../store/fleet.js';
+import { listRunning, type Running, type Selection } from '../store/running.js';
 import { type Controls, type Scope, writeDocument } from '../store/scope.js';
 import { addRolloutEvents } from '../store/webhook-outbox.js';
-import { freeChunks, LeaseLost, renewWorker, type WorkerRow } from '../store/workers.js';
+import { checkLease, freeChunks, renewWorker, type Stamp, type WorkerRow } from '../store/workers.js';
 import type { Totals, Window } from './meter.js';
 import type { Halt, Throttled, Timing } from './options.js';
 
@@ -58,9 +58,9 @@ export interface WorkerReport {
 }
 
 export interface Renewal {
-  worker: string;
-  /** False the first time, when it has no row yet. */
-  joined: boolean;
+  stamp: Stamp;
+  /** The campaigns to list. */
+  selection: Selection;
   report: Omit<WorkerReport, 'atMs' | 'share' | 'quotaPerMinute' | 'rampMs' | 'blackouts' | 'region' | 'caps'>;
   /** The part of each cap in use that it used. */
   capsUsed: Record<string, number>;
@@ -100,11 +100,13 @@ export function renew(
   scope: Scope,
   settings: Settings,
   timing: Timing,
-  { worker, joined, report: told, capsUsed, window, holding }: Renewal,
+  { stamp, selection, report: told, capsUsed, window, holding }: Renewal,
 ): Promise<Grant> {
+  const { worker, sequence } = stamp;
+  const joined = stamp.confirmed > 0;
   return withFleet(scope, worker, async (trx, { pace: storedPace, nowMs, workers, documents }: Fleet<WorkerReport>) => {
     const before = workers.find(({ id }) => id === worker);
-    if (joined && !before) throw new LeaseLost();
+    checkLease(before?.sequence, stamp);
     if (holding) await freeChunks(trx, worker, holding);
     const others = workers.filter(({ id }) => id !== worker);
     const { controls = {}, rollout } = documents as {
@@ -158,7 +160,7 @@ export function renew(
       .set({ pace: JSON.stringify(pace) })
       .where('id', '=', scope.id)
       .execute();
-    await renewWorker(trx, scope, { id: worker, expiresAt: nowMs + timing.leaseMs, report });
+    await renewWorker(trx, scope, { id: worker, sequence, expiresAt: nowMs + timing.leaseMs, report });
 
     let rolloutEvents: RolloutEvent[] = [];
     if (rollout && isActive(rollout.state)) {
@@ -172,7 +174,7 @@ export function renew(
     const side = rollout ? sideOf(rollout, report, reports) : undefined;
     const routes = side?.split ? ['', routeOfPath(side.path)] : ['', 'old', 'new'];
     // Last, since the commit goes out with it.
-    const running = await listRunning(trx, scope, routes, nowMs, told.only);
+    const running = await listRunning(trx, scope, routes, nowMs, selection);
     return {
       pace,
       share,

@@ -73,7 +73,14 @@ export interface EngineListener {
   halted(halt: Halt | undefined): void;
   throttled(throttled: Throttled): void;
   rolloutMoved(event: RolloutEvent): void;
-  storeFailed(error: PushpaceError, passing: boolean): void;
+  storeFailed(error: PushpaceError, transient: boolean): void;
+  /**
+   * The lease was lost, so the store may have forgotten its last writes, and may give their ids to other rows. Told
+   * before anything more is stored.
+   */
+  storeRewound(): void;
+  /** While true, no more of any campaign's rows are claimed. It is asked again at least once a second. */
+  isBehind(): boolean;
   /** After each renewal. `alone` means that nobody else can have recorded anything since the last. */
   renewed(alone: boolean): void;
 }
@@ -84,7 +91,7 @@ export interface EngineOptions {
   settings: Settings;
   /** The way to FCM, or to a rollout's new route. */
   connect(route?: RolloutRoute): Promise<Way>;
-  /** Work on this campaign alone. */
+  /** Work on this campaign alone. `scope.singles` takes single sends, and no campaign's work. */
   only?: number;
   clock: EngineClock;
   random(): number;

@@ -117,6 +117,12 @@ export class QueuedRow {
     this.row.attempts = this.attempts + 1;
   }
 
+  /** Adds time in which the row may not be sent to its retry window, if that has begun. */
+  lengthenRetryWindow(byMs: number): void {
+    const { row } = this;
+    if (row.firstTriedAt !== undefined) row.retryWindowMs = this.retriesEndMs - row.firstTriedAt + Math.ceil(byMs);
+  }
+
   /** The row keeps this path from now on, so that nobody is sent to on both. */
   noteMaybeSent(path: number): void {
     this.row.maybeSent = true;

@@ -157,7 +157,7 @@ export class SendLoop {
       const link = routing.linkOf(path);
       const batch = batches.find((candidate) => candidate.link === link);
       if (nowMs >= queued.endMs) settler.expire(queued);
-      else if (morningMs !== undefined) settler.postpone(queued, morningMs);
+      else if (morningMs !== undefined) settler.postponeOvernight(queued, nowMs, morningMs);
       // Its path belongs to workers in another region.
       else if (!batch) settler.postpone(queued, routing.split ? 0 : nowMs + minRetryDelayMs, routeOfPath(path));
       // A rollout's new route is down. A row that was never tried on it takes the usual one when it is next claimed.

@@ -2,14 +2,11 @@ import type { Refusal, Verdict } from '../fcm/transport.js';
 import { invariant } from '../invariant.js';
 import { canarySize } from '../policy/campaign-guard.js';
 import { retryDelayMs } from '../policy/retry.js';
-import type { Row } from '../store/rows.js';
+import { isFanout, type Row } from '../store/rows.js';
 import type { ActiveCampaign, Suspect } from './active-campaign.js';
 import { meaningOf } from './answer-meanings.js';
 import type { CommitBuffer } from './commit-buffer.js';
 import type { QueuedRow } from './queued-row.js';
-
-/** Only full tokens are remembered as dead: an installation ID, which `token` also takes, can come back. */
-const isFullToken = ({ kind, target }: Row) => kind === 'token' && !/^[cdef][\w-]{21}$/.test(target);
 
 /**
  * Does to a row what its answer means, as `answer-meanings.ts` lists it, and ends or postpones rows that cannot go.
@@ -59,6 +56,15 @@ export class Settler {
     else this.#commitBuffer.move(queued, untilMs, route);
   }
 
+  /**
+   * Has the row wait out its zone's night hours. They do not count against its retry window, or a row that failed in the
+   * evening would never be retried.
+   */
+  postponeOvernight(queued: QueuedRow, fromMs: number, morningMs: number): void {
+    if (fromMs < queued.retriesEndMs) queued.lengthenRetryWindow(morningMs - fromMs);
+    this.postpone(queued, morningMs);
+  }
+
   /** Decides the suspects that a campaign's guard still holds, when no more answers are coming to decide them. */
   closeGuard({ guard, queues }: ActiveCampaign): void {
     if (!guard?.holding) return;
@@ -66,7 +72,7 @@ export class Settler {
     const stoppedPartWay = queues.some(({ chunks }) => [...chunks].some(({ releasing }) => releasing));
     const undecided = guard.doubtful && stoppedPartWay;
     for (const suspect of guard.takeSuspects()) {
-      if (undecided) this.#requeue(suspect.queued);
+      if (undecided) this.#putBack(suspect.queued);
       else this.#refuse(suspect);
     }
   }
@@ -74,13 +80,13 @@ export class Settler {
   /** Without a suspect, the answer speaks for the campaign. */
   #tellGuard(campaign: ActiveCampaign, requestId: number, suspect: Suspect | undefined): void {
     if (campaign.halted) {
-      if (suspect) this.#requeue(suspect.queued);
+      if (suspect) this.#putBack(suspect.queued);
       return;
     }
     const atFault = campaign.guard?.note(requestId, suspect, this.#refuse);
     if (!campaign.guard || !atFault) return;
     const suspects = campaign.guard.takeSuspects();
-    for (const { queued } of suspects) this.#requeue(queued);
+    for (const { queued } of suspects) this.#putBack(queued);
     campaign.halt();
     this.#commitBuffer.haltCampaign(campaign.id, this.#causeOfHalt(suspects));
   }
@@ -94,14 +100,15 @@ export class Settler {
   }
 
   readonly #refuse = ({ queued, refusal }: Suspect): void => {
-    const { row } = queued;
+    const { row, campaign } = queued;
     const { reason } = refusal;
     queued.countAttempt();
-    if (!meaningOf(refusal).deadTarget)
+    // A Live Activity has a token of its own, which ends with it, and FCM does not say which of the two it means.
+    if (!meaningOf(refusal).deadTarget || campaign.isLiveActivity(row))
       return this.#commitBuffer.settle(queued, { outcome: 'failed', ...failureOf(queued, refusal) });
-    if (isFullToken(row)) this.#commitBuffer.noteDead({ target: row.target, id: row.id, reason, atMs: this.#now() });
+    if (!isFanout(row)) this.#commitBuffer.noteDead({ target: row.target, id: row.id, reason, atMs: this.#now() });
     // The reason says it all, and a campaign may have millions of dead tokens.
-    const failure = queued.campaign.isSingles ? failureOf(queued, refusal) : { reason };
+    const failure = campaign.isSingles ? failureOf(queued, refusal) : { reason };
     this.#commitBuffer.settle(queued, { outcome: 'dead', ...failure });
   };
 
@@ -116,7 +123,16 @@ export class Settler {
     }
     if (withdrawnFor) return this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason: withdrawnFor });
     // A millisecond more, because the store's clock is read in whole ones.
-    this.postpone(queued, nowMs + 1 + retryDelayMs(queued.attempts, refusal, this.#commitBuffer.jitter));
+    const dueAtMs = nowMs + 1 + retryDelayMs(queued.attempts, refusal, this.#commitBuffer.jitter);
+    const morningMs = campaign.nightEndsAtMs?.(row.zone, dueAtMs);
+    if (morningMs === undefined) this.postpone(queued, dueAtMs);
+    else this.postponeOvernight(queued, dueAtMs, morningMs);
+  }
+
+  /** A suspect that is not found at fault stays pending, and goes first when its campaign resumes. Its attempt counts. */
+  #putBack(queued: QueuedRow): void {
+    queued.countAttempt();
+    this.#commitBuffer.move(queued, 0);
   }
 
   /** The row uses up no attempt, and is the next of its queue to go. */

@@ -1,5 +1,5 @@
 import { Alarm } from '../clock.js';
-import type { PushpaceError } from '../contract/errors.js';
+import { PushpaceError } from '../contract/errors.js';
 import { BrokenInvariant } from '../invariant.js';
 import type { Placement, Single } from '../store/singles.js';
 import { LeaseLost } from '../store/workers.js';
@@ -27,12 +27,12 @@ export interface StoreLoopOwner {
 
 /**
  * Decides when each operation on the store is due, and runs them one at a time, so that none sees another half done.
- * A round runs whichever are due, in a fixed order: renew, submit, claim, commit. The gate keeps sending meanwhile.
+ * A round runs whichever are due, in a fixed order: renew, submit, admit, claim, commit. The gate keeps sending meanwhile.
  */
 export class StoreLoop {
   #state: 'idle' | 'inRound' | 'ended' = 'idle';
   /** The earliest monotonic time for each. `retry` holds them all back after a store error. */
-  readonly #notBeforeMs = { renew: 0, submit: 0, commit: 0, retry: 0 };
+  readonly #notBeforeMs = { renew: 0, submit: 0, admit: 0, commit: 0, retry: 0 };
   readonly #submissions = new Submissions();
   readonly #nextRound: Alarm;
   readonly #options: EngineOptions;
@@ -76,7 +76,9 @@ export class StoreLoop {
   schedule(monotonicMs: number): void {
     if (this.#state !== 'idle') return;
     const atOnce = this.#owner.readyToLeave() || this.#wants(monotonicMs).length > 0;
-    const dueAtMs = atOnce ? 0 : Math.min(this.#notBeforeMs.renew, this.#submitAtMs(), this.#commitAtMs(monotonicMs));
+    const dueAtMs = atOnce
+      ? 0
+      : Math.min(this.#notBeforeMs.renew, this.#submitAtMs(), this.#admitAtMs(), this.#commitAtMs(monotonicMs));
     this.#nextRound.by(Math.max(this.#notBeforeMs.retry, dueAtMs));
   }
 
@@ -88,7 +90,14 @@ export class StoreLoop {
   }
 
   #wants(monotonicMs: number) {
-    return this.#owner.draining() ? [] : this.#parts.lookahead.wants(monotonicMs);
+    const { scope, listener } = this.#options;
+    if (this.#owner.draining()) return [];
+    const wants = this.#parts.lookahead.wants(monotonicMs);
+    return listener.isBehind() ? wants.filter(({ campaign }) => campaign === scope.singles) : wants;
+  }
+
+  #admitAtMs(): number {
+    return !this.#owner.draining() && this.#parts.activeSet.forAdmission ? this.#notBeforeMs.admit : never;
   }
 
   #submitAtMs(): number {
@@ -119,8 +128,8 @@ export class StoreLoop {
       }
       if (this.#isDue(this.#notBeforeMs.renew)) await this.#renew();
       if (this.#isDue(this.#submitAtMs())) await this.#submit();
-      const wants = this.#wants(clock.monotonic());
-      if (wants.length > 0) await this.#storeSync.claim(wants);
+      if (this.#isDue(this.#admitAtMs())) await this.#admit();
+      await this.#claim();
       if (this.#isDue(this.#commitAtMs(clock.monotonic()))) await this.#commit();
     } catch (error) {
       this.#recover(error);
@@ -147,6 +156,21 @@ export class StoreLoop {
     this.#owner.pass();
   }
 
+  async #admit(): Promise<void> {
+    const { clock, timing } = this.#options;
+    const selection = this.#parts.activeSet.forAdmission;
+    if (selection) await this.#storeSync.admit(selection);
+    // Counted from its end, so that looking through many campaigns with nothing due leaves time for other work.
+    this.#notBeforeMs.admit = clock.monotonic() + timing.tickMs;
+  }
+
+  async #claim(): Promise<void> {
+    const wants = this.#wants(this.#options.clock.monotonic());
+    if (wants.length === 0 || this.#state !== 'inRound') return;
+    await this.#storeSync.claim(wants);
+    if (this.#storeSync.inDoubt) this.#notBeforeMs.renew = 0;
+  }
+
   #commit(): Promise<void> {
     const { clock, timing } = this.#options;
     this.#notBeforeMs.commit = clock.monotonic() + timing.groupMs;
@@ -155,13 +179,13 @@ export class StoreLoop {
 
   #recover(error: unknown): void {
     const { scope, clock } = this.#options;
-    if (error instanceof BrokenInvariant) throw error;
+    // The store's failures all come as such. Any other error is a bug.
+    if (!(error instanceof PushpaceError) || error.cause instanceof BrokenInvariant) throw error;
     this.#notBeforeMs.renew = 0;
     if (error instanceof LeaseLost) return this.#storeSync.rejoin();
-    const failure = scope.db.failure(error);
     this.#storeSync.noteFailure();
     this.#notBeforeMs.retry = clock.monotonic() + storeRetryMs;
-    this.#submissions.rejectAll(failure);
-    this.#owner.storeFailed(failure, scope.db.dialect.passing(failure.cause));
+    this.#submissions.rejectAll(error);
+    this.#owner.storeFailed(error, scope.db.isTransient(error));
   }
 }

@@ -1,12 +1,15 @@
-import { randomUUID } from 'node:crypto';
+import { messageOf } from '../contract/errors.js';
 import { invariant } from '../invariant.js';
-import { type Chunk, claim, maxChunksPerClaim, overdueQueue, type Want } from '../store/chunks.js';
-import { type Commit, commit } from '../store/commit.js';
+import { type Chunk, claim, maxChunksPerClaim, overdueQueue, UnreadableChunk, type Want } from '../store/chunks.js';
+import { commit } from '../store/commit.js';
 import { knownDead } from '../store/dead.js';
+import { listRunning, type Running, type Selection } from '../store/running.js';
 import { type Placement, readWithdrawals, type Single, submit } from '../store/singles.js';
-import { endLease } from '../store/workers.js';
+import { endLease, holdLease, type Stamp } from '../store/workers.js';
 import type { ActiveCampaign } from './active-campaign.js';
 import type { Drained } from './commit-buffer.js';
+import type { Grant } from './lease.js';
+import { LeaseTerm } from './lease-term.js';
 import type { LocalQueue } from './local-queue.js';
 import type { EngineOptions } from './options.js';
 import type { AllParts } from './parts.js';
@@ -14,21 +17,20 @@ import type { AllParts } from './parts.js';
 /** A campaign's rows are checked against the dead tokens again when its own check is older than this. */
 const screenedForMs = 10 * 60_000;
 
-const newTerm = () => ({ worker: randomUUID(), joined: false, sequence: 0 });
-
 /**
  * The engine's operations on the store. Each is one transaction, followed by its effects in memory. `StoreLoop` runs
  * them one at a time.
  *
  * An operation that fails may have landed all the same. A commit is therefore kept, and repeated under the same number
  * until it is confirmed. After any other failure, the next renewal frees the chunks that the store has given to this
- * worker without its knowing.
+ * worker without its knowing. If the store has lost the lease or any write under it, the engine forgets all that it
+ * holds and joins afresh, since even the ids that it knows may now stand for other rows.
  */
 export class StoreSync {
-  #term = newTerm();
+  #term = new LeaseTerm();
   #backlog = 0;
   /** A commit that has begun and is not known to have landed, and the time of its oldest change. */
-  #unconfirmed: { commit: Commit & Drained; sinceMs: number | undefined } | undefined;
+  #unconfirmed: { stamp: Stamp; changes: Drained; sinceMs: number | undefined } | undefined;
   /** An operation has failed since the last renewal, so the store may hold more than this process knows. */
   #inDoubt = false;
   readonly #options: EngineOptions;
@@ -59,6 +61,10 @@ export class StoreSync {
     return this.#unconfirmed?.sinceMs ?? this.#parts.commitBuffer.sinceMs;
   }
 
+  get inDoubt(): boolean {
+    return this.#inDoubt;
+  }
+
   noteFailure(): void {
     this.#inDoubt = true;
   }
@@ -69,19 +75,30 @@ export class StoreSync {
     const { renewer, activeSet, claimedChunks } = this.#parts;
     const previous = renewer.grant;
     const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;
-    const { running, others, pace } = await renewer.renew({ ...this.#term, holding });
+    const selection = activeSet.forRenewal;
+    const { running, others, pace } = await this.#term.write((stamp) => renewer.renew({ stamp, selection, holding }));
     const noneJoined = previous?.others.length === 0 && pace.joins === previous.pace.joins;
     const alone = noneJoined && others.length === 0 && !this.#inDoubt;
-    this.#term.joined = true;
     this.#inDoubt = false;
 
-    await activeSet.update(running);
     for (const { campaign, pending } of running) if (campaign === scope.singles) this.#backlog = pending;
+    await this.#updateCampaigns(selection, running);
     const { queues, singles } = activeSet;
-    for (const queue of queues) this.#regulate(queue);
     if (singles && others.length > 0) await this.#applyWithdrawals(singles);
     claimedChunks.expireOverdue(queues, scope.db.now());
     listener.renewed(alone);
+  }
+
+  /** Looks for more campaigns to take on. It is a write, so that what it learns is known to be lost if the store forgets. */
+  async admit(selection: Selection): Promise<void> {
+    const { scope } = this.#options;
+    const running = await this.#term.write((stamp) =>
+      scope.db.write(async (trx) => {
+        await holdLease(trx, stamp);
+        return listRunning(trx, scope, this.#grant.routes, scope.db.now(), selection);
+      }),
+    );
+    await this.#updateCampaigns(selection, running);
   }
 
   /** Stores new single sends, and takes those that it can send soon. */
@@ -91,7 +108,9 @@ export class StoreSync {
     const campaign = activeSet.singles;
     invariant(campaign, 'single sends are only stored after a renewal, by a process that takes them');
     const marks = lookahead.marksForNew(campaign, singles, this.#regulate, clock.monotonic());
-    const { placements, held, queued, dead, superseded, pending } = await submit(scope, this.worker, singles, marks);
+    const { placements, held, queued, dead, superseded, pending } = await this.#term.write((stamp) =>
+      submit(scope, stamp, singles, marks),
+    );
     this.#backlog = pending;
     for (const chunk of held) claimedChunks.adopt(campaign, chunk, { dead, intents: 'own', nowMs: scope.db.now() });
     for (const queue of queued) campaign.queue(queue).expectMore(true);
@@ -100,13 +119,19 @@ export class StoreSync {
   }
 
   async claim(wants: readonly Want[]): Promise<void> {
-    const { grant } = this.#parts.renewer;
-    invariant(grant, 'nothing is claimed before the first renewal');
-    const claimed = await claim(this.#options.scope, this.worker, grant.routes, wants);
-    for (const [index, want] of wants.entries()) {
-      const chunks = claimed[index];
-      invariant(chunks, 'a claim answers every want');
-      await this.#adopt(want, chunks);
+    const { scope } = this.#options;
+    try {
+      const claimed = await this.#term.write((stamp) => claim(scope, stamp, this.#grant.routes, wants));
+      for (const [index, want] of wants.entries()) {
+        const chunks = claimed[index];
+        invariant(chunks, 'a claim answers every want');
+        await this.#adopt(want, chunks);
+      }
+    } catch (error) {
+      if (!(error instanceof UnreadableChunk) || error.campaignId === scope.singles) throw error;
+      this.#parts.activeSet.haltUnreadable(error.campaignId, error);
+      // The next renewal frees the chunks of this claim that were not taken in.
+      this.#inDoubt = true;
     }
   }
 
@@ -114,8 +139,9 @@ export class StoreSync {
   async commit(): Promise<void> {
     const { scope, listener } = this.#options;
     this.#unconfirmed ??= this.#beginCommit();
-    const { intents, results, dead, halts } = this.#unconfirmed.commit;
-    const standings = await commit(scope, this.#unconfirmed.commit);
+    const { changes } = this.#unconfirmed;
+    const { intents, results, dead, halts } = changes;
+    const standings = await this.#term.write((stamp) => commit(scope, stamp, changes), this.#unconfirmed.stamp);
     this.#unconfirmed = undefined;
 
     // The others have been withdrawn, released or expired in the meantime.
@@ -126,15 +152,18 @@ export class StoreSync {
       if (state !== 'running') this.#parts.activeSet.get(campaign)?.stop();
       if (state === 'finished' || halts.has(campaign)) listener.campaignEnded(campaign);
     }
+    this.#parts.activeSet.dropStopped();
   }
 
   /** After a lost lease, forgets all that it held. Whoever claims those chunks sends again what was not recorded. */
   rejoin(): void {
-    this.#term = newTerm();
+    this.#term = new LeaseTerm();
     this.#unconfirmed = undefined;
     this.#parts.commitBuffer.clear();
     this.#parts.sendLoop.abandonRequests();
-    this.#parts.activeSet.clear();
+    this.#parts.activeSet.reset();
+    this.#inDoubt = true;
+    this.#options.listener.storeRewound();
   }
 
   async leave(): Promise<void> {
@@ -146,8 +175,24 @@ export class StoreSync {
     const { lookahead, commitBuffer } = this.#parts;
     lookahead.intend(this.#options.clock.monotonic());
     const { sinceMs } = commitBuffer;
-    this.#term.sequence++;
-    return { sinceMs, commit: { ...commitBuffer.drain(), worker: this.worker, sequence: this.#term.sequence } };
+    return { sinceMs, stamp: this.#term.nextStamp(), changes: commitBuffer.drain() };
+  }
+
+  get #grant(): Grant {
+    const { grant } = this.#parts.renewer;
+    invariant(grant, 'the first operation is a renewal');
+    return grant;
+  }
+
+  /** Marks a failed read as the store's failure, which a write does by itself. */
+  #read<T>(reading: Promise<T>): Promise<T> {
+    return reading.catch((error: unknown) => Promise.reject(this.#options.scope.db.failure(error)));
+  }
+
+  async #updateCampaigns(selection: Selection, running: readonly Running[]): Promise<void> {
+    const { activeSet } = this.#parts;
+    await activeSet.update(selection, running, this.#grant.pace.ceiling);
+    for (const queue of activeSet.queues) this.#regulate(queue);
   }
 
   async #adopt(want: Want, chunks: readonly Chunk[]): Promise<void> {
@@ -157,9 +202,14 @@ export class StoreSync {
     invariant(campaign, 'a campaign stays active while its chunks are being claimed');
     const screened = campaign.spec !== undefined && scope.db.now() - campaign.spec.screenedAtMs < screenedForMs;
     const targets = screened ? [] : chunks.flatMap(({ rows }) => rows.map(({ target }) => target));
-    const dead = await knownDead(scope.db.sql, scope, targets);
+    const dead = await this.#read(knownDead(scope.db.sql, scope, targets));
     const homes = campaign.isSingles ? chunks.flatMap(({ block, rows }) => rows.map(({ home }) => home ?? block)) : [];
-    const withdrawals = await readWithdrawals(scope.db.sql, [...new Set(homes)]);
+    const withdrawals = await this.#read(readWithdrawals(scope.db.sql, [...new Set(homes)]));
+    try {
+      for (const { rows } of chunks) campaign.checkZones(rows, scope.db.now());
+    } catch (error) {
+      throw new UnreadableChunk(campaign.id, messageOf(error));
+    }
 
     const arrival = { dead, intents: 'inherited', nowMs: scope.db.now() } as const;
     const held = chunks.map((chunk) => claimedChunks.adopt(campaign, chunk, arrival));
@@ -178,6 +228,7 @@ export class StoreSync {
   async #applyWithdrawals(singles: ActiveCampaign): Promise<void> {
     const blocks = new Set<number>();
     for (const { address } of singles.heldRows()) blocks.add(address.block);
-    this.#parts.claimedChunks.withdraw(singles, await readWithdrawals(this.#options.scope.db.sql, [...blocks]));
+    const withdrawals = await this.#read(readWithdrawals(this.#options.scope.db.sql, [...blocks]));
+    this.#parts.claimedChunks.withdraw(singles, withdrawals);
   }
 }

@@ -9,9 +9,13 @@ import { recipientResult } from './campaigns/results.js';
 import type { Context } from './context.js';
 import type { MessageService } from './singles/message-service.js';
 
+/** About a second of sending at full speed. */
+const maxUnpublishedOutcomes = 50_000;
+
 /** Turns what the engine tells into the service's events. */
 export class EventPublisher implements EngineListener {
   #outcomes = false;
+  #unpublishedOutcomes = 0;
   #names = new Map<number, { name: string; files: string[] }>();
   readonly #context: Context;
   readonly #singles: MessageService;
@@ -34,7 +38,9 @@ export class EventPublisher implements EngineListener {
     if (!this.#outcomes) return;
     for (const { campaign, rows, results } of groups) {
       if (campaign === scope.singles) continue;
+      this.#unpublishedOutcomes += rows.length;
       this.#tasks.add(async () => {
+        this.#unpublishedOutcomes -= rows.length;
         const { name, files } = await this.#nameOf(campaign);
         const settled = rows.flatMap((row, index) => {
           const result = results[index];
@@ -67,6 +73,14 @@ export class EventPublisher implements EngineListener {
 
   storeFailed({ message }: PushpaceError, passing: boolean): void {
     this.#context.emit({ type: 'store-failed', message, passing });
+  }
+
+  storeRewound(): void {
+    this.#names.clear();
+  }
+
+  isBehind(): boolean {
+    return this.#unpublishedOutcomes > maxUnpublishedOutcomes;
   }
 
   renewed(alone: boolean): void {

@@ -1,9 +1,12 @@
+// A chunk is one block's unfinished work for one campaign. It is the unit that workers claim.
 import { sql } from 'kysely';
+import { messageOf, PushpaceError } from '../contract/errors.js';
+import { invariant } from '../invariant.js';
 import { type Sql, slices } from './database.js';
 import { last } from './hints.js';
-import { allQueues, blockSize, pack, type Row, unpack } from './rows.js';
+import { blockSize, kindOfQueue, pack, type Row, unpack } from './rows.js';
 import type { Scope } from './scope.js';
-import { holdLease } from './workers.js';
+import { holdLease, type Stamp } from './workers.js';
 
 export interface Chunk {
   id: number;
@@ -29,11 +32,15 @@ export interface NewChunk {
   marks?: string;
 }
 
-/** Keys count up in the order of the values, though `returning` promises no order. */
-const inOrder = (rows: { id: number }[]) => rows.map(({ id }) => id).sort((a, b) => a - b);
+/** A block may hold a million characters, so few go in one statement. */
+const chunksPerInsert = 50;
 
+type PackedChunk = ReturnType<typeof packChunks>[number];
+
+/** Turns chunks into table rows. That takes time, and is best done with no lock held. */
 export const packChunks = (chunks: readonly NewChunk[]) =>
   chunks.map(({ campaign, queue, route, dueAt, deadline, rows, holder = null, marks = '' }) => ({
+    rows,
     block: { size: rows.length, cohort: 0, payload: pack(rows) },
     chunk: {
       campaign,
@@ -47,39 +54,42 @@ export const packChunks = (chunks: readonly NewChunk[]) =>
     },
   }));
 
-/** Returns their blocks' ids. */
-export async function storeChunks(trx: Sql, packed: ReturnType<typeof packChunks>): Promise<number[]> {
-  const ids: number[] = [];
-  for (const some of slices(packed, 50)) {
-    const blocks = inOrder(
-      await trx
-        .insertInto('blocks')
-        .values(some.map(({ block }) => block))
-        .returning('id')
-        .execute(),
-    );
-    await trx
-      .insertInto('chunks')
-      .values(some.map(({ chunk }, index) => ({ ...chunk, block: blocks[index] ?? 0 })))
-      .execute();
-    ids.push(...blocks);
-  }
-  return ids;
+/** Pairs each inserted value with its new key. */
+function withKeys<T>(values: readonly T[], keys: readonly { id: number }[]): [T, number][] {
+  // Keys count up in the order of the values, though `returning` promises no order.
+  const ids = keys.map(({ id }) => id).sort((a, b) => a - b);
+  return values.map((value, index) => {
+    const id = ids[index];
+    invariant(id !== undefined, 'every inserted row has a key');
+    return [value, id];
+  });
 }
 
+/** Returns them with their blocks' ids. */
+export async function storeChunks(trx: Sql, packed: readonly PackedChunk[]): Promise<[PackedChunk, number][]> {
+  const stored: [PackedChunk, number][] = [];
+  for (const some of slices(packed, chunksPerInsert)) {
+    const blocks = some.map(({ block }) => block);
+    const withBlocks = withKeys(some, await trx.insertInto('blocks').values(blocks).returning('id').execute());
+    await trx
+      .insertInto('chunks')
+      .values(withBlocks.map(([{ chunk }, block]) => ({ ...chunk, block })))
+      .execute();
+    stored.push(...withBlocks);
+  }
+  return stored;
+}
+
+/** As `storeChunks`, at the price of one more round trip for the chunks' own ids. */
 export async function insertChunks(trx: Sql, chunks: readonly NewChunk[]): Promise<Chunk[]> {
-  const packed = packChunks(chunks);
-  const blocks = await storeChunks(trx, packed);
-  const ids: number[] = [];
-  for (const some of slices(blocks))
-    ids.push(...inOrder(await trx.selectFrom('chunks').select('id').where('block', 'in', some).execute()));
-  return packed.map(({ chunk }, index) => ({
-    ...chunk,
-    id: ids[index] ?? 0,
-    block: blocks[index] ?? 0,
-    rows: chunks[index]?.rows ?? [],
-    ownsBlock: true,
-  }));
+  const inserted: Chunk[] = [];
+  for (const some of slices(await storeChunks(trx, packChunks(chunks)))) {
+    const blocks = some.map(([, block]) => block);
+    const keys = await trx.selectFrom('chunks').select('id').where('block', 'in', blocks).execute();
+    for (const [[{ chunk, rows }, block], id] of withKeys(some, keys))
+      inserted.push({ ...chunk, id, block, rows, ownsBlock: true });
+  }
+  return inserted;
 }
 
 export async function deleteChunks(
@@ -113,52 +123,88 @@ export interface Want {
 /** Retries and single sends come in small chunks, so one claim may need many. */
 export const maxChunksPerClaim = 64;
 
-/** Takes at least the rows wanted from each queue, or all that are due. Returns one list for each want. */
+/** A campaign's stored rows are missing or damaged. */
+export class UnreadableChunk extends PushpaceError {
+  constructor(
+    readonly campaignId: number,
+    problem: string,
+  ) {
+    super('store-failed', problem);
+  }
+}
+
+type FreeChunk = Omit<Chunk, 'rows' | 'ownsBlock'> & { remaining: number };
+
+/**
+ * Takes at least the rows wanted from each queue, or all that are due. Returns one list for each want. If it throws
+ * `UnreadableChunk`, the worker holds the chunks all the same.
+ */
 export async function claim(
   scope: Scope,
-  worker: string,
+  stamp: Stamp,
   routes: readonly string[],
   wants: readonly Want[],
 ): Promise<Chunk[][]> {
-  const { db } = scope;
-  const claimed: Omit<Chunk, 'rows' | 'ownsBlock'>[][] = [];
-  const withRows = await db.write(async (trx) => {
-    await holdLease(trx, worker);
-    for (const { campaign, queue, rows } of wants) {
-      const free = trx
-        .selectFrom('chunks')
-        .select(['id', 'campaign', 'block', 'queue', 'deadline', 'marks', 'remaining'])
-        .where('campaign', '=', campaign)
-        .where('holder', 'is', null);
-      const due =
-        queue === overdueQueue
-          ? free.where('deadline', '<=', db.now()).orderBy('deadline')
-          : free
-              .where('queue', '=', queue)
-              .where('due_at', '<=', db.now())
-              .where('rests_until', '<=', db.now())
-              .where('route', 'in', routes)
-              .orderBy('due_at')
-              .orderBy('id');
-      const lockFirst = (limit: number) =>
-        db.dialect.lock(due.limit(Math.min(limit, maxChunksPerClaim)), 'skip').execute();
-      // No more are locked than are likely to be taken. First tries come in whole blocks, unless they were postponed.
-      const likely = campaign !== scope.singles && queue % 2 === 0 ? Math.ceil(rows / blockSize) + 1 : rows;
-      let found = await lockFirst(likely);
-      if (found.length === likely && found.reduce((sum, { remaining }) => sum + remaining, 0) < rows)
-        found = await lockFirst(rows);
-      let needed = rows;
-      const taken = found.filter(({ remaining }) => {
-        needed -= remaining;
-        return needed + remaining > 0;
-      });
-      claimed.push(taken);
-      const ids = taken.map(({ id }) => id);
-      if (ids.length > 0) await trx.updateTable('chunks').set({ holder: worker }).where('id', 'in', ids).execute();
+  const claimed: FreeChunk[][] = [];
+  const withRows = await scope.db.write(async (trx) => {
+    await holdLease(trx, stamp);
+    for (const want of wants) {
+      const chunks = await lockDue(trx, scope, routes, want);
+      claimed.push(chunks);
+      const ids = chunks.map(({ id }) => id);
+      if (ids.length > 0)
+        await trx.updateTable('chunks').set({ holder: stamp.worker }).where('id', 'in', ids).execute();
     }
     return readChunkBlocks(trx, claimed.flat(), true);
   });
-  return claimed.map((chunks) => chunks.map(withRows));
+  const read = (chunk: FreeChunk) => {
+    try {
+      return withRows(chunk);
+    } catch (error) {
+      throw new UnreadableChunk(chunk.campaign, `A block of rows cannot be read (${messageOf(error)})`);
+    }
+  };
+  return claimed.map((chunks) => chunks.map(read));
+}
+
+/** The first free chunks that together hold the rows wanted. */
+async function lockDue(
+  trx: Sql,
+  { db, singles }: Scope,
+  routes: readonly string[],
+  { campaign, queue, rows }: Want,
+): Promise<FreeChunk[]> {
+  const free = trx
+    .selectFrom('chunks')
+    .select(['id', 'campaign', 'block', 'queue', 'deadline', 'marks', 'remaining'])
+    .where('campaign', '=', campaign)
+    .where('holder', 'is', null);
+  const due =
+    queue === overdueQueue
+      ? free.where('deadline', '<=', db.now()).orderBy('deadline')
+      : free
+          .where('queue', '=', queue)
+          .where('due_at', '<=', db.now())
+          .where('rests_until', '<=', db.now())
+          .where('route', 'in', routes)
+          .orderBy('due_at')
+          .orderBy('id');
+  const lockFirst = (limit: number) => db.dialect.lock(due.limit(Math.min(limit, maxChunksPerClaim)), 'skip').execute();
+  // No more are locked than are likely to be taken. First tries come in whole blocks, unless they were postponed.
+  const wholeBlocks = campaign !== singles && queue !== overdueQueue && !kindOfQueue(queue).retry;
+  const likely = wholeBlocks ? Math.ceil(rows / blockSize) + 1 : rows;
+  let found = await lockFirst(likely);
+  if (found.length === likely && found.reduce((sum, { remaining }) => sum + remaining, 0) < rows)
+    found = await lockFirst(rows);
+
+  const taken: FreeChunk[] = [];
+  let takenRows = 0;
+  for (const chunk of found) {
+    if (takenRows >= rows) break;
+    taken.push(chunk);
+    takenRows += chunk.remaining;
+  }
+  return taken;
 }
 
 /** Returns a function that gives one of these chunks its rows. That takes time, and is best done with no lock held. */
@@ -175,48 +221,6 @@ export async function readChunkBlocks(trx: Sql, chunks: readonly { block: number
     if (!block) throw new Error(`block ${chunk.block} is missing`);
     return { ...chunk, rows: unpack<Row>(block.payload), ownsBlock: block.audience === null };
   };
-}
-
-export interface Running {
-  campaign: number;
-  rate: number | null;
-  forced: boolean;
-  accepted: number;
-  pending: number;
-  /** The queues that have a chunk to claim, and `overdueQueue` if any chunk's deadline has come. */
-  ready: number[];
-}
-
-const everyQueue = allQueues.map((queue) => `select ${queue} as n`).join(' union all ');
-
-/**
- * The running campaigns, or just one of them. Each answer is an index probe, however many chunks there are. It must be
- * its transaction's last statement.
- */
-export async function listRunning(
-  trx: Sql,
-  scope: Scope,
-  routes: readonly string[],
-  nowMs: number,
-  only?: number,
-): Promise<Running[]> {
-  const { rows } = await sql<
-    Omit<Running, 'ready' | 'forced'> & { forced: number; due: number | null; overdue: number | null }
-  >`
-    select campaign, rate, forced, accepted, pending,
-      (select sum(1 << n) from (${sql.raw(everyQueue)}) as queues where p.pending > 0 and (
-        select 1 from ${sql.table('chunks')} c where c.campaign = p.campaign and c.holder is null and c.queue = n
-          and c.due_at <= ${nowMs} and c.rests_until <= ${nowMs} and c.route in (${sql.join(routes)})
-        order by c.due_at limit 1) = 1) as due,
-      (select 1 from ${sql.table('chunks')} c where c.campaign = p.campaign and c.holder is null and c.deadline <= ${nowMs}
-        order by c.deadline limit 1) as overdue
-    from ${sql.table('progress')} p where scope = ${scope.id} and state = 'running' ${only === undefined ? sql`` : sql`and campaign = ${only}`} ${last}`.execute(
-    trx,
-  );
-  return rows.map(({ due, overdue, forced, ...campaign }) => {
-    const ready = allQueues.filter((queue) => ((due ?? 0) >> queue) & 1);
-    return { ...campaign, forced: forced > 0, ready: overdue ? [overdueQueue, ...ready] : ready };
-  });
 }
 
 /** Rows waiting or being sent, by campaign and queue, and when the first of them is due. */

@@ -6,7 +6,7 @@ import { addProgress, type Tally } from './progress.js';
 import { appendResults, type BlockResults, packResults } from './results.js';
 import type { CampaignState } from './schema.js';
 import type { Scope } from './scope.js';
-import { takeSequence } from './workers.js';
+import { type Stamp, takeSequence } from './workers.js';
 
 /** How far a chunk has got. With `release`, the worker also gives it back. */
 export interface Checkpoint {
@@ -27,45 +27,42 @@ export interface Changes {
   halts: Map<number, string>;
 }
 
-export interface Commit extends Changes {
-  worker: string;
-  /** Counts up, so that a commit whose answer was lost can be tried again without counting twice. */
-  sequence: number;
-}
-
 export type Standings = Map<number, { state: CampaignState; pending: number }>;
 
-/** Returns how each campaign in `tallies` now stands. Throws `LeaseLost` if the worker's chunks were taken over. */
-export async function commit(scope: Scope, work: Commit): Promise<Standings> {
+/**
+ * Returns how each campaign that it touched now stands. A commit that is repeated with its stamp counts once. Throws
+ * `LeaseLost` if the worker's chunks are no longer its own.
+ */
+export async function commit(scope: Scope, stamp: Stamp, changes: Changes): Promise<Standings> {
   const { db } = scope;
-  const [moved, results] = [packChunks(work.moved), packResults(work.results, db.now())];
+  const moved = packChunks(changes.moved);
+  const results = packResults(changes.results, db.now());
+  const campaigns = [...new Set([...changes.tallies.keys(), ...changes.halts.keys()])].sort((a, b) => a - b);
   return db.write(async (trx) => {
-    const fresh = await takeSequence(trx, work.worker, work.sequence);
-    if (fresh) {
-      await checkpoint(trx, work.checkpoints);
-      await deleteChunks(trx, work.finished);
-      await storeChunks(trx, moved);
-      await appendResults(trx, results);
-      await rememberDead(trx, scope, work.dead);
-    }
+    if (!(await takeSequence(trx, stamp))) return readStandings(trx, campaigns);
+    await checkpoint(trx, changes.checkpoints);
+    await deleteChunks(trx, changes.finished);
+    await storeChunks(trx, moved);
+    await appendResults(trx, results);
+    await rememberDead(trx, scope, changes.dead);
 
-    // Last and in order, since every worker on a campaign waits for these rows.
-    const campaigns = [...new Set([...work.tallies.keys(), ...work.halts.keys()])].sort((a, b) => a - b);
+    // Last and in order of id, since every worker on a campaign waits for these rows.
     const standings: Standings = new Map();
     for (const campaign of campaigns) {
-      const cause = fresh && work.halts.get(campaign);
-      if (cause)
-        await trx
-          .updateTable('progress')
-          .set({ state: 'halted', cause })
-          .where('campaign', '=', campaign)
-          .where('state', '=', 'running')
-          .execute();
-      const tally = (fresh && work.tallies.get(campaign)) || {};
+      const tally = { ...changes.tallies.get(campaign), haltFor: changes.halts.get(campaign) };
       standings.set(campaign, await addProgress(trx, scope, campaign, tally, campaign === campaigns.at(-1)));
     }
     return standings;
   });
+}
+
+async function readStandings(trx: Sql, campaigns: readonly number[]): Promise<Standings> {
+  const standings: Standings = new Map();
+  for (const some of slices(campaigns)) {
+    const query = trx.selectFrom('progress').select(['campaign', 'state', 'pending']).where('campaign', 'in', some);
+    for (const { campaign, ...standing } of await query.execute()) standings.set(campaign, standing);
+  }
+  return standings;
 }
 
 async function checkpoint(trx: Sql, checkpoints: readonly Checkpoint[]): Promise<void> {

@@ -25,7 +25,9 @@ function keyOf(target: string): string {
 }
 
 export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadToken[]): Promise<void> {
-  const rows = dead.map(({ target, id, reason, atMs }) => {
+  // One statement may not update a row twice.
+  const distinct = new Map(dead.map((token) => [token.target, token]));
+  const rows = [...distinct.values()].map(({ target, id, reason, atMs }) => {
     const key = keyOf(target);
     const whole = key.length > maxKeyChars ? escaped(target) : null;
     return {
@@ -42,7 +44,10 @@ export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadTo
     await trx
       .insertInto('dead')
       .values(some)
-      .onConflict((conflict) => conflict.doNothing())
+      // An installation ID can come back and die again, and an export of recent deaths must then show it.
+      .onConflict((conflict) =>
+        conflict.columns(['scope', 'key']).doUpdateSet(({ ref }) => ({ at: ref('excluded.at') })),
+      )
       .execute();
   }
   const events = dead.map(({ target, id, reason, atMs }) => ({
@@ -55,7 +60,7 @@ export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadTo
 
 const targetOf = ({ key, target }: { key: string; target: string | null }) => unescaped(target ?? key);
 
-/** Which of these are known to be dead. */
+/** Which of these FCM has called dead. `isKnownDead` says which rows must be skipped for it. */
 export async function knownDead(sql: Sql, scope: Scope, targets: readonly string[]): Promise<Set<string>> {
   const dead = new Set<string>();
   const mine = sql.selectFrom('dead').select(['key', 'target']).where('scope', '=', scope.id);

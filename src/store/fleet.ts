@@ -26,16 +26,22 @@ export function withFleet<Report extends { atMs: number }, T>(
     // A statement of its own, since one that waited for a lock would not see what the last holder wrote elsewhere.
     await trx.updateTable('scopes').set({ salt: scope.salt }).where('id', '=', id).execute();
     const { rows, nowMs } = await db.withClock(async (clock) => {
-      const { rows } = await sql<{ kind: string; name: string; at: number; body: string }>`
-        select 'pace' as kind, '' as name, ${clock} as at, pace as body from ${sql.table('scopes')} where id = ${id}
-        union all select 'format', '', max(version), '' from ${sql.table('pushpace_format')}
-        union all select 'worker', id, expires_at, report from ${sql.table('workers')} where scope = ${id}
-        union all select 'document', name, 0, body from ${sql.table('documents')} where scope = ${id}`.execute(trx);
+      const { rows } = await sql<{ kind: string; name: string; at: number; sequence: number; body: string }>`
+        select 'pace' as kind, '' as name, ${clock} as at, 0 as sequence, pace as body
+          from ${sql.table('scopes')} where id = ${id}
+        union all select 'format', '', max(version), 0, '' from ${sql.table('pushpace_format')}
+        union all select 'worker', id, expires_at, sequence, report from ${sql.table('workers')} where scope = ${id}
+        union all select 'document', name, 0, 0, body from ${sql.table('documents')} where scope = ${id}`.execute(trx);
       return { rows, nowMs: Number(rows.find(({ kind }) => kind === 'pace')?.at) };
     });
     const all = (kind: string) => rows.filter((row) => row.kind === kind);
     checkFormat(db.dialect.label, Number(all('format')[0]?.at));
-    const workers = all('worker').map(({ name, at, body }) => ({ id: name, expiresAt: at, report: JSON.parse(body) }));
+    const workers = all('worker').map(({ name, at, sequence, body }) => ({
+      id: name,
+      expiresAt: at,
+      sequence,
+      report: JSON.parse(body),
+    }));
     return work(trx, {
       nowMs,
       pace: all('pace')[0]?.body ?? null,

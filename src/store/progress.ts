@@ -19,27 +19,32 @@ export const noCounts = (): Counts => ({
 export type Tally = Partial<Record<Outcome | 'taken' | 'maybeSent', number>>;
 
 /**
- * Adds to a campaign's counts, and finishes it when that leaves nothing pending. Single sends never finish. With
- * `isLast`, no statement may follow in the transaction.
+ * Adds to a campaign's counts, and finishes it when that leaves nothing pending. Single sends never finish. `haltFor`
+ * halts a running campaign, with that cause. With `isLast`, no statement may follow in the transaction.
  */
 export async function addProgress(
   trx: Sql,
   { db, singles }: { db: Database; singles: number },
   campaign: number,
-  tally: Tally,
+  tally: Tally & { haltFor?: string },
   isLast = false,
 ): Promise<{ state: CampaignState; pending: number }> {
-  const taken = tally.taken ?? 0;
-  const change = taken - outcomes.reduce((sum, outcome) => sum + (tally[outcome] ?? 0), 0);
-  const added = outcomes
-    .filter((outcome) => tally[outcome])
-    .map((outcome) => sql`${sql.ref(outcome)} = ${sql.ref(outcome)} + ${tally[outcome]}`);
-  if (campaign !== singles)
-    added.push(sql`state = case when pending + ${change} = 0 and state <> 'cancelled' then 'finished' else state end`);
-  const { rows } = await sql<{ state: CampaignState; pending: number }>`update ${sql.table('progress')} set ${sql.join([
-    sql`total = total + ${taken}, pending = pending + ${change}, maybe_sent = maybe_sent + ${tally.maybeSent ?? 0}, active_at = ${db.now()}`,
-    ...added,
-  ])} where campaign = ${campaign} returning state, pending ${isLast ? last : sql``}`.execute(trx);
+  const { taken = 0, maybeSent = 0, haltFor } = tally;
+  const settled = outcomes.map((outcome) => ({ outcome, count: tally[outcome] ?? 0 })).filter(({ count }) => count > 0);
+  const pending = sql`pending + ${taken - settled.reduce((sum, { count }) => sum + count, 0)}`;
+  const changes = [
+    sql`total = total + ${taken}, pending = ${pending}, maybe_sent = maybe_sent + ${maybeSent}, active_at = ${db.now()}`,
+    ...settled.map(({ outcome, count }) => sql`${sql.ref(outcome)} = ${sql.ref(outcome)} + ${count}`),
+  ];
+  if (campaign !== singles) {
+    const halts = haltFor === undefined ? sql`false` : sql`state = 'running' and ${pending} > 0`;
+    changes.push(sql`state = case
+      when ${pending} = 0 and state <> 'cancelled' then 'finished' when ${halts} then 'halted' else state end`);
+    if (haltFor !== undefined) changes.push(sql`cause = case when ${halts} then ${haltFor} else cause end`);
+  }
+  const { rows } = await sql<{ state: CampaignState; pending: number }>`
+    update ${sql.table('progress')} set ${sql.join(changes)}
+    where campaign = ${campaign} returning state, pending ${isLast ? last : sql``}`.execute(trx);
   const [progress] = rows;
   if (!progress) throw new Error(`campaign ${campaign} has no progress row`);
   return progress;

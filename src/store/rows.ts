@@ -1,5 +1,6 @@
 // What blocks and results hold, and how they are written.
 import type { Recipient } from '../message/recipient.js';
+import { lanes } from '../policy/lanes.js';
 import type { Outcome } from './schema.js';
 
 /** Rows in one block. A block also ends at `maxBlockChars`, so that large messages keep claims small. */
@@ -30,6 +31,7 @@ export interface Row extends Recipient {
   path?: number;
   // A single send's own rules. A campaign's are in its spec.
   atMostOnce?: boolean;
+  /** A campaign's row has one too, once night hours have lengthened its window. */
   retryWindowMs?: number;
 }
 
@@ -72,7 +74,8 @@ export function pack(records: readonly object[]): string {
   const list = records as readonly Record<string, unknown>[];
   const values = new Map<string, unknown[]>();
   // Records mostly have the same keys in the same order, so each column is first looked for where it last was.
-  const [names, columns]: [string[], unknown[][]] = [[], []];
+  const names: string[] = [];
+  const columns: unknown[][] = [];
   list.forEach((record, index) => {
     let place = 0;
     for (const name in record) {
@@ -113,20 +116,25 @@ export function unpack<T extends Row | Result>(payload: string): T[] {
 
 /** Cuts rows into blocks. */
 export function* intoBlocks<T extends Row>(rows: readonly T[]): Generator<T[]> {
-  let [from, chars] = [0, 0];
+  let from = 0;
+  let chars = 0;
   for (let to = 1; to <= rows.length; to++) {
     const message = rows[to - 1]?.message;
     if (message !== undefined && message !== rows[to - 2]?.message) chars += message.length;
     if (to - from < blockSize && chars < maxBlockChars && to < rows.length) continue;
     yield rows.slice(from, to);
-    [from, chars] = [to, 0];
+    from = to;
+    chars = 0;
   }
 }
 
 /** A chunk has one mark for each row of its block. An empty string stands for all waiting. */
 export const mark = {
   waiting: 0x2e, // .
-  /** Recorded before the row may be written, so a successor knows that it may have gone out. The next is for the new path. */
+  /**
+   * Recorded before the row may be written, so that a successor knows that it may have gone out. The row's path is added
+   * to it, so an intent for a rollout's new path is the digit 1.
+   */
   intended: 0x30, // 0
   /** Settled, or moved to another chunk. */
   done: 0x78, // x
@@ -148,11 +156,30 @@ export interface QueueKind {
   fanout: boolean;
 }
 
-export const allQueues = Array.from({ length: 12 }, (_, queue) => queue);
-export const queueOf = ({ lane, retry, fanout }: QueueKind) => lane * 4 + (fanout ? 2 : 0) + (retry ? 1 : 0);
+/** A queue's number is stored. Each lane has four in a row: first tries and retries, and then the same for fan-outs. */
+export const queuesPerLane = 4;
+const fanoutBit = 2;
+const retryBit = 1;
+export const allQueues = Array.from({ length: lanes.length * queuesPerLane }, (_, queue) => queue);
+
+export const queueOf = ({ lane, retry, fanout }: QueueKind) =>
+  lane * queuesPerLane + (fanout ? fanoutBit : 0) + (retry ? retryBit : 0);
+
 export const kindOfQueue = (queue: number): QueueKind => ({
-  lane: queue >> 2,
-  fanout: (queue & 2) > 0,
-  retry: (queue & 1) > 0,
+  lane: Math.floor(queue / queuesPerLane),
+  fanout: (queue & fanoutBit) !== 0,
+  retry: (queue & retryBit) !== 0,
 });
+
 export const isFanout = ({ kind }: Recipient) => kind === 'topic' || kind === 'condition';
+
+/** The shape of a Firebase installation ID, which FCM also takes in `token`. */
+const installationId = /^[cdef][\w-]{21}$/;
+
+/**
+ * Whether a target must be skipped, given those that FCM has called dead. Only a registration token stays dead: an
+ * installation ID can come back, and a topic only happens to share its name with a malformed token.
+ */
+export function isKnownDead(dead: ReadonlySet<string>, { kind, target }: Recipient): boolean {
+  return dead.size > 0 && kind === 'token' && dead.has(target) && !installationId.test(target);
+}

@@ -63,6 +63,8 @@ export interface Schema {
     state: CampaignState;
     cause: string | null;
     rate: number | null;
+    /** The most urgent lane that it has rows in. */
+    lane: Generated<number>;
     forced: number;
     /** 1 when it is paused because its process was stopped, and not because a person paused it. */
     interrupted: Generated<number>;

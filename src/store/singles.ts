@@ -7,7 +7,7 @@ import { addProgress } from './progress.js';
 import { readResults } from './results.js';
 import { type Address, allQueues, intoBlocks, isFanout, marksOf, queueOf, type Result, type Row } from './rows.js';
 import { changeDocument, readDocuments, type Scope } from './scope.js';
-import { holdLease } from './workers.js';
+import { holdLease, type Stamp } from './workers.js';
 
 export interface Single {
   row: Row & { deadline: number };
@@ -45,13 +45,13 @@ export async function idSecret(scope: Scope): Promise<string> {
 /** `marks` has the rows that the worker takes on the spot, each with its first mark. */
 export function submit(
   scope: Scope,
-  worker: string,
+  stamp: Stamp,
   singles: readonly Single[],
   marks: ReadonlyMap<Row, number>,
 ): Promise<Submitted> {
   const { db } = scope;
   return db.write(async (trx) => {
-    await holdLease(trx, worker);
+    await holdLease(trx, stamp);
     const names = singles.flatMap(({ key, replaces }) => [...(key ? [key.name] : []), ...(replaces ? [replaces] : [])]);
     // The progress row makes two processes with the same key take turns.
     if (names.length > 0) await addProgress(trx, scope, scope.singles, {});
@@ -85,7 +85,7 @@ export function submit(
           deadline,
           rows,
           marks: heldMarks,
-          holder: heldMarks === undefined ? undefined : worker,
+          holder: heldMarks === undefined ? undefined : stamp.worker,
         };
       }),
     );

@@ -6,50 +6,79 @@ import type { Sql } from './database.js';
 import { currentFormat } from './format.js';
 import type { Scope } from './scope.js';
 
+/** Nobody knows when a worker died, so it is taken to have lived this long after its last renewal, until its next. */
+const assumedLifeMs = 1000;
+
 export class LeaseLost extends PushpaceError {
   constructor() {
-    super('store-failed', 'This process was silent for too long, and another took over its work');
+    super(
+      'store-failed',
+      'This process lost its work: it was silent for too long, or the store forgot its last writes',
+    );
   }
 }
 
 export interface WorkerRow<Report> {
   id: string;
   expiresAt: number;
+  /** The number of its latest write. */
+  sequence: number;
   report: Report;
 }
 
-/** Locks the worker's row, so that it cannot be reaped before this transaction ends. */
-export async function holdLease(trx: Sql, worker: string): Promise<void> {
-  const row = await trx
-    .updateTable('workers')
-    .set((builder) => ({ sequence: builder.ref('sequence') }))
-    .where('id', '=', worker)
-    .returning('id')
-    .executeTakeFirst();
-  if (!row) throw new LeaseLost();
+/**
+ * Every write under a lease has a number, and the worker's row keeps the latest. This shows a write that is repeated
+ * because its answer was lost, and a store that has forgotten writes, as a replica does when it takes over too early.
+ * A store forgets from the end, so if it still has a worker's last write, it has all that the worker learned from it.
+ */
+export interface Stamp {
+  worker: string;
+  /** This write's number. A number is skipped when a write fails. */
+  sequence: number;
+  /** The number of the worker's last write that the store confirmed, or 0 before it has joined. */
+  confirmed: number;
 }
 
-/** Holds the lease, and records a commit's number. Returns false if that commit has landed before. */
-export async function takeSequence(trx: Sql, worker: string, sequence: number): Promise<boolean> {
-  const row = await trx
+/** The check of `holdLease`, for a renewal. `stored` is the number in the worker's row, if it has a row. */
+export function checkLease(stored: number | undefined, { sequence, confirmed }: Stamp): void {
+  const intact = stored === undefined ? confirmed === 0 : stored >= confirmed && stored < sequence;
+  if (!intact) throw new LeaseLost();
+}
+
+/**
+ * Records a write's number, and locks the worker's row, so that it cannot be reaped before this transaction ends.
+ * Returns false if this write, or a later one, has landed before.
+ */
+export async function takeSequence(trx: Sql, stamp: Stamp): Promise<boolean> {
+  const { worker, sequence, confirmed } = stamp;
+  const taken = await trx
     .updateTable('workers')
     .set({ sequence })
     .where('id', '=', worker)
+    .where('sequence', '>=', confirmed)
     .where('sequence', '<', sequence)
     .returning('id')
     .executeTakeFirst();
-  if (!row) await holdLease(trx, worker);
-  return row !== undefined;
+  if (taken) return true;
+  const row = await trx.selectFrom('workers').select('sequence').where('id', '=', worker).executeTakeFirst();
+  if (!row || row.sequence < confirmed) throw new LeaseLost();
+  return false;
+}
+
+/** As `takeSequence`, for a write that is never repeated. One that a later write has overtaken was given up for lost. */
+export async function holdLease(trx: Sql, stamp: Stamp): Promise<void> {
+  if (!(await takeSequence(trx, stamp))) throw new LeaseLost();
 }
 
 export async function listWorkers<Report>(sql: Sql, scope: Scope): Promise<WorkerRow<Report>[]> {
   const rows = await sql
     .selectFrom('workers')
-    .select(['id', 'expires_at', 'report'])
+    .select(['id', 'expires_at', 'sequence', 'report'])
     .where('scope', '=', scope.id)
     .execute();
-  return rows.map(({ id, expires_at, report }) => ({
+  return rows.map(({ id, expires_at, sequence, report }) => ({
     id,
+    sequence,
     expiresAt: expires_at,
     report: JSON.parse(report) as Report,
   }));
@@ -58,12 +87,12 @@ export async function listWorkers<Report>(sql: Sql, scope: Scope): Promise<Worke
 export async function renewWorker(
   trx: Sql,
   scope: Scope,
-  { id, expiresAt, report }: WorkerRow<unknown>,
+  { id, expiresAt, sequence, report }: WorkerRow<unknown>,
 ): Promise<void> {
-  const lease = { expires_at: expiresAt, report: JSON.stringify(report) };
+  const lease = { expires_at: expiresAt, sequence, report: JSON.stringify(report) };
   await trx
     .insertInto('workers')
-    .values({ id, scope: scope.id, sequence: 0, format: currentFormat, ...lease })
+    .values({ id, scope: scope.id, format: currentFormat, ...lease })
     .onConflict((conflict) => conflict.column('id').doUpdateSet(lease))
     .execute();
 }
@@ -96,8 +125,8 @@ export async function freeChunks(trx: Sql, worker: string, except: readonly numb
 }
 
 /**
- * Ends the leases that have run out, and returns the rest. A worker dies about a second after its last renewal. `spare`
- * is the caller. If it is late itself, the store may have been away, so the others get until its next renewal to return.
+ * Ends the leases that have run out, and returns the rest. `spare` is the caller. If it is late itself, the store may
+ * have been away, so the others get until its next renewal to return.
  */
 export async function reapWorkers<Report extends { atMs: number }>(
   trx: Sql,
@@ -114,7 +143,7 @@ export async function reapWorkers<Report extends { atMs: number }>(
   for (const { id, report } of late) {
     // Waiting for a worker that is stuck in a transaction would stop every renewal. It goes at the next one.
     if (await dialect.lock(trx.selectFrom('workers').select('id').where('id', '=', id), 'skip').executeTakeFirst()) {
-      await endLease(trx, id, report.atMs + 1000);
+      await endLease(trx, id, report.atMs + assumedLifeMs);
       reaped.add(id);
     } else await dialect.evict(trx, id);
   }

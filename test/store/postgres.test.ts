@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { describe, test } from 'vitest';
 import { makePlan } from '../../src/policy/rollout/plan.js';
-import { listRunning, overdueQueue } from '../../src/store/chunks.js';
+import { overdueQueue } from '../../src/store/chunks.js';
+import { listRunning } from '../../src/store/running.js';
 import { withLaunchLock, withScopeLock } from '../../src/store/scope.js';
 import { startCable } from '../fleet/cable.js';
 import { emulatorFor, serviceFor, until } from '../support/harness.js';
@@ -145,7 +146,12 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
       const [first, second] = await worker.claim(campaign, 1000);
       await worker.claim(campaign, 1000, overdueQueue);
       await worker.commit({ finished: [first], checkpoints: [{ id: second.id, marks: 'x', remaining: 1 }] });
-      await db.write((trx) => listRunning(trx, scope, [''], db.now()));
+      await db.write((trx) =>
+        listRunning(trx, scope, [''], db.now(), {
+          ids: [campaign],
+          pages: [0, 1, 2].map((lane) => ({ lane, afterId: 0 })),
+        }),
+      );
       await worker.expire();
       await reap();
       await db.close();

@@ -75,8 +75,11 @@ export async function openStore({ onTestFinished }, location, project = 'demo') 
     reap: (spare = '') => withFleet(scope, spare, async (_trx, { workers }) => workers.map(({ id }) => id).sort()),
     async worker(id) {
       let sequence = 0;
+      const stamp = () => ({ worker: id, sequence: ++sequence, confirmed: 0 });
       const lease = (forMs) =>
-        db.write((trx) => renewWorker(trx, scope, { id, expiresAt: db.now() + forMs, report: { atMs: db.now() } }));
+        db.write((trx) =>
+          renewWorker(trx, scope, { id, sequence, expiresAt: db.now() + forMs, report: { atMs: db.now() } }),
+        );
       await lease(dayMs);
       const nothing = {
         checkpoints: [],
@@ -90,8 +93,9 @@ export async function openStore({ onTestFinished }, location, project = 'demo') 
       return {
         expire: () => lease(-1000),
         claim: async (campaign, rows, queue = bulk, routes = ['']) =>
-          (await claim(scope, id, routes, [{ campaign, queue, rows }]))[0],
-        commit: (work) => commit(scope, { ...nothing, worker: id, sequence: ++sequence, ...work }),
+          (await claim(scope, stamp(), routes, [{ campaign, queue, rows }]))[0],
+        stamp,
+        commit: (work) => commit(scope, work.stamp ?? stamp(), { ...nothing, ...work }),
       };
     },
   };

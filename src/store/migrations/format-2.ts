@@ -20,6 +20,11 @@ export async function upgradeToFormat2(trx: Sql, dialect: Dialect): Promise<void
     sql`alter table progress add column interrupted integer not null default 0`,
     sql`alter table audiences add column read_until bigint not null default 0`,
     // Workers, chunks and results
+    sql`alter table progress add column lane integer not null default 0`,
+    sql`update progress set lane = (select min(queue) / 4 from chunks where chunks.campaign = progress.campaign)
+      where campaign in (select campaign from chunks) and campaign in (select id from campaigns where name <> '')`,
+    sql`drop index progress_by_state`,
+    sql`create index progress_by_state on progress (scope, state, lane, campaign)`,
     // The fleet's settings
     // Single sends
     // Dead tokens and webhooks

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { moveCampaign, sweepCancelled } from '../../../src/store/campaigns.js';
-import { backlog, listRunning, overdueQueue } from '../../../src/store/chunks.js';
+import { backlog, overdueQueue } from '../../../src/store/chunks.js';
 import { readResults } from '../../../src/store/results.js';
+import { listRunning } from '../../../src/store/running.js';
 import { freeChunks } from '../../../src/store/workers.js';
 import { accepting, bulk, bulkRetries, ids, rowsOf } from '../support.js';
 
@@ -10,7 +11,8 @@ export function testChunks({ open }) {
     const { db, scope, ...store } = await open(context);
     const [a, b] = [await store.worker('a'), await store.worker('b')];
     const campaign = await store.campaign(1200, { startMs: db.now() + 60_000, deadlineMs: db.now() + 120_000 });
-    const ready = async (routes = ['']) => (await listRunning(db.sql, scope, routes, db.now(), campaign))[0].ready;
+    const ready = async (routes = ['']) =>
+      (await listRunning(db.sql, scope, routes, db.now(), { ids: [campaign], pages: [] }))[0].ready;
     expect([await a.claim(campaign, 1), await ready()]).toEqual([[], []]);
 
     store.skip(61_000);

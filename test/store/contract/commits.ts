@@ -39,7 +39,7 @@ export function testCommits({ open, openMany }) {
     const store = await open(context);
     const worker = await store.worker('a');
     const campaign = await store.campaign(10);
-    const work = { ...accepting(await worker.claim(campaign, 10)), sequence: 1 };
+    const work = { ...accepting(await worker.claim(campaign, 10)), stamp: worker.stamp() };
     const flawed = { ...work, results: [...work.results, { campaign, block: null, results: [] }] };
     await expect(worker.commit(flawed)).rejects.toThrow(/The store .* failed: .*not.null/i);
     expect([await store.count('chunks'), await store.count('results')]).toEqual([1, 0]);

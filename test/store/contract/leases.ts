@@ -21,6 +21,16 @@ export function testLeases({ open, create }) {
     expect(await b.claim(campaign, 1)).toMatchObject([{ id: begun.id, marks: '0'.padEnd(500, '.') }]);
   });
 
+  test('a write is refused if the store lacks one that it had confirmed, but not if one only failed', async (context) => {
+    const store = await open(context);
+    const worker = await store.worker('a');
+    const work = accepting(await worker.claim(await store.campaign(10), 1));
+    const forgotten = { worker: 'a', sequence: 3, confirmed: 2 };
+    await expect(worker.commit({ ...work, stamp: forgotten })).rejects.toBeInstanceOf(LeaseLost);
+    const standings = await worker.commit({ ...work, stamp: { worker: 'a', sequence: 3, confirmed: 1 } });
+    expect([...standings.values()]).toEqual([{ state: 'finished', pending: 0 }]);
+  });
+
   test('a worker that is late itself reaps nobody', async (context) => {
     const store = await open(context);
     for (const id of ['a', 'b']) await (await store.worker(id)).expire();

@@ -15,7 +15,7 @@ export function testRetention({ create, open }) {
     const dead = [{ target: 'gone', reason: 'UNREGISTERED', atMs: db.now() }];
     await worker.commit({ ...accepting(await worker.claim(finished, 1)), dead });
     const both = () => [single('x', keyed('settled')), single('y', keyed('waiting'))];
-    const [{ block }] = (await submit(scope, 'a', both(), holding)).held;
+    const [{ block }] = (await submit(scope, worker.stamp(), both(), holding)).held;
     await worker.commit({
       results: [{ campaign: scope.singles, block, results: [{ slot: 0, outcome: 'accepted', attempts: 1 }] }],
     });
@@ -35,7 +35,7 @@ export function testRetention({ create, open }) {
     expect(await leftOn(90.1)).toEqual([0, 1, 2, 3, 0]);
     expect(await store.status(finished)).toMatchObject({ audience: null, counts: { accepted: 1 } });
     expect(await worker.claim(unfinished, 1)).toHaveLength(1);
-    expect((await submit(scope, 'a', both(), queueing)).placements).toMatchObject([
+    expect((await submit(scope, worker.stamp(), both(), queueing)).placements).toMatchObject([
       { repeat: false },
       { repeat: true },
     ]);

@@ -6,10 +6,15 @@ export function testSingles({ open, openMany }) {
   test('processes that submit the same keys at once store each message once', async (context) => {
     const stores = await openMany(context, 4);
     const singles = () => ['x', 'y', 'z'].map((key) => single(key, keyed(key)));
+    const workers = await Promise.all(stores.map(({ worker }, index) => worker(`w${index}`)));
     const placed = await Promise.all(
-      stores.map(async ({ scope, worker }, index) => {
-        await worker(`w${index}`);
-        const { placements } = await submit(scope, `w${index}`, index % 2 ? singles().reverse() : singles(), queueing);
+      stores.map(async ({ scope }, index) => {
+        const { placements } = await submit(
+          scope,
+          workers[index].stamp(),
+          index % 2 ? singles().reverse() : singles(),
+          queueing,
+        );
         return index % 2 ? placements.reverse() : placements;
       }),
     );
@@ -17,7 +22,7 @@ export function testSingles({ open, openMany }) {
     expect(new Set(placed.map((all) => all.map(({ block, slot }) => `${block}-${slot}`).join())).size).toBe(1);
     const again = await submit(
       stores[0].scope,
-      'w0',
+      workers[0].stamp(),
       [single('x', keyed('x', 'other')), single('n', keyed('n')), single('n', keyed('n'))],
       queueing,
     );
@@ -27,10 +32,10 @@ export function testSingles({ open, openMany }) {
   test('a single send can be held on the spot, replaced, withdrawn and looked up', async (context) => {
     const { db, scope, ...store } = await open(context);
     const worker = await store.worker('a');
-    const first = await submit(scope, 'a', [single('x', { replaces: 'r' }), single('y')], holding);
+    const first = await submit(scope, worker.stamp(), [single('x', { replaces: 'r' }), single('y')], holding);
     const [{ block }] = first.held;
     expect(await worker.claim(scope.singles, 9, 4)).toEqual([]);
-    const second = await submit(scope, 'a', [single('x', { replaces: 'r' })], queueing);
+    const second = await submit(scope, worker.stamp(), [single('x', { replaces: 'r' })], queueing);
     expect(second).toMatchObject({ queued: [4], superseded: [{ block, slot: 0, reason: 'superseded' }] });
     await db.write((trx) =>
       withdraw(

@@ -66,7 +66,7 @@ export function testWebhookOutbox({ openMany }) {
     await worker.commit({ ...accepting([first]), halts: new Map([[campaign, 'A "quoted"\ncause']]) });
     await expectOnly('campaign.halted', campaign);
     await move(campaign, 'running');
-    const last = { ...accepting([second]), sequence: 2 };
+    const last = { ...accepting([second]), stamp: worker.stamp() };
     await worker.commit(last);
     await worker.commit(last);
     await expectOnly('campaign.finished', campaign);
@@ -75,7 +75,7 @@ export function testWebhookOutbox({ openMany }) {
     const held = await worker.claim(cancelled, 1);
     await move(cancelled, 'cancelled');
     await sweepCancelled(scope, cancelled);
-    await worker.commit({ ...accepting(held), sequence: 3 });
+    await worker.commit(accepting(held));
     await expectOnly('campaign.cancelled', cancelled);
 
     await expectOnly('campaign.finished', await store.campaign(0));
