@@ -7,7 +7,8 @@ import { Card, Figure, Figures, Loaded, Page } from './ui/parts.js';
 import { counted } from './ui/words.js';
 
 export function DeadTokensPage() {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const polled = usePoll((call) => call.countDeadTokens(), 5000);
   async function clear(targets: string[] | 'all') {
     const cleared = await (targets === 'all'

@@ -20,7 +20,8 @@ export function SettingsPage({ overview }: { overview: Overview }) {
 }
 
 function Quota({ overview: { quotaPerMinute, ceiling, controls } }: { overview: Overview }) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const save = (quota: number | null) =>
     action.run(async () => {
       await api.call.setControls({ quotaPerMinute: quota });
@@ -73,7 +74,8 @@ function Store() {
 const identity = ({ name, fromMs, toMs, share }: Blackout) => JSON.stringify([name, fromMs, toMs, share]);
 
 function Blackouts({ overview: { blackouts, controls, nowMs } }: { overview: Overview }) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const removable = new Set(controls.blackouts.map(identity));
 
   /** The list is saved whole, so it is read afresh: a colleague may have just changed it. */

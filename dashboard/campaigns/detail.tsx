@@ -54,7 +54,8 @@ export function CampaignPage({ id, overview }: { id: string; overview: Overview 
 }
 
 function Controls({ campaign: { id, state, pending } }: { campaign: CampaignStatus }) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const command = (verb: 'pause' | 'resume' | 'cancel') => () => action.run(() => api.call[verb](id));
   const running = state === 'running';
   return (
@@ -127,7 +128,8 @@ function Details({ campaign, nowMs }: { campaign: CampaignStatus; nowMs: number 
 }
 
 function RateForm({ id }: { id: string }) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const save = async (rate: number | null) => {
     await api.call.setRate(id, rate);
     return rate === null ? 'It has no cap of its own now.' : `It is capped at ${formatRate(rate)}.`;

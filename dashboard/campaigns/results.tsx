@@ -27,7 +27,8 @@ export function Downloads({ id }: { id: string }) {
 }
 
 export function Lookup({ id }: { id: string }) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const [found, setFound] = useState<RecipientResult[]>();
   async function lookUp(target = '') {
     setFound(undefined);

@@ -13,7 +13,8 @@ import { requestOf, Uploads } from './request.js';
  * it, so what goes out is what was shown, and a second click cannot send it twice.
  */
 export function ComposePage() {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const [doing, say] = useState('');
   const [prepared, setPrepared] = useState<Prepared>();
   const uploads = useMemo(() => new Uploads(api, say), [api]);

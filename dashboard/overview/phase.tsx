@@ -46,7 +46,8 @@ export function PhaseBanner({ overview }: { overview: Overview }) {
 }
 
 function PauseEverything({ paused }: { paused: boolean }) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   return (
     <>
       <Button

@@ -103,7 +103,8 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
 }
 
 function Controls({ rollout: { phase, step, stepCount, percent: reached } }: { rollout: RolloutView }) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const { busy } = action;
   const command = (verb: SteeringCommand) => () => action.run(() => api.call.steerRollout(verb));
   const moving = phase === 'rising' || phase === 'soaking';

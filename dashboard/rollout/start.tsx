@@ -31,7 +31,8 @@ function planBodyOf(form: FormData, use: RolloutPlan['use'], quotaPerMinute: num
 }
 
 export function StartRollout({ quotaPerMinute }: { quotaPerMinute: number }) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   const [use, setUse] = useState<RolloutPlan['use']>('grow');
   const [plan, setPlan] = useState<RolloutPlan>();
   const edits = useRef(0);

@@ -11,7 +11,8 @@ interface DownloadProps {
 }
 
 export function DownloadForm({ path, query, children }: DownloadProps) {
-  const [api, action] = [useApi(), useAction()];
+  const api = useApi();
+  const action = useAction();
   function download(form: FormData) {
     const given = Object.entries({ format: textOf(form, 'format'), ...query(form) }).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, value]],

@@ -26,6 +26,7 @@ interface Reading {
   perSecond: number;
 }
 
+/** How long the campaign has left at its present rate, or, during a ramp, at the rate that the ramp will bring. */
 function leftMs({ status, overview, perSecond }: Reading, rampMs: number): number | undefined {
   const { phase, ceiling, quotaPerMinute, nowMs } = overview;
   if (!moving.includes(phase.kind) || perSecond <= 0)
@@ -35,6 +36,7 @@ function leftMs({ status, overview, perSecond }: Reading, rampMs: number): numbe
   const top = Math.min(status.rate ?? ceiling, ceiling);
   const { slope } = envelopeOf(quotaPerMinute, rampMs);
   if (phase.kind !== 'ramping' || perSecond >= top) return (1000 * status.pending) / perSecond;
+  // At a steady slope, the square of the rate grows by twice the slope for each message sent.
   const reached = Math.min(top, Math.sqrt(perSecond ** 2 + 2 * slope * status.pending));
   const riseSeconds = (reached - perSecond) / slope;
   return 1000 * (riseSeconds + Math.max(0, status.pending - (riseSeconds * (perSecond + reached)) / 2) / top);
@@ -42,7 +44,8 @@ function leftMs({ status, overview, perSecond }: Reading, rampMs: number): numbe
 
 function describe(reading: Reading, rampMs: number) {
   const { status, overview, perSecond } = reading;
-  const [all, left] = [status.total - status.skipped, leftMs(reading, rampMs)];
+  const all = status.total - status.skipped;
+  const left = leftMs(reading, rampMs);
   const share = (all - status.pending) / Math.max(1, all);
   const timeLeft = left === undefined ? [] : [`${formatDuration(Math.ceil(left / 1000) * 1000)} left`];
   return {
@@ -76,7 +79,9 @@ export function showProgress(client: ServiceClient, first: CampaignStatus, rampM
 
   async function update(): Promise<void> {
     if (live) draw ??= (await import('log-update')).createLogUpdate(process.stderr, { showCursor: true });
-    const [status, overview, atMs] = [await client.status(first.id), await client.overview(), performance.now()];
+    const status = await client.status(first.id);
+    const overview = await client.overview();
+    const atMs = performance.now();
     if (ending.signal.aborted) return;
     while (history.length > 1 && atMs - (history[1]?.atMs ?? 0) >= rateSpanMs) history.shift();
     const before = history[0] ?? { atMs, pending: status.pending };

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import type { Overview, WorkerView } from '../contract/overview.js';
+import { unfinishedStates } from '../contract/states.js';
 import { formatCount, formatDuration, formatPercent, formatRate } from '../report/format.js';
 import type { Table } from '../report/index.js';
 import { type ServiceClient, toLook, withClient } from './open-client.js';
@@ -33,7 +34,8 @@ const whyWords = ({ phase }: Overview) =>
   `${inFlags(phase.why)}${phase.untilMs ? ` Until ${clockTime(phase.untilMs, true)}.` : ''}`;
 
 async function showOne(client: ServiceClient, id: string, command: Command): Promise<void> {
-  const [status, overview] = [await client.status(id), await client.overview()];
+  const status = await client.status(id);
+  const overview = await client.overview();
   const { project, destination, phase, sentPerSecond, workers } = overview;
   const running = status.state === 'running';
   const facts: Fact[] = [
@@ -99,7 +101,7 @@ async function showAll(client: ServiceClient): Promise<void> {
   const overview = await client.overview();
   const latest = await client.campaigns({ limit: latestCount });
   // One scheduled long ago must not drop out of sight.
-  const unfinished = await client.campaigns({ states: ['running', 'paused', 'halted'] });
+  const unfinished = await client.campaigns({ states: unfinishedStates });
   const campaigns = [...latest, ...unfinished.filter(({ id }) => !latest.some((shown) => shown.id === id))];
   const { sentPerSecond, ceiling, quotaPerMinute, backlog, singles, rollout, workers } = overview;
   const regions = regionsOf(workers);

@@ -2,7 +2,7 @@
 // every server on it.
 import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
 import type { Overview, WorkerView } from '../contract/overview.js';
-import { outcomes } from '../contract/states.js';
+import { outcomes, unfinishedStates } from '../contract/states.js';
 import { latencyBoundsMs } from '../policy/histogram.js';
 import type { Gateway, Project } from './gateway.js';
 import type { Webhook } from './webhooks.js';
@@ -39,10 +39,32 @@ function countBy(label: string, keys: string[], always: string[] = []): Sample[]
   }));
 }
 
-const liveStates = ['running', 'paused', 'halted'] as const;
+async function campaignsByState({ service }: Project): Promise<Sample[]> {
+  const campaigns = await service.campaigns({ states: unfinishedStates, limit: 10_000 });
+  return countBy(
+    'state',
+    campaigns.map(({ state }) => state),
+    unfinishedStates,
+  );
+}
+
+function ratesByWorker({ workers }: Overview): Sample[] {
+  return workers.map(({ host, pid, region = '', sentPerSecond }) => ({
+    labels: { worker: `${host}:${pid}`, region },
+    value: sentPerSecond,
+  }));
+}
+
+function waitingByWebhook({ service }: Project, webhooks: Webhook[]): Promise<Sample[]> {
+  return Promise.all(
+    webhooks.map(async (one, webhook) => ({ labels: { webhook }, value: await one.waitingIn(service) })),
+  );
+}
+
+type Read = (now: Overview, project: Project, webhooks: Webhook[]) => Reading | Promise<Reading>;
 
 // biome-ignore format: one metric a line
-const projectMetrics: [name: string, kind: Kind, help: string, read: (now: Overview, project: Project, webhooks: Webhook[]) => Reading | Promise<Reading>][] = [
+const projectMetrics: [name: string, kind: Kind, help: string, read: Read][] = [
   ['fcm_requests_total', 'counter', 'Requests that this process sent to FCM', (now) => ownTotals(now)?.requests],
   ['fcm_accepted_total', 'counter', 'Of them, those answered 200', (now) => ownTotals(now)?.accepted],
   ['fcm_refusals_total', 'counter', 'Of them, the rest, by reason', (now) => by('reason', ownTotals(now)?.refusals)],
@@ -60,13 +82,13 @@ const projectMetrics: [name: string, kind: Kind, help: string, read: (now: Overv
   ['singles_pending', 'gauge', 'Single sends that are waiting', (now) => now.singles.pending],
   ['singles_limit', 'gauge', 'How many may wait', (_, { settings }) => settings.maxBacklog],
   ['singles_total', 'counter', "The fleet's single sends, by outcome", ({ singles }) => outcomes.map((outcome) => ({ labels: { outcome }, value: singles[outcome] }))],
-  ['campaigns', 'gauge', 'Unfinished campaigns, by state', async (_, { service }) => countBy('state', (await service.campaigns({ states: [...liveStates], limit: 10_000 })).map(({ state }) => state), [...liveStates])],
+  ['campaigns', 'gauge', 'Unfinished campaigns, by state', (_, project) => campaignsByState(project)],
   ['store_bytes', 'gauge', "The store's size", async (_, { service }) => (await service.store()).sizeBytes],
   ['store_cap_bytes', 'gauge', 'The size past which new work is refused', (_, { settings }) => settings.maxStoreGigabytes * 1e9],
   ['workers', 'gauge', 'Live processes on the store, by region', ({ workers }) => countBy('region', workers.map(({ region }) => region ?? ''))],
   ['workers_halted', 'gauge', 'Of them, those that have halted', ({ workers }) => workers.filter(({ halt }) => halt).length],
-  ['worker_sent_per_second', 'gauge', 'What each is sending', ({ workers }) => workers.map(({ host, pid, region = '', sentPerSecond }) => ({ labels: { worker: `${host}:${pid}`, region }, value: sentPerSecond }))],
-  ['webhook_events_waiting', 'gauge', 'Events not yet delivered, by the place of the webhook in the config', (_, { service }, webhooks) => Promise.all(webhooks.map(async (one, webhook) => ({ labels: { webhook }, value: await one.waitingIn(service) })))],
+  ['worker_sent_per_second', 'gauge', 'What each is sending', ratesByWorker],
+  ['webhook_events_waiting', 'gauge', 'Events not yet delivered, by the place of the webhook in the config', (_, project, webhooks) => waitingByWebhook(project, webhooks)],
   ['rollout_percent', 'gauge', 'The share on the new path', ({ rollout }) => rollout?.percent],
   ['rollout_step', 'gauge', 'The step, from 1', ({ rollout }) => rollout?.step],
   ['rollout_phase', 'gauge', 'What the rollout is doing', ({ rollout }) => rollout && by('phase', { [rollout.phase]: 1 })],

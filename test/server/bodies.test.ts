@@ -9,21 +9,21 @@ const mebibyte = 2 ** 20;
 
 test('chunked bodies count towards the limit on all bodies, by what has really arrived', async (context) => {
   const { expect } = context;
-  // The same proportions as the real limits, at a size that is quick to send.
-  const real = { ...limits };
-  Object.assign(limits, { listBytes: 4 * mebibyte, allBodiesBytes: 8 * mebibyte });
-  context.onTestFinished(() => void Object.assign(limits, real));
+  // A limit that is quick to reach.
+  const { allBodiesBytes } = limits;
+  limits.allBodiesBytes = 13 * mebibyte;
+  context.onTestFinished(() => void Object.assign(limits, { allBodiesBytes }));
   const { server, call } = await serverFor(context);
   const headers = { authorization: `Bearer ${adminKey}`, 'content-type': 'application/json' };
   const refusals = [];
   const begin = () => {
     const request = http.request(`${server.url}/api/plans`, { method: 'POST', headers });
     request.on('error', () => {}).on('response', ({ statusCode }) => refusals.push(statusCode));
-    request.write(' '.repeat(3 * mebibyte));
+    request.write(' '.repeat(6 * mebibyte));
     return request;
   };
 
-  const unfinished = [begin(), begin(), begin(), begin()];
+  const unfinished = [begin(), begin(), begin()];
   await until(() => refusals.length > 0);
   expect(refusals[0]).toBe(429);
   expect((await call('PATCH', '/api/settings', { paused: true })).status).toBe(200);
