@@ -27,6 +27,12 @@ module.exports = {
       to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
     },
     { name: 'leaves-stay-leaves', severity: 'error', from: { path: '^src/[^/]+$' }, to: { path: '^src/[^/]+/' } },
+    {
+      name: 'the-judge-knows-only-the-evidence',
+      severity: 'error',
+      from: { path: '^histories/judge/' },
+      to: { pathNot: '^histories/judge/' },
+    },
     ...Object.entries(mayImport).map(([folder, allowed]) => ({
       name: `${folder}-imports-one-way`,
       severity: 'error',

@@ -1,5 +1,5 @@
 // The two senders that people write without pushpace. Both put urgent messages first, which flatters them.
-import { Queue } from '../engine/queue.js';
+import Denque from 'denque';
 import type { Refusal } from '../fcm/transport.js';
 import { envelopeOf } from '../policy/ramp.js';
 import { defaultRetryWindowMs, retryDelayMs } from '../policy/retry.js';
@@ -58,7 +58,9 @@ export function fixedThrottle({ settings }: Scenario): Rules {
 export function playBaseline(scenario: Scenario, world: World, rules: Rules): Promise<Run> {
   const { clock, fcm } = world;
   const outcomes: Outcomes = { accepted: 0, dead: 0, givenUp: 0, pending: 0 };
-  const [urgent, retries, rest] = [new Queue<number>(), new Queue<Send>(), new Queue<number>()];
+  const urgent = new Denque<number>();
+  const retries = new Denque<Send>();
+  const rest = new Denque<number>();
   /** By tick. */
   const due = new Map<number, (Send | keyof Outcomes)[]>();
   let [open, credit] = [0, 0];
@@ -75,7 +77,7 @@ export function playBaseline(scenario: Scenario, world: World, rules: Rules): Pr
     events.push(waitMs === undefined ? end : send);
   }
 
-  function begin(queue: Queue<number>): Send | undefined {
+  function begin(queue: Denque<number>): Send | undefined {
     const recipient = open < rules.maxOpen ? queue.shift() : undefined;
     if (recipient === undefined) return undefined;
     open++;

@@ -1,0 +1,41 @@
+// What a run must have reached for its verdict to mean anything: every operation and fault, and every kind of ending.
+import type { Evidence, Result } from './judge/evidence.js';
+import { operations } from './operations/index.js';
+import type { Stage } from './stage.js';
+
+const resultsOf = ({ readings }: Evidence): Result[] =>
+  readings.flatMap(({ campaigns, singles }) => [
+    ...campaigns.flatMap(({ results }) => results ?? []),
+    ...[...singles.values()].filter((result) => result !== undefined),
+  ]);
+
+const outcomes = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled'];
+
+const endings: Record<string, (results: Result[], evidence: Evidence) => boolean> = {
+  ...Object.fromEntries(
+    outcomes.map((name) => [
+      `a row is ${name}`,
+      (results: Result[]) => results.some(({ outcome }) => outcome === name),
+    ]),
+  ),
+  'a row is retried': (results) => results.some(({ attempts }) => attempts > 1),
+  'a row is marked maybeSent': (results) => results.some(({ maybeSent }) => maybeSent),
+  'a single send is superseded': (results) => results.some(({ reason }) => reason === 'superseded'),
+  'a request takes the new route': (_, { requests }) => requests.some(({ route }) => route === 'new'),
+  'a campaign halts': (_, { rests }) =>
+    rests.some(({ campaigns }) => campaigns.some(({ state }) => state === 'halted')),
+  'a campaign is large enough for quiet windows': (results) => results.length > 1000,
+  'retention removes rows': (_, { readings }) =>
+    readings.some(({ campaigns }) => campaigns.some(({ results }) => !results)),
+};
+
+export const everythingToExercise = [
+  ...new Set(operations.flatMap(({ exercises }) => exercises)),
+  ...Object.keys(endings),
+];
+
+export function exercisedBy({ exercised, evidence }: Stage): Set<string> {
+  const results = resultsOf(evidence);
+  const reached = Object.entries(endings).filter(([, happened]) => happened(results, evidence));
+  return new Set([...exercised, ...reached.map(([name]) => name)]);
+}

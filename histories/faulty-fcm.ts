@@ -1,0 +1,79 @@
+// FCM's two routes: the faults that steps have set on them, and the ledger of what arrived.
+import type { Clock } from '../src/clock.js';
+import type { Effect, ModelAnswer } from '../src/emulator/model.js';
+import type { Request } from './judge/evidence.js';
+import type { Stage } from './stage.js';
+
+export interface FcmFault {
+  effect: Effect;
+  /** `request` is absent for a probe. */
+  strikes(route: Request['route'], request: Sent | undefined): boolean;
+}
+
+type Sent = Pick<Request, 'message' | 'target' | 'dryRun'>;
+
+interface Body {
+  validate_only?: boolean;
+  message: { token?: string; topic?: string; data?: { name?: string } };
+}
+
+function readBody(text: string): Sent | undefined {
+  const { message, validate_only: dryRun = false }: Body = JSON.parse(text);
+  const name = message.data?.name;
+  if (name === undefined && dryRun) return undefined;
+  return { message: name ?? '(a message with no name)', target: message.token ?? `topic:${message.topic}`, dryRun };
+}
+
+export class FaultyFcm {
+  readonly faults = new Set<FcmFault>();
+  /** The latest time at which a request is answered. */
+  busyUntilMs = 0;
+  /** The latest time at which FCM answered anything but 200. */
+  troubledAtMs = 0;
+  readonly #stage: Stage;
+
+  constructor(stage: Stage) {
+    this.#stage = stage;
+    const routes = [
+      ['old', stage.world.fcm],
+      ['new', stage.world.newRoute],
+    ] as const;
+    for (const [route, fcm] of routes) {
+      fcm.model.hook = ({ body }) => this.#effectOn(route, body as string);
+      fcm.watchers.push((body, answer, atMs, sender) => this.#record(route, body, answer, atMs, sender));
+    }
+  }
+
+  #effectOn(route: Request['route'], body: string): Effect | undefined {
+    if (this.faults.size === 0) return undefined;
+    const sent = readBody(body);
+    return [...this.faults].find((fault) => fault.strikes(route, sent))?.effect;
+  }
+
+  #record(route: Request['route'], body: string, answer: ModelAnswer, atMs: number, sender: Clock): void {
+    const { evidence, processes } = this.#stage;
+    const { timeoutMs } = evidence.terms;
+    const timedOut = answer.kind === 'hang' || answer.kind === 'headers-only' || answer.latencyMs > timeoutMs;
+    const status = answer.kind === 'answer' && !timedOut ? answer.status : 0;
+    const answeredAtMs = atMs + (timedOut ? timeoutMs : answer.latencyMs);
+    if (status !== 200) this.troubledAtMs = Math.max(this.troubledAtMs, answeredAtMs);
+    const sent = readBody(body);
+    if (!sent) return;
+    this.busyUntilMs = Math.max(this.busyUntilMs, answeredAtMs);
+    const retryAfter = answer.headers['retry-after'];
+    evidence.requests.push({
+      message: sent.message,
+      target: sent.target,
+      dryRun: sent.dryRun,
+      atMs,
+      answeredAtMs,
+      route,
+      process: processes.findIndex(({ clock }) => clock === sender),
+      delivered: answer.delivered,
+      status,
+      unprocessed: answer.kind === 'refuse-stream' && !timedOut,
+      body: answer.body,
+      retryAfterMs: retryAfter === undefined || status === 0 ? undefined : Number(retryAfter) * 1000,
+    });
+  }
+}

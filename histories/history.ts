@@ -1,0 +1,36 @@
+// A history is plain data: a setup and timed steps. It plays the same whatever made it, so it can be shrunk and kept.
+
+export interface Setup {
+  /** For the chance that is left once the steps are fixed: latencies, jitter and ids. */
+  seed: number;
+  start: string;
+  /** The processes at the start. */
+  processes: number;
+  /** Multiplies the engine's intervals, and the promises stated in them. A history with 1 costs the most. */
+  slowdown: number;
+  quotaPerMinute: number;
+  rampMs: number;
+  maxFcmLatencyMs: number;
+  /** One way. */
+  maxStoreLatencyMs: number;
+  /** Some of the people have dead, malformed or foreign tokens. */
+  badTokens: boolean;
+  webhooks: boolean;
+  /** How long after the last step the faults stop. */
+  calmAfterMs: number;
+  /** How long the processes then stay awake with nothing to do, before idle time is skipped. */
+  patienceMs: number;
+}
+
+export interface Step {
+  /** From the start, not counting skipped time. */
+  atMs: number;
+  /** The name of an operation. The other fields are its arguments. */
+  do: string;
+  [argument: string]: unknown;
+}
+
+export interface History {
+  setup: Setup;
+  steps: Step[];
+}

@@ -1,0 +1,215 @@
+// All that the judge knows: the calls that were made and their answers, the faults that were caused, and FCM's ledger.
+// Times are true Unix milliseconds.
+
+export interface Span {
+  fromMs: number;
+  /** Infinity while it has not ended. */
+  toMs: number;
+}
+
+/** It has neither an answer nor an error if its process crashed first. */
+export interface Call<Answer = unknown> extends Span {
+  process: number;
+  answer?: Answer;
+  /** The error's code. */
+  error?: string;
+}
+
+/** The figures in the manual, as this history's setup scales them. */
+export interface Terms {
+  quotaPerMinute: number;
+  rampMs: number;
+  timeoutMs: number;
+  renewMs: number;
+  leaseMs: number;
+  maxUnrecordedMs: number;
+  /** The longest that a call takes to reach the store and come back. */
+  storeTripMs: number;
+}
+
+export type Priority = 'urgent' | 'normal' | 'bulk';
+export type Outcome = 'accepted' | 'dead' | 'failed' | 'expired' | 'unknown' | 'skipped' | 'cancelled';
+
+export interface Person {
+  token: string;
+  /** Minutes east of UTC. */
+  offsetMinutes: number;
+  plan: 'free' | 'pro';
+}
+
+export type Audience = { people: Person[] } | { saved: string } | { campaign: string; outcomes: Outcome[] };
+
+export interface CampaignOrder {
+  /** Each message has a name, which it carries to FCM in its data. */
+  message: string;
+  displayed: boolean;
+  to: Audience;
+  id?: string;
+  again?: boolean;
+  priority?: Priority;
+  rate?: number;
+  spreadMs?: number;
+  atMs?: number;
+  /** Minutes after local midnight. */
+  atLocalMinute?: number;
+  night?: { fromMinute: number; toMinute: number };
+  expiresMs?: number;
+  atMostOnce?: boolean;
+  dryRun?: boolean;
+  onlyPlan?: Person['plan'];
+}
+
+export interface Launch {
+  order: CampaignOrder;
+  call: Call<{ id: string; resumed: boolean }>;
+}
+
+export interface Steering {
+  campaign: string;
+  action: 'pause' | 'resume' | 'cancel' | 'rate';
+  rate?: number | null;
+  call: Call<{ state: string }>;
+}
+
+export interface SingleOrder {
+  message: string;
+  /** A token, or `topic:NAME`. */
+  target: string;
+  priority: Priority;
+  key?: string;
+  replaceKey?: string;
+  expiresMs?: number;
+  atMostOnce?: boolean;
+}
+
+export interface Submission {
+  order: SingleOrder;
+  call: Call<{ id: string; repeat: boolean }>;
+}
+
+export interface Abort {
+  submission: Submission;
+  /** `stopped` is the product's word that the message has not gone out, and never will. */
+  call: Call<{ stopped: boolean }>;
+}
+
+export interface Blackout extends Span {
+  share: number;
+}
+
+export interface Controls {
+  paused?: boolean;
+  quotaPerMinute?: number | null;
+  blackouts?: Blackout[];
+}
+
+export interface RolloutCall {
+  command: string;
+  use?: 'grow' | 'move' | 'adopt';
+  /** The most that a `grow` allows. */
+  targetRps?: number;
+  region?: string;
+  call: Call;
+}
+
+/** A process, from when it was started until it had crashed or closed. */
+export interface Life extends Span {
+  process: number;
+  takes: 'everything' | 'one campaign' | 'singles';
+  /** Absent if it states none. */
+  quotaPerMinute?: number;
+  /** From when its start was answered until it was told to stop, or crashed. */
+  working: Span;
+}
+
+/** A time in which a process, or every process, could not use the store. A crash never ends. */
+export interface Silence extends Span {
+  process?: number;
+}
+
+export interface Request {
+  atMs: number;
+  process: number;
+  route: 'old' | 'new';
+  message: string;
+  target: string;
+  dryRun: boolean;
+  delivered: boolean;
+  /** 0 when the sender got no whole answer in time. */
+  status: number;
+  /** FCM refused the stream, which proves that it did nothing. */
+  unprocessed: boolean;
+  body: string;
+  retryAfterMs?: number;
+  answeredAtMs: number;
+}
+
+export interface Result {
+  outcome: Outcome | 'pending';
+  reason?: string;
+  messageId?: string;
+  attempts: number;
+  maybeSent: boolean;
+}
+
+export interface CampaignStatus extends Record<Outcome | 'total' | 'pending' | 'maybeSent', number> {
+  id: string;
+  state: string;
+  createdAtMs: number;
+  activeAtMs: number;
+}
+
+/** What a sender told its listeners of a row that had ended. */
+export interface Report {
+  atMs: number;
+  process: number;
+  /** A campaign's id, or a single send's. */
+  id: string;
+  /** Absent for a single send. */
+  target?: string;
+  result: Result;
+}
+
+/** The store's contents, read through the product by a process that has no faults. */
+export interface Reading {
+  atMs: number;
+  /** `results` is absent where the product says that they are gone. */
+  campaigns: { status: CampaignStatus; results?: (Result & { target: string })[] }[];
+  singles: Map<string, Result | undefined>;
+  pendingSingles: number;
+  deadTokens: string[];
+}
+
+export interface WebhookEvent {
+  type: string;
+  /** The campaign or the token that it is about. */
+  subject?: string;
+}
+
+export class Evidence {
+  readonly launches: Launch[] = [];
+  readonly steerings: Steering[] = [];
+  readonly savedAudiences: { name: string; people: Person[]; call: Call }[] = [];
+  readonly submissions: Submission[] = [];
+  readonly aborts: Abort[] = [];
+  readonly controls: { change: Controls; call: Call }[] = [];
+  readonly rollouts: RolloutCall[] = [];
+
+  readonly lives: Life[] = [];
+  readonly silences: Silence[] = [];
+  /** The store forgot what was committed in these. */
+  readonly forgotten: Span[] = [];
+  /** No connection to FCM could be made. */
+  readonly unreachable: Span[] = [];
+
+  readonly requests: Request[] = [];
+  readonly reports: Report[] = [];
+  /** The last is from when all work should have ended. */
+  readonly readings: Reading[] = [];
+  /** The campaigns' states whenever the fleet had come to rest. */
+  readonly rests: { atMs: number; campaigns: CampaignStatus[] }[] = [];
+  /** What a webhook's receiver has got. Absent if there is no webhook. */
+  webhookEvents: WebhookEvent[] | undefined;
+
+  constructor(readonly terms: Terms) {}
+}

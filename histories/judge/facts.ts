@@ -1,0 +1,199 @@
+// The evidence, joined: each campaign with its launch, and each row with its result and its requests.
+import { Doubts } from './doubts.js';
+import type {
+  CampaignOrder,
+  CampaignStatus,
+  Evidence,
+  Launch,
+  Person,
+  Priority,
+  Reading,
+  Report,
+  Request,
+  Result,
+  Span,
+  Submission,
+} from './evidence.js';
+import { startMs } from './schedule.js';
+
+export interface Campaign {
+  status: CampaignStatus;
+  launch: Launch;
+  /** From the last reading that had them. */
+  results: (Result & { target: string })[];
+}
+
+/** One message that the product took, or may have taken, for one target. */
+export interface Row {
+  /** For a person. */
+  name: string;
+  order: Pick<CampaignOrder, 'atMostOnce' | 'expiresMs' | 'night'>;
+  priority: Priority;
+  offsetMinutes: number;
+  /** The bounds of the time from which it may be sent. */
+  start: Span;
+  /** Absent if it cannot be known, as for a single send whose call failed. */
+  result: Result | undefined;
+  settledByMs: number;
+  /** What senders told their listeners of it. */
+  reports: Report[];
+  campaign?: Campaign;
+  /** The first of the calls that gave this single send. */
+  submission?: Submission;
+}
+
+/** One message and one target. FCM cannot tell rows apart, so a message sent `again` has several. */
+export interface Delivery {
+  name: string;
+  message: string;
+  target: string;
+  rows: Row[];
+  /** In order, without those that the store may have forgotten. */
+  requests: Request[];
+  allRequests: Request[];
+}
+
+export interface Breach {
+  /** `@` and a time is printed as seconds from the start. */
+  detail: string;
+  requests?: Request[];
+}
+
+export interface Check {
+  promise: string;
+  breaches(facts: Facts): Iterable<Breach>;
+}
+
+export class Facts {
+  readonly doubts: Doubts;
+  readonly last: Reading;
+  readonly campaigns: Campaign[] = [];
+  /** In the store, though no call can have made them. */
+  readonly strayCampaigns: string[] = [];
+  readonly people = new Map<string, Person>();
+  readonly #deliveries = new Map<string, Delivery>();
+  readonly #reports = new Map<string, Report[]>();
+
+  constructor(readonly evidence: Evidence) {
+    const last = evidence.readings.at(-1);
+    if (!last) throw new Error('The store was never read');
+    this.last = last;
+    this.doubts = new Doubts(evidence);
+    const audiences = [...evidence.savedAudiences, ...evidence.launches.map(({ order }) => order.to)];
+    for (const audience of audiences)
+      for (const person of 'people' in audience ? audience.people : []) this.people.set(person.token, person);
+    for (const report of evidence.reports) {
+      const key = `${report.id} ${report.target ?? ''}`;
+      if (!this.doubts.mayBeForgotten(report)) this.#reports.set(key, [...(this.#reports.get(key) ?? []), report]);
+    }
+    for (const { status } of last.campaigns) this.#addCampaign(status);
+    this.#addSingles();
+    for (const request of evidence.requests) {
+      const delivery = this.#delivery(request.message, request.target);
+      delivery.allRequests.push(request);
+      if (!this.doubts.mayBeForgotten(request)) delivery.requests.push(request);
+    }
+  }
+
+  get deliveries(): Iterable<Delivery> {
+    return this.#deliveries.values();
+  }
+
+  /** The deliveries that have exactly one row, whose requests are therefore that row's. */
+  *loneRows(): Generator<[Row, Delivery]> {
+    for (const delivery of this.deliveries) {
+      const [row, another] = delivery.rows.filter(
+        ({ result }) => result?.outcome !== 'skipped' || result.attempts > 0 || result.maybeSent,
+      );
+      if (row && !another) yield [row, delivery];
+    }
+  }
+
+  #delivery(message: string, target: string): Delivery {
+    const name = `${message} to ${target}`;
+    const delivery = this.#deliveries.get(name) ?? { name, message, target, rows: [], requests: [], allRequests: [] };
+    this.#deliveries.set(name, delivery);
+    return delivery;
+  }
+
+  #launchOf({ id, createdAtMs, total }: CampaignStatus): Launch | undefined {
+    const { launches, terms } = this.evidence;
+    const possible = launches.filter(
+      ({ call }) =>
+        this.doubts.mayHaveTakenEffect(call) &&
+        call.fromMs - terms.storeTripMs <= createdAtMs &&
+        createdAtMs <= call.toMs,
+    );
+    const unanswered = possible.filter(({ call, order }) => !call.answer && (order.dryRun || (order.id ?? id) === id));
+    return (
+      possible.findLast(({ call }) => call.answer?.id === id && !call.answer.resumed) ??
+      unanswered.find(({ order }) => 'people' in order.to && order.to.people.length === total) ??
+      unanswered.findLast(({ order }) => !('people' in order.to))
+    );
+  }
+
+  #addCampaign(status: CampaignStatus): void {
+    const launch = this.#launchOf(status);
+    if (!launch) return void this.strayCampaigns.push(status.id);
+    const seen = this.evidence.readings.flatMap(({ campaigns }) =>
+      campaigns.filter((one) => one.status.id === status.id && one.results),
+    );
+    const campaign = { status, launch, results: seen.at(-1)?.results ?? [] };
+    const upToDate = seen.at(-1)?.status.pending === status.pending;
+    this.campaigns.push(campaign);
+    const { order, call } = launch;
+    for (const result of campaign.results) {
+      const offsetMinutes = this.people.get(result.target)?.offsetMinutes ?? 0;
+      const reports = result.reason === 'duplicate' ? [] : (this.#reports.get(`${status.id} ${result.target}`) ?? []);
+      this.#delivery(order.message, result.target).rows.push({
+        name: `${result.target} in "${status.id}"`,
+        order,
+        priority: order.priority ?? 'bulk',
+        offsetMinutes,
+        start: { fromMs: startMs(order, offsetMinutes, call.fromMs), toMs: startMs(order, offsetMinutes, call.toMs) },
+        result: upToDate || result.outcome !== 'pending' ? result : undefined,
+        settledByMs: reports[0]?.atMs ?? this.#endedByMs(status),
+        reports,
+        campaign,
+      });
+    }
+  }
+
+  #endedByMs({ id }: CampaignStatus): number {
+    const rest = this.evidence.rests.find(({ campaigns }) =>
+      campaigns.some((one) => one.id === id && one.pending === 0),
+    );
+    return rest?.atMs ?? this.last.atMs;
+  }
+
+  #addSingles(): void {
+    const { submissions, readings } = this.evidence;
+    const ids = new Set<string>();
+    for (const submission of submissions) {
+      const { order, call } = submission;
+      if (!this.doubts.mayHaveTakenEffect(call)) continue;
+      const id = this.doubts.tookEffect(call) ? call.answer?.id : undefined;
+      if (id !== undefined && ids.has(id)) continue;
+      if (id !== undefined) ids.add(id);
+      const { rows } = this.#delivery(order.message, order.target);
+      // A repeat leads to what an earlier call stored, even if that call never said so.
+      const earlier = call.answer?.repeat && id !== undefined ? rows.find(({ result }) => !result) : undefined;
+      if (earlier) rows.splice(rows.indexOf(earlier), 1);
+      const reading =
+        id === undefined ? undefined : readings.findLast(({ singles, atMs }) => atMs >= call.toMs && singles.get(id));
+      const result = id === undefined ? undefined : reading?.singles.get(id);
+      const reports = (this.#reports.get(`${id} `) ?? []).filter(({ atMs }) => atMs >= call.fromMs);
+      rows.push({
+        name: `${order.message} to ${order.target}${id ? ` (${id})` : ''}`,
+        order,
+        priority: order.priority,
+        offsetMinutes: 0,
+        start: { fromMs: earlier?.start.fromMs ?? call.fromMs, toMs: call.toMs },
+        result: reading === this.last || result?.outcome !== 'pending' ? result : undefined,
+        settledByMs: reports[0]?.atMs ?? reading?.atMs ?? this.last.atMs,
+        reports,
+        submission: earlier?.submission ?? submission,
+      });
+    }
+  }
+}

@@ -1,0 +1,48 @@
+// The judge. It knows the manual's promises and the evidence, and imports nothing of the product's.
+import {
+  atMostOnce,
+  duplicatesAreMarked,
+  finalAnswersAreFinal,
+  keysHold,
+  marksHaveCauses,
+  retriesKeepTheirRoute,
+  retriesWait,
+} from './duplicates.js';
+import type { Evidence } from './evidence.js';
+import { type Breach, type Check, Facts } from './facts.js';
+import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHaveCauses } from './outcomes.js';
+import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
+import { campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
+import { countsAddUp, everyoneHasARow, nothingIsLost, outcomesAreFinal } from './records.js';
+import { aJobIsSentOnce, dailyJobsRun, decisionsStand } from './reruns.js';
+import { nothingGoesOutOfTurn } from './timing.js';
+import { everyEventArrives } from './webhooks.js';
+
+export interface Violation extends Breach {
+  promise: string;
+}
+
+/** The first that is broken is reported, so those that others rest on come first. */
+const checks: Check[] = [
+  ...[nothingIsLost, everyoneHasARow, allWorkEnds, countsAddUp, outcomesAreFinal],
+  ...[aJobIsSentOnce, dailyJobsRun, decisionsStand],
+  ...nothingGoesOutOfTurn,
+  ...[
+    atMostOnce,
+    duplicatesAreMarked,
+    finalAnswersAreFinal,
+    marksHaveCauses,
+    keysHold,
+    retriesWait,
+    retriesKeepTheirRoute,
+  ],
+  ...[...outcomesHaveCauses, answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead],
+  ...[quotaHolds, rampHolds, campaignRateHolds, quotaRefusalHolds],
+  ...[everyEventArrives, callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
+];
+
+export function judge(evidence: Evidence): Violation | undefined {
+  const facts = new Facts(evidence);
+  for (const { promise, breaches } of checks) for (const breach of breaches(facts)) return { promise, ...breach };
+  return undefined;
+}

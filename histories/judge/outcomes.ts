@@ -1,0 +1,105 @@
+// Each outcome has the cause that docs/delivery.md gives for it.
+import { isRetryable, kindOf, refusesForGood, retryWait, retryWindowMs, saysDead } from './answers.js';
+import type { Outcome, Request, Result } from './evidence.js';
+import type { Check, Delivery, Facts, Row } from './facts.js';
+import { morningMs } from './schedule.js';
+import { lifetimeMs, mayBeSuperseded } from './timing.js';
+
+type HasCause = (row: Row, result: Result, delivery: Delivery, facts: Facts) => boolean;
+
+/** The latest time that the row can have been waiting for when it was settled: a retry, or the morning. */
+function waitedForMs(row: Row, { allRequests }: Delivery, { evidence }: Facts): number {
+  const failures = allRequests.filter(isRetryable);
+  const retryMs = failures.map((request) => request.answeredAtMs + retryWait(request, allRequests.length).maxMs);
+  // Due times are rounded up to a fraction of a second, and a night is kept from a second before it begins.
+  const dueMs = Math.max(row.settledByMs, ...retryMs) + 1000 + evidence.terms.storeTripMs;
+  const mornings = [row.settledByMs + 1000, dueMs, row.start.fromMs].map(
+    (atMs) => morningMs(row.order.night, row.offsetMinutes, atMs) ?? 0,
+  );
+  return Math.max(dueMs, ...mornings);
+}
+
+const causes: Record<Outcome, HasCause> = {
+  accepted: (_, { messageId }, { allRequests }) =>
+    messageId !== undefined && allRequests.some(({ status, body }) => status === 200 && body.includes(`${messageId}"`)),
+  dead: (_, __, { allRequests }) => allRequests.some(saysDead),
+  failed(row, _, delivery, facts) {
+    const first = delivery.allRequests.find(isRetryable);
+    const outOfRetries =
+      first !== undefined &&
+      waitedForMs({ ...row, order: { ...row.order, night: undefined } }, delivery, facts) >= first.atMs + retryWindowMs;
+    return outOfRetries || delivery.allRequests.some(refusesForGood);
+  },
+  expired: (row, _, delivery, facts) => waitedForMs(row, delivery, facts) >= row.start.fromMs + lifetimeMs(row),
+  unknown: ({ order }, { maybeSent }) => order.atMostOnce === true && maybeSent,
+  skipped({ campaign }, { reason }, { target, rows }, { people, evidence }) {
+    if (reason === 'known-dead')
+      return evidence.requests.some((request) => request.target === target && saysDead(request));
+    if (reason === 'duplicate') return rows.some((row) => row.campaign === campaign && row.result?.reason !== reason);
+    const onlyPlan = campaign?.launch.order.onlyPlan;
+    return onlyPlan !== undefined && people.get(target)?.plan !== onlyPlan;
+  },
+  cancelled({ campaign, submission }, _, __, facts) {
+    const { steerings, aborts } = facts.evidence;
+    if (!submission) return steerings.some((one) => one.action === 'cancel' && one.campaign === campaign?.status.id);
+    const { message, target } = submission.order;
+    const aborted = aborts.some(({ submission: { order } }) => order.message === message && order.target === target);
+    return aborted || mayBeSuperseded(facts, submission);
+  },
+};
+
+export const outcomesHaveCauses: Check[] = Object.entries(causes).map(([outcome, hasCause]) => ({
+  promise: `A row is ${outcome} only for the documented cause`,
+  *breaches(facts) {
+    for (const delivery of facts.deliveries)
+      for (const row of delivery.rows)
+        if (row.result?.outcome === outcome && !hasCause(row, row.result, delivery, facts))
+          yield {
+            detail: `${row.name} was ${outcome} (${row.result.reason}) by @${row.settledByMs}`,
+            requests: delivery.allRequests,
+          };
+  },
+}));
+
+export const answersAreRecorded: Check = {
+  promise: 'A row that FCM accepted or called unregistered ends so',
+  *breaches(facts) {
+    const outcomeOf = (request: Request) => ({ accepted: 'accepted', unregistered: 'dead' })[kindOf(request) as string];
+    for (const [{ name, result }, { requests, allRequests }] of facts.loneRows()) {
+      const answered = requests.find((request) => outcomeOf(request) && !facts.doubts.mayBeUnrecorded(request));
+      if (answered && result && result.outcome !== outcomeOf(answered))
+        yield { detail: `${name} is ${result.outcome}`, requests: allRequests };
+    }
+  },
+};
+
+export const attemptsAreCounted: Check = {
+  promise: 'Attempts are the requests made',
+  *breaches(facts) {
+    for (const [{ name, result }, { requests, allRequests }] of facts.loneRows()) {
+      const max = allRequests.filter(({ unprocessed }) => !unprocessed).length;
+      // A refusal of the whole project spends no attempt, and a run of 404s is one.
+      const min = requests.filter(
+        (request) =>
+          !request.unprocessed &&
+          kindOf(request) !== 'denied' &&
+          request.status !== 404 &&
+          !facts.doubts.mayBeUnrecorded(request),
+      ).length;
+      if (result && (result.attempts < min || result.attempts > max))
+        yield { detail: `${name} shows ${result.attempts} attempts`, requests: allRequests };
+    }
+  },
+};
+
+export const noLiveTokenIsDead: Check = {
+  promise: 'The dead tokens are those that FCM called dead',
+  *breaches({ evidence, deliveries, last }) {
+    const called = new Set(evidence.requests.filter(saysDead).map(({ target }) => target));
+    const listed = new Set(evidence.readings.flatMap(({ deadTokens }) => deadTokens));
+    for (const token of listed) if (!called.has(token)) yield { detail: `${token} is listed as dead at @${last.atMs}` };
+    for (const { target, rows, allRequests } of deliveries)
+      if (!target.startsWith('topic:') && !listed.has(target) && rows.some(({ result }) => result?.outcome === 'dead'))
+        yield { detail: `${target} ended as dead, and is not listed`, requests: allRequests };
+  },
+};

@@ -1,0 +1,99 @@
+// Everyone who was taken has exactly one outcome, and it stays.
+import type { Person, Reading } from './evidence.js';
+import type { Breach, Campaign, Check, Facts } from './facts.js';
+import { dayMs } from './schedule.js';
+
+const counted = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled', 'pending'] as const;
+
+const sorted = (targets: string[]) => targets.toSorted().join();
+const tokensOf = (people: Person[]) => sorted(people.map(({ token }) => token));
+
+export const nothingIsLost: Check = {
+  promise: 'What was taken stays in the store',
+  *breaches({ evidence, doubts, last, strayCampaigns }) {
+    for (const id of strayCampaigns) yield { detail: `no call can have made the campaign "${id}"` };
+    for (const { call } of evidence.launches)
+      if (doubts.tookEffect(call) && !last.campaigns.some(({ status }) => status.id === call.answer?.id))
+        yield { detail: `the campaign "${call.answer?.id}" is gone` };
+    for (const { atMs, campaigns, singles } of evidence.readings) {
+      for (const { status, results } of campaigns)
+        if (!results && (status.pending > 0 || atMs - status.activeAtMs < 30 * dayMs))
+          yield { detail: `the rows of "${status.id}" were gone at @${atMs}` };
+      for (const { call } of evidence.submissions) {
+        const young = call.toMs < atMs && atMs - call.fromMs < dayMs && !call.answer?.repeat;
+        if (young && call.answer && doubts.tookEffect(call) && !singles.get(call.answer.id))
+          yield { detail: `the single send ${call.answer.id} was not found at @${atMs}` };
+      }
+    }
+  },
+};
+
+export const everyoneHasARow: Check = {
+  promise: "A campaign's rows are its audience",
+  *breaches(facts) {
+    for (const campaign of facts.campaigns)
+      if (!isWholeAudience(facts, campaign))
+        yield {
+          detail: `"${campaign.status.id}" has ${campaign.results.length} rows, which are not the audience that it was given`,
+        };
+  },
+};
+
+function isWholeAudience({ evidence, doubts, campaigns }: Facts, { launch, results }: Campaign): boolean {
+  const { to } = launch.order;
+  const targets = results.map(({ target }) => target);
+  if ('people' in to) return sorted(targets) === tokensOf(to.people);
+  if ('saved' in to) {
+    const versions = evidence.savedAudiences.filter(
+      ({ name, call }) => name === to.saved && call.fromMs <= launch.call.toMs,
+    );
+    const replaced = (toMs: number) =>
+      versions.some(({ call }) => doubts.tookEffect(call) && call.fromMs > toMs && call.toMs < launch.call.fromMs);
+    return versions.some(({ people, call }) => !replaced(call.toMs) && tokensOf(people) === sorted(targets));
+  }
+  // The outcomes that a resend chose by may since have been forgotten.
+  if (evidence.forgotten.length > 0) return true;
+  const source = campaigns.find(({ status }) => status.id === to.campaign);
+  const eligible = (source?.results ?? [])
+    .filter(
+      ({ outcome, maybeSent }) =>
+        to.outcomes.some((wanted) => wanted === outcome) && (outcome === 'accepted' || !maybeSent),
+    )
+    .map(({ target }) => target);
+  const hadEnded =
+    source?.status.state === 'finished' && source.status.activeAtMs + evidence.terms.leaseMs < launch.call.fromMs;
+  return hadEnded ? sorted(targets) === sorted(eligible) : targets.every((target) => eligible.includes(target));
+}
+
+export const countsAddUp: Check = {
+  promise: "A campaign's counts are those of its rows",
+  breaches: ({ evidence }) => evidence.readings.flatMap(({ campaigns }) => campaigns.flatMap(miscounts)),
+};
+
+function miscounts({ status, results }: Reading['campaigns'][number]): Breach[] {
+  if (!results) return [];
+  const found = {
+    ...Object.fromEntries(counted.map((name) => [name, results.filter(({ outcome }) => outcome === name).length])),
+    total: results.length,
+    maybeSent: results.filter(({ outcome, maybeSent }) => maybeSent && outcome !== 'pending').length,
+  };
+  return Object.entries(found)
+    .filter(([name, count]) => status[name as 'total'] !== count)
+    .map(([name, count]) => ({
+      detail: `"${status.id}" counts ${status[name as 'total']} as ${name}, and has ${count} such rows`,
+    }));
+}
+
+export const outcomesAreFinal: Check = {
+  promise: 'An outcome that was told is the recorded one',
+  *breaches({ deliveries }) {
+    for (const { rows, allRequests: requests } of deliveries)
+      for (const { name, result, reports } of rows)
+        for (const { process, atMs, result: told } of reports)
+          if (result && (told.outcome !== result.outcome || told.messageId !== result.messageId))
+            yield {
+              detail: `process ${process} told at @${atMs} that ${name} was ${told.outcome}, and it is ${result.outcome} (${result.messageId})`,
+              requests,
+            };
+  },
+};

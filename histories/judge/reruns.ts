@@ -1,0 +1,74 @@
+// Running a command again sends nothing twice, and undoes nothing that a person decided.
+import type { Campaign, Check } from './facts.js';
+import { hourMs, minuteMs } from './schedule.js';
+import { pauseChanges } from './timing.js';
+
+const sameJobForMs = 12 * hourMs;
+const sameDataForMs = 10 * minuteMs;
+
+/** Half or more of the later campaign's people are in the earlier one. */
+function sharesAudience(later: Campaign, earlier: Campaign): boolean {
+  const sendable = ({ results }: Campaign) =>
+    results.filter(({ outcome }) => outcome !== 'skipped').map(({ target }) => target);
+  const before = new Set(sendable(earlier));
+  const now = sendable(later);
+  const shared = now.filter((target) => before.has(target)).length;
+  return shared > 0 && shared >= later.results.length / 2;
+}
+
+export const aJobIsSentOnce: Check = {
+  promise: 'The same job is not started twice',
+  *breaches({ campaigns }) {
+    for (const later of campaigns) {
+      const { message, again, dryRun, displayed } = later.launch.order;
+      if (again || dryRun) continue;
+      for (const earlier of campaigns) {
+        const { id, state, createdAtMs, activeAtMs } = earlier.status;
+        const ageMs = later.status.createdAtMs - createdAtMs;
+        if (earlier === later || earlier.launch.order.message !== message || ageMs < 0 || ageMs >= sameJobForMs)
+          continue;
+        const stillBars = displayed || state === 'cancelled' || later.status.createdAtMs - activeAtMs < sameDataForMs;
+        if (stillBars && sharesAudience(later, earlier))
+          yield { detail: `"${later.status.id}" repeats "${id}" (${state}), ${ageMs / 1000} s after it` };
+      }
+    }
+  },
+};
+
+export const dailyJobsRun: Check = {
+  promise: 'A launch is refused only for an earlier job that bars it',
+  *breaches({ evidence, campaigns }) {
+    for (const { order, call } of evidence.launches) {
+      if (call.error !== 'conflict' || evidence.forgotten.length > 0) continue;
+      const barred = campaigns.some(({ launch, status }) => {
+        const recent =
+          call.fromMs - status.createdAtMs < sameJobForMs || call.fromMs - status.activeAtMs < sameDataForMs;
+        return launch.order.message === order.message && (recent || order.id !== undefined);
+      });
+      if (!barred) yield { detail: `${order.message} was refused at @${call.toMs}` };
+    }
+  },
+};
+
+export const decisionsStand: Check = {
+  promise: 'A pause stands until a resume, and a cancel for good',
+  *breaches(facts) {
+    const { evidence, doubts } = facts;
+    for (const { atMs, campaigns } of evidence.rests) {
+      for (const { id, state } of campaigns) {
+        const paused = pauseChanges(facts, id).filter(({ call }) => call.toMs <= atMs);
+        const standing = paused.some(
+          (pause) =>
+            pause.value &&
+            doubts.tookEffect(pause.call) &&
+            !paused.some(({ value, call }) => !value && call.toMs >= pause.call.fromMs),
+        );
+        if (standing && state === 'running') yield { detail: `"${id}" is running at @${atMs}` };
+        const cancelled = evidence.steerings.some(
+          ({ campaign, call }) => campaign === id && call.answer?.state === 'cancelled' && doubts.tookEffect(call),
+        );
+        if (cancelled && state !== 'cancelled') yield { detail: `"${id}" was cancelled, and is ${state} at @${atMs}` };
+      }
+    }
+  },
+};

@@ -1,0 +1,46 @@
+// Local starts, nights and quiet windows, as docs/campaigns.md and docs/pacing.md give them. Zones here are offsets.
+import type { CampaignOrder } from './evidence.js';
+
+export const minuteMs = 60_000;
+export const hourMs = 60 * minuteMs;
+export const dayMs = 24 * hourMs;
+export const offsetsMinutes = [0, 330] as const;
+
+/** The first time after `afterMs` when the zone's clocks show this minute of the day. */
+function nextLocalMs(minute: number, offsetMinutes: number, afterMs: number): number {
+  const sinceMidnightMs = (minute - offsetMinutes) * minuteMs;
+  return (Math.floor((afterMs - sinceMidnightMs) / dayMs) + 1) * dayMs + sinceMidnightMs;
+}
+
+/** When a zone starts, in a campaign that was launched at `launchedMs`. */
+export function startMs({ atMs, atLocalMinute }: CampaignOrder, offsetMinutes: number, launchedMs: number): number {
+  const fromMs = Math.max(launchedMs, atMs ?? launchedMs);
+  if (atLocalMinute === undefined) return fromMs;
+  return Math.max(fromMs, nextLocalMs(atLocalMinute, offsetMinutes, fromMs - hourMs));
+}
+
+/** When the night that holds `nowMs` ends, or nothing by day. */
+export function morningMs(night: CampaignOrder['night'], offsetMinutes: number, nowMs: number): number | undefined {
+  if (!night) return undefined;
+  const endMs = nextLocalMs(night.toMinute, offsetMinutes, nowMs);
+  return endMs < nextLocalMs(night.fromMinute, offsetMinutes, nowMs) ? endMs : undefined;
+}
+
+/** The end of the quiet window that holds `nowMs`, or else of the next one. */
+const quietEndMs = (nowMs: number) =>
+  (Math.floor((nowMs - 2 * minuteMs) / (15 * minuteMs)) + 1) * 15 * minuteMs + 2 * minuteMs;
+
+export const isQuiet = (nowMs: number): boolean => quietEndMs(nowMs) - nowMs <= 4 * minuteMs;
+
+/** The next time at which a row of this campaign might stop being held. Infinity once no such time can be left. */
+export function mayBecomeDueAt(order: CampaignOrder, launchedMs: number, nowMs: number): number {
+  const times = offsetsMinutes.flatMap((offset) => [
+    startMs(order, offset, launchedMs),
+    // A second or two later, so that a night which is about to begin counts too.
+    morningMs(order.night, offset, nowMs + 2000) ?? 0,
+    morningMs(order.night, offset, nowMs) ?? 0,
+  ]);
+  const large = 'people' in order.to && order.to.people.length > 1000;
+  if (large && isQuiet(nowMs + 2000)) times.push(quietEndMs(nowMs));
+  return Math.min(...times.filter((atMs) => atMs > nowMs));
+}

@@ -1,0 +1,115 @@
+// Nothing goes out early, late, or after someone has stopped it.
+import type { Change } from './doubts.js';
+import type { Controls, Request, Submission } from './evidence.js';
+import type { Check, Facts, Row } from './facts.js';
+import { dayMs, isQuiet, minuteMs, morningMs } from './schedule.js';
+
+/** From its start. A campaign that states none has at least this long. */
+export const lifetimeMs = ({ order, submission, priority }: Row): number =>
+  order.expiresMs ?? (submission && priority === 'urgent' ? 5 * minuteMs : dayMs);
+
+export function controlChanges<Key extends keyof Controls>({ evidence }: Facts, key: Key): Change<Controls[Key]>[] {
+  return evidence.controls
+    .filter(({ change }) => change[key] !== undefined)
+    .map(({ change, call }) => ({ value: change[key], call }));
+}
+
+/** Whether the campaign is paused by a person. */
+export function pauseChanges({ evidence }: Facts, campaign: string): Change<boolean>[] {
+  return evidence.steerings
+    .filter((one) => one.campaign === campaign && (one.action === 'pause' || one.action === 'resume'))
+    .map(({ action, call }) => ({ value: action === 'pause' && (call.answer?.state ?? 'paused') === 'paused', call }));
+}
+
+function laterWithSameReplaceKey({ evidence }: Facts, { order, call }: Submission): Submission[] {
+  if (order.replaceKey === undefined) return [];
+  return evidence.submissions.filter(
+    (other) =>
+      other.call !== call &&
+      other.order.replaceKey === order.replaceKey &&
+      other.order.target === order.target &&
+      other.call.toMs >= call.fromMs,
+  );
+}
+
+export const mayBeSuperseded = (facts: Facts, submission: Submission): boolean =>
+  laterWithSameReplaceKey(facts, submission).length > 0;
+
+type Forbids = (row: Row, request: Request, facts: Facts) => boolean;
+
+const rules: Record<string, Forbids> = {
+  'before its start': ({ start }, { atMs }, { evidence }) => atMs < start.fromMs - evidence.terms.storeTripMs,
+
+  'after its deadline'(row, { atMs }, { evidence }) {
+    const hasDeadline = row.submission !== undefined || row.order.expiresMs !== undefined;
+    return hasDeadline && atMs > row.start.toMs + lifetimeMs(row) + evidence.terms.storeTripMs;
+  },
+
+  "in its zone's night": ({ order, offsetMinutes }, { atMs }) =>
+    morningMs(order.night, offsetMinutes, atMs) !== undefined,
+
+  'in a quiet window'({ campaign, priority }, { atMs }) {
+    const sendable = campaign ? campaign.status.total - campaign.status.skipped : 0;
+    return priority === 'bulk' && sendable > 1000 && isQuiet(atMs);
+  },
+
+  'in a blackout': ({ priority }, request, facts) =>
+    priority === 'bulk' &&
+    facts.doubts
+      .possibleValues([], controlChanges(facts, 'blackouts'), request)
+      .every((blackouts) =>
+        blackouts?.some(({ fromMs, toMs, share }) => share === 0 && fromMs <= request.atMs && request.atMs < toMs),
+      ),
+
+  'while everything is paused': (_, request, facts) =>
+    facts.doubts.possibleValues(false, controlChanges(facts, 'paused'), request).every(Boolean),
+
+  'while its campaign is paused': ({ campaign }, request, facts) =>
+    campaign !== undefined &&
+    facts.doubts.possibleValues(false, pauseChanges(facts, campaign.status.id), request).every(Boolean),
+
+  'after its campaign was cancelled': ({ campaign }, request, { evidence, doubts }) =>
+    evidence.steerings.some(
+      ({ campaign: id, call }) =>
+        id === campaign?.status.id &&
+        call.answer?.state === 'cancelled' &&
+        doubts.tookEffect(call) &&
+        request.atMs > call.toMs + doubts.lagMs(request),
+    ),
+
+  'after it was aborted': ({ submission }, request, { evidence, doubts }) =>
+    evidence.aborts.some(({ call, submission: aborted }) => {
+      if (aborted !== submission || !doubts.tookEffect(call) || !doubts.tookEffect(aborted.call)) return false;
+      // One that was stopped in time has never reached its device either.
+      return call.answer?.stopped
+        ? request.atMs > call.toMs || request.delivered
+        : request.atMs > call.toMs + doubts.lagMs(request);
+    }),
+
+  'after it was superseded': ({ submission }, request, facts) =>
+    submission !== undefined &&
+    facts.doubts.tookEffect(submission.call) &&
+    laterWithSameReplaceKey(facts, submission).some(
+      ({ call }) =>
+        facts.doubts.tookEffect(call) &&
+        !call.answer?.repeat &&
+        call.fromMs > submission.call.toMs &&
+        request.atMs > call.toMs + facts.doubts.lagMs(request),
+    ),
+
+  'by a process that was started for other work': ({ campaign }, { process }, { evidence }) =>
+    evidence.lives[process]?.takes === (campaign ? 'singles' : 'one campaign'),
+
+  'for real in a dry run': ({ campaign }, { dryRun }) => campaign?.launch.order.dryRun === true && !dryRun,
+};
+
+/** A request breaks a rule if every row that it could be for forbids it. */
+export const nothingGoesOutOfTurn: Check[] = Object.entries(rules).map(([when, forbids]) => ({
+  promise: `Nothing is sent ${when}`,
+  *breaches(facts) {
+    for (const { name, rows, requests, allRequests } of facts.deliveries)
+      for (const request of requests)
+        if (rows.length > 0 && rows.every((row) => forbids(row, request, facts)))
+          yield { detail: `${name} was sent at @${request.atMs}`, requests: allRequests };
+  },
+}));

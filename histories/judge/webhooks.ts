@@ -1,0 +1,36 @@
+import type { WebhookEvent } from './evidence.js';
+import type { Check, Facts } from './facts.js';
+
+const rolloutEvents: Record<string, string> = { start: 'rollout.started', abort: 'rollout.aborted' };
+
+function expectedEvents({ evidence, doubts, last }: Facts): WebhookEvent[] {
+  const statuses = [
+    ...evidence.rests.flatMap(({ campaigns }) => campaigns),
+    ...last.campaigns.map(({ status }) => status),
+  ];
+  return [
+    ...statuses
+      .filter(
+        ({ state, pending }) =>
+          state === 'halted' || ((state === 'finished' || state === 'cancelled') && pending === 0),
+      )
+      .map(({ state, id }) => ({ type: `campaign.${state}`, subject: id })),
+    ...last.deadTokens.map((subject) => ({ type: 'token.dead', subject })),
+    ...evidence.rollouts.flatMap(({ command, call }) => {
+      const type = rolloutEvents[command];
+      return type && doubts.tookEffect(call) ? { type } : [];
+    }),
+  ];
+}
+
+export const everyEventArrives: Check = {
+  promise: 'Every webhook event arrives at least once',
+  *breaches(facts) {
+    const { webhookEvents } = facts.evidence;
+    if (!webhookEvents) return;
+    const nameOf = ({ type, subject }: WebhookEvent) => (subject === undefined ? type : `${type} for ${subject}`);
+    const arrived = new Set(webhookEvents.map(nameOf));
+    for (const name of expectedEvents(facts).map(nameOf))
+      if (!arrived.has(name)) yield { detail: `${name} never arrived` };
+  },
+};

@@ -1,0 +1,130 @@
+// The command line: see docs/histories.md.
+import { fork } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Command, InvalidArgumentError } from 'commander';
+import { everythingToExercise, exercisedBy } from './coverage.js';
+import { describe } from './describe.js';
+import { generate } from './generate.js';
+import type { History } from './history.js';
+import { play } from './play.js';
+import { shrink } from './shrink.js';
+import { type Backend, postgresBackend, sqliteBackend } from './store/backend.js';
+
+interface Options {
+  seeds: number;
+  from: number;
+  jobs: number;
+  maxFailures: number;
+  shrink: boolean;
+  replay?: string[];
+  save?: string;
+  postgres?: string;
+  trace?: boolean;
+  coverage?: boolean;
+}
+
+interface Summary {
+  played: number;
+  failed: number;
+  /** In how many histories each operation, fault and outcome took effect. */
+  exercised: Record<string, number>;
+  /** Of every request and its time. A replay gives the same one. */
+  digest: string;
+  cpuMs: number;
+}
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+const command = new Command('npm run histories --')
+  .description('Plays seeded histories of the whole product under faults, and checks its promises.')
+  .option('--seeds <n>', 'how many histories to play', wholeNumber, 100)
+  .option('--from <seed>', 'the first seed', wholeNumber, 1)
+  .option('--jobs <n>', 'how many processes share the seeds', wholeNumber, 1)
+  .option('--max-failures <n>', 'stop a process after this many failures', wholeNumber, 1)
+  .option('--no-shrink', 'name each failure in one line')
+  .option('--save <folder>', 'write each shrunk history there')
+  .option('--replay <files...>', 'play saved histories in place of seeds')
+  .option('--trace', 'print every history, with all its requests')
+  .option('--coverage', 'count each operation and fault, and fail if one never took effect')
+  .option('--postgres <url>', 'use this database, and drop its pushpace schema before each history');
+
+/** Returns the exit code. */
+export async function main(): Promise<number> {
+  const options = command.parse().opts<Options>();
+  if (options.jobs > 1 && (options.postgres || options.replay)) command.error('--jobs is for seeds on SQLite');
+  const summaries = options.jobs > 1 ? await playInProcesses(options) : [await playHere(options)];
+  if (process.env.HISTORIES_JOB) {
+    await new Promise((sent) => process.send?.(summaries[0], sent));
+    return 0;
+  }
+
+  const sum = (count: (summary: Summary) => number) => summaries.reduce((total, one) => total + count(one), 0);
+  const expected = options.coverage ? everythingToExercise : [];
+  const counts = expected.map((name) => ({ name, count: sum(({ exercised }) => exercised[name] ?? 0) }));
+  for (const { name, count } of counts) console.log(`${String(count).padStart(6)}  ${name}`);
+  const absent = counts.filter(({ count }) => count === 0).map(({ name }) => name);
+  if (absent.length > 0) console.log(`Never exercised: ${absent.join(', ')}`);
+
+  const played = sum((one) => one.played);
+  const failed = sum((one) => one.failed);
+  const cpuMs = Math.round(sum((one) => one.cpuMs) / played);
+  const digest = summaries.map((one) => one.digest).join('-');
+  console.log(`${played - failed} of ${played} histories hold, at ${cpuMs} ms of CPU each. Digest: ${digest}`);
+  return failed + absent.length > 0 ? 1 : 0;
+}
+
+function playInProcesses({ seeds, from, jobs }: Options): Promise<Summary[]> {
+  const each = Math.ceil(seeds / jobs);
+  return Promise.all(
+    Array.from({ length: Math.ceil(seeds / each) }, async (_, job) => {
+      const share = ['--from', from + job * each, '--seeds', Math.min(each, seeds - job * each), '--jobs', 1];
+      const [, script = '', ...args] = process.argv;
+      const child = fork(script, [...args, ...share.map(String)], { env: { ...process.env, HISTORIES_JOB: '1' } });
+      let summary: Summary | undefined;
+      child.on('message', (message: Summary) => {
+        summary = message;
+      });
+      const [code] = await once(child, 'close');
+      if (!summary) throw new Error(`Job ${job + 1} ended with ${code} and no result`);
+      return summary;
+    }),
+  );
+}
+
+async function* historiesOf({ replay, from, seeds }: Options): AsyncGenerator<[name: string, History]> {
+  if (replay) for (const file of replay) yield [file, JSON.parse(await readFile(file, 'utf8'))];
+  else for (let seed = from; seed < from + seeds; seed++) yield [`Seed ${seed}`, generate(seed)];
+}
+
+async function playHere(options: Options): Promise<Summary> {
+  const backend = options.postgres ? await postgresBackend(options.postgres) : await sqliteBackend();
+  const summary: Summary = { played: 0, failed: 0, exercised: {}, digest: '', cpuMs: 0 };
+  const digest = createHash('sha256');
+  const cpuBefore = process.cpuUsage();
+  for await (const [name, history] of historiesOf(options)) {
+    const stage = await play(history, backend);
+    summary.played++;
+    digest.update(stage.evidence.requests.map(({ atMs, process, target }) => `${atMs} ${process} ${target}`).join());
+    for (const exercise of exercisedBy(stage)) summary.exercised[exercise] = (summary.exercised[exercise] ?? 0) + 1;
+    if (options.trace) console.log(`${name}\n${describe(history, stage, true)}\n`);
+    if (!stage.violation) continue;
+    console.log(`${name} fails. ${stage.violation.promise}: ${stage.violation.detail.split('\n')[0]}`);
+    if (options.shrink) await reportShrunk(history, stage.violation.promise, backend, options);
+    if (++summary.failed >= options.maxFailures) break;
+  }
+  const { user, system } = process.cpuUsage(cpuBefore);
+  return { ...summary, digest: digest.digest('hex').slice(0, 12), cpuMs: (user + system) / 1000 };
+}
+
+async function reportShrunk(history: History, promise: string, backend: Backend, { save }: Options): Promise<void> {
+  const shrunk = await shrink(history, async (other) => (await play(other, backend)).violation?.promise === promise);
+  console.log(`Shrunk from ${history.steps.length} steps to ${shrunk.steps.length}:`);
+  console.log(`${describe(shrunk, await play(shrunk, backend), false)}\n`);
+  if (save) await writeFile(join(save, `seed-${history.setup.seed}.json`), `${JSON.stringify(shrunk)}\n`);
+}

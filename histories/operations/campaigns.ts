@@ -1,0 +1,203 @@
+// Starting campaigns: new ones, the same command again, and resends of an earlier one's rows.
+import type { CampaignOrder, Launch, Outcome } from '../judge/evidence.js';
+import { mayBecomeDueAt } from '../judge/schedule.js';
+import { peopleIn, type Range } from '../people.js';
+import type { Process } from '../process.js';
+import type { Stage } from '../stage.js';
+import { saveAudience } from './audiences.js';
+import { operation, type Sketch } from './operation.js';
+
+/** A worker by its number, or a process of its own that exits when the campaign ends, as `pushpace send` is. */
+type Caller = number | 'send';
+
+export interface CampaignArgs extends Omit<CampaignOrder, 'to' | 'atMs' | 'atLocalMinute' | 'night'> {
+  by: Caller;
+  to: Range | { saved: string };
+  /** Its first row is there twice. */
+  duplicateRow?: boolean;
+  startsInMs?: number;
+  /** Both are counted from the next whole minute in UTC. */
+  localStartInMinutes?: number;
+  nightMinutes?: number;
+}
+
+const minuteMs = 60_000;
+const minutesInDay = 1440;
+const optionNames = [
+  'id',
+  'rate',
+  'spreadMs',
+  'atMs',
+  'atLocalMinute',
+  'night',
+  'expiresMs',
+  'atMostOnce',
+  'dryRun',
+  'onlyPlan',
+] as const;
+
+const drawCaller = (sketch: Sketch): Caller => sketch.sometimes<Caller>('send', 'send') ?? sketch.process();
+
+function drawAudience(sketch: Sketch): CampaignArgs['to'] {
+  const { dice, setup } = sketch;
+  // Over 1,000 is three blocks, and is held by quiet windows. It costs as much as several histories.
+  if (setup.quotaPerMinute > 6000 && dice.chance(0.04)) return { first: 0, count: dice.between(1001, 1100) };
+  const people = sketch.people(dice.pick([8, 40, 40, 150]));
+  if (!sketch.sometimes('saved', true)) return people;
+  const name = sketch.someEarlier(saveAudience)?.name ?? 'everyone';
+  if (sketch.earlier(saveAudience).length === 0) {
+    sketch.plan(0, saveAudience, { by: 0, name, people });
+    sketch.atMs += 300;
+  }
+  if (dice.chance(0.5))
+    sketch.plan(dice.between(-14, 4) * setup.maxStoreLatencyMs, saveAudience, {
+      by: sketch.process(),
+      name,
+      people: sketch.people(40),
+    });
+  return { saved: name };
+}
+
+export const campaign = operation<CampaignArgs>({
+  name: 'campaign',
+  kind: 'work',
+  exercises: [
+    'campaign',
+    'campaign by send',
+    'campaign to a saved audience',
+    ...optionNames.map((name) => `campaign with ${name}`),
+  ],
+  draw(sketch) {
+    const { dice } = sketch;
+    const to = drawAudience(sketch);
+    const message = sketch.newName('campaign');
+    const count = 'count' in to ? to.count : 40;
+    const rate = sketch.sometimes('rate', Math.max(5, Math.round(count / dice.between(1, 4))), 0.4);
+    return {
+      by: drawCaller(sketch),
+      message,
+      displayed: dice.chance(0.5),
+      to,
+      rate,
+      id: sketch.sometimes('id', `id-${message}`),
+      duplicateRow: sketch.sometimes('duplicate row', true, 0.1),
+      priority: sketch.sometimes('priority', dice.pick(['urgent', 'normal'])),
+      spreadMs: rate ? undefined : sketch.sometimes('spread', dice.between(2000, 6000), 0.15),
+      startsInMs: sketch.sometimes('at', dice.pick([2000, 40_000, 7_200_000]), 0.15),
+      localStartInMinutes: sketch.sometimes('local time', dice.pick([-30, 0, 90]), 0.1),
+      nightMinutes: sketch.sometimes('night', dice.pick([1, 30, 480]), 0.15),
+      expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
+      atMostOnce: sketch.sometimes('at most once', true),
+      dryRun: sketch.sometimes('dry run', true, 0.05),
+      onlyPlan: sketch.sometimes('filter', 'pro' as const, 'saved' in to ? 0.7 : 0.1),
+    };
+  },
+  run(stage, { by, to, duplicateRow, startsInMs, localStartInMinutes, nightMinutes, ...options }) {
+    const nextMinute = Math.ceil(stage.now() / minuteMs);
+    const minuteOfDay = (later: number) => (nextMinute + later) % minutesInDay;
+    const people = 'saved' in to ? [] : peopleIn(to, stage.setup.badTokens);
+    return launch(stage, by, {
+      ...options,
+      to: 'saved' in to ? to : { people: duplicateRow ? [...people, ...people.slice(0, 1)] : people },
+      atMs: startsInMs === undefined ? undefined : stage.now() + startsInMs,
+      atLocalMinute: localStartInMinutes === undefined ? undefined : minuteOfDay(localStartInMinutes),
+      night:
+        nightMinutes === undefined ? undefined : { fromMinute: minuteOfDay(0), toMinute: minuteOfDay(nightMinutes) },
+    });
+  },
+});
+
+export const rerun = operation<{
+  by: Caller;
+  message: string;
+  audience: 'same' | 'one more row' | 'other people';
+  again?: boolean;
+}>({
+  name: 'rerun',
+  kind: 'action',
+  exercises: [
+    'rerun resumed',
+    'rerun refused',
+    'rerun started anew',
+    'rerun with one more row',
+    'rerun with other people',
+  ],
+  draw(sketch) {
+    const earlier = sketch.someEarlier(campaign);
+    const audience = sketch.dice.pick(['same', 'same', 'one more row', 'one more row', 'other people']);
+    return (
+      earlier && { by: drawCaller(sketch), message: earlier.message, audience, again: sketch.sometimes('again', true) }
+    );
+  },
+  async run(stage, { by, message, audience, again }) {
+    const order = stage.evidence.launches.find((launch) => launch.order.message === message)?.order;
+    if (!order) return;
+    let { to } = order;
+    if ('people' in to && audience !== 'same') {
+      const count = audience === 'one more row' ? 1 : to.people.length;
+      const others = peopleIn({ first: 9001, count }, stage.setup.badTokens);
+      to = { people: audience === 'one more row' ? [...to.people, ...others] : others };
+      stage.exercised.push(`rerun with ${audience}`);
+    }
+    await launch(stage, by, { ...order, to, again: order.id ? undefined : again }, ({ answer, error }) => {
+      if (answer) stage.exercised.push(answer.resumed ? 'rerun resumed' : 'rerun started anew');
+      if (error === 'conflict') stage.exercised.push('rerun refused');
+    });
+  },
+});
+
+export const resend = operation<{ by: Caller; message: string; rowsOf: string; outcomes: Outcome[] }>({
+  name: 'resend',
+  kind: 'action',
+  exercises: ['resend'],
+  draw(sketch) {
+    const earlier = sketch.someEarlier(campaign);
+    const outcomes = sketch.dice.pick<Outcome[]>([['accepted'], ['failed', 'expired', 'cancelled', 'unknown']]);
+    return earlier && { by: drawCaller(sketch), message: sketch.newName('resend'), rowsOf: earlier.message, outcomes };
+  },
+  async run(stage, { by, message, rowsOf, outcomes }) {
+    const id = campaignOf(stage, rowsOf);
+    if (id === undefined) return;
+    await launch(stage, by, { message, displayed: true, to: { campaign: id, outcomes } }, ({ answer }) => {
+      if (answer) stage.exercised.push('resend');
+    });
+  },
+});
+
+/** The id that the latest launch of this message answered with. */
+export function campaignOf({ evidence }: Stage, message: string): string | undefined {
+  return evidence.launches.findLast(({ order, call }) => order.message === message && call.answer)?.call.answer?.id;
+}
+
+async function launch(
+  stage: Stage,
+  by: Caller,
+  order: CampaignOrder,
+  count?: (call: Launch['call']) => void,
+): Promise<void> {
+  const process =
+    by === 'send' ? await stage.openProcess({ ...stage.workerRole(), takes: 'one campaign' }) : stage.worker(by);
+  if (!process) return;
+  const { call, ended } = process.call((product) => product.launch(order));
+  stage.evidence.launches.push({ order, call });
+  stage.appointments.push((nowMs) => mayBecomeDueAt(order, Math.min(call.toMs, nowMs), nowMs));
+  await ended;
+  count?.(call);
+  if (call.answer) {
+    stage.note(`${order.message} ${call.answer.resumed ? 'resumes' : 'starts'} as "${call.answer.id}"`);
+    stage.exercised.push(
+      'campaign',
+      ...optionNames.filter((name) => order[name] !== undefined).map((name) => `campaign with ${name}`),
+    );
+    if ('saved' in order.to) stage.exercised.push('campaign to a saved audience');
+  }
+  if (by === 'send') await sendAndExit(stage, process, call.answer?.id);
+}
+
+async function sendAndExit(stage: Stage, process: Process, id: string | undefined): Promise<void> {
+  if (id !== undefined && process.alive && (await process.start(id))) {
+    stage.exercised.push('campaign by send');
+    await process.call((product) => product.waitFor(id)).ended;
+  }
+  await process.exit();
+}

@@ -1,0 +1,124 @@
+// FCM's bad answers, for one target, one message, one route or all.
+import { type AnswerName, answerNames } from '../../src/emulator/answers.js';
+import type { FcmFault } from '../faulty-fcm.js';
+import { person } from '../people.js';
+import type { Stage } from '../stage.js';
+import { operation, type Sketch } from './operation.js';
+
+interface Answer {
+  answer: AnswerName;
+  /** The device gets the message all the same. */
+  deliver?: boolean;
+  retryAfter?: number;
+  latencyMs?: number;
+}
+
+interface Args extends Answer {
+  on: 'all' | 'the new route' | { person: number } | { message: string };
+  /** Of the requests that it could strike. */
+  share?: number;
+  forMs: number;
+}
+
+const unclear: AnswerName[] = ['unavailable', 'internal', 'hang', 'cut', 'reset-stream', 'headers-only'];
+/** These end their row, so a target may get them for ever and its work still ends. */
+const final: AnswerName[] = [
+  'permission-denied',
+  'unauthenticated',
+  'not-found',
+  'invalid-payload',
+  'bad-device-token',
+];
+
+export function drawAnswer({ dice }: Sketch): Answer {
+  const answer = dice.chance(0.4) ? dice.pick(unclear) : dice.pick(answerNames);
+  return {
+    answer,
+    deliver: unclear.includes(answer) && dice.chance(0.6) ? true : undefined,
+    retryAfter: dice.chance(0.2) ? dice.pick([1, 25, 120]) : undefined,
+    latencyMs: answer === 'ok' || dice.chance(0.15) ? dice.pick([900, 6000, 12_000]) : undefined,
+  };
+}
+
+function addFault(stage: Stage, { on, share = 1, ...effect }: Omit<Args, 'forMs'>): FcmFault {
+  const target = typeof on === 'object' && 'person' in on ? person(on.person, stage.setup.badTokens).token : undefined;
+  const message = typeof on === 'object' && 'message' in on ? on.message : undefined;
+  const scope = typeof on === 'string' ? on : `one ${Object.keys(on)}`;
+  const { answer, deliver, retryAfter, latencyMs } = effect;
+  const fault: FcmFault = {
+    effect: { answer, deliver, retryAfter, latencyMs },
+    strikes(route, request) {
+      if (on === 'the new route' && route !== 'new') return false;
+      if (target !== undefined && request?.target !== target) return false;
+      if (message !== undefined && request?.message !== message) return false;
+      if (!stage.dice.chance(share)) return false;
+      stage.exercised.push(`FCM answers ${answer}`, `FCM fails for ${scope}`);
+      return true;
+    },
+  };
+  stage.fcm.faults.add(fault);
+  return fault;
+}
+
+export const fcmFault = operation<Args>({
+  name: 'FCM fault',
+  kind: 'fault',
+  exercises: [
+    ...answerNames.map((name) => `FCM answers ${name}`),
+    ...['all', 'the new route', 'one person', 'one message'].map((scope) => `FCM fails for ${scope}`),
+  ],
+  draw(sketch) {
+    const { dice } = sketch;
+    const { message } = dice.pick(sketch.steps);
+    const on = dice.pick<Args['on']>([
+      'all',
+      'all',
+      { person: dice.pick([0, 1, 20]) },
+      typeof message === 'string' ? { message } : 'all',
+    ]);
+    // Most work is sent within moments of being taken, so the fault begins before some step.
+    const earlierMs = dice.chance(0.7) ? sketch.atMs - dice.pick(sketch.steps).atMs : 0;
+    sketch.plan(-earlierMs, fcmFault, {
+      ...drawAnswer(sketch),
+      on,
+      share: dice.pick([0.1, 0.5, 1, 1]),
+      forMs: dice.pick([1000, 5000, 40_000]),
+    });
+    return undefined;
+  },
+  run(stage, { forMs, ...args }) {
+    const fault = addFault(stage, args);
+    stage.endFaultAfter(forMs, () => stage.fcm.faults.delete(fault));
+  },
+});
+
+/** It goes on when the other faults stop. */
+export const sickToken = operation<{ person: number; answer: AnswerName }>({
+  name: 'sick token',
+  kind: 'action',
+  exercises: [],
+  draw(sketch) {
+    sketch.plan(-sketch.atMs, sickToken, { person: sketch.dice.pick([0, 1, 20]), answer: sketch.dice.pick(final) });
+    return undefined;
+  },
+  run: (stage, { person, answer }) => void addFault(stage, { on: { person }, answer }),
+});
+
+export const unreachable = operation<{ forMs: number }>({
+  name: 'FCM unreachable',
+  kind: 'fault',
+  exercises: ['FCM unreachable'],
+  draw: (sketch) => ({ forMs: sketch.faultMs() }),
+  run(stage, { forMs }) {
+    const { fcm } = stage.world;
+    if (fcm.trouble) return;
+    const span = { fromMs: stage.now(), toMs: Number.POSITIVE_INFINITY };
+    stage.evidence.unreachable.push(span);
+    fcm.setTrouble({ kind: 'unreachable', reason: 'ECONNREFUSED', detail: 'connect ECONNREFUSED' });
+    stage.exercised.push('FCM unreachable');
+    stage.endFaultAfter(forMs, () => {
+      span.toMs = stage.now();
+      fcm.setTrouble(undefined);
+    });
+  },
+});

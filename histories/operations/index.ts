@@ -1,0 +1,24 @@
+import { removeAudience, saveAudience } from './audiences.js';
+import { campaign, rerun, resend } from './campaigns.js';
+import { blackout, pauseAll, setQuota } from './controls.js';
+import { fcmFault, sickToken, unreachable } from './fcm.js';
+import type { Operation } from './operation.js';
+import { join, mishap, skew, trap } from './processes.js';
+import { startRollout, steerRollout } from './rollouts.js';
+import { script } from './scripts.js';
+import { abort, singles } from './singles.js';
+import { cancel, pause, resume, setRate } from './steering.js';
+import { cutOff, failCall, failover } from './store.js';
+import { sleep } from './time.js';
+import { deliverWebhooks } from './webhooks.js';
+
+/** One that is listed twice is drawn twice as often. */
+export const operations: Operation[] = [
+  ...[campaign, campaign, rerun, resend, saveAudience, removeAudience],
+  ...[pause, resume, cancel, setRate],
+  ...[singles, abort, script],
+  ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks],
+  ...[join, skew, sleep, mishap, trap, trap],
+  ...[failCall, failCall, cutOff, failover],
+  ...[fcmFault, fcmFault, fcmFault, sickToken, unreachable],
+];

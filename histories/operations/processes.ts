@@ -1,0 +1,104 @@
+// Processes come, go, stop and misread the time: at a moment, or at a chosen await of the store's.
+import { Process } from '../process.js';
+import type { Stage } from '../stage.js';
+import { type Point, points } from '../store/shared-store.js';
+import { operation, type Sketch } from './operation.js';
+
+const mishaps = ['crash', 'freeze', 'exit'] as const;
+/** A trap that names one of these waits for a claim, a commit, a launch and so on, and passes over most renewals. */
+const tables = ['results', 'results', 'blocks', 'blocks', 'campaigns', 'keys', 'audiences'];
+
+interface Mishap {
+  mishap: (typeof mishaps)[number];
+  /** How long it is frozen, or how long until another is started in its place. */
+  forMs: number;
+}
+
+const drawMishap = (sketch: Sketch): Mishap => ({ mishap: sketch.dice.pick(mishaps), forMs: sketch.faultMs() });
+
+function befall(stage: Stage, process: Process, { mishap, forMs }: Mishap): void {
+  stage.note(`${mishap} of process ${process.id}`);
+  if (mishap === 'freeze') return stage.endFaultAfter(forMs, process.freeze());
+  if (mishap === 'crash') process.crash();
+  else void process.exit();
+  if (process.isWorker) stage.endFaultAfter(forMs, () => void stage.startWorker());
+}
+
+export const mishap = operation<Mishap & { process: number }>({
+  name: 'mishap',
+  kind: 'fault',
+  exercises: mishaps,
+  draw: (sketch) => ({ process: sketch.process(), ...drawMishap(sketch) }),
+  run(stage, args) {
+    const present = stage.processes.filter(({ gone }) => !gone);
+    const process = present[args.process % present.length];
+    if (!process) return;
+    befall(stage, process, args);
+    stage.exercised.push(args.mishap);
+  },
+});
+
+export interface Place {
+  point: Point;
+  table?: string;
+  skip: number;
+}
+
+/** Half of all traps are laid before an earlier step, to catch the calls that it makes. */
+export function drawPlace(sketch: Sketch): { place: Place; afterMs: number } {
+  const { dice } = sketch;
+  const point = dice.pick([...points, 'after-commit']);
+  const table = dice.chance(0.8) ? dice.pick(tables) : undefined;
+  const afterMs = dice.chance(0.5) ? dice.pick(sketch.steps).atMs - sketch.atMs - 1 : 0;
+  return { place: { point, table, skip: dice.between(0, point === 'statement' ? 8 : 2) }, afterMs };
+}
+
+export const trap = operation<Mishap & Place>({
+  name: 'trap',
+  kind: 'fault',
+  exercises: mishaps.flatMap((mishap) => points.map((point) => `${mishap} at ${point}`)),
+  draw(sketch) {
+    const { place, afterMs } = drawPlace(sketch);
+    sketch.plan(afterMs, trap, { ...drawMishap(sketch), ...place });
+    return undefined;
+  },
+  run(stage, args) {
+    const { point, table, skip } = args;
+    stage.store.traps.add({
+      point,
+      table,
+      skip,
+      spring(client) {
+        if (client instanceof Process) befall(stage, client, args);
+        stage.exercised.push(`${args.mishap} at ${point}`);
+        return undefined;
+      },
+    });
+  },
+});
+
+export const join = operation<object>({
+  name: 'worker joins',
+  kind: 'action',
+  exercises: ['worker joins'],
+  draw: () => ({}),
+  async run(stage) {
+    if (await stage.startWorker()) stage.exercised.push('worker joins');
+  },
+});
+
+export const skew = operation<{ process: number; byMs: number }>({
+  name: 'skew clock',
+  kind: 'action',
+  exercises: ['skew clock'],
+  draw: (sketch) => ({
+    process: sketch.process(),
+    byMs: sketch.dice.pick([-1, 1]) * sketch.dice.pick([7000, 150_000, 90_000_000]),
+  }),
+  run(stage, { process: number, byMs }) {
+    const process = stage.worker(number);
+    if (!process) return;
+    process.clock.skewMs = byMs;
+    stage.exercised.push('skew clock');
+  },
+});

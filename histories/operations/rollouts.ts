@@ -1,0 +1,67 @@
+import type { RolloutCall } from '../judge/evidence.js';
+import type { Process } from '../process.js';
+import type { RolloutCommand } from '../product.js';
+import type { Stage } from '../stage.js';
+import { drawAnswer, fcmFault } from './fcm.js';
+import { operation } from './operation.js';
+
+const uses = ['grow', 'move', 'adopt'] as const;
+const commands = ['pause', 'resume', 'advance', 'back', 'abort', 'clear'] as const;
+
+interface StartArgs extends Required<Pick<RolloutCall, 'use' | 'targetRps'>> {
+  by: number;
+  percent: number;
+  region?: string;
+}
+
+export const startRollout = operation<StartArgs>({
+  name: 'start rollout',
+  kind: 'action',
+  exercises: uses.map((use) => `rollout to ${use}`),
+  draw(sketch) {
+    const { dice } = sketch;
+    const use = dice.pick([...uses, 'move']);
+    const region = use === 'move' && dice.chance(0.3) ? 'west' : undefined;
+    if (use === 'move' && !region && dice.chance(0.7))
+      sketch.plan(0, fcmFault, { ...drawAnswer(sketch), on: 'the new route', forMs: 60_000 });
+    for (let afterMs = 0; dice.chance(0.55); ) {
+      afterMs += sketch.gapMs();
+      sketch.plan(afterMs, steerRollout, { by: sketch.process(), command: dice.pick([...commands, 'abort']) });
+    }
+    return { by: sketch.process(), use, percent: dice.pick([25, 50]), targetRps: dice.pick([80, 400]), region };
+  },
+  async run(stage, { by, use, percent, targetRps, region }) {
+    const process = stage.worker(by);
+    if (!process) return;
+    const { call, ended } = process.call((product) => product.startRollout(use, percent, targetRps, region));
+    stage.evidence.rollouts.push({ command: 'start', use, targetRps, region, call });
+    if ((await ended).answer) stage.exercised.push(`rollout to ${use}`);
+  },
+});
+
+export async function commandRollout(
+  stage: Stage,
+  process: Process | undefined,
+  command: RolloutCommand,
+): Promise<void> {
+  if (!process) return;
+  const { call, ended } = process.call(async (product) => (await product.steerRollout(command)) ?? 'done');
+  stage.evidence.rollouts.push({ command, call });
+  if ((await ended).answer) stage.exercised.push(`rollout ${command}`);
+}
+
+export const steerRollout = operation<{ by: number; command: RolloutCommand }>({
+  name: 'steer rollout',
+  kind: 'action',
+  exercises: commands.map((command) => `rollout ${command}`),
+  draw(sketch) {
+    if (sketch.earlier(startRollout).length === 0) return undefined;
+    const command = sketch.dice.pick(['pause', 'abort']);
+    sketch.plan(sketch.gapMs(), steerRollout, {
+      by: sketch.process(),
+      command: command === 'pause' ? 'resume' : 'clear',
+    });
+    return { by: sketch.process(), command };
+  },
+  run: (stage, { by, command }) => commandRollout(stage, stage.worker(by), command),
+});

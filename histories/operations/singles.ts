@@ -1,0 +1,96 @@
+// Single sends: new ones, the same ones again under their keys, and aborts.
+import type { SingleOrder, Submission } from '../judge/evidence.js';
+import { peopleIn, type Range } from '../people.js';
+import type { Process } from '../process.js';
+import type { Stage } from '../stage.js';
+import { operation, type Sketch } from './operation.js';
+
+export interface SinglesArgs extends Omit<SingleOrder, 'target' | 'key'> {
+  by: number;
+  /** People, or one target as it is written. */
+  to: Range | string;
+  keyed?: boolean;
+}
+
+export function drawSingles(sketch: Sketch): SinglesArgs {
+  const { dice } = sketch;
+  return {
+    by: sketch.process(),
+    message: sketch.newName('single'),
+    // The emulator calls this token malformed, and a topic may have the same name.
+    to:
+      sketch.sometimes('topics', dice.pick(['malformed-news', 'topic:malformed-news']), 0.15) ??
+      sketch.people(dice.pick([2, 12])),
+    priority: dice.pick(['urgent', 'normal', 'bulk']),
+    keyed: sketch.sometimes('key', true, 0.5),
+    replaceKey: sketch.sometimes('replace key', 'score'),
+    expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
+    atMostOnce: sketch.sometimes('at most once', true),
+  };
+}
+
+/** Resolves once each has been taken or refused. */
+export function submitSingles(
+  stage: Stage,
+  process: Process,
+  { by: _, to, keyed, ...options }: SinglesArgs,
+): Promise<Submission[]> {
+  const targets = typeof to === 'string' ? [to] : peopleIn(to, stage.setup.badTokens).map(({ token }) => token);
+  return Promise.all(
+    targets.map(async (target) => {
+      const order = { ...options, target, key: keyed ? `${options.message} ${target}` : undefined };
+      const { call, ended } = process.call((product) => product.submit(order));
+      const submission = { order, call };
+      stage.evidence.submissions.push(submission);
+      const { answer } = await ended;
+      if (answer) stage.exercised.push(answer.repeat ? 'single repeated under its key' : 'single');
+      if (answer && target.startsWith('topic:')) stage.exercised.push('single to a topic');
+      return submission;
+    }),
+  );
+}
+
+export const singles = operation<SinglesArgs>({
+  name: 'singles',
+  kind: 'work',
+  exercises: ['single', 'single to a topic', 'single repeated under its key'],
+  draw(sketch) {
+    const args = drawSingles(sketch);
+    const { dice } = sketch;
+    if (args.keyed && dice.chance(0.6)) sketch.plan(sketch.gapMs(), singles, { ...args, by: sketch.process() });
+    if (args.replaceKey && dice.chance(0.6))
+      sketch.plan(sketch.gapMs(), singles, { ...args, by: sketch.process(), message: `${args.message}-newer` });
+    return args;
+  },
+  async run(stage, args) {
+    const process = stage.worker(args.by);
+    if (process) await submitSingles(stage, process, args);
+  },
+});
+
+export const abort = operation<{ message: string }>({
+  name: 'abort',
+  kind: 'action',
+  exercises: ['abort in time', 'abort too late'],
+  draw(sketch) {
+    const earlier = sketch.someEarlier(singles);
+    return earlier && { message: earlier.message };
+  },
+  async run(stage, { message }) {
+    const { submissions, aborts } = stage.evidence;
+    const waiting = submissions.filter(
+      (submission) => submission.order.message === message && !aborts.some((abort) => abort.submission === submission),
+    );
+    await Promise.all(
+      waiting.map(async (submission) => {
+        const { answer, process: id } = submission.call;
+        const process = stage.processes[id];
+        if (!answer || answer.repeat || !process?.ready) return;
+        const { call, ended } = process.call((product) => product.abort(answer.id));
+        aborts.push({ submission, call });
+        await ended;
+        if (call.answer) stage.exercised.push(call.answer.stopped ? 'abort in time' : 'abort too late');
+      }),
+    );
+  },
+});

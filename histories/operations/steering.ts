@@ -1,0 +1,91 @@
+// What an operator does to a campaign that has started.
+import type { Steering } from '../judge/evidence.js';
+import type { Process } from '../process.js';
+import type { Product } from '../product.js';
+import type { Stage } from '../stage.js';
+import { campaign, campaignOf, rerun } from './campaigns.js';
+import { operation, type Sketch } from './operation.js';
+
+interface Args {
+  by: number;
+  message: string;
+}
+
+type Command = Pick<Steering, 'action' | 'rate'> & { force?: boolean };
+
+function callOf(product: Product, id: string, { action, rate = null, force = false }: Command) {
+  if (action === 'rate') return product.setRate(id, rate);
+  return action === 'resume' ? product.resume(id, force) : product.steer(id, action);
+}
+
+export async function steer(
+  stage: Stage,
+  process: Process | undefined,
+  id: string | undefined,
+  command: Command,
+): Promise<void> {
+  if (!process || id === undefined) return;
+  const { call, ended } = process.call((product) => callOf(product, id, command));
+  stage.evidence.steerings.push({ campaign: id, ...command, call });
+  const { answer } = await ended;
+  if (!answer) return;
+  stage.note(`"${id}" is ${answer.state} after ${command.action}, with ${answer.pending} pending`);
+  if (answer.state !== 'finished') stage.exercised.push(command.action);
+}
+
+const run = (stage: Stage, { by, message }: Args, command: Command) =>
+  steer(stage, stage.worker(by), campaignOf(stage, message), command);
+
+function draw(sketch: Sketch): Args | undefined {
+  const earlier = sketch.someEarlier(campaign);
+  return earlier && { by: sketch.process(), message: earlier.message };
+}
+
+/** A job runner sees its command end with an error, and runs it again. */
+function drawWithRetry(sketch: Sketch): Args | undefined {
+  const args = draw(sketch);
+  if (args && sketch.dice.chance(0.3)) sketch.plan(sketch.faultMs(), rerun, { ...args, audience: 'same' });
+  return args;
+}
+
+export const resume = operation<Args & { force?: boolean }>({
+  name: 'resume',
+  kind: 'action',
+  exercises: ['resume'],
+  draw(sketch) {
+    const args = draw(sketch);
+    return args && { ...args, force: sketch.sometimes('force', true) };
+  },
+  run: (stage, args) => run(stage, args, { action: 'resume', force: args.force }),
+});
+
+export const pause = operation<Args>({
+  name: 'pause',
+  kind: 'action',
+  exercises: ['pause'],
+  draw(sketch) {
+    const args = drawWithRetry(sketch);
+    if (args && sketch.dice.chance(0.5)) sketch.plan(sketch.gapMs(), resume, { ...args, by: sketch.process() });
+    return args;
+  },
+  run: (stage, args) => run(stage, args, { action: 'pause' }),
+});
+
+export const cancel = operation<Args>({
+  name: 'cancel',
+  kind: 'action',
+  exercises: ['cancel'],
+  draw: drawWithRetry,
+  run: (stage, args) => run(stage, args, { action: 'cancel' }),
+});
+
+export const setRate = operation<Args & { rate: number | null }>({
+  name: 'rate',
+  kind: 'action',
+  exercises: ['rate'],
+  draw(sketch) {
+    const args = draw(sketch);
+    return args && { ...args, rate: sketch.dice.pick([null, 20, 100]) };
+  },
+  run: (stage, args) => run(stage, args, { action: 'rate', rate: args.rate }),
+});

@@ -1,0 +1,72 @@
+// The store fails a call, is out of reach, or forgets its last commits.
+import { Process } from '../process.js';
+import { points } from '../store/shared-store.js';
+import { operation } from './operation.js';
+import { drawPlace, type Place } from './processes.js';
+
+export const failCall = operation<Place>({
+  name: 'store call fails',
+  kind: 'fault',
+  exercises: points.map((point) => `store call fails at ${point}`),
+  draw(sketch) {
+    const { place, afterMs } = drawPlace(sketch);
+    sketch.plan(afterMs, failCall, place);
+    return undefined;
+  },
+  run(stage, { point, table, skip }) {
+    stage.store.traps.add({
+      point,
+      table,
+      skip,
+      spring(client) {
+        if (client instanceof Process) {
+          stage.note(`a call of process ${client.id} fails at ${point}`);
+          client.cutOffFromStore()();
+        }
+        stage.exercised.push(`store call fails at ${point}`);
+        return 'fail the call';
+      },
+    });
+  },
+});
+
+export const cutOff = operation<{ process: number | 'all'; forMs: number }>({
+  name: 'store unreachable',
+  kind: 'fault',
+  exercises: ['store unreachable'],
+  draw: (sketch) => ({ process: sketch.dice.chance(0.4) ? 'all' : sketch.process(), forMs: sketch.faultMs() }),
+  run(stage, { process: number, forMs }) {
+    const processes = number === 'all' ? stage.processes.filter(({ alive }) => alive) : [stage.worker(number)];
+    for (const process of processes) {
+      if (!process) continue;
+      stage.endFaultAfter(forMs, process.cutOffFromStore());
+      stage.exercised.push('store unreachable');
+    }
+  },
+});
+
+/** A replica falls behind now, and takes over after `lagMs`. */
+export const failover = operation<{ lagMs: number }>({
+  name: 'failover',
+  kind: 'fault',
+  exercises: ['failover'],
+  draw: (sketch) => ({ lagMs: sketch.dice.between(20, sketch.dice.pick([300, 1500]) * sketch.setup.slowdown) }),
+  async run(stage, { lagMs }) {
+    const { store } = stage;
+    if (!store.backend.mark || stage.lagging) return;
+    stage.lagging = true;
+    const span = { fromMs: stage.now(), toMs: Number.POSITIVE_INFINITY };
+    stage.evidence.forgotten.push(span);
+    let unlock = await store.lock();
+    const forget = await store.backend.mark();
+    unlock();
+    await stage.wait(lagMs);
+    unlock = await store.lock();
+    await forget();
+    unlock();
+    span.toMs = stage.now();
+    stage.lagging = false;
+    stage.note('the replica takes over');
+    stage.exercised.push('failover');
+  },
+});

@@ -1,0 +1,85 @@
+import { makeDeterministic } from './determinism.js';
+import type { History } from './history.js';
+import { judge } from './judge/index.js';
+import { setControls } from './operations/controls.js';
+import { operations } from './operations/index.js';
+import { commandRollout } from './operations/rollouts.js';
+import { steer } from './operations/steering.js';
+import { webhookLeaseMs } from './product.js';
+import { comeToRest, read, skipTime } from './rest.js';
+import { Stage } from './stage.js';
+import type { Backend } from './store/backend.js';
+
+const maxHistoryMs = 400 * 86_400_000;
+
+/** Plays a history and judges it. What it broke, if anything, is the stage's `violation`. */
+export async function play(history: History, backend: Backend): Promise<Stage> {
+  await backend.reset();
+  const stage = new Stage(history.setup, backend);
+  const restore = makeDeterministic(history.setup.seed, () => stage.now());
+  const escaped = (error: unknown) =>
+    stage.fail('Nothing is thrown at the application', error instanceof Error ? String(error.stack) : String(error));
+  process.on('unhandledRejection', escaped);
+  try {
+    await stage.clock.run(perform(stage, history), maxHistoryMs);
+  } catch (error) {
+    escaped(error);
+  } finally {
+    process.off('unhandledRejection', escaped);
+    restore();
+  }
+  stage.violation ??= judge(stage.evidence);
+  return stage;
+}
+
+async function perform(stage: Stage, { setup, steps }: History): Promise<void> {
+  const observer = await stage.observer();
+  if (setup.webhooks) {
+    await observer.subscribe();
+    stage.evidence.webhookEvents = [];
+  }
+  await Promise.all(Array.from({ length: setup.processes }, () => stage.startWorker()));
+
+  let playedMs = 0;
+  for (const { atMs, do: name, ...args } of steps) {
+    const operation = operations.find((candidate) => candidate.name === name);
+    if (!operation) throw new Error(`There is no operation "${name}"`);
+    await stage.wait(atMs - playedMs);
+    playedMs = atMs;
+    stage.note(`> ${name}`);
+    const running = operation.run(stage, args);
+    if (operation.blocking) await running;
+  }
+  await stage.wait(setup.calmAfterMs);
+  await finish(stage);
+}
+
+/** Stops the faults, and does what an operator must for all work to end. */
+async function finish(stage: Stage): Promise<void> {
+  const { evidence, setup } = stage;
+  while (stage.lagging) await stage.wait(100);
+  stage.note('the faults stop');
+  stage.stopFaults();
+  while (!stage.worker(0)) {
+    await stage.wait(100);
+    if (!stage.processes.some(({ alive, isWorker }) => alive && isWorker)) await stage.startWorker();
+  }
+  if (evidence.controls.some(({ change }) => change.paused))
+    await setControls(stage, stage.worker(0), { paused: false }, 'resume all');
+  if (evidence.rollouts.some(({ use }) => use === 'grow')) await commandRollout(stage, stage.worker(0), 'abort');
+  await stage.wait(setup.patienceMs);
+
+  const held = (await comeToRest(stage)).filter(({ state }) => state === 'paused' || state === 'halted');
+  for (const { id } of held) await steer(stage, stage.worker(0), id, { action: 'resume', force: true });
+  if (held.length > 0) await comeToRest(stage);
+
+  // Callers hear of the last results at their next poll or renewal, and then close.
+  if (evidence.submissions.length > 0) await stage.wait(2 * evidence.terms.renewMs + 100);
+  for (let seconds = 0; stage.openCalls.size > 0 && seconds < 60; seconds++) await stage.wait(1000);
+  for (const { process, fromMs } of stage.openCalls)
+    stage.fail('Every call is answered', `process ${process} has not answered the call made at @${fromMs}`);
+
+  // A server that crashed may have left a batch of events that nobody else is given yet.
+  if (setup.webhooks) await skipTime(stage, webhookLeaseMs);
+  await read(stage);
+}

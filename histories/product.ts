@@ -1,0 +1,295 @@
+// The only file that calls the product. It turns the checker's orders into the service's requests, and back.
+import { PushpaceError } from '../src/contract/errors.js';
+import type { Receipt, SingleEvent } from '../src/contract/singles.js';
+import { defaultTiming, type Timing } from '../src/engine/options.js';
+import { lanes } from '../src/policy/lanes.js';
+import type { CampaignRequest, Service } from '../src/service/index.js';
+import { type ProcessOptions, World } from '../src/simulator/world.js';
+import type { Setup } from './history.js';
+import type {
+  Audience,
+  CampaignOrder,
+  CampaignStatus,
+  Controls,
+  Life,
+  Person,
+  Report,
+  Result,
+  SingleOrder,
+  Terms,
+  WebhookEvent,
+} from './judge/evidence.js';
+
+/** What a process is started with. */
+export interface Role {
+  takes: Life['takes'];
+  quotaPerMinute?: number;
+  region?: string;
+  /** It ends once its own messages have, so it is given no other calls. */
+  script?: boolean;
+}
+
+export interface Listener {
+  ended(report: Pick<Report, 'id' | 'target' | 'result'>): void;
+  /** One of the engine's invariants. */
+  broke(message: string): void;
+}
+
+export type RolloutCommand = 'pause' | 'resume' | 'advance' | 'back' | 'abort' | 'clear';
+
+const timeoutMs = 10_000;
+const webhookQueues = (['dead', 'campaign', 'halt', 'rollout'] as const).map((topic) => ({ hook: 'hook', topic }));
+/** How long a batch of webhook events is kept from other servers. */
+export const webhookLeaseMs = 15_000;
+
+export function termsOf({ quotaPerMinute, rampMs, slowdown, maxStoreLatencyMs }: Setup): Terms {
+  return {
+    quotaPerMinute,
+    rampMs,
+    timeoutMs,
+    renewMs: 500 * slowdown,
+    leaseMs: 5000 * slowdown,
+    maxUnrecordedMs: 250 * slowdown,
+    storeTripMs: 2 * maxStoreLatencyMs,
+  };
+}
+
+export function newWorld({ seed, start, slowdown, maxFcmLatencyMs }: Setup): World {
+  const timing: Partial<Timing> = Object.fromEntries(
+    Object.entries(defaultTiming).map(([name, ms]) => [name, ms * slowdown]),
+  );
+  const fcm = { ledger: 'counts' as const, latencyMs: [1, maxFcmLatencyMs] as [number, number] };
+  return new World({ seed, start, timing, fcm, newRoute: fcm });
+}
+
+/** The code of an error that the product may throw. The store's own errors count as `store-failed`. */
+export function errorCodeOf(error: unknown, injected: WeakSet<object>): string | undefined {
+  if (error instanceof PushpaceError) return error.code;
+  return error instanceof Error && injected.has(error) ? 'store-failed' : undefined;
+}
+
+const duration = (ms: number | undefined) => (ms === undefined ? undefined : (`${ms}ms` as const));
+const clockTime = (minute: number) => new Date(minute * 60_000).toISOString().slice(11, 16);
+const rowsOf = (people: Person[]) => ({
+  rows: people.map(({ token, offsetMinutes, plan }) => ({ token, timezone: `+${clockTime(offsetMinutes)}`, plan })),
+});
+const audienceOf = (to: Audience) => ('people' in to ? rowsOf(to.people) : to);
+
+function campaignRequest(order: CampaignOrder): CampaignRequest {
+  const { id, again, priority, rate, atMostOnce, dryRun, atMs, atLocalMinute, night, onlyPlan } = order;
+  return {
+    message: { data: { name: order.message }, ...(order.displayed && { notification: { title: 'News' } }) },
+    to: audienceOf(order.to),
+    ...{ id, again, priority, rate, atMostOnce, dryRun },
+    spread: duration(order.spreadMs),
+    expires: duration(order.expiresMs),
+    at: atMs === undefined ? undefined : new Date(atMs),
+    atLocal: atLocalMinute === undefined ? undefined : clockTime(atLocalMinute),
+    nightHours: night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`,
+    where: onlyPlan && [`plan=${onlyPlan}`],
+  };
+}
+
+function singleRequest({ message, target, priority, ...options }: SingleOrder) {
+  const [, topic] = target.split('topic:');
+  return {
+    kind: topic ? ('topic' as const) : ('token' as const),
+    target: topic ?? target,
+    message: JSON.stringify({ data: { name: message } }),
+    lane: lanes.indexOf(priority),
+    ...options,
+  };
+}
+
+async function unlessGone<T>(reading: Promise<T>): Promise<T | undefined> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (error instanceof PushpaceError && error.code === 'not-found') return undefined;
+    throw error;
+  }
+}
+
+async function allOf<T>(pages: AsyncIterable<T[]>): Promise<T[]> {
+  const all: T[] = [];
+  for await (const page of pages) all.push(...page);
+  return all;
+}
+
+export class Product {
+  /** Those that have not ended, by their request's number. */
+  readonly #singles = new Map<
+    number,
+    { resolve(receipt: Receipt): void; reject(error: unknown): void; receipt?: Receipt }
+  >();
+  #nextNumber = 0;
+  #onIdle = () => {};
+  readonly #service: Service;
+
+  private constructor(service: Service) {
+    this.#service = service;
+  }
+
+  static async open(world: World, setup: Setup, role: Role, process: ProcessOptions): Promise<Product> {
+    const { quotaPerMinute, region } = role;
+    const settings = { quotaPerMinute, region, ramp: duration(setup.rampMs), timeout: duration(timeoutMs) };
+    return new Product(await world.open(settings, process));
+  }
+
+  async listen(listener: Listener): Promise<void> {
+    await this.#service.reportOutcomes(true);
+    this.#service.listen((event) => {
+      if (event.type.startsWith('singles-')) this.#answerSingles(event as SingleEvent, listener);
+      if (event.type === 'outcomes')
+        for (const result of event.results) listener.ended({ id: event.campaign, target: result.target, result });
+      if (event.type === 'halted' && event.reason === 'INTERNAL_ERROR') listener.broke(event.detail);
+    });
+  }
+
+  start(role: Role, only?: string): Promise<void> {
+    return this.#service.start({ only, singlesOnly: role.takes === 'singles' });
+  }
+
+  /** What the library does when its program has nothing left to wait for. */
+  prepareToEnd(): Promise<void> {
+    return this.#service.setSuspended(true);
+  }
+
+  close(): Promise<void> {
+    this.#onIdle();
+    return this.#service.close();
+  }
+
+  async launch(order: CampaignOrder): Promise<{ id: string; resumed: boolean }> {
+    const { draft } = await this.#service.prepare(campaignRequest(order));
+    const { status, resumed } = await this.#service.launch(draft);
+    return { id: status.id, resumed };
+  }
+
+  /** Until it has ended, halted or been paused. */
+  waitFor(campaign: string): Promise<unknown> {
+    return this.#service.wait(campaign);
+  }
+
+  steer(campaign: string, action: 'pause' | 'cancel'): Promise<CampaignStatus> {
+    return this.#service[action](campaign);
+  }
+
+  resume(campaign: string, force: boolean): Promise<CampaignStatus> {
+    return this.#service.resume(campaign, { force });
+  }
+
+  setRate(campaign: string, rate: number | null): Promise<CampaignStatus> {
+    return this.#service.setRate(campaign, rate);
+  }
+
+  saveAudience(name: string, people: Person[]): Promise<unknown> {
+    return this.#service.addAudience(name, rowsOf(people));
+  }
+
+  removeAudience(name: string): Promise<unknown> {
+    return this.#service.removeAudience(name);
+  }
+
+  submit(order: SingleOrder): Promise<Receipt> {
+    return new Promise((resolve, reject) => {
+      const number = this.#nextNumber++;
+      this.#singles.set(number, { resolve, reject });
+      this.#service.sendSingles([{ ...singleRequest(order), number }]).catch(reject);
+    });
+  }
+
+  /** Until each that was submitted here has ended, or the process is closed. */
+  untilSinglesEnd(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onIdle = resolve;
+      if (this.#singles.size === 0) resolve();
+    });
+  }
+
+  #answerSingles(event: SingleEvent, listener: Listener): void {
+    for (const [index, number] of event.numbers.entries()) {
+      const single = this.#singles.get(number);
+      if (!single) return listener.broke(`request ${number} was answered after its end`);
+      if (event.type === 'singles-stored') {
+        single.receipt = event.receipts[index] as Receipt;
+        single.resolve(single.receipt);
+        continue;
+      }
+      this.#singles.delete(number);
+      if (event.type === 'singles-refused') single.reject(new PushpaceError(event.error.code, event.error.message));
+      else if (single.receipt) listener.ended({ id: single.receipt.id, result: event.results[index] as Result });
+      else listener.broke(`request ${number} had its result before its receipt`);
+    }
+    if (this.#singles.size === 0) this.#onIdle();
+  }
+
+  async abort(id: string): Promise<{ stopped: boolean }> {
+    const unsure = await this.#service.withdraw([id], 'aborted');
+    return { stopped: unsure.length === 0 };
+  }
+
+  setControls(change: Controls): Promise<unknown> {
+    const blackouts = change.blackouts?.map(({ fromMs, toMs, share }) => ({
+      from: new Date(fromMs).toISOString(),
+      to: new Date(toMs).toISOString(),
+      share,
+    }));
+    return this.#service.setControls({ ...change, blackouts });
+  }
+
+  /** The rollout goes straight to `percent`, and soaks there. */
+  startRollout(use: string, percent: number, targetRps: number, region: string | undefined): Promise<unknown> {
+    const steps = [percent, 100].map((to) => ({ percent: to, rampHours: 0, soakHours: 1 }));
+    const route = use === 'move' ? { route: region ? { region } : { endpoint: 'http://127.0.0.1:1' } } : {};
+    return this.#service.startRollout({ use, targetRps, steps, ...route }, { allowUnsafe: true });
+  }
+
+  steerRollout(command: RolloutCommand): Promise<unknown> {
+    return command === 'clear' ? this.#service.clearRollout() : this.#service.steerRollout(command);
+  }
+
+  async subscribe(): Promise<void> {
+    for (const queue of webhookQueues) await this.#service.subscribeWebhook(queue);
+  }
+
+  /** Gives `receive` every batch that is due. One that it refuses is kept for a second later. */
+  async deliverWebhooks(receive: (events: WebhookEvent[]) => boolean): Promise<void> {
+    for (const queue of webhookQueues) {
+      for (let received = true; received; ) {
+        const batch = await this.#service.takeWebhookBatch(queue, webhookLeaseMs);
+        if (!batch) break;
+        const events = batch.events.map(({ type, data }) => {
+          const { id, target } = data as { id?: string; target?: string };
+          return { type, subject: target ?? id };
+        });
+        received = receive(events);
+        await this.#service.settleWebhookBatch(batch.id, received ? undefined : 1000);
+      }
+    }
+  }
+
+  campaigns(): Promise<CampaignStatus[]> {
+    return this.#service.campaigns({ limit: 1000 });
+  }
+
+  status(campaign: string): Promise<CampaignStatus> {
+    return this.#service.status(campaign);
+  }
+
+  results(campaign: string): Promise<(Result & { target: string })[] | undefined> {
+    return unlessGone(allOf(this.#service.results(campaign)));
+  }
+
+  single(id: string): Promise<Result | undefined> {
+    return unlessGone(this.#service.single(id));
+  }
+
+  async pendingSingles(): Promise<number> {
+    return (await this.#service.overview()).singles.pending;
+  }
+
+  async deadTokens(): Promise<string[]> {
+    return (await allOf(this.#service.deadTokens())).map(({ target }) => target);
+  }
+}

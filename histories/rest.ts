@@ -1,0 +1,101 @@
+// Letting the fleet come to rest once the faults have stopped, and reading what it leaves.
+import type { CampaignStatus, Reading } from './judge/evidence.js';
+import type { Stage } from './stage.js';
+
+const minuteMs = 60_000;
+const hourMs = 60 * minuteMs;
+/** The longest backoff, with its jitter, and a margin. */
+const longestRetryMs = 16 * minuteMs;
+/** A probe comes every 30 s, and a 429 holds for 60 s. */
+const lastChanceMs = 65_000;
+/** The progress promise's bound, in time for which the processes are awake. */
+const maxAwakeMs = 15 * minuteMs;
+/** Retention removes nothing that is younger than a day. */
+const readEveryMs = 12 * hourMs;
+
+/** Freezes every process while time passes, which costs nothing. */
+export async function skipTime(stage: Stage, ms: number): Promise<void> {
+  while (stage.lagging) await stage.wait(100);
+  const { readings, webhookEvents } = stage.evidence;
+  const long = stage.now() + ms - (readings.at(-1)?.atMs ?? stage.clock.startMs) > readEveryMs;
+  const wakers = stage.processes.filter(({ gone }) => !gone).map((process) => process.freeze());
+  stage.skipping = new Promise((resolve) => wakers.push(resolve));
+  if (long) await read(stage);
+  stage.note(`${ms / 1000} s are skipped`);
+  await stage.wait(ms);
+  // A server repeats its subscriptions when it wakes.
+  if (long && webhookEvents) await (await stage.observer()).subscribe();
+  stage.skipping = undefined;
+  for (const wake of wakers) wake();
+}
+
+/**
+ * Lets time pass until all work has ended but for what is paused or halted, or until nothing more can be expected.
+ * The processes stay awake while they send. Between, time is skipped to the next moment when anything could be due.
+ */
+export async function comeToRest(stage: Stage): Promise<CampaignStatus[]> {
+  const observer = await stage.observer();
+  const { evidence } = stage;
+  const beganAtMs = stage.now();
+  let awakeMs = 0;
+  let hadLastChance = false;
+  for (;;) {
+    awakeMs += await whileSending(stage, maxAwakeMs - awakeMs);
+    const campaigns = await observer.campaigns();
+    const waiting =
+      campaigns.some(({ state, pending }) => pending > 0 && state !== 'paused' && state !== 'halted') ||
+      (evidence.submissions.length > 0 && (await observer.pendingSingles()) > 0);
+    const dueAtMs = nextDueAtMs(stage, beganAtMs);
+    const hopeless = awakeMs >= maxAwakeMs || (dueAtMs === undefined && hadLastChance);
+    if (!waiting || hopeless) {
+      evidence.rests.push({ atMs: stage.now(), campaigns });
+      return campaigns;
+    }
+    hadLastChance = dueAtMs === undefined;
+    if (dueAtMs === undefined) await stage.wait(lastChanceMs);
+    else await skipTime(stage, dueAtMs - stage.now());
+    awakeMs += dueAtMs === undefined ? lastChanceMs : 0;
+  }
+}
+
+/** Waits until no request has been made or answered for a while. Returns how long that took. */
+async function whileSending(stage: Stage, maxMs: number): Promise<number> {
+  const { renewMs, maxUnrecordedMs, rampMs, quotaPerMinute } = stage.evidence.terms;
+  // A ramp begins at about 1% of the quota.
+  const slowestGapMs = rampMs === 0 ? 0 : (110 * minuteMs) / quotaPerMinute;
+  const stillMs = 2 * renewMs + 2 * maxUnrecordedMs + slowestGapMs;
+  const fromMs = stage.now();
+  for (let untilMs = fromMs + stillMs; untilMs > stage.now() && stage.now() - fromMs < maxMs; ) {
+    await stage.wait(untilMs - stage.now());
+    untilMs = stage.fcm.busyUntilMs + stillMs;
+  }
+  return stage.now() - fromMs;
+}
+
+/** After trouble, retries, probes and leases come due at times that are not known, so the steps double. */
+function nextDueAtMs(stage: Stage, beganAtMs: number): number | undefined {
+  const nowMs = stage.now();
+  const sinceTroubleMs = nowMs - Math.max(beganAtMs, stage.fcm.troubledAtMs, stage.fcm.busyUntilMs);
+  const times = stage.appointments.map((next) => next(nowMs)).filter((atMs) => atMs > nowMs);
+  if (sinceTroubleMs < longestRetryMs) times.push(nowMs + Math.max(15_000, 2 * sinceTroubleMs));
+  const first = Math.min(...times);
+  return Number.isFinite(first) ? Math.ceil(first) : undefined;
+}
+
+/** Reads all that the product says of every row, and empties the webhooks' queues. */
+export async function read(stage: Stage): Promise<void> {
+  const observer = await stage.observer();
+  const { submissions, readings, webhookEvents } = stage.evidence;
+  const campaigns: Reading['campaigns'] = [];
+  for (const status of await observer.campaigns())
+    campaigns.push({ status, results: await observer.results(status.id) });
+  const singles: Reading['singles'] = new Map();
+  for (const id of submissions.flatMap(({ call }) => call.answer?.id ?? [])) singles.set(id, await observer.single(id));
+  const pendingSingles = submissions.length > 0 ? await observer.pendingSingles() : 0;
+  readings.push({ atMs: stage.now(), campaigns, singles, pendingSingles, deadTokens: await observer.deadTokens() });
+  if (!webhookEvents) return;
+  await observer.deliverWebhooks((events) => {
+    webhookEvents.push(...events);
+    return true;
+  });
+}
