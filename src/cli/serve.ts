@@ -61,6 +61,7 @@ async function serve(command: Command): Promise<void> {
   // Anywhere but a terminal, stderr is a log with one JSON value a line.
   if (process.stderr.isTTY)
     say(`The dashboard and the API are at ${server.url}`, ...(keyFile ? [`Their key is in ${keyFile}`] : []));
-  await signal;
+  const crash = await Promise.race([signal.then(() => undefined), server.crashed]);
   await holdingProcess(server.close());
+  if (crash) throw crash;
 }

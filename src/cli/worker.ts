@@ -3,6 +3,7 @@ import type { LocalClient } from '../client/local.js';
 import { holdingProcess } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
+import { crashReason } from '../contract/states.js';
 import { formatCount, formatRate } from '../report/format.js';
 import { toSend } from './open-client.js';
 import { addSettings, loadSettings } from './options.js';
@@ -27,6 +28,7 @@ function eventWords(event: ServiceEvent): string | undefined {
       return `Campaign ${id} ${state}: ${countWords(event.status)}. ${cause ?? ''}`.trimEnd();
     }
     case 'halted':
+      if (event.reason === crashReason) return undefined;
       return `Sending has halted, and is tried again every 30 s: ${inFlags(event.detail)}`;
     case 'recovered':
       return 'Sending has recovered.';
@@ -79,6 +81,7 @@ async function work(command: Command): Promise<void> {
     const broken = new Promise<PushpaceError>((resolve) =>
       service.listen((event) => {
         if (event.type === 'store-failed' && !event.passing) resolve(new PushpaceError('store-failed', event.message));
+        if (event.type === 'halted' && event.reason === crashReason) resolve(new PushpaceError('halted', event.detail));
       }),
     );
     await service.start();

@@ -12,3 +12,6 @@ export interface Halt {
   reason: string;
   detail: string;
 }
+
+/** The reason of the one halt that never ends: the sender has met a bug of its own, and has stopped as if it had crashed. */
+export const crashReason = 'INTERNAL_ERROR';

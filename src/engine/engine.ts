@@ -1,5 +1,6 @@
 import { Alarm } from '../clock.js';
 import { messageOf, PushpaceError } from '../contract/errors.js';
+import { crashReason } from '../contract/states.js';
 import type { Answers } from '../fcm/transport.js';
 import { type Placement, type Single, type Withdrawal, withdraw } from '../store/singles.js';
 import { ActiveSet } from './active-set.js';
@@ -263,8 +264,10 @@ export class Engine {
   #crash(error: unknown): void {
     if (this.#state.kind === 'ended') return;
     const detail = `This sender stopped on a bug in pushpace. Its work is safe in the store: ${messageOf(error)}`;
-    const crash = { reason: 'INTERNAL_ERROR', detail };
+    const crash = { reason: crashReason, detail };
     this.#end(crash);
+    // A halt carries no stack, and whoever reports the bug will need one.
+    process.emitWarning(detail, { code: 'PUSHPACE_BUG', detail: error instanceof Error ? error.stack : undefined });
     this.#options.listener.halted(crash);
   }
 

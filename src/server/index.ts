@@ -4,8 +4,9 @@ import { isIPv6 } from 'node:net';
 import { tmpdir } from 'node:os';
 import type { LocalClient } from '../client/local.js';
 import { hostService } from '../client/thread/host.js';
-import { invalid } from '../contract/errors.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
+import { crashReason } from '../contract/states.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import { createApp, type RouteInfo } from './app.js';
 import { isCompatible, serveCompatible } from './compatible.js';
@@ -47,6 +48,8 @@ export interface Server {
   apiKey: string;
   services: LocalClient[];
   routes: RouteInfo[];
+  /** Resolves if a project's sender stops on a bug. It never sends again, so the server should then be closed. */
+  crashed: Promise<PushpaceError>;
   /** Answers every request that it holds, records what is in flight, and closes. What is unsent stays in the store. */
   close(): Promise<void>;
 }
@@ -64,6 +67,14 @@ async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
   gateway.projects.push(project);
   if (gateway.project(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
   logEvents(gateway, project);
+}
+
+function crashOf(service: LocalClient): Promise<PushpaceError> {
+  return new Promise((resolve) => {
+    service.listen((event) => {
+      if (event.type === 'halted' && event.reason === crashReason) resolve(new PushpaceError('halted', event.detail));
+    });
+  });
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {
@@ -114,6 +125,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const port = await front.listen(options.port ?? 8080, host);
     undo.push(() => front.close());
     for (const webhook of gateway.webhooks) for (const { service } of projects) await webhook.serve(service);
+    const crashed = Promise.race(projects.map(({ service }) => crashOf(service)));
     await Promise.all(projects.map(({ service }) => service.start()));
     await Promise.all(projects.map(({ monitor }) => monitor.start()));
 
@@ -132,7 +144,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       closing ??= drain().then(() => log.info('stopped'));
       return closing;
     };
-    return { url, apiKey, services, routes: table, close };
+    return { url, apiKey, services, routes: table, crashed, close };
   } catch (error) {
     await drain();
     throw error;

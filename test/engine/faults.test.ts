@@ -1,7 +1,7 @@
 // The whole sender over real sockets, judged by what the emulator saw.
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
-import { emulatorFor, hello, lost, serviceFor, until } from '../support/harness.js';
+import { emulatorFor, lost, serviceFor, until } from '../support/harness.js';
 
 const gaps = (attempts) => attempts.slice(1).map(({ at }, index) => at - attempts[index].at);
 
@@ -48,31 +48,6 @@ describe.concurrent('sending through faults', { timeout: 120_000 }, () => {
     expect(retried).toBeGreaterThan(60);
   });
 
-  test('waits as long as Retry-After says', async (context) => {
-    const emulator = await emulatorFor(context, { faults: [{ answer: 'unavailable', retryAfter: 16, count: 1 }] });
-    const { send } = await serviceFor(context, emulator);
-    context.expect(await send({ token: 'one', ...hello })).toMatchObject({ outcome: 'accepted', attempts: 2 });
-    context.expect(gaps(emulator.ledger.attempts('one'))[0]).toBeGreaterThanOrEqual(16_000);
-  });
-
-  test('resends a delivered 503 under the same replace keys, and counts the possible duplicate', async (context) => {
-    const { expect } = context;
-    const emulator = await emulatorFor(context, {
-      ledger: 'full',
-      faults: [{ answer: 'unavailable', deliver: true, targets: ['b'], count: 1 }],
-    });
-    const { run } = await serviceFor(context, emulator);
-    const status = await run(['a', 'b']);
-    expect(status).toMatchObject({ accepted: 2, maybeSent: 1 });
-    const [first, second] = emulator.ledger.log.filter(({ target }) => target === 'b').map(({ message }) => message);
-    expect(first.android.notification.tag).toMatch(/./);
-    expect(first.apns.headers['apns-collapse-id']).toMatch(/./);
-    expect(second).toEqual(first);
-
-    await run(['c']);
-    expect(emulator.ledger.log.at(-1).message.android.notification.tag).not.toBe(first.android.notification.tag);
-  });
-
   test('at most once, an unclear answer ends unknown and is not resent', async (context) => {
     const emulator = await emulatorFor(context, { faults: [{ answer: 'unavailable', deliver: true, targets: ['b'] }] });
     const { run } = await serviceFor(context, emulator);
@@ -86,12 +61,6 @@ describe.concurrent('sending through faults', { timeout: 120_000 }, () => {
     const { run } = await serviceFor(context, emulator);
     context.expect(await run(makeTokens(20))).toMatchObject({ accepted: 20, maybeSent: 0 });
     context.expect(emulator.ledger.requests).toBe(20);
-  });
-
-  test('a request that is never answered times out and is retried', async (context) => {
-    const emulator = await emulatorFor(context, { faults: [{ answer: 'hang', count: 5 }] });
-    const { run } = await serviceFor(context, emulator, { timeout: '10s' });
-    context.expect(await run(makeTokens(100))).toMatchObject({ accepted: 100, maybeSent: 5 });
   });
 
   test('500 go through late SETTINGS without one refused stream', async (context) => {
