@@ -30,7 +30,7 @@ export function list<Given, Checked>(item: Kind<Given, Checked>, maxItems?: numb
   return {
     schema: { type: 'array', items: item.schema, maxItems },
     read: (value) => [value].flat().map(item.read),
-    toJson: (value) => (Array.isArray(value) ? value : [value]),
+    toJson: (value) => ([value].flat() as Given[]).map((one) => item.toJson?.(one) ?? one),
   };
 }
 

@@ -9,6 +9,12 @@ import { HttpRefusal } from './refusals.js';
 export type Access = Scope | 'metrics' | 'open';
 type Role = Exclude<Access, 'open'>;
 
+/** Whose key a request came with. The log and the service know it by `name`. */
+export interface Caller {
+  name: string;
+  role: Role;
+}
+
 export const randomSecret = () => randomBytes(24).toString('base64url');
 
 /** The key in `path`, which is made if it is not there. */
@@ -54,14 +60,11 @@ export class Keys {
     return new HttpRefusal('forbidden', `This is a ${role}-only key, which cannot use this route`);
   }
 
-  /** What to call whoever sent this `Authorization` header, once it has been admitted. */
-  callerOf(authorization: string | undefined): string {
-    return `${this.#roleOf(bearerOf(authorization) ?? '')} key`;
-  }
-
-  /** `caller` is what `callerOf` gave. */
-  isAdmin(caller: string): boolean {
-    return caller === 'admin key';
+  /** Who sent this `Authorization` header, which must have been admitted. */
+  callerOf(authorization: string | undefined): Caller {
+    const role = this.#roleOf(bearerOf(authorization) ?? '');
+    if (!role) throw new Error('A request reached its route without a known key');
+    return { name: `${role} key`, role };
   }
 
   /** Digests are of one length, and all are compared, so the time taken says nothing of any key. */

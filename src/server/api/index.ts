@@ -4,20 +4,20 @@ import { actingAs } from '../../client/acting-as.js';
 import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
 import type { Gateway, Project } from '../gateway.js';
-import { randomSecret } from '../keys.js';
+import { type Caller, randomSecret } from '../keys.js';
 import { campaignApi } from './campaigns.js';
 import { messageApi } from './messages.js';
 import { rolloutApi } from './rollouts.js';
 
 const downloadable = /^\/api\/(dead-tokens|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
 
-export function projectApi(gateway: Gateway, project: Project, caller: string): Api {
+export function projectApi(gateway: Gateway, project: Project, caller: Caller): Api {
   const { monitor } = project;
-  const service = actingAs(project.service, caller);
+  const service = actingAs(project.service, caller.name);
   return {
     ...service,
-    ...campaignApi(gateway, service, caller),
-    ...messageApi(project, gateway.keys.isAdmin(caller)),
+    ...campaignApi(gateway, service, caller.name),
+    ...messageApi(project, caller.role === 'admin'),
     ...rolloutApi(gateway, service),
 
     projects: async () => gateway.projects.map(({ service: { project, destination } }) => ({ project, destination })),
@@ -27,7 +27,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: string): 
 
     async setControls(change) {
       const controls = await service.setControls(change);
-      gateway.log.info({ project: service.project, caller, change }, 'settings changed');
+      gateway.log.info({ project: service.project, caller: caller.name, change }, 'settings changed');
       return controls;
     },
 

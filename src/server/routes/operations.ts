@@ -8,6 +8,7 @@ import { objectSchema } from '../../contract/kinds.js';
 import { flag, optional } from '../../contract/values.js';
 import { projectApi } from '../api/index.js';
 import type { Gateway, Project } from '../gateway.js';
+import type { Caller } from '../keys.js';
 import { limits } from '../limits.js';
 import { responsesOf } from '../openapi.js';
 
@@ -45,6 +46,7 @@ export function addRoute(app: FastifyInstance, gateway: Gateway, name: string, o
   const takes = (place: Place) => inputs.some((input) => input.place === place);
   // A last segment with a few fixed choices is a route for each, so that the document lists them.
   const chosen = inputs.find(({ key, field }) => path.endsWith(`/:${key}`) && field.schema.enum);
+  const inQuery = inputs.filter(({ place }) => place === 'query');
   const stated = inputs.filter((input) => input !== chosen);
   for (const choice of (chosen?.field.schema.enum as string[] | undefined) ?? [undefined]) {
     app.route({
@@ -63,7 +65,7 @@ export function addRoute(app: FastifyInstance, gateway: Gateway, name: string, o
       },
       async preValidation(request) {
         const query = request.query as Values;
-        for (const { key, field } of inputs.filter(({ place }) => place === 'query'))
+        for (const { key, field } of inQuery)
           query[key] = optional(key, query[key], (text) => fromQueryText(text, field.schema));
       },
       async handler(request, reply) {
@@ -76,7 +78,8 @@ export function addRoute(app: FastifyInstance, gateway: Gateway, name: string, o
 }
 
 function replyWith(reply: FastifyReply, operation: Operation, result: unknown): FastifyReply {
-  const { statuses: [usual, second = usual] = [200], secondStatusIf, replyField } = operation;
+  const { statuses = [200], secondStatusIf, replyField } = operation;
+  const [usual, second = usual] = statuses;
   reply.code(secondStatusIf?.(result as never) ? second : usual);
   if (usual === 204) return reply.send();
   return reply.send(replyField ? { [replyField]: result } : (result ?? null));
@@ -85,8 +88,8 @@ function replyWith(reply: FastifyReply, operation: Operation, result: unknown): 
 export function operationRoutes(app: FastifyInstance, gateway: Gateway): void {
   /** One for each project and caller. The keys bound how many callers there are. */
   const apis = new Map<string, Api>();
-  function apiFor(project: Project, caller: string): Api {
-    const key = `${project.service.project} ${caller}`;
+  function apiFor(project: Project, caller: Caller): Api {
+    const key = `${project.service.project} ${caller.name}`;
     const api = apis.get(key) ?? projectApi(gateway, project, caller);
     apis.set(key, api);
     return api;
@@ -97,7 +100,10 @@ export function operationRoutes(app: FastifyInstance, gateway: Gateway): void {
       const caller = gateway.keys.callerOf(request.headers.authorization);
       const result = await Reflect.apply(apiFor(project, caller)[name as keyof Api], undefined, args);
       if (operation.changes && operation.scope === 'admin')
-        gateway.log.info({ project: project.service.project, caller, operation: name, path: request.url }, 'changed');
+        gateway.log.info(
+          { project: project.service.project, caller: caller.name, operation: name, path: request.url },
+          'changed',
+        );
       return replyWith(reply, operation, result);
     });
   }
