@@ -1,10 +1,10 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t pushpace .
 
-# The full image has the compiler that better-sqlite3 needs when it has no prebuilt binary.
-FROM node:22-bookworm AS build
+# Node 22 has its own SQLite, so nothing is compiled.
+FROM node:22-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
-RUN npm ci --ignore-scripts && npm rebuild better-sqlite3 esbuild
+RUN npm ci --ignore-scripts && npm rebuild esbuild
 COPY tsconfig.json ./
 COPY scripts scripts
 COPY dashboard dashboard

@@ -80,7 +80,8 @@ describe.concurrent('in a real process', () => {
       const sender = await createSender({ store: 'app.db', threads: ${threads} });
       await sender.campaign({ message: {}, to: ${JSON.stringify(tokens)} });
       sender.enqueue({ token: 'a' });
-      console.log(Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes('better-sqlite3')));`,
+      const loaded = [...process.moduleLoadList, ...Object.keys(createRequire(import.meta.url).cache)];
+      console.log(loaded.some((name) => /better-sqlite3|^NativeModule sqlite$/.test(name)));`,
     );
     context.expect(lost(emulator, [...tokens, 'a'])).toEqual([]);
     context.expect(stdout, 'whether the store was loaded in the main thread').toBe(`${threads === 0}\n`);

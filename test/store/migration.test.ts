@@ -82,7 +82,10 @@ for (const { name, present, create, run } of databases) {
       ]);
       expect(await service.audiences()).toMatchObject([{ name: 'members', total: 8 }]);
       expect(await service.countDeadTokens()).toBe(1);
-      expect((await service.overview()).controls).toMatchObject({ quotaPerMinute: 120_000, blackouts: [{ name: 'cup final' }] });
+      expect((await service.overview()).controls).toMatchObject({
+        quotaPerMinute: 120_000,
+        blackouts: [{ name: 'cup final' }],
+      });
       expect(await service.rollout()).toMatchObject({ step: 1, plan: { use: 'adopt', targetRps: 1000 } });
       const waiting = async (topic) => (await service.takeWebhookBatch({ hook: 'hook', topic }, 1000)).events;
       expect(await waiting('dead')).toMatchObject([{ type: 'token.dead', data: { target: 'dead-token' } }]);
