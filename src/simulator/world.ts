@@ -24,6 +24,10 @@ export interface ProcessOptions {
   clock?: ProcessClock;
   /** Stands in for the `store` setting. It answers in virtual time, so time does not stand still for it. */
   store?: Dialect;
+  /** The `store` is a real database after all, so time stands still while it works. */
+  storeIsReal?: boolean;
+  /** What its own endpoint leads to, if not the world's FCM. */
+  fcm?: VirtualFcm;
 }
 
 export const defaultStart = '2027-03-01T10:02:00Z';
@@ -54,14 +58,19 @@ export class World {
   /** One process, not yet started. Several that name one SQLite file as their `store` are a fleet. */
   async open(
     options: SettingsInput = {},
-    { clock = new ProcessClock(this.clock), store }: ProcessOptions = {},
+    {
+      clock = new ProcessClock(this.clock),
+      store,
+      storeIsReal = !store,
+      fcm: usualFcm = this.fcm,
+    }: ProcessOptions = {},
   ): Promise<Service> {
     const settings = resolveSettings({ options: { projectId: project, destination: 'simulator', ...options } });
     const engineClock: EngineClock = {
       now: () => clock.now(),
       monotonic: () => clock.monotonic(),
       after: (delayMs, callback) => clock.after(delayMs, callback),
-      standStill: store ? undefined : (work) => this.clock.standStill(work),
+      standStill: storeIsReal ? (work) => this.clock.standStill(work) : undefined,
     };
     const wayTo = (fcm: VirtualFcm): Way => ({
       open: (listener) => new VirtualTransport(fcm, clock, settings.timeout, listener),
@@ -69,7 +78,7 @@ export class World {
     });
     const service = await openService(settings, {
       world: {
-        connect: async (route) => wayTo(route ? this.newRoute : this.fcm),
+        connect: async (route) => wayTo(route ? this.newRoute : usualFcm),
         clock: engineClock,
         store,
         random: this.random,

@@ -2,19 +2,33 @@ import { describe, test } from 'vitest';
 import { hasPostgres, sharedPostgres, startPostgres } from '../support/postgres.js';
 import { openRig } from './rig.js';
 import { cancelEverywhere, shareOneQuota, surviveFaults } from './scenarios.js';
+import { virtualFleet } from './virtual-fleet.js';
 
 const { newStore } = sharedPostgres();
 const hours = (seconds) => seconds / 3600;
 
-describe.skipIf(!hasPostgres()).concurrent('worker processes on one PostgreSQL', { timeout: 400_000 }, () => {
-  test('lose nothing to kills, freezes, wrong clocks, a cut cable and a database crash', async ({
+async function throughFaults(onTestFinished, size) {
+  const postgres = await startPostgres();
+  onTestFinished(() => postgres.stop());
+  const store = await postgres.createDatabase();
+  return surviveFaults(onTestFinished, { ...size, rampSeconds: 2, downSeconds: 2, windowMs: 30_000, postgres, store });
+}
+
+describe.skipIf(!hasPostgres()).concurrent('workers on one PostgreSQL', { timeout: 400_000 }, () => {
+  // The only one in real time. It judges nothing that depends on the machine's speed.
+  test('as processes, lose nothing to kills, freezes, wrong clocks, a cut cable and a database crash', async (context) => {
+    const figures = await throughFaults(context.onTestFinished, { perSecond: 500, seconds: 10 });
+    context
+      .expect(figures)
+      .toMatchObject({ accepted: figures.recipients, lost: 0, unmarkedDuplicates: 0, refusals: 0 });
+  });
+
+  test('keep their bounds on duplicates, rate and delay through the same faults', async ({
     expect,
     onTestFinished,
   }) => {
-    const postgres = await startPostgres();
-    onTestFinished(() => postgres.stop());
-    const size = { perSecond: 300, rampSeconds: 2, seconds: 24, downSeconds: 2, windowMs: 30_000 };
-    const figures = await surviveFaults(onTestFinished, { ...size, postgres, store: await postgres.createDatabase() });
+    const size = { perSecond: 300, seconds: 24, fleet: virtualFleet };
+    const figures = await throughFaults(onTestFinished, size);
     expect(figures).toMatchObject({ accepted: figures.recipients, lost: 0, unmarkedDuplicates: 0, refusals: 0 });
     expect(figures.duplicates).toBeLessThanOrEqual(figures.maxDuplicates);
     expect(figures.sentWithoutStore).toBeLessThan(size.perSecond);
@@ -26,7 +40,7 @@ describe.skipIf(!hasPostgres()).concurrent('worker processes on one PostgreSQL',
   });
 
   test('share one quota and one ramp, and stop together at a cancel', async ({ expect, onTestFinished }) => {
-    const size = { perSecond: 200, rampSeconds: 8, seconds: 14, windowMs: 20_000 };
+    const size = { perSecond: 200, rampSeconds: 8, seconds: 14, windowMs: 20_000, fleet: virtualFleet };
     const shared = await shareOneQuota(onTestFinished, { ...size, store: await newStore() });
     expect(shared).toMatchObject({ accepted: shared.recipients, lost: 0, duplicates: 0, refusals: 0 });
     expect(shared.earlyUse).toBeLessThan(0.45);
@@ -39,13 +53,17 @@ describe.skipIf(!hasPostgres()).concurrent('worker processes on one PostgreSQL',
   });
 
   test.for(['endpoint', 'region'])(
-    'move traffic to a new %s, survive SIGKILL and roll back',
+    'move traffic to a new %s, survive being killed and roll back',
     async (kind, { expect, onTestFinished }) => {
-      const rig = await openRig(onTestFinished, { store: await newStore(), perSecond: 400, rampSeconds: 0 });
-      const { service, until } = rig;
-      const [old, moved] = [rig.emulator, await rig.addEmulator()];
-      const second = kind === 'region' ? { region: 'east', endpoint: moved.url } : {};
-      const startWorkers = () => Promise.all([{}, second].map(rig.startWorker));
+      const rig = await openRig(onTestFinished, {
+        store: await newStore(),
+        perSecond: 400,
+        rampSeconds: 0,
+        fleet: virtualFleet,
+      });
+      const { service, until, emulator: old, otherEmulator: moved } = rig;
+      const second = kind === 'region' ? { region: 'east', fcm: moved } : {};
+      const startWorkers = () => rig.startWorkers([{}, second]);
       const sendUntil = (check) =>
         until(async () => {
           if ((await service.overview()).backlog.bulk < 1000) await rig.launch(1000);
@@ -67,8 +85,7 @@ describe.skipIf(!hasPostgres()).concurrent('worker processes on one PostgreSQL',
           { percent: 70, rampHours: hours(1), soakHours: 1 },
           { percent: 100, rampHours: 1, soakHours: 1 },
         ],
-        // Latency is not judged, since a busy machine has its own.
-        guards: { windowHours: hours(2), minRequests: 20, p95Ms: 10_000 },
+        guards: { windowHours: hours(2), minRequests: 20 },
         allowUnsafe: true,
       });
       await sendUntil(({ phase, step }) => phase === 'soaking' && step === 2);

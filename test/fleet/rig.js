@@ -1,37 +1,37 @@
-// Real worker processes on one store, an emulator, and a service that steers and watches but sends nothing.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { tmpdir } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
-import { resolveSettings } from '../../dist/contract/settings.js';
-import { makeTokens, startEmulator } from '../../dist/emulator/index.js';
-import { openService } from '../../dist/service/index.js';
-
-const cli = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-const skewClock = new URL('skew-clock.js', import.meta.url).href;
+// Workers on one store, two emulators, and a service that steers and watches but sends nothing.
+import { makeTokens } from '../../dist/emulator/index.js';
+import { realFleet } from './real-fleet.js';
 
 export const latencyMs = 30;
 
-/** `onEnd` is given whatever must be undone. `perSecond` is the quota, and `windowMs` the time between its refills. */
-export async function openRig(onEnd, { store, perSecond, rampSeconds, windowMs = 60_000 }) {
+/**
+ * `onEnd` is given whatever must be undone. `perSecond` is the quota, and `windowMs` the time between its refills.
+ * `fleet` makes the workers and keeps the time.
+ */
+export async function openRig(
+  onEnd,
+  { store, perSecond, rampSeconds, windowMs = 60_000, fleet: openFleet = realFleet },
+) {
   const quotaPerMinute = perSecond * 60;
-  const addEmulator = async () => {
-    const started = await startEmulator({ latencyMs, quotaPerMinute, quotaWindowMs: windowMs, quotaPhaseMs: windowMs });
-    onEnd(() => started.close());
-    return started;
-  };
-  const emulator = await addEmulator();
-  const shared = { projectId: 'demo', destination: 'fleet', ramp: `${rampSeconds}s`, quotaPerMinute };
-  const options = { ...shared, store, endpoint: emulator.url, quietWindows: false };
-  const service = await openService(resolveSettings({ options }));
-  onEnd(() => service.close());
-  const [workers, campaigns] = [[], []];
+  const fleet = await openFleet(onEnd, {
+    store,
+    shared: {
+      projectId: 'demo-project',
+      destination: 'fleet',
+      ramp: `${rampSeconds}s`,
+      quotaPerMinute,
+      quietWindows: false,
+    },
+    fcmOptions: { latencyMs, quotaPerMinute, quotaWindowMs: windowMs, quotaPhaseMs: windowMs, ledger: 'targets' },
+  });
+  const { emulator, service, now, sleep } = fleet;
+  const workers = [];
+  const campaigns = [];
 
   /** Resolves with the first truthy value. A check that throws, as while the store is away, is tried again. */
   async function until(check, timeoutMs = 150_000) {
     let failure;
-    for (const giveUpAt = Date.now() + timeoutMs; Date.now() < giveUpAt; await sleep(250)) {
+    for (const giveUpAt = now() + timeoutMs; now() < giveUpAt; await sleep(250)) {
       try {
         const value = await check();
         if (value) return value;
@@ -44,48 +44,18 @@ export async function openRig(onEnd, { store, perSecond, rampSeconds, windowMs =
   }
 
   /** Resolves once it holds a lease. */
-  async function startWorker({ skewMs = 0, region, store: through = store, endpoint = emulator.url } = {}) {
-    const flags = {
-      project: shared.projectId,
-      destination: shared.destination,
-      ramp: shared.ramp,
-      quota: quotaPerMinute,
-    };
-    const args = Object.entries({ ...flags, store: through, endpoint, threads: 0, ...(region && { region }) });
-    const child = spawn(
-      process.execPath,
-      [
-        '--import',
-        skewClock,
-        cli,
-        'worker',
-        '--no-quiet-windows',
-        ...args.map(([name, value]) => `--${name}=${value}`),
-      ],
-      {
-        cwd: tmpdir(),
-        env: { CLOCK_SKEW_MS: skewMs, METADATA_SERVER_DETECTION: 'none' },
-        stdio: ['ignore', 'ignore', 'pipe'],
-      },
-    );
-    const exited = once(child, 'exit');
-    const worker = {
-      log: '',
-      signal: (name) => child.kill(name),
-      async kill() {
-        child.kill('SIGKILL');
-        await exited;
-      },
-      /** Its live lease, as `status` shows it. */
-      lease: async () => (await service.overview()).workers.find(({ pid }) => pid === child.pid),
-    };
-    child.stderr.on('data', (text) => {
-      worker.log = (worker.log + text).slice(-2000);
-    });
-    onEnd(worker.kill);
+  async function startWorker(options = {}) {
+    const worker = await fleet.startWorker(options);
     workers.push(worker);
     await until(worker.lease);
     return worker;
+  }
+
+  /** One after another, since only one caller at a time may let virtual time pass. */
+  async function startWorkers(allOptions) {
+    const started = [];
+    for (const options of allOptions) started.push(await startWorker(options));
+    return started;
   }
 
   async function launch(count) {
@@ -123,5 +93,5 @@ export async function openRig(onEnd, { store, perSecond, rampSeconds, windowMs =
     return figures;
   }
 
-  return { emulator, addEmulator, service, campaigns, until, startWorker, launch, settled, audit };
+  return { ...fleet, campaigns, until, startWorker, startWorkers, launch, settled, audit };
 }

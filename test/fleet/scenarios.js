@@ -1,13 +1,11 @@
-// What a fleet must come through. Each returns figures from the emulator's ledger: the tests run them small and judge
-// what does not depend on speed, and bench/checks/fleet.js runs them at full size and judges the rest.
-import { setTimeout as sleep } from 'node:timers/promises';
+// What a fleet must come through. Each returns figures from the emulator's ledger: the tests run them small, mostly in
+// virtual time, and bench/checks/fleet.js runs them at full size in real time.
 import { query } from '../../bench/postgres.js';
 import { unpack } from '../../dist/store/rows.js';
-import { startCable } from './cable.js';
 import { latencyMs, openRig } from './rig.js';
 
 const sum = (counts) => counts.reduce((total, count) => total + count, 0);
-const fourWorkers = (rig) => Promise.all([0, 1, 2, 3].map(() => rig.startWorker()));
+const fourWorkers = (rig) => rig.startWorkers([{}, {}, {}, {}]);
 
 /** The most of the quota that was used in any span of so many seconds. */
 function peakUse({ perSecond: counts }, seconds, quotaPerSecond) {
@@ -57,32 +55,41 @@ export async function surviveFaults(onEnd, { postgres, ...size }) {
   const { store, perSecond, seconds } = size;
   const rig = await openRig(onEnd, size);
   const { ledger } = rig.emulator;
-  const cable = await startCable(store);
-  onEnd(cable.close);
-  const [killed, frozen, cutOff] = await Promise.all(
-    [{}, { skewMs: 300_000 }, { skewMs: -300_000, store: cable.url }, { skewMs: 300_000 }].map(rig.startWorker),
-  );
-  const sending = (worker) =>
-    rig.until(async () => {
-      const lease = await worker.lease();
-      return lease?.sentPerSecond > 0 && lease;
+  const [killed, frozen, cutOff] = await rig.startWorkers([
+    {},
+    { skewMs: 300_000 },
+    { skewMs: -300_000, onCable: true },
+    { skewMs: 300_000 },
+  ]);
+  /** Adds work until each has been seen sending, however long that takes, and returns their leases. */
+  async function sending(workers) {
+    const leases = [];
+    await rig.until(async () => {
+      if ((await rig.service.overview()).backlog.bulk < 1000) await rig.launch(2000);
+      for (const [index, worker] of workers.entries()) {
+        const lease = await worker.lease();
+        if (lease?.sentPerSecond > 0) leases[index] = lease;
+      }
+      return workers.every((_, index) => leases[index]);
     });
+    return leases;
+  }
   const reaped = ({ id }) =>
     rig.until(async () => (await query(store, 'select from pushpace.workers where id = $1', [id])).length === 0);
   const first = await rig.launch(perSecond * seconds);
-  await sleep(size.rampSeconds * 1000);
+  await rig.sleep(size.rampSeconds * 1000);
 
-  const leases = await Promise.all([killed, frozen, cutOff].map(sending));
+  const leases = await sending([killed, frozen, cutOff]);
   await killed.kill();
-  const killedAt = Date.now();
-  frozen.signal('SIGSTOP');
-  cable.pull();
-  await sleep(500);
+  const killedAt = rig.now();
+  frozen.freeze();
+  cutOff.cutOff();
+  await rig.sleep(500);
   const orphans = await heldBy(store, leases[0]);
   const added = await rig.startWorker({ skewMs: -300_000 });
-  await Promise.all(leases.map(reaped));
-  frozen.signal('SIGCONT');
-  cable.plugIn();
+  for (const lease of leases) await reaped(lease);
+  frozen.wake();
+  cutOff.reconnect();
   const resumedAt = (targets) =>
     Math.min(
       ...targets.flatMap((target) => ledger.attempts(target).map(({ at }) => at)).filter((at) => at > killedAt + 2000),
@@ -91,11 +98,11 @@ export async function surviveFaults(onEnd, { postgres, ...size }) {
   const { pending: pendingWhenResumed } = await rig.service.status(first.id);
 
   // Enough chunks for every worker to take one, however far the first campaign has come.
-  await rig.launch(Math.max(3000, (perSecond * seconds) / 3));
-  await Promise.all([frozen, cutOff, added].map(sending));
+  await rig.launch(Math.max(2000, (perSecond * seconds) / 3));
+  await sending([frozen, cutOff, added]);
   await postgres.kill();
   const { requests: beforeCrash } = ledger;
-  await sleep(size.downSeconds * 1000);
+  await rig.sleep(size.downSeconds * 1000);
   const sentWithoutStore = ledger.requests - beforeCrash;
   await postgres.restart();
 
@@ -116,12 +123,12 @@ export async function cancelEverywhere(onEnd, size) {
   const { ledger } = rig.emulator;
   await fourWorkers(rig);
   const campaign = await rig.launch(size.perSecond * (size.rampSeconds + 60));
-  await sleep(size.rampSeconds * 1000);
+  await rig.sleep(size.rampSeconds * 1000);
   await rig.until(async () => (await rig.service.overview()).workers.every(({ sentPerSecond }) => sentPerSecond > 0));
-  const askedAt = Date.now();
+  const askedAt = rig.now();
   await rig.service.cancel(campaign.id);
   const { total, accepted, cancelled } = await rig.settled(campaign);
-  await sleep(2000);
+  await rig.sleep(2000);
   return {
     total,
     accepted,
