@@ -11,6 +11,7 @@ import { renew } from '../../dist/engine/lease.js';
 import { Meter } from '../../dist/engine/meter.js';
 import { defaultTiming } from '../../dist/engine/options.js';
 import { addBlocks, beginAudience } from '../../dist/store/audiences.js';
+import { packBlock } from '../../dist/store/blocks.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns.js';
 import { claim } from '../../dist/store/chunks.js';
 import { commit } from '../../dist/store/commit.js';
@@ -64,7 +65,7 @@ async function loadAudience(scope) {
         return { kind: 'token', target: tokens[row % tokens.length], file: 0, row: row + 1 };
       }),
     }));
-    await addBlocks(scope, audience, blocks);
+    await addBlocks(scope, audience, blocks.map(packBlock));
   }
   return audience;
 }

@@ -13,7 +13,7 @@ export function register(program: Command): void {
         const next =
           status.state === 'paused'
             ? `Resume it with: ${commandLine(command, 'resume', status.id)}`
-            : 'It was not running, so nothing has changed.';
+            : 'It has already ended, so nothing has changed.';
         print(status, ...statusLines(status), next);
       }),
     );

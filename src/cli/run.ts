@@ -1,13 +1,14 @@
 // Sees a campaign through: send it or watch it, stop it on a signal, write its results and sum it up.
 import type { Command } from 'commander';
-import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
-import type { CampaignStatus, RecipientResult } from '../service/index.js';
+import type { CampaignStatus, RecipientResult } from '../contract/campaigns.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
 import { openSink, type Sink, writeRecords } from './files.js';
 import type { ServiceClient } from './open-client.js';
 import { commandLine } from './options.js';
 import { errorJson, exitCodes, print, printJson, say, wantsJson } from './output.js';
 import { showProgress } from './progress.js';
 import { exitOnSignal, forgetNextSignal, nextSignal } from './signals.js';
+import { errorInFlags } from './vocabulary.js';
 import { briefOf, counted, type Reasons, statusLines } from './words.js';
 
 export interface RunFlags {
@@ -105,7 +106,7 @@ async function attend(
     hideProgress();
     if (ended !== 'signal' || run.follow) return;
     say('Pausing: waiting for the requests in flight. Ctrl-C again exits at once.');
-    await Promise.all([client.pause(status.id), client.stop?.()]);
+    await Promise.all([client.pause(status.id, { interrupted: true }), client.stop?.()]);
   } finally {
     hideProgress();
     forgetNextSignal();
@@ -128,7 +129,7 @@ export async function runCampaign(
 ): Promise<void> {
   const signal = nextSignal();
   let status = await begin();
-  if (run.detach && !isOver(status)) {
+  if (run.detach && status.state === 'running') {
     if ((await client.overview()).workers.length === 0)
       say('Warning: no worker is running. Start `pushpace worker` or `pushpace serve` on this store.');
     return print(briefOf(status), `Handed over ${status.id}. See it with: ${run.commandFor('status', status.id)}`);
@@ -145,7 +146,7 @@ export async function runCampaign(
   const note = (error: unknown): undefined => {
     failure ??= error;
   };
-  if (!isOver(status)) await attend(client, status, run, signal).catch(note);
+  if (status.state === 'running') await attend(client, status, run, signal).catch(note);
   forgetNextSignal();
   status = (await client.status(status.id).catch(note)) ?? status;
   const reasons = await goThroughResults(client, status, run.results).catch((error: unknown) => {
@@ -159,7 +160,7 @@ export async function runCampaign(
   const lines = statusLines(status, reasons);
   if (wantsJson) say(...lines);
   print({ ...briefOf(status), error: failure ? errorJson(failure) : undefined }, ...lines);
-  if (failure) say(`pushpace: ${messageOf(failure)}`);
+  if (failure) say(`pushpace: ${errorInFlags(failure)}`);
   if (status.total === status.skipped) say('There was no one to send to.');
   if (failure || !isOver(status)) say(...nextSteps(status, run, failure !== undefined));
   process.exitCode = failure ? exitCodes.resumable : exitCodeOf(status);

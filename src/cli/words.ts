@@ -59,7 +59,7 @@ export function planFacts(plan: CampaignPlan): Fact[] {
   if (startMs > Date.now() + 1000)
     facts.push(['Starts', `${clockTime(startMs)}, in ${formatDuration(startMs - Date.now())}`]);
   if (endMs - startMs >= 1000) {
-    const [half, most, all] = [plan.halfMs, plan.maxMs, endMs].map((ms) => clockTime(ms, true));
+    const [half, most, all] = [plan.halfMs, plan.mostMs, endMs].map((ms) => clockTime(ms, true));
     facts.push(['Takes', `${formatDuration(endMs - startMs)}: 50% by ${half}, 90% by ${most}, all by ${all}`]);
   }
   const heldUntilMs = plan.quietWindows ? quietUntilMs(startMs) : undefined;

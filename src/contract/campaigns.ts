@@ -9,7 +9,9 @@ import { type CampaignState, type Counts, campaignStates, type Outcome } from '.
 export interface CampaignStatus extends Counts {
   id: string;
   state: CampaignState;
-  /** Why it halted. */
+  /** It is paused because its process was stopped, and not by a person, so running its job again resumes it. */
+  interrupted?: boolean;
+  /** Why it halted, or was paused without anyone asking. */
   cause?: string;
   /** Settled recipients who had an attempt with no clear answer, and so may have got it twice, or got it after all. */
   maybeSent: number;
@@ -80,12 +82,17 @@ export const campaignOperations = {
     changes: true,
     args: { id, rate: kinds.orNull(kinds.rate) },
   }),
-  pause: operation<(id: string) => Promise<CampaignStatus>>({
+  /** Only `resume` lifts a pause, unless it is `interrupted`: running the job again lifts that too. */
+  pause: operation<(id: string, options?: { interrupted?: boolean }) => Promise<CampaignStatus>>({
     route: 'POST /api/campaigns/:id/pause',
     summary: 'Pause a campaign',
     scope: 'admin',
     changes: true,
     args: { id },
+    options: {
+      interrupted: { ...kinds.flag, help: 'its process is stopping, so running the job again may resume it' },
+    },
+    inQuery: true,
   }),
   /** With `force`, refusals no longer halt it, and each is recorded as its recipient's own. */
   resume: operation<(id: string, options?: { force?: boolean }) => Promise<CampaignStatus>>({

@@ -45,18 +45,31 @@ export interface CampaignPlan extends Preview, Forecast {
   advice: string[];
 }
 
+/** How a request's audience differs from that of the earlier campaign, whose list stands. A changed row counts in both. */
+export interface ListDifference {
+  /** Rows that only the request has. They are not sent. */
+  added: number;
+  /** Rows that only the earlier campaign has. They stay in it. */
+  removed: number;
+}
+
 export interface Prepared {
   /** For `launch` or `discard`, one of which must follow. */
   draft: string;
   plan: CampaignPlan;
-  /** The campaign that launching would carry on with, in place of a new one. With an id, it may have ended. */
+  /**
+   * The campaign that launching would carry on with, in place of a new one.
+   * One that has ended, or that a person has paused, is left as it is.
+   */
   earlier?: CampaignStatus;
+  difference?: ListDifference;
 }
 
 export interface Launched {
   status: CampaignStatus;
   /** It is an earlier campaign, and no new one was made. */
   resumed: boolean;
+  difference?: ListDifference;
 }
 
 export const requestFields = {

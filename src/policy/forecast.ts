@@ -30,7 +30,7 @@ export interface Forecast {
   startMs: number;
   /** When 50%, 90% and all of what can be sent in time will have gone. */
   halfMs: number;
-  maxMs: number;
+  mostMs: number;
   endMs: number;
   peakRate: number;
   /** Recipients whose deadline would come first. */
@@ -43,64 +43,125 @@ export interface Forecast {
 export const fanoutBurst = 100;
 const maxCurvePoints = 2000;
 
-/** Plays a campaign against a healthy FCM with nothing else to send. */
-export function forecast(input: ForecastInput): Forecast {
-  const { ceiling, floor, slope } = input.envelope;
-  const cohorts = input.cohorts
-    .map((cohort) => ({ ...cohort, left: cohort.count, endMs: cohort.deadlineMs ?? Number.POSITIVE_INFINITY }))
-    .sort((a, b) => a.lane - b.lane || a.startMs - b.startMs);
-  const startMs = Math.min(...cohorts.map((cohort) => cohort.startMs));
-  const cap = input.rate ?? ceiling;
-  const steps: { fromMs: number; toMs: number; sent: number }[] = [];
-  let [nowMs, rate, expiring] = [startMs, floor, 0];
-  let [credit, fanoutCredit] = [Math.floor(creditCap(Math.min(ceiling, cap), 0)), fanoutBurst];
+/** A forecast plays at most this many steps, about eight days of sending. What is left goes at the average rate. */
+const maxSteps = 40_000;
+/** Less than this is rounding, and not a recipient. */
+const negligibleRows = 1e-6;
 
-  for (let waiting = cohorts; waiting.length > 0; waiting = waiting.filter(({ left }) => left > 1e-6)) {
-    // Steps lengthen as the campaign does, which bounds the work and keeps the error a small part of the whole.
-    const stepMs = Math.min(60_000, Math.max(250, (nowMs - startMs) / 5000));
-    const blackout = blackoutAt(input.blackouts, nowMs);
-    const bulkHeldMs =
-      (input.quietWindows ? quietUntilMs(nowMs) : undefined) ?? (blackout?.share === 0 ? blackout.toMs : 0);
-    const allowed = (Math.min(rate, cap) * stepMs) / 1000 + credit;
-    let bulkRoom = blackout ? (blackout.share * ceiling * stepMs) / 1000 : allowed;
-    let fanoutRoom = (input.fanoutsPerSecond * stepMs) / 1000 + fanoutCredit;
-    const rolloutRoom = ((input.rolloutCeiling ?? Number.POSITIVE_INFINITY) * stepMs) / 1000;
-    let [sent, nextMs] = [0, Number.POSITIVE_INFINITY];
-    for (const cohort of waiting) {
-      const bulk = cohort.lane === bulkLane;
-      const opensMs = Math.max(cohort.startMs, bulk ? bulkHeldMs : 0, cohort.nightUntilMs?.(nowMs) ?? 0);
-      if (Math.max(nowMs, opensMs) >= cohort.endMs) {
-        expiring += cohort.left;
-        cohort.left = 0;
-      } else if (opensMs > nowMs) nextMs = Math.min(nextMs, opensMs);
-      else {
-        const count = Math.min(
-          cohort.left,
-          allowed - sent,
-          cohort.lane === urgentLane ? allowed : Math.max(0, rolloutRoom - sent),
-          bulk ? bulkRoom : allowed,
-          cohort.fanout ? fanoutRoom : allowed,
-        );
-        cohort.left -= count;
-        sent += count;
-        if (bulk) bulkRoom -= count;
-        if (cohort.fanout) [fanoutRoom, fanoutCredit] = [fanoutRoom - count, 0];
-      }
-    }
-    if (sent === 0) {
-      [nowMs, rate] = [nextMs, floor];
-      continue;
-    }
-    const last = waiting.every(({ left }) => left <= 1e-6);
-    const toMs = nowMs + (last ? stepMs * (sent / allowed) : stepMs);
-    steps.push({ fromMs: nowMs, toMs, sent });
-    rate = Math.min(ceiling, Math.max(floor, Math.min(rate, (sent / stepMs) * 1000)) + (slope * stepMs) / 1000);
-    [nowMs, credit] = [toMs, 0];
-  }
-  return { startMs, expiring: Math.round(expiring), ...summarise(steps, startMs, Math.min(ceiling, cap)) };
+interface Step {
+  fromMs: number;
+  toMs: number;
+  sent: number;
 }
 
-function summarise(steps: { fromMs: number; toMs: number; sent: number }[], startMs: number, topRate: number) {
+interface WaitingCohort extends Cohort {
+  left: number;
+  endMs: number;
+}
+
+/** How many rows may go in one step: in all, and of each kind that has a limit of its own. */
+interface Room {
+  all: number;
+  notUrgent: number;
+  bulk: number;
+  fanouts: number;
+}
+
+/** Gives one step's room to the cohorts in their order. `opensMs` is when the next cohort that is held may go. */
+function playStep(waiting: readonly WaitingCohort[], room: Room, nowMs: number, bulkHeldUntilMs: number) {
+  const step = { sent: 0, fanouts: 0, expired: 0, cohortsEnded: 0, opensMs: Number.POSITIVE_INFINITY };
+  let bulkSent = 0;
+  for (const cohort of waiting) {
+    if (step.sent > 0 && step.sent >= room.all) break;
+    const isBulk = cohort.lane === bulkLane;
+    const opensMs = Math.max(cohort.startMs, isBulk ? bulkHeldUntilMs : 0, cohort.nightUntilMs?.(nowMs) ?? 0);
+    if (Math.max(nowMs, opensMs) >= cohort.endMs) {
+      step.expired += cohort.left;
+      cohort.left = 0;
+    } else if (opensMs > nowMs) {
+      step.opensMs = Math.min(step.opensMs, opensMs);
+    } else {
+      let count = Math.min(cohort.left, room.all - step.sent);
+      if (cohort.lane !== urgentLane) count = Math.min(count, Math.max(0, room.notUrgent - step.sent));
+      if (isBulk) count = Math.min(count, room.bulk - bulkSent);
+      if (cohort.fanout) count = Math.min(count, room.fanouts - step.fanouts);
+      cohort.left -= count;
+      step.sent += count;
+      if (isBulk) bulkSent += count;
+      if (cohort.fanout) step.fanouts += count;
+    }
+    if (cohort.left <= negligibleRows) step.cohortsEnded++;
+  }
+  return step;
+}
+
+/** Sends what is left at the average rate of the last steps, which span enough days to include nights and windows. */
+function extrapolate(waiting: readonly WaitingCohort[], steps: Step[], fromMs: number): { expired: number } {
+  const recent = steps.slice(-maxSteps / 4);
+  const rowsPerMs = recent.reduce((sum, { sent }) => sum + sent, 0) / (fromMs - (recent[0]?.fromMs ?? 0));
+  let nowMs = fromMs;
+  let expired = 0;
+  for (const { left, endMs } of waiting) {
+    const sent = rowsPerMs > 0 ? Math.min(left, Math.max(0, endMs - nowMs) * rowsPerMs) : 0;
+    expired += left - sent;
+    if (sent === 0) continue;
+    const toMs = nowMs + sent / rowsPerMs;
+    steps.push({ fromMs: nowMs, toMs, sent });
+    nowMs = toMs;
+  }
+  return { expired };
+}
+
+/** Plays a campaign against a healthy FCM with nothing else to send, a short step at a time. */
+export function forecast(input: ForecastInput): Forecast {
+  const { ceiling, floor, slope } = input.envelope;
+  let waiting: WaitingCohort[] = input.cohorts
+    .map((cohort) => ({ ...cohort, left: cohort.count, endMs: cohort.deadlineMs ?? Number.POSITIVE_INFINITY }))
+    .sort((a, b) => a.lane - b.lane || a.startMs - b.startMs);
+  const startMs = Math.min(...waiting.map((cohort) => cohort.startMs));
+  const topRate = Math.min(ceiling, input.rate ?? ceiling);
+  const steps: Step[] = [];
+  let nowMs = startMs;
+  let rate = floor;
+  let expiring = 0;
+  let credit = Math.floor(creditCap(topRate, 0));
+  let fanoutCredit = fanoutBurst;
+
+  for (let played = 0; waiting.length > 0 && played < maxSteps; played++) {
+    // Steps lengthen as the campaign does, which keeps the error a small part of the whole.
+    const stepMs = Math.min(60_000, Math.max(250, (nowMs - startMs) / 5000));
+    const inStep = (perSecond: number) => (perSecond * stepMs) / 1000;
+    const blackout = blackoutAt(input.blackouts, nowMs);
+    const quietEndsMs = input.quietWindows ? quietUntilMs(nowMs) : undefined;
+    const bulkHeldUntilMs = quietEndsMs ?? (blackout?.share === 0 ? blackout.toMs : 0);
+    const all = inStep(Math.min(rate, topRate)) + credit;
+    const room = {
+      all,
+      notUrgent: inStep(input.rolloutCeiling ?? Number.POSITIVE_INFINITY),
+      bulk: blackout ? inStep(blackout.share * ceiling) : all,
+      fanouts: inStep(input.fanoutsPerSecond) + fanoutCredit,
+    };
+    const { sent, fanouts, expired, cohortsEnded, opensMs } = playStep(waiting, room, nowMs, bulkHeldUntilMs);
+    expiring += expired;
+    if (fanouts > 0) fanoutCredit = 0;
+    if (cohortsEnded > 0) waiting = waiting.filter(({ left }) => left > negligibleRows);
+    if (sent === 0) {
+      nowMs = opensMs;
+      rate = floor;
+      continue;
+    }
+    const toMs = nowMs + (waiting.length === 0 ? stepMs * (sent / all) : stepMs);
+    steps.push({ fromMs: nowMs, toMs, sent });
+    const rateUsed = Math.max(floor, Math.min(rate, (sent / stepMs) * 1000));
+    rate = Math.min(ceiling, rateUsed + inStep(slope));
+    nowMs = toMs;
+    credit = 0;
+  }
+  if (waiting.length > 0) expiring += extrapolate(waiting, steps, nowMs).expired;
+  return { startMs, expiring: Math.round(expiring), ...summarise(steps, startMs, topRate) };
+}
+
+function summarise(steps: readonly Step[], startMs: number, topRate: number) {
   const total = steps.reduce((sum, { sent }) => sum + sent, 0);
   const reached = (share: number) => {
     let left = total * share;
@@ -122,13 +183,14 @@ function summarise(steps: { fromMs: number; toMs: number; sent: number }[], star
     if (index % every === 0 || steps[index - 1]?.toMs !== fromMs) curve.push([fromMs, rate]);
     if (next?.fromMs !== toMs) curve.push([toMs, rate], [toMs, 0]);
   });
-  return { halfMs: reached(0.5), maxMs: reached(0.9), endMs: reached(1), peakRate, curve };
+  return { halfMs: reached(0.5), mostMs: reached(0.9), endMs: reached(1), peakRate, curve };
 }
 
 /** The lowest value from `low` to `high` that is enough, within a thousandth, or `undefined` when none is. */
 export function leastEnough(low: number, high: number, enough: (value: number) => boolean): number | undefined {
   if (!enough(high)) return undefined;
-  let [tooLow, answer] = [low, high];
+  let tooLow = low;
+  let answer = high;
   while (answer / tooLow > 1.001) {
     const middle = Math.sqrt(tooLow * answer);
     if (enough(middle)) answer = middle;

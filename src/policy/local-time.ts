@@ -62,8 +62,8 @@ const zones = new Map<string | number, string | undefined>();
  */
 export function parseZone(value: unknown): string | undefined {
   if (typeof value !== 'number' && (typeof value !== 'string' || value.length > maxZoneChars)) return undefined;
-  const known = zones.get(value);
-  return known !== undefined || zones.has(value) ? known : remember(zones, value, readZone(String(value).trim()));
+  if (zones.has(value)) return zones.get(value);
+  return remember(zones, value, readZone(String(value).trim()));
 }
 
 /** When the wall clock first shows this time on this date or, if it jumps over it, the moment of the jump. */

@@ -11,6 +11,7 @@ import type { Dialect } from '../store/database.js';
 import { listOperations } from './audiences/saved.js';
 import { BackgroundTasks } from './background-tasks.js';
 import { Callers } from './callers.js';
+import { pauseAbandonedCampaigns } from './campaigns/abandoned.js';
 import { campaignOperations, findCampaign } from './campaigns/control.js';
 import { draftOperations } from './campaigns/drafts.js';
 import { resultOperations } from './campaigns/results.js';
@@ -23,15 +24,13 @@ import { rolloutOperations } from './rollouts.js';
 import { MessageService } from './singles/message-service.js';
 import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
 
-export type { CampaignOptions } from '../contract/campaign-options.js';
+export type { AudienceInfo } from '../contract/audiences.js';
+export type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
+export type { CampaignStatus, RecipientResult } from '../contract/campaigns.js';
+export type { CampaignPlan, Prepared } from '../contract/drafts.js';
 export type { SingleRequest } from '../contract/singles.js';
 export type { DeadToken } from '../store/dead.js';
 export { type CampaignState, type Counts, type Outcome, outcomes } from '../store/schema.js';
-export type { AudienceInfo, SaveOptions } from './audiences/saved.js';
-export type { CampaignStatus } from './campaigns/control.js';
-export type { Prepared } from './campaigns/drafts.js';
-export type { CampaignPlan } from './campaigns/plan.js';
-export type { RecipientResult } from './campaigns/results.js';
 export type { ServiceEvent } from './context.js';
 export type { ControlsChange, ControlsView, Overview, WorkerView } from './overview.js';
 export type { Phase } from './phase.js';
@@ -107,6 +106,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
         throw new PushpaceError('closed', 'This service cannot start sending');
       const campaign = only === undefined ? undefined : await findCampaign(scope, only);
       if (!campaign) await singles.start();
+      if (!campaign && !singlesOnly) await pauseAbandonedCampaigns(context);
       context.engine = new Engine({
         scope,
         project,

@@ -49,8 +49,6 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
     });
   if (read.rate !== undefined && read.spread !== undefined)
     throw invalid('Give a rate or a spread, not both', { option: 'spread' });
-  if (read.id !== undefined && read.again)
-    throw invalid('A campaign with an id is sent once. To send it again, give a new id', { option: 'again' });
 
   if (to && ('saved' in to || 'campaign' in to) && (read.column ?? read.idColumn) !== undefined)
     throw invalid(

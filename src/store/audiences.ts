@@ -1,5 +1,8 @@
 import { PushpaceError } from '../contract/errors.js';
-import { pack, type Row } from './rows.js';
+import type { PackedBlock } from './blocks.js';
+import { slices } from './database.js';
+import { readBlocks } from './results.js';
+import type { Row } from './rows.js';
 import { type Scope, withLaunchLock } from './scope.js';
 
 /** Rows of an audience that start together in one queue. */
@@ -23,11 +26,11 @@ export interface AudienceSummary {
   fingerprint: string;
   /** For each column, a checksum of who has which value in it. */
   valueSums: Record<string, number>;
+  /** The lowest digests of its targets. Absent in an audience that format 1 saved. */
+  sample?: number[];
   /** For a saved audience: each column, and how many rows have a value in it. */
   filled?: Record<string, number>;
 }
-
-export const skippedCohort = -1;
 
 export interface SavedAudience {
   id: number;
@@ -47,16 +50,41 @@ export function beginAudience(scope: Scope): Promise<number> {
   });
 }
 
-export async function addBlocks(
-  scope: Scope,
-  audience: number,
-  blocks: readonly { cohort: number; rows: Row[] }[],
-): Promise<void> {
-  const values = blocks.map(({ cohort, rows }) => ({ audience, cohort, size: rows.length, payload: pack(rows) }));
+const blocksPerInsert = 50;
+
+export async function addBlocks(scope: Scope, audience: number, blocks: readonly PackedBlock[]): Promise<void> {
   await scope.db.write(async (trx) => {
-    for (const block of values) await trx.insertInto('blocks').values(block).execute();
+    for (const some of slices(blocks, blocksPerInsert)) {
+      const inserted = await trx
+        .insertInto('blocks')
+        .values(some.map(({ cohort, size, payload }) => ({ audience, cohort, size, payload })))
+        .returning('id')
+        .execute();
+      // Ids count up in the order of the values, though `returning` promises no order.
+      const ids = inserted.map(({ id }) => id).sort((a, b) => a - b);
+      await trx
+        .insertInto('block_digests')
+        .values(some.map(({ digests }, index) => ({ audience, block: ids[index] as number, digests })))
+        .execute();
+    }
     await trx.updateTable('audiences').set({ touched_at: scope.db.now() }).where('id', '=', audience).execute();
   });
+}
+
+/** An audience's blocks, a few at a time. Throws if it was deleted meanwhile, so that a part never passes for the whole. */
+export async function* readWholeAudience(
+  scope: Scope,
+  audience: number,
+  containing?: string,
+): AsyncGenerator<{ id: number; rows: Row[] }[]> {
+  yield* readBlocks(scope, audience, containing);
+  const present = await scope.db.sql
+    .selectFrom('audiences')
+    .select('id')
+    .where('id', '=', audience)
+    .where('touched_at', '>', 0)
+    .executeTakeFirst();
+  if (!present) throw new PushpaceError('conflict', 'The audience was removed while it was being read. Try again');
 }
 
 /** Gives it the name. An earlier audience of that name lives on for the campaigns that use it. */
@@ -100,24 +128,47 @@ export async function findAudience(scope: Scope, name: string): Promise<SavedAud
   return audience;
 }
 
-/** Takes its name away, if it has one, and deletes its rows unless a campaign still needs them. */
+/** Longer than reading the largest audience takes, and than a server keeps a draft. */
+const readingMs = 60 * 60_000;
+
+/** Finds a saved audience, and keeps its rows for an hour even if it is replaced or removed. */
+export async function findAudienceToRead(scope: Scope, name: string): Promise<SavedAudience> {
+  for (;;) {
+    const audience = await findAudience(scope, name);
+    const stillNamed = await withLaunchLock(scope, (trx) =>
+      trx
+        .updateTable('audiences')
+        .set({ read_until: scope.db.now() + readingMs })
+        .where('id', '=', audience.id)
+        .where('name', '=', name)
+        .returning('id')
+        .executeTakeFirst(),
+    );
+    if (stillNamed) return audience;
+  }
+}
+
+/** Takes its name away, if it has one. Its rows are deleted now or, if a campaign or a reader needs them, by retention. */
 export async function dropAudience(scope: Scope, audience: number): Promise<void> {
-  const needed = await withLaunchLock(scope, async (trx) => {
-    const user = await trx
-      .selectFrom('campaigns')
-      .select('id')
-      .where('audience', '=', audience)
-      .limit(1)
-      .executeTakeFirst();
+  const { db } = scope;
+  const unused = await withLaunchLock(scope, async (trx) => {
+    await trx.updateTable('audiences').set({ name: null }).where('id', '=', audience).execute();
     // Time zero tells a campaign that is being started, and retention if this is cut short, that it is going.
-    await trx
+    return trx
       .updateTable('audiences')
-      .set({ name: null, ...(!user && { touched_at: 0 }) })
+      .set({ touched_at: 0 })
       .where('id', '=', audience)
-      .execute();
-    return user !== undefined;
+      .where('read_until', '<=', db.now())
+      .where(({ not, exists, selectFrom }) =>
+        not(exists(selectFrom('campaigns').select('campaigns.id').where('campaigns.audience', '=', audience))),
+      )
+      .returning('id')
+      .executeTakeFirst();
   });
-  if (needed) return;
-  await scope.db.deleteInSteps('blocks', (query) => query.where('audience', '=', audience));
-  await scope.db.write((trx) => trx.deleteFrom('audiences').where('id', '=', audience).execute());
+  if (!unused) return;
+  await db.deleteInSteps('blocks', (query) => query.where('audience', '=', audience));
+  await db.write(async (trx) => {
+    await trx.deleteFrom('block_digests').where('audience', '=', audience).execute();
+    await trx.deleteFrom('audiences').where('id', '=', audience).execute();
+  });
 }

@@ -1,14 +1,15 @@
 import { type Selectable, sql } from 'kysely';
 import { PushpaceError } from '../contract/errors.js';
-import { deleteChunks, readChunkBlocks } from './chunks.js';
-import { breathe, type Sql } from './database.js';
+import type { CampaignState, Counts } from '../contract/states.js';
+import { bulkLane } from '../policy/lanes.js';
+import { insertSample } from './audience-index.js';
+import { type Sql, slices } from './database.js';
+import { sampleLimit } from './digests.js';
 import { slow } from './hints.js';
-import { addProgress, noCounts } from './progress.js';
-import { appendResults, packResults } from './results.js';
-import { kindOfQueue, mark, type Result, wasIntended } from './rows.js';
-import type { CampaignState, Counts, Schema } from './schema.js';
-import { type Scope, withScopeLock } from './scope.js';
-import { reapWorkers } from './workers.js';
+import { noCounts } from './progress.js';
+import { kindOfQueue } from './rows.js';
+import type { Schema } from './schema.js';
+import type { Scope } from './scope.js';
 
 /** How a campaign's rows are sent. */
 export interface CampaignSpec {
@@ -24,7 +25,7 @@ export interface CampaignSpec {
   /** When its rows were last checked against the dead tokens. */
   screenedAtMs: number;
   files: string[];
-  /** The `--at` and other options that it was given, to which a second command is held. */
+  /** The start and the other options that it was given, to which a second run of the job is held. */
   at?: number;
   terms?: Record<string, string>;
 }
@@ -35,8 +36,10 @@ export interface CampaignHeader {
   quietWindows: boolean;
   startsAtMs: number;
   plannedEndMs: number;
-  /** The last of its deadlines. */
+  /** The last of its rows' deadlines or, if they never expire, a day after its planned end. */
   deadlineMs: number;
+  /** The rate that its job last asked for, which a person may have changed since. */
+  askedRate?: number;
   skipped: Record<string, number>;
 }
 
@@ -50,6 +53,8 @@ export interface CampaignRecord {
   activeAtMs: number;
   header: CampaignHeader;
   state: CampaignState;
+  /** It is paused because its process was stopped, and not because a person paused it. */
+  interrupted: boolean;
   cause: string | null;
   rate: number | null;
   counts: Counts;
@@ -59,36 +64,15 @@ export interface CampaignRecord {
 export interface CampaignFilter {
   id?: number;
   name?: string;
-  fingerprint?: string;
   states?: CampaignState[];
   limit?: number;
 }
 
-/** The newest first. The single sends are only found by their id. */
-export async function listCampaigns(sql: Sql, scope: Scope, filter: CampaignFilter): Promise<CampaignRecord[]> {
-  let query = sql
-    .selectFrom('campaigns')
-    .innerJoin('progress', 'progress.campaign', 'campaigns.id')
-    .select(['id', 'name', 'fingerprint', 'audience', 'created_at', 'header'])
-    .selectAll('progress')
-    .where('campaigns.scope', '=', scope.id)
-    .where('id', filter.id === undefined ? '<>' : '=', filter.id ?? scope.singles);
-  if (filter.name !== undefined) query = query.where('name', '=', filter.name);
-  if (filter.fingerprint !== undefined) query = query.where('fingerprint', '=', filter.fingerprint);
-  if (filter.states) query = query.where('state', 'in', filter.states);
-  const rows = await query
-    .orderBy('id', 'desc')
-    .limit(filter.limit ?? 1)
-    .execute();
-  return rows.map(campaignRecord);
-}
-
 /** A campaign's webhook event stores one of these, so a new column also goes in the trigger that adds the event. */
-export type CampaignRow = Pick<
-  Selectable<Schema['campaigns']>,
-  'id' | 'name' | 'fingerprint' | 'audience' | 'created_at' | 'header'
-> &
+export type CampaignRow = Pick<Selectable<Schema['campaigns']>, (typeof campaignColumns)[number]> &
   Omit<Selectable<Schema['progress']>, 'campaign' | 'scope' | 'forced'>;
+
+const campaignColumns = ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header'] as const;
 
 export function campaignRecord(row: CampaignRow): CampaignRecord {
   const { id, name, fingerprint, audience, state, cause, rate } = row;
@@ -100,6 +84,7 @@ export function campaignRecord(row: CampaignRow): CampaignRecord {
     fingerprint,
     audience,
     state,
+    interrupted: state === 'paused' && row.interrupted === 1,
     cause,
     rate,
     counts,
@@ -110,8 +95,48 @@ export function campaignRecord(row: CampaignRow): CampaignRecord {
   };
 }
 
-export async function readSpec(scope: Scope, campaign: number): Promise<CampaignSpec> {
-  const { spec } = await scope.db.sql
+/** Selects what `campaignRecord` takes. */
+export const selectCampaigns = (sql: Sql) =>
+  sql
+    .selectFrom('campaigns')
+    .innerJoin('progress', 'progress.campaign', 'campaigns.id')
+    .select(campaignColumns)
+    .selectAll('progress');
+
+/** The newest first. The single sends are only found by their id. */
+export async function listCampaigns(sql: Sql, scope: Scope, filter: CampaignFilter): Promise<CampaignRecord[]> {
+  let query = selectCampaigns(sql)
+    .where('campaigns.scope', '=', scope.id)
+    .where('id', filter.id === undefined ? '<>' : '=', filter.id ?? scope.singles);
+  if (filter.name !== undefined) query = query.where('name', '=', filter.name);
+  if (filter.states) query = query.where('state', 'in', filter.states);
+  const rows = await query
+    .orderBy('id', 'desc')
+    .limit(filter.limit ?? 1)
+    .execute();
+  return rows.map(campaignRecord);
+}
+
+/** Those of the named campaigns that are in any state but `running`. */
+export async function namesNotRunning(scope: Scope, names: readonly string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const some of slices(names)) {
+    const rows = await scope.db.sql
+      .selectFrom('campaigns')
+      .innerJoin('progress', 'progress.campaign', 'campaigns.id')
+      .select('name')
+      .where('campaigns.scope', '=', scope.id)
+      .where('name', 'in', some)
+      .where('state', '<>', 'running')
+      .execute();
+    found.push(...rows.map(({ name }) => name));
+  }
+  return found;
+}
+
+/** Inside a transaction, pass it as `sql`. */
+export async function readSpec(scope: Scope, campaign: number, sql: Sql = scope.db.sql): Promise<CampaignSpec> {
+  const { spec } = await sql
     .selectFrom('campaigns')
     .select('spec')
     .where('id', '=', campaign)
@@ -132,6 +157,10 @@ export async function firstDueAtMs(sql: Sql, campaign: number): Promise<number> 
 export interface NewCampaign {
   name: string;
   fingerprint: string;
+  /** Absent for a campaign that never counts as an earlier run of a job. */
+  messageDigest?: string;
+  /** Its audience's lowest digests, if they are known. */
+  sample?: readonly number[];
   audience: number;
   header: CampaignHeader;
   spec: CampaignSpec;
@@ -143,7 +172,7 @@ export interface NewCampaign {
 
 /** Makes a chunk for each of the audience's blocks, without reading or copying a row. Call it under the launch lock. */
 export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampaign): Promise<number> {
-  const { name, fingerprint, audience, total } = campaign;
+  const { name, fingerprint, messageDigest, sample, audience, total } = campaign;
   const nowMs = scope.db.now();
   const present = await scope.db.dialect
     .lock(trx.selectFrom('audiences').select('id').where('id', '=', audience).where('touched_at', '>', 0))
@@ -155,6 +184,8 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       scope: scope.id,
       name,
       fingerprint,
+      message_digest: messageDigest ?? '',
+      sample_limit: sample ? sampleLimit(sample) : -1,
       audience,
       created_at: nowMs,
       header: JSON.stringify(campaign.header),
@@ -162,6 +193,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
     })
     .returning('id')
     .executeTakeFirstOrThrow();
+  if (messageDigest && sample) await insertSample(trx, id, messageDigest, sample);
   const pending = campaign.cohorts.reduce((sum, { count }) => sum + count, 0);
   if (pending > 0) {
     const cohorts = campaign.cohorts.map(
@@ -186,84 +218,11 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       scope: scope.id,
       state: pending > 0 ? 'running' : 'finished',
       rate: campaign.rate ?? null,
+      lane: Math.min(bulkLane, ...campaign.cohorts.map(({ queue }) => kindOfQueue(queue).lane)),
       forced: 0,
       maybe_sent: 0,
       active_at: nowMs,
     })
     .execute();
   return id;
-}
-
-/** The states that each may be entered from. `halted` and `finished` are entered by a commit. */
-const sources = {
-  running: ['running', 'paused', 'halted'],
-  paused: ['running'],
-  cancelled: ['running', 'paused', 'halted'],
-} satisfies Partial<Record<CampaignState, CampaignState[]>>;
-
-/** Does nothing from a state that cannot lead there. */
-export async function moveCampaign(
-  trx: Sql,
-  scope: Scope,
-  campaign: number,
-  state: keyof typeof sources,
-  forced = false,
-): Promise<void> {
-  await trx
-    .updateTable('progress')
-    .set({ state, cause: null, active_at: scope.db.now(), ...(forced && { forced: 1 }) })
-    .where('campaign', '=', campaign)
-    .where('state', 'in', sources[state])
-    .execute();
-}
-
-export async function setCampaignRate(trx: Sql, campaign: number, rate: number | null): Promise<void> {
-  await trx.updateTable('progress').set({ rate }).where('campaign', '=', campaign).execute();
-}
-
-const chunksPerSweep = 500;
-
-/** Counts a cancelled campaign's free chunks as cancelled. Held ones follow when their holders let go. */
-export async function sweepCancelled(scope: Scope, campaign: number): Promise<void> {
-  await withScopeLock(scope, (trx, _pace, nowMs) => reapWorkers(trx, scope, nowMs));
-  while ((await scope.db.write((trx) => sweep(trx, scope, campaign))) === chunksPerSweep) await breathe();
-}
-
-async function sweep(trx: Sql, scope: Scope, campaign: number): Promise<number> {
-  const free = trx
-    .selectFrom('chunks')
-    .select(['id', 'block', 'queue', 'marks', 'remaining'])
-    .where('campaign', '=', campaign)
-    .where('holder', 'is', null);
-  const chunks = await scope.db.dialect.lock(free.limit(chunksPerSweep), 'skip').execute();
-  if (chunks.length === 0) return 0;
-
-  // Rows that may have been sent, by a crashed worker or with no clear answer, must still say so.
-  const doubtful = chunks.filter(
-    ({ queue, marks }) => kindOfQueue(queue).retry || Buffer.from(marks).some(wasIntended),
-  );
-  const groups = new Map<number, Result[]>();
-  for (const { block, marks, rows } of doubtful.map(await readChunkBlocks(trx, doubtful))) {
-    for (const [index, { home = block, slot = index, attempts = 0, maybeSent }] of rows.entries()) {
-      const code = marks.charCodeAt(index);
-      if (code === mark.done || !(wasIntended(code) || maybeSent)) continue;
-      const results = groups.get(home) ?? [];
-      results.push({ slot, outcome: 'cancelled', attempts, maybeSent: true });
-      groups.set(home, results);
-    }
-  }
-  const packed = packResults(
-    [...groups].map(([block, results]) => ({ campaign, block, results })),
-    scope.db.now(),
-  );
-  await appendResults(trx, packed);
-  // An audience's blocks are never deleted with a chunk, so there is no need to find out which are its own.
-  await deleteChunks(
-    trx,
-    chunks.map((chunk) => ({ ...chunk, ownsBlock: true })),
-  );
-  const cancelled = chunks.reduce((sum, { remaining }) => sum + remaining, 0);
-  const maybeSent = packed.reduce((sum, { size }) => sum + size, 0);
-  await addProgress(trx, scope, campaign, { cancelled, maybeSent }, true);
-  return chunks.length;
 }

@@ -1,5 +1,6 @@
+import { forgetSamples } from './audience-index.js';
 import { dropAudience } from './audiences.js';
-import { sweepCancelled } from './campaigns.js';
+import { sweepCancelled } from './cancellation.js';
 import type { Sql } from './database.js';
 import { forgetDead } from './dead.js';
 import { type Result, unpack } from './rows.js';
@@ -9,6 +10,8 @@ import { forgetSubscriptions } from './webhook-outbox.js';
 const dayMs = 24 * 60 * 60_000;
 const singleResultMs = dayMs;
 const campaignRowsMs = 30 * dayMs;
+/** An ended campaign stands in the way of a second run for 12 hours at most. */
+const sampleMs = dayMs;
 const deadTokenMs = 90 * dayMs;
 /** A subscription outlasts a weekend with every server down. */
 const subscriptionMs = 3 * dayMs;
@@ -39,6 +42,7 @@ async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
   await forgetDead(scope, { beforeMs: nowMs - deadTokenMs });
   await forgetSubscriptions(scope, nowMs - subscriptionMs, stopped);
   await finishCancels(scope);
+  await forgetSamples(scope, nowMs - sampleMs, stopped);
   await forgetCampaignRows(scope, nowMs - campaignRowsMs, stopped);
   await forgetUnusedAudiences(scope, nowMs - abandonedMs, stopped);
 }

@@ -32,19 +32,23 @@ describe.concurrent('a campaign under way', patient, () => {
     expect([lost(emulator, tokens), emulator.ledger.duplicates]).toEqual([[], 0]);
   });
 
-  test('is paused from outside, and the same command carries on with it', async (context) => {
+  test('is paused from outside, and stays so until it is resumed', async (context) => {
     const { expect } = context;
-    const { emulator, start, run, look } = await rigFor(context, 900);
+    const { emulator, tokens, write, start, run, look } = await rigFor(context, 900);
     const sending = start(`${send} --rate 10`);
     await until(() => emulator.ledger.requests > 0);
     const paused = await look('pause --json');
     expect([paused.json.state, (await sending.done).code]).toEqual(['paused', 3]);
     await look(`rate ${paused.json.id} off`);
-    expect((await run(send)).json).toMatchObject({ id: paused.json.id, accepted: 900 });
+    write('tokens.txt', [...tokens, 'one-more'].join('\n'));
+    const rerun = await run(send);
+    expect([rerun.code, rerun.json.id, rerun.json.state]).toEqual([3, paused.json.id, 'paused']);
+    expect(rerun.stderr).toMatch(/1 new or changed row will not be sent[\s\S]*pushpace resume/);
+    expect((await run('resume')).json).toMatchObject({ id: paused.json.id, accepted: 900 });
     expect(emulator.ledger.requests).toBe(900);
   });
 
-  test('is left to a person after an hour, and ten minutes after its end is sent afresh', async (context) => {
+  test('is left to a person after an hour, and twelve hours after its end is sent afresh', async (context) => {
     const { expect } = context;
     const { emulator, start, run, cwd } = await rigFor(context, 100);
     const age = (minutes) => {
@@ -60,7 +64,7 @@ describe.concurrent('a campaign under way', patient, () => {
     const stale = await run(send);
     expect([stale.code, stale.stderr]).toEqual([2, expect.stringMatching(`resume ${id}.*--again`)]);
     await run('resume --rate off');
-    age(11);
+    age(721);
     expect((await run(send)).json.id).not.toBe(id);
     expect(emulator.ledger.deliveries).toBe(200);
   });

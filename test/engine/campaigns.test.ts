@@ -74,13 +74,13 @@ describe.concurrent('controls', () => {
     const at = new Date(Date.now() + 3_600_000);
     const id = await launch(['tok-a'], { at });
     context.expect(await launch(['tok-a'], { at })).toBe(id);
-    await context.expect(launch(['tok-a'], { at: new Date(+at + 1000) })).rejects.toThrow(/sooner than --at/);
+    await context.expect(launch(['tok-a'], { at: new Date(+at + 1000) })).rejects.toThrow(/sooner than `at`/);
     await context.expect(launch(['tok-a'])).rejects.toThrow(/not due before/);
     for (const [option, flag] of [
-      [{ atMostOnce: true }, '--at-most-once'],
-      [{ nightHours: '22:00-08:00', defaultZone: 'UTC' }, '--night-hours'],
-      [{ expires: '1h' }, '--expires'],
-      [{ priority: 'urgent' }, '--priority'],
+      [{ atMostOnce: true }, '`atMostOnce: true`'],
+      [{ nightHours: '22:00-08:00', defaultZone: 'UTC' }, '`nightHours`'],
+      [{ expires: '1h' }, '`expires`'],
+      [{ priority: 'urgent' }, '`priority`'],
     ])
       await context.expect(launch(['tok-a'], { at, ...option })).rejects.toThrow(flag);
     context.expect(await launch(['tok-a'], { at, priority: 'bulk', rate: 5 })).toBe(id);
@@ -93,7 +93,7 @@ describe.concurrent('controls', () => {
     await until(() => emulator.ledger.requests === 1);
     await service.cancel(id);
     await service.wait(id);
-    await context.expect(launch(['tok-a'])).rejects.toThrow(/--again/);
+    await context.expect(launch(['tok-a'])).rejects.toThrow(/`again: true`/);
   });
 
   test('pausing everything holds single sends too', async (context) => {

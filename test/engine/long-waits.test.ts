@@ -133,7 +133,7 @@ describe('the same campaign, given again', () => {
     await service.start();
     const { status } = await launch(service, tokens, { rate: 10, ...request });
     await world.clock.advance(3000);
-    if (state !== 'finished') await service[state](status.id);
+    if (state !== 'finished') await service[state](status.id, { interrupted: true });
     await world.clock.run(service.wait(status.id));
     await world.clock.advance(waitMs);
     return (more = {}) => launch(service, tokens.toReversed(), { ...request, ...more });
@@ -147,7 +147,7 @@ describe('the same campaign, given again', () => {
   });
 
   test('is refused when it stopped longer ago, unless it has expired', async (context) => {
-    await expect((await after(context, 'pause', minutes(65)))()).rejects.toThrow(/pushpace resume .*--again/);
+    await expect((await after(context, 'pause', minutes(65)))()).rejects.toThrow(/`resume`.*`again: true`/);
     expect(await (await after(context, 'pause', minutes(65), { expires: '1h' }))()).toMatchObject({ resumed: false });
   });
 
@@ -166,11 +166,11 @@ describe('the same campaign, given again', () => {
     expect(await launch(service, rows, request)).toMatchObject({ resumed: true, status: { accepted: 1, pending: 1 } });
   });
 
-  test.for(['finished', 'cancel'])('is refused for 10 minutes after it ended (%s)', async (state, context) => {
-    const again = await after(context, state, minutes(9));
-    await expect(again()).rejects.toThrow(/--again/);
+  test.for(['finished', 'cancel'])('is refused for 12 hours after it ended (%s)', async (state, context) => {
+    const again = await after(context, state, minutes(11));
+    await expect(again()).rejects.toThrow(/`again: true`/);
     expect(await again({ again: true })).toMatchObject({ resumed: false });
-    expect(await (await after(context, state, minutes(11)))()).toMatchObject({ resumed: false });
+    expect(await (await after(context, state, minutes(721)))()).toMatchObject({ resumed: false });
   });
 
   test('with an id is sent once for good, and never with other content', async (context) => {

@@ -15,7 +15,7 @@ async function planner({ onTestFinished }, settings = {}, start = '2027-03-01T10
 test('advises on a scheduled campaign, a short peak and New Year, and on nothing small', async (context) => {
   const { plan } = await planner(context, { quotaPerMinute: 6000 });
   expect((await plan(rows(100))).advice).toEqual([]);
-  expect((await plan(rows(5000))).advice).toEqual([expect.stringContaining('--spread 5m')]);
+  expect((await plan(rows(5000))).advice).toEqual([expect.stringContaining('`spread: 5m`')]);
   expect((await plan(rows(5000), { at: '2027-12-31T23:05:00Z', spread: '5m' })).advice).toEqual([
     expect.stringContaining('on the device'),
     expect.stringContaining("New Year's Eve"),
@@ -59,8 +59,8 @@ test('warns of columns that no row has, and of an interrupted campaign with the 
   await service.start();
   await service.launch((await service.prepare({ message: hello, to: { rows: rows(100) }, rate: 10 })).draft);
   await world.clock.advance(3000);
-  const { plan: second } = await service.prepare({ message: hello, to: { rows: rows(99) } });
-  expect(second.warnings).toEqual([expect.stringContaining('get it again')]);
+  const { plan: second } = await service.prepare({ message: hello, to: { rows: rows(201) } });
+  expect(second.warnings).toEqual([expect.stringContaining('get it twice')]);
 });
 
 test("keeps to a growing rollout's ceiling", async (context) => {

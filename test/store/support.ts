@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { systemClock } from '../../src/clock.js';
 import { addBlocks, beginAudience } from '../../src/store/audiences.js';
+import { packBlock } from '../../src/store/blocks.js';
 import { insertCampaign, listCampaigns } from '../../src/store/campaigns.js';
 import { claim } from '../../src/store/chunks.js';
 import { commit } from '../../src/store/commit.js';
@@ -50,7 +51,7 @@ export async function openStore({ onTestFinished }, location, project = 'demo') 
     await addBlocks(
       scope,
       id,
-      [...intoBlocks(rowsOf(count))].map((rows) => ({ cohort: 0, rows })),
+      [...intoBlocks(rowsOf(count))].map((rows) => packBlock({ cohort: 0, rows })),
     );
     return id;
   }

@@ -12,9 +12,12 @@ import type { Gateway } from '../gateway.js';
 import { limits } from '../limits.js';
 
 /** An `Idempotency-Key` has no rule of its own. It names a campaign that has no id, and one with an id is sent once. */
-function namedByKey(body: CampaignBody, key: string | undefined): CampaignBody {
+async function namedByKey(service: LocalClient, body: CampaignBody, key: string | undefined): Promise<CampaignBody> {
   if (key === undefined) return body;
-  return { ...body, again: undefined, id: body.id ?? `key-${hash('sha256', key).slice(0, 20)}` };
+  const id = body.id ?? `key-${hash('sha256', key).slice(0, 20)}`;
+  // `again` is for the first request. A repeat of that request does not ask for yet another campaign.
+  const isRepeat = body.again && (await service.status(id).catch(() => undefined));
+  return { ...body, id, again: isRepeat ? undefined : body.again };
 }
 
 export function campaignApi(gateway: Gateway, service: LocalClient, caller: string) {
@@ -56,10 +59,8 @@ export function campaignApi(gateway: Gateway, service: LocalClient, caller: stri
     discard: (draft) => takeDraft(draft).discard(draft),
 
     async startCampaign({ idempotencyKey, ...body }) {
-      const { draft, earlier } = await withFiles(namedByKey(body, idempotencyKey), service.prepare);
-      if (!earlier || !idempotencyKey) return launch(service, draft);
-      await service.discard(draft);
-      return { status: earlier, resumed: true };
+      const { draft } = await withFiles(await namedByKey(service, body, idempotencyKey), service.prepare);
+      return launch(service, draft);
     },
 
     addAudience: (name, from, options) =>

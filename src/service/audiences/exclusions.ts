@@ -2,7 +2,7 @@
 import { DigestSet, readAudience } from '../../audience/index.js';
 import { invalid } from '../../contract/errors.js';
 import type { Target } from '../../message/recipient.js';
-import { identityOf } from './sources.js';
+import { identityOf } from './identity.js';
 
 /** A token begins with its installation ID. That is not promised, so it is only ever used to leave someone out. */
 const installationOf = ({ kind, target }: Target) =>
@@ -20,21 +20,25 @@ export class Exclusions {
   static async read(files: string[], warnings: string[]): Promise<Exclusions> {
     const exclusions = new Exclusions();
     const source = readAudience({ files }, {});
-    const usable: boolean[] = [];
+    const filesWithTargets = new Set<number>();
+    const filesWithUnmatchable = new Set<number>();
     const unmatched = { count: 0, at: '' };
     for await (const batch of source.batches) {
       for (const row of batch) {
-        if (!row.skip || unmatchable.test(row.skip)) usable[row.file] ||= !row.skip;
-        if (!row.skip) exclusions.#add(row);
-        else if (unmatchable.test(row.skip)) {
+        if (!row.skip) {
+          filesWithTargets.add(row.file);
+          exclusions.#add(row);
+        } else if (unmatchable.test(row.skip)) {
+          filesWithUnmatchable.add(row.file);
           const at = `${source.files[row.file]}:${row.row}`;
           if (/APA91b|[\w:-]{100}/.test(row.target))
             throw invalid(`${at} is not one token, so it would exclude nobody. Put each token in a row of its own`);
-          if (unmatched.count++ === 0) unmatched.at = at;
+          if (unmatched.count === 0) unmatched.at = at;
+          unmatched.count++;
         }
       }
     }
-    const useless = source.files[usable.indexOf(false)];
+    const useless = source.files.find((_, file) => filesWithUnmatchable.has(file) && !filesWithTargets.has(file));
     if (useless) throw invalid(`${useless} has no FCM target in it, so it would exclude nobody. It must list tokens`);
     if (unmatched.count > 0)
       warnings.push(

@@ -1,38 +1,42 @@
 // Decides, row by row, who is sent to, with which values, in which lane and zone.
 import { crc32 } from 'node:zlib';
 import { DigestSet } from '../../audience/index.js';
+import type { Preview } from '../../contract/drafts.js';
 import { invalid, messageOf } from '../../contract/errors.js';
 import { readLane } from '../../contract/readers.js';
 import { payloadBytes } from '../../message/encode.js';
 import type { WireMessage } from '../../message/parse.js';
 import type { Fields } from '../../message/recipient.js';
-import { localeField, type Template } from '../../message/template.js';
+import { localeField } from '../../message/template.js';
 import type { AudienceSummary } from '../../store/audiences.js';
+import { addToSample, digestOf } from '../../store/digests.js';
 import type { Row } from '../../store/rows.js';
 import type { CheckedRequest } from '../request.js';
 import type { Exclusions } from './exclusions.js';
-import { identityOf } from './sources.js';
-
-/** What the messages will look like. */
-export interface Preview {
-  sample?: WireMessage;
-  largest?: { bytes: number; at: string };
-  /** How many rows lack each value that the message needs, and the first of them. */
-  missing: Record<string, { count: number; at: string }>;
-}
+import { columnsOf, deliveryOf } from './identity.js';
 
 /** Rendering costs several times what loading does, so past this many rows only those with the longest values are. */
 const rowsRenderedInFull = 20_000;
 
+const maxMeasuredLocales = 10_000;
 export const maxCountedColumns = 1000;
 
-/** The values that a campaign keeps of each row. */
-export const columnsOf = (template: Template | undefined) => [
-  ...(template?.columns ?? []),
-  ...(template?.localised ? [localeField] : []),
-];
+const textOf = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
+/** Whether a device shows the message by itself, as opposed to handing data to the app. */
+export function isDisplayed({ notification, android, android_v2, apns, webpush }: WireMessage): boolean {
+  const parts = [notification, android?.notification, android_v2?.notification, webpush?.notification];
+  return parts.some((part) => Object.keys(part ?? {}).length > 0) || apns?.payload?.aps?.alert !== undefined;
+}
+
+/**
+ * Sees each row of an audience once. It marks the rows to skip, and gathers what the plan and the rule for running a job
+ * again need to know. Of past rows it remembers only digests, about 19 bytes for each.
+ */
 export class RecipientFilter {
+  /** Whether any of the messages that were rendered is displayed. */
+  displayed = false;
+  readonly #sample: number[] = [];
   readonly preview: Preview = { missing: {} };
   readonly #seen = new DigestSet();
   readonly #kept: string[];
@@ -41,15 +45,15 @@ export class RecipientFilter {
   readonly unseen: Set<string>;
   readonly #valueSums = new Map<string, number>();
   readonly #files: readonly string[];
-  readonly #order: CheckedRequest | undefined;
+  readonly #request: CheckedRequest | undefined;
   readonly #excluded: Exclusions | undefined;
 
-  /** With no order, rows keep all their values, as a saved audience's do. */
-  constructor(files: readonly string[], order?: CheckedRequest, excluded?: Exclusions) {
+  /** With no request, rows keep all their values, as a saved audience's do. */
+  constructor(files: readonly string[], request?: CheckedRequest, excluded?: Exclusions) {
     this.#files = files;
-    this.#order = order;
+    this.#request = request;
     this.#excluded = excluded;
-    this.#kept = columnsOf(order?.template);
+    this.#kept = columnsOf(request?.template);
     this.unseen = new Set(this.#kept);
   }
 
@@ -57,26 +61,35 @@ export class RecipientFilter {
     return `${this.#files[row.file]}:${row.row}`;
   }
 
-  /** Ends the sifting. */
-  finish(): Pick<AudienceSummary, 'fingerprint' | 'valueSums'> {
+  /** Frees the digests. No row may follow. */
+  finish(): Pick<AudienceSummary, 'fingerprint' | 'valueSums' | 'sample'> {
     this.#seen.release();
     this.#excluded?.release();
-    return { fingerprint: this.#seen.fingerprint(), valueSums: Object.fromEntries(this.#valueSums) };
+    return {
+      fingerprint: this.#seen.fingerprint(),
+      valueSums: Object.fromEntries(this.#valueSums),
+      sample: this.#sample,
+    };
   }
 
   /** Sets `skip`, or else trims `fields` and sets `zone`. Returns the lane that the row asks for, if it does. */
-  sift(row: Row): number | undefined {
+  apply(row: Row): number | undefined {
     try {
       row.skip ??= this.#reasonToSkip(row);
       const { fields } = row;
       // A saved duplicate may be sent after all, when a filter drops the row that it repeats.
-      if (row.skip && (this.#order || row.skip !== 'duplicate')) row.fields = row.message = undefined;
+      if (row.skip && (this.#request || row.skip !== 'duplicate')) {
+        row.fields = undefined;
+        row.message = undefined;
+      }
       if (row.skip) return undefined;
-      if (fields && this.#order) row.fields = this.#trim(fields);
-      if (row.fields) this.#sumValues(row.target, row.fields);
-      if (!this.#order) return undefined;
+      if (fields && this.#request) row.fields = this.#trim(fields);
+      const digest = digestOf(row.target);
+      addToSample(this.#sample, digest);
+      if (row.fields) this.#sumValues(digest, row.fields);
+      if (!this.#request) return undefined;
 
-      const { zones, template } = this.#order;
+      const { zones, template } = this.#request;
       if (zones) row.zone = zones.parseZone(fields?.$zone);
       if (!template || template.personalised || template.localised || !this.preview.sample) this.#measure(row);
       return fields?.$priority === undefined ? undefined : readLane(fields.$priority);
@@ -86,33 +99,26 @@ export class RecipientFilter {
   }
 
   #reasonToSkip(row: Row): string | undefined {
-    const { where, template } = this.#order ?? {};
+    const { where, template } = this.#request ?? {};
     if (where && !where.test(row.fields)) return 'filtered';
     if (this.#excluded?.has(row)) return 'excluded';
     const missing = template?.personalised ? template.missing(row.fields) : undefined;
     if (missing !== undefined) {
-      const { count, at } = (Object.hasOwn(this.preview.missing, missing) && this.preview.missing[missing]) || {
-        count: 0,
-        at: this.placeOf(row),
-      };
-      this.preview.missing[missing] = { count: count + 1, at };
+      const known = Object.hasOwn(this.preview.missing, missing) ? this.preview.missing[missing] : undefined;
+      if (known) known.count++;
+      else this.preview.missing[missing] = { count: 1, at: this.placeOf(row) };
       return 'missing-value';
     }
-    const identity = identityOf(row);
-    // Whole messages that differ are not duplicates, even to one device.
-    return this.#seen.add(row.message === undefined ? identity : `${identity} ${row.dryRun} ${row.message}`)
-      ? undefined
-      : 'duplicate';
+    return this.#seen.add(deliveryOf(row)) ? undefined : 'duplicate';
   }
 
   /** Weighted by the target, so that two rows cannot swap their values unnoticed. */
-  #sumValues(target: string, fields: Fields): void {
-    const weight = crc32(target) | 1;
+  #sumValues(targetDigest: number, fields: Fields): void {
+    const weight = targetDigest | 1;
     for (const name in fields) {
-      const [value, sum] = [fields[name], this.#valueSums.get(name)];
+      const sum = this.#valueSums.get(name);
       if (sum === undefined && this.#valueSums.size >= maxCountedColumns) continue;
-      const text = typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
-      this.#valueSums.set(name, ((sum ?? 0) + Math.imul(weight, crc32(text))) | 0);
+      this.#valueSums.set(name, ((sum ?? 0) + Math.imul(weight, crc32(textOf(fields[name])))) | 0);
     }
   }
 
@@ -130,15 +136,14 @@ export class RecipientFilter {
   #measure(row: Row): void {
     const locale = row.fields?.[localeField];
     let length = row.message === undefined ? 0 : Buffer.byteLength(row.message);
-    for (const name in row.fields) {
-      const value = row.fields[name];
-      length += Buffer.byteLength(typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
-    }
+    for (const name in row.fields) length += Buffer.byteLength(textOf(row.fields[name]));
     const longest = length > (this.#longestByLocale.get(locale) ?? -1);
-    if (longest && this.#longestByLocale.size < 10_000) this.#longestByLocale.set(locale, length);
+    if (longest && this.#longestByLocale.size < maxMeasuredLocales) this.#longestByLocale.set(locale, length);
     if (!longest && this.#seen.size > rowsRenderedInFull) return;
 
-    const message: WireMessage = this.#order?.template?.render(row.fields) ?? JSON.parse(row.message ?? '{}');
+    const template = this.#request?.template;
+    const message: WireMessage = template ? template.render(row.fields) : JSON.parse(row.message as string);
+    this.displayed ||= isDisplayed(message);
     const bytes = payloadBytes(message);
     this.preview.sample ??= message;
     if (bytes > (this.preview.largest?.bytes ?? -1)) this.preview.largest = { bytes, at: this.placeOf(row) };

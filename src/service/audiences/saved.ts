@@ -1,5 +1,6 @@
 // Saved audiences and dead tokens.
-import { type AudienceSource, type ReadOptions, readAudience } from '../../audience/index.js';
+import type { AudienceInfo, AudienceSource } from '../../contract/audiences.js';
+import type { SaveOptions } from '../../contract/campaign-options.js';
 import { invalid } from '../../contract/errors.js';
 import { readName } from '../../contract/readers.js';
 import { optional } from '../../contract/values.js';
@@ -7,22 +8,7 @@ import { dropAudience, findAudience, listAudiences, type SavedAudience, saveAudi
 import { breathe } from '../../store/database.js';
 import { countDead, type DeadToken, forgetDead, listDead } from '../../store/dead.js';
 import type { Context } from '../context.js';
-import { loadAudience } from './load.js';
-import { RecipientFilter } from './recipient-filter.js';
-
-export interface AudienceInfo {
-  name: string;
-  savedAtMs: number;
-  total: number;
-  sendable: number;
-  skipped: Record<string, number>;
-  columns: string[];
-}
-
-export interface SaveOptions extends Pick<ReadOptions, 'column' | 'idColumn'> {
-  localeColumn?: string;
-  zoneColumn?: string;
-}
+import { loadAudienceToSave } from './load.js';
 
 function infoOf({ name, savedAtMs, summary: { total, skipped, cohorts, filled = {} } }: SavedAudience): AudienceInfo {
   return {
@@ -44,24 +30,14 @@ export function listOperations(context: Context) {
     async addAudience(
       given: string,
       from: AudienceSource,
-      { column, idColumn, localeColumn, zoneColumn }: SaveOptions = {},
+      options: SaveOptions = {},
       reading?: string,
     ): Promise<AudienceInfo> {
       const name = optional('name', given ?? '', readName) ?? '';
-      const source = readAudience(from, {
-        column,
-        idColumn,
-        keep: 'all',
-        roles: { locale: localeColumn, zone: zoneColumn },
-      });
-      const { audience = 0, summary } = await loadAudience(context, source, new RecipientFilter(source.files), {
-        keep: true,
-        reading,
-        forSaving: true,
-      });
+      const { audience, summary } = await loadAudienceToSave(context, from, options, reading);
       if (summary.cohorts.length === 0) {
         await dropAudience(scope, audience);
-        throw invalid(`There is no recipient in ${source.files.join(', ')}, so nothing was saved or replaced`);
+        throw invalid(`There is no recipient in ${summary.files.join(', ')}, so nothing was saved or replaced`);
       }
       const [replaced] = await listAudiences(scope, name);
       await saveAudience(scope, audience, name, summary);

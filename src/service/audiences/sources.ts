@@ -1,110 +1,140 @@
-// Wherever an audience comes from, it leaves here as batches of recipients.
-import { type Audience, narrow, type ReadOptions, readAudience } from '../../audience/index.js';
+// The service's end of a source: the store's rows and a caller's streams, cut into pieces that the reader pulls.
+import { stat } from 'node:fs/promises';
+import type { AudienceInput, AudienceSource } from '../../contract/audiences.js';
 import { invalid } from '../../contract/errors.js';
+import { outcomes } from '../../contract/states.js';
 import { oneOf, optional } from '../../contract/values.js';
-import type { Recipient, Target } from '../../message/recipient.js';
-import { findAudience } from '../../store/audiences.js';
+import { findAudienceToRead, readWholeAudience } from '../../store/audiences.js';
 import { readSpec } from '../../store/campaigns.js';
-import { readBlocks } from '../../store/results.js';
 import type { Row } from '../../store/rows.js';
-import { outcomes } from '../../store/schema.js';
 import type { Scope } from '../../store/scope.js';
 import { findCampaign } from '../campaigns/control.js';
 import { withResults } from '../campaigns/results.js';
 import type { CheckedRequest } from '../request.js';
+import type { SourceSpec } from './recipients.js';
 
-/** What makes two rows the same recipient. An installation ID names one device in either field. */
-export const identityOf = ({ kind, target }: Target) =>
-  kind === 'token' || kind === 'fid' ? target : `${kind} ${target}`;
+export interface Source {
+  spec: SourceSpec;
+  /** Absent when the reader opens it by itself. */
+  pieces?: AsyncGenerator<unknown[]>;
+  /** About how large it is. For a stream it is what was read ahead, which stops soon after `largeSourceBytes`. */
+  bytes: number;
+}
 
-/** In a saved row, stands for its target, which is stored once. No value is ever read as empty. */
-export const sameAsTarget = '';
+/** From this size, a source is worth a thread in a process that has other work. */
+export const largeSourceBytes = 256_000;
+/** A token and a few values. */
+const bytesPerRow = 200;
+const rowsPerPiece = 1000;
 
 /** What the user should know of it is added to `warnings` as it is read. */
-export async function openSource(scope: Scope, order: CheckedRequest, warnings: string[]): Promise<Audience> {
-  const { to, template, where } = order;
-  const options = {
-    column: order.column,
-    idColumn: order.idColumn,
-    keep: [...new Set([...(template?.columns ?? []), ...(where?.columns ?? [])])],
-    require: where?.columns,
-    roles: {
-      locale: template?.localised ? (order.localeColumn ?? true) : undefined,
-      zone: order.zones ? (order.zoneColumn ?? true) : undefined,
-      priority: order.priorityColumn,
-    },
-    messages: !template,
-  } satisfies ReadOptions;
-
+export async function openSource(scope: Scope, request: CheckedRequest, warnings: string[]): Promise<Source> {
+  const { to, template } = request;
   if (!to) {
-    const own = template?.target ? [{ ...template.target, file: 0, row: 1 }] : [];
-    return {
-      files: ['message'],
-      batches: (async function* () {
-        yield own;
-      })(),
-    };
+    const pieces = inPieces([{ ...template?.target, file: 0, row: 1 }], 1);
+    return { spec: { kind: 'stored', files: ['message'], label: 'The message' }, pieces, bytes: 0 };
   }
-  if ('saved' in to) {
-    if (!template) throw invalid('A saved audience needs a message');
-    const { id, summary } = await findAudience(scope, to.saved);
-    const rows = savedRows(scope, id, 'duplicate' in summary.skipped);
-    return { files: summary.files, batches: reread(rows, options, `The saved audience "${to.saved}"`) };
+  if ('campaign' in to) return openCampaignRows(scope, to, template !== undefined, warnings);
+  if (!('saved' in to)) return openOwnSource(to);
+  if (!template) throw invalid('A saved audience needs a message');
+  const { id, summary } = await findAudienceToRead(scope, to.saved);
+  return {
+    spec: { kind: 'stored', files: summary.files, label: `The saved audience "${to.saved}"` },
+    pieces: savedRows(scope, id, 'duplicate' in summary.skipped),
+    bytes: summary.total * bytesPerRow,
+  };
+}
+
+/** A caller's own files, rows or bytes. */
+export async function openOwnSource(source: AudienceSource): Promise<Source> {
+  if ('bytes' in source) {
+    const sizeOf = (piece: Uint8Array[]) => piece.reduce((sum, chunk) => sum + chunk.length, 0);
+    return { spec: { kind: 'bytes', name: source.name }, ...(await readAhead(inPieces(source.bytes, 1), sizeOf)) };
   }
-  if ('campaign' in to) {
-    const wanted = to.outcomes.map((outcome) => optional('outcome', outcome, oneOf(outcomes)));
-    const earlier = await findCampaign(scope, to.campaign);
-    const { files, message } = await readSpec(scope, earlier.id);
-    if (!template && message !== undefined) throw invalid('A message is needed');
-    const chosen = (async function* () {
-      let leftOut = 0;
-      for await (const page of withResults(scope, earlier)) {
-        const matching = page.filter(([, { outcome }]) => outcome !== 'pending' && wanted.includes(outcome));
-        const safe = matching.filter(
-          ([, { outcome, maybeSent }]) => outcome === 'accepted' || !maybeSent || to.includeMaybeSent,
-        );
-        leftOut += matching.length - safe.length;
-        yield safe.map(([row]) => (template ? { ...row, message: undefined } : row));
-      }
-      if (leftOut > 0)
-        warnings.push(`${leftOut} rows that may have been sent are left out. --include-maybe-sent takes them too.`);
-    })();
-    return {
-      files,
-      batches: reread(chosen, options, `The campaign "${to.campaign}", which kept only what its message used,`),
-    };
+  if (!('rows' in source)) return { spec: { kind: 'direct', source }, bytes: await sizeOfFiles(source.files) };
+  const { rows } = source;
+  // The reader has the words for a string given in place of a list.
+  if (typeof rows === 'string') return { spec: { kind: 'direct', source }, bytes: 0 };
+  const sizeOf = (piece: unknown[]) => piece.length * bytesPerRow;
+  return { spec: { kind: 'rows' }, ...(await readAhead(inPieces(rows, rowsPerPiece), sizeOf)) };
+}
+
+/** What cannot be measured, such as a glob, counts as large. The reader reports a file that is missing. */
+export async function sizeOfFiles(paths: readonly string[]): Promise<number> {
+  let bytes = 0;
+  for (const path of paths) {
+    const found = await stat(path).catch(() => undefined);
+    bytes += found ? found.size : Number.POSITIVE_INFINITY;
   }
-  return readAudience(to, options);
+  return bytes;
+}
+
+async function* inPieces<Item>(items: Iterable<Item> | AsyncIterable<Item>, size: number): AsyncGenerator<Item[]> {
+  const piece: Item[] = [];
+  // `for await` over a plain iterable would cost a promise for each row.
+  if (Symbol.asyncIterator in items) {
+    for await (const item of items) if (piece.push(item) === size) yield piece.splice(0);
+  } else {
+    for (const item of items) if (piece.push(item) === size) yield piece.splice(0);
+  }
+  if (piece.length > 0) yield piece;
+}
+
+/** Reads until the stream has ended or proved large. What was read is still given out. */
+async function readAhead<Piece extends unknown[]>(rest: AsyncGenerator<Piece>, sizeOf: (piece: Piece) => number) {
+  const head: Piece[] = [];
+  let bytes = 0;
+  while (bytes < largeSourceBytes) {
+    const next = await rest.next();
+    if (next.done) break;
+    head.push(next.value);
+    bytes += sizeOf(next.value);
+  }
+  async function* all(): AsyncGenerator<Piece> {
+    try {
+      yield* head.splice(0);
+      yield* rest;
+    } finally {
+      await rest.return(undefined);
+    }
+  }
+  return { pieces: all(), bytes };
 }
 
 /** Duplicates come last and unmarked, since a filter may drop the rows that they repeat. */
 async function* savedRows(scope: Scope, audience: number, hasDuplicates: boolean): AsyncGenerator<Row[]> {
   const isDuplicate = ({ skip }: Row) => skip === 'duplicate';
-  for await (const page of readBlocks(scope, audience))
+  for await (const page of readWholeAudience(scope, audience))
     yield page.flatMap(({ rows }) => rows).filter((row) => !isDuplicate(row));
-  for await (const page of hasDuplicates ? readBlocks(scope, audience, 'duplicate') : [])
+  if (!hasDuplicates) return;
+  for await (const page of readWholeAudience(scope, audience, 'duplicate'))
     yield page.flatMap(({ rows }) => rows.filter(isDuplicate).map((row) => ({ ...row, skip: undefined })));
 }
 
-/** Stored rows, as reading their files with these options would have given them. */
-async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, what: string): AsyncGenerator<Recipient[]> {
-  const { roles = {} } = options;
-  const unseen = new Map((options.require ?? []).map((column) => [column, column]));
-  for (const [role, column] of Object.entries(roles)) if (typeof column === 'string') unseen.set(`$${role}`, column);
-  let any = false;
-  for await (const rows of pages) {
-    for (const { fields, target } of rows)
-      for (const name in fields) if (fields[name] === sameAsTarget) fields[name] = target;
-    const recipients = narrow(rows, options);
-    for (const [index, recipient] of recipients.entries()) {
-      const { fields, zone } = rows[index] ?? {};
-      if (roles.locale === true && fields?.$locale) recipient.fields = { ...recipient.fields, $locale: fields.$locale };
-      if (roles.zone === true && (zone ?? fields?.$zone))
-        recipient.fields = { ...recipient.fields, $zone: zone ?? fields?.$zone };
-      for (const key of unseen.keys()) if (recipient.fields?.[key] !== undefined) unseen.delete(key);
-      any = true;
+async function openCampaignRows(
+  scope: Scope,
+  to: Extract<AudienceInput, { campaign: string }>,
+  hasNewMessage: boolean,
+  warnings: string[],
+): Promise<Source> {
+  const wanted = to.outcomes.map((outcome) => optional('outcome', outcome, oneOf(outcomes)));
+  const earlier = await findCampaign(scope, to.campaign);
+  const { files, message } = await readSpec(scope, earlier.id);
+  if (!hasNewMessage && message !== undefined) throw invalid('A message is needed');
+
+  async function* chosenRows(): AsyncGenerator<Row[]> {
+    let leftOut = 0;
+    for await (const page of withResults(scope, earlier)) {
+      const matching = page.filter(([, { outcome }]) => outcome !== 'pending' && wanted.includes(outcome));
+      const safe = matching.filter(
+        ([, { outcome, maybeSent }]) => outcome === 'accepted' || !maybeSent || to.includeMaybeSent,
+      );
+      leftOut += matching.length - safe.length;
+      yield safe.map(([row]) => (hasNewMessage ? { ...row, message: undefined } : row));
     }
-    yield recipients;
+    if (leftOut > 0)
+      warnings.push(`${leftOut} rows that may have been sent are left out. \`includeMaybeSent: true\` takes them too.`);
   }
-  if (any && unseen.size > 0) throw invalid(`${what} has no column "${[...unseen.values()][0]}" with a value in it`);
+  const label = `The campaign "${to.campaign}", which kept only what its message used,`;
+  return { spec: { kind: 'stored', files, label }, pieces: chosenRows(), bytes: earlier.counts.total * bytesPerRow };
 }

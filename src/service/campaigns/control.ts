@@ -1,58 +1,26 @@
+// A launched campaign's status, and what can be done to it.
 import { holdingProcess } from '../../clock.js';
+import type { CampaignStatus } from '../../contract/campaigns.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { readRate } from '../../contract/readers.js';
+import type { CampaignState } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
-import { type Lane, lanes } from '../../policy/lanes.js';
-import {
-  type CampaignRecord,
-  listCampaigns,
-  moveCampaign,
-  setCampaignRate,
-  sweepCancelled,
-} from '../../store/campaigns.js';
-import type { CampaignState, Counts } from '../../store/schema.js';
+import { lanes } from '../../policy/lanes.js';
+import { type CampaignMove, moveCampaign, setCampaignRate } from '../../store/campaign-controls.js';
+import { type CampaignRecord, listCampaigns } from '../../store/campaigns.js';
+import { sweepCancelled } from '../../store/cancellation.js';
 import type { Scope } from '../../store/scope.js';
-import { type Context, closedError, haltError, type ServiceEvent } from '../context.js';
+import { type Context, closedError, haltError } from '../context.js';
+import { CampaignWatcher } from './watcher.js';
 
-/** The outcomes and `pending` add up to `total`. */
-export interface CampaignStatus extends Counts {
-  id: string;
-  state: CampaignState;
-  /** Why it halted. */
-  cause?: string;
-  /** Settled recipients who had an attempt with no clear answer, and so may have got it twice, or got it after all. */
-  maybeSent: number;
-  priority: Lane;
-  dryRun: boolean;
-  /** Whether quiet windows hold its bulk rows. */
-  quietWindows: boolean;
-  /** Its own cap, in requests a second. */
-  rate?: number;
-  /** Rows skipped while loading, by reason. */
-  skippedBy: Record<string, number>;
-  createdAtMs: number;
-  startsAtMs: number;
-  plannedEndMs: number;
-  /** When something last happened to it. */
-  activeAtMs: number;
-}
-
-export function statusOf({
-  name,
-  state,
-  cause,
-  rate,
-  counts,
-  maybeSent,
-  header,
-  createdAtMs,
-  activeAtMs,
-}: CampaignRecord): CampaignStatus {
+export function statusOf(campaign: CampaignRecord): CampaignStatus {
+  const { name, state, interrupted, cause, rate, counts, maybeSent, header, createdAtMs, activeAtMs } = campaign;
   const { lane, dryRun, quietWindows, skipped, startsAtMs, plannedEndMs } = header;
   return {
     id: name,
     state,
     ...counts,
+    interrupted: interrupted || undefined,
     cause: cause ?? undefined,
     maybeSent,
     priority: lanes[lane] ?? 'bulk',
@@ -74,66 +42,66 @@ export async function findCampaign(scope: Scope, name: string): Promise<Campaign
   return campaign;
 }
 
-const pollMs = 400;
+const isCancelling = ({ state, pending }: CampaignStatus) => state === 'cancelled' && pending > 0;
 
 export function campaignOperations(context: Context) {
-  const { scope, clock } = context;
+  const { scope } = context;
+  const watcher = new CampaignWatcher(context);
+  const status = async (id: string): Promise<CampaignStatus> => statusOf(await findCampaign(scope, id));
 
-  async function status(id: string): Promise<CampaignStatus> {
+  /** Its status, after taking a cancel as far as it can go for now. Rows that a worker holds must wait for that worker. */
+  async function statusAfterSweep(id: string): Promise<CampaignStatus> {
     const campaign = await findCampaign(scope, id);
-    if (campaign.state !== 'cancelled' || campaign.counts.pending === 0) return statusOf(campaign);
+    if (!isCancelling(statusOf(campaign))) return statusOf(campaign);
     await sweepCancelled(scope, campaign.id);
-    return statusOf(await findCampaign(scope, id));
+    return status(id);
   }
 
-  async function move(
-    id: string,
-    state: 'running' | 'paused' | 'cancelled',
-    forced?: boolean,
-  ): Promise<CampaignStatus> {
+  /** Returns the campaign as it was before. */
+  async function move(id: string, to: CampaignMove, forced?: boolean): Promise<CampaignRecord> {
     const campaign = await findCampaign(scope, id);
-    await scope.db.write((trx) => moveCampaign(trx, scope, campaign.id, state, forced));
+    await scope.db.write((trx) => moveCampaign(trx, scope, campaign.id, to, forced));
     context.engine?.wake();
-    const after = await status(id);
-    if (after.state === 'cancelled' && campaign.state !== 'cancelled')
-      context.emit({ type: 'campaign', status: after });
+    return campaign;
+  }
+
+  async function cancel(id: string): Promise<CampaignStatus> {
+    const before = await move(id, 'cancelled');
+    const after = await statusAfterSweep(id);
+    if (after.state !== 'cancelled' || before.state === 'cancelled') return after;
+    context.emit({ type: 'campaign', status: after });
+    // If this process ends or fails first, any worker's retention completes the cancel.
+    if (isCancelling(after)) wait(id, false).catch(() => {});
     return after;
   }
 
-  /** The next event that may have ended a wait, or nothing after a short while. */
-  function nextNews(): Promise<ServiceEvent | undefined> {
-    return new Promise((resolve) => {
-      const finish = (event?: ServiceEvent) => {
-        cancel();
-        stopListening();
-        resolve(event);
-      };
-      const cancel = clock.after(pollMs, finish);
-      const stopListening = context.listen((event) => {
-        if (event.type === 'campaign' || event.type === 'halted' || (event.type === 'store-failed' && !event.passing))
-          finish(event);
-      });
-    });
+  /** Nothing, if the store has a fault that may pass. */
+  async function statusIfReadable(id: string): Promise<CampaignStatus | undefined> {
+    try {
+      return await statusAfterSweep(id);
+    } catch (error) {
+      if (context.closed) throw closedError();
+      if (scope.db.isTransient(error)) return undefined;
+      throw scope.db.failure(error);
+    }
   }
 
   async function wait(id: string, throughPauses: boolean): Promise<CampaignStatus> {
+    const hasStopped = (now: CampaignStatus) =>
+      now.state !== 'running' && !isCancelling(now) && !(now.state === 'paused' && throughPauses);
     for (;;) {
       if (context.closed) throw closedError();
-      const news = nextNews();
-      const now = await status(id).catch((error: unknown) => {
-        const failure = scope.db.failure(error);
-        if (context.closed) throw closedError();
-        if (failure.code !== 'store-failed' || !scope.db.dialect.passing(failure.cause)) throw failure;
-      });
-      const goingOn =
-        !now ||
-        now.state === 'running' ||
-        (now.state === 'cancelled' && now.pending > 0) ||
-        (now.state === 'paused' && throughPauses);
-      if (!goingOn) return now;
-      if (context.engine?.halt && now?.state === 'running') throw haltError(context.engine.halt);
-      const event = await news;
-      if (event?.type === 'store-failed') throw new PushpaceError('store-failed', event.message);
+      // Watching begins before the read, so that no event falls between the two.
+      const watch = watcher.watch(id);
+      try {
+        const now = await statusIfReadable(id);
+        if (now && hasStopped(now)) return now;
+        if (context.engine?.halt && now?.state === 'running') throw haltError(context.engine.halt);
+        const failure = await watch.woken;
+        if (failure) throw failure;
+      } finally {
+        watch.stop();
+      }
     }
   }
 
@@ -143,14 +111,22 @@ export function campaignOperations(context: Context) {
     async campaigns(filter: { states?: CampaignState[]; limit?: number } = {}): Promise<CampaignStatus[]> {
       return (await listCampaigns(scope.db.sql, scope, { ...filter, limit: filter.limit ?? 50 })).map(statusOf);
     },
-    pause: (id: string) => move(id, 'paused'),
+    /** Only `resume` lifts a pause, unless it is `interrupted`: running the job again lifts that too. */
+    async pause(id: string, { interrupted = false } = {}): Promise<CampaignStatus> {
+      await move(id, interrupted ? 'interrupted' : 'paused');
+      return status(id);
+    },
     /** With `force`, refusals no longer halt it, and each is recorded as its recipient's own. */
-    resume: (id: string, { force = false } = {}) => move(id, 'running', force),
+    async resume(id: string, { force = false } = {}): Promise<CampaignStatus> {
+      await move(id, 'running', force);
+      return status(id);
+    },
     /** Rows that a worker holds stay pending until it has let go of them, which `wait` waits for. */
-    cancel: (id: string) => move(id, 'cancelled'),
+    cancel,
     /** Requests a second, or null for no cap of its own. */
     async setRate(id: string, rate: number | null): Promise<CampaignStatus> {
-      const [campaign, checked] = [await findCampaign(scope, id), optional('rate', rate, readRate) ?? null];
+      const campaign = await findCampaign(scope, id);
+      const checked = optional('rate', rate, readRate) ?? null;
       await scope.db.write((trx) => setCampaignRate(trx, campaign.id, checked));
       context.engine?.wake();
       return status(id);

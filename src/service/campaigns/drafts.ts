@@ -1,49 +1,39 @@
-// From a request to a running campaign: read it whole, show what would happen, then start, resume or refuse.
+// From a request to a running campaign: read it whole, show what would happen, then launch or discard it.
 import { randomBytes } from 'node:crypto';
+import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { dropAudience } from '../../store/audiences.js';
-import { insertCampaign, moveCampaign, setCampaignRate } from '../../store/campaigns.js';
-import type { Sql } from '../../store/database.js';
-import { queueOf } from '../../store/rows.js';
-import { withLaunchLock } from '../../store/scope.js';
-import { type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
+import { countCampaignAudience, type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
+import type { ReadResult } from '../audiences/reader.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../overview.js';
-import { type CampaignRequest, type CheckedRequest, checkRequest } from '../request.js';
-import { type CampaignStatus, findCampaign, statusOf } from './control.js';
-import { type CampaignPlan, makePlan } from './plan.js';
-import { checkResumable, findEarlier, fingerprintOf, overlapWarnings } from './rerun.js';
-import { type Conditions, makeSchedule } from './schedule.js';
+import { type CheckedRequest, checkRequest } from '../request.js';
+import { findCampaign, statusOf } from './control.js';
+import { type Draft, launchDraft } from './launch.js';
+import { makePlan } from './plan.js';
+import { RerunCheck } from './rerun.js';
+import { makeSchedule } from './schedule.js';
 
-interface Draft {
-  order: CheckedRequest;
-  loaded: LoadedAudience;
-  fingerprint: string;
-}
-
-export interface Prepared {
-  /** For `launch` or `discard`, one of which must follow. */
-  draft: string;
-  plan: CampaignPlan;
-  /** The campaign that launching would carry on with, in place of a new one. With an id, it may have ended. */
-  earlier?: CampaignStatus;
+function checkNoneMissing({ missing }: Preview): void {
+  for (const [column, { at, count }] of Object.entries(missing))
+    throw invalid(
+      `${at} has no "${column}", which the message needs (${count} such rows). Give it a default, as in {{ ${column} | default: "…" }}, or add \`skipMissing: true\``,
+      { option: 'skipMissing' },
+    );
 }
 
 export function draftOperations(context: Context) {
   const { scope, project, destination } = context;
   const drafts = new Map<string, Draft>();
 
-  async function planOf(order: CheckedRequest, loaded: LoadedAudience): Promise<CampaignPlan> {
+  async function scheduleAndPlan(request: CheckedRequest, read: ReadResult) {
     const conditions = await readConditions(context);
-    return {
-      project,
-      destination,
-      ...makePlan(order, loaded, makeSchedule(order, loaded.summary, conditions), conditions),
-    };
+    const schedule = makeSchedule(request, read.summary, conditions);
+    return { schedule, plan: { project, destination, ...makePlan(request, read, schedule, conditions) } };
   }
 
   async function release({ audience, borrowed }: LoadedAudience): Promise<void> {
-    if (audience !== undefined && !borrowed) await dropAudience(scope, audience);
+    if (!borrowed) await dropAudience(scope, audience);
   }
 
   function take(id: string): Draft {
@@ -53,101 +43,53 @@ export function draftOperations(context: Context) {
     return draft;
   }
 
-  async function begin(trx: Sql, { order, loaded, fingerprint }: Draft, conditions: Conditions): Promise<string> {
-    const { summary, audience = 0, screenedAtMs } = loaded;
-    const { cohorts, input, forecast, defaultZone } = makeSchedule(order, summary, conditions);
-    const stamp = `${new Date(conditions.nowMs).toISOString().slice(0, 16).replace(/[-:]/g, '').replace('T', '-')}-${randomBytes(3).toString('hex')}`;
-    // A dry run never takes an id, which the real send will want.
-    const name = order.dryRun ? `dry-${order.id ? `${order.id}-` : ''}${stamp}` : (order.id ?? stamp);
-    const { dryRun } = order;
-    const { quietWindows } = input;
-    await insertCampaign(trx, scope, {
-      name,
-      fingerprint: dryRun ? '' : fingerprint,
-      audience,
-      rate: input.rate,
-      total: summary.total,
-      cohorts: cohorts.map((cohort) => ({ ...cohort, queue: queueOf({ ...cohort, retry: false }) })),
-      header: {
-        lane: order.priority,
-        dryRun,
-        quietWindows,
-        startsAtMs: forecast.startMs,
-        plannedEndMs: forecast.endMs,
-        deadlineMs: Math.max(0, ...cohorts.map(({ deadlineMs }) => deadlineMs)),
-        skipped: summary.skipped,
-      },
-      spec: {
-        message: order.template?.source,
-        dryRun,
-        quietWindows,
-        atMostOnce: order.atMostOnce === true,
-        expires: order.expires !== undefined,
-        night: order.nightHours && { ...order.nightHours, zone: defaultZone ?? 'UTC' },
-        screenedAtMs,
-        files: summary.files,
-        at: order.at,
-        terms: order.terms,
-      },
-    });
-    return name;
-  }
-
   return {
     /** What would happen. It reads the audience, stores nothing and uses no network. */
-    async plan(request: CampaignRequest, reading?: string): Promise<CampaignPlan> {
-      const order = await checkRequest(request);
-      return planOf(order, await loadCampaignAudience(context, order, false, reading));
+    async plan(given: CampaignRequest, reading?: string): Promise<CampaignPlan> {
+      const checked = await checkRequest(given);
+      const { plan } = await scheduleAndPlan(
+        checked,
+        await countCampaignAudience(context, { given, checked }, reading),
+      );
+      return plan;
     },
 
     /** Reads the audience whole into the store. Nothing is sent before `launch`. */
-    async prepare(request: CampaignRequest, reading?: string): Promise<Prepared> {
-      const order = await checkRequest(request);
-      const loaded = await loadCampaignAudience(context, order, true, reading);
+    async prepare(given: CampaignRequest, reading?: string): Promise<Prepared> {
+      const request = await checkRequest(given);
+      const loaded = await loadCampaignAudience(context, { given, checked: request }, reading);
       try {
-        const [missing] = order.skipMissing ? [] : Object.entries(loaded.preview.missing);
-        if (missing)
-          throw invalid(
-            `${missing[1].at} has no "${missing[0]}", which the message needs (${missing[1].count} such rows). Give it a default, as in {{ ${missing[0]} | default: "…" }}, or add --skip-missing`,
-          );
-        const draft = { order, loaded, fingerprint: fingerprintOf(order, loaded.summary) };
-        const earlier = await findEarlier(scope.db.sql, scope, draft);
-        if (earlier) await checkResumable(scope, earlier, order);
-        else loaded.warnings.push(...(await overlapWarnings(scope, order)));
-        const prepared = {
-          draft: randomBytes(9).toString('base64url'),
-          plan: await planOf(order, loaded),
-          earlier: earlier && statusOf(earlier),
-        };
-        drafts.set(prepared.draft, draft);
-        return prepared;
+        if (!request.skipMissing) checkNoneMissing(loaded.preview);
+        const check = new RerunCheck(scope, request, loaded);
+        const decision = await check.decide();
+        const { schedule, plan } = await scheduleAndPlan(request, loaded);
+        const draft = randomBytes(9).toString('base64url');
+        drafts.set(draft, { request, loaded, check, decision, schedule });
+        if (decision.action !== 'start')
+          return { draft, plan, earlier: statusOf(decision.earlier), difference: decision.difference };
+        plan.warnings.push(...decision.warnings);
+        return { draft, plan };
       } catch (error) {
         await release(loaded);
         throw error;
       }
     },
 
-    /** Hands the campaign to the store, or sets the same earlier one running again. */
-    async launch(id: string): Promise<{ status: CampaignStatus; resumed: boolean }> {
+    /** Does what `prepare` showed: starts the campaign, or carries on with the earlier one. It refuses to do otherwise. */
+    async launch(id: string): Promise<Launched> {
       const draft = take(id);
-      const conditions = await readConditions(context);
-      let kept = false;
+      let inUse = false;
       try {
-        const { name, resumed } = await withLaunchLock(scope, async (trx) => {
-          const earlier = await findEarlier(trx, scope, draft);
-          if (!earlier) return { name: await begin(trx, draft, conditions), resumed: false };
-          await moveCampaign(trx, scope, earlier.id, 'running');
-          if (draft.order.rate !== undefined) await setCampaignRate(trx, earlier.id, draft.order.rate);
-          return { name: earlier.name, resumed: true };
-        });
-        kept = !resumed;
+        const { name, resumed } = await launchDraft(scope, draft, await readConditions(context));
+        inUse = !resumed;
         context.engine?.wake();
         const status = statusOf(await findCampaign(scope, name));
         if (!resumed && status.state === 'finished' && status.total === status.skipped)
           context.emit({ type: 'campaign', status });
-        return { status, resumed };
+        const { decision } = draft;
+        return { status, resumed, difference: decision.action === 'start' ? undefined : decision.difference };
       } finally {
-        if (!kept) await release(draft.loaded);
+        if (!inUse) await release(draft.loaded);
       }
     },
 

@@ -1,44 +1,21 @@
 // What a campaign would do, and the guide's advice on it.
 
 import { count } from '../../audience/limits.js';
+import type { CampaignPlan } from '../../contract/drafts.js';
 import { defaultQuotaPerMinute } from '../../contract/settings.js';
-import { type Forecast, forecast, leastEnough } from '../../policy/forecast.js';
+import { type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
 import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
-import type { LoadedAudience } from '../audiences/load.js';
-import type { Preview } from '../audiences/recipient-filter.js';
+import type { ReadResult } from '../audiences/reader.js';
 import type { CheckedRequest } from '../request.js';
 import type { Conditions, Schedule } from './schedule.js';
-
-export interface CampaignPlan extends Preview, Forecast {
-  project: string;
-  destination: string;
-  dryRun: boolean;
-  total: number;
-  sendable: number;
-  /** By reason, with the first few places of each. */
-  skipped: Record<string, { count: number; at: string[] }>;
-  quotaPerMinute: number;
-  ceiling: number;
-  /** The campaign's own cap, from its rate or spread. */
-  rate?: number;
-  /** Whether quiet windows hold it, and how much later they make it end. */
-  quietWindows: boolean;
-  quietCostMs: number;
-  zones?: { count: number; unknownRows: number; defaultZone?: string };
-  /** The quota a minute that its deadline or spread would take, when today's is too low and a higher one would do. */
-  quotaNeeded?: number;
-  /** What will go wrong unless something is changed. */
-  warnings: string[];
-  advice: string[];
-}
 
 const payloadLimitBytes = 4096;
 
 export function makePlan(
-  order: CheckedRequest,
-  { summary, preview, warnings }: LoadedAudience,
+  request: CheckedRequest,
+  { summary, preview, warnings }: ReadResult,
   schedule: Schedule,
   conditions: Conditions,
 ): Omit<CampaignPlan, 'project' | 'destination'> {
@@ -49,7 +26,7 @@ export function makePlan(
   const plan = {
     ...preview,
     ...expected,
-    dryRun: order.dryRun,
+    dryRun: request.dryRun,
     total: summary.total,
     sendable: summary.cohorts.reduce((sum, cohort) => sum + cohort.count, 0),
     skipped: Object.fromEntries(
@@ -63,13 +40,13 @@ export function makePlan(
     rate: input.rate,
     quietWindows,
     quietCostMs: quietWindows ? Math.max(0, expected.endMs - forecast({ ...input, quietWindows: false }).endMs) : 0,
-    zones: order.zones && { count: zones.size, unknownRows, defaultZone: schedule.defaultZone },
-    quotaNeeded: quotaNeeded(order, schedule, conditions),
+    zones: request.zones && { count: zones.size, unknownRows, defaultZone: schedule.defaultZone },
+    quotaNeeded: quotaNeeded(request, schedule, conditions),
   };
   return {
     ...plan,
-    warnings: [...warnings, ...warningsOn(plan, order, schedule)],
-    advice: adviceOn(plan, order, conditions),
+    warnings: [...warnings, ...warningsOn(plan, request, schedule)],
+    advice: adviceOn(plan, request, conditions),
   };
 }
 
@@ -93,7 +70,14 @@ function quotaNeeded(
   return needed && Math.ceil(needed / 1000) * 1000;
 }
 
-function warningsOn(plan: Figures, order: CheckedRequest, { heldByRollout, input }: Schedule): string[] {
+function remedyFor(plan: Figures, input: ForecastInput): string {
+  if (plan.quotaNeeded) return `It would take a quota of ${count(plan.quotaNeeded)} a minute.`;
+  if (plan.expiring > 0 && plan.quietWindows && forecast({ ...input, quietWindows: false }).expiring === 0)
+    return 'A quiet window is the cause: start at another time, or set `quietWindows: false`.';
+  return 'No quota would change that.';
+}
+
+function warningsOn(plan: Figures, request: CheckedRequest, { heldByRollout, input }: Schedule): string[] {
   const warnings = Object.entries(plan.missing).map(
     ([name, { count: rows, at }]) => `${count(rows)} rows lack "${name}", which the message needs (first at ${at}).`,
   );
@@ -103,13 +87,9 @@ function warningsOn(plan: Figures, order: CheckedRequest, { heldByRollout, input
     warnings.push(
       `A rollout holds all but urgent sends to ${count(plan.ceiling)} a second, and this forecast assumes that it stays there.`,
     );
-  const remedy = plan.quotaNeeded
-    ? `It would take a quota of ${count(plan.quotaNeeded)} a minute.`
-    : plan.expiring > 0 && plan.quietWindows && forecast({ ...input, quietWindows: false }).expiring === 0
-      ? 'A quiet window is the cause: start at another time, or add --no-quiet-windows.'
-      : 'No quota would change that.';
+  const remedy = remedyFor(plan, input);
   if (plan.expiring > 0) warnings.push(`About ${count(plan.expiring)} recipients would expire unsent. ${remedy}`);
-  else if (order.spread !== undefined && plan.rate === undefined && plan.sendable > 0)
+  else if (request.spread !== undefined && plan.rate === undefined && plan.sendable > 0)
     warnings.push(`It cannot finish within its spread. ${remedy}`);
   if (plan.largest && plan.largest.bytes > payloadLimitBytes) {
     warnings.push(
@@ -119,16 +99,21 @@ function warningsOn(plan: Figures, order: CheckedRequest, { heldByRollout, input
   return warnings;
 }
 
-function adviceOn(plan: Figures, order: CheckedRequest, { blackouts }: Conditions): string[] {
+function adviceOn(plan: Figures, request: CheckedRequest, { blackouts }: Conditions): string[] {
   const advice: string[] = [];
   const large = plan.sendable > smallCampaignSize;
-  if (large && (order.atLocal !== undefined || order.at !== undefined))
+  if (large && (request.atLocal !== undefined || request.at !== undefined))
     advice.push(
       'If the app could know this message in advance, as with a reminder, let it schedule the notification on the device and send nothing.',
     );
-  if (plan.peakRate > plan.ceiling / 2 && order.spread === undefined && plan.endMs - plan.startMs < 5 * 60_000 && large)
+  if (
+    plan.peakRate > plan.ceiling / 2 &&
+    request.spread === undefined &&
+    plan.endMs - plan.startMs < 5 * 60_000 &&
+    large
+  )
     advice.push(
-      'If it can arrive over five minutes or more, --spread 5m lowers the peak and leaves room for other traffic.',
+      'If it can arrive over five minutes or more, `spread: 5m` lowers the peak and leaves room for other traffic.',
     );
   if (large && !plan.quietWindows && quietUntilMs(plan.startMs) !== undefined)
     advice.push('It starts within two minutes of a quarter hour, when FCM is busiest.');

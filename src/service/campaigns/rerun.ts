@@ -1,107 +1,170 @@
-// The rules for running a command twice.
+// Decides whether a request starts a campaign or belongs to an earlier one. Every door comes through here twice: once
+// for the plan, and again under the launch lock.
 import { hash } from 'node:crypto';
+import type { ListDifference } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { sortKeys } from '../../contract/values.js';
-import type { AudienceSummary } from '../../store/audiences.js';
 import { type CampaignRecord, firstDueAtMs, listCampaigns, readSpec } from '../../store/campaigns.js';
 import type { Sql } from '../../store/database.js';
+import { listEarlierRuns } from '../../store/earlier-runs.js';
+import { messageDigestOf } from '../../store/message-digest.js';
 import type { Scope } from '../../store/scope.js';
-import { columnsOf } from '../audiences/recipient-filter.js';
+import { columnsOf } from '../audiences/identity.js';
+import type { LoadedAudience } from '../audiences/load.js';
 import type { CheckedRequest } from '../request.js';
+import { isHalfOrMore, measureOverlap, memberCount, noOverlap, type Overlap, sampleProbes } from './overlap.js';
+import { hasBegun, hasEnded, refusal, repeatWindowMs, type Verdict, verdictOn } from './rerun-rule.js';
 
-const resumableForMs = 60 * 60_000;
-const tooSoonMs = 10 * 60_000;
+export type Decision =
+  | { action: 'start'; warnings: string[] }
+  | { action: 'resume' | 'leave'; earlier: CampaignRecord; difference: ListDifference };
+
 /** A start further back than this is more likely a wrong date than a late command. */
 const maxLateMs = 15 * 60_000;
 
-const conflict = (message: string) => new PushpaceError('conflict', message);
+/**
+ * One request, held against the campaigns before it. Comparing two audiences can take many seconds, so it is never done
+ * under a lock: `decide` compares and remembers, and `decideLocked` uses only what is remembered. Audiences never
+ * change, so a comparison never goes stale.
+ */
+export class RerunCheck {
+  /** The same for the same message, recipients and values. Format 1 made it alike. */
+  readonly fingerprint: string;
+  readonly messageDigest: string;
+  readonly #overlaps = new Map<number, Overlap>();
+  readonly #scope: Scope;
+  readonly #request: CheckedRequest;
+  readonly #loaded: LoadedAudience;
+  /** The campaign whose rows this request resends. */
+  readonly #resent: string | undefined;
 
-/** The same for the same message to the same audience. Resending an earlier campaign's rows is not that campaign again. */
-export function fingerprintOf({ template, to }: CheckedRequest, audience: AudienceSummary): string {
-  const resent = to && 'campaign' in to ? to.campaign : undefined;
-  const values = columnsOf(template)
-    .sort()
-    .map((name) => audience.valueSums[name]);
-  return hash(
-    'sha256',
-    JSON.stringify([template?.source, audience.fingerprint, values, resent], sortKeys),
-    'base64url',
-  );
-}
-
-/** The campaign to carry on with, or `undefined` to start a new one. Throws when neither is safe. */
-export async function findEarlier(
-  sql: Sql,
-  scope: Scope,
-  { order, fingerprint }: { order: CheckedRequest; fingerprint: string },
-): Promise<CampaignRecord | undefined> {
-  const { id, at } = order;
-  const nowMs = scope.db.now();
-  const alwaysNew = order.dryRun || (id === undefined && (order.again || !order.to));
-  const [earlier] = alwaysNew ? [] : await listCampaigns(sql, scope, id === undefined ? { fingerprint } : { name: id });
-  if (earlier && id !== undefined) {
-    if (earlier.fingerprint === fingerprint) return earlier;
-    throw conflict(`The campaign "${id}" exists with another message or audience. Give this one a new id`);
+  constructor(scope: Scope, request: CheckedRequest, loaded: LoadedAudience) {
+    this.#scope = scope;
+    this.#request = request;
+    this.#loaded = loaded;
+    const { template, to } = request;
+    const { fingerprint, valueSums } = loaded.summary;
+    this.#resent = to && 'campaign' in to ? to.campaign : undefined;
+    const values = columnsOf(template)
+      .sort()
+      .map((name) => valueSums[name]);
+    const identity = JSON.stringify([template?.source, fingerprint, values, this.#resent], sortKeys);
+    this.fingerprint = hash('sha256', identity, 'base64url');
+    this.messageDigest = messageDigestOf(template?.source);
   }
-  if (earlier) {
-    const { name, state, activeAtMs, header, counts, maybeSent } = earlier;
-    const begun = maybeSent > 0 || counts.total > counts.skipped + counts.pending + counts.cancelled;
-    const recent = begun && nowMs - activeAtMs < tooSoonMs;
-    if (state === 'finished' || state === 'cancelled') {
-      if (recent) {
-        const whom = state === 'finished' ? 'this audience' : 'part of this audience';
-        throw conflict(
-          `This message went to ${whom} within the last 10 minutes, as "${name}". To send it a second time, add --again`,
-        );
-      }
-    } else if (recent || nowMs < header.deadlineMs) {
-      // Waiting for the next zone's morning is not being idle.
-      if (!begun || nowMs - Math.max(activeAtMs, await firstDueAtMs(sql, earlier.id)) < resumableForMs) return earlier;
-      throw conflict(
-        `The same campaign, "${name}", stopped over an hour ago with ${counts.pending} recipients pending. Finish it with "pushpace resume ${name}", or start afresh with --again`,
-      );
+
+  /** Throws when neither starting nor carrying on is safe. */
+  async decide(): Promise<Decision> {
+    for (;;) {
+      const decision = await this.#decide(this.#scope.db.sql);
+      if (!Array.isArray(decision)) return decision;
+      for (const earlier of decision) this.#overlaps.set(earlier.id, await this.#measure(earlier));
     }
   }
-  if (at !== undefined && at < nowMs - maxLateMs) throw invalid(`at: ${new Date(at).toISOString()} is in the past`);
-  return undefined;
-}
 
-/** A resumed campaign keeps its own options, so it must not do what this command has asked to avoid. */
-export async function checkResumable(scope: Scope, earlier: CampaignRecord, order: CheckedRequest): Promise<void> {
-  if (earlier.counts.pending === 0 || earlier.state === 'cancelled') return;
-  const refuse = (difference: string) =>
-    conflict(
-      `The same campaign, "${earlier.name}", is unfinished and ${difference}. Finish it as it is with "pushpace resume ${earlier.name}", or cancel it first${order.id === undefined ? '. To send it a second time, add --again' : ''}`,
-    );
-  const { at = 0, terms = {}, atMostOnce } = await readSpec(scope, earlier.id);
-  const [nowMs, { startsAtMs, lane }] = [scope.db.now(), earlier.header];
-  if ((order.at ?? 0) > Math.max(nowMs, startsAtMs)) throw refuse('would go sooner than --at says');
-  if (at > Math.max(nowMs, order.at ?? 0)) throw refuse(`is not due before ${new Date(at).toISOString()}`);
-  if (order.atMostOnce && !atMostOnce) throw refuse('was not started with --at-most-once');
-  const kept: Record<string, string> = { ...terms, priority: String(lane) };
-  const changed = Object.keys(order.terms).find((flag) => order.terms[flag] !== kept[flag]);
-  if (changed) throw refuse(`was not started with this --${changed}`);
-}
+  /** Gives nothing if a campaign has appeared that `decide` must look at first. */
+  async decideLocked(trx: Sql): Promise<Decision | undefined> {
+    const decision = await this.#decide(trx);
+    return Array.isArray(decision) ? undefined : decision;
+  }
 
-/** A changed audience makes a new campaign, which knows nothing of whom an interrupted one has reached. */
-export async function overlapWarnings(scope: Scope, { template, to, dryRun }: CheckedRequest): Promise<string[]> {
-  if (!template || !to || dryRun || 'campaign' in to) return [];
-  const text = (message: unknown) => JSON.stringify(message, sortKeys);
-  const warnings: string[] = [];
-  for (const other of await listCampaigns(scope.db.sql, scope, {
-    states: ['running', 'paused', 'halted'],
-    limit: 20,
-  })) {
-    const { accepted } = other.counts;
-    if (
-      other.header.dryRun ||
-      accepted === 0 ||
-      text((await readSpec(scope, other.id)).message) !== text(template.source)
-    )
-      continue;
-    warnings.push(
-      `The unfinished campaign "${other.name}" has sent this message to ${accepted} recipients. Any who are in this audience get it again.`,
+  /** A decision, or the campaigns that must be compared before there can be one. */
+  async #decide(sql: Sql): Promise<Decision | CampaignRecord[]> {
+    const { id, at, dryRun } = this.#request;
+    const [named] = id === undefined || dryRun ? [] : await listCampaigns(sql, this.#scope, { name: id });
+    if (named) return this.#decideOnNamed(sql, named);
+
+    const warnings: string[] = [];
+    const uncompared: CampaignRecord[] = [];
+    // The newest campaign that stands in the way decides.
+    for (const earlier of await this.#candidates(sql)) {
+      const overlap = this.#overlaps.get(earlier.id);
+      if (overlap?.samePeople === 0) continue;
+      const verdict = await this.#verdictOn(sql, earlier);
+      if (verdict === 'ignore') continue;
+      if (!overlap) uncompared.push(earlier);
+      else if (this.#isSameJob(earlier, overlap))
+        return uncompared.length > 0 ? uncompared : this.#follow(verdict, earlier, overlap);
+      else if (!hasEnded(earlier) && hasBegun(earlier))
+        warnings.push(
+          `The unfinished campaign "${earlier.name}" has this message for ${overlap.samePeople} of these recipients, who will get it twice.`,
+        );
+    }
+    if (uncompared.length > 0) return uncompared;
+    if (at !== undefined && at < this.#scope.db.now() - maxLateMs)
+      throw invalid(`at: ${new Date(at).toISOString()} is in the past`, { option: 'at' });
+    return { action: 'start', warnings };
+  }
+
+  async #decideOnNamed(sql: Sql, earlier: CampaignRecord): Promise<Decision | CampaignRecord[]> {
+    const overlap = this.#overlaps.get(earlier.id);
+    if (!overlap) return [earlier];
+    if (earlier.fingerprint === this.fingerprint || this.#isSameJob(earlier, overlap))
+      return this.#follow(await this.#verdictOn(sql, earlier), earlier, overlap);
+    const wayOn = hasEnded(earlier)
+      ? 'If this is another campaign'
+      : 'Finish it with `resume` or, if this is another campaign';
+    throw new PushpaceError(
+      'conflict',
+      `The campaign "${earlier.name}" exists with another message, or a mostly different audience. ${wayOn}, give it a new \`id\``,
+      { option: 'id', campaign: earlier.name },
     );
   }
-  return warnings;
+
+  async #candidates(sql: Sql): Promise<CampaignRecord[]> {
+    const { to, again, dryRun } = this.#request;
+    const { summary } = this.#loaded;
+    if (!to || again || dryRun || memberCount(summary.total, summary.skipped) === 0) return [];
+    // Resending a campaign's rows repeats neither that campaign nor those that led up to it.
+    const [resent] = this.#resent === undefined ? [] : await listCampaigns(sql, this.#scope, { name: this.#resent });
+    const { probes, minHits } = sampleProbes(summary);
+    return listEarlierRuns(sql, this.#scope, {
+      messageDigest: this.messageDigest,
+      probes,
+      minHits,
+      endedSinceMs: this.#scope.db.now() - repeatWindowMs,
+      afterCampaign: resent?.id ?? 0,
+    });
+  }
+
+  /** With mostly other values it is another message, unless that would get round a cancel or double a half-sent job. */
+  #isSameJob(earlier: CampaignRecord, { sameRows, samePeople }: Overlap): boolean {
+    return isHalfOrMore(earlier.state === 'finished' ? sameRows : samePeople, this.#loaded.summary);
+  }
+
+  #follow(verdict: Verdict, earlier: CampaignRecord, { sameRows }: Overlap): Decision {
+    if (verdict instanceof PushpaceError) throw verdict;
+    const { summary } = this.#loaded;
+    const difference = {
+      added: memberCount(summary.total, summary.skipped) - sameRows,
+      removed: memberCount(earlier.counts.total, earlier.header.skipped) - sameRows,
+    };
+    if (!hasEnded(earlier) && difference.added > sameRows)
+      throw refusal({ request: this.#request, earlier }, 'has other values for most of them');
+    return { action: verdict === 'resume' ? 'resume' : 'leave', earlier, difference };
+  }
+
+  async #verdictOn(sql: Sql, earlier: CampaignRecord): Promise<Verdict> {
+    const { summary, displayed } = this.#loaded;
+    return verdictOn({
+      request: this.#request,
+      displayed,
+      recipients: memberCount(summary.total, summary.skipped),
+      earlier,
+      spec: await readSpec(this.#scope, earlier.id, sql),
+      firstDueAtMs: await firstDueAtMs(sql, earlier.id),
+      nowMs: this.#scope.db.now(),
+    });
+  }
+
+  async #measure(earlier: CampaignRecord): Promise<Overlap> {
+    const { fingerprint } = this;
+    const { id, template } = this.#request;
+    // A campaign that was found by its id may have any message.
+    if (earlier.name === id && earlier.fingerprint !== fingerprint) {
+      const { message } = await readSpec(this.#scope, earlier.id);
+      if (messageDigestOf(message) !== this.messageDigest) return noOverlap;
+    }
+    return measureOverlap(this.#scope, { ...this.#loaded, fingerprint, template }, earlier);
+  }
 }

@@ -1,29 +1,12 @@
+import type { RecipientResult, ResultFilter } from '../../contract/campaigns.js';
 import { PushpaceError } from '../../contract/errors.js';
-import type { TargetKind } from '../../message/recipient.js';
+import { readWholeAudience } from '../../store/audiences.js';
 import { type CampaignRecord, readSpec } from '../../store/campaigns.js';
-import { readBlocks, readResults } from '../../store/results.js';
+import { readResults } from '../../store/results.js';
 import type { Result, Row } from '../../store/rows.js';
-import type { Outcome } from '../../store/schema.js';
 import type { Scope } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { findCampaign } from './control.js';
-
-export interface RecipientResult {
-  target: string;
-  kind: TargetKind;
-  outcome: Outcome | 'pending';
-  /** FCM's error code, such as `UNREGISTERED`, or why the row was skipped. */
-  reason?: string;
-  detail?: string;
-  messageId?: string;
-  attempts: number;
-  /** An attempt got no clear answer, so it may have gone out, whatever the outcome. */
-  maybeSent: boolean;
-  file: string;
-  row: number;
-  /** The user's own id for the row. */
-  id?: string;
-}
 
 export function recipientResult(row: Row, result: Omit<Result, 'slot'>, files: readonly string[]): RecipientResult {
   const { outcome, reason, detail, messageId, attempts, maybeSent = false } = result;
@@ -54,7 +37,7 @@ export async function* withResults(
       `The rows of "${campaign.name}" were removed after 30 days. Only its totals are kept`,
     );
   const unfinished = campaign.state === 'cancelled' && campaign.counts.pending === 0 ? 'cancelled' : 'pending';
-  for await (const blocks of readBlocks(scope, campaign.audience, target)) {
+  for await (const blocks of readWholeAudience(scope, campaign.audience, target)) {
     const results = await readResults(
       scope.db.sql,
       campaign.id,
@@ -74,10 +57,7 @@ export async function* withResults(
 export function resultOperations({ scope }: Context) {
   return {
     /** One record for each recipient, in pages. With `target`, only that recipient's. */
-    async *results(
-      id: string,
-      only: { outcomes?: (Outcome | 'pending')[]; target?: string } = {},
-    ): AsyncGenerator<RecipientResult[]> {
+    async *results(id: string, only: ResultFilter = {}): AsyncGenerator<RecipientResult[]> {
       const campaign = await findCampaign(scope, id);
       const { files } = await readSpec(scope, campaign.id);
       for await (const page of withResults(scope, campaign, only.target)) {

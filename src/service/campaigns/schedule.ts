@@ -20,7 +20,7 @@ export interface Conditions {
 
 export interface Schedule {
   /** By the audience's cohort numbers. */
-  cohorts: (Cohort & { deadlineMs: number })[];
+  cohorts: Cohort[];
   /** Stands in for rows with no known zone. */
   defaultZone: string | undefined;
   /** What the forecast was made from, for asking what else would have happened. */
@@ -29,17 +29,15 @@ export interface Schedule {
   heldByRollout: boolean;
 }
 
-const unstatedDeadlineMs = 24 * 60 * 60_000;
-
 export function makeSchedule(
-  order: CheckedRequest,
+  request: CheckedRequest,
   summary: AudienceSummary,
   { nowMs, quotaPerMinute, blackouts, settings, rolloutCeiling = Number.POSITIVE_INFINITY }: Conditions,
 ): Schedule {
-  const { zones, atLocal, nightHours, expires } = order;
-  const fromMs = Math.max(nowMs, order.at ?? nowMs);
-  const defaultZone = zones && (order.defaultZone ?? commonestZone(summary));
-  const cohorts = summary.cohorts.map(({ count, lane = order.priority, fanout, zone = defaultZone }): Cohort => {
+  const { zones, atLocal, nightHours, expires } = request;
+  const fromMs = Math.max(nowMs, request.at ?? nowMs);
+  const defaultZone = zones && (request.defaultZone ?? commonestZone(summary));
+  const cohorts = summary.cohorts.map(({ count, lane = request.priority, fanout, zone = defaultZone }): Cohort => {
     const nightUntilMs =
       zones && zone && nightHours ? (atMs: number) => zones.nightEndsAtMs(zone, nightHours, atMs) : undefined;
     const askedMs = zones && zone && atLocal !== undefined ? zones.localStartMs(zone, atLocal, fromMs) : fromMs;
@@ -48,28 +46,18 @@ export function makeSchedule(
   });
   const sendable = cohorts.reduce((sum, { count }) => sum + count, 0);
   const input: ForecastInput = {
-    cohorts: sendable > 0 ? cohorts : [{ count: 0, lane: order.priority, fanout: false, startMs: fromMs }],
+    cohorts: sendable > 0 ? cohorts : [{ count: 0, lane: request.priority, fanout: false, startMs: fromMs }],
     envelope: envelopeOf(quotaPerMinute, settings.ramp),
-    rate: order.rate,
+    rate: request.rate,
     fanoutsPerSecond: settings.fanoutsPerSecond,
     quietWindows: settings.quietWindows && sendable > smallCampaignSize,
     blackouts,
   };
-  if (order.spread !== undefined && sendable > 0) input.rate = rateForSpread(input, order.spread);
+  if (request.spread !== undefined && sendable > 0) input.rate = rateForSpread(input, request.spread);
   const heldByRollout =
     rolloutCeiling < input.envelope.ceiling && input.cohorts.some(({ lane }) => lane !== urgentLane);
   if (heldByRollout) input.rolloutCeiling = rolloutCeiling;
-  const expected = forecast(input);
-  return {
-    cohorts: cohorts.map((cohort) => ({
-      ...cohort,
-      deadlineMs: cohort.deadlineMs ?? expected.endMs + unstatedDeadlineMs,
-    })),
-    defaultZone,
-    input,
-    forecast: expected,
-    heldByRollout,
-  };
+  return { cohorts, defaultZone, input, forecast: forecast(input), heldByRollout };
 }
 
 function commonestZone({ cohorts }: AudienceSummary): string | undefined {
@@ -77,7 +65,9 @@ function commonestZone({ cohorts }: AudienceSummary): string | undefined {
   for (const { zone, count } of cohorts) if (zone) counts.set(zone, (counts.get(zone) ?? 0) + count);
   const [commonest] = [...counts].sort((a, b) => b[1] - a[1]);
   if (!commonest && cohorts.length > 0)
-    throw invalid('No row has a known time zone. Name the column with --zone-column, or give --default-zone');
+    throw invalid('No row has a known time zone. Name the column with `zoneColumn`, or give `defaultZone`', {
+      option: 'zoneColumn',
+    });
   return commonest?.[0];
 }
 

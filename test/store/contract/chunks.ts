@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { moveCampaign, sweepCancelled } from '../../../src/store/campaigns.js';
+import { moveCampaign } from '../../../src/store/campaign-controls.js';
+import { sweepCancelled } from '../../../src/store/cancellation.js';
 import { backlog, overdueQueue } from '../../../src/store/chunks.js';
 import { readResults } from '../../../src/store/results.js';
 import { listRunning } from '../../../src/store/running.js';

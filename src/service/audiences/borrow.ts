@@ -1,0 +1,46 @@
+import { payloadBytes } from '../../message/encode.js';
+import type { Fields } from '../../message/recipient.js';
+import { localeField } from '../../message/template.js';
+import { findAudienceToRead, readWholeAudience } from '../../store/audiences.js';
+import type { Row } from '../../store/rows.js';
+import type { Scope } from '../../store/scope.js';
+import type { CheckedRequest } from '../request.js';
+import type { ReadResult } from './reader.js';
+import { isDisplayed } from './recipient-filter.js';
+
+async function firstSendableRow(scope: Scope, audience: number): Promise<Row | undefined> {
+  for await (const page of readWholeAudience(scope, audience)) {
+    const first = page.flatMap(({ rows }) => rows).find(({ skip }) => !skip);
+    if (first) return first;
+  }
+  return undefined;
+}
+
+/** A saved audience as it stands, which costs no time, if its summary alone shows that every row can be sent. */
+export async function borrowSavedAudience(
+  scope: Scope,
+  request: CheckedRequest,
+): Promise<(ReadResult & { audience: number }) | undefined> {
+  const { to, template, where, exclude, zones, priorityColumn, localeColumn } = request;
+  const changesRows = where?.columns.length || exclude?.length || zones || priorityColumn || localeColumn;
+  if (!to || !('saved' in to) || !template || changesRows) return undefined;
+  const { id, summary } = await findAudienceToRead(scope, to.saved);
+  const first = await firstSendableRow(scope, id);
+  if (!first) return undefined;
+
+  const { filled = {} } = summary;
+  const sendable = summary.cohorts.reduce((sum, { count }) => sum + count, 0);
+  const inEveryRow: Fields = Object.fromEntries(
+    Object.entries(first.fields ?? {}).filter(([name]) => filled[name] === sendable),
+  );
+  const isFlat = template.columns.every(
+    (name) => Object.hasOwn(filled, name) && typeof first.fields?.[name] !== 'object',
+  );
+  const lacksLocales = template.localised && !filled[localeField];
+  if (!isFlat || lacksLocales || template.missing(inEveryRow) !== undefined) return undefined;
+
+  const sample = template.render(first.fields);
+  const largest = { bytes: payloadBytes(sample), at: `${summary.files[first.file]}:${first.row}` };
+  const preview = { sample, largest, missing: {} };
+  return { audience: id, summary, preview, displayed: isDisplayed(sample), warnings: [] };
+}

@@ -1,0 +1,124 @@
+// The costly part of loading an audience: parse, filter, check the message against each row, and pack blocks. It takes
+// and returns plain data and reaches the store only through its host, so it runs alike in any thread.
+import type { ReadOptions } from '../../audience/index.js';
+import type { SaveOptions } from '../../contract/campaign-options.js';
+import type { CampaignRequest, Preview } from '../../contract/drafts.js';
+import { localeField } from '../../message/template.js';
+import type { AudienceSummary } from '../../store/audiences.js';
+import type { PackedBlock } from '../../store/blocks.js';
+import { isKnownDead, type Row } from '../../store/rows.js';
+import { type CheckedRequest, checkRequest } from '../request.js';
+import { BlockBuilder } from './block-builder.js';
+import { Exclusions } from './exclusions.js';
+import { RecipientFilter } from './recipient-filter.js';
+import { openRecipients, type Pull, type SourceSpec } from './recipients.js';
+import { AudienceTally } from './tally.js';
+
+export interface ReadTask {
+  source: SourceSpec;
+  /** A campaign keeps the values that its message uses, and a saved audience keeps them all. */
+  purpose: { campaign: CampaignRequest } | { save: SaveOptions };
+  /** False for a plan, which only counts the rows. */
+  packsBlocks: boolean;
+  skipsDead: boolean;
+}
+
+/** What the reader asks of the service. */
+export interface ReaderHost {
+  pull: Pull;
+  /** Which of these targets are known to be dead. */
+  knownDead(targets: string[]): Promise<Set<string>>;
+  /** Stores these blocks, if there are any, and gives timers and signals a turn. Throws if the reading must stop. */
+  write(blocks: PackedBlock[]): Promise<void>;
+}
+
+export interface ReadResult {
+  summary: AudienceSummary;
+  preview: Preview;
+  /** Whether devices show the message by themselves. */
+  displayed: boolean;
+  /** Likely slips that do not stop it from being sent. */
+  warnings: string[];
+}
+
+/** The longest that the reader works on rows before its host gets a turn. */
+const maxTurnMs = 20;
+/** Reading the clock costs a few percent of a plain row's time, so such rows are timed in runs. */
+const plainRowsPerClockCheck = 256;
+
+function campaignReadOptions(request: CheckedRequest): ReadOptions {
+  const { template, where } = request;
+  return {
+    column: request.column,
+    idColumn: request.idColumn,
+    keep: [...new Set([...(template?.columns ?? []), ...(where?.columns ?? [])])],
+    // A message with its own target has no columns to filter by.
+    require: request.to && where?.columns,
+    roles: request.to && {
+      locale: template?.localised ? (request.localeColumn ?? true) : undefined,
+      zone: request.zones ? (request.zoneColumn ?? true) : undefined,
+      priority: request.priorityColumn,
+    },
+    messages: !template,
+  };
+}
+
+function savedReadOptions({ column, idColumn, localeColumn, zoneColumn }: SaveOptions): ReadOptions {
+  return { column, idColumn, keep: 'all', roles: { locale: localeColumn, zone: zoneColumn } };
+}
+
+/** Starts work whose result is awaited later. Until then its failure is not an unhandled one. */
+function inBackground<T>(work: Promise<T>): Promise<T> {
+  work.catch(() => {});
+  return work;
+}
+
+export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<ReadResult> {
+  const { purpose } = task;
+  const warnings: string[] = [];
+  const request = 'campaign' in purpose ? await checkRequest(purpose.campaign) : undefined;
+  const options = 'save' in purpose ? savedReadOptions(purpose.save) : campaignReadOptions(request as CheckedRequest);
+  const excluded = request?.exclude?.length ? await Exclusions.read(request.exclude, warnings) : undefined;
+  const { files, batches } = openRecipients(task.source, host.pull, options);
+  const filter = new RecipientFilter(files, request, excluded);
+  const tally = new AudienceTally(filter, { countsColumns: !request });
+  const blocks = new BlockBuilder();
+  const rowsPerClockCheck = request?.template?.personalised ? 1 : plainRowsPerClockCheck;
+
+  // One write is under way while the next rows are read.
+  let writing = Promise.resolve();
+  let turnEndsAtMs = performance.now() + maxTurnMs;
+  async function handOver(packed: PackedBlock[]): Promise<void> {
+    await writing;
+    writing = inBackground(host.write(packed));
+    turnEndsAtMs = performance.now() + maxTurnMs;
+  }
+
+  for await (const rows of batches as AsyncIterable<Row[]>) {
+    const findingDead = task.skipsDead ? inBackground(host.knownDead(rows.map(({ target }) => target))) : undefined;
+    const lanes: (number | undefined)[] = [];
+    for (const row of rows) {
+      const mayBeLate = lanes.length % rowsPerClockCheck === 0;
+      if (mayBeLate && performance.now() > turnEndsAtMs) await handOver([]);
+      lanes.push(filter.apply(row));
+    }
+    const dead = await findingDead;
+    for (const [index, row] of rows.entries()) {
+      if (!row.skip && dead && isKnownDead(dead, row)) row.skip = 'known-dead';
+      const cohort = tally.add(row, lanes[index]);
+      if (task.packsBlocks) blocks.add(cohort, row);
+    }
+    if (blocks.hasEnough) await handOver(blocks.takePacked());
+  }
+  blocks.closeAll();
+  await handOver(blocks.takePacked());
+  await writing;
+
+  const summary = { files, ...tally.finish(), ...filter.finish() };
+  if (excluded && !summary.skipped.excluded) warnings.push('The exclusions match nobody in this audience.');
+  for (const name of summary.cohorts.length > 0 ? filter.unseen : []) {
+    const value = name === localeField ? 'a locale' : `a value for "${name}"`;
+    warnings.push(`No row has ${value}, so all get the default text.`);
+  }
+  return { summary, preview: filter.preview, displayed: filter.displayed, warnings };
+}

@@ -1,0 +1,60 @@
+// The reader's end of a source: wherever an audience comes from, it leaves here as batches of recipients.
+import { type Audience, type AudienceSource, narrow, type ReadOptions, readAudience } from '../../audience/index.js';
+import { invalid } from '../../contract/errors.js';
+import type { Recipient } from '../../message/recipient.js';
+import type { Row } from '../../store/rows.js';
+import { sameAsTarget } from './identity.js';
+
+/** Where rows come from, as plain data. What cannot cross a thread stays behind, and is pulled a piece at a time. */
+export type SourceSpec =
+  /** The reader opens it by itself, as it does files. */
+  | { kind: 'direct'; source: AudienceSource }
+  | { kind: 'rows' }
+  | { kind: 'bytes'; name: string }
+  /** Rows from the store. `label` is what errors call them. */
+  | { kind: 'stored'; files: string[]; label: string };
+
+/** The next rows or chunks of bytes, or nothing at the end. */
+export type Pull = () => Promise<unknown[] | undefined>;
+
+export function openRecipients(spec: SourceSpec, pull: Pull, options: ReadOptions): Audience {
+  async function* pieces<Item>(): AsyncGenerator<Item[]> {
+    for (let piece = await pull(); piece; piece = await pull()) yield piece as Item[];
+  }
+  async function* items<Item>(): AsyncGenerator<Item> {
+    for await (const piece of pieces<Item>()) yield* piece;
+  }
+  switch (spec.kind) {
+    case 'direct':
+      return readAudience(spec.source, options);
+    case 'rows':
+      return readAudience({ rows: items() }, options);
+    case 'bytes':
+      return readAudience({ name: spec.name, bytes: items<Uint8Array>() }, options);
+    case 'stored':
+      return { files: spec.files, batches: reread(pieces<Row>(), options, spec.label) };
+  }
+}
+
+/** Stored rows, as reading their files with these options would have given them. */
+async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, label: string): AsyncGenerator<Recipient[]> {
+  const { roles = {} } = options;
+  const unseen = new Map((options.require ?? []).map((column) => [column, column]));
+  for (const [role, column] of Object.entries(roles)) if (typeof column === 'string') unseen.set(`$${role}`, column);
+  let hasRows = false;
+  for await (const rows of pages) {
+    for (const { fields, target } of rows)
+      for (const name in fields) if (fields[name] === sameAsTarget) fields[name] = target;
+    const recipients = narrow(rows, options);
+    for (const [index, recipient] of recipients.entries()) {
+      const { fields, zone = fields?.$zone } = rows[index] as Row;
+      if (roles.locale === true && fields?.$locale) recipient.fields = { ...recipient.fields, $locale: fields.$locale };
+      if (roles.zone === true && zone) recipient.fields = { ...recipient.fields, $zone: zone };
+      for (const key of unseen.keys()) if (recipient.fields?.[key] !== undefined) unseen.delete(key);
+      hasRows = true;
+    }
+    yield recipients;
+  }
+  const [absent] = unseen.values();
+  if (hasRows && absent !== undefined) throw invalid(`${label} has no column "${absent}" with a value in it`);
+}

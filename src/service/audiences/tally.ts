@@ -1,0 +1,67 @@
+import type { AudienceSummary, CohortSummary } from '../../store/audiences.js';
+import { skippedCohort } from '../../store/blocks.js';
+import { isFanout, type Row } from '../../store/rows.js';
+import { sameAsTarget } from './identity.js';
+import { maxCountedColumns, type RecipientFilter } from './recipient-filter.js';
+
+const maxPlacesPerReason = 3;
+
+/** Counts an audience's rows, and sorts them into cohorts: the rows that start together in one queue. */
+export class AudienceTally {
+  #total = 0;
+  readonly #skipped: Record<string, number> = {};
+  readonly #skippedAt: Record<string, string[]> = {};
+  readonly #cohorts = new Map<string, { number: number; summary: CohortSummary }>();
+  /** How many rows have a value in each column. Only a saved audience counts them. */
+  readonly #filled: Map<string, number> | undefined;
+  readonly #filter: RecipientFilter;
+
+  constructor(filter: RecipientFilter, { countsColumns }: { countsColumns: boolean }) {
+    this.#filter = filter;
+    this.#filled = countsColumns ? new Map() : undefined;
+  }
+
+  /** Returns the number of the row's cohort. */
+  add(row: Row, lane: number | undefined): number {
+    this.#total++;
+    if (this.#filled) countColumns(row, this.#filled);
+    if (row.skip) {
+      this.#addSkipped(row, row.skip);
+      return skippedCohort;
+    }
+    const fanout = isFanout(row);
+    const key = lane === undefined && !fanout ? (row.zone ?? '') : `${lane} ${fanout} ${row.zone}`;
+    let cohort = this.#cohorts.get(key);
+    if (!cohort) {
+      cohort = { number: this.#cohorts.size, summary: { count: 0, lane, fanout, zone: row.zone } };
+      this.#cohorts.set(key, cohort);
+    }
+    cohort.summary.count++;
+    return cohort.number;
+  }
+
+  finish(): Pick<AudienceSummary, 'total' | 'skipped' | 'skippedAt' | 'cohorts' | 'filled'> {
+    return {
+      total: this.#total,
+      skipped: this.#skipped,
+      skippedAt: this.#skippedAt,
+      cohorts: Array.from(this.#cohorts.values(), ({ summary }) => summary),
+      filled: this.#filled && Object.fromEntries(this.#filled),
+    };
+  }
+
+  #addSkipped(row: Row, reason: string): void {
+    this.#skipped[reason] = (this.#skipped[reason] ?? 0) + 1;
+    const places = this.#skippedAt[reason] ?? [];
+    if (places.length < maxPlacesPerReason) this.#skippedAt[reason] = [...places, this.#filter.placeOf(row)];
+  }
+}
+
+/** The column that the target came from is blanked and not counted, so that the target is stored once. */
+function countColumns({ fields, target, skip }: Row, filled: Map<string, number>): void {
+  for (const name in fields) {
+    if (fields[name] === target) fields[name] = sameAsTarget;
+    else if (!skip && (filled.has(name) || filled.size < maxCountedColumns))
+      filled.set(name, (filled.get(name) ?? 0) + 1);
+  }
+}

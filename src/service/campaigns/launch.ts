@@ -1,0 +1,136 @@
+// Launches a draft: does what its plan showed, or refuses.
+import { randomBytes } from 'node:crypto';
+import { PushpaceError } from '../../contract/errors.js';
+import { lockCampaign, moveCampaign, setAskedRate } from '../../store/campaign-controls.js';
+import { insertCampaign } from '../../store/campaigns.js';
+import type { Sql } from '../../store/database.js';
+import { queueOf } from '../../store/rows.js';
+import { noDeadline } from '../../store/schema.js';
+import { type Scope, withLaunchLock } from '../../store/scope.js';
+import type { LoadedAudience } from '../audiences/load.js';
+import type { CheckedRequest } from '../request.js';
+import { abandonedAfterMs } from './abandoned.js';
+import type { Decision, RerunCheck } from './rerun.js';
+import { type Conditions, makeSchedule, type Schedule } from './schedule.js';
+
+export interface Draft {
+  request: CheckedRequest;
+  loaded: LoadedAudience;
+  check: RerunCheck;
+  /** What its plan showed. */
+  decision: Decision;
+  schedule: Schedule;
+}
+
+const outdated = (what: string, campaign?: string) =>
+  new PushpaceError('conflict', `Nothing was launched, because ${what} since the plan was made. Plan it again`, {
+    campaign,
+  });
+
+/** Whether acting on `now` has the effect that the plan showed. */
+function isAsPlanned(planned: Decision, now: Decision): boolean {
+  if (now.action === 'start') return planned.action === 'start';
+  const needsNoHelp = now.earlier.state === 'running' || now.earlier.state === 'finished';
+  // Of two runs of one job at once, the slower joins the faster, and each recipient still gets the message once.
+  if (planned.action === 'start') return needsNoHelp && now.difference.added + now.difference.removed === 0;
+  return now.earlier.id === planned.earlier.id && (now.action === planned.action || needsNoHelp);
+}
+
+/** A zone whose time has passed since the plan was made would now wait for the next day. */
+function startsLater(planned: Schedule, now: Schedule, nowMs: number): boolean {
+  return now.cohorts.some(({ startMs }, cohort) => startMs > Math.max(nowMs, planned.cohorts[cohort]?.startMs ?? 0));
+}
+
+function nameFor({ id, dryRun }: CheckedRequest, nowMs: number): string {
+  const minute = new Date(nowMs).toISOString().slice(0, 16).replace(/[-:]/g, '').replace('T', '-');
+  const stamp = `${minute}-${randomBytes(3).toString('hex')}`;
+  // A dry run never takes an id, which the real send will want.
+  if (dryRun) return id ? `dry-${id}-${stamp}` : `dry-${stamp}`;
+  return id ?? stamp;
+}
+
+async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): Promise<string> {
+  const { request, loaded, check } = draft;
+  const { summary } = loaded;
+  const { dryRun } = request;
+  const { forecast, input, defaultZone } = schedule;
+  const { quietWindows } = input;
+  const name = nameFor(request, scope.db.now());
+  const deadlines = schedule.cohorts.map(({ deadlineMs }) => deadlineMs ?? forecast.endMs + abandonedAfterMs);
+  await insertCampaign(trx, scope, {
+    name,
+    fingerprint: dryRun ? '' : check.fingerprint,
+    messageDigest: dryRun ? undefined : check.messageDigest,
+    sample: summary.sample,
+    audience: loaded.audience,
+    rate: input.rate,
+    total: summary.total,
+    cohorts: schedule.cohorts.map((cohort) => ({
+      ...cohort,
+      queue: queueOf({ ...cohort, retry: false }),
+      deadlineMs: cohort.deadlineMs ?? noDeadline,
+    })),
+    header: {
+      lane: request.priority,
+      dryRun,
+      quietWindows,
+      startsAtMs: forecast.startMs,
+      plannedEndMs: forecast.endMs,
+      deadlineMs: Math.max(0, ...deadlines),
+      askedRate: request.rate,
+      skipped: summary.skipped,
+    },
+    spec: {
+      message: request.template?.source,
+      dryRun,
+      quietWindows,
+      atMostOnce: request.atMostOnce === true,
+      expires: request.expires !== undefined,
+      night: request.nightHours && { ...request.nightHours, zone: defaultZone ?? 'UTC' },
+      screenedAtMs: loaded.screenedAtMs,
+      files: summary.files,
+      at: request.at,
+      terms: request.terms,
+    },
+  });
+  return name;
+}
+
+/** Resolves with the name of the campaign, and whether it is an earlier one. */
+export async function launchDraft(
+  scope: Scope,
+  draft: Draft,
+  conditions: Conditions,
+): Promise<{ name: string; resumed: boolean }> {
+  const { request, loaded, check, decision: planned } = draft;
+  const schedule = makeSchedule(request, loaded.summary, conditions);
+
+  async function act(trx: Sql) {
+    // A pause does not take the launch lock, and must not land between the decision and the resuming.
+    if (planned.action !== 'start') await lockCampaign(trx, scope, planned.earlier.id);
+    const decision = await check.decideLocked(trx);
+    if (!decision) return undefined;
+    if (!isAsPlanned(planned, decision)) {
+      const name = decision.action === 'start' ? undefined : decision.earlier.name;
+      throw outdated(name ? `the campaign "${name}" has started or changed` : 'the earlier campaign has ended', name);
+    }
+    if (decision.action === 'start') {
+      if (startsLater(draft.schedule, schedule, conditions.nowMs)) throw outdated('its start has moved');
+      return { name: await start(trx, scope, draft, schedule), resumed: false };
+    }
+    const { earlier } = decision;
+    if (decision.action === 'resume' && planned.action === 'resume') {
+      await moveCampaign(trx, scope, earlier.id, 'running');
+      // The rate that the job always asks for must not undo one that a person has set since.
+      if (request.rate !== undefined && request.rate !== earlier.header.askedRate)
+        await setAskedRate(trx, earlier, request.rate);
+    }
+    return { name: earlier.name, resumed: true };
+  }
+
+  for (;;) {
+    const launched = await withLaunchLock(scope, act);
+    if (launched) return launched;
+    await check.decide();
+  }
+}

@@ -1,0 +1,41 @@
+// Finds the campaigns that a new one may be repeating. digests.ts describes the samples.
+import { type CampaignRecord, campaignRecord, selectCampaigns } from './campaigns.js';
+import type { Sql } from './database.js';
+import type { Scope } from './scope.js';
+
+export interface EarlierRunQuery {
+  messageDigest: string;
+  /** The new audience's lowest digests, in rising order. Without them, every campaign with the message is found. */
+  probes: readonly number[] | undefined;
+  /** How many of them a campaign must have. */
+  minHits: number;
+  /** Campaigns that ended before this are left out. */
+  endedSinceMs: number;
+  /** So are this one and those before it. */
+  afterCampaign: number;
+}
+
+/** The campaigns with this message that have enough of the probes, or whose sample cannot tell. The newest first. */
+export async function listEarlierRuns(sql: Sql, scope: Scope, query: EarlierRunQuery): Promise<CampaignRecord[]> {
+  const { messageDigest, probes = [], minHits, endedSinceMs, afterCampaign } = query;
+  const cannotTell = sql
+    .selectFrom('campaigns')
+    .select('id')
+    .where('scope', '=', scope.id)
+    .where('message_digest', '=', messageDigest)
+    .where('sample_limit', '<', probes.at(-1) ?? Number.MAX_SAFE_INTEGER);
+  const withHits = sql
+    .selectFrom('samples')
+    .select('campaign as id')
+    .where('message_digest', '=', messageDigest)
+    .where('digest', 'in', probes)
+    .groupBy('campaign')
+    .having(({ fn }) => fn.countAll(), '>=', minHits);
+  // Only the ids narrow this query, so that no planner prefers to walk through all of the scope's campaigns.
+  const rows = await selectCampaigns(sql)
+    .where('id', 'in', probes.length > 0 ? cannotTell.union(withHits) : cannotTell)
+    .where(({ or, eb }) => or([eb('state', 'not in', ['finished', 'cancelled']), eb('active_at', '>', endedSinceMs)]))
+    .orderBy('id', 'desc')
+    .execute();
+  return rows.filter((row) => row.scope === scope.id && row.id > afterCampaign).map(campaignRecord);
+}
