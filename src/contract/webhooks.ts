@@ -1,5 +1,5 @@
 /** What a webhook can subscribe to. */
-export const topics = ['dead', 'campaign', 'halt', 'rollout'] as const;
+export const topics = ['dead', 'campaign', 'message', 'halt', 'rollout'] as const;
 export type Topic = (typeof topics)[number];
 
 /** One webhook's events of one topic, in order. */

@@ -2,6 +2,9 @@
 import { hostname } from 'node:os';
 import type { WebhookQueue } from '../contract/webhooks.js';
 import { type CampaignRow, campaignRecord } from '../store/campaigns.js';
+import type { Scope } from '../store/scope.js';
+import type { SingleEndEvent } from '../store/single-events.js';
+import { idSecret } from '../store/singles.js';
 import {
   addToOutbox,
   countWaiting,
@@ -14,6 +17,7 @@ import {
 import type { BackgroundTasks } from './background-tasks.js';
 import { statusOf } from './campaigns/control.js';
 import type { Context } from './context.js';
+import { SingleIds } from './singles/ids.js';
 
 /** A halt is a state of this process and not of the store, so it alone has no commit for its event to join. */
 export function addHaltsToOutbox({ scope, listen }: Context, tasks: BackgroundTasks): void {
@@ -32,12 +36,19 @@ function withStatus({ campaignRow, ...event }: WebhookEvent & { campaignRow?: Ca
   return campaignRow ? { ...event, data: statusOf(campaignRecord(campaignRow)) } : event;
 }
 
+async function withIds(scope: Scope, events: SingleEndEvent[]): Promise<WebhookEvent[]> {
+  const ids = new SingleIds(await idSecret(scope));
+  return events.map(({ address, data, ...event }) => ({ ...event, data: { id: ids.idOf(address), ...data } }));
+}
+
 export function webhookOperations({ scope }: Context) {
   return {
     subscribeWebhook: (queue: WebhookQueue) => subscribe(scope, queue),
     async takeWebhookBatch(queue: WebhookQueue, leaseMs: number): Promise<WebhookBatch | undefined> {
       const batch = await takeBatch(scope, queue, leaseMs);
-      return batch && { ...batch, events: batch.events.map(withStatus) };
+      if (batch && queue.topic === 'campaign') batch.events = batch.events.map(withStatus);
+      if (batch && queue.topic === 'message') batch.events = await withIds(scope, batch.events as SingleEndEvent[]);
+      return batch;
     },
     settleWebhookBatch: (batch: string, againInMs?: number) => settleBatch(scope, batch, againInMs),
     countWebhookEvents: (queue: WebhookQueue) => countWaiting(scope, queue),

@@ -4,8 +4,11 @@ import { type Sql, slices } from './database.js';
 import { type DeadToken, rememberDead } from './dead.js';
 import { addProgress, type Tally } from './progress.js';
 import { appendResults, type BlockResults, packResults } from './results.js';
+import type { Row } from './rows.js';
 import type { CampaignState } from './schema.js';
 import type { Scope } from './scope.js';
+import { singleEndEvents } from './single-events.js';
+import { addToOutbox } from './webhook-outbox.js';
 import { type Stamp, takeSequence } from './workers.js';
 
 /** How far a chunk has got. With `release`, the worker also gives it back. */
@@ -21,7 +24,7 @@ export interface Changes {
   checkpoints: Checkpoint[];
   finished: { id: number; block: number; ownsBlock: boolean }[];
   moved: NewChunk[];
-  results: BlockResults[];
+  results: (BlockResults & { rows: Row[] })[];
   dead: DeadToken[];
   tallies: Map<number, Tally>;
   halts: Map<number, string>;
@@ -38,12 +41,14 @@ export async function commit(scope: Scope, stamp: Stamp, changes: Changes): Prom
   const moved = packChunks(changes.moved);
   const results = packResults(changes.results, db.now());
   const campaigns = [...new Set([...changes.tallies.keys(), ...changes.halts.keys()])].sort((a, b) => a - b);
+  const singleEvents = singleEndEvents(scope, changes.results);
   return db.write(async (trx) => {
     if (!(await takeSequence(trx, stamp))) return readStandings(trx, campaigns);
     await checkpoint(trx, changes.checkpoints);
     await deleteChunks(trx, changes.finished);
     await storeChunks(trx, moved);
     await appendResults(trx, results);
+    await addToOutbox(trx, scope, 'message', singleEvents);
     await rememberDead(trx, scope, changes.dead);
 
     // Last and in order of id, since every worker on a campaign waits for these rows.
