@@ -45,6 +45,11 @@ export async function engineRig(context, settings = {}, worldOptions = {}) {
     open,
     launch,
     results,
+    /** Moves time on until the check holds. */
+    async until(check) {
+      for (const giveUpAt = clock.now() + 60_000; !check(); await clock.advance(20))
+        if (clock.now() > giveUpAt) throw new Error(`Still not so after a minute: ${check}`);
+    },
     finish: (id) => clock.run(service.wait(id)),
     /** Sends a campaign to its end. */
     async run(rows, request = {}) {
