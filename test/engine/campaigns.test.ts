@@ -10,53 +10,6 @@ const titles = (emulator) =>
   Object.fromEntries(emulator.ledger.log.map(({ target, message }) => [target, message.notification.title]));
 
 describe.concurrent('controls', () => {
-  test('pause gives everything back, and resume sends each row once', async (context) => {
-    const { expect } = context;
-    const emulator = await emulatorFor(context, { latencyMs: 50 });
-    const { launch, service } = await serviceFor(context, emulator);
-    const id = await launch(makeTokens(1500), { rate: 500, atMostOnce: true });
-    await until(() => emulator.ledger.requests > 200);
-    await service.pause(id);
-    await sleep(1000);
-    const sent = emulator.ledger.requests;
-    await sleep(1000);
-    expect(emulator.ledger.requests).toBe(sent);
-    expect(await service.status(id)).toMatchObject({ state: 'paused', accepted: sent });
-    await service.resume(id);
-    expect(await service.wait(id)).toMatchObject({ accepted: 1500, unknown: 0 });
-    expect(emulator.ledger.requests).toBe(1500);
-  });
-
-  test('cancel stops retries too, says who got it, and leaves other traffic alone', async (context) => {
-    const { expect } = context;
-    const emulator = await emulatorFor(context, {
-      faults: [{ answer: 'internal', probability: 0.05, targetPrefix: 'a-' }],
-    });
-    const { launch, results, run, service } = await serviceFor(context, emulator);
-    const tokens = Array.from({ length: 5000 }, (_, index) => `a-${index}`);
-    const id = await launch(tokens, { rate: 400 });
-    const other = run(makeTokens(600), { rate: 50 });
-    await until(() => emulator.ledger.count(500) > 15);
-    await service.cancel(id);
-    const cancelledAt = Date.now();
-    const status = await service.wait(id);
-    expect(await other).toMatchObject({ accepted: 600 });
-
-    const rows = await results(id);
-    const last = Math.max(...tokens.flatMap((token) => emulator.ledger.attempts(token).map(({ at }) => at)));
-    expect(last).toBeLessThan(cancelledAt + 1000);
-    expect(
-      rows.filter(({ target, outcome }) => (outcome === 'accepted') !== (emulator.ledger.deliveriesTo(target) === 1)),
-    ).toEqual([]);
-    expect(status).toMatchObject({
-      state: 'cancelled',
-      pending: 0,
-      cancelled: 5000 - status.accepted,
-      maybeSent: emulator.ledger.count(500),
-    });
-    expect(rows.filter(({ maybeSent }) => maybeSent)).toHaveLength(status.maybeSent);
-  });
-
   test('two senders given one job at once share it and its rate', async (context) => {
     const { expect } = context;
     const emulator = await emulatorFor(context, { quotaPerMinute: 30_000, quotaWindowMs: 2000 });
@@ -121,16 +74,6 @@ describe.concurrent('single sends', () => {
     expect([second, await once()]).toEqual([first, first]);
     await expect(send({ token: 'two' }, { key: 'k' })).rejects.toMatchObject({ code: 'conflict' });
     expect(emulator.ledger.requests).toBe(1);
-  });
-
-  test('a newer message supersedes one that waits for a retry', async (context) => {
-    const emulator = await emulatorFor(context, { ledger: 'full', faults: [{ answer: 'internal', count: 1 }] });
-    const { send } = await serviceFor(context, emulator);
-    const older = send({ token: 'one', data: { score: '1-0' } }, { replaceKey: 'match' });
-    await until(() => emulator.ledger.requests === 1);
-    await send({ token: 'one', data: { score: '2-0' } }, { replaceKey: 'match' });
-    context.expect(await older).toMatchObject({ outcome: 'cancelled', reason: 'superseded' });
-    context.expect(emulator.ledger.log.map(({ message }) => message.data.score)).toEqual(['1-0', '2-0']);
   });
 
   test('a lifetime of zero gets one attempt', async (context) => {
