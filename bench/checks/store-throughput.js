@@ -8,8 +8,10 @@ import { systemClock } from '../../dist/clock.js';
 import { resolveSettings } from '../../dist/contract/settings.js';
 import { makeTokens } from '../../dist/emulator/index.js';
 import { renew } from '../../dist/engine/lease.js';
+import { LeaseTerm } from '../../dist/engine/lease-term.js';
 import { Meter } from '../../dist/engine/meter.js';
 import { defaultTiming } from '../../dist/engine/options.js';
+import { bulkLane } from '../../dist/policy/lanes.js';
 import { addBlocks, beginAudience } from '../../dist/store/audiences.js';
 import { packBlock } from '../../dist/store/blocks.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns.js';
@@ -181,30 +183,35 @@ function identity(scope, worker) {
     sentPerSecond: 0,
     totals: meter.totals,
   };
-  let [sequence, renewAt, joined, dueRetries] = [0, 0, false, []];
+  const term = new LeaseTerm();
+  const selection = { ids: [scope.singles], pages: [{ lane: bulkLane, afterId: 0 }] };
+  let renewAt = 0;
+  let dueRetries = [];
   return async function takeTurn() {
     const askedAt = performance.now();
     if (askedAt >= renewAt) {
-      const { running } = await renew(scope, settings, timing, {
-        worker,
-        joined,
-        report,
-        capsUsed: {},
-        window: meter.takeWindow(askedAt),
-      });
+      const { running } = await term.write((stamp) =>
+        renew(scope, settings, timing, {
+          stamp,
+          selection,
+          report,
+          capsUsed: {},
+          window: meter.takeWindow(askedAt),
+        }),
+      );
       dueRetries = running.filter(({ ready }) => ready.includes(retries)).map(({ campaign }) => campaign);
       state.renewals++;
-      [renewAt, joined] = [Math.max(askedAt, renewAt + 2 * timing.renewMs), true];
+      renewAt = Math.max(askedAt, renewAt + 2 * timing.renewMs);
     }
     const campaign = state.campaigns.find(({ dry }) => !dry);
     if (!campaign) return sleep(10);
     const wants = dueRetries.splice(0).map((id) => ({ campaign: id, queue: retries, rows: rowsPerCommit }));
     wants.push({ campaign: campaign.id, queue: firstTries, rows: 2 * rowsPerCommit });
-    const claimed = await claim(scope, worker, [''], wants);
+    const claimed = await term.write((stamp) => claim(scope, stamp, [''], wants));
     campaign.dry ||= claimed.at(-1).length === 0;
     for (const held = claimed.flat(); held.length > 0; state.commits++) {
       const page = answer(held, rowsPerCommit, scope.db.now());
-      for (const [id, standing] of await commit(scope, { ...page, worker, sequence: ++sequence })) {
+      for (const [id, standing] of await term.write((stamp) => commit(scope, stamp, page))) {
         state.settled += page.tallies.get(id).accepted;
         state.campaigns.find((other) => other.id === id).finished ||= standing.state === 'finished';
       }

@@ -99,10 +99,9 @@ export class World {
 
   /** Closes every process. A frozen one is woken to close its store. */
   async close(): Promise<void> {
-    for (const [service, clock] of this.#processes) {
-      const closed = service.close();
-      clock.wake();
-      await this.clock.run(closed);
-    }
+    // All at once, since one that kept running would use up virtual time while another does real work to close.
+    const closed = Promise.all([...this.#processes.keys()].map((service) => service.close()));
+    for (const clock of this.#processes.values()) clock.wake();
+    await this.clock.run(closed);
   }
 }
