@@ -1,9 +1,10 @@
 // The caller's side of single sends, for the library, the look-alike and the server alike.
 import { readOptions } from '../contract/declare.js';
-import { errorFromJson, invalid, PushpaceError } from '../contract/errors.js';
+import { errorFromJson, invalid } from '../contract/errors.js';
 import type { EventSource, ServiceEvent } from '../contract/events.js';
 import {
   type CheckedSendOptions,
+  type Fate,
   type NumberedRequest,
   type Receipt,
   type SendOptions,
@@ -11,6 +12,7 @@ import {
   type SingleResult,
   type SingleSendClient,
   sendOptions,
+  UnfinishedSendError,
 } from '../contract/singles.js';
 import { checkTarget, parseMessage } from '../message/parse.js';
 import { normalLane } from '../policy/lanes.js';
@@ -44,26 +46,6 @@ export function toRequest(input: unknown, options: SendTerms): SingleRequest {
 export function toMulticast(content: object, options: SendTerms): (token: unknown) => SingleRequest {
   const shared = toRequest({ ...content, token: 'any' }, options);
   return (token) => ({ ...shared, target: checkTarget('token', token) });
-}
-
-/** What became of a message whose caller got no outcome. */
-export type Fate = 'unsent' | 'withdrawn' | 'queued' | 'unsure';
-
-const fateWords: Record<Fate, string> = {
-  unsent: 'The message was not taken',
-  withdrawn: 'The message was withdrawn, and will not be sent later',
-  queued: 'The message stays queued under its key. Send it again with that key to get its outcome',
-  unsure: 'The message could not be withdrawn for certain, and may be sent',
-};
-
-/** Why a caller gets no outcome, and what became of its message. */
-export class UnfinishedSendError extends PushpaceError {
-  constructor(
-    { code, message, cause }: PushpaceError,
-    readonly fate: Fate,
-  ) {
-    super(code, `${message.replace(/\.$/, '')}. ${fateWords[fate]}`, { cause });
-  }
 }
 
 export type Answer =

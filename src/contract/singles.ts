@@ -1,7 +1,7 @@
 // Single sends: their options, and what a caller and the service say to each other about them.
 import type { Target } from '../message/recipient.js';
 import type { CheckedOptionsOf, OptionsOf } from './declare.js';
-import { type ErrorJson, invalid } from './errors.js';
+import { type ErrorJson, invalid, PushpaceError } from './errors.js';
 import * as kinds from './kinds.js';
 import type { Outcome } from './states.js';
 
@@ -83,4 +83,24 @@ export interface SingleSendClient {
   recallSingles(numbers: number[]): Promise<void>;
   /** Cancels stored messages that have not gone out. Returns the ids of those that may have, or still may. */
   withdraw(ids: string[], reason: string): Promise<string[]>;
+}
+
+/** What became of a message whose caller got no outcome. */
+export type Fate = 'unsent' | 'withdrawn' | 'queued' | 'unsure';
+
+const fateWords: Record<Fate, string> = {
+  unsent: 'The message was not taken',
+  withdrawn: 'The message was withdrawn, and will not be sent later',
+  queued: 'The message stays queued under its key. Send it again with that key to get its outcome',
+  unsure: 'The message could not be withdrawn for certain, and may be sent',
+};
+
+/** Why a caller gets no outcome, and what became of its message. */
+export class UnfinishedSendError extends PushpaceError {
+  constructor(
+    { code, message, cause }: PushpaceError,
+    readonly fate: Fate,
+  ) {
+    super(code, `${message.replace(/\.$/, '')}. ${fateWords[fate]}`, { cause });
+  }
 }

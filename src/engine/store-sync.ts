@@ -33,6 +33,8 @@ export class StoreSync {
   #unconfirmed: { stamp: Stamp; changes: Drained; sinceMs: number | undefined } | undefined;
   /** An operation has failed since the last renewal, so the store may hold more than this process knows. */
   #inDoubt = false;
+  /** The lease was lost, and the listener has not dealt with that yet. */
+  #mayBeRewound = false;
   readonly #options: EngineOptions;
   readonly #parts: AllParts;
   readonly #regulate: (queue: LocalQueue) => void;
@@ -73,6 +75,8 @@ export class StoreSync {
   async renew(): Promise<void> {
     const { scope, listener } = this.#options;
     const { renewer, activeSet, claimedChunks } = this.#parts;
+    if (this.#mayBeRewound) await this.#read(Promise.resolve(listener.storeRewound()));
+    this.#mayBeRewound = false;
     const previous = renewer.grant;
     const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;
     const selection = activeSet.forRenewal;
@@ -163,7 +167,7 @@ export class StoreSync {
     this.#parts.sendLoop.abandonRequests();
     this.#parts.activeSet.reset();
     this.#inDoubt = true;
-    this.#options.listener.storeRewound();
+    this.#mayBeRewound = true;
   }
 
   async leave(): Promise<void> {

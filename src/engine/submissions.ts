@@ -11,34 +11,37 @@ const maxPerCommit = 2000;
 
 /** Single sends on their way into the store. Their number is bounded by the backlog's limit, which counts them. */
 export class Submissions {
-  size = 0;
-  #waiting: Submission[] = [];
+  #size = 0;
+  readonly #waiting: Submission[] = [];
+
+  /** How many messages, including those that are being stored. */
+  get size(): number {
+    return this.#size;
+  }
 
   get any(): boolean {
     return this.#waiting.length > 0;
   }
 
   add(singles: Single[]): Promise<Placement[]> {
-    this.size += singles.length;
+    this.#size += singles.length;
     return new Promise((resolve, reject) => this.#waiting.push({ singles, resolve, reject }));
   }
 
-  /** Stores the next group. If that throws, the group is still waiting. */
+  /** Stores the next few submissions in one commit. If that throws, they are still waiting. */
   async storeNext(store: (singles: Single[]) => Promise<Placement[]>): Promise<void> {
+    const group: Submission[] = [];
     let count = 0;
-    const end = this.#waiting.findIndex(({ singles }) => {
-      count += singles.length;
-      return count >= maxPerCommit;
-    });
-    const group = this.#waiting.splice(0, end < 0 ? this.#waiting.length : end + 1);
+    for (const submission of this.#waiting) {
+      if (count >= maxPerCommit) break;
+      group.push(submission);
+      count += submission.singles.length;
+    }
+    this.#waiting.splice(0, group.length);
     try {
       const placements = await store(group.flatMap(({ singles }) => singles));
-      let from = 0;
-      for (const { singles, resolve } of group) {
-        resolve(placements.slice(from, from + singles.length));
-        from += singles.length;
-      }
-      this.size -= count;
+      this.#size -= count;
+      for (const { singles, resolve } of group) resolve(placements.splice(0, singles.length));
     } catch (error) {
       this.#waiting.unshift(...group);
       throw error;
@@ -46,7 +49,9 @@ export class Submissions {
   }
 
   rejectAll(error: unknown): void {
-    for (const { reject } of this.#waiting.splice(0)) reject(error);
-    this.size = 0;
+    for (const { singles, reject } of this.#waiting.splice(0)) {
+      this.#size -= singles.length;
+      reject(error);
+    }
   }
 }

@@ -4,7 +4,6 @@ import { Lifecycle } from './lifecycle.js';
 import { type SenderOptions, settingsFrom } from './options.js';
 import { Sender } from './sender.js';
 
-export { type Fate, UnfinishedSendError } from '../client/singles.js';
 export type { AudienceInfo } from '../contract/audiences.js';
 export type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
 export type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/campaigns.js';
@@ -15,7 +14,7 @@ export { type ErrorCode, PushpaceError } from '../contract/errors.js';
 export type { OutcomeEvent, SenderEvents, Throttled } from '../contract/events.js';
 export type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
 export type { RolloutView } from '../contract/rollouts.js';
-export type { SingleResult as SendResult } from '../contract/singles.js';
+export { type Fate, type SingleResult as SendResult, UnfinishedSendError } from '../contract/singles.js';
 export type { CampaignState, Halt, Outcome } from '../contract/states.js';
 export type { Message } from '../message/parse.js';
 export type { Lane } from '../policy/lanes.js';

@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
-import { SingleSends, type SingleSendsHooks, UnfinishedSendError, type WithdrawOptions } from '../client/singles.js';
+import { SingleSends, type SingleSendsHooks, type WithdrawOptions } from '../client/singles.js';
 import { hostService } from '../client/thread/host.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import { closedError, haltError, PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import type { SenderClient } from '../contract/sender.js';
 import type { Settings } from '../contract/settings.js';
+import { UnfinishedSendError } from '../contract/singles.js';
 import { untilAborted, within } from '../waiting.js';
 import { ProcessHold } from './process-hold.js';
 

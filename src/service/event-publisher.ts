@@ -20,8 +20,11 @@ export class EventPublisher implements EngineListener {
   readonly #context: Context;
   readonly #singles: MessageService;
   readonly #tasks: BackgroundTasks;
+  readonly #undeliveredEvents: () => number;
 
-  constructor(context: Context, singles: MessageService, tasks: BackgroundTasks) {
+  /** `undeliveredEvents` counts the outcomes and dead tokens that are on their way to a listener in another thread. */
+  constructor(context: Context, singles: MessageService, tasks: BackgroundTasks, undeliveredEvents = () => 0) {
+    this.#undeliveredEvents = undeliveredEvents;
     this.#context = context;
     this.#singles = singles;
     this.#tasks = tasks;
@@ -75,12 +78,13 @@ export class EventPublisher implements EngineListener {
     this.#context.emit({ type: 'store-failed', message, passing });
   }
 
-  storeRewound(): void {
+  storeRewound(): Promise<void> {
     this.#names.clear();
+    return this.#singles.storeRewound();
   }
 
   isBehind(): boolean {
-    return this.#unpublishedOutcomes > maxUnpublishedOutcomes;
+    return this.#unpublishedOutcomes + this.#undeliveredEvents() > maxUnpublishedOutcomes;
   }
 
   renewed(alone: boolean): void {

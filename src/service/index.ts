@@ -40,6 +40,8 @@ export type { RolloutView } from './rollouts.js';
 export interface ServiceOptions {
   /** Such a service cannot `start`. */
   fromStore?: FromStore;
+  /** How many outcomes and dead tokens a listener elsewhere has yet to get. Campaigns wait while there are too many. */
+  undeliveredEvents?(): number;
   /** Stand-ins for the world, with which the simulator runs the real engine. */
   world?: {
     connect(route?: RolloutRoute): Promise<Way>;
@@ -52,7 +54,7 @@ export interface ServiceOptions {
 
 export type Service = Awaited<ReturnType<typeof openService>>;
 
-export async function openService(settings: Settings, { fromStore, world }: ServiceOptions = {}) {
+export async function openService(settings: Settings, { fromStore, world, undeliveredEvents }: ServiceOptions = {}) {
   const clock = world?.clock ?? systemClock;
   const needsNoKey = world || (fromStore && !settings.credentials);
   const connection = needsNoKey ? undefined : await connect(settings);
@@ -69,7 +71,7 @@ export async function openService(settings: Settings, { fromStore, world }: Serv
   const { db } = scope;
   const singles = new MessageService(context);
   const tasks = new BackgroundTasks(context);
-  const publisher = new EventPublisher(context, singles, tasks);
+  const publisher = new EventPublisher(context, singles, tasks, undeliveredEvents);
   addHaltsToOutbox(context, tasks);
   db.onStall = ({ message }) => context.emit({ type: 'store-failed', message, passing: true });
   const retention = new RetentionTimer(context, world);

@@ -32,6 +32,11 @@ export interface Dialect {
   lockRetention(trx: Sql): Promise<void>;
   /** Ends the transaction that has this worker's row locked. */
   evict(trx: Sql, worker: string): Promise<void>;
+  /** Present if a replica can take over from the database, and so lose commits that were confirmed. */
+  failover?: {
+    /** Moves the ids of new blocks past any that were given out in lost commits. Callers take turns. */
+    skipBlockIds(trx: Sql): Promise<void>;
+  };
   /** The database's time, in Unix milliseconds. */
   clock(): RawBuilder<number>;
   /** The space that the store's own rows take. */

@@ -75,11 +75,21 @@ export function postgres(url: string): Dialect {
       await sql`select pg_terminate_backend(pid) from pg_stat_activity where usename = current_user
         and backend_xid = (select xmax from ${sql.table('workers')} where id = ${worker})`.execute(trx);
     },
+    failover: { skipBlockIds },
     clock: () => sql`floor(extract(epoch from clock_timestamp()) * 1000)`,
     sizeBytes: () => sizeBytes(database),
     isTransient,
     passing: isTransient,
   };
+}
+
+/** Far more blocks than a fleet writes in the minutes that a replica may be behind. */
+const skippedBlockIds = 1_000_000;
+
+async function skipBlockIds(trx: Sql): Promise<void> {
+  await sql`select setval(ids, nextval(ids) + ${sql.lit(skippedBlockIds)})
+    from pg_get_serial_sequence(${`${schema}.blocks`}, 'id') as ids
+    where has_sequence_privilege(ids, 'update')`.execute(trx);
 }
 
 async function hasStore(from: Sql): Promise<boolean> {

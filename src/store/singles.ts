@@ -1,5 +1,6 @@
 // Single sends: taken in groups, found again by address or by key.
 import { randomBytes } from 'node:crypto';
+import { invariant } from '../invariant.js';
 import { type Chunk, insertChunks, type NewChunk } from './chunks.js';
 import { type Sql, slices } from './database.js';
 import { knownDead } from './dead.js';
@@ -7,6 +8,7 @@ import { addProgress } from './progress.js';
 import { readResults } from './results.js';
 import { type Address, allQueues, intoBlocks, isFanout, marksOf, queueOf, type Result, type Row } from './rows.js';
 import { changeDocument, readDocuments, type Scope } from './scope.js';
+import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
 import { holdLease, type Stamp } from './workers.js';
 
 export interface Single {
@@ -16,6 +18,8 @@ export interface Single {
   key?: { name: string; digest: string };
   /** A later message with this key withdraws this one, if it is still waiting. */
   replaces?: string;
+  /** Kept among the keys, where it shows that the store still has the commit that took this message. */
+  marker?: string;
 }
 
 /** Where each single send is, whether it was there already, or that its key stands for another message. */
@@ -49,128 +53,103 @@ export function submit(
   singles: readonly Single[],
   marks: ReadonlyMap<Row, number>,
 ): Promise<Submitted> {
-  const { db } = scope;
-  return db.write(async (trx) => {
+  return scope.db.write(async (trx) => {
     await holdLease(trx, stamp);
-    const names = singles.flatMap(({ key, replaces }) => [...(key ? [key.name] : []), ...(replaces ? [replaces] : [])]);
-    // The progress row makes two processes with the same key take turns.
-    if (names.length > 0) await addProgress(trx, scope, scope.singles, {});
+    const names = keyNamesOf(singles);
+    if (names.length > 0) await lockKeys(trx, scope);
     const known = await readKeys(trx, scope, names);
+    const fresh = withoutRepeats(singles, known);
 
-    const firstWithKey = new Map<string, Single>();
-    const fresh = singles.filter((single) => {
-      const name = single.key?.name;
-      if (name === undefined) return true;
-      if (known.has(name) || firstWithKey.has(name)) return false;
-      firstWithKey.set(name, single);
-      return true;
-    });
-
-    const byQueue = new Map<number, Single['row'][]>();
-    for (const { row, lane } of fresh) {
-      const queue = queueOf({ lane, retry: false, fanout: isFanout(row) });
-      const rows = byQueue.get(queue);
-      if (rows) rows.push(row);
-      else byQueue.set(queue, [row]);
+    const planned = chunksOf(scope, fresh, 0);
+    for (const chunk of planned) {
+      chunk.marks = marksOf(chunk.rows, marks);
+      if (chunk.marks !== undefined) chunk.holder = stamp.worker;
     }
-    const planned = [...byQueue].flatMap(([queue, all]) =>
-      [...intoBlocks(all)].map((rows): NewChunk => {
-        const heldMarks = marksOf(rows, marks);
-        const deadline = Math.min(...rows.map((row) => row.deadline));
-        return {
-          campaign: scope.singles,
-          queue,
-          route: '',
-          dueAt: 0,
-          deadline,
-          rows,
-          marks: heldMarks,
-          holder: heldMarks === undefined ? undefined : stamp.worker,
-        };
-      }),
-    );
     const chunks = await insertChunks(trx, planned);
-    const addresses = new Map<Row, Address>();
-    for (const { block, rows } of chunks) for (const [slot, row] of rows.entries()) addresses.set(row, { block, slot });
-
-    const written = new Map<string, Address & { digest: string }>();
-    const superseded: Withdrawal[] = [];
-    const placements = singles.map(({ row, key, replaces }): Placement => {
-      const address = addresses.get(row);
-      if (!address) return repeatOf(key, key && (known.get(key.name) ?? written.get(key.name))) ?? 'key-conflict';
-      if (key) written.set(key.name, { ...address, digest: key.digest });
-      if (replaces) {
-        const older = written.get(replaces) ?? known.get(replaces);
-        if (older) superseded.push({ block: older.block, slot: older.slot, reason: 'superseded' });
-        written.set(replaces, { ...address, digest: '' });
-      }
-      return { block: address.block, slot: address.slot, repeat: false };
-    });
-    await writeKeys(trx, scope, written);
+    const { placements, keys, superseded } = place(singles, chunks, known);
+    await writeKeys(trx, scope, keys);
     await withdraw(trx, scope, superseded);
 
     const held = chunks.filter((_, index) => planned[index]?.holder);
-    const dead = await knownDead(
-      trx,
-      scope,
-      held.flatMap(({ rows }) => rows.map(({ target }) => target)),
-    );
+    const queued = planned.filter(({ holder }) => !holder).map(({ queue }) => queue);
+    const heldTargets = held.flatMap(({ rows }) => rows.map(({ target }) => target));
+    const dead = await knownDead(trx, scope, heldTargets);
     const { pending } = await addProgress(trx, scope, scope.singles, { taken: fresh.length }, true);
-    return {
-      placements,
-      held,
-      queued: planned.filter(({ holder }) => !holder).map(({ queue }) => queue),
-      dead,
-      superseded,
-      pending,
-    };
+    return { placements, held, queued, dead, superseded, pending };
   });
+}
+
+export function keyNamesOf(singles: readonly Single[]): string[] {
+  const names: string[] = [];
+  for (const { key, replaces } of singles) {
+    if (key) names.push(key.name);
+    if (replaces) names.push(replaces);
+  }
+  return names;
+}
+
+function withoutRepeats(singles: readonly Single[], known: ReadonlyMap<string, KeyEntry>): Single[] {
+  const seen = new Set<string>();
+  return singles.filter(({ key }) => {
+    if (!key) return true;
+    if (known.has(key.name) || seen.has(key.name)) return false;
+    seen.add(key.name);
+    return true;
+  });
+}
+
+/** Sorts single sends into their queues, and cuts each queue into chunks that nobody holds. */
+export function chunksOf(scope: Scope, singles: readonly Single[], dueAt: number): NewChunk[] {
+  const byQueue = new Map<number, Single['row'][]>();
+  for (const { row, lane } of singles) {
+    const queue = queueOf({ lane, retry: false, fanout: isFanout(row) });
+    const rows = byQueue.get(queue);
+    if (rows) rows.push(row);
+    else byQueue.set(queue, [row]);
+  }
+  return [...byQueue].flatMap(([queue, all]) =>
+    [...intoBlocks(all)].map((rows) => {
+      const deadline = Math.min(...rows.map((row) => row.deadline));
+      return { campaign: scope.singles, queue, route: '', dueAt, deadline, rows };
+    }),
+  );
+}
+
+/** Says where each single send is, which keys now lead to the new ones, and which older ones they supersede. */
+function place(singles: readonly Single[], chunks: readonly Chunk[], known: ReadonlyMap<string, KeyEntry>) {
+  const addresses = new Map<Row, Address>();
+  for (const { block, rows } of chunks) for (const [slot, row] of rows.entries()) addresses.set(row, { block, slot });
+  const keys = new Map<string, KeyEntry>();
+  const superseded: Withdrawal[] = [];
+  const placements = singles.map(({ row, key, replaces, marker }): Placement => {
+    const address = addresses.get(row);
+    if (!address) {
+      const repeat = key && repeatOf(key, known.get(key.name) ?? keys.get(key.name));
+      invariant(repeat, 'a single send that was not stored repeats a key');
+      return repeat;
+    }
+    const { block, slot } = address;
+    if (marker && !keys.has(marker)) keys.set(marker, { block, slot, digest: '' });
+    if (key) keys.set(key.name, { block, slot, digest: key.digest });
+    if (replaces) {
+      const older = keys.get(replaces) ?? known.get(replaces);
+      if (older) superseded.push({ block: older.block, slot: older.slot, reason: 'superseded' });
+      keys.set(replaces, { block, slot, digest: '' });
+    }
+    return { block, slot, repeat: false };
+  });
+  return { placements, keys, superseded };
 }
 
 /** Where those are that were taken before under the same key. */
 export async function findRepeats(scope: Scope, singles: readonly Single[]): Promise<(Placement | undefined)[]> {
-  const known = await readKeys(
-    scope.db.sql,
-    scope,
-    singles.flatMap(({ key }) => key?.name ?? []),
-  );
-  return singles.map(({ key }) => repeatOf(key, key && known.get(key.name)));
+  const known = await readKeys(scope.db.sql, scope, keyNamesOf(singles));
+  return singles.map(({ key }) => key && repeatOf(key, known.get(key.name)));
 }
 
-const repeatOf = (key: Single['key'], earlier: (Address & { digest: string }) | undefined): Placement | undefined =>
-  earlier &&
-  (earlier.digest === key?.digest ? { block: earlier.block, slot: earlier.slot, repeat: true } : 'key-conflict');
-
-async function readKeys(
-  trx: Sql,
-  scope: Scope,
-  names: readonly string[],
-): Promise<Map<string, Address & { digest: string }>> {
-  const known = new Map<string, Address & { digest: string }>();
-  for (const some of slices(names)) {
-    const rows = await trx
-      .selectFrom('keys')
-      .select(['key', 'block', 'slot', 'digest'])
-      .where('scope', '=', scope.id)
-      .where('key', 'in', some)
-      .execute();
-    for (const row of rows) known.set(row.key, row);
-  }
-  return known;
-}
-
-async function writeKeys(trx: Sql, scope: Scope, keys: Map<string, Address & { digest: string }>): Promise<void> {
-  for (const some of slices([...keys])) {
-    await trx
-      .insertInto('keys')
-      .values(some.map(([key, place]) => ({ scope: scope.id, key, ...place })))
-      .onConflict((conflict) =>
-        conflict
-          .columns(['scope', 'key'])
-          .doUpdateSet(({ ref }) => ({ block: ref('excluded.block'), slot: ref('excluded.slot') })),
-      )
-      .execute();
-  }
+function repeatOf(key: { digest: string }, earlier: KeyEntry | undefined): Placement | undefined {
+  if (!earlier) return undefined;
+  return earlier.digest === key.digest ? { block: earlier.block, slot: earlier.slot, repeat: true } : 'key-conflict';
 }
 
 /** Whoever holds or next claims these rows cancels them. Returns those that had settled already. */
@@ -203,26 +182,6 @@ export async function withdraw(trx: Sql, scope: Scope, withdrawals: readonly Wit
     }
   }
   return withdrawals.filter((one) => !isPending(one));
-}
-
-/** For single sends that will certainly not go out, so that their callers can try again with the same keys. */
-export async function freeKeys(scope: Scope, addresses: readonly Address[]): Promise<void> {
-  const gone = new Set(addresses.map(({ block, slot }) => `${block} ${slot}`));
-  for (const blocks of slices([...new Set(addresses.map(({ block }) => block))])) {
-    const keys = await scope.db.sql.selectFrom('keys').selectAll().where('block', 'in', blocks).execute();
-    for (const some of slices(keys.filter(({ block, slot }) => gone.has(`${block} ${slot}`)))) {
-      await scope.db.write(async (trx) => {
-        await addProgress(trx, scope, scope.singles, {});
-        const names = some.map(({ key }) => key);
-        await trx
-          .deleteFrom('keys')
-          .where('scope', '=', scope.id)
-          .where('key', 'in', names)
-          .where('block', 'in', blocks)
-          .execute();
-      });
-    }
-  }
 }
 
 export async function readWithdrawals(sql: Sql, blocks: readonly number[]): Promise<Withdrawal[]> {

@@ -1,11 +1,12 @@
 import { Agent } from 'node:https';
 import { connect } from 'node:net';
+import { join } from 'node:path';
 import { deleteApp, getApps, initializeApp } from 'firebase-admin/app';
 import { getMessaging as getSdkMessaging } from 'firebase-admin/messaging';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { getMessaging } from '../../src/library/admin/index.js';
-import { emulatorFor, hello, lost, until } from '../support/harness.js';
+import { emulatorFor, hello, lost, serviceFor, tempFolder, until } from '../support/harness.js';
 import { failureOf, quick } from './rig.js';
 
 let apps = 0;
@@ -106,6 +107,17 @@ describe.concurrent('pushpace/admin', () => {
     await deleteApp(app);
     expect(await last).toMatch(/^projects\/p\/messages\//);
     await expect(ours.send({ token: 'c' })).rejects.toMatchObject({ code: 'app/app-deleted' });
+  });
+
+  test("takes no campaign's work from a shared store", async (context) => {
+    const store = join(tempFolder(context), 'shared.db');
+    const { emulator, ours } = await rig(context, { requireBearer: false }, { store });
+    const owner = await serviceFor(context, emulator, { store, projectId: 'p' }, { start: false });
+    const id = await owner.launch(makeTokens(50));
+    for (const token of ['a', 'b', 'c']) await ours.send({ token });
+    await ours.close();
+    context.expect(emulator.ledger.requests).toBe(3);
+    context.expect(await owner.service.status(id)).toMatchObject({ state: 'running', pending: 50 });
   });
 
   test('fails a call while FCM cannot be reached, and never sends it later', async (context) => {

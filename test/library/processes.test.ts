@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import Database from 'better-sqlite3';
 import { build } from 'esbuild';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
@@ -85,6 +86,29 @@ describe.concurrent('in a real process', () => {
     );
     context.expect(lost(emulator, [...tokens, 'a'])).toEqual([]);
     context.expect(stdout, 'whether the store was loaded in the main thread').toBe(`${threads === 0}\n`);
+  });
+
+  test.for([0, 1])("it records another's work before it exits, with %i threads", async (threads, context) => {
+    const { folder, emulator, run } = await appFor(context, { latencyMs: 300 });
+    const store = join(folder, 'app.db');
+    const other = await senderFor(context, emulator, { store });
+    await other.campaign({ message: {}, to: makeTokens(2000, 2), rate: 100 });
+    await other.close({ timeout: '0s' });
+    const before = emulator.ledger.deliveries;
+    await run(
+      'app.mjs',
+      `${imports} const sender = await createSender({ store: 'app.db', threads: ${threads} });
+      const { accepted } = (await sender.campaigns())[0];
+      while ((await sender.campaigns())[0].accepted < accepted + 20) await sender.send({ token: 'own' }, { dryRun: true });
+      process.once('beforeExit', () => sender.send({ token: 'last' }));`,
+    );
+    const database = new Database(store, { readonly: true });
+    context.onTestFinished(() => void database.close());
+    const count = (query) => database.prepare(query).pluck().get();
+    context.expect(emulator.ledger.deliveries).toBeGreaterThan(before + 20);
+    context.expect(emulator.ledger.deliveriesTo('last')).toBe(1);
+    context.expect(count('select count(*) from chunks where holder is not null')).toBe(0);
+    context.expect(count('select sum(accepted) from progress')).toBe(emulator.ledger.requests);
   });
 
   test('a halt does not keep it alive', async (context) => {

@@ -8,7 +8,7 @@ import { getMessaging } from 'firebase-admin/messaging';
 import { describe, test } from 'vitest';
 import { makeCertificate, makeTokens } from '../../src/emulator/index.js';
 import { hello, lost, until } from '../support/harness.js';
-import { adminKey, sendKey, sendPath, serverFor } from './support.js';
+import { adminKey, callerOf, sendKey, sendPath, serverFor } from './support.js';
 
 /** firebase-admin, pointed at the server in the way that docs/server.md shows. */
 function messagingFor({ onTestFinished }, { url }, { key = sendKey, projectId = 'demo-project' } = {}) {
@@ -170,6 +170,19 @@ describe.concurrent('the FCM-compatible endpoint', () => {
     emulator.update({ faults: [{ answer: 'unavailable' }] });
     void send('c', { 'pushpace-priority': 'urgent' }).catch(() => {});
     await until(async () => (await call('GET', '/api/overview')).json.backlog.urgent === 1);
+  });
+
+  test('a send-only key reads only the messages whose ids it was given', async (context) => {
+    const { server, send, call } = await serverFor(context);
+    const id = (await send('a')).headers.get('pushpace-id');
+    const [block, slot] = id.split('-');
+    const asSender = callerOf(server.url, sendKey);
+    const statusOf = async (caller, guess) => (await caller('GET', `/api/messages/${guess}`)).status;
+    const formatOneId = `${block}-${slot}`;
+    context.expect(await statusOf(asSender, id)).toBe(200);
+    context.expect(await statusOf(asSender, formatOneId)).toBe(404);
+    context.expect(await statusOf(asSender, `${formatOneId}-${'0'.repeat(20)}`)).toBe(404);
+    context.expect(await statusOf(call, formatOneId)).toBe(200);
   });
 
   test('refuses a bad message as FCM would, without quoting it', async (context) => {

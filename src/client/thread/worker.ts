@@ -22,8 +22,15 @@ function readFromHost(rowsOrBytes: object): unknown {
   return batched ? new Batched(channel.read<unknown[]>(stream)) : channel.read(stream);
 }
 
-function tellHost(event: ServiceEvent): void {
-  void host.emit.asEvent(event);
+/** Outcomes and dead tokens that wait in the host's port, which has no bound of its own. */
+let undelivered = 0;
+
+async function tellHost(event: ServiceEvent): Promise<void> {
+  if (event.type !== 'outcomes' && event.type !== 'dead') return host.emit.asEvent(event);
+  const { length } = event.type === 'outcomes' ? event.results : event.tokens;
+  undelivered += length;
+  await host.emit(event);
+  undelivered -= length;
 }
 
 const functions: WorkerFunctions = {
@@ -31,7 +38,10 @@ const functions: WorkerFunctions = {
     const credentials = tokensFromHost
       ? { ...tokensFromHost, getAccessToken: host.getAccessToken, getQuotaProjectId: host.getQuotaProjectId }
       : settings.credentials;
-    const { listen, ...members } = await openService({ ...settings, credentials });
+    const { listen, ...members } = await openService(
+      { ...settings, credentials },
+      { undeliveredEvents: () => undelivered },
+    );
     listen(tellHost);
     const values: Record<string, unknown> = {};
     for (const [name, member] of Object.entries(members)) {

@@ -2,10 +2,12 @@ import { type ErrorJson, errorToJson, PushpaceError } from '../../contract/error
 import type { NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
 import { slices } from '../../store/database.js';
 import type { BlockResults } from '../../store/results.js';
-import { findRepeats, freeKeys, idSecret, type Placement, readSingle } from '../../store/singles.js';
+import { freeKeys } from '../../store/single-keys.js';
+import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles.js';
 import { type Context, closedError } from '../context.js';
 import { Admission } from './admission.js';
 import { SingleIds } from './ids.js';
+import { SinglesJournal } from './journal.js';
 import { publicResult, ResultWatch } from './result-watch.js';
 import { toSingles } from './rows.js';
 
@@ -23,6 +25,7 @@ const maxPerSubmission = 2000;
 export class MessageService {
   readonly #admission: Admission;
   readonly #watch: ResultWatch;
+  readonly #journal: SinglesJournal | undefined;
   /** Offers with requests that are neither answered nor waiting for room. */
   readonly #offers = new Set<Promise<void>>();
   #ids: SingleIds | undefined;
@@ -31,7 +34,8 @@ export class MessageService {
   constructor(context: Context) {
     this.#context = context;
     this.#admission = new Admission(context);
-    this.#watch = new ResultWatch(context);
+    this.#journal = context.scope.db.dialect.failover && new SinglesJournal(context.scope);
+    this.#watch = new ResultWatch(context, this.#journal);
   }
 
   /** Those that are not described here are `SingleSendClient`'s. */
@@ -48,6 +52,7 @@ export class MessageService {
       const { engine, scope } = this.#context;
       const singleIds = await this.#loadIds();
       const withdrawals = ids.flatMap((id) => singleIds.addressOf(id) ?? []).map((address) => ({ ...address, reason }));
+      this.#journal?.withdrawn(withdrawals);
       const unsure = new Set(engine ? await engine.withdraw(withdrawals) : withdrawals);
       const certain = withdrawals.filter((withdrawal) => !unsure.has(withdrawal));
       await freeKeys(scope, certain);
@@ -90,6 +95,12 @@ export class MessageService {
   renewed(alone: boolean): void {
     void this.#watch.poll({ alone });
     if (this.#admission.anyWaiting) void this.#offer([]);
+  }
+
+  /** The store may have forgotten its last commits. Nothing more is stored until this has resolved. */
+  async storeRewound(): Promise<void> {
+    await this.#journal?.restore();
+    await this.#watch.settleMissing();
   }
 
   async #offer(requests: NumberedRequest[]): Promise<void> {
@@ -146,7 +157,9 @@ export class MessageService {
     if (!engine || !ids) throw closedError();
     if (refusal && refusal.code !== 'halted' && refusal.code !== 'backlog-full') throw refusal;
     const singles = toSingles(requests, scope.db.now());
-    return { ids, placements: await (refusal ? findRepeats(scope, singles) : engine.submit(singles)) };
+    if (refusal) return { ids, placements: await findRepeats(scope, singles) };
+    const store = (some: Single[]) => engine.submit(some);
+    return { ids, placements: await (this.#journal ? this.#journal.submit(singles, store) : store(singles)) };
   }
 
   async #loadIds(): Promise<SingleIds> {

@@ -1,7 +1,9 @@
 import type { SingleResult } from '../../contract/singles.js';
 import { type BlockResults, readResults } from '../../store/results.js';
 import type { Address, Result } from '../../store/rows.js';
+import { findMissing } from '../../store/single-recovery.js';
 import type { Context } from '../context.js';
+import type { SinglesJournal } from './journal.js';
 
 const maxBlocksPerPoll = 250;
 
@@ -23,8 +25,10 @@ export class ResultWatch {
   #needsAnotherRound = false;
   #polling = false;
   readonly #context: Context;
+  readonly #journal: SinglesJournal | undefined;
 
-  constructor(context: Context) {
+  constructor(context: Context, journal: SinglesJournal | undefined) {
+    this.#journal = journal;
     this.#context = context;
   }
 
@@ -49,6 +53,7 @@ export class ResultWatch {
     const numbers: number[] = [];
     const results: Omit<SingleResult, 'id'>[] = [];
     for (const group of groups) {
+      this.#journal?.recorded(group);
       const slots = this.#watched.get(group.block);
       if (!slots) continue;
       for (const result of group.results) {
@@ -62,6 +67,14 @@ export class ResultWatch {
       if (slots.size === 0) this.#watched.delete(group.block);
     }
     if (numbers.length > 0) this.#context.emit({ type: 'singles-settled', numbers, results });
+  }
+
+  /** Ends the wait for messages that the store has forgotten and that nobody has put back. */
+  async settleMissing(): Promise<void> {
+    const watched = [...this.#watched].flatMap(([block, slots]) => [...slots.keys()].map((slot) => ({ block, slot })));
+    const missing = await findMissing(this.#context.scope, watched);
+    const lost = { outcome: 'unknown', reason: 'lost-by-store', attempts: 0, maybeSent: true } as const;
+    this.recorded(missing.map(({ block, slot }) => ({ block, results: [{ slot, ...lost }] })));
   }
 
   /** `alone` means that no other process can have recorded anything since the last call. */

@@ -4,6 +4,7 @@ import type { SingleRequest } from '../../contract/singles.js';
 import { sortKeys } from '../../contract/values.js';
 import { compileMessage } from '../../message/encode.js';
 import { urgentLane } from '../../policy/lanes.js';
+import { keyPrefixes } from '../../store/single-keys.js';
 import type { Single } from '../../store/singles.js';
 
 const urgentWaitMs = 5 * 60_000;
@@ -36,13 +37,13 @@ function toSingle(request: SingleRequest, deadline: number): Single {
   const { kind, target, message, lane, key, replaceKey, dryRun, atMostOnce, retryWindowMs } = request;
   const expires = request.expiresMs === undefined ? undefined : true;
   const row = { kind, target, message, file: 0, row: 0, deadline, expires, dryRun, atMostOnce, retryWindowMs };
-  const single: Single = { lane, row, key: undefined, replaces: undefined };
+  const single: Single = { lane, row, key: undefined, replaces: undefined, marker: undefined };
   // A dry run never counts as a send, so it neither uses up a key nor replaces anything.
   if (dryRun) return single;
   if (key !== undefined) {
     const content = JSON.stringify(JSON.parse(message), sortKeys);
-    single.key = { name: `k${digest(key)}`, digest: digest(`${kind} ${target} ${content}`) };
+    single.key = { name: keyPrefixes.idempotency + digest(key), digest: digest(`${kind} ${target} ${content}`) };
   }
-  if (replaceKey !== undefined) single.replaces = `r${digest(`${kind} ${target} ${replaceKey}`)}`;
+  if (replaceKey !== undefined) single.replaces = keyPrefixes.replace + digest(`${kind} ${target} ${replaceKey}`);
   return single;
 }

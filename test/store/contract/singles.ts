@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { restoreSingles } from '../../../src/store/single-recovery.js';
 import { readSingle, readWithdrawals, submit, withdraw } from '../../../src/store/singles.js';
 import { accepting, holding, keyed, queueing, single } from '../support.js';
 
@@ -27,6 +28,22 @@ export function testSingles({ open, openMany }) {
       queueing,
     );
     expect(again).toMatchObject({ placements: ['key-conflict', { repeat: false }, { repeat: true }], pending: 4 });
+  });
+
+  test('a forgotten single send is put back at its address, which no new one gets', async (context) => {
+    const { db, scope, ...store } = await open(context);
+    const worker = await store.worker('a');
+    const address = { block: 500, slot: 3 };
+    await restoreSingles(scope, [{ single: single('x', keyed('x')), address }], []);
+    expect(await readSingle(scope, address)).toMatchObject({ outcome: 'pending', maybeSent: true });
+    const { placements, pending } = await submit(
+      scope,
+      worker.stamp(),
+      [single('x', keyed('x')), single('y')],
+      queueing,
+    );
+    expect([placements[0], pending]).toEqual([{ ...address, repeat: true }, 2]);
+    if (db.dialect.kind === 'postgres') expect(placements[1].block).toBeGreaterThan(address.block);
   });
 
   test('a single send can be held on the spot, replaced, withdrawn and looked up', async (context) => {
