@@ -1,4 +1,4 @@
-// What each folder of src/ may import. The files directly in src/ are leaves that any of them may use.
+// What each folder of src/ may import, types included. The files directly in src/ are leaves that any of them may use.
 const rules = ['contract', 'message', 'policy'];
 const mayImport = {
   contract: ['policy', 'message'],
@@ -11,11 +11,11 @@ const mayImport = {
   store: rules,
   engine: ['store', 'fcm', ...rules],
   service: ['engine', 'store', 'fcm', 'audience', ...rules],
-  client: ['service', 'engine', 'fcm', 'audience', ...rules],
-  library: ['client', 'service', 'engine', ...rules],
+  client: ['service', 'fcm', 'audience', ...rules],
+  library: ['client', ...rules],
   simulator: ['service', 'engine', 'store', 'fcm', 'emulator', 'report', ...rules],
-  server: ['client', 'service', 'report', 'audience', ...rules],
-  cli: ['server', 'simulator', 'client', 'service', 'emulator', 'report', 'audience', ...rules],
+  server: ['client', 'report', ...rules],
+  cli: ['server', 'simulator', 'client', 'emulator', 'report', 'audience', ...rules],
 };
 
 module.exports = {
@@ -32,6 +32,24 @@ module.exports = {
       severity: 'error',
       from: { path: '^histories/judge/' },
       to: { pathNot: '^histories/judge/' },
+    },
+    {
+      name: 'the-http-client-needs-only-the-contract',
+      severity: 'error',
+      from: { path: '^src/client/http/' },
+      to: { path: '^src/', pathNot: '^src/(client/http|contract)/', dynamic: false },
+    },
+    {
+      name: 'the-http-client-loads-only-file-reading-later',
+      severity: 'error',
+      from: { path: '^src/client/http/' },
+      to: { path: '^src/', pathNot: '^src/audience/', dynamic: true },
+    },
+    {
+      name: 'the-client-takes-only-types-from-fcm',
+      severity: 'error',
+      from: { path: '^src/client/' },
+      to: { path: '^src/fcm/', dependencyTypesNot: ['type-only'] },
     },
     ...Object.entries(mayImport).map(([folder, allowed]) => ({
       name: `${folder}-imports-one-way`,

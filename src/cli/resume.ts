@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { invalid } from '../contract/errors.js';
-import { settingTable } from '../contract/settings.js';
+import { destinationOf, settingTable } from '../contract/settings.js';
 import { settingFiles } from './files.js';
 import { chooseCampaign, isNotFound, type ServiceClient, toLook, toSend, withClient } from './open-client.js';
 import { addSettingsAndServer, type Loaded } from './options.js';
@@ -49,7 +49,6 @@ async function toCarryOn(id: string | undefined, loaded: Loaded): Promise<Servic
   const { settings, sources, given } = loaded;
   const { project, destination, status } = await locate(id, loaded);
   if (status.state === 'finished' || status.state === 'cancelled') return toLook(status.id)(loaded);
-  const { destinationOf } = await import('../service/connect.js');
   // A destination's name says nothing of its address, and the default address is the real FCM.
   if (destination !== destinationOf(settings) || (sources.flags.destination && !given('endpoint')))
     throw invalid(
