@@ -33,7 +33,9 @@ function eventWords(event: ServiceEvent): string | undefined {
     case 'recovered':
       return 'Sending has recovered.';
     case 'throttled':
-      return `Slowing down (${event.cause}).`;
+      return `Slowing down${event.route ? ` on the ${event.route} route` : ''} (${event.cause}).`;
+    case 'setting-changed':
+      return event.message;
     case 'rollout':
       return `Rollout: ${event.event.message}`;
     case 'store-failed':

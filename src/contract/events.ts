@@ -13,6 +13,16 @@ export interface Throttled {
   ratePerSecond: number;
   /** When a hold for the quota ends. */
   untilMs?: number;
+  /** While a rollout splits the traffic, the one route that has slowed. */
+  route?: 'old' | 'new';
+}
+
+/** The quota or the ramp that all processes share has changed, or is not what this process would use alone. */
+export interface SettingChange {
+  setting: 'quotaPerMinute' | 'rampMs';
+  value: number;
+  /** A whole sentence, which names the process that caused it. */
+  message: string;
 }
 
 /** A campaign's row, or a single send. */
@@ -37,6 +47,7 @@ export const events = {
   /** A campaign has finished, halted or been cancelled. */
   campaign: event('campaign', ({ status }: { status: CampaignStatus }) => [[status]]),
   throttled: event('throttled', (throttled: Throttled) => [[throttled]]),
+  'setting-changed': event('settingChanged', (change: SettingChange) => [[change]]),
   halted: event('halted', (halt: Halt) => [[halt]]),
   recovered: event('recovered', () => [[]]),
   rollout: event('rollout', (move: { event: RolloutEvent }) => [[move.event]]),

@@ -69,6 +69,8 @@ export interface Overview {
   nowMs: number;
   phase: Phase;
   quotaPerMinute: number;
+  /** The time from idle to the ceiling. */
+  rampMs: number;
   /** In requests a second, across all workers: where the ramp ends, where it is now, and what is being sent. */
   ceiling: number;
   allowedPerSecond: number;

@@ -10,6 +10,7 @@ import { type Blackout, type BlackoutInput, blackouts, checkKeys, numberIn, opti
 export type Credentials = string | object;
 
 export const defaultQuotaPerMinute = 600_000;
+export const defaultRampMs = 60_000;
 export const readQuota = numberIn(1, 1e15);
 
 function httpUrl(value: unknown): string {
@@ -39,6 +40,10 @@ const credentials: Kind<Credentials, Credentials> = {
   schema: { type: ['string', 'object'] },
   read: (value) => (typeof value === 'object' && value ? value : text.read(value)),
 };
+const urlList: Kind<string | string[], string[]> = {
+  schema: { type: ['string', 'array'] },
+  read: (value) => (Array.isArray(value) ? value : text.read(value).split(',')).map(httpUrl),
+};
 const blackoutList: Kind<BlackoutInput[], Blackout[]> = { schema: { type: 'array' }, read: blackouts };
 const defaultThreads = Math.min(4, availableParallelism());
 
@@ -51,7 +56,7 @@ export const settingTable = {
   /** A SQLite file, `postgres://…` or `:memory:`. */
   store: setting('--store <path|url>', text, undefined, 'a SQLite file or postgres://… (default: a file in your data folder)'),
   quotaPerMinute: setting('--quota <n>', number(readQuota), undefined, "the project's quota, in requests a minute (default: 600000)"),
-  ramp: setting('--ramp <duration>', textOf(parseDurationMs), 60_000, 'time from idle to full rate (default: 60s)'),
+  ramp: setting('--ramp <duration>', textOf(parseDurationMs), defaultRampMs, 'time from idle to full rate (default: 60s)'),
   quietWindows: setting('--no-quiet-windows', flag, true, 'send bulk campaigns through the minutes around :00, :15, :30 and :45 too'),
   blackouts: setting('--blackouts <json>', blackoutList, [] as Blackout[], 'special events that hold or slow bulk: [{"from","to","share"}]'),
   timeout: setting('--timeout <duration>', textOf(timeoutMs), 15_000, 'time that FCM has to answer, at least 10s (default: 15s)'),
@@ -59,6 +64,7 @@ export const settingTable = {
   fanoutsPerSecond: setting('--fanouts <n>', number(numberIn(0.01, 1e6)), 10, 'topic and condition sends a second (default: 10)'),
   threads: setting('--threads <n>', wholeNumber(0, 64), defaultThreads, 'most HTTP/2 threads; 0 uses none (default: one a core, up to 4)'),
   proxy: setting('--proxy <url>', textOf(httpUrl), undefined, 'HTTP proxy (default: HTTPS_PROXY and NO_PROXY)'),
+  routeProxies: setting('--route-proxies <urls>', urlList, [] as string[], "the proxies that a rollout's new route may use, with their logins, separated by commas"),
   ca: setting('--ca <file>', text, undefined, 'one more certificate authority to trust: a PEM file, or its text'),
   region: setting('--region <name>', text, undefined, "this worker's region label"),
   maxBacklog: setting('--max-backlog <n>', wholeNumber(1, 1e9), 1_000_000, 'most single messages that may wait (default: 1000000)'),

@@ -28,8 +28,6 @@ type NightEnd = (zone: string | undefined, nowMs: number) => number | undefined;
  * halt a bad campaign after a few requests.
  */
 export class ActiveCampaign {
-  /** The scheduler's count of the requests that it has been given. */
-  readonly account = { served: 0 };
   /** Absent for single sends. */
   readonly isolation: Isolation | undefined;
   readonly #queues: LocalQueue[] = [];

@@ -48,6 +48,12 @@ const meanings: Record<RefusalKind | 'accepted', Meaning> = {
     campaignFault: (project) => `got a 404 that is not about them, from the project ${project}`,
   },
   payload: { row: 'refuse', rate: 'healthy', campaignFault: () => 'were refused for the message itself' },
+  denied: {
+    row: 'refuse',
+    rate: 'healthy',
+    routeError: true,
+    campaignFault: (project) => `were denied by FCM, though the project ${project} may send`,
+  },
   refused: { row: 'refuse', rate: 'healthy' },
   'target-rate': { row: 'retry', rate: 'nothing' },
   quota: { row: 'retry', rate: 'quota', routeError: true },

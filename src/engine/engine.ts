@@ -194,7 +194,7 @@ export class Engine {
     const { clock, timing } = this.#options;
     const { sendLoop, meter, pacer, commitBuffer } = this.#parts;
     sendLoop.answers(answers);
-    if (meter.window.refusal && pacer.gate.ratePerSecond > 0) {
+    if (meter.quotaExceeded && pacer.gate.ratePerSecond > 0) {
       pacer.shut(clock.monotonic());
       this.wake();
     }
@@ -224,6 +224,7 @@ export class Engine {
       if (campaign.holdsChunks && commitBuffer.sinceMs !== undefined) commitBuffer.hurry();
     }
     this.#tellHalt();
+    if (this.#parts.renewer.isDueEarly(monotonicMs)) this.wake();
     if (this.#state.kind === 'suspended' && this.#storeLoop.settled && !this.holdsWork) this.#releaseWaiting();
 
     // A shut gate only opens with a grant, which brings a pass of its own.

@@ -1,52 +1,45 @@
 // A renewal: under the scope's lock, move the shared rate and the rollout on, and take this worker's part of them.
 
-import { defaultQuotaPerMinute, type Settings } from '../contract/settings.js';
-import { govern, type Pace } from '../policy/governor.js';
-import {
-  ceilingRps,
-  eventsSince,
-  isActive,
-  type RolloutEvent,
-  type RolloutPlan,
-  type RolloutState,
-  tick,
-} from '../policy/rollout/index.js';
-import { type CapShare, capShareFor, shareFor, useOf } from '../policy/shares.js';
-import { type Fleet, withFleet } from '../store/fleet.js';
+import type { Throttled } from '../contract/events.js';
+import type { Totals } from '../contract/overview.js';
+import type { Settings } from '../contract/settings.js';
+import type { Halt } from '../contract/states.js';
+import { govern, type Pace, type PaceInput, type RouteName, routeNames } from '../policy/governor.js';
+import type { ByClass } from '../policy/lanes.js';
+import { eventsSince, type Figures, isActive, type RolloutEvent, tick } from '../policy/rollout/index.js';
+import { type Allotment, allot, type CapShare, capShareFor, useOf } from '../policy/shares.js';
+import { mergeSamples } from '../policy/throttle.js';
+import type { Sql } from '../store/database.js';
+import { type Fleet, withFleet, writePace } from '../store/fleet.js';
 import { listRunning, type Running, type Selection } from '../store/running.js';
 import { type Controls, type Scope, writeDocument } from '../store/scope.js';
 import { addRolloutEvents } from '../store/webhook-outbox.js';
 import { checkLease, freeChunks, renewWorker, type Stamp, type WorkerRow } from '../store/workers.js';
-import type { Totals, Window } from './meter.js';
-import type { Halt, Throttled, Timing } from './options.js';
+import { type FleetSettings, fleetSettings, type Process, statedBy } from './fleet-settings.js';
+import type { Activity } from './meter.js';
+import type { Timing } from './options.js';
+import { type Move, moveOf, type Rollout, routeOfRegion, routesInUse } from './rollout.js';
 
-export interface Rollout {
-  plan: RolloutPlan;
-  state: RolloutState;
-  salt: string;
-}
+/** A worker that has missed this many renewals is not counted as using its share. */
+export const staleAfterRenewals = 3;
 
-/** The ceiling that a rollout sets on all but urgent sends. One that is done sets none. */
-export function ceilingOf(rollout: Rollout | null | undefined): number | undefined {
-  const growing = rollout?.plan.use === 'grow' && rollout.state.position.phase !== 'done';
-  return growing ? ceilingRps(rollout.state, rollout.plan) : undefined;
+/** A rollout that has been cleared is null. */
+export interface FleetDocuments {
+  controls?: Controls;
+  rollout?: Rollout | null;
 }
 
 /** What a worker tells the others, and whoever asks for the status. */
-export interface WorkerReport {
+export interface WorkerReport extends Process {
   atMs: number;
   startedAtMs: number;
-  host: string;
-  pid: number;
   region?: string;
   /** The one campaign that it works on. */
   only?: number;
-  quotaPerMinute: number;
-  rampMs: number;
   blackouts: Settings['blackouts'];
   share: number;
-  /** The part of the rate that it could use, by lane. */
-  demand: number[];
+  /** The part of the rate that it could use, by class. */
+  demand: ByClass<number>;
   /** The part of its share that it used. */
   utilisation: number;
   sentPerSecond: number;
@@ -61,26 +54,26 @@ export interface Renewal {
   stamp: Stamp;
   /** The campaigns to list. */
   selection: Selection;
-  report: Omit<WorkerReport, 'atMs' | 'share' | 'quotaPerMinute' | 'rampMs' | 'blackouts' | 'region' | 'caps'>;
+  report: Omit<WorkerReport, keyof Process | 'atMs' | 'share' | 'blackouts' | 'region' | 'caps'>;
   /** The part of each cap in use that it used. */
   capsUsed: Record<string, number>;
-  window: Window;
+  activity: Activity;
   /** Given after a store error: the chunks that it knows itself to hold. */
   holding?: number[];
 }
 
-export interface Grant {
+export interface Grant extends Allotment {
   pace: Pace;
-  share: number;
   caps: Record<string, CapShare>;
+  settings: FleetSettings;
   others: WorkerRow<WorkerReport>[];
   controls: Controls;
   rollout?: Rollout;
-  /** During a move between regions, the path that this worker sends, and whether the other has a worker too. */
-  side?: { path: number; split: boolean };
+  /** During a move between regions, the route that this worker sends, and whether the other region has workers. */
+  region?: { route: RouteName; otherHasWorkers: boolean };
   /** Another worker could send what this one holds. */
   relief: boolean;
-  /** The chunk routes that it may claim. */
+  /** It may claim the chunks that wait for these routes. Most name none, which is `''`. */
   routes: string[];
   running: Running[];
   /** What this renewal itself decided. */
@@ -88,127 +81,142 @@ export interface Grant {
   rolloutEvents: RolloutEvent[];
 }
 
-export const routeOfPath = (path: number) => (path === 1 ? 'new' : 'old');
-
-/** A quota set while running replaces those of the processes then alive. One started later may still state less. */
-function statedQuota({ quotaPerMinute }: Settings, { quota }: Controls, startedAtMs: number): number {
-  if (!quota) return quotaPerMinute ?? defaultQuotaPerMinute;
-  return quota.setAtMs >= startedAtMs ? quota.perMinute : Math.min(quota.perMinute, quotaPerMinute ?? quota.perMinute);
-}
-
-export function renew(
-  scope: Scope,
-  settings: Settings,
-  timing: Timing,
-  { stamp, selection, report: told, capsUsed, window, holding }: Renewal,
-): Promise<Grant> {
+export function renew(scope: Scope, settings: Settings, timing: Timing, renewal: Renewal): Promise<Grant> {
+  const { stamp, selection, capsUsed, activity, holding } = renewal;
   const { worker, sequence } = stamp;
-  const joined = stamp.confirmed > 0;
-  return withFleet(scope, worker, async (trx, { pace: storedPace, nowMs, workers, documents }: Fleet<WorkerReport>) => {
+  return withFleet(scope, worker, async (trx, { pace: previous, nowMs, workers, documents }: Fleet<WorkerReport>) => {
     const before = workers.find(({ id }) => id === worker);
     checkLease(before?.sequence, stamp);
     if (holding) await freeChunks(trx, worker, holding);
     const others = workers.filter(({ id }) => id !== worker);
-    const { controls = {}, rollout } = documents as {
-      controls?: Controls;
-      rollout?: Rollout | null;
-    };
+    const theirReports = others.map(({ report }) => report);
+    const { controls = {}, rollout: stored } = documents as FleetDocuments;
 
-    const share = shareFor(
-      told,
-      others.map(({ report }) => report),
-    );
-    const caps = Object.fromEntries(
-      Object.entries(capsUsed).map(([name, used]) => [
-        name,
-        capShareFor(
-          used,
-          before?.report.caps[name],
-          others.flatMap(({ report }) => report.caps[name] ?? []),
-        ),
-      ]),
-    );
-    const { ramp: rampMs, blackouts, region } = settings;
+    const allotment = allot(renewal.report.demand, theirReports);
+    const { share } = allotment;
+    const caps = capSharesFor(capsUsed, before?.report, theirReports);
+    const { blackouts } = settings;
     const report = {
-      ...told,
+      ...renewal.report,
+      ...statedBy(settings),
       atMs: nowMs,
       share,
       caps,
-      rampMs,
       blackouts,
-      region,
-      quotaPerMinute: statedQuota(settings, controls, told.startedAtMs),
+      region: settings.region,
     };
-    const reports = [report, ...others.map((other) => other.report)];
-    const heard = others.filter((other) => nowMs - other.report.atMs < timing.renewMs * 3).map((other) => other.report);
-    const previous: Pace | undefined = storedPace ? JSON.parse(storedPace) : undefined;
-    const was = { held: (previous?.quota.holdUntilMs ?? 0) > nowMs, outage: previous?.throttle.outage };
-    const pace = govern(previous, {
-      nowMs,
-      quotaPerMinute: Math.min(...reports.map(({ quotaPerMinute }) => quotaPerMinute)),
-      rampMs: Math.max(...reports.map(({ rampMs }) => rampMs)),
-      ...useOf([...heard, { share: before?.report.share ?? 0, utilisation: told.utilisation }]),
-      sample: window.sample,
-      refusal: window.refusal,
-      strayRefusal: window.strayRefusal,
-      leaseMs: timing.leaseMs,
-      alone: !joined && others.length === 0,
-    });
-    pace.joins = (previous?.joins ?? 0) + (joined ? 0 : 1);
-    await trx
-      .updateTable('scopes')
-      .set({ pace: JSON.stringify(pace) })
-      .where('id', '=', scope.id)
-      .execute();
     await renewWorker(trx, scope, { id: worker, sequence, expiresAt: nowMs + timing.leaseMs, report });
 
-    let rolloutEvents: RolloutEvent[] = [];
-    if (rollout && isActive(rollout.state)) {
-      const lastSeq = rollout.state.history.at(-1)?.seq ?? 0;
-      rollout.state = tick(rollout.state, rollout.plan, { nowMs, figures: window.figures, maxGapMs: timing.leaseMs });
-      rolloutEvents = eventsSince(rollout.state, lastSeq);
-      await writeDocument(trx, scope, 'rollout', rollout);
-      await addRolloutEvents(trx, scope, rolloutEvents);
-    }
+    const { rollout, rolloutEvents } = await advanceRollout(
+      trx,
+      scope,
+      stored ?? undefined,
+      activity.figures,
+      nowMs,
+      timing,
+    );
+    const move = moveOf(rollout);
+    const inForce = fleetSettings([report, ...theirReports], controls);
+    const recent = theirReports.filter(({ atMs }) => nowMs - atMs < timing.renewMs * staleAfterRenewals);
+    const regions = [report, ...theirReports.filter(canSend)].map(({ region }) => region);
+    const causesBefore = throttlingCauses(previous, nowMs);
+    const pace = govern(previous, {
+      nowMs,
+      quotaPerMinute: inForce.quotaPerMinute.value,
+      rampMs: inForce.rampMs.value,
+      // A worker that has just joined has had no share to use.
+      ...useOf([...recent, { share: before?.report.share ?? 0, utilisation: report.utilisation }]),
+      sent: activity.sent,
+      samples: samplesFor(routesInUse(move, regions), activity),
+      quotaExceeded: activity.quotaExceeded,
+      wasStray: activity.wasStray,
+      leaseMs: timing.leaseMs,
+      joining: stamp.confirmed === 0,
+      alone: others.length === 0,
+    });
+    await writePace(trx, scope, pace);
 
-    const side = rollout ? sideOf(rollout, report, reports) : undefined;
-    const routes = side?.split ? ['', routeOfPath(side.path)] : ['', 'old', 'new'];
-    // Last, since the commit goes out with it.
-    const running = await listRunning(trx, scope, routes, nowMs, selection);
+    const standIns = theirReports.filter((other) => canStandIn(other, report));
+    const region = regionOf(move, report, standIns);
+    const routes = ['', ...(region?.otherHasWorkers ? [region.route] : routeNames)];
     return {
       pace,
-      share,
+      ...allotment,
       caps,
+      settings: inForce,
       others,
       controls,
-      rollout: rollout ?? undefined,
-      side,
-      relief: others.some((other) => canStandIn(other.report, report)),
+      rollout,
+      region,
+      relief: standIns.length > 0,
       routes,
-      running,
-      throttled: throttling(pace, was, nowMs),
+      throttled: [...throttlingCauses(pace, nowMs)].find(([key]) => !causesBefore.has(key))?.[1],
       rolloutEvents,
+      // Last, since the commit goes out with it.
+      running: await listRunning(trx, scope, routes, nowMs, selection),
     };
   });
 }
 
-/** A worker that is tied to one campaign cannot be relied on for the rows of another. */
-const canStandIn = ({ halt, unreachable, only }: WorkerReport, me: WorkerReport) =>
-  !halt && !unreachable && (only === undefined || only === me.only);
-
-function sideOf({ plan, state }: Rollout, me: WorkerReport, all: WorkerReport[]): Grant['side'] {
-  const region = plan.use === 'move' && state.position.phase !== 'aborted' ? plan.route?.region : undefined;
-  if (region === undefined) return undefined;
-  const pathOf = (report: WorkerReport) => (report.region === region ? 1 : 0);
-  return { path: pathOf(me), split: all.some((other) => canStandIn(other, me) && pathOf(other) !== pathOf(me)) };
+function capSharesFor(capsUsed: Renewal['capsUsed'], before: WorkerReport | undefined, others: WorkerReport[]) {
+  const shares: Record<string, CapShare> = {};
+  for (const [name, utilisation] of Object.entries(capsUsed)) {
+    const rivals = others.flatMap(({ caps }) => caps[name] ?? []);
+    shares[name] = capShareFor(utilisation, before?.caps[name], rivals);
+  }
+  return shares;
 }
 
-function throttling(
-  { rate: ratePerSecond, quota, throttle, lastCut }: Pace,
-  was: { held: boolean; outage?: boolean },
+async function advanceRollout(
+  trx: Sql,
+  scope: Scope,
+  before: Rollout | undefined,
+  figures: Figures,
   nowMs: number,
-): Throttled | undefined {
-  if (!was.held && quota.holdUntilMs > nowMs) return { cause: 'quota', ratePerSecond, untilMs: quota.holdUntilMs };
-  if (!was.outage && throttle.outage) return { cause: 'outage', ratePerSecond };
-  return lastCut?.atMs === nowMs ? { cause: lastCut.cause, ratePerSecond } : undefined;
+  { leaseMs }: Timing,
+): Promise<Pick<Grant, 'rollout' | 'rolloutEvents'>> {
+  if (!before || !isActive(before.state)) return { rollout: before, rolloutEvents: [] };
+  const rollout = { ...before, state: tick(before.state, before.plan, { nowMs, figures, maxGapMs: leaseMs }) };
+  const rolloutEvents = eventsSince(rollout.state, before.state.history.at(-1)?.seq ?? 0);
+  await writeDocument(trx, scope, 'rollout', rollout);
+  await addRolloutEvents(trx, scope, rolloutEvents);
+  return { rollout, rolloutEvents };
+}
+
+/**
+ * When all traffic is on the new route, rows that had to take the old one are judged with it. Late answers from a new
+ * route that has been given up are dropped, since they say nothing of the old one.
+ */
+function samplesFor(routes: RouteName[], { samples }: Activity): PaceInput['samples'] {
+  if (!routes.includes('new')) return { old: samples.old };
+  return routes.includes('old') ? samples : { new: mergeSamples(samples.old, samples.new) };
+}
+
+const canSend = ({ halt, unreachable }: WorkerReport) => !halt && !unreachable;
+
+/** A worker that is tied to one campaign cannot be relied on for the rows of another. */
+const canStandIn = (other: WorkerReport, me: WorkerReport) =>
+  canSend(other) && (other.only === undefined || other.only === me.only);
+
+function regionOf(move: Move | undefined, me: WorkerReport, standIns: WorkerReport[]): Grant['region'] {
+  const route = routeOfRegion(move, me.region);
+  return route && { route, otherHasWorkers: standIns.some(({ region }) => routeOfRegion(move, region) !== route) };
+}
+
+/** What is slowing the fleet at this moment, by a key that stays the same for as long as the cause lasts. */
+function throttlingCauses(pace: Pace | undefined, nowMs: number): Map<string, Throttled> {
+  const causes = new Map<string, Throttled>();
+  // A pace that was left in a store of format 1 has no routes.
+  if (!pace?.routes) return causes;
+  const { holdUntilMs } = pace.quota;
+  if (holdUntilMs > nowMs) causes.set('quota', { cause: 'quota', ratePerSecond: pace.rate, untilMs: holdUntilMs });
+  const isSplit = Object.keys(pace.routes).length > 1;
+  for (const name of routeNames) {
+    const state = pace.routes[name];
+    if (!state) continue;
+    const where = { ratePerSecond: state.rate, ...(isSplit && { route: name }) };
+    if (state.throttle.outage) causes.set(`${name} outage`, { cause: 'outage', ...where });
+    if (state.lastCut) causes.set(`${name} cut ${state.lastCut.atMs}`, { cause: state.lastCut.cause, ...where });
+  }
+  return causes;
 }

@@ -1,6 +1,7 @@
 import Denque from 'denque';
 import { invariant } from '../invariant.js';
 import type { Gate } from '../policy/gate.js';
+import { type TrafficClass, trafficClassOf } from '../policy/lanes.js';
 import type { Chunk } from '../store/chunks.js';
 import { kindOfQueue } from '../store/rows.js';
 import type { ActiveCampaign } from './active-campaign.js';
@@ -49,6 +50,7 @@ class Line {
  */
 export class LocalQueue {
   readonly lane: number;
+  readonly trafficClass: TrafficClass;
   readonly retry: boolean;
   readonly fanout: boolean;
   readonly #chunks = new Set<HeldChunk>();
@@ -67,6 +69,7 @@ export class LocalQueue {
   ) {
     const kind = kindOfQueue(id);
     this.lane = kind.lane;
+    this.trafficClass = trafficClassOf(kind.lane, campaign.isSingles);
     this.retry = kind.retry;
     this.fanout = kind.fanout;
   }

@@ -74,7 +74,7 @@ export class Lookahead {
   intend(monotonicMs: number): void {
     for (const { queue, target } of this.#intentTargets(monotonicMs)) {
       for (let next = queue.firstWaiting; next && queue.intended < target; next = queue.firstWaiting)
-        this.#parts.commitBuffer.intend(next, this.#pathOf(next.row));
+        this.#parts.commitBuffer.intend(next, this.#routeOf(next.row));
     }
   }
 
@@ -106,7 +106,7 @@ export class Lookahead {
       // A group that is nearly within the target is intended whole, since the rest would need a commit at once.
       const intended = rows.length <= room + Math.min(rows.length, blockSize) / 2 ? rows.length : room;
       rows.forEach((row, index) => {
-        marks.set(row, index < intended ? mark.intended + this.#pathOf(row) : mark.waiting);
+        marks.set(row, index < intended ? mark.intended + this.#routeOf(row) : mark.waiting);
       });
     }
     return marks;
@@ -123,7 +123,7 @@ export class Lookahead {
     const { pacer, routing } = this.#parts;
     const seconds = this.#intentMs / 1000;
     const credit = pacer.gate.available(monotonicMs);
-    const streams = routing.links.reduce((sum, [link]) => sum + link.free(), 0);
+    const streams = routing.channels.reduce((sum, [channel]) => sum + channel.free(), 0);
     const atOnce = Math.min(credit, Math.max(streams, coldStreams));
     const gateAllows = credit + pacer.gate.ratePerSecond * seconds;
     return (queue) => {
@@ -154,7 +154,8 @@ export class Lookahead {
     // Topping up row by row would cost a commit for each.
     if (free < budget / 3) return [];
     const able = needs.filter(({ queue, need }) => queue.waiting > 0 && need > 0 && queue.capWaitMs <= this.#intentMs);
-    able.sort((a, b) => a.queue.campaign.account.served - b.queue.campaign.account.served);
+    const { scheduler } = this.#parts.pacer;
+    able.sort((a, b) => scheduler.timeOf(a.queue) - scheduler.timeOf(b.queue));
     const targets: IntentTarget[] = [];
     for (const { queue, need } of able) {
       const more = Math.min(free, queue.waiting, Math.max(1, Math.round(need)) - queue.intended);
@@ -165,8 +166,8 @@ export class Lookahead {
     return targets;
   }
 
-  #pathOf(row: Row): number {
-    return this.#parts.routing.pathOf(row, this.#countDetour);
+  #routeOf(row: Row): number {
+    return this.#parts.routing.routeOf(row, this.#countDetour);
   }
 
   readonly #countDetour = (): void => this.#parts.meter.countDetour();

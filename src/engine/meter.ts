@@ -1,41 +1,37 @@
 import type { Clock } from '../clock.js';
+import type { Totals } from '../contract/overview.js';
 import type { Refusal, Verdict } from '../fcm/transport.js';
+import { type RouteName, routeNames } from '../policy/governor.js';
 import { emptyHistogram, type Histogram, record } from '../policy/histogram.js';
-import { lanes } from '../policy/lanes.js';
-import type { QuotaRefusal } from '../policy/quota.js';
+import { type ByClass, byClass, singleClasses, type TrafficClass } from '../policy/lanes.js';
+import type { QuotaExceeded } from '../policy/quota.js';
 import { askedWaitMs } from '../policy/retry.js';
 import { emptySample, type Sample } from '../policy/throttle.js';
-import { meaningOf } from './answer-meanings.js';
+import { type Meaning, meaningOf } from './answer-meanings.js';
+import type { Grant } from './lease.js';
 import type { QueuedRow } from './queued-row.js';
-
-/** What one worker's requests have met since it started. */
-export interface Totals {
-  requests: number;
-  accepted: number;
-  /** By reason, such as `UNREGISTERED` or `TIMEOUT`. */
-  refusals: Record<string, number>;
-  /** Of the refusals, the 429s. */
-  throttled: number;
-  latency: Histogram;
-  latencySumMs: number;
-}
+import { nameOfRoute } from './routing.js';
 
 /** What has happened since the last renewal. */
-export interface Window {
-  sentByLane: number[];
-  /** The lanes that the gate itself has held back. */
-  gatedLanes: Set<number>;
-  sample: Sample;
-  refusal?: QuotaRefusal;
-  strayRefusal?: boolean;
+export interface Activity {
+  sent: number;
+  /** The gate's credit that each class used. Rows that a slow route turns away use some too. */
+  creditUsed: ByClass<number>;
+  /** The classes that the gate itself has held back. */
+  gated: Set<TrafficClass>;
+  samples: Record<RouteName, Sample>;
+  quotaExceeded?: QuotaExceeded;
+  /** FCM accepted the requests that followed the last 429 for the quota. */
+  wasStray?: boolean;
   /** For a rollout's guards. */
   figures: { requests: number; errors: number; latency: Histogram };
 }
 
-const newWindow = (): Window => ({
-  sentByLane: lanes.map(() => 0),
-  gatedLanes: new Set(),
-  sample: emptySample(),
+const noActivity = (): Activity => ({
+  sent: 0,
+  creditUsed: byClass(() => 0),
+  gated: new Set(),
+  samples: { old: emptySample(), new: emptySample() },
   figures: { requests: 0, errors: 0, latency: emptyHistogram() },
 });
 
@@ -43,11 +39,18 @@ const newWindow = (): Window => ({
 const maxReasons = 50;
 const maxThrottledTargets = 5000;
 const forgetThrottledMs = 30_000;
-/** More than could overtake a refused request on other connections. */
-const acceptedBehindStray = 20;
+/** A 429 is a stray if this many of the requests behind it are accepted: more than could overtake it on other connections. */
+const minAcceptedBehindStray = 20;
+const acceptedPerStray = 4;
+/** A row that has failed this often says more about itself than about the rate. */
+const maxTellingAttempts = 2;
 
+/**
+ * Counts this worker's requests and their answers: the totals since it started, which the status shows, and the activity
+ * since its last renewal, from which the fleet's rate and a rollout's guards are moved on.
+ */
 export class Meter {
-  readonly totals: Totals = {
+  readonly #totals: Totals = {
     requests: 0,
     accepted: 0,
     refusals: {},
@@ -55,14 +58,14 @@ export class Meter {
     latency: emptyHistogram(),
     latencySumMs: 0,
   };
-  window = newWindow();
+  #activity = noActivity();
   /** The other workers' `totals.accepted`, as last heard. */
-  acceptedByOthers = 0;
-  /** Requests with a lower id were sent before the throttle last acted. */
-  currentFromId = 0;
-  /** The first of the latest quota refusals, and what became of the requests that were sent after it. */
-  #behindRefusal: { id: number; accepted: number; refused: number } | undefined;
-  #throttledTargets = new Set<string>();
+  #acceptedByOthers = 0;
+  /** For each route, how often its throttle has acted, and the id of the first request that was sent after that. */
+  readonly #throttles = { old: { actions: 0, fromId: 0 }, new: { actions: 0, fromId: 0 } };
+  /** The first of the latest 429s for the quota, and what became of the requests that were sent after it. */
+  #behindQuota429: { id: number; accepted: number; refused: number } | undefined;
+  readonly #throttledTargets = new Set<string>();
   #throttledSinceMs = 0;
   readonly #clock: Clock;
 
@@ -70,84 +73,124 @@ export class Meter {
     this.#clock = clock;
   }
 
-  countSent(lane: number, requests: number): void {
-    const { sentByLane } = this.window;
-    sentByLane[lane] = (sentByLane[lane] ?? 0) + requests;
+  get totals(): Readonly<Totals> {
+    return this.#totals;
   }
 
-  noteGated(lane: number): void {
-    this.window.gatedLanes.add(lane);
+  /** FCM has said that the quota is used up, and the fleet has not been told yet. */
+  get quotaExceeded(): boolean {
+    return this.#activity.quotaExceeded !== undefined;
   }
 
-  /** Counts, against a rollout's new route, a row that had to take the usual one. */
+  get singlesAreGated(): boolean {
+    return singleClasses.some((name) => this.#activity.gated.has(name));
+  }
+
+  countSent(trafficClass: TrafficClass, requests: number, creditUsed: number): void {
+    this.#activity.sent += requests;
+    this.#activity.creditUsed[trafficClass] += creditUsed;
+  }
+
+  noteGated(trafficClass: TrafficClass): void {
+    this.#activity.gated.add(trafficClass);
+  }
+
+  /** Counts, against a rollout's new route, a row that had to take the old one. */
   countDetour(): void {
-    this.window.figures.requests++;
-    this.window.figures.errors++;
+    this.#activity.figures.requests++;
+    this.#activity.figures.errors++;
   }
 
-  /** Counts a request that reached FCM, or may have. `watched` is whether a rollout's guards judge it. */
-  count(id: number, { row, campaign }: QueuedRow, verdict: Verdict, latencyMs: number, watched: boolean): void {
-    const { totals, window } = this;
-    const { target, attempts = 0 } = row;
-    const { isolation } = campaign;
+  /** Counts a request that reached FCM, or may have. `guarded` is whether a rollout's guards judge it. */
+  count(id: number, queued: QueuedRow, verdict: Verdict, latencyMs: number, guarded: boolean): void {
+    const totals = this.#totals;
     totals.requests++;
     totals.latencySumMs += latencyMs;
     record(totals.latency, latencyMs);
-    const { rate, routeError } = meaningOf(verdict);
     if (typeof verdict === 'string') totals.accepted++;
-    else this.#countRefusal(verdict);
+    else this.#countRefusal(id, verdict);
 
-    const current = id >= this.currentFromId;
-    const sample = current ? window.sample : window.sample.aside;
-    if (rate === 'quota') {
-      this.#behindRefusal ??= { id, accepted: 0, refused: 0 };
-      this.#behindRefusal.refused++;
-    } else if (rate === 'failing' || (rate === 'overload' && this.#newlyThrottled(target))) {
-      isolation?.failed(totals.accepted + this.acceptedByOthers, this.#clock.monotonic());
-      (attempts < 2 && !isolation?.isolated ? sample : window.sample.aside).failed++;
-    } else if (rate === 'healthy') {
-      isolation?.answered();
-      sample.answered++;
-      if (current) window.sample.latencyMs += latencyMs;
-      if (this.#behindRefusal && id > this.#behindRefusal.id) this.#behindRefusal.accepted++;
-    }
-    if (!watched) return;
-    window.figures.requests++;
-    record(window.figures.latency, latencyMs);
-    if (routeError) window.figures.errors++;
+    const { rate, routeError } = meaningOf(verdict);
+    this.#sample(id, queued, rate, latencyMs);
+    if (!guarded) return;
+    const { figures } = this.#activity;
+    figures.requests++;
+    record(figures.latency, latencyMs);
+    if (routeError) figures.errors++;
   }
 
-  #countRefusal(refusal: Refusal): void {
-    const { refusals } = this.totals;
-    const known = Object.hasOwn(refusals, refusal.reason);
-    const reason =
-      known || (/^[A-Z]/.test(refusal.reason) && Object.keys(refusals).length < maxReasons) ? refusal.reason : 'OTHER';
+  /** Returns the activity so far, and starts afresh. `drained` means that no request is in flight. */
+  takeActivity(monotonicMs: number, drained: boolean): Activity {
+    if (monotonicMs - this.#throttledSinceMs > forgetThrottledMs) {
+      this.#throttledTargets.clear();
+      this.#throttledSinceMs = monotonicMs;
+    }
+    const activity = this.#activity;
+    if (this.#behindQuota429 && drained) {
+      const { accepted, refused } = this.#behindQuota429;
+      activity.wasStray = accepted >= Math.max(minAcceptedBehindStray, acceptedPerStray * refused);
+      this.#behindQuota429 = undefined;
+    }
+    this.#activity = noActivity();
+    return activity;
+  }
+
+  /** After a renewal has failed, keeps what the fleet must still hear of: the quota's state, and our use of it. */
+  keepUnreported({ sent, quotaExceeded }: Activity): void {
+    this.#activity.sent += sent;
+    if (!this.quotaExceeded) this.#activity.quotaExceeded = quotaExceeded;
+  }
+
+  /** `nextId` is the id that the next request will have. */
+  noteGrant({ others, pace }: Grant, nextId: number): void {
+    this.#acceptedByOthers = others.reduce((sum, { report }) => sum + report.totals.accepted, 0);
+    for (const name of routeNames) {
+      const actions = pace.routes[name]?.throttle.actions;
+      if (actions !== undefined && actions !== this.#throttles[name].actions)
+        this.#throttles[name] = { actions, fromId: nextId };
+    }
+  }
+
+  #countRefusal(id: number, refusal: Refusal): void {
+    const { refusals } = this.#totals;
+    const isKnown = Object.hasOwn(refusals, refusal.reason);
+    const fits = /^[A-Z]/.test(refusal.reason) && Object.keys(refusals).length < maxReasons;
+    const reason = isKnown || fits ? refusal.reason : 'OTHER';
     refusals[reason] = (refusals[reason] ?? 0) + 1;
-    if (refusal.status === 429) this.totals.throttled++;
+    if (refusal.status === 429) this.#totals.throttled++;
     if (refusal.kind !== 'quota') return;
-    const waitMs = Math.max(askedWaitMs(refusal), this.window.refusal?.waitMs ?? 0);
-    this.window.refusal = { waitMs, quotaPerMinute: refusal.quotaPerMinute };
+
+    const waitMs = Math.max(askedWaitMs(refusal), this.#activity.quotaExceeded?.waitMs ?? 0);
+    this.#activity.quotaExceeded = { waitMs, quotaPerMinute: refusal.quotaPerMinute };
+    if (!this.#behindQuota429) this.#behindQuota429 = { id, accepted: 0, refused: 0 };
+    this.#behindQuota429.refused++;
+  }
+
+  /** Adds an answer to what the throttle of its route will judge. */
+  #sample(id: number, { row, campaign, attempts, path }: QueuedRow, meaning: Meaning['rate'], latencyMs: number): void {
+    const name = nameOfRoute(path);
+    const sample = this.#activity.samples[name];
+    const isCurrent = id >= this.#throttles[name].fromId;
+    const { isolation } = campaign;
+    if (meaning === 'healthy') {
+      isolation?.answered();
+      if (isCurrent) {
+        sample.answered++;
+        sample.latencyMs += latencyMs;
+      } else sample.aside.answered++;
+      if (this.#behindQuota429 && id > this.#behindQuota429.id) this.#behindQuota429.accepted++;
+    } else if (meaning === 'failing' || (meaning === 'overload' && this.#isNewlyThrottled(row.target))) {
+      isolation?.failed(this.#totals.accepted + this.#acceptedByOthers, this.#clock.monotonic());
+      if (isCurrent && attempts < maxTellingAttempts && !isolation?.isolated) sample.failed++;
+      else sample.aside.failed++;
+    }
   }
 
   /** A 429 that does not say whom it is about is congestion only if it comes for many targets. */
-  #newlyThrottled(target: string): boolean {
+  #isNewlyThrottled(target: string): boolean {
     const targets = this.#throttledTargets;
     if (targets.has(target)) return false;
     if (targets.size < maxThrottledTargets) targets.add(target);
     return true;
-  }
-
-  /** `drained` means that no request is in flight. */
-  takeWindow(nowMs: number, drained: boolean): Window {
-    if (nowMs - this.#throttledSinceMs > forgetThrottledMs)
-      [this.#throttledTargets, this.#throttledSinceMs] = [new Set(), nowMs];
-    const { window } = this;
-    if (this.#behindRefusal && drained) {
-      const { accepted, refused } = this.#behindRefusal;
-      window.strayRefusal = accepted >= Math.max(acceptedBehindStray, 4 * refused);
-      this.#behindRefusal = undefined;
-    }
-    this.window = newWindow();
-    return window;
   }
 }

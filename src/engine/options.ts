@@ -1,5 +1,6 @@
 import type { Clock } from '../clock.js';
 import type { PushpaceError } from '../contract/errors.js';
+import type { SettingChange, Throttled } from '../contract/events.js';
 import type { Settings } from '../contract/settings.js';
 import type { OpenTransport, Trouble, Verdict } from '../fcm/transport.js';
 import type { RolloutEvent, RolloutRoute } from '../policy/rollout/index.js';
@@ -39,12 +40,14 @@ export const defaultTiming: Timing = {
   leaseMs: 5000,
 };
 
-/** One way to FCM. */
-export interface Way {
+/** Opens transports on one route to FCM. */
+export interface Connector {
   open: OpenTransport;
   /** Tries one `validate_only` request, apart from any open transport. */
   probe(): Promise<Verdict | Trouble>;
 }
+
+export type Way = Connector;
 
 export interface Halt {
   reason: string;
@@ -56,14 +59,6 @@ export interface Recorded extends BlockResults {
   rows: Row[];
 }
 
-/** FCM has made the fleet slow down. */
-export interface Throttled {
-  cause: 'quota' | 'errors' | 'latency' | 'outage';
-  ratePerSecond: number;
-  /** When a hold for the quota ends. */
-  untilMs?: number;
-}
-
 export interface EngineListener {
   /** These are now in the store. Some may be `pending`: attempts that will be retried. */
   recorded(results: Recorded[], dead: DeadToken[]): void;
@@ -72,6 +67,8 @@ export interface EngineListener {
   /** Told once the requests in flight have been answered and recorded, and with `undefined` on recovery. */
   halted(halt: Halt | undefined): void;
   throttled(throttled: Throttled): void;
+  /** The fleet's quota or ramp has changed, or is not what this process would use alone. */
+  settingChanged(change: SettingChange): void;
   rolloutMoved(event: RolloutEvent): void;
   storeFailed(error: PushpaceError, transient: boolean): void;
   /**
@@ -89,8 +86,8 @@ export interface EngineOptions {
   scope: Scope;
   project: string;
   settings: Settings;
-  /** The way to FCM, or to a rollout's new route. */
-  connect(route?: RolloutRoute): Promise<Way>;
+  /** To the usual route, or to a rollout's new one. */
+  connect(route?: RolloutRoute): Promise<Connector>;
   /** Work on this campaign alone. `scope.singles` takes single sends, and no campaign's work. */
   only?: number;
   clock: EngineClock;

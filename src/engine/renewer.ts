@@ -1,19 +1,35 @@
-import { hostname } from 'node:os';
-import { type Grant, type Renewal, renew } from './lease.js';
+import { byClass, singleClasses } from '../policy/lanes.js';
+import { demandAfter } from '../policy/shares.js';
+import { changesBetween, changesOnJoining, statedBy } from './fleet-settings.js';
+import { type Grant, type Renewal, renew, staleAfterRenewals } from './lease.js';
+import type { Activity } from './meter.js';
 import type { EngineOptions } from './options.js';
 import type { Parts } from './parts.js';
 import type { SendLoop } from './send-loop.js';
 
 /** With more workers than this, renewals come half as often, since they take turns on one row. */
 const largeFleet = 8;
+/** A short stall loses credit. So a worker that the gate held back, and that used this much of it, wants it all. */
+const minUtilisationWhenGated = 0.8;
+/** A worker sends for this part of its lease, so that it has stopped before its share is given to another. */
+const usableLease = 0.8;
+/** The least time between renewals that are made early for the sake of single sends. */
+const earlyRenewalMs = 100;
+/** Single sends come in bursts, so their demand fades, by half in this time, and does not drop at once. */
+const demandHalfLifeSeconds = 1;
+const negligibleDemand = 0.001;
 
 /** The part of a renewal that is about the work held, and not about the rate. */
-export type HeldWork = Omit<Renewal, 'report' | 'capsUsed' | 'window'>;
+export type HeldWork = Omit<Renewal, 'report' | 'capsUsed' | 'activity'>;
 
-/** This worker's side of a renewal: it reports what it has sent and could send, and applies the rate and routes granted. */
+/** This worker's half of a renewal: it reports what it has sent and could send, and applies the rate and routes granted. */
 export class Renewer {
   #grant: Grant | undefined;
+  /** When the latest renewal began, and when the latest that succeeded did. */
+  #askedAtMs = 0;
   #renewedAtMs = 0;
+  #demand = byClass(() => 0);
+  #reportedSinglesGated = false;
   readonly #startedAtMs: number;
   readonly #options: EngineOptions;
   readonly #parts: Parts;
@@ -36,55 +52,82 @@ export class Renewer {
     return this.#options.timing.renewMs * (busy && smallFleet ? 1 : 2);
   }
 
+  /** Whether single sends are waiting for a larger share, which a renewal now could ask for or collect. */
+  isDueEarly(monotonicMs: number): boolean {
+    const grant = this.#grant;
+    if (!grant || grant.others.length === 0 || monotonicMs - this.#askedAtMs < earlyRenewalMs) return false;
+    if (this.#reportedSinglesGated) return grant.awaitsMore;
+    return this.#parts.meter.singlesAreGated;
+  }
+
   async renew(work: HeldWork): Promise<Grant> {
-    const { scope, settings, clock, timing, only } = this.#options;
-    const { pacer, meter, routing } = this.#parts;
+    const { scope, settings, clock, timing } = this.#options;
+    const { pacer, meter } = this.#parts;
     const askedAtMs = clock.monotonic();
-    const seconds = Math.max(1, askedAtMs - this.#renewedAtMs) / 1000;
-    const window = meter.takeWindow(askedAtMs, this.#sendLoop.inFlight === 0);
-    const { gatedLanes } = window;
-    const utilisation = pacer.gate.takeUtilisation(askedAtMs);
-    const evenShare = 1 / ((this.#grant?.others.length ?? 0) + 1);
-    const demand = window.sentByLane.map((sent, lane) => {
-      const share = sent / seconds / (this.#grant?.pace.rate || Number.POSITIVE_INFINITY);
-      return gatedLanes.has(lane) ? Math.max(2 * share, evenShare) : 1.25 * share;
-    });
+    this.#askedAtMs = askedAtMs;
+    this.#reportedSinglesGated = meter.singlesAreGated;
+    const activity = meter.takeActivity(askedAtMs, this.#sendLoop.inFlight === 0);
     const grant = await renew(scope, settings, timing, {
       ...work,
-      window,
-      capsUsed: pacer.takeCapsUsed(askedAtMs - timing.renewMs * 3, askedAtMs),
-      report: {
-        startedAtMs: this.#startedAtMs,
-        host: hostname(),
-        pid: process.pid,
-        only,
-        demand,
-        // A short stall loses credit, and is no sign that the rate is unwanted.
-        utilisation: gatedLanes.size > 0 && utilisation >= 0.8 ? 1 : utilisation,
-        sentPerSecond: window.sentByLane.reduce((sum, sent) => sum + sent) / seconds,
-        halt: routing.usual.halt,
-        unreachable: routing.usual.trouble?.detail,
-        totals: meter.totals,
-      },
+      activity,
+      capsUsed: pacer.takeCapsUsed(askedAtMs - timing.renewMs * staleAfterRenewals, askedAtMs),
+      report: this.#report(activity, askedAtMs),
     }).catch((error: unknown) => {
-      meter.window.refusal ??= window.refusal;
+      meter.keepUnreported(activity);
       throw error;
     });
+    const previous = this.#grant;
     this.#apply(grant, askedAtMs);
+    this.#tellListener(grant, previous);
     return grant;
   }
 
-  #apply(grant: Grant, askedAtMs: number): void {
-    const { clock, timing, listener } = this.#options;
+  #report({ sent, creditUsed, gated }: Activity, askedAtMs: number): Renewal['report'] {
     const { pacer, meter, routing } = this.#parts;
-    meter.acceptedByOthers = grant.others.reduce((sum, { report }) => sum + report.totals.accepted, 0);
-    if (grant.pace.throttle.actions !== this.#grant?.pace.throttle.actions) meter.currentFromId = this.#sendLoop.nextId;
+    const seconds = Math.max(1, askedAtMs - this.#renewedAtMs) / 1000;
+    const grant = this.#grant;
+    const fleetCredit = grant ? grant.pace.rate * seconds : 0;
+    const evenShare = grant ? 1 / (grant.others.length + 1) : 1;
+    const utilisation = pacer.gate.takeUtilisation(askedAtMs);
+    const demandBefore = this.#demand;
+    this.#demand = byClass(({ name }) => {
+      const used = fleetCredit > 0 ? creditUsed[name] / fleetCredit : 0;
+      const fading = singleClasses.includes(name) ? demandBefore[name] * 0.5 ** (seconds / demandHalfLifeSeconds) : 0;
+      if (!gated.has(name)) return Math.max(demandAfter(used, false), fading < negligibleDemand ? 0 : fading);
+      // At a low rate a class may wait through a whole renewal and use nothing, so its demand grows from what it was.
+      return Math.min(1, Math.max(evenShare, demandAfter(Math.max(used, demandBefore[name]), true)));
+    });
+    return {
+      startedAtMs: this.#startedAtMs,
+      only: this.#options.only,
+      demand: this.#demand,
+      utilisation: gated.size > 0 && utilisation >= minUtilisationWhenGated ? 1 : utilisation,
+      sentPerSecond: sent / seconds,
+      halt: routing.usual.halt,
+      unreachable: routing.usual.trouble?.detail,
+      totals: meter.totals,
+    };
+  }
+
+  #apply(grant: Grant, askedAtMs: number): void {
+    const { clock, timing } = this.#options;
+    const { pacer, meter, routing } = this.#parts;
     this.#grant = grant;
     this.#renewedAtMs = askedAtMs;
-    // Counted from before it asked, and a fifth short, so that it has stopped before its share is lent again.
-    pacer.grant(grant, askedAtMs + timing.leaseMs * 0.8, clock.monotonic());
-    if (meter.window.refusal && grant.pace.rate > 0) pacer.shut(clock.monotonic());
+    meter.noteGrant(grant, this.#sendLoop.nextId);
+    pacer.grant(grant, askedAtMs + timing.leaseMs * usableLease, clock.monotonic());
+    // The quota ran out while this renewal was under way.
+    if (meter.quotaExceeded && grant.pace.rate > 0) pacer.shut(clock.monotonic());
     routing.update(grant);
+  }
+
+  #tellListener(grant: Grant, previous: Grant | undefined): void {
+    const { listener, settings } = this.#options;
+    const others = grant.others.map(({ report }) => report);
+    const changes = previous
+      ? changesBetween(previous.settings, grant.settings)
+      : changesOnJoining(statedBy(settings), others, grant.controls);
+    for (const change of changes) listener.settingChanged(change);
     if (grant.throttled) listener.throttled(grant.throttled);
     for (const event of grant.rolloutEvents) listener.rolloutMoved(event);
   }

@@ -1,99 +1,135 @@
 import type { Clock } from '../clock.js';
-import { onNewPath, type RolloutRoute, shareOf } from '../policy/rollout/index.js';
+import { type RouteName, routeNames } from '../policy/governor.js';
+import { onNewPath, type RolloutRoute } from '../policy/rollout/index.js';
+import { Thinner } from '../policy/thinner.js';
 import type { Row } from '../store/rows.js';
+import { Channel, type ChannelListener } from './channel.js';
 import type { Grant } from './lease.js';
-import { Link, type LinkListener } from './link.js';
-import type { Way } from './options.js';
+import type { Connector } from './options.js';
+import { type Move, moveOf } from './rollout.js';
+
+/** Rows and their marks name a route by its index in `routeNames`. */
+export const oldRoute = 0;
+export const newRoute = 1;
+export const nameOfRoute = (route: number): RouteName => (route === newRoute ? 'new' : 'old');
 
 /** Long enough for a region's workers to restart. Waiting on for them would end with their retries given up. */
-const emptySideWaitMs = 2 * 60_000;
+const emptyRegionWaitMs = 2 * 60_000;
 
-/** Which path each row takes while a rollout moves traffic, and the link that serves it. Path 0 is the usual one. */
+/**
+ * Which route each row takes while a rollout moves traffic, and the channel that serves that route. With no such rollout
+ * everything takes the old route, on the channel that this process's own settings describe.
+ *
+ * The gate runs at the rate of the faster route. The slower one is kept to its own rate by letting only a part of its
+ * rows through, so trouble on one route does not slow the other.
+ */
 export class Routing {
-  readonly usual: Link;
-  #moved: { link: Link; route: string } | undefined;
-  /** Links of earlier rollouts that still have requests in flight. */
-  #retired: Link[] = [];
-  #move: { salt: string; share: number } | undefined;
-  #side: Grant['side'];
+  readonly usual: Channel;
+  /** `key` tells when the rollout's route has changed. */
+  #moved: { channel: Channel; key: string } | undefined;
+  /** Channels of earlier rollouts that still have requests in flight. */
+  #retired: Channel[] = [];
+  #move: Move | undefined;
+  #region: Grant['region'];
   /** Since when the other region has had no working worker. Monotonic. */
   #aloneSinceMs: number | undefined;
-  #watchesAll = false;
-  readonly #connect: (route?: RolloutRoute) => Promise<Way>;
+  #guardsWatchAll = false;
+  #newRouteFails = false;
+  readonly #thinners = { old: new Thinner(), new: new Thinner() };
+  /** Picks the untried rows that probe a new route on which everything fails. */
+  readonly #probePicker = new Thinner();
+  readonly #connect: (route?: RolloutRoute) => Promise<Connector>;
   readonly #clock: Clock;
-  readonly #listener: LinkListener;
+  readonly #listener: ChannelListener;
 
-  constructor(connect: (route?: RolloutRoute) => Promise<Way>, clock: Clock, listener: LinkListener) {
+  constructor(connect: (route?: RolloutRoute) => Promise<Connector>, clock: Clock, listener: ChannelListener) {
     this.#connect = connect;
     this.#clock = clock;
     this.#listener = listener;
-    this.usual = new Link(() => connect(), clock, listener);
+    this.usual = new Channel(() => connect(), clock, listener);
   }
 
-  update({ rollout, side }: Grant): void {
-    const moving = rollout?.plan.use === 'move' && rollout.state.position.phase !== 'aborted';
-    this.#move = moving ? { salt: rollout.salt, share: shareOf(rollout.state, rollout.plan) } : undefined;
-    this.#watchesAll = rollout !== undefined && rollout.plan.use !== 'move';
-    this.#side = side;
-    this.#aloneSinceMs = side && !side.split ? (this.#aloneSinceMs ?? this.#clock.monotonic()) : undefined;
+  update({ rollout, region, pace }: Grant): void {
+    this.#move = moveOf(rollout);
+    this.#guardsWatchAll = rollout !== undefined && rollout.plan.use !== 'move';
+    this.#region = region;
+    if (!region || region.otherHasWorkers) this.#aloneSinceMs = undefined;
+    else if (this.#aloneSinceMs === undefined) this.#aloneSinceMs = this.#clock.monotonic();
 
-    const { endpoint, proxy, credentials } = (moving && side?.path !== 0 && rollout.plan.route) || {};
-    const route = JSON.stringify({ endpoint, proxy, credentials });
-    if (route !== (this.#moved?.route ?? '{}')) {
-      if (this.#moved) this.#retired.push(this.#moved.link);
-      const link =
-        route === '{}'
-          ? undefined
-          : new Link(() => this.#connect({ endpoint, proxy, credentials }), this.#clock, this.#listener);
-      this.#moved = link && { link, route };
-    }
-    for (const link of this.#retired) if (link.inFlight === 0) void link.close();
-    this.#retired = this.#retired.filter(({ inFlight }) => inFlight > 0);
+    const fractionOf = (name: RouteName) => (pace.rate > 0 ? (pace.routes[name]?.rate ?? pace.rate) / pace.rate : 1);
+    for (const name of routeNames) this.#thinners[name].setFraction(fractionOf(name));
+    this.#probePicker.setFraction(fractionOf('new'));
+    this.#newRouteFails = !region && pace.routes.new?.throttle.outage === true;
+    this.#updateChannels(region?.route === 'old' ? undefined : this.#move?.route);
   }
 
-  /** Workers in another region are there to take the other path. */
-  get split(): boolean {
-    return this.#side?.split ?? false;
+  /** Workers in another region are there to take the other route. */
+  get otherRegionHasWorkers(): boolean {
+    return this.#region?.otherHasWorkers ?? false;
   }
 
-  /** The part of the traffic that each link should be ready for. */
-  get links(): [Link, number][] {
-    if (!this.#moved) return [[this.usual, 1]];
-    const share = this.#side ? 1 : (this.#move?.share ?? 0);
+  /** Each channel, with the part of the traffic that it should be ready for. */
+  get channels(): [Channel, number][] {
+    if (!this.#moved || !this.#move) return [[this.usual, 1]];
+    const share = this.#region ? 1 : this.#move.share;
     return [
-      [this.usual, this.#moved.link.usable ? 1 - share : 1],
-      [this.#moved.link, share],
+      [this.usual, this.#moved.channel.usable && !this.#newRouteFails ? 1 - share : 1],
+      [this.#moved.channel, share],
     ];
   }
 
   /**
-   * A row that has been tried keeps its path while its region has workers, so that nobody is sent to on both. Any other
-   * follows its hash, unless that path cannot send at all. Then it takes the other, and a new path that is down counts
-   * that as an error.
+   * A row that has been tried keeps its route while its region has workers, so that nobody is sent to on both. Any other
+   * follows its hash, unless that route can deliver nothing. Then it takes the other, and `onDetour` is called if that
+   * counts against the new route.
    */
-  pathOf(row: Row, onDetour: () => void): number {
-    if (!this.#move) return 0;
-    const deserted = this.#aloneSinceMs !== undefined && this.#clock.monotonic() - this.#aloneSinceMs > emptySideWaitMs;
+  routeOf(row: Row, onDetour: () => void): number {
+    if (!this.#move) return oldRoute;
+    const deserted =
+      this.#aloneSinceMs !== undefined && this.#clock.monotonic() - this.#aloneSinceMs > emptyRegionWaitMs;
     if (row.path !== undefined && !deserted) return row.path;
-    if (this.#side && !this.#side.split) return this.#side.path;
-    if (!onNewPath(this.#move.salt, row.target, this.#move.share)) return 0;
-    if (this.#side || this.#moved?.link.usable !== false) return 1;
+    if (this.#region && !this.#region.otherHasWorkers) return routeNames.indexOf(this.#region.route);
+    if (!onNewPath(this.#move.salt, row.target, this.#move.share)) return oldRoute;
+    if (this.#region) return newRoute;
+    const isDown = this.#moved?.channel.usable === false;
+    if (!isDown && (!this.#newRouteFails || this.#probePicker.pass(false))) return newRoute;
     onDetour();
-    return 0;
+    return oldRoute;
   }
 
-  /** `elsewhere` when the path belongs to workers in another region. */
-  linkOf(path: number): Link | 'elsewhere' {
-    if (this.#side && this.#side.path !== path) return 'elsewhere';
-    return (path === 1 && this.#moved?.link) || this.usual;
+  /** Returns nothing when the route belongs to workers in another region. */
+  channelOf(route: number): Channel | undefined {
+    if (this.#region && this.#region.route !== nameOfRoute(route)) return undefined;
+    return route === newRoute && this.#moved ? this.#moved.channel : this.usual;
   }
 
-  /** Whether a rollout's guards judge requests on this path. */
-  watches(path: number): boolean {
-    return this.#watchesAll || path === 1;
+  /** Whether the route's own rate has room for this row, which has passed the gate. */
+  admits(route: number, row: Row, isSingle: boolean): boolean {
+    if (!this.#move) return true;
+    const wasPickedAsProbe = route === newRoute && this.#newRouteFails && row.path === undefined;
+    return wasPickedAsProbe || this.#thinners[nameOfRoute(route)].pass(isSingle);
+  }
+
+  /** Whether a rollout's guards judge requests on this route. */
+  isGuarded(route: number): boolean {
+    return this.#guardsWatchAll || route === newRoute;
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.links.map(([link]) => link), ...this.#retired].map((link) => link.close()));
+    const channels = [...this.channels.map(([channel]) => channel), ...this.#retired];
+    await Promise.all(channels.map((channel) => channel.close()));
+  }
+
+  /** A route that differs only by its region needs no channel of its own. */
+  #updateChannels({ endpoint, proxy, credentials }: RolloutRoute = {}): void {
+    const route = { endpoint, proxy, credentials };
+    const key = endpoint || proxy || credentials ? JSON.stringify(route) : undefined;
+    if (key !== this.#moved?.key) {
+      if (this.#moved) this.#retired.push(this.#moved.channel);
+      this.#moved = undefined;
+      if (key) this.#moved = { key, channel: new Channel(() => this.#connect(route), this.#clock, this.#listener) };
+    }
+    for (const channel of this.#retired) if (channel.inFlight === 0) void channel.close();
+    this.#retired = this.#retired.filter(({ inFlight }) => inFlight > 0);
   }
 }

@@ -2,26 +2,26 @@ import { messageOf } from '../contract/errors.js';
 import type { Answers } from '../fcm/transport.js';
 import { BrokenInvariant, invariant } from '../invariant.js';
 import { DeviceLimit } from '../policy/device-limit.js';
-import { type Contender, Scheduler, urgentLane } from '../policy/lanes.js';
 import { minRetryDelayMs } from '../policy/retry.js';
+import type { Contender } from '../policy/scheduler.js';
 import { isFanout } from '../store/rows.js';
 import { meaningOf } from './answer-meanings.js';
-import { routeOfPath } from './lease.js';
-import type { Link } from './link.js';
+import type { Channel } from './channel.js';
 import type { LocalQueue } from './local-queue.js';
 import type { Parts } from './parts.js';
 import type { QueuedRow } from './queued-row.js';
+import { nameOfRoute } from './routing.js';
 
-/** Streams that other lanes leave free, so that an urgent message never waits for a connection. */
+/** Streams that all else leaves free, so that an urgent single send never waits for a connection. */
 const urgentStreams = 20;
 /** Night hours are taken to begin this early, so that a request on its way does not land in them. */
 const nightMarginMs = 1000;
 
-/** What one link may take in this pass, and what it has been given. */
+/** What one channel may take in this pass, and what it has been given. */
 interface Batch {
-  link: Link;
+  channel: Channel;
   freeStreams: number;
-  /** Of the free streams, those that only the urgent lane may use. */
+  /** Of the free streams, those that only urgent single sends may use. */
   reserved: number;
   rows: QueuedRow[];
   bodies: string[];
@@ -37,7 +37,7 @@ export interface Instant {
  * Takes cleared rows to the wire, and their answers to the settler.
  *
  * In each pass the scheduler gives turns to queues until the gate's credit, the free streams or the rows run out. Every
- * row gets its last checks in `#take`, just before it is encoded. Each link is then handed its requests as one batch.
+ * row gets its last checks in `#take`, just before it is encoded. Each channel is then handed its requests as one batch.
  */
 export class SendLoop {
   /** The rows in flight, by request id. */
@@ -46,7 +46,6 @@ export class SendLoop {
   /** Requests with a lower id were sent under a lease that has been lost, and their answers are ignored. */
   #firstIdOfLease = 0;
   #shortOfStreams = false;
-  readonly #scheduler = new Scheduler();
   readonly #deviceLimit = new DeviceLimit();
   readonly #parts: Parts;
   readonly #urgentStreams: number;
@@ -73,11 +72,15 @@ export class SendLoop {
   pass(queues: readonly LocalQueue[], instant: Instant): void {
     const { pacer, meter } = this.#parts;
     const { monotonicMs } = instant;
-    let credit = pacer.gate.available(monotonicMs);
+    const urgent = queues.filter(isUrgentSingles);
+    // Urgent single sends do not wait for the gate's next credit, but borrow it.
+    const budget = () =>
+      pacer.gate.available(monotonicMs) + (urgent.some(({ cleared }) => cleared > 0) ? pacer.overdraft : 0);
     const demand = queues.reduce((sum, queue) => sum + Math.min(queue.size, queue.allowance(monotonicMs)), 0);
-    const batches = this.#openBatches(Math.min(credit, demand));
+    const urgentRows = urgent.reduce((sum, { cleared }) => sum + cleared, 0);
+    const batches = this.#openBatches(Math.min(budget(), demand), urgentRows);
 
-    // The queues whose first row needs a link that has no stream left.
+    // The queues whose first row needs a channel that has no stream left.
     const stuck = new Set<LocalQueue>();
     const ready = (queue: LocalQueue) => {
       if (queue.cleared === 0 || stuck.has(queue)) return 0;
@@ -88,29 +91,32 @@ export class SendLoop {
       .filter(({ cleared }) => cleared > 0)
       .map((queue): Contender & { queue: LocalQueue } => ({
         queue,
-        lane: queue.lane,
+        trafficClass: queue.trafficClass,
         retry: queue.retry,
-        account: queue.campaign.account,
+        campaign: queue.campaign,
         ready: () => ready(queue),
       }));
-    while (credit > 0) {
-      const turn = this.#scheduler.next(contenders, credit, pacer.probing);
+    while (budget() > 0) {
+      const turn = pacer.scheduler.next(contenders, budget(), pacer.probing, pacer.guaranteed);
       if (!turn) break;
-      const [{ queue }, allowed] = turn;
+      const { queue } = turn.contender;
       const clearedBefore = queue.cleared;
-      const sent = this.#take(queue, allowed, batches, instant);
-      if (sent < allowed) stuck.add(queue);
-      credit -= sent;
-      pacer.spend(queue, sent, monotonicMs);
+      const { sent, credit } = this.#take(queue, turn.requests, batches, instant);
+      if (credit < turn.requests) stuck.add(queue);
+      pacer.gate.spend(credit);
+      pacer.spendCaps(queue, sent, monotonicMs);
       queue.campaign.countSent(sent, monotonicMs);
       queue.countTaken(clearedBefore - queue.cleared, monotonicMs);
-      meter.countSent(queue.lane, sent);
+      meter.countSent(queue.trafficClass, sent, credit);
     }
     for (const batch of batches) this.#send(batch);
 
     const left = queues.filter((queue) => queue.cleared > 0 && queue.allowance(monotonicMs) > 0);
-    this.#shortOfStreams = credit > 0 && left.length > 0;
-    if (credit <= 0) for (const { lane } of left) meter.noteGated(lane);
+    const hasCredit = budget() > 0;
+    this.#shortOfStreams = hasCredit && left.length > 0;
+    // Half of the overdraft is a warning that this worker's share is too small, before any urgent send has to wait.
+    if (urgentRows > 0 && pacer.gate.available(monotonicMs) < -pacer.overdraft / 2) meter.noteGated('urgentSingles');
+    if (!hasCredit) for (const { trafficClass } of left) meter.noteGated(trafficClass);
   }
 
   answers({ ids, verdicts, latenciesMs }: Answers): void {
@@ -124,7 +130,7 @@ export class SendLoop {
       invariant(verdict !== undefined && latencyMs !== undefined, 'an answer has a verdict and a latency');
       this.#requests.delete(id);
       if (meaningOf(verdict).rate !== 'unsent')
-        meter.count(id, queued, verdict, latencyMs, routing.watches(queued.path));
+        meter.count(id, queued, verdict, latencyMs, routing.isGuarded(queued.path));
       settler.answer(id, queued, verdict, latencyMs);
     });
   }
@@ -135,40 +141,57 @@ export class SendLoop {
     this.#firstIdOfLease = this.#nextId;
   }
 
-  /** Also tells each link how many requests to be ready for. */
-  #openBatches(wanted: number): Batch[] {
-    return this.#parts.routing.links.map(([link, share]) => {
-      link.want(wanted * share > 0 ? Math.ceil(wanted * share) + this.#urgentStreams : 0);
-      const freeStreams = link.free();
+  /** Also tells each channel how many requests to be ready for. */
+  #openBatches(wanted: number, urgentRows: number): Batch[] {
+    return this.#parts.routing.channels.map(([channel, share]) => {
+      channel.want(wanted * share > 0 ? Math.ceil(wanted * share) + this.#urgentStreams : 0);
+      const freeStreams = channel.free();
       // A small pool keeps no more than a tenth of its streams back.
-      const reserved = Math.min(this.#urgentStreams, Math.floor((freeStreams + link.inFlight) / 10));
-      return { link, freeStreams, reserved, rows: [], bodies: [] };
+      const reserve = Math.min(this.#urgentStreams, Math.floor((freeStreams + channel.inFlight) / 10));
+      // Urgent sends that could fill every stream need no reserve, and with one they would starve the other classes.
+      const reserved = urgentRows >= freeStreams ? 0 : reserve;
+      return { channel, freeStreams, reserved, rows: [], bodies: [] };
     });
   }
 
-  /** Adds up to `max` of the queue's rows to the batches. Those that must not go now leave it, and use no credit. */
-  #take(queue: LocalQueue, max: number, batches: Batch[], { nowMs, monotonicMs }: Instant): number {
+  /**
+   * Adds the queue's rows to the batches, until they have used `maxCredit`. Those that must not go now leave the queue and
+   * use none, except that a row which a slow route turns away uses its credit, or the whole queue would be turned over.
+   */
+  #take(queue: LocalQueue, maxCredit: number, batches: Batch[], { nowMs, monotonicMs }: Instant) {
     const { settler, routing } = this.#parts;
     const { campaign } = queue;
-    let taken = 0;
-    for (let queued = queue.firstCleared; queued && taken < max; queued = queue.firstCleared) {
+    let sent = 0;
+    let turnedAway = 0;
+    for (let queued = queue.firstCleared; queued && sent + turnedAway < maxCredit; queued = queue.firstCleared) {
       const { row, path } = queued;
       const morningMs = campaign.nightEndsAtMs?.(row.zone, nowMs + nightMarginMs);
-      const link = routing.linkOf(path);
-      const batch = batches.find((candidate) => candidate.link === link);
+      const channel = routing.channelOf(path);
+      const batch = batches.find((candidate) => candidate.channel === channel);
       if (nowMs >= queued.endMs) settler.expire(queued);
       else if (morningMs !== undefined) settler.postponeOvernight(queued, nowMs, morningMs);
-      // Its path belongs to workers in another region.
-      else if (!batch) settler.postpone(queued, routing.split ? 0 : nowMs + minRetryDelayMs, routeOfPath(path));
+      // Its route belongs to workers in another region.
+      else if (!batch)
+        settler.postpone(queued, routing.otherRegionHasWorkers ? 0 : nowMs + minRetryDelayMs, nameOfRoute(path));
       // A rollout's new route is down. A row that was never tried on it takes the usual one when it is next claimed.
-      else if (batch.link !== routing.usual && !batch.link.usable)
+      else if (batch.channel !== routing.usual && !batch.channel.usable)
         settler.postpone(queued, row.path === undefined ? 0 : nowMs + minRetryDelayMs);
       else if (streamsFor(queue, batch) === 0) break;
-      else if (!campaign.template && !isFanout(row) && !this.#deviceLimit.take(row.target, monotonicMs))
-        settler.postpone(queued, this.#deviceLimit.nextTurnMs(`${queue.lane} ${row.target}`, nowMs));
-      else if (this.#add(queued, batch, nowMs)) taken++;
+      else if (!routing.admits(path, row, campaign.isSingles)) {
+        settler.postpone(queued, nowMs + minRetryDelayMs);
+        turnedAway++;
+      } else if (this.#passesDeviceLimit(queued, nowMs, monotonicMs) && this.#add(queued, batch, nowMs)) sent++;
     }
-    return taken;
+    return { sent, credit: sent + turnedAway };
+  }
+
+  /** Returns false, and postpones the row, if it is a single send to a device that has had all that FCM allows. */
+  #passesDeviceLimit(queued: QueuedRow, nowMs: number, monotonicMs: number): boolean {
+    const { row, campaign, chunk } = queued;
+    if (!campaign.isSingles || isFanout(row)) return true;
+    const waitMs = this.#deviceLimit.take(row.target, chunk.queue.lane, monotonicMs);
+    if (waitMs > 0) this.#parts.settler.postpone(queued, nowMs + waitMs);
+    return waitMs === 0;
   }
 
   /** Returns false, and fails the row, if its message cannot be rendered. */
@@ -186,14 +209,16 @@ export class SendLoop {
     return true;
   }
 
-  #send({ link, rows, bodies }: Batch): void {
+  #send({ channel, rows, bodies }: Batch): void {
     if (rows.length === 0) return;
     const firstId = this.#nextId;
     for (const queued of rows) this.#requests.set(this.#nextId++, queued);
-    link.send({ firstId, bodies, notAfter: this.#parts.pacer.notAfterMs });
+    channel.send({ firstId, bodies, notAfter: this.#parts.pacer.notAfterMs });
   }
 }
 
-function streamsFor({ lane }: LocalQueue, { freeStreams, reserved }: Batch): number {
-  return Math.max(0, lane === urgentLane ? freeStreams : freeStreams - reserved);
+const isUrgentSingles = ({ trafficClass }: LocalQueue) => trafficClass === 'urgentSingles';
+
+function streamsFor(queue: LocalQueue, { freeStreams, reserved }: Batch): number {
+  return Math.max(0, isUrgentSingles(queue) ? freeStreams : freeStreams - reserved);
 }

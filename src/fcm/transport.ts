@@ -24,6 +24,8 @@ export type RefusalKind =
   | 'not-found'
   /** FCM blames the message: a bad field, or too large. */
   | 'payload'
+  /** Worded as if the project may not send, when other requests show that it may. The engine decides this. */
+  | 'denied'
   /** Final for this message, for any other reason, such as the project's APNs key. */
   | 'refused'
   /** A 429 that is known to be about one device or topic. */

@@ -1,9 +1,10 @@
 /** A campaign's first rows go alone, and the rest wait this long at most for their answers. */
 export const canarySize = 50;
 export const canaryWaitMs = 2000;
-const maxCleared = canarySize / 10;
+/** With more sound answers than this, fewer than 90% of 50 are refusals. */
+const maxSound = canarySize / 10;
 
-interface Held<Suspect> {
+interface Kept<Suspect> {
   id: number;
   suspect: Suspect;
 }
@@ -14,10 +15,10 @@ interface Held<Suspect> {
  */
 export class CampaignGuard<Suspect> {
   /** The longest run of latest answers that could still reach 90%. `undefined` stands for a sound answer. */
-  #run: (Held<Suspect> | undefined)[] = [];
+  #run: (Kept<Suspect> | undefined)[] = [];
   #sound = 0;
   /** Out of the run, but only for sound answers to earlier requests, which say nothing of the rows that followed. */
-  #overtaken: Held<Suspect>[] = [];
+  #overtaken: Kept<Suspect>[] = [];
   #latestSoundId = -1;
 
   get holding(): boolean {
@@ -35,10 +36,10 @@ export class CampaignGuard<Suspect> {
    */
   note(id: number, suspect: Suspect | undefined, release: (suspect: Suspect) => void): boolean {
     if (suspect === undefined) this.#latestSoundId = Math.max(this.#latestSoundId, id);
-    if (suspect === undefined && this.#run.length === maxCleared && !this.holding) return false;
+    if (suspect === undefined && this.#run.length === maxSound && !this.holding) return false;
     this.#run.push(suspect === undefined ? undefined : { id, suspect });
     if (suspect === undefined) this.#sound++;
-    while (this.#sound > maxCleared) {
+    while (this.#sound > maxSound) {
       const oldest = this.#run.shift();
       if (oldest === undefined) this.#sound--;
       else this.#overtaken.push(oldest);
@@ -51,8 +52,8 @@ export class CampaignGuard<Suspect> {
   }
 
   takeSuspects(): Suspect[] {
-    const held = [...this.#overtaken.splice(0), ...this.#run.splice(0)];
+    const kept = [...this.#overtaken.splice(0), ...this.#run.splice(0)];
     this.#sound = 0;
-    return held.flatMap((one) => (one ? [one.suspect] : []));
+    return kept.flatMap((one) => (one ? [one.suspect] : []));
   }
 }

@@ -1,48 +1,76 @@
 import { crc32 } from 'node:zlib';
 
-const perMinute = 240;
-const deviceSliceMs = 10_000;
-/** One more than a minute holds, so that any 60 s span is covered whole. */
-const slices = 7;
-const cells = 2 ** 19;
+/** A limit's period is counted in this many slices. One more is kept, so that any span of that length is covered whole. */
+const slicesPerPeriod = 6;
+const slicesKept = slicesPerPeriod + 1;
 const maxLines = 10_000;
 
-/**
- * FCM's limit of 240 messages a minute to one device, in a fixed 3.5 MB. Devices that share a cell share its count,
- * which can only make one wait early: at 10,000 messages a second a cell holds one or two.
- */
-export class DeviceLimit {
-  readonly #counts = new Uint8Array(cells * slices);
+/** One limit on every device, counted in a fixed table. Devices that share a cell share its count. */
+class SlidingLimit {
+  readonly sliceMs: number;
+  /** The spacing at which a device that is at the limit can be sent to. */
+  readonly gapMs: number;
+  readonly #max: number;
+  readonly #cells: number;
+  readonly #counts: Uint8Array | Uint16Array;
   #slice = 0;
-  /** When the last message that was turned away from each line will have its turn. */
-  readonly #turns = new Map<string, number>();
 
-  /**
-   * When to try a message that was turned away. Those in one line, which is one lane's for one device, are spaced at the
-   * limit, so that a long one is not tried over and over.
-   */
-  nextTurnMs(line: string, nowMs: number): number {
-    const turnMs = Math.max(nowMs, this.#turns.get(line) ?? 0) + (slices * deviceSliceMs) / perMinute;
-    if (this.#turns.size >= maxLines) this.#turns.clear();
-    this.#turns.set(line, turnMs);
-    return (Math.floor(turnMs / deviceSliceMs) + 1) * deviceSliceMs;
+  constructor(max: number, periodMs: number, cells: number) {
+    this.#max = max;
+    this.#cells = cells;
+    this.#counts = new (max < 256 ? Uint8Array : Uint16Array)(cells * slicesKept);
+    this.sliceMs = periodMs / slicesPerPeriod;
+    this.gapMs = (slicesKept * this.sliceMs) / max;
   }
 
-  /** Counts one message, unless the device has had its fill. */
-  take(target: string, nowMs: number): boolean {
-    const counts = this.#counts;
-    const slice = Math.floor(nowMs / deviceSliceMs);
-    for (let stale = Math.max(this.#slice, slice - slices) + 1; stale <= slice; stale++) {
-      counts.fill(0, (stale % slices) * cells, ((stale % slices) + 1) * cells);
-    }
-    this.#slice = slice;
-
-    const cell = crc32(target) % cells;
+  isReached(hash: number, nowMs: number): boolean {
+    this.#moveTo(Math.floor(nowMs / this.sliceMs));
     let sent = 0;
-    for (let at = cell; at < counts.length; at += cells) sent += counts[at] ?? 0;
-    if (sent >= perMinute) return false;
-    const at = (slice % slices) * cells + cell;
-    counts[at] = (counts[at] ?? 0) + 1;
-    return true;
+    for (let at = hash % this.#cells; at < this.#counts.length; at += this.#cells) sent += this.#counts[at] as number;
+    return sent >= this.#max;
+  }
+
+  /** Counts one message, at the time last given to `isReached`. */
+  count(hash: number): void {
+    const at = this.#startOf(this.#slice) + (hash % this.#cells);
+    this.#counts[at] = (this.#counts[at] as number) + 1;
+  }
+
+  #moveTo(slice: number): void {
+    for (let stale = Math.max(this.#slice, slice - slicesKept) + 1; stale <= slice; stale++)
+      this.#counts.fill(0, this.#startOf(stale), this.#startOf(stale) + this.#cells);
+    this.#slice = slice;
+  }
+
+  #startOf(slice: number): number {
+    return (slice % slicesKept) * this.#cells;
+  }
+}
+
+/**
+ * FCM's limits on one device, of 240 messages a minute and 5,000 an hour, in a fixed 7 MB. Sharing a cell can only make
+ * a device wait early. At 10,000 messages a second, other devices add one or two to a minute's count and 160 to an hour's.
+ */
+export class DeviceLimit {
+  readonly #limits = [new SlidingLimit(5000, 3_600_000, 2 ** 18), new SlidingLimit(240, 60_000, 2 ** 19)];
+  /** For each device and lane, when the last message that was turned away will have its turn. */
+  readonly #lastTurnsMs = new Map<string, number>();
+
+  /** Counts one message and returns 0, or else says how long to wait before trying it again. */
+  take(target: string, lane: number, nowMs: number): number {
+    const hash = crc32(target);
+    for (const limit of this.#limits)
+      if (limit.isReached(hash, nowMs)) return this.#nextTurnMs(`${lane} ${target}`, limit, nowMs) - nowMs;
+    for (const limit of this.#limits) limit.count(hash);
+    return 0;
+  }
+
+  /** Messages that wait for one device are spaced at its limit, so that a long line is not tried over and over. */
+  #nextTurnMs(line: string, { gapMs, sliceMs }: SlidingLimit, nowMs: number): number {
+    const turnMs = Math.max(nowMs, this.#lastTurnsMs.get(line) ?? nowMs) + gapMs;
+    if (this.#lastTurnsMs.size >= maxLines) this.#lastTurnsMs.clear();
+    this.#lastTurnsMs.set(line, turnMs);
+    // Room is only made when a slice ends.
+    return (Math.floor(turnMs / sliceMs) + 1) * sliceMs;
   }
 }

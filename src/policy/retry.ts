@@ -1,7 +1,9 @@
 /** The guide: whatever still fails after an hour is a misread error or an outage. */
 export const defaultRetryWindowMs = 60 * 60_000;
+/** The guide's least wait before any retry. */
 export const minRetryDelayMs = 10_000;
 const maxBackoffMs = 10 * 60_000;
+/** The guide's wait for a 429 with no Retry-After. */
 const unstated429WaitMs = 60_000;
 
 export interface Failure {

@@ -112,7 +112,10 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   }
 
   try {
-    for (const settings of [options.settings].flat()) await addProject(gateway, settings);
+    // The store keeps a route's proxy without its login.
+    const proxies = Object.values(routes).flatMap(({ proxy }) => proxy ?? []);
+    for (const settings of [options.settings].flat())
+      await addProject(gateway, { ...settings, routeProxies: [...proxies, ...settings.routeProxies] });
     const named = options.allowedHosts?.map((name) => name.toLowerCase());
     const { app, routes: table } = await createApp(gateway, named ?? (isLoopback(host) ? [] : 'any'));
     undo.push(() => app.close().then(() => gateway.discardDrafts()));

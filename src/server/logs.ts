@@ -31,8 +31,13 @@ export function logEvents(gateway: Gateway, { service }: Project): void {
         return log.info('sending recovered');
       case 'rollout':
         return log.info({ rollout: event.event }, `rollout ${event.event.type}`);
+      case 'setting-changed':
+        return log.warn({ setting: event.setting, value: event.value }, event.message);
       case 'throttled':
-        return worthLogging() && log.warn({ cause: event.cause, ratePerSecond: event.ratePerSecond }, 'slowed down');
+        return (
+          worthLogging() &&
+          log.warn({ cause: event.cause, route: event.route, ratePerSecond: event.ratePerSecond }, 'slowed down')
+        );
       case 'store-failed':
         return worthLogging() && log.error({ cause: event.message, passing: event.passing }, 'store failed');
       default:

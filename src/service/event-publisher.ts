@@ -1,5 +1,6 @@
 import type { PushpaceError } from '../contract/errors.js';
-import type { EngineListener, Halt, Recorded, Throttled } from '../engine/options.js';
+import type { SettingChange, Throttled } from '../contract/events.js';
+import type { EngineListener, Halt, Recorded } from '../engine/options.js';
 import type { RolloutEvent } from '../policy/rollout/index.js';
 import { listCampaigns, readSpec } from '../store/campaigns.js';
 import type { DeadToken } from '../store/dead.js';
@@ -68,6 +69,10 @@ export class EventPublisher implements EngineListener {
 
   throttled(throttled: Throttled): void {
     this.#context.emit({ type: 'throttled', ...throttled });
+  }
+
+  settingChanged(change: SettingChange): void {
+    this.#context.emit({ type: 'setting-changed', ...change });
   }
 
   rolloutMoved(event: RolloutEvent): void {

@@ -1,32 +1,11 @@
+import type { Phase } from '../contract/overview.js';
 import type { Blackout } from '../contract/values.js';
 import type { WorkerReport } from '../engine/lease.js';
-import { isFullUse, type Pace } from '../policy/governor.js';
+import { fastestRoute, isFullUse, type Pace } from '../policy/governor.js';
 import { blackoutAt, quietUntilMs } from '../policy/quiet.js';
 import { useOf } from '../policy/shares.js';
 
-/** Why the rate is what it is. */
-export interface Phase {
-  kind:
-    | 'stopped'
-    | 'halted'
-    | 'paused'
-    | 'unreachable'
-    | 'quota-hold'
-    | 'outage'
-    | 'idle'
-    | 'quiet'
-    | 'blackout'
-    | 'waiting'
-    | 'slowed'
-    | 'capped'
-    | 'ramping'
-    | 'sharing-quota'
-    | 'full-rate'
-    | 'keeping-up';
-  /** One plain sentence. It names no time: that is `untilMs`, to be shown in the reader's own zone. */
-  why: string;
-  untilMs?: number;
-}
+export type { Phase };
 
 export interface Situation {
   nowMs: number;
@@ -43,72 +22,96 @@ export interface Situation {
   nextDueMs: number | undefined;
 }
 
+/** A cut, or a fall to what is being sent, explains the rate for this long afterwards. */
 const afterCutMs = 10_000;
+const afterSlackMs = 3000;
 
-export function phaseOf({ nowMs, pace, workers, paused, blackouts, ...work }: Situation): Phase {
+const capReasons = [
+  ['isolated', "One campaign's requests all fail while others succeed, so it only sends probes."],
+  ['rollout', "The rollout's current step sets the rate."],
+  ['campaign', "A campaign's own rate or spread sets the pace."],
+  ['fanout', 'Topic and condition sends are paced as fan-outs.'],
+] as const;
+
+type Running = Situation & { pace: Pace };
+
+/** The first reason that applies: what stops everything, then what the clock holds back, then what sets the rate. */
+export function phaseOf(situation: Situation): Phase {
+  const { pace, workers } = situation;
   if (!pace || workers.length === 0) return { kind: 'stopped', why: 'No process is sending.' };
-  const halt = workers.every(({ halt }) => halt) ? workers[0]?.halt : undefined;
+  const running = { ...situation, pace };
+  return standstillPhase(running) ?? schedulePhase(running) ?? ratePhase(running);
+}
+
+function standstillPhase({ nowMs, pace, workers, paused, pending }: Running): Phase | undefined {
+  const halt = workers.every((worker) => worker.halt) ? workers[0]?.halt : undefined;
   if (halt) return { kind: 'halted', why: `Sending has halted: ${halt.detail}` };
   if (paused) return { kind: 'paused', why: 'Everything has been paused by hand.' };
-  const unreachable = workers.every(({ unreachable, halt }) => unreachable ?? halt)
-    ? workers.find((worker) => worker.unreachable)?.unreachable
-    : undefined;
-  if (unreachable && work.pending) return { kind: 'unreachable', why: `FCM cannot be reached: ${unreachable}` };
-  const { holdUntilMs } = pace.quota;
-  if (nowMs < holdUntilMs)
-    return {
-      kind: 'quota-hold',
-      why: "FCM says that the project's quota is used up, so everything waits.",
-      untilMs: holdUntilMs,
-    };
-  if (!work.pending) return { kind: 'idle', why: 'Nothing is waiting to be sent.' };
-  if (pace.throttle.outage)
+  const noneCanSend = workers.every((worker) => worker.unreachable ?? worker.halt);
+  const unreachable = workers.find((worker) => worker.unreachable)?.unreachable;
+  if (noneCanSend && unreachable && pending)
+    return { kind: 'unreachable', why: `FCM cannot be reached: ${unreachable}` };
+  const untilMs = pace.quota.holdUntilMs;
+  if (nowMs < untilMs)
+    return { kind: 'quota-hold', why: "FCM says that the project's quota is used up, so everything waits.", untilMs };
+  if (!pending) return { kind: 'idle', why: 'Nothing is waiting to be sent.' };
+  if (fastestRoute(pace).throttle.outage)
     return { kind: 'outage', why: 'Nearly every request is failing, so only a few probes go until FCM recovers.' };
+  return undefined;
+}
 
-  const blackout = work.bulkPending ? blackoutAt(blackouts, nowMs) : undefined;
-  const quietMs = work.quietPending ? quietUntilMs(nowMs) : undefined;
-  const using = (cap: string) =>
-    workers.some(({ caps }) => Object.entries(caps).some(([name, { full }]) => full && name.startsWith(cap)));
-  const use = useOf(workers);
-  const gated = use.usedShare > 0.9 || isFullUse(use);
-  if (work.nextDueMs !== undefined && work.nextDueMs > (quietMs ?? 0))
+function schedulePhase({
+  nowMs,
+  workers,
+  blackouts,
+  bulkPending,
+  quietPending,
+  nextDueMs,
+}: Running): Phase | undefined {
+  const blackout = bulkPending ? blackoutAt(blackouts, nowMs) : undefined;
+  const quietMs = quietPending ? quietUntilMs(nowMs) : undefined;
+  if (nextDueMs !== undefined && (quietMs === undefined || nextDueMs > quietMs))
     return {
       kind: 'waiting',
       why: 'What is left is scheduled for later, or waiting to be retried.',
-      untilMs: work.nextDueMs,
+      untilMs: nextDueMs,
     };
   if (blackout?.share === 0)
     return { kind: 'blackout', why: `The blackout "${blackout.name}" holds bulk.`, untilMs: blackout.toMs };
   if (quietMs)
     return { kind: 'quiet', why: 'Bulk is held around the quarter hour, when FCM is busiest.', untilMs: quietMs };
-  if (blackout && using('blackout'))
-    return {
-      kind: 'blackout',
-      why: `The blackout "${blackout.name}" slows bulk to ${Math.round(blackout.share * 100)}% of the ceiling.`,
-      untilMs: blackout.toMs,
-    };
-  if (pace.lastCut && nowMs - pace.lastCut.atMs < afterCutMs) {
-    return {
-      kind: 'slowed',
-      why: `FCM ${pace.lastCut.cause === 'errors' ? 'is failing or refusing more requests than usual' : 'is answering slowly'}, so the rate has been cut.`,
-    };
+  if (!blackout || !isCapFull(workers, 'blackout')) return undefined;
+  const why = `The blackout "${blackout.name}" slows bulk to ${Math.round(blackout.share * 100)}% of the ceiling.`;
+  return { kind: 'blackout', why, untilMs: blackout.toMs };
+}
+
+function ratePhase({ nowMs, pace, workers }: Running): Phase {
+  const { lastCut, slack, slackAtMs } = fastestRoute(pace);
+  if (lastCut && nowMs - lastCut.atMs < afterCutMs) {
+    const fault =
+      lastCut.cause === 'errors' ? 'is failing or refusing more requests than usual' : 'is answering slowly';
+    return { kind: 'slowed', why: `FCM ${fault}, so the rate has been cut.` };
   }
+  // Both are a little lenient, so that the phase does not flicker from one renewal to the next.
+  const use = useOf(workers);
+  const isGateFull = use.usedShare > 0.9 || isFullUse(use);
   const atCeiling = pace.rate >= pace.ceiling * 0.99;
-  if (!gated || !atCeiling) {
-    const held = !gated || pace.slack !== undefined || nowMs - (pace.slackAtMs ?? 0) < 3000;
-    if (held && using('isolated'))
-      return { kind: 'capped', why: "One campaign's requests all fail while others succeed, so it only sends probes." };
-    if (held && using('rollout')) return { kind: 'capped', why: "The rollout's current step sets the rate." };
-    if (held && using('campaign')) return { kind: 'capped', why: "A campaign's own rate or spread sets the pace." };
-    if (held && using('fanout')) return { kind: 'capped', why: 'Topic and condition sends are paced as fan-outs.' };
-    if (held)
-      return { kind: 'keeping-up', why: 'Messages go as fast as they come in, or as this machine can send them.' };
-    return { kind: 'ramping', why: 'The rate is rising steadily towards the ceiling.' };
+  if (isGateFull && atCeiling) {
+    return pace.contended
+      ? {
+          kind: 'sharing-quota',
+          why: 'Another sender uses part of the quota, so the ceiling is lowered to what is left.',
+        }
+      : { kind: 'full-rate', why: 'Sending at the ceiling, which is 95% of the quota.' };
   }
-  if (pace.contended)
-    return {
-      kind: 'sharing-quota',
-      why: 'Another sender uses part of the quota, so the ceiling is lowered to what is left.',
-    };
-  return { kind: 'full-rate', why: 'Sending at the ceiling, which is 95% of the quota.' };
+  const hadSlack = slack !== undefined || (slackAtMs !== undefined && nowMs - slackAtMs < afterSlackMs);
+  if (isGateFull && !hadSlack) return { kind: 'ramping', why: 'The rate is rising steadily towards the ceiling.' };
+  const [, why] = capReasons.find(([cap]) => isCapFull(workers, cap)) ?? [];
+  if (why) return { kind: 'capped', why };
+  return { kind: 'keeping-up', why: 'Messages go as fast as they come in, or as this machine can send them.' };
+}
+
+/** A cap's name begins with its kind. */
+function isCapFull(workers: WorkerReport[], kind: string): boolean {
+  return workers.some(({ caps }) => Object.entries(caps).some(([name, { full }]) => full && name.startsWith(kind)));
 }

@@ -1,5 +1,7 @@
-import { PushpaceError } from '../contract/errors.js';
-import type { Rollout } from '../engine/lease.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
+import type { RolloutView } from '../contract/rollouts.js';
+import type { Settings } from '../contract/settings.js';
+import type { Rollout } from '../engine/rollout.js';
 import {
   eventsSince,
   isActive,
@@ -7,23 +9,46 @@ import {
   type RolloutCommand,
   type RolloutEvent,
   type RolloutPlan,
-  type RolloutStatus,
   shareOf,
   statusOf,
   transition,
 } from '../policy/rollout/index.js';
+import { sentBetween } from '../policy/send-history.js';
 import { changeDocument, readDocuments } from '../store/scope.js';
 import { addRolloutEvents } from '../store/webhook-outbox.js';
+import { hasLogin, knownProxy } from './connect.js';
 import type { Context } from './context.js';
+import { readFleetState } from './fleet-state.js';
 
-export interface RolloutView extends RolloutStatus {
-  /** With any password in its route hidden. */
-  plan: RolloutPlan;
+export type { RolloutView };
+
+/** A grant is recent enough to answer from for as long as a change may take to reach a worker. */
+const grantLifeMs = 2000;
+/** One renewal's figure alone would miss traffic that comes in bursts. */
+const recentMs = 60_000;
+
+/** A store of format 1 may hold a proxy's password. */
+export function rolloutView({ state, plan }: Rollout): RolloutView {
+  return { ...statusOf(state, plan), plan: withoutProxyLogin(plan) };
 }
 
-export function rolloutView({ state, plan }: Rollout): RolloutView {
-  const route = plan.route && { ...plan.route, proxy: plan.route.proxy && new URL(plan.route.proxy).origin };
-  return { ...statusOf(state, plan), plan: { ...plan, route } };
+function withoutProxyLogin(plan: RolloutPlan): RolloutPlan {
+  return plan.route?.proxy ? { ...plan, route: { ...plan.route, proxy: new URL(plan.route.proxy).origin } } : plan;
+}
+
+/** A login is a secret, so it never goes in the store. Each process takes it from its own settings. */
+function checkProxyLogin({ route }: RolloutPlan, settings: Settings): void {
+  if (!route?.proxy || !hasLogin(route.proxy) || knownProxy(settings, route.proxy)) return;
+  throw invalid(
+    "The store keeps no proxy's password. Give every process the proxy's whole URL in PUSHPACE_ROUTE_PROXIES (the setting routeProxies), and name only its address in the plan",
+  );
+}
+
+async function readSentPerSecond(context: Context): Promise<number> {
+  const { nowMs, workers, pace } = await readFleetState(context);
+  const sentRecently = sentBetween(pace?.quota.history ?? [], nowMs - recentMs, nowMs);
+  const now = workers.reduce((sum, { report }) => sum + report.sentPerSecond, 0);
+  return Math.max(now, sentRecently / (recentMs / 1000));
 }
 
 export function rolloutOperations(context: Context) {
@@ -52,7 +77,10 @@ export function rolloutOperations(context: Context) {
 
     /** `plan` is a plan file's JSON. */
     async startRollout(plan: unknown, options: { allowUnsafe?: boolean } = {}): Promise<RolloutView> {
-      const checked = (await import('../policy/rollout/plan.js')).checkPlan(plan, options);
+      const { checkPlan, startingFrom } = await import('../policy/rollout/plan.js');
+      const given = checkPlan(plan, options);
+      checkProxyLogin(given, context.settings);
+      const checked = startingFrom(withoutProxyLogin(given), await readSentPerSecond(context));
       const salt = context.random().toString(36).slice(2);
       return change((before, nowMs) => ({
         plan: checked,
@@ -67,7 +95,7 @@ export function rolloutOperations(context: Context) {
         return { ...before, state: transition(before.state, before.plan, command, nowMs) };
       }),
 
-    /** Forgets a rollout that is done or aborted, and with it its route and its ceiling. */
+    /** Forgets a rollout that is done or aborted, and with it its route. */
     async clearRollout(): Promise<void> {
       await changeDocument<Rollout | null>(scope, 'rollout', (before) => {
         if (before && isActive(before.state))
@@ -80,7 +108,7 @@ export function rolloutOperations(context: Context) {
     /** Whether each key (a token, or a user's id) is on the new path yet. With no rollout, none is. */
     async onNewPath(keys: string[]): Promise<boolean[]> {
       const grant = context.engine?.grant;
-      const rollout = grant && scope.db.now() - grant.pace.atMs < 2000 ? grant.rollout : await read();
+      const rollout = grant && scope.db.now() - grant.pace.atMs < grantLifeMs ? grant.rollout : await read();
       const share = rollout ? shareOf(rollout.state, rollout.plan) : 0;
       return keys.map((key) => onNewPath(rollout?.salt ?? '', key, share));
     },

@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import type { Pace } from '../policy/governor.js';
 import type { Sql } from './database.js';
 import { checkFormat } from './format.js';
 import type { Scope } from './scope.js';
@@ -6,7 +7,7 @@ import { reapWorkers, type WorkerRow } from './workers.js';
 
 export interface Fleet<Report> {
   nowMs: number;
-  pace: string | null;
+  pace: Pace | undefined;
   /** Those left after reaping. */
   workers: WorkerRow<Report>[];
   documents: Record<string, unknown>;
@@ -14,7 +15,7 @@ export interface Fleet<Report> {
 
 /**
  * The scope's lock for a renewal by `worker`, with all that it decides from. Every worker takes it every second, so
- * the lock and the reads go out together, and it is held for one round trip if `work` only writes and then ends.
+ * the lock and the reads go out together, and it is kept for one round trip if `work` only writes and then ends.
  */
 export function withFleet<Report extends { atMs: number }, T>(
   scope: Scope,
@@ -42,11 +43,20 @@ export function withFleet<Report extends { atMs: number }, T>(
       sequence,
       report: JSON.parse(body),
     }));
+    const pace = all('pace')[0]?.body;
     return work(trx, {
       nowMs,
-      pace: all('pace')[0]?.body ?? null,
+      pace: pace ? JSON.parse(pace) : undefined,
       workers: await reapWorkers<Report>(trx, scope, nowMs, worker, workers),
       documents: Object.fromEntries(all('document').map(({ name, body }) => [name, JSON.parse(body)])),
     });
   });
+}
+
+export async function writePace(trx: Sql, scope: Scope, pace: Pace): Promise<void> {
+  await trx
+    .updateTable('scopes')
+    .set({ pace: JSON.stringify(pace) })
+    .where('id', '=', scope.id)
+    .execute();
 }

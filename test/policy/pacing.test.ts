@@ -1,14 +1,16 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { besideOtherSender } from '../../bench/checks/shared-quota.js';
 import { CampaignGuard } from '../../src/policy/campaign-guard.js';
 import { DeviceLimit } from '../../src/policy/device-limit.js';
 import { Gate } from '../../src/policy/gate.js';
 import { govern } from '../../src/policy/governor.js';
-import { Scheduler } from '../../src/policy/lanes.js';
+import { byClass, trafficClasses } from '../../src/policy/lanes.js';
 import { blackoutAt, quietUntilMs } from '../../src/policy/quiet.js';
 import { envelopeOf } from '../../src/policy/ramp.js';
 import { retryDelayMs } from '../../src/policy/retry.js';
-import { shareFor } from '../../src/policy/shares.js';
+import { Scheduler } from '../../src/policy/scheduler.js';
+import { allot } from '../../src/policy/shares.js';
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 100 });
 const int = (min, max) => fc.integer({ min, max });
@@ -78,12 +80,12 @@ test('the strictest blackout in force wins', () => {
 });
 
 test('workers never hold more than the rate and its standing share, and settle on using all of it', () => {
-  const demand = fc.tuple(fraction, fraction, fraction);
+  const demand = fc.record(byClass(() => fraction));
   holds(int(1, 8), many(fc.tuple(fc.nat(), demand), 20), (size, renewals) => {
-    const workers = Array.from({ length: size }, () => ({ share: 0, demand: [0, 0, 0] }));
+    const workers = Array.from({ length: size }, () => ({ share: 0, demand: byClass(() => 0) }));
     const total = () => workers.reduce((sum, { share }) => sum + share, 0);
     const renew = (me) => {
-      me.share = shareFor(me, workers.toSpliced(workers.indexOf(me), 1));
+      me.share = allot(me.demand, workers.toSpliced(workers.indexOf(me), 1)).share;
       expect(me.share).toBeGreaterThan(0);
       expect(total()).toBeLessThanOrEqual(1.02);
     };
@@ -93,31 +95,32 @@ test('workers never hold more than the rate and its standing share, and settle o
   });
 });
 
-test('the scheduler favours higher lanes, starves none, shares a lane evenly and rations retries', () => {
-  const kinds = fc.array(fc.record({ lane: int(0, 2), retries: fc.boolean() }), { minLength: 1, maxLength: 6 });
-  holds(kinds, int(1, 100), (campaigns, budget) => {
-    const contenders = campaigns.flatMap(({ lane, retries }, campaign) => {
-      const account = { served: 0 };
-      const contender = (retry) => ({ campaign, lane, retry, account, sent: 0, ready: () => 1e9 });
-      return retries ? [contender(false), contender(true)] : [contender(false)];
+test('the scheduler favours higher ranks, gives each class its minimum, shares evenly and rations retries', () => {
+  const kind = fc.record({ of: fc.constantFrom(...trafficClasses), retries: fc.boolean() });
+  holds(fc.array(kind, { minLength: 1, maxLength: 6 }), int(1, 100), (campaigns, budget) => {
+    const contenders = campaigns.flatMap((campaign) => {
+      const contender = (retry) => ({ campaign, trafficClass: campaign.of.name, retry, sent: 0, ready: () => 1e9 });
+      return campaign.retries ? [contender(false), contender(true)] : [contender(false)];
     });
     const sent = (which) => contenders.filter(which).reduce((sum, one) => sum + one.sent, 0);
     const scheduler = new Scheduler();
-    let [least, most] = [1, 1];
-    for (let turn = 0; turn < 1000; turn++) {
-      const [chosen, count] = scheduler.next(contenders, budget, false);
-      [least, most] = [Math.min(least, count), Math.max(most, count)];
-      chosen.sent += count;
-    }
-    expect([least, most <= budget]).toEqual([1, true]);
+    const turns = Array.from({ length: 1000 }, () => {
+      const { contender, requests } = scheduler.next(contenders, budget, false);
+      contender.sent += requests;
+      return requests;
+    });
+    expect(turns.every((requests) => requests >= 1 && requests <= budget)).toBe(true);
     const total = sent(() => true);
     expect(sent(({ retry }) => retry)).toBeLessThanOrEqual(total * 0.2);
-    const top = Math.min(...campaigns.map(({ lane }) => lane));
-    for (const [index, { lane }] of campaigns.entries()) {
-      const inLane = sent((one) => one.lane === lane);
-      expect(inLane / total).toBeGreaterThan(lane === top ? 0.85 : 0.04);
-      const even = inLane / campaigns.filter((other) => other.lane === lane).length;
-      expect(Math.abs(sent(({ campaign }) => campaign === index) - even)).toBeLessThanOrEqual(budget);
+    const classes = [...new Set(campaigns.map(({ of }) => of))];
+    const top = Math.min(...classes.map(({ rank }) => rank));
+    const keptForLower = classes.reduce((sum, { rank, minShare }) => sum + (rank > top ? minShare : 0), 0);
+    expect(sent(({ campaign }) => campaign.of.rank === top) / total).toBeGreaterThan(0.99 - keptForLower);
+    for (const campaign of campaigns) {
+      const inClass = sent((one) => one.campaign.of === campaign.of);
+      expect(inClass / total).toBeGreaterThan(campaign.of.minShare - 0.011);
+      const even = inClass / campaigns.filter(({ of }) => of === campaign.of).length;
+      expect(Math.abs(sent((one) => one.campaign === campaign) - even)).toBeLessThanOrEqual(budget);
     }
   });
 });
@@ -152,13 +155,31 @@ test('a device gets at most 240 in any minute, and is refused only when it has h
     const within = (spanMs) => sentMs.filter((ms) => ms > nowMs - spanMs).length;
     for (const [gapMs, count] of steps) {
       nowMs += gapMs;
-      const taken = Array.from({ length: count }, () => limit.take('device', nowMs)).filter(Boolean);
+      const taken = Array.from({ length: count }, () => limit.take('device', 1, nowMs) === 0).filter(Boolean);
       sentMs.push(...taken.map(() => nowMs));
       expect(within(60_000)).toBeLessThanOrEqual(240);
       if (taken.length < count) expect(within(70_000)).toBeGreaterThanOrEqual(240);
-      expect(limit.take(`other ${nowMs}`, nowMs)).toBe(true);
+      expect(limit.take(`other ${nowMs}`, 1, nowMs)).toBe(0);
     }
   });
+});
+
+test('a device gets at most 5,000 in any hour', () => {
+  const limit = new DeviceLimit();
+  const sentMs = [];
+  for (let nowMs = 0; nowMs < 3 * 3_600_000; nowMs += 300) if (limit.take('device', 1, nowMs) === 0) sentMs.push(nowMs);
+  expect(sentMs.length).toBeGreaterThan(12_000);
+  expect(sentMs.slice(5000).every((atMs, index) => atMs - sentMs[index] >= 3_600_000)).toBe(true);
+});
+
+test('beside another sender we use most of what it leaves, whenever the quota is refilled', () => {
+  for (const share of [0.05, 0.1, 0.3, 0.6]) {
+    for (const refillMs of [4321, 19_000, 33_500, 51_111]) {
+      const { used, refusals } = besideOtherSender({ otherShareAt: () => share, refillMs });
+      expect(used).toBeGreaterThan(0.8);
+      expect(refusals).toBeLessThanOrEqual(3);
+    }
+  }
 });
 
 test('whatever FCM answers, the rate stays under the ceiling and the ramp, and cuts are 2 s apart', () => {
@@ -174,17 +195,19 @@ test('whatever FCM answers, the rate stays under the ceiling and the ramp, and c
     const { ceiling, floor, slope } = envelopeOf(quotaPerMinute, 60_000);
     let [pace, nowMs] = [undefined, 1e12];
     for (const { gapMs, usedShare, answered, failed, eachMs, waitMs } of reports) {
-      const { rate = 0, lastCut } = pace ?? {};
+      const { rate = 0, lastCut } = pace?.routes.old ?? {};
       nowMs += gapMs;
       const sample = { answered, failed, latencyMs: answered * eachMs, aside: { answered: 0, failed: 0 } };
-      const refusal = waitMs && { waitMs };
+      const quotaExceeded = waitMs && { waitMs };
+      const answers = { sent: answered + failed, samples: { old: sample }, quotaExceeded };
       // Through JSON, as it goes through the store.
       const stored = pace && JSON.parse(JSON.stringify(pace));
-      pace = govern(stored, { nowMs, quotaPerMinute, rampMs: 60_000, usedShare, sample, refusal, leaseMs: 5000 });
+      pace = govern(stored, { nowMs, quotaPerMinute, rampMs: 60_000, usedShare, ...answers, leaseMs: 5000 });
       expect(pace.rate).toBeGreaterThanOrEqual(0);
       expect(pace.rate).toBeLessThanOrEqual(Math.min(ceiling, Math.max(floor, rate + (slope * gapMs) / 1000)) + 1e-6);
-      if (refusal) expect(pace.rate).toBe(0);
-      if (lastCut && pace.lastCut.atMs !== lastCut.atMs) expect(nowMs - lastCut.atMs).toBeGreaterThanOrEqual(2000);
+      if (quotaExceeded) expect(pace.rate).toBe(0);
+      if (lastCut && pace.routes.old.lastCut.atMs !== lastCut.atMs)
+        expect(nowMs - lastCut.atMs).toBeGreaterThanOrEqual(2000);
     }
   });
 });

@@ -2,13 +2,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makePlan } from '../../src/policy/rollout/plan.js';
 import { tempFolder } from '../support/harness.js';
-import { rig } from './rig.js';
+import { near, rig } from './rig.js';
 
 const flat = { ramp: '0s' };
-const near = (actual, expected, share = 0.05) => {
-  expect(actual).toBeGreaterThanOrEqual(expected * (1 - share));
-  expect(actual).toBeLessThanOrEqual(expected * (1 + share));
-};
 
 describe('the ramp', () => {
   test('takes 50 s or more to reach 90% of the quota, and then uses 93% of it', async (context) => {

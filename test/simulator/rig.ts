@@ -1,6 +1,12 @@
+import { expect } from 'vitest';
 import { singleSends, targets } from '../../src/simulator/pushpace.js';
 import { targetOf } from '../../src/simulator/stage.js';
 import { World } from '../../src/simulator/world.js';
+
+export function near(actual, expected, share = 0.05) {
+  expect(actual).toBeGreaterThanOrEqual(expected * (1 - share));
+  expect(actual).toBeLessThanOrEqual(expected * (1 + share));
+}
 
 /** A started service in a world of its own. The default quota here gives a ceiling of 95 a second. */
 export async function rig({ onTestFinished }, settings = {}, worldOptions = {}) {
@@ -10,15 +16,18 @@ export async function rig({ onTestFinished }, settings = {}, worldOptions = {}) 
   /** Every request as FCM saw it, with `at` in seconds since the start. */
   const log = [];
   const [groups, events] = [new Map(), []];
-  world.fcm.watchers.push((body, { status }, atMs) => {
-    const { message } = JSON.parse(body);
-    const target = message.token ?? message.fid ?? message.topic;
-    log.push({ at: (atMs - clock.startMs) / 1000, status, target, message, group: groups.get(target) });
-  });
-  const open = async (more = {}) => {
+  for (const fcm of new Set([world.fcm, world.newRoute])) {
+    const route = fcm === world.fcm ? 'old' : 'new';
+    fcm.watchers.push((body, { status }, atMs) => {
+      const { message } = JSON.parse(body);
+      const target = message.token ?? message.fid ?? message.topic;
+      log.push({ at: (atMs - clock.startMs) / 1000, status, target, message, route, group: groups.get(target) });
+    });
+  }
+  const open = async (more = {}, startOptions = {}) => {
     const opened = await world.open({ quotaPerMinute: 6000, quietWindows: false, ...settings, ...more });
     opened.listen((event) => events.push(event));
-    await opened.start();
+    await opened.start(startOptions);
     return opened;
   };
   const service = await open();
@@ -46,6 +55,21 @@ export async function rig({ onTestFinished }, settings = {}, worldOptions = {}) 
       const { draft, plan } = await service.prepare({ id, message: { data: { a: 'b' } }, to: { rows }, ...options });
       await service.launch(draft);
       return plan;
+    },
+    /** Single sends at an even rate until `toSecond`. Returns how long each waited to reach FCM, in seconds, sorted. */
+    async stream(priority, perSecond, toSecond, via = service) {
+      const madeAt = new Map();
+      const first = log.length;
+      const everyMs = Math.max(50, 1000 / perSecond);
+      const count = Math.round((perSecond * everyMs) / 1000);
+      while (clock.elapsedMs < toSecond * 1000) {
+        const sends = singleSends(enrol(priority, count), count, priority);
+        for (const { target } of sends) madeAt.set(target, clock.elapsedMs / 1000);
+        await Promise.all([via.submit(sends), clock.advance(everyMs)]);
+      }
+      const sentAt = new Map(log.slice(first).map(({ target, at }) => [target, at]));
+      const waits = [...madeAt].map(([target, at]) => (sentAt.get(target) ?? clock.elapsedMs / 1000) - at);
+      return waits.sort((a, b) => a - b);
     },
     /** Single sends, grouped under their priority. */
     send: (priority, count, fields = {}) =>

@@ -1,7 +1,12 @@
+/*
+ * Judges a rollout's latency and errors against its limits. Running time is cut into 60 slices to the window. A breach
+ * begins as soon as one slice is surely over a limit, or the whole window is. It ends when the last sixth of the window
+ * is normal. One that has lasted the whole window is sustained, and takes the rollout back a step.
+ */
 import { countOf, emptyHistogram, type Histogram, merge, percentile } from '../histogram.js';
 import type { Guards } from './schema.js';
 
-/** What the new path did. Dead tokens are not errors, and latency runs from the write to the answer. */
+/** What the new route did. Dead tokens are not errors, and latency runs from the write to the answer. */
 export interface Figures {
   requests: number;
   errors: number;
@@ -20,7 +25,7 @@ export interface Reading {
 type Slice = [ms: number, requests: number, errors: number, timed: number, slow: number];
 
 /** The guards' memory: one window of running time, in slices. */
-export interface Watch {
+export interface GuardMemory {
   open: { ms: number; requests: number; errors: number; latency: Histogram };
   /** Newest first. */
   slices: Slice[];
@@ -38,21 +43,21 @@ const calmFraction = 1 / 6;
 const sureDeviations = 3;
 const sureCount = 5;
 
-export function freshWatch(): Watch {
+export function freshGuardMemory(): GuardMemory {
   return { open: emptySlice(), slices: [], latest: null, breach: null };
 }
 
-function emptySlice(): Watch['open'] {
+function emptySlice(): GuardMemory['open'] {
   return { ms: 0, requests: 0, errors: 0, latency: emptyHistogram() };
 }
 
 /** Adds `ms` of running time and its figures. `sustained` means a breach has lasted the whole window and still stands. */
 export function observe(
-  watch: Watch,
+  watch: GuardMemory,
   guards: Guards,
   ms: number,
   figures: Figures,
-): { watch: Watch; sustained: boolean } {
+): { watch: GuardMemory; sustained: boolean } {
   const windowMs = guards.windowHours * hourMs;
   const open = {
     ms: watch.open.ms + ms,
@@ -74,14 +79,15 @@ export function observe(
 
   const slices = newest([slice, ...watch.slices], windowMs);
   const recent = sum(newest(slices, windowMs * calmFraction));
+  const [, recentRequests] = recent;
   const recently = overLimit(recent, guards, 'barely');
   const allWindow = overLimit(sum(slices), guards, 'surely');
   // A figure only a little over its limit is lost in one slice's noise, and shows over the window.
-  breach ??= breachOf(recently.filter((name) => allWindow.includes(name)));
+  if (!breach) breach = breachOf(recently.filter((name) => allWindow.includes(name)));
   if (breach && open.requests > 0) {
     // The healthy time before a breach must not dilute it away.
     const judgedAlone = breach.forMs >= windowMs * calmFraction;
-    const calm = judgedAlone && recently.length === 0 && recent[1] >= guards.minRequests * calmFraction;
+    const calm = judgedAlone && recently.length === 0 && recentRequests >= guards.minRequests * calmFraction;
     breach = calm ? null : { guards: recently.length > 0 ? recently : breach.guards, forMs: breach.forMs + open.ms };
   }
   const sustained =
@@ -92,7 +98,7 @@ export function observe(
 }
 
 /** The last window as a whole. */
-export function windowOf(watch: Watch, guards: Guards) {
+export function windowOf(watch: GuardMemory, guards: Guards) {
   const total = sum(watch.slices);
   const [, requests, errors, timed, slow] = total;
   return {
@@ -118,7 +124,7 @@ function overLimit([, requests, errors, timed, slow]: Slice, guards: Guards, how
   return names;
 }
 
-function breachOf(guards: GuardName[]): Watch['breach'] {
+function breachOf(guards: GuardName[]): GuardMemory['breach'] {
   return guards.length > 0 ? { guards, forMs: 0 } : null;
 }
 

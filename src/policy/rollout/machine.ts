@@ -4,7 +4,7 @@
  *         paused                             itself included, and only a person leads out of it.
  */
 import { PushpaceError } from '../../contract/errors.js';
-import { type Figures, freshWatch, hourMs, observe } from './guards.js';
+import { type Figures, freshGuardMemory, hourMs, observe } from './guards.js';
 import type { RolloutPlan } from './schema.js';
 import {
   isActive,
@@ -23,7 +23,7 @@ export type RolloutCommand = 'start' | 'pause' | 'resume' | 'advance' | 'back' |
 
 export interface Tick {
   nowMs: number;
-  /** The new path's own, since this worker's last tick. */
+  /** The new route's own, since this worker's last tick. */
   figures: Figures;
   /** A longer wait since anyone's last tick was time with nothing running, and counts for nothing. */
   maxGapMs: number;
@@ -42,7 +42,7 @@ export function transition(
   if (!state) throw new PushpaceError('not-found', 'There is no rollout. Start one first.');
   const { position } = state;
   // At 0% no traffic would come to clear a breach left by late answers.
-  const kept = position.step < 0 ? freshWatch() : state.watch;
+  const kept = position.step < 0 ? freshGuardMemory() : state.watch;
   const move = (to: Position, type: RolloutEvent['type'], watch = kept) =>
     logged({ ...state, position: to, watch, tickedAtMs: nowMs }, plan, type, 'person');
 
@@ -64,9 +64,9 @@ export function transition(
       return move({ phase: 'done', step: position.step }, 'done');
     case 'back':
       if (position.step < 0) break;
-      return move(stepBack(position, plan, 'a person asked for it'), 'rolled-back', freshWatch());
+      return move(stepBack(position, plan, 'a person asked for it'), 'rolled-back', freshGuardMemory());
     case 'abort':
-      return position.phase === 'aborted' ? state : move({ phase: 'aborted', step: -1 }, 'aborted', freshWatch());
+      return position.phase === 'aborted' ? state : move({ phase: 'aborted', step: -1 }, 'aborted', freshGuardMemory());
   }
   throw new PushpaceError('conflict', `The rollout cannot take "${command}" now. ${describeRollout(state, plan)}`);
 }
@@ -79,7 +79,7 @@ function start(previous: RolloutState | undefined, plan: RolloutPlan, nowMs: num
     position: riseFrom({ phase: 'aborted', step: -1 }, plan, false),
     startedAtMs: nowMs,
     tickedAtMs: nowMs,
-    watch: freshWatch(),
+    watch: freshGuardMemory(),
     history: previous?.history ?? [],
   };
   return logged(state, plan, 'started', 'person');
@@ -98,7 +98,7 @@ export function tick(before: RolloutState, plan: RolloutPlan, { nowMs, figures, 
   if (sustained && state.position.step >= 0) {
     const reason = `${breachInWords(watch, plan.guards)} for ${span(plan.guards.windowHours * hourMs)}`;
     // The step below is judged on its own figures.
-    state = { ...state, position: stepBack(state.position, plan, reason), watch: freshWatch() };
+    state = { ...state, position: stepBack(state.position, plan, reason), watch: freshGuardMemory() };
     return logged(state, plan, 'rolled-back', 'pushpace');
   }
   if (watch.breach && !before.watch.breach) {

@@ -88,6 +88,18 @@ export function checkPlan(json: unknown, options: { allowUnsafe?: boolean } = {}
   return { ...plan, advice: adviceFor(plan, departures.length > 0) };
 }
 
+/** A `grow` plan that names no starting rate starts from the rate that is being sent, so that it never cuts live traffic. */
+export function startingFrom(plan: RolloutPlan, sentPerSecond: number): RolloutPlan {
+  if (plan.use !== 'grow' || plan.fromRps > 0 || sentPerSecond < 1) return plan;
+  const fromRps = Math.ceil(sentPerSecond);
+  if (fromRps >= plan.targetRps)
+    throw invalid(
+      `${figure(fromRps)} requests a second are being sent already, so a targetRps of ${figure(plan.targetRps)} is no growth`,
+    );
+  const steps = plan.steps.map(({ percent, rampHours, soakHours }) => ({ percent, rampHours, soakHours }));
+  return checkPlan({ ...plan, fromRps, steps });
+}
+
 function* mistakesIn({ use, fromRps, targetRps, route, steps }: RolloutPlan): Generator<string> {
   if (fromRps >= targetRps) yield `targetRps: must be above fromRps (${fromRps})`;
   if (use !== 'grow' && fromRps > 0) yield `fromRps: only "grow" starts from today's rate; leave it out for "${use}"`;

@@ -1,4 +1,4 @@
-import type { Watch } from './guards.js';
+import type { GuardMemory } from './guards.js';
 import type { RolloutPlan } from './schema.js';
 
 /** `step` indexes the plan's steps; -1 is before the first, at 0%. */
@@ -53,7 +53,7 @@ export interface RolloutState {
   position: Position;
   startedAtMs: number;
   tickedAtMs: number;
-  watch: Watch;
+  watch: GuardMemory;
   /** The latest events, oldest first. */
   history: RolloutEvent[];
 }
@@ -72,7 +72,7 @@ export function stepPercent(plan: RolloutPlan, step: number): number {
   return plan.steps[step]?.percent ?? 0;
 }
 
-/** How much is on the new path, from 0 to 1. */
+/** How much is on the new route, from 0 to 1. */
 export function shareOf(state: RolloutState, plan: RolloutPlan): number {
   return percentAt(state.position, plan) / 100;
 }

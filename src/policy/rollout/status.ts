@@ -1,6 +1,14 @@
-import { type GuardName, hourMs, type Reading, type Watch, windowOf } from './guards.js';
+import { type GuardMemory, type GuardName, hourMs, type Reading, windowOf } from './guards.js';
 import type { Guards, RolloutPlan, RolloutUse } from './schema.js';
-import { ceilingRps, type Position, percentAt, type RolloutEvent, type RolloutState, stepPercent } from './state.js';
+import {
+  ceilingRps,
+  isActive,
+  type Position,
+  percentAt,
+  type RolloutEvent,
+  type RolloutState,
+  stepPercent,
+} from './state.js';
 import { figure, span } from './words.js';
 
 /** Why a rise or a finished soak is not moving on. `unsettled`: no breach now, but the window as a whole is over. */
@@ -14,7 +22,7 @@ export interface RolloutStatus {
   stepCount: number;
   percent: number;
   stepPercent: number;
-  /** Null unless the use is `grow`. */
+  /** Null unless the use is `grow` and the rollout is under way. */
   ceilingRps: number | null;
   hold: Hold | null;
   /** Running time left in this rise or soak. */
@@ -42,7 +50,7 @@ export function statusOf(state: RolloutState, plan: RolloutPlan): RolloutStatus 
     stepCount: plan.steps.length,
     percent: percentAt(position, plan),
     stepPercent: stepPercent(plan, position.step),
-    ceilingRps: plan.use === 'grow' ? ceilingRps(state, plan) : null,
+    ceilingRps: plan.use === 'grow' && isActive(state) ? ceilingRps(state, plan) : null,
     hold: holdOf(state, plan),
     remainingMs: remainingMs(position, plan),
     description: describeRollout(state, plan),
@@ -84,7 +92,7 @@ export function holdOf({ position, watch }: RolloutState, plan: RolloutPlan): Ho
   return window.normal ? null : 'unsettled';
 }
 
-export function breachInWords({ breach }: Watch, guards: Guards): string {
+export function breachInWords({ breach }: GuardMemory, guards: Guards): string {
   const words = { latency: `p95 latency over ${guards.p95Ms} ms`, errors: `errors over ${guards.errorPercent}%` };
   return (breach?.guards ?? []).map((name) => words[name]).join(' and ');
 }
