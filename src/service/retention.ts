@@ -40,13 +40,15 @@ export class RetentionTimer {
 
   async #runRound(): Promise<void> {
     const { scope, clock, emit } = this.#context;
+    let waitMs = this.#everyMs;
     try {
       await applyRetention(scope, () => this.#stopped);
     } catch (error) {
-      // Transient whatever its cause: it will be tried again, and must not end the sends that are waiting.
+      // Told as transient and seldom, whatever its cause, so that it never ends the sends that are waiting.
+      waitMs = Math.max(waitMs, usualEveryMs);
       const message = `Old data could not be removed. ${scope.db.failure(error).message}`;
       emit({ type: 'store-failed', message, passing: true });
     }
-    if (!this.#stopped) this.#alarm.by(clock.monotonic() + this.#everyMs);
+    if (!this.#stopped) this.#alarm.by(clock.monotonic() + waitMs);
   }
 }

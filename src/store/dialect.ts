@@ -43,5 +43,4 @@ export interface Dialect {
   sizeBytes(): Promise<number>;
   /** Whether the driver's error is one that is known to clear by itself. */
   isTransient(error: unknown): boolean;
-  passing(error: unknown): boolean;
 }

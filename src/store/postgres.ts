@@ -79,7 +79,6 @@ export function postgres(url: string): Dialect {
     clock: () => sql`floor(extract(epoch from clock_timestamp()) * 1000)`,
     sizeBytes: () => sizeBytes(database),
     isTransient,
-    passing: isTransient,
   };
 }
 

@@ -40,7 +40,6 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
       return (pragma('page_count') - pragma('freelist_count')) * pragma('page_size');
     },
     isTransient: isBusy,
-    passing: isBusy,
   };
 }
 

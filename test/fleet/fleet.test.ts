@@ -5,10 +5,13 @@ import { cancelEverywhere, shareOneQuota, surviveFaults } from './scenarios.js';
 import { virtualFleet } from './virtual-fleet.js';
 
 const { newStore } = sharedPostgres();
+/** Commits a quarter as often, for tests that do not count a crash's duplicates. The database is most of their cost. */
+const thriftyFleet = (onEnd, options) =>
+  virtualFleet(onEnd, options, { flushMs: 600, intentMs: 800, maxUnrecordedMs: 1000 });
 const hours = (seconds) => seconds / 3600;
 
 async function throughFaults(onTestFinished, size) {
-  const postgres = await startPostgres();
+  const postgres = await startPostgres({ fsync: 'off' });
   onTestFinished(() => postgres.stop());
   const store = await postgres.createDatabase();
   return surviveFaults(onTestFinished, { ...size, rampSeconds: 2, downSeconds: 2, windowMs: 30_000, postgres, store });
@@ -40,7 +43,7 @@ describe.skipIf(!hasPostgres()).concurrent('workers on one PostgreSQL', { timeou
   });
 
   test('share one quota and one ramp, and stop together at a cancel', async ({ expect, onTestFinished }) => {
-    const size = { perSecond: 200, rampSeconds: 8, seconds: 14, windowMs: 20_000, fleet: virtualFleet };
+    const size = { perSecond: 200, rampSeconds: 8, seconds: 14, windowMs: 20_000, fleet: thriftyFleet };
     const shared = await shareOneQuota(onTestFinished, { ...size, store: await newStore() });
     expect(shared).toMatchObject({ accepted: shared.recipients, lost: 0, duplicates: 0, refusals: 0 });
     expect(shared.earlyUse).toBeLessThan(0.45);
@@ -59,7 +62,7 @@ describe.skipIf(!hasPostgres()).concurrent('workers on one PostgreSQL', { timeou
         store: await newStore(),
         perSecond: 400,
         rampSeconds: 0,
-        fleet: virtualFleet,
+        fleet: thriftyFleet,
       });
       const { service, until, emulator: old, otherEmulator: moved } = rig;
       const second = kind === 'region' ? { region: 'east', fcm: moved } : {};

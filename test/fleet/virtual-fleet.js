@@ -4,8 +4,8 @@ import { ProcessClock } from '../../dist/simulator/clock.js';
 import { World } from '../../dist/simulator/world.js';
 import { dialectAt } from '../../dist/store/database.js';
 
-export async function virtualFleet(onEnd, { store, shared, fcmOptions }) {
-  const world = new World({ fcm: fcmOptions, newRoute: fcmOptions });
+export async function virtualFleet(onEnd, { store, shared, fcmOptions }, timing = {}) {
+  const world = new World({ fcm: fcmOptions, newRoute: fcmOptions, timing });
   onEnd(() => world.close());
   const standIn = (fcm) => ({
     fcm,
