@@ -11,6 +11,8 @@ const chunkBytes = 96 * 1024;
 export interface ByteSource {
   name: string;
   bytes: AsyncIterable<Uint8Array>;
+  /** Set for a regular file, which can also be read out of order. */
+  path?: string;
 }
 
 /** Every pattern is resolved before the first file is read, so that a mistyped one fails at once. */
@@ -18,17 +20,28 @@ export async function openFiles(patterns: string[], names: string[] = []): Promi
   if (patterns.length === 0) throw invalid('No audience file was given.');
   const paths = new Map<string, ByteSource>();
   for (const [index, pattern] of patterns.entries()) {
-    for (const path of await expand(pattern)) paths.set(resolve(path), openFile(path, names[index]));
+    for (const path of await expand(pattern)) {
+      const isRegular = path !== '-' && (await stat(path)).isFile();
+      paths.set(resolve(path), { ...openFile(path, names[index]), path: isRegular ? path : undefined });
+    }
   }
   return [...paths.values()];
 }
 
+/** An error about a file shows its name, and a URL or a connection string may hold a password. */
+function refuseUrl(path: string): void {
+  if (!/^[a-z][\w+:-]+:\/\/|\bpassword=/i.test(path)) return;
+  throw invalid('A URL cannot stand for a file. Download it first, or give a postgres:// URL with a `query`.');
+}
+
 async function expand(pattern: string): Promise<string[]> {
   if (pattern === '-') return [pattern];
+  refuseUrl(pattern);
   const found = await stat(pattern).catch((error: NodeJS.ErrnoException) => error);
   if (!(found instanceof Error)) {
-    if (found.isDirectory())
+    if (found.isDirectory()) {
       throw invalid(`${pattern} is a directory. Name the files in it, as in "${pattern}/*.csv".`);
+    }
     return [pattern];
   }
   const { glob, isDynamicPattern } = await import('tinyglobby');
@@ -39,6 +52,7 @@ async function expand(pattern: string): Promise<string[]> {
 }
 
 export function openFile(path: string, name = path === '-' ? 'stdin' : path): ByteSource {
+  refuseUrl(path);
   async function* read(): AsyncGenerator<Uint8Array> {
     try {
       yield* path === '-' ? process.stdin : createReadStream(path, { highWaterMark: chunkBytes });
@@ -78,6 +92,7 @@ export async function* peek<Item, Result>(
   }
 }
 
+/** Lends `use` the first eight bytes, which tell a format, and then all of them. */
 export function peekBytes<Result>(
   bytes: AsyncIterable<Buffer>,
   use: (head: Buffer, all: AsyncIterable<Buffer>) => AsyncIterable<Result>,

@@ -2,7 +2,7 @@ import { invalid } from '../contract/errors.js';
 import { type Recipient, targetKinds } from '../message/recipient.js';
 import { type ColumnKind, kindNamed, listNames, plain } from './names.js';
 import { isMarkedToken, knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';
-import { quote } from './text.js';
+import { quote, replacementCharacter } from './text.js';
 import type { Origin } from './types.js';
 
 /** A column of a table or a path in JSON records, with its first values by row. */
@@ -76,19 +76,38 @@ function tokenCandidates(columns: Candidate[]): Candidate[] {
   return shaped.length > 0 ? shaped : named;
 }
 
+/** The path with `*` that stands for all of these, if they differ only in the key at one step. */
+function wildcardFor(names: string[]): string | undefined {
+  const steps = names[0]?.split('.') ?? [];
+  for (let at = 1; at < steps.length; at++) {
+    const withWildcard = (name: string) => name.split('.').with(at, '*').join('.');
+    const wildcard = steps.with(at, '*').join('.');
+    if (names.every((name) => name.split('.').length === steps.length && withWildcard(name) === wildcard))
+      return wildcard;
+  }
+  return undefined;
+}
+
 export function ambiguous(place: string, columns: TargetColumn[]): Error {
-  const names = listNames(columns.map(({ name }) => name));
-  return invalid(`${place}: more than one column could hold the targets: ${names}. Pick one with --column.`);
+  const names = columns.map(({ name }) => name);
+  const wildcard = wildcardFor(names);
+  const remedy = `Pick one with \`column\`${wildcard ? `, or all of them with the path ${quote(wildcard)}` : ''}`;
+  return invalid(`${place}: more than one column could hold the targets: ${listNames(names)}. ${remedy}.`, {
+    option: 'column',
+  });
 }
 
 export function noTargetColumn(origin: Origin, names: string[]): Error {
   return invalid(
-    `${origin.name}: found no column of FCM tokens. The columns are ${listNames(names)}. Name one with --column.`,
+    `${origin.name}: found no column of FCM tokens. The columns are ${listNames(names)}. Name one with \`column\`.`,
+    { option: 'column' },
   );
 }
 
 export function noSuchColumn(origin: Origin, name: string, names: string[]): Error {
-  return invalid(`${origin.name} has no column ${quote(name)}. The columns are ${listNames(names)}.`);
+  const isDamaged = names.some((other) => other.includes(replacementCharacter));
+  const advice = isDamaged ? " Some could not be decoded: give the file's `encoding`." : '';
+  return invalid(`${origin.name} has no column ${quote(name)}. The columns are ${listNames(names)}.${advice}`);
 }
 
 /** Results files say in a `kind` column what each `target` is. */

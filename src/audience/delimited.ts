@@ -39,7 +39,8 @@ export async function* delimitedRows(
     const { data: rows, errors, rest } = parse(lines);
     const mayBeMultiline = lines.includes('"');
     const numbers = rows.map((cells) => {
-      const first = line++;
+      const first = line;
+      line++;
       for (const cell of mayBeMultiline ? cells : []) {
         const newlines = countNewlines(cell);
         if (newlines > 0 && holdsRows(cell)) throw swallowed(first);

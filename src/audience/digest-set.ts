@@ -43,7 +43,8 @@ export class DigestSet {
       this.#sums[word] = (this.#sums[word] ?? 0) + (digest[word] ?? 0);
     }
     this.#size++;
-    if (++shard.size * wordsPerSlot > words.length * maxLoad) shard.words = grown(words);
+    shard.size++;
+    if (shard.size * wordsPerSlot > words.length * maxLoad) shard.words = grown(words);
     return true;
   }
 
@@ -74,7 +75,9 @@ export class DigestSet {
     const bytes = hash('sha256', text, 'binary');
     for (let at = 0; at < wordsPerSlot * 4; at += 4) {
       const low = bytes.charCodeAt(at) | (bytes.charCodeAt(at + 1) << 8);
-      this.#digest[at / 4] = low | (bytes.charCodeAt(at + 2) << 16) | (bytes.charCodeAt(at + 3) << 24) || 1;
+      const word = low | (bytes.charCodeAt(at + 2) << 16) | (bytes.charCodeAt(at + 3) << 24);
+      // Zero marks a free slot.
+      this.#digest[at / 4] = word === 0 ? 1 : word;
     }
     return bytes.charCodeAt(wordsPerSlot * 4);
   }

@@ -2,14 +2,15 @@ import { structureOf } from '../message/cells.js';
 import type { Fields, Recipient } from '../message/recipient.js';
 import { maxDepth } from './limits.js';
 import { plain, usualNames } from './names.js';
-import type { ReadOptions } from './types.js';
+import type { FileColumns, ReadOptions } from './types.js';
 
 type FieldOptions = Pick<ReadOptions, 'keep' | 'roles'>;
 
-/** A field to fill, from the first of `names` that has a value. */
+/** A field to fill, from the first of `names` that has a value, or the first whose value `isBest`. */
 export interface Wanted {
   key: string;
   names: string[];
+  isBest?: (value: unknown) => boolean;
 }
 
 export function isRecord(value: unknown): value is Fields {
@@ -28,13 +29,36 @@ export function isNull(value: unknown): boolean {
   return value.startsWith('#') ? errorCell.test(value) : value.length < 10 && nullWords.has(value);
 }
 
+/** A time in ISO form, without the parts at its end that are zero. */
+export function dateText(date: Date): string {
+  return Number.isNaN(date.getTime()) ? '' : date.toISOString().replace(/T00:00:00\.000Z$|\.000(?=Z$)/, '');
+}
+
+const maxIdChars = 256;
+
+export function idOf(value: unknown): string | undefined {
+  if (isNull(value)) return undefined;
+  // MongoDB exports an id as { "$oid": ... }, and its driver's ids turn into strings through toJSON.
+  const inner = isRecord(value) ? (value.$oid ?? value.$numberLong ?? JSON.parse(JSON.stringify(value))) : value;
+  return typeof inner === 'object' ? undefined : String(inner).slice(0, maxIdChars);
+}
+
+export function idColumns({ idColumn }: ReadOptions): string[] {
+  return idColumn === undefined ? usualNames.id : [idColumn];
+}
+
+/** An IANA name follows daylight saving, so it beats an offset in another column. */
+const isIanaName = (value: unknown) => typeof value === 'string' && /^[a-z]+\/[a-z]/i.test(value);
+
 /** The fields that the options ask for by name or role. */
 export function wantedFields({ keep, roles }: FieldOptions): Wanted[] {
   const all = keep === 'all';
-  const wanted = (all ? [] : (keep ?? [])).map((name) => ({ key: name, names: [name] }));
+  const wanted: Wanted[] = (all ? [] : (keep ?? [])).map((name) => ({ key: name, names: [name] }));
   for (const role of ['locale', 'zone'] as const) {
     const column = roles?.[role] ?? all;
-    if (column) wanted.push({ key: `$${role}`, names: column === true ? usualNames[role] : [column] });
+    if (!column) continue;
+    const names = column === true ? usualNames[role] : [column];
+    wanted.push({ key: `$${role}`, names, isBest: role === 'zone' ? isIanaName : undefined });
   }
   if (roles?.priority) wanted.push({ key: '$priority', names: [roles.priority] });
   return wanted;
@@ -43,6 +67,27 @@ export function wantedFields({ keep, roles }: FieldOptions): Wanted[] {
 /** The columns without which a file is refused. */
 export function requiredColumns({ require = [], idColumn, roles = {} }: ReadOptions): string[] {
   return [...require, idColumn, ...Object.values(roles)].filter((name) => typeof name === 'string');
+}
+
+/** How a file with these columns is read. `columnFor` gives the file's own spelling of a name, if it has it. */
+export function describeColumns(
+  all: string[],
+  targets: { name: string }[],
+  columnFor: (name: string) => string | undefined,
+  options: ReadOptions,
+): FileColumns {
+  const wanted = wantedFields(options);
+  const present = (names: string[] = []) => [...new Set(names.flatMap((name) => columnFor(name) ?? []))];
+  const forRole = (role: string) => present(wanted.find(({ key }) => key === `$${role}`)?.names);
+  return {
+    all,
+    target: targets.map(({ name }) => name),
+    id: present(idColumns(options)),
+    locale: forRole('locale'),
+    zone: forRole('zone'),
+    priority: forRole('priority'),
+    absent: Array.isArray(options.keep) ? options.keep.filter((name) => columnFor(name) === undefined) : [],
+  };
 }
 
 export function withField(fields: Fields | undefined, key: string, raw: unknown): Fields | undefined {
@@ -96,12 +141,25 @@ export function firstStep(record: Fields, path: string): { key: string; rest: st
   return undefined;
 }
 
-export function firstField(record: Fields, names: string[]): unknown {
-  for (const name of names) {
-    const value = fieldAt(record, name);
-    if (!isNull(value)) return value;
+/** The value at the first of a row's places whose value `isBest`, or failing that, at the first that has one. */
+export function firstValue<Row, Place>(
+  row: Row,
+  places: Place[],
+  valueAt: (row: Row, place: Place) => unknown,
+  isBest?: (value: unknown) => boolean,
+): unknown {
+  let first: unknown;
+  for (const place of places) {
+    const value = valueAt(row, place);
+    if (isNull(value)) continue;
+    if (!isBest || places.length === 1 || isBest(value)) return value;
+    first ??= value;
   }
-  return undefined;
+  return first;
+}
+
+export function firstField(record: Fields, names: string[], isBest?: (value: unknown) => boolean): unknown {
+  return firstValue(record, names, fieldAt, isBest);
 }
 
 /** Makes the function that copies what the options ask for out of a record. */
@@ -110,7 +168,7 @@ export function fieldCopier(options: FieldOptions): (record: Fields) => Fields |
   return (record) => {
     let fields: Fields | undefined;
     if (options.keep === 'all') for (const key of Object.keys(record)) fields = withField(fields, key, record[key]);
-    for (const { key, names } of wanted) fields = withField(fields, key, firstField(record, names));
+    for (const { key, names, isBest } of wanted) fields = withField(fields, key, firstField(record, names, isBest));
     return fields;
   };
 }

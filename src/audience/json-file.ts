@@ -1,7 +1,7 @@
 import { invalid } from '../contract/errors.js';
 import { contentOf, openFile } from './bytes.js';
 import { count, maxDepth, maxJsonFileChars } from './limits.js';
-import { quote, textOf } from './text.js';
+import { countNewlines, quote, replacementCharacter, textOf } from './text.js';
 
 /** Reads a message or config file, or standard input for `-`. People write these, so comments and trailing commas pass. */
 export async function readJsonFile(path: string): Promise<unknown> {
@@ -14,15 +14,23 @@ export async function readJsonFile(path: string): Promise<unknown> {
     }
   }
   if (text.trim() === '') throw invalid(`${source.name} is empty.`);
+  const damagedAt = text.indexOf(replacementCharacter);
+  if (damagedAt >= 0) {
+    const line = countNewlines(text.slice(0, damagedAt)) + 1;
+    throw invalid(`${source.name}, line ${line} is not UTF-8 text. Save the file as UTF-8.`);
+  }
 
   const { parse, printParseErrorCode, visit } = await import('jsonc-parser');
   const fault = (line: number, column: number, problem: string) =>
     invalid(`${source.name}, line ${line + 1}, column ${column + 1}: ${problem}.`);
   const keysByLevel: Set<string>[] = [];
   const open = (_offset: number, _length: number, line: number, column: number) => {
-    if (keysByLevel.push(new Set()) > maxDepth) throw fault(line, column, `nested over ${maxDepth} levels deep`);
+    keysByLevel.push(new Set());
+    if (keysByLevel.length > maxDepth) throw fault(line, column, `nested over ${maxDepth} levels deep`);
   };
-  const close = () => void keysByLevel.pop();
+  const close = () => {
+    keysByLevel.pop();
+  };
   const syntax = { allowTrailingComma: true };
   visit(
     text,

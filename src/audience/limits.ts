@@ -15,6 +15,10 @@ export const maxGzipRatio = 200;
 /** A workbook is opened whole, at several times this size in memory. */
 export const maxWorkbookBytes = 40_000_000;
 export const maxWorkbookCells = 10_000_000;
+/** Writers aim at pages of 1 MB, or at most 100 MB. One page of each column that is read is held in memory. */
+export const maxParquetPageBytes = 256_000_000;
+/** A stream of Parquet is copied to disk. This is above what the largest audience takes. */
+export const maxParquetCopyBytes = 32_000_000_000;
 
 export function count(value: number): string {
   return Math.round(value).toLocaleString('en-US');

@@ -21,8 +21,26 @@ export function indexOfName(names: string[], name: string): number {
 export const usualNames = {
   id: ['id', 'user_id', 'external_id', 'external_user_id', '_id.$oid', 'uid', 'customer_id', 'subscriber_id'],
   locale: ['locale', 'language', 'lang', 'language_code', 'user_locale', 'device_locale', 'device_language'],
-  zone: ['timezone', 'tz', 'zone', 'timezone_id', 'timezone_name', 'user_timezone', 'utc_offset', 'timezone_offset'],
+  zone: [
+    'timezone',
+    'tz',
+    'zone',
+    'timezone_id',
+    'timezone_name',
+    'user_timezone',
+    'utc_offset',
+    'timezone_offset',
+    'tz_offset',
+  ],
 };
+
+/** Whether a key of an object is an id that a program made up, such as a UID or a push id, and not a field's name. */
+export function isGeneratedId(key: string): boolean {
+  if (/^\d+$/.test(key)) return true;
+  if (key.length < 16 || !/^[\w-]+$/.test(key)) return false;
+  // A name in camelCase or snake_case has few digits and capitals.
+  return key.replace(/[^\dA-Z]/g, '').length >= key.length / 4 && !/^[A-Z_]+$/.test(key);
+}
 
 /** `device` is a token or an installation ID, told apart by its shape. */
 export type ColumnKind = TargetKind | 'device';

@@ -2,7 +2,7 @@ import type { Fields } from '../message/recipient.js';
 import type { Sampled } from './columns.js';
 import { firstStep, isRecord } from './fields.js';
 import { maxDepth } from './limits.js';
-import { plain } from './names.js';
+import { isGeneratedId, plain } from './names.js';
 import { looksLikeToken } from './targets.js';
 
 export const sampleRecords = 200;
@@ -24,12 +24,16 @@ export interface Found {
 export function targetsAt(record: Fields, path: string, charge: (scope: Fields) => Fields): Found[] {
   const step = firstStep(record, path);
   if (!step) return [];
-  const { key, rest } = step;
-  const value = record[key];
+  const { key } = step;
+  // A `*` stands for every key of an object, whose values are then the items of a list.
+  const wildcard = /^\*(\.|$)/.exec(step.rest)?.[0] ?? '';
+  const rest = step.rest.slice(wildcard.length);
+  const given = record[key];
+  const value = wildcard && isRecord(given) ? Object.values(given) : given;
   if (!rest && typeof value === 'string') return [{ value, scope: record }];
   const fansOut = Array.isArray(value);
   return (fansOut ? value : [value]).flatMap((item: unknown): Found[] => {
-    if (item == null) return [];
+    if (item === null || item === undefined) return [];
     if (!rest) {
       const values = isRecord(item) ? Object.keys(item).filter(looksLikeToken) : [String(item)];
       return values.map((target) => ({ value: target, scope: charge({ ...record, [key]: target }) }));
@@ -58,10 +62,12 @@ export class Paths {
       } else if (isRecord(value)) {
         for (const [key, inner] of Object.entries(value)) {
           if (path && looksLikeToken(key)) visit(key, path, depth + 1);
-          else visit(inner, path ? `${path}.${key}` : key, depth + 1);
+          else if (path) visit(inner, `${path}.${isGeneratedId(key) ? '*' : key}`, depth + 1);
+          else visit(inner, key, depth + 1);
         }
       } else {
-        grew = this.#note(path, typeof value === 'object' ? '' : String(value ?? '').trim()) || grew;
+        const text = typeof value === 'object' ? '' : String(value ?? '').trim();
+        if (this.#note(path, text)) grew = true;
       }
     };
     for (const record of records.filter(isRecord)) {
@@ -71,6 +77,7 @@ export class Paths {
     return grew;
   }
 
+  /** Returns whether the path is new, or has just shown its first token. */
   #note(path: string, text: string): boolean {
     const known = this.#values.get(path);
     if (!known && this.#values.size >= maxPaths) return false;
@@ -85,8 +92,10 @@ export class Paths {
     return [...this.#values.keys()];
   }
 
-  has(name: string): boolean {
-    return this.names().some((path) => plain(path) === plain(name));
+  /** The path that a name stands for, in the records' own spelling. */
+  find(name: string): string | undefined {
+    const wanted = plain(name);
+    return this.names().find((path) => plain(path) === wanted);
   }
 
   /** Without the paths that were only ever a null or empty stand-in for a structure seen elsewhere. */

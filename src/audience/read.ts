@@ -1,13 +1,19 @@
+// From a source to batches of recipients. Each format is brought to one of two shapes: a table's rows of text, which
+// table.ts reads, or JSON records, which records.ts reads.
 import { invalid } from '../contract/errors.js';
 import type { Recipient } from '../message/recipient.js';
-import { contentOf, openFiles, peek, peekBytes } from './bytes.js';
+import { type ByteSource, contentOf, openFiles, peek, peekBytes } from './bytes.js';
 import { delimitedRows } from './delimited.js';
 import { jsonRecords } from './json.js';
-import { maxBatchRows } from './limits.js';
+import { findKeyedRecords, keyedRecords } from './json-keyed.js';
+import { count, maxBatchRows } from './limits.js';
 import { recordRecipients } from './records.js';
-import { tableRecipients } from './table.js';
-import { textOf } from './text.js';
-import type { Audience, AudienceSource, Numbered, Origin, ReadOptions } from './types.js';
+import { namedTableRecipients, tableRecipients } from './table.js';
+import { replacementCharacter, textOf } from './text.js';
+import type { Audience, AudienceSource, FileColumns, Numbered, Origin, ReadOptions } from './types.js';
+import { refuseUndecodable } from './undecodable.js';
+
+type Batches = AsyncIterable<Recipient[]>;
 
 const headChars = 65_536;
 const rowsPerPull = 1000;
@@ -15,68 +21,112 @@ const rowsPerPull = 1000;
 const startsAsJson = /^\s*(?:$|(?:(?:#|\/\/|```)[^\n]*\n\s*){0,50}[[{])/;
 
 /** Nothing is opened or read until the batches are pulled, and they can be pulled once. */
-export function readAudience(source: AudienceSource, options: ReadOptions = {}): Audience {
+export function readAudience(source: AudienceSource, options: ReadOptions = {}): Required<Audience> {
   const files: string[] = [];
-  const begin = (name: string): Origin => ({ name, index: files.push(name) - 1 });
+  const columns: FileColumns[] = [];
 
-  async function* read(): AsyncGenerator<Recipient[]> {
-    if ('rows' in source) return yield* recordRecipients(numbered(source.rows), begin('rows'), options);
-    for (const file of 'files' in source ? await openFiles(source.files, source.names) : [source]) {
-      yield* fileRecipients(contentOf(file), begin(file.name), options);
+  function begin(name: string): Origin {
+    const found = { all: [], target: [], id: [], locale: [], zone: [], priority: [], absent: [] };
+    files.push(name);
+    columns.push(found);
+    return { name, index: files.length - 1, columns: found };
+  }
+
+  async function* read(): Batches {
+    if ('rows' in source) {
+      yield* recordRecipients(numbered(source.rows), begin('rows'), options);
+    } else if ('query' in source) {
+      const { queryTable } = await import('./query.js');
+      const origin = begin('query');
+      for await (const table of queryTable(source)) yield* namedTableRecipients(table, origin, options);
+    } else {
+      const sources = 'files' in source ? await openFiles(source.files, source.names) : [source];
+      for (const file of sources) yield* fileRecipients(file, begin(file.name), options);
     }
   }
 
-  async function* batches(): AsyncGenerator<Recipient[]> {
+  async function* batches(): Batches {
+    const { min = 0, max = Number.POSITIVE_INFINITY } = options.expectRows ?? {};
+    let rows = 0;
     for await (const batch of read()) {
+      rows += batch.length;
+      if (rows > max) throw unexpectedRows(`more than the ${count(max)} rows that \`expectRows\` allows`);
       for (let at = 0; at < batch.length; at += maxBatchRows) yield batch.slice(at, at + maxBatchRows);
     }
+    if (rows < min) throw unexpectedRows(`${count(rows)} rows, and \`expectRows\` asks for at least ${count(min)}`);
   }
 
-  return { files, batches: batches() };
+  return { files, columns, batches: batches() };
+}
+
+function unexpectedRows(problem: string): Error {
+  return invalid(`The audience has ${problem}. Check that its export is right and complete.`, { option: 'expectRows' });
 }
 
 /** Formats are told apart by content, because pipes and uploads have no extension to trust. */
-function fileRecipients(content: AsyncIterable<Buffer>, origin: Origin, options: ReadOptions) {
-  const fromTable = (rows: AsyncIterable<Numbered<string[]>>) => {
-    if (options.messages) throw invalid(`${origin.name} is not JSON. Whole messages go one JSON object on a line.`);
-    return tableRecipients(rows, origin, options);
-  };
-  return peekBytes(content, async function* (magic, bytes) {
-    if (magic.toString('latin1').startsWith('PK\x03\x04')) {
+function fileRecipients(file: ByteSource, origin: Origin, options: ReadOptions): Batches {
+  return peekBytes(contentOf(file), async function* (head, bytes) {
+    const magic = head.toString('latin1');
+    if (magic.startsWith('PK\x03\x04')) {
       const { sheetRows } = await import('./xlsx.js');
-      return yield* fromTable(sheetRows(bytes, origin.name));
+      yield* tableRecipients(sheetRows(bytes, origin.name), origin, options);
+    } else if (magic.startsWith('PAR1') && /[^\t-~]/.test(magic)) {
+      const { parquetTable } = await import('./parquet.js');
+      for await (const table of parquetTable({ ...file, bytes })) yield* namedTableRecipients(table, origin, options);
+    } else {
+      yield* textRecipients(bytes, origin, options);
     }
-    let chars = 0;
-    const isEnough = (chunk: string) => {
-      chars += chars === 0 ? chunk.trimStart().length : chunk.length;
-      return chars >= headChars;
-    };
-    yield* peek(textOf(bytes, origin.name), isEnough, (chunks, text) => {
-      const head = chunks.join('');
-      if (startsAsJson.test(head)) return recordRecipients(jsonRecords(text, origin.name), origin, options);
-      return fromTable(delimitedRows(head, text, origin.name));
-    });
   });
+}
+
+async function* textRecipients(bytes: AsyncIterable<Buffer>, origin: Origin, options: ReadOptions): Batches {
+  let isDamaged = false;
+  async function* watchedText(): AsyncGenerator<string> {
+    for await (const chunk of textOf(bytes, origin.name, options.encoding)) {
+      isDamaged ||= chunk.includes(replacementCharacter);
+      yield chunk;
+    }
+  }
+  let chars = 0;
+  const isEnough = (chunk: string) => {
+    chars += chars === 0 ? chunk.trimStart().length : chunk.length;
+    return chars >= headChars;
+  };
+  const batches = peek(watchedText(), isEnough, async function* (chunks, text) {
+    const head = chunks.join('');
+    if (!startsAsJson.test(head))
+      return yield* tableRecipients(delimitedRows(head, text, origin.name), origin, options);
+    const keyed = options.messages ? undefined : await findKeyedRecords(head);
+    const records = keyed ? keyedRecords(text, keyed, origin.name) : jsonRecords(text, origin.name);
+    yield* recordRecipients(records, origin, options);
+  });
+  for await (const batch of batches) {
+    if (isDamaged) refuseUndecodable(batch, origin, options);
+    yield batch;
+  }
 }
 
 async function* numbered(source: Iterable<unknown> | AsyncIterable<unknown>): AsyncGenerator<Numbered<unknown>> {
   if (typeof source === 'string') throw invalid('The rows must be a list of tokens or objects, not one string.');
-  let chunk: Numbered<unknown> = { rows: [], numbers: [] };
-  let number = 0;
-  const add = (row: unknown) => {
-    chunk.numbers.push(++number);
-    return chunk.rows.push(row) >= rowsPerPull;
-  };
-  const take = () => {
-    const full = chunk;
-    chunk = { rows: [], numbers: [] };
-    return full;
+  let rows: unknown[] = [];
+  let taken = 0;
+  const take = (): Numbered<unknown> => {
+    const chunk = { rows, numbers: rows.map((_, at) => taken + at + 1) };
+    taken += rows.length;
+    rows = [];
+    return chunk;
   };
   // `for await` over a plain iterable would cost a promise for each row.
   if (Symbol.asyncIterator in source) {
-    for await (const row of source) if (add(row)) yield take();
+    for await (const row of source) {
+      rows.push(row);
+      if (rows.length >= rowsPerPull) yield take();
+    }
   } else {
-    for (const row of source) if (add(row)) yield take();
+    for (const row of source) {
+      rows.push(row);
+      if (rows.length >= rowsPerPull) yield take();
+    }
   }
   yield take();
 }

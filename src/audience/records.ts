@@ -13,21 +13,23 @@ import {
   pickRecipient,
   type TargetColumn,
 } from './columns.js';
-import { fieldAt, fieldCopier, firstField, isNull, isRecord, requiredColumns } from './fields.js';
+import {
+  describeColumns,
+  fieldAt,
+  fieldCopier,
+  firstField,
+  idColumns,
+  idOf,
+  isRecord,
+  requiredColumns,
+} from './fields.js';
 import { maxFannedFields } from './limits.js';
-import { usualNames } from './names.js';
 import { type Found, Paths, sampleRecords, targetsAt } from './paths.js';
 import { recipientOf } from './targets.js';
 import type { Numbered, Origin, ReadOptions } from './types.js';
 
-const maxIdChars = 256;
-
-export function idOf(value: unknown): string | undefined {
-  if (isNull(value)) return undefined;
-  // MongoDB exports an id as { "$oid": ... }, and its driver's ids turn into strings through toJSON.
-  const inner = isRecord(value) ? (value.$oid ?? value.$numberLong ?? JSON.parse(JSON.stringify(value))) : value;
-  return typeof inner === 'object' ? undefined : String(inner).slice(0, maxIdChars);
-}
+/** What an empty object counts as against `maxFannedFields`. */
+const fieldsPerScope = 4;
 
 /** The recipients in JSON records or a caller's own rows. */
 export async function* recordRecipients(
@@ -35,63 +37,126 @@ export async function* recordRecipients(
   origin: Origin,
   options: ReadOptions,
 ): AsyncGenerator<Recipient[]> {
-  const paths = new Paths();
-  const copyFields = fieldCopier(options);
-  const idNames = options.idColumn === undefined ? usualNames.id : [options.idColumn];
-  const column = options.column?.replace(/\[\*?\]/g, '');
-  let unseen = [...requiredColumns(options), ...(column === undefined ? [] : [column])];
-  let targets = column === undefined ? [] : [chosenColumn(column, 0)];
-  let sawRecord = false;
-  let sawAny = false;
-  let batch: Recipient[] = [];
+  const reader = new RecordReader(origin, options);
+  for await (const chunk of chunks) yield reader.read(chunk);
+  reader.end();
+}
 
-  function add(recipient: Recipient, scope: Fields): void {
-    if (unseen.length > 0) unseen = unseen.filter((name) => fieldAt(scope, name) === undefined);
-    const id = options.messages && !options.idColumn ? undefined : idOf(firstField(scope, idNames));
+/**
+ * Records have no header, and differ from each other. So the paths to their targets are found in the first records,
+ * and looked for again whenever a record has no device at the known ones. A column that the options name is only known
+ * to be absent at the end.
+ */
+class RecordReader {
+  readonly #origin: Origin;
+  readonly #options: ReadOptions;
+  readonly #paths = new Paths();
+  readonly #copyFields: (record: Fields) => Fields | undefined;
+  readonly #idColumns: string[];
+  /** The path of the targets, if the user gave one. */
+  readonly #column: string | undefined;
+  #targets: TargetColumn[];
+  /** The required columns that no record has had so far. */
+  #unseen: string[];
+  /** The columns to keep that no record has had a value for so far. */
+  #unfilled: string[];
+  #sawTarget = false;
+  #sawRecord = false;
+  #sawAny = false;
+  #batch: Recipient[] = [];
+
+  constructor(origin: Origin, options: ReadOptions) {
+    this.#origin = origin;
+    this.#options = options;
+    this.#copyFields = fieldCopier(options);
+    // A whole message has no id, and a field of it with such a name is something else.
+    this.#idColumns = options.messages && !options.idColumn ? [] : idColumns(options);
+    this.#column = options.column?.replace(/\[\*?\]/g, '');
+    this.#targets = this.#column === undefined ? [] : [chosenColumn(this.#column, 0)];
+    this.#unseen = requiredColumns(options);
+    this.#unfilled = Array.isArray(options.keep) ? options.keep : [];
+  }
+
+  read({ rows, numbers }: Numbered<unknown>): Recipient[] {
+    const origin = this.#origin;
+    if (!this.#sawRecord) this.#survey(rows.slice(0, sampleRecords));
+    this.#batch = [];
+    rows.forEach((record, at) => {
+      const row = numbers[at] as number;
+      this.#sawAny = true;
+      this.#sawRecord ||= isRecord(record);
+      if (this.#options.messages) this.#add(messageRecipient(record, origin, row), isRecord(record) ? record : {});
+      else if (isRecord(record)) this.#readRecord(record, row);
+      else if (Array.isArray(record)) this.#readRecord(Object.fromEntries(record.map((cell, n) => [n + 1, cell])), row);
+      else this.#batch.push(recipientOf(String(record ?? ''), 'device', typeof record === 'string', origin.index, row));
+    });
+    return this.#batch;
+  }
+
+  end(): void {
+    const names = this.#paths.names();
+    const unseen = this.#column === undefined || this.#sawTarget ? this.#unseen : [...this.#unseen, this.#column];
+    const missing = unseen.find((name) => this.#paths.find(name) === undefined);
+    if (this.#sawAny && missing !== undefined) throw noSuchColumn(this.#origin, missing, names);
+    const needsTargets = names.length > 0 && !this.#options.messages;
+    if (needsTargets && this.#targets.length === 0) throw noTargetColumn(this.#origin, names);
+    const columns = describeColumns(names, this.#targets, (name) => this.#paths.find(name), this.#options);
+    // Only some records are surveyed, and a path may first appear in any other.
+    const absent = columns.absent.filter((name) => this.#unfilled.includes(name));
+    Object.assign(this.#origin.columns, columns, { absent });
+  }
+
+  #add(recipient: Recipient, scope: Fields): void {
+    if (this.#unseen.length > 0) this.#unseen = this.#unseen.filter((name) => fieldAt(scope, name) === undefined);
+    const id = idOf(firstField(scope, this.#idColumns));
     if (id !== undefined) recipient.id = id;
-    const fields = copyFields(scope);
+    const fields = this.#copyFields(scope);
     if (fields) recipient.fields = fields;
-    batch.push(recipient);
+    if (fields && this.#unfilled.length > 0)
+      this.#unfilled = this.#unfilled.filter((name) => !Object.hasOwn(fields, name));
+    this.#batch.push(recipient);
   }
 
   /** Returns whether the records changed where targets are looked for. */
-  function survey(records: unknown[]): boolean {
-    if (!paths.add(records) || column !== undefined || options.messages) return false;
-    const before = targets;
-    targets = withoutNestedBroadcasts(findTargetColumns(paths.sampled(), origin));
-    const dropped = before.filter((old) => isBroadcast(old) && !targets.some(({ name }) => name === old.name));
-    if (dropped.length > 0) throw ambiguous(origin.name, [...targets, ...dropped]);
+  #survey(records: unknown[]): boolean {
+    const grew = this.#paths.add(records);
+    if (!grew || this.#column !== undefined || this.#options.messages) return false;
+    const targets = withoutNestedBroadcasts(findTargetColumns(this.#paths.sampled(), this.#origin));
+    const dropped = this.#targets.filter((old) => isBroadcast(old) && !targets.some(({ name }) => name === old.name));
+    if (dropped.length > 0) throw ambiguous(this.#origin.name, [...targets, ...dropped]);
+    this.#targets = targets;
     return true;
   }
 
-  function find(record: Fields, row: number): Found[][] {
+  /** What the record has at each path of targets. */
+  #find(record: Fields, row: number): Found[][] {
     let fields = 0;
     const charge = (scope: Fields) => {
-      fields += Object.keys(scope).length + 4;
+      fields += Object.keys(scope).length + fieldsPerScope;
       if (fields <= maxFannedFields) return scope;
       throw invalid(
-        `${origin.name}, row ${row} holds too many targets. Put one on a line, or all in one top-level array.`,
+        `${this.#origin.name}, row ${row} holds too many targets. Put one on a line, or all in one top-level array.`,
       );
     };
-    return targets.map(({ name }) => targetsAt(record, name, charge));
+    return this.#targets.map(({ name }) => targetsAt(record, name, charge));
   }
 
-  function read(record: Fields, row: number): void {
-    let found = find(record, row);
-    // Records differ, so one with no device in the known places may show a new place.
-    const hasDevice = targets.some((target, at) => !isBroadcast(target) && found[at]?.length);
-    if (!hasDevice && survey([record])) found = find(record, row);
-    const [single] = targets;
-    if (single && targets.length === 1 && found[0]?.length) {
+  #readRecord(record: Fields, row: number): void {
+    let found = this.#find(record, row);
+    const hasDevice = this.#targets.some((target, at) => !isBroadcast(target) && found[at]?.length);
+    if (!hasDevice && this.#survey([record])) found = this.#find(record, row);
+    const [single] = this.#targets.length === 1 ? this.#targets : [];
+    if (single && found[0]?.length) {
+      this.#sawTarget = true;
       for (const { value, scope } of found[0]) {
         const kind = hasKindColumn(single) ? kindOr(scope.kind, single) : single.kind;
-        add(recipientOf(value, kind, single.certain, origin.index, row), scope);
+        this.#add(recipientOf(value, kind, single.certain, this.#origin.index, row), scope);
       }
     } else if (found.some((list) => list.length > 1)) {
-      readSiblings(found, row);
+      this.#readSiblings(found, row);
     } else {
       const cells = found.map((list) => list[0]?.value ?? '');
-      add(pickRecipient(targets, cells, origin, row), found.flat()[0]?.scope ?? record);
+      this.#add(pickRecipient(this.#targets, cells, this.#origin, row), found.flat()[0]?.scope ?? record);
     }
   }
 
@@ -99,7 +164,7 @@ export async function* recordRecipients(
    * Several devices with several kinds of target. Those in one array item are the same device. A loose target of a
    * second kind may be any of the devices, so it joins the first rather than notify one twice.
    */
-  function readSiblings(found: Found[][], row: number): void {
+  #readSiblings(found: Found[][], row: number): void {
     const devices = new Map<unknown, { cells: string[]; scope: Fields }>();
     found.forEach((list, at) => {
       const [first] = devices.keys();
@@ -110,27 +175,9 @@ export async function* recordRecipients(
         devices.set(key, device);
       }
     });
-    for (const { cells, scope } of devices.values()) add(pickRecipient(targets, cells, origin, row), scope);
+    for (const { cells, scope } of devices.values())
+      this.#add(pickRecipient(this.#targets, cells, this.#origin, row), scope);
   }
-
-  for await (const { rows, numbers } of chunks) {
-    if (!sawRecord) survey(rows.slice(0, sampleRecords));
-    rows.forEach((record, at) => {
-      const row = numbers[at] ?? 0;
-      sawAny = true;
-      sawRecord ||= isRecord(record);
-      if (options.messages) add(messageRecipient(record, origin, row), isRecord(record) ? record : {});
-      else if (isRecord(record)) read(record, row);
-      else if (Array.isArray(record)) read(Object.fromEntries(record.map((cell, n) => [n + 1, cell])), row);
-      else batch.push(recipientOf(String(record ?? ''), 'device', typeof record === 'string', origin.index, row));
-    });
-    yield batch;
-    batch = [];
-  }
-  const missing = unseen.find((name) => !paths.has(name));
-  if (sawAny && missing !== undefined) throw noSuchColumn(origin, missing, paths.names());
-  if (paths.names().length > 0 && targets.length === 0 && !options.messages)
-    throw noTargetColumn(origin, paths.names());
 }
 
 /** A topic deep in a record describes something else, and sending to it would reach all of its subscribers. */

@@ -6,12 +6,18 @@ import type { ColumnKind } from './names.js';
 import { detach } from './text.js';
 
 const maxSkippedChars = 256;
+/** Real tokens have had 140 characters or more. Ids, hashes and APNs tokens are shorter than this. */
+export const minTokenChars = 100;
 const tokenAlphabet = /^[\w:-]+$/;
 const fidShape = /^[c-f][\w-]{21}$/;
 
 const notTargets: [RegExp, reason: string][] = [
   [/^([(<[]?(null|nil|none|undefined)[)>\]]?|\\N|#?n\/?a|nan|true|false|-+|#[a-z/0]+[!?])$/i, 'null-word'],
   [/^blacklisted$/i, 'blacklisted'],
+  [
+    /^((grand|sub)[ -]?)?(totals?|totale|totaal|totalt|totaux|toplam|sum|summe|summa|suma|somme|gesamt|(gesamt)?ergebnis|count|average|合計|合计|总计|總計|합계|итого):?$/i,
+    'footer',
+  ],
   [/^([\da-f]{64}|<?([\da-f]{8} ){7}[\da-f]{8}>?)$/i, 'apns-token'],
   [/^Expo(nent)?PushToken\[/, 'expo-token'],
   [/^https?:\/\//i, 'url'],
@@ -21,7 +27,14 @@ const notTargets: [RegExp, reason: string][] = [
 
 /** Whether a value would be taken for a token in a column of any name. */
 export function looksLikeToken(value: string): boolean {
-  return (value.length >= 100 || value.includes('APA91b')) && tokenAlphabet.test(value);
+  return (value.length >= minTokenChars || value.includes('APA91b')) && tokenAlphabet.test(value);
+}
+
+const tokenInText = new RegExp(`APA91b|[\\w:-]{${minTokenChars}}`);
+
+/** Whether there seems to be a token anywhere in some text, such as JSON. */
+export function holdsToken(text: string): boolean {
+  return tokenInText.test(text);
 }
 
 /** Every token that FCM has issued so far holds this mark. It is evidence for a column, never against a value. */
@@ -46,17 +59,19 @@ export function knownAs(value: string): string | undefined {
 export function recipientOf(cell: string, named: ColumnKind, certain: boolean, file: number, row: number): Recipient {
   let target = cell.trim();
   const holdsTokens = named === 'token' || named === 'device';
-  if (holdsTokens && target.length >= 100 && target.length <= maxTargetChars && tokenAlphabet.test(target)) {
+  if (holdsTokens && target.length >= minTokenChars && target.length <= maxTargetChars && tokenAlphabet.test(target)) {
     // Files that are joined with no line end between them run two tokens together.
-    if (target.length > 280 && target.split(':APA91b').length > 2)
+    if (target.length > 2 * minTokenChars && target.split(':APA91b').length > 2) {
       return { kind: 'token', target: detach(target), file, row, skip: 'joined-tokens' };
+    }
     return { kind: 'token', target: detach(target), file, row };
   }
   if (named === 'condition') target = target.replace(/\s*\n\s*/g, ' ');
   else if (!tokenAlphabet.test(target)) target = unwrap(target);
   if (named === 'topic') target = target.replace(/^\/topics\//, '');
-  const kind = named === 'device' ? (looksLikeFid(target) ? 'fid' : 'token') : named;
-  const skip = knownAs(target) ?? (isPossible(kind, target, certain) ? undefined : `not-a-${kind}`);
+  const deviceKind = looksLikeFid(target) ? 'fid' : 'token';
+  const kind = named === 'device' ? deviceKind : named;
+  const skip = reasonToSkip(kind, target, certain);
   if (!skip) return { kind, target: detach(target), file, row };
   return {
     kind,
@@ -74,6 +89,13 @@ function unwrap(value: string): string {
     .trim()
     .replace(/^=?["'‘“](.*)["'’”]$/, '$1')
     .replace(/^'/, '');
+}
+
+function reasonToSkip(kind: TargetKind, target: string, certain: boolean): string | undefined {
+  const known = knownAs(target);
+  // "total" is as good a name for a topic as any other.
+  if (known && !(known === 'footer' && kind === 'topic')) return known;
+  return isPossible(kind, target, certain) ? undefined : `not-a-${kind}`;
 }
 
 function isPossible(kind: TargetKind, target: string, certain: boolean): boolean {

@@ -1,11 +1,10 @@
-import { isUtf8 } from 'node:buffer';
+import { StringDecoder } from 'node:string_decoder';
 import { invalid } from '../contract/errors.js';
 import { peekBytes } from './bytes.js';
 import { count, maxBlankChars } from './limits.js';
 
 const otherFormats: [magic: string, format: string][] = [
   ['d0cf11e0', 'an old or password-protected Excel workbook'],
-  ['50415231', 'a Parquet file'],
   ['4f626a01', 'an Avro file'],
   ['25504446', 'a PDF'],
   ['28b52ffd', 'compressed with zstd'],
@@ -13,20 +12,28 @@ const otherFormats: [magic: string, format: string][] = [
   ['425a6839', 'compressed with bzip2'],
 ];
 
-/** Text starts with a byte-order mark or nearly always with ASCII, whose zero bytes give the width and order away. */
-const wideEncodings: [start: RegExp, encoding: 'utf-32le' | 'utf-32be' | 'utf-16le' | 'utf-16be'][] = [
-  [/^(fffe|(?!00)..00)0000/, 'utf-32le'],
-  [/^0000(feff|00(?!00))/, 'utf-32be'],
-  [/^(fffe|(?!00)..00)/, 'utf-16le'],
-  [/^(feff|00(?!00))/, 'utf-16be'],
+const byteOrderMarks: [mark: string, encoding: string][] = [
+  ['efbbbf', 'utf-8'],
+  ['fffe0000', 'utf-32le'],
+  ['0000feff', 'utf-32be'],
+  ['fffe', 'utf-16le'],
+  ['feff', 'utf-16be'],
 ];
 
-/** Decodes bytes into chunks of text in which every line ends in `\n`. */
-export async function* textOf(bytes: AsyncIterable<Buffer>, name: string): AsyncGenerator<string> {
+/** What a decoder puts in place of bytes that are not text in its encoding. */
+export const replacementCharacter = '\ufffd';
+
+export const isUtf8Name = (encoding: string) => /^utf-?8$/i.test(encoding);
+
+/** Decodes bytes into chunks of text in which every line ends in `\n`. A byte-order mark overrides `encoding`. */
+export async function* textOf(bytes: AsyncIterable<Buffer>, name: string, encoding = 'utf-8'): AsyncGenerator<string> {
+  // A chunk may end between the CR and the LF of a line end. Some Windows tools write CR CR LF.
   let heldReturns = '';
   let blankChars = 0;
-  for await (const decoded of peekBytes(bytes, (head, all) => decode(head.toString('hex'), all, name))) {
-    if (decoded.includes('\0')) throw invalid(`${name} is not text: it holds zero bytes.`);
+  for await (const decoded of peekBytes(bytes, (head, all) => decode(head.toString('hex'), all, name, encoding))) {
+    if (decoded.includes('\0')) {
+      throw invalid(`${name} holds zero bytes, so it is not text. If it is UTF-16, add \`encoding: utf-16le\`.`);
+    }
     blankChars = /\S/.test(decoded) ? 0 : blankChars + decoded.length;
     if (blankChars > maxBlankChars) {
       throw invalid(`${name} has over ${count(maxBlankChars)} characters of blank lines in a row.`);
@@ -39,42 +46,23 @@ export async function* textOf(bytes: AsyncIterable<Buffer>, name: string): Async
   }
 }
 
-async function* decode(headHex: string, bytes: AsyncIterable<Buffer>, name: string): AsyncGenerator<string> {
-  const format = otherFormats.find(([magic]) => headHex.startsWith(magic));
-  if (format) throw invalid(`${name} is ${format[1]}, which pushpace does not read. Save it as plain CSV or JSON.`);
-  const wide = wideEncodings.find(([start]) => start.test(headHex));
-  if (wide) {
-    const decoder = (await import('iconv-lite')).default.getDecoder(wide[1]);
-    for await (const chunk of bytes) yield decoder.write(chunk);
-    yield decoder.end() ?? '';
-    return;
-  }
-  let held: Buffer = Buffer.alloc(0);
-  for await (const chunk of bytes) {
-    const joined = held.length > 0 ? Buffer.concat([held, chunk]) : chunk;
-    const end = lastCharacterStart(joined);
-    held = Buffer.from(joined.subarray(end));
-    yield await decodeNarrow(joined.subarray(0, end));
-  }
-  yield await decodeNarrow(held);
-}
-
-/** Where a UTF-8 sequence that may go on in the next chunk starts. */
-function lastCharacterStart(bytes: Buffer): number {
-  for (let at = bytes.length - 1; at >= bytes.length - 3 && (bytes[at] ?? 0) >= 0x80; at--) {
-    if ((bytes[at] ?? 0) >= 0xc0) return at;
-  }
-  return bytes.length;
-}
-
-/** Lines that are not UTF-8 are windows-1252, as Excel saves CSV. Judging by line keeps joined files right. */
-async function decodeNarrow(bytes: Buffer): Promise<string> {
-  if (isUtf8(bytes)) return bytes.toString();
+async function decoderFor(encoding: string): Promise<{ write(bytes: Buffer): string; end(): string | undefined }> {
+  if (isUtf8Name(encoding)) return new StringDecoder();
   const { default: iconv } = await import('iconv-lite');
-  return bytes.toString('latin1').replace(/[^\r\n]+/g, (raw) => {
-    const line = Buffer.from(raw, 'latin1');
-    return isUtf8(line) ? line.toString() : iconv.decode(line, 'windows-1252');
+  // The library also has codecs that turn bytes into digits, which are no encodings of text.
+  if (iconv.encodingExists(encoding) && !/^(hex|base64)$/i.test(encoding)) return iconv.getDecoder(encoding);
+  throw invalid(`encoding: ${quote(encoding)} is not an encoding such as windows-1252, big5, gbk or shift_jis`, {
+    option: 'encoding',
   });
+}
+
+async function* decode(headHex: string, bytes: AsyncIterable<Buffer>, name: string, encoding: string) {
+  const [, format] = otherFormats.find(([magic]) => headHex.startsWith(magic)) ?? [];
+  if (format) throw invalid(`${name} is ${format}, which pushpace does not read. Save it as plain CSV or JSON.`);
+  const [, marked] = byteOrderMarks.find(([mark]) => headHex.startsWith(mark)) ?? [];
+  const decoder = await decoderFor(marked ?? encoding);
+  for await (const chunk of bytes) yield decoder.write(chunk);
+  yield decoder.end() ?? '';
 }
 
 export function countNewlines(text: string): number {
@@ -83,7 +71,7 @@ export function countNewlines(text: string): number {
   return newlines;
 }
 
-/** A copy of a slice. V8's slices keep the whole chunk that they were cut from alive. */
+/** A copy of a slice. V8's slices keep the whole chunk that they were cut from alive. It copies those under 13 itself. */
 export function detach(slice: string): string {
   return slice.length < 13 ? slice : ` ${slice}`.slice(1);
 }

@@ -1,11 +1,6 @@
 import type { Recipient } from '../message/recipient.js';
 
-export type AudienceSource =
-  /** Paths, globs, or `-` for standard input. `names` are what to call the paths in results and errors. */
-  | { files: string[]; names?: string[] }
-  | { name: string; bytes: AsyncIterable<Uint8Array> }
-  /** Strings or objects, say from a database cursor. */
-  | { rows: Iterable<unknown> | AsyncIterable<unknown> };
+export type { AudienceSource } from '../contract/audiences.js';
 
 export interface ReadOptions {
   /** The column of targets: a name, a number from 1, or a dotted path that may fan out over an array. */
@@ -20,11 +15,30 @@ export interface ReadOptions {
   require?: string[];
   /** Each JSON record is a whole message with its own target. */
   messages?: boolean;
+  /** The encoding of text files that have no byte-order mark. Without it, they are UTF-8. */
+  encoding?: string;
+  /** How many rows all the files must hold between them, skipped ones included. */
+  expectRows?: { min: number; max: number };
+}
+
+/** How one file was read. A role with several columns takes each row's value from one of them. */
+export interface FileColumns {
+  /** Its columns, or the dotted paths in its records. */
+  all: string[];
+  target: string[];
+  id: string[];
+  locale: string[];
+  zone: string[];
+  priority: string[];
+  /** The names in `keep` that it has no column for. */
+  absent: string[];
 }
 
 export interface Audience {
   /** What `Recipient.file` indexes. Filled as the batches are read. */
   files: string[];
+  /** For each of `files`, once its batches have been read. Absent for rows that come from the store. */
+  columns?: FileColumns[];
   batches: AsyncIterable<Recipient[]>;
 }
 
@@ -32,10 +46,23 @@ export interface Audience {
 export interface Origin {
   name: string;
   index: number;
+  /** The reader fills this in when it knows. */
+  columns: FileColumns;
 }
 
 /** A run of a file's rows, each with the number that a person would look for it by. */
 export interface Numbered<Row> {
   rows: Row[];
   numbers: number[];
+}
+
+/** Runs of a table's rows, as the text of their cells. */
+export type Rows = AsyncIterable<Numbered<string[]>>;
+
+/** Rows whose columns have known names, as in Parquet or the result of a query. */
+export interface NamedTable {
+  names: string[];
+  rows: Rows;
+  /** Says which columns are needed from now on. The others may come empty. */
+  keepOnly?(indexes: Set<number>): void;
 }

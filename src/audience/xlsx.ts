@@ -57,7 +57,11 @@ async function measured(bytes: AsyncIterable<Buffer>, name: string): Promise<Buf
   let cells = 0;
   const unzip = new Unzip((entry) => {
     if (!/\.(xml|rels)$/.test(entry.name)) return;
-    let [rows, filledRows, columns, tail] = [0, 0, 1, ''];
+    let rows = 0;
+    let filledRows = 0;
+    let columns = 1;
+    /** The end of the last piece of XML, in which a cell's reference may have been cut. */
+    let tail = '';
     // A row with no cell costs about as much as three cells.
     const size = () => 3 * rows + filledRows * (columns - 1);
     entry.ondata = (error, data) => {

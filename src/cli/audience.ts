@@ -5,6 +5,7 @@ import { invalid } from '../contract/errors.js';
 import { toHandOver, toLook, withClient } from './open-client.js';
 import { addOptions, pickOptions, storeCommand } from './options.js';
 import { print } from './output.js';
+import { queryFlag, sourceOf } from './request.js';
 import { clockTime, counted, placeWords, reasonWords, tableLines } from './words.js';
 
 export function register(program: Command): void {
@@ -13,7 +14,8 @@ export function register(program: Command): void {
   const adding = storeCommand(group, 'add', 'save an audience, replacing any of that name')
     .argument('<name>')
     .argument('[file...]', 'whatever `send --to` takes')
-    .option('--to <file...>', 'the same');
+    .option('--to <file...>', 'the same')
+    .option(...queryFlag);
   addOptions(adding, columnOptions).action(add);
 
   storeCommand(group, 'list', 'list the saved audiences').action((_flags, command: Command) =>
@@ -40,11 +42,16 @@ export function register(program: Command): void {
     );
 }
 
-function add(name: string, named: string[], flags: SaveOptions & { to?: string[] }, command: Command): Promise<void> {
+function add(
+  name: string,
+  named: string[],
+  flags: SaveOptions & { to?: string[]; query?: string },
+  command: Command,
+): Promise<void> {
   const files = [...named, ...(flags.to ?? [])];
   if (files.length === 0) throw invalid('Give a name and files, as in: pushpace audience add news tokens.csv');
   return withClient(command, toHandOver, async (client) => {
-    const saved = await client.addAudience(name, { files }, pickOptions(columnOptions, flags));
+    const saved = await client.addAudience(name, sourceOf(files, flags.query), pickOptions(columnOptions, flags));
     print(
       saved,
       `Saved the audience ${saved.name} for ${placeWords(client)}: ${counted(saved.sendable, 'recipient')}.`,

@@ -8,6 +8,7 @@ import { settingTable } from '../contract/settings.js';
 const options: Record<string, { flag: string }> = {
   ...settingTable,
   ...campaignOptions,
+  query: { flag: '--query' },
   includeMaybeSent: { flag: '--include-maybe-sent' },
   ...rolloutPlanOptions,
   allowUnsafe,

@@ -4,14 +4,22 @@ import { type Field, operation } from './declare.js';
 import * as kinds from './kinds.js';
 import { type Outcome, outcomes } from './states.js';
 
+/** The rows of a PostgreSQL query. The caller's own process runs it, never a server, and the URL is kept nowhere. */
+export interface QuerySource {
+  /** A URL such as `postgres://user@host/name`. */
+  database: string;
+  query: string;
+}
+
 export type AudienceSource =
   /** Paths, globs, or `-` for standard input. `names` are what to call the paths in results and errors. */
   | { files: string[]; names?: string[] }
   | { name: string; bytes: AsyncIterable<Uint8Array> }
   /** Strings or objects, say from a database cursor. */
-  | { rows: Iterable<unknown> | AsyncIterable<unknown> };
+  | { rows: Iterable<unknown> | AsyncIterable<unknown> }
+  | QuerySource;
 
-/** A source in the REST API, where nothing can name a file on the server. `uploads` holds the ids of uploads. */
+/** A source in the REST API, where nothing can name a file or a host. `uploads` holds the ids of uploads. */
 export type ApiSource = { uploads: string[] } | { rows: unknown[] };
 
 export type AudienceInput<Source = AudienceSource> =

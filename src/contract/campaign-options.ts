@@ -15,6 +15,14 @@ export const columnOptions = {
   idColumn: option('--id-column <name>', kinds.text, 'column of your own row ids'),
   localeColumn: option('--locale-column <name>', kinds.text, 'column that picks the language'),
   zoneColumn: option('--zone-column <name>', kinds.text, 'column of time zones'),
+  /** Such as `windows-1252` or `big5`, for text files with no byte-order mark. Without it, they are UTF-8. */
+  encoding: option('--encoding <name>', kinds.text, 'of text files, such as windows-1252 or big5 (default: UTF-8)'),
+  /** Such as `90000..110000` or `1000..`. With any other number of rows, nothing is sent or saved. */
+  expectRows: option(
+    '--expect-rows <min..max>',
+    kinds.countRange,
+    'stop unless there are this many rows, such as 90000..',
+  ),
 };
 
 // biome-ignore format: one option a line
@@ -34,6 +42,8 @@ export const campaignOptions = {
   nightHours: option('--night-hours <from-to>', kinds.hoursOfDay, 'local hours in which nothing goes out, such as 22:00-08:00'),
   /** For rows with no known zone. Without it they follow the audience's most common zone. */
   defaultZone: option('--default-zone <zone>', kinds.text, 'zone for rows without one (default: the most common)'),
+  /** Where a zone that is a bare number of minutes is positive: `east` as in Flutter, or `west` as in JavaScript. */
+  offsetMinutes: option('--offset-minutes <side>', kinds.choice(['east', 'west']), 'where zones in minutes are positive: east (Flutter) or west (JavaScript)'),
   expires: option('--expires <duration>', kinds.span, 'give up this long after the start, on the device too'),
   atMostOnce: option('--at-most-once', kinds.flag, 'never resend what may have gone out'),
   dryRun: option('--dry-run', kinds.flag, 'have FCM check every message, and deliver none'),

@@ -18,8 +18,11 @@ export interface CampaignRequest<Source = AudienceSource> extends CampaignOption
 export interface Preview {
   sample?: WireMessage;
   largest?: { bytes: number; at: string };
-  /** How many rows lack each value that the message needs, and the first of them. */
-  missing: Record<string, { count: number; at: string }>;
+  /**
+   * How many rows lack each value that the message needs, and the first of them. If the audience has no such column
+   * at all, `columns` lists those that it has.
+   */
+  missing: Record<string, { count: number; at: string; columns?: string[] }>;
 }
 
 export interface CampaignPlan extends Preview, Forecast {

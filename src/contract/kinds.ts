@@ -69,5 +69,14 @@ export const hoursOfDay = textOf((value) => {
   return { fromMinute: read.minuteOfDay(from), toMinute: read.minuteOfDay(to) };
 });
 
+/** `100..200`, `100..`, `..200`, or one number for exactly that many. */
+export const countRange = textOf((value) => {
+  const [, from, dots, to] = /^(\d+)?(\.\.)?(\d+)?$/.exec(String(value).replace(/[_,]/g, '')) ?? [];
+  const min = Number(from ?? 0);
+  const max = dots ? Number(to ?? Number.POSITIVE_INFINITY) : min;
+  if ((from ?? to) === undefined || min > max) throw invalid('write it like 90000..110000, 90000.. or ..110000');
+  return { min, max };
+});
+
 /** The most tokens or keys in one request. */
 export const maxListItems = 100_000;

@@ -1,15 +1,16 @@
 // A caller's audience, made fit for the service, which may be in another thread.
 import { Readable } from 'node:stream';
 import { Batched } from '../client/thread/batched.js';
-import type { AudienceInput } from '../contract/audiences.js';
+import type { AudienceInput, QuerySource } from '../contract/audiences.js';
 import { invalid } from '../contract/errors.js';
 import { untilAborted } from '../waiting.js';
 
-/** Tokens or objects in a list, a cursor or a stream; files; or a file's bytes. */
+/** Tokens or objects in a list, a cursor or a stream; files; a file's bytes; or a PostgreSQL query. */
 export type AudienceSource =
   | (object & (Iterable<unknown> | AsyncIterable<unknown>))
   | { files: string | string[] }
-  | { name?: string; bytes: AsyncIterable<Uint8Array> };
+  | { name?: string; bytes: AsyncIterable<Uint8Array> }
+  | QuerySource;
 
 export type Audience = AudienceInput<AudienceSource>;
 
@@ -48,11 +49,15 @@ export async function withAudience<T>(
 }
 
 const wrongAudience = () =>
-  invalid('The audience must be a list, a cursor, a stream, { files }, { saved } or { campaign, outcomes }');
+  invalid(
+    'The audience must be a list, a cursor, a stream, { files }, { database, query }, { saved } or { campaign, outcomes }',
+  );
 
 function namedAudience(to: object): AudienceInput {
   if ('saved' in to && typeof to.saved === 'string') return { saved: to.saved };
   if ('campaign' in to && 'outcomes' in to && Array.isArray(to.outcomes)) return to as AudienceInput;
+  if ('database' in to && 'query' in to && typeof to.database === 'string' && typeof to.query === 'string')
+    return { database: to.database, query: to.query };
   if (!('files' in to)) throw wrongAudience();
   const files = [to.files].flat();
   if (files.length === 0 || !files.every((file) => typeof file === 'string'))

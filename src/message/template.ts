@@ -24,8 +24,8 @@ export interface Template {
   readonly columns: string[];
   readonly localised: boolean;
   readonly personalised: boolean;
-  /** Its Liquid only prints cells or their defaults, so one row's text is as good as another's. */
-  readonly printsOnly: boolean;
+  /** A row may be unfit for it even with a value in every column: it computes, or its text may come out blank. */
+  readonly needsEveryRowChecked: boolean;
   /** Likely slips that do not stop it from being sent. */
   readonly warnings: string[];
   /** The key of `locales`, as it was written, that this row matches. Undefined if the row gets the default. */
@@ -86,7 +86,7 @@ export async function loadTemplate(input: unknown): Promise<Template> {
     columns: [...columns],
     localised: variants.size > 0,
     personalised: compiled.size > 0,
-    printsOnly: [...compiled.values()].every((liquid) => liquid.printsOnly),
+    needsEveryRowChecked: [fallback, ...variants.values()].some((variant) => variant.needsEveryRowChecked),
     warnings: [...warnings].slice(0, maxWarnings),
     localeOf,
     missing: (fields) => variantFor(fields).check(fields ?? noFields),

@@ -97,6 +97,12 @@ export class Variant {
     return texts.length > 0 && texts.every((text) => text.trim() === '');
   }
 
+  get needsEveryRowChecked(): boolean {
+    const shown = this.#slots.filter((_, at) => this.#shownSlots.includes(at));
+    const mayBeBlank = shown.length > 0 && shown.every(({ liquid }) => liquid.mayBeBlank);
+    return mayBeBlank || this.#slots.some(({ liquid }) => !liquid.printsOnly);
+  }
+
   /** Returns the first value that the row lacks. Throws if the row cannot be sent for any other reason. */
   check(fields: Fields): string | undefined {
     const values = this.#fill(fields);

@@ -8,7 +8,6 @@ export interface Night {
 
 /** Someone whose 09:00 passed a moment ago would rather hear now than tomorrow. */
 const graceMs = 3_600_000;
-const maxZoneChars = 64;
 const maxCacheEntries = 4096;
 
 function remember<Key, Entry>(cache: Map<Key, Entry>, key: Key, entry: Entry): Entry {
@@ -19,51 +18,6 @@ function remember<Key, Entry>(cache: Map<Key, Entry>, key: Key, entry: Entry): E
 
 function zoned(zone: string, epochMs: number): Temporal.ZonedDateTime {
   return Temporal.Instant.fromEpochMilliseconds(Math.floor(epochMs)).toZonedDateTimeISO(zone);
-}
-
-/** The size of an offset in minutes. The ranges that real offsets have in hours, minutes and seconds do not overlap. */
-function offsetMinutes(digits: string, signed: boolean, prefixed: boolean): number | undefined {
-  const clock = /^(\d\d?):([0-5]\d)(?::00)?$/.exec(digits) ?? /^(0\d|1[0-4])([0-5]\d)$/.exec(digits);
-  // Without a sign, 09:00 is more likely a time of day.
-  if (clock) return signed ? Number(clock[1]) * 60 + Number(clock[2]) : undefined;
-  if (!/^\d+(\.\d+)?$/.test(digits)) return undefined;
-  const size = Number(digits);
-  if (size <= 14) return size * 60;
-  if (prefixed) return undefined;
-  if (size >= 3600) return size / 60;
-  return size >= 60 ? size : undefined;
-}
-
-function offsetZone(minutes: number | undefined, west: boolean): string | undefined {
-  if (minutes === undefined || minutes % 15 !== 0 || minutes > (west ? 12 : 14) * 60) return undefined;
-  if (minutes === 0) return 'UTC';
-  const two = (part: number) => String(Math.floor(part)).padStart(2, '0');
-  return `${west ? '-' : '+'}${two(minutes / 60)}:${two(minutes % 60)}`;
-}
-
-function readZone(text: string): string | undefined {
-  if (/^(z|(etc\/)?(utc|gmt))$/i.test(text)) return 'UTC';
-  const [, prefix, sign, digits] = /^(utc|gmt)?\s*([+\u2212-])?\s*(\d[\d:.]*)$/i.exec(text) ?? [];
-  if (digits) return offsetZone(offsetMinutes(digits, Boolean(sign), Boolean(prefix)), Boolean(sign) && sign !== '+');
-  // IST is India, Ireland or Israel, and those who write EST seldom mean it in July.
-  if (/^[a-z]{2,3}t$/i.test(text) || !/^[a-z][\w/+ -]*$/i.test(text)) return undefined;
-  try {
-    return new Temporal.ZonedDateTime(0n, text.replaceAll(' ', '_')).timeZoneId;
-  } catch {
-    return undefined;
-  }
-}
-
-const zones = new Map<string | number, string | undefined>();
-
-/**
- * The id of a zone given as an IANA name in any case, or as an offset with east positive: `+05:30`, `-0800`, `UTC-8`,
- * or a number of hours (up to 14), minutes (60 to 840) or seconds (from 3600). Undefined if unknown or ambiguous.
- */
-export function parseZone(value: unknown): string | undefined {
-  if (typeof value !== 'number' && (typeof value !== 'string' || value.length > maxZoneChars)) return undefined;
-  if (zones.has(value)) return zones.get(value);
-  return remember(zones, value, readZone(String(value).trim()));
 }
 
 /** When the wall clock first shows this time on this date or, if it jumps over it, the moment of the jump. */

@@ -1,4 +1,5 @@
 import { compileWhere, type Where } from '../audience/index.js';
+import type { ZoneReading } from '../audience/zones.js';
 import type { AudienceInput } from '../contract/audiences.js';
 import { campaignOptions } from '../contract/campaign-options.js';
 import { type CheckedOptionsOf, readOptions } from '../contract/declare.js';
@@ -20,6 +21,8 @@ export interface CheckedRequest extends Omit<CheckedOptionsOf<typeof campaignOpt
   terms: Record<string, string>;
   /** Loaded only for a campaign that goes by local time. */
   zones: typeof import('../policy/local-time.js') | undefined;
+  /** Reads the zone in a cell. Present whenever `zones` is. */
+  readZone: ((cell: unknown) => ZoneReading) | undefined;
 }
 
 const flagOf = (key: string) => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -31,8 +34,12 @@ const termKeys = [
   'nightHours',
   'defaultZone',
   'zoneColumn',
+  'offsetMinutes',
   'expires',
 ] as const;
+
+const fileOptions = ['column', 'idColumn', 'encoding', 'expectRows'] as const;
+const zoneOptions = ['zoneColumn', 'defaultZone', 'offsetMinutes'] as const;
 
 export async function checkRequest({ message, to, ...options }: CampaignRequest): Promise<CheckedRequest> {
   const read = readOptions('an option of a campaign', campaignOptions, options);
@@ -50,27 +57,21 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
   if (read.rate !== undefined && read.spread !== undefined)
     throw invalid('Give a rate or a spread, not both', { option: 'spread' });
 
-  if (to && ('saved' in to || 'campaign' in to) && (read.column ?? read.idColumn) !== undefined)
-    throw invalid(
-      '`column` and `idColumn` are for reading files. These rows keep the ones that they were stored with',
-      { option: read.column === undefined ? 'idColumn' : 'column' },
-    );
+  const forFiles = fileOptions.find((name) => read[name] !== undefined);
+  if (forFiles && to && ('saved' in to || 'campaign' in to))
+    throw invalid(`\`${forFiles}\` is for reading files. These rows stay as they were stored`, { option: forFiles });
 
   const zones = read.atLocal !== undefined || read.nightHours ? await import('../policy/local-time.js') : undefined;
-  if (!zones && (read.zoneColumn ?? read.defaultZone))
-    throw invalid('A zone only matters with `atLocal` or `nightHours`', {
-      option: read.zoneColumn ? 'zoneColumn' : 'defaultZone',
-    });
-  const defaultZone = read.defaultZone && zones?.parseZone(read.defaultZone);
-  if (read.defaultZone && !defaultZone)
-    throw invalid(`defaultZone: "${read.defaultZone}" is not a zone such as Europe/Paris or +05:30`, {
-      option: 'defaultZone',
-    });
+  const forZones = zoneOptions.find((name) => read[name] !== undefined);
+  if (forZones && !zones) throw invalid('A zone only matters with `atLocal` or `nightHours`', { option: forZones });
+  const readZone = zones && (await import('../audience/zones.js')).zoneReader(read.offsetMinutes);
+  const defaultZone = read.defaultZone === undefined ? undefined : readZone?.(read.defaultZone);
+  if (defaultZone?.problem) throw invalid(`defaultZone: ${defaultZone.why}`, { option: 'defaultZone' });
   const priority = read.priority ?? (to ? bulkLane : normalLane);
   return {
     ...read,
     where,
-    defaultZone,
+    defaultZone: defaultZone?.zone,
     priority,
     dryRun: read.dryRun === true || template?.validateOnly === true,
     template,
@@ -79,5 +80,6 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
       termKeys.flatMap((key) => (read[key] === undefined ? [] : [[flagOf(key), JSON.stringify(read[key])]])),
     ),
     zones,
+    readZone,
   };
 }

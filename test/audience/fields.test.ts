@@ -1,5 +1,6 @@
+import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
-import { compileWhere, narrow, type ReadOptions } from '../../src/audience/index.js';
+import { compileWhere, narrow, type ReadOptions, readAudience } from '../../src/audience/index.js';
 import { A, B, read } from './support.js';
 
 const csv = `token, First Name ,Language,TZ,lane,tags\n${A},Zoé,fr,-28800,urgent,"{""plan"":""pro""}"\n${B},\\N,NULL,,,\n`;
@@ -25,6 +26,14 @@ describe.each([
       $priority: 'urgent',
     });
     expect(bare).not.toHaveProperty('fields');
+  });
+
+  test('say which columns were used', async () => {
+    const audience = readAudience({ name: 'input', bytes: Readable.from([Buffer.from(content)]) }, options);
+    for await (const _ of audience.batches);
+    const [{ target, id, locale, zone, priority, absent }] = audience.columns;
+    expect([target, id, locale, zone, priority].join('|').toLowerCase()).toBe('token||language|tz|lane');
+    expect(absent).toEqual(['absent', 'constructor']);
   });
 
   test('narrow gives what reading would', async () => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
-import { A, B, C, collect, fid, read, targets } from './support.js';
+import { describe, expect, test } from 'vitest';
+import { A, B, C, collect, fid, read, targets, token } from './support.js';
 
 const lines = (...records: unknown[]) => records.map((record) => JSON.stringify(record)).join('\n');
 
@@ -15,6 +15,49 @@ test.each([
   ['a nested topic', lines({ token: A }, { token: B, settings: { topic: 'news' } })],
 ])('reads %s', async (_, content) => {
   expect(await targets(content)).toEqual([A, B]);
+});
+
+describe('keyed records', () => {
+  const [first, second] = ['-NxK3fQ9aZ7bT2mLp0Rs', '-NxK4gR0bA8cU3nMq1St'];
+
+  test.each([
+    ['by user', { users: { u1: { fcmToken: A }, u2: { fcmToken: B } }, settings: { a: 1 } }],
+    ['by user, to a token', { u1: A, u2: B }],
+    ['by user, to tokens as keys', { tokens: { u1: { [A]: true }, u2: { [B]: true } } }],
+    ['by user and then by device', { u1: { [first]: { token: A } }, u2: { [second]: { token: B } } }],
+    ['by token', { [A]: { uid: 'u1' }, [B]: { uid: 'u2' } }],
+  ])('%s, cut anywhere', async (_, content) => {
+    expect(await read(JSON.stringify(content, null, 1), {}, 1)).toMatchObject([
+      { target: A, id: 'u1', row: 1 },
+      { target: B, id: 'u2', row: 2 },
+    ]);
+  });
+
+  test('may be more than one record could hold', async () => {
+    const users = Array.from({ length: 900 }, (_, at) => [`u${at}`, { token: token(at), bio: 'x'.repeat(10_000) }]);
+    const rows = await read(JSON.stringify({ users: Object.fromEntries(users) }));
+    expect(rows.map(({ id, target }) => [id, target])).toEqual(users.map(([id, user]) => [id, user.token]));
+  });
+
+  test('are refused when the file is cut short, or has tokens elsewhere too', async () => {
+    const users = { u1: { token: A }, u2: { token: B, bio: 'x'.repeat(200_000) } };
+    await expect(read(JSON.stringify({ users }).slice(0, -1))).rejects.toThrow(/never closed/);
+    await expect(read(JSON.stringify({ users, staff: [C] }))).rejects.toThrow(/both "users" and "staff" hold tokens/);
+  });
+
+  test('within a record are found by their generated keys, or named with a wildcard', async () => {
+    const generated = lines({ devices: { [first]: { token: A } } }, { devices: { [second]: { token: B } } });
+    expect(await targets(generated)).toEqual([A, B]);
+    const named = lines({ id: 1, devices: { phone: { token: A }, tablet: { token: B } } });
+    await expect(read(named)).rejects.toThrow('or all of them with the path "devices.*.token"');
+    expect(await targets(named, { column: 'devices.*.token' })).toEqual([A, B]);
+  });
+
+  test("are not seen in one user's record", async () => {
+    expect(await targets(JSON.stringify({ address: A, line1: 'a', line2: 'b' }))).toEqual([A]);
+    const rows = await read(JSON.stringify({ name: 'Ada', tokens: { [A]: true } }), { keep: ['name'] });
+    expect(rows).toMatchObject([{ target: A, fields: { name: 'Ada' } }]);
+  });
 });
 
 test('each target in an array sees its own item', async () => {
@@ -33,7 +76,7 @@ test('each target in an array sees its own item', async () => {
 
 test('a path settles ambiguity, and a wrong one lists the paths', async () => {
   const content = lines({ old: A, devices: [{ token: B }, { token: C }] });
-  await expect(read(content)).rejects.toThrow(/"old", "devices.token".*--column/);
+  await expect(read(content)).rejects.toThrow(/"old", "devices.token".*`column`/);
   expect(await targets(content, { column: 'devices[].token' })).toEqual([B, C]);
   await expect(read(content, { column: 'device.token' })).rejects.toThrow(/no column.*"devices.token"/);
 });
@@ -45,7 +88,7 @@ test('finds targets that first appear far into the file', async () => {
 
 test('topics followed by devices with topics are ambiguous', async () => {
   const content = lines(...Array(300).fill({ topic: 'news' }), { topic: 'news', token: A });
-  await expect(read(content)).rejects.toThrow(/"token", "topic".*--column/);
+  await expect(read(content)).rejects.toThrow(/"token", "topic".*`column`/);
 });
 
 test('ids keep every digit', async () => {

@@ -69,7 +69,7 @@ describe('refusals', () => {
     ['a truncated array', `[\n"${A}",\n"${B}"`, /item 3: the JSON array is never closed/],
     ['a missing comma', `["${A}" "${B}"]`, /item 2: not valid JSON/],
     ['a record with endless targets', JSON.stringify({ tokens: Array(300_000).fill('a') }), /too many targets/],
-    ['Parquet', 'PAR1\0\0\0\0', /Parquet/],
+    ['Parquet that is cut short', 'PAR1\0\0\0\0', /not a readable Parquet/],
     ['a truncated workbook', workbook({ a: '' }).subarray(0, 300), /not a readable xlsx/],
     ['a workbook bomb', workbook({ a: ' '.repeat(41_000_000) }), /too large a workbook/],
     [
@@ -111,6 +111,7 @@ describe('readJsonFile', () => {
     ['{"a":1,"a":2}', /"a" is given twice/],
     ['{"__proto__":{}}', /not allowed/],
     ['', /is empty/],
+    [Buffer.from('{\n"a": "Café"}', 'latin1'), /line 2 is not UTF-8/],
     ['['.repeat(100_000), /nested over 64/],
     [`"${'a'.repeat(1_100_000)}"`, /too long/],
   ])('refuses bad file %#', async (content, message) => {

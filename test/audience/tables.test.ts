@@ -31,6 +31,10 @@ describe('finding the targets', () => {
       'joined shards',
       Buffer.concat([`token,n\n${A},1\n`, 'token,n\n', `\ufeffn,token\n2,${B}\n`].map((s) => gzipSync(s))),
     ],
+    ['shards of one column with no last line end', `token\n${A}tokentoken\n${B}`],
+    ['shards of several columns with no last line end', `id,token\n1,${A}id,token\n2,${B}`],
+    ['quoted shards with no last line end', `"token","n"\n"${A}","1""token","n"\n"${B}","2"`],
+    ['JSON in a cell of any name', `id,profile\n1,"{""push"":[""${A}"",""${B}""]}"\n`],
     ['JSON in a cell', `id,devices\n1,"[{""token"":""${A}""},{""token"":""${B}""}]"\n`],
     ['a PostgreSQL array', `id,tokens\n1,"{${A},${B}}"\n`],
     ['a topic that describes the user', `token,topic\n${A},news\n${B},\n`],
@@ -50,6 +54,13 @@ describe('finding the targets', () => {
     expect(await targets(`id,address\n1,${A}\n2,tok-17\n`)).toEqual([A, 'not-a-token']);
   });
 
+  test("a spreadsheet's footer is no token, and a token that ends in the heading stays whole", async () => {
+    expect(await targets(`token,points\n${A},1\nTotal,1\nGesamt:,1\n`)).toEqual([A, 'footer', 'footer']);
+    expect(await targets('topic\ntotal\n')).toEqual(['total']);
+    const unlucky = `${B.slice(0, -5)}token`;
+    expect(await targets(`token\n${A}\n${unlucky}\nmade-up-token\n`)).toEqual([A, unlucky, 'made-up-token']);
+  });
+
   test('a first row with no token is not taken for a header', async () => {
     expect(await targets(`1\t\\N\n2\t${A}\n`)).toEqual(['null-word', A]);
   });
@@ -60,7 +71,7 @@ describe('finding the targets', () => {
 
   test('ambiguity is an error that a name or number settles', async () => {
     const content = `old_token,token\n${A},${B}\n`;
-    await expect(read(content)).rejects.toThrow(/"old_token", "token".*--column/);
+    await expect(read(content)).rejects.toThrow(/"old_token", "token".*`column`/);
     expect(await targets(content, { column: 'Old Token' })).toEqual([A]);
     expect(await targets(content, { column: '2' })).toEqual([B]);
     await expect(read(content, { column: 'tokn' })).rejects.toThrow(/no column "tokn".*"old_token", "token"/);
@@ -71,7 +82,7 @@ describe('finding the targets', () => {
 
   test('a second column of tokens is ambiguous, however late it begins', async () => {
     const content = `android,ios\n${`${A},\n`.repeat(1200)},${B}\n`;
-    await expect(read(content)).rejects.toThrow(/row 1202.*"android", "ios".*--column/);
+    await expect(read(content)).rejects.toThrow(/row 1202.*"android", "ios".*`column`/);
     expect(await targets(content, { column: 'ios' })).toContain(B);
   });
 
@@ -124,7 +135,7 @@ describe('finding the targets', () => {
 
   test('a topic that turns up beside a token late in a file is never sent to', async () => {
     await expect(read(`token,topic\n${`${A},\n`.repeat(1200)},news\n${B},news\n`)).rejects.toThrow(
-      /row 1203.*--column/,
+      /row 1203.*`column`/,
     );
   });
 
@@ -143,8 +154,31 @@ describe('cells', () => {
   test.each(['utf8', 'windows-1252', 'utf-16le', 'utf-16be', 'utf-32le'])('%s, cut anywhere', async (encoding) => {
     for (const addBOM of [true, false]) {
       const bytes = iconv.encode(`token\tname\r\n${A}\t“Zoé” €\r\n`, encoding, { addBOM });
-      expect(await read(bytes, { keep: ['name'] }, 1)).toMatchObject([{ row: 2, fields: { name: '“Zoé” €' } }]);
+      const isSelfEvident = encoding === 'utf8' || (addBOM && encoding.startsWith('utf'));
+      expect(await read(bytes, { keep: ['name'], encoding: isSelfEvident ? undefined : encoding }, 1)).toMatchObject([
+        { row: 2, fields: { name: '“Zoé” €' } },
+      ]);
     }
+  });
+
+  test('bytes that are not UTF-8 are an error only in a value that is used', async () => {
+    const bytes = iconv.encode(`token,name,plan\n${A},Ada,pro\n${B},美玲,pro\n`, 'big5');
+    expect(await targets(bytes, { keep: ['plan'] })).toEqual([A, B]);
+    for (const keep of [['name'], 'all']) {
+      await expect(read(bytes, { keep })).rejects.toThrow(/row 3: the value of "name" is not UTF-8.*`encoding`/);
+    }
+    expect((await read(bytes, { keep: ['name'], encoding: 'big5' }))[1].fields).toEqual({ name: '美玲' });
+    await expect(read(bytes, { encoding: 'big6' })).rejects.toThrow(/"big6" is not an encoding/);
+  });
+
+  test('a heading that cannot be decoded is not taken for a missing column', async () => {
+    const bytes = iconv.encode(`token,prénom\n${A},Ada\n`, 'windows-1252');
+    await expect(read(bytes, { keep: ['prénom'] })).rejects.toThrow(/the header is not UTF-8/);
+  });
+
+  test("a spreadsheet's error is a missing value", async () => {
+    const rows = await read(`token,n\n${A},#DIV/0!\n${A},#N/A\n${A},#NAME?\n${A},#WIN!\n`, { keep: ['n'] });
+    expect(rows.map(({ fields }) => fields?.n)).toEqual([undefined, undefined, undefined, '#WIN!']);
   });
 
   test('any quoted text comes back, on the right line, however the bytes arrive', async () => {

@@ -1,31 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { localStartMs, nightEndsAtMs, nightStartsAtMs, parseZone } from '../../src/policy/local-time.js';
+import { localStartMs, nightEndsAtMs, nightStartsAtMs } from '../../src/policy/local-time.js';
 
 const ms = (time: string) => Date.parse(`${time}Z`);
 const newYork = 'America/New_York';
-
-describe('parseZone', () => {
-  test.each([
-    [newYork, [newYork, 'america/new_york', ' AMERICA/NEW YORK ']],
-    ['Asia/Kolkata', ['asia/kolkata']],
-    ['Etc/GMT+5', ['etc/gmt+5']],
-    ['UTC', ['utc', 'Z', 'GMT', 'Etc/UTC', 0, '-00:00', 'UTC+0']],
-    ['+05:30', ['+05:30', '+0530', 'UTC+5:30', 'GMT +05:30', 5.5, '5.5', 330, 19800, '+05:30:00']],
-    ['-08:00', ['UTC-8', '-0800', '\u221208:00', -8, '-08', -480, -28800, '-28800']],
-    ['+02:00', ['GMT+2', 2, 120, '+7200']],
-    ['+05:45', [5.75, 345]],
-    ['+14:00', [14, '+1400', 840, 50400]],
-  ])('reads %s', (zone, values) => {
-    expect(values.map(parseZone)).toEqual(values.map(() => zone));
-  });
-
-  test('gives nothing for what is unknown or ambiguous', () => {
-    const names = ['', 'Mars/Olympus', 'IST', 'est', 'CEST', '2030-01-01T00:00Z', 'x'.repeat(1e6), null, {}, true];
-    const offsets = ['09:00', '0530', 15, 30, 530, 900, 5.3, -13, '+15:00', '+05:31', 'UTC+330', Number.NaN, 3.6e6];
-    expect([...names, ...offsets].filter(parseZone)).toEqual([]);
-  });
-});
 
 describe('localStartMs', () => {
   test.each([

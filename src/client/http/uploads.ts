@@ -1,4 +1,4 @@
-// A server cannot read the caller's files or cursors, so they are uploaded for the length of one call.
+// A server cannot read the caller's files, cursors or databases, so they are uploaded for the length of one call.
 import type { Api, Upload } from '../../contract/api.js';
 import type { AudienceSource } from '../../contract/audiences.js';
 import { invalid } from '../../contract/errors.js';
@@ -23,6 +23,8 @@ async function* asNdjson(rows: Iterable<unknown> | AsyncIterable<unknown>): Asyn
 async function filesOf(source: AudienceSource) {
   if ('files' in source) return (await import('../../audience/bytes.js')).openFiles(source.files, source.names);
   if ('bytes' in source) return [source];
+  if ('query' in source)
+    return [{ name: 'query', bytes: (await import('../../audience/query.js')).queryAsNdjson(source) }];
   if (typeof source.rows === 'string') throw invalid('The rows must be a list of tokens or objects, not one string.');
   return [{ name: 'rows', bytes: asNdjson(source.rows) }];
 }

@@ -20,6 +20,8 @@ export interface LiquidText {
   columns: string[];
   /** It does nothing but print cells or their defaults. */
   printsOnly: boolean;
+  /** It has no fixed text, and no output that is sure to print something. */
+  mayBeBlank: boolean;
   /** Its text is a number, to be sent as a JSON number. */
   isNumber: boolean;
   /** Throws if the row cannot be rendered for any reason but a missing value. */
@@ -42,6 +44,12 @@ function plainColumn({ value: { initial, filters } }: Output): string | undefine
   const path = TypeGuards.isPropertyAccessToken(token) && !token.variable ? token.literalPath : undefined;
   const isPlain = rest.length === 0 && path?.length === 1 && filters.every(({ name }) => name === 'default');
   return isPlain && typeof path[0] === 'string' ? path[0] : undefined;
+}
+
+/** An output with no filter prints something, or else reports its value as missing. */
+function alwaysPrints(node: Template): boolean {
+  if (node instanceof Output) return node.value.filters.length === 0;
+  return TypeGuards.isHTMLToken(node.token) && node.token.getContent().trim() !== '';
 }
 
 function rendererWithTags(nodes: Template[]): LiquidText['render'] {
@@ -87,6 +95,7 @@ export function compileLiquid(source: string, path: string): LiquidText {
     return {
       columns: liquid.globalVariablesSync(nodes, { partials: false }),
       printsOnly: !hasTags && nodes.every((node) => !(node instanceof Output) || plainColumn(node) !== undefined),
+      mayBeBlank: !nodes.some(alwaysPrints),
       isNumber: nodes.length === 1 && first instanceof Output && first.value.filters.at(-1)?.name === numberFilter,
       render: hasTags ? rendererWithTags(nodes) : rendererWithoutTags(nodes),
     };

@@ -23,7 +23,7 @@ export async function borrowSavedAudience(
 ): Promise<(ReadResult & { audience: number }) | undefined> {
   const { to, template, where, exclude, zones, priorityColumn, localeColumn } = request;
   const changesRows = where?.columns.length || exclude?.length || zones || priorityColumn || localeColumn;
-  if (!to || !('saved' in to) || !template || changesRows) return undefined;
+  if (!to || !('saved' in to) || !template || changesRows || template.needsEveryRowChecked) return undefined;
   const { id, summary } = await findAudienceToRead(scope, to.saved);
   const first = await firstSendableRow(scope, id);
   if (!first) return undefined;
@@ -42,5 +42,5 @@ export async function borrowSavedAudience(
   const sample = template.render(first.fields);
   const largest = { bytes: payloadBytes(sample), at: `${summary.files[first.file]}:${first.row}` };
   const preview = { sample, largest, missing: {} };
-  return { audience: id, summary, preview, displayed: isDisplayed(sample), warnings: [] };
+  return { audience: id, summary, preview, displayed: isDisplayed(sample), warnings: [...template.warnings] };
 }

@@ -1,7 +1,9 @@
 // The costly part of loading an audience: parse, filter, check the message against each row, and pack blocks. It takes
 // and returns plain data and reaches the store only through its host, so it runs alike in any thread.
-import type { ReadOptions } from '../../audience/index.js';
-import type { SaveOptions } from '../../contract/campaign-options.js';
+import type { FileColumns, ReadOptions } from '../../audience/index.js';
+import { listNames } from '../../audience/names.js';
+import { columnOptions, type SaveOptions } from '../../contract/campaign-options.js';
+import { readOptions } from '../../contract/declare.js';
 import type { CampaignRequest, Preview } from '../../contract/drafts.js';
 import { localeField } from '../../message/template.js';
 import type { AudienceSummary } from '../../store/audiences.js';
@@ -51,6 +53,8 @@ function campaignReadOptions(request: CheckedRequest): ReadOptions {
   return {
     column: request.column,
     idColumn: request.idColumn,
+    encoding: request.encoding,
+    expectRows: request.expectRows,
     keep: [...new Set([...(template?.columns ?? []), ...(where?.columns ?? [])])],
     // A message with its own target has no columns to filter by.
     require: request.to && where?.columns,
@@ -63,8 +67,15 @@ function campaignReadOptions(request: CheckedRequest): ReadOptions {
   };
 }
 
-function savedReadOptions({ column, idColumn, localeColumn, zoneColumn }: SaveOptions): ReadOptions {
-  return { column, idColumn, keep: 'all', roles: { locale: localeColumn, zone: zoneColumn } };
+function savedReadOptions(given: SaveOptions): ReadOptions {
+  const { localeColumn, zoneColumn, ...options } = readOptions('an option of an audience', columnOptions, given);
+  return { ...options, keep: 'all', roles: { locale: localeColumn, zone: zoneColumn } };
+}
+
+/** The columns that the audience has, if none of its files has this one, which is then likely misspelt. */
+function columnsInPlaceOf(name: string, files: FileColumns[] = []): string[] | undefined {
+  const isAbsent = files.length > 0 && files.every(({ all, absent }) => all.length === 0 || absent.includes(name));
+  return isAbsent ? [...new Set(files.flatMap(({ all }) => all))] : undefined;
 }
 
 /** Starts work whose result is awaited later. Until then its failure is not an unhandled one. */
@@ -79,7 +90,7 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   const request = 'campaign' in purpose ? await checkRequest(purpose.campaign) : undefined;
   const options = 'save' in purpose ? savedReadOptions(purpose.save) : campaignReadOptions(request as CheckedRequest);
   const excluded = request?.exclude?.length ? await Exclusions.read(request.exclude, warnings) : undefined;
-  const { files, batches } = openRecipients(task.source, host.pull, options);
+  const { files, columns, batches } = openRecipients(task.source, host.pull, options);
   const filter = new RecipientFilter(files, request, excluded);
   const tally = new AudienceTally(filter, { countsColumns: !request });
   const blocks = new BlockBuilder();
@@ -118,7 +129,15 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   if (excluded && !summary.skipped.excluded) warnings.push('The exclusions match nobody in this audience.');
   for (const name of summary.cohorts.length > 0 ? filter.unseen : []) {
     const value = name === localeField ? 'a locale' : `a value for "${name}"`;
-    warnings.push(`No row has ${value}, so all get the default text.`);
+    const others = columnsInPlaceOf(name, columns);
+    warnings.push(
+      `No row has ${value}, so all get the default text.${others ? ` The columns are ${listNames(others)}.` : ''}`,
+    );
   }
+  for (const [name, missing] of Object.entries(filter.preview.missing)) {
+    const others = columnsInPlaceOf(name, columns);
+    if (others) missing.columns = others;
+  }
+  warnings.push(...(request?.template?.warnings ?? []));
   return { summary, preview: filter.preview, displayed: filter.displayed, warnings };
 }

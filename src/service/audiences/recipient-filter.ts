@@ -1,8 +1,9 @@
 // Decides, row by row, who is sent to, with which values, in which lane and zone.
 import { crc32 } from 'node:zlib';
 import { DigestSet } from '../../audience/index.js';
+import type { ZoneReading } from '../../audience/zones.js';
 import type { Preview } from '../../contract/drafts.js';
-import { invalid, messageOf } from '../../contract/errors.js';
+import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { readLane } from '../../contract/readers.js';
 import { payloadBytes } from '../../message/encode.js';
 import type { WireMessage } from '../../message/parse.js';
@@ -23,9 +24,20 @@ export const maxCountedColumns = 1000;
 
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
+/** Undefined for a zone that cannot be read, whose row then gets the default one. */
+function zoneOf(reading: ZoneReading): string | undefined {
+  if (reading.problem === 'unsigned-minutes') throw invalid(reading.why, { option: 'offsetMinutes' });
+  return reading.zone;
+}
+
 /** Whether a device shows the message by itself, as opposed to handing data to the app. */
 export function isDisplayed({ notification, android, android_v2, apns, webpush }: WireMessage): boolean {
-  const parts = [notification, android?.notification, android_v2?.notification, webpush?.notification];
+  const parts = [
+    notification,
+    android?.notification,
+    android_v2?.remote_notification?.notification,
+    webpush?.notification,
+  ];
   return parts.some((part) => Object.keys(part ?? {}).length > 0) || apns?.payload?.aps?.alert !== undefined;
 }
 
@@ -89,12 +101,15 @@ export class RecipientFilter {
       if (row.fields) this.#sumValues(digest, row.fields);
       if (!this.#request) return undefined;
 
-      const { zones, template } = this.#request;
-      if (zones) row.zone = zones.parseZone(fields?.$zone);
+      const { readZone, template } = this.#request;
+      if (readZone) row.zone = fields?.$zone === undefined ? undefined : zoneOf(readZone(fields.$zone));
       if (!template || template.personalised || template.localised || !this.preview.sample) this.#measure(row);
       return fields?.$priority === undefined ? undefined : readLane(fields.$priority);
     } catch (error) {
-      throw invalid(`${this.placeOf(row)}: ${messageOf(error)}`, { cause: error });
+      throw invalid(`${this.placeOf(row)}: ${messageOf(error)}`, {
+        cause: error,
+        option: error instanceof PushpaceError ? error.option : undefined,
+      });
     }
   }
 

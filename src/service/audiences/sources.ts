@@ -45,13 +45,16 @@ export async function openSource(scope: Scope, request: CheckedRequest, warnings
   };
 }
 
-/** A caller's own files, rows or bytes. */
+/** A caller's own files, rows, bytes or query. */
 export async function openOwnSource(source: AudienceSource): Promise<Source> {
   if ('bytes' in source) {
     const sizeOf = (piece: Uint8Array[]) => piece.reduce((sum, chunk) => sum + chunk.length, 0);
     return { spec: { kind: 'bytes', name: source.name }, ...(await readAhead(inPieces(source.bytes, 1), sizeOf)) };
   }
-  if (!('rows' in source)) return { spec: { kind: 'direct', source }, bytes: await sizeOfFiles(source.files) };
+  if (!('rows' in source)) {
+    const bytes = 'files' in source ? await sizeOfFiles(source.files) : Number.POSITIVE_INFINITY;
+    return { spec: { kind: 'direct', source }, bytes };
+  }
   const { rows } = source;
   // The reader has the words for a string given in place of a list.
   if (typeof rows === 'string') return { spec: { kind: 'direct', source }, bytes: 0 };

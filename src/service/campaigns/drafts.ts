@@ -1,5 +1,7 @@
 // From a request to a running campaign: read it whole, show what would happen, then launch or discard it.
+
 import { randomBytes } from 'node:crypto';
+import { listNames } from '../../audience/names.js';
 import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { dropAudience } from '../../store/audiences.js';
@@ -15,6 +17,12 @@ import { RerunCheck } from './rerun.js';
 import { makeSchedule } from './schedule.js';
 
 function checkNoneMissing({ missing }: Preview): void {
+  for (const [name, { columns }] of Object.entries(missing)) {
+    if (!columns) continue;
+    throw invalid(
+      `The message needs "${name}", and the audience has no such column. The columns are ${listNames(columns)}`,
+    );
+  }
   for (const [column, { at, count }] of Object.entries(missing))
     throw invalid(
       `${at} has no "${column}", which the message needs (${count} such rows). Give it a default, as in {{ ${column} | default: "…" }}, or add \`skipMissing: true\``,

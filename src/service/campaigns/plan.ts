@@ -1,6 +1,7 @@
 // What a campaign would do, and the guide's advice on it.
 
 import { count } from '../../audience/limits.js';
+import { listNames } from '../../audience/names.js';
 import type { CampaignPlan } from '../../contract/drafts.js';
 import { defaultQuotaPerMinute } from '../../contract/settings.js';
 import { type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
@@ -79,7 +80,8 @@ function remedyFor(plan: Figures, input: ForecastInput): string {
 
 function warningsOn(plan: Figures, request: CheckedRequest, { heldByRollout, input }: Schedule): string[] {
   const warnings = Object.entries(plan.missing).map(
-    ([name, { count: rows, at }]) => `${count(rows)} rows lack "${name}", which the message needs (first at ${at}).`,
+    ([name, { count: rows, at, columns }]) =>
+      `${count(rows)} rows lack "${name}", which the message needs (first at ${at}).${columns ? ` The columns are ${listNames(columns)}.` : ''}`,
   );
   if (plan.sample && Object.keys(plan.sample).length === 0)
     warnings.push('The message is empty: it has no notification and no data.');

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import type { SingleRequest } from '../../contract/singles.js';
 import { sortKeys } from '../../contract/values.js';
-import { compileMessage } from '../../message/encode.js';
+import { ownDeadlineMs } from '../../message/encode.js';
 import { urgentLane } from '../../policy/lanes.js';
 import { keyPrefixes } from '../../store/single-keys.js';
 import type { Single } from '../../store/singles.js';
@@ -12,14 +12,11 @@ const usualWaitMs = 24 * 60 * 60_000;
 
 const digest = (text: string) => hash('sha256', text, 'base64url').slice(0, 22);
 
-/** When the message's own lifetime ends, if it states one that is not over. */
+/** When the message's own lifetime has ended on every platform, if it states one for each. */
 function ownDeadline(message: string, nowMs: number): number | undefined {
-  // Most messages state no lifetime, and need not be parsed to show it.
-  if (!/"(ttl|apns-expiration)":/i.test(message)) return undefined;
-  const { ownLifetimeMs, ownExpiresAtMs } = compileMessage(JSON.parse(message), { validateOnly: false });
-  const endMs = ownLifetimeMs === undefined ? ownExpiresAtMs : nowMs + ownLifetimeMs;
-  // A lifetime that is zero or over already means now or never, which is one attempt, however long that waits.
-  return endMs !== undefined && endMs > nowMs ? endMs : undefined;
+  // Most messages state none for Apple, and need not be parsed to show it.
+  if (!/"apns-expiration":/i.test(message)) return undefined;
+  return ownDeadlineMs(JSON.parse(message), nowMs);
 }
 
 export function toSingles(requests: readonly SingleRequest[], nowMs: number): Single[] {

@@ -1,0 +1,72 @@
+// What a campaign does with a reading, judged by what reaches FCM.
+import { Readable } from 'node:stream';
+import iconv from 'iconv-lite';
+import { expect, test } from 'vitest';
+import { rig } from '../library/rig.js';
+import { serverFor } from '../server/support.js';
+import { hello } from '../support/harness.js';
+import { A, B } from './support.js';
+
+const saying = (body) => ({ notification: { body } });
+
+test('too few or too many rows send and save nothing', async (context) => {
+  const { sender, emulator } = await rig(context);
+  const start = (expectRows) => sender.campaign({ id: 'sale', message: hello, to: [A, B, ''], expectRows });
+  await expect(start('4..')).rejects.toThrow(/has 3 rows, and `expectRows` asks for at least 4/);
+  await expect(start('..2')).rejects.toThrow(/more than the 2 rows/);
+  await expect(start('5..4')).rejects.toThrow(/write it like/);
+  await expect(sender.saveAudience('a', [A], { expectRows: '2' })).rejects.toMatchObject({ option: 'expectRows' });
+  expect(emulator.ledger.requests).toBe(0);
+  await (await start('3..3')).done();
+  expect(emulator.ledger.requests).toBe(2);
+});
+
+test('an upload is decoded as the request says', async (context) => {
+  const { upload, run, call, emulator } = await serverFor(context, { fcm: { ledger: 'full' } });
+  const to = { uploads: [await upload('a.csv', iconv.encode(`token,name\n${A},美玲\n`, 'big5'))] };
+  const request = { message: saying('{{ name }}'), to };
+  expect((await call('POST', '/api/campaigns', request)).json.error).toMatchObject({ option: 'encoding' });
+  await run({ ...request, encoding: 'big5' });
+  expect(emulator.ledger.log.map(({ message }) => message.notification.body)).toEqual(['美玲']);
+});
+
+test('a misspelt column or field is reported with the real ones', async (context) => {
+  const { sender } = await rig(context);
+  const to = () => Readable.from([Buffer.from(`token,first_name\n${A},Ada\n`)], { objectMode: false });
+  const listed = 'The columns are "token", "first_name"';
+  await expect(sender.campaign({ message: saying('{{ frist_name }}'), to: to() })).rejects.toThrow(listed);
+  const message = { ...saying('Hi {{ frist_name | default: "you" }}'), andriod: {} };
+  expect((await sender.plan({ message, to: to() })).warnings).toEqual([
+    expect.stringContaining(listed),
+    expect.stringContaining('Did you mean "android"?'),
+  ]);
+});
+
+test('one bad cell stops a campaign before it starts, however late it comes and also in a saved audience', async (context) => {
+  const { sender, emulator } = await rig(context);
+  const rows = Array.from({ length: 20_100 }, (_, at) => ({
+    token: `made-up-${at}`,
+    n: at === 20_050 ? 'n/a' : '1000',
+  }));
+  const message = saying('{{ n | plus: 1 }}');
+  await expect(sender.campaign({ message, to: rows })).rejects.toThrow(/rows:20051: .*column "n", "n\/a"/);
+  await sender.saveAudience('a', rows.slice(20_000));
+  await expect(sender.campaign({ message, to: { saved: 'a' } })).rejects.toThrow(/"n\/a" is not a number/);
+  expect(emulator.ledger.requests).toBe(0);
+});
+
+test('zones in bare minutes are asked about, even with a default zone', async (context) => {
+  const { sender } = await rig(context);
+  const request = { message: hello, to: [{ token: A, tz: 300 }], atLocal: '09:00', defaultZone: 'UTC' };
+  await expect(sender.plan(request)).rejects.toMatchObject({ option: 'offsetMinutes' });
+  const { startMs } = await sender.plan({ ...request, offsetMinutes: 'west' });
+  expect(new Date(startMs).getUTCHours()).toBe(14);
+});
+
+test("one platform's lifetime does not cost a message its first attempt", async (context) => {
+  const { sender, emulator } = await rig(context);
+  const lifetimes = [{ android: { ttl: 1 } }, { android: { ttl: 1 }, webpush: { headers: { TTL: '0' } } }];
+  const results = await Promise.all(lifetimes.map((lifetime) => sender.send({ token: A, ...lifetime })));
+  expect(results.map(({ outcome }) => outcome)).toEqual(['accepted', 'accepted']);
+  expect(emulator.ledger.requests).toBe(2);
+});
