@@ -7,10 +7,15 @@ import { Chart } from '../ui/chart.js';
 import { Advice, Facts, Figure, Figures, Notice } from '../ui/parts.js';
 import { counted, inPageWords } from '../ui/words.js';
 
-const hasEnded = ({ earlier }: Prepared) => earlier?.state === 'finished' || earlier?.state === 'cancelled';
+/** A launch changes nothing about a campaign that has ended, or that a person has paused. */
+const isLeftAlone = ({ earlier }: Prepared) =>
+  earlier?.state === 'finished' ||
+  earlier?.state === 'cancelled' ||
+  (earlier?.state === 'paused' && !earlier.interrupted);
 
 export function sendLabel(prepared: Prepared): string {
-  if (prepared.earlier) return hasEnded(prepared) ? 'Open the earlier campaign' : 'Carry on with the earlier campaign';
+  if (prepared.earlier)
+    return isLeftAlone(prepared) ? 'Open the earlier campaign' : 'Carry on with the earlier campaign';
   const recipients = counted(prepared.plan.sendable, 'recipient');
   return prepared.plan.dryRun ? `Dry run for ${recipients}` : `Send to ${recipients}`;
 }
@@ -25,7 +30,7 @@ function quietBands({ quietWindows, startMs, endMs }: CampaignPlan) {
 }
 
 export function PlanPreview({ prepared }: { prepared: Prepared }) {
-  const { plan, earlier } = prepared;
+  const { plan, earlier, difference } = prepared;
   const time = (ms: number) => formatClockTime(ms, { nowMs: Date.now(), seconds: true });
   return (
     <div class="stack" ref={useFocusOnMount<HTMLDivElement>()} tabIndex={-1}>
@@ -33,9 +38,12 @@ export function PlanPreview({ prepared }: { prepared: Prepared }) {
         <Notice tone="warn">
           This is the same as <a href={`#/${campaignPath(earlier.id)}`}>{plain(earlier.id)}</a>, which is{' '}
           {earlier.state}.{' '}
-          {hasEnded(prepared)
+          {isLeftAlone(prepared)
             ? 'Nothing more would be sent.'
             : `Only its ${counted(earlier.pending, 'pending recipient')} would be sent to.`}
+          {difference?.added
+            ? ` Its list stands, without the ${counted(difference.added, 'new or changed row')} here.`
+            : ''}
         </Notice>
       )}
       {plan.sendable === 0 && <Notice tone="bad">There is no one to send to.</Notice>}

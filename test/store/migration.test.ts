@@ -96,6 +96,22 @@ for (const { name, present, create, run } of databases) {
       ]);
     });
 
+    test('has its campaigns recognised when their jobs are run again with a changed list', async (context) => {
+      const { expect } = context;
+      const { service } = await (await restore(context)).openAfter(30 * 60);
+      async function runAgain(prefix, count) {
+        const rows = tokens(prefix, count + 1).map((token, n) => ({ token, name: `N${n}` }));
+        const message = { notification: { title: 'Hello {{ name }}' } };
+        return service.launch((await service.prepare({ message, to: { rows } })).draft);
+      }
+      const difference = { added: 1, removed: 0 };
+      expect(await runAgain('killed', 100)).toMatchObject({ status: { id: 'killed' }, difference });
+      expect(await runAgain('paused', 60)).toMatchObject({ status: { id: 'paused', state: 'paused' } });
+      await expect(runAgain('finished', 3)).rejects.toMatchObject({ option: 'again', campaign: 'finished' });
+      expect(await runAgain('strangers', 100)).toMatchObject({ resumed: false });
+      expect(await runAgain('strangers', 101)).toMatchObject({ resumed: true, difference });
+    });
+
     test('finishes its work, each part at its time, and repeats only what it says it may have', async (context) => {
       const { expect } = context;
       const { ledger, openAfter } = await restore(context);
