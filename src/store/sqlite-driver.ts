@@ -129,8 +129,10 @@ function withStatementCache(file: SqliteFile): SqliteDatabase {
     if (statements.size > maxCachedStatements) statements.clear();
     const statement = statements.get(text) ?? file.prepare(text);
     statements.set(text, statement);
-    if (statement.reader !== false) return statement.all(...parameters);
-    statement.run(...parameters);
+    // better-sqlite3 and pg bind `undefined` as null, and Node's own module refuses it.
+    const values = parameters.map((value) => value ?? null);
+    if (statement.reader !== false) return statement.all(...values);
+    statement.run(...values);
     return [];
   }
   const unused = (): never => {

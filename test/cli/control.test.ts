@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import Sqlite from 'better-sqlite3';
 import { describe, test } from 'vitest';
 import { emulatorFor, lost, until } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 import { patient, rigFor, send } from './rig.js';
 
 describe.concurrent('a campaign under way', patient, () => {

@@ -1,12 +1,12 @@
 // Single sends that were taken in the last second before a failover, which the new primary never got.
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { checkSingle, SingleSends } from '../../src/client/singles.js';
 import { World } from '../../src/simulator/world.js';
 import { dialectAt } from '../../src/store/database.js';
 import { tempFolder } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 
 /** Makes a SQLite file stand in for a database with replicas. */
 const failover = {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { World } from '../../src/simulator/world.js';
 import { hello, tempFolder } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 
 export const named = (prefix, length) => Array.from({ length }, (_, index) => `${prefix}-${index}`);
 

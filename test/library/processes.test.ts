@@ -3,11 +3,11 @@ import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import Database from 'better-sqlite3';
 import { build } from 'esbuild';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { emulatorFor, lost, tempFolder, until } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 import { failureOf, senderFor } from './rig.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -102,7 +102,7 @@ describe.concurrent('in a real process', () => {
       while ((await sender.campaigns())[0].accepted < accepted + 20) await sender.send({ token: 'own' }, { dryRun: true });
       process.once('beforeExit', () => sender.send({ token: 'last' }));`,
     );
-    const database = new Database(store, { readonly: true });
+    const database = new Sqlite(store, { readonly: true });
     context.onTestFinished(() => void database.close());
     const count = (query) => database.prepare(query).pluck().get();
     context.expect(emulator.ledger.deliveries).toBeGreaterThan(before + 20);

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import Database from 'better-sqlite3';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { createSender, PushpaceError } from '../../src/library/index.js';
 import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 import { failureOf, pauseAll, rig, senderFor } from './rig.js';
 
 describe.concurrent('single sends', () => {
@@ -62,7 +62,7 @@ describe.concurrent('single sends', () => {
     const sender = await createSender({ config, credentials: new Credential(), threads: 1 });
     context.expect((await sender.send({ token: 'a' })).outcome).toBe('accepted');
     await sender[Symbol.asyncDispose]();
-    new Database(join(config, '../here.db'), { fileMustExist: true }).close();
+    new Sqlite(join(config, '../here.db'), { fileMustExist: true }).close();
   });
 
   test('are withdrawn by a signal, and superseded by a replace key', async (context) => {
@@ -164,7 +164,7 @@ describe.concurrent('single sends', () => {
     await pauseAll(sender);
     const waiting = failureOf(sender.send({ token: 'a' }));
     await until(async () => (await sender.overview()).backlog.normal === 1);
-    const db = new Database(store);
+    const db = new Sqlite(store);
     db.exec('pragma foreign_keys = off');
     for (const name of db.prepare("select name from sqlite_master where type = 'table'").pluck().all())
       if (!name.startsWith('sqlite_')) db.exec(`drop table "${name}"`);

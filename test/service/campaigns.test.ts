@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { forecast } from '../../src/policy/forecast.js';
 import { envelopeOf } from '../../src/policy/ramp.js';
 import { hello, tempFolder } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 import { hours, jobsFor, minutes, people } from './rig.js';
 
 async function rig(context) {

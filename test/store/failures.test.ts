@@ -1,8 +1,9 @@
 // Failures of work that nobody waits for must still be told.
-import Sqlite from 'better-sqlite3';
+
 import { expect, test } from 'vitest';
 import { Webhook, webhookLimits } from '../../src/server/webhooks.js';
 import { emulatorFor, serviceFor, until } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 import { newFile } from './support.js';
 
 async function serviceWithout(context, table, prepare = async (_service) => {}) {

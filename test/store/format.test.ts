@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import Sqlite from 'better-sqlite3';
 import { expect, test, vi } from 'vitest';
 import { emulatorFor, serviceFor } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 import { newFile } from './support.js';
 
 test('a store of format 1 opens, remembers what it knew, and its campaigns finish', async (context) => {

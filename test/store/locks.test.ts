@@ -1,12 +1,12 @@
 // SQLite has one write lock, so a process that stops while it has the lock stops every other.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import Sqlite from 'better-sqlite3';
 import { describe, test } from 'vitest';
 import { StoreHealth } from '../../src/server/store-health.js';
 import { sendPath, serveCli } from '../server/support.js';
 import { runCli } from '../support/cli.js';
 import { emulatorFor, hello, until } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 import { newFile } from './support.js';
 
 const library = new URL('../../dist/library/index.js', import.meta.url).href;

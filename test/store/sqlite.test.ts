@@ -1,9 +1,9 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { Database } from '../../src/store/database.js';
+import { Sqlite } from '../support/sqlite.js';
 import { newFile, openStore } from './support.js';
 
 test.skipIf(process.platform === 'win32')('the file, its log and a new folder are private', async (context) => {
