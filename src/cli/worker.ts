@@ -39,7 +39,7 @@ function eventWords(event: ServiceEvent): string | undefined {
     case 'rollout':
       return `Rollout: ${event.event.message}`;
     case 'store-failed':
-      return event.passing ? `${event.message} Trying again.` : undefined;
+      return event.transient ? `${event.message} Trying again.` : undefined;
     default:
       return undefined;
   }
@@ -82,7 +82,8 @@ async function work(command: Command): Promise<void> {
     const signal = nextSignal();
     const broken = new Promise<PushpaceError>((resolve) =>
       service.listen((event) => {
-        if (event.type === 'store-failed' && !event.passing) resolve(new PushpaceError('store-failed', event.message));
+        if (event.type === 'store-failed' && !event.transient)
+          resolve(new PushpaceError('store-failed', event.message));
         if (event.type === 'halted' && event.reason === crashReason) resolve(new PushpaceError('halted', event.detail));
       }),
     );

@@ -51,8 +51,10 @@ export const events = {
   halted: event('halted', (halt: Halt) => [[halt]]),
   recovered: event('recovered', () => [[]]),
   rollout: event('rollout', (move: { event: RolloutEvent }) => [[move.event]]),
-  /** `passing` means that the store may come back by itself. */
-  'store-failed': event('storeFailed', (failure: { message: string; passing: boolean }) => [[failure]]),
+  /** `transient` means that the store may come back by itself. The library's documented name for it is `passing`. */
+  'store-failed': event('storeFailed', ({ message, transient }: { message: string; transient: boolean }) => [
+    [{ message, passing: transient }],
+  ]),
 };
 
 type Events = typeof events;

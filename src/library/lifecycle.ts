@@ -175,12 +175,12 @@ export class Lifecycle {
     }
   }
 
-  #storeFailed({ message, passing }: { message: string; passing: boolean }): void {
+  #storeFailed({ message, transient }: { message: string; transient: boolean }): void {
     const nowMs = performance.now();
     const before = this.#storeFailing;
     const sinceMs = before && nowMs - before.lastMs < storePatienceMs ? before.sinceMs : nowMs;
     this.#storeFailing = { sinceMs, lastMs: nowMs };
-    if (!passing || nowMs - sinceMs >= storePatienceMs)
+    if (!transient || nowMs - sinceMs >= storePatienceMs)
       void this.#failWaiters(new PushpaceError('store-failed', message));
   }
 

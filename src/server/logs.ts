@@ -39,7 +39,7 @@ export function logEvents(gateway: Gateway, { service }: Project): void {
           log.warn({ cause: event.cause, route: event.route, ratePerSecond: event.ratePerSecond }, 'slowed down')
         );
       case 'store-failed':
-        return worthLogging() && log.error({ cause: event.message, passing: event.passing }, 'store failed');
+        return worthLogging() && log.error({ cause: event.message, passing: event.transient }, 'store failed');
       default:
         return undefined;
     }

@@ -63,7 +63,7 @@ export class Monitor {
     this.#service = service;
     this.#quietWindows = quietWindows;
     service.listen((event) => {
-      if (event.type === 'store-failed') this.#health.failed(event.passing, performance.now());
+      if (event.type === 'store-failed') this.#health.failed(event.transient, performance.now());
     });
   }
 

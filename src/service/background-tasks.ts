@@ -35,7 +35,7 @@ export class BackgroundTasks {
         return;
       } catch (error) {
         const transient = scope.db.isTransient(error);
-        emit({ type: 'store-failed', message: scope.db.failure(error).message, passing: transient });
+        emit({ type: 'store-failed', message: scope.db.failure(error).message, transient });
         if (!transient || this.#finishing) return;
         await new Promise<void>((resolve) => clock.after(retryMs, resolve));
       }

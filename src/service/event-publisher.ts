@@ -79,8 +79,8 @@ export class EventPublisher implements EngineListener {
     this.#context.emit({ type: 'rollout', event });
   }
 
-  storeFailed({ message }: PushpaceError, passing: boolean): void {
-    this.#context.emit({ type: 'store-failed', message, passing });
+  storeFailed({ message }: PushpaceError, transient: boolean): void {
+    this.#context.emit({ type: 'store-failed', message, transient });
   }
 
   storeRewound(): Promise<void> {

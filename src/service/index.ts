@@ -73,7 +73,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
   const tasks = new BackgroundTasks(context);
   const publisher = new EventPublisher(context, singles, tasks, undeliveredEvents);
   addHaltsToOutbox(context, tasks);
-  db.onStall = ({ message }) => context.emit({ type: 'store-failed', message, passing: true });
+  db.onStall = ({ message }) => context.emit({ type: 'store-failed', message, transient: true });
   const retention = new RetentionTimer(context, world);
   let closing: Promise<void> | undefined;
 

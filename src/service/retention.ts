@@ -47,7 +47,7 @@ export class RetentionTimer {
       // Told as transient and seldom, whatever its cause, so that it never ends the sends that are waiting.
       waitMs = Math.max(waitMs, usualEveryMs);
       const message = `Old data could not be removed. ${scope.db.failure(error).message}`;
-      emit({ type: 'store-failed', message, passing: true });
+      emit({ type: 'store-failed', message, transient: true });
     }
     if (!this.#stopped) this.#alarm.by(clock.monotonic() + waitMs);
   }

@@ -21,7 +21,7 @@ export class CampaignWatcher {
     context.listen((event) => {
       if (event.type === 'campaign') this.#wake([event.status.id]);
       else if (event.type === 'halted') this.#wake(this.#waiters.keys());
-      else if (event.type === 'store-failed' && !event.passing)
+      else if (event.type === 'store-failed' && !event.transient)
         this.#wake(this.#waiters.keys(), new PushpaceError('store-failed', event.message));
     });
   }
