@@ -33,15 +33,15 @@ function drawSetup(seed: number, dice: Dice): Setup {
   return {
     seed,
     start: new Date(startMs).toISOString(),
-    processes: dice.pick([1, 1, 1, 2, 2, 2, 3, 4]),
-    slowdown: dice.pick([1, 4, 4, 4]),
+    processes: dice.pick([1, 1, 1, 1, 2, 2, 2, 2, 3, 4]),
+    slowdown: dice.chance(0.15) ? 1 : 4,
     quotaPerMinute: dice.pick([1200, 6000, 6000, 60_000, 600_000]),
     rampMs: dice.pick([0, 0, 0, 5000, 20_000]),
     maxFcmLatencyMs: dice.pick([5, 80, 400]),
     maxStoreLatencyMs: dice.pick([0, 2, 10]),
     badTokens: dice.chance(0.4),
     webhooks: dice.chance(0.4),
-    calmAfterMs: dice.pick([500, 3000, 12_000]),
-    patienceMs: dice.chance(0.05) ? 70_000 : 0,
+    calmAfterMs: dice.pick([300, 300, 1500, 3000, 12_000]),
+    patienceMs: dice.chance(0.02) ? 70_000 : 0,
   };
 }

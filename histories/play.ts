@@ -74,8 +74,8 @@ async function finish(stage: Stage): Promise<void> {
   if (held.length > 0) await comeToRest(stage);
 
   // Callers hear of the last results at their next poll or renewal, and then close.
-  if (evidence.submissions.length > 0) await stage.wait(2 * evidence.terms.renewMs + 100);
-  for (let seconds = 0; stage.openCalls.size > 0 && seconds < 60; seconds++) await stage.wait(1000);
+  const someoneWaits = () => stage.openCalls.size > 0 || stage.processes.some((process) => process.awaitsSingles);
+  for (let seconds = 0; someoneWaits() && seconds < 60; seconds++) await stage.wait(1000);
   for (const { process, fromMs } of stage.openCalls)
     stage.fail('Every call is answered', `process ${process} has not answered the call made at @${fromMs}`);
 

@@ -54,6 +54,10 @@ export class Process implements Client {
     return this.role.takes === 'everything' && !this.role.script;
   }
 
+  get awaitsSingles(): boolean {
+    return this.alive && this.#product?.awaitsSingles === true;
+  }
+
   /** A user could call it now. */
   get ready(): boolean {
     return this.alive && !this.clock.frozen && this.life.working.fromMs <= this.#stage.now();

@@ -199,6 +199,10 @@ export class Product {
     });
   }
 
+  get awaitsSingles(): boolean {
+    return this.#singles.size > 0;
+  }
+
   /** Until each that was submitted here has ended, or the process is closed. */
   untilSinglesEnd(): Promise<void> {
     return new Promise((resolve) => {

@@ -34,28 +34,31 @@ export async function skipTime(stage: Stage, ms: number): Promise<void> {
  * The processes stay awake while they send. Between, time is skipped to the next moment when anything could be due.
  */
 export async function comeToRest(stage: Stage): Promise<CampaignStatus[]> {
-  const observer = await stage.observer();
-  const { evidence } = stage;
   const beganAtMs = stage.now();
   let awakeMs = 0;
   let hadLastChance = false;
-  for (;;) {
+  // An open call may yet add work.
+  let waiting = stage.openCalls.size > 0 || (await anyWorkWaits(stage));
+  while (waiting) {
     awakeMs += await whileSending(stage, maxAwakeMs - awakeMs);
-    const campaigns = await observer.campaigns();
-    const waiting =
-      campaigns.some(({ state, pending }) => pending > 0 && state !== 'paused' && state !== 'halted') ||
-      (evidence.submissions.length > 0 && (await observer.pendingSingles()) > 0);
+    waiting = await anyWorkWaits(stage);
     const dueAtMs = nextDueAtMs(stage, beganAtMs);
-    const hopeless = awakeMs >= maxAwakeMs || (dueAtMs === undefined && hadLastChance);
-    if (!waiting || hopeless) {
-      evidence.rests.push({ atMs: stage.now(), campaigns });
-      return campaigns;
-    }
+    if (!waiting || awakeMs >= maxAwakeMs || (dueAtMs === undefined && hadLastChance)) break;
     hadLastChance = dueAtMs === undefined;
     if (dueAtMs === undefined) await stage.wait(lastChanceMs);
     else await skipTime(stage, dueAtMs - stage.now());
-    awakeMs += dueAtMs === undefined ? lastChanceMs : 0;
   }
+  const campaigns = await (await stage.observer()).campaigns();
+  stage.evidence.rests.push({ atMs: stage.now(), campaigns });
+  return campaigns;
+}
+
+async function anyWorkWaits(stage: Stage): Promise<boolean> {
+  const observer = await stage.observer();
+  const { launches, submissions } = stage.evidence;
+  const campaigns = launches.length > 0 ? await observer.campaigns() : [];
+  if (campaigns.some(({ state, pending }) => pending > 0 && state !== 'paused' && state !== 'halted')) return true;
+  return submissions.length > 0 && (await observer.pendingSingles()) > 0;
 }
 
 /** Waits until no request has been made or answered for a while. Returns how long that took. */

@@ -39,6 +39,8 @@ export async function sqliteBackend(): Promise<Backend> {
   const run = (text: string) => query(CompiledQuery.raw(text));
   const undo = (savepoint: string) => run(`rollback to ${savepoint}`).then(() => run(`release ${savepoint}`));
   const transaction = { query, commit: () => run('release work'), rollback: () => undo('work') };
+  // A savepoint's journal would otherwise spill into a file.
+  await run('pragma temp_store = memory');
   await run('savepoint history');
   return {
     dialect: { ...dialect, kind: 'sqlite' },
