@@ -4,11 +4,8 @@ import type { Effect, ModelAnswer } from '../src/emulator/model.js';
 import type { Request } from './judge/evidence.js';
 import type { Stage } from './stage.js';
 
-export interface FcmFault {
-  effect: Effect;
-  /** `request` is absent for a probe. */
-  strikes(route: Request['route'], request: Sent | undefined): boolean;
-}
+/** What it does to a request, if it strikes. `request` is absent for a probe. */
+export type FcmFault = (route: Request['route'], request: Sent | undefined) => Effect | undefined;
 
 type Sent = Pick<Request, 'message' | 'target' | 'dryRun'>;
 
@@ -47,7 +44,11 @@ export class FaultyFcm {
   #effectOn(route: Request['route'], body: string): Effect | undefined {
     if (this.faults.size === 0) return undefined;
     const sent = readBody(body);
-    return [...this.faults].find((fault) => fault.strikes(route, sent))?.effect;
+    for (const fault of this.faults) {
+      const effect = fault(route, sent);
+      if (effect) return effect;
+    }
+    return undefined;
   }
 
   #record(route: Request['route'], body: string, answer: ModelAnswer, atMs: number, sender: Clock): void {

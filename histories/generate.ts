@@ -4,9 +4,9 @@ import { operations } from './operations/index.js';
 import { Sketch } from './operations/operation.js';
 
 /** Each history uses only some operations, so that those few meet often (Groce et al., "Swarm Testing", 2012). */
-const shareOfOperations = 0.3;
+const shareOfOperations = 0.25;
 /** In these histories nothing troubles the whole fleet, so any delay shows. */
-const shareWithOnlyLocalFaults = 0.25;
+const shareWithOnlyLocalFaults = 0.2;
 
 export function generate(seed: number): History {
   const dice = new Dice(seed);
@@ -20,7 +20,7 @@ export function generate(seed: number): History {
   const menu = [first, ...chosen];
 
   sketch.add(first);
-  for (let left = dice.between(2, 9); left > 0; left--) {
+  for (let left = dice.between(4, 11); left > 0; left--) {
     sketch.atMs += sketch.gapMs();
     sketch.add(dice.pick(menu));
   }

@@ -4,9 +4,12 @@ import type { Controls, Request, Submission } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { dayMs, isQuiet, minuteMs, morningMs } from './schedule.js';
 
-/** From its start. A campaign that states none has at least this long. */
-export const lifetimeMs = ({ order, submission, priority }: Row): number =>
-  order.expiresMs ?? (submission && priority === 'urgent' ? 5 * minuteMs : dayMs);
+/** From its start. */
+export function lifetimeMs({ order, submission, priority }: Row): number {
+  if (order.expiresMs !== undefined) return order.expiresMs;
+  if (!submission) return Number.POSITIVE_INFINITY;
+  return priority === 'urgent' ? 5 * minuteMs : dayMs;
+}
 
 export function controlChanges<Key extends keyof Controls>({ evidence }: Facts, key: Key): Change<Controls[Key]>[] {
   return evidence.controls
@@ -40,10 +43,8 @@ type Forbids = (row: Row, request: Request, facts: Facts) => boolean;
 const rules: Record<string, Forbids> = {
   'before its start': ({ start }, { atMs }, { evidence }) => atMs < start.fromMs - evidence.terms.storeTripMs,
 
-  'after its deadline'(row, { atMs }, { evidence }) {
-    const hasDeadline = row.submission !== undefined || row.order.expiresMs !== undefined;
-    return hasDeadline && atMs > row.start.toMs + lifetimeMs(row) + evidence.terms.storeTripMs;
-  },
+  'after its deadline': (row, { atMs }, { evidence }) =>
+    atMs > row.start.toMs + lifetimeMs(row) + evidence.terms.storeTripMs,
 
   "in its zone's night": ({ order, offsetMinutes }, { atMs }) =>
     morningMs(order.night, offsetMinutes, atMs) !== undefined,

@@ -5,6 +5,7 @@ import { peopleIn, type Range } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
 import { saveAudience } from './audiences.js';
+import { fcmFault } from './fcm.js';
 import { operation, type Sketch } from './operation.js';
 
 /** A worker by its number, or a process of its own that exits when the campaign ends, as `pushpace send` is. */
@@ -73,6 +74,11 @@ export const campaign = operation<CampaignArgs>({
     const message = sketch.newName('campaign');
     const count = 'count' in to ? to.count : 40;
     const rate = sketch.sometimes('rate', Math.max(5, Math.round(count / dice.between(1, 4))), 0.4);
+    // FCM refuses the whole campaign, which is large enough to halt.
+    if (count >= 50 && sketch.sometimes('bad campaign', true, 0.4)) {
+      const answer = dice.pick(['invalid-token', 'invalid-payload', 'sender-id-mismatch', 'not-found']);
+      sketch.plan(0, fcmFault, { answer, on: { message }, forMs: 60_000 });
+    }
     return {
       by: drawCaller(sketch),
       message,

@@ -6,7 +6,8 @@ import type { Stage } from '../stage.js';
 import { operation, type Sketch } from './operation.js';
 
 interface Answer {
-  answer: AnswerName;
+  /** With `any`, each request gets one of them all. */
+  answer: AnswerName | 'any';
   /** The device gets the message all the same. */
   deliver?: boolean;
   retryAfter?: number;
@@ -21,6 +22,7 @@ interface Args extends Answer {
 }
 
 const unclear: AnswerName[] = ['unavailable', 'internal', 'hang', 'cut', 'reset-stream', 'headers-only'];
+const throttling: AnswerName[] = ['project-quota', 'device-rate', 'overloaded', 'bare-429'];
 /** These end their row, so a target may get them for ever and its work still ends. */
 const final: AnswerName[] = [
   'permission-denied',
@@ -31,10 +33,16 @@ const final: AnswerName[] = [
 ];
 
 export function drawAnswer({ dice }: Sketch): Answer {
-  const answer = dice.chance(0.4) ? dice.pick(unclear) : dice.pick(answerNames);
+  const answer = dice.pick([
+    dice.pick(unclear),
+    dice.pick(unclear),
+    dice.pick(throttling),
+    dice.pick(answerNames),
+    'any',
+  ]);
   return {
     answer,
-    deliver: unclear.includes(answer) && dice.chance(0.6) ? true : undefined,
+    deliver: (answer === 'any' || unclear.includes(answer)) && dice.chance(0.6) ? true : undefined,
     retryAfter: dice.chance(0.2) ? dice.pick([1, 25, 120]) : undefined,
     latencyMs: answer === 'ok' || dice.chance(0.15) ? dice.pick([900, 6000, 12_000]) : undefined,
   };
@@ -44,17 +52,14 @@ function addFault(stage: Stage, { on, share = 1, ...effect }: Omit<Args, 'forMs'
   const target = typeof on === 'object' && 'person' in on ? person(on.person, stage.setup.badTokens).token : undefined;
   const message = typeof on === 'object' && 'message' in on ? on.message : undefined;
   const scope = typeof on === 'string' ? on : `one ${Object.keys(on)}`;
-  const { answer, deliver, retryAfter, latencyMs } = effect;
-  const fault: FcmFault = {
-    effect: { answer, deliver, retryAfter, latencyMs },
-    strikes(route, request) {
-      if (on === 'the new route' && route !== 'new') return false;
-      if (target !== undefined && request?.target !== target) return false;
-      if (message !== undefined && request?.message !== message) return false;
-      if (!stage.dice.chance(share)) return false;
-      stage.exercised.push(`FCM answers ${answer}`, `FCM fails for ${scope}`);
-      return true;
-    },
+  const fault: FcmFault = (route, request) => {
+    if (on === 'the new route' && route !== 'new') return undefined;
+    if (target !== undefined && request?.target !== target) return undefined;
+    if (message !== undefined && request?.message !== message) return undefined;
+    if (!stage.dice.chance(share)) return undefined;
+    const answer = effect.answer === 'any' ? stage.dice.pick(answerNames) : effect.answer;
+    stage.exercised.push(`FCM answers ${answer}`, `FCM fails for ${scope}`);
+    return { ...effect, answer, deliver: effect.deliver && unclear.includes(answer) };
   };
   stage.fcm.faults.add(fault);
   return fault;
@@ -77,7 +82,7 @@ export const fcmFault = operation<Args>({
       typeof message === 'string' ? { message } : 'all',
     ]);
     // Most work is sent within moments of being taken, so the fault begins before some step.
-    const earlierMs = dice.chance(0.7) ? sketch.atMs - dice.pick(sketch.steps).atMs : 0;
+    const earlierMs = sketch.atMs - sketch.someWorkAtMs();
     sketch.plan(-earlierMs, fcmFault, {
       ...drawAnswer(sketch),
       on,

@@ -18,7 +18,7 @@ export const operations: Operation[] = [
   ...[pause, resume, cancel, setRate],
   ...[singles, abort, script],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks],
-  ...[join, skew, sleep, mishap, trap, trap],
+  ...[join, skew, sleep, mishap, trap, trap, trap],
   ...[failCall, failCall, cutOff, failover],
   ...[fcmFault, fcmFault, fcmFault, sickToken, unreachable],
 ];

@@ -62,6 +62,12 @@ export class Sketch {
     return used && this.dice.chance(0.7) ? value : undefined;
   }
 
+  /** When some earlier step gave the fleet work. */
+  someWorkAtMs(): number {
+    const work = this.steps.filter((step) => 'to' in step);
+    return work.length > 0 ? this.dice.pick(work).atMs - 1 : this.atMs;
+  }
+
   /** Between two steps: often so short that their calls to the store interleave. */
   gapMs(): number {
     return this.dice.between(0, this.dice.pick([8 * this.setup.maxStoreLatencyMs, 300, 300, 3000]));

@@ -6,7 +6,7 @@ import { operation, type Sketch } from './operation.js';
 
 const mishaps = ['crash', 'freeze', 'exit'] as const;
 /** A trap that names one of these waits for a claim, a commit, a launch and so on, and passes over most renewals. */
-const tables = ['results', 'results', 'blocks', 'blocks', 'campaigns', 'keys', 'audiences'];
+const tables = ['results', 'results', 'results', 'blocks', 'blocks', 'chunks', 'campaigns', 'audiences'];
 
 interface Mishap {
   mishap: (typeof mishaps)[number];
@@ -44,13 +44,13 @@ export interface Place {
   skip: number;
 }
 
-/** Half of all traps are laid before an earlier step, to catch the calls that it makes. */
+/** Most traps are laid before an earlier step, to catch the calls that it makes. */
 export function drawPlace(sketch: Sketch): { place: Place; afterMs: number } {
   const { dice } = sketch;
   const point = dice.pick([...points, 'after-commit']);
-  const table = dice.chance(0.8) ? dice.pick(tables) : undefined;
-  const afterMs = dice.chance(0.5) ? dice.pick(sketch.steps).atMs - sketch.atMs - 1 : 0;
-  return { place: { point, table, skip: dice.between(0, point === 'statement' ? 8 : 2) }, afterMs };
+  const table = point !== 'read' && dice.chance(0.8) ? dice.pick(tables) : undefined;
+  const afterMs = dice.chance(0.7) ? sketch.someWorkAtMs() - sketch.atMs : 0;
+  return { place: { point, table, skip: dice.between(0, point.endsWith('commit') ? 1 : 8) }, afterMs };
 }
 
 export const trap = operation<Mishap & Place>({

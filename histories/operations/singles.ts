@@ -60,6 +60,7 @@ export const singles = operation<SinglesArgs>({
     if (args.keyed && dice.chance(0.6)) sketch.plan(sketch.gapMs(), singles, { ...args, by: sketch.process() });
     if (args.replaceKey && dice.chance(0.6))
       sketch.plan(sketch.gapMs(), singles, { ...args, by: sketch.process(), message: `${args.message}-newer` });
+    if (sketch.sometimes('abort', true)) sketch.plan(sketch.gapMs(), abort, { message: args.message });
     return args;
   },
   async run(stage, args) {

@@ -6,7 +6,7 @@ export const deliverWebhooks = operation<{ by: number; receiverFails: boolean }>
   kind: 'action',
   exercises: ['webhook delivered', 'webhook refused'],
   draw: (sketch) =>
-    sketch.setup.webhooks ? { by: sketch.process(), receiverFails: sketch.dice.chance(0.4) } : undefined,
+    sketch.setup.webhooks ? { by: sketch.process(), receiverFails: sketch.dice.chance(0.5) } : undefined,
   async run(stage, { by, receiverFails }) {
     await stage.worker(by)?.call((product) =>
       product.deliverWebhooks((events) => {
