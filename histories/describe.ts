@@ -20,7 +20,9 @@ function requestLine(request: Request): string {
 /** With `everyRequest`, the account has all of FCM's ledger. Otherwise it has the requests that the violation is about. */
 export function describe({ setup, steps }: History, stage: Stage, everyRequest: boolean): string {
   const { violation, evidence, clock } = stage;
-  const relevant = everyRequest ? evidence.requests : (violation?.requests ?? []).slice(-maxRequestsShown);
+  const relevant = everyRequest
+    ? evidence.requests
+    : (violation?.requests ?? evidence.requests).slice(-maxRequestsShown);
   const account = [...stage.notes, ...relevant.map((request) => ({ atMs: request.atMs, text: requestLine(request) }))];
   const relative = (text: string) => text.replace(/@(\d{13})(\.\d+)?/g, (_, ms) => seconds(ms - clock.startMs).trim());
   return [

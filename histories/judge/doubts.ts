@@ -1,4 +1,5 @@
 // What the faults leave open: which calls took effect, which answers were recorded, and when a change had spread.
+import { countsAgainstCampaign } from './answers.js';
 import type { Call, Evidence, Request, Span } from './evidence.js';
 
 export const overlap = (a: Span, b: Span): boolean => a.fromMs <= b.toMs && b.fromMs <= a.toMs;
@@ -29,10 +30,12 @@ export class Doubts {
   }
 
   /** Its sender may have lost its lease before it had recorded the answer. */
-  mayBeUnrecorded({ process, atMs, answeredAtMs }: Request): boolean {
+  mayBeUnrecorded(request: Request): boolean {
     const { maxUnrecordedMs, storeTripMs } = this.#evidence.terms;
-    const span = { fromMs: atMs, toMs: answeredAtMs + maxUnrecordedMs + 4 * storeTripMs };
-    return this.#losses[process]?.some((loss) => overlap(loss, span)) === true;
+    // A refusal that may be the campaign's fault is kept back until later answers show whose it is.
+    const waitMs = countsAgainstCampaign(request) ? Number.POSITIVE_INFINITY : maxUnrecordedMs + 4 * storeTripMs;
+    const span = { fromMs: request.atMs, toMs: request.answeredAtMs + waitMs };
+    return this.#losses[request.process]?.some((loss) => overlap(loss, span)) === true;
   }
 
   /** It happened while the store forgot, or before its process can have found that out. */

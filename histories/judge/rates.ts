@@ -10,6 +10,8 @@ const defaultQuotaPerMinute = 600_000;
 const savedSeconds = 0.05;
 /** At a low rate each process may hold one whole request and a little. */
 const savedRequests = 1.1;
+/** Urgent single sends may go ahead of the gate by as much again, and by at least this many. */
+const minOverdraft = 2;
 
 export const ceilingOf = (quotaPerMinute: number): number => (0.95 * quotaPerMinute) / 60;
 
@@ -66,14 +68,24 @@ const remembered = ({ evidence, doubts }: Facts) =>
   evidence.requests.filter((request) => !doubts.mayBeForgotten(request));
 const sendersOf = (requests: Request[]) => new Set(requests.map(({ process }) => process)).size;
 
+/** The most requests that the fleet's gates can let go at once, for a ceiling. */
+function burstOf({ evidence }: Facts): (ceiling: number) => number {
+  const senders = sendersOf(evidence.requests);
+  const anyUrgent = evidence.submissions.some(({ order }) => order.priority === 'urgent');
+  return (ceiling) => {
+    const overdraft = anyUrgent ? Math.max(minOverdraft, savedSeconds * ceiling) : 0;
+    return senders * (savedSeconds * ceiling + savedRequests + overdraft);
+  };
+}
+
 export const quotaHolds: Check = {
   promise: 'The fleet keeps under its ceiling',
   breaches(facts) {
     const requests = remembered(facts);
-    const senders = sendersOf(requests);
+    const burstAt = burstOf(facts);
     return overruns(requests, (request) => {
       const perSecond = ceilingAt(facts, request);
-      return { perSecond, burst: senders * (savedSeconds * perSecond + savedRequests) };
+      return { perSecond, burst: burstAt(perSecond) };
     });
   },
 };
@@ -84,7 +96,7 @@ export const rampHolds: Check = {
     const { rampMs, renewMs } = facts.evidence.terms;
     if (rampMs === 0 || facts.evidence.forgotten.length > 0) return [];
     const { requests } = facts.evidence;
-    const senders = sendersOf(requests);
+    const burstAt = burstOf(facts);
     // A dip of a second or two does not restart it, and it takes renewals to notice a longer one.
     const idleMs = 2 * (2000 + 2 * renewMs);
     let risingSinceMs = 0;
@@ -95,7 +107,7 @@ export const rampHolds: Check = {
       lastAtMs = request.atMs;
       ceiling = Math.max(ceiling, ceilingAt(facts, request));
       const risen = 0.01 + (request.atMs - risingSinceMs + 2 * renewMs) / rampMs;
-      return { perSecond: ceiling * risen, burst: senders * (savedSeconds * ceiling + savedRequests) };
+      return { perSecond: ceiling * risen, burst: burstAt(ceiling) };
     });
   },
 };

@@ -39,6 +39,8 @@ export function drawAnswer({ dice }: Sketch): Answer {
     dice.pick(throttling),
     dice.pick(answerNames),
     'any',
+    'any',
+    'ok',
   ]);
   return {
     answer,
