@@ -1,8 +1,9 @@
 import { Alarm, type Clock } from '../clock.js';
 import { messageOf } from '../contract/errors.js';
+import type { Halt } from '../contract/states.js';
 import type { Answers, Refusal, RequestBatch, Transport, Trouble, Verdict } from '../fcm/transport.js';
 import { defaultRetryWindowMs } from '../policy/retry.js';
-import type { Connector, Halt } from './options.js';
+import type { Connector } from './options.js';
 import { ProjectSuspects } from './project-suspects.js';
 
 const probeEveryMs = 30_000;

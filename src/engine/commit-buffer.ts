@@ -1,7 +1,7 @@
 import type { Clock } from '../clock.js';
+import type { DeadToken } from '../contract/dead-tokens.js';
 import type { NewChunk } from '../store/chunks.js';
 import type { Changes } from '../store/commit.js';
-import type { DeadToken } from '../store/dead.js';
 import type { Tally } from '../store/progress.js';
 import { intoBlocks, queueOf, type Result, type Row } from '../store/rows.js';
 import type { HeldChunk } from './held-chunk.js';

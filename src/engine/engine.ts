@@ -1,5 +1,6 @@
 import { Alarm } from '../clock.js';
 import { messageOf, PushpaceError } from '../contract/errors.js';
+import type { Halt } from '../contract/states.js';
 import { crashReason } from '../contract/states.js';
 import type { Answers } from '../fcm/transport.js';
 import { type Placement, type Single, type Withdrawal, withdraw } from '../store/singles.js';
@@ -10,7 +11,7 @@ import type { Grant } from './lease.js';
 import type { LocalQueue } from './local-queue.js';
 import { Lookahead } from './lookahead.js';
 import { Meter } from './meter.js';
-import type { EngineOptions, Halt } from './options.js';
+import type { EngineOptions } from './options.js';
 import { Pacer } from './pacer.js';
 import type { AllParts, Parts } from './parts.js';
 import { Renewer } from './renewer.js';

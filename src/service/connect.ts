@@ -39,5 +39,3 @@ async function readCertificates(pemOrPath: string): Promise<string> {
   if (pemOrPath.includes('-----BEGIN')) return pemOrPath;
   return readFile(pemOrPath, 'utf8').catch((error: unknown) => Promise.reject(invalid(`ca: ${messageOf(error)}`)));
 }
-
-export { destinationOf } from '../contract/settings.js';

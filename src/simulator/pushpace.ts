@@ -1,5 +1,6 @@
+import type { SingleRequest } from '../contract/singles.js';
 import { type Lane, lanes } from '../policy/lanes.js';
-import type { Service, SingleRequest } from '../service/index.js';
+import type { Service } from '../service/index.js';
 import type { Scenario } from './scenario.js';
 import { message, type Outcomes, type Player, play, type Run, targetOf } from './stage.js';
 import type { World } from './world.js';

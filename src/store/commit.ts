@@ -1,11 +1,12 @@
 import { sql } from 'kysely';
+import type { DeadToken } from '../contract/dead-tokens.js';
+import type { CampaignState } from '../contract/states.js';
 import { deleteChunks, type NewChunk, packChunks, storeChunks } from './chunks.js';
 import { type Sql, slices } from './database.js';
-import { type DeadToken, rememberDead } from './dead.js';
+import { rememberDead } from './dead.js';
 import { addProgress, type Tally } from './progress.js';
 import { appendResults, type BlockResults, packResults } from './results.js';
 import type { Row } from './rows.js';
-import type { CampaignState } from './schema.js';
 import type { Scope } from './scope.js';
 import { singleEndEvents } from './single-events.js';
 import { addToOutbox } from './webhook-outbox.js';

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
+import { type CampaignState, type Counts, type Outcome, outcomes } from '../contract/states.js';
 import type { Database, Sql } from './database.js';
 import { last } from './hints.js';
-import { type CampaignState, type Counts, type Outcome, outcomes } from './schema.js';
 
 export const noCounts = (): Counts => ({
   total: 0,

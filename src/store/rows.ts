@@ -1,7 +1,8 @@
 // What blocks and results hold, and how they are written.
+
+import type { Outcome } from '../contract/states.js';
 import type { Recipient } from '../message/recipient.js';
 import { lanes } from '../policy/lanes.js';
-import type { Outcome } from './schema.js';
 
 /** Rows in one block. A block also ends at `maxBlockChars`, so that large messages keep claims small. */
 export const blockSize = 500;

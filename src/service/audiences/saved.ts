@@ -1,12 +1,13 @@
 // Saved audiences and dead tokens.
 import type { AudienceInfo, AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
+import type { DeadToken } from '../../contract/dead-tokens.js';
 import { invalid } from '../../contract/errors.js';
 import { readName } from '../../contract/readers.js';
 import { optional } from '../../contract/values.js';
 import { dropAudience, findAudience, listAudiences, type SavedAudience, saveAudience } from '../../store/audiences.js';
 import { breathe } from '../../store/database.js';
-import { countDead, type DeadToken, forgetDead, listDead } from '../../store/dead.js';
+import { countDead, forgetDead, listDead } from '../../store/dead.js';
 import type { Context } from '../context.js';
 import { loadAudienceToSave } from './load.js';
 

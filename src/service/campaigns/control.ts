@@ -1,7 +1,7 @@
 // A launched campaign's status, and what can be done to it.
 import { holdingProcess } from '../../clock.js';
 import type { CampaignStatus } from '../../contract/campaigns.js';
-import { PushpaceError } from '../../contract/errors.js';
+import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
 import { readRate } from '../../contract/readers.js';
 import type { CampaignState } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
@@ -10,7 +10,7 @@ import { type CampaignMove, moveCampaign, setCampaignRate } from '../../store/ca
 import { type CampaignRecord, listCampaigns } from '../../store/campaigns.js';
 import { sweepCancelled } from '../../store/cancellation.js';
 import type { Scope } from '../../store/scope.js';
-import { type Context, closedError, haltError } from '../context.js';
+import type { Context } from '../context.js';
 import { CampaignWatcher } from './watcher.js';
 
 export function statusOf(campaign: CampaignRecord): CampaignStatus {

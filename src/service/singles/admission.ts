@@ -1,6 +1,6 @@
-import { PushpaceError } from '../../contract/errors.js';
+import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
 import type { NumberedRequest } from '../../contract/singles.js';
-import { type Context, checkStoreSize, closedError, haltError } from '../context.js';
+import { type Context, checkStoreSize } from '../context.js';
 
 const sizeCheckEveryMs = 5000;
 const maxWaitingForRoom = 100_000;

@@ -1,10 +1,10 @@
-import { type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
+import { closedError, type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
 import type { NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
 import { slices } from '../../store/database.js';
 import type { BlockResults } from '../../store/results.js';
 import { freeKeys } from '../../store/single-keys.js';
 import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles.js';
-import { type Context, closedError } from '../context.js';
+import type { Context } from '../context.js';
 import { Admission } from './admission.js';
 import { SingleIds } from './ids.js';
 import { SinglesJournal } from './journal.js';
