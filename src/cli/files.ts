@@ -96,8 +96,9 @@ export async function writeRecords<T>(
   if (path === undefined) {
     for await (const part of text) {
       claimJson();
-      // A reader such as `head` has seen enough when the write fails.
-      if (await new Promise((done) => process.stdout.write(part, done))) break;
+      const writeError = await new Promise((done) => process.stdout.write(part, done));
+      // The write fails when a reader such as `head` has seen enough.
+      if (writeError) break;
     }
     return records;
   }

@@ -1,4 +1,4 @@
-/** Spreads every input bit over the whole 32-bit result. One to one. */
+/** Spreads every input bit over the whole 32-bit result, one to one. This is MurmurHash3's finaliser. */
 export function scramble(value: number): number {
   let bits = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
   bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
@@ -7,7 +7,7 @@ export function scramble(value: number): number {
 
 const toUnit = (bits: number): number => (bits >>> 0) / 2 ** 32;
 
-/** Repeatable numbers in [0, 1). */
+/** Repeatable numbers in [0, 1). The step is 2^32 over the golden ratio: odd, so every state comes up once. */
 export function seededRandom(seed: number): () => number {
   let state = scramble(seed);
   return () => {

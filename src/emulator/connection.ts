@@ -40,7 +40,11 @@ export interface ConnectionHost {
 const goawayLagMs = 2;
 const ignore = () => {};
 
-/** One HTTP/2 connection, behaving as Google's front end does. */
+/**
+ * One HTTP/2 connection, behaving as Google's front end does. It serves streams until it starts leaving, because of its
+ * age, idleness, too many pings or a scripted fault. From then on it ignores new streams. It sends its GOAWAY a moment
+ * later, and hangs up once the streams before that are answered, or at once if the GOAWAY reports an error.
+ */
 export class Connection {
   readonly #session: ServerHttp2Session;
   #openStreams = 0;
@@ -82,7 +86,9 @@ export class Connection {
     if (maxStreams !== this.#maxStreams) this.#session.settings({ maxConcurrentStreams: maxStreams });
     this.#maxStreams = maxStreams;
     clearTimeout(this.#idleTimer);
-    const onIdle = () => this.#openStreams === 0 && this.goaway(0, 'session_timed_out');
+    const onIdle = () => {
+      if (this.#openStreams === 0) this.goaway(0, 'session_timed_out');
+    };
     this.#idleTimer = idleTimeoutMs === null ? undefined : setTimeout(onIdle, idleTimeoutMs).unref();
   }
 
@@ -95,7 +101,7 @@ export class Connection {
     setTimeout(() => {
       if (this.#session.destroyed) return;
       this.#host.counts.goaways++;
-      // Node reads 0 as the newest stream. That is why a connection with none yet goes on serving until now.
+      // Node takes a last stream id of 0 to mean the newest stream, so a connection that had none kept serving until now.
       this.#session.goaway(code, lastStreamId, Buffer.from(reason));
       this.#goawaySent = true;
       if (code !== 0 || this.#openStreams === 0) this.#hangUp();
@@ -122,7 +128,9 @@ export class Connection {
   #onPing(): void {
     const { counts, settings } = this.#host;
     counts.pings++;
-    if (this.#leaving || settings.maxIdlePings === null || ++this.#idlePings <= settings.maxIdlePings) return;
+    if (this.#leaving || settings.maxIdlePings === null) return;
+    this.#idlePings++;
+    if (this.#idlePings <= settings.maxIdlePings) return;
     counts.tooManyPings++;
     this.goaway(NGHTTP2_ENHANCE_YOUR_CALM, 'too_many_pings');
   }
@@ -137,9 +145,11 @@ export class Connection {
     }
     this.#idlePings = 0;
     if (!this.#leaving) this.#highestStreamId = stream.id ?? 0;
-    host.counts.peakStreams = Math.max(host.counts.peakStreams, ++this.#openStreams);
+    this.#openStreams++;
+    host.counts.peakStreams = Math.max(host.counts.peakStreams, this.#openStreams);
     stream.on('close', () => {
-      if (--this.#openStreams > 0) return;
+      this.#openStreams--;
+      if (this.#openStreams > 0) return;
       if (this.#goawaySent) this.#hangUp();
       else this.#idleTimer?.refresh();
     });

@@ -40,7 +40,7 @@ export class Fates {
   }
 
   of(target: string, digest: Digest): Fate {
-    const listed = this.#listed.size > 0 && this.#listed.get(target);
+    const listed = this.#listed.size > 0 ? this.#listed.get(target) : undefined;
     if (listed) return listed;
     if (marked.test(target)) return badFates.find((fate) => target.startsWith(fateMarkers[fate])) ?? 'live';
     if (!(this.#settings.strictTokens ? realToken : looseToken).test(target)) return 'malformed';

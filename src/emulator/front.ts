@@ -30,7 +30,11 @@ const zeroCounts = (open: number): ConnectionCounts => ({
   tooManyPings: 0,
 });
 
-/** One port that speaks HTTP/2 and HTTP/1.1, and the faults of its connections. */
+/**
+ * The emulator's network side: one port that speaks HTTP/2 and HTTP/1.1, told apart by a socket's first bytes. It hands
+ * each whole request to `serve`, and plays the faults that belong to a connection and not to a request: late settings,
+ * GOAWAYs and cuts.
+ */
 export class Front implements ConnectionHost {
   readonly counts = zeroCounts(0);
   readonly #listener: net.Server;
@@ -114,7 +118,10 @@ export class Front implements ConnectionHost {
       const opening: Buffer | null = socket.read(3);
       if (opening === null) return;
       socket.off('readable', onReadable);
-      if (opening.length < 3) return void socket.destroy();
+      if (opening.length < 3) {
+        socket.destroy();
+        return;
+      }
       socket.unshift(opening);
       if (opening.toString('latin1') === 'PRI') this.#acceptHttp2(socket);
       else this.#http1.emit('connection', socket);
@@ -125,7 +132,8 @@ export class Front implements ConnectionHost {
   #acceptHttp2(socket: Socket): void {
     const { counts } = this;
     counts.opened++;
-    counts.peakOpen = Math.max(counts.peakOpen, ++counts.open);
+    counts.open++;
+    counts.peakOpen = Math.max(counts.peakOpen, counts.open);
     socket.on('close', () => counts.open--);
     const delayMs = this.settings.settingsDelayMs;
     if (delayMs === 'never') socket.on('data', ignore).resume();
@@ -133,6 +141,7 @@ export class Front implements ConnectionHost {
     else setTimeout(() => this.#startLate(socket), delayMs).unref();
   }
 
+  /** A client that has had no settings yet may have opened more streams than they allow, which ends the connection. */
   #startLate(socket: Socket): void {
     const early: Buffer | null = socket.read();
     if (early === null || socket.destroyed) return;

@@ -46,10 +46,16 @@ const maxNamedDuplicates = 10_000;
 const maxSeconds = 7 * 86_400;
 const minuteMs = 60_000;
 const pageAttempts = 4096;
-// An attempt is its time, then the number of the same target's attempt before it, its status, and whether it delivered.
+/** Where each field is among an attempt's bytes. `previous` is the number of the same target's attempt before it. */
+const offsets = { time: 0, previous: 8, status: 12, delivered: 14 };
 const attemptBytes = 15;
 
-/** What arrived. Targets are kept as digests, so ask about one by name. */
+/**
+ * What arrived. Targets are kept as digests, so ask about one by name.
+ *
+ * To hold tens of millions of attempts, it packs each into a few bytes of a page. Each links to its target's attempt
+ * before it, and a table gives each target's latest.
+ */
 export class Ledger {
   requests = 0;
   deliveries = 0;
@@ -67,6 +73,7 @@ export class Ledger {
   #pages: DataView[] = [];
   #lastAttempt = new Tally();
   #delivered = new Tally();
+  /** A ring of the arrivals in each millisecond of the last minute. */
   #lastMinute = new Uint32Array(minuteMs);
   #inLastMinute = 0;
   #reachedMs = 0;
@@ -114,11 +121,11 @@ export class Ledger {
       const page = this.#pageOf(number);
       const at = (number % pageAttempts) * attemptBytes;
       attempts.push({
-        at: page.getFloat64(at),
-        status: page.getUint16(at + 12),
-        delivered: page.getUint8(at + 14) > 0,
+        at: page.getFloat64(at + offsets.time),
+        status: page.getUint16(at + offsets.status),
+        delivered: page.getUint8(at + offsets.delivered) > 0,
       });
-      number = page.getUint32(at + 8);
+      number = page.getUint32(at + offsets.previous);
     }
     return attempts.reverse();
   }
@@ -180,20 +187,21 @@ export class Ledger {
     }
     this.#reachedMs = elapsedMs;
     ring[elapsedMs % minuteMs] = (ring[elapsedMs % minuteMs] ?? 0) + 1;
-    this.peakPerMinute = Math.max(this.peakPerMinute, ++this.#inLastMinute);
+    this.#inLastMinute++;
+    this.peakPerMinute = Math.max(this.peakPerMinute, this.#inLastMinute);
   }
 
   #addAttempt(request: RecordedRequest, digest: Digest): void {
     const page = this.#pageOf(this.requests);
     const at = (this.requests % pageAttempts) * attemptBytes;
-    page.setFloat64(at, request.at);
-    page.setUint32(at + 8, this.#lastAttempt.get(digest));
-    page.setUint16(at + 12, request.status);
-    page.setUint8(at + 14, Number(request.delivered));
+    page.setFloat64(at + offsets.time, request.at);
+    page.setUint32(at + offsets.previous, this.#lastAttempt.get(digest));
+    page.setUint16(at + offsets.status, request.status);
+    page.setUint8(at + offsets.delivered, Number(request.delivered));
     this.#lastAttempt.set(digest, this.requests);
-    if (request.delivered && this.#delivered.increment(digest) === 2 && this.duplicated.length < maxNamedDuplicates) {
-      this.duplicated.push(request.target);
-    }
+    if (!request.delivered) return;
+    const deliveries = this.#delivered.increment(digest);
+    if (deliveries === 2 && this.duplicated.length < maxNamedDuplicates) this.duplicated.push(request.target);
   }
 
   #pageOf(attemptNumber: number): DataView {

@@ -66,7 +66,10 @@ const freshLimits = () => ({
   deviceHour: new DeviceWindow(3_600_000),
 });
 
-/** FCM with no I/O: a request and the time go in, an answer comes out. */
+/**
+ * FCM with no I/O: a request and the time go in, an answer comes out. The first of these that applies decides the answer:
+ * the access token and project, the hook, the quota, the scripted faults, the capacity, the message, and the target.
+ */
 export class FcmModel {
   readonly ledger: Ledger;
   readonly bearers = new Bearers();
@@ -140,6 +143,7 @@ export class FcmModel {
     return answer;
   }
 
+  /** Each rule has a seed of its own, so that two rules with a share do not pick the same targets. */
   #freshRules(): FaultRule[] {
     return this.#current.faults.map((fault, index) => new FaultRule(fault, this.#current.seed + 7919 * (index + 1)));
   }
@@ -218,8 +222,8 @@ export class FcmModel {
   }
 
   #accepted(project: string, { kind, validateOnly }: ReadRequest, now: number): Reply {
-    const serial = ++this.#messageCount;
-    let id = `${Math.floor(now)}${String(serial % 1e6).padStart(6, '0')}`;
+    this.#messageCount++;
+    let id = `${Math.floor(now)}${String(this.#messageCount % 1e6).padStart(6, '0')}`;
     if (kind === 'token' || kind === 'fid') id = validateOnly ? 'fake_message_id' : `0:${id}%31bd1c9631bd1c96`;
     const name = `${JSON.stringify(`projects/${project}`).slice(0, -1)}/messages/${id}"`;
     return { status: 200, headers: jsonHeaders, body: `{\n  "name": ${name}\n}\n` };

@@ -51,7 +51,8 @@ function fields(shape: Record<string, Check>): Check {
   const known = new Map<string, { name: string; check: Check }>();
   for (const [name, check] of Object.entries(shape)) {
     const camelCase = name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
-    known.set(name, { name, check }).set(camelCase, { name, check });
+    known.set(name, { name, check });
+    known.set(camelCase, { name, check });
   }
   return (value, path) => {
     if (!isObject(value)) return wrongValue(path, 'TYPE_MESSAGE', value);

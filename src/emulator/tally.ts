@@ -1,6 +1,8 @@
 import type { Digest } from './chance.js';
 
+/** A slot is a digest's two words and then its value. */
 const slotWidth = 3;
+const maxLoad = 0.7;
 
 /** A positive whole number per target, at 12 bytes a slot and outside the JavaScript heap. 0 means absent. */
 export class Tally {
@@ -15,7 +17,7 @@ export class Tally {
     const at = this.#find(high, low);
     if (this.#slots[at + 2] === 0) this.size++;
     this.#write(at, high, low, value);
-    if (this.size * slotWidth > this.#slots.length * 0.7) this.#grow();
+    if (this.size * slotWidth > this.#slots.length * maxLoad) this.#grow();
   }
 
   increment(digest: Digest): number {

@@ -12,6 +12,7 @@ export function tokenAt(index: number, seed = 1): string {
   let state = unique ^ seed;
   let bits = 0;
   for (let i = 0; i < scratch.length; i++) {
+    // Each character takes six bits, so one 32-bit draw serves five.
     if (i % 5 === 0) {
       state = (state + 0x9e3779b9) | 0;
       bits = scramble(state);

@@ -23,7 +23,8 @@ function checkCondition(condition: string): void {
       wellFormed &&= !wantsTerm;
       wantsTerm = true;
     } else if (word === ')') {
-      wellFormed &&= !wantsTerm && --depth >= 0;
+      depth--;
+      wellFormed &&= !wantsTerm && depth >= 0;
     } else {
       if (word === '(') depth++;
       wellFormed &&= wantsTerm && (word === '(' || word === '!');

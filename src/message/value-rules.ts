@@ -36,10 +36,13 @@ export function oneOf(words: string[], unset: string, prefix = ''): Rule {
   const names = new Map([[unset, unset]]);
   for (const word of words) {
     const name = prefix + word.toUpperCase();
-    names.set(name, name).set(word.toUpperCase(), name);
+    names.set(name, name);
+    names.set(word.toUpperCase(), name);
   }
-  return (value, path) =>
-    (typeof value === 'string' && names.get(value.toUpperCase())) || refuse(path, `must be one of ${words.join(', ')}`);
+  return (value, path) => {
+    const name = typeof value === 'string' ? names.get(value.toUpperCase()) : undefined;
+    return name ?? refuse(path, `must be one of ${words.join(', ')}`);
+  };
 }
 
 export const priority: Rule = (value, path) => {

@@ -7,7 +7,8 @@ export const weekMs = 7 * dayMs;
 const noValue = '-';
 
 function decimal(value: number, maximumFractionDigits: number): string {
-  return (value || 0).toLocaleString('en-US', { maximumFractionDigits });
+  // Negative zero would print as -0.
+  return (value === 0 ? 0 : value).toLocaleString('en-US', { maximumFractionDigits });
 }
 
 /** `1,234,567` */
@@ -18,7 +19,8 @@ export function formatCount(count: number): string {
 /** `9,500/s`, `0.25/s` */
 export function formatRate(perSecond: number): string {
   if (!Number.isFinite(perSecond)) return noValue;
-  return `${decimal(perSecond, perSecond >= 100 ? 0 : perSecond >= 10 ? 1 : 2)}/s`;
+  if (perSecond >= 100) return `${decimal(perSecond, 0)}/s`;
+  return `${decimal(perSecond, perSecond >= 10 ? 1 : 2)}/s`;
 }
 
 /** `12.5%` for 0.125. Only none reads `0%`, and only all reads `100%`. */

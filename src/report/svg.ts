@@ -24,7 +24,10 @@ export function svgChart(chart: Chart, { width = 800, plotHeight = 230 } = {}): 
   const highest = values.at(-1)?.at ?? peak;
   const colors = chart.series.map((series, index) => inks[series.color ?? palette[index % palette.length] ?? 'blue']);
   const header = headerOf(chart, colors, width);
-  const [left, right, top, bottom] = [44, width - 24, header.height, header.height + plotHeight];
+  const left = 44;
+  const right = width - 24;
+  const top = header.height;
+  const bottom = top + plotHeight;
   const x = (ms: number) => round(left + (right - left) * clamp((ms - fromMs) / (toMs - fromMs)));
   const y = (value: number) => round(bottom - plotHeight * clamp(value / highest));
   const across = (value: number, style: string) => `<path d="M${left} ${y(value)}H${right}" ${style}/>`;
@@ -87,7 +90,10 @@ function headerOf(chart: Chart, colors: string[], width: number): { parts: strin
   for (const { label, swatch } of entries.filter((entry) => entry.label !== '')) {
     const indent = swatch ? 16 : 0;
     const entryWidth = Math.ceil(indent + label.length * characterWidth);
-    if (x > 0 && x + entryWidth > width) [x, y] = [0, y + rowHeight];
+    if (x > 0 && x + entryWidth > width) {
+      x = 0;
+      y += rowHeight;
+    }
     if (swatch) parts.push(`<rect x="${x}" y="${y - 10}" width="11" height="11" rx="2" ${swatch}/>`);
     parts.push(text(x + indent, y, label, ''));
     x += entryWidth + 14;

@@ -56,7 +56,10 @@ export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): s
   let labels = '';
   for (const { at, label } of timeTicks(chart, fromMs, toMs, Math.floor(columns / 9) || 1)) {
     axis[columnOf(at)] = '┬';
-    const start = Math.min(gutter + 2 + columnOf(at) - (label.length >> 1), gutter + 2 + columns - label.length);
+    const start = Math.min(
+      gutter + 2 + columnOf(at) - Math.floor(label.length / 2),
+      gutter + 2 + columns - label.length,
+    );
     if (start > labels.length) labels = labels.padEnd(start) + label;
   }
   const legend = [
