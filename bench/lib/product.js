@@ -7,7 +7,7 @@ import { messages, writeAudience } from './workload.js';
 export const lifted = { quotaPerMinute: 1_000_000_000, ramp: '0s' };
 export const apiKey = 'a-key-for-the-benchmark-alone';
 
-async function startStore(scope, kind) {
+export async function startStore(scope, kind) {
   if (kind !== 'postgres') return scope.path('store.db');
   const { startPostgres } = await import('../postgres.js');
   const postgres = await startPostgres();

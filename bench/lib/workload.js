@@ -16,6 +16,7 @@ const notification = (title, body) => ({
   notification: { title, body },
   android: { notification: { tag: 'final' } },
   apns: { headers: { 'apns-collapse-id': 'final' } },
+  webpush: { notification: { tag: 'final' } },
 });
 
 export const bodyOf = (message) => JSON.stringify({ message });

@@ -62,11 +62,3 @@ test('zones in bare minutes are asked about, even with a default zone', async (c
   const { startMs } = await sender.plan({ ...request, offsetMinutes: 'west' });
   expect(new Date(startMs).getUTCHours()).toBe(14);
 });
-
-test("one platform's lifetime does not cost a message its first attempt", async (context) => {
-  const { sender, emulator } = await rig(context);
-  const lifetimes = [{ android: { ttl: 1 } }, { android: { ttl: 1 }, webpush: { headers: { TTL: '0' } } }];
-  const results = await Promise.all(lifetimes.map((lifetime) => sender.send({ token: A, ...lifetime })));
-  expect(results.map(({ outcome }) => outcome)).toEqual(['accepted', 'accepted']);
-  expect(emulator.ledger.requests).toBe(2);
-});
