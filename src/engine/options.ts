@@ -72,10 +72,10 @@ export interface EngineListener {
   rolloutMoved(event: RolloutEvent): void;
   storeFailed(error: PushpaceError, transient: boolean): void;
   /**
-   * The lease was lost, so the store may have forgotten its last writes, and may give their ids to other rows. Told
-   * before anything more is stored.
+   * The lease was lost, so the store may have forgotten its last writes, and may give their ids to other rows. Nothing
+   * more is stored until this has resolved. If it fails, it is called again.
    */
-  storeRewound(): void;
+  storeRewound(): Promise<void>;
   /** While true, no more of any campaign's rows are claimed. It is asked again at least once a second. */
   isBehind(): boolean;
   /** After each renewal. `alone` means that nobody else can have recorded anything since the last. */

@@ -75,7 +75,7 @@ export class StoreSync {
   async renew(): Promise<void> {
     const { scope, listener } = this.#options;
     const { renewer, activeSet, claimedChunks } = this.#parts;
-    if (this.#mayBeRewound) await this.#read(Promise.resolve(listener.storeRewound()));
+    if (this.#mayBeRewound) await this.#read(listener.storeRewound());
     this.#mayBeRewound = false;
     const previous = renewer.grant;
     const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;

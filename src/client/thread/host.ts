@@ -7,8 +7,8 @@ import type { TokenProvider } from '../../fcm/index.js';
 import type { Service } from '../../service/index.js';
 import { deferSuspendWhileWriting } from '../../suspend.js';
 import { Batched } from './batched.js';
-import { Channel } from './channel.js';
 import { type HostFunctions, replaceStreams, type StreamReference, type WorkerFunctions } from './protocol.js';
+import { RpcPort } from './rpc-port.js';
 
 /** Opens the service in a thread of its own, or with `threads: 0` in this one, which otherwise never loads it. */
 export async function hostService(settings: Settings, onDeath: (error: PushpaceError) => void): Promise<Service> {
@@ -35,7 +35,7 @@ function startWorker({ store }: Settings): Worker {
 /** The host's end of a service in another thread. That thread keeps the process alive only while a call is unanswered. */
 class ServiceThread {
   readonly #worker: Worker;
-  readonly #channel: Channel<WorkerFunctions>;
+  readonly #rpc: RpcPort<WorkerFunctions>;
   readonly #listeners = new Set<(event: ServiceEvent) => void>();
   #state: 'starting' | 'open' | 'ended' = 'starting';
   readonly #settings: Settings;
@@ -55,7 +55,7 @@ class ServiceThread {
       },
       getQuotaProjectId: () => provider.getQuotaProjectId?.(),
     };
-    this.#channel = new Channel(this.#worker, functions, (busy) => (busy ? this.#worker.ref() : this.#worker.unref()));
+    this.#rpc = new RpcPort(this.#worker, functions, (busy) => (busy ? this.#worker.ref() : this.#worker.unref()));
 
     let crash: unknown;
     this.#worker.on('error', (error) => {
@@ -66,14 +66,14 @@ class ServiceThread {
       const cause = crash ?? `it exited with code ${code}`;
       const died = new PushpaceError('closed', `The sender's thread has died: ${messageOf(cause)}`, { cause });
       const error = this.#state === 'starting' ? startError(cause) : died;
-      this.#channel.fail(error);
+      this.#rpc.fail(error);
       onDeath(error);
     });
   }
 
   /** Resolves with a stand-in that has every member of the service. */
   async open(): Promise<Service> {
-    const { remote } = this.#channel;
+    const { remote } = this.#rpc;
     const provider = this.#settings.credentials as (TokenProvider & { projectId?: string }) | undefined;
     const opening =
       typeof provider?.getAccessToken === 'function'
@@ -101,25 +101,25 @@ class ServiceThread {
     const offer = (rowsOrBytes: object): StreamReference | object => {
       if (!(Symbol.asyncIterator in rowsOrBytes)) return rowsOrBytes;
       const batched = rowsOrBytes instanceof Batched;
-      const stream = this.#channel.offer(batched ? rowsOrBytes.batches : (rowsOrBytes as AsyncIterable<unknown>));
+      const stream = this.#rpc.offer(batched ? rowsOrBytes.batches : (rowsOrBytes as AsyncIterable<unknown>));
       streams.push(stream);
       return { stream, batched };
     };
     try {
-      return await this.#channel.remote.call(operation, replaceStreams(args, offer));
+      return await this.#rpc.remote.call(operation, replaceStreams(args, offer));
     } finally {
       // The call may have failed without reading its audience.
-      for (const stream of streams) this.#channel.forget(stream);
+      for (const stream of streams) this.#rpc.forget(stream);
     }
   }
 
   async *#pages(operation: string, args: unknown[]): AsyncGenerator<unknown> {
-    yield* this.#channel.read(await this.#channel.remote.callForPages(operation, args));
+    yield* this.#rpc.read(await this.#rpc.remote.callForPages(operation, args));
   }
 
   async #end(): Promise<void> {
     this.#state = 'ended';
-    this.#channel.fail(closedError());
+    this.#rpc.fail(closedError());
     await this.#worker.terminate();
   }
 }

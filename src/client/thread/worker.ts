@@ -5,8 +5,8 @@ import { type MessagePort, parentPort } from 'node:worker_threads';
 import type { ServiceEvent } from '../../contract/events.js';
 import { openService } from '../../service/index.js';
 import { Batched } from './batched.js';
-import { Channel } from './channel.js';
 import { type HostFunctions, replaceStreams, type StreamReference, type WorkerFunctions } from './protocol.js';
+import { RpcPort } from './rpc-port.js';
 
 const methods = new Map<string, (...args: unknown[]) => unknown>();
 
@@ -19,7 +19,7 @@ function call(operation: string, args: unknown[]): unknown {
 function readFromHost(rowsOrBytes: object): unknown {
   if (!('stream' in rowsOrBytes)) return rowsOrBytes;
   const { stream, batched } = rowsOrBytes as StreamReference;
-  return batched ? new Batched(channel.read<unknown[]>(stream)) : channel.read(stream);
+  return batched ? new Batched(rpc.read<unknown[]>(stream)) : rpc.read(stream);
 }
 
 /** Outcomes and dead tokens that wait in the host's port, which has no bound of its own. */
@@ -53,8 +53,8 @@ const functions: WorkerFunctions = {
     return { values, pagedOperations, operations: names.filter((name) => !pagedOperations.includes(name)) };
   },
   call: async (operation, args) => call(operation, args),
-  callForPages: async (operation, args) => channel.offer(call(operation, args) as AsyncIterable<unknown>),
+  callForPages: async (operation, args) => rpc.offer(call(operation, args) as AsyncIterable<unknown>),
 };
 
-const channel: Channel<HostFunctions> = new Channel(parentPort as MessagePort, functions);
-const host = channel.remote;
+const rpc: RpcPort<HostFunctions> = new RpcPort(parentPort as MessagePort, functions);
+const host = rpc.remote;

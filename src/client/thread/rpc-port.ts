@@ -33,7 +33,7 @@ interface StreamFunctions {
 }
 
 /** One end. It serves `functions`, and `remote` has those of the other end. */
-export class Channel<Remote extends object> {
+export class RpcPort<Remote extends object> {
   readonly remote: BirpcReturn<Remote, object>;
   readonly #streams = new Map<number, AsyncIterator<unknown>>();
   #nextStream = 0;
