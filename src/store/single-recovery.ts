@@ -3,11 +3,13 @@ import { minRetryDelayMs } from '../policy/retry.js';
 import { insertChunks } from './chunks.js';
 import { slices } from './database.js';
 import { addProgress, type Tally } from './progress.js';
-import { appendResults, packResults, readResults } from './results.js';
-import type { Address, Result } from './rows.js';
+import { appendResults, type BlockResults, packResults, readResults } from './results.js';
+import type { Address, Result, Row } from './rows.js';
 import type { Scope } from './scope.js';
+import { singleEndEvents } from './single-events.js';
 import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
 import { chunksOf, keyNamesOf, type Single, type Withdrawal, withdraw } from './singles.js';
+import { addToOutbox } from './webhook-outbox.js';
 
 export interface ForgottenSingle {
   single: Single;
@@ -28,18 +30,19 @@ export function restoreSingles(
   const { db } = scope;
   const dueAtMs = db.now() + minRetryDelayMs;
   const unsettled: Single[] = [];
-  const resultsByBlock = new Map<number, Result[]>();
+  const byBlock = new Map<number, BlockResults & { rows: Row[] }>();
   const tally: Tally = { taken: forgotten.length };
   for (const { single, address, result } of forgotten) {
     const { block, slot } = address;
-    const results = resultsByBlock.get(block) ?? [];
-    resultsByBlock.set(block, results);
-    results.push(result ?? { slot, outcome: 'pending', attempts: 0, maybeSent: true, dueAtMs });
+    const group = byBlock.get(block) ?? { campaign: scope.singles, block, results: [], rows: [] };
+    byBlock.set(block, group);
+    group.rows.push(single.row);
+    group.results.push(result ?? { slot, outcome: 'pending', attempts: 0, maybeSent: true, dueAtMs });
     if (!result) unsettled.push({ ...single, row: { ...single.row, home: block, slot, maybeSent: true } });
     else if (result.outcome !== 'pending') tally[result.outcome] = (tally[result.outcome] ?? 0) + 1;
     if (result?.maybeSent) tally.maybeSent = (tally.maybeSent ?? 0) + 1;
   }
-  const groups = [...resultsByBlock].map(([block, results]) => ({ campaign: scope.singles, block, results }));
+  const groups = [...byBlock.values()];
 
   return db.write(async (trx) => {
     await lockKeys(trx, scope);
@@ -49,6 +52,7 @@ export function restoreSingles(
     const { keys, superseded } = restoreKeys(forgotten, known);
     await insertChunks(trx, chunksOf(scope, unsettled, dueAtMs));
     await appendResults(trx, packResults(groups, db.now()));
+    await addToOutbox(trx, scope, 'message', singleEndEvents(scope, groups));
     await writeKeys(trx, scope, keys);
     await withdraw(trx, scope, [...superseded, ...withdrawals]);
     await addProgress(trx, scope, scope.singles, tally);
