@@ -143,7 +143,7 @@ describe.concurrent('audiences', () => {
     const second = await run({ saved: 'all' }, { message: greeting });
     expect(second).toMatchObject({ accepted: 2, skipped: 1 });
     expect(titles(emulator)).toMatchObject({ 'tok-a': 'Hi A', 'tok-c': 'Hi C' });
-    expect(await run({ saved: 'all' }, { where: ['age<18'] })).toMatchObject({ accepted: 1, skipped: 2 });
+    expect(await run({ saved: 'all' }, { where: ['age<18'], again: true })).toMatchObject({ accepted: 1, skipped: 2 });
     await expect(run({ saved: 'all' }, { where: ['aeg<18'] })).rejects.toThrow(/no column "aeg"/);
     expect(emulator.ledger.attempts('dead-b')).toHaveLength(1);
 
@@ -170,7 +170,7 @@ describe.concurrent('audiences', () => {
     await run({ saved: 'all' }, { message });
     expect(titles(emulator)).toMatchObject({ a: 'a red' });
     expect(await service.plan({ message: hello, to: { saved: 'all' } })).toMatchObject({ sendable: 2 });
-    await expect(run({ saved: 'all' }, { idColumn: 'team' })).rejects.toThrow(/--id-column/);
+    await expect(run({ saved: 'all' }, { idColumn: 'team' })).rejects.toThrow(/`idColumn`/);
   });
 
   test('a campaign is the same one while the values that it uses are, however its audience was refreshed', async (context) => {

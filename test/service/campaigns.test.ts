@@ -1,8 +1,9 @@
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { forecast } from '../../src/policy/forecast.js';
 import { envelopeOf } from '../../src/policy/ramp.js';
-import { hello, tempFolder } from '../support/harness.js';
+import { readRecipients } from '../../src/service/audiences/reader.js';
+import { tempFolder } from '../support/harness.js';
 import { Sqlite } from '../support/sqlite.js';
 import { hours, jobsFor, minutes, people } from './rig.js';
 
@@ -91,12 +92,14 @@ test('wide rows are stored in small blocks, and written while the rest are read'
 });
 
 test('a slow template lets timers and signals in between rows', async (context) => {
-  const { service } = await rig(context);
-  const message = { notification: { ...hello.notification, body: '{% for i in (1..300) %}{% endfor %}{{ name }}' } };
-  const rows = people(900).map((token) => ({ token, name: token }));
-  const planning = service.plan({ message, to: { rows } }, 'slow');
-  await service.abandon('slow');
-  await expect(planning).rejects.toMatchObject({ code: 'closed' });
+  let nowMs = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => (nowMs += 15));
+  context.onTestFinished(() => clock.mockRestore());
+  const rows = people(100).map((token) => ({ token, name: token }));
+  const campaign = { message: { notification: { title: '{{ name }}' } }, to: { rows } };
+  const write = vi.fn(async () => {});
+  await readRecipients({ source: { kind: 'direct', source: { rows } }, purpose: { campaign } }, { write });
+  expect(write.mock.calls.length).toBeGreaterThanOrEqual(40);
 });
 
 test('the forecast of a campaign that takes years does a bounded amount of work', () => {

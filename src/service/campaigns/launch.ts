@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { PushpaceError } from '../../contract/errors.js';
 import { lockCampaign, moveCampaign, setAskedRate } from '../../store/campaign-controls.js';
-import { insertCampaign } from '../../store/campaigns.js';
+import { insertCampaign, listCampaigns } from '../../store/campaigns.js';
 import type { Sql } from '../../store/database.js';
 import { queueOf } from '../../store/rows.js';
 import { noDeadline } from '../../store/schema.js';
@@ -41,12 +41,17 @@ function startsLater(planned: Schedule, now: Schedule, nowMs: number): boolean {
   return now.cohorts.some(({ startMs }, cohort) => startMs > Math.max(nowMs, planned.cohorts[cohort]?.startMs ?? 0));
 }
 
-function nameFor({ id, dryRun }: CheckedRequest, nowMs: number): string {
-  const minute = new Date(nowMs).toISOString().slice(0, 16).replace(/[-:]/g, '').replace('T', '-');
-  const stamp = `${minute}-${randomBytes(3).toString('hex')}`;
+async function nameFor(trx: Sql, scope: Scope, { id, dryRun }: CheckedRequest): Promise<string> {
+  if (id !== undefined && !dryRun) return id;
   // A dry run never takes an id, which the real send will want.
-  if (dryRun) return id ? `dry-${id}-${stamp}` : `dry-${stamp}`;
-  return id ?? stamp;
+  const prefix = dryRun ? `dry-${id === undefined ? '' : `${id}-`}` : '';
+  const minute = new Date(scope.db.now()).toISOString().slice(0, 16).replace(/[-:]/g, '').replace('T', '-');
+  // With thousands of campaigns in a minute, two are likely to draw the same suffix.
+  for (;;) {
+    const name = `${prefix}${minute}-${randomBytes(3).toString('hex')}`;
+    const [taken] = await listCampaigns(trx, scope, { name });
+    if (!taken) return name;
+  }
 }
 
 async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): Promise<string> {
@@ -55,7 +60,7 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
   const { dryRun } = request;
   const { forecast, input, defaultZone } = schedule;
   const { quietWindows } = input;
-  const name = nameFor(request, scope.db.now());
+  const name = await nameFor(trx, scope, request);
   const deadlines = schedule.cohorts.map(({ deadlineMs }) => deadlineMs ?? forecast.endMs + abandonedAfterMs);
   await insertCampaign(trx, scope, {
     name,

@@ -127,9 +127,10 @@ export class RerunCheck {
     });
   }
 
-  /** With mostly other values it is another message, unless that would get round a cancel or double a half-sent job. */
+  /** With mostly other values it is another message, unless that would get round a pause or a cancel, or double a half-sent job. */
   #isSameJob(earlier: CampaignRecord, { sameRows, samePeople }: Overlap): boolean {
-    return isHalfOrMore(earlier.state === 'finished' ? sameRows : samePeople, this.#loaded.summary);
+    const valuesDecide = earlier.state === 'finished' || (earlier.state === 'running' && !hasBegun(earlier));
+    return isHalfOrMore(valuesDecide ? sameRows : samePeople, this.#loaded.summary);
   }
 
   #follow(verdict: Verdict, earlier: CampaignRecord, { sameRows }: Overlap): Decision {
