@@ -122,13 +122,14 @@ export class Lookahead {
   #estimator(rivals: number, monotonicMs: number): (queue: LocalQueue) => number {
     const { pacer, routing } = this.#parts;
     const seconds = this.#intentMs / 1000;
-    const credit = pacer.gate.available(monotonicMs);
+    const credit = Math.max(0, pacer.gate.available(monotonicMs));
     const streams = routing.channels.reduce((sum, [channel]) => sum + channel.free(), 0);
     const atOnce = Math.min(credit, Math.max(streams, coldStreams));
     const gateAllows = credit + pacer.gate.ratePerSecond * seconds;
     return (queue) => {
       const likely = atOnce / rivals + queue.ratePerSecond(monotonicMs) * seconds;
-      return Math.min(likely, gateAllows, queue.allowance(monotonicMs, this.#intentMs));
+      const overdraft = queue.trafficClass === 'urgentSingles' ? pacer.overdraft : 0;
+      return Math.min(Math.min(likely, gateAllows) + overdraft, queue.allowance(monotonicMs, this.#intentMs));
     };
   }
 

@@ -1,5 +1,5 @@
-import { byClass, singleClasses } from '../policy/lanes.js';
-import { demandAfter } from '../policy/shares.js';
+import { DemandEstimate } from '../policy/demand.js';
+import { byClass } from '../policy/lanes.js';
 import { changesBetween, changesOnJoining, statedBy } from './fleet-settings.js';
 import { type Grant, type Renewal, renew, staleAfterRenewals } from './lease.js';
 import type { Activity } from './meter.js';
@@ -15,9 +15,6 @@ const minUtilisationWhenGated = 0.8;
 const usableLease = 0.8;
 /** The least time between renewals that are made early for the sake of single sends. */
 const earlyRenewalMs = 100;
-/** Single sends come in bursts, so their demand fades, by half in this time, and does not drop at once. */
-const demandHalfLifeSeconds = 1;
-const negligibleDemand = 0.001;
 
 /** The part of a renewal that is about the work held, and not about the rate. */
 export type HeldWork = Omit<Renewal, 'report' | 'capsUsed' | 'activity'>;
@@ -28,7 +25,7 @@ export class Renewer {
   /** When the latest renewal began, and when the latest that succeeded did. */
   #askedAtMs = 0;
   #renewedAtMs = 0;
-  #demand = byClass(() => 0);
+  readonly #demand = new DemandEstimate();
   #reportedSinglesGated = false;
   readonly #startedAtMs: number;
   readonly #options: EngineOptions;
@@ -89,18 +86,11 @@ export class Renewer {
     const fleetCredit = grant ? grant.pace.rate * seconds : 0;
     const evenShare = grant ? 1 / (grant.others.length + 1) : 1;
     const utilisation = pacer.gate.takeUtilisation(askedAtMs);
-    const demandBefore = this.#demand;
-    this.#demand = byClass(({ name }) => {
-      const used = fleetCredit > 0 ? creditUsed[name] / fleetCredit : 0;
-      const fading = singleClasses.includes(name) ? demandBefore[name] * 0.5 ** (seconds / demandHalfLifeSeconds) : 0;
-      if (!gated.has(name)) return Math.max(demandAfter(used, false), fading < negligibleDemand ? 0 : fading);
-      // At a low rate a class may wait through a whole renewal and use nothing, so its demand grows from what it was.
-      return Math.min(1, Math.max(evenShare, demandAfter(Math.max(used, demandBefore[name]), true)));
-    });
+    const used = byClass(({ name }) => (fleetCredit > 0 ? creditUsed[name] / fleetCredit : 0));
     return {
       startedAtMs: this.#startedAtMs,
       only: this.#options.only,
-      demand: this.#demand,
+      demand: this.#demand.update({ seconds, used, gated, evenShare, awaitedMore: grant?.awaitsMore === true }),
       utilisation: gated.size > 0 && utilisation >= minUtilisationWhenGated ? 1 : utilisation,
       sentPerSecond: sent / seconds,
       halt: routing.usual.halt,
