@@ -55,7 +55,8 @@ const outage =
 
 async function longOutage(seed, quota) {
   const firstTriedMs = new Map();
-  let [endMs, longestMs] = [0, 0];
+  let endMs = 0;
+  let longestMs = 0;
   const file = { campaigns: [{ recipients: quota * 2 }], periods: [{ from: '30s', errors: 1, retryAfter: '300s' }] };
   const run = await play(seed, quota, 71, file, ({ fcm }) =>
     fcm.watchers.push((body, { status }, atMs) => {
@@ -102,6 +103,23 @@ const sharedQuota = (otherSenderShare, quotaRetryAfter, minShare) => async (seed
     'of those ten minutes, with a 429': atMost(2, minutesWith429.size),
   };
 };
+
+/** With no Retry-After. Twenty seeds cover the other sender's share in even steps, each with its own refill time. */
+async function halfHourShared(seed, quota) {
+  const otherSenderShare = 0.05 + (0.55 * ((seed - 1) % 20)) / 19;
+  const run = await play(seed, quota, 30, { periods: [{ otherSenderShare }] });
+  return {
+    'accepted, of the rest': atLeast(0.8, sum(run.perSecond.accepted) / (30 * quota * (1 - otherSenderShare))),
+    '429s': atMost(0.01, run.refusedShare),
+    'requests past the ramp and its credit': atMost(0, pastRamp(run.perSecond.requests, quota)),
+    'requests within 60 s of a 429': atMost(0, sentDuringHolds(run.perSecond)),
+  };
+}
+
+/** Those in the second after a 429 may have been on their way. */
+function sentDuringHolds({ requests, throttled }) {
+  return sum(throttled.map((count, second) => (count > 0 ? sum(requests.slice(second + 2, second + 59)) : 0)));
+}
 
 function randomScenario(seed, quota) {
   const random = seededRandom(seed);
@@ -181,7 +199,8 @@ function numbered({ campaigns, singles }) {
 /** The most that any second lies above a ramp from an earlier one. A dip of a few seconds is no new start. */
 function pastRamp(requests, quota) {
   const { ceiling, floor, slope } = envelopeOf(quota, 60_000);
-  let [allowed, worst] = [floor, Number.NEGATIVE_INFINITY];
+  let allowed = floor;
+  let worst = Number.NEGATIVE_INFINITY;
   requests.forEach((count, second) => {
     allowed = Math.min(allowed, Math.max(floor, ...requests.slice(Math.max(0, second - 5), second))) + slope;
     // Counts are whole and seconds are cut anywhere, which is worth a few seconds of slope and two requests.
@@ -203,9 +222,8 @@ export const checks = {
   'other sender 40%': sharedQuota(0.4, false, 0.8),
   'other sender 40%, Retry-After': sharedQuota(0.4, true, 0.8),
   'other sender 10%, Retry-After': sharedQuota(0.1, true, 0.8),
-  // With no Retry-After nothing says how much is left, and the first guess is made for 40%.
-  'other sender 10%': sharedQuota(0.1, false, 0.55),
   'other sender 70%': sharedQuota(0.7, false, 0.7),
+  'other sender 5% to 60%, for half an hour': halfHourShared,
   invariants,
 };
 

@@ -87,7 +87,7 @@ async function sendDemo(settings: Settings, emulator: Emulator, tokens: string[]
     const { status: first } = await service.launch(draft);
     await service.start({ only: first.id });
     setTimeout(() => emulator.cutConnections(), cutAtMs).unref();
-    const status = await service.wait(first.id).finally(showProgress(service, first, settings.ramp));
+    const status = await service.wait(first.id).finally(showProgress(service, first));
 
     const { ledger } = emulator;
     const live = tokens.filter((token) => emulator.isLive(token));

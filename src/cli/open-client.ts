@@ -14,7 +14,7 @@ import { say } from './output.js';
 import { exitOnSignal } from './signals.js';
 
 /** Only a service in this process can send from it. */
-export type ServiceClient = AnyClient & Partial<Pick<LocalClient, 'start' | 'stop'>>;
+export type ServiceClient = AnyClient & Partial<Pick<LocalClient, 'start' | 'stop' | 'listen'>>;
 
 export type Opener = (loaded: Loaded) => Promise<ServiceClient>;
 
@@ -53,12 +53,13 @@ export function toLook(campaign?: string, { sameDestination = false, quiet = fal
  * For leaving something in the store for others to send. That is where sending would go, except that with no place
  * named at all it is the place that the store was last used for.
  */
-export const toHandOver: Opener = async (loaded) => {
-  const { settings, given } = loaded;
+export const toHandOver: Opener = async ({ settings: own, given }) => {
+  // This process will send nothing, so a forecast must not count on its quota or its ramp.
+  const settings = { ...own, quotaPerMinute: undefined, ramp: undefined };
   const named = placeSettings.some((name) => name !== 'store' && given(name));
-  if (named || process.env.GOOGLE_APPLICATION_CREDENTIALS || isAbsent(settings.store)) return toSend(loaded);
+  if (named || process.env.GOOGLE_APPLICATION_CREDENTIALS || isAbsent(settings.store)) return toSend({ settings });
   return openInThisThread(settings, { fromStore: { anyDestination: true } }).catch((error: unknown) =>
-    isNotFound(error) ? toSend(loaded) : Promise.reject(error),
+    isNotFound(error) ? toSend({ settings }) : Promise.reject(error),
   );
 };
 

@@ -27,8 +27,8 @@ interface Reading {
 }
 
 /** How long the campaign has left at its present rate, or, during a ramp, at the rate that the ramp will bring. */
-function leftMs({ status, overview, perSecond }: Reading, rampMs: number): number | undefined {
-  const { phase, ceiling, quotaPerMinute, nowMs } = overview;
+function leftMs({ status, overview, perSecond }: Reading): number | undefined {
+  const { phase, ceiling, quotaPerMinute, rampMs, nowMs } = overview;
   if (!moving.includes(phase.kind) || perSecond <= 0)
     return status.plannedEndMs > nowMs && phase.untilMs
       ? Math.max(status.plannedEndMs, phase.untilMs) - nowMs
@@ -42,10 +42,10 @@ function leftMs({ status, overview, perSecond }: Reading, rampMs: number): numbe
   return 1000 * (riseSeconds + Math.max(0, status.pending - (riseSeconds * (perSecond + reached)) / 2) / top);
 }
 
-function describe(reading: Reading, rampMs: number) {
+function describe(reading: Reading) {
   const { status, overview, perSecond } = reading;
   const all = status.total - status.skipped;
-  const left = leftMs(reading, rampMs);
+  const left = leftMs(reading);
   const share = (all - status.pending) / Math.max(1, all);
   const timeLeft = left === undefined ? [] : [`${formatDuration(Math.ceil(left / 1000) * 1000)} left`];
   return {
@@ -70,7 +70,7 @@ function frameOf({ share, done, pace, counts, why }: ReturnType<typeof describe>
 }
 
 /** Returns a function that takes the display down. */
-export function showProgress(client: ServiceClient, first: CampaignStatus, rampMs: number): () => void {
+export function showProgress(client: ServiceClient, first: CampaignStatus): () => void {
   const live = process.stderr.isTTY && process.env.TERM !== 'dumb';
   const ending = new AbortController();
   const history = [{ atMs: performance.now(), pending: first.pending }];
@@ -86,10 +86,11 @@ export function showProgress(client: ServiceClient, first: CampaignStatus, rampM
     while (history.length > 1 && atMs - (history[1]?.atMs ?? 0) >= rateSpanMs) history.shift();
     const before = history[0] ?? { atMs, pending: status.pending };
     history.push({ atMs, pending: status.pending });
-    const words = describe(
-      { status, overview, perSecond: (1000 * (before.pending - status.pending)) / (atMs - before.atMs) },
-      rampMs,
-    );
+    const words = describe({
+      status,
+      overview,
+      perSecond: (1000 * (before.pending - status.pending)) / (atMs - before.atMs),
+    });
     if (draw) return draw(frameOf(words));
     const text = `${status.pending} ${overview.phase.kind}`;
     if (text === last.text && atMs - last.atMs < stillLineMs) return;

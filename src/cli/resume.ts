@@ -6,7 +6,7 @@ import { chooseCampaign, isNotFound, type ServiceClient, toLook, toSend, withCli
 import { addSettingsAndServer, type Loaded } from './options.js';
 import { quoted, say } from './output.js';
 import { rateOf } from './rate.js';
-import { addRunOptions, type RunFlags, runCampaign, runOf } from './run.js';
+import { addRunOptions, type RunFlags, runCampaign, runOf, sayIfOverruled } from './run.js';
 import { counted } from './words.js';
 
 type Flags = RunFlags & { force?: boolean; rate?: string };
@@ -61,7 +61,8 @@ function resume(id: string | undefined, flags: Flags, command: Command): Promise
   const rate = flags.rate === undefined ? undefined : rateOf(flags.rate);
   const open = flags.detach || flags.follow ? toLook(id) : (loaded: Loaded) => toCarryOn(id, loaded);
   return withClient(command, open, async (client, loaded) => {
-    const run = await runOf(command, loaded.settings.ramp, async () => settingFiles(command, loaded));
+    const run = await runOf(command, async () => settingFiles(command, loaded));
+    if (run.detach || run.follow) await sayIfOverruled(client, loaded.settings);
     const campaign = await chooseCampaign(client, id);
     if (rate !== undefined) await client.setRate(campaign.id, rate);
     await runCampaign(client, run, async () => {

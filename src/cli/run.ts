@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { CampaignStatus, RecipientResult } from '../contract/campaigns.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
+import type { Settings } from '../contract/settings.js';
 import { openSink, type Sink, writeRecords } from './files.js';
 import type { ServiceClient } from './open-client.js';
 import { commandLine } from './options.js';
@@ -19,7 +20,6 @@ export interface RunFlags {
 
 export interface Run extends Pick<RunFlags, 'detach' | 'follow'> {
   results?: Sink;
-  rampMs: number;
   /** The command line that does `verb` to this campaign. */
   commandFor(verb: string, id: string): string;
 }
@@ -31,7 +31,19 @@ export function addRunOptions(command: Command): Command {
     .option('--follow', "hand over to the store's workers, and watch");
 }
 
-export async function runOf(command: Command, rampMs: number, inputs: () => Promise<string[]>): Promise<Run> {
+/** Work that is handed over is sent with the workers' quota and ramp, whatever this command was given. */
+export async function sayIfOverruled(client: ServiceClient, { quotaPerMinute, ramp }: Settings): Promise<void> {
+  if (quotaPerMinute === undefined && ramp === undefined) return;
+  const fleet = await client.overview();
+  const whose = fleet.workers.length > 0 ? 'they have' : 'none is running, so the forecast assumes';
+  const tell = (flag: string, value: string) =>
+    say(`${flag} has no effect on work that is handed over. Give it to the workers: ${whose} ${value}.`);
+  if (ramp !== undefined && ramp !== fleet.rampMs) tell('--ramp', `${fleet.rampMs / 1000}s`);
+  if (quotaPerMinute !== undefined && quotaPerMinute !== fleet.quotaPerMinute)
+    tell('--quota', String(fleet.quotaPerMinute));
+}
+
+export async function runOf(command: Command, inputs: () => Promise<string[]>): Promise<Run> {
   const { results, detach, follow } = command.opts<RunFlags>();
   if (detach && follow) throw invalid('Give --detach or --follow, not both');
   if (detach && results)
@@ -40,7 +52,6 @@ export async function runOf(command: Command, rampMs: number, inputs: () => Prom
   return {
     detach,
     follow,
-    rampMs,
     results: results === undefined ? undefined : await openSink(results, undefined, await inputs()),
     commandFor(verb, id) {
       const more = verb === 'resume' && results ? ['--results', results] : [];
@@ -99,8 +110,9 @@ async function attend(
   run: Run,
   signal: Promise<'signal'>,
 ): Promise<void> {
+  const stopListening = client.listen?.((event) => event.type === 'setting-changed' && say(event.message));
   if (!run.follow) await client.start?.({ only: status.id });
-  const hideProgress = showProgress(client, status, run.rampMs);
+  const hideProgress = showProgress(client, status);
   try {
     const ended = await Promise.race([client.wait(status.id), signal]);
     hideProgress();
@@ -109,6 +121,7 @@ async function attend(
     await Promise.all([client.pause(status.id, { interrupted: true }), client.stop?.()]);
   } finally {
     hideProgress();
+    stopListening?.();
     forgetNextSignal();
     await client.stop?.();
   }

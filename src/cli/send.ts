@@ -6,7 +6,7 @@ import { type Opener, type ServiceClient, toHandOver, toSend, withClient } from 
 import { addSettingsAndServer } from './options.js';
 import { say } from './output.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
-import { addRunOptions, type RunFlags, runCampaign, runOf } from './run.js';
+import { addRunOptions, type RunFlags, runCampaign, runOf, sayIfOverruled } from './run.js';
 import { exitOnSignal } from './signals.js';
 import { counted, factLines, placeWords, planFacts, remarkLines } from './words.js';
 
@@ -29,9 +29,10 @@ async function send(path: string | undefined, flags: Flags, command: Command): P
     toSend({ settings: request.to ? settings : { ...settings, threads: 0 } });
   await withClient(command, flags.detach || flags.follow ? toHandOver : toSendHere, async (client, loaded) => {
     const inputs = async () => [...(await inputFiles(path, flags)), ...settingFiles(command, loaded)];
-    const run = await runOf(command, loaded.settings.ramp, inputs);
+    const run = await runOf(command, inputs);
     if ((run.detach || run.follow) && client.start && loaded.settings.store === ':memory:')
       throw invalid('No worker can reach a store in memory, so there is nobody to hand over to');
+    if (run.detach || run.follow) await sayIfOverruled(client, loaded.settings);
     const slow = setTimeout(() => say('Reading the audience. Nothing goes out until all of it is in.'), slowReadMs);
     const prepared = await client.prepare(request).finally(() => clearTimeout(slow));
     await agree(client, prepared, flags).catch(async (error: unknown) => {

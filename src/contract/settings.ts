@@ -9,6 +9,7 @@ import { type Blackout, type BlackoutInput, blackouts, checkKeys, numberIn, opti
 /** A key file's path, its JSON or that JSON's base64, the parsed key, or a firebase-admin credential. */
 export type Credentials = string | object;
 
+/** These two are the whole fleet's. Their settings have no fallback, so that only a stated value can change it. */
 export const defaultQuotaPerMinute = 600_000;
 export const defaultRampMs = 60_000;
 export const readQuota = numberIn(1, 1e15);
@@ -56,7 +57,7 @@ export const settingTable = {
   /** A SQLite file, `postgres://…` or `:memory:`. */
   store: setting('--store <path|url>', text, undefined, 'a SQLite file or postgres://… (default: a file in your data folder)'),
   quotaPerMinute: setting('--quota <n>', number(readQuota), undefined, "the project's quota, in requests a minute (default: 600000)"),
-  ramp: setting('--ramp <duration>', textOf(parseDurationMs), defaultRampMs, 'time from idle to full rate (default: 60s)'),
+  ramp: setting('--ramp <duration>', textOf(parseDurationMs), undefined, 'time from idle to full rate (default: 60s)'),
   quietWindows: setting('--no-quiet-windows', flag, true, 'send bulk campaigns through the minutes around :00, :15, :30 and :45 too'),
   blackouts: setting('--blackouts <json>', blackoutList, [] as Blackout[], 'special events that hold or slow bulk: [{"from","to","share"}]'),
   timeout: setting('--timeout <duration>', textOf(timeoutMs), 15_000, 'time that FCM has to answer, at least 10s (default: 15s)'),

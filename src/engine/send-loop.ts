@@ -117,7 +117,8 @@ export class SendLoop {
     // Half of the overdraft is a warning that this worker's share is too small, before any urgent send has to wait.
     if (urgentRows > 0 && pacer.gate.available(monotonicMs) < -pacer.overdraft / 2) meter.noteGated('urgentSingles');
     if (hasCredit) return;
-    for (const queue of queues) if (queue.size > 0 && queue.allowance(monotonicMs) > 0) meter.noteGated(queue.trafficClass);
+    for (const queue of queues)
+      if (queue.size > 0 && queue.allowance(monotonicMs) > 0) meter.noteGated(queue.trafficClass);
   }
 
   answers({ ids, verdicts, latenciesMs }: Answers): void {

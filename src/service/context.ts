@@ -14,8 +14,6 @@ export interface Context {
   readonly project: string;
   readonly destination: string;
   readonly settings: Settings;
-  /** It leaves its work for other processes to send, so its own quota and ramp will not apply. */
-  readonly handsOver?: boolean;
   readonly clock: Clock;
   random(): number;
   /** Who asked for the operation that is running, when it was not this process's own user. */

@@ -1,6 +1,6 @@
 // What the store says of the fleet now. Nothing here writes to it.
 import type { Blackout } from '../contract/values.js';
-import { type FleetSettings, fleetSettings, statedBy } from '../engine/fleet-settings.js';
+import { fleetSettings, statedBy } from '../engine/fleet-settings.js';
 import type { FleetDocuments, WorkerReport } from '../engine/lease.js';
 import { ceilingOf, type Rollout } from '../engine/rollout.js';
 import type { Pace } from '../policy/governor.js';
@@ -38,17 +38,13 @@ export async function readFleetState({ scope, settings }: Context): Promise<Flee
   return { nowMs, workers, controls, rollout: rollout ?? undefined, pace, blackouts: [...unique.values()] };
 }
 
-/** The quota and the ramp that work would meet if it started now. This process's own count only if it will send. */
-export function settingsAhead({ settings, handsOver }: Context, { workers, controls }: FleetState): FleetSettings {
-  const reports = workers.map(({ report }) => report);
-  return fleetSettings(handsOver ? reports : [...reports, statedBy(settings)], controls);
-}
-
 /** What a campaign started by this process would meet. */
 export async function readConditions(context: Context): Promise<Conditions> {
-  const state = await readFleetState(context);
-  const { nowMs, pace, blackouts, rollout } = state;
-  const { quotaPerMinute, rampMs } = settingsAhead(context, state);
+  const { nowMs, pace, blackouts, rollout, workers, controls } = await readFleetState(context);
+  const { quotaPerMinute, rampMs } = fleetSettings(
+    [...workers.map(({ report }) => report), statedBy(context.settings)],
+    controls,
+  );
   return {
     nowMs,
     settings: { ...context.settings, ramp: rampMs.value },

@@ -5,7 +5,7 @@ import { type Clock, holdingProcess, systemClock } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import { Engine } from '../engine/engine.js';
-import { defaultTiming, type Timing, type Way } from '../engine/options.js';
+import { type Connector, defaultTiming, type Timing } from '../engine/options.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import type { Dialect } from '../store/database.js';
 import { listOperations } from './audiences/saved.js';
@@ -28,14 +28,13 @@ export type { AudienceInfo } from '../contract/audiences.js';
 export type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
 export type { CampaignStatus, RecipientResult } from '../contract/campaigns.js';
 export type { CampaignPlan, Prepared } from '../contract/drafts.js';
+export type { ControlsChange, ControlsView, Overview, Phase, WorkerView } from '../contract/overview.js';
+export type { RolloutView } from '../contract/rollouts.js';
 export type { SingleRequest } from '../contract/singles.js';
 export type { DeadToken } from '../store/dead.js';
 export { type CampaignState, type Counts, type Outcome, outcomes } from '../store/schema.js';
 export type { ServiceEvent } from './context.js';
-export type { ControlsChange, ControlsView, Overview, WorkerView } from './overview.js';
-export type { Phase } from './phase.js';
 export type { AudienceInput, CampaignRequest } from './request.js';
-export type { RolloutView } from './rollouts.js';
 
 export interface ServiceOptions {
   /** Such a service cannot `start`. */
@@ -44,7 +43,7 @@ export interface ServiceOptions {
   undeliveredEvents?(): number;
   /** Stand-ins for the world, with which the simulator runs the real engine. */
   world?: {
-    connect(route?: RolloutRoute): Promise<Way>;
+    connect(route?: RolloutRoute): Promise<Connector>;
     clock: Clock;
     random(): number;
     timing?: Timing;

@@ -5,8 +5,6 @@ import { fastestRoute, isFullUse, type Pace } from '../policy/governor.js';
 import { blackoutAt, quietUntilMs } from '../policy/quiet.js';
 import { useOf } from '../policy/shares.js';
 
-export type { Phase };
-
 export interface Situation {
   nowMs: number;
   pace: Pace | undefined;

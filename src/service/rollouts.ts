@@ -20,8 +20,6 @@ import { hasLogin, knownProxy } from './connect.js';
 import type { Context } from './context.js';
 import { readFleetState } from './fleet-state.js';
 
-export type { RolloutView };
-
 /** A grant is recent enough to answer from for as long as a change may take to reach a worker. */
 const grantLifeMs = 2000;
 /** One renewal's figure alone would miss traffic that comes in bursts. */

@@ -63,7 +63,8 @@ export function playBaseline(scenario: Scenario, world: World, rules: Rules): Pr
   const rest = new Denque<number>();
   /** By tick. */
   const due = new Map<number, (Send | keyof Outcomes)[]>();
-  let [open, credit] = [0, 0];
+  let open = 0;
+  let credit = 0;
 
   function attempt(send: Send): void {
     const body = JSON.stringify({ message: { ...message, token: targetOf(send.recipient) } });
@@ -94,7 +95,9 @@ export function playBaseline(scenario: Scenario, world: World, rules: Rules): Pr
       }
     }
     due.delete(clock.elapsedMs / tickMs);
-    for (credit = (credit % 1) + (rules.perSecond * tickMs) / 1000; credit >= 1; credit--) {
+    // Whole requests of credit that went unused are not saved.
+    credit = (credit % 1) + (rules.perSecond * tickMs) / 1000;
+    for (; credit >= 1; credit--) {
       const send = begin(urgent) ?? retries.shift() ?? begin(rest);
       if (!send) break;
       attempt(send);

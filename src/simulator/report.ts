@@ -4,6 +4,7 @@ import { dayMs, formatClockTime, formatCount, formatDuration, formatPercent, hou
 import type { Band, Block, Chart, Page, Point, Series, Table } from '../report/index.js';
 import type { Comparison, RolloutSimulation, Simulation } from './index.js';
 import type { Run } from './stage.js';
+import type { Wait } from './waits.js';
 
 const colors = ['blue', 'orange', 'purple'] as const;
 const baselines =
@@ -51,8 +52,19 @@ export function tableOf(simulation: Simulation): Table {
       row('5xx and timeouts', (run) => run.errors),
       row('Busiest second', (run) => run.peakPerSecond),
       row('Last request after', (run) => formatDuration(run.finishedMs ?? Number.NaN)),
+      ...waitRows(runs),
     ],
   };
+}
+
+/** A sender that had none of a lane's messages accepted has no figure for it. */
+function waitRows(runs: Run[]): string[][] {
+  const labelOf = ({ lane, kind }: Wait) => `Wait at p95: ${lane} ${kind}`;
+  const labels = new Set(runs.flatMap(({ waits }) => waits.map(labelOf)));
+  return [...labels].map((label) => [
+    label,
+    ...runs.map(({ waits }) => formatDuration(waits.find((wait) => labelOf(wait) === label)?.p95Ms ?? Number.NaN)),
+  ]);
 }
 
 function chartOf(simulation: Comparison, title: string, unit: string, pointsOf: (run: Run) => Point[]): Chart {

@@ -67,14 +67,16 @@ export async function playRollout(scenario: RolloutScenario, seed: number, soakH
   try {
     const service = await world.open({ ramp: '0s' });
     const events: RolloutEvent[] = [];
-    service.listen((news) => {
-      if (news.type === 'rollout') events.push({ ...news.event, atMs: news.event.atMs - clock.startMs });
+    service.listen((told) => {
+      if (told.type === 'rollout') events.push({ ...told.event, atMs: told.event.atMs - clock.startMs });
     });
     await service.start();
     const route = { endpoint: 'https://new-route.invalid/' };
     const plan = makePlan({ use: 'move', route, targetRps: 1, soakHours, guards: { minRequests: 1 } });
     let view = await service.startRollout(plan);
-    let [messages, wasSick, changedAtMs] = [0, false, 0];
+    let messages = 0;
+    let wasSick = false;
+    let changedAtMs = 0;
     const settled = () => view.phase === 'rolled-back' || view.percent === 100;
 
     while (clock.elapsedMs < 10 * weekMs && !(settled() && clock.elapsedMs - changedAtMs >= dayMs)) {

@@ -3,7 +3,8 @@ import type { ModelSettings } from '../emulator/settings.js';
 import { tokenAt } from '../emulator/tokens.js';
 import type { Timing } from '../engine/options.js';
 import type { Lane } from '../policy/lanes.js';
-import { type Scenario, singlesBy } from './scenario.js';
+import { messagesIn, type Scenario, singlesBy } from './scenario.js';
+import { type Wait, WaitRecorder } from './waits.js';
 import { World } from './world.js';
 
 export interface Outcomes {
@@ -31,6 +32,8 @@ export interface Run extends Outcomes {
   peakPerMinute: number;
   /** When the last request was sent. Null if messages were still pending at the end. */
   finishedMs: number | null;
+  /** For each lane's campaigns and single sends, the time from a message's arrival to its acceptance by FCM. */
+  waits: Wait[];
   /** As FCM saw it, for each second from the start. */
   perSecond: { requests: number[]; accepted: number[]; throttled: number[]; errors: number[] };
   /** Messages with no outcome yet, as [time, count]. */
@@ -62,7 +65,7 @@ function conditionsAt({ periods, fcm, duration }: Scenario, atMs: number): Parti
 }
 
 /** Nothing crashes in a scenario, so the engine commits less often. Rates and waits are the same. */
-const unhurried = { tickMs: 20, flushMs: 2000, intentMs: 3000, maxUnrecordedMs: 5000 };
+export const unhurried = { tickMs: 20, flushMs: 2000, intentMs: 3000, maxUnrecordedMs: 5000 };
 
 /** The seed decides chance, and when in the minute FCM refills the quota. */
 export function worldFor({ start, settings, fcm }: Scenario, seed: number, timing: Partial<Timing> = unhurried): World {
@@ -86,33 +89,46 @@ export async function play(scenario: Scenario, world: World, sender: string, pla
   const { clock, fcm } = world;
   const zeros = () => new Array<number>(Math.ceil(scenario.duration / 1000) + 1).fill(0);
   const seen = { requests: zeros(), accepted: zeros(), throttled: zeros(), errors: zeros() };
-  fcm.watchers.push((_, { kind, status }, atMs) => {
+  const waits = new WaitRecorder(
+    { campaigns: messagesIn({ ...scenario, singles: [] }), 'single sends': messagesIn({ ...scenario, campaigns: [] }) },
+    targetOf,
+  );
+  fcm.watchers.push((body, { kind, status }, atMs) => {
+    if (status === 200) waits.accepted(body, atMs);
     const second = Math.floor((atMs - scenario.start) / 1000);
-    const failed = kind !== 'answer' || status >= 500;
-    const counts = failed ? seen.errors : status === 429 ? seen.throttled : status === 200 ? seen.accepted : undefined;
-    seen.requests[second] = (seen.requests[second] ?? 0) + 1;
-    if (counts) counts[second] = (counts[second] ?? 0) + 1;
+    // Requests in flight at the end may arrive after the last second.
+    const countIn = (counts: number[]) => {
+      counts[second] = (counts[second] ?? 0) + 1;
+    };
+    countIn(seen.requests);
+    if (kind !== 'answer' || status >= 500) countIn(seen.errors);
+    else if (status === 429) countIn(seen.throttled);
+    else if (status === 200) countIn(seen.accepted);
   });
 
   const campaigns = scenario.campaigns.toSorted((a, b) => a.at - b.at);
   const lastArrivalMs = Math.max(...campaigns.map(({ at }) => at), ...scenario.singles.map(({ to }) => to));
   const sampleMs = 1000 * Math.ceil(scenario.duration / 1000 / maxBacklogPoints);
   const backlog: Run['backlog'] = [];
-  let [recipients, conditions] = [0, ''];
+  let recipients = 0;
+  let conditions = '';
   for (let atMs = 0; atMs < scenario.duration; atMs += stepMs) {
-    const now = atMs % 1000 === 0 && conditionsAt(scenario, atMs);
-    if (now && JSON.stringify(now) !== conditions) {
-      conditions = JSON.stringify(now);
-      fcm.model.update(now);
+    if (atMs % 1000 === 0) {
+      const current = conditionsAt(scenario, atMs);
+      if (JSON.stringify(current) !== conditions) fcm.model.update(current);
+      conditions = JSON.stringify(current);
     }
     for (let next = campaigns[0]; next && next.at < atMs + stepMs; next = campaigns[0]) {
       campaigns.shift();
+      waits.arrived(recipients, next.recipients, { lane: next.priority, kind: 'campaigns' }, clock.now());
       await player.campaign(recipients, next);
       recipients += next.recipients;
     }
     for (const stream of scenario.singles) {
       const count = singlesBy(stream, Math.min(scenario.duration, atMs + stepMs)) - singlesBy(stream, atMs);
-      if (count > 0) player.singles(recipients, count, stream.priority);
+      if (count === 0) continue;
+      waits.arrived(recipients, count, { lane: stream.priority, kind: 'single sends' }, clock.now());
+      player.singles(recipients, count, stream.priority);
       recipients += count;
     }
     if (atMs % sampleMs === 0) {
@@ -136,6 +152,7 @@ export async function play(scenario: Scenario, world: World, sender: string, pla
     peakPerSecond: seen.requests.reduce((most, count) => Math.max(most, count), 0),
     peakPerMinute,
     finishedMs: outcomes.pending === 0 ? (lastAt ?? scenario.start) - scenario.start : null,
+    waits: waits.summary(),
     perSecond: seen,
     backlog,
   };

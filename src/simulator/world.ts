@@ -3,7 +3,7 @@
 import { resolveSettings, type SettingsInput } from '../contract/settings.js';
 import { seededRandom } from '../emulator/chance.js';
 import { FcmModel, type ModelOptions } from '../emulator/model.js';
-import { defaultTiming, type EngineClock, type Timing, type Way } from '../engine/options.js';
+import { type Connector, defaultTiming, type EngineClock, type Timing } from '../engine/options.js';
 import { openService, type Service } from '../service/index.js';
 import type { Dialect } from '../store/database.js';
 import { ProcessClock, VirtualClock } from './clock.js';
@@ -72,13 +72,13 @@ export class World {
       after: (delayMs, callback) => clock.after(delayMs, callback),
       standStill: storeIsReal ? (work) => this.clock.standStill(work) : undefined,
     };
-    const wayTo = (fcm: VirtualFcm): Way => ({
+    const connectorTo = (fcm: VirtualFcm): Connector => ({
       open: (listener) => new VirtualTransport(fcm, clock, settings.timeout, listener),
       probe: async () => fcm.trouble ?? fcm.exchange(probeBody, clock, settings.timeout).verdict,
     });
     const service = await openService(settings, {
       world: {
-        connect: async (route) => wayTo(route ? this.newRoute : usualFcm),
+        connect: async (route) => connectorTo(route ? this.newRoute : usualFcm),
         clock: engineClock,
         store,
         random: this.random,

@@ -1,11 +1,10 @@
 // Trouble with one row, one route or one process's settings stays where it began.
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makePlan } from '../../src/policy/rollout/plan.js';
 import { targetOf } from '../../src/simulator/stage.js';
-import { tempFolder } from '../support/harness.js';
-import { near, rig } from './rig.js';
+import { near, rig, sharedStore } from './rig.js';
 
 const flat = { ramp: '0s' };
 const ofType = (events, wanted) => events.filter(({ type }) => type === wanted);
@@ -120,10 +119,11 @@ describe('a growing rollout', () => {
 });
 
 test("a rollout's proxy password never reaches the store", async (context) => {
-  const folder = tempFolder(context);
+  const store = sharedStore(context);
+  const folder = dirname(store);
   const proxy = 'http://me:s3cret@proxy.invalid:3128';
   const plan = makePlan({ route: { proxy }, targetRps: 90 });
-  const { service, open } = await rig(context, { store: join(folder, 'store.db') });
+  const { service, open } = await rig(context, { store });
   await expect(service.startRollout(plan)).rejects.toThrow('PUSHPACE_ROUTE_PROXIES');
   await (await open({ routeProxies: [proxy] })).startRollout(plan);
   const stored = readdirSync(folder)
@@ -135,13 +135,13 @@ test("a rollout's proxy password never reaches the store", async (context) => {
 
 describe('in a fleet', () => {
   const unstated = { quotaPerMinute: undefined, ramp: undefined };
-  const inFleet = (context, settings) => rig(context, { store: join(tempFolder(context), 'store.db'), ...settings });
+  const inFleet = (context, settings) => rig(context, { store: sharedStore(context), ...settings });
 
   test('a process that states no quota or ramp changes neither', async (context) => {
     const { open, until, service } = await inFleet(context, { quotaPerMinute: 3_000_000, ramp: '5s' });
     await open(unstated);
     await until(3);
-    expect(await service.overview()).toMatchObject({ quotaPerMinute: 3_000_000, ceiling: 47_500 });
+    expect(await service.overview()).toMatchObject({ quotaPerMinute: 3_000_000, ceiling: 47_500, rampMs: 5000 });
   });
 
   test('a change names the process that caused it, when it comes and when it goes', async (context) => {

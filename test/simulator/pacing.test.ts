@@ -1,14 +1,12 @@
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makePlan } from '../../src/policy/rollout/plan.js';
-import { tempFolder } from '../support/harness.js';
-import { near, rig } from './rig.js';
+import { coarseRig, near, rig, sharedStore } from './rig.js';
 
 const flat = { ramp: '0s' };
 
 describe('the ramp', () => {
   test('takes 50 s or more to reach 90% of the quota, and then uses 93% of it', async (context) => {
-    const { launch, until, rate, world } = await rig(context, { quotaPerMinute: 60_000 });
+    const { launch, until, rate, world } = await coarseRig(context, { quotaPerMinute: 60_000 });
     await launch('big', 50_000);
     await until(75);
     expect(world.fcm.model.ledger.perSecond.findIndex((count) => count >= 900)).toBeGreaterThanOrEqual(50);
@@ -17,14 +15,14 @@ describe('the ramp', () => {
   });
 
   test('lets a small send go at once', async (context) => {
-    const { launch, finish, log } = await rig(context, { quotaPerMinute: 600_000 });
+    const { launch, finish, log } = await coarseRig(context, { quotaPerMinute: 600_000 });
     await launch('small', 400);
     expect(await finish('small')).toMatchObject({ accepted: 400 });
     expect(log.at(-1).at).toBeLessThan(0.5);
   });
 
   test('starts again after a pause', async (context) => {
-    const { launch, until, rate, service } = await rig(context, { ramp: '20s' });
+    const { launch, until, rate, service } = await coarseRig(context, { ramp: '20s' });
     await launch('big', 5000);
     await until(25);
     await service.pause('big');
@@ -41,7 +39,7 @@ describe('the ramp', () => {
     ['one with a rate', {}, { rate: 30 }],
     ['one that meets a quiet window', { quietWindows: true }, {}],
   ])('the plan of %s ends within 3% of the run', async ([, settings, options], context) => {
-    const { launch, finish, log } = await rig(context, settings, { start: '2027-03-01T10:12:20Z' });
+    const { launch, finish, log } = await coarseRig(context, settings, { start: '2027-03-01T10:12:20Z' });
     const plan = await launch('planned', 4000, options);
     await finish('planned');
     near(log.at(-1).at, (plan.endMs - plan.startMs) / 1000, 0.03);
@@ -50,7 +48,7 @@ describe('the ramp', () => {
 
 describe('times to avoid', () => {
   test('a quiet window holds a large campaign and its retries, and nothing else', async (context) => {
-    const { launch, send, until, finish, between, rate } = await rig(
+    const { launch, send, until, finish, between, rate } = await coarseRig(
       context,
       { quietWindows: true },
       { start: '2027-03-01T10:12:30Z', fcm: { faults: [{ answer: 'internal', probability: 0.05, untilMs: 30_000 }] } },
@@ -70,7 +68,7 @@ describe('times to avoid', () => {
 
   test.for([0, 0.2])('a blackout keeps bulk to a share of %d, and a ramp follows', async (share, context) => {
     const blackouts = [{ from: '2027-03-01T10:02:25Z', to: '2027-03-01T10:02:45Z', share }];
-    const { launch, send, until, between, rate } = await rig(context, { blackouts, ramp: '20s' });
+    const { launch, send, until, between, rate } = await coarseRig(context, { blackouts, ramp: '20s' });
     await launch('bulk', 5000);
     await until(35);
     await send('urgent', 3);
@@ -133,7 +131,7 @@ describe('lanes', () => {
 
 describe("a campaign's own pace", () => {
   test('a spread is even, and a rate can be changed while it runs', async (context) => {
-    const { launch, until, finish, rate, log, service } = await rig(context);
+    const { launch, until, finish, rate, log, service } = await coarseRig(context);
     await launch('spread', 3000, { spread: '2m' });
     await finish('spread');
     near(log.at(-1).at, 120, 0.02);
@@ -152,14 +150,14 @@ describe("a campaign's own pace", () => {
   });
 
   test('nothing goes before its time', async (context) => {
-    const { launch, finish, log } = await rig(context);
+    const { launch, finish, log } = await coarseRig(context);
     await launch('later', 4, { at: '2027-03-01T10:04:00Z' });
     await finish('later');
     expect(log.map(({ at }) => at >= 120 && at < 122)).toEqual([true, true, true, true]);
   });
 
   test('each zone starts at its own time, and a retry waits out the night', async (context) => {
-    const { launch, finish, log } = await rig(
+    const { launch, finish, log } = await coarseRig(
       context,
       flat,
       // 21:58 in Tokyo and 21:43 in Eucla.
@@ -178,7 +176,7 @@ describe("a campaign's own pace", () => {
 
   test('the lifetime sent shrinks with the wait, and rows left at the deadline expire', async (context) => {
     const faults = [{ answer: 'unavailable', untilMs: 240_000 }];
-    const { launch, finish, log, world } = await rig(context, flat, { fcm: { faults } });
+    const { launch, finish, log, world } = await coarseRig(context, flat, { fcm: { faults } });
     await launch('waits', 1, { expires: '10m', message: { notification: { title: 'Soon' } } });
     expect(await finish('waits')).toMatchObject({ accepted: 1 });
     const { at, message } = log.at(-1);
@@ -198,7 +196,7 @@ describe("a campaign's own pace", () => {
 
 describe('limits on one target', () => {
   test('one device gets at most 240 in any minute, and delays nobody else', async (context) => {
-    const { send, until, between, log } = await rig(context, flat);
+    const { send, until, between, log } = await coarseRig(context, flat);
     await send('normal', 300, { target: 'one-device' });
     await send('normal', 50);
     await until(90);
@@ -210,7 +208,7 @@ describe('limits on one target', () => {
   });
 
   test('topics go at the rate of fan-outs, after a first burst', async (context) => {
-    const { launch, until, rate, between } = await rig(context, flat);
+    const { launch, until, rate, between } = await coarseRig(context, flat);
     await launch('topics', 400, { row: (_, index) => ({ topic: `news-${index}` }) });
     await until(20);
     near(between(0, 20).length, 100 + 20 * 10);
@@ -220,7 +218,7 @@ describe('limits on one target', () => {
 
 describe('several processes on one store', () => {
   test('share one ramp and one ceiling, and a crash loses nothing', async (context) => {
-    const store = join(tempFolder(context), 'store.db');
+    const store = sharedStore(context);
     const { launch, open, until, finish, rate, world } = await rig(context, {
       store,
       quotaPerMinute: 12_000,
@@ -240,7 +238,7 @@ describe('several processes on one store', () => {
   });
 
   test.for([3010, 3090, 3170])('a crash at %d ms leaves in doubt 250 ms and those in flight', async (ms, context) => {
-    const store = join(tempFolder(context), 'store.db');
+    const store = sharedStore(context);
     const { launch, open, until, service, world } = await rig(context, { ...flat, store, quotaPerMinute: 60_000 });
     await launch('once', 4000, { atMostOnce: true });
     await until(ms / 1000);

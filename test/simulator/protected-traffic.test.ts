@@ -1,8 +1,6 @@
-import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { VirtualTransport } from '../../src/simulator/transport.js';
-import { tempFolder } from '../support/harness.js';
-import { near, rig } from './rig.js';
+import { near, rig, sharedStore } from './rig.js';
 
 /** A ceiling of 380 a second. */
 const settings = { ramp: '0s', quotaPerMinute: 24_000 };
@@ -11,7 +9,7 @@ const percentile = (sorted, share) => sorted[Math.ceil(sorted.length * share) - 
 
 /** An urgent campaign at the ceiling, and the process that makes the single sends. */
 async function breakingNews(context, fleet) {
-  const store = fleet ? join(tempFolder(context), 'store.db') : undefined;
+  const store = fleet ? sharedStore(context) : undefined;
   const running = await rig(context, { ...settings, store });
   if (fleet) await running.open();
   const via = fleet ? await running.open({}, { singlesOnly: fleet === 'a process of their own' }) : running.service;

@@ -1,12 +1,26 @@
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { singleSends, targets } from '../../src/simulator/pushpace.js';
-import { targetOf } from '../../src/simulator/stage.js';
+import { targetOf, unhurried } from '../../src/simulator/stage.js';
 import { World } from '../../src/simulator/world.js';
 
 export function near(actual, expected, share = 0.05) {
   expect(actual).toBeGreaterThanOrEqual(expected * (1 - share));
   expect(actual).toBeLessThanOrEqual(expected * (1 + share));
 }
+
+/** A SQLite file for several processes, in memory where the system has that, since every commit waits for the disk. */
+export function sharedStore({ onTestFinished }) {
+  const folder = mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : tmpdir(), 'pushpace-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return join(folder, 'store.db');
+}
+
+/** The same with a tenth of the commits, for tests in which nothing crashes and no wait under a second matters. */
+export const coarseRig = (context, settings = {}, worldOptions = {}) =>
+  rig(context, settings, { timing: unhurried, ...worldOptions });
 
 /** A started service in a world of its own. The default quota here gives a ceiling of 95 a second. */
 export async function rig({ onTestFinished }, settings = {}, worldOptions = {}) {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { renderHtml } from '../../src/report/index.js';
 import { builtInScenarios } from '../../src/simulator/built-in.js';
 import { simulateFile } from '../../src/simulator/index.js';
-import { pageOf } from '../../src/simulator/report.js';
+import { pageOf, tableOf } from '../../src/simulator/report.js';
 import { playRollout, rolloutScenarios } from '../../src/simulator/rollouts.js';
 import { checkScenario } from '../../src/simulator/scenario.js';
 import { runCli } from '../support/cli.js';
@@ -26,6 +26,21 @@ test('a seed replays exactly, and another seed does not', async () => {
   for (const { accepted, dead, givenUp } of first.runs) expect(accepted + dead + givenUp).toBe(1020);
   // The Admin SDK does not retry a 500.
   expect(first.runs.map(({ givenUp }) => givenUp)).toEqual([0, first.runs[1].errors, 0]);
+});
+
+test('the table shows how long each lane waited', async () => {
+  const { settings } = small;
+  const singles = [{ perSecond: 2, priority: 'urgent', from: '5s', to: '15s' }];
+  const simulation = await simulateFile({ settings, campaigns: [{ recipients: 600 }], singles }, 1);
+  const [{ waits, finishedMs }] = simulation.runs;
+  expect(waits).toMatchObject([
+    { lane: 'urgent', kind: 'single sends' },
+    { lane: 'bulk', kind: 'campaigns' },
+  ]);
+  expect(waits[0].p95Ms).toBeLessThan(20);
+  expect(waits[1].p95Ms).toBeGreaterThan(finishedMs * 0.9);
+  expect(waits[1].p95Ms).toBeLessThan(finishedMs);
+  expect(tableOf(simulation).rows.at(-1)[0]).toBe('Wait at p95: bulk campaigns');
 });
 
 test('every built-in scenario is valid', () => {

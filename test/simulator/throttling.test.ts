@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { checks } from '../../bench/checks/simulations.js';
 import { targetOf } from '../../src/simulator/stage.js';
-import { rig } from './rig.js';
+import { coarseRig } from './rig.js';
 
 const quick = { ramp: '10s' };
 const causes = (events) => events.filter(({ type }) => type === 'throttled').map(({ cause }) => cause);
@@ -25,7 +25,7 @@ describe('judged at the ledger', () => {
 describe('what is not congestion', () => {
   test.for(['device-rate', 'bare-429'])('%s for one device delays that device alone', async (answer, context) => {
     const fcm = { faults: [{ answer, targets: ['busy'] }] };
-    const { launch, send, until, rate, log, events } = await rig(context, quick, { fcm });
+    const { launch, send, until, rate, log, events } = await coarseRig(context, quick, { fcm });
     await launch('bulk', 5000);
     await until(15);
     await send('normal', 150, { target: 'busy' });
@@ -36,7 +36,7 @@ describe('what is not congestion', () => {
   });
 
   test('dead tokens', async (context) => {
-    const { launch, until, rate } = await rig(context, quick, { fcm: { dead: 0.5 } });
+    const { launch, until, rate } = await coarseRig(context, quick, { fcm: { dead: 0.5 } });
     await launch('bulk', 3000);
     await until(20);
     expect(rate(12, 20)).toBeGreaterThan(93);
@@ -44,7 +44,11 @@ describe('what is not congestion', () => {
 
   test('rows that always fail cannot keep the breaker open against new work', async (context) => {
     const faults = [{ answer: 'internal', targets: Array.from({ length: 400 }, (_, index) => targetOf(index)) }];
-    const { launch, until, between, events } = await rig(context, { quotaPerMinute: 600_000 }, { fcm: { faults } });
+    const { launch, until, between, events } = await coarseRig(
+      context,
+      { quotaPerMinute: 600_000 },
+      { fcm: { faults } },
+    );
     await launch('cursed', 400);
     await until(30);
     expect(causes(events)).toContain('outage');
@@ -64,7 +68,7 @@ describe('the project quota', () => {
     'a bucket of 600 with Retry-After as %s: wait as told, then ramp to the real quota',
     async ([form, refill], context) => {
       const fcm = { quotaPerMinute: 600, quotaPhaseMs: 37_000, quotaRetryAfter: form };
-      const { launch, until, rate, log, events, service } = await rig(context, {}, { fcm });
+      const { launch, until, rate, log, events, service } = await coarseRig(context, {}, { fcm });
       await launch('bulk', 3000);
       await until(200);
       const refusals = log.filter(({ status }) => status === 429);
@@ -81,7 +85,7 @@ describe('the project quota', () => {
 
   test('one stray 429 costs its minute, and not half of the ceiling', async (context) => {
     const fcm = { faults: [{ answer: 'project-quota', fromMs: 11_000, count: 1 }] };
-    const { launch, until, rate } = await rig(context, { ...quick, quotaPerMinute: 30_000 }, { fcm });
+    const { launch, until, rate } = await coarseRig(context, { ...quick, quotaPerMinute: 30_000 }, { fcm });
     await launch('bulk', 12_000);
     await until(88);
     expect(rate(12, 71)).toBe(0);
@@ -92,7 +96,7 @@ describe('the project quota', () => {
 describe('latency', () => {
   test('that rises with the load keeps the rate where FCM is still quick', async (context) => {
     const fcm = { latencyUnderLoad: { abovePerSecond: 40, addMsPerThousand: 40_000 } };
-    const { launch, until, rate, events } = await rig(context, {}, { fcm });
+    const { launch, until, rate, events } = await coarseRig(context, {}, { fcm });
     await launch('bulk', 10_000);
     await until(150);
     expect(new Set(causes(events))).toEqual(new Set(['latency']));
@@ -102,7 +106,7 @@ describe('latency', () => {
 
   test('that slowing down does not cure is lived with', async (context) => {
     const fcm = { latencyCurve: [{ atMs: 15_000, addMs: 2000 }] };
-    const { launch, until, rate, events } = await rig(context, quick, { fcm });
+    const { launch, until, rate, events } = await coarseRig(context, quick, { fcm });
     await launch('bulk', 5000);
     await until(45);
     expect(causes(events)).toEqual(['latency']);
@@ -111,7 +115,7 @@ describe('latency', () => {
 });
 
 test('when FCM cannot be reached no attempt is spent, and a ramp follows', async (context) => {
-  const { launch, until, finish, rate, world } = await rig(context, quick);
+  const { launch, until, finish, rate, world } = await coarseRig(context, quick);
   await launch('bulk', 2500);
   await until(15);
   world.fcm.setTrouble({ kind: 'unreachable', reason: 'ECONNREFUSED', detail: 'refused' });

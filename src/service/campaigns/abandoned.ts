@@ -6,7 +6,7 @@ import { type CampaignRecord, readSpec } from '../../store/campaigns.js';
 import { type Controls, readDocuments } from '../../store/scope.js';
 import { listWorkers } from '../../store/workers.js';
 import type { Context } from '../context.js';
-import { readConditions } from '../overview.js';
+import { readConditions } from '../fleet-state.js';
 
 export const abandonedAfterMs = 24 * 60 * 60_000;
 

@@ -15,7 +15,8 @@ export interface Conditions {
   blackouts: Blackout[];
   /** The most a second that a growing rollout allows for now. */
   rolloutCeiling?: number;
-  settings: Settings;
+  /** This process's, but with the ramp that the fleet would use. */
+  settings: Settings & { ramp: number };
 }
 
 export interface Schedule {
