@@ -70,7 +70,7 @@ export interface CampaignFilter {
 
 /** A campaign's webhook event stores one of these, so a new column also goes in the trigger that adds the event. */
 export type CampaignRow = Pick<Selectable<Schema['campaigns']>, (typeof campaignColumns)[number]> &
-  Omit<Selectable<Schema['progress']>, 'campaign' | 'scope' | 'forced'>;
+  Omit<Selectable<Schema['progress']>, 'campaign' | 'scope' | 'forced' | 'lane'>;
 
 const campaignColumns = ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header'] as const;
 

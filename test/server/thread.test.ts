@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { hello, lost } from '../support/harness.js';
+import { Sqlite } from '../support/sqlite.js';
 import { adminKey, serverFor } from './support.js';
 
 test('the service runs beside the HTTP thread, and the API works across the two', async (context) => {

@@ -1,12 +1,12 @@
 // Stores that release 3fe119d wrote, with unfinished work of every kind. fixtures/make-format-1.js says what is in them.
 import { readFileSync } from 'node:fs';
-import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
 import { describe, test } from 'vitest';
 import { systemClock } from '../../src/clock.js';
 import { dialectAt } from '../../src/store/database.js';
 import { emulatorFor, serviceFor, until } from '../support/harness.js';
 import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';
+import { Sqlite } from '../support/sqlite.js';
 import { newFile } from './support.js';
 
 const { newStore } = sharedPostgres();

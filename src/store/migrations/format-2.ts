@@ -25,9 +25,7 @@ export async function upgradeToFormat2(trx: Sql, dialect: Dialect): Promise<void
       where campaign in (select campaign from chunks) and campaign in (select id from campaigns where name <> '')`,
     sql`drop index progress_by_state`,
     sql`create index progress_by_state on progress (scope, state, lane, campaign)`,
-    // The fleet's settings
-    // Single sends
-    // Dead tokens and webhooks
+    // Webhooks
     sql`alter table notices rename to webhook_outbox`,
   ];
   for (const statement of statements) await statement.execute(trx);
