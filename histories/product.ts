@@ -1,9 +1,11 @@
 // The only file that calls the product. It turns the checker's orders into the service's requests, and back.
+
+import type { CampaignRequest } from '../src/contract/drafts.js';
 import { PushpaceError } from '../src/contract/errors.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
 import { defaultTiming, type Timing } from '../src/engine/options.js';
 import { lanes } from '../src/policy/lanes.js';
-import type { CampaignRequest, Service } from '../src/service/index.js';
+import type { Service } from '../src/service/index.js';
 import { type ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';
 import type {

@@ -1,10 +1,11 @@
 import type { Clock } from '../clock.js';
+import type { DeadToken } from '../contract/dead-tokens.js';
 import type { PushpaceError } from '../contract/errors.js';
 import type { SettingChange, Throttled } from '../contract/events.js';
 import type { Settings } from '../contract/settings.js';
+import type { Halt } from '../contract/states.js';
 import type { OpenTransport, Trouble, Verdict } from '../fcm/transport.js';
 import type { RolloutEvent, RolloutRoute } from '../policy/rollout/index.js';
-import type { DeadToken } from '../store/dead.js';
 import type { BlockResults } from '../store/results.js';
 import type { Row } from '../store/rows.js';
 import type { Scope } from '../store/scope.js';
@@ -48,11 +49,6 @@ export interface Connector {
 }
 
 export type Way = Connector;
-
-export interface Halt {
-  reason: string;
-  detail: string;
-}
 
 /** Results with the rows that they are for, in step. */
 export interface Recorded extends BlockResults {

@@ -5,9 +5,6 @@ import type { Settings } from '../contract/settings.js';
 import type { Engine } from '../engine/engine.js';
 import type { Scope } from '../store/scope.js';
 
-export { closedError, haltError } from '../contract/errors.js';
-export type { ServiceEvent };
-
 /** What the service's operations share. */
 export interface Context {
   readonly scope: Scope;

@@ -24,18 +24,6 @@ import { rolloutOperations } from './rollouts.js';
 import { MessageService } from './singles/message-service.js';
 import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
 
-export type { AudienceInfo } from '../contract/audiences.js';
-export type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
-export type { CampaignStatus, RecipientResult } from '../contract/campaigns.js';
-export type { CampaignPlan, Prepared } from '../contract/drafts.js';
-export type { ControlsChange, ControlsView, Overview, Phase, WorkerView } from '../contract/overview.js';
-export type { RolloutView } from '../contract/rollouts.js';
-export type { SingleRequest } from '../contract/singles.js';
-export type { DeadToken } from '../store/dead.js';
-export { type CampaignState, type Counts, type Outcome, outcomes } from '../store/schema.js';
-export type { ServiceEvent } from './context.js';
-export type { AudienceInput, CampaignRequest } from './request.js';
-
 export interface ServiceOptions {
   /** Such a service cannot `start`. */
   fromStore?: FromStore;

@@ -8,8 +8,6 @@ import { invalid } from '../contract/errors.js';
 import { loadTemplate, type Template } from '../message/template.js';
 import { bulkLane, normalLane } from '../policy/lanes.js';
 
-export type { AudienceInput, CampaignRequest };
-
 /** A request that has been checked. Times and spans are milliseconds, and `priority` is a lane's index. */
 export interface CheckedRequest extends Omit<CheckedOptionsOf<typeof campaignOptions>, 'where'> {
   priority: number;

@@ -4,8 +4,6 @@ import { type Sql, slices } from './database.js';
 import type { Scope } from './scope.js';
 import { addToOutbox } from './webhook-outbox.js';
 
-export type { DeadToken };
-
 /** At three bytes a character, a key this long still fits in an entry of PostgreSQL's index (2,704 bytes). */
 const maxKeyChars = 600;
 const tokensPerDelete = 2000;

@@ -1,8 +1,6 @@
 import type { Generated } from 'kysely';
 import type { CampaignState, Counts } from '../contract/states.js';
 
-export { type CampaignState, type Counts, type Outcome, outcomes } from '../contract/states.js';
-
 /** The deadline of rows that never expire. */
 export const noDeadline = Date.UTC(9999, 0);
 
