@@ -8,9 +8,15 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { systemClock } from '../../dist/clock.js';
 import { resolveSettings } from '../../dist/contract/settings.js';
 import { startEmulator } from '../../dist/emulator/index.js';
+import { bulkLane } from '../../dist/policy/lanes.js';
 import { openService } from '../../dist/service/index.js';
+import { insertCampaign, listCampaigns, readSpec } from '../../dist/store/campaigns.js';
+import { Database } from '../../dist/store/database.js';
+import { queueOf } from '../../dist/store/rows.js';
+import { openScope, withLaunchLock } from '../../dist/store/scope.js';
 
 const rowsEach = 20;
 const quotaPerMinute = 6_000_000;
@@ -25,16 +31,28 @@ async function serveEmulator() {
   process.send(emulator.url);
 }
 
+/** Launches one campaign and copies it in the store, since planning thousands would take longer than sending them. */
+async function addCampaigns(service, store, count) {
+  const rows = Array.from({ length: rowsEach }, (_, row) => `token-${row}`);
+  const { draft } = await service.prepare({ message: { data: { a: 'b' } }, to: { rows }, priority: 'bulk' });
+  await service.launch(draft);
+  const db = await Database.open(store, systemClock);
+  const scope = await openScope(db, service.project, service.destination);
+  const [{ id, audience, header }] = await listCampaigns(db.sql, scope, {});
+  const cohorts = [{ count: rowsEach, queue: queueOf({ lane: bulkLane }), startMs: 0, deadlineMs: header.deadlineMs }];
+  const campaign = { fingerprint: '', audience, header, spec: await readSpec(scope, id), total: rowsEach, cohorts };
+  await withLaunchLock(scope, async (trx) => {
+    for (let copy = 1; copy < count; copy++) await insertCampaign(trx, scope, { ...campaign, name: `copy-${copy}` });
+  });
+  await db.close();
+}
+
 async function measure(campaigns, endpoint, countDeliveries) {
   const folder = mkdtempSync(join(tmpdir(), 'pushpace-bench-'));
   const options = { store: join(folder, 's.db'), endpoint, quotaPerMinute, ramp: '0s', quietWindows: false };
   const service = await openService(resolveSettings({ options }));
   try {
-    for (let index = 0; index < campaigns; index++) {
-      const rows = Array.from({ length: rowsEach }, (_, row) => `token-${index}-${row}`);
-      const { draft } = await service.prepare({ message: { data: { n: `${index}` } }, to: { rows } });
-      await service.launch(draft);
-    }
+    await addCampaigns(service, options.store, campaigns);
     let left = campaigns;
     const allEnded = new Promise((resolve) =>
       service.listen(({ type }) => type === 'campaign' && --left === 0 && resolve()),

@@ -11,7 +11,7 @@ import { renew } from '../../dist/engine/lease.js';
 import { LeaseTerm } from '../../dist/engine/lease-term.js';
 import { Meter } from '../../dist/engine/meter.js';
 import { defaultTiming } from '../../dist/engine/options.js';
-import { bulkLane } from '../../dist/policy/lanes.js';
+import { bulkLane, byClass } from '../../dist/policy/lanes.js';
 import { addBlocks, beginAudience } from '../../dist/store/audiences.js';
 import { packBlock } from '../../dist/store/blocks.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns.js';
@@ -178,7 +178,7 @@ function identity(scope, worker) {
     startedAtMs: scope.db.now(),
     host: worker,
     pid: 1,
-    demand: [0, 0, 1],
+    demand: byClass(({ name }) => (name === 'bulk' ? 1 : 0)),
     utilisation: 1,
     sentPerSecond: 0,
     totals: meter.totals,
@@ -196,7 +196,7 @@ function identity(scope, worker) {
           selection,
           report,
           capsUsed: {},
-          window: meter.takeWindow(askedAt),
+          activity: meter.takeActivity(askedAt),
         }),
       );
       dueRetries = running.filter(({ ready }) => ready.includes(retries)).map(({ campaign }) => campaign);
