@@ -19,8 +19,6 @@ import { readConditions, readFleetState } from './fleet-state.js';
 import { phaseOf } from './phase.js';
 import { rolloutView } from './rollouts.js';
 
-export { readConditions };
-
 const controlsView = ({ paused = false, quota, blackouts = [] }: Controls): ControlsView => ({
   paused,
   quotaPerMinute: quota?.perMinute ?? null,

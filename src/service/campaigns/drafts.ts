@@ -8,7 +8,7 @@ import { dropAudience } from '../../store/audiences.js';
 import { countCampaignAudience, type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
 import type { Context } from '../context.js';
-import { readConditions } from '../overview.js';
+import { readConditions } from '../fleet-state.js';
 import { type CheckedRequest, checkRequest } from '../request.js';
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft } from './launch.js';
