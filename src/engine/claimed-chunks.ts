@@ -29,8 +29,8 @@ export class ClaimedChunks {
     const held = campaign.queue(chunk.queue).hold(chunk);
     for (const queued of held.rows) {
       const { row } = queued;
-      const path = held.intendedPath(queued);
-      if (path !== undefined && intents === 'inherited') queued.noteMaybeSent(path);
+      const route = held.intendedRoute(queued);
+      if (route !== undefined && intents === 'inherited') queued.noteMaybeSent(route);
       // Left for the gate, a sleeping zone's rows would pass it at the campaign's pace, ahead of those who are awake.
       const morningMs = campaign.nightEndsAtMs?.(row.zone, nowMs);
       if (row.maybeSent && campaign.atMostOnce(row))
@@ -38,7 +38,7 @@ export class ClaimedChunks {
       else if (nowMs >= queued.endMs) settler.expire(queued);
       else if (isKnownDead(dead, row)) commitBuffer.settle(queued, { outcome: 'skipped', reason: 'known-dead' });
       else if (morningMs !== undefined) settler.postponeOvernight(queued, nowMs, morningMs);
-      else if (path !== undefined && intents === 'own') queued.moveTo('cleared', path);
+      else if (route !== undefined && intents === 'own') queued.moveTo('cleared', route);
       else queued.moveTo('waiting');
     }
     return held;

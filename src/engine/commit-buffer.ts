@@ -87,9 +87,9 @@ export class CommitBuffer {
     if (chunk.released) this.hurry();
   }
 
-  /** The row may be sent on this path once the next commit is in the store. */
-  intend(queued: QueuedRow, path: number): void {
-    queued.moveTo('intending', path);
+  /** The row may be sent on this route once the next commit is in the store. */
+  intend(queued: QueuedRow, route: number): void {
+    queued.moveTo('intending', route);
     this.#changes.intents.push(queued);
     this.touch(queued.chunk);
   }

@@ -51,8 +51,8 @@ export class HeldChunk {
     return this.#releasing && this.#out === 0;
   }
 
-  /** The path that the row's mark shows an intent for, if it shows one. */
-  intendedPath({ index }: QueuedRow): number | undefined {
+  /** The route that the row's mark shows an intent for, if it shows one. */
+  intendedRoute({ index }: QueuedRow): number | undefined {
     const code = this.#marks.readUInt8(index);
     return wasIntended(code) ? code - mark.intended : undefined;
   }
@@ -67,7 +67,7 @@ export class HeldChunk {
     const { state, index } = queued;
     if (isOut(previous)) this.#out--;
     if (isOut(state)) this.#out++;
-    if (state === 'intending') this.#marks[index] = mark.intended + queued.path;
+    if (state === 'intending') this.#marks[index] = mark.intended + queued.route;
     // An intent that was never acted on is taken back, or the next holder would think that the row may have gone out.
     else if (state === 'released' && !queued.row.maybeSent) this.#marks[index] = mark.waiting;
     else if (state === 'done') {

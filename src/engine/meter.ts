@@ -167,8 +167,13 @@ export class Meter {
   }
 
   /** Adds an answer to what the throttle of its route will judge. */
-  #sample(id: number, { row, campaign, attempts, path }: QueuedRow, meaning: Meaning['rate'], latencyMs: number): void {
-    const name = nameOfRoute(path);
+  #sample(
+    id: number,
+    { row, campaign, attempts, route }: QueuedRow,
+    meaning: Meaning['rate'],
+    latencyMs: number,
+  ): void {
+    const name = nameOfRoute(route);
     const sample = this.#activity.samples[name];
     const isCurrent = id >= this.#throttles[name].fromId;
     const { isolation } = campaign;

@@ -48,8 +48,6 @@ export interface Connector {
   probe(): Promise<Verdict | Trouble>;
 }
 
-export type Way = Connector;
-
 /** Results with the rows that they are for, in step. */
 export interface Recorded extends BlockResults {
   rows: Row[];

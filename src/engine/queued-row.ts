@@ -48,7 +48,7 @@ export const isOut = (state: RowState) => state === 'inFlight' || state === 'sus
  */
 export class QueuedRow {
   #state: RowState = 'claimed';
-  #path = 0;
+  #route = 0;
   #withdrawnFor: string | undefined = undefined;
 
   constructor(
@@ -62,9 +62,9 @@ export class QueuedRow {
     return this.#state;
   }
 
-  /** 1 on a rollout's new path, and otherwise 0. */
-  get path(): number {
-    return this.#path;
+  /** 1 on a rollout's new route, and otherwise 0. */
+  get route(): number {
+    return this.#route;
   }
 
   /** Why it was withdrawn while it was out. It is then not sent again. */
@@ -98,13 +98,13 @@ export class QueuedRow {
     return Math.min(this.deadlineMs, this.retriesEndMs);
   }
 
-  /** `path` is given with the moves that record an intent. */
-  moveTo(next: RowState, path = this.#path): void {
+  /** `route` is given with the moves that record an intent. */
+  moveTo(next: RowState, route = this.#route): void {
     const previous = this.#state;
     if (!legalMoves.get(previous)?.includes(next))
       throw new BrokenInvariant(`Broken invariant: a row cannot go from ${previous} to ${next}`);
     this.#state = next;
-    this.#path = path;
+    this.#route = route;
     this.chunk.rowMoved(this, previous);
     this.chunk.queue.rowMoved(this, previous);
   }
@@ -123,17 +123,17 @@ export class QueuedRow {
     if (row.firstTriedAt !== undefined) row.retryWindowMs = this.retriesEndMs - row.firstTriedAt + Math.ceil(byMs);
   }
 
-  /** The row keeps this path from now on, so that nobody is sent to on both. */
-  noteMaybeSent(path: number): void {
+  /** The row keeps this route from now on, so that nobody is sent to on both. */
+  noteMaybeSent(route: number): void {
     this.row.maybeSent = true;
-    this.row.path = path;
+    this.row.path = route;
   }
 
   /** Notes a failure that is worth a retry. The first starts its retry window, and its message's own lifetime. */
   noteFailure(failure: NonNullable<Row['failure']>, sentAtMs: number): void {
     const { row, campaign } = this;
     row.failure = failure;
-    row.path = this.#path;
+    row.path = this.#route;
     if (row.firstTriedAt !== undefined) return;
     row.firstTriedAt = Math.floor(sentAtMs);
     if (campaign.expires(row)) return;

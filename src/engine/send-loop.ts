@@ -132,7 +132,7 @@ export class SendLoop {
       invariant(verdict !== undefined && latencyMs !== undefined, 'an answer has a verdict and a latency');
       this.#requests.delete(id);
       if (meaningOf(verdict).rate !== 'unsent')
-        meter.count(id, queued, verdict, latencyMs, routing.isGuarded(queued.path));
+        meter.count(id, queued, verdict, latencyMs, routing.isGuarded(queued.route));
       settler.answer(id, queued, verdict, latencyMs);
     });
   }
@@ -166,20 +166,20 @@ export class SendLoop {
     let sent = 0;
     let turnedAway = 0;
     for (let queued = queue.firstCleared; queued && sent + turnedAway < maxCredit; queued = queue.firstCleared) {
-      const { row, path } = queued;
+      const { row, route } = queued;
       const morningMs = campaign.nightEndsAtMs?.(row.zone, nowMs + nightMarginMs);
-      const channel = routing.channelOf(path);
+      const channel = routing.channelOf(route);
       const batch = batches.find((candidate) => candidate.channel === channel);
       if (nowMs >= queued.endMs) settler.expire(queued);
       else if (morningMs !== undefined) settler.postponeOvernight(queued, nowMs, morningMs);
       // Its route belongs to workers in another region.
       else if (!batch)
-        settler.postpone(queued, routing.otherRegionHasWorkers ? 0 : nowMs + minRetryDelayMs, nameOfRoute(path));
+        settler.postpone(queued, routing.otherRegionHasWorkers ? 0 : nowMs + minRetryDelayMs, nameOfRoute(route));
       // A rollout's new route is down. A row that was never tried on it takes the usual one when it is next claimed.
       else if (batch.channel !== routing.usual && !batch.channel.usable)
         settler.postpone(queued, row.path === undefined ? 0 : nowMs + minRetryDelayMs);
       else if (streamsFor(queue, batch) === 0) break;
-      else if (!routing.admits(path, row, campaign.isSingles)) {
+      else if (!routing.admits(route, row, campaign.isSingles)) {
         settler.postpone(queued, nowMs + minRetryDelayMs);
         turnedAway++;
       } else if (this.#passesDeviceLimit(queued, nowMs, monotonicMs) && this.#add(queued, batch, nowMs)) sent++;

@@ -118,7 +118,7 @@ export class Settler {
     queued.countAttempt();
     queued.noteFailure(failureOf(queued, refusal), nowMs - latencyMs);
     if (meaningOf(refusal).maybeSent) {
-      queued.noteMaybeSent(queued.path);
+      queued.noteMaybeSent(queued.route);
       if (campaign.atMostOnce(row)) return this.#commitBuffer.settle(queued, { outcome: 'unknown', ...row.failure });
     }
     if (withdrawnFor) return this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason: withdrawnFor });

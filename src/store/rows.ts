@@ -28,7 +28,7 @@ export interface Row extends Recipient {
   maybeSent?: boolean;
   /** Why the last attempt failed. */
   failure?: Pick<Result, 'reason' | 'detail' | 'status' | 'body' | 'retryAfterMs'>;
-  /** The side of a rollout that it was tried on, and keeps for its retries. */
+  /** The route that it was tried on, and keeps for its retries: 1 for a rollout's new one. Format 1 gave it this name. */
   path?: number;
   // A single send's own rules. A campaign's are in its spec.
   atMostOnce?: boolean;
@@ -133,8 +133,8 @@ export function* intoBlocks<T extends Row>(rows: readonly T[]): Generator<T[]> {
 export const mark = {
   waiting: 0x2e, // .
   /**
-   * Recorded before the row may be written, so that a successor knows that it may have gone out. The row's path is added
-   * to it, so an intent for a rollout's new path is the digit 1.
+   * Recorded before the row may be written, so that a successor knows that it may have gone out. The row's route is added
+   * to it, so an intent for a rollout's new route is the digit 1.
    */
   intended: 0x30, // 0
   /** Settled, or moved to another chunk. */

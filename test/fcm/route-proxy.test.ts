@@ -5,7 +5,10 @@ import { test } from './rig.js';
 
 describe.concurrent("the login for a rollout's proxy", () => {
   test.for([
-    ['comes from routeProxies', (address, whole) => [{ PUSHPACE_ROUTE_PROXIES: `http://127.0.0.1:1,${whole}` }, address]],
+    [
+      'comes from routeProxies',
+      (address, whole) => [{ PUSHPACE_ROUTE_PROXIES: `http://127.0.0.1:1,${whole}` }, address],
+    ],
     ["comes from the process's own proxy", (address, whole) => [{ PUSHPACE_PROXY: whole }, address]],
     ['is still read from a route that format 1 stored', (_, whole) => [{}, whole]],
   ])('%s', async ([, given], { rig }) => {
