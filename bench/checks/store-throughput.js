@@ -176,8 +176,6 @@ function identity(scope, worker) {
   const meter = new Meter(systemClock);
   const report = {
     startedAtMs: scope.db.now(),
-    host: worker,
-    pid: 1,
     demand: byClass(({ name }) => (name === 'bulk' ? 1 : 0)),
     utilisation: 1,
     sentPerSecond: 0,
