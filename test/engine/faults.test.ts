@@ -144,7 +144,7 @@ describe.concurrent("a campaign's own fault", () => {
 describe.concurrent("the project's fault", () => {
   test.for(['permission-denied', 'api-disabled'])('%s halts everything and spends no row', async (answer, context) => {
     const { expect } = context;
-    const emulator = await emulatorFor(context, { faults: [{ answer }] });
+    const emulator = await emulatorFor(context, { ledger: 'full', faults: [{ answer }] });
     const { launch, results, send, service } = await serviceFor(context, emulator);
     const id = await launch(makeTokens(300));
     await expect(service.wait(id)).rejects.toMatchObject({ code: 'halted' });
@@ -153,7 +153,9 @@ describe.concurrent("the project's fault", () => {
     expect((await results(id)).filter((row) => row.outcome !== 'pending' || row.attempts > 0 || row.maybeSent)).toEqual(
       [],
     );
-    expect(emulator.ledger.requests).toBeLessThanOrEqual(50);
+    const probes = emulator.ledger.log.filter(({ validateOnly }) => validateOnly).length;
+    expect(probes).toBeLessThanOrEqual(1);
+    expect(emulator.ledger.requests - probes).toBeLessThanOrEqual(50);
   });
 
   test('a deleted key halts with both likely causes', async (context) => {
