@@ -4,7 +4,7 @@ import { count, maxLineChars } from './limits.js';
 import { kindNamed } from './names.js';
 import { looksLikeToken } from './targets.js';
 import { countNewlines } from './text.js';
-import type { Numbered } from './types.js';
+import type { Numbered, Origin } from './types.js';
 
 const delimiters = [',', '\t', ';', '|'];
 const quoteAdvice = 'Export it as CSV, in which a quote inside a cell is written "".';
@@ -24,10 +24,13 @@ type Parse = (text: string) => Parsed & { rest: string };
 export async function* delimitedRows(
   head: string,
   text: AsyncIterable<string>,
-  name: string,
+  origin: Origin,
 ): AsyncGenerator<Numbered<string[]>> {
+  const { name } = origin;
   const stated = /^"?sep=(.)"?[,;\t]*\n/i.exec(head);
-  const parse = stated || /[,\t;|"]/.test(head) ? await tableParser(head, stated?.[1]) : parseList;
+  const table = stated || /[,\t;|"]/.test(head) ? await tableParser(head, stated?.[1]) : undefined;
+  const parse = table?.parse ?? parseList;
+  origin.delimiter = table?.delimiter;
   let line = 1;
   let pending = '';
   const unclosed = (at: number) =>
@@ -82,15 +85,15 @@ const parseList: Parse = (text) => {
   return { data, errors: [], meta: { cursor: text.length }, rest: '' };
 };
 
-async function tableParser(head: string, stated: string | undefined): Promise<Parse> {
+async function tableParser(head: string, stated: string | undefined): Promise<{ delimiter: string; parse: Parse }> {
   const { default: papa } = await import('papaparse');
-  if (stated) return parserFor(papa, stated);
+  if (stated) return { delimiter: stated, parse: parserFor(papa, stated) };
   const sample = `${head.trimStart().slice(0, 65_536)}\n`;
   const scored = delimiters.map((delimiter) => {
     const parse = parserFor(papa, delimiter);
-    return { parse, score: scoreOf(parse(sample).data.slice(0, 200)) };
+    return { delimiter, parse, score: scoreOf(parse(sample).data.slice(0, 200)) };
   });
-  return scored.reduce((best, next) => (next.score > best.score ? next : best)).parse;
+  return scored.reduce((best, next) => (next.score > best.score ? next : best));
 }
 
 /**

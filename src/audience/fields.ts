@@ -1,5 +1,6 @@
 import { structureOf } from '../message/cells.js';
 import type { Fields, Recipient } from '../message/recipient.js';
+import { doubtField } from './grouped-numbers.js';
 import { maxDepth } from './limits.js';
 import { plain, usualNames } from './names.js';
 import type { FileColumns, ReadOptions } from './types.js';
@@ -178,6 +179,7 @@ export function narrow(recipients: Recipient[], options: FieldOptions): Recipien
   const copy = fieldCopier(options);
   return recipients.map(({ fields: all, ...recipient }: Recipient) => {
     const fields = all && copy(all);
+    if (fields && all[doubtField]) fields[doubtField] = all[doubtField];
     return fields ? Object.assign(recipient, { fields }) : recipient;
   });
 }

@@ -8,7 +8,7 @@ import { assembleColumn } from 'hyparquet/src/assemble.js';
 import { parquetHeader, readPage } from 'hyparquet/src/column.js';
 import { convert, DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import { getMaxDefinitionLevel, getTreePath, isFlatColumn } from 'hyparquet/src/schema.js';
-import { compressors } from 'hyparquet-compressors';
+import { decompressLz4Raw, compressors as usualCompressors } from 'hyparquet-compressors';
 import { maxParquetPageBytes } from './limits.js';
 import { cellWriter, isDecimal } from './parquet-values.js';
 
@@ -17,6 +17,12 @@ export type ReadRange = (start: number, end: number) => Promise<ArrayBuffer>;
 /** Enough for a page's header, unless it holds long values among its statistics. */
 const usualHeaderBytes = 4096;
 const maxHeaderBytes = 16_000_000;
+
+/** The library's LZ4 decoder refuses an empty block, which pyarrow writes for a column that is all nulls. */
+const compressors = {
+  ...usualCompressors,
+  LZ4_RAW: (input: Uint8Array, length: number) => (length === 0 ? new Uint8Array() : decompressLz4Raw(input, length)),
+};
 
 const noLevels = new Uint8Array();
 

@@ -94,8 +94,7 @@ async function* textRecipients(bytes: AsyncIterable<Buffer>, origin: Origin, opt
   };
   const batches = peek(watchedText(), isEnough, async function* (chunks, text) {
     const head = chunks.join('');
-    if (!startsAsJson.test(head))
-      return yield* tableRecipients(delimitedRows(head, text, origin.name), origin, options);
+    if (!startsAsJson.test(head)) return yield* tableRecipients(delimitedRows(head, text, origin), origin, options);
     const keyed = options.messages ? undefined : await findKeyedRecords(head);
     const records = keyed ? keyedRecords(text, keyed, origin.name) : jsonRecords(text, origin.name);
     yield* recordRecipients(records, origin, options);

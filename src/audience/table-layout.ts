@@ -9,6 +9,7 @@ import {
   type TargetColumn,
 } from './columns.js';
 import { fieldAt, firstStep, firstValue } from './fields.js';
+import { columnsInDoubt } from './grouped-numbers.js';
 import { findHeader, firstShard } from './header.js';
 import { holdsToken, looksLikeFid } from './targets.js';
 import { detach } from './text.js';
@@ -24,6 +25,8 @@ export interface Layout {
   targets: TargetColumn[];
   /** The columns with no value in the sample. */
   empty: Set<number>;
+  /** The columns in which 2.300 may mean 2300. */
+  inDoubt: number[];
 }
 
 /** The layout of a table whose header, if it has one, is somewhere among its first rows. */
@@ -51,7 +54,13 @@ export function namedLayout(
   const targets =
     column === undefined ? foundTargets(sampled, empty, hasNames, origin) : givenTargets(names, column, origin);
   const isNested = targets.some(({ index }) => sampled[index]?.values.some(isStructure));
-  return { names, hasNames, targets: isNested ? [] : targets, empty };
+  return {
+    names,
+    hasNames,
+    targets: isNested ? [] : targets,
+    empty,
+    inDoubt: columnsInDoubt(body, names.length, origin.delimiter),
+  };
 }
 
 const isStructure = (cell: string) => typeof structureOf(cell) === 'object';

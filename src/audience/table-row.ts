@@ -2,6 +2,7 @@ import type { Fields, Recipient } from '../message/recipient.js';
 import { unguardFormulas } from '../safe-text.js';
 import { ambiguous, chosenColumn, hasKindColumn, kindOr, noSuchColumn, pickRecipient } from './columns.js';
 import { describeColumns, idColumns, idOf, requiredColumns, wantedFields, withField } from './fields.js';
+import { markDoubts } from './grouped-numbers.js';
 import { cellReader, type Layout, locate } from './table-layout.js';
 import { isMarkedToken, recipientOf } from './targets.js';
 import { detach } from './text.js';
@@ -14,11 +15,8 @@ interface RowReader {
 }
 
 /** Finds every column once, so that a row costs only a few array reads. */
-export function rowReader(
-  { names, hasNames, targets, empty }: Layout,
-  origin: Origin,
-  options: ReadOptions,
-): RowReader {
+export function rowReader(layout: Layout, origin: Origin, options: ReadOptions): RowReader {
+  const { names, hasNames, targets, empty } = layout;
   for (const name of requiredColumns(options)) if (!locate(names, name)) throw noSuchColumn(origin, name, names);
   const columnFor = (path: string) => {
     const place = locate(names, path);
@@ -41,6 +39,9 @@ export function rowReader(
     }
   }
   for (const { key, names: paths, isBest } of wantedFields(options)) copies.push({ key, read: reader(paths, isBest) });
+  const inDoubt = layout.inDoubt.filter(
+    (index) => columnsRead.has(index) && !targets.some((target) => target.index === index),
+  );
   const readId = reader(idColumns(options));
   const isResults = targets.some(hasKindColumn);
   const readKind = reader(isResults ? ['kind'] : []);
@@ -75,6 +76,7 @@ export function rowReader(
     if (id !== undefined) recipient.id = isResults ? unguardFormulas(id) : id;
     let fields: Fields | undefined;
     for (const copy of copies) fields = withField(fields, copy.key, copy.read(cells));
+    if (fields && inDoubt.length > 0) markDoubts(fields, cells, inDoubt);
     if (fields) recipient.fields = fields;
     return recipient;
   }

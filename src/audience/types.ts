@@ -48,6 +48,8 @@ export interface Origin {
   index: number;
   /** The reader fills this in when it knows. */
   columns: FileColumns;
+  /** What separates the cells, once the file is known to be delimited text. */
+  delimiter?: string;
 }
 
 /** A run of a file's rows, each with the number that a person would look for it by. */

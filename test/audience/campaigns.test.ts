@@ -55,6 +55,24 @@ test('one bad cell stops a campaign before it starts, however late it comes and 
   expect(emulator.ledger.requests).toBe(0);
 });
 
+test('2.300 in a file with decimal commas is an error where it is used as a number', async (context) => {
+  const { sender } = await rig(context);
+  const file = (text) => Readable.from([Buffer.from(text)], { objectMode: false });
+  const european = `token;n\n${A};2.300\n${B};15\n`;
+  const sum = saying('{{ n | plus: 1 }}');
+  const doubt = /:2: in the column "n", "2.300" could be 2300 or 2.3/;
+  await expect(sender.plan({ message: sum, to: file(european) })).rejects.toThrow(doubt);
+  await expect(sender.plan({ message: hello, to: file(european), where: ['n>1000'] })).rejects.toThrow(doubt);
+  await expect(sender.plan({ message: sum, to: file(`token,n\n${A},2.300\n${B},"1,5"\n`) })).rejects.toThrow(doubt);
+  await sender.saveAudience('a', file(european));
+  await expect(sender.campaign({ message: sum, to: { saved: 'a' } })).rejects.toThrow(doubt);
+
+  const bodyOf = async (message, text) => (await sender.plan({ message, to: file(text) })).sample.notification.body;
+  expect(await bodyOf(saying('{{ n }}'), european)).toBe('2.300');
+  expect(await bodyOf(sum, european.replaceAll(';', ','))).toBe('3.3');
+  expect(await bodyOf(sum, european.replace(';15', ';1.5'))).toBe('3.3');
+});
+
 test('zones in bare minutes are asked about, even with a default zone', async (context) => {
   const { sender } = await rig(context);
   const request = { message: hello, to: [{ token: A, tz: 300 }], atLocal: '09:00', defaultZone: 'UTC' };

@@ -1,5 +1,6 @@
 // Decides, row by row, who is sent to, with which values, in which lane and zone.
 import { crc32 } from 'node:zlib';
+import { doubtField, refuseIfUsedAsNumber } from '../../audience/grouped-numbers.js';
 import { DigestSet } from '../../audience/index.js';
 import type { ZoneReading } from '../../audience/zones.js';
 import type { Preview } from '../../contract/drafts.js';
@@ -115,6 +116,11 @@ export class RecipientFilter {
 
   #reasonToSkip(row: Row): string | undefined {
     const { where, template } = this.#request ?? {};
+    if (row.fields?.[doubtField]) {
+      refuseIfUsedAsNumber(row.fields, (fields) => {
+        if (!where || where.test(fields)) template?.missing(fields);
+      });
+    }
     if (where && !where.test(row.fields)) return 'filtered';
     if (this.#excluded?.has(row)) return 'excluded';
     const missing = template?.personalised ? template.missing(row.fields) : undefined;
