@@ -117,9 +117,9 @@ export async function listCampaigns(sql: Sql, scope: Scope, filter: CampaignFilt
   return rows.map(campaignRecord);
 }
 
-/** Those of the named campaigns that are in any state but `running`. */
+/** Those of the named campaigns that are in any state but `running`, or that the store has forgotten. */
 export async function namesNotRunning(scope: Scope, names: readonly string[]): Promise<string[]> {
-  const found: string[] = [];
+  const notRunning = new Set(names);
   for (const some of slices(names)) {
     const rows = await scope.db.sql
       .selectFrom('campaigns')
@@ -127,11 +127,11 @@ export async function namesNotRunning(scope: Scope, names: readonly string[]): P
       .select('name')
       .where('campaigns.scope', '=', scope.id)
       .where('name', 'in', some)
-      .where('state', '<>', 'running')
+      .where('state', '=', 'running')
       .execute();
-    found.push(...rows.map(({ name }) => name));
+    for (const { name } of rows) notRunning.delete(name);
   }
-  return found;
+  return [...notRunning];
 }
 
 /** Inside a transaction, pass it as `sql`. */

@@ -6,6 +6,8 @@ import type { Context } from '../context.js';
 import type { SinglesJournal } from './journal.js';
 
 const maxBlocksPerPoll = 250;
+/** Results are kept for a day, so a process that has been frozen or cut off for hours may have missed some for good. */
+const longSilenceMs = 60 * 60_000;
 
 export function publicResult({ slot: _slot, maybeSent = false, ...result }: Result): Omit<SingleResult, 'id'> {
   return { ...result, maybeSent };
@@ -24,12 +26,15 @@ export class ResultWatch {
   #unread = new Set<number>();
   #needsAnotherRound = false;
   #polling = false;
+  /** When the store was last read, or there was nothing to read. On the store's clock. */
+  #upToDateAtMs: number;
   readonly #context: Context;
   readonly #journal: SinglesJournal | undefined;
 
   constructor(context: Context, journal: SinglesJournal | undefined) {
     this.#journal = journal;
     this.#context = context;
+    this.#upToDateAtMs = context.scope.db.now();
   }
 
   add(number: number, { block, slot, repeat }: Address & { repeat: boolean }): void {
@@ -83,11 +88,13 @@ export class ResultWatch {
     if (!alone) this.#needsAnotherRound = true;
     if (this.#polling || closed) return;
     const blocks = this.#nextBlocks(alone);
-    if (blocks.length === 0) return;
+    const nowMs = scope.db.now();
     this.#polling = true;
     try {
+      if (nowMs - this.#upToDateAtMs > longSilenceMs) await this.settleMissing();
       const found = await readResults(scope.db.sql, scope.singles, blocks);
       this.recorded([...found].map(([block, slots]) => ({ block, results: slots.filter((result) => !!result) })));
+      this.#upToDateAtMs = nowMs;
     } catch {
       // The engine reports a failing store. These blocks are read again once it is back.
       for (const block of blocks) this.#unread.add(block);
