@@ -67,6 +67,8 @@ async function finish(stage: Stage): Promise<void> {
   if (evidence.controls.some(({ change }) => change.paused))
     await setControls(stage, stage.worker(0), { paused: false }, 'resume all');
   if (evidence.rollouts.some(({ use }) => use === 'grow')) await commandRollout(stage, stage.worker(0), 'abort');
+  // A process finds out at its next renewal that the store has forgotten something, and then puts it back.
+  if (evidence.forgotten.length > 0) await stage.wait(3 * evidence.terms.renewMs);
   await stage.wait(setup.patienceMs);
 
   const held = (await comeToRest(stage)).filter(({ state }) => state === 'paused' || state === 'halted');

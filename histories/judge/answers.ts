@@ -39,7 +39,7 @@ const among =
 
 export const isRetryable = among('unclear', 'target-rate', 'quota', 'overload');
 export const saysDead = among('unregistered', 'malformed');
-export const countsAgainstCampaign = among('malformed', 'suspect');
+export const countsAgainstCampaign = among('malformed', 'suspect', 'denied');
 export const refusesForGood = among('suspect', 'refused', 'denied');
 
 export const minBackoffMs = 10_000;

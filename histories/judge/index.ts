@@ -13,7 +13,7 @@ import { type Breach, type Check, Facts } from './facts.js';
 import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHaveCauses } from './outcomes.js';
 import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
 import { campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
-import { countsAddUp, everyoneHasARow, nothingIsLost, outcomesAreFinal } from './records.js';
+import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
 import { aJobIsSentOnce, dailyJobsRun, decisionsStand } from './reruns.js';
 import { nothingGoesOutOfTurn } from './timing.js';
 import { everyEventArrives } from './webhooks.js';
@@ -24,7 +24,7 @@ export interface Violation extends Breach {
 
 /** The first that is broken is reported, so those that others rest on come first. */
 const checks: Check[] = [
-  ...[nothingIsLost, everyoneHasARow, allWorkEnds, countsAddUp, outcomesAreFinal],
+  ...[nothingIsLost, forgottenSinglesReturn, everyoneHasARow, allWorkEnds, countsAddUp, outcomesAreFinal],
   ...[aJobIsSentOnce, dailyJobsRun, decisionsStand],
   ...nothingGoesOutOfTurn,
   ...[

@@ -1,5 +1,5 @@
 // Everyone who was taken has exactly one outcome, and it stays.
-import type { Person, Reading } from './evidence.js';
+import type { Person, Reading, Report, Request } from './evidence.js';
 import type { Breach, Campaign, Check, Facts } from './facts.js';
 import { dayMs } from './schedule.js';
 
@@ -24,6 +24,23 @@ export const nothingIsLost: Check = {
         if (young && call.answer && doubts.tookEffect(call) && !singles.get(call.answer.id))
           yield { detail: `the single send ${call.answer.id} was not found at @${atMs}` };
       }
+    }
+  },
+};
+
+export const forgottenSinglesReturn: Check = {
+  promise: 'A process puts back the single sends that the store forgot',
+  *breaches({ evidence, last }) {
+    for (const { order, call } of evidence.submissions) {
+      const stayed = evidence.lives[call.process]?.working.toMs === Number.POSITIVE_INFINITY;
+      if (!call.answer || call.answer.repeat || !stayed || last.atMs - call.fromMs >= dayMs) continue;
+      const result = last.singles.get(call.answer.id);
+      const name = `${order.message} to ${order.target} (${call.answer.id})`;
+      if (!result) yield { detail: `${name} is gone` };
+      const arrival = ({ message, target, body }: Request) =>
+        message === order.message && target === order.target && body.includes(`${result?.messageId}"`);
+      if (result?.messageId && !evidence.requests.some(arrival))
+        yield { detail: `${name} has the result of another message` };
     }
   },
 };
@@ -86,10 +103,12 @@ function miscounts({ status, results }: Reading['campaigns'][number]): Breach[] 
 
 export const outcomesAreFinal: Check = {
   promise: 'An outcome that was told is the recorded one',
-  *breaches({ deliveries }) {
+  *breaches({ deliveries, last }) {
+    // A caller who sleeps for longer than a result is kept can only be told that it is unknown.
+    const isGone = ({ id, result }: Report) => result.reason === 'lost-by-store' && !last.singles.get(id);
     for (const { rows, allRequests: requests } of deliveries)
       for (const { name, result, reports } of rows)
-        for (const { process, atMs, result: told } of reports)
+        for (const { process, atMs, result: told } of reports.filter((report) => !isGone(report)))
           if (result && (told.outcome !== result.outcome || told.messageId !== result.messageId))
             yield {
               detail: `process ${process} told at @${atMs} that ${name} was ${told.outcome}, and it is ${result.outcome} (${result.messageId})`,

@@ -39,7 +39,6 @@ export function drawAnswer({ dice }: Sketch): Answer {
     dice.pick(throttling),
     dice.pick(answerNames),
     'any',
-    'any',
     'ok',
   ]);
   return {
@@ -85,12 +84,14 @@ export const fcmFault = operation<Args>({
     ]);
     // Most work is sent within moments of being taken, so the fault begins before some step.
     const earlierMs = sketch.atMs - sketch.someWorkAtMs();
-    sketch.plan(-earlierMs, fcmFault, {
+    const fault = {
       ...drawAnswer(sketch),
       on,
       share: dice.pick([0.1, 0.5, 1, 1]),
       forMs: dice.pick([1000, 5000, 40_000]),
-    });
+    };
+    const mixture = { answer: 'any', deliver: true, on: 'all', share: 0.5, forMs: 40_000 } as const;
+    sketch.plan(-earlierMs, fcmFault, dice.chance(0.3) ? mixture : fault);
     return undefined;
   },
   run(stage, { forMs, ...args }) {

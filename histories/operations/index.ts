@@ -17,8 +17,8 @@ export const operations: Operation[] = [
   ...[campaign, campaign, rerun, resend, saveAudience, removeAudience],
   ...[pause, resume, cancel, setRate],
   ...[singles, abort, script],
-  ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks],
-  ...[join, skew, sleep, mishap, trap, trap, trap],
+  ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
+  ...[join, skew, sleep, sleep, mishap, trap, trap, trap],
   ...[failCall, failCall, cutOff, failover],
   ...[fcmFault, fcmFault, fcmFault, sickToken, unreachable],
 ];

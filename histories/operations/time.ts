@@ -16,7 +16,7 @@ export const sleep = operation<{ for: keyof typeof spans }>({
     const earlier = sketch.someEarlier(campaign);
     if (earlier && sketch.dice.chance(0.5))
       sketch.plan(sketch.gapMs() + 1, rerun, { by: sketch.process(), message: earlier.message, audience: 'same' });
-    return { for: sketch.dice.pick(names) };
+    return { for: sketch.dice.pick([...names, '31 days']) };
   },
   async run(stage, args) {
     await skipTime(stage, spans[args.for]);

@@ -1,7 +1,7 @@
 // The one real database behind all of a history's processes. It runs one transaction at a time.
-import { CompiledQuery, type DatabaseConnection, type QueryResult } from 'kysely';
+import { CompiledQuery, type DatabaseConnection, type QueryResult, sql } from 'kysely';
 import { systemClock } from '../../src/clock.js';
-import { Database, type Dialect, dialectAt } from '../../src/store/database.js';
+import { Database, type Dialect, dialectAt, type Sql } from '../../src/store/database.js';
 
 export interface Transaction {
   query<Row>(query: CompiledQuery): Promise<QueryResult<Row>>;
@@ -24,6 +24,13 @@ export interface Backend {
   transientError(): Error;
 }
 
+/** Only PostgreSQL can fail over, so only its dialect has this. It turns on what the product does after a failover. */
+async function skipBlockIds(trx: Sql): Promise<void> {
+  await sql`insert into sqlite_sequence select 'blocks', 0
+    where not exists (select 1 from sqlite_sequence where name = 'blocks')`.execute(trx);
+  await sql`update sqlite_sequence set seq = seq + 1000000 where name = 'blocks'`.execute(trx);
+}
+
 /**
  * SQLite in memory, migrated once. A history, a replica's lag and a transaction are savepoints inside each other, so
  * undoing any of them is one statement, and prepared statements last from one history to the next.
@@ -43,7 +50,7 @@ export async function sqliteBackend(): Promise<Backend> {
   await run('pragma temp_store = memory');
   await run('savepoint history');
   return {
-    dialect: { ...dialect, kind: 'sqlite' },
+    dialect: { ...dialect, kind: 'sqlite', failover: { skipBlockIds } },
     remote: false,
     reset: async () => void (await run('rollback to history')),
     query,
@@ -56,19 +63,19 @@ export async function sqliteBackend(): Promise<Backend> {
 /** PostgreSQL through the product's own driver. Everything in the database's `pushpace` schema is dropped. */
 export async function postgresBackend(url: string): Promise<Backend> {
   const dialect = await dialectAt(url, systemClock);
-  const { sql } = dialect;
+  const database = dialect.sql;
   const open = new Set<Transaction>();
   return {
     dialect,
     remote: true,
     async reset() {
       for (const transaction of open) await transaction.rollback();
-      await sql.executeQuery(CompiledQuery.raw('drop schema if exists pushpace cascade'));
+      await database.executeQuery(CompiledQuery.raw('drop schema if exists pushpace cascade'));
       await Database.open(dialect, systemClock);
     },
-    query: <Row>(query: CompiledQuery) => sql.executeQuery(query as CompiledQuery<Row>),
+    query: <Row>(query: CompiledQuery) => database.executeQuery(query as CompiledQuery<Row>),
     async begin() {
-      const trx = await sql.startTransaction().execute();
+      const trx = await database.startTransaction().execute();
       const transaction: Transaction = {
         query: <Row>(query: CompiledQuery) => trx.executeQuery(query as CompiledQuery<Row>),
         commit: () =>
