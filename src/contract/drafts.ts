@@ -14,9 +14,77 @@ export interface CampaignRequest<Source = AudienceSource> extends CampaignOption
   to?: AudienceInput<Source>;
 }
 
+/** The audience's columns, and what each is read for. A role with several takes each row's value from one of them. */
+export interface ColumnsRead {
+  /** Every column, or every dotted path in JSON records. Any of them can be given to an option that names a column. */
+  all: string[];
+  target: string[];
+  id: string[];
+  locale: string[];
+  zone: string[];
+  priority: string[];
+  /** Those whose values the message uses. */
+  message: string[];
+  filter: string[];
+}
+
+/** The row that the sample was rendered from. The same values and locale beside another token make a test send. */
+export interface SampleRow {
+  /** As `file:row`. */
+  at: string;
+  /** What the message uses, by the names that it uses. */
+  values: Record<string, unknown>;
+  locale?: string;
+}
+
+export interface LocaleCount {
+  locale: string;
+  count: number;
+}
+
+export interface LocalesRead {
+  /** Each of the message's locales, the commonest first, with any that no row matches. */
+  matched: LocaleCount[];
+  /** How many rows get the default text. */
+  fallbackRows: number;
+  /** The commonest locales among those rows, as the audience spells them. Rows with no locale are under `""`. */
+  unmatched: LocaleCount[];
+}
+
+export interface ZoneStart {
+  zone: string;
+  count: number;
+  startMs: number;
+  /** The start on the zone's own clocks, such as `2027-03-01T09:00`. */
+  localStart: string;
+  /** The date and time asked for have passed there, so its rows are not sent and end as `expired`. */
+  missed?: boolean;
+}
+
+export interface ZonesRead {
+  count: number;
+  /** Rows that follow `defaultZone`, because they have no zone or one that cannot be read. */
+  unknownRows: number;
+  defaultZone?: string;
+  /** Each zone, the first to start first. The default zone's count includes `unknownRows`. */
+  starts: ZoneStart[];
+}
+
+/** What becomes of a request that is the same job as an earlier campaign. */
+export interface Repeat {
+  campaign: string;
+  /** `resume` carries on with that campaign, `leave` only reports it, and with `refuse` sending is an error. */
+  action: 'resume' | 'leave' | 'refuse';
+  /** The same in a sentence or two. */
+  words: string;
+}
+
 /** What the messages will look like. */
 export interface Preview {
   sample?: WireMessage;
+  sampleRow?: SampleRow;
+  /** Present if the message has `locales`. */
+  locales?: LocalesRead;
   largest?: { bytes: number; at: string };
   /**
    * How many rows lack each value that the message needs, and the first of them. If the audience has no such column
@@ -30,9 +98,16 @@ export interface CampaignPlan extends Preview, Forecast {
   destination: string;
   dryRun: boolean;
   total: number;
+  /** The rows that are not skipped. */
   sendable: number;
-  /** By reason, with the first few places of each. */
-  skipped: Record<string, { count: number; at: string[] }>;
+  /** How many would really be sent: `sendable` without any zone that has missed its time or, for a repeat, what is left. */
+  toSend: number;
+  /** When present, the times and the rate are those that a new campaign would have had. */
+  repeat?: Repeat;
+  /** Absent when the message names its own target. */
+  columns?: ColumnsRead;
+  /** By reason, with the first few places of each. `words` follows a count, as in "3 repeated". */
+  skipped: Record<string, { count: number; at: string[]; words: string }>;
   quotaPerMinute: number;
   ceiling: number;
   /** The campaign's own cap, from its rate or spread. */
@@ -40,7 +115,7 @@ export interface CampaignPlan extends Preview, Forecast {
   /** Whether quiet windows hold it, and how much later they make it end. */
   quietWindows: boolean;
   quietCostMs: number;
-  zones?: { count: number; unknownRows: number; defaultZone?: string };
+  zones?: ZonesRead;
   /** The quota a minute that its deadline or spread would take, when today's is too low and a higher one would do. */
   quotaNeeded?: number;
   /** What will go wrong unless something is changed. */

@@ -4,6 +4,7 @@ import { count } from '../../audience/limits.js';
 import { listNames } from '../../audience/names.js';
 import type { CampaignPlan } from '../../contract/drafts.js';
 import { defaultQuotaPerMinute } from '../../contract/settings.js';
+import { skipReasonWords } from '../../contract/skip-reasons.js';
 import { type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
 import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
@@ -24,16 +25,18 @@ export function makePlan(
   const zones = new Set(summary.cohorts.flatMap(({ zone }) => zone ?? []));
   const unknownRows = summary.cohorts.reduce((sum, cohort) => sum + (cohort.zone ? 0 : cohort.count), 0);
   const quietWindows = input.quietWindows && input.cohorts.some(({ lane }) => lane === bulkLane);
+  const sendable = summary.cohorts.reduce((sum, cohort) => sum + cohort.count, 0);
   const plan = {
     ...preview,
     ...expected,
     dryRun: request.dryRun,
     total: summary.total,
-    sendable: summary.cohorts.reduce((sum, cohort) => sum + cohort.count, 0),
+    sendable,
+    toSend: sendable,
     skipped: Object.fromEntries(
       Object.entries(summary.skipped).map(([reason, rows]) => [
         reason,
-        { count: rows, at: summary.skippedAt[reason] ?? [] },
+        { count: rows, at: summary.skippedAt[reason] ?? [], words: skipReasonWords(reason) },
       ]),
     ),
     quotaPerMinute: conditions.quotaPerMinute,
@@ -41,7 +44,7 @@ export function makePlan(
     rate: input.rate,
     quietWindows,
     quietCostMs: quietWindows ? Math.max(0, expected.endMs - forecast({ ...input, quietWindows: false }).endMs) : 0,
-    zones: request.zones && { count: zones.size, unknownRows, defaultZone: schedule.defaultZone },
+    zones: request.zones && { count: zones.size, unknownRows, defaultZone: schedule.defaultZone, starts: [] },
     quotaNeeded: quotaNeeded(request, schedule, conditions),
   };
   return {

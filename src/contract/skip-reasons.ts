@@ -1,0 +1,29 @@
+// Why a row is skipped, in words that can follow any count: "1 with no token", "300 with no token".
+
+const wordsByReason = new Map(
+  Object.entries({
+    duplicate: 'repeating an earlier row',
+    'known-dead': 'known to be dead',
+    filtered: 'not matching the filter',
+    excluded: 'on an exclusion list',
+    suppressed: 'opted out',
+    'missing-value': 'lacking a value that the message needs',
+    empty: 'with no token',
+    'null-word': 'with a word such as NULL for a token',
+    blacklisted: 'with BLACKLISTED for a token',
+    footer: "holding a spreadsheet's total",
+    'apns-token': 'with an APNs token, which FCM does not take',
+    'expo-token': 'with an Expo token, which FCM does not take',
+    url: 'with a URL for a token',
+    'email-address': 'with an email address for a token',
+    'phone-number': 'with a phone number for a token',
+    'too-long': 'with a value too long to be a token',
+    'joined-tokens': 'with two tokens run together',
+    'not-a-token': 'with a value that cannot be a token',
+    'not-a-fid': 'with a value that cannot be an installation ID',
+    'not-a-topic': 'with a value that cannot be a topic',
+    'not-a-condition': 'with a value that cannot be a condition',
+  }),
+);
+
+export const skipReasonWords = (reason: string): string => wordsByReason.get(reason) ?? reason;
