@@ -56,9 +56,9 @@ export const cases = Object.entries(sources).map(([name, prepare]) => ({
     const settings = await settingsFor(scope, await startSink(scope));
     const to = await prepare(scope, size);
     const args = [messageFile(scope), '--detach', '--yes', '--to', ...to];
-    const { output, wallMs, peakMb } = await command(scope, settings, 'send', ...args).finish();
+    const { output, ...usage } = await command(scope, settings, 'send', ...args).finish();
     expectFigures(output, { pending: size });
-    return { 'rows/s': perSecond(size, wallMs), 'MB peak': peakMb };
+    return { 'rows/s': perSecond(size, usage.wallMs), 'CPU µs a row': usage.cpuMicros / size, 'MB peak': usage.peakMb };
   },
   targets: (ours, others) => [
     { what: 'MB peak', value: ours['MB peak'], atMost: 300 },

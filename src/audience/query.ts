@@ -6,7 +6,7 @@ import { structureOf } from '../message/cells.js';
 import { holdsToken } from './targets.js';
 import type { NamedTable, Rows } from './types.js';
 
-const rowsPerFetch = 2000;
+const rowsPerFetch = 1000;
 const connectTimeoutMs = 15_000;
 
 /** Values stay the text that PostgreSQL prints, so ids keep their digits. Only booleans, `t` and `f`, are spelled out. */

@@ -5,11 +5,14 @@ import { errorFromJson, messageOf, PushpaceError } from '../../contract/errors.j
 import type { ReaderHost, ReadResult, ReadTask } from './reader.js';
 import type { ReaderWorker } from './reader-worker.js';
 
+/** Left to Node 24's default, the young heap adds about 90 MB to the peak of `npm run bench -- loading`. */
+const resourceLimits = { maxYoungGenerationSizeMb: 48 };
+
 /** The thread ends with its one task, which gives all its memory back at once. */
 export async function readInThread(task: ReadTask, host: ReaderHost): Promise<ReadResult> {
   // This path is right from src/ and from dist/. Inherited flags such as --input-type would stop the thread starting.
   const file = new URL('../../../dist/service/audiences/reader-worker.js', import.meta.url);
-  const worker = new Worker(file, { name: 'pushpace reader', execArgv: [] });
+  const worker = new Worker(file, { name: 'pushpace reader', execArgv: [], resourceLimits });
   try {
     const reply = await new Promise<Awaited<ReturnType<ReaderWorker['read']>>>((resolve, reject) => {
       const died = (cause: unknown) =>
