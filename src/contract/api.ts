@@ -11,6 +11,7 @@ import { type CampaignPlan, type CampaignRequest, type Launched, type Prepared, 
 import type { ErrorCode, ErrorJson } from './errors.js';
 import { type HttpRequest, idempotencyKey, requestOf, resultOf } from './http.js';
 import { operations } from './index.js';
+import type { KeyRights } from './keys.js';
 import * as kinds from './kinds.js';
 import { messageOperations } from './messages-api.js';
 import type { ControlsView } from './overview.js';
@@ -64,6 +65,12 @@ export interface RolloutPlanBody extends Omit<PlanOptions, 'route'> {
 }
 
 const serverOperations = {
+  whoami: operation<() => Promise<KeyRights>>({
+    route: 'GET /api/whoami',
+    summary: "The caller's own key: its name and what it allows",
+    scope: 'read',
+    changes: false,
+  }),
   projects: operation<() => Promise<ProjectInfo[]>>({
     route: 'GET /api/projects',
     summary: 'The projects served',

@@ -25,7 +25,14 @@ export interface CampaignStatus extends Counts {
   skippedBy: Record<string, number>;
   createdAtMs: number;
   startsAtMs: number;
+  /** The end that its plan showed at launch. */
   plannedEndMs: number;
+  /** Its own rate over the last few seconds. `status` and `campaigns` give this and the next two while it is running. */
+  sentPerSecond?: number;
+  /** When it is now expected to end, from the other work and the rate in force. Null when that cannot be known. */
+  expectedEndMs?: number | null;
+  /** Why `expectedEndMs` is null, as a sentence. */
+  endUnknown?: string;
   /** When something last happened to it. */
   activeAtMs: number;
 }
@@ -111,5 +118,14 @@ export const campaignOperations = {
     scope: 'admin',
     changes: true,
     args: { id },
+  }),
+  /** For one that is finished or cancelled. Its rows, results and message go for good, and its id stays taken. */
+  deleteCampaign: operation<(id: string) => Promise<void>>({
+    route: 'DELETE /api/campaigns/:id',
+    summary: 'Delete a campaign that has ended',
+    scope: 'admin',
+    changes: true,
+    args: { id },
+    statuses: [204],
   }),
 };

@@ -64,8 +64,10 @@ export interface Operation<Signature = unknown> {
   route: `${'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'} /api/${string}`;
   summary: string;
   scope: Scope;
-  /** Whether it changes what is sent or kept. */
+  /** Whether it changes what is sent or kept. If so, the service's method must write an audit entry. */
   changes: boolean;
+  /** It concerns the whole store, so a key that is held to some projects cannot call it. */
+  allProjects?: boolean;
   /** Its leading arguments, in order. */
   args?: Record<string, Field>;
   /** The fields of the object that follows them. */

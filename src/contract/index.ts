@@ -1,11 +1,14 @@
 // Every operation of the service, and the one interface through which the doors reach it.
 import { audienceOperations } from './audiences.js';
+import { auditOperations } from './audit.js';
 import { type CampaignStatus, campaignOperations, type RecipientResult, type ResultFilter } from './campaigns.js';
 import { type DeadToken, deadTokenOperations } from './dead-tokens.js';
 import type { MethodsOf } from './declare.js';
 import { draftOperations } from './drafts.js';
+import { keyOperations } from './keys.js';
 import { overviewOperations } from './overview.js';
 import { rolloutOperations } from './rollouts.js';
+import { usageOperations } from './usage.js';
 
 /** A new subject adds its table here. */
 export const operations = {
@@ -15,6 +18,9 @@ export const operations = {
   ...deadTokenOperations,
   ...overviewOperations,
   ...rolloutOperations,
+  ...usageOperations,
+  ...keyOperations,
+  ...auditOperations,
 };
 
 export type OperationName = keyof typeof operations;

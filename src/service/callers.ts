@@ -1,5 +1,16 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { hostname, userInfo } from 'node:os';
 import type { OperationName, ServiceClient } from '../contract/index.js';
+
+/** Such as `deploy@web-1`. */
+export function systemUser(): string {
+  try {
+    return `${userInfo().username}@${hostname()}`;
+  } catch {
+    // A container may run under a user id that has no name.
+    return `${process.getuid?.()}@${hostname()}`;
+  }
+}
 
 /** Lets an operation learn who asked for it, however many run at once, with no argument to pass down. */
 export class Callers {

@@ -1,9 +1,18 @@
 import type { Clock } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
+import type { OperationName } from '../contract/index.js';
 import type { Settings } from '../contract/settings.js';
 import type { Engine } from '../engine/engine.js';
+import type { NewAuditEntry } from '../store/audit.js';
+import type { Sql } from '../store/database.js';
 import type { Scope } from '../store/scope.js';
+
+/** What an audit entry says of a change. Its details must hold no secret, token or message. */
+export interface Change extends Omit<NewAuditEntry, 'actor'> {
+  /** `keepResults` is the one change that a process makes by starting. */
+  action: OperationName | 'keepResults';
+}
 
 /** What the service's operations share. */
 export interface Context {
@@ -13,8 +22,10 @@ export interface Context {
   readonly settings: Settings;
   readonly clock: Clock;
   random(): number;
-  /** Who asked for the operation that is running, when it was not this process's own user. */
-  caller(): string | undefined;
+  /** Who asked for the operation that is running: a key's name, or this process's own user and host. */
+  actor(): string;
+  /** Every operation that is declared with `changes` calls this, in the transaction that makes the change. */
+  audit(trx: Sql, change: Change): Promise<void>;
   /** Absent until `start`. */
   engine: Engine | undefined;
   closed: boolean;

@@ -9,19 +9,23 @@ import { type Connector, defaultTiming, type Timing } from '../engine/options.js
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import type { Dialect } from '../store/database.js';
 import { listOperations } from './audiences/saved.js';
+import { auditOperations } from './audit.js';
 import { BackgroundTasks } from './background-tasks.js';
-import { Callers } from './callers.js';
+import { Callers, systemUser } from './callers.js';
 import { pauseAbandonedCampaigns } from './campaigns/abandoned.js';
 import { campaignOperations, findCampaign } from './campaigns/control.js';
+import { deleteOperations } from './campaigns/delete.js';
 import { draftOperations } from './campaigns/drafts.js';
 import { resultOperations } from './campaigns/results.js';
 import { connect } from './connect.js';
 import { EventPublisher } from './event-publisher.js';
+import { keyOperations } from './keys.js';
 import { type FromStore, openContext } from './open-context.js';
 import { overviewOperations } from './overview.js';
 import { RetentionTimer } from './retention.js';
 import { rolloutOperations } from './rollouts.js';
 import { MessageService } from './singles/message-service.js';
+import { usageOperations } from './usage/summary.js';
 import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
 
 export interface ServiceOptions {
@@ -52,7 +56,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     fromStore,
     store: world?.store,
     random: world?.random ?? Math.random,
-    caller: () => callers.current,
+    actor: () => callers.current ?? systemUser(),
   });
   const { scope, project, destination } = context;
   const { db } = scope;
@@ -75,12 +79,16 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     destination,
     ...draftOperations(context),
     ...campaignOperations(context),
+    ...deleteOperations(context),
     ...resultOperations(context),
     ...singles.operations,
     ...listOperations(context),
     ...overviewOperations(context),
     ...rolloutOperations(context),
     ...webhookOperations(context),
+    ...usageOperations(context),
+    ...keyOperations(context),
+    ...auditOperations(context),
     /** Returns a function that stops listening. A listener that throws cannot hurt sending. */
     listen: context.listen,
     /** Turns the `outcomes` events on or off. They cost time for each recipient. */

@@ -3,8 +3,9 @@ import type { Clock } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import { destinationOf, type Settings } from '../contract/settings.js';
+import { insertAuditEntry } from '../store/audit.js';
 import { Database, type Dialect, memoryStore } from '../store/database.js';
-import { listScopes, openScope } from '../store/scope.js';
+import { listScopes, openScope, wholeStoreScope } from '../store/scope.js';
 import type { Context } from './context.js';
 
 /**
@@ -14,6 +15,8 @@ import type { Context } from './context.js';
 export interface FromStore {
   campaign?: string;
   anyDestination?: boolean;
+  /** The store need not have a project yet. Only what belongs to the whole store, such as its keys, can then be used. */
+  mayBeEmpty?: boolean;
 }
 
 interface Place {
@@ -21,7 +24,7 @@ interface Place {
   destination: string;
 }
 
-interface ContextOptions extends Pick<Context, 'random' | 'caller'> {
+interface ContextOptions extends Pick<Context, 'random' | 'actor'> {
   clock: Clock;
   /** The project of the key, or of the settings. */
   project: string | undefined;
@@ -30,7 +33,8 @@ interface ContextOptions extends Pick<Context, 'random' | 'caller'> {
   store?: Dialect;
 }
 
-async function findPlace(db: Database, named: Place, { campaign, anyDestination }: FromStore): Promise<Place> {
+async function findPlace(db: Database, named: Place, fromStore: FromStore): Promise<Place | undefined> {
+  const { campaign, anyDestination, mayBeEmpty } = fromStore;
   const found = (await listScopes(db, campaign)).find(
     ({ project, destination }) =>
       project === (named.project ?? project) && (anyDestination || destination === named.destination),
@@ -38,6 +42,7 @@ async function findPlace(db: Database, named: Place, { campaign, anyDestination 
   if (found) return found;
   // Only looking must not add a project to a store, where it would then pass for the latest.
   if (campaign === undefined && db.dialect.kind === 'memory') return named;
+  if (mayBeEmpty) return undefined;
   throw new PushpaceError(
     'not-found',
     campaign === undefined
@@ -66,19 +71,22 @@ function eventBus(): Pick<Context, 'emit' | 'listen'> {
 }
 
 export async function openContext(settings: Settings, options: ContextOptions): Promise<Context> {
-  const { clock, random, caller, fromStore } = options;
+  const { clock, random, actor, fromStore } = options;
   const db = await Database.open(options.store ?? settings.store ?? memoryStore, clock);
   try {
     const named = { project: options.project, destination: destinationOf(settings) };
-    const { project = 'demo-project', destination } = fromStore ? await findPlace(db, named, fromStore) : named;
+    const place = fromStore ? await findPlace(db, named, fromStore) : named;
+    const { project = 'demo-project', destination } = place ?? named;
+    const scope = place ? await openScope(db, project, destination) : wholeStoreScope(db);
     return {
-      scope: await openScope(db, project, destination),
+      scope,
       project,
       destination,
       settings,
       clock,
       random,
-      caller,
+      actor,
+      audit: (trx, change) => insertAuditEntry(trx, scope, { ...change, actor: actor() }),
       engine: undefined,
       closed: false,
       abandoned: new Set(),

@@ -1,5 +1,6 @@
 // The whole scope as it stands, read from the store, and the settings that change while it runs.
 
+import { isDeepStrictEqual } from 'node:util';
 import type { ControlsChange, ControlsView, Overview, WorkerView } from '../contract/overview.js';
 import { readQuota } from '../contract/settings.js';
 import { blackouts, checkKeys, flag, optional } from '../contract/values.js';
@@ -24,6 +25,15 @@ const controlsView = ({ paused = false, quota, blackouts = [] }: Controls): Cont
   quotaPerMinute: quota?.perMinute ?? null,
   blackouts,
 });
+
+/** The new value of each setting that differs. */
+function changedControls(before: Controls, after: Controls): Partial<ControlsView> {
+  const old = controlsView(before);
+  const entries = Object.entries(controlsView(after));
+  return Object.fromEntries(
+    entries.filter(([name, value]) => !isDeepStrictEqual(value, old[name as keyof ControlsView])),
+  );
+}
 
 function workerView({ id, report }: WorkerRow<WorkerReport>, self: boolean): WorkerView {
   const { host, pid, region, startedAtMs, atMs, share, sentPerSecond, halt, unreachable, totals } = report;
@@ -98,11 +108,15 @@ export function overviewOperations(context: Context) {
     /** Every process on the store follows within two seconds. */
     async setControls(change: ControlsChange): Promise<ControlsView> {
       checkKeys('a setting that can change while running', change, ['paused', 'quotaPerMinute', 'blackouts']);
-      const controls = await changeDocument<Controls>(scope, 'controls', (before = {}, nowMs) => ({
-        paused: optional('paused', change.paused, flag) ?? before.paused,
-        blackouts: optional('blackouts', change.blackouts, blackouts) ?? before.blackouts,
-        quota: quotaAfter(change.quotaPerMinute, before.quota, nowMs),
-      }));
+      const controls = await changeDocument<Controls>(scope, 'controls', async (before = {}, nowMs, trx) => {
+        const after = {
+          paused: optional('paused', change.paused, flag) ?? before.paused,
+          blackouts: optional('blackouts', change.blackouts, blackouts) ?? before.blackouts,
+          quota: quotaAfter(change.quotaPerMinute, before.quota, nowMs),
+        };
+        await context.audit(trx, { action: 'setControls', subject: project, details: changedControls(before, after) });
+        return after;
+      });
       context.engine?.wake();
       return controlsView(controls);
     },

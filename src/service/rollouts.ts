@@ -17,7 +17,7 @@ import { sentBetween } from '../policy/send-history.js';
 import { changeDocument, readDocuments } from '../store/scope.js';
 import { addRolloutEvents } from '../store/webhook-outbox.js';
 import { hasLogin, knownProxy } from './connect.js';
-import type { Context } from './context.js';
+import type { Change, Context } from './context.js';
 import { readFleetState } from './fleet-state.js';
 
 /** A grant is recent enough to answer from for as long as a change may take to reach a worker. */
@@ -54,12 +54,16 @@ export function rolloutOperations(context: Context) {
   const read = async () =>
     ((await readDocuments(scope.db.sql, scope)).rollout as Rollout | null | undefined) ?? undefined;
 
-  async function change(next: (rollout: Rollout | undefined, nowMs: number) => Rollout): Promise<RolloutView> {
+  async function change(
+    audited: Omit<Change, 'subject'>,
+    next: (rollout: Rollout | undefined, nowMs: number) => Rollout,
+  ): Promise<RolloutView> {
     let events: RolloutEvent[] = [];
     const rollout = await changeDocument<Rollout>(scope, 'rollout', async (before, nowMs, trx) => {
       const after = next(before ?? undefined, nowMs);
       events = eventsSince(after.state, before?.state.history.at(-1)?.seq ?? 0);
       await addRolloutEvents(trx, scope, events);
+      await context.audit(trx, { ...audited, subject: context.project });
       return after;
     });
     context.engine?.wake();
@@ -80,7 +84,8 @@ export function rolloutOperations(context: Context) {
       checkProxyLogin(given, context.settings);
       const checked = startingFrom(withoutProxyLogin(given), await readSentPerSecond(context));
       const salt = context.random().toString(36).slice(2);
-      return change((before, nowMs) => ({
+      const details = { use: checked.use, targetRps: checked.targetRps };
+      return change({ action: 'startRollout', details }, (before, nowMs) => ({
         plan: checked,
         salt,
         state: transition(before?.state, checked, 'start', nowMs),
@@ -88,16 +93,17 @@ export function rolloutOperations(context: Context) {
     },
 
     steerRollout: (command: Exclude<RolloutCommand, 'start'>): Promise<RolloutView> =>
-      change((before, nowMs) => {
+      change({ action: 'steerRollout', details: { command } }, (before, nowMs) => {
         if (!before) throw new PushpaceError('not-found', 'There is no rollout. Start one first');
         return { ...before, state: transition(before.state, before.plan, command, nowMs) };
       }),
 
     /** Forgets a rollout that is done or aborted, and with it its route. */
     async clearRollout(): Promise<void> {
-      await changeDocument<Rollout | null>(scope, 'rollout', (before) => {
+      await changeDocument<Rollout | null>(scope, 'rollout', async (before, _nowMs, trx) => {
         if (before && isActive(before.state))
           throw new PushpaceError('conflict', 'The rollout is under way. Abort it first');
+        if (before) await context.audit(trx, { action: 'clearRollout', subject: context.project });
         return null;
       });
       context.engine?.wake();

@@ -1,6 +1,7 @@
 import { PushpaceError } from '../contract/errors.js';
+import type { Alongside } from './audit.js';
 import type { PackedBlock } from './blocks.js';
-import { slices } from './database.js';
+import { type Sql, slices } from './database.js';
 import { readBlocks } from './results.js';
 import type { Row } from './rows.js';
 import { type Scope, withLaunchLock } from './scope.js';
@@ -88,7 +89,13 @@ export async function* readWholeAudience(
 }
 
 /** Gives it the name. An earlier audience of that name lives on for the campaigns that use it. */
-export function saveAudience(scope: Scope, audience: number, name: string, summary: AudienceSummary): Promise<void> {
+export function saveAudience(
+  scope: Scope,
+  audience: number,
+  name: string,
+  summary: AudienceSummary,
+  alongside?: Alongside,
+): Promise<void> {
   return withLaunchLock(scope, async (trx) => {
     const nowMs = scope.db.now();
     await trx
@@ -102,6 +109,7 @@ export function saveAudience(scope: Scope, audience: number, name: string, summa
       .set({ name, summary: JSON.stringify(summary), touched_at: nowMs })
       .where('id', '=', audience)
       .execute();
+    await alongside?.(trx);
   });
 }
 
@@ -149,24 +157,41 @@ export async function findAudienceToRead(scope: Scope, name: string): Promise<Sa
 }
 
 /** Takes its name away, if it has one. Its rows are deleted now or, if a campaign or a reader needs them, by retention. */
-export async function dropAudience(scope: Scope, audience: number): Promise<void> {
-  const { db } = scope;
+export async function dropAudience(scope: Scope, audience: number, alongside?: Alongside): Promise<void> {
   const unused = await withLaunchLock(scope, async (trx) => {
     await trx.updateTable('audiences').set({ name: null }).where('id', '=', audience).execute();
-    // Time zero tells a campaign that is being started, and retention if this is cut short, that it is going.
-    return trx
-      .updateTable('audiences')
-      .set({ touched_at: 0 })
-      .where('id', '=', audience)
-      .where('read_until', '<=', db.now())
-      .where(({ not, exists, selectFrom }) =>
-        not(exists(selectFrom('campaigns').select('campaigns.id').where('campaigns.audience', '=', audience))),
-      )
-      .returning('id')
-      .executeTakeFirst();
+    await alongside?.(trx);
+    return markIfUnused(trx, scope, audience);
   });
-  if (!unused) return;
-  await db.deleteInSteps('blocks', (query) => query.where('audience', '=', audience));
+  if (unused) await deleteAudience(scope, audience);
+}
+
+/** Deletes it unless it is saved, or a campaign or a reader needs it. Retention completes a deletion that is stopped. */
+export async function dropUnnamedAudience(scope: Scope, audience: number, stopped: () => boolean): Promise<void> {
+  if (stopped()) return;
+  const unused = await withLaunchLock(scope, (trx) => markIfUnused(trx, scope, audience));
+  if (unused) await deleteAudience(scope, audience, stopped);
+}
+
+/** Time zero tells a campaign that is being started, and retention if deleting is cut short, that the audience is going. */
+async function markIfUnused(trx: Sql, scope: Scope, audience: number): Promise<boolean> {
+  const marked = await trx
+    .updateTable('audiences')
+    .set({ touched_at: 0 })
+    .where('id', '=', audience)
+    .where('name', 'is', null)
+    .where('read_until', '<=', scope.db.now())
+    .where(({ not, exists, selectFrom }) =>
+      not(exists(selectFrom('campaigns').select('campaigns.id').where('campaigns.audience', '=', audience))),
+    )
+    .returning('id')
+    .executeTakeFirst();
+  return marked !== undefined;
+}
+
+async function deleteAudience({ db }: Scope, audience: number, stopped = () => false): Promise<void> {
+  await db.deleteInSteps('blocks', (query) => query.where('audience', '=', audience), stopped);
+  if (stopped()) return;
   await db.write(async (trx) => {
     await trx.deleteFrom('block_digests').where('audience', '=', audience).execute();
     await trx.deleteFrom('audiences').where('id', '=', audience).execute();

@@ -15,22 +15,24 @@ const moves = {
 
 export type CampaignMove = keyof typeof moves;
 
-/** Does nothing from a state that cannot lead there. */
+/** Does nothing from a state that cannot lead there, and then returns false. */
 export async function moveCampaign(
   trx: Sql,
   scope: Scope,
   campaign: number,
   move: CampaignMove,
   forced = false,
-): Promise<void> {
+): Promise<boolean> {
   const { state, from } = moves[move];
   const interrupted = move === 'interrupted' ? 1 : 0;
-  await trx
+  const moved = await trx
     .updateTable('progress')
     .set({ state, interrupted, cause: null, active_at: scope.db.now(), ...(forced && { forced: 1 }) })
     .where('campaign', '=', campaign)
     .where('state', 'in', from)
-    .execute();
+    .returning('campaign')
+    .executeTakeFirst();
+  return moved !== undefined;
 }
 
 /** Keeps the campaign's state as it is until the transaction ends. */

@@ -47,8 +47,9 @@ export interface CampaignRecord {
   id: number;
   name: string;
   fingerprint: string;
-  /** Null once retention has removed its rows. */
+  /** Null once its rows have been removed, by retention or because it was deleted. */
   audience: number | null;
+  deleted: boolean;
   createdAtMs: number;
   activeAtMs: number;
   header: CampaignHeader;
@@ -72,7 +73,7 @@ export interface CampaignFilter {
 export type CampaignRow = Pick<Selectable<Schema['campaigns']>, (typeof campaignColumns)[number]> &
   Omit<Selectable<Schema['progress']>, 'campaign' | 'scope' | 'forced' | 'lane'>;
 
-const campaignColumns = ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header'] as const;
+const campaignColumns = ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header', 'deleted'] as const;
 
 export function campaignRecord(row: CampaignRow): CampaignRecord {
   const { id, name, fingerprint, audience, state, cause, rate } = row;
@@ -83,6 +84,7 @@ export function campaignRecord(row: CampaignRow): CampaignRecord {
     name,
     fingerprint,
     audience,
+    deleted: row.deleted === 1,
     state,
     interrupted: state === 'paused' && row.interrupted === 1,
     cause,
@@ -103,12 +105,13 @@ export const selectCampaigns = (sql: Sql) =>
     .select(campaignColumns)
     .selectAll('progress');
 
-/** The newest first. The single sends are only found by their id. */
+/** The newest first. The single sends are only found by their id, and a deleted campaign by its id or name. */
 export async function listCampaigns(sql: Sql, scope: Scope, filter: CampaignFilter): Promise<CampaignRecord[]> {
   let query = selectCampaigns(sql)
     .where('campaigns.scope', '=', scope.id)
     .where('id', filter.id === undefined ? '<>' : '=', filter.id ?? scope.singles);
   if (filter.name !== undefined) query = query.where('name', '=', filter.name);
+  else if (filter.id === undefined) query = query.where('deleted', '=', 0);
   if (filter.states) query = query.where('state', 'in', filter.states);
   const rows = await query
     .orderBy('id', 'desc')
@@ -165,6 +168,8 @@ export interface NewCampaign {
   header: CampaignHeader;
   spec: CampaignSpec;
   rate?: number;
+  /** How long its rows are kept after it has ended, if that is not left to its scope. */
+  keepMs?: number;
   total: number;
   /** By the audience's cohort numbers. */
   cohorts: { count: number; queue: number; startMs: number; deadlineMs: number }[];
@@ -188,6 +193,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       sample_limit: sample ? sampleLimit(sample) : -1,
       audience,
       created_at: nowMs,
+      keep_ms: campaign.keepMs ?? null,
       header: JSON.stringify(campaign.header),
       spec: JSON.stringify(campaign.spec),
     })

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { DeadToken } from '../contract/dead-tokens.js';
+import type { Alongside } from './audit.js';
 import { type Sql, slices } from './database.js';
 import type { Scope } from './scope.js';
 import { addToOutbox } from './webhook-outbox.js';
@@ -101,16 +102,23 @@ export async function countDead(scope: Scope): Promise<number> {
   return count;
 }
 
-/** Forgets the given tokens, those that died before a time, or else all. Returns how many. */
+/**
+ * Forgets the given tokens, those that died before a time, or else all. Returns how many.
+ * It works in steps, and `alongside` joins the first that forgets any.
+ */
 export async function forgetDead(
   scope: Scope,
   which: { targets?: readonly string[]; beforeMs?: number },
+  alongside?: Alongside,
 ): Promise<number> {
   const { db } = scope;
+  let forgotten = 0;
   async function remove(trx: Sql, keys: string[]): Promise<number> {
     if (keys.length === 0) return 0;
     const removal = trx.deleteFrom('dead').where('scope', '=', scope.id).where('key', 'in', keys);
-    return (await removal.returning('at').execute()).length;
+    const { length } = await removal.returning('at').execute();
+    if (length > 0 && forgotten === 0) await alongside?.(trx);
+    return length;
   }
   async function removeOldest(trx: Sql): Promise<number> {
     const oldest = await trx
@@ -125,7 +133,6 @@ export async function forgetDead(
     return remove(trx, keys);
   }
 
-  let forgotten = 0;
   if (which.targets) {
     for (const some of slices(which.targets)) forgotten += await db.tidy((trx) => remove(trx, some.map(keyOf)));
     return forgotten;

@@ -1,15 +1,20 @@
+import { sql } from 'kysely';
+import { auditKeptDays } from '../contract/audit.js';
+import { usageKeptDays } from '../contract/usage.js';
 import { forgetSamples } from './audience-index.js';
 import { dropAudience } from './audiences.js';
+import { beginRemoval, finishRemovals } from './campaign-removal.js';
 import { sweepCancelled } from './cancellation.js';
 import type { Sql } from './database.js';
 import { forgetDead } from './dead.js';
 import { type Result, unpack } from './rows.js';
-import { type Scope, unservedScopes } from './scope.js';
+import { readDocuments, type Scope, unservedScopes, writeDocument } from './scope.js';
+import { forgetUsage, mergeUsage } from './usage.js';
 import { forgetSubscriptions } from './webhook-outbox.js';
 
 const dayMs = 24 * 60 * 60_000;
 const singleResultMs = dayMs;
-const campaignRowsMs = 30 * dayMs;
+const defaultKeepResultsMs = 30 * dayMs;
 /** An ended campaign stands in the way of a second run for 12 hours at most. */
 const sampleMs = dayMs;
 const deadTokenMs = 90 * dayMs;
@@ -17,6 +22,8 @@ const deadTokenMs = 90 * dayMs;
 const subscriptionMs = 3 * dayMs;
 /** How long an audience is kept that no campaign took, as when its loading was killed. */
 const abandonedMs = dayMs;
+/** Far longer than a process goes on trying to write its counts for a minute. */
+const unmergedUsageMs = dayMs;
 /** A store in memory must not grow for a day, so it keeps only this many results of single sends. */
 const maxSingleResultsInMemory = 200_000;
 const resultsPerDelete = 200;
@@ -34,6 +41,7 @@ export async function applyRetention(own: Scope, stopped: Stopped): Promise<void
     await tidyScope(scope, stopped).catch((error: unknown) => failures.push(error));
   }
   if (failures.length > 0) throw failures[0];
+  await forgetAuditEntries(own, own.db.now() - auditKeptDays * dayMs, stopped);
 }
 
 async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
@@ -43,8 +51,10 @@ async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
   await forgetSubscriptions(scope, nowMs - subscriptionMs, stopped);
   await finishCancels(scope);
   await forgetSamples(scope, nowMs - sampleMs, stopped);
-  await forgetCampaignRows(scope, nowMs - campaignRowsMs, stopped);
+  await forgetCampaignRows(scope, nowMs, stopped);
   await forgetUnusedAudiences(scope, nowMs - abandonedMs, stopped);
+  await forgetUsage(scope, nowMs - usageKeptDays * dayMs);
+  await mergeUsage(scope, nowMs - unmergedUsageMs, stopped);
 }
 
 const endedCampaigns = (scope: Scope) =>
@@ -60,17 +70,30 @@ async function finishCancels(scope: Scope): Promise<void> {
   for (const { id } of await endedCampaigns(scope).where('pending', '>', 0).execute()) await sweepCancelled(scope, id);
 }
 
-/** Keeps each campaign's id and totals. Its audience is removed later, once no other campaign uses it. */
-async function forgetCampaignRows(scope: Scope, beforeMs: number, stopped: Stopped): Promise<void> {
-  const { db } = scope;
-  const old = await endedCampaigns(scope).where('audience', 'is not', null).where('active_at', '<', beforeMs).execute();
-  for (const { id } of old) {
-    await db.deleteInSteps('results', (query) => query.where('campaign', '=', id), stopped);
-    if (stopped()) return;
-    await db.write((trx) =>
-      trx.updateTable('campaigns').set({ audience: null, spec: '{}' }).where('id', '=', id).execute(),
-    );
-  }
+/** How long the scope keeps the rows of a campaign that has ended, unless the campaign has a time of its own. */
+export async function readKeepResultsMs(from: Sql, scope: Scope): Promise<number> {
+  const { retention } = (await readDocuments(from, scope)) as { retention?: { keepResultsMs: number } };
+  return retention?.keepResultsMs ?? defaultKeepResultsMs;
+}
+
+export const writeKeepResultsMs = (trx: Sql, scope: Scope, keepResultsMs: number): Promise<void> =>
+  writeDocument(trx, scope, 'retention', { keepResultsMs });
+
+async function forgetCampaignRows(scope: Scope, nowMs: number, stopped: Stopped): Promise<void> {
+  const usualMs = await readKeepResultsMs(scope.db.sql, scope);
+  const old = await endedCampaigns(scope)
+    .where('audience', 'is not', null)
+    .where('pending', '=', 0)
+    .where(sql`active_at + coalesce(keep_ms, ${usualMs})`, '<', nowMs)
+    .execute();
+  for (const { id } of old) if (!stopped()) await scope.db.tidy((trx) => beginRemoval(trx, scope, id));
+  await finishRemovals(scope, stopped);
+}
+
+/** The entries of every scope go together, those that belong to the whole store included. */
+async function forgetAuditEntries({ db }: Scope, beforeMs: number, stopped: Stopped): Promise<void> {
+  const any = await db.sql.selectFrom('audit').select('id').where('at', '<', beforeMs).limit(1).executeTakeFirst();
+  if (any) await db.deleteInSteps('audit', (query) => query.where('at', '<', beforeMs), stopped);
 }
 
 async function forgetUnusedAudiences(scope: Scope, beforeMs: number, stopped: Stopped): Promise<void> {
@@ -90,7 +113,7 @@ async function forgetUnusedAudiences(scope: Scope, beforeMs: number, stopped: St
 /** Removes the results of single sends that are old, and in memory also the oldest of those past the limit. */
 async function forgetSingles(scope: Scope, beforeMs: number, stopped: Stopped): Promise<void> {
   const { db } = scope;
-  const resultsIn = (sql: Sql) => sql.selectFrom('results').where('campaign', '=', scope.singles);
+  const resultsIn = (from: Sql) => from.selectFrom('results').where('campaign', '=', scope.singles);
   let surplus = 0;
   if (db.dialect.kind === 'memory') {
     const { size } = await resultsIn(db.sql)

@@ -54,6 +54,12 @@ export interface Schema {
     header: string;
     /** The message and how to send it, as JSON. */
     spec: string;
+    /** How long its rows are kept after it has ended. Null for as long as its scope keeps them. */
+    keep_ms: number | null;
+    /** Its former audience, while that and its results are still being removed. */
+    removing: number | null;
+    /** 1 once a person has deleted it. The row stays, so that its id stays taken. */
+    deleted: Generated<number>;
   };
   progress: Counts & {
     campaign: number;
@@ -109,6 +115,28 @@ export interface Schema {
     due_at: Generated<number>;
     body: string;
   };
+  /** A server's named keys. `info` is the JSON of what each allows. */
+  api_keys: { name: string; digest: string; info: string };
+  /** Who changed what. `details` is JSON. */
+  audit: {
+    id: Generated<number>;
+    scope: number;
+    at: number;
+    actor: string;
+    action: string;
+    subject: string;
+    details: string;
+  };
+  /** Requests in the minute that begins `at`. See usage.ts. */
+  usage: {
+    scope: number;
+    at: number;
+    writer: string;
+    requests: number;
+    client_errors: number;
+    throttled: number;
+    quota: number;
+  };
 }
 
 export const tables = Object.keys({
@@ -129,4 +157,7 @@ export const tables = Object.keys({
   withdrawals: 0,
   subscriptions: 0,
   webhook_outbox: 0,
+  api_keys: 0,
+  audit: 0,
+  usage: 0,
 } satisfies Record<keyof Schema, 0>);

@@ -16,6 +16,10 @@ export interface Scope {
   singles: number;
 }
 
+/** The scope of what belongs to no one project, such as a key's audit entries. It has no row, and no campaigns. */
+export const wholeStore = 0;
+export const wholeStoreScope = (db: Database): Scope => ({ db, id: wholeStore, salt: '', singles: 0 });
+
 /** Settings changed while running, for every process on the store. */
 export interface Controls {
   paused?: boolean;

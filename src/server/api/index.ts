@@ -20,6 +20,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: Caller): 
     ...messageApi(project, caller.role === 'admin'),
     ...rolloutApi(gateway, service),
 
+    whoami: async () => ({ name: caller.name, scope: caller.role, denyTopics: false }),
     projects: async () => gateway.projects.map(({ service: { project, destination } }) => ({ project, destination })),
     history: async (only) => monitor.history(only?.since),
     controls: async () => (await service.overview()).controls,

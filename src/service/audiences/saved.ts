@@ -41,13 +41,19 @@ export function listOperations(context: Context) {
         throw invalid(`There is no recipient in ${summary.files.join(', ')}, so nothing was saved or replaced`);
       }
       const [replaced] = await listAudiences(scope, name);
-      await saveAudience(scope, audience, name, summary);
+      const details = { total: summary.total, replaced: replaced !== undefined };
+      await saveAudience(scope, audience, name, summary, (trx) =>
+        context.audit(trx, { action: 'addAudience', subject: name, details }),
+      );
       if (replaced) await dropAudience(scope, replaced.id);
       return infoOf(await findAudience(scope, name));
     },
     audiences: async (): Promise<AudienceInfo[]> => (await listAudiences(scope)).map(infoOf),
     /** Campaigns that use it keep their rows. */
-    removeAudience: async (name: string): Promise<void> => dropAudience(scope, (await findAudience(scope, name)).id),
+    async removeAudience(name: string): Promise<void> {
+      const { id } = await findAudience(scope, name);
+      await dropAudience(scope, id, (trx) => context.audit(trx, { action: 'removeAudience', subject: name }));
+    },
 
     async *deadTokens({ sinceMs }: { sinceMs?: number } = {}): AsyncGenerator<DeadToken[]> {
       for (let after: string | undefined; ; await breathe()) {
@@ -59,6 +65,11 @@ export function listOperations(context: Context) {
     },
     countDeadTokens: (): Promise<number> => countDead(scope),
     /** Forgets these tokens, or all. Returns how many. */
-    clearDeadTokens: (targets?: string[]): Promise<number> => forgetDead(scope, { targets }),
+    clearDeadTokens(targets?: string[]): Promise<number> {
+      const details = targets ? { listed: targets.length } : { all: true };
+      return forgetDead(scope, { targets }, (trx) =>
+        context.audit(trx, { action: 'clearDeadTokens', subject: context.project, details }),
+      );
+    },
   };
 }

@@ -39,8 +39,12 @@ export async function findCampaign(scope: Scope, name: string): Promise<Campaign
   const [campaign] = await listCampaigns(scope.db.sql, scope, { name });
   if (!campaign)
     throw new PushpaceError('not-found', `There is no campaign "${name}" for this project and destination`);
+  if (campaign.deleted) throw new PushpaceError('not-found', `The campaign "${name}" has been deleted`);
   return campaign;
 }
+
+/** What the audit log calls each move. */
+const actions = { running: 'resume', paused: 'pause', interrupted: 'pause', cancelled: 'cancel' } as const;
 
 const isCancelling = ({ state, pending }: CampaignStatus) => state === 'cancelled' && pending > 0;
 
@@ -60,7 +64,11 @@ export function campaignOperations(context: Context) {
   /** Returns the campaign as it was before. */
   async function move(id: string, to: CampaignMove, forced?: boolean): Promise<CampaignRecord> {
     const campaign = await findCampaign(scope, id);
-    await scope.db.write((trx) => moveCampaign(trx, scope, campaign.id, to, forced));
+    const details = { interrupted: to === 'interrupted' || undefined, force: forced || undefined };
+    await scope.db.write(async (trx) => {
+      const moved = await moveCampaign(trx, scope, campaign.id, to, forced);
+      if (moved) await context.audit(trx, { action: actions[to], subject: campaign.name, details });
+    });
     context.engine?.wake();
     return campaign;
   }
@@ -127,7 +135,10 @@ export function campaignOperations(context: Context) {
     async setRate(id: string, rate: number | null): Promise<CampaignStatus> {
       const campaign = await findCampaign(scope, id);
       const checked = optional('rate', rate, readRate) ?? null;
-      await scope.db.write((trx) => setCampaignRate(trx, campaign.id, checked));
+      await scope.db.write(async (trx) => {
+        await setCampaignRate(trx, campaign.id, checked);
+        await context.audit(trx, { action: 'setRate', subject: campaign.name, details: { rate: checked } });
+      });
       context.engine?.wake();
       return status(id);
     },

@@ -88,7 +88,7 @@ export function draftOperations(context: Context) {
       const draft = take(id);
       let inUse = false;
       try {
-        const { name, resumed } = await launchDraft(scope, draft, await readConditions(context));
+        const { name, resumed } = await launchDraft(context, draft, await readConditions(context));
         inUse = !resumed;
         context.engine?.wake();
         const status = statusOf(await findCampaign(scope, name));

@@ -8,6 +8,7 @@ import { queueOf } from '../../store/rows.js';
 import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
 import type { LoadedAudience } from '../audiences/load.js';
+import type { Context } from '../context.js';
 import type { CheckedRequest } from '../request.js';
 import { abandonedAfterMs } from './abandoned.js';
 import type { Decision, RerunCheck } from './rerun.js';
@@ -103,7 +104,7 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
 
 /** Resolves with the name of the campaign, and whether it is an earlier one. */
 export async function launchDraft(
-  scope: Scope,
+  { scope, audit }: Context,
   draft: Draft,
   conditions: Conditions,
 ): Promise<{ name: string; resumed: boolean }> {
@@ -121,7 +122,9 @@ export async function launchDraft(
     }
     if (decision.action === 'start') {
       if (startsLater(draft.schedule, schedule, conditions.nowMs)) throw outdated('its start has moved');
-      return { name: await start(trx, scope, draft, schedule), resumed: false };
+      const name = await start(trx, scope, draft, schedule);
+      await audit(trx, { action: 'launch', subject: name, details: { total: loaded.summary.total } });
+      return { name, resumed: false };
     }
     const { earlier } = decision;
     if (decision.action === 'resume' && planned.action === 'resume') {
@@ -129,6 +132,7 @@ export async function launchDraft(
       // The rate that the job always asks for must not undo one that a person has set since.
       if (request.rate !== undefined && request.rate !== earlier.header.askedRate)
         await setAskedRate(trx, earlier, request.rate);
+      await audit(trx, { action: 'launch', subject: earlier.name, details: { resumed: true } });
     }
     return { name: earlier.name, resumed: true };
   }

@@ -73,6 +73,15 @@ async function countShared(scope: Scope, smaller: number, larger: number, keyOf:
   }
 }
 
+/**
+ * For a campaign with the same message whose rows have been removed, and whose sample has not ruled it out. It is taken
+ * to have had all the recipients that it could have had, since a refusal can be overridden and a duplicate cannot.
+ */
+export function presumedOverlap({ total, skipped }: AudienceSummary, earlier: CampaignRecord): Overlap {
+  const shared = Math.min(memberCount(total, skipped), memberCount(earlier.counts.total, earlier.header.skipped));
+  return { sameRows: shared, samePeople: shared };
+}
+
 /** For a campaign with the same message. It may read both audiences whole, so hold no lock. */
 export async function measureOverlap(scope: Scope, fresh: NewAudience, earlier: CampaignRecord): Promise<Overlap> {
   const { summary, template } = fresh;

@@ -80,9 +80,10 @@ function verdictOnEnded(situation: Situation): Verdict {
   const justEnded = nowMs - earlier.activeAtMs < retryWindowMs;
   const launchedLately = nowMs - Math.min(occasionMs(situation), earlier.activeAtMs) < repeatWindowMs;
   if (!justEnded && !(launchedLately && (cancelled || displayed))) return 'ignore';
+  const whom = earlier.audience === null ? 'what seem to be these people' : 'these people';
   const what = cancelled
-    ? `This message to these people was cancelled as "${earlier.name}". To send it all the same`
-    : `This message went to these people a short while ago, as "${earlier.name}". To send it a second time`;
+    ? `This message to ${whom} was cancelled as "${earlier.name}". To send it all the same`
+    : `This message went to ${whom} a short while ago, as "${earlier.name}". To send it a second time`;
   return new PushpaceError('conflict', `${what}, add \`again: true\``, { option: 'again', campaign: earlier.name });
 }
 

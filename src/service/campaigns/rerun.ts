@@ -12,7 +12,15 @@ import type { Scope } from '../../store/scope.js';
 import { columnsOf } from '../audiences/identity.js';
 import type { LoadedAudience } from '../audiences/load.js';
 import type { CheckedRequest } from '../request.js';
-import { isHalfOrMore, measureOverlap, memberCount, noOverlap, type Overlap, sampleProbes } from './overlap.js';
+import {
+  isHalfOrMore,
+  measureOverlap,
+  memberCount,
+  noOverlap,
+  type Overlap,
+  presumedOverlap,
+  sampleProbes,
+} from './overlap.js';
 import { hasBegun, hasEnded, refusal, repeatWindowMs, type Verdict, verdictOn } from './rerun-rule.js';
 
 export type Decision =
@@ -78,7 +86,8 @@ export class RerunCheck {
     const uncompared: CampaignRecord[] = [];
     // The newest campaign that stands in the way decides.
     for (const earlier of await this.#candidates(sql)) {
-      const overlap = this.#overlaps.get(earlier.id);
+      const overlap =
+        earlier.audience === null ? presumedOverlap(this.#loaded.summary, earlier) : this.#overlaps.get(earlier.id);
       if (overlap?.samePeople === 0) continue;
       const verdict = await this.#verdictOn(sql, earlier);
       if (verdict === 'ignore') continue;
@@ -97,6 +106,12 @@ export class RerunCheck {
   }
 
   async #decideOnNamed(sql: Sql, earlier: CampaignRecord): Promise<Decision | CampaignRecord[]> {
+    if (earlier.deleted)
+      throw new PushpaceError(
+        'conflict',
+        `The campaign "${earlier.name}" has ended and been deleted, and an id is sent only once. If this is another campaign, give it a new \`id\``,
+        { option: 'id' },
+      );
     const overlap = this.#overlaps.get(earlier.id);
     if (!overlap) return [earlier];
     if (earlier.fingerprint === this.fingerprint || this.#isSameJob(earlier, overlap))

@@ -1,6 +1,7 @@
 import type { RecipientResult, ResultFilter } from '../../contract/campaigns.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { readWholeAudience } from '../../store/audiences.js';
+import { hasRows } from '../../store/campaign-removal.js';
 import { type CampaignRecord, readSpec } from '../../store/campaigns.js';
 import { readResults } from '../../store/results.js';
 import type { Result, Row } from '../../store/rows.js';
@@ -31,11 +32,9 @@ export async function* withResults(
   campaign: CampaignRecord,
   target?: string,
 ): AsyncGenerator<[Row, Omit<Result, 'slot'>][]> {
-  if (campaign.audience === null)
-    throw new PushpaceError(
-      'not-found',
-      `The rows of "${campaign.name}" were removed after 30 days. Only its totals are kept`,
-    );
+  const removed = () =>
+    new PushpaceError('not-found', `The rows of "${campaign.name}" have been removed. Only its totals are kept`);
+  if (campaign.audience === null) throw removed();
   const unfinished = campaign.state === 'cancelled' && campaign.counts.pending === 0 ? 'cancelled' : 'pending';
   for await (const blocks of readWholeAudience(scope, campaign.audience, target)) {
     const results = await readResults(
@@ -43,6 +42,8 @@ export async function* withResults(
       campaign.id,
       blocks.map(({ id }) => id),
     );
+    // A row whose result has just been removed would pass for one that was never sent.
+    if (!(await hasRows(scope, campaign.id))) throw removed();
     yield blocks.flatMap(({ id, rows }) => {
       const slots = results.get(id);
       return rows.map((row, slot): [Row, Omit<Result, 'slot'>] => {

@@ -6,7 +6,7 @@ import type { Dialect, Sql } from '../dialect.js';
 
 /** What an event records of its campaign. The status is made from these when the event is delivered. */
 const recorded = {
-  campaigns: ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header'],
+  campaigns: ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header', 'deleted'],
   new: [
     'state',
     'cause',

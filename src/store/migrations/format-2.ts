@@ -25,6 +25,18 @@ export async function upgradeToFormat2(trx: Sql, dialect: Dialect): Promise<void
       where campaign in (select campaign from chunks) and campaign in (select id from campaigns where name <> '')`,
     sql`drop index progress_by_state`,
     sql`create index progress_by_state on progress (scope, state, lane, campaign)`,
+    // Keys, the audit log, usage and deleting
+    sql`create table api_keys (name text primary key, digest text not null, info text not null)`,
+    sql`create table audit (id ${dialect.serialKey}, scope bigint not null, at bigint not null, actor text not null,
+      action text not null, subject text not null, details text not null)`,
+    sql`create index audit_by_age on audit (at)`,
+    sql`create table usage (scope bigint not null, at bigint not null, writer text not null, requests bigint not null,
+      client_errors bigint not null, throttled bigint not null, quota bigint not null, primary key (scope, at, writer))`,
+    sql`create index usage_to_merge on usage (scope, at) where writer <> ''`,
+    sql`alter table campaigns add column keep_ms bigint`,
+    sql`alter table campaigns add column removing bigint`,
+    sql`alter table campaigns add column deleted integer not null default 0`,
+    sql`create index campaigns_being_removed on campaigns (scope) where removing is not null`,
     // Webhooks
     sql`alter table notices rename to webhook_outbox`,
   ];
