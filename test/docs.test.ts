@@ -96,8 +96,8 @@ jq() { "${process.execPath}" -p 'JSON.parse(fs.readFileSync(0)).id'; }
 psql() { printf '1\\t%s\\n' "$TOKEN"; }
 `;
 
-/** Covered by tests of their own, or in need of a Docker engine or a registry. */
-const runElsewhere = /^(npm |git |docker |cd |pushpace (demo|simulate all)).*$/gm;
+/** Covered by tests of their own, or in need of a Docker engine, a registry or a database. */
+const runElsewhere = /^(npm |git |docker |cd |pushpace (demo|simulate all|.* --query )).*$/gm;
 
 const commandBlocks = blocks('sh')
   .map((block) => ({ ...block, code: block.code.replace(runElsewhere, '') }))
