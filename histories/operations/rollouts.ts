@@ -2,6 +2,7 @@ import type { RolloutCall } from '../judge/evidence.js';
 import type { Process } from '../process.js';
 import type { RolloutCommand } from '../product.js';
 import type { Stage } from '../stage.js';
+import { campaign } from './campaigns.js';
 import { drawAnswer, fcmFault } from './fcm.js';
 import { operation } from './operation.js';
 
@@ -20,10 +21,24 @@ export const startRollout = operation<StartArgs>({
   exercises: uses.map((use) => `rollout to ${use}`),
   draw(sketch) {
     const { dice } = sketch;
-    const use = dice.pick([...uses, 'move']);
+    const use = dice.pick([...uses, 'move', 'move']);
     const region = use === 'move' && dice.chance(0.3) ? 'west' : undefined;
-    if (use === 'move' && !region && dice.chance(0.7))
-      sketch.plan(0, fcmFault, { ...drawAnswer(sketch), on: 'the new route', forMs: 60_000 });
+    if (use === 'move' && !region) {
+      const answer = dice.chance(0.5) ? ({ answer: 'unavailable' } as const) : drawAnswer(sketch);
+      sketch.plan(0, fcmFault, { ...answer, on: 'the new route', forMs: 600_000 });
+    }
+    // A route is judged on dozens of answers over several seconds, which few other campaigns give.
+    if (use !== 'adopt' && dice.chance(0.6)) {
+      sketch.setup.calmAfterMs = 30_000;
+      const to = { first: 4000, count: 200 };
+      sketch.plan(dice.between(-500, 500), campaign, {
+        by: 0,
+        message: sketch.newName('campaign'),
+        displayed: true,
+        to,
+        rate: 25,
+      });
+    }
     for (let afterMs = 0; dice.chance(0.55); ) {
       afterMs += sketch.gapMs();
       sketch.plan(afterMs, steerRollout, { by: sketch.process(), command: dice.pick([...commands, 'abort']) });
