@@ -6,7 +6,7 @@ import { envelopeOf } from '../../dist/policy/ramp.js';
 import { playPushpace } from '../../dist/simulator/pushpace.js';
 import { playRollout, rolloutScenarios } from '../../dist/simulator/rollouts.js';
 import { checkScenario, messagesIn } from '../../dist/simulator/scenario.js';
-import { targetOf, worldFor } from '../../dist/simulator/stage.js';
+import { targetOf, unhurried, worldFor } from '../../dist/simulator/stage.js';
 
 const atMost = (limit, value) => ({ value, limit, margin: limit - value });
 const atLeast = (limit, value) => ({ value, limit, margin: value - limit });
@@ -16,14 +16,14 @@ const targetIn = (body) => /"(?:fid|token)":"(.+?)"/.exec(body)[1];
 const ceilingOf = (quota) => envelopeOf(quota, 60_000).ceiling;
 
 /** One campaign, by default too large to end in time. `prepare` may watch the world. */
-async function play(seed, quota, minutes, file, prepare = () => {}) {
+async function play(seed, quota, minutes, file, { prepare = () => {}, renewMs = 500 } = {}) {
   const scenario = checkScenario({
     duration: `${minutes}m`,
     settings: { quotaPerMinute: quota, quietWindows: false },
     campaigns: [{ recipients: quota * minutes }],
     ...file,
   });
-  const world = worldFor(scenario, seed);
+  const world = worldFor(scenario, seed, { ...unhurried, renewMs, leaseMs: 10 * renewMs });
   prepare(world);
   const run = await playPushpace(scenario, world);
   return { ...run, refusedShare: (run.errors + run.throttled) / run.requests };
@@ -32,13 +32,19 @@ async function play(seed, quota, minutes, file, prepare = () => {}) {
 /** `seenAfter` is how many seconds a failure takes to show. */
 const outage =
   (fault, seenAfter = 0) =>
-  async (seed, quota) => {
+  async (seed, quota, timing) => {
     const from = 70 + (seed % 20);
     const to = from + 600;
-    const run = await play(seed, quota, 40, {
-      campaigns: [{ recipients: quota * 4 }],
-      periods: [{ from: `${from}s`, to: `${to}s`, errors: 1, ...fault }],
-    });
+    const run = await play(
+      seed,
+      quota,
+      40,
+      {
+        campaigns: [{ recipients: quota * 4 }],
+        periods: [{ from: `${from}s`, to: `${to}s`, errors: 1, ...fault }],
+      },
+      timing,
+    );
     const { requests, accepted } = run.perSecond;
     const ceiling = ceilingOf(quota);
     // Long enough to hold ten requests at 1% of the ceiling.
@@ -58,14 +64,15 @@ async function longOutage(seed, quota) {
   let endMs = 0;
   let longestMs = 0;
   const file = { campaigns: [{ recipients: quota * 2 }], periods: [{ from: '30s', errors: 1, retryAfter: '300s' }] };
-  const run = await play(seed, quota, 71, file, ({ fcm }) =>
+  const prepare = ({ fcm }) =>
     fcm.watchers.push((body, { status }, atMs) => {
       const token = targetIn(body);
       if (status !== 200 && !firstTriedMs.has(token)) firstTriedMs.set(token, atMs);
       longestMs = Math.max(longestMs, atMs - (firstTriedMs.get(token) ?? atMs));
       endMs = atMs;
-    }),
-  );
+    });
+  // Renewals are most of the cost of a quiet hour, and nothing here depends on a second or two.
+  const run = await play(seed, quota, 71, file, { prepare, renewMs: 4000 });
   const triedBefore = (minutes) => [...firstTriedMs.values()].filter((ms) => ms < endMs - minutes * 60_000).length;
   return {
     'failing for an hour and not given up': atMost(0, triedBefore(61) - run.givenUp),
@@ -76,24 +83,24 @@ async function longOutage(seed, quota) {
   };
 }
 
-const overload = (share, period) => async (seed, quota) => {
+const overload = (share, period) => async (seed, quota, timing) => {
   const capacity = Math.round(ceilingOf(quota) * share);
   // On odd seeds it strikes at full rate, and on even ones the ramp runs into it.
   const from = seed % 2 ? 70 + (seed % 20) : 0;
-  const run = await play(seed, quota, 6, { periods: [{ from: `${from}s`, capacity, ...period }] });
+  const run = await play(seed, quota, 6, { periods: [{ from: `${from}s`, capacity, ...period }] }, timing);
   return {
     'accepted, of the capacity': atLeast(0.85, mean(run.perSecond.accepted, 90, 360) / capacity),
     refused: atMost(0.05, run.refusedShare),
   };
 };
 
-async function steadyErrors(seed, quota) {
-  const run = await play(seed, quota, 5, { periods: [{ from: seed % 2 ? '80s' : '0s', errors: 0.08 }] });
+async function steadyErrors(seed, quota, timing) {
+  const run = await play(seed, quota, 5, { periods: [{ from: seed % 2 ? '80s' : '0s', errors: 0.08 }] }, timing);
   return { 'accepted, of the ceiling': atLeast(0.7, mean(run.perSecond.accepted, 60, 300) / ceilingOf(quota)) };
 }
 
-const sharedQuota = (otherSenderShare, quotaRetryAfter, minShare) => async (seed, quota) => {
-  const run = await play(seed, quota, 15, { fcm: { quotaRetryAfter }, periods: [{ otherSenderShare }] });
+const sharedQuota = (otherSenderShare, quotaRetryAfter, minShare) => async (seed, quota, timing) => {
+  const run = await play(seed, quota, 15, { fcm: { quotaRetryAfter }, periods: [{ otherSenderShare }] }, timing);
   const { accepted, throttled } = run.perSecond;
   const rest = (quota / 60) * (1 - otherSenderShare);
   const minutesWith429 = new Set(throttled.flatMap((count, at) => (count > 0 && at >= 300 ? Math.floor(at / 60) : [])));
@@ -209,7 +216,7 @@ function pastRamp(requests, quota) {
   return worst;
 }
 
-/** Each is run for every seed. */
+/** Each is run for every seed. Most take a third argument, `{ renewMs }`, with which the tests save time. */
 export const checks = {
   outage: outage({}),
   'outage, black hole': outage({ answer: 'hang' }, 15),

@@ -44,6 +44,8 @@ const margin = 0.015;
 /** Where in the range of the estimates we go, from the lowest: its middle to search, and a safer place to settle. */
 const searchPoint = 0.5;
 const settlePoint = 0.25;
+/** Estimates that are further apart than this are too vague to settle on, and the search goes on. */
+const maxSettledSpread = 1.25;
 /** A share is tried for this long before it rises. */
 const trialMs = minuteMs;
 /** A settled share is kept for this long, so that trying for more costs about 5% of the time. */
@@ -72,13 +74,14 @@ export function learnShare(before: SharedQuota | undefined, evidence: Evidence):
   const { atMs, waitMs } = evidence;
   const estimates = plausibleEstimates(evidence, before?.evidence);
   const lowest = Math.min(...estimates);
-  const estimate = lowest + (Math.max(...estimates) - lowest) * (before ? settlePoint : searchPoint);
+  const highest = Math.max(...estimates);
+  const estimate = lowest + (highest - lowest) * (before ? settlePoint : searchPoint);
 
   const shareBefore = before ? Math.min(1, shareAt(before, atMs)) : 1;
   const wasSettled = before?.settled && atMs < before.riseFromMs;
   const wanted = Math.min(estimate * (1 - margin), shareBefore * (wasSettled ? unsteadyCut : 1 - margin));
   const share = Math.max(wanted, shareBefore * deepestCut, minShare);
-  const settled = before !== undefined && share === wanted;
+  const settled = before !== undefined && share === wanted && highest <= lowest * maxSettledSpread;
   return { share, riseFromMs: atMs + waitMs + (settled ? settledMs : trialMs), settled, first: !before, evidence };
 }
 

@@ -6,12 +6,12 @@ const flat = { ramp: '0s' };
 
 describe('the ramp', () => {
   test('takes 50 s or more to reach 90% of the quota, and then uses 93% of it', async (context) => {
-    const { launch, until, rate, world } = await coarseRig(context, { quotaPerMinute: 60_000 });
-    await launch('big', 50_000);
+    const { launch, until, rate, world } = await coarseRig(context, { quotaPerMinute: 12_000 });
+    await launch('big', 10_000);
     await until(75);
-    expect(world.fcm.model.ledger.perSecond.findIndex((count) => count >= 900)).toBeGreaterThanOrEqual(50);
-    expect(rate(62, 75)).toBeGreaterThanOrEqual(930);
-    expect(rate(62, 75)).toBeLessThanOrEqual(951);
+    expect(world.fcm.model.ledger.perSecond.findIndex((count) => count >= 180)).toBeGreaterThanOrEqual(50);
+    expect(rate(62, 75)).toBeGreaterThanOrEqual(186);
+    expect(rate(62, 75)).toBeLessThanOrEqual(190.2);
   });
 
   test('lets a small send go at once', async (context) => {

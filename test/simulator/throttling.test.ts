@@ -12,11 +12,11 @@ describe('judged at the ledger', () => {
     ['outage of 70 minutes', 1],
     ['capacity 50%', 1],
     ['errors 8%', 1],
-    ['other sender 40%', 1],
-    ['other sender 40%, Retry-After', 2],
+    ['other sender 40%', 1, 1200],
+    ['other sender 40%, Retry-After', 2, 1200],
     ...[3, 9].map((seed) => ['invariants', seed]),
-  ])('%s, seed %d', async ([name, seed]) => {
-    const figures = Object.entries(await checks[name](seed, 3000));
+  ])('%s, seed %d', async ([name, seed, quota = 3000]) => {
+    const figures = Object.entries(await checks[name](seed, quota, { renewMs: 1000 }));
     expect(figures).not.toEqual([]);
     expect(figures.filter(([, { margin }]) => !(margin >= 0))).toEqual([]);
   });
