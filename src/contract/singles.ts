@@ -38,12 +38,17 @@ export interface SingleRequest extends Target, Omit<CheckedSendOptions, 'priorit
   retryWindowMs?: number;
   /** When the backlog is full it waits its turn, instead of being refused. */
   waitsForRoom?: boolean;
+  /** The thin client that offers it, and that client's number for it. Offered again, it gets its first receipt. */
+  origin?: { client: string; number: number };
 }
 
 export interface NumberedRequest extends SingleRequest {
   /** The caller's own, by which every answer names the request. One service has one caller that numbers. */
   number: number;
 }
+
+/** How many requests may wait for room in the backlog. */
+export const maxWaitingForRoom = 100_000;
 
 export interface Receipt {
   id: string;
@@ -83,6 +88,17 @@ export interface SingleSendClient {
   recallSingles(numbers: number[]): Promise<void>;
   /** Cancels stored messages that have not gone out. Returns the ids of those that may have, or still may. */
   withdraw(ids: string[], reason: string): Promise<string[]>;
+}
+
+/** A service in the caller's own process can also be asked about messages that were stored before. */
+export interface SingleWatchClient {
+  /** Each is answered by `singles-settled`. One that the store does not have ends as `unknown`. */
+  watchSingles(sends: NumberedId[]): Promise<void>;
+}
+
+export interface NumberedId {
+  number: number;
+  id: string;
 }
 
 /** What became of a message whose caller got no outcome. */

@@ -83,10 +83,12 @@ export function postgres(url: string): Dialect {
 }
 
 /** Far more blocks than a fleet writes in the minutes that a replica may be behind. */
-const skippedBlockIds = 1_000_000;
+const minSkippedBlockIds = 1_000_000;
+/** A lost commit may hold a skip too. The next skip is of another length, so that it does not end at the same ids. */
+const skipSpread = 10_000_000;
 
 async function skipBlockIds(trx: Sql): Promise<void> {
-  await sql`select setval(ids, nextval(ids) + ${sql.lit(skippedBlockIds)})
+  await sql`select setval(ids, nextval(ids) + ${sql.lit(minSkippedBlockIds)} + (random() * ${sql.lit(skipSpread)})::bigint)
     from pg_get_serial_sequence(${`${schema}.blocks`}, 'id') as ids
     where has_sequence_privilege(ids, 'update')`.execute(trx);
 }

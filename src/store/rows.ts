@@ -97,7 +97,7 @@ export function pack(records: readonly object[]): string {
   return JSON.stringify({ size: list.length, columns: packed });
 }
 
-export function unpack<T extends Row | Result>(payload: string): T[] {
+export function unpack<T extends object>(payload: string): T[] {
   const { size, columns } = JSON.parse(payload) as { size: number; columns: Record<string, Column> };
   const blank = Object.fromEntries(
     Object.entries(columns).map(([name, column]) => [name, 'same' in column ? column.same : undefined]),

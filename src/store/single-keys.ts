@@ -1,14 +1,15 @@
-// Names that lead to single sends: idempotency keys, replace keys and the markers of submissions.
+// Names that lead to single sends: idempotency keys, replace keys, the markers of submissions and thin clients' origins.
 import { type Sql, slices } from './database.js';
 import { addProgress } from './progress.js';
 import type { Address } from './rows.js';
 import type { Scope } from './scope.js';
 
-/** `digest` tells whether a second message with an idempotency key is the same message. */
+/** `digest` tells whether a second message with an idempotency key is the same one. For origins, it lists them. */
 export type KeyEntry = Address & { digest: string };
 
 /** The first letter of a name says which kind it is. */
-export const keyPrefixes = { idempotency: 'k', replace: 'r', marker: 'm' };
+export const keyPrefixes = { idempotency: 'k', replace: 'r', marker: 'm', origin: 'o' };
+const isCallersKey = (name: string) => name.startsWith(keyPrefixes.idempotency) || name.startsWith(keyPrefixes.replace);
 
 /** Makes processes that write keys take turns, until the transaction ends. */
 export async function lockKeys(trx: Sql, scope: Scope): Promise<void> {
@@ -37,7 +38,11 @@ export async function writeKeys(trx: Sql, scope: Scope, keys: Map<string, KeyEnt
       .onConflict((conflict) =>
         conflict
           .columns(['scope', 'key'])
-          .doUpdateSet(({ ref }) => ({ block: ref('excluded.block'), slot: ref('excluded.slot') })),
+          .doUpdateSet(({ ref }) => ({
+            block: ref('excluded.block'),
+            slot: ref('excluded.slot'),
+            digest: ref('excluded.digest'),
+          })),
       )
       .execute();
   }
@@ -49,7 +54,7 @@ export async function freeKeys(scope: Scope, addresses: readonly Address[]): Pro
   for (const blocks of slices([...new Set(addresses.map(({ block }) => block))])) {
     const keys = await scope.db.sql.selectFrom('keys').selectAll().where('block', 'in', blocks).execute();
     const names = keys
-      .filter(({ key, block, slot }) => gone.has(`${block} ${slot}`) && !key.startsWith(keyPrefixes.marker))
+      .filter(({ key, block, slot }) => gone.has(`${block} ${slot}`) && isCallersKey(key))
       .map(({ key }) => key);
     for (const some of slices(names)) {
       await scope.db.write(async (trx) => {

@@ -8,6 +8,7 @@ import type { Address, Result, Row } from './rows.js';
 import type { Scope } from './scope.js';
 import { singleEndEvents } from './single-events.js';
 import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
+import { Origins } from './single-origins.js';
 import { chunksOf, keyNamesOf, type Single, type Withdrawal, withdraw } from './singles.js';
 import { addToOutbox } from './webhook-outbox.js';
 
@@ -59,14 +60,30 @@ export function restoreSingles(
   });
 }
 
+/**
+ * For a process that is about to take single sends. If the store has just failed over, nobody may have noticed yet, and
+ * the next addresses would be those of forgotten messages.
+ */
+export async function skipForgottenAddresses(scope: Scope): Promise<void> {
+  const { failover } = scope.db.dialect;
+  if (!failover) return;
+  await scope.db.write(async (trx) => {
+    await lockKeys(trx, scope);
+    await failover.skipBlockIds(trx);
+  });
+}
+
 /** A caller may have used the same key again through another process since the failover. That later message stands. */
 function restoreKeys(forgotten: readonly ForgottenSingle[], known: ReadonlyMap<string, KeyEntry>) {
   const keys = new Map<string, KeyEntry>();
   const superseded: Withdrawal[] = [];
   const supersede = ({ block, slot }: Address) => superseded.push({ block, slot, reason: 'superseded' });
+  const origins = new Origins(known);
   for (const { single, address, result } of forgotten) {
-    const { key, replaces, marker } = single;
+    const { key, replaces, marker, origin } = single;
     if (marker) keys.set(marker, { ...address, digest: '' });
+    if (origin && origins.find(origin)) supersede(address);
+    else if (origin) origins.add(origin, address);
     // A withdrawal in time gave the message's keys back.
     if (result?.reason === 'withdrawn' && !result.maybeSent) continue;
     if (key && known.has(key.name)) supersede(address);
@@ -79,7 +96,7 @@ function restoreKeys(forgotten: readonly ForgottenSingle[], known: ReadonlyMap<s
       keys.set(replaces, { ...address, digest: '' });
     }
   }
-  return { keys, superseded };
+  return { keys: new Map([...keys, ...origins.changedKeys()]), superseded };
 }
 
 /** Those of these addresses at which the store has neither a waiting message nor a result. */

@@ -9,6 +9,7 @@ import { readResults } from './results.js';
 import { type Address, allQueues, intoBlocks, isFanout, marksOf, queueOf, type Result, type Row } from './rows.js';
 import { changeDocument, readDocuments, type Scope } from './scope.js';
 import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
+import { type Origin, Origins } from './single-origins.js';
 import { holdLease, type Stamp } from './workers.js';
 
 export interface Single {
@@ -20,10 +21,15 @@ export interface Single {
   replaces?: string;
   /** Kept among the keys, where it shows that the store still has the commit that took this message. */
   marker?: string;
+  /** A second offer with this origin is the same send, from a client that never got its receipt. */
+  origin?: Origin;
 }
 
-/** Where each single send is, whether it was there already, or that its key stands for another message. */
-export type Placement = (Address & { repeat: boolean }) | 'key-conflict';
+/**
+ * Where each single send is and whether it was there already, or that its key stands for another message. One that was
+ * there already is `own` if it was found by its origin, and so is not an earlier caller's.
+ */
+export type Placement = (Address & { repeat: boolean; own?: boolean }) | 'key-conflict';
 
 export interface Withdrawal extends Address {
   reason: string;
@@ -80,21 +86,26 @@ export function submit(
 }
 
 export function keyNamesOf(singles: readonly Single[]): string[] {
-  const names: string[] = [];
-  for (const { key, replaces } of singles) {
-    if (key) names.push(key.name);
-    if (replaces) names.push(replaces);
+  const names = new Set<string>();
+  for (const { key, replaces, origin } of singles) {
+    if (key) names.add(key.name);
+    if (replaces) names.add(replaces);
+    if (origin) names.add(origin.key);
   }
-  return names;
+  return [...names];
 }
 
 function withoutRepeats(singles: readonly Single[], known: ReadonlyMap<string, KeyEntry>): Single[] {
   const seen = new Set<string>();
-  return singles.filter(({ key }) => {
-    if (!key) return true;
-    if (known.has(key.name) || seen.has(key.name)) return false;
-    seen.add(key.name);
+  const origins = new Origins(known);
+  function isFirst(name: string): boolean {
+    if (seen.has(name)) return false;
+    seen.add(name);
     return true;
+  }
+  return singles.filter(({ key, origin }) => {
+    if (origin && (origins.find(origin) || !isFirst(`${origin.key} ${origin.number}`))) return false;
+    return !key || (!known.has(key.name) && isFirst(key.name));
   });
 }
 
@@ -121,14 +132,17 @@ function place(singles: readonly Single[], chunks: readonly Chunk[], known: Read
   for (const { block, rows } of chunks) for (const [slot, row] of rows.entries()) addresses.set(row, { block, slot });
   const keys = new Map<string, KeyEntry>();
   const superseded: Withdrawal[] = [];
-  const placements = singles.map(({ row, key, replaces, marker }): Placement => {
+  const origins = new Origins(known);
+  const placements = singles.map((single): Placement => {
+    const { row, key, replaces, marker, origin } = single;
     const address = addresses.get(row);
     if (!address) {
-      const repeat = key && repeatOf(key, known.get(key.name) ?? keys.get(key.name));
-      invariant(repeat, 'a single send that was not stored repeats a key');
+      const repeat = repeatOf(single, origins, (name) => known.get(name) ?? keys.get(name));
+      invariant(repeat, 'a single send that was not stored repeats a key or an origin');
       return repeat;
     }
     const { block, slot } = address;
+    if (origin) origins.add(origin, address);
     if (marker && !keys.has(marker)) keys.set(marker, { block, slot, digest: '' });
     if (key) keys.set(key.name, { block, slot, digest: key.digest });
     if (replaces) {
@@ -138,16 +152,24 @@ function place(singles: readonly Single[], chunks: readonly Chunk[], known: Read
     }
     return { block, slot, repeat: false };
   });
-  return { placements, keys, superseded };
+  return { placements, keys: new Map([...keys, ...origins.changedKeys()]), superseded };
 }
 
-/** Where those are that were taken before under the same key. */
+/** Where those are that were taken before under the same key or origin. */
 export async function findRepeats(scope: Scope, singles: readonly Single[]): Promise<(Placement | undefined)[]> {
   const known = await readKeys(scope.db.sql, scope, keyNamesOf(singles));
-  return singles.map(({ key }) => key && repeatOf(key, known.get(key.name)));
+  const origins = new Origins(known);
+  return singles.map((single) => repeatOf(single, origins, (name) => known.get(name)));
 }
 
-function repeatOf(key: { digest: string }, earlier: KeyEntry | undefined): Placement | undefined {
+function repeatOf(
+  { key, origin }: Single,
+  origins: Origins,
+  findKey: (name: string) => KeyEntry | undefined,
+): Placement | undefined {
+  const own = origin && origins.find(origin);
+  if (own) return { block: own.block, slot: own.slot, repeat: true, own: true };
+  const earlier = key && findKey(key.name);
   if (!earlier) return undefined;
   return earlier.digest === key.digest ? { block: earlier.block, slot: earlier.slot, repeat: true } : 'key-conflict';
 }

@@ -35,8 +35,8 @@ async function rig(context, dialectExtras) {
   service.listen((event) => event.type === 'singles-stored' && receipts.push(...event.receipts));
 
   /** Resolves with its receipt. Its last answer goes into `answers`. */
-  async function send(token, options = {}) {
-    singles.add(checkSingle({ token }, options), 'settled', (answer) => {
+  async function send(token, options = {}, origin = undefined) {
+    singles.add({ ...checkSingle({ token }, options), origin }, 'settled', (answer) => {
       answers[token] = answer;
     });
     await new Promise(setImmediate);
@@ -49,7 +49,14 @@ async function rig(context, dialectExtras) {
   }
   await send('first');
   await copy(primary, replica);
-  return { service, clock, send, setPaused, answers, world, failOver: () => copy(replica, primary) };
+  /** Another process, which starts now. */
+  async function startAnother() {
+    const own = { ...(await dialectAt(primary, clock)), ...dialectExtras };
+    const another = await world.open({ store: primary, ramp: '0s', quietWindows: false }, { store: own });
+    await another.start();
+    return another;
+  }
+  return { service, startAnother, clock, send, setPaused, answers, world, failOver: () => copy(replica, primary) };
 }
 
 test('forgotten single sends are put back with their ids, keys and results', async (context) => {
@@ -75,6 +82,26 @@ test('forgotten single sends are put back with their ids, keys and results', asy
   );
   expect(deliveries).toEqual([1, 1, 0, 0]);
   expect((await service.overview()).singles).toMatchObject({ total: 6, accepted: 4, pending: 0 });
+});
+
+test("a process that starts just after a failover does not reuse a forgotten message's id", async (context) => {
+  const { startAnother, clock, send, failOver } = await rig(context, { failover });
+  const forgotten = await send('forgotten');
+  await failOver();
+  const another = await startAnother();
+  const [newcomer] = await clock.run(another.submit([checkSingle({ token: 'newcomer' }, {})]));
+  expect(newcomer.id).not.toBe(forgotten.id);
+});
+
+test("a thin client's send is stored once, however often it is offered and whatever the store forgot", async (context) => {
+  const { send, world, failOver } = await rig(context, { failover });
+  const offer = (number, options = {}) => send(`thin-${number}`, options, { client: 'c', number });
+  const receipts = [await offer(0), await offer(1, { key: 'k' }), await offer(128)];
+  expect([await offer(0), await offer(1, { key: 'k' }), await offer(128)]).toEqual(receipts);
+  await failOver();
+  expect([await offer(0), await offer(1, { key: 'k' }), await offer(128)]).toEqual(receipts);
+  expect(receipts.map(({ repeat }) => repeat)).toEqual([false, false, false]);
+  expect(world.fcm.model.ledger.deliveries).toBe(4);
 });
 
 test('a caller whose forgotten message cannot be put back is told so', async (context) => {

@@ -1,9 +1,8 @@
 import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
-import type { NumberedRequest } from '../../contract/singles.js';
+import { maxWaitingForRoom, type NumberedRequest } from '../../contract/singles.js';
 import { type Context, checkStoreSize } from '../context.js';
 
 const sizeCheckEveryMs = 5000;
-const maxWaitingForRoom = 100_000;
 
 /**
  * The one place that decides whether a single send is taken, whichever door it came by.

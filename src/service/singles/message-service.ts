@@ -1,14 +1,15 @@
 import { closedError, type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
-import type { NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
+import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
 import { slices } from '../../store/database.js';
 import type { BlockResults } from '../../store/results.js';
 import { freeKeys } from '../../store/single-keys.js';
+import { findMissing, skipForgottenAddresses } from '../../store/single-recovery.js';
 import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles.js';
 import type { Context } from '../context.js';
 import { Admission } from './admission.js';
 import { SingleIds } from './ids.js';
 import { SinglesJournal } from './journal.js';
-import { publicResult, ResultWatch } from './result-watch.js';
+import { lostResult, publicResult, ResultWatch } from './result-watch.js';
 import { toSingles } from './rows.js';
 
 const keyConflict = () => new PushpaceError('conflict', 'This key was already used for another message');
@@ -38,7 +39,7 @@ export class MessageService {
     this.#watch = new ResultWatch(context, this.#journal);
   }
 
-  /** Those that are not described here are `SingleSendClient`'s. */
+  /** Those that are not described here are `SingleSendClient`'s and `SingleWatchClient`'s. */
   readonly operations = {
     sendSingles: (requests: NumberedRequest[]): Promise<void> => this.#offer(requests),
 
@@ -48,10 +49,26 @@ export class MessageService {
       await Promise.all(this.#offers);
     },
 
+    watchSingles: async (sends: NumberedId[]): Promise<void> => {
+      const ids = await this.#loadIds();
+      const addresses = sends.map(({ id }) => ids.addressOf(id, { signedOnly: true }));
+      const wellFormed = addresses.filter((address) => address !== undefined);
+      const missing = new Set(await findMissing(this.#context.scope, wellFormed));
+      const lost: number[] = [];
+      for (const [index, { number }] of sends.entries()) {
+        const address = addresses[index];
+        if (address && !missing.has(address)) this.#watch.add(number, { ...address, repeat: true });
+        else lost.push(number);
+      }
+      if (lost.length > 0)
+        this.#context.emit({ type: 'singles-settled', numbers: lost, results: lost.map(() => lostResult) });
+    },
+
     withdraw: async (ids: string[], reason: string): Promise<string[]> => {
       const { engine, scope } = this.#context;
       const singleIds = await this.#loadIds();
-      const withdrawals = ids.flatMap((id) => singleIds.addressOf(id) ?? []).map((address) => ({ ...address, reason }));
+      const addresses = ids.flatMap((id) => singleIds.addressOf(id, { signedOnly: true }) ?? []);
+      const withdrawals = addresses.map((address) => ({ ...address, reason }));
       this.#journal?.withdrawn(withdrawals);
       const unsure = new Set(engine ? await engine.withdraw(withdrawals) : withdrawals);
       const certain = withdrawals.filter((withdrawal) => !unsure.has(withdrawal));
@@ -83,6 +100,7 @@ export class MessageService {
   /** Must resolve before the engine starts, so that no read of the store comes between admitting and submitting. */
   async start(): Promise<void> {
     await this.#loadIds();
+    await skipForgottenAddresses(this.#context.scope);
   }
 
   /** This process has recorded these results. */
@@ -130,7 +148,7 @@ export class MessageService {
         else {
           this.#watch.add(request.number, placement);
           numbers.push(request.number);
-          receipts.push({ id: ids.idOf(placement), repeat: placement.repeat });
+          receipts.push({ id: ids.idOf(placement), repeat: placement.repeat && !placement.own });
         }
       }
       if (numbers.length > 0) emit({ type: 'singles-stored', numbers, receipts });

@@ -6,6 +6,8 @@ import type { Context } from '../context.js';
 import type { SinglesJournal } from './journal.js';
 
 const maxBlocksPerPoll = 250;
+
+export const lostResult = { outcome: 'unknown', reason: 'lost-by-store', attempts: 0, maybeSent: true } as const;
 /** Results are kept for a day, so a process that has been frozen or cut off for hours may have missed some for good. */
 const longSilenceMs = 60 * 60_000;
 
@@ -78,8 +80,7 @@ export class ResultWatch {
   async settleMissing(): Promise<void> {
     const watched = [...this.#watched].flatMap(([block, slots]) => [...slots.keys()].map((slot) => ({ block, slot })));
     const missing = await findMissing(this.#context.scope, watched);
-    const lost = { outcome: 'unknown', reason: 'lost-by-store', attempts: 0, maybeSent: true } as const;
-    this.recorded(missing.map(({ block, slot }) => ({ block, results: [{ slot, ...lost }] })));
+    this.recorded(missing.map(({ block, slot }) => ({ block, results: [{ slot, ...lostResult }] })));
   }
 
   /** `alone` means that no other process can have recorded anything since the last call. */

@@ -5,6 +5,7 @@ import { sortKeys } from '../../contract/values.js';
 import { ownDeadlineMs } from '../../message/encode.js';
 import { urgentLane } from '../../policy/lanes.js';
 import { keyPrefixes } from '../../store/single-keys.js';
+import { originOf } from '../../store/single-origins.js';
 import type { Single } from '../../store/singles.js';
 
 const urgentWaitMs = 5 * 60_000;
@@ -34,7 +35,8 @@ function toSingle(request: SingleRequest, deadline: number): Single {
   const { kind, target, message, lane, key, replaceKey, dryRun, atMostOnce, retryWindowMs } = request;
   const expires = request.expiresMs === undefined ? undefined : true;
   const row = { kind, target, message, file: 0, row: 0, deadline, expires, dryRun, atMostOnce, retryWindowMs };
-  const single: Single = { lane, row, key: undefined, replaces: undefined, marker: undefined };
+  const origin = request.origin && originOf(request.origin.client, request.origin.number);
+  const single: Single = { lane, row, origin, key: undefined, replaces: undefined, marker: undefined };
   // A dry run never counts as a send, so it neither uses up a key nor replaces anything.
   if (dryRun) return single;
   if (key !== undefined) {
