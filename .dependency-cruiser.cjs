@@ -37,7 +37,7 @@ module.exports = {
       name: 'the-http-client-needs-only-the-contract',
       severity: 'error',
       from: { path: '^src/client/http/' },
-      to: { path: '^src/', pathNot: '^src/(client/http|contract)/', dynamic: false },
+      to: { path: '^src/', pathNot: '^src/(client/http/|contract/|waiting)', dynamic: false },
     },
     {
       name: 'the-http-client-loads-only-file-reading-later',

@@ -15,6 +15,7 @@ import {
   UnfinishedSendError,
 } from '../contract/singles.js';
 import { checkTarget, parseMessage } from '../message/parse.js';
+import type { TargetKind } from '../message/recipient.js';
 import { normalLane } from '../policy/lanes.js';
 import { within } from '../waiting.js';
 
@@ -24,7 +25,7 @@ export const checkSendOptions = (options: object) => readOptions('an option of a
 export const checkSingle = (input: unknown, options: SendOptions) => toRequest(input, checkSendOptions(options));
 
 /** Options that have been checked, and those that only a door can set. */
-type SendTerms = CheckedSendOptions & Pick<SingleRequest, 'retryWindowMs' | 'waitsForRoom'>;
+export type SendTerms = CheckedSendOptions & Pick<SingleRequest, 'retryWindowMs' | 'waitsForRoom'>;
 
 /** As `checkSingle`, with options that have been checked. */
 export function toRequest(input: unknown, options: SendTerms): SingleRequest {
@@ -42,10 +43,14 @@ export function toRequest(input: unknown, options: SendTerms): SingleRequest {
   };
 }
 
-/** Checks and serialises one message, and returns what makes its request for each token. */
-export function toMulticast(content: object, options: SendTerms): (token: unknown) => SingleRequest {
+/** Checks and serialises one message, and returns what makes its request for each target. */
+export function toMulticast(content: object, options: SendTerms) {
   const shared = toRequest({ ...content, token: 'any' }, options);
-  return (token) => ({ ...shared, target: checkTarget('token', token) });
+  return (target: unknown, kind: TargetKind = 'token'): SingleRequest => ({
+    ...shared,
+    kind,
+    target: checkTarget(kind, target),
+  });
 }
 
 export type Answer =

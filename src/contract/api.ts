@@ -16,6 +16,7 @@ import * as kinds from './kinds.js';
 import { messageOperations } from './messages-api.js';
 import type { ControlsView } from './overview.js';
 import { allowUnsafe, rolloutPlanOptions } from './rollouts.js';
+import { thinOperations } from './thin-api.js';
 
 /** The body of every refusal. */
 export interface ApiError {
@@ -141,7 +142,7 @@ const serverOperations = {
   }),
 };
 
-export const apiOperations = { ...operations, ...serverOperations, ...messageOperations };
+export const apiOperations = { ...operations, ...serverOperations, ...messageOperations, ...thinOperations };
 
 /** Over HTTP, uploads stand in for files, and clearing every dead token has to be asked for. */
 interface DifferentOverHttp {

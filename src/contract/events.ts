@@ -58,6 +58,7 @@ export const events = {
 };
 
 type Events = typeof events;
+export type EventType = keyof Events;
 
 export type ServiceEvent =
   SingleEvent | { [Type in keyof Events]: { type: Type } & Parameters<Events[Type]['toArguments']>[0] }[keyof Events];

@@ -43,7 +43,7 @@ export interface SingleRequest extends Target, Omit<CheckedSendOptions, 'priorit
 }
 
 export interface NumberedRequest extends SingleRequest {
-  /** The caller's own, by which every answer names the request. One service has one caller that numbers. */
+  /** The caller's own, by which every answer names the request. No two callers of a service may use the same. */
   number: number;
 }
 
@@ -82,7 +82,7 @@ export type SingleEvent =
 
 /** All that the caller's side of single sends needs of a service, wherever that is. */
 export interface SingleSendClient {
-  /** Offers the requests. Each is answered by events, and the call fails only if the service is out of reach. */
+  /** Offers the requests. Each is answered by events, and the call fails only if the service has gone for good. */
   sendSingles(requests: NumberedRequest[]): Promise<void>;
   /** Takes back those that wait for room, which get no answer. Resolves once the others are stored or refused. */
   recallSingles(numbers: number[]): Promise<void>;

@@ -1,12 +1,11 @@
 import { EventEmitter } from 'node:events';
 import { messageOf } from '../contract/errors.js';
-import { events, type SenderEvents, type ServiceEvent } from '../contract/events.js';
+import { type EventType, events, type SenderEvents, type ServiceEvent } from '../contract/events.js';
 import type { Lifecycle } from './lifecycle.js';
 
 /** Tells the service's events to listeners, none of which can disturb sending or another listener. */
 export class SenderEmitter extends EventEmitter<SenderEvents> {
   readonly #lifecycle: Lifecycle;
-  #reporting = false;
   readonly #warnedOf = new WeakSet<object>();
 
   constructor(lifecycle: Lifecycle) {
@@ -22,26 +21,26 @@ export class SenderEmitter extends EventEmitter<SenderEvents> {
     return this;
   }
 
-  /** Outcomes cost time for each recipient, so they are reported only while someone listens. */
+  /** Outcomes cost time for each recipient, and a server's events cost polls, so the service is told who listens. */
   #watchListeners(): void {
     (this as EventEmitter)
-      .on('newListener', (name) => name === 'outcome' && this.#report(true))
-      .on('removeListener', (name) => name === 'outcome' && this.#report(this.listenerCount('outcome') > 0));
+      // This is emitted before the listener is added.
+      .on('newListener', (added) => this.#listenersChanged([...this.eventNames(), added]))
+      .on('removeListener', () => this.#listenersChanged(this.eventNames()));
   }
 
-  #report(on: boolean): void {
-    if (on === this.#reporting) return;
-    this.#reporting = on;
-    this.#lifecycle.onSingleSettled = on
+  #listenersChanged(names: unknown[]): void {
+    const types = (Object.keys(events) as EventType[]).filter((type) => names.includes(events[type].name));
+    this.#lifecycle.onSingleSettled = types.includes('outcomes')
       ? ({ kind, target, key }, result) => this.#tell('outcome', [{ ...result, kind, target, key }])
       : undefined;
     // It fails only once the sender has ended, when there is nothing left to report.
-    this.#lifecycle.client.reportOutcomes(on).catch(() => {});
+    this.#lifecycle.client.listenFor(types).catch(() => {});
   }
 
   #hear({ type, ...fields }: ServiceEvent): void {
     if (!(type in events)) return;
-    const { name, toArguments } = events[type as keyof typeof events];
+    const { name, toArguments } = events[type as EventType];
     for (const args of toArguments(fields as never)) this.#tell(name, args);
   }
 

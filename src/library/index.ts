@@ -1,7 +1,7 @@
 // The public library.
 import { invalid } from '../contract/errors.js';
 import { Lifecycle } from './lifecycle.js';
-import { type SenderOptions, settingsFrom } from './options.js';
+import { type SenderOptions, setupFrom } from './options.js';
 import { Sender } from './sender.js';
 
 export type { AudienceInfo } from '../contract/audiences.js';
@@ -27,8 +27,11 @@ export type { Audience, AudienceSource } from './rows.js';
 export type { CampaignRequest, Sender } from './sender.js';
 export type { SendOptions } from './sends.js';
 
-/** Checks the settings and the key, opens the store, and begins on any unpaused work in it. Make one for each project. */
+/**
+ * Checks the settings and the key, opens the store, and begins on any unpaused work in it. With `server`, it only checks
+ * that the server takes the key. Make one for each project.
+ */
 export async function createSender(options: SenderOptions = {}): Promise<Sender> {
   if (typeof options !== 'object' || options === null) throw invalid('createSender takes an object of options');
-  return new Sender(await Lifecycle.start(await settingsFrom(options)));
+  return new Sender(await Lifecycle.start(await setupFrom(options)));
 }

@@ -1,11 +1,10 @@
 import { setMaxListeners } from 'node:events';
+import { openSender, type SenderSetup } from '../client/sender.js';
 import { SingleSends, type SingleSendsHooks, type WithdrawOptions } from '../client/singles.js';
-import { hostService } from '../client/thread/host.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import { closedError, haltError, PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import type { SenderClient } from '../contract/sender.js';
-import type { Settings } from '../contract/settings.js';
 import { UnfinishedSendError } from '../contract/singles.js';
 import { untilAborted, within } from '../waiting.js';
 import { ProcessHold } from './process-hold.js';
@@ -47,10 +46,10 @@ export class Lifecycle {
   #giveUpAtMs = forever;
   #onIdle: (() => void) | undefined;
 
-  static async start(settings: Settings, work: { singlesOnly?: boolean } = {}): Promise<Lifecycle> {
+  static async start(setup: SenderSetup, work: { singlesOnly?: boolean } = {}): Promise<Lifecycle> {
     let lifecycle: Lifecycle | undefined;
-    const client = await hostService(settings, (error) => lifecycle && void lifecycle.#end(error));
-    lifecycle = new Lifecycle(client, settings);
+    const client = await openSender(setup, (error) => lifecycle && void lifecycle.#end(error));
+    lifecycle = new Lifecycle(client);
     try {
       await client.start(work);
       return lifecycle;
@@ -60,10 +59,7 @@ export class Lifecycle {
     }
   }
 
-  private constructor(
-    readonly client: SenderClient,
-    readonly settings: Settings,
-  ) {
+  private constructor(readonly client: SenderClient) {
     this.singles = new SingleSends(client, {
       onChange: () => this.#workChanged(),
       onSettled: (request, result) => this.onSingleSettled?.(request, result),
@@ -228,7 +224,7 @@ export class Lifecycle {
     if (this.#operations > 0) return forever;
     // Work that was handed over a moment ago may not show yet, so one sighting is never enough.
     const briefMs = 2 * drainPollMs;
-    const { phase, nowMs } = await this.client.overview();
+    const { phase, nowMs } = await this.client.phase();
     const farOff = (atMs = nowMs) => atMs - nowMs > drainHorizonMs;
     if (phase.kind === 'unreachable') return unreachablePatienceMs;
     if (phase.kind === 'paused' || phase.kind === 'halted') return briefMs;

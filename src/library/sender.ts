@@ -172,7 +172,7 @@ export class Sender extends SenderEmitter {
 
   #checkStore(operation: string): void {
     this.#lifecycle.checkOpen();
-    if (this.#lifecycle.settings.store !== undefined) return;
+    if (this.#lifecycle.client.hasStore) return;
     throw invalid(
       `${operation} needs a store, so that a crash loses nothing. Give createSender a store: a SQLite file or postgres://…, or ':memory:' to accept that risk`,
     );

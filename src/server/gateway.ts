@@ -9,6 +9,7 @@ import { Expiring } from './expiring.js';
 import type { Keys } from './keys.js';
 import { limits } from './limits.js';
 import type { Monitor } from './monitor.js';
+import type { ThinRelay } from './thin/relay.js';
 import type { Uploads } from './uploads.js';
 import type { WaitingRequests } from './waiting-requests.js';
 import type { Webhook } from './webhooks.js';
@@ -17,6 +18,7 @@ export interface Project {
   service: LocalClient;
   settings: Settings;
   waiting: WaitingRequests;
+  thin: ThinRelay;
   monitor: Monitor;
 }
 

@@ -15,6 +15,7 @@ import { Gateway } from './gateway.js';
 import { Keys, keptKey, randomSecret } from './keys.js';
 import { type LogLevel, logEvents, logSummaries, openLog } from './logs.js';
 import { Monitor } from './monitor.js';
+import { ThinRelay } from './thin/relay.js';
 import { Uploads } from './uploads.js';
 import { WaitingRequests } from './waiting-requests.js';
 import { Webhook, type WebhookConfig } from './webhooks.js';
@@ -63,7 +64,7 @@ async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
     throw death;
   });
   const monitor = new Monitor(service, settings.quietWindows);
-  const project = { service, settings, monitor, waiting: new WaitingRequests(service) };
+  const project = { service, settings, monitor, waiting: new WaitingRequests(service), thin: new ThinRelay(service) };
   gateway.projects.push(project);
   if (gateway.project(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
   logEvents(gateway, project);
@@ -96,10 +97,11 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     () => Promise.all(gateway.webhooks.map((webhook) => webhook.close())),
     () =>
       Promise.all(
-        projects.map(async ({ service, waiting, monitor }) => {
+        projects.map(async ({ service, waiting, thin, monitor }) => {
           await monitor.stop();
           await service.stop();
           waiting.close();
+          thin.close();
         }),
       ),
   ];

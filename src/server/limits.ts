@@ -31,6 +31,13 @@ export const limits = {
   holdMs: 10_000,
   /** The Node Admin SDK sends again after 15 s of silence. */
   maxSilentMs: 13_000,
+  /** Thin clients: their unfinished sends, their sessions, and the events that wait in one session. */
+  thinSends: 2_000_000,
+  thinSessions: 10_000,
+  thinEvents: 200_000,
+  thinSessionKeptMs: minuteMs,
+  /** A held poll keeps its client's process alive, so it is short. */
+  thinHoldMs: 1000,
   headersMs: 10_000,
   bodyMs: minuteMs,
   uploadMs: 30 * minuteMs,

@@ -36,13 +36,11 @@ export async function writeKeys(trx: Sql, scope: Scope, keys: Map<string, KeyEnt
       .insertInto('keys')
       .values(some.map(([key, entry]) => ({ scope: scope.id, key, ...entry })))
       .onConflict((conflict) =>
-        conflict
-          .columns(['scope', 'key'])
-          .doUpdateSet(({ ref }) => ({
-            block: ref('excluded.block'),
-            slot: ref('excluded.slot'),
-            digest: ref('excluded.digest'),
-          })),
+        conflict.columns(['scope', 'key']).doUpdateSet(({ ref }) => ({
+          block: ref('excluded.block'),
+          slot: ref('excluded.slot'),
+          digest: ref('excluded.digest'),
+        })),
       )
       .execute();
   }

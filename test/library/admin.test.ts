@@ -7,29 +7,39 @@ import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { getMessaging } from '../../src/library/admin/index.js';
 import { emulatorFor, hello, lost, serviceFor, tempFolder, until } from '../support/harness.js';
-import { failureOf, quick } from './rig.js';
+import { failureOf, forms, quick, sendKey, serverWith } from './rig.js';
 
 let apps = 0;
 
-/** One app, with both the SDK and pushpace dialling an emulator. */
-async function rig(context, emulatorOptions = {}, options = {}, name = `app-${apps++}`) {
+/** An emulator and an app, whose SDK dials that emulator. */
+async function appFor(context, emulatorOptions = {}, name = `app-${apps++}`) {
   const emulator = await emulatorFor(context, { requireBearer: true, projectId: 'p', ...emulatorOptions });
   // The SDK has no endpoint option, so its agent ignores the host that it is given.
   const httpAgent = Object.assign(new Agent(), {
     createConnection: () => connect(Number(new URL(emulator.url).port), '127.0.0.1'),
   });
   const credential = { getAccessToken: async () => ({ access_token: emulator.issueAccessToken(), expires_in: 3600 }) };
-  const app = initializeApp({ projectId: 'p', credential, httpAgent }, name);
+  const projectId = emulatorOptions.projectId ?? 'p';
+  const app = initializeApp({ projectId, credential, httpAgent }, name);
   context.onTestFinished(() => (getApps().includes(app) ? deleteApp(app) : undefined));
   const sdk = getSdkMessaging(app);
   sdk.enableLegacyHttpTransport();
-  const given = name === '[DEFAULT]' ? undefined : app;
-  return {
-    emulator,
-    app,
-    sdk,
-    ours: getMessaging(given, { endpoint: emulator.url, threads: 0, ...quick, ...options }),
-  };
+  return { emulator, app, sdk, serverSettings: { endpoint: emulator.url, projectId, credentials: credential } };
+}
+
+/** With `thin`, the settings go to a server, which the look-alike reaches with a key that can only send. */
+async function optionsFor(context, { thin, stallTimeout, priority, ...settings }) {
+  if (!thin) return { threads: 0, ...quick, ...settings, stallTimeout, priority };
+  const server = await serverWith(context, [{ ...settings, threads: 0 }]);
+  return { server: server.url, apiKey: sendKey, stallTimeout, priority };
+}
+
+/** One app, with both the SDK and pushpace dialling an emulator. */
+async function rig(context, emulatorOptions = {}, options = {}, name = undefined) {
+  const { serverSettings, ...made } = await appFor(context, emulatorOptions, name);
+  const settings = options.thin ? serverSettings : { endpoint: serverSettings.endpoint };
+  const ourOptions = await optionsFor(context, { ...settings, ...options });
+  return { ...made, ours: getMessaging(name === '[DEFAULT]' ? undefined : made.app, ourOptions) };
 }
 
 const codesOf = ({ responses }) => responses.map(({ success, error }) => (success ? 'ok' : error.code));
@@ -39,18 +49,88 @@ const answers = `invalid-token invalid-token-bare invalid-token-old bad-device-t
   permission-denied api-disabled unregistered unregistered-apns project-quota device-rate topic-rate overloaded bare-429
   internal unspecified html-502 unavailable deadline-exceeded empty-body cut-off-json`.split(/\s+/);
 
+/** Neither retries after so long a wait. */
+const refusing = (answer) => ({ faults: [{ answer, retryAfter: 120 }] });
+
+async function expectSameError({ expect }, sdk, ours, answer) {
+  const [theirs, mine] = await Promise.all([sdk, ours].map((each) => failureOf(each.send({ token: 'a' }))));
+  expect(theirs.code, answer).toMatch(/^messaging\//);
+  expect(mine, answer).toMatchObject({ code: theirs.code, errorInfo: { code: theirs.code } });
+  expect(mine.toJSON()).toEqual({ code: theirs.code, message: mine.message });
+}
+
 describe.concurrent('pushpace/admin', () => {
   test.for(answers)('gives the SDK\'s code for "%s"', async (answer, context) => {
-    // Neither retries after so long a wait.
-    const { sdk, ours } = await rig(context, { faults: [{ answer, retryAfter: 120 }] });
-    const [theirs, mine] = await Promise.all([sdk, ours].map((each) => failureOf(each.send({ token: 'a' }))));
-    context.expect(theirs.code).toMatch(/^messaging\//);
-    context.expect(mine).toMatchObject({ code: theirs.code, errorInfo: { code: theirs.code } });
-    context.expect(mine.toJSON()).toEqual({ code: theirs.code, message: mine.message });
+    const { sdk, ours } = await rig(context, refusing(answer));
+    await expectSameError(context, sdk, ours, answer);
+  });
+
+  test("gives the SDK's code for each of those as a thin client, with one server for all", async (context) => {
+    const made = await Promise.all(
+      answers.map((answer) => appFor(context, { ...refusing(answer), projectId: answer })),
+    );
+    const server = await serverWith(
+      context,
+      made.map(({ serverSettings }) => serverSettings),
+    );
+    const options = { server: server.url, apiKey: sendKey };
+    await Promise.all(
+      made.map(({ app, sdk }) => expectSameError(context, sdk, getMessaging(app, options), app.options.projectId)),
+    );
+  });
+
+  test("takes no campaign's work from a shared store", async (context) => {
+    const store = join(tempFolder(context), 'shared.db');
+    const { emulator, ours } = await rig(context, { requireBearer: false }, { store });
+    const owner = await serviceFor(context, emulator, { store, projectId: 'p' }, { start: false });
+    const id = await owner.launch(makeTokens(50));
+    for (const token of ['a', 'b', 'c']) await ours.send({ token });
+    await ours.close();
+    context.expect(emulator.ledger.requests).toBe(3);
+    context.expect(await owner.service.status(id)).toMatchObject({ state: 'running', pending: 50 });
+  });
+
+  test("passes topic subscriptions to the app's own SDK", async (context) => {
+    const { sdk, ours } = await rig(context);
+    const calls = [];
+    for (const name of ['subscribeToTopic', 'unsubscribeFromTopic']) {
+      sdk[name] = async (...args) => ({ successCount: calls.push([name, ...args]) });
+      context.expect(await ours[name](['a'], 'news')).toEqual({ successCount: calls.length });
+    }
+    context.expect(calls).toEqual([
+      ['subscribeToTopic', ['a'], 'news'],
+      ['unsubscribeFromTopic', ['a'], 'news'],
+    ]);
+  });
+});
+
+describe.concurrent.for(forms)('pushpace/admin $form', ({ thin }) => {
+  test('sends to installation IDs after tokens, and gives a dead one its own code', async (context) => {
+    const { emulator, ours } = await rig(context, { dead: ['gone-fid'] }, { thin });
+    ours.enableLegacyHttpTransport();
+    const batch = await ours.sendEachForMulticast({ fids: ['gone-fid', 'a-fid'], tokens: ['dead-1', 'a'], ...hello });
+    const [token, fid] = ['registration-token', 'installation-id'].map((what) => `messaging/${what}-not-registered`);
+    context.expect(codesOf(batch)).toEqual([token, 'ok', fid, 'ok']);
+    context.expect(codesOf(await ours.sendEachForMulticast({ fids: ['a-fid'] }))).toEqual(['ok']);
+    context.expect(emulator.ledger.deliveriesTo('a-fid')).toBe(2);
+  });
+
+  test('sends in the lane that it is given', async (context) => {
+    const store = join(tempFolder(context), 'lanes.db');
+    const { emulator, ours } = await rig(context, { requireBearer: false }, { thin, store, priority: 'urgent' });
+    const { service } = await serviceFor(context, emulator, { store, projectId: 'p' }, { start: false });
+    await service.setControls({ paused: true });
+    // The pause has reached a server's engine by its next renewal.
+    const { nowMs } = await service.overview();
+    if (thin) await until(async () => (await service.overview()).workers.some(({ atMs }) => atMs > nowMs));
+    const sent = ours.send({ token: 'a' });
+    await until(async () => (await service.overview()).backlog.urgent === 1);
+    await service.setControls({ paused: false });
+    context.expect(await sent).toMatch(/^projects\/p\/messages\//);
   });
 
   test('does not condemn a token for a 404 that is not about it, as the SDK does', async (context) => {
-    const { sdk, ours } = await rig(context, { faults: [{ answer: 'not-found' }] });
+    const { sdk, ours } = await rig(context, { faults: [{ answer: 'not-found' }] }, { thin });
     const message = { tokens: ['a', 'b'] };
     const notRegistered = 'messaging/registration-token-not-registered';
     context.expect(codesOf(await sdk.sendEachForMulticast(message))).toEqual([notRegistered, notRegistered]);
@@ -58,7 +138,7 @@ describe.concurrent('pushpace/admin', () => {
   });
 
   test('treats bad arguments, and bad messages in a batch, as the SDK does', async (context) => {
-    const { sdk, ours } = await rig(context);
+    const { sdk, ours } = await rig(context, {}, { thin });
     const calls = [
       (each) => each.send(hello),
       (each) => each.send(null),
@@ -82,7 +162,7 @@ describe.concurrent('pushpace/admin', () => {
 
   test('answers a multicast larger than the backlog in order, and remembers the dead', async (context) => {
     const { expect } = context;
-    const { emulator, ours } = await rig(context, { dead: 0.1 }, { threads: 1, maxBacklog: 300 });
+    const { emulator, ours } = await rig(context, { dead: 0.1 }, { thin, threads: 1, maxBacklog: 300 });
     const tokens = makeTokens(1300);
     const expected = tokens.map((token) =>
       emulator.isLive(token) ? 'ok' : 'messaging/registration-token-not-registered',
@@ -96,35 +176,11 @@ describe.concurrent('pushpace/admin', () => {
     expect(emulator.ledger.requests).toBe(1300 + successCount);
   });
 
-  test('shares one sender for the default app, which deleteApp closes', async (context) => {
-    const { expect } = context;
-    const { emulator, app, ours } = await rig(context, {}, {}, '[DEFAULT]');
-    expect(await ours.send({ token: 'a', ...hello }, true)).toMatch(/fake_message_id/);
-    expect([emulator.ledger.requests, emulator.ledger.deliveries]).toEqual([1, 0]);
-    expect(getMessaging(app)).toBe(ours);
-    expect(() => getMessaging(app, { quotaPerMinute: 5 })).toThrow(/other options/);
-    const last = ours.send({ token: 'b' });
-    await deleteApp(app);
-    expect(await last).toMatch(/^projects\/p\/messages\//);
-    await expect(ours.send({ token: 'c' })).rejects.toMatchObject({ code: 'app/app-deleted' });
-  });
-
-  test("takes no campaign's work from a shared store", async (context) => {
-    const store = join(tempFolder(context), 'shared.db');
-    const { emulator, ours } = await rig(context, { requireBearer: false }, { store });
-    const owner = await serviceFor(context, emulator, { store, projectId: 'p' }, { start: false });
-    const id = await owner.launch(makeTokens(50));
-    for (const token of ['a', 'b', 'c']) await ours.send({ token });
-    await ours.close();
-    context.expect(emulator.ledger.requests).toBe(3);
-    context.expect(await owner.service.status(id)).toMatchObject({ state: 'running', pending: 50 });
-  });
-
   test('fails a call while FCM cannot be reached, and never sends it later', async (context) => {
     const { emulator, ours } = await rig(context, { tokenFailure: 'unavailable' });
     await ours.close();
-    const options = { endpoint: emulator.url, credentials: emulator.serviceAccount(), projectId: 'p', threads: 0 };
-    const own = getMessaging(ours.app, { ...options, ...quick, stallTimeout: '3s' });
+    const options = { endpoint: emulator.url, credentials: emulator.serviceAccount(), projectId: 'p' };
+    const own = getMessaging(ours.app, await optionsFor(context, { ...options, thin, stallTimeout: '3s' }));
     const tokens = makeTokens(600);
     const codes = async () => codesOf(await own.sendEachForMulticast({ tokens }));
     await until(async () => (await codes()).every((code) => code === 'app/network-error'));
@@ -135,7 +191,7 @@ describe.concurrent('pushpace/admin', () => {
 
   test('fails a call while the quota is held', async (context) => {
     const faults = [{ answer: 'project-quota', count: 1 }];
-    const { emulator, ours } = await rig(context, { faults }, { stallTimeout: '3s' });
+    const { emulator, ours } = await rig(context, { faults }, { thin, stallTimeout: '3s' });
     const codeOf = async (token) => (await failureOf(ours.send({ token }))).code;
     // On a busy machine, the first may be given up before it has been tried.
     await until(async () => (await codeOf('refused')) === 'messaging/message-rate-exceeded');
@@ -143,3 +199,20 @@ describe.concurrent('pushpace/admin', () => {
     context.expect(emulator.ledger.requests).toBe(1);
   });
 });
+
+// There is only one default app, so the two forms take turns.
+test.for(forms)(
+  'pushpace/admin shares one sender for the default app, which deleteApp closes, $form',
+  async ({ thin }, context) => {
+    const { expect } = context;
+    const { emulator, app, ours } = await rig(context, {}, { thin }, '[DEFAULT]');
+    expect(await ours.send({ token: 'a', ...hello }, true)).toMatch(/fake_message_id/);
+    expect([emulator.ledger.requests, emulator.ledger.deliveries]).toEqual([1, 0]);
+    expect(getMessaging(app)).toBe(ours);
+    expect(() => getMessaging(app, { quotaPerMinute: 5 })).toThrow(/other options/);
+    const last = ours.send({ token: 'b' });
+    await deleteApp(app);
+    expect(await last).toMatch(/^projects\/p\/messages\//);
+    await expect(ours.send({ token: 'c' })).rejects.toMatchObject({ code: 'app/app-deleted' });
+  },
+);

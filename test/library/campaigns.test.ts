@@ -4,13 +4,13 @@ import { Readable } from 'node:stream';
 import { describe, test } from 'vitest';
 import { makeTokens, tokenAt } from '../../src/emulator/index.js';
 import { hello, lost, tempFolder, until } from '../support/harness.js';
-import { collect, failureOf, rig } from './rig.js';
+import { collect, everyForm, failureOf, forms, rig } from './rig.js';
 
-describe.concurrent.for([0, 1])('campaigns with %i threads', (threads) => {
+describe.concurrent.for(everyForm)('campaigns $form', (form) => {
   test('read model instances, files, streams, saved audiences and earlier outcomes', async (context) => {
     const { expect } = context;
     const tokens = makeTokens(600);
-    const { sender, emulator } = await rig(context, { threads }, { dead: tokens.slice(0, 3), badApnsKey: [tokens[3]] });
+    const { sender, emulator } = await rig(context, form, { dead: tokens.slice(0, 3), badApnsKey: [tokens[3]] });
     class Device {
       #token;
       self = this;
@@ -53,12 +53,12 @@ describe.concurrent.for([0, 1])('campaigns with %i threads', (threads) => {
 
   test('send nothing, and close the cursor, when loading fails or is aborted', async (context) => {
     const { expect } = context;
-    const { sender, emulator } = await rig(context, { threads });
-    const cursor = (rowAt) => {
+    const { sender, emulator } = await rig(context, form);
+    const cursor = (rowAt, size = Number.POSITIVE_INFINITY) => {
       const state = { pulled: 0, closed: false };
       async function* rows() {
         try {
-          for (;;) yield rowAt(state.pulled++);
+          while (state.pulled < size) yield rowAt(state.pulled++);
         } finally {
           state.closed = true;
         }
@@ -70,7 +70,8 @@ describe.concurrent.for([0, 1])('campaigns with %i threads', (threads) => {
     const failing = cursor((n) => (n < 1200 ? tokenAt(n, 1) : Promise.reject(lostConnection)));
     expect(await failureOf(sender.campaign({ message: hello, to: failing.to }))).toBe(lostConnection);
 
-    const refused = cursor((n) => ({ token: tokenAt(n, 1), lane: 'soonish' }));
+    // A server reads an audience only once it has all of it.
+    const refused = cursor((n) => ({ token: tokenAt(n, 1), lane: 'soonish' }), form.thin ? 2000 : undefined);
     await expect(sender.campaign({ message: hello, to: refused.to, priorityColumn: 'lane' })).rejects.toThrow(/rows:1/);
     expect(refused.state.closed).toBe(true);
     expect(refused.state.pulled).toBeLessThanOrEqual(2000);
@@ -100,9 +101,9 @@ describe.concurrent.for([0, 1])('campaigns with %i threads', (threads) => {
   });
 });
 
-describe.concurrent('a campaign', () => {
+describe.concurrent.for(forms)('a campaign $form', ({ thin }) => {
   test('is paused, resumed and sped up, and closing waits for it', async (context) => {
-    const { sender, emulator } = await rig(context);
+    const { sender, emulator } = await rig(context, { thin });
     const tokens = makeTokens(300);
     const campaign = await sender.campaign({ message: hello, to: tokens, rate: 1 });
     const done = campaign.done();
@@ -115,7 +116,7 @@ describe.concurrent('a campaign', () => {
   });
 
   test('is cancelled by its signal', async (context) => {
-    const { sender, emulator } = await rig(context);
+    const { sender, emulator } = await rig(context, { thin });
     const control = new AbortController();
     const campaign = await sender.campaign({ message: hello, to: makeTokens(500), rate: 2, signal: control.signal });
     control.abort();
@@ -124,13 +125,13 @@ describe.concurrent('a campaign', () => {
   });
 
   test('tells its waiter why it halted', async (context) => {
-    const { sender } = await rig(context, {}, { otherProject: 1 });
+    const { sender } = await rig(context, { thin }, { otherProject: 1 });
     const campaign = await sender.campaign({ message: hello, to: makeTokens(200) });
     await context.expect(campaign.done()).rejects.toThrow(/has halted: .*other than demo-project/);
   });
 
   test('that is paused, or due tomorrow, does not hold up closing', async (context) => {
-    const { sender } = await rig(context);
+    const { sender } = await rig(context, { thin });
     const later = await sender.campaign({ message: hello, to: makeTokens(5), at: new Date(Date.now() + 86_400_000) });
     const paused = await sender.campaign({ message: hello, to: makeTokens(500, 2), rate: 1 });
     await paused.pause();
@@ -141,7 +142,7 @@ describe.concurrent('a campaign', () => {
 
   test('a rollout is planned, steered and asked about', async (context) => {
     const { expect } = context;
-    const { rollout } = (await rig(context, { threads: 1 })).sender;
+    const { rollout } = (await rig(context, { thin, threads: 1 })).sender;
     const users = Array.from({ length: 2000 }, (_, n) => `user-${n}`);
     expect([await rollout.status(), await rollout.onNewPath('user-1')]).toEqual([undefined, false]);
     const guide = await rollout.plan({ use: 'adopt', targetRps: 1000 });

@@ -6,12 +6,12 @@ import { makeTokens } from '../../src/emulator/index.js';
 import { createSender, PushpaceError } from '../../src/library/index.js';
 import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
 import { Sqlite } from '../support/sqlite.js';
-import { failureOf, pauseAll, rig, senderFor } from './rig.js';
+import { closeAll, everyForm, failureOf, forms, pauseAll, rig, senderFor } from './rig.js';
 
 describe.concurrent('single sends', () => {
-  test.for([0, 1])('give outcomes, honour keys and tell listeners, with %i threads', async (threads, context) => {
+  test.for(everyForm)('give outcomes, honour keys and tell listeners, $form', async (form, context) => {
     const { expect } = context;
-    const { sender, emulator } = await rig(context, { threads });
+    const { sender, emulator } = await rig(context, form);
     const [outcomes, dead] = [[], []];
     sender.on('outcome', () => {
       throw new Error('a bug in a listener');
@@ -64,10 +64,12 @@ describe.concurrent('single sends', () => {
     await sender[Symbol.asyncDispose]();
     new Sqlite(join(config, '../here.db'), { fileMustExist: true }).close();
   });
+});
 
+describe.concurrent.for(forms)('single sends $form', ({ thin }) => {
   test('are withdrawn by a signal, and superseded by a replace key', async (context) => {
     const { expect } = context;
-    const { sender, emulator } = await rig(context);
+    const { sender, emulator } = await rig(context, { thin });
     const [early, late] = [new AbortController(), new AbortController()];
     const never = failureOf(sender.send({ token: 'early' }, { signal: early.signal }));
     early.abort();
@@ -91,7 +93,7 @@ describe.concurrent('single sends', () => {
 
   test('can be tried again under their key, after a signal or with the backlog full', async (context) => {
     const { expect } = context;
-    const { sender, emulator } = await rig(context, { maxBacklog: 1 });
+    const { sender, emulator } = await rig(context, { thin, maxBacklog: 1 });
     await pauseAll(sender);
     await failureOf(sender.send({ token: 'code' }, { key: 'k', signal: AbortSignal.timeout(300) }));
     await until(async () => (await sender.overview()).singles.pending === 0);
@@ -104,7 +106,7 @@ describe.concurrent('single sends', () => {
 
   test("are refused at the backlog's limit, unless they ask to wait", async (context) => {
     const { expect } = context;
-    const { sender, emulator } = await rig(context, { maxBacklog: 10 });
+    const { sender, emulator } = await rig(context, { thin, maxBacklog: 10 });
     const burst = await Promise.allSettled(makeTokens(15).map((token) => sender.send({ token })));
     expect(burst.map(({ value, reason }) => value?.outcome ?? reason.code)).toEqual([
       ...Array(10).fill('accepted'),
@@ -123,7 +125,7 @@ describe.concurrent('single sends', () => {
     await pauseAll(first);
     await Promise.all(makeTokens(5).map((token) => first.enqueue({ token })));
     await first.close();
-    const second = await senderFor(context, emulator, { store, maxBacklog: 5 });
+    const second = await senderFor(context, emulator, { thin, store, maxBacklog: 5 });
     await pauseAll(second);
     await context.expect(second.send({ token: 'refused' })).rejects.toMatchObject({ code: 'backlog-full' });
     const waiting = second.send({ token: 'patient' }, { whenFull: 'wait' });
@@ -135,7 +137,11 @@ describe.concurrent('single sends', () => {
   test('hear of a halt, after which only keyed and enqueued messages are sent', async (context) => {
     const { expect } = context;
     const store = join(tempFolder(context), 'halt.db');
-    const { sender, emulator } = await rig(context, { store, threads: 1 }, { faults: [{ answer: 'api-disabled' }] });
+    const { sender, emulator } = await rig(
+      context,
+      { thin, store, threads: 1 },
+      { faults: [{ answer: 'api-disabled' }] },
+    );
     const halted = once(sender, 'halted');
     const [plain, keyed] = await Promise.all([
       failureOf(sender.send({ token: 'plain' })),
@@ -149,10 +155,10 @@ describe.concurrent('single sends', () => {
     await expect(sender.send({ token: 'later' })).rejects.toMatchObject({ code: 'halted', fate: 'unsent' });
     await expect(sender.send({ token: 'later' }, { key: 'new' })).rejects.toMatchObject({ fate: 'unsent' });
     await expect(sender.send({ token: 'keyed' }, { key: 'k' })).rejects.toMatchObject({ fate: 'queued' });
-    await sender.close();
+    await closeAll(sender);
 
     emulator.update({ faults: [] });
-    const next = await senderFor(context, emulator, { store });
+    const next = await senderFor(context, emulator, { thin, store });
     expect((await next.send({ token: 'keyed' }, { key: 'k' })).outcome).toBe('accepted');
     await until(async () => (await next.overview()).singles.pending === 0);
     expect(['plain', 'keyed', 'enqueued'].map((token) => emulator.ledger.deliveriesTo(token))).toEqual([0, 1, 1]);
@@ -160,7 +166,7 @@ describe.concurrent('single sends', () => {
 
   test('get an error when the store fails', async (context) => {
     const store = join(tempFolder(context), 'broken.db');
-    const { sender } = await rig(context, { store, threads: 1 });
+    const { sender } = await rig(context, { thin, store, threads: 1 });
     await pauseAll(sender);
     const waiting = failureOf(sender.send({ token: 'a' }));
     await until(async () => (await sender.overview()).backlog.normal === 1);
@@ -175,7 +181,7 @@ describe.concurrent('single sends', () => {
   });
 
   test('are left to the next process when closing runs out of time', async (context) => {
-    const { sender } = await rig(context, {}, { faults: [{ answer: 'unavailable', retryAfter: 100 }] });
+    const { sender } = await rig(context, { thin }, { faults: [{ answer: 'unavailable', retryAfter: 100 }] });
     const waiting = failureOf(sender.send({ token: 'a' }, { key: 'k' }));
     await sender.close({ timeout: '500ms' });
     context.expect(await waiting).toMatchObject({ code: 'closed', fate: 'queued' });

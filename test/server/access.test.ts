@@ -14,6 +14,10 @@ const forSenders = [
   'POST /api/messages/batch',
   'GET /api/messages/:id',
   'POST /api/rollout/on-new-path',
+  'GET /api/thin/status',
+  'POST /api/thin/sends',
+  'POST /api/thin/events',
+  'POST /api/thin/withdrawals',
 ];
 
 describe.concurrent('who may do what', () => {

@@ -1,17 +1,17 @@
 // A running server as a `ServiceClient`. It loads only the contract, so it needs no store, threads or native code.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Api, apiMethods, type CampaignBody } from '../../contract/api.js';
+import { type Api, apiMethods, type CampaignBody, type ProjectInfo } from '../../contract/api.js';
 import type { CampaignStatus, RecipientResult } from '../../contract/campaigns.js';
 import type { DeadToken } from '../../contract/dead-tokens.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { ServiceClient } from '../../contract/index.js';
+import type { AbandonableReadings } from '../../contract/sender.js';
 import { Connection, type RemoteOptions } from './connection.js';
-import { withUploads } from './uploads.js';
+import { maxUnreachableMs } from './outage.js';
+import { type Uploader, withUploads } from './uploads.js';
 
 const pollMs = 500;
-/** Long enough for the server to be restarted. */
-const maxUnreachableMs = 60_000;
 
 /** The campaign's status if the wait for it is over. */
 async function statusIfEnded(api: Api, id: string, throughPauses: boolean): Promise<CampaignStatus | undefined> {
@@ -41,25 +41,39 @@ async function wait(api: Api, id: string, throughPauses: boolean): Promise<Campa
 export async function remoteService(options: RemoteOptions): Promise<ServiceClient> {
   const connection = new Connection(options);
   const api = apiMethods((request) => connection.json(request));
-  const { project, destination } = await api.overview();
+  return serviceOver(connection, api, await api.overview());
+}
 
-  const uploading = <T>({ to, exclude, ...rest }: CampaignRequest, call: (body: CampaignBody) => Promise<T>) =>
-    withUploads(connection, api, async (upload) =>
-      call({
-        ...rest,
-        to: !to || 'saved' in to || 'campaign' in to ? to : { uploads: await upload(to) },
-        exclude: exclude?.length ? await upload({ files: exclude }) : undefined,
-      }),
-    );
+export function serviceOver(
+  connection: Connection,
+  api: Api,
+  { project, destination }: ProjectInfo,
+): ServiceClient & AbandonableReadings {
+  const readings = new Map<string | undefined, AbortController>();
+
+  /** A reading can be abandoned until its uploads are complete. After that, the server reads it to the end. */
+  async function uploading<T>(reading: string | undefined, use: (upload: Uploader) => Promise<T>): Promise<T> {
+    const stop = new AbortController();
+    readings.set(reading, stop);
+    return withUploads(connection, api, stop.signal, use).finally(() => readings.delete(reading));
+  }
+
+  const bodyOf = async ({ to, exclude, ...rest }: CampaignRequest, upload: Uploader): Promise<CampaignBody> => ({
+    ...rest,
+    to: !to || 'saved' in to || 'campaign' in to ? to : { uploads: await upload(to) },
+    exclude: exclude?.length ? await upload({ files: exclude }) : undefined,
+  });
 
   return {
     ...api,
     project,
     destination,
-    plan: (request) => uploading(request, api.plan),
-    prepare: (request) => uploading(request, api.prepare),
-    addAudience: (name, from, columns) =>
-      withUploads(connection, api, async (upload) => api.addAudience(name, { uploads: await upload(from) }, columns)),
+    plan: (request, reading?: string) => uploading(reading, async (upload) => api.plan(await bodyOf(request, upload))),
+    prepare: (request, reading?: string) =>
+      uploading(reading, async (upload) => api.prepare(await bodyOf(request, upload))),
+    addAudience: (name, from, columns, reading?: string) =>
+      uploading(reading, async (upload) => api.addAudience(name, { uploads: await upload(from) }, columns)),
+    abandon: async (reading) => readings.get(reading)?.abort(),
     clearDeadTokens: (targets) => api.clearDeadTokens(targets, targets ? {} : { all: true }),
     wait: (id, { throughPauses = false } = {}) => wait(api, id, throughPauses),
 

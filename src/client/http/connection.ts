@@ -10,8 +10,11 @@ export interface RemoteOptions {
   project?: string;
 }
 
-/** `bytes` is the body of an upload. */
-type Request = Partial<HttpRequest> & { path: string; bytes?: AsyncIterable<Uint8Array> };
+/** `bytes` is the body of an upload. After `limitMs`, the request is given up. */
+type Request = Partial<HttpRequest> & { path: string; bytes?: AsyncIterable<Uint8Array>; limitMs?: number };
+
+/** No answer came from the server, which may or may not have done what it was asked. */
+export class Unreachable extends PushpaceError {}
 
 const localCodes: Partial<Record<ApiError['error']['code'], ErrorCode>> = {
   unauthorized: 'invalid-input',
@@ -68,7 +71,7 @@ export class Connection {
     }
   }
 
-  async #send({ method, path, query, headers, body, bytes }: Request): Promise<Response> {
+  async #send({ method, path, query, headers, body, bytes, limitMs }: Request): Promise<Response> {
     if (this.#closed) throw new PushpaceError('closed', 'The connection to the server is closed');
     const { project, apiKey } = this.#options;
     const url = new URL(path, this.#base);
@@ -83,6 +86,7 @@ export class Connection {
       },
       body: bytes ?? JSON.stringify(body),
       duplex: 'half',
+      signal: limitMs === undefined ? undefined : AbortSignal.timeout(limitMs),
       // To be able to follow a redirect, fetch would keep a whole upload in memory.
       redirect: 'error',
     }).catch((error: unknown) => Promise.reject(this.#lost(error)));
@@ -96,6 +100,6 @@ export class Connection {
     const cause = (error as Error).cause ?? error;
     // A file that could not be read while it was being uploaded.
     if (cause instanceof PushpaceError) return cause;
-    return new PushpaceError('store-failed', `The server ${this.#base.origin} cannot be reached: ${messageOf(cause)}`);
+    return new Unreachable('store-failed', `The server ${this.#base.origin} cannot be reached: ${messageOf(cause)}`);
   }
 }

@@ -5,7 +5,7 @@ import { invalid } from '../../contract/errors.js';
 import type { Connection } from './connection.js';
 
 /** Resolves with the ids of the uploads, one for each file. */
-type Uploader = (source: AudienceSource) => Promise<string[]>;
+export type Uploader = (source: AudienceSource) => Promise<string[]>;
 
 const chunkChars = 65_536;
 
@@ -33,6 +33,7 @@ async function filesOf(source: AudienceSource) {
 export async function withUploads<T>(
   connection: Connection,
   api: Api,
+  stop: AbortSignal,
   use: (upload: Uploader) => Promise<T>,
 ): Promise<T> {
   const ids: string[] = [];
@@ -41,6 +42,7 @@ export async function withUploads<T>(
     for (const { name, bytes } of await filesOf(source)) {
       const { id } = (await connection.json({ method: 'POST', path: 'api/uploads', query: { name }, bytes })) as Upload;
       ids.push(id);
+      stop.throwIfAborted();
     }
     return ids.slice(first);
   }

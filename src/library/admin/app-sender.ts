@@ -1,17 +1,20 @@
 import type { Duration } from '../../contract/duration.js';
 import type { Phase } from '../../contract/overview.js';
-import { readSpanMs } from '../../contract/readers.js';
+import { readLane, readSpanMs } from '../../contract/readers.js';
 import { optional } from '../../contract/values.js';
+import type { Lane } from '../../policy/lanes.js';
 import { within } from '../../waiting.js';
 import { Lifecycle } from '../lifecycle.js';
-import { type SenderOptions, settingsFrom } from '../options.js';
-import { type App, defaultApp, settingsOfApp } from './app.js';
+import { type SenderOptions, setupFrom } from '../options.js';
+import { type App, findDefaultApp, setupOfApp } from './app.js';
 import type { Batch, BatchResponse } from './batch.js';
 import { adminError, FirebaseMessagingError, rateExceeded, unavailable } from './errors.js';
 
 export interface MessagingOptions extends SenderOptions {
   /** How long a call waits while nothing at all gets through to FCM. 30s, unless given. */
   stallTimeout?: Duration;
+  /** The lane of every message. `normal`, unless given. */
+  priority?: Lane;
 }
 
 const stallCodes: Partial<Record<Phase['kind'], string>> = {
@@ -25,6 +28,7 @@ const watchEveryMs = 250;
  * has no business with anyone's campaign. Its policy on waiting is the stall timeout.
  */
 export class AppSender {
+  readonly lane: number | undefined;
   readonly #options: SenderOptions;
   readonly #stallMs: number;
   readonly #calls = new Set<Promise<unknown>>();
@@ -38,9 +42,10 @@ export class AppSender {
 
   constructor(
     public app: App | undefined,
-    { stallTimeout, ...options }: MessagingOptions,
+    { stallTimeout, priority, ...options }: MessagingOptions,
     onApp: (app: App) => void,
   ) {
+    this.lane = optional('priority', priority, readLane);
     this.#onApp = onApp;
     this.#options = options;
     this.#stallMs = optional('stallTimeout', stallTimeout, readSpanMs) ?? 30_000;
@@ -80,11 +85,10 @@ export class AppSender {
       clearInterval(this.#watch);
     };
     try {
-      const own = await settingsFrom(this.#options);
-      this.app ??= await defaultApp(own);
+      const own = await setupFrom(this.#options);
+      this.app ??= await findDefaultApp();
       if (this.app) this.#onApp(this.app);
-      const settings = this.app ? await settingsOfApp(this.app, this.#options, own) : own;
-      const lifecycle = await Lifecycle.start(settings, { singlesOnly: true });
+      const lifecycle = await Lifecycle.start(await setupOfApp(this.app, this.#options, own), { singlesOnly: true });
       lifecycle.ended.addEventListener('abort', forget);
       this.#watch = setInterval(() => void this.#giveUpStalled(lifecycle), watchEveryMs).unref();
       return lifecycle;
@@ -103,7 +107,7 @@ export class AppSender {
     const stalled = [...this.#batches].filter(({ startedAtMs }) => nowMs - startedAtMs >= this.#stallMs);
     if (stalled.length === 0) return;
     for (const batch of stalled) this.#batches.delete(batch);
-    const phase = (await within(1000, client.overview()))?.phase;
+    const phase = (await within(1000, client.phase()))?.phase;
     const error = new FirebaseMessagingError(
       (phase && stallCodes[phase.kind]) ?? unavailable,
       `Nothing got through to FCM for ${this.#stallMs / 1000} s, so the message was withdrawn. ${phase?.why ?? ''}`.trim(),

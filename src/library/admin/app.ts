@@ -1,6 +1,8 @@
-// What is taken from a firebase-admin app. The package itself is optional, and loaded only to find the default app.
-import { type Settings, type SettingsInput, settingTable } from '../../contract/settings.js';
+// What is taken from a firebase-admin app. The package itself is optional, and loaded only when it is needed.
+import { isRemote, type SenderSetup } from '../../client/sender.js';
+import { type SettingsInput, settingTable } from '../../contract/settings.js';
 import { FirebaseMessagingError } from './errors.js';
+import type { MessagingTopicManagementResponse } from './types.js';
 
 /** The part of firebase-admin's `App` that is used. */
 export interface App {
@@ -8,29 +10,46 @@ export interface App {
   readonly options: { projectId?: string; credential?: object };
 }
 
+type TopicManager = Record<
+  'subscribeToTopic' | 'unsubscribeFromTopic',
+  (tokens: string | string[], topic: string) => Promise<MessagingTopicManagementResponse>
+>;
+
 export const defaultAppName = '[DEFAULT]';
 
-/** Without one, pushpace's own settings serve if they say where to send. */
-export async function defaultApp(own: Settings): Promise<App | undefined> {
+export async function findDefaultApp(): Promise<App | undefined> {
   const sdk = await import('firebase-admin/app').catch(() => undefined);
-  const app = sdk?.getApps().find(({ name }) => name === defaultAppName);
-  if (app || own.credentials || own.projectId || own.endpoint !== settingTable.endpoint.fallback) return app;
-  throw new FirebaseMessagingError(
-    'app/no-app',
-    'There is no default Firebase app. Call initializeApp() first, or pass getMessaging an app, or options with credentials.',
-  );
+  return sdk?.getApps().find(({ name }) => name === defaultAppName);
 }
 
+const saysWhereToSend = (own: SenderSetup) =>
+  isRemote(own) || own.credentials || own.projectId || own.endpoint !== settingTable.endpoint.fallback;
+
 /** The app's credential and project come after the options, and before variables and the config file. */
-export async function settingsOfApp({ options }: App, given: SettingsInput, own: Settings): Promise<Settings> {
-  const credential = options.credential as { projectId?: string; getProjectId?(): Promise<string> } | undefined;
-  const projectId =
-    given.projectId ??
-    options.projectId ??
-    credential?.projectId ??
-    own.projectId ??
-    (process.env.GOOGLE_CLOUD_PROJECT || process.env.GCLOUD_PROJECT || (await credential?.getProjectId?.()));
+export async function setupOfApp(app: App | undefined, given: SettingsInput, own: SenderSetup): Promise<SenderSetup> {
+  if (!app) {
+    if (saysWhereToSend(own)) return own;
+    throw new FirebaseMessagingError(
+      'app/no-app',
+      'There is no default Firebase app. Call initializeApp() first, or pass getMessaging an app, or options with credentials.',
+    );
+  }
+  const credential = app.options.credential as { projectId?: string; getProjectId?(): Promise<string> } | undefined;
+  const stated = given.projectId ?? app.options.projectId ?? credential?.projectId;
+  const fromEnv = process.env.GOOGLE_CLOUD_PROJECT || process.env.GCLOUD_PROJECT || undefined;
+  // A thin client needs no Google credential, so the app's is not asked.
+  if (isRemote(own)) return { ...own, project: stated ?? own.project ?? fromEnv };
+  const projectId = stated ?? own.projectId ?? fromEnv ?? (await credential?.getProjectId?.());
   return { ...own, projectId, credentials: given.credentials ?? credential ?? own.credentials };
+}
+
+/** The SDK's own `Messaging` for the app, which manages topics with the app's credential. */
+export async function sdkMessagingOf(app: App | undefined): Promise<TopicManager> {
+  const sdk = await import('firebase-admin/messaging').catch((cause: unknown) => {
+    const message = 'Topic subscriptions are passed to firebase-admin, which could not be loaded. Install it.';
+    throw new FirebaseMessagingError('app/no-app', message, { cause });
+  });
+  return sdk.getMessaging(app as Parameters<typeof sdk.getMessaging>[0]);
 }
 
 /** `deleteApp` calls `delete` on each of the app's services. */

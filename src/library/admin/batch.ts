@@ -15,6 +15,11 @@ export interface BatchResponse {
   failureCount: number;
 }
 
+interface Item {
+  index: number;
+  request: SingleRequest;
+}
+
 /** What one turn of the event loop checks and hands over. */
 const sliceSize = 500;
 /** Enough to keep the wire full, and few enough that another call never waits long behind this one. */
@@ -28,10 +33,10 @@ const gotThrough = ({ outcome, status = 500 }: SingleResult) =>
 export class Batch {
   readonly startedAtMs = performance.now();
   readonly #responses: (SendResponse | undefined)[];
-  /** The index of each message that has been handed over and not answered, by its number. */
-  readonly #unanswered = new Map<number, number>();
+  /** The messages that have been handed over and not answered, by their numbers. */
+  readonly #unanswered = new Map<number, Item>();
   /** Checked, and not handed over yet. */
-  #slice: { index: number; request: SingleRequest }[] = [];
+  #slice: Item[] = [];
   #checkedCount = 0;
   #answeredCount = 0;
   #successCount = 0;
@@ -63,17 +68,17 @@ export class Batch {
   }
 
   readonly #onAnswer: OnAnswer = (answer, number) => {
-    const index = this.#unanswered.get(number) as number;
+    const item = this.#unanswered.get(number) as Item;
     this.#unanswered.delete(number);
-    if (answer.kind === 'settled') this.#settled(index, answer.result);
-    else if (answer.kind === 'failed') this.#failed(index, answer.error);
+    if (answer.kind === 'settled') this.#settled(item, answer.result);
+    else if (answer.kind === 'failed') this.#failed(item.index, answer.error);
     this.#goOn();
   };
 
-  #settled(index: number, result: SingleResult): void {
+  #settled({ index, request }: Item, result: SingleResult): void {
     if (gotThrough(result)) this.#running?.onProgress();
     if (result.outcome === 'accepted') this.#respond(index, { success: true, messageId: result.messageId });
-    else this.#respond(index, { success: false, error: errorOfResult(result) });
+    else this.#respond(index, { success: false, error: errorOfResult(result, request.kind) });
   }
 
   #failed(index: number, cause: unknown): void {
@@ -110,8 +115,8 @@ export class Batch {
 
   #feed(singles: SingleSends): void {
     if (this.#slice.length === 0) this.#checkSlice();
-    for (const { index, request } of this.#slice.splice(0))
-      this.#unanswered.set(singles.add(request, 'settled', this.#onAnswer), index);
+    for (const item of this.#slice.splice(0))
+      this.#unanswered.set(singles.add(item.request, 'settled', this.#onAnswer), item);
     this.#goOn();
   }
 

@@ -1,6 +1,7 @@
 // From pushpace's outcomes and errors to firebase-admin's error codes.
 import { messageOf, PushpaceError } from '../../contract/errors.js';
 import type { SingleResult } from '../../contract/singles.js';
+import type { TargetKind } from '../../message/recipient.js';
 
 /** Shaped like firebase-admin's own, whose class it is not. */
 export class FirebaseMessagingError extends Error {
@@ -28,6 +29,7 @@ export class FirebaseMessagingError extends Error {
 }
 
 const notRegistered = 'messaging/registration-token-not-registered';
+const fidNotRegistered = 'messaging/installation-id-not-registered';
 const unknown = 'messaging/unknown-error';
 export const unavailable = 'messaging/server-unavailable';
 export const rateExceeded = 'messaging/message-rate-exceeded';
@@ -65,11 +67,16 @@ const codes = new Map([
 /** Node's own codes, such as `ECONNREFUSED`, and the transport's. */
 const networkReason = /^(E[A-Z_]+|CONNECT_FAILED|TOKEN_UNAVAILABLE)$/;
 
-export function errorOfResult({ outcome, reason = '', detail, status }: SingleResult): FirebaseMessagingError {
+export function errorOfResult(
+  { outcome, reason = '', detail, status }: SingleResult,
+  kind: TargetKind,
+): FirebaseMessagingError {
   if (outcome === 'skipped') return error(notRegistered, 'FCM has already said that this token is dead.');
   if (outcome === 'expired' && detail === undefined)
     return error(rateExceeded, 'The message was not sent: its lifetime ran out while it waited for its turn.');
   if (detail === undefined) return error(unavailable, `The message was not sent: it ended as ${outcome} (${reason}).`);
+  if (outcome === 'dead' && kind === 'fid' && codes.get(reason) === notRegistered)
+    return error(fidNotRegistered, detail);
   const code = codes.get(reason) ?? (status ? unknown : 'app/network-error');
   return error(code === notRegistered && outcome !== 'dead' ? unknown : code, detail);
 }

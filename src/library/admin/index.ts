@@ -5,12 +5,12 @@ import { AppSender, type MessagingOptions } from './app-sender.js';
 import { adminError, FirebaseMessagingError } from './errors.js';
 import { Messaging } from './messaging.js';
 
-export type { Message } from '../../message/parse.js';
 export type { App } from './app.js';
 export type { MessagingOptions } from './app-sender.js';
 export type { BatchResponse, SendResponse } from './batch.js';
 export { FirebaseMessagingError } from './errors.js';
-export { Messaging, type MulticastMessage } from './messaging.js';
+export { Messaging } from './messaging.js';
+export type * from './types.js';
 
 /** By the app's name, since the default app can be asked for before it has been looked up. */
 const open = new Map<string, { messaging: Messaging; sender: AppSender; options: MessagingOptions }>();

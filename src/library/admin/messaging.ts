@@ -1,14 +1,17 @@
-import { toMulticast, toRequest } from '../../client/singles.js';
+import { type SendTerms, toMulticast, toRequest } from '../../client/singles.js';
 import type { SingleRequest } from '../../contract/singles.js';
-import type { Message } from '../../message/parse.js';
+import type { ClosedMessage } from '../../message/types.js';
 import { type CloseOptions, closeTimeoutMs } from '../options.js';
-import type { App } from './app.js';
+import { type App, sdkMessagingOf } from './app.js';
 import type { AppSender } from './app-sender.js';
 import { Batch, type BatchResponse } from './batch.js';
 import { adminError, FirebaseMessagingError } from './errors.js';
+import type { Message, MessagingTopicManagementResponse, MulticastMessage } from './types.js';
 
-type Content = Extract<Message, { message: unknown }>['message'];
-export type MulticastMessage = Content & { tokens: readonly string[] };
+/** FCM's own spelling is taken too. */
+type AnyMessage = Message | ClosedMessage;
+type AnyMulticast = MulticastMessage | (Extract<ClosedMessage, { message: unknown }>['message'] & Recipients);
+type Recipients = { tokens?: readonly string[]; fids?: readonly string[] };
 
 /** Callers of the SDK expect an answer soon. */
 const retryWindowMs = 30_000;
@@ -17,16 +20,7 @@ function checkArgument(holds: boolean, problem: string): void {
   if (!holds) throw new FirebaseMessagingError('messaging/invalid-argument', problem);
 }
 
-function checkDryRun(dryRun: unknown): void {
-  checkArgument(dryRun === undefined || typeof dryRun === 'boolean', 'dryRun must be a boolean');
-}
-
-const isFilledList = (value: unknown) => Array.isArray(value) && value.length > 0;
-
-const termsOf = (dryRun: boolean | undefined) => ({ dryRun, retryWindowMs, waitsForRoom: true });
-const requestOf = (message: unknown, dryRun: boolean | undefined) => toRequest(message, termsOf(dryRun));
-
-/** The sending half of firebase-admin's `Messaging`. As there, a bad argument throws at once, before any promise. */
+/** A stand-in for firebase-admin's `Messaging`. As there, a bad argument throws at once, before any promise. */
 export class Messaging {
   readonly #sender: AppSender;
   readonly #onClose: () => void;
@@ -43,11 +37,11 @@ export class Messaging {
   }
 
   /** Resolves with FCM's name for the message. */
-  send(message: Message, dryRun?: boolean): Promise<string> {
-    checkDryRun(dryRun);
+  send(message: AnyMessage, dryRun?: boolean): Promise<string> {
+    const terms = this.#termsOf(dryRun);
     let request: SingleRequest;
     try {
-      request = requestOf(message, dryRun);
+      request = toRequest(message, terms);
     } catch (error) {
       throw adminError(error);
     }
@@ -57,21 +51,36 @@ export class Messaging {
   }
 
   /** Any number of messages. One that is not valid fails alone. */
-  sendEach(messages: readonly Message[], dryRun?: boolean): Promise<BatchResponse> {
-    checkArgument(isFilledList(messages), 'messages must be a non-empty array');
-    checkDryRun(dryRun);
+  sendEach(messages: readonly AnyMessage[], dryRun?: boolean): Promise<BatchResponse> {
+    checkArgument(Array.isArray(messages) && messages.length > 0, 'messages must be a non-empty array');
+    const terms = this.#termsOf(dryRun);
     const all = Array.from(messages);
-    return this.#sender.send(new Batch(all.length, (index) => requestOf(all[index], dryRun)));
+    return this.#sender.send(new Batch(all.length, (index) => toRequest(all[index], terms)));
   }
 
-  /** One message to any number of tokens. */
-  sendEachForMulticast(message: MulticastMessage, dryRun?: boolean): Promise<BatchResponse> {
+  /** One message to any number of tokens and installation IDs. The responses list the tokens first. */
+  sendEachForMulticast(message: AnyMulticast, dryRun?: boolean): Promise<BatchResponse> {
     checkArgument(typeof message === 'object' && message !== null, 'MulticastMessage must be a non-null object');
-    checkArgument(isFilledList(message.tokens), 'tokens must be a non-empty array');
-    checkDryRun(dryRun);
-    const tokens = Array.from(message.tokens);
-    return this.#sender.send(new Batch(tokens.length, multicastRequests(message, tokens, dryRun)));
+    const { tokens = [], fids = [] }: Recipients = message;
+    checkArgument(Array.isArray(tokens) && Array.isArray(fids), 'tokens and fids must be arrays');
+    const size = tokens.length + fids.length;
+    checkArgument(size > 0, 'tokens or fids must be a non-empty array');
+    const requestAt = multicastRequests(message, [...tokens], [...fids], this.#termsOf(dryRun));
+    return this.#sender.send(new Batch(size, requestAt));
   }
+
+  /** It is passed to the app's own firebase-admin, and is not paced. */
+  async subscribeToTopic(tokens: string | string[], topic: string): Promise<MessagingTopicManagementResponse> {
+    return (await sdkMessagingOf(this.app)).subscribeToTopic(tokens, topic);
+  }
+
+  /** It is passed to the app's own firebase-admin, and is not paced. */
+  async unsubscribeFromTopic(tokens: string | string[], topic: string): Promise<MessagingTopicManagementResponse> {
+    return (await sdkMessagingOf(this.app)).unsubscribeFromTopic(tokens, topic);
+  }
+
+  /** It has no effect. The SDK has it for proxies and agents, and pushpace sends over HTTP/2 through a proxy too. */
+  enableLegacyHttpTransport(): void {}
 
   /** Waits for the calls under way, and ends the sender. `deleteApp` does the same, and a process exits without either. */
   async close(options: CloseOptions = {}): Promise<void> {
@@ -83,17 +92,23 @@ export class Messaging {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
+
+  #termsOf(dryRun: boolean | undefined): SendTerms {
+    checkArgument(dryRun === undefined || typeof dryRun === 'boolean', 'dryRun must be a boolean');
+    return { dryRun, priority: this.#sender.lane, retryWindowMs, waitsForRoom: true };
+  }
 }
 
-/** The content is checked and serialised once. If it is not valid, every token fails with that error. */
-function multicastRequests(given: object, tokens: string[], dryRun: boolean | undefined) {
+/** The content is checked and serialised once. If it is not valid, every recipient fails with that error. */
+function multicastRequests(given: object, tokens: string[], fids: string[], terms: SendTerms) {
   // The SDK reads these fields alone, so callers pass it objects that hold others too.
   const { data, notification, android, apns, webpush, fcmOptions, fcm_options, android_v2, androidV2 } =
     given as Record<string, unknown>;
   try {
     const content = { data, notification, android, apns, webpush, fcmOptions, fcm_options, android_v2, androidV2 };
-    const requestFor = toMulticast(content, termsOf(dryRun));
-    return (index: number) => requestFor(tokens[index]);
+    const requestFor = toMulticast(content, terms);
+    return (index: number) =>
+      index < tokens.length ? requestFor(tokens[index]) : requestFor(fids[index - tokens.length], 'fid');
   } catch (cause) {
     const error = adminError(cause);
     return () => {

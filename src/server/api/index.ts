@@ -8,6 +8,7 @@ import { type Caller, randomSecret } from '../keys.js';
 import { campaignApi } from './campaigns.js';
 import { messageApi } from './messages.js';
 import { rolloutApi } from './rollouts.js';
+import { thinApi } from './thin.js';
 
 const downloadable = /^\/api\/(dead-tokens|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
 
@@ -18,6 +19,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: Caller): 
     ...service,
     ...campaignApi(gateway, service, caller.name),
     ...messageApi(project, caller.role === 'admin'),
+    ...thinApi(project, caller.role === 'admin'),
     ...rolloutApi(gateway, service),
 
     whoami: async () => ({ name: caller.name, scope: caller.role, denyTopics: false }),

@@ -1,0 +1,83 @@
+// The thin client: a running server as all that the library needs of a service.
+import { apiMethods } from '../../contract/api.js';
+import type { Operation } from '../../contract/declare.js';
+import type { ServiceEvent } from '../../contract/events.js';
+import type { HttpRequest } from '../../contract/http.js';
+import type { SenderClient } from '../../contract/sender.js';
+import { maxSendsPerCall } from '../../contract/thin-api.js';
+import { within } from '../../waiting.js';
+import { serviceOver } from './client.js';
+import { Connection, type RemoteOptions, Unreachable } from './connection.js';
+import { Offers } from './offers.js';
+import { maxUnreachableMs, pauseBeforeRetry } from './outage.js';
+import { Session } from './session.js';
+
+/** A connection can die in silence. A working server answers a single send's call long before this. */
+const sendCallLimitMs = 15_000;
+const lastPollLimitMs = 2000;
+
+export async function remoteSender(options: RemoteOptions): Promise<SenderClient> {
+  const connection = new Connection(options);
+  const call = (request: HttpRequest, { scope }: Operation) =>
+    connection.json({ ...request, limitMs: scope === 'send' ? sendCallLimitMs : undefined });
+
+  /** A read waits for a server that is restarting. */
+  async function callPatiently(request: HttpRequest, operation: Operation): Promise<unknown> {
+    const startedAtMs = performance.now();
+    for (;;) {
+      try {
+        return await call(request, operation);
+      } catch (error) {
+        const lastedMs = performance.now() - startedAtMs;
+        if (request.method !== 'GET' || !(error instanceof Unreachable) || lastedMs > maxUnreachableMs) throw error;
+        await pauseBeforeRetry(lastedMs);
+      }
+    }
+  }
+
+  // A wrong address or key is reported at once.
+  const status = await apiMethods(call).senderStatus();
+  const api = apiMethods(callPatiently);
+  const service = serviceOver(connection, api, status);
+  const listeners = new Set<(event: ServiceEvent) => void>();
+  const emit = (event: ServiceEvent) => {
+    for (const listener of listeners) listener(event);
+  };
+  const session = new Session(api, emit);
+  const offers = new Offers(api, session, emit);
+
+  return {
+    ...service,
+    hasStore: true,
+    phase: api.senderStatus,
+    single: api.messageResult,
+    sendSingles: async (requests) => offers.add(requests),
+    recallSingles: (numbers) => offers.recall(numbers),
+
+    async withdraw(ids) {
+      session.forgetIds(ids);
+      const unsure: string[] = [];
+      for (let from = 0; from < ids.length; from += maxSendsPerCall)
+        unsure.push(...(await api.withdrawSends(ids.slice(from, from + maxSendsPerCall))));
+      return unsure;
+    },
+
+    listen(listener) {
+      listeners.add(listener);
+      return () => void listeners.delete(listener);
+    },
+    listenFor: async (types) => session.listenFor(types),
+    launch: (draft) => session.listening.then(() => service.launch(draft)),
+
+    // The server sends, whatever becomes of this process.
+    start: async () => {},
+    setSuspended: async () => {},
+    stop: () => within(lastPollLimitMs, session.catchUp()),
+
+    async close() {
+      offers.close();
+      session.close();
+      await service.close();
+    },
+  };
+}

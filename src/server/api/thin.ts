@@ -1,0 +1,60 @@
+// The thin client's calls. Its messages are checked again here, since anyone with a send key can make these calls.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { checkSendOptions, toMulticast } from '../../client/singles.js';
+import type { Api } from '../../contract/api.js';
+import { invalid } from '../../contract/errors.js';
+import type { NumberedRequest } from '../../contract/singles.js';
+import { maxSendsPerCall, type SendGroup } from '../../contract/thin-api.js';
+import { optional } from '../../contract/values.js';
+import type { Project } from '../gateway.js';
+import { limits } from '../limits.js';
+
+/** Checking a whole offer in one turn would hold up every other request. */
+const checkedPerTurn = 500;
+
+function parseContent(json: unknown): object {
+  try {
+    return JSON.parse(String(json));
+  } catch {
+    // The parser's own words would quote the message.
+    throw invalid('must be JSON');
+  }
+}
+
+function checkSize(groups: SendGroup[]): void {
+  let sends = 0;
+  let chars = 0;
+  for (const { message, targets, numbers } of groups) {
+    if (targets.length !== numbers.length) throw invalid('Each target needs one number');
+    sends += targets.length;
+    chars += message.length * targets.length;
+  }
+  if (sends > maxSendsPerCall || chars > limits.listBytes)
+    throw invalid(`One call takes up to ${maxSendsPerCall} sends, with ${limits.listBytes} bytes of messages in all`);
+}
+
+async function requestsOf(groups: SendGroup[]): Promise<NumberedRequest[]> {
+  checkSize(groups);
+  const requests: NumberedRequest[] = [];
+  for (const [place, { message, kind, options, retryWindowMs, targets, numbers }] of groups.entries()) {
+    if (place > 0 && place % checkedPerTurn === 0) await nextTurn();
+    const content = optional('message', message, parseContent) ?? {};
+    const requestFor = toMulticast(content, { ...checkSendOptions(options), retryWindowMs });
+    for (const [index, target] of targets.entries())
+      requests.push(Object.assign(requestFor(target, kind), { number: numbers[index] as number }));
+  }
+  return requests;
+}
+
+export function thinApi({ service, monitor, thin }: Project, hearsAll: boolean) {
+  return {
+    async senderStatus() {
+      // The monitor's reading is up to a second old, and costs the store nothing however many clients start.
+      const { project, destination, phase, nowMs } = monitor.latest ?? (await service.overview());
+      return { project, destination, phase, nowMs };
+    },
+    offerSends: async ({ groups, ...call }) => thin.offer({ ...call, hearsAll }, await requestsOf(groups)),
+    pollEvents: (call) => thin.poll({ ...call, hearsAll }),
+    withdrawSends: (ids) => service.withdraw(ids, 'withdrawn'),
+  } satisfies Partial<Api>;
+}
