@@ -1,0 +1,40 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { resolveSettings } from '../../src/contract/settings.js';
+import { startServer } from '../../src/server/index.js';
+import { sharedBrowser } from '../support/browser.js';
+import { emulatorFor, hello, tempFolder } from '../support/harness.js';
+
+const newPage = sharedBrowser();
+export const apiKey = 'a-key+for-the-dashboard-tests';
+export const sendKey = 'a-key-that-may-only-send';
+export const markup = '<img src=x onerror=alert(1)>';
+
+/** An emulator, a server that sends to it, and a tab of the one browser, signed in. */
+export async function open(context, { fcm = {}, projects = ['shop'], browser = {}, signIn = true } = {}) {
+  const emulator = await emulatorFor(context, fcm);
+  const store = join(tempFolder(context), 'store.db');
+  const options = { endpoint: emulator.url, store, ramp: '0s', quietWindows: false, threads: 0 };
+  const settings = projects.map((projectId) => resolveSettings({ options: { ...options, projectId } }));
+  const server = await startServer({ settings, port: 0, apiKey, sendKeys: [sendKey], logLevel: 'silent' });
+  context.onTestFinished(() => server.close());
+  const [service] = server.services;
+  const { page, problems } = await newPage(context, server.url, browser);
+  const button = (name) => page.getByRole('button', { name, exact: true });
+  const field = (name) => page.getByLabel(name, { exact: true });
+  const see = (text) => page.getByText(text).first().waitFor();
+  await page.goto(signIn ? `/#key=${apiKey}` : '/');
+  await (signIn ? page.getByRole('region', { name: 'Status' }) : field('API key')).waitFor();
+  return {
+    ...{ emulator, server, service, page, problems, button, field, see },
+    go: (name) => page.getByRole('link', { name, exact: true }).click(),
+    async launch(rows, request) {
+      const { draft } = await service.prepare({ message: hello, to: { rows }, ...request });
+      return service.launch(draft);
+    },
+    async download() {
+      const [file] = await Promise.all([page.waitForEvent('download'), button('Download').click()]);
+      return (await readFile(await file.path(), 'utf8')).trim().split('\n');
+    },
+  };
+}
