@@ -20,21 +20,23 @@ export const isUnanswered = (error: unknown) => error instanceof RequestFailed &
 
 /** Reads are polled, so one that hangs must give way to the next. Writes, and a search of a campaign, may take minutes. */
 const readTimeoutMs = 8000;
+const searches = /\/(recipient|lookup|problems)$/;
 
 /** The REST API of one project. Paths are relative, so that a proxy can serve the page under a prefix. */
 export class Api extends EventTarget {
   readonly #key: string;
-  readonly #project: string | undefined;
+  /** Empty before sign-in. */
+  readonly project: string;
 
-  constructor(key: string, project?: string) {
+  constructor(key: string, project = '') {
     super();
     this.#key = key;
-    this.#project = project;
+    this.project = project;
   }
 
   /** Every operation of the contract. After one that changes anything, `changed` is dispatched, and the page reads again. */
   readonly call: Operations = apiMethods(async (request, { changes }) => {
-    const isScan = request.path.endsWith('/recipient');
+    const isScan = searches.test(request.path);
     const signal = request.method === 'GET' && !isScan ? AbortSignal.timeout(readTimeoutMs) : undefined;
     try {
       return await this.#send(request, JSON.stringify(request.body), signal);
@@ -56,7 +58,7 @@ export class Api extends EventTarget {
 
   async #send<T>(request: HttpRequest, body: string | Blob | undefined, signal?: AbortSignal): Promise<T> {
     const query = new URLSearchParams(request.query);
-    if (this.#project !== undefined) query.set('project', this.#project);
+    if (this.project) query.set('project', this.project);
     const headers = { 'content-type': 'application/json', ...request.headers, authorization: `Bearer ${this.#key}` };
     const unanswered = () => {
       throw new RequestFailed(0, 'The server did not answer.');
@@ -74,5 +76,6 @@ export class Api extends EventTarget {
 
 export const ApiContext = createContext(new Api(''));
 export const useApi = () => useContext(ApiContext);
+export const useProject = () => useApi().project;
 
 export const campaignPath = (id: string) => `campaigns/${encodeURIComponent(id)}`;

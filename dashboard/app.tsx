@@ -1,7 +1,10 @@
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import type { ProjectInfo } from '../src/contract/api.js';
+import type { KeyRights } from '../src/contract/keys.js';
+import { useAddress } from './address.js';
 import { Api, ApiContext } from './api.js';
 import { useAction } from './hooks.js';
+import { RightsContext } from './session.js';
 import { Brand, Shell } from './shell.js';
 import { Button, Feedback, Field, Form, textOf } from './ui/forms.js';
 
@@ -9,6 +12,7 @@ const storedKey = 'pushpace-key';
 
 interface Session {
   key: string;
+  rights: KeyRights;
   projects: ProjectInfo[];
 }
 
@@ -38,7 +42,7 @@ export function App() {
       throw refused ? new Error('The server does not accept that key.') : error;
     });
     sessionStorage.setItem(storedKey, key);
-    setSession({ key, projects });
+    setSession({ key, projects, rights: await api.call.whoami() });
   }
 
   function signOut(why?: string) {
@@ -54,7 +58,7 @@ export function App() {
     addEventListener('hashchange', () => restore(takeKeyFromAddress()));
   }, []);
 
-  if (session) return <SignedIn apiKey={session.key} projects={session.projects} signOut={signOut} />;
+  if (session) return <SignedIn session={session} signOut={signOut} />;
   return (
     <main class="sign-in">
       <h1>
@@ -71,7 +75,7 @@ export function App() {
             autocomplete="current-password"
             required
             autofocus
-            hint="PUSHPACE_API_KEY, or the key that pushpace serve made at its first start. It is kept in this tab only."
+            hint="An admin or read key: a named one, PUSHPACE_API_KEY, or the one that pushpace serve made at its first start. It is kept in this tab only."
           />
           <Feedback of={action} />
           <Button type="submit" tone="primary" busy={action.busy}>
@@ -83,39 +87,25 @@ export function App() {
   );
 }
 
-function SignedIn({
-  apiKey,
-  projects,
-  signOut,
-}: {
-  apiKey: string;
-  projects: ProjectInfo[];
-  signOut(why?: string): void;
-}) {
+function SignedIn({ session: { key, rights, projects }, signOut }: { session: Session; signOut(why?: string): void }) {
+  const address = useAddress();
   // A link to a project that is not served here shows the server's refusal, never another project's figures.
-  const [project, setProject] = useState(
-    new URLSearchParams(location.search).get('project') ?? projects[0]?.project ?? '',
-  );
+  const project = address.project ?? projects[0]?.project ?? '';
   const api = useMemo(() => {
-    const made = new Api(apiKey, project);
+    const made = new Api(key, project);
     made.addEventListener('refused', () => signOut('The server no longer accepts the key. Sign in again.'));
     return made;
-  }, [apiKey, project]);
-
-  function switchTo(next: string) {
-    history.replaceState(null, '', `?project=${encodeURIComponent(next)}${location.hash}`);
-    if (location.hash.startsWith('#/campaigns/')) location.hash = '#/campaigns';
-    setProject(next);
-  }
+  }, [key, project]);
 
   return (
     <ApiContext.Provider value={api}>
-      <Shell
-        project={project}
-        projects={[...new Set([...projects.map((info) => info.project), project])]}
-        switchTo={switchTo}
-        signOut={() => signOut()}
-      />
+      <RightsContext.Provider value={rights}>
+        <Shell
+          address={address}
+          projects={[...new Set([...projects.map((info) => info.project), project])]}
+          signOut={() => signOut()}
+        />
+      </RightsContext.Provider>
     </ApiContext.Provider>
   );
 }

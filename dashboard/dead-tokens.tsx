@@ -1,8 +1,9 @@
 import { formatCount } from '../src/report/format.js';
 import { useApi } from './api.js';
 import { useAction, usePoll } from './hooks.js';
+import { Confirm } from './ui/confirm.js';
 import { DownloadForm } from './ui/download.js';
-import { Button, Confirm, Feedback, Field, Form, instantOf, linesOf } from './ui/forms.js';
+import { Button, Feedback, Field, Form, instantOf, linesOf } from './ui/forms.js';
 import { Card, Figure, Figures, Loaded, Page } from './ui/parts.js';
 import { counted } from './ui/words.js';
 

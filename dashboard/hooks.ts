@@ -3,6 +3,8 @@ import type { Api } from '../src/contract/api.js';
 import { messageOf } from '../src/contract/errors.js';
 import { isUnanswered, useApi } from './api.js';
 
+export const never = Number.POSITIVE_INFINITY;
+
 export interface Polled<T> {
   /** The last good answer, which stays through errors. */
   data?: T;
@@ -13,11 +15,12 @@ export interface Polled<T> {
 
 /**
  * Reads now, then every `everyMs` while the tab is visible, and at once after any write. `read` is also handed the
- * answer before. It starts afresh when one of its `inputs` changes.
+ * answer before. It starts afresh when one of its `inputs` changes. `everyMs` may depend on the latest answer, and is
+ * `never` for a read that is too costly to repeat.
  */
 export function usePoll<T>(
   read: (call: Api, before: NoInfer<T> | undefined) => Promise<T>,
-  everyMs: number,
+  everyMs: number | ((data: NoInfer<T> | undefined) => number),
   inputs: unknown[] = [],
 ): Polled<T> {
   const api = useApi();
@@ -41,7 +44,8 @@ export function usePoll<T>(
       if (mine !== round) return;
       data = answer.data;
       setState(answer);
-      timer = window.setTimeout(poll, everyMs);
+      const waitMs = typeof everyMs === 'number' ? everyMs : everyMs(data);
+      if (waitMs !== never) timer = window.setTimeout(poll, waitMs);
     }
     const listening = new AbortController();
     document.addEventListener('visibilitychange', poll, listening);
@@ -51,7 +55,7 @@ export function usePoll<T>(
       stop();
       listening.abort();
     };
-  }, [api, everyMs, ...inputs]);
+  }, [api, ...inputs]);
   return state;
 }
 
@@ -64,8 +68,21 @@ export interface Action {
   run(task: () => Promise<unknown>): void;
 }
 
-export function useAction(): Action {
+/** What an action said is true only until someone else acts, so it is shown for long enough to be read, and no longer. */
+const doneShownMs = 8000;
+const commandErrorShownMs = 30_000;
+
+/** For a button that acts at once. Its error goes by itself, while a form's stays for as long as the form is mended. */
+export const useCommand = () => useAction(commandErrorShownMs);
+
+export function useAction(errorShownMs = never): Action {
   const [state, setState] = useState<Omit<Action, 'run'>>({ busy: false });
+  useEffect(() => {
+    const shownMs = state.error ? errorShownMs : doneShownMs;
+    if (!(state.error ?? state.done) || shownMs === never) return;
+    const timer = setTimeout(() => setState((now) => (now === state ? { busy: false } : now)), shownMs);
+    return () => clearTimeout(timer);
+  }, [state]);
   // State changes a render later, which a double click can beat.
   const running = useRef(false);
   return {
@@ -83,16 +100,6 @@ export function useAction(): Action {
       running.current = false;
     },
   };
-}
-
-export function useHash(): string {
-  const [hash, setHash] = useState(location.hash);
-  useLayoutEffect(() => {
-    const follow = () => setHash(location.hash);
-    addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
-  }, []);
-  return hash;
 }
 
 /** Moves the keyboard, and a screen reader, to something that has just appeared. */

@@ -1,13 +1,15 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Overview } from '../src/contract/overview.js';
 import { formatClockTime } from '../src/report/format.js';
+import { type Address, switchProject } from './address.js';
+import { useProject } from './api.js';
 import { CampaignPage } from './campaigns/detail.js';
 import { CampaignsPage } from './campaigns/list.js';
 import { ComposePage } from './compose/page.js';
 import { DeadTokensPage } from './dead-tokens.js';
-import { useHash, usePoll } from './hooks.js';
+import { usePoll } from './hooks.js';
 import { OverviewPage } from './overview/page.js';
-import { PhaseBanner } from './overview/phase.js';
+import { PhaseBanner, stopsEverything } from './overview/phase.js';
 import { RolloutPage } from './rollout/page.js';
 import { SettingsPage } from './settings.js';
 import { Button } from './ui/forms.js';
@@ -35,23 +37,23 @@ export function Brand() {
 }
 
 interface ShellProps {
-  project: string;
+  address: Address;
   projects: string[];
-  switchTo(project: string): void;
   signOut(): void;
 }
 
-export function Shell({ project, projects, switchTo, signOut }: ShellProps) {
-  const hash = useHash();
-  const [, section = '', id] = hash.split('/');
+export function Shell({ address, projects, signOut }: ShellProps) {
+  const project = useProject();
+  const { section, id } = address;
+  const page = `${section}/${id}`;
   const main = useRef<HTMLElement>(null);
-  const shown = useRef(hash);
+  const shown = useRef(page);
   useLayoutEffect(() => {
-    if (shown.current === hash) return;
-    shown.current = hash;
+    if (shown.current === page) return;
+    shown.current = page;
     scrollTo(0, 0);
     main.current?.focus({ preventScroll: true });
-  }, [hash]);
+  }, [page]);
 
   return (
     <>
@@ -68,7 +70,7 @@ export function Shell({ project, projects, switchTo, signOut }: ShellProps) {
           ))}
         </nav>
         <div class="account">
-          <select aria-label="Project" value={project} onChange={(event) => switchTo(event.currentTarget.value)}>
+          <select aria-label="Project" value={project} onChange={(event) => switchProject(event.currentTarget.value)}>
             {projects.map((name) => (
               <option key={name}>{name}</option>
             ))}
@@ -79,13 +81,13 @@ export function Shell({ project, projects, switchTo, signOut }: ShellProps) {
         </div>
       </header>
       <main ref={main} tabIndex={-1} class="stack">
-        <Project key={project} section={section} id={id} />
+        <Project key={project} address={address} />
       </main>
     </>
   );
 }
 
-function Project({ section, id }: { section: string; id: string | undefined }) {
+function Project({ address }: { address: Address }) {
   const polled = usePoll((call) => call.overview(), 1000);
   return (
     <>
@@ -100,10 +102,8 @@ function Project({ section, id }: { section: string; id: string | undefined }) {
       <Loaded from={polled}>
         {(overview) => (
           <>
-            {section !== '' && ['halted', 'paused', 'unreachable'].includes(overview.phase.kind) && (
-              <PhaseBanner overview={overview} />
-            )}
-            <Section section={section} id={id} overview={overview} />
+            {address.section !== '' && stopsEverything(overview.phase) && <PhaseBanner overview={overview} />}
+            <Section address={address} overview={overview} />
           </>
         )}
       </Loaded>
@@ -111,19 +111,16 @@ function Project({ section, id }: { section: string; id: string | undefined }) {
   );
 }
 
-function Section({ section, id, overview }: { section: string; id: string | undefined; overview: Overview }) {
+function Section({ address: { section, id, params }, overview }: { address: Address; overview: Overview }) {
   switch (section) {
     case '':
       return <OverviewPage overview={overview} />;
-    case 'campaigns': {
-      // Unlike decodeURIComponent, this does not throw on a link that was cut short.
-      const name = id && new URLSearchParams(`id=${id.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('id');
-      return name ? (
-        <CampaignPage key={name} id={name} overview={overview} />
+    case 'campaigns':
+      return id ? (
+        <CampaignPage key={id} id={id} overview={overview} />
       ) : (
-        <CampaignsPage nowMs={overview.nowMs} />
+        <CampaignsPage params={params} nowMs={overview.nowMs} />
       );
-    }
     case 'send':
       return <ComposePage />;
     case 'rollout':

@@ -5,7 +5,8 @@ import { formatClockTime, formatCount, formatRate, plain } from '../../src/repor
 import { useApi } from '../api.js';
 import { useAction, usePoll } from '../hooks.js';
 import { whyOf } from '../overview/phase.js';
-import { Button, Confirm, Feedback, Field, Form, numberOf } from '../ui/forms.js';
+import { Confirm } from '../ui/confirm.js';
+import { Button, Feedback, Field, Form, numberOf } from '../ui/forms.js';
 import { Card, Facts, Loaded, Notice, Page } from '../ui/parts.js';
 import { counted, inPageWords, titled } from '../ui/words.js';
 import { isScheduled, outcomeLooks, Progress, StateBadge } from './progress.js';

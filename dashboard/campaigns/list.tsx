@@ -1,7 +1,7 @@
-import { useState } from 'preact/hooks';
 import type { CampaignStatus } from '../../src/contract/campaigns.js';
 import { type CampaignState, unfinishedStates } from '../../src/contract/states.js';
 import { formatClockTime, plain } from '../../src/report/format.js';
+import { setParams } from '../address.js';
 import { campaignPath } from '../api.js';
 import { usePoll } from '../hooks.js';
 import { Button, Choice } from '../ui/forms.js';
@@ -9,13 +9,14 @@ import { Card, Empty, Loaded, Page, Table } from '../ui/parts.js';
 import { Progress, StateBadge } from './progress.js';
 
 const filters = { all: 'All', unfinished: 'Unfinished', ended: 'Ended' };
+const filterNames = Object.keys(filters) as (keyof typeof filters)[];
 const statesOf: Record<string, CampaignState[]> = { unfinished: unfinishedStates, ended: ['finished', 'cancelled'] };
 const firstShown = 50;
 const maxShown = 1000;
 
-export function CampaignsPage({ nowMs }: { nowMs: number }) {
-  const [filter, setFilter] = useState<keyof typeof filters>('all');
-  const [limit, setLimit] = useState(firstShown);
+export function CampaignsPage({ params, nowMs }: { params: URLSearchParams; nowMs: number }) {
+  const filter = filterNames.find((name) => name === params.get('show')) ?? 'all';
+  const limit = Math.min(maxShown, Number(params.get('limit')) || firstShown);
   const polled = usePoll((call) => call.campaigns({ states: statesOf[filter], limit }), 2000, [filter, limit]);
   return (
     <Page
@@ -26,7 +27,10 @@ export function CampaignsPage({ nowMs }: { nowMs: number }) {
         </a>
       }
     >
-      <Card title="Newest first" aside={<Choice label="Show" value={filter} options={filters} onPick={setFilter} />}>
+      <Card
+        title="Newest first"
+        aside={<Choice label="Show" value={filter} options={filters} onPick={(show) => setParams({ show })} />}
+      >
         <Loaded from={polled}>
           {(campaigns) =>
             campaigns.length > 0 ? (
@@ -41,7 +45,7 @@ export function CampaignsPage({ nowMs }: { nowMs: number }) {
           }
         </Loaded>
         {polled.data?.length === limit && limit < maxShown && (
-          <Button onClick={() => setLimit(Math.min(maxShown, limit * 3))}>Show older ones</Button>
+          <Button onClick={() => setParams({ limit: String(limit * 3) })}>Show older ones</Button>
         )}
       </Card>
     </Page>

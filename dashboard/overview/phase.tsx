@@ -1,7 +1,8 @@
 import type { Overview, Phase } from '../../src/contract/overview.js';
 import { formatClockTime, formatDuration, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
-import { useAction } from '../hooks.js';
+import { useCommand } from '../hooks.js';
+import { ForAdmins } from '../session.js';
 import { Button, Feedback } from '../ui/forms.js';
 import type { Tone } from '../ui/parts.js';
 
@@ -24,6 +25,11 @@ const looks: Record<Phase['kind'], [name: string, tone: Tone]> = {
   'keeping-up': ['Keeping up', 'good'],
 };
 
+const standstills: Phase['kind'][] = ['stopped', 'halted', 'paused', 'unreachable', 'quota-hold', 'outage'];
+
+/** Whether no campaign can move. If so, every page says why. */
+export const stopsEverything = ({ kind }: Phase) => standstills.includes(kind);
+
 export function whyOf({ phase: { why, untilMs }, nowMs }: Overview): string {
   if (untilMs === undefined) return plain(why);
   const until = formatClockTime(untilMs, { nowMs, seconds: true });
@@ -40,14 +46,16 @@ export function PhaseBanner({ overview }: { overview: Overview }) {
         <strong role="status">{name}</strong>
         <p>{whyOf(overview)}</p>
       </div>
-      <PauseEverything paused={overview.controls.paused} />
+      <ForAdmins>
+        <PauseEverything paused={overview.controls.paused} />
+      </ForAdmins>
     </section>
   );
 }
 
 function PauseEverything({ paused }: { paused: boolean }) {
   const api = useApi();
-  const action = useAction();
+  const action = useCommand();
   return (
     <>
       <Button

@@ -11,7 +11,8 @@ import {
 } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
-import { Button, Confirm, Feedback } from '../ui/forms.js';
+import { Confirm } from '../ui/confirm.js';
+import { Button, Feedback } from '../ui/forms.js';
 import { Advice, Badge, Card, Facts, Figure, Figures, Page, Table, type Tone } from '../ui/parts.js';
 import { titled } from '../ui/words.js';
 import { PlanView, uses } from './plan.js';

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { useId, useRef } from 'preact/hooks';
+import { useId } from 'preact/hooks';
 import type { Action } from '../hooks.js';
 import { Notice } from './parts.js';
 
@@ -136,7 +136,7 @@ export function Choice<T extends string>(props: {
   );
 }
 
-interface ButtonProps {
+export interface ButtonProps {
   type?: 'submit' | 'button';
   tone?: 'primary' | 'danger' | 'quiet';
   busy?: boolean;
@@ -156,45 +156,6 @@ export function Button({ type = 'button', tone, busy, onClick, ...rest }: Button
       // The second half of a double click would land on what the first had turned the button into.
       onClick={(event) => !busy && event.detail < 2 && onClick?.()}
     />
-  );
-}
-
-interface ConfirmProps extends Pick<ButtonProps, 'tone' | 'busy' | 'children'> {
-  label: string;
-  question: string;
-  /** The words on the button that goes ahead. */
-  yes: string;
-  onConfirm(): void;
-}
-
-/** A button that asks first. Its children say what will happen. */
-export function Confirm({ label, question, yes, tone, busy, onConfirm, children }: ConfirmProps) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const id = useId();
-  return (
-    <>
-      <Button tone={tone} busy={busy} onClick={() => dialog.current?.showModal()}>
-        {label}
-      </Button>
-      <dialog ref={dialog} aria-labelledby={id} aria-describedby={`${id}-what`}>
-        <div class="stack">
-          <h2 id={id}>{question}</h2>
-          <p id={`${id}-what`}>{children}</p>
-          <div class="row end">
-            <Button onClick={() => dialog.current?.close()}>Go back</Button>
-            <Button
-              tone={tone ?? 'primary'}
-              onClick={() => {
-                dialog.current?.close();
-                onConfirm();
-              }}
-            >
-              {yes}
-            </Button>
-          </div>
-        </div>
-      </dialog>
-    </>
   );
 }
 

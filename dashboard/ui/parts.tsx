@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useId } from 'preact/hooks';
 import { formatCount, plain } from '../../src/report/format.js';
+import { useProject } from '../api.js';
 import type { Polled } from '../hooks.js';
 import { inPageWords } from './words.js';
 
@@ -17,9 +18,10 @@ interface Titled extends Parent {
 }
 
 export function Page({ title, aside, children }: Titled) {
+  const project = useProject();
   useEffect(() => {
-    document.title = `${plain(title)} · pushpace`;
-  }, [title]);
+    document.title = plain(`${title} · ${project} · pushpace`);
+  }, [title, project]);
   return (
     <>
       <div class="heading">

@@ -56,16 +56,29 @@ export interface ClockOptions {
   /** The machine's own when left out. */
   timeZone?: string;
   seconds?: boolean;
-  /** When given, a time on another day is shown with its date. */
+  /** When given, a time on another day is shown with its date, and one in another year with its year. */
   nowMs?: number;
 }
 
-/** `14:05`, `14:05:30` or `Jan 2 14:05` */
+/** `14:05`, `14:05:30`, `Jan 2 14:05` or `Jan 2, 2028 14:05` */
 export function formatClockTime(epochMs: number, { timeZone, seconds, nowMs = epochMs }: ClockOptions = {}): string {
   if (Number.isNaN(new Date(epochMs).getTime())) return noValue;
   const time = new Date(epochMs).toLocaleTimeString('en-GB', { timeZone, timeStyle: seconds ? 'medium' : 'short' });
   const dayOf = (ms: number) => new Date(ms).toLocaleDateString('en-US', { timeZone });
-  return dayOf(epochMs) === dayOf(nowMs) ? time : `${formatDay(epochMs, timeZone)} ${time}`;
+  const yearOf = (ms: number) => new Date(ms).toLocaleDateString('en-US', { timeZone, year: 'numeric' });
+  if (dayOf(epochMs) === dayOf(nowMs)) return time;
+  const formatDayOf = yearOf(epochMs) === yearOf(nowMs) ? formatDay : formatDate;
+  return `${formatDayOf(epochMs, timeZone)} ${time}`;
+}
+
+/** `Jan 2, 2028` */
+export function formatDate(epochMs: number, timeZone?: string): string {
+  return new Date(epochMs).toLocaleDateString('en-US', { timeZone, dateStyle: 'medium' });
+}
+
+/** `Jan 2, 2028 14:05`, whatever today is. */
+export function formatDateTime(epochMs: number, options: Omit<ClockOptions, 'nowMs'> = {}): string {
+  return `${formatDate(epochMs, options.timeZone)} ${formatClockTime(epochMs, options)}`;
 }
 
 export function formatDay(epochMs: number, timeZone?: string): string {
