@@ -13,14 +13,18 @@ const allSettings = Object.keys(settingTable) as SettingName[];
 /** Those that say which store, project and destination are meant. */
 export const placeSettings: SettingName[] = ['store', 'projectId', 'credentials', 'endpoint', 'destination'];
 
+const settingsGroup = 'Settings:';
+
 /** Every setting is accepted, so that one set of flags serves every command. Only those `shown` are in the help. */
 export function addSettings(command: Command, shown: SettingName[] = allSettings): Command {
   for (const name of allSettings) {
     const { flag, help } = settingTable[name];
-    command.addOption(new Option(flag, help).helpGroup('Settings:').hideHelp(!shown.includes(name)));
+    // A campaign's option may have the same flag as the project's setting.
+    if (command.options.some(({ flags }) => flags === flag)) continue;
+    command.addOption(new Option(flag, help).helpGroup(settingsGroup).hideHelp(!shown.includes(name)));
   }
   return command.addOption(
-    new Option('--config <file>', 'JSON file of settings').env('PUSHPACE_CONFIG').helpGroup('Settings:'),
+    new Option('--config <file>', 'JSON file of settings').env('PUSHPACE_CONFIG').helpGroup(settingsGroup),
   );
 }
 
@@ -29,7 +33,7 @@ export function addSettingsAndServer(command: Command, shown?: SettingName[]): C
   return addSettings(command, shown).addOption(
     new Option('--server <url>', 'drive a running `pushpace serve`, with the key in PUSHPACE_API_KEY')
       .env('PUSHPACE_SERVER')
-      .helpGroup('Settings:'),
+      .helpGroup(settingsGroup),
   );
 }
 
@@ -37,11 +41,12 @@ export function addSettingsAndServer(command: Command, shown?: SettingName[]): C
 export const storeCommand = (parent: Command, name: string, description: string): Command =>
   addSettingsAndServer(parent.command(name).description(description), placeSettings);
 
-/** The flags that were typed. Commander makes a `--no-x` true when it is absent, which would hide its variable. */
+/** The settings' flags that were typed. Commander makes a `--no-x` true when it is absent, which would hide its variable. */
 function typedFlags(command: Command): Record<string, unknown> {
-  return Object.fromEntries(
-    Object.entries(command.opts()).filter(([name]) => command.getOptionValueSource(name) === 'cli'),
-  );
+  const settingOptions = command.options.filter(({ helpGroupHeading }) => helpGroupHeading === settingsGroup);
+  const names = settingOptions.map((option) => option.attributeName());
+  const typed = names.filter((name) => command.getOptionValueSource(name) === 'cli');
+  return Object.fromEntries(typed.map((name) => [name, command.getOptionValue(name)]));
 }
 
 export interface Loaded {

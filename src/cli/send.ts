@@ -33,6 +33,8 @@ async function send(path: string | undefined, flags: Flags, command: Command): P
     if ((run.detach || run.follow) && client.start && loaded.settings.store === ':memory:')
       throw invalid('No worker can reach a store in memory, so there is nobody to hand over to');
     if (run.detach || run.follow) await sayIfOverruled(client, loaded.settings);
+    // This process sends one campaign, so a time from its variables or its config is for that campaign alone.
+    if (client.start && loaded.settings.keepResults) request.keepResults ??= `${loaded.settings.keepResults}ms`;
     const slow = setTimeout(() => say('Reading the audience. Nothing goes out until all of it is in.'), slowReadMs);
     const prepared = await client.prepare(request).finally(() => clearTimeout(slow));
     await agree(client, prepared, flags).catch(async (error: unknown) => {

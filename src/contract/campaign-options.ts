@@ -47,6 +47,8 @@ export const campaignOptions = {
   expires: option('--expires <duration>', kinds.span, 'give up this long after the start, on the device too'),
   atMostOnce: option('--at-most-once', kinds.flag, 'never resend what may have gone out'),
   dryRun: option('--dry-run', kinds.flag, 'have FCM check every message, and deliver none'),
+  /** Such as `7d`. Afterwards only its totals are kept. Without it, the project's time holds. */
+  keepResults: option('--keep-results <duration>', kinds.keepTime, "keep its rows and results this long after it ends (default: the project's, 30d)"),
   ...columnOptions,
   priorityColumn: option('--priority-column <name>', kinds.text, 'column that puts each row in a lane'),
   /** Filters such as `plan=pro`, all of which must hold. */

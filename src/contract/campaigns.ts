@@ -27,8 +27,8 @@ export interface CampaignStatus extends Counts {
   startsAtMs: number;
   /** The end that its plan showed at launch. */
   plannedEndMs: number;
-  /** Its own rate over the last few seconds. `status` and `campaigns` give this and the next two while it is running. */
-  sentPerSecond?: number;
+  /** Its recipients a second, over the last few. `status` and `campaigns` give this and the next two while it is running. */
+  currentRate?: number;
   /** When it is now expected to end, from the other work and the rate in force. Null when that cannot be known. */
   expectedEndMs?: number | null;
   /** Why `expectedEndMs` is null, as a sentence. */

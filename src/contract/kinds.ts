@@ -1,7 +1,7 @@
 // The kinds of value that options and arguments have.
 import { type Lane, lanes } from '../policy/lanes.js';
 import type { Kind } from './declare.js';
-import type { Duration } from './duration.js';
+import { type Duration, parseDurationMs } from './duration.js';
 import { invalid } from './errors.js';
 import { readLane, readName, readRate, readSpanMs } from './readers.js';
 import * as read from './values.js';
@@ -53,6 +53,12 @@ export const rate = number(readRate);
 export const lane: Kind<Lane, number> = { ...choice(lanes), read: readLane };
 /** Checked, it is milliseconds. */
 export const span: Kind<Duration, number> = textOf(readSpanMs);
+/** How long something is kept. Checked, it is milliseconds. */
+export const keepTime: Kind<Duration, number> = textOf((value) => {
+  const ms = Math.round(parseDurationMs(value));
+  if (ms < 1000 || ms > 3650 * 24 * 60 * 60_000) throw invalid('must be from 1s to 3650d');
+  return ms;
+});
 export const unixMs = number(read.numberIn(0, Number.MAX_SAFE_INTEGER));
 
 /** A time with no offset is the caller's own, and a server may be in another zone. */

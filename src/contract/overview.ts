@@ -39,6 +39,8 @@ export interface Totals {
   refusals: Record<string, number>;
   /** Of the refusals, the 429s. */
   throttled: number;
+  /** Of the refusals, the others from 400 to 499. */
+  clientErrors: number;
   latency: Histogram;
   latencySumMs: number;
 }
@@ -104,6 +106,8 @@ export interface StoreInfo {
   label: string;
   sizeBytes: number;
   capBytes: number;
+  /** How long an ended campaign's rows and results are kept, unless it has a time of its own. */
+  keepResultsMs: number;
 }
 
 const number = { type: 'number' };

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { type Kind, type OptionsOf, option } from './declare.js';
 import { parseDurationMs } from './duration.js';
 import { invalid } from './errors.js';
-import { flag, number, text, textOf, wholeNumber } from './kinds.js';
+import { flag, keepTime, number, text, textOf, wholeNumber } from './kinds.js';
 import { storeKind } from './store-location.js';
 import { type Blackout, type BlackoutInput, blackouts, checkKeys, numberIn, optional } from './values.js';
 
@@ -69,6 +69,8 @@ export const settingTable = {
   ca: setting('--ca <file>', text, undefined, 'one more certificate authority to trust: a PEM file, or its text'),
   region: setting('--region <name>', text, undefined, "this worker's region label"),
   maxBacklog: setting('--max-backlog <n>', wholeNumber(1, 1e9), 1_000_000, 'most single messages that may wait (default: 1000000)'),
+  /** A sender that states it sets it for the whole project, in the store. */
+  keepResults: setting('--keep-results <duration>', keepTime, undefined, "how long the project keeps an ended campaign's rows and results (default: as last set, or 30d)"),
   maxStoreGigabytes: setting('--max-store-gigabytes <n>', number(numberIn(0.001, 1e6)), 50, 'store size past which new work is refused (default: 50)'),
 } ;
 

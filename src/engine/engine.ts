@@ -1,5 +1,6 @@
 import { Alarm } from '../clock.js';
 import { messageOf, PushpaceError } from '../contract/errors.js';
+import type { Totals } from '../contract/overview.js';
 import type { Halt } from '../contract/states.js';
 import { crashReason } from '../contract/states.js';
 import type { Answers } from '../fcm/transport.js';
@@ -98,6 +99,11 @@ export class Engine {
 
   get grant(): Grant | undefined {
     return this.#parts.renewer.grant;
+  }
+
+  /** What it has sent since it started. */
+  get totals(): Readonly<Totals> {
+    return this.#parts.meter.totals;
   }
 
   /** Why it can send nothing, if that needs a person. */

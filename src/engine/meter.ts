@@ -55,6 +55,7 @@ export class Meter {
     accepted: 0,
     refusals: {},
     throttled: 0,
+    clientErrors: 0,
     latency: emptyHistogram(),
     latencySumMs: 0,
   };
@@ -157,7 +158,9 @@ export class Meter {
     const fits = /^[A-Z]/.test(refusal.reason) && Object.keys(refusals).length < maxReasons;
     const reason = isKnown || fits ? refusal.reason : 'OTHER';
     refusals[reason] = (refusals[reason] ?? 0) + 1;
-    if (refusal.status === 429) this.#totals.throttled++;
+    const { status } = refusal;
+    if (status === 429) this.#totals.throttled++;
+    else if (status !== undefined && status >= 400 && status < 500) this.#totals.clientErrors++;
     if (refusal.kind !== 'quota') return;
 
     const waitMs = Math.max(askedWaitMs(refusal), this.#activity.quotaExceeded?.waitMs ?? 0);

@@ -1,5 +1,4 @@
 import type { Clock } from '../clock.js';
-import { PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import type { OperationName } from '../contract/index.js';
 import type { Settings } from '../contract/settings.js';
@@ -33,14 +32,4 @@ export interface Context {
   readonly abandoned: Set<string>;
   emit(event: ServiceEvent): void;
   listen(listener: (event: ServiceEvent) => void): () => void;
-}
-
-/** Throws if the store has outgrown its cap. */
-export async function checkStoreSize({ scope, settings }: Context): Promise<void> {
-  if ((await scope.db.dialect.sizeBytes()) <= settings.maxStoreGigabytes * 1e9) return;
-  throw new PushpaceError(
-    'backlog-full',
-    `The store is over its cap of ${settings.maxStoreGigabytes} GB. Raise \`maxStoreGigabytes\`, or remove saved audiences`,
-    { option: 'maxStoreGigabytes' },
-  );
 }

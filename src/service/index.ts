@@ -22,9 +22,10 @@ import { EventPublisher } from './event-publisher.js';
 import { keyOperations } from './keys.js';
 import { type FromStore, openContext } from './open-context.js';
 import { overviewOperations } from './overview.js';
-import { RetentionTimer } from './retention.js';
+import { applyKeepResults, RetentionTimer } from './retention.js';
 import { rolloutOperations } from './rollouts.js';
 import { MessageService } from './singles/message-service.js';
+import { UsageRecorder } from './usage/recorder.js';
 import { usageOperations } from './usage/summary.js';
 import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
 
@@ -66,13 +67,19 @@ export async function openService(settings: Settings, { fromStore, world, undeli
   addHaltsToOutbox(context, tasks);
   db.onStall = ({ message }) => context.emit({ type: 'store-failed', message, transient: true });
   const retention = new RetentionTimer(context, world);
+  let usage: UsageRecorder | undefined;
   let closing: Promise<void> | undefined;
 
   /** A rollout's route has a connection of its own. */
   const connectBy = async (route?: RolloutRoute) =>
     connection && !route ? connection : connect({ ...settings, projectId: project }, route);
 
-  const stop = () => holdingProcess(Promise.resolve(context.engine?.stop()).then(() => tasks.finish()));
+  async function stopAndRecord(): Promise<void> {
+    await context.engine?.stop();
+    await usage?.stop();
+    await tasks.finish();
+  }
+  const stop = () => holdingProcess(stopAndRecord());
 
   const client = {
     project,
@@ -103,7 +110,11 @@ export async function openService(settings: Settings, { fromStore, world, undeli
         throw new PushpaceError('closed', 'This service cannot start sending');
       const campaign = only === undefined ? undefined : await findCampaign(scope, only);
       if (!campaign) await singles.start();
-      if (!campaign && !singlesOnly) await pauseAbandonedCampaigns(context);
+      if (!campaign && !singlesOnly) {
+        await applyKeepResults(context);
+        await pauseAbandonedCampaigns(context);
+      }
+      const timing = world?.timing ?? defaultTiming;
       context.engine = new Engine({
         scope,
         project,
@@ -112,9 +123,10 @@ export async function openService(settings: Settings, { fromStore, world, undeli
         connect: world?.connect ?? connectBy,
         only: singlesOnly ? scope.singles : campaign?.id,
         random: context.random,
-        timing: world?.timing ?? defaultTiming,
+        timing,
         listener: publisher,
       });
+      usage = new UsageRecorder(context, context.engine, timing);
       retention.start();
     },
 
@@ -124,7 +136,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     /** Makes it safe for the process to end, as `stop` does, until it is called with false or a message is sent. */
     async setSuspended(suspended: boolean): Promise<void> {
       if (!suspended) return context.engine?.resume();
-      await holdingProcess(Promise.resolve(context.engine?.suspend()));
+      await holdingProcess(Promise.resolve(context.engine?.suspend()).then(() => usage?.flush()));
     },
 
     /** Stops, and closes the store. What is unsent stays in it. */

@@ -12,6 +12,7 @@ import { envelopeOf } from '../policy/ramp.js';
 import { listCampaigns } from '../store/campaigns.js';
 import { backlog } from '../store/chunks.js';
 import { noCounts } from '../store/progress.js';
+import { readKeepResultsMs } from '../store/retention.js';
 import { kindOfQueue } from '../store/rows.js';
 import { type Controls, changeDocument } from '../store/scope.js';
 import type { WorkerRow } from '../store/workers.js';
@@ -126,6 +127,7 @@ export function overviewOperations(context: Context) {
       label: scope.db.dialect.label,
       sizeBytes: await scope.db.dialect.sizeBytes(),
       capBytes: settings.maxStoreGigabytes * 1e9,
+      keepResultsMs: await readKeepResultsMs(scope.db.sql, scope),
     }),
   };
 }

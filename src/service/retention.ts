@@ -1,5 +1,6 @@
 import { Alarm } from '../clock.js';
-import { applyRetention } from '../store/retention.js';
+import { applyRetention, readKeepResultsMs, writeKeepResultsMs } from '../store/retention.js';
+import { withScopeLock } from '../store/scope.js';
 import type { Context } from './context.js';
 
 const firstAfterMs = 100;
@@ -8,6 +9,17 @@ const usualEveryMs = 60_000;
 const memoryEveryMs = 5000;
 /** The simulator lengthens the engine's timers to play days quickly, and retention keeps in step with them. */
 const renewalsPerRound = 100;
+
+/** The time is kept in the store, since any process may apply retention to this project. One that states none changes nothing. */
+export async function applyKeepResults({ scope, settings, project, audit }: Context): Promise<void> {
+  const keepResultsMs = settings.keepResults;
+  if (keepResultsMs === undefined) return;
+  await withScopeLock(scope, async (trx) => {
+    if ((await readKeepResultsMs(trx, scope)) === keepResultsMs) return;
+    await writeKeepResultsMs(trx, scope, keepResultsMs);
+    await audit(trx, { action: 'keepResults', subject: project, details: { keepResultsMs } });
+  });
+}
 
 /** Applies retention while the process is sending. A round that fails is reported, and the next makes up for it. */
 export class RetentionTimer {

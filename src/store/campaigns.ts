@@ -20,8 +20,8 @@ export interface CampaignSpec {
   /** Deadlines are the user's own, and are written to each platform's lifetime. */
   expires: boolean;
   quietWindows: boolean;
-  /** `zone` stands in for a row that has none. */
-  night?: { fromMinute: number; toMinute: number; zone: string };
+  /** `zone` stands in for a row that has none. `cohortZones` has the zone of each of its audience's cohorts. */
+  night?: { fromMinute: number; toMinute: number; zone: string; cohortZones?: string[] };
   /** When its rows were last checked against the dead tokens. */
   screenedAtMs: number;
   files: string[];
@@ -71,7 +71,10 @@ export interface CampaignFilter {
 
 /** A campaign's webhook event stores one of these, so a new column also goes in the trigger that adds the event. */
 export type CampaignRow = Pick<Selectable<Schema['campaigns']>, (typeof campaignColumns)[number]> &
-  Omit<Selectable<Schema['progress']>, 'campaign' | 'scope' | 'forced' | 'lane'>;
+  Omit<
+    Selectable<Schema['progress']>,
+    'campaign' | 'scope' | 'forced' | 'lane' | 'forgotten' | `mark_${string}` | `earlier_${string}`
+  >;
 
 const campaignColumns = ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header', 'deleted'] as const;
 

@@ -138,17 +138,23 @@ async function forgetSingles(scope: Scope, beforeMs: number, stopped: Stopped): 
 /** A key goes with its message's final result, so that it never leads to a message of which nothing is known. */
 async function forgetResults(trx: Sql, scope: Scope, ids: number[]): Promise<void> {
   const gone = await trx.deleteFrom('results').where('id', 'in', ids).returning(['block', 'payload']).execute();
+  const settled = gone.map(({ block, payload }) => ({
+    block,
+    slots: unpack<Result>(payload).flatMap(({ slot, outcome }) => (outcome === 'pending' ? [] : slot)),
+  }));
+  const count = settled.reduce((sum, { slots }) => sum + slots.length, 0);
+  // Whoever writes keys locks this row first. Without that, the two could lock keys in opposite orders and deadlock.
+  await trx
+    .updateTable('progress')
+    .set((update) => ({ forgotten: update('forgotten', '+', count) }))
+    .where('campaign', '=', scope.singles)
+    .execute();
   const blocks = gone.map(({ block }) => block);
   for (const table of ['keys', 'withdrawals'] as const) {
     const found = await trx.selectFrom(table).select('block').distinct().where('block', 'in', blocks).execute();
-    if (found.length === 0) continue;
-    // Whoever writes keys takes this lock first. Without it, the two could lock keys in opposite orders and deadlock.
-    await scope.db.dialect
-      .lock(trx.selectFrom('progress').select('campaign').where('campaign', '=', scope.singles))
-      .execute();
-    for (const { block, payload } of gone.filter(({ block }) => found.some((row) => row.block === block))) {
-      const slots = unpack<Result>(payload).flatMap(({ slot, outcome }) => (outcome === 'pending' ? [] : slot));
-      if (slots.length > 0) await trx.deleteFrom(table).where('block', '=', block).where('slot', 'in', slots).execute();
+    for (const { block, slots } of settled) {
+      if (slots.length === 0 || !found.some((row) => row.block === block)) continue;
+      await trx.deleteFrom(table).where('block', '=', block).where('slot', 'in', slots).execute();
     }
   }
 }

@@ -74,6 +74,13 @@ export interface Schema {
     interrupted: Generated<number>;
     maybe_sent: number;
     active_at: number;
+    /** Two recent times, each with how many rows had been answered by then. See `recentRate`. */
+    mark_at: Generated<number>;
+    mark_answered: Generated<number>;
+    earlier_at: Generated<number>;
+    earlier_answered: Generated<number>;
+    /** For the single sends: how many of `total` retention has removed. */
+    forgotten: Generated<number>;
   };
   /** A block's unfinished work for one campaign. */
   chunks: {

@@ -9,8 +9,9 @@ import { addBlocks, beginAudience, dropAudience } from '../../store/audiences.js
 import type { PackedBlock } from '../../store/blocks.js';
 import { breathe } from '../../store/database.js';
 import { knownDead, listDead } from '../../store/dead.js';
-import { type Context, checkStoreSize } from '../context.js';
+import type { Context } from '../context.js';
 import type { CheckedRequest } from '../request.js';
+import { checkRoomForAudience } from '../store-room.js';
 import { borrowSavedAudience } from './borrow.js';
 import { type ReaderHost, type ReadResult, type ReadTask, readRecipients } from './reader.js';
 import { largeSourceBytes, openOwnSource, openSource, type Source, sizeOfFiles } from './sources.js';
@@ -75,7 +76,7 @@ async function read(context: Context, reading: Reading, audience?: number): Prom
     await breathe();
     if (context.closed || (name !== undefined && context.abandoned.delete(name))) throw closedError();
     if (audience === undefined || blocks.length === 0) return;
-    if (writes % writesPerSizeCheck === 0) await checkStoreSize(context);
+    if (writes % writesPerSizeCheck === 0) await checkRoomForAudience(context);
     writes++;
     await addBlocks(scope, audience, blocks);
   }

@@ -11,6 +11,7 @@ import { type CampaignRecord, listCampaigns } from '../../store/campaigns.js';
 import { sweepCancelled } from '../../store/cancellation.js';
 import type { Scope } from '../../store/scope.js';
 import type { Context } from '../context.js';
+import { Outlooks } from './outlook.js';
 import { CampaignWatcher } from './watcher.js';
 
 export function statusOf(campaign: CampaignRecord): CampaignStatus {
@@ -51,7 +52,14 @@ const isCancelling = ({ state, pending }: CampaignStatus) => state === 'cancelle
 export function campaignOperations(context: Context) {
   const { scope } = context;
   const watcher = new CampaignWatcher(context);
+  const outlooks = new Outlooks(context);
   const status = async (id: string): Promise<CampaignStatus> => statusOf(await findCampaign(scope, id));
+
+  async function withOutlooks(campaigns: CampaignRecord[]): Promise<CampaignStatus[]> {
+    const isRunning = ({ state }: CampaignRecord) => state === 'running';
+    const outlookOf = await outlooks.of(campaigns.filter(isRunning).map(({ id }) => id));
+    return campaigns.map((campaign) => ({ ...statusOf(campaign), ...(isRunning(campaign) && outlookOf(campaign.id)) }));
+  }
 
   /** Its status, after taking a cancel as far as it can go for now. Rows that a worker holds must wait for that worker. */
   async function statusAfterSweep(id: string): Promise<CampaignStatus> {
@@ -114,10 +122,13 @@ export function campaignOperations(context: Context) {
   }
 
   return {
-    status,
+    async status(id: string): Promise<CampaignStatus> {
+      const [current] = await withOutlooks([await findCampaign(scope, id)]);
+      return current as CampaignStatus;
+    },
     /** The newest first. */
     async campaigns(filter: { states?: CampaignState[]; limit?: number } = {}): Promise<CampaignStatus[]> {
-      return (await listCampaigns(scope.db.sql, scope, { ...filter, limit: filter.limit ?? 50 })).map(statusOf);
+      return withOutlooks(await listCampaigns(scope.db.sql, scope, { ...filter, limit: filter.limit ?? 50 }));
     },
     /** Only `resume` lifts a pause, unless it is `interrupted`: running the job again lifts that too. */
     async pause(id: string, { interrupted = false } = {}): Promise<CampaignStatus> {

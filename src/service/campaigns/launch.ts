@@ -70,6 +70,7 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
     sample: summary.sample,
     audience: loaded.audience,
     rate: input.rate,
+    keepMs: request.keepResults,
     total: summary.total,
     cohorts: schedule.cohorts.map((cohort) => ({
       ...cohort,
@@ -92,7 +93,11 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
       quietWindows,
       atMostOnce: request.atMostOnce === true,
       expires: request.expires !== undefined,
-      night: request.nightHours && { ...request.nightHours, zone: defaultZone ?? 'UTC' },
+      night: request.nightHours && {
+        ...request.nightHours,
+        zone: defaultZone ?? 'UTC',
+        cohortZones: summary.cohorts.map(({ zone }) => zone ?? defaultZone ?? 'UTC'),
+      },
       screenedAtMs: loaded.screenedAtMs,
       files: summary.files,
       at: request.at,

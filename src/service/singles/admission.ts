@@ -1,6 +1,7 @@
 import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
 import { maxWaitingForRoom, type NumberedRequest } from '../../contract/singles.js';
-import { type Context, checkStoreSize } from '../context.js';
+import type { Context } from '../context.js';
+import { checkRoomForSingles } from '../store-room.js';
 
 const sizeCheckEveryMs = 5000;
 
@@ -81,7 +82,7 @@ export class Admission {
     const { clock, scope } = this.#context;
     if (clock.monotonic() - this.#sizeCheckedAtMs < sizeCheckEveryMs) return;
     try {
-      await checkStoreSize(this.#context);
+      await checkRoomForSingles(this.#context);
       this.#storeError = undefined;
     } catch (error) {
       this.#storeError = scope.db.failure(error);

@@ -25,7 +25,7 @@ export async function upgradeToFormat2(trx: Sql, dialect: Dialect): Promise<void
       where campaign in (select campaign from chunks) and campaign in (select id from campaigns where name <> '')`,
     sql`drop index progress_by_state`,
     sql`create index progress_by_state on progress (scope, state, lane, campaign)`,
-    // Keys, the audit log, usage and deleting
+    // Keys, the audit log, usage, deleting and forecasts
     sql`create table api_keys (name text primary key, digest text not null, info text not null)`,
     sql`create table audit (id ${dialect.serialKey}, scope bigint not null, at bigint not null, actor text not null,
       action text not null, subject text not null, details text not null)`,
@@ -37,6 +37,12 @@ export async function upgradeToFormat2(trx: Sql, dialect: Dialect): Promise<void
     sql`alter table campaigns add column removing bigint`,
     sql`alter table campaigns add column deleted integer not null default 0`,
     sql`create index campaigns_being_removed on campaigns (scope) where removing is not null`,
+    ...['mark_at', 'mark_answered', 'earlier_at', 'earlier_answered', 'forgotten'].map(
+      (column) => sql`alter table progress add column ${sql.ref(column)} bigint not null default 0`,
+    ),
+    sql`update progress set forgotten = total - pending -
+        (select coalesce(sum(size), 0) from results where results.campaign = progress.campaign)
+      where campaign in (select id from campaigns where name = '')`,
     // Webhooks
     sql`alter table notices rename to webhook_outbox`,
   ];
