@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makePlan } from '../../src/policy/rollout/plan.js';
 import { targetOf } from '../../src/simulator/stage.js';
-import { near, rig, sharedStore } from './rig.js';
+import { coarseRig, near, rig, sharedStore } from './rig.js';
 
 const flat = { ramp: '0s' };
 const ofType = (events, wanted) => events.filter(({ type }) => type === wanted);
@@ -50,7 +50,7 @@ describe('with half of the traffic on each of two routes', () => {
   const failing = (probability) => ({ faults: [{ answer: 'unavailable', probability }] });
 
   async function halfMoved(context, worldOptions) {
-    const running = await rig(context, { ramp: '5s' }, { newRoute: {}, ...worldOptions });
+    const running = await coarseRig(context, { ramp: '5s' }, { newRoute: {}, ...worldOptions });
     const route = { endpoint: 'https://new-route.invalid/' };
     await running.service.startRollout(
       makePlan({ route, targetRps: 95, steps: [50, 100], rampHours: 0, allowUnsafe: true }),

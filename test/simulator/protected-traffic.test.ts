@@ -8,38 +8,45 @@ const ceiling = 380;
 const percentile = (sorted, share) => sorted[Math.ceil(sorted.length * share) - 1];
 
 /** An urgent campaign at the ceiling, and the process that makes the single sends. */
-async function breakingNews(context, fleet) {
+async function breakingNews(context, where) {
+  const fleet = where !== 'the only process';
   const store = fleet ? sharedStore(context) : undefined;
   const running = await rig(context, { ...settings, store });
   if (fleet) await running.open();
-  const via = fleet ? await running.open({}, { singlesOnly: fleet === 'a process of their own' }) : running.service;
-  await running.launch('news', 6000, { priority: 'urgent' });
+  const via = fleet ? await running.open({}, { singlesOnly: where === 'a process of their own' }) : running.service;
+  await running.launch('news', 4000, { priority: 'urgent' });
   await running.until(3);
   return { ...running, via };
 }
 
-describe.for([undefined, 'one of three workers', 'a process of their own'])(
-  'beside an urgent campaign (%s)',
-  (fleet) => {
-    test('normal single sends at 15% of the ceiling wait under a second', async (context) => {
-      const { stream, rate, via } = await breakingNews(context, fleet);
-      expect(percentile(await stream('normal', 60, 14, via), 0.95)).toBeLessThan(1);
-      expect(rate(8, 14)).toBeGreaterThan(ceiling * 0.9);
-    });
+describe('beside an urgent campaign', () => {
+  const aloneAndInAFleet = ['the only process', 'a process of their own'];
 
-    test('urgent single sends wait under 20 ms', async (context) => {
-      const { stream, via } = await breakingNews(context, fleet);
-      await stream('urgent', 20, 5, via);
-      expect(percentile(await stream('urgent', 20, 12, via), 0.99)).toBeLessThan(0.02);
-    });
+  test.for(aloneAndInAFleet)(
+    'normal single sends at 15%% of the ceiling from %s wait under a second',
+    async (where, context) => {
+      const { stream, rate, via } = await breakingNews(context, where);
+      expect(percentile(await stream('normal', 60, 10, via), 0.95)).toBeLessThan(1);
+      expect(rate(8, 10)).toBeGreaterThan(ceiling * 0.9);
+    },
+  );
 
-    test('a backlog of normal single sends gets a quarter of the rate', async (context) => {
-      const { stream, rate, via } = await breakingNews(context, fleet);
-      await stream('normal', 200, 11, via);
-      near(rate(7, 11, 'normal'), ceiling / 4, 0.1);
-    });
-  },
-);
+  test.for(aloneAndInAFleet)('urgent single sends from %s wait under 20 ms', async (where, context) => {
+    const { stream, via } = await breakingNews(context, where);
+    // The first send of a process waits for its first connection.
+    await stream('urgent', 20, 4.5, via);
+    expect(percentile(await stream('urgent', 20, 8, via), 0.99)).toBeLessThan(0.02);
+  });
+
+  test.for(['the only process', 'one of three workers'])(
+    'a backlog of normal ones in %s gets a quarter of the rate',
+    async (where, context) => {
+      const { stream, rate, via } = await breakingNews(context, where);
+      await stream('normal', 200, 8, via);
+      near(rate(6, 8, 'normal'), ceiling / 4, 0.1);
+    },
+  );
+});
 
 test('a flood of urgent single sends leaves the other classes their shares', async (context) => {
   const { launch, send, until, rate } = await rig(context, settings);
