@@ -1,9 +1,9 @@
 import { invalid } from '../contract/errors.js';
 import { type Recipient, targetKinds } from '../message/recipient.js';
-import { type ColumnKind, kindNamed, listNames, plain } from './names.js';
+import { type ColumnKind, indexOfName, kindNamed, listNames, plain, usualNames } from './names.js';
 import { isMarkedToken, knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';
 import { quote, replacementCharacter } from './text.js';
-import type { Origin } from './types.js';
+import type { Origin, ReadOptions } from './types.js';
 
 /** A column of a table or a path in JSON records, with its first values by row. */
 export interface Sampled {
@@ -62,6 +62,17 @@ export function findTargetColumns(sampled: Sampled[], origin: Origin): TargetCol
   return [...devices, ...broadcasts];
 }
 
+/** For `ReadOptions.idList`. Empty if the options do not allow a list of ids, or no column looks like one. */
+export function findIdColumn(sampled: Sampled[], { idList }: ReadOptions): TargetColumn[] {
+  if (!idList) return [];
+  const names = sampled.map(({ name }) => name);
+  // Beside a `user_id`, a plain `id` is the list's own key.
+  const usual = [...usualNames.id.filter((name) => name !== 'id'), 'email', 'id'];
+  const likeliest = [idList.preferred ?? [], usual, names.length === 1 ? names : []].flat();
+  const index = likeliest.map((name) => indexOfName(names, name)).find((found) => found >= 0);
+  return index === undefined ? [] : [chosenColumn(names[index] as string, index)];
+}
+
 function tokenCandidates(columns: Candidate[]): Candidate[] {
   const open = columns.filter(({ kind }) => kind === 'token' || kind === 'device');
   const named = open.filter(({ certain }) => certain);
@@ -113,6 +124,14 @@ export function noSuchColumn(origin: Origin, name: string, names: string[]): Err
 /** Results files say in a `kind` column what each `target` is. */
 export function hasKindColumn(column: TargetColumn): boolean {
   return plain(column.name) === 'target';
+}
+
+/** The reasons for which a campaign leaves a row out on purpose. */
+export const deliberateSkips = ['excluded', 'filtered', 'suppressed'];
+
+/** A row that a results file shows as left out on purpose stays out. */
+export function keepLeftOut(recipient: Recipient, outcome: unknown, reason: unknown): void {
+  if (outcome === 'skipped') recipient.skip ??= deliberateSkips.find((skip) => skip === reason);
 }
 
 export function kindOr(stated: unknown, column: TargetColumn): ColumnKind {

@@ -23,3 +23,6 @@ export const maxParquetCopyBytes = 32_000_000_000;
 export function count(value: number): string {
   return Math.round(value).toLocaleString('en-US');
 }
+
+/** `1 row`, `2,000 rows` */
+export const counted = (number: number, noun: string): string => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;

@@ -4,9 +4,11 @@ import type { Fields, Recipient } from '../message/recipient.js';
 import {
   ambiguous,
   chosenColumn,
+  findIdColumn,
   findTargetColumns,
   hasKindColumn,
   isBroadcast,
+  keepLeftOut,
   kindOr,
   noSuchColumn,
   noTargetColumn,
@@ -121,7 +123,9 @@ class RecordReader {
   #survey(records: unknown[]): boolean {
     const grew = this.#paths.add(records);
     if (!grew || this.#column !== undefined || this.#options.messages) return false;
-    const targets = withoutNestedBroadcasts(findTargetColumns(this.#paths.sampled(), this.#origin));
+    const sampled = this.#paths.sampled();
+    const found = withoutNestedBroadcasts(findTargetColumns(sampled, this.#origin));
+    const targets = found.length > 0 ? found : findIdColumn(sampled, this.#options);
     const dropped = this.#targets.filter((old) => isBroadcast(old) && !targets.some(({ name }) => name === old.name));
     if (dropped.length > 0) throw ambiguous(this.#origin.name, [...targets, ...dropped]);
     this.#targets = targets;
@@ -150,7 +154,9 @@ class RecordReader {
       this.#sawTarget = true;
       for (const { value, scope } of found[0]) {
         const kind = hasKindColumn(single) ? kindOr(scope.kind, single) : single.kind;
-        this.#add(recipientOf(value, kind, single.certain, this.#origin.index, row), scope);
+        const recipient = recipientOf(value, kind, single.certain, this.#origin.index, row);
+        if (hasKindColumn(single)) keepLeftOut(recipient, scope.outcome, scope.reason);
+        this.#add(recipient, scope);
       }
     } else if (found.some((list) => list.length > 1)) {
       this.#readSiblings(found, row);

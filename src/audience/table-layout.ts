@@ -2,6 +2,7 @@
 import { structureOf } from '../message/cells.js';
 import {
   chosenColumn,
+  findIdColumn,
   findTargetColumns,
   noSuchColumn,
   noTargetColumn,
@@ -31,7 +32,7 @@ export interface Layout {
 
 /** The layout of a table whose header, if it has one, is somewhere among its first rows. */
 export function layoutOf({ rows, numbers }: Numbered<string[]>, origin: Origin, options: ReadOptions): Layout {
-  const headerAt = findHeader(rows, options.column);
+  const headerAt = findHeader(rows, options.column ?? options.idList?.preferred);
   const cells = rows[headerAt];
   if (!cells) {
     const names = Array.from({ length: Math.max(...rows.map((row) => row.length)) }, (_, at) => String(at + 1));
@@ -46,13 +47,16 @@ export function namedLayout(
   names: string[],
   body: string[][],
   origin: Origin,
-  { column }: ReadOptions,
+  options: ReadOptions,
   hasNames = true,
 ): Layout {
+  const { column } = options;
   const sampled = names.map((name, at) => ({ name, values: body.map((cells) => cells[at] ?? '') }));
   const empty = new Set(sampled.flatMap(({ values }, at) => (values.some((value) => value !== '') ? [] : at)));
   const targets =
-    column === undefined ? foundTargets(sampled, empty, hasNames, origin) : givenTargets(names, column, origin);
+    column === undefined
+      ? foundTargets(sampled, empty, hasNames, origin, options)
+      : givenTargets(names, column, origin);
   const isNested = targets.some(({ index }) => sampled[index]?.values.some(isStructure));
   return {
     names,
@@ -71,7 +75,13 @@ function givenTargets(names: string[], column: string, origin: Origin): TargetCo
   return found.rest ? [] : [chosenColumn(names[found.index] ?? column, found.index)];
 }
 
-function foundTargets(sampled: Sampled[], empty: Set<number>, hasNames: boolean, origin: Origin): TargetColumn[] {
+function foundTargets(
+  sampled: Sampled[],
+  empty: Set<number>,
+  hasNames: boolean,
+  origin: Origin,
+  options: ReadOptions,
+): TargetColumn[] {
   const targets = findTargetColumns(sampled, origin);
   const [only, ...others] = sampled.filter((_, at) => !empty.has(at));
   if (only && others.length === 0 && !targets.some(({ certain }) => certain)) {
@@ -81,6 +91,8 @@ function foundTargets(sampled: Sampled[], empty: Set<number>, hasNames: boolean,
   const hasNestedTokens = () =>
     sampled.some(({ values }) => values.some((cell) => holdsToken(cell) && isStructure(cell)));
   if (targets.length > 0 || hasNestedTokens()) return targets;
+  const ids = findIdColumn(sampled, options);
+  if (ids.length > 0) return ids;
   throw noTargetColumn(
     origin,
     sampled.map(({ name }) => name),

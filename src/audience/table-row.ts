@@ -1,6 +1,6 @@
 import type { Fields, Recipient } from '../message/recipient.js';
 import { unguardFormulas } from '../safe-text.js';
-import { ambiguous, chosenColumn, hasKindColumn, kindOr, noSuchColumn, pickRecipient } from './columns.js';
+import { ambiguous, chosenColumn, hasKindColumn, keepLeftOut, kindOr, noSuchColumn, pickRecipient } from './columns.js';
 import { describeColumns, idColumns, idOf, requiredColumns, wantedFields, withField } from './fields.js';
 import { markDoubts } from './grouped-numbers.js';
 import { cellReader, type Layout, locate } from './table-layout.js';
@@ -45,6 +45,8 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
   const readId = reader(idColumns(options));
   const isResults = targets.some(hasKindColumn);
   const readKind = reader(isResults ? ['kind'] : []);
+  const readOutcome = reader(isResults ? ['outcome'] : []);
+  const readReason = reader(isResults ? ['reason'] : []);
 
   // An export that is sorted by platform shows its second column of tokens only after the sample.
   const rivals = (options.column === undefined ? names : [])
@@ -72,6 +74,7 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
       if (isMarkedToken(cells[rival.index] ?? '')) throw ambiguous(`${origin.name}, row ${row}`, [...targets, rival]);
     }
     const recipient = recipientIn(cells, row);
+    if (isResults) keepLeftOut(recipient, readOutcome(cells), readReason(cells));
     const id = idOf(readId(cells));
     if (id !== undefined) recipient.id = isResults ? unguardFormulas(id) : id;
     let fields: Fields | undefined;

@@ -1,3 +1,4 @@
+import type { AudienceColumns } from '../contract/drafts.js';
 import type { Recipient } from '../message/recipient.js';
 
 export type { AudienceSource } from '../contract/audiences.js';
@@ -11,6 +12,13 @@ export interface ReadOptions {
   keep?: string[] | 'all';
   /** Columns for `fields.$locale`, `$zone` and `$priority`: a name that must exist, or true for a usual name. */
   roles?: { locale?: string | true; zone?: string | true; priority?: string };
+  /** Fields that are only kept for later, so that bytes in them which cannot be decoded do not stop the reading. */
+  spare?: string[];
+  /**
+   * A file with no targets may list people by their ids, which are then given as its targets. They are in its only
+   * column, or in `preferred`, or else in one with a usual name.
+   */
+  idList?: { preferred?: string };
   /** Columns that every file must have. */
   require?: string[];
   /** Each JSON record is a whole message with its own target. */
@@ -21,15 +29,8 @@ export interface ReadOptions {
   expectRows?: { min: number; max: number };
 }
 
-/** How one file was read. A role with several columns takes each row's value from one of them. */
-export interface FileColumns {
-  /** Its columns, or the dotted paths in its records. */
-  all: string[];
-  target: string[];
-  id: string[];
-  locale: string[];
-  zone: string[];
-  priority: string[];
+/** How one file was read. */
+export interface FileColumns extends AudienceColumns {
   /** The names in `keep` that it has no column for. */
   absent: string[];
 }
@@ -37,7 +38,7 @@ export interface FileColumns {
 export interface Audience {
   /** What `Recipient.file` indexes. Filled as the batches are read. */
   files: string[];
-  /** For each of `files`, once its batches have been read. Absent for rows that come from the store. */
+  /** For each of `files`, once its batches have been read. Rows from the store have one entry for all, if any. */
   columns?: FileColumns[];
   batches: AsyncIterable<Recipient[]>;
 }

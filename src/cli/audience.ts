@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { SaveOptions } from '../contract/campaign-options.js';
-import { columnOptions } from '../contract/campaign-options.js';
+import { saveOptions } from '../contract/campaign-options.js';
 import { invalid } from '../contract/errors.js';
 import { toHandOver, toLook, withClient } from './open-client.js';
 import { addOptions, pickOptions, storeCommand } from './options.js';
@@ -16,7 +16,7 @@ export function register(program: Command): void {
     .argument('[file...]', 'whatever `send --to` takes')
     .option('--to <file...>', 'the same')
     .option(...queryFlag);
-  addOptions(adding, columnOptions).action(add);
+  addOptions(adding, saveOptions).action(add);
 
   storeCommand(group, 'list', 'list the saved audiences').action((_flags, command: Command) =>
     withClient(command, toLook(), async (client) => {
@@ -51,7 +51,7 @@ function add(
   const files = [...named, ...(flags.to ?? [])];
   if (files.length === 0) throw invalid('Give a name and files, as in: pushpace audience add news tokens.csv');
   return withClient(command, toHandOver, async (client) => {
-    const saved = await client.addAudience(name, sourceOf(files, flags.query), pickOptions(columnOptions, flags));
+    const saved = await client.addAudience(name, sourceOf(files, flags.query), pickOptions(saveOptions, flags));
     print(
       saved,
       `Saved the audience ${saved.name} for ${placeWords(client)}: ${counted(saved.sendable, 'recipient')}.`,

@@ -6,9 +6,10 @@ import { checkOutput, settingFiles, writeReport } from './files.js';
 import { toLook, withClient } from './open-client.js';
 import { addSettingsAndServer } from './options.js';
 import { print } from './output.js';
+import { zoneTableOf } from './plan-reading.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
 import { inFlags } from './vocabulary.js';
-import { counted, factLines, placeWords, planFacts, remarkLines } from './words.js';
+import { counted, factLines, placeWords, planFacts, remarkLines, zoneLines } from './words.js';
 
 type Flags = RequestFlags & { report?: string };
 
@@ -34,7 +35,7 @@ function chartOf({ curve, startMs, ceiling, peakRate }: CampaignPlan): Chart {
   };
 }
 
-const hasCurve = ({ sendable, startMs, endMs }: CampaignPlan) => sendable > 0 && endMs - startMs >= 1000;
+const hasCurve = ({ toSend, repeat, startMs, endMs }: CampaignPlan) => toSend > 0 && !repeat && endMs - startMs >= 1000;
 const factsOf = (plan: CampaignPlan) => planFacts(plan).filter(([label]) => label !== 'Message');
 const sampleOf = ({ sample }: CampaignPlan) => JSON.stringify(sample, null, 2);
 
@@ -42,12 +43,14 @@ function pageOf(plan: CampaignPlan): Page {
   const section = (text: string, shown: unknown, block: Block): Block[] =>
     shown ? [{ kind: 'heading', text }, block] : [];
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  const zones = zoneTableOf(plan);
   return {
-    title: `Campaign plan: ${counted(plan.sendable, 'recipient')}`,
+    title: `Campaign plan: ${counted(plan.toSend, 'recipient')}`,
     subtitle: `For ${placeWords(plan)}, as of ${formatClockTime(Date.now(), { nowMs: 0 })}. Times are in ${timeZone}.`,
     blocks: [
       { kind: 'table', columns: ['Item', 'Planned'], rows: factsOf(plan) },
       ...section('Warnings', plan.warnings.length, { kind: 'list', items: plan.warnings.map(inFlags) }),
+      ...(zones ? section('Zones', true, { kind: 'table', ...zones }) : []),
       ...section('Rate', hasCurve(plan), { kind: 'chart', chart: chartOf(plan) }),
       ...section('Sample message', plan.sample, { kind: 'code', text: sampleOf(plan) }),
       ...section('Advice', plan.advice.length, { kind: 'list', items: plan.advice.map(inFlags) }),
@@ -69,6 +72,7 @@ function plan(path: string | undefined, flags: Flags, command: Command): Promise
     print(
       plan,
       ...factLines(factsOf(plan)),
+      ...(await zoneLines(plan)),
       ...(plan.sample ? ['', 'Sample message', sampleOf(plan).replace(/^/gm, '  ')] : []),
       ...(hasCurve(plan) ? ['', terminalChart(chartOf(plan), { width })] : []),
       '',

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ListDifference, Prepared } from '../contract/drafts.js';
+import type { Prepared } from '../contract/drafts.js';
 import { invalid } from '../contract/errors.js';
 import { settingFiles } from './files.js';
 import { type Opener, type ServiceClient, toHandOver, toSend, withClient } from './open-client.js';
@@ -8,7 +8,7 @@ import { say } from './output.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from './request.js';
 import { addRunOptions, type RunFlags, runCampaign, runOf, sayIfOverruled } from './run.js';
 import { exitOnSignal } from './signals.js';
-import { counted, factLines, placeWords, planFacts, remarkLines } from './words.js';
+import { counted, factLines, placeWords, planFacts, remarkLines, zoneLines } from './words.js';
 
 type Flags = RequestFlags & RunFlags & { yes?: boolean };
 
@@ -49,25 +49,11 @@ async function send(path: string | undefined, flags: Flags, command: Command): P
   });
 }
 
-function differenceLines({ added, removed }: ListDifference): string[] {
-  if (added + removed === 0) return [];
-  return [
-    `The audience differs from that campaign's, whose list stands: ${counted(added, 'new or changed row')} will not be sent, and ${counted(removed, 'row')} that this audience lacks will stay in it.`,
-  ];
-}
-
 /** Shows what will happen, and throws unless it may. */
-async function agree(client: ServiceClient, { plan, earlier, difference }: Prepared, { yes }: Flags): Promise<void> {
-  const differences = difference ? differenceLines(difference) : [];
-  if (earlier?.state === 'finished' || earlier?.state === 'cancelled')
-    return say(`The campaign ${earlier.id} has already ended, so nothing more is sent.`, ...differences);
-  if (earlier?.state === 'paused' && !earlier.interrupted)
-    return say(`This is the campaign ${earlier.id}, which someone has paused. It stays paused.`, ...differences);
-  if (earlier) {
-    const pending = counted(earlier.pending, 'recipient');
-    say(`This is the unfinished campaign ${earlier.id}, with ${pending} pending.`, ...differences);
-  } else say(...factLines(planFacts(plan)), ...remarkLines(plan));
-  const recipients = earlier?.pending ?? plan.sendable;
+async function agree(client: ServiceClient, { plan }: Prepared, { yes }: Flags): Promise<void> {
+  if (plan.repeat) say(plan.repeat.words);
+  else say(...factLines(planFacts(plan)), ...(await zoneLines(plan)), ...remarkLines(plan));
+  const recipients = plan.toSend;
   if (yes || recipients <= maxUnasked || !process.stderr.isTTY) return;
   const { confirm } = await import('./confirm.js');
   const question = `${plan.dryRun ? 'Check' : 'Send to'} ${counted(recipients, 'recipient')} of ${placeWords(client)}?`;

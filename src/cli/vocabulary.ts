@@ -28,13 +28,19 @@ function flagFor(name: string, value: string | undefined): string | undefined {
   return placeholder && value ? `${flag} ${value}` : flag;
 }
 
+function wordsAbout(campaign: string | undefined) {
+  const argument = campaign === undefined ? '' : ` ${quoted(campaign)}`;
+  return (name: string, value?: string) =>
+    commands.includes(name) ? `"pushpace ${name}${argument}"` : flagFor(name, value);
+}
+
 /** A warning, a piece of advice or the cause of a halt, in the CLI's words. */
 export const inFlags = (text: string): string => reword(text, flagFor);
 
+/** The same for a text that names what can be done to a campaign. */
+export const inCommands = (text: string, campaign: string): string => reword(text, wordsAbout(campaign));
+
 export function errorInFlags(error: unknown): string {
   if (!(error instanceof PushpaceError)) return messageOf(error);
-  const campaign = error.campaign === undefined ? '' : ` ${quoted(error.campaign)}`;
-  const wordFor = (name: string, value?: string) =>
-    commands.includes(name) ? `"pushpace ${name}${campaign}"` : flagFor(name, value);
-  return reword(error.message, wordFor, error.option);
+  return reword(error.message, wordsAbout(error.campaign), error.option);
 }

@@ -8,7 +8,8 @@ import { quietUntilMs } from '../policy/quiet.js';
 import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../report/format.js';
 import type { Table } from '../report/index.js';
 import { unnamedProject } from './open-client.js';
-import { inFlags } from './vocabulary.js';
+import { columnWords, localeWords, zoneTableOf } from './plan-reading.js';
+import { inCommands, inFlags } from './vocabulary.js';
 
 export const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 export const clockTime = (ms: number, seconds = false) => formatClockTime(ms, { nowMs: Date.now(), seconds });
@@ -31,19 +32,24 @@ export function placeWords({ project, destination }: { project: string; destinat
 }
 
 export function planFacts(plan: CampaignPlan): Fact[] {
-  const { sendable, total, startMs, endMs, zones, largest } = plan;
+  const { sendable, toSend, total, startMs, endMs, zones, locales, largest, repeat } = plan;
+  const columns = columnWords(plan.columns);
   const facts: Fact[] = [
     ['Project', placeWords(plan)],
     ['Recipients', `${formatCount(sendable)}${sendable === total ? '' : ` of ${counted(total, 'row')}`}`],
     ...Object.entries(plan.skipped).map(
-      ([reason, { count, at }], index): Fact => [
+      ([reason, { count, at, words }], index): Fact => [
         index === 0 ? 'Skipped' : '',
-        `${formatCount(count)} ${reason} (${at.join(', ')}${count > at.length ? ', …' : ''})`,
+        `${formatCount(count)} ${words} (${reason}: ${at.join(', ')}${count > at.length ? ', …' : ''})`,
       ],
     ),
   ];
+  if (columns) facts.push(['Columns', columns]);
+  if (locales) facts.push(['Locales', localeWords(locales)]);
+  if (repeat) facts.push(['Repeat', inCommands(repeat.words, repeat.campaign)]);
+  if (repeat || toSend !== sendable) facts.push(['To send', formatCount(toSend)]);
   if (plan.dryRun) facts.push(['Dry run', 'FCM checks each message and delivers none']);
-  if (sendable === 0) return facts;
+  if (toSend === 0 || repeat) return facts;
   if (plan.sample) facts.push(['Message', shortened(JSON.stringify(plan.sample), 200)]);
   if (largest) facts.push(['Payload', `at most ${formatCount(largest.bytes)} bytes (${largest.at})`]);
   if (zones) {
@@ -70,6 +76,11 @@ export function planFacts(plan: CampaignPlan): Fact[] {
       `windows around the quarter hours add ${formatDuration(plan.quietCostMs)}; --no-quiet-windows sends through them`,
     ]);
   return facts;
+}
+
+export async function zoneLines(plan: CampaignPlan): Promise<string[]> {
+  const table = zoneTableOf(plan);
+  return table ? ['', ...(await tableLines(table))] : [];
 }
 
 const shortened = (text: string, most: number) => (text.length > most ? `${text.slice(0, most)}…` : text);

@@ -1,5 +1,5 @@
 // Where recipients come from, and saved audiences.
-import { columnOptions, type SaveOptions } from './campaign-options.js';
+import { type SaveOptions, saveOptions } from './campaign-options.js';
 import { type Field, operation } from './declare.js';
 import * as kinds from './kinds.js';
 import { type Outcome, outcomes } from './states.js';
@@ -25,7 +25,10 @@ export type ApiSource = { uploads: string[] } | { rows: unknown[] };
 export type AudienceInput<Source = AudienceSource> =
   | Source
   | { saved: string }
-  /** An earlier campaign's rows. Those that may have been sent are left out of any outcome but `accepted`, unless asked for. */
+  /**
+   * An earlier campaign's rows. In any outcome but `accepted`, those that may have been sent are taken only if the resend
+   * replaces the first on screen, or with `includeMaybeSent`.
+   */
   | { campaign: string; outcomes: Outcome[]; includeMaybeSent?: boolean };
 
 export interface AudienceInfo {
@@ -78,7 +81,7 @@ export const audienceOperations = {
     scope: 'admin',
     changes: true,
     args: { name: kinds.name, from: { schema: { anyOf: sourceSchemas }, help: '{ uploads: [ids] } or { rows }' } },
-    options: columnOptions,
+    options: saveOptions,
     large: true,
   }),
   /** Campaigns that use it keep their rows. */

@@ -36,11 +36,11 @@ export const campaignOptions = {
   rate: option('--rate <n>', kinds.rate, 'most requests a second'),
   spread: option('--spread <duration>', kinds.span, 'send evenly over this long, such as 5m'),
   at: option('--at <time>', kinds.instant, 'start then, such as 2027-03-01T09:00:00Z'),
-  /** A time of day such as `09:00`, in each recipient's zone. */
-  atLocal: option('--at-local <HH:MM>', kinds.timeOfDay, "start at this time in each recipient's zone"),
+  /** A time in each recipient's zone: `2027-03-01T09:00`, or `09:00` for the next one. */
+  atLocal: option('--at-local <time>', kinds.localTime, "start then in each recipient's zone: 2027-03-01T09:00, or 09:00"),
   /** Local hours in which nothing goes out, such as `22:00-08:00`. */
   nightHours: option('--night-hours <from-to>', kinds.hoursOfDay, 'local hours in which nothing goes out, such as 22:00-08:00'),
-  /** For rows with no known zone. Without it they follow the audience's most common zone. */
+  /** For rows with no zone, or one that cannot be read. Without it the first follow the commonest zone, and the second are an error. */
   defaultZone: option('--default-zone <zone>', kinds.text, 'zone for rows without one (default: the most common)'),
   /** Where a zone that is a bare number of minutes is positive: `east` as in Flutter, or `west` as in JavaScript. */
   offsetMinutes: option('--offset-minutes <side>', kinds.choice(['east', 'west']), 'where zones in minutes are positive: east (Flutter) or west (JavaScript)'),
@@ -53,11 +53,17 @@ export const campaignOptions = {
   priorityColumn: option('--priority-column <name>', kinds.text, 'column that puts each row in a lane'),
   /** Filters such as `plan=pro`, all of which must hold. */
   where: option('--where <filter>', kinds.list(kinds.text), 'keep only rows such as plan=pro or age>=18; may be repeated'),
-  /** Files of targets to leave out. */
-  exclude: option('--exclude <file...>', kinds.list(kinds.text), 'files of targets to leave out'),
+  /** Files of targets, or of the rows' ids, to leave out. */
+  exclude: option('--exclude <file...>', kinds.list(kinds.text), 'files of targets or user ids to leave out'),
   /** Skip rows that lack a value which the message needs. Without it, such a row stops the campaign from starting. */
   skipMissing: option('--skip-missing', kinds.flag, 'skip rows that lack a value which the message needs'),
 };
 
+export const saveOptions = {
+  ...columnOptions,
+  /** Replace a saved audience even with one of less than half its size. */
+  force: option('--force', kinds.flag, 'replace the audience even if it shrinks by over half'),
+};
+
 export interface CampaignOptions extends OptionsOf<typeof campaignOptions> {}
-export interface SaveOptions extends OptionsOf<typeof columnOptions> {}
+export interface SaveOptions extends OptionsOf<typeof saveOptions> {}

@@ -15,7 +15,7 @@ export interface CampaignRequest<Source = AudienceSource> extends CampaignOption
 }
 
 /** The audience's columns, and what each is read for. A role with several takes each row's value from one of them. */
-export interface ColumnsRead {
+export interface AudienceColumns {
   /** Every column, or every dotted path in JSON records. Any of them can be given to an option that names a column. */
   all: string[];
   target: string[];
@@ -23,6 +23,9 @@ export interface ColumnsRead {
   locale: string[];
   zone: string[];
   priority: string[];
+}
+
+export interface ColumnsRead extends AudienceColumns {
   /** Those whose values the message uses. */
   message: string[];
   filter: string[];
@@ -83,8 +86,6 @@ export interface Repeat {
 export interface Preview {
   sample?: WireMessage;
   sampleRow?: SampleRow;
-  /** Present if the message has `locales`. */
-  locales?: LocalesRead;
   largest?: { bytes: number; at: string };
   /**
    * How many rows lack each value that the message needs, and the first of them. If the audience has no such column
@@ -116,6 +117,8 @@ export interface CampaignPlan extends Preview, Forecast {
   quietWindows: boolean;
   quietCostMs: number;
   zones?: ZonesRead;
+  /** Present if the message has `locales`. */
+  locales?: LocalesRead;
   /** The quota a minute that its deadline or spread would take, when today's is too low and a higher one would do. */
   quotaNeeded?: number;
   /** What will go wrong unless something is changed. */
@@ -158,7 +161,7 @@ export const requestFields = {
 };
 
 export const draftOperations = {
-  /** What would happen. It reads the audience, stores nothing and uses no network. */
+  /** What would happen. It reads the audience, leaves nothing in the store and sends nothing to FCM. */
   plan: operation<(request: CampaignRequest) => Promise<CampaignPlan>>({
     route: 'POST /api/plans',
     summary: 'What a campaign would do. Nothing is sent',

@@ -67,7 +67,7 @@ export const isoTime = (time: string | Date) => new Date(read.instantMs(time)).t
 export const instant: Kind<string | Date, number> = { schema: string, read: read.instantMs, toJson: isoTime };
 
 /** Checked, it is minutes since midnight. */
-export const timeOfDay = textOf(read.minuteOfDay);
+export const localTime = textOf(read.localTime);
 
 export const hoursOfDay = textOf((value) => {
   const [from, to, extra] = String(value).split(/[-–]/);

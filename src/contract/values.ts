@@ -50,11 +50,13 @@ export function oneOf<const T extends string>(choices: readonly T[]): Reader<T> 
 }
 
 /** An ISO 8601 date and time. Without an offset it is this machine's local time. */
+/** Date.parse rolls 30 February over into March. */
+const isRealDay = (date: string): boolean => new Date(date).toJSON()?.startsWith(date) === true;
+
 export function instantMs(value: unknown): number {
-  const parts = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d/.exec(String(value));
-  // Date.parse rolls 30 February over into March.
-  const realDay = parts?.[1] !== undefined && new Date(parts[1]).toJSON()?.startsWith(parts[1]);
-  const ms = value instanceof Date ? value.getTime() : realDay ? Date.parse(String(value)) : Number.NaN;
+  const [, date] = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d/.exec(String(value)) ?? [];
+  const isTime = date !== undefined && isRealDay(date);
+  const ms = value instanceof Date ? value.getTime() : isTime ? Date.parse(String(value)) : Number.NaN;
   if (Number.isNaN(ms)) throw invalid(`"${String(value)}" is not a time: write it like 2027-03-01T09:00:00Z`);
   return ms;
 }
@@ -63,6 +65,14 @@ export function minuteOfDay(value: unknown): number {
   const parts = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(String(value).trim());
   if (!parts) throw invalid(`"${String(value)}" is not a time of day: write it like 09:00 or 21:30`);
   return Number(parts[1]) * 60 + Number(parts[2]);
+}
+
+/** A time of day, with or without a date before it. */
+export function localTime(value: unknown): { minuteOfDay: number; date?: string } {
+  const [, date, time] = /^(\d{4}-\d\d-\d\d)[T ](.*)$/.exec(String(value).trim()) ?? [];
+  if (date === undefined) return { minuteOfDay: minuteOfDay(value) };
+  if (!isRealDay(date)) throw invalid(`${date} is not a date`);
+  return { minuteOfDay: minuteOfDay(time), date };
 }
 
 /** Refuses a key that is not known, so that a mistyped option cannot be ignored. */

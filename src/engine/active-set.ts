@@ -169,12 +169,12 @@ export class ActiveSet {
   /** Returns nothing if the campaign had to be halted. */
   async #load(id: number): Promise<ActiveCampaign | undefined> {
     const { scope, settings } = this.#options;
-    const replaceKey = settings.replaceKeys ? `${scope.salt}-${id}` : undefined;
-    if (id === scope.singles) return ActiveCampaign.forSingles(id, replaceKey);
+    const replaceKeyOf = (campaign: number) => (settings.replaceKeys ? `${scope.salt}-${campaign}` : undefined);
+    if (id === scope.singles) return ActiveCampaign.forSingles(id, replaceKeyOf(id));
     let spec: CampaignSpec | undefined;
     try {
       spec = await readSpec(scope, id);
-      return await ActiveCampaign.load(id, spec, replaceKey);
+      return await ActiveCampaign.load(id, spec, replaceKeyOf(spec.replaceKeyOf ?? id));
     } catch (error) {
       // Until its spec has been read, any error but bad JSON is the store's and not the campaign's.
       if (spec === undefined && !(error instanceof SyntaxError)) throw scope.db.failure(error);

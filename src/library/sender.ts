@@ -1,7 +1,7 @@
 import { Batched } from '../client/thread/batched.js';
 import type { AudienceInfo, AudienceInput } from '../contract/audiences.js';
 import type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
-import { columnOptions } from '../contract/campaign-options.js';
+import { saveOptions } from '../contract/campaign-options.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import type { DeadToken } from '../contract/dead-tokens.js';
 import type { CampaignPlan } from '../contract/drafts.js';
@@ -116,7 +116,7 @@ export class Sender extends SenderEmitter {
     return this.#lifecycle.run((client) =>
       this.#read(from, signal, async (input, reading) => {
         this.#checkStore('saveAudience');
-        checkKeys('an option of a saved audience', options, Object.keys(columnOptions));
+        checkKeys('an option of a saved audience', options, Object.keys(saveOptions));
         if (!input || 'saved' in input || 'campaign' in input)
           throw invalid('An audience is saved from a list, a cursor, a stream or { files }');
         return client.addAudience(name, input, options, reading);

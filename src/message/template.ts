@@ -23,6 +23,8 @@ export interface Template {
   /** The root fields that it reads, without the locale. */
   readonly columns: string[];
   readonly localised: boolean;
+  /** The keys of `locales`, as they were written. */
+  readonly locales: string[];
   readonly personalised: boolean;
   /** A row may be unfit for it even with a value in every column: it computes, or its text may come out blank. */
   readonly needsEveryRowChecked: boolean;
@@ -85,6 +87,7 @@ export async function loadTemplate(input: unknown): Promise<Template> {
     source: JSON.parse(JSON.stringify(input)),
     columns: [...columns],
     localised: variants.size > 0,
+    locales: [...messages.keys()],
     personalised: compiled.size > 0,
     needsEveryRowChecked: [fallback, ...variants.values()].some((variant) => variant.needsEveryRowChecked),
     warnings: [...warnings].slice(0, maxWarnings),

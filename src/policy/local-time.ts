@@ -6,8 +6,28 @@ export interface Night {
   toMinute: number;
 }
 
+/** A time on each zone's own clocks. */
+export interface LocalTime {
+  minuteOfDay: number;
+  /** Such as `2027-03-01`. Without it, each zone's next such time is meant. */
+  date?: string;
+}
+
+export interface LocalStart {
+  /** The local date that it is for. A start that is a little late keeps that date, even past midnight. */
+  date: string;
+  startMs: number;
+  /** Its date was given, and the time is too long past. `startMs` is then that past time. */
+  missed: boolean;
+}
+
 /** Someone whose 09:00 passed a moment ago would rather hear now than tomorrow. */
 const graceMs = 3_600_000;
+/**
+ * For a job that reached a zone yesterday, and would otherwise skip today. Its start may have been at the very end of
+ * the grace, and may since have drifted by 40 minutes and been moved an hour by daylight saving.
+ */
+const dailyGraceMs = 3 * 3_600_000;
 const maxCacheEntries = 4096;
 
 function remember<Key, Entry>(cache: Map<Key, Entry>, key: Key, entry: Entry): Entry {
@@ -28,18 +48,31 @@ function wallClockMs(zone: string, date: Temporal.PlainDate, minuteOfDay: number
   return (jump ?? earlier).epochMilliseconds;
 }
 
-const starts = new Map<string, { minuteOfDay: number; fromMs: number; startMs: number }>();
-
-/** The next time that the zone's clocks show `minuteOfDay`, or `fromMs` if they did less than an hour before it. */
-export function localStartMs(zone: string, minuteOfDay: number, fromMs: number): number {
-  const last = starts.get(zone);
-  if (last?.minuteOfDay === minuteOfDay && last.fromMs === fromMs) return last.startMs;
-  for (let date = zoned(zone, fromMs - graceMs).toPlainDate(); ; date = date.add({ days: 1 })) {
-    const atMs = wallClockMs(zone, date, minuteOfDay);
-    if (atMs > fromMs - graceMs) {
-      return remember(starts, zone, { minuteOfDay, fromMs, startMs: Math.max(atMs, fromMs) }).startMs;
-    }
+/** The first date whose time is still to come or within the grace, and on which the job has not reached the zone. */
+function nextDate(zone: string, minuteOfDay: number, fromMs: number, taken: readonly string[]): Temporal.PlainDate {
+  for (let date = zoned(zone, fromMs - dailyGraceMs).toPlainDate(); ; date = date.add({ days: 1 })) {
+    if (taken.includes(date.toString())) continue;
+    const hadDayBefore = taken.includes(date.subtract({ days: 1 }).toString());
+    const lateMs = fromMs - wallClockMs(zone, date, minuteOfDay);
+    if (lateMs < (hadDayBefore ? dailyGraceMs : graceMs)) return date;
   }
+}
+
+/** When a zone starts, at `fromMs` or later. `taken` are the dates that earlier runs of the job have for it. */
+export function localStart(zone: string, time: LocalTime, fromMs: number, taken: readonly string[] = []): LocalStart {
+  const date = time.date ?? nextDate(zone, time.minuteOfDay, fromMs, taken).toString();
+  const atMs = localTimeMs(zone, date, time.minuteOfDay);
+  const missed = time.date !== undefined && fromMs - atMs >= graceMs;
+  return { date, startMs: missed ? atMs : Math.max(atMs, fromMs), missed };
+}
+
+export function localTimeMs(zone: string, date: string, minuteOfDay: number): number {
+  return wallClockMs(zone, Temporal.PlainDate.from(date), minuteOfDay);
+}
+
+/** What the zone's clocks show, such as `2027-03-01T09:00`. */
+export function localTimeText(zone: string, epochMs: number): string {
+  return zoned(zone, epochMs).toPlainDateTime().toString({ smallestUnit: 'minute' });
 }
 
 /** A night, and the day that leads up to it. */

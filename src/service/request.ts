@@ -55,6 +55,9 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
   if (read.rate !== undefined && read.spread !== undefined)
     throw invalid('Give a rate or a spread, not both', { option: 'spread' });
 
+  if (read.at !== undefined && read.atLocal?.date !== undefined)
+    throw invalid('Give `at`, or a date in `atLocal`, not both', { option: 'at' });
+
   const forFiles = fileOptions.find((name) => read[name] !== undefined);
   if (forFiles && to && ('saved' in to || 'campaign' in to))
     throw invalid(`\`${forFiles}\` is for reading files. These rows stay as they were stored`, { option: forFiles });
@@ -66,6 +69,8 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
   const defaultZone = read.defaultZone === undefined ? undefined : readZone?.(read.defaultZone);
   if (defaultZone?.problem) throw invalid(`defaultZone: ${defaultZone.why}`, { option: 'defaultZone' });
   const priority = read.priority ?? (to ? bulkLane : normalLane);
+  // Format 1 wrote a local time, which had no date, as its minute of the day.
+  const stated = { ...read, atLocal: read.atLocal?.date ? read.atLocal : read.atLocal?.minuteOfDay };
   return {
     ...read,
     where,
@@ -75,7 +80,7 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
     template,
     to,
     terms: Object.fromEntries(
-      termKeys.flatMap((key) => (read[key] === undefined ? [] : [[flagOf(key), JSON.stringify(read[key])]])),
+      termKeys.flatMap((key) => (stated[key] === undefined ? [] : [[flagOf(key), JSON.stringify(stated[key])]])),
     ),
     zones,
     readZone,

@@ -1,3 +1,4 @@
+import type { AudienceColumns, LocaleCount } from '../contract/drafts.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { Alongside } from './audit.js';
 import type { PackedBlock } from './blocks.js';
@@ -31,6 +32,10 @@ export interface AudienceSummary {
   sample?: number[];
   /** For a saved audience: each column, and how many rows have a value in it. */
   filled?: Record<string, number>;
+  /** How its files were read, taken together. */
+  columns?: AudienceColumns;
+  /** How many of the rows to send have each locale, as they spell it. Absent if a saved audience has too many spellings. */
+  locales?: LocaleCount[];
 }
 
 export interface SavedAudience {

@@ -1,7 +1,9 @@
 import { type Selectable, sql } from 'kysely';
+import type { AudienceColumns } from '../contract/drafts.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { CampaignState, Counts } from '../contract/states.js';
 import { bulkLane } from '../policy/lanes.js';
+import type { LocalTime } from '../policy/local-time.js';
 import { insertSample } from './audience-index.js';
 import { type Sql, slices } from './database.js';
 import { sampleLimit } from './digests.js';
@@ -28,6 +30,12 @@ export interface CampaignSpec {
   /** The start and the other options that it was given, to which a second run of the job is held. */
   at?: number;
   terms?: Record<string, string>;
+  /** The local time that it was given, and the date that each zone got. Absent in a campaign of format 1. */
+  local?: LocalTime & { datesByZone: Record<string, string> };
+  /** For a resend that replaces an earlier campaign's message on screen, the campaign whose replace key it uses. */
+  replaceKeyOf?: number;
+  /** The columns that its rows kept. */
+  columns?: AudienceColumns;
 }
 
 export interface CampaignHeader {

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { localStartMs, nightEndsAtMs, nightStartsAtMs } from '../../src/policy/local-time.js';
+import { localStart, localTimeText, nightEndsAtMs, nightStartsAtMs } from '../../src/policy/local-time.js';
 
 const ms = (time: string) => Date.parse(`${time}Z`);
 const newYork = 'America/New_York';
 
-describe('localStartMs', () => {
+describe('localStart', () => {
   test.each([
     ['later today', newYork, 540, '2030-01-10T12:00', '2030-01-10T14:00'],
     ['passed 59 minutes ago', newYork, 540, '2030-01-10T14:59', '2030-01-10T14:59'],
@@ -17,7 +17,28 @@ describe('localStartMs', () => {
     ['in a gap at midnight', 'America/Sao_Paulo', 0, '2018-11-03T20:00', '2018-11-04T03:00'],
     ['at an offset', '+05:45', 540, '2030-01-10T00:00', '2030-01-10T03:15'],
   ])('a time %s', (_, zone, minute, from, expected) => {
-    expect(localStartMs(zone, minute, ms(from))).toBe(ms(expected));
+    expect(localStart(zone, { minuteOfDay: minute }, ms(from)).startMs).toBe(ms(expected));
+  });
+
+  test('gives a daily job each date once, whatever its drift and across a change of the clocks', () => {
+    const runs = fc.record({
+      zone: fc.constantFrom(newYork, 'Europe/London', 'Australia/Lord_Howe', 'Asia/Tokyo'),
+      firstDay: fc.constantFrom('2030-03-07', '2030-03-28', '2030-04-04', '2030-10-03', '2030-10-24', '2030-10-31'),
+      minutesLate: fc.integer({ min: -90, max: 200 }),
+      drifts: fc.array(fc.integer({ min: -20, max: 20 }), { minLength: 7, maxLength: 7 }),
+    });
+    const property = fc.property(runs, ({ zone, firstDay, minutesLate, drifts }) => {
+      const nineMs = localStart(zone, { minuteOfDay: 540, date: firstDay }, 0).startMs;
+      const taken = [];
+      const days = drifts.map((drift, day) => {
+        const fromMs = nineMs + (day * 1440 + minutesLate + drift) * 60_000;
+        const { date, startMs } = localStart(zone, { minuteOfDay: 540 }, fromMs, taken.slice(-2));
+        taken.push(date);
+        return Date.parse(localTimeText(zone, startMs).slice(0, 10)) / 86_400_000 - day;
+      });
+      expect(new Set(days).size).toBe(1);
+    });
+    fc.assert(property, { seed: 1, numRuns: 100 });
   });
 });
 

@@ -8,7 +8,7 @@ export const silent = { data: { sync: 'now' } };
 
 /** A service on a virtual clock. It sends only during `sendFor`, so the hours between cost nothing. */
 export async function jobsFor({ onTestFinished }, store, settings = {}) {
-  const world = new World({ timing: { renewMs: 10_000, leaseMs: 100_000 } });
+  const world = new World({ fcm: { ledger: 'full' }, timing: { renewMs: 10_000, leaseMs: 100_000 } });
   onTestFinished(() => world.close());
   const open = () => world.open({ store, quietWindows: false, ...settings });
   const service = await open();

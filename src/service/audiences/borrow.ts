@@ -5,8 +5,9 @@ import { findAudienceToRead, readWholeAudience } from '../../store/audiences.js'
 import type { Row } from '../../store/rows.js';
 import type { Scope } from '../../store/scope.js';
 import type { CheckedRequest } from '../request.js';
-import type { ReadResult } from './reader.js';
-import { isDisplayed } from './recipient-filter.js';
+import { mergeColumns, rereadColumns, savedColumns } from './columns.js';
+import { campaignReadOptions, type ReadResult } from './reader.js';
+import { isDisplayed, sampleRowOf } from './recipient-filter.js';
 
 async function firstSendableRow(scope: Scope, audience: number): Promise<Row | undefined> {
   for await (const page of readWholeAudience(scope, audience)) {
@@ -40,7 +41,15 @@ export async function borrowSavedAudience(
   if (!isFlat || lacksLocales || template.missing(inEveryRow) !== undefined) return undefined;
 
   const sample = template.render(first.fields);
-  const largest = { bytes: payloadBytes(sample), at: `${summary.files[first.file]}:${first.row}` };
-  const preview = { sample, largest, missing: {} };
-  return { audience: id, summary, preview, displayed: isDisplayed(sample), warnings: [...template.warnings] };
+  const at = `${summary.files[first.file]}:${first.row}`;
+  const largest = { bytes: payloadBytes(sample), at };
+  const preview = { sample, sampleRow: sampleRowOf(at, first.fields, template), largest, missing: {} };
+  const columns = mergeColumns([rereadColumns(savedColumns(summary), campaignReadOptions(request))]);
+  return {
+    audience: id,
+    summary: { ...summary, columns },
+    preview,
+    displayed: isDisplayed(sample),
+    warnings: [...template.warnings],
+  };
 }

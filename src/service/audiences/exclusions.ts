@@ -1,60 +1,121 @@
-// Who must not be sent to.
-import { DigestSet, readAudience } from '../../audience/index.js';
+// Who must not be sent to: devices by their targets, and people by the rows' ids.
+import { deliberateSkips } from '../../audience/columns.js';
+import { DigestSet, type FileColumns, readAudience } from '../../audience/index.js';
+import { indexOfName, kindNamed, listNames } from '../../audience/names.js';
+import { holdsToken } from '../../audience/targets.js';
+import { quote } from '../../audience/text.js';
+import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
-import type { Target } from '../../message/recipient.js';
+import type { Recipient, Target } from '../../message/recipient.js';
+import type { CheckedRequest } from '../request.js';
 import { identityOf } from './identity.js';
 
 /** A token begins with its installation ID. That is not promised, so it is only ever used to leave someone out. */
 const installationOf = ({ kind, target }: Target) =>
   kind === 'token' && target[22] === ':' ? target.slice(0, 22) : undefined;
 
-/** Entries that name someone, but not in a way that can be matched. */
-const unmatchable = /^(not-a-|too-long|joined-tokens|email-address|phone-number)/;
+const namesNobody = ['empty', 'null-word', 'blacklisted', 'footer'];
 
+/** Ids of different shapes can never be equal, which tells a list of the wrong kind from one that matches nobody. */
+const shapes = {
+  number: /^\d+(\.0)?$/,
+  address: /^\S+@\S+$/,
+  uuid: /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i,
+  phone: /^\+\d[\d ()-]+$/,
+};
+type Shape = keyof typeof shapes | 'other';
+const shapeNames = Object.keys(shapes) as (keyof typeof shapes)[];
+const shapeOf = (id: string): Shape => shapeNames.find((name) => shapes[name].test(id)) ?? 'other';
+
+/** Exports differ in the case of addresses and UUIDs, and pandas writes a whole number beside a null as `12.0`. */
+function comparable(id: string, shape: Shape): string {
+  if (shape === 'number') return id.replace(/\.0$/, '');
+  return shape === 'other' ? id : id.toLowerCase();
+}
+
+/** What one file lists. */
+interface List {
+  name: string;
+  /** The column that its entries come from, if that is not one of targets. */
+  idColumn?: string;
+  hasTargets: boolean;
+  /** Its entries that may be ids. */
+  ids: Map<Shape, { count: number; at: string }>;
+}
+
+/**
+ * The entries of the exclusion files. Tokens are opaque, so an entry that is not plainly a target is held against both
+ * a row's target and its id. Whether a list could match at all is known only once the audience has been read.
+ */
 export class Exclusions {
   readonly #targets = new DigestSet();
   readonly #installationsOfTokens = new DigestSet();
+  readonly #ids = new DigestSet();
+  readonly #lists: List[] = [];
+  readonly #audienceShapes = new Set<Shape>();
+  readonly #request: CheckedRequest;
   #hasFids = false;
+  #hasMatched = false;
 
-  /** What the user should know of them is added to `warnings`. */
-  static async read(files: string[], warnings: string[]): Promise<Exclusions> {
-    const exclusions = new Exclusions();
-    const source = readAudience({ files }, {});
-    const filesWithTargets = new Set<number>();
-    const filesWithUnmatchable = new Set<number>();
-    const unmatched = { count: 0, at: '' };
-    for await (const batch of source.batches) {
-      for (const row of batch) {
-        if (!row.skip) {
-          filesWithTargets.add(row.file);
-          exclusions.#add(row);
-        } else if (unmatchable.test(row.skip)) {
-          filesWithUnmatchable.add(row.file);
-          const at = `${source.files[row.file]}:${row.row}`;
-          if (/APA91b|[\w:-]{100}/.test(row.target))
-            throw invalid(`${at} is not one token, so it would exclude nobody. Put each token in a row of its own`);
-          if (unmatched.count === 0) unmatched.at = at;
-          unmatched.count++;
-        }
-      }
+  private constructor(request: CheckedRequest) {
+    this.#request = request;
+  }
+
+  static async read(request: CheckedRequest): Promise<Exclusions> {
+    const { exclude = [], idColumn, encoding } = request;
+    const exclusions = new Exclusions(request);
+    const { files, columns, batches } = readAudience({ files: exclude }, { idList: { preferred: idColumn }, encoding });
+    const lists = exclusions.#lists;
+    for await (const batch of batches) {
+      for (const name of files.slice(lists.length)) lists.push({ name, hasTargets: false, ids: new Map() });
+      for (const row of batch) exclusions.#add(row, lists[row.file] as List);
     }
-    const useless = source.files.find((_, file) => filesWithUnmatchable.has(file) && !filesWithTargets.has(file));
-    if (useless) throw invalid(`${useless} has no FCM target in it, so it would exclude nobody. It must list tokens`);
-    if (unmatched.count > 0)
-      warnings.push(
-        `Exclusions that are not FCM targets exclude nobody: ${unmatched.count}, first at ${unmatched.at}.`,
-      );
+    for (const [file, list] of lists.entries()) list.idColumn = idColumnOf(columns[file]);
     return exclusions;
   }
 
-  #add(row: Target): void {
+  #add(row: Recipient, list: List): void {
+    const { target, skip } = row;
+    if (skip && namesNobody.includes(skip)) return;
+    const at = `${list.name}:${row.row}`;
+    const isTarget = !skip || deliberateSkips.includes(skip);
+    if (isTarget) this.#addTarget(row);
+    else if (holdsToken(target))
+      throw invalid(`${at} is not one token, so it would exclude nobody. Put each token in a row of its own`);
+    list.hasTargets ||= isTarget && (row.kind === 'fid' || !mayBeId(row));
+    if (isTarget && !mayBeId(row)) return;
+    if (/^\d[.,]\d+E\+\d+$/i.test(target))
+      throw invalid(`${at} is ${quote(target)}, an id that a spreadsheet has rounded. Export the ids as text`);
+    const shape = shapeOf(target);
+    this.#ids.add(comparable(target, shape));
+    if (row.kind === 'fid') return;
+    const entries = list.ids.get(shape) ?? { count: 0, at };
+    entries.count++;
+    list.ids.set(shape, entries);
+  }
+
+  #addTarget(row: Target): void {
     const installation = installationOf(row);
     this.#targets.add(identityOf(row));
     this.#hasFids ||= row.kind === 'fid';
     if (installation) this.#installationsOfTokens.add(installation);
   }
 
-  has(row: Target): boolean {
+  has(row: Recipient): boolean {
+    const isListed = (this.#ids.size > 0 && this.#hasId(row)) || this.#hasTarget(row);
+    this.#hasMatched ||= isListed;
+    return isListed;
+  }
+
+  #hasId(row: Recipient): boolean {
+    if (mayBeId(row)) this.#audienceShapes.add(shapeOf(row.target));
+    if (row.id === undefined) return false;
+    const shape = shapeOf(row.id);
+    this.#audienceShapes.add(shape);
+    return this.#ids.has(comparable(row.id, shape));
+  }
+
+  #hasTarget(row: Target): boolean {
     if (this.#targets.has(identityOf(row))) return true;
     if (row.kind === 'fid') return this.#installationsOfTokens.has(row.target);
     const installation = this.#hasFids && installationOf(row);
@@ -64,5 +125,55 @@ export class Exclusions {
   release(): void {
     this.#targets.release();
     this.#installationsOfTokens.release();
+    this.#ids.release();
   }
+
+  /** For when the audience has been read. Throws if a list could match nothing, or the wrong people. Returns warnings. */
+  check(columns: AudienceColumns | undefined): string[] {
+    const warnings: string[] = [];
+    for (const list of this.#lists) {
+      const isIdList = !list.hasTargets && list.ids.size > 0;
+      if (isIdList && columns && this.#request.idColumn === undefined) checkSameColumn(list, columns);
+      const unmatchable = [...list.ids].flatMap(([shape, entries]) => (this.#audienceShapes.has(shape) ? [] : entries));
+      const [first] = unmatchable;
+      if (!first) continue;
+      if (isIdList && unmatchable.length === list.ids.size)
+        throw invalid(
+          `${list.name} lists no FCM target, and nothing like the ids of this audience's rows, so it would exclude nobody. List tokens, or name the audience's column of these ids with \`idColumn\``,
+          { option: 'exclude' },
+        );
+      const count = unmatchable.reduce((sum, entries) => sum + entries.count, 0);
+      warnings.push(
+        `Exclusions that are neither FCM targets nor like the rows' ids exclude nobody: ${count}, first at ${first.at}.`,
+      );
+    }
+    if (!this.#hasMatched) warnings.push('The exclusions match nobody in this audience.');
+    return warnings;
+  }
+}
+
+/** Some generated ids have the shape of an installation ID, so only a real token or a broadcast is surely none. */
+const mayBeId = ({ kind, target }: Target) => (kind === 'token' && !holdsToken(target)) || kind === 'fid';
+
+function idColumnOf(columns: FileColumns | undefined): string | undefined {
+  const [name] = columns?.target ?? [];
+  // A column with no heading is known by its number.
+  return name === undefined || /^\d+$/.test(name) || kindNamed(name) ? undefined : name;
+}
+
+/** A device's `id` and its `user_id` may both count from 1, and matching the wrong one leaves out the wrong people. */
+function checkSameColumn({ name, idColumn }: List, { all, id: idColumns }: AudienceColumns): void {
+  const sameName = idColumn === undefined ? undefined : all[indexOfName(all, idColumn)];
+  if (sameName !== undefined && sameName !== idColumns[0])
+    throw invalid(
+      `${name} lists people by ${quote(sameName)}, which is not this audience's column of ids. Read the audience with \`idColumn: ${sameName}\``,
+      { option: 'idColumn' },
+    );
+  if (sameName === undefined && idColumns.length > 1)
+    throw invalid(
+      `${name} lists ids, and the audience has them in ${listNames(idColumns)}. Pick one with \`idColumn\``,
+      {
+        option: 'idColumn',
+      },
+    );
 }

@@ -22,6 +22,7 @@ export interface LoadedAudience extends ReadResult {
   borrowed: boolean;
   /** When its rows were checked against the dead tokens. */
   screenedAtMs: number;
+  replaceKeyOf?: Source['replaceKeyOf'];
 }
 
 /** A request as its caller gave it, which is the form that can cross a thread, and as checked. */
@@ -107,7 +108,8 @@ async function readIntoStore(context: Context, reading: Reading): Promise<Loaded
   const screenedAtMs = scope.db.now();
   const audience = await beginAudience(scope);
   try {
-    return { ...(await read(context, reading, audience)), audience, borrowed: false, screenedAtMs };
+    const { replaceKeyOf } = reading.source;
+    return { ...(await read(context, reading, audience)), audience, borrowed: false, screenedAtMs, replaceKeyOf };
   } catch (error) {
     // If the store itself is what failed, retention removes the rows later.
     await dropAudience(scope, audience).catch(() => {});
@@ -115,9 +117,9 @@ async function readIntoStore(context: Context, reading: Reading): Promise<Loaded
   }
 }
 
-async function campaignReading({ scope }: Context, { given, checked }: Request, name?: string): Promise<Reading> {
+async function campaignReading(context: Context, { given, checked }: Request, name?: string): Promise<Reading> {
   const warnings: string[] = [];
-  const source = await openSource(scope, checked, warnings);
+  const source = await openSource(context, checked, warnings);
   source.bytes += await sizeOfFiles(checked.exclude ?? []);
   // The reader gets its rows from the source, and needs to know only that there is an audience.
   const campaign = { ...given, message: checked.template?.source, to: given.to && { files: [] } };
@@ -129,10 +131,19 @@ export async function countCampaignAudience(context: Context, request: Request, 
   return read(context, await campaignReading(context, request, name));
 }
 
+/** A saved audience is read and stored again, like any other. */
+export async function storeCampaignAudience(
+  context: Context,
+  request: Request,
+  name?: string,
+): Promise<LoadedAudience> {
+  return readIntoStore(context, await campaignReading(context, request, name));
+}
+
 export async function loadCampaignAudience(context: Context, request: Request, name?: string): Promise<LoadedAudience> {
   const saved = await borrowSavedAudience(context.scope, request.checked);
   if (saved) return { ...saved, borrowed: true, screenedAtMs: 0 };
-  return readIntoStore(context, await campaignReading(context, request, name));
+  return storeCampaignAudience(context, request, name);
 }
 
 export async function loadAudienceToSave(

@@ -2,7 +2,7 @@
 // and returns plain data and reaches the store only through its host, so it runs alike in any thread.
 import type { FileColumns, ReadOptions } from '../../audience/index.js';
 import { listNames } from '../../audience/names.js';
-import { columnOptions, type SaveOptions } from '../../contract/campaign-options.js';
+import { type SaveOptions, saveOptions } from '../../contract/campaign-options.js';
 import { readOptions } from '../../contract/declare.js';
 import type { CampaignRequest, Preview } from '../../contract/drafts.js';
 import { localeField } from '../../message/template.js';
@@ -11,6 +11,7 @@ import type { PackedBlock } from '../../store/blocks.js';
 import { isKnownDead, type Row } from '../../store/rows.js';
 import { type CheckedRequest, checkRequest } from '../request.js';
 import { BlockBuilder } from './block-builder.js';
+import { mergeColumns, namedColumns, zoneField } from './columns.js';
 import { Exclusions } from './exclusions.js';
 import { RecipientFilter } from './recipient-filter.js';
 import { openRecipients, type Pull, type SourceSpec } from './recipients.js';
@@ -48,27 +49,34 @@ const maxTurnMs = 20;
 /** Reading the clock costs a few percent of a plain row's time, so such rows are timed in runs. */
 const plainRowsPerClockCheck = 256;
 
-function campaignReadOptions(request: CheckedRequest): ReadOptions {
+export function campaignReadOptions(request: CheckedRequest): ReadOptions {
   const { template, where } = request;
   return {
     column: request.column,
     idColumn: request.idColumn,
     encoding: request.encoding,
     expectRows: request.expectRows,
-    keep: [...new Set([...(template?.columns ?? []), ...(where?.columns ?? [])])],
+    keep: [...new Set([...(template?.columns ?? []), ...namedColumns(request)])],
     // A message with its own target has no columns to filter by.
     require: request.to && where?.columns,
     roles: request.to && {
       locale: template?.localised ? (request.localeColumn ?? true) : undefined,
-      zone: request.zones ? (request.zoneColumn ?? true) : undefined,
+      // Any campaign keeps its rows' zones, since a resend may go by local time.
+      zone: request.zoneColumn ?? true,
       priority: request.priorityColumn,
     },
+    spare: request.zones ? [] : [zoneField],
     messages: !template,
   };
 }
 
 function savedReadOptions(given: SaveOptions): ReadOptions {
-  const { localeColumn, zoneColumn, ...options } = readOptions('an option of an audience', columnOptions, given);
+  const {
+    localeColumn,
+    zoneColumn,
+    force: _,
+    ...options
+  } = readOptions('an option of an audience', saveOptions, given);
   return { ...options, keep: 'all', roles: { locale: localeColumn, zone: zoneColumn } };
 }
 
@@ -89,10 +97,10 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   const warnings: string[] = [];
   const request = 'campaign' in purpose ? await checkRequest(purpose.campaign) : undefined;
   const options = 'save' in purpose ? savedReadOptions(purpose.save) : campaignReadOptions(request as CheckedRequest);
-  const excluded = request?.exclude?.length ? await Exclusions.read(request.exclude, warnings) : undefined;
+  const excluded = request?.exclude?.length ? await Exclusions.read(request) : undefined;
   const { files, columns, batches } = openRecipients(task.source, host.pull, options);
   const filter = new RecipientFilter(files, request, excluded);
-  const tally = new AudienceTally(filter, { countsColumns: !request });
+  const tally = new AudienceTally(filter, { isSaved: !request, template: request?.template });
   const blocks = new BlockBuilder();
   const rowsPerClockCheck = request?.template?.personalised ? 1 : plainRowsPerClockCheck;
 
@@ -125,8 +133,8 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   await handOver(blocks.takePacked());
   await writing;
 
-  const summary = { files, ...tally.finish(), ...filter.finish() };
-  if (excluded && !summary.skipped.excluded) warnings.push('The exclusions match nobody in this audience.');
+  const summary = { files, columns: columns && mergeColumns(columns), ...tally.finish(), ...filter.finish() };
+  warnings.push(...(excluded?.check(summary.columns) ?? []), ...(filter.zones?.warnings ?? []));
   for (const name of summary.cohorts.length > 0 ? filter.unseen : []) {
     const value = name === localeField ? 'a locale' : `a value for "${name}"`;
     const others = columnsInPlaceOf(name, columns);

@@ -2,33 +2,37 @@
 import { crc32 } from 'node:zlib';
 import { doubtField, refuseIfUsedAsNumber } from '../../audience/grouped-numbers.js';
 import { DigestSet } from '../../audience/index.js';
-import type { ZoneReading } from '../../audience/zones.js';
-import type { Preview } from '../../contract/drafts.js';
+import type { Preview, SampleRow } from '../../contract/drafts.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { readLane } from '../../contract/readers.js';
 import { payloadBytes } from '../../message/encode.js';
 import type { WireMessage } from '../../message/parse.js';
 import type { Fields } from '../../message/recipient.js';
-import { localeField } from '../../message/template.js';
+import { localeField, type Template } from '../../message/template.js';
 import type { AudienceSummary } from '../../store/audiences.js';
 import { addToSample, digestOf } from '../../store/digests.js';
 import type { Row } from '../../store/rows.js';
 import type { CheckedRequest } from '../request.js';
+import { maxCountedColumns, namedColumns, zoneField } from './columns.js';
 import type { Exclusions } from './exclusions.js';
 import { columnsOf, deliveryOf } from './identity.js';
+import { RowZones } from './zones.js';
 
 /** Rendering costs several times what loading does, so past this many rows only those with the longest values are. */
 const rowsRenderedInFull = 20_000;
 
 const maxMeasuredLocales = 10_000;
-export const maxCountedColumns = 1000;
 
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
-/** Undefined for a zone that cannot be read, whose row then gets the default one. */
-function zoneOf(reading: ZoneReading): string | undefined {
-  if (reading.problem === 'unsigned-minutes') throw invalid(reading.why, { option: 'offsetMinutes' });
-  return reading.zone;
+/** The row that a plan's sample is rendered from, with only the values that the message uses. */
+export function sampleRowOf(at: string, fields: Fields | undefined, { columns, localised }: Template): SampleRow {
+  const locale = fields?.[localeField];
+  return {
+    at,
+    values: Object.fromEntries(Object.entries(fields ?? {}).filter(([name]) => columns.includes(name))),
+    locale: localised && typeof locale === 'string' ? locale : undefined,
+  };
 }
 
 /** Whether a device shows the message by itself, as opposed to handing data to the app. */
@@ -52,7 +56,9 @@ export class RecipientFilter {
   readonly #sample: number[] = [];
   readonly preview: Preview = { missing: {} };
   readonly #seen = new DigestSet();
+  readonly zones: RowZones | undefined;
   readonly #kept: string[];
+  readonly #keptForResend: string[];
   readonly #longestByLocale = new Map<unknown, number>();
   /** The message's columns that no row has had a value for. */
   readonly unseen: Set<string>;
@@ -68,6 +74,8 @@ export class RecipientFilter {
     this.#excluded = excluded;
     this.#kept = columnsOf(request?.template);
     this.unseen = new Set(this.#kept);
+    this.#keptForResend = request ? [...namedColumns(request), zoneField] : [];
+    this.zones = request?.readZone && new RowZones(request.readZone, request.defaultZone);
   }
 
   placeOf(row: Row): string {
@@ -102,9 +110,10 @@ export class RecipientFilter {
       if (row.fields) this.#sumValues(digest, row.fields);
       if (!this.#request) return undefined;
 
-      const { readZone, template } = this.#request;
-      if (readZone) row.zone = fields?.$zone === undefined ? undefined : zoneOf(readZone(fields.$zone));
+      const { template } = this.#request;
+      if (this.zones) row.zone = this.zones.zoneOf(fields?.[zoneField], () => this.placeOf(row));
       if (!template || template.personalised || template.localised || !this.preview.sample) this.#measure(row);
+      if (fields) this.#keepForResend(row, fields);
       return fields?.$priority === undefined ? undefined : readLane(fields.$priority);
     } catch (error) {
       throw invalid(`${this.placeOf(row)}: ${messageOf(error)}`, {
@@ -154,6 +163,15 @@ export class RecipientFilter {
     return kept;
   }
 
+  #keepForResend(row: Row, fields: Fields): void {
+    for (const name of this.#keptForResend) {
+      // A zone that has been read is in the row already.
+      if (!Object.hasOwn(fields, name) || (name === zoneField && row.zone)) continue;
+      row.fields ??= {};
+      row.fields[name] = fields[name];
+    }
+  }
+
   #measure(row: Row): void {
     const locale = row.fields?.[localeField];
     let length = row.message === undefined ? 0 : Buffer.byteLength(row.message);
@@ -167,6 +185,7 @@ export class RecipientFilter {
     this.displayed ||= isDisplayed(message);
     const bytes = payloadBytes(message);
     this.preview.sample ??= message;
+    if (template && !template.target) this.preview.sampleRow ??= sampleRowOf(this.placeOf(row), row.fields, template);
     if (bytes > (this.preview.largest?.bytes ?? -1)) this.preview.largest = { bytes, at: this.placeOf(row) };
   }
 }

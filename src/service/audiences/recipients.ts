@@ -1,8 +1,10 @@
 // The reader's end of a source: wherever an audience comes from, it leaves here as batches of recipients.
 import { type Audience, type AudienceSource, narrow, type ReadOptions, readAudience } from '../../audience/index.js';
+import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import type { Recipient } from '../../message/recipient.js';
 import type { Row } from '../../store/rows.js';
+import { rereadColumns } from './columns.js';
 import { sameAsTarget } from './identity.js';
 
 /** Where rows come from, as plain data. What cannot cross a thread stays behind, and is pulled a piece at a time. */
@@ -12,7 +14,7 @@ export type SourceSpec =
   | { kind: 'rows' }
   | { kind: 'bytes'; name: string }
   /** Rows from the store. `label` is what errors call them. */
-  | { kind: 'stored'; files: string[]; label: string };
+  | { kind: 'stored'; files: string[]; label: string; columns?: AudienceColumns };
 
 /** The next rows or chunks of bytes, or nothing at the end. */
 export type Pull = () => Promise<unknown[] | undefined>;
@@ -32,7 +34,11 @@ export function openRecipients(spec: SourceSpec, pull: Pull, options: ReadOption
     case 'bytes':
       return readAudience({ name: spec.name, bytes: items<Uint8Array>() }, options);
     case 'stored':
-      return { files: spec.files, batches: reread(pieces<Row>(), options, spec.label) };
+      return {
+        files: spec.files,
+        columns: spec.columns && [rereadColumns(spec.columns, options)],
+        batches: reread(pieces<Row>(), options, spec.label),
+      };
   }
 }
 

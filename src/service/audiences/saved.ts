@@ -1,25 +1,50 @@
 // Saved audiences and dead tokens.
+import { count } from '../../audience/limits.js';
 import type { AudienceInfo, AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
 import type { DeadToken } from '../../contract/dead-tokens.js';
-import { invalid } from '../../contract/errors.js';
+import { invalid, PushpaceError } from '../../contract/errors.js';
 import { readName } from '../../contract/readers.js';
 import { optional } from '../../contract/values.js';
-import { dropAudience, findAudience, listAudiences, type SavedAudience, saveAudience } from '../../store/audiences.js';
+import {
+  type AudienceSummary,
+  dropAudience,
+  findAudience,
+  listAudiences,
+  type SavedAudience,
+  saveAudience,
+} from '../../store/audiences.js';
 import { breathe } from '../../store/database.js';
 import { countDead, forgetDead, listDead } from '../../store/dead.js';
+import { rowsIn } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
+import { filledColumns } from './columns.js';
 import { loadAudienceToSave } from './load.js';
 
-function infoOf({ name, savedAtMs, summary: { total, skipped, cohorts, filled = {} } }: SavedAudience): AudienceInfo {
+function infoOf({ name, savedAtMs, summary }: SavedAudience): AudienceInfo {
+  const { total, skipped, cohorts } = summary;
   return {
     name,
     savedAtMs,
     total,
-    sendable: cohorts.reduce((sum, { count }) => sum + count, 0),
+    sendable: rowsIn(cohorts),
     skipped,
-    columns: Object.keys(filled).filter((column) => !column.startsWith('$')),
+    columns: filledColumns(summary),
   };
+}
+
+/** An export that is empty or much smaller than the last one has more likely failed than shrunk. */
+function refusalToSave({ cohorts, files }: AudienceSummary, replaced: SavedAudience | undefined): Error | undefined {
+  const recipients = rowsIn(cohorts);
+  if (recipients === 0)
+    return invalid(`There is no recipient in ${files.join(', ')}, so nothing was saved or replaced`);
+  const before = rowsIn(replaced?.summary.cohorts ?? []);
+  if (recipients * 2 >= before) return undefined;
+  return new PushpaceError(
+    'conflict',
+    `The audience "${replaced?.name}" would shrink from ${count(before)} recipients to ${count(recipients)}, so it was not replaced. If the export is complete, add \`force: true\``,
+    { option: 'force' },
+  );
 }
 
 const deadPageSize = 5000;
@@ -36,11 +61,12 @@ export function listOperations(context: Context) {
     ): Promise<AudienceInfo> {
       const name = optional('name', given ?? '', readName) ?? '';
       const { audience, summary } = await loadAudienceToSave(context, from, options, reading);
-      if (summary.cohorts.length === 0) {
-        await dropAudience(scope, audience);
-        throw invalid(`There is no recipient in ${summary.files.join(', ')}, so nothing was saved or replaced`);
-      }
       const [replaced] = await listAudiences(scope, name);
+      const refusal = refusalToSave(summary, options.force ? undefined : replaced);
+      if (refusal) {
+        await dropAudience(scope, audience);
+        throw refusal;
+      }
       const details = { total: summary.total, replaced: replaced !== undefined };
       await saveAudience(scope, audience, name, summary, (trx) =>
         context.audit(trx, { action: 'addAudience', subject: name, details }),

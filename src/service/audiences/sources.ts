@@ -1,17 +1,15 @@
 // The service's end of a source: the store's rows and a caller's streams, cut into pieces that the reader pulls.
 import { stat } from 'node:fs/promises';
-import type { AudienceInput, AudienceSource } from '../../contract/audiences.js';
+import type { AudienceSource } from '../../contract/audiences.js';
 import { invalid } from '../../contract/errors.js';
-import { outcomes } from '../../contract/states.js';
-import { oneOf, optional } from '../../contract/values.js';
 import { findAudienceToRead, readWholeAudience } from '../../store/audiences.js';
-import { readSpec } from '../../store/campaigns.js';
 import type { Row } from '../../store/rows.js';
 import type { Scope } from '../../store/scope.js';
-import { findCampaign } from '../campaigns/control.js';
-import { withResults } from '../campaigns/results.js';
+import type { Context } from '../context.js';
 import type { CheckedRequest } from '../request.js';
+import { savedColumns } from './columns.js';
 import type { SourceSpec } from './recipients.js';
+import { openResend } from './resend.js';
 
 export interface Source {
   spec: SourceSpec;
@@ -19,6 +17,8 @@ export interface Source {
   pieces?: AsyncGenerator<unknown[]>;
   /** About how large it is. For a stream it is what was read ahead, which stops soon after `largeSourceBytes`. */
   bytes: number;
+  /** For a resend of the same message, the campaign whose replace key it uses. */
+  replaceKeyOf?: number;
 }
 
 /** From this size, a source is worth a thread in a process that has other work. */
@@ -28,18 +28,27 @@ const bytesPerRow = 200;
 const rowsPerPiece = 1000;
 
 /** What the user should know of it is added to `warnings` as it is read. */
-export async function openSource(scope: Scope, request: CheckedRequest, warnings: string[]): Promise<Source> {
+export async function openSource(context: Context, request: CheckedRequest, warnings: string[]): Promise<Source> {
+  const { scope } = context;
   const { to, template } = request;
   if (!to) {
     const pieces = inPieces([{ ...template?.target, file: 0, row: 1 }], 1);
     return { spec: { kind: 'stored', files: ['message'], label: 'The message' }, pieces, bytes: 0 };
   }
-  if ('campaign' in to) return openCampaignRows(scope, to, template !== undefined, warnings);
+  if ('campaign' in to) {
+    const { total, ...resend } = await openResend(context, request, to, warnings);
+    return { ...resend, bytes: total * bytesPerRow };
+  }
   if (!('saved' in to)) return openOwnSource(to);
   if (!template) throw invalid('A saved audience needs a message');
   const { id, summary } = await findAudienceToRead(scope, to.saved);
   return {
-    spec: { kind: 'stored', files: summary.files, label: `The saved audience "${to.saved}"` },
+    spec: {
+      kind: 'stored',
+      files: summary.files,
+      label: `The saved audience "${to.saved}"`,
+      columns: savedColumns(summary),
+    },
     pieces: savedRows(scope, id, 'duplicate' in summary.skipped),
     bytes: summary.total * bytesPerRow,
   };
@@ -112,32 +121,4 @@ async function* savedRows(scope: Scope, audience: number, hasDuplicates: boolean
   if (!hasDuplicates) return;
   for await (const page of readWholeAudience(scope, audience, 'duplicate'))
     yield page.flatMap(({ rows }) => rows.filter(isDuplicate).map((row) => ({ ...row, skip: undefined })));
-}
-
-async function openCampaignRows(
-  scope: Scope,
-  to: Extract<AudienceInput, { campaign: string }>,
-  hasNewMessage: boolean,
-  warnings: string[],
-): Promise<Source> {
-  const wanted = to.outcomes.map((outcome) => optional('outcome', outcome, oneOf(outcomes)));
-  const earlier = await findCampaign(scope, to.campaign);
-  const { files, message } = await readSpec(scope, earlier.id);
-  if (!hasNewMessage && message !== undefined) throw invalid('A message is needed');
-
-  async function* chosenRows(): AsyncGenerator<Row[]> {
-    let leftOut = 0;
-    for await (const page of withResults(scope, earlier)) {
-      const matching = page.filter(([, { outcome }]) => outcome !== 'pending' && wanted.includes(outcome));
-      const safe = matching.filter(
-        ([, { outcome, maybeSent }]) => outcome === 'accepted' || !maybeSent || to.includeMaybeSent,
-      );
-      leftOut += matching.length - safe.length;
-      yield safe.map(([row]) => (hasNewMessage ? { ...row, message: undefined } : row));
-    }
-    if (leftOut > 0)
-      warnings.push(`${leftOut} rows that may have been sent are left out. \`includeMaybeSent: true\` takes them too.`);
-  }
-  const label = `The campaign "${to.campaign}", which kept only what its message used,`;
-  return { spec: { kind: 'stored', files, label }, pieces: chosenRows(), bytes: earlier.counts.total * bytesPerRow };
 }

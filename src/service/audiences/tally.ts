@@ -1,10 +1,15 @@
+import { localeField, type Template } from '../../message/template.js';
 import type { AudienceSummary, CohortSummary } from '../../store/audiences.js';
 import { skippedCohort } from '../../store/blocks.js';
 import { isFanout, type Row } from '../../store/rows.js';
+import { maxCountedColumns } from './columns.js';
 import { sameAsTarget } from './identity.js';
-import { maxCountedColumns, type RecipientFilter } from './recipient-filter.js';
+import type { RecipientFilter } from './recipient-filter.js';
 
 const maxPlacesPerReason = 3;
+/** CLDR has about a thousand locales. Beyond this many spellings, the column holds something else as well. */
+const maxLocaleSpellings = 2000;
+const maxLocaleChars = 64;
 
 /** Counts an audience's rows, and sorts them into cohorts: the rows that start together in one queue. */
 export class AudienceTally {
@@ -14,11 +19,16 @@ export class AudienceTally {
   readonly #cohorts = new Map<string, { number: number; summary: CohortSummary }>();
   /** How many rows have a value in each column. Only a saved audience counts them. */
   readonly #filled: Map<string, number> | undefined;
+  /** By the locale as the rows spell it. Absent if the message has no locales. */
+  #locales: Map<string, number> | undefined;
   readonly #filter: RecipientFilter;
+  readonly #template: Template | undefined;
 
-  constructor(filter: RecipientFilter, { countsColumns }: { countsColumns: boolean }) {
+  constructor(filter: RecipientFilter, { isSaved, template }: { isSaved: boolean; template: Template | undefined }) {
     this.#filter = filter;
-    this.#filled = countsColumns ? new Map() : undefined;
+    this.#template = template;
+    this.#filled = isSaved ? new Map() : undefined;
+    this.#locales = isSaved || template?.localised ? new Map() : undefined;
   }
 
   /** Returns the number of the row's cohort. */
@@ -29,6 +39,7 @@ export class AudienceTally {
       this.#addSkipped(row, row.skip);
       return skippedCohort;
     }
+    if (this.#locales) this.#countLocale(row, this.#locales);
     const fanout = isFanout(row);
     const key = lane === undefined && !fanout ? (row.zone ?? '') : `${lane} ${fanout} ${row.zone}`;
     let cohort = this.#cohorts.get(key);
@@ -40,14 +51,26 @@ export class AudienceTally {
     return cohort.number;
   }
 
-  finish(): Pick<AudienceSummary, 'total' | 'skipped' | 'skippedAt' | 'cohorts' | 'filled'> {
+  finish(): Pick<AudienceSummary, 'total' | 'skipped' | 'skippedAt' | 'cohorts' | 'filled' | 'locales'> {
     return {
       total: this.#total,
       skipped: this.#skipped,
       skippedAt: this.#skippedAt,
       cohorts: Array.from(this.#cohorts.values(), ({ summary }) => summary),
       filled: this.#filled && Object.fromEntries(this.#filled),
+      locales: this.#locales && Array.from(this.#locales, ([locale, count]) => ({ locale, count })),
     };
+  }
+
+  #countLocale({ fields }: Row, counts: Map<string, number>): void {
+    const cell = fields?.[localeField];
+    let locale = typeof cell === 'string' ? cell.slice(0, maxLocaleChars) : '';
+    if (counts.size >= maxLocaleSpellings && !counts.has(locale)) {
+      // Further spellings count as the locale that they match, which a saved audience cannot know.
+      if (!this.#template) this.#locales = undefined;
+      locale = this.#template?.localeOf(fields) ?? '';
+    }
+    counts.set(locale, (counts.get(locale) ?? 0) + 1);
   }
 
   #addSkipped(row: Row, reason: string): void {

@@ -1,18 +1,16 @@
-// Rows never expire unless someone gave an expiry. So that a forgotten campaign does not go out weeks late instead, no
-// worker picks one up by itself.
+// Rows never expire unless someone gave an expiry. So that a forgotten campaign does not go out weeks late instead, or
+// just before the next day's run of its job, no worker picks one up by itself.
 
 import { listIdleCampaigns, pauseIdleCampaign } from '../../store/campaign-controls.js';
-import { type CampaignRecord, readSpec } from '../../store/campaigns.js';
+import { firstDueAtMs, readSpec } from '../../store/campaigns.js';
 import { type Controls, readDocuments } from '../../store/scope.js';
 import { listWorkers } from '../../store/workers.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet-state.js';
+import { nextDayMs } from './rerun-rule.js';
 
-export const abandonedAfterMs = 24 * 60 * 60_000;
-
-/** For a campaign with no expiry: whether a day has passed since both its planned end and its last progress. */
-export const isAbandoned = ({ header, activeAtMs }: CampaignRecord, nowMs: number): boolean =>
-  nowMs - Math.max(header.plannedEndMs, activeAtMs) > abandonedAfterMs;
+/** A campaign that began on an earlier day is abandoned once work that was due has stood still for this long. */
+const abandonedAfterMs = 12 * 60 * 60_000;
 
 /** Whether running campaigns may have stood still for a reason other than that nothing was there to send them. */
 async function mayHaveBeenHeld(context: Context, nowMs: number): Promise<boolean> {
@@ -32,10 +30,11 @@ export async function pauseAbandonedCampaigns(context: Context): Promise<void> {
   const { scope } = context;
   const nowMs = scope.db.now();
   const idle = await listIdleCampaigns(scope, nowMs - abandonedAfterMs);
-  const abandoned = idle.filter((campaign) => isAbandoned(campaign, nowMs));
+  const abandoned = idle.filter(({ header }) => nowMs - header.startsAtMs >= nextDayMs);
   if (abandoned.length === 0 || (await mayHaveBeenHeld(context, nowMs))) return;
   for (const campaign of abandoned) {
     const { expires } = await readSpec(scope, campaign.id);
-    if (!expires) await pauseIdleCampaign(scope, campaign, 'Nothing had sent it for over a day');
+    const isOverdue = nowMs - (await firstDueAtMs(scope.db.sql, campaign.id)) >= abandonedAfterMs;
+    if (!expires && isOverdue) await pauseIdleCampaign(scope, campaign, 'Nothing had sent it for over 12 hours');
   }
 }

@@ -5,7 +5,14 @@ import { listNames } from '../../audience/names.js';
 import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { dropAudience } from '../../store/audiences.js';
-import { countCampaignAudience, type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
+import type { CampaignRecord } from '../../store/campaigns.js';
+import { sweepCancelled } from '../../store/cancellation.js';
+import {
+  countCampaignAudience,
+  type LoadedAudience,
+  loadCampaignAudience,
+  storeCampaignAudience,
+} from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet-state.js';
@@ -13,7 +20,8 @@ import { type CheckedRequest, checkRequest } from '../request.js';
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft } from './launch.js';
 import { makePlan } from './plan.js';
-import { RerunCheck } from './rerun.js';
+import { asRefusal, withDecision } from './repeat.js';
+import { type Decision, mayRepeat, RerunCheck, takenDatesOf } from './rerun.js';
 import { makeSchedule } from './schedule.js';
 
 function checkNoneMissing({ missing }: Preview): void {
@@ -30,18 +38,29 @@ function checkNoneMissing({ missing }: Preview): void {
     );
 }
 
+function checkNotAllMissed({ sendable, toSend, repeat }: CampaignPlan): void {
+  if (!repeat && sendable > 0 && toSend === 0)
+    throw invalid('The date and time in `atLocal` have passed in every zone', { option: 'atLocal' });
+}
+
 export function draftOperations(context: Context) {
   const { scope, project, destination } = context;
   const drafts = new Map<string, Draft>();
 
-  async function scheduleAndPlan(request: CheckedRequest, read: ReadResult) {
+  async function scheduleAndPlan(request: CheckedRequest, read: ReadResult, decision?: Decision) {
     const conditions = await readConditions(context);
-    const schedule = makeSchedule(request, read.summary, conditions);
+    const schedule = makeSchedule(request, read.summary, conditions, takenDatesOf(decision));
     return { schedule, plan: { project, destination, ...makePlan(request, read, schedule, conditions) } };
   }
 
   async function release({ audience, borrowed }: LoadedAudience): Promise<void> {
     if (!borrowed) await dropAudience(scope, audience);
+  }
+
+  /** If this process ends first, any worker's retention completes the cancel. */
+  async function completeCancel({ id, name }: CampaignRecord): Promise<void> {
+    await sweepCancelled(scope, id);
+    context.emit({ type: 'campaign', status: statusOf(await findCampaign(scope, name)) });
   }
 
   function take(id: string): Draft {
@@ -52,14 +71,21 @@ export function draftOperations(context: Context) {
   }
 
   return {
-    /** What would happen. It reads the audience, stores nothing and uses no network. */
+    /** What would happen. Its rows pass through the store only if they must be compared with an earlier campaign's. */
     async plan(given: CampaignRequest, reading?: string): Promise<CampaignPlan> {
       const checked = await checkRequest(given);
-      const { plan } = await scheduleAndPlan(
-        checked,
-        await countCampaignAudience(context, { given, checked }, reading),
-      );
-      return plan;
+      if (!(await mayRepeat(scope, checked))) {
+        const counted = await countCampaignAudience(context, { given, checked }, reading);
+        return (await scheduleAndPlan(checked, counted)).plan;
+      }
+      const loaded = await storeCampaignAudience(context, { given, checked }, reading);
+      try {
+        const decision = await new RerunCheck(scope, checked, loaded).decide().catch(asRefusal);
+        const { plan } = await scheduleAndPlan(checked, loaded, decision.action === 'refuse' ? undefined : decision);
+        return withDecision(plan, decision);
+      } finally {
+        await release(loaded);
+      }
     },
 
     /** Reads the audience whole into the store. Nothing is sent before `launch`. */
@@ -70,12 +96,13 @@ export function draftOperations(context: Context) {
         if (!request.skipMissing) checkNoneMissing(loaded.preview);
         const check = new RerunCheck(scope, request, loaded);
         const decision = await check.decide();
-        const { schedule, plan } = await scheduleAndPlan(request, loaded);
+        const { schedule, plan: fresh } = await scheduleAndPlan(request, loaded, decision);
+        const plan = withDecision(fresh, decision);
+        checkNotAllMissed(plan);
         const draft = randomBytes(9).toString('base64url');
         drafts.set(draft, { request, loaded, check, decision, schedule });
         if (decision.action !== 'start')
           return { draft, plan, earlier: statusOf(decision.earlier), difference: decision.difference };
-        plan.warnings.push(...decision.warnings);
         return { draft, plan };
       } catch (error) {
         await release(loaded);
@@ -95,6 +122,7 @@ export function draftOperations(context: Context) {
         if (!resumed && status.state === 'finished' && status.total === status.skipped)
           context.emit({ type: 'campaign', status });
         const { decision } = draft;
+        if (!resumed && decision.action === 'start') for (const left of decision.replaced) await completeCancel(left);
         return { status, resumed, difference: decision.action === 'start' ? undefined : decision.difference };
       } finally {
         if (!inUse) await release(draft.loaded);

@@ -1,5 +1,6 @@
 // Launches a draft: does what its plan showed, or refuses.
 import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { PushpaceError } from '../../contract/errors.js';
 import { lockCampaign, moveCampaign, setAskedRate } from '../../store/campaign-controls.js';
 import { insertCampaign, listCampaigns } from '../../store/campaigns.js';
@@ -7,11 +8,12 @@ import type { Sql } from '../../store/database.js';
 import { queueOf } from '../../store/rows.js';
 import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
+import { keptColumns } from '../audiences/columns.js';
 import type { LoadedAudience } from '../audiences/load.js';
 import type { Context } from '../context.js';
 import type { CheckedRequest } from '../request.js';
-import { abandonedAfterMs } from './abandoned.js';
-import type { Decision, RerunCheck } from './rerun.js';
+import { type Decision, type RerunCheck, type Start, takenDatesOf } from './rerun.js';
+import { lapsesAfterMs } from './rerun-rule.js';
 import { type Conditions, makeSchedule, type Schedule } from './schedule.js';
 
 export interface Draft {
@@ -28,18 +30,28 @@ const outdated = (what: string, campaign?: string) =>
     campaign,
   });
 
+const effectsOf = ({ replaced, takenDates }: Start) => [replaced.map(({ id }) => id), takenDates];
+
 /** Whether acting on `now` has the effect that the plan showed. */
 function isAsPlanned(planned: Decision, now: Decision): boolean {
-  if (now.action === 'start') return planned.action === 'start';
+  if (now.action === 'start')
+    return planned.action === 'start' && isDeepStrictEqual(effectsOf(planned), effectsOf(now));
   const needsNoHelp = now.earlier.state === 'running' || now.earlier.state === 'finished';
   // Of two runs of one job at once, the slower joins the faster, and each recipient still gets the message once.
   if (planned.action === 'start') return needsNoHelp && now.difference.added + now.difference.removed === 0;
   return now.earlier.id === planned.earlier.id && (now.action === planned.action || needsNoHelp);
 }
 
-/** A zone whose time has passed since the plan was made would now wait for the next day. */
-function startsLater(planned: Schedule, now: Schedule, nowMs: number): boolean {
-  return now.cohorts.some(({ startMs }, cohort) => startMs > Math.max(nowMs, planned.cohorts[cohort]?.startMs ?? 0));
+/** A zone whose time has passed since the plan was made would now wait for the next day, or be left out. */
+function hasMoved(planned: Schedule, now: Schedule, nowMs: number): boolean {
+  return now.cohorts.some(({ startMs, local }, number) => {
+    const before = planned.cohorts[number];
+    return startMs > Math.max(nowMs, before?.startMs ?? 0) || local?.missed !== before?.local?.missed;
+  });
+}
+
+function datesByZone({ cohorts }: Schedule): Record<string, string> {
+  return Object.fromEntries(cohorts.flatMap(({ zone, local }) => (local && !local.missed ? [[zone, local.date]] : [])));
 }
 
 async function nameFor(trx: Sql, scope: Scope, { id, dryRun }: CheckedRequest): Promise<string> {
@@ -62,7 +74,7 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
   const { forecast, input, defaultZone } = schedule;
   const { quietWindows } = input;
   const name = await nameFor(trx, scope, request);
-  const deadlines = schedule.cohorts.map(({ deadlineMs }) => deadlineMs ?? forecast.endMs + abandonedAfterMs);
+  const deadlines = schedule.cohorts.map(({ deadlineMs }) => deadlineMs ?? forecast.endMs + lapsesAfterMs);
   await insertCampaign(trx, scope, {
     name,
     fingerprint: dryRun ? '' : check.fingerprint,
@@ -102,6 +114,9 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
       files: summary.files,
       at: request.at,
       terms: request.terms,
+      local: request.atLocal && { ...request.atLocal, datesByZone: datesByZone(schedule) },
+      replaceKeyOf: loaded.replaceKeyOf,
+      columns: loaded.borrowed ? summary.columns : keptColumns(request, summary.columns),
     },
   });
   return name;
@@ -114,19 +129,24 @@ export async function launchDraft(
   conditions: Conditions,
 ): Promise<{ name: string; resumed: boolean }> {
   const { request, loaded, check, decision: planned } = draft;
-  const schedule = makeSchedule(request, loaded.summary, conditions);
+  const schedule = makeSchedule(request, loaded.summary, conditions, takenDatesOf(planned));
 
   async function act(trx: Sql) {
     // A pause does not take the launch lock, and must not land between the decision and the resuming.
-    if (planned.action !== 'start') await lockCampaign(trx, scope, planned.earlier.id);
+    for (const { id } of planned.action === 'start' ? planned.replaced : [planned.earlier])
+      await lockCampaign(trx, scope, id);
     const decision = await check.decideLocked(trx);
     if (!decision) return undefined;
     if (!isAsPlanned(planned, decision)) {
       const name = decision.action === 'start' ? undefined : decision.earlier.name;
-      throw outdated(name ? `the campaign "${name}" has started or changed` : 'the earlier campaign has ended', name);
+      throw outdated(
+        name ? `the campaign "${name}" has started or changed` : 'an earlier run of this job has ended or changed',
+        name,
+      );
     }
     if (decision.action === 'start') {
-      if (startsLater(draft.schedule, schedule, conditions.nowMs)) throw outdated('its start has moved');
+      if (hasMoved(draft.schedule, schedule, conditions.nowMs)) throw outdated('its start has moved');
+      for (const { id } of decision.replaced) await moveCampaign(trx, scope, id, 'cancelled');
       const name = await start(trx, scope, draft, schedule);
       await audit(trx, { action: 'launch', subject: name, details: { total: loaded.summary.total } });
       return { name, resumed: false };

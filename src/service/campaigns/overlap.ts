@@ -20,6 +20,8 @@ export interface NewAudience {
   summary: AudienceSummary;
   fingerprint: string;
   template: Template | undefined;
+  /** Whether `samePeople` matters for a finished campaign too, as it does to a daily local-time job. */
+  needsPeople: boolean;
 }
 
 export interface Overlap {
@@ -103,6 +105,7 @@ export async function measureOverlap(scope: Scope, fresh: NewAudience, earlier: 
   const withValues = (row: Row) =>
     `${deliveryOf(row)}\0${columns.map((name) => textOf(row.fields?.[name])).join('\0')}`;
   const sameRows = await countShared(scope, smaller, larger, columns.length > 0 ? withValues : deliveryOf);
-  const isDecided = columns.length === 0 || isHalfOrMore(sameRows, summary) || earlier.state === 'finished';
+  const valuesDecide = earlier.state === 'finished' && !fresh.needsPeople;
+  const isDecided = columns.length === 0 || isHalfOrMore(sameRows, summary) || valuesDecide;
   return { sameRows, samePeople: isDecided ? sameRows : await countShared(scope, smaller, larger, deliveryOf) };
 }

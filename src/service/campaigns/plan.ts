@@ -4,14 +4,14 @@ import { count } from '../../audience/limits.js';
 import { listNames } from '../../audience/names.js';
 import type { CampaignPlan } from '../../contract/drafts.js';
 import { defaultQuotaPerMinute } from '../../contract/settings.js';
-import { skipReasonWords } from '../../contract/skip-reasons.js';
 import { type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
 import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import type { ReadResult } from '../audiences/reader.js';
 import type { CheckedRequest } from '../request.js';
-import type { Conditions, Schedule } from './schedule.js';
+import { missedZoneWarnings, readingOf } from './plan-reading.js';
+import { type Conditions, rowsIn, type Schedule } from './schedule.js';
 
 const payloadLimitBytes = 4096;
 
@@ -22,34 +22,25 @@ export function makePlan(
   conditions: Conditions,
 ): Omit<CampaignPlan, 'project' | 'destination'> {
   const { input, forecast: expected } = schedule;
-  const zones = new Set(summary.cohorts.flatMap(({ zone }) => zone ?? []));
-  const unknownRows = summary.cohorts.reduce((sum, cohort) => sum + (cohort.zone ? 0 : cohort.count), 0);
   const quietWindows = input.quietWindows && input.cohorts.some(({ lane }) => lane === bulkLane);
-  const sendable = summary.cohorts.reduce((sum, cohort) => sum + cohort.count, 0);
   const plan = {
     ...preview,
     ...expected,
     dryRun: request.dryRun,
     total: summary.total,
-    sendable,
-    toSend: sendable,
-    skipped: Object.fromEntries(
-      Object.entries(summary.skipped).map(([reason, rows]) => [
-        reason,
-        { count: rows, at: summary.skippedAt[reason] ?? [], words: skipReasonWords(reason) },
-      ]),
-    ),
+    sendable: rowsIn(summary.cohorts),
+    toSend: rowsIn(input.cohorts),
+    ...readingOf(request, summary, schedule),
     quotaPerMinute: conditions.quotaPerMinute,
     ceiling: input.rolloutCeiling ?? input.envelope.ceiling,
     rate: input.rate,
     quietWindows,
     quietCostMs: quietWindows ? Math.max(0, expected.endMs - forecast({ ...input, quietWindows: false }).endMs) : 0,
-    zones: request.zones && { count: zones.size, unknownRows, defaultZone: schedule.defaultZone, starts: [] },
     quotaNeeded: quotaNeeded(request, schedule, conditions),
   };
   return {
     ...plan,
-    warnings: [...warnings, ...warningsOn(plan, request, schedule)],
+    warnings: [...warnings, ...missedZoneWarnings(plan), ...warningsOn(plan, request, schedule)],
     advice: adviceOn(plan, request, conditions),
   };
 }

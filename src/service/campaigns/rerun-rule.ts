@@ -3,7 +3,6 @@
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import type { CampaignRecord, CampaignSpec } from '../../store/campaigns.js';
 import type { CheckedRequest } from '../request.js';
-import { isAbandoned } from './abandoned.js';
 
 const minuteMs = 60_000;
 const hourMs = 60 * minuteMs;
@@ -12,8 +11,10 @@ export const retryWindowMs = 10 * minuteMs;
 /** Long enough for a person's second try, and short enough for a daily job. */
 export const repeatWindowMs = 12 * hourMs;
 const resumableForMs = hourMs;
-/** The shortest day. By then every zone of a local-time campaign has begun, too. */
-const nextDayMs = 23 * hourMs;
+/** The least time between two runs of a daily job: a day of 23 hours, less the drift of both starts. */
+export const nextDayMs = 22 * hourMs;
+/** A campaign with no expiry stops standing in the way this long after both its planned end and its last progress. */
+export const lapsesAfterMs = 24 * hourMs;
 
 export interface Situation {
   request: CheckedRequest;
@@ -28,8 +29,11 @@ export interface Situation {
   nowMs: number;
 }
 
-/** `resume` sets the earlier campaign running, and `leave` only reports it. With `ignore`, it does not stand in the way. */
-export type Verdict = 'resume' | 'leave' | 'ignore' | PushpaceError;
+/**
+ * `resume` sets the earlier campaign running, and `leave` only reports it. With `ignore`, it does not stand in the way.
+ * `replace` cancels what is left of it, and starts a new one.
+ */
+export type Verdict = 'resume' | 'leave' | 'ignore' | 'replace' | PushpaceError;
 
 export const hasEnded = ({ state }: CampaignRecord) => state === 'finished' || state === 'cancelled';
 const isPausedByPerson = ({ state, interrupted }: CampaignRecord) => state === 'paused' && !interrupted;
@@ -37,25 +41,51 @@ export const hasBegun = ({ counts, maybeSent }: CampaignRecord) =>
   maybeSent > 0 || counts.total > counts.skipped + counts.pending + counts.cancelled;
 
 /** When the job was meant to go: at its launch, or at the time that it was given. */
-const occasionMs = ({ earlier, spec }: Situation) => Math.max(earlier.createdAtMs, spec.at ?? 0);
+function occasionMs({ earlier, spec }: Situation): number {
+  return spec.local?.date ? earlier.header.startsAtMs : Math.max(earlier.createdAtMs, spec.at ?? 0);
+}
+
+/** Waiting for the next zone's morning is not standing still. */
+function hasStalled({ earlier, firstDueAtMs, nowMs }: Situation): boolean {
+  return nowMs - Math.max(earlier.activeAtMs, firstDueAtMs) >= resumableForMs;
+}
+
+/** The same `at` or dated local time again is the same run, however late it comes. */
+function namesSameOccasion({ request, spec }: Situation): boolean {
+  if (request.atLocal?.date) return request.terms['at-local'] === spec.terms?.['at-local'];
+  return request.at !== undefined && request.at === spec.at;
+}
 
 export function verdictOn(situation: Situation): Verdict {
   const { request, earlier } = situation;
   if (earlier.name === request.id) return verdictWithSameId(situation);
+  if (isLeftOver(situation)) return 'replace';
   if (isAnotherDaysRun(situation) && !isPausedByPerson(earlier)) return 'ignore';
   if (request.id !== undefined) return verdictWithNewId(situation);
   return hasEnded(earlier) ? verdictOnEnded(situation) : verdictOnUnfinished(situation);
 }
 
+/**
+ * An earlier day's run that stopped part-way. Refusing would cost a daily job every day until someone came, and
+ * ignoring it would let a worker send its remainder beside today's run.
+ */
+function isLeftOver(situation: Situation): boolean {
+  const { request, earlier, spec, nowMs } = situation;
+  const isResend = request.to !== undefined && 'campaign' in request.to;
+  if (hasEnded(earlier) || isPausedByPerson(earlier) || isResend || namesSameOccasion(situation)) return false;
+  const hasExpired = spec.expires && nowMs >= earlier.header.deadlineMs;
+  return !hasExpired && nowMs - occasionMs(situation) >= nextDayMs && hasStalled(situation);
+}
+
 /** A daily job that goes by local time or is scheduled ahead may be run while the day before's is still going. */
 function isAnotherDaysRun(situation: Situation): boolean {
   const { request, spec, nowMs } = situation;
+  if (namesSameOccasion(situation)) return false;
+  if (request.atLocal?.date && spec.local?.date) return request.atLocal.date !== spec.local.date;
   const bothLocal = request.atLocal !== undefined && spec.terms?.['at-local'] !== undefined;
   const bothScheduled = request.at !== undefined && spec.at !== undefined;
   const apartMs = Math.abs(Math.max(nowMs, request.at ?? 0) - occasionMs(situation));
-  // The same `at` again is the same run, however late it comes.
-  if (bothScheduled) return request.at !== spec.at && apartMs >= nextDayMs;
-  return bothLocal && apartMs >= nextDayMs;
+  return (bothLocal || bothScheduled) && apartMs >= nextDayMs;
 }
 
 function verdictWithSameId(situation: Situation): Verdict {
@@ -74,12 +104,14 @@ function verdictWithNewId(situation: Situation): Verdict {
 }
 
 function verdictOnEnded(situation: Situation): Verdict {
-  const { earlier, displayed, nowMs } = situation;
+  const { request, earlier, displayed, nowMs } = situation;
   const cancelled = earlier.state === 'cancelled';
   if (!cancelled && !hasBegun(earlier)) return 'ignore';
   const justEnded = nowMs - earlier.activeAtMs < retryWindowMs;
   const launchedLately = nowMs - Math.min(occasionMs(situation), earlier.activeAtMs) < repeatWindowMs;
-  if (!justEnded && !(launchedLately && (cancelled || displayed))) return 'ignore';
+  // Its first zone may have started a day ago, while its last could still be sent to again.
+  const isSameDate = request.atLocal?.date !== undefined && namesSameOccasion(situation);
+  if (!justEnded && !isSameDate && !(launchedLately && (cancelled || displayed))) return 'ignore';
   const whom = earlier.audience === null ? 'what seem to be these people' : 'these people';
   const what = cancelled
     ? `This message to ${whom} was cancelled as "${earlier.name}". To send it all the same`
@@ -88,18 +120,17 @@ function verdictOnEnded(situation: Situation): Verdict {
 }
 
 function verdictOnUnfinished(situation: Situation): Verdict {
-  const { earlier, recipients, firstDueAtMs, nowMs } = situation;
+  const { earlier, recipients } = situation;
   if (hasLapsed(situation)) return 'ignore';
   // A test on one device must not set the whole list going.
   if (recipients === 1 && earlier.counts.pending > 1) return refusal(situation, 'has other recipients too');
-  // Waiting for the next zone's morning is not being idle.
-  const isStale = hasBegun(earlier) && nowMs - Math.max(earlier.activeAtMs, firstDueAtMs) >= resumableForMs;
+  const isStale = hasBegun(earlier) && hasStalled(situation);
   return isStale ? refusal(situation, 'stopped over an hour ago') : carryOn(situation);
 }
 
-/** Whether no worker will send its pending rows: they have expired, or it has been abandoned. */
+/** Whether its pending rows have expired, or have long been forgotten. */
 function hasLapsed({ earlier, spec, nowMs }: Situation): boolean {
-  if (!spec.expires) return isAbandoned(earlier, nowMs);
+  if (!spec.expires) return nowMs - Math.max(earlier.header.plannedEndMs, earlier.activeAtMs) > lapsesAfterMs;
   const justStopped = hasBegun(earlier) && nowMs - earlier.activeAtMs < retryWindowMs;
   return nowMs >= earlier.header.deadlineMs && !justStopped;
 }

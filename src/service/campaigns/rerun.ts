@@ -21,14 +21,56 @@ import {
   presumedOverlap,
   sampleProbes,
 } from './overlap.js';
-import { hasBegun, hasEnded, refusal, repeatWindowMs, type Verdict, verdictOn } from './rerun-rule.js';
+import { hasBegun, hasEnded, nextDayMs, refusal, repeatWindowMs, type Verdict, verdictOn } from './rerun-rule.js';
+import { addTakenDates, sharesLocalTime, type TakenDates } from './taken-dates.js';
 
-export type Decision =
-  | { action: 'start'; warnings: string[] }
-  | { action: 'resume' | 'leave'; earlier: CampaignRecord; difference: ListDifference };
+export interface Start {
+  action: 'start';
+  warnings: string[];
+  /** Runs of the job from earlier days, whose remainders are cancelled as this one starts. */
+  replaced: CampaignRecord[];
+  takenDates: TakenDates;
+}
+
+export type Decision = Start | { action: 'resume' | 'leave'; earlier: CampaignRecord; difference: ListDifference };
+
+export const takenDatesOf = (decision: Decision | undefined): TakenDates | undefined =>
+  decision?.action === 'start' ? decision.takenDates : undefined;
 
 /** A start further back than this is more likely a wrong date than a late command. */
 const maxLateMs = 15 * 60_000;
+
+/** A local-time job must see yesterday's run, even one whose only zone ended over a day ago. */
+const localLookBackMs = 48 * 60 * 60_000;
+
+function overlapWarnings(earlier: CampaignRecord, { samePeople }: Overlap): string[] {
+  if (hasEnded(earlier) || !hasBegun(earlier)) return [];
+  return [
+    `The unfinished campaign "${earlier.name}" has this message for ${samePeople} of these recipients, who will get it twice.`,
+  ];
+}
+
+const replacementWarning = ({ name, counts }: CampaignRecord) =>
+  `An earlier day's run of this job, "${name}", stopped with ${counts.pending} recipients pending. It will be cancelled, and this run goes to everyone.`;
+
+function endedSinceMs(scope: Scope, { atLocal }: CheckedRequest): number {
+  return scope.db.now() - (atLocal ? localLookBackMs : repeatWindowMs);
+}
+
+/** Whether the store has any campaign that this request could be repeating, whoever its audience turns out to be. */
+export async function mayRepeat(scope: Scope, request: CheckedRequest): Promise<boolean> {
+  const { id, dryRun, template } = request;
+  if (dryRun) return false;
+  const named = id === undefined ? [] : await listCampaigns(scope.db.sql, scope, { name: id });
+  const withMessage = await listEarlierRuns(scope.db.sql, scope, {
+    messageDigest: messageDigestOf(template?.source),
+    probes: undefined,
+    minHits: 0,
+    endedSinceMs: endedSinceMs(scope, request),
+    afterCampaign: 0,
+  });
+  return named.length + withMessage.length > 0;
+}
 
 /**
  * One request, held against the campaigns before it. Comparing two audiences can take many seconds, so it is never done
@@ -82,27 +124,48 @@ export class RerunCheck {
     const [named] = id === undefined || dryRun ? [] : await listCampaigns(sql, this.#scope, { name: id });
     if (named) return this.#decideOnNamed(sql, named);
 
-    const warnings: string[] = [];
+    const start: Start = { action: 'start', warnings: [], replaced: [], takenDates: {} };
     const uncompared: CampaignRecord[] = [];
     // The newest campaign that stands in the way decides.
-    for (const earlier of await this.#candidates(sql)) {
+    const candidates = await this.#candidates(sql);
+    for (const earlier of candidates) {
       const overlap =
         earlier.audience === null ? presumedOverlap(this.#loaded.summary, earlier) : this.#overlaps.get(earlier.id);
       if (overlap?.samePeople === 0) continue;
       const verdict = await this.#verdictOn(sql, earlier);
       if (verdict === 'ignore') continue;
       if (!overlap) uncompared.push(earlier);
-      else if (this.#isSameJob(earlier, overlap))
-        return uncompared.length > 0 ? uncompared : this.#follow(verdict, earlier, overlap);
-      else if (!hasEnded(earlier) && hasBegun(earlier))
-        warnings.push(
-          `The unfinished campaign "${earlier.name}" has this message for ${overlap.samePeople} of these recipients, who will get it twice.`,
-        );
+      else if (!this.#isSameJob(earlier, overlap)) start.warnings.push(...overlapWarnings(earlier, overlap));
+      else if (verdict === 'replace') start.replaced.push(earlier);
+      else return uncompared.length > 0 ? uncompared : this.#follow(verdict, earlier, overlap);
     }
+    if (uncompared.length === 0 && this.#request.atLocal)
+      uncompared.push(...(await this.#takeDates(sql, candidates, start)));
     if (uncompared.length > 0) return uncompared;
     if (at !== undefined && at < this.#scope.db.now() - maxLateMs)
       throw invalid(`at: ${new Date(at).toISOString()} is in the past`, { option: 'at' });
-    return { action: 'start', warnings };
+    start.warnings.push(...start.replaced.map(replacementWarning));
+    return start;
+  }
+
+  /** Adds the dates that earlier runs of this job have taken. Returns the campaigns that must be compared first. */
+  async #takeDates(sql: Sql, candidates: CampaignRecord[], start: Start): Promise<CampaignRecord[]> {
+    const uncompared: CampaignRecord[] = [];
+    for (const earlier of candidates) {
+      const spec = await readSpec(this.#scope, earlier.id, sql);
+      if (!sharesLocalTime(this.#request, spec)) continue;
+      const overlap = this.#overlaps.get(earlier.id);
+      if (!overlap) {
+        uncompared.push(earlier);
+        continue;
+      }
+      // A daily job's values change from day to day. Within one day, other values make another message.
+      const isFromAnotherDay = this.#scope.db.now() - earlier.createdAtMs >= nextDayMs;
+      if (!isHalfOrMore(isFromAnotherDay ? overlap.samePeople : overlap.sameRows, this.#loaded.summary)) continue;
+      const cancelled = earlier.state === 'cancelled' || start.replaced.includes(earlier);
+      addTakenDates(start.takenDates, this.#request, { earlier, spec, cancelled });
+    }
+    return uncompared;
   }
 
   async #decideOnNamed(sql: Sql, earlier: CampaignRecord): Promise<Decision | CampaignRecord[]> {
@@ -137,7 +200,7 @@ export class RerunCheck {
       messageDigest: this.messageDigest,
       probes,
       minHits,
-      endedSinceMs: this.#scope.db.now() - repeatWindowMs,
+      endedSinceMs: endedSinceMs(this.#scope, this.#request),
       afterCampaign: resent?.id ?? 0,
     });
   }
@@ -175,12 +238,16 @@ export class RerunCheck {
 
   async #measure(earlier: CampaignRecord): Promise<Overlap> {
     const { fingerprint } = this;
-    const { id, template } = this.#request;
+    const { id, template, atLocal } = this.#request;
     // A campaign that was found by its id may have any message.
     if (earlier.name === id && earlier.fingerprint !== fingerprint) {
       const { message } = await readSpec(this.#scope, earlier.id);
       if (messageDigestOf(message) !== this.messageDigest) return noOverlap;
     }
-    return measureOverlap(this.#scope, { ...this.#loaded, fingerprint, template }, earlier);
+    return measureOverlap(
+      this.#scope,
+      { ...this.#loaded, fingerprint, template, needsPeople: atLocal !== undefined },
+      earlier,
+    );
   }
 }

@@ -4,10 +4,12 @@ import type { Settings } from '../../contract/settings.js';
 import type { Blackout } from '../../contract/values.js';
 import { type Cohort, type Forecast, type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
 import { urgentLane } from '../../policy/lanes.js';
+import type { LocalStart } from '../../policy/local-time.js';
 import { smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import type { AudienceSummary } from '../../store/audiences.js';
 import type { CheckedRequest } from '../request.js';
+import type { TakenDates } from './taken-dates.js';
 
 export interface Conditions {
   nowMs: number;
@@ -19,9 +21,15 @@ export interface Conditions {
   settings: Settings & { ramp: number };
 }
 
+export interface ScheduledCohort extends Cohort {
+  zone: string | undefined;
+  /** Present with `atLocal`. A cohort that has missed its time is past its deadline from the start. */
+  local: LocalStart | undefined;
+}
+
 export interface Schedule {
   /** By the audience's cohort numbers. */
-  cohorts: Cohort[];
+  cohorts: ScheduledCohort[];
   /** Stands in for rows with no known zone. */
   defaultZone: string | undefined;
   /** What the forecast was made from, for asking what else would have happened. */
@@ -30,24 +38,32 @@ export interface Schedule {
   heldByRollout: boolean;
 }
 
+export const rowsIn = (cohorts: readonly { count: number }[]): number =>
+  cohorts.reduce((sum, { count }) => sum + count, 0);
+
 export function makeSchedule(
   request: CheckedRequest,
   summary: AudienceSummary,
   { nowMs, quotaPerMinute, blackouts, settings, rolloutCeiling = Number.POSITIVE_INFINITY }: Conditions,
+  takenDates: TakenDates = {},
 ): Schedule {
   const { zones, atLocal, nightHours, expires } = request;
   const fromMs = Math.max(nowMs, request.at ?? nowMs);
   const defaultZone = zones && (request.defaultZone ?? commonestZone(summary));
-  const cohorts = summary.cohorts.map(({ count, lane = request.priority, fanout, zone = defaultZone }): Cohort => {
+  const cohorts = summary.cohorts.map(({ count, lane = request.priority, fanout, zone = defaultZone }) => {
+    const local = zones && zone && atLocal ? zones.localStart(zone, atLocal, fromMs, takenDates[zone]) : undefined;
+    const cohort = { count, lane, fanout, zone, local };
+    if (local?.missed) return { ...cohort, startMs: fromMs, deadlineMs: local.startMs };
     const nightUntilMs =
       zones && zone && nightHours ? (atMs: number) => zones.nightEndsAtMs(zone, nightHours, atMs) : undefined;
-    const askedMs = zones && zone && atLocal !== undefined ? zones.localStartMs(zone, atLocal, fromMs) : fromMs;
+    const askedMs = local?.startMs ?? fromMs;
     const deadlineMs = expires === undefined ? undefined : askedMs + expires;
-    return { count, lane, fanout, startMs: nightUntilMs?.(askedMs) ?? askedMs, deadlineMs, nightUntilMs };
+    return { ...cohort, startMs: nightUntilMs?.(askedMs) ?? askedMs, deadlineMs, nightUntilMs };
   });
-  const sendable = cohorts.reduce((sum, { count }) => sum + count, 0);
+  const inTime = cohorts.filter(({ local }) => !local?.missed);
+  const sendable = rowsIn(inTime);
   const input: ForecastInput = {
-    cohorts: sendable > 0 ? cohorts : [{ count: 0, lane: request.priority, fanout: false, startMs: fromMs }],
+    cohorts: sendable > 0 ? inTime : [{ count: 0, lane: request.priority, fanout: false, startMs: fromMs }],
     envelope: envelopeOf(quotaPerMinute, settings.ramp),
     rate: request.rate,
     fanoutsPerSecond: settings.fanoutsPerSecond,

@@ -1,0 +1,55 @@
+// Which columns an audience has and what each was read for, whether it comes from files or from the store.
+import { describeColumns, firstStep } from '../../audience/fields.js';
+import type { FileColumns, ReadOptions } from '../../audience/index.js';
+import type { AudienceColumns } from '../../contract/drafts.js';
+import type { AudienceSummary } from '../../store/audiences.js';
+import type { CheckedRequest } from '../request.js';
+
+/** The key in a row's fields that holds its zone as the cell has it. */
+export const zoneField = '$zone';
+
+export const maxCountedColumns = 1000;
+
+export function mergeColumns(files: readonly AudienceColumns[]): AudienceColumns {
+  const union = (role: keyof AudienceColumns) =>
+    [...new Set(files.flatMap((columns) => columns[role]))].slice(0, maxCountedColumns);
+  return {
+    all: union('all'),
+    target: union('target'),
+    id: union('id'),
+    locale: union('locale'),
+    zone: union('zone'),
+    priority: union('priority'),
+  };
+}
+
+/** The names of the columns that have a value in some row of a saved audience. */
+export const filledColumns = ({ filled = {} }: AudienceSummary): string[] =>
+  Object.keys(filled).filter((column) => !column.startsWith('$'));
+
+/** An audience that format 1 saved knows only its columns' names. */
+export const savedColumns = (summary: AudienceSummary): AudienceColumns =>
+  summary.columns ?? { ...mergeColumns([]), all: filledColumns(summary) };
+
+/** How stored rows are read with these options. A role that names no column keeps the one that they were stored with. */
+export function rereadColumns(stored: AudienceColumns, options: ReadOptions): FileColumns {
+  const names = Object.fromEntries(stored.all.map((name) => [name, true]));
+  const columnFor = (path: string) => {
+    const step = firstStep(names, path);
+    return step && (step.rest ? path : step.key);
+  };
+  const described = describeColumns(stored.all, [], columnFor, options);
+  const forRole = (role: 'locale' | 'zone') =>
+    options.roles?.[role] === true && stored[role].length > 0 ? stored[role] : described[role];
+  return { ...described, target: stored.target, id: stored.id, locale: forRole('locale'), zone: forRole('zone') };
+}
+
+/** The columns that a request names besides its message's. Its rows keep them, so that a resend can name them too. */
+export function namedColumns({ where, localeColumn, zoneColumn, priorityColumn }: CheckedRequest): string[] {
+  return [...(where?.columns ?? []), localeColumn, zoneColumn, priorityColumn].filter((name) => name !== undefined);
+}
+
+/** Those of an audience's columns that a campaign's rows keep. */
+export function keptColumns(request: CheckedRequest, read: AudienceColumns | undefined): AudienceColumns | undefined {
+  return read && { ...read, all: [...new Set([...(request.template?.columns ?? []), ...namedColumns(request)])] };
+}

@@ -1,0 +1,74 @@
+// An earlier campaign's rows as an audience.
+import type { AudienceInput } from '../../contract/audiences.js';
+import { invalid } from '../../contract/errors.js';
+import { outcomes } from '../../contract/states.js';
+import { oneOf, optional } from '../../contract/values.js';
+import type { Template } from '../../message/template.js';
+import { readSpec } from '../../store/campaigns.js';
+import { messageDigestOf } from '../../store/message-digest.js';
+import type { Row } from '../../store/rows.js';
+import { findCampaign } from '../campaigns/control.js';
+import { withResults } from '../campaigns/results.js';
+import type { Context } from '../context.js';
+import type { CheckedRequest } from '../request.js';
+import { isDisplayed } from './recipient-filter.js';
+import type { SourceSpec } from './recipients.js';
+
+interface Resend {
+  spec: SourceSpec;
+  pieces: AsyncGenerator<Row[]>;
+  /** How many rows the earlier campaign has. */
+  total: number;
+  replaceKeyOf: number | undefined;
+}
+
+/** Only a displayed message has a replace key. Each locale is rendered once to find out. */
+function displayTest(template: Template): (row: Row) => boolean {
+  const byLocale = new Map<string | undefined, boolean>();
+  return ({ fields }) => {
+    const locale = template.localeOf(fields);
+    if (!byLocale.has(locale)) byLocale.set(locale, isDisplayed(template.render(fields)));
+    return byLocale.get(locale) === true;
+  };
+}
+
+/** What the user should know of it is added to `warnings` as it is read. */
+export async function openResend(
+  { scope, settings }: Context,
+  { template, atMostOnce }: CheckedRequest,
+  to: Extract<AudienceInput, { campaign: string }>,
+  warnings: string[],
+): Promise<Resend> {
+  const wanted = to.outcomes.map((outcome) => optional('outcome', outcome, oneOf(outcomes)));
+  const earlier = await findCampaign(scope, to.campaign);
+  const spec = await readSpec(scope, earlier.id);
+  if (!template && spec.message !== undefined) throw invalid('A message is needed');
+
+  // Whole messages each have a key of their own, made from the row's place in its campaign.
+  const sharesKey = template !== undefined && messageDigestOf(template.source) === messageDigestOf(spec.message);
+  const mayReplace = sharesKey && settings.replaceKeys && !spec.atMostOnce && !atMostOnce;
+  const replacesFirst = mayReplace ? displayTest(template) : () => false;
+
+  async function* chosenRows(): AsyncGenerator<Row[]> {
+    let leftOut = 0;
+    for await (const page of withResults(scope, earlier)) {
+      const matching = page.filter(([, { outcome }]) => outcome !== 'pending' && wanted.includes(outcome));
+      const safe = matching.filter(
+        ([row, { outcome, maybeSent }]) =>
+          outcome === 'accepted' || !maybeSent || to.includeMaybeSent || replacesFirst(row),
+      );
+      leftOut += matching.length - safe.length;
+      yield safe.map(([row]) => (template ? { ...row, message: undefined } : row));
+    }
+    if (leftOut > 0)
+      warnings.push(`${leftOut} rows that may have been sent are left out. \`includeMaybeSent: true\` takes them too.`);
+  }
+
+  const label = `The campaign "${to.campaign}", which kept only the columns that it used,`;
+  return {
+    spec: { kind: 'stored', files: spec.files, label, columns: spec.columns },
+    pieces: chosenRows(),
+    total: earlier.counts.total,
+    replaceKeyOf: sharesKey ? (spec.replaceKeyOf ?? earlier.id) : undefined,
+  };
+}

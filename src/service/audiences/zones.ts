@@ -1,0 +1,36 @@
+// Gives each row of a local-time campaign its zone.
+import { counted } from '../../audience/limits.js';
+import type { ZoneReading } from '../../audience/zones.js';
+import { invalid } from '../../contract/errors.js';
+
+export class RowZones {
+  readonly #read: (cell: unknown) => ZoneReading;
+  readonly #defaultZone: string | undefined;
+  #unreadable: { count: number; first: string } | undefined;
+
+  constructor(read: (cell: unknown) => ZoneReading, defaultZone: string | undefined) {
+    this.#read = read;
+    this.#defaultZone = defaultZone;
+  }
+
+  /** Undefined for a row that follows the default zone. Throws for a zone that cannot be read, unless one was given. */
+  zoneOf(cell: unknown, placeOfRow: () => string): string | undefined {
+    if (cell === undefined) return undefined;
+    const reading = this.#read(cell);
+    if (!reading.problem) return reading.zone;
+    if (reading.problem === 'unsigned-minutes') throw invalid(reading.why, { option: 'offsetMinutes' });
+    if (this.#defaultZone === undefined)
+      throw invalid(`${reading.why}. Correct it, or give a \`defaultZone\` for such rows`, { option: 'defaultZone' });
+    this.#unreadable ??= { count: 0, first: `${placeOfRow()}: ${reading.why}` };
+    this.#unreadable.count++;
+    return undefined;
+  }
+
+  get warnings(): string[] {
+    if (!this.#unreadable) return [];
+    const { count, first } = this.#unreadable;
+    return [
+      `${this.#defaultZone} stands in for the unreadable zone of ${counted(count, 'row')}. The first is ${first}.`,
+    ];
+  }
+}

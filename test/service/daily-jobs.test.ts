@@ -1,0 +1,170 @@
+// Jobs that go by local time, and daily jobs that drift or crash, judged by what FCM receives.
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { tempFolder } from '../support/harness.js';
+import { hours, jobsFor, minutes, people } from './rig.js';
+
+const rig = (context) => jobsFor(context, join(tempFolder(context), 's.db'));
+const inZones = (...zones) => zones.flatMap((zone) => people(2, zone).map((token) => ({ token, zone })));
+const ms = (time) => Date.parse(`${time}Z`);
+
+describe('a zone that cannot be read', () => {
+  const rows = [...inZones('Asia/Tokyo'), { token: 'lost', zone: 'Mars/Olympus' }, { token: 'blank', zone: '' }];
+
+  test('stops the campaign, unless there is a default zone', async (context) => {
+    const { prepare } = await rig(context);
+    await expect(prepare(rows, { atLocal: '09:00' })).rejects.toMatchObject({
+      message: expect.stringMatching(/rows:3.*Mars\/Olympus.*`defaultZone`/),
+      option: 'defaultZone',
+    });
+    const { plan } = await prepare(rows, { atLocal: '09:00', defaultZone: 'UTC' });
+    expect(plan.zones).toMatchObject({ unknownRows: 2, defaultZone: 'UTC' });
+    expect(plan.warnings).toEqual([expect.stringMatching(/1 row.*rows:3.*Mars\/Olympus/)]);
+  });
+});
+
+// The world starts at 10:02 UTC on 1 March 2027.
+describe('a dated local time', () => {
+  const rows = inZones('Asia/Tokyo', 'Europe/London', 'America/New_York');
+  const request = { atLocal: '2027-03-01T09:30' };
+
+  test('leaves out a zone that has missed it, and says so', async (context) => {
+    const { prepare, service, sendFor, wait, ledger } = await rig(context);
+    const { plan, draft } = await prepare(rows, request);
+    expect(plan.zones.starts.map(({ zone, localStart, missed }) => [zone, localStart, missed])).toEqual([
+      ['Asia/Tokyo', '2027-03-01T09:30', true],
+      ['Europe/London', '2027-03-01T10:02', undefined],
+      ['America/New_York', '2027-03-01T09:30', undefined],
+    ]);
+    expect([plan.toSend, plan.warnings]).toEqual([4, [expect.stringContaining('Asia/Tokyo')]]);
+    const { id } = (await service.launch(draft)).status;
+    await sendFor(20_000);
+    expect(ledger.deliveries).toBe(2);
+    await wait(hours(4.5));
+    await sendFor(20_000);
+    expect(await service.status(id)).toMatchObject({ state: 'finished', accepted: 4, expired: 2 });
+    expect([ledger.requests, ledger.deliveriesTo('Asia/Tokyo-0')]).toEqual([4, 0]);
+  });
+
+  test('is refused when every zone has missed it, beside `at`, and on a day that does not exist', async (context) => {
+    const { prepare } = await rig(context);
+    await expect(prepare(rows, { atLocal: '2026-03-01T09:00' })).rejects.toThrow(/every zone/);
+    await expect(prepare(rows, { ...request, at: '2027-03-02T00:00Z' })).rejects.toMatchObject({ option: 'at' });
+    await expect(prepare(rows, { atLocal: '2027-02-30T09:00' })).rejects.toThrow(/2027-02-30/);
+    await expect(prepare(rows, { atLocal: '2027-03-02T09:00Z' })).rejects.toThrow(/09:00Z/);
+  });
+
+  test('is one job for each date, however early it was launched', async (context) => {
+    const { run, wait, sendFor, ledger } = await rig(context);
+    const on = (day) => run(inZones('UTC'), { atLocal: `2027-03-0${day}T10:00` });
+    const [third, fourth] = [await on(3), await on(4)];
+    expect([third.resumed, fourth.resumed]).toEqual([false, false]);
+    await wait(hours(30));
+    expect(await on(3)).toMatchObject({ resumed: true, status: { id: third.status.id } });
+    await wait(hours(18));
+    await sendFor(20_000);
+    await wait(minutes(30));
+    await expect(on(3)).rejects.toMatchObject({ option: 'again' });
+    expect(ledger.deliveries).toBe(2);
+  });
+
+  test('is not launched late from an old plan', async (context) => {
+    const { prepare, service, wait } = await rig(context);
+    const { draft } = await prepare(rows, request);
+    await wait(minutes(40));
+    await expect(service.launch(draft)).rejects.toThrow(/since the plan/);
+  });
+});
+
+describe('a daily local-time job', () => {
+  // Each first run is near the moment at which New York's 09:00 is an hour old. Its clocks go forward on the 14th.
+  test.for([
+    ['drifts', '2027-03-02T15:00', [20, -20, -20, 20]],
+    ['drifts the other way first', '2027-03-02T15:00', [-20, 20, -20, 20]],
+    ['drifts while the clocks change', '2027-03-12T15:00', [-20, -20, 20, -20]],
+    ['drifts, and its own clock changes too', '2027-03-12T15:00', [20, 20, -80, -40]],
+  ])('gives each zone one push a day when it %s', async ([, firstRun, drifts], context) => {
+    const { service, run, wait, sendFor, world, ledger } = await rig(context);
+    const zones = ['America/New_York', 'Asia/Tokyo'];
+    const message = { notification: { title: '{{ points }} points' } };
+    const starts = [];
+    async function workUntil(untilMs) {
+      starts.sort((a, b) => a - b);
+      while (starts[0] < untilMs) {
+        await wait(Math.max(0, starts.shift() - world.clock.now()));
+        await sendFor(3000);
+      }
+      await wait(untilMs - world.clock.now());
+    }
+    for (const [day, drift] of drifts.entries()) {
+      await workUntil(ms(firstRun) + hours(24 * day) + minutes(drift));
+      const rows = inZones(...zones).map((row) => ({ ...row, points: day }));
+      const request = { message, atLocal: '09:00' };
+      starts.push(...(await service.plan({ ...request, to: { rows } })).zones.starts.map(({ startMs }) => startMs));
+      expect((await run(rows, request)).resumed).toBe(false);
+    }
+    await workUntil(world.clock.now() + hours(48));
+    for (const timeZone of zones) {
+      const dayOf = ({ at }) => Number(new Date(at).toLocaleDateString('en', { timeZone, day: 'numeric' }));
+      const days = ledger.attempts(`${timeZone}-0`).map(dayOf);
+      expect(days, timeZone).toEqual(drifts.map((_, day) => days[0] + day));
+    }
+  });
+
+  test('does not reach a zone twice in a day under a new id, but does with `again`', async (context) => {
+    const { run, sendFor } = await rig(context);
+    const startOf = async (request) => (await run(inZones('UTC'), { atLocal: '10:00', ...request })).status.startsAtMs;
+    await startOf({ id: 'first' });
+    await sendFor(20_000);
+    expect(await startOf({ id: 'second' })).toBe(ms('2027-03-02T10:00'));
+    expect(await startOf({ again: true })).toBeLessThan(ms('2027-03-01T10:05'));
+  });
+});
+
+describe('a daily job that crashed', () => {
+  const list = people(200);
+  async function crashed(context, request) {
+    const jobs = await rig(context);
+    const { status } = await jobs.run(list, { rate: 20, ...request });
+    await jobs.sendFor(3000);
+    const yesterday = jobs.ledger.deliveries;
+    expect(yesterday).toBeGreaterThan(0);
+    expect(yesterday).toBeLessThan(200);
+    await jobs.wait(hours(24) - minutes(20));
+    return { ...jobs, id: status.id, yesterday };
+  }
+
+  test.for([
+    [{}, {}],
+    [{ id: 'monday' }, { id: 'tuesday' }],
+    [{ expires: '24h' }, { expires: '24h' }],
+    [
+      { atLocal: '09:30', defaultZone: 'UTC' },
+      { atLocal: '09:30', defaultZone: 'UTC' },
+    ],
+  ])('runs the next day, in place of what was left (%o)', async ([first, second], context) => {
+    const { prepare, service, sendFor, ledger, id, yesterday } = await crashed(context, first);
+    const { plan, draft } = await prepare(list, second);
+    expect(plan.warnings).toEqual([expect.stringMatching(`${id}.*cancelled`)]);
+    await service.launch(draft);
+    await sendFor(30_000);
+    expect(ledger.deliveries - yesterday).toBe(200);
+    expect(await service.status(id)).toMatchObject({ state: 'cancelled', pending: 0 });
+  });
+
+  test('is not finished by a sender that starts just before the next run', async (context) => {
+    const { run, sendFor, ledger, yesterday } = await crashed(context, {});
+    await sendFor(30_000);
+    expect((await run(list)).resumed).toBe(false);
+    await sendFor(30_000);
+    expect(ledger.deliveries - yesterday).toBe(200);
+  });
+
+  test('is resumed by its id, and stays as it is if a person paused it', async (context) => {
+    const { run, service, id } = await crashed(context, { id: 'sale' });
+    await service.pause(id);
+    await expect(run(list)).rejects.toMatchObject({ code: 'conflict' });
+    await service.resume(id);
+    expect(await run(list, { id })).toMatchObject({ resumed: true, status: { state: 'running' } });
+  });
+});
