@@ -5,7 +5,8 @@ import { tempFolder } from '../support/harness.js';
 import { hours, jobsFor, minutes, people } from './rig.js';
 
 const rig = (context) => jobsFor(context, join(tempFolder(context), 's.db'));
-const inZones = (...zones) => zones.flatMap((zone) => people(2, zone).map((token) => ({ token, zone })));
+const cityOf = (zone) => zone.split('/').at(-1);
+const inZones = (...zones) => zones.flatMap((zone) => people(2, cityOf(zone)).map((token) => ({ token, zone })));
 const ms = (time) => Date.parse(`${time}Z`);
 
 describe('a zone that cannot be read', () => {
@@ -43,7 +44,7 @@ describe('a dated local time', () => {
     await wait(hours(4.5));
     await sendFor(20_000);
     expect(await service.status(id)).toMatchObject({ state: 'finished', accepted: 4, expired: 2 });
-    expect([ledger.requests, ledger.deliveriesTo('Asia/Tokyo-0')]).toEqual([4, 0]);
+    expect([ledger.requests, ledger.deliveriesTo('Tokyo-0')]).toEqual([4, 0]);
   });
 
   test('is refused when every zone has missed it, beside `at`, and on a day that does not exist', async (context) => {
@@ -106,7 +107,7 @@ describe('a daily local-time job', () => {
     await workUntil(world.clock.now() + hours(48));
     for (const timeZone of zones) {
       const dayOf = ({ at }) => Number(new Date(at).toLocaleDateString('en', { timeZone, day: 'numeric' }));
-      const days = ledger.attempts(`${timeZone}-0`).map(dayOf);
+      const days = ledger.attempts(`${cityOf(timeZone)}-0`).map(dayOf);
       expect(days, timeZone).toEqual(drifts.map((_, day) => days[0] + day));
     }
   });
@@ -161,10 +162,11 @@ describe('a daily job that crashed', () => {
   });
 
   test('is resumed by its id, and stays as it is if a person paused it', async (context) => {
-    const { run, service, id } = await crashed(context, { id: 'sale' });
-    await service.pause(id);
-    await expect(run(list)).rejects.toMatchObject({ code: 'conflict' });
-    await service.resume(id);
+    const { run, service, wait, id } = await crashed(context, { id: 'sale' });
     expect(await run(list, { id })).toMatchObject({ resumed: true, status: { state: 'running' } });
+    await service.pause(id);
+    await wait(hours(2));
+    await expect(run(list)).rejects.toMatchObject({ code: 'conflict' });
+    expect((await service.status(id)).state).toBe('paused');
   });
 });

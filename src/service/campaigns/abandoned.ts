@@ -9,8 +9,8 @@ import type { Context } from '../context.js';
 import { readConditions } from '../fleet-state.js';
 import { nextDayMs } from './rerun-rule.js';
 
-/** A campaign that began on an earlier day is abandoned once work that was due has stood still for this long. */
-const abandonedAfterMs = 12 * 60 * 60_000;
+/** How long work that is due must have stood still. */
+const abandonedAfterMs = nextDayMs;
 
 /** Whether running campaigns may have stood still for a reason other than that nothing was there to send them. */
 async function mayHaveBeenHeld(context: Context, nowMs: number): Promise<boolean> {
@@ -30,11 +30,10 @@ export async function pauseAbandonedCampaigns(context: Context): Promise<void> {
   const { scope } = context;
   const nowMs = scope.db.now();
   const idle = await listIdleCampaigns(scope, nowMs - abandonedAfterMs);
-  const abandoned = idle.filter(({ header }) => nowMs - header.startsAtMs >= nextDayMs);
-  if (abandoned.length === 0 || (await mayHaveBeenHeld(context, nowMs))) return;
-  for (const campaign of abandoned) {
+  if (idle.length === 0 || (await mayHaveBeenHeld(context, nowMs))) return;
+  for (const campaign of idle) {
     const { expires } = await readSpec(scope, campaign.id);
     const isOverdue = nowMs - (await firstDueAtMs(scope.db.sql, campaign.id)) >= abandonedAfterMs;
-    if (!expires && isOverdue) await pauseIdleCampaign(scope, campaign, 'Nothing had sent it for over 12 hours');
+    if (!expires && isOverdue) await pauseIdleCampaign(scope, campaign, 'Nothing had sent it for 22 hours');
   }
 }
