@@ -65,7 +65,9 @@ test.for(['replaced', 'removed'])(
     await service.addAudience('all', { rows: people(13_000).map((token) => ({ token, plan: 'pro' })) });
     const reading = prepare({ saved: 'all' }, { where: ['plan=pro'] });
     await new Promise(setImmediate);
-    await (fate === 'removed' ? service.removeAudience('all') : service.addAudience('all', { rows: ['only'] }, { force: true }));
+    await (fate === 'removed'
+      ? service.removeAudience('all')
+      : service.addAudience('all', { rows: ['only'] }, { force: true }));
     expect((await reading).plan.sendable).toBe(13_000);
   },
 );
