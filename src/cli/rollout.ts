@@ -1,6 +1,12 @@
 import type { Command } from 'commander';
 import type { RolloutView } from '../contract/rollouts.js';
-import { allowUnsafe, type SteeringCommand, steeringCommands } from '../contract/rollouts.js';
+import {
+  allowUnsafe,
+  type SteeringCommand,
+  type SteeringOptions,
+  steeringCommands,
+  steeringOptions,
+} from '../contract/rollouts.js';
 import { formatCount, formatDuration, formatPercent, formatRate, hourMs } from '../report/format.js';
 import { type ServiceClient, toHandOver, toLook, withClient } from './open-client.js';
 import { storeCommand } from './options.js';
@@ -32,7 +38,13 @@ export function register(program: Command): void {
     show(client, await client.rollout()),
   );
   for (const [verb, description] of Object.entries(steeringCommands))
-    simple(verb, description, async (client) => show(client, await client.steerRollout(verb as SteeringCommand)));
+    storeCommand(group, verb, description)
+      .option(steeringOptions.fromStep.flag, steeringOptions.fromStep.help)
+      .action(({ fromStep }: SteeringOptions, command: Command) =>
+        withClient(command, toLook(), async (client) =>
+          show(client, await client.steerRollout(verb as SteeringCommand, { fromStep })),
+        ),
+      );
   simple('clear', 'forget a rollout that has ended, with its route and its ceiling', async (client) => {
     await client.clearRollout();
     show(client, undefined);

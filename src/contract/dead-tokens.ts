@@ -17,7 +17,7 @@ export const deadTokenOperations = {
     changes: false,
     replyField: 'count',
   }),
-  /** Forgets these tokens, or all. Resolves with how many. */
+  /** Forgets these tokens, or all. A line of their export stands for its token. Resolves with how many. */
   clearDeadTokens: operation<(targets?: string[]) => Promise<number>>({
     route: 'POST /api/dead-tokens/clear',
     summary: 'Forget some dead tokens, or all',

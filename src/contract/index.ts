@@ -7,6 +7,7 @@ import type { MethodsOf } from './declare.js';
 import { draftOperations } from './drafts.js';
 import { keyOperations } from './keys.js';
 import { overviewOperations } from './overview.js';
+import { problemOperations } from './problems.js';
 import { rolloutOperations } from './rollouts.js';
 import { usageOperations } from './usage.js';
 
@@ -14,6 +15,7 @@ import { usageOperations } from './usage.js';
 export const operations = {
   ...draftOperations,
   ...campaignOperations,
+  ...problemOperations,
   ...audienceOperations,
   ...deadTokenOperations,
   ...overviewOperations,

@@ -29,6 +29,8 @@ export interface Phase {
   /** One plain sentence. It names no time: that is `untilMs`, to be shown in the reader's own zone. */
   why: string;
   untilMs?: number;
+  /** When idle: the rows of paused and halted campaigns, which wait for a person. Absent if there are none. */
+  pausedRows?: number;
 }
 
 /** What one process has done since it started. */
@@ -57,6 +59,7 @@ export interface WorkerView {
   atMs: number;
   /** Its part of the rate. */
   share: number;
+  /** Requests written, answered or not, over the last three seconds. */
   sentPerSecond: number;
   halt?: Halt;
   /** Why it cannot reach FCM. */
@@ -71,12 +74,16 @@ export interface Overview {
   nowMs: number;
   phase: Phase;
   quotaPerMinute: number;
+  /** Who decided the quota in force, such as `the default` or `stated by FCM`. */
+  quotaSource: string;
   /** The time from idle to the ceiling. */
   rampMs: number;
   /** In requests a second, across all workers: where the ramp ends, where it is now, and what is being sent. */
   ceiling: number;
   allowedPerSecond: number;
   sentPerSecond: number;
+  /** Why less may be sent than the quota that was set would allow, in sentences. Absent when nothing lowers it. */
+  ceilingWhy?: string;
   /** Pending rows, those of paused campaigns included. */
   backlog: Record<Lane, number>;
   singles: Counts;
@@ -98,7 +105,11 @@ export interface ControlsView {
 export interface ControlsChange {
   paused?: boolean;
   quotaPerMinute?: number | null;
+  /** The whole list. To change it without undoing another's change, use the next two. */
   blackouts?: (BlackoutInput | Blackout)[];
+  addBlackouts?: (BlackoutInput | Blackout)[];
+  /** Each removes the blackout with the same name, times and share. */
+  removeBlackouts?: (BlackoutInput | Blackout)[];
 }
 
 export interface StoreInfo {
@@ -148,7 +159,9 @@ export const overviewOperations = {
     options: {
       paused: kinds.flag,
       quotaPerMinute: { schema: { type: ['number', 'null'] }, help: "null returns to each process's own setting" },
-      blackouts: blackoutsField,
+      blackouts: { ...blackoutsField, help: 'replaces the whole list' },
+      addBlackouts: blackoutsField,
+      removeBlackouts: blackoutsField,
     },
   }),
 };

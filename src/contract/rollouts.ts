@@ -1,11 +1,13 @@
 import type { RolloutPlan, RolloutStatus } from '../policy/rollout/index.js';
-import { operation, option } from './declare.js';
+import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
 import { numberIn } from './values.js';
 
 export interface RolloutView extends RolloutStatus {
   /** With any password in its route hidden. */
   plan: RolloutPlan;
+  /** The region that it moves traffic to, while no worker there can send. Whatever `percent` says, none has moved. */
+  emptyRegion?: string;
 }
 
 /** What a person may tell a rollout that has started, and what each does. */
@@ -17,6 +19,14 @@ export const steeringCommands = {
   abort: 'go back to 0%, and end the rollout',
 };
 export type SteeringCommand = keyof typeof steeringCommands;
+
+// biome-ignore format: one option a line
+export const steeringOptions = {
+  /** The step that the caller saw. If the rollout has left it, the command is refused with `conflict`. */
+  fromStep: option('--from-step <n>', kinds.wholeNumber(0, 1000), 'refuse unless the rollout is still at this step'),
+};
+
+export interface SteeringOptions extends OptionsOf<typeof steeringOptions> {}
 
 const amount = kinds.number(numberIn(0, 1e9));
 const percent = kinds.number((value) => amount.read(String(value).replace(/%$/, '')));
@@ -54,12 +64,14 @@ export const rolloutOperations = {
     args: { plan: { schema: { type: 'object' }, help: 'a plan file, or the reply of POST /api/rollout/plan' } },
     options: { allowUnsafe },
   }),
-  steerRollout: operation<(command: SteeringCommand) => Promise<RolloutView>>({
+  steerRollout: operation<(command: SteeringCommand, options?: SteeringOptions) => Promise<RolloutView>>({
     route: 'POST /api/rollout/:command',
     summary: 'Steer the rollout',
     scope: 'admin',
     changes: true,
     args: { command: kinds.choice(Object.keys(steeringCommands)) },
+    options: steeringOptions,
+    inQuery: true,
   }),
   /** Forgets a rollout that is done or aborted, and with it its route and its ceiling. */
   clearRollout: operation<() => Promise<void>>({

@@ -192,7 +192,7 @@ function samplesFor(routes: RouteName[], { samples }: Activity): PaceInput['samp
   return routes.includes('old') ? samples : { new: mergeSamples(samples.old, samples.new) };
 }
 
-const canSend = ({ halt, unreachable }: WorkerReport) => !halt && !unreachable;
+export const canSend = ({ halt, unreachable }: WorkerReport) => !halt && !unreachable;
 
 /** A worker that is tied to one campaign cannot be relied on for the rows of another. */
 const canStandIn = (other: WorkerReport, me: WorkerReport) =>

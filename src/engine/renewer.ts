@@ -1,5 +1,6 @@
 import { DemandEstimate } from '../policy/demand.js';
 import { byClass } from '../policy/lanes.js';
+import { RecentRate } from '../policy/recent-rate.js';
 import { changesBetween, changesOnJoining, statedBy } from './fleet-settings.js';
 import { type Grant, type Renewal, renew, staleAfterRenewals } from './lease.js';
 import type { Activity } from './meter.js';
@@ -26,6 +27,7 @@ export class Renewer {
   #askedAtMs = 0;
   #renewedAtMs = 0;
   readonly #demand = new DemandEstimate();
+  readonly #sendingRate = new RecentRate();
   #reportedSinglesGated = false;
   readonly #startedAtMs: number;
   readonly #options: EngineOptions;
@@ -92,7 +94,7 @@ export class Renewer {
       only: this.#options.only,
       demand: this.#demand.update({ seconds, used, gated, evenShare, awaitedMore: grant?.awaitsMore === true }),
       utilisation: gated.size > 0 && utilisation >= minUtilisationWhenGated ? 1 : utilisation,
-      sentPerSecond: sent / seconds,
+      sentPerSecond: this.#sendingRate.add({ fromMs: this.#renewedAtMs, toMs: askedAtMs, count: sent }),
       halt: routing.usual.halt,
       unreachable: routing.usual.trouble?.detail,
       totals: meter.totals,

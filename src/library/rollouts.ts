@@ -1,5 +1,5 @@
 import { invalid } from '../contract/errors.js';
-import type { RolloutView, SteeringCommand } from '../contract/rollouts.js';
+import type { RolloutView, SteeringCommand, SteeringOptions } from '../contract/rollouts.js';
 import type { RolloutPlan } from '../policy/rollout/index.js';
 import type { PlanOptions } from '../policy/rollout/plan.js';
 import type { Lifecycle } from './lifecycle.js';
@@ -37,12 +37,12 @@ export class Rollouts {
     return this.#steer('resume');
   }
 
-  advance(): Promise<RolloutView> {
-    return this.#steer('advance');
+  advance(options?: SteeringOptions): Promise<RolloutView> {
+    return this.#steer('advance', options);
   }
 
-  back(): Promise<RolloutView> {
-    return this.#steer('back');
+  back(options?: SteeringOptions): Promise<RolloutView> {
+    return this.#steer('back', options);
   }
 
   abort(): Promise<RolloutView> {
@@ -80,7 +80,7 @@ export class Rollouts {
     return { keys, answers };
   }
 
-  #steer(command: SteeringCommand): Promise<RolloutView> {
-    return this.#lifecycle.run((client) => client.steerRollout(command));
+  #steer(command: SteeringCommand, options?: SteeringOptions): Promise<RolloutView> {
+    return this.#lifecycle.run((client) => client.steerRollout(command, options));
   }
 }

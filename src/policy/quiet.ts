@@ -29,3 +29,11 @@ export function blackoutAt(blackouts: readonly Blackout[], nowMs: number): Black
   }
   return strictest;
 }
+
+/** When bulk may next go faster than this blackout allows. Others that overlap it, and are as strict, prolong it. */
+export function blackoutEndMs(blackouts: readonly Blackout[], { share, toMs }: Blackout): number {
+  let endMs = toMs;
+  for (const other of blackouts.toSorted((a, b) => a.fromMs - b.fromMs))
+    if (other.share <= share && other.fromMs - marginMs <= endMs) endMs = Math.max(endMs, other.toMs);
+  return endMs;
+}

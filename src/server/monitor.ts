@@ -17,15 +17,9 @@ function pointOf(now: Overview, before: Overview | undefined): HistoryPoint {
   const earlier = new Map(before?.workers.map((worker) => [processOf(worker), worker]));
   const refusals: Record<string, number> = {};
   let latency = emptyHistogram();
-  let sent = 0;
   for (const worker of now.workers) {
-    const { totals, atMs } = worker;
+    const { totals } = worker;
     const was = earlier.get(processOf(worker));
-    // Workers report on their own beat, so each one's rate is taken over its own interval.
-    sent +=
-      was && atMs > was.atMs
-        ? ((totals.requests - was.totals.requests) * 1000) / (atMs - was.atMs)
-        : worker.sentPerSecond;
     if (!was) continue;
     latency = merge(
       latency,
@@ -40,7 +34,7 @@ function pointOf(now: Overview, before: Overview | undefined): HistoryPoint {
   const latencyAt = (fraction: number) => (countOf(latency) > 0 ? tenths(percentile(latency, fraction)) : null);
   return {
     atMs: now.nowMs,
-    sent: tenths(sent),
+    sent: tenths(now.sentPerSecond),
     allowed: tenths(now.allowedPerSecond),
     ceiling: tenths(now.ceiling),
     p50Ms: latencyAt(0.5),

@@ -16,6 +16,7 @@ import { pauseAbandonedCampaigns } from './campaigns/abandoned.js';
 import { campaignOperations, findCampaign } from './campaigns/control.js';
 import { deleteOperations } from './campaigns/delete.js';
 import { draftOperations } from './campaigns/drafts.js';
+import { problemOperations } from './campaigns/problems.js';
 import { resultOperations } from './campaigns/results.js';
 import { connect } from './connect.js';
 import { EventPublisher } from './event-publisher.js';
@@ -88,6 +89,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...campaignOperations(context),
     ...deleteOperations(context),
     ...resultOperations(context),
+    ...problemOperations(context),
     ...singles.operations,
     ...listOperations(context),
     ...overviewOperations(context),

@@ -2,7 +2,7 @@ import type { Phase } from '../contract/overview.js';
 import type { Blackout } from '../contract/values.js';
 import type { WorkerReport } from '../engine/lease.js';
 import { fastestRoute, isFullUse, type Pace } from '../policy/governor.js';
-import { blackoutAt, quietUntilMs } from '../policy/quiet.js';
+import { blackoutAt, blackoutEndMs, quietUntilMs } from '../policy/quiet.js';
 import { useOf } from '../policy/shares.js';
 
 export interface Situation {
@@ -18,6 +18,10 @@ export interface Situation {
   quietPending: boolean;
   /** When the next of them is due, if none is now. */
   nextDueMs: number | undefined;
+  /** Some of them have been tried, and will be tried again. */
+  retryPending: boolean;
+  /** The rows of campaigns that are paused or halted. */
+  pausedRows: number;
 }
 
 /** A cut, or a fall to what is being sent, explains the rate for this long afterwards. */
@@ -41,7 +45,8 @@ export function phaseOf(situation: Situation): Phase {
   return standstillPhase(running) ?? schedulePhase(running) ?? ratePhase(running);
 }
 
-function standstillPhase({ nowMs, pace, workers, paused, pending }: Running): Phase | undefined {
+function standstillPhase(running: Running): Phase | undefined {
+  const { nowMs, pace, workers, paused, pending, nextDueMs, retryPending, pausedRows } = running;
   const halt = workers.every((worker) => worker.halt) ? workers[0]?.halt : undefined;
   if (halt) return { kind: 'halted', why: `Sending has halted: ${halt.detail}` };
   if (paused) return { kind: 'paused', why: 'Everything has been paused by hand.' };
@@ -52,10 +57,22 @@ function standstillPhase({ nowMs, pace, workers, paused, pending }: Running): Ph
   const untilMs = pace.quota.holdUntilMs;
   if (nowMs < untilMs)
     return { kind: 'quota-hold', why: "FCM says that the project's quota is used up, so everything waits.", untilMs };
-  if (!pending) return { kind: 'idle', why: 'Nothing is waiting to be sent.' };
-  if (fastestRoute(pace).throttle.outage)
+  if (!pending) return idlePhase(pausedRows);
+  // Only an answer ends an outage. With nothing to send or retry, none will come, and what was last seen grows old.
+  const isProbing = nextDueMs === undefined || retryPending;
+  if (isProbing && fastestRoute(pace).throttle.outage)
     return { kind: 'outage', why: 'Nearly every request is failing, so only a few probes go until FCM recovers.' };
   return undefined;
+}
+
+function idlePhase(pausedRows: number): Phase {
+  if (pausedRows === 0) return { kind: 'idle', why: 'Nothing is waiting to be sent.' };
+  const count = pausedRows.toLocaleString('en-US');
+  return {
+    kind: 'idle',
+    why: `Nothing is being sent. Paused or halted campaigns hold a backlog of ${count}.`,
+    pausedRows,
+  };
 }
 
 function schedulePhase({
@@ -75,12 +92,16 @@ function schedulePhase({
       untilMs: nextDueMs,
     };
   if (blackout?.share === 0)
-    return { kind: 'blackout', why: `The blackout "${blackout.name}" holds bulk.`, untilMs: blackout.toMs };
+    return {
+      kind: 'blackout',
+      why: `The blackout "${blackout.name}" holds bulk.`,
+      untilMs: blackoutEndMs(blackouts, blackout),
+    };
   if (quietMs)
     return { kind: 'quiet', why: 'Bulk is held around the quarter hour, when FCM is busiest.', untilMs: quietMs };
   if (!blackout || !isCapFull(workers, 'blackout')) return undefined;
   const why = `The blackout "${blackout.name}" slows bulk to ${Math.round(blackout.share * 100)}% of the ceiling.`;
-  return { kind: 'blackout', why, untilMs: blackout.toMs };
+  return { kind: 'blackout', why, untilMs: blackoutEndMs(blackouts, blackout) };
 }
 
 function ratePhase({ nowMs, pace, workers }: Running): Phase {

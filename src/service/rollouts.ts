@@ -1,7 +1,9 @@
+import { readOptions } from '../contract/declare.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
-import type { RolloutView } from '../contract/rollouts.js';
+import { type RolloutView, type SteeringOptions, steeringOptions } from '../contract/rollouts.js';
 import type { Settings } from '../contract/settings.js';
-import type { Rollout } from '../engine/rollout.js';
+import { canSend } from '../engine/lease.js';
+import { moveOf, type Rollout } from '../engine/rollout.js';
 import {
   eventsSince,
   isActive,
@@ -18,18 +20,29 @@ import { changeDocument, readDocuments } from '../store/scope.js';
 import { addRolloutEvents } from '../store/webhook-outbox.js';
 import { hasLogin, knownProxy } from './connect.js';
 import type { Change, Context } from './context.js';
-import { readFleetState } from './fleet-state.js';
+import { type FleetState, readFleetState } from './fleet-state.js';
 
 /** A grant is recent enough to answer from for as long as a change may take to reach a worker. */
 const grantLifeMs = 2000;
 /** One renewal's figure alone would miss traffic that comes in bursts. */
 const recentMs = 60_000;
 
-/** A store of format 1 may hold a proxy's password. */
-export function rolloutView({ state, plan }: Rollout): RolloutView {
-  return { ...statusOf(state, plan), plan: withoutProxyLogin(plan) };
+/** The region that a move sends to, if none of its workers can send. The other regions then take every row. */
+function emptyRegionOf(rollout: Rollout, workers: FleetState['workers']): string | undefined {
+  const region = moveOf(rollout)?.route.region;
+  return workers.some(({ report }) => report.region === region && canSend(report)) ? undefined : region;
 }
 
+export function rolloutView(rollout: Rollout, workers: FleetState['workers']): RolloutView {
+  const { state, plan } = rollout;
+  const view = { ...statusOf(state, plan), plan: withoutProxyLogin(plan) };
+  const emptyRegion = emptyRegionOf(rollout, workers);
+  if (emptyRegion === undefined) return view;
+  const description = `No worker in the region "${emptyRegion}" can send, so no traffic is on the new route. ${view.description}`;
+  return { ...view, emptyRegion, description };
+}
+
+/** A store of format 1 may hold a proxy's password. */
 function withoutProxyLogin(plan: RolloutPlan): RolloutPlan {
   return plan.route?.proxy ? { ...plan, route: { ...plan.route, proxy: new URL(plan.route.proxy).origin } } : plan;
 }
@@ -39,6 +52,16 @@ function checkProxyLogin({ route }: RolloutPlan, settings: Settings): void {
   if (!route?.proxy || !hasLogin(route.proxy) || knownProxy(settings, route.proxy)) return;
   throw invalid(
     "The store keeps no proxy's password. Give every process the proxy's whole URL in PUSHPACE_ROUTE_PROXIES (the setting routeProxies), and name only its address in the plan",
+  );
+}
+
+/** A command to move one step is relative, so two people who both give it would move two. */
+function checkStep({ state, plan }: Rollout, fromStep: number | undefined): void {
+  const { step, description } = statusOf(state, plan);
+  if (fromStep === undefined || fromStep === step) return;
+  throw new PushpaceError(
+    'conflict',
+    `The rollout is no longer at step ${fromStep}, so nothing was changed. ${description}`,
   );
 }
 
@@ -68,13 +91,13 @@ export function rolloutOperations(context: Context) {
     });
     context.engine?.wake();
     for (const event of events) context.emit({ type: 'rollout', event });
-    return rolloutView(rollout);
+    return rolloutView(rollout, (await readFleetState(context)).workers);
   }
 
   return {
     async rollout(): Promise<RolloutView | undefined> {
-      const rollout = await read();
-      return rollout && rolloutView(rollout);
+      const { rollout, workers } = await readFleetState(context);
+      return rollout && rolloutView(rollout, workers);
     },
 
     /** `plan` is a plan file's JSON. */
@@ -92,11 +115,14 @@ export function rolloutOperations(context: Context) {
       }));
     },
 
-    steerRollout: (command: Exclude<RolloutCommand, 'start'>): Promise<RolloutView> =>
-      change({ action: 'steerRollout', details: { command } }, (before, nowMs) => {
+    async steerRollout(command: Exclude<RolloutCommand, 'start'>, options: SteeringOptions = {}): Promise<RolloutView> {
+      const { fromStep } = readOptions('an option of a command to a rollout', steeringOptions, options);
+      return change({ action: 'steerRollout', details: { command } }, (before, nowMs) => {
         if (!before) throw new PushpaceError('not-found', 'There is no rollout. Start one first');
+        checkStep(before, fromStep);
         return { ...before, state: transition(before.state, before.plan, command, nowMs) };
-      }),
+      });
+    },
 
     /** Forgets a rollout that is done or aborted, and with it its route. */
     async clearRollout(): Promise<void> {

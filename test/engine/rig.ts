@@ -38,6 +38,7 @@ export async function engineRig(context, settings = {}, worldOptions = {}) {
   }
   return {
     world,
+    store,
     clock,
     ledger: world.fcm.model.ledger,
     service,

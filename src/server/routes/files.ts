@@ -84,11 +84,23 @@ async function downloadRoutes(app: FastifyInstance, gateway: Gateway): Promise<v
   app.addHook('onRoute', ({ config }) => void Object.assign(config ?? {}, { download: true }));
   addRoute(app, gateway, 'file', results, ({ service }, args, _, reply) => {
     const [id, { format = 'ndjson', outcomes }] = args as [string, ResultFilter & { format?: ExportFormat }];
-    return download(reply, `${id}-results`, format, service.results(id, { outcomes }), exportResults);
+    return download(
+      reply,
+      `${service.project}-${id}-results`,
+      format,
+      service.results(id, { outcomes }),
+      exportResults,
+    );
   });
   addRoute(app, gateway, 'file', deadTokens, ({ service }, args, _, reply) => {
     const [{ format = 'ndjson', since }] = args as [{ format?: ExportFormat; since?: number }];
-    return download(reply, 'dead-tokens', format, service.deadTokens({ sinceMs: since }), exportDeadTokens);
+    return download(
+      reply,
+      `${service.project}-dead-tokens`,
+      format,
+      service.deadTokens({ sinceMs: since }),
+      exportDeadTokens,
+    );
   });
 }
 

@@ -19,6 +19,7 @@ import { countDead, forgetDead, listDead } from '../../store/dead.js';
 import { rowsIn } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
 import { filledColumns } from './columns.js';
+import { tokensMeantBy } from './exported-tokens.js';
 import { loadAudienceToSave } from './load.js';
 
 function infoOf({ name, savedAtMs, summary }: SavedAudience): AudienceInfo {
@@ -91,8 +92,9 @@ export function listOperations(context: Context) {
     },
     countDeadTokens: (): Promise<number> => countDead(scope),
     /** Forgets these tokens, or all. Returns how many. */
-    clearDeadTokens(targets?: string[]): Promise<number> {
-      const details = targets ? { listed: targets.length } : { all: true };
+    async clearDeadTokens(lines?: string[]): Promise<number> {
+      const details = lines ? { listed: lines.length } : { all: true };
+      const targets = lines && (await tokensMeantBy(lines));
       return forgetDead(scope, { targets }, (trx) =>
         context.audit(trx, { action: 'clearDeadTokens', subject: context.project, details }),
       );
