@@ -6,11 +6,12 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
-const sources = (await readdir(join(root, 'src'), { recursive: true })).filter((name) => name.endsWith('.ts'));
+const sources = (await readdir(join(root, 'src'), { recursive: true })).filter((name) => /\.(ts|cjs)$/.test(name));
 
 const library = build({
   absWorkingDir: root,
   entryPoints: sources.map((name) => join('src', name)),
+  loader: { '.cjs': 'copy' },
   outbase: 'src',
   outdir: 'dist',
   format: 'esm',

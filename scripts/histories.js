@@ -1,16 +1,16 @@
 // Bundles the history checker with the product's source, and runs it. In one bundle a dynamic import reads no file,
 // so nothing in a history waits for real time.
-import { mkdtemp, rm } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
-const folder = await mkdtemp(join(tmpdir(), 'pushpace-histories-'));
+// From here the bundle finds the packages that are left out of it.
+const cache = join(root, 'node_modules/.cache');
+await mkdir(cache, { recursive: true });
+const folder = await mkdtemp(join(cache, 'histories-'));
 const bundle = join(folder, 'histories.mjs');
-const sqlite = pathToFileURL(createRequire(import.meta.url).resolve('better-sqlite3')).href;
 
 try {
   await build({
@@ -20,8 +20,7 @@ try {
     bundle: true,
     format: 'esm',
     platform: 'node',
-    alias: { 'better-sqlite3': sqlite },
-    external: [sqlite, 'google-auth-library', 'pg-native'],
+    external: ['better-sqlite3', 'google-auth-library', 'pg-native'],
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   });
   const { main } = await import(pathToFileURL(bundle).href);

@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { pipeline } from 'node:stream';
+import { isNativeError } from 'node:util/types';
 import { createGunzip } from 'node:zlib';
 import { invalid, messageOf } from '../contract/errors.js';
 import { count, maxGzipRatio } from './limits.js';
@@ -38,13 +39,14 @@ async function expand(pattern: string): Promise<string[]> {
   if (pattern === '-') return [pattern];
   refuseUrl(pattern);
   const found = await stat(pattern).catch((error: NodeJS.ErrnoException) => error);
-  if (!(found instanceof Error)) {
+  // In Jest, an error from Node itself is no instance of the test's `Error`.
+  if (!isNativeError(found)) {
     if (found.isDirectory()) {
       throw invalid(`${pattern} is a directory. Name the files in it, as in "${pattern}/*.csv".`);
     }
     return [pattern];
   }
-  const { glob, isDynamicPattern } = await import('tinyglobby');
+  const { glob, isDynamicPattern } = (await import('./glob.cjs')).default;
   if (!pattern || !isDynamicPattern(pattern)) throw unreadable(pattern, found);
   const paths = await glob(pattern, { expandDirectories: false, absolute: resolve(pattern) === pattern });
   if (paths.length === 0) throw invalid(`No file matches ${pattern}.`);

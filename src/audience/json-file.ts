@@ -20,7 +20,7 @@ export async function readJsonFile(path: string): Promise<unknown> {
     throw invalid(`${source.name}, line ${line} is not UTF-8 text. Save the file as UTF-8.`);
   }
 
-  const { parse, printParseErrorCode, visit } = await import('jsonc-parser');
+  const { parse, printParseErrorCode, visit } = await import('#jsonc-parser');
   const fault = (line: number, column: number, problem: string) =>
     invalid(`${source.name}, line ${line + 1}, column ${column + 1}: ${problem}.`);
   const keysByLevel: Set<string>[] = [];

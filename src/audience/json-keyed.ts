@@ -30,7 +30,7 @@ async function loneObject(head: string): Promise<unknown> {
     return undefined;
   }
   // This parser gives what it can of text that is cut short.
-  return (await import('jsonc-parser')).parse(text);
+  return (await import('#jsonc-parser')).parse(text);
 }
 
 function keysOf(object: Fields): KeyedRecords['keyedBy'] | undefined {

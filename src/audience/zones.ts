@@ -1,7 +1,7 @@
 // Reads the time zone in a cell: an IANA name, an offset, or a label from Rails, Windows or a settings page.
 import rails from 'rails-timezone';
 import { Temporal } from 'temporal-polyfill';
-import windows from 'windows-iana';
+import { WINDOWS_TO_IANA_MAP } from 'windows-iana';
 import { quote } from './text.js';
 
 /** The side of Greenwich on which a bare number of minutes is positive. */
@@ -26,7 +26,7 @@ const simplify = (label: string) =>
 const seasonless = (label: string) => simplify(label.replace(/ (standard|daylight|summer) time\b/i, ' time'));
 
 const zonesByLabel = new Map<string, string>([
-  ...windows.WINDOWS_TO_IANA_MAP.filter(({ territory }) => territory === '001').map(
+  ...WINDOWS_TO_IANA_MAP.filter(({ territory }) => territory === '001').map(
     ({ windowsName, iana }): [string, string] => [seasonless(windowsName), iana[0]],
   ),
   ...rails.list().map((name): [string, string] => [seasonless(name), rails.from(name)]),

@@ -1,7 +1,9 @@
 // The service behind a library's sender: one of its own, or a running server. Only the one in use is loaded.
+
 import type { PushpaceError } from '../contract/errors.js';
 import type { SenderClient } from '../contract/sender.js';
 import type { Settings } from '../contract/settings.js';
+import { provideRequireToBundle } from '../installation.js';
 import type { RemoteOptions } from './http/connection.js';
 
 export type SenderSetup = Settings | RemoteOptions;
@@ -10,6 +12,7 @@ export const isRemote = (setup: SenderSetup): setup is RemoteOptions => 'url' in
 
 /** `onDeath` is called if the thread of a service of its own dies. */
 export async function openSender(setup: SenderSetup, onDeath: (error: PushpaceError) => void): Promise<SenderClient> {
+  provideRequireToBundle();
   if (isRemote(setup)) return (await import('./http/sender.js')).remoteSender(setup);
   const service = await (await import('./thread/host.js')).hostService(setup, onDeath);
   return {

@@ -2,6 +2,7 @@
 //
 // Below the doors, a message names an option or an operation in backticks, as the library and the REST API spell it:
 // "add `skipMissing: true`". The CLI and the dashboard put their own names in with `reword`.
+import { brandError } from './error-brand.js';
 import type { Halt } from './states.js';
 
 export type ErrorCode =
@@ -48,6 +49,8 @@ export class PushpaceError extends Error implements ErrorJson {
     this.campaign = details.campaign;
   }
 }
+
+brandError(PushpaceError, 'PushpaceError');
 
 export function invalid(message: string, details?: ErrorOptions & ErrorSubject): PushpaceError {
   return new PushpaceError('invalid-input', message, details);

@@ -1,6 +1,8 @@
 // Single sends: their options, and what a caller and the service say to each other about them.
+
 import type { Target } from '../message/recipient.js';
 import type { CheckedOptionsOf, OptionsOf } from './declare.js';
+import { brandError } from './error-brand.js';
 import { type ErrorJson, invalid, PushpaceError } from './errors.js';
 import * as kinds from './kinds.js';
 import type { Outcome } from './states.js';
@@ -120,3 +122,5 @@ export class UnfinishedSendError extends PushpaceError {
     super(code, `${message.replace(/\.$/, '')}. ${fateWords[fate]}`, { cause });
   }
 }
+
+brandError(UnfinishedSendError, 'UnfinishedSendError');

@@ -244,7 +244,7 @@ export class Http2Transport implements Transport {
     this.#deaths++;
     this.#nextStartAtMs = this.#clock.monotonic() + backoffMs(this.#deaths, 50, 5000);
     if (this.#deaths > 1) {
-      const advice = 'In a bundled app, set threads to 0';
+      const advice = 'With threads set to 0, none is needed';
       this.#threadTrouble = { kind: 'unreachable', reason: 'THREAD_DIED', detail: `${detail}. ${advice}` };
     }
     return detail;

@@ -1,6 +1,7 @@
 import { type EventLoopUtilization, performance } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
 import type { Clock } from '../clock.js';
+import { threadFile } from '../installation.js';
 import type { Upstream } from './network.js';
 import { Pool, type PoolCommand, type PoolReport } from './pool.js';
 
@@ -31,8 +32,8 @@ export const inThisThread: StartThread = (upstream, onReport, _onDeath, clock) =
 };
 
 export const inNewThread: StartThread = (upstream, onReport, onDeath) => {
-  // This path is right from src/ and from dist/. Inherited flags such as --input-type would stop the thread starting.
-  const worker = new Worker(new URL('../../dist/fcm/worker.js', import.meta.url), {
+  // Inherited flags such as --input-type would stop the thread starting.
+  const worker = new Worker(threadFile('http2'), {
     name: 'pushpace-fcm',
     workerData: upstream,
     execArgv: [],

@@ -1,8 +1,10 @@
 // Opens a SQLite file with Node's own module where it has one (22.13 and newer), and otherwise with better-sqlite3.
+
 import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { messageOf, PushpaceError } from '../contract/errors.js';
 import { memoryStore } from '../contract/store-location.js';
+import { loadNativePackage } from '../installation.js';
 
 /** The part of the two modules' interfaces that they have in common. */
 export interface SqliteFile {
@@ -24,14 +26,14 @@ type SqliteClass = new (path: string) => SqliteFile;
 const sqliteBusy = 5;
 
 export function isBusy(error: unknown): boolean {
-  if (!(error instanceof Error)) return false;
+  if (typeof error !== 'object' || error === null) return false;
   const { code, errcode } = error as { code?: unknown; errcode?: number };
   if (code === 'ERR_SQLITE_ERROR') return errcode !== undefined && (errcode & 0xff) === sqliteBusy;
   return typeof code === 'string' && code.startsWith('SQLITE_BUSY');
 }
 
 export async function openSqliteFile(path: string): Promise<SqliteFile> {
-  const Sqlite = builtInSqlite() ?? (await nativeSqlite());
+  const Sqlite = builtInSqlite() ?? nativeSqlite();
   try {
     if (path !== memoryStore) {
       makeFolder(dirname(resolve(path)));
@@ -58,9 +60,9 @@ function builtInSqlite(): SqliteClass | undefined {
   }
 }
 
-async function nativeSqlite(): Promise<SqliteClass> {
+function nativeSqlite(): SqliteClass {
   try {
-    const { default: Sqlite } = await import('better-sqlite3');
+    const Sqlite = loadNativePackage('better-sqlite3') as SqliteClass;
     // The compiled part is only looked for when the first database is opened.
     new Sqlite(memoryStore).close();
     return Sqlite;

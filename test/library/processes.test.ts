@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -43,29 +43,20 @@ describe.concurrent('in a real process', () => {
     context.expect(readdirSync(folder).sort()).toEqual(['app.cjs', 'node_modules']);
   });
 
-  test.for(['esm', 'cjs'])('it works in an %s bundle with no threads', async (format, context) => {
+  test.for(['esm', 'cjs'])('it works in an %s bundle, with no option for that', async (format, context) => {
     const { folder, run } = await appFor(context);
-    const external = ['better-sqlite3', 'pg'];
-    for (const each of external)
-      symlinkSync(join(root, 'node_modules', each), join(folder, 'node_modules', each), 'junction');
+    symlinkSync(join(root, 'node_modules/better-sqlite3'), join(folder, 'node_modules/better-sqlite3'), 'junction');
     const name = format === 'esm' ? 'app.mjs' : 'app.cjs';
-    const threaded = 'createSender().catch((error) => console.error(error.message));';
-    // Any ESM bundle needs this for the CommonJS packages in it.
-    const shim =
-      "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);";
     await build({
-      stdin: { contents: imports + threaded + both("{ store: ':memory:', threads: 0 }"), resolveDir: folder },
+      stdin: { contents: imports + both("{ store: ':memory:' }"), resolveDir: folder },
       outfile: join(folder, name),
-      banner: { js: format === 'esm' ? shim : '' },
       bundle: true,
       platform: 'node',
-      external,
       logLevel: 'error',
       format,
     });
-    const { stdout, stderr } = await run(name);
-    context.expect(stdout).toBe('accepted 1 2\n');
-    context.expect(stderr).toMatch(/In a bundled app, set threads: 0/);
+    rmSync(join(folder, 'node_modules/pushpace'));
+    context.expect(await run(name)).toEqual({ stdout: 'accepted 1 2\n', stderr: '' });
     context.expect(readdirSync(folder).sort()).toEqual([name, 'node_modules']);
   });
 

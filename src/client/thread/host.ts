@@ -4,29 +4,29 @@ import type { ServiceEvent } from '../../contract/events.js';
 import type { Settings } from '../../contract/settings.js';
 import { storeKind } from '../../contract/store-location.js';
 import type { TokenProvider } from '../../fcm/index.js';
+import { isBundled, threadFile } from '../../installation.js';
 import type { Service } from '../../service/index.js';
 import { deferSuspendWhileWriting } from '../../suspend.js';
 import { Batched } from './batched.js';
 import { type HostFunctions, replaceStreams, type StreamReference, type WorkerFunctions } from './protocol.js';
 import { RpcPort } from './rpc-port.js';
 
-/** Opens the service in a thread of its own, or with `threads: 0` in this one, which otherwise never loads it. */
+/** Opens the service in a thread of its own, or in this one with `threads: 0` or in a bundle. */
 export async function hostService(settings: Settings, onDeath: (error: PushpaceError) => void): Promise<Service> {
-  if (settings.threads > 0) return new ServiceThread(settings, onDeath).open();
-  return (await import('../../service/index.js')).openService(settings);
+  if (settings.threads > 0 && !isBundled()) return new ServiceThread(settings, onDeath).open();
+  return (await import('../../service/index.js')).openService({ ...settings, threads: 0 });
 }
 
 function startError(cause: unknown): PushpaceError {
-  const message = `The sender's thread could not start: ${messageOf(cause)}. In a bundled app, set threads: 0`;
+  const message = `The sender's thread could not start: ${messageOf(cause)}. With threads: 0 it needs none`;
   return new PushpaceError('closed', message, { cause });
 }
 
 function startWorker({ store }: Settings): Worker {
   if (store !== undefined && storeKind(store) === 'sqlite') deferSuspendWhileWriting();
   try {
-    // This path is right from src/ and from dist/. Inherited flags such as --input-type would stop the thread starting.
-    const file = new URL('../../../dist/client/thread/worker.js', import.meta.url);
-    return new Worker(file, { name: 'pushpace', execArgv: [] });
+    // Inherited flags such as --input-type would stop the thread starting.
+    return new Worker(threadFile('service'), { name: 'pushpace', execArgv: [] });
   } catch (error) {
     throw startError(error);
   }

@@ -17,9 +17,14 @@ type TopicManager = Record<
 
 export const defaultAppName = '[DEFAULT]';
 
+// Next.js takes an import as optional only inside `try`, so neither import of firebase-admin uses `.catch`.
 export async function findDefaultApp(): Promise<App | undefined> {
-  const sdk = await import('firebase-admin/app').catch(() => undefined);
-  return sdk?.getApps().find(({ name }) => name === defaultAppName);
+  try {
+    const { getApps } = await import('firebase-admin/app');
+    return getApps().find(({ name }) => name === defaultAppName);
+  } catch {
+    return undefined;
+  }
 }
 
 const saysWhereToSend = (own: SenderSetup) =>
@@ -45,10 +50,13 @@ export async function setupOfApp(app: App | undefined, given: SettingsInput, own
 
 /** The SDK's own `Messaging` for the app, which manages topics with the app's credential. */
 export async function sdkMessagingOf(app: App | undefined): Promise<TopicManager> {
-  const sdk = await import('firebase-admin/messaging').catch((cause: unknown) => {
+  let sdk: typeof import('firebase-admin/messaging');
+  try {
+    sdk = await import('firebase-admin/messaging');
+  } catch (cause) {
     const message = 'Topic subscriptions are passed to firebase-admin, which could not be loaded. Install it.';
     throw new FirebaseMessagingError('app/no-app', message, { cause });
-  });
+  }
   return sdk.getMessaging(app as Parameters<typeof sdk.getMessaging>[0]);
 }
 

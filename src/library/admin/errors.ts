@@ -1,4 +1,5 @@
 // From pushpace's outcomes and errors to firebase-admin's error codes.
+import { brandError } from '../../contract/error-brand.js';
 import { messageOf, PushpaceError } from '../../contract/errors.js';
 import type { SingleResult } from '../../contract/singles.js';
 import type { TargetKind } from '../../message/recipient.js';
@@ -27,6 +28,8 @@ export class FirebaseMessagingError extends Error {
     return { ...this.errorInfo };
   }
 }
+
+brandError(FirebaseMessagingError, 'FirebaseMessagingError');
 
 const notRegistered = 'messaging/registration-token-not-registered';
 const fidNotRegistered = 'messaging/installation-id-not-registered';

@@ -1,7 +1,9 @@
 // Runs the reader in a thread of its own.
+
 import { Worker } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import { errorFromJson, messageOf, PushpaceError } from '../../contract/errors.js';
+import { threadFile } from '../../installation.js';
 import type { ReaderHost, ReadResult, ReadTask } from './reader.js';
 import type { ReaderWorker } from './reader-worker.js';
 
@@ -10,9 +12,8 @@ const resourceLimits = { maxYoungGenerationSizeMb: 48 };
 
 /** The thread ends with its one task, which gives all its memory back at once. */
 export async function readInThread(task: ReadTask, host: ReaderHost): Promise<ReadResult> {
-  // This path is right from src/ and from dist/. Inherited flags such as --input-type would stop the thread starting.
-  const file = new URL('../../../dist/service/audiences/reader-worker.js', import.meta.url);
-  const worker = new Worker(file, { name: 'pushpace reader', execArgv: [], resourceLimits });
+  // Inherited flags such as --input-type would stop the thread starting.
+  const worker = new Worker(threadFile('reader'), { name: 'pushpace reader', execArgv: [], resourceLimits });
   try {
     const reply = await new Promise<Awaited<ReturnType<ReaderWorker['read']>>>((resolve, reject) => {
       const died = (cause: unknown) =>

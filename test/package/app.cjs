@@ -1,0 +1,1 @@
+require('./sends.cjs')(require('pushpace'), require('pushpace/admin')).then(() => console.log('sent'));
