@@ -40,7 +40,7 @@ function drawSetup(seed: number, dice: Dice): Setup {
     maxFcmLatencyMs: dice.pick([5, 80, 400]),
     maxStoreLatencyMs: dice.pick([0, 2, 10]),
     badTokens: dice.chance(0.4),
-    webhooks: dice.chance(0.4),
+    webhooks: dice.chance(0.6),
     calmAfterMs: dice.pick([300, 300, 1500, 3000, 12_000]),
     patienceMs: dice.chance(0.02) ? 70_000 : 0,
   };

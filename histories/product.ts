@@ -64,9 +64,12 @@ export function newWorld({ seed, start, slowdown, maxFcmLatencyMs }: Setup): Wor
   return new World({ seed, start, timing, fcm, newRoute: fcm });
 }
 
-/** The code of an error that the product may throw. The store's own errors count as `store-failed`. */
+/**
+ * The code of an error that the product may throw. The store's own errors count as `store-failed`, and a conflict with
+ * an earlier campaign is `barred`.
+ */
 export function errorCodeOf(error: unknown, injected: WeakSet<object>): string | undefined {
-  if (error instanceof PushpaceError) return error.code;
+  if (error instanceof PushpaceError) return error.code === 'conflict' && error.campaign ? 'barred' : error.code;
   return error instanceof Error && injected.has(error) ? 'store-failed' : undefined;
 }
 

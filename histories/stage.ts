@@ -108,7 +108,7 @@ export class Stage {
 
   async startWorker(role = this.workerRole()): Promise<boolean> {
     const process = await this.openProcess(role);
-    return process !== undefined && process.start();
+    return process ? process.start() : false;
   }
 
   /** One of the workers that a user could call now. Any number names one, so a step survives shrinking. */

@@ -3,6 +3,7 @@ import { countsAgainstCampaign, kindOf } from './answers.js';
 import type { Call, Request, Span } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { ceilingOf } from './rates.js';
+import { dayMs } from './schedule.js';
 import { pauseChanges } from './timing.js';
 
 const never = Number.POSITIVE_INFINITY;
@@ -29,9 +30,12 @@ export const stopsHaveCauses: Check = {
   promise: 'A campaign stops only for a person or for its own fault',
   *breaches(facts) {
     const { rests, requests } = facts.evidence;
-    for (const { id, state } of rests.flatMap(({ campaigns }) => campaigns)) {
-      if (state === 'paused' && !pauseChanges(facts, id).some(({ value }) => value))
-        yield { detail: `nobody paused "${id}"` };
+    for (const { id, state, idleMs } of rests.flatMap(({ atMs, campaigns }) =>
+      campaigns.map((one) => ({ ...one, idleMs: atMs - one.activeAtMs })),
+    )) {
+      // One that nothing has sent for a day counts as abandoned, and waits for a person.
+      const mayBePaused = idleMs > dayMs || pauseChanges(facts, id).some(({ value }) => value);
+      if (state === 'paused' && !mayBePaused) yield { detail: `nobody paused "${id}"` };
       if (state !== 'halted') continue;
       const message = facts.campaigns.find(({ status }) => status.id === id)?.launch.order.message;
       const refusals = requests.filter((request) => request.message === message && countsAgainstCampaign(request));
@@ -111,7 +115,7 @@ function ownRate({ evidence }: Facts, { campaign, priority }: Row): number | und
     night ||
     (status.total > 1000 && priority === 'bulk') ||
     refusals.length >= refusalsToHalt ||
-    steerings.some(({ action }) => action === 'pause');
+    steerings.some(({ action }) => action === 'pause' || action === 'resume');
   return mayBeHeld ? undefined : Math.min(rate, ...steerings.map((one) => one.rate ?? never));
 }
 

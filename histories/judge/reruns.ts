@@ -39,7 +39,7 @@ export const dailyJobsRun: Check = {
   promise: 'A launch is refused only for an earlier job that bars it',
   *breaches({ evidence, campaigns }) {
     for (const { order, call } of evidence.launches) {
-      if (call.error !== 'conflict' || evidence.forgotten.length > 0) continue;
+      if (call.error !== 'barred' || evidence.forgotten.length > 0) continue;
       const barred = campaigns.some(({ launch, status }) => {
         const recent =
           call.fromMs - status.createdAtMs < sameJobForMs || call.fromMs - status.activeAtMs < sameDataForMs;

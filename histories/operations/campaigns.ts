@@ -44,14 +44,14 @@ function drawAudience(sketch: Sketch): CampaignArgs['to'] {
   // Over 1,000 is three blocks, and is held by quiet windows. It costs as much as several histories.
   if (setup.quotaPerMinute > 6000 && dice.chance(0.04)) return { first: 0, count: dice.between(1001, 1100) };
   const people = sketch.people(dice.pick([8, 40, 40, 150]));
-  if (!sketch.sometimes('saved', true)) return people;
+  if (!sketch.sometimes('saved', true, 0.35)) return people;
   const name = sketch.someEarlier(saveAudience)?.name ?? 'everyone';
   if (sketch.earlier(saveAudience).length === 0) {
     sketch.plan(0, saveAudience, { by: 0, name, people });
     sketch.atMs += 300;
   }
-  if (dice.chance(0.5))
-    sketch.plan(dice.between(-14, 4) * setup.maxStoreLatencyMs, saveAudience, {
+  if (dice.chance(0.7))
+    sketch.plan(dice.between(-12, 2) * setup.maxStoreLatencyMs, saveAudience, {
       by: sketch.process(),
       name,
       people: sketch.people(40),
@@ -147,7 +147,7 @@ export const rerun = operation<{
     }
     await launch(stage, by, { ...order, to, again: order.id ? undefined : again }, ({ answer, error }) => {
       if (answer) stage.exercised.push(answer.resumed ? 'rerun resumed' : 'rerun started anew');
-      if (error === 'conflict') stage.exercised.push('rerun refused');
+      if (error === 'barred') stage.exercised.push('rerun refused');
     });
   },
 });

@@ -1,7 +1,7 @@
 // Processes come, go, stop and misread the time: at a moment, or at a chosen await of the store's.
 import { Process } from '../process.js';
 import type { Stage } from '../stage.js';
-import { type Point, points } from '../store/shared-store.js';
+import { points, type Trap } from '../store/shared-store.js';
 import { operation, type Sketch } from './operation.js';
 
 const mishaps = ['crash', 'freeze', 'exit'] as const;
@@ -38,16 +38,15 @@ export const mishap = operation<Mishap & { process: number }>({
   },
 });
 
-export interface Place {
-  point: Point;
-  table?: string;
-  skip: number;
-}
+export type Place = Omit<Trap, 'spring'>;
 
 /** Most traps are laid before an earlier step, to catch the calls that it makes. */
 export function drawPlace(sketch: Sketch): { place: Place; afterMs: number } {
   const { dice } = sketch;
-  const point = dice.pick([...points, 'after-commit']);
+  // The commit that ends a campaign comes once, and much follows from it.
+  if (dice.chance(0.25))
+    return { place: { point: 'after-commit', campaignEnds: true, skip: 0 }, afterMs: -sketch.atMs };
+  const point = dice.pick(points);
   const table = point !== 'read' && dice.chance(0.8) ? dice.pick(tables) : undefined;
   const afterMs = dice.chance(0.7) ? sketch.someWorkAtMs() - sketch.atMs : 0;
   return { place: { point, table, skip: dice.between(0, point.endsWith('commit') ? 1 : 8) }, afterMs };
@@ -62,15 +61,12 @@ export const trap = operation<Mishap & Place>({
     sketch.plan(afterMs, trap, { ...drawMishap(sketch), ...place });
     return undefined;
   },
-  run(stage, args) {
-    const { point, table, skip } = args;
+  run(stage, { mishap, forMs, ...place }) {
     stage.store.traps.add({
-      point,
-      table,
-      skip,
+      ...place,
       spring(client) {
-        if (client instanceof Process) befall(stage, client, args);
-        stage.exercised.push(`${args.mishap} at ${point}`);
+        if (client instanceof Process) befall(stage, client, { mishap, forMs });
+        stage.exercised.push(`${mishap} at ${place.point}`);
         return undefined;
       },
     });

@@ -1,5 +1,6 @@
 // Single sends: new ones, the same ones again under their keys, and aborts.
 import type { SingleOrder, Submission } from '../judge/evidence.js';
+import { dayMs } from '../judge/schedule.js';
 import { peopleIn, type Range } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
@@ -60,7 +61,7 @@ export const singles = operation<SinglesArgs>({
     if (args.keyed && dice.chance(0.6)) sketch.plan(sketch.gapMs(), singles, { ...args, by: sketch.process() });
     if (args.replaceKey && dice.chance(0.6))
       sketch.plan(sketch.gapMs(), singles, { ...args, by: sketch.process(), message: `${args.message}-newer` });
-    if (sketch.sometimes('abort', true)) sketch.plan(sketch.gapMs(), abort, { message: args.message });
+    if (sketch.sometimes('abort', true, 0.35)) sketch.plan(sketch.gapMs(), abort, { message: args.message });
     return args;
   },
   async run(stage, args) {
@@ -86,6 +87,8 @@ export const abort = operation<{ message: string }>({
       waiting.map(async (submission) => {
         const { answer, process: id } = submission.call;
         const process = stage.processes[id];
+        // Nobody can abort a message once its result has been removed.
+        if (stage.now() - submission.call.fromMs >= dayMs) return;
         if (!answer || answer.repeat || !process?.ready) return;
         const { call, ended } = process.call((product) => product.abort(answer.id));
         aborts.push({ submission, call });

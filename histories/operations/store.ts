@@ -13,11 +13,10 @@ export const failCall = operation<Place>({
     sketch.plan(afterMs, failCall, place);
     return undefined;
   },
-  run(stage, { point, table, skip }) {
+  run(stage, place) {
+    const { point } = place;
     stage.store.traps.add({
-      point,
-      table,
-      skip,
+      ...place,
       spring(client) {
         if (client instanceof Process) {
           stage.note(`a call of process ${client.id} fails at ${point}`);

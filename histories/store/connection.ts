@@ -1,7 +1,7 @@
 import type { CompiledQuery, DatabaseConnection, QueryResult } from 'kysely';
 import type { ProcessClock } from '../../src/simulator/clock.js';
 import type { Transaction } from './backend.js';
-import type { Point, SharedStore } from './shared-store.js';
+import type { Point, SharedStore, Trail } from './shared-store.js';
 
 /** PostgreSQL ends a transaction whose client has been silent for this long: see docs/fleet.md. */
 export const stalledTransactionMs = 1500;
@@ -23,7 +23,7 @@ export interface Client {
  * own clock, so a frozen process hears no answer. A transaction itself takes none, unless its process stops in it.
  */
 export class Connection implements DatabaseConnection {
-  readonly #statements: string[] = [];
+  readonly #trail: Trail = { statements: [], campaignEnds: false };
   #inTransaction = false;
   /** Absent once the store has ended it. */
   #transaction: Transaction | undefined;
@@ -43,11 +43,14 @@ export class Connection implements DatabaseConnection {
   }
 
   async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
-    this.#statements.push(query.sql);
+    this.#trail.statements.push(query.sql);
     if (this.#inTransaction) {
       this.#passThrough('statement');
       if (this.#client.clock.frozen) await this.#stall();
-      return this.#store.instantly(this.#open().query<Row>(query));
+      const result = await this.#store.instantly(this.#open().query<Row>(query));
+      if ((result.rows as { state?: string }[]).some(({ state }) => state === 'finished' || state === 'halted'))
+        this.#trail.campaignEnds = true;
+      return result;
     }
     await this.#reachStore();
     const result = await this.#store.instantly(this.#store.backend.query<Row>(query)).finally(this.#unlock);
@@ -87,7 +90,7 @@ export class Connection implements DatabaseConnection {
   }
 
   #passThrough(point: Point): void {
-    if (this.#store.passThrough(point, this.#statements, this.#client)) throw this.#store.newError();
+    if (this.#store.passThrough(point, this.#trail, this.#client)) throw this.#store.newError();
   }
 
   #open(): Transaction {

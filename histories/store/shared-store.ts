@@ -8,10 +8,18 @@ import { type Client, Connection } from './connection.js';
 export const points = ['read', 'statement', 'before-commit', 'after-commit'] as const;
 export type Point = (typeof points)[number];
 
+/** What a transaction has done so far. */
+export interface Trail {
+  statements: string[];
+  campaignEnds: boolean;
+}
+
 export interface Trap {
   point: Point;
   /** Only once the transaction has named this table. */
   table?: string;
+  /** Only once the transaction has found that a campaign has finished or halted. */
+  campaignEnds?: boolean;
   /** How many such points pass before it springs. */
   skip: number;
   /** Does something to the process that has come to it. */
@@ -75,9 +83,9 @@ export class SharedStore {
   }
 
   /** Springs the first trap that waits here. Returns whether the call must fail. */
-  passThrough(point: Point, statements: readonly string[], client: Client): boolean {
+  passThrough(point: Point, { statements, campaignEnds }: Trail, client: Client): boolean {
     for (const trap of client.canBeTrapped ? this.traps : []) {
-      if (trap.point !== point) continue;
+      if (trap.point !== point || (trap.campaignEnds && !campaignEnds)) continue;
       if (trap.table && !statements.some((text) => text.includes(`"${trap.table}"`))) continue;
       if (trap.skip-- > 0) continue;
       this.traps.delete(trap);

@@ -10,6 +10,8 @@ const maxBlocksPerPoll = 250;
 export const lostResult = { outcome: 'unknown', reason: 'lost-by-store', attempts: 0, maybeSent: true } as const;
 /** Results are kept for a day, so a process that has been frozen or cut off for hours may have missed some for good. */
 const longSilenceMs = 60 * 60_000;
+/** After one, a message that is still waiting may have lost its record too, until the engine has caught up and ended it. */
+const catchUpMs = 30_000;
 
 export function publicResult({ slot: _slot, maybeSent = false, ...result }: Result): Omit<SingleResult, 'id'> {
   return { ...result, maybeSent };
@@ -30,6 +32,7 @@ export class ResultWatch {
   #polling = false;
   /** When the store was last read, or there was nothing to read. On the store's clock. */
   #upToDateAtMs: number;
+  #lookForMissingAtMs = Number.POSITIVE_INFINITY;
   readonly #context: Context;
   readonly #journal: SinglesJournal | undefined;
 
@@ -92,10 +95,13 @@ export class ResultWatch {
     const nowMs = scope.db.now();
     this.#polling = true;
     try {
-      if (nowMs - this.#upToDateAtMs > longSilenceMs) await this.settleMissing();
       const found = await readResults(scope.db.sql, scope.singles, blocks);
       this.recorded([...found].map(([block, slots]) => ({ block, results: slots.filter((result) => !!result) })));
+      if (nowMs - this.#upToDateAtMs > longSilenceMs) this.#lookForMissingAtMs = nowMs + catchUpMs;
       this.#upToDateAtMs = nowMs;
+      if (nowMs < this.#lookForMissingAtMs) return;
+      await this.settleMissing();
+      this.#lookForMissingAtMs = Number.POSITIVE_INFINITY;
     } catch {
       // The engine reports a failing store. These blocks are read again once it is back.
       for (const block of blocks) this.#unread.add(block);
