@@ -189,7 +189,7 @@ export class Product {
   }
 
   saveAudience(name: string, people: Person[]): Promise<unknown> {
-    return this.#service.addAudience(name, rowsOf(people));
+    return this.#service.addAudience(name, rowsOf(people), { force: true });
   }
 
   removeAudience(name: string): Promise<unknown> {

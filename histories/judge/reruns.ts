@@ -18,7 +18,8 @@ function sharesAudience(later: Campaign, earlier: Campaign): boolean {
 
 export const aJobIsSentOnce: Check = {
   promise: 'The same job is not started twice',
-  *breaches({ campaigns }) {
+  *breaches(facts) {
+    const { campaigns } = facts;
     for (const later of campaigns) {
       const { message, again, dryRun, displayed } = later.launch.order;
       if (again || dryRun) continue;
@@ -27,7 +28,17 @@ export const aJobIsSentOnce: Check = {
         const ageMs = later.status.createdAtMs - createdAtMs;
         if (earlier === later || earlier.launch.order.message !== message || ageMs < 0 || ageMs >= sameJobForMs)
           continue;
-        const stillBars = displayed || state === 'cancelled' || later.status.createdAtMs - activeAtMs < sameDataForMs;
+        // A run whose rows had all expired had ended then, even if the store counted them only later.
+        const { atMs = createdAtMs, expiresMs = Number.POSITIVE_INFINITY } = earlier.launch.order;
+        const endedAtMs = Math.min(activeAtMs, atMs + expiresMs - sameDataForMs);
+        const isPaused = facts.doubts
+          .possibleValues(false, pauseChanges(facts, id), {
+            process: later.launch.call.process,
+            atMs: later.launch.call.fromMs,
+          })
+          .every(Boolean);
+        const stopped = state === 'cancelled' || (isPaused && activeAtMs > later.status.createdAtMs);
+        const stillBars = displayed || stopped || later.status.createdAtMs - endedAtMs < sameDataForMs;
         if (stillBars && sharesAudience(later, earlier))
           yield { detail: `"${later.status.id}" repeats "${id}" (${state}), ${ageMs / 1000} s after it` };
       }

@@ -93,6 +93,17 @@ export async function* readWholeAudience(
   if (!present) throw new PushpaceError('conflict', 'The audience was removed while it was being read. Try again');
 }
 
+/** Loading takes many commits, and a failover between them leaves the audience without some of its blocks. */
+export async function checkAudienceIsWhole(trx: Sql, audience: number, total: number): Promise<void> {
+  const { stored } = await trx
+    .selectFrom('blocks')
+    .select(({ fn }) => fn.sum<number | null>('size').as('stored'))
+    .where('audience', '=', audience)
+    .executeTakeFirstOrThrow();
+  if ((stored ?? 0) === total) return;
+  throw new PushpaceError('store-failed', 'The store lost part of the audience while it was being loaded. Try again');
+}
+
 /** Gives it the name. An earlier audience of that name lives on for the campaigns that use it. */
 export function saveAudience(
   scope: Scope,
@@ -102,6 +113,7 @@ export function saveAudience(
   alongside?: Alongside,
 ): Promise<void> {
   return withLaunchLock(scope, async (trx) => {
+    await checkAudienceIsWhole(trx, audience, summary.total);
     const nowMs = scope.db.now();
     await trx
       .updateTable('audiences')

@@ -5,6 +5,7 @@ import type { CampaignState, Counts } from '../contract/states.js';
 import { bulkLane } from '../policy/lanes.js';
 import type { LocalTime } from '../policy/local-time.js';
 import { insertSample } from './audience-index.js';
+import { checkAudienceIsWhole } from './audiences.js';
 import { type Sql, slices } from './database.js';
 import { sampleLimit } from './digests.js';
 import { slow } from './hints.js';
@@ -194,6 +195,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
     .lock(trx.selectFrom('audiences').select('id').where('id', '=', audience).where('touched_at', '>', 0))
     .executeTakeFirst();
   if (!present) throw new PushpaceError('not-found', 'The audience was removed before the campaign could start');
+  await checkAudienceIsWhole(trx, audience, total);
   const { id } = await trx
     .insertInto('campaigns')
     .values({

@@ -105,7 +105,7 @@ function verdictWithNewId(situation: Situation): Verdict {
 
 function verdictOnEnded(situation: Situation): Verdict {
   const { request, earlier, displayed, nowMs } = situation;
-  const cancelled = earlier.state === 'cancelled';
+  const cancelled = earlier.state === 'cancelled' || isPausedByPerson(earlier);
   if (!cancelled && !hasBegun(earlier)) return 'ignore';
   const justEnded = nowMs - earlier.activeAtMs < retryWindowMs;
   const launchedLately = nowMs - Math.min(occasionMs(situation), earlier.activeAtMs) < repeatWindowMs;
@@ -114,14 +114,15 @@ function verdictOnEnded(situation: Situation): Verdict {
   if (!justEnded && !isSameDate && !(launchedLately && (cancelled || displayed))) return 'ignore';
   const whom = earlier.audience === null ? 'what seem to be these people' : 'these people';
   const what = cancelled
-    ? `This message to ${whom} was cancelled as "${earlier.name}". To send it all the same`
+    ? `This message to ${whom} was ${earlier.state} as "${earlier.name}". To send it all the same`
     : `This message went to ${whom} a short while ago, as "${earlier.name}". To send it a second time`;
   return new PushpaceError('conflict', `${what}, add \`again: true\``, { option: 'again', campaign: earlier.name });
 }
 
 function verdictOnUnfinished(situation: Situation): Verdict {
   const { earlier, recipients } = situation;
-  if (hasLapsed(situation)) return 'ignore';
+  // Nothing more of it will go out, so it counts as ended, and a person's pause as a cancel.
+  if (hasLapsed(situation)) return verdictOnEnded(situation);
   // A test on one device must not set the whole list going.
   if (recipients === 1 && earlier.counts.pending > 1) return refusal(situation, 'has other recipients too');
   const isStale = hasBegun(earlier) && hasStalled(situation);
