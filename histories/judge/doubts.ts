@@ -30,11 +30,13 @@ export class Doubts {
   }
 
   /** Its sender may have lost its lease before it had recorded the answer. */
-  mayBeUnrecorded(request: Request): boolean {
+  mayBeUnrecorded(request: Request, decidedByMs = Number.POSITIVE_INFINITY): boolean {
     const { maxUnrecordedMs, storeTripMs } = this.#evidence.terms;
     // A refusal that may be the campaign's fault is kept back until later answers show whose it is.
-    const waitMs = countsAgainstCampaign(request) ? Number.POSITIVE_INFINITY : maxUnrecordedMs + 4 * storeTripMs;
-    const span = { fromMs: request.atMs, toMs: request.answeredAtMs + waitMs };
+    const recordedByMs = countsAgainstCampaign(request)
+      ? decidedByMs
+      : request.answeredAtMs + maxUnrecordedMs + 4 * storeTripMs;
+    const span = { fromMs: request.atMs, toMs: recordedByMs };
     return this.#losses[request.process]?.some((loss) => overlap(loss, span)) === true;
   }
 

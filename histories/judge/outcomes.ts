@@ -76,7 +76,13 @@ export const answersAreRecorded: Check = {
 export const attemptsAreCounted: Check = {
   promise: 'Attempts are the requests made',
   *breaches(facts) {
-    for (const [{ name, result }, { requests, allRequests }] of facts.loneRows()) {
+    for (const [{ name, result, campaign, settledByMs }, { requests, allRequests }] of facts.loneRows()) {
+      const halts = facts.evidence.rests.filter(({ campaigns }) =>
+        campaigns.some(({ id, state }) => id === campaign?.status.id && state === 'halted'),
+      );
+      // A halt records the refusals that led to it, though those still in flight follow later.
+      const decidedByMs = ({ answeredAtMs }: Request) =>
+        halts.find(({ atMs }) => atMs > answeredAtMs + 2 * facts.evidence.terms.renewMs)?.atMs ?? settledByMs;
       const max = allRequests.filter(({ unprocessed }) => !unprocessed).length;
       // A refusal of the whole project spends no attempt, and a run of 404s is one.
       const min = requests.filter(
@@ -84,7 +90,7 @@ export const attemptsAreCounted: Check = {
           !request.unprocessed &&
           kindOf(request) !== 'denied' &&
           request.status !== 404 &&
-          !facts.doubts.mayBeUnrecorded(request),
+          !facts.doubts.mayBeUnrecorded(request, decidedByMs(request)),
       ).length;
       if (result && (result.attempts < min || result.attempts > max))
         yield { detail: `${name} shows ${result.attempts} attempts`, requests: allRequests };
