@@ -51,6 +51,7 @@ const defaultThreads = Math.min(4, availableParallelism());
 // biome-ignore format: one setting a line
 export const settingTable = {
   projectId: setting('--project <id>', text, undefined, "Firebase project (default: the key's own)"),
+  projectNumber: setting('--project-number <n>', wholeNumber(1, 1e15), undefined, "the project's number, by which a server of several projects can be asked for it"),
   credentials: setting('--credentials <file>', credentials, undefined, "service-account key: a file, its JSON or its base64 (default: Google's usual discovery)"),
   endpoint: setting('--endpoint <url>', textOf(httpUrl), 'https://fcm.googleapis.com/', 'where FCM is, such as a local emulator'),
   destination: setting('--destination <name>', text, undefined, "the name under which campaigns, dead tokens and the rate are kept (default: the endpoint's host)"),

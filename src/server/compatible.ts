@@ -1,5 +1,6 @@
 // POST /v1/projects/P/messages:send. It is the hot path, so it goes around the framework and logs nothing.
 import type { IncomingHttpHeaders } from 'node:http';
+import { gunzipSync } from 'node:zlib';
 import { toRequest } from '../client/singles.js';
 import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
 import { type CheckedSendOptions, sendOptions } from '../contract/singles.js';
@@ -36,7 +37,7 @@ function checkHead(
   if (refusal) throw refusal;
   const name = method === 'POST' ? sendPath.exec(path)?.[1] : undefined;
   if (!name) throw invalid("Of FCM's API, pushpace serves only POST /v1/projects/PROJECT/messages:send");
-  return { project: gateway.project(name.replace(/%3A/gi, ':')), options: optionsOf(headers) };
+  return { project: gateway.projectByIdOrNumber(name.replace(/%3A/gi, ':')), options: optionsOf(headers) };
 }
 
 export function serveCompatible(gateway: Gateway, exchange: Exchange): void {
@@ -47,9 +48,9 @@ export function serveCompatible(gateway: Gateway, exchange: Exchange): void {
   };
   try {
     const { project, options } = checkHead(gateway, exchange);
-    readBody(exchange, reply, (text) => {
+    readBody(exchange, reply, (bytes) => {
       try {
-        project.waiting.add(toRequest(parseJson(text), options), arrivedAtMs, (answer) => {
+        project.waiting.add(toRequest(parseJson(bytes), options), arrivedAtMs, (answer) => {
           if (answer.kind === 'failed' && !(answer.error instanceof PushpaceError)) gateway.logFailure(answer.error);
           reply(answerReply(answer, project.service.project));
         });
@@ -73,7 +74,25 @@ function parseJson(bytes: Buffer): unknown {
   }
 }
 
-function readBody({ body }: Exchange, refuse: (reply: Reply) => void, use: (bytes: Buffer) => void): void {
+/** Google's generated Java clients compress their requests by default. */
+function isGzipped({ 'content-encoding': stated = 'identity' }: IncomingHttpHeaders): boolean {
+  const encoding = stated.trim().toLowerCase();
+  if (encoding === 'gzip' || encoding === 'identity') return encoding === 'gzip';
+  throw invalid('The header content-encoding must be gzip, or be left out');
+}
+
+/** Inflating stops at the limit of a plain body, so it never takes long. */
+function inflate(bytes: Buffer): Buffer {
+  try {
+    return gunzipSync(bytes, { maxOutputLength: limits.messageBytes });
+  } catch (error) {
+    const isTooLarge = (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
+    throw isTooLarge ? tooLarge('The inflated body', limits.messageBytes) : invalid('The body is not valid gzip');
+  }
+}
+
+function readBody({ body, headers }: Exchange, refuse: (reply: Reply) => void, use: (bytes: Buffer) => void): void {
+  const gzipped = isGzipped(headers);
   const chunks: Buffer[] = [];
   let bytes = 0;
   const stop = (reply: Reply) => {
@@ -89,8 +108,13 @@ function readBody({ body }: Exchange, refuse: (reply: Reply) => void, use: (byte
   };
   const onEnd = () => {
     clearTimeout(timer);
-    const whole = Buffer.concat(chunks, bytes);
+    let whole: Buffer = Buffer.concat(chunks, bytes);
     chunks.length = 0;
+    try {
+      if (gzipped) whole = inflate(whole);
+    } catch (error) {
+      return refuse(refusedReply(error));
+    }
     use(whole);
   };
   body.on('data', onData).on('end', onEnd);

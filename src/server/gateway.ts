@@ -55,6 +55,17 @@ export class Gateway {
     throw invalid(`This pushpace server does not serve the project "${name?.slice(0, 100)}". It serves ${served}`);
   }
 
+  /** FCM takes a project's number in place of its id. A lone project whose number is not stated answers to any. */
+  projectByIdOrNumber(name: string): Project {
+    if (!/^\d{1,16}$/.test(name)) return this.project(name);
+    const isAlone = this.projects.length === 1;
+    const found = this.projects.find(({ settings: { projectNumber } }) =>
+      projectNumber === undefined ? isAlone : projectNumber === Number(name),
+    );
+    if (found) return found;
+    throw invalid(`This pushpace server has no project with the number ${name}. Give a project's in \`projectNumber\``);
+  }
+
   /** Reading an audience takes memory and the sending thread's time, so only a few are read at once. */
   async readAudience<T>(read: () => Promise<T>): Promise<T> {
     if (this.#readings >= limits.readings)

@@ -3,6 +3,7 @@ import http2 from 'node:http2';
 import https from 'node:https';
 import net from 'node:net';
 import { text } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
 import { deleteApp, initializeApp } from 'firebase-admin/app';
 import { getMessaging } from 'firebase-admin/messaging';
 import { describe, test } from 'vitest';
@@ -36,6 +37,33 @@ async function overHttp2(session, path, body, headers = {}) {
 }
 
 describe.concurrent('the FCM-compatible endpoint', () => {
+  test('takes a gzip body, up to the size of a plain one', async (context) => {
+    const { call, emulator } = await serverFor(context);
+    const post = async (body, encoding = 'gzip') => {
+      const { status, json } = await call('POST', sendPath, body, { 'content-encoding': encoding });
+      return `${status} ${json.error?.status ?? ''}`.trim();
+    };
+    const plain = JSON.stringify({ message: { token: 'a' } });
+    context.expect(await post(gzipSync(plain))).toBe('200');
+    context.expect(await post(gzipSync(plain + ' '.repeat(300_000)))).toBe('413 FAILED_PRECONDITION');
+    context.expect(await post(gzipSync(plain).subarray(0, 20))).toBe('400 FAILED_PRECONDITION');
+    context.expect(await post(plain, 'br')).toBe('400 FAILED_PRECONDITION');
+    context.expect(emulator.ledger.requests).toBe(1);
+  });
+
+  test("takes a project's number, and never guesses among several projects", async (context) => {
+    const post = ({ call }, number) =>
+      call('POST', `/v1/projects/${number}/messages:send`, { message: { token: 'a' } });
+    context.expect((await post(await serverFor(context), 123456789012)).status).toBe(200);
+    const projects = [{ projectId: 'other' }, { projectId: 'demo-project', projectNumber: 123456789012 }];
+    const several = await serverFor(context, { projects });
+    context.expect((await post(several, 123456789012)).json.name).toMatch(/^projects\/demo-project\//);
+    context
+      .expect((await post(several, 42)).json.error.message)
+      .toMatch(/no project with the number 42.*projectNumber/);
+    context.expect(several.emulator.ledger.requests).toBe(1);
+  });
+
   // Alone, because an answer that took over 10 s would be "queued".
   test.sequential('firebase-admin sees the right successes and dead tokens', async (context) => {
     const { expect } = context;
