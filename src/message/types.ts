@@ -143,12 +143,12 @@ type BareMessage = Block<{
 /** FCM's own JSON, bare or inside `{ message }`, or the Node Admin SDK's shape. */
 export type Message = BareMessage | { message: BareMessage; validate_only?: boolean; validateOnly?: boolean };
 
-/** Leaves out the open half of every block. A map of strings has any keys by nature, and stays. */
+/** Leaves out the open half of every block. A map of strings and Apple's payload have any keys by nature, and stay. */
 type Closed<Value> = Value extends Date | unknown[]
   ? Value
   : string extends keyof Value
     ? Extract<Value, StringMap>
-    : { [Name in keyof Value]: Closed<Value[Name]> };
+    : { [Name in keyof Value]: Name extends 'payload' ? Value[Name] : Closed<Value[Name]> };
 
 /** A `Message` with only the fields that are known, so that the compiler catches a misspelt one. */
 export type ClosedMessage = Closed<Message>;

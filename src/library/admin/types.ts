@@ -1,5 +1,5 @@
 // The message types of `firebase-admin/messaging`, by the same names. They are declared here because that package is
-// optional. test/library/types.test.ts checks that each is interchangeable with the SDK's.
+// optional. test/library/types/admin.ts checks that each is interchangeable with the SDK's.
 
 type Strings = Record<string, string>;
 /** The fields that Apple and browsers leave to the app. Only `any` lets an interface of the caller's own fit. */
