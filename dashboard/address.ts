@@ -35,6 +35,12 @@ export function useAddress(): Address {
   return address;
 }
 
+/** The one of `choices` that the address gives for `name`. */
+export function useChoice<T extends string>(name: string, choices: Record<T, string>, fallback: NoInfer<T>): T {
+  const given = useAddress().params.get(name);
+  return (Object.keys(choices) as T[]).find((choice) => choice === given) ?? fallback;
+}
+
 /** A link to a page, such as `#/audit?subject=sale`. Empty values are left out. */
 export function linkTo(path: string, params: Record<string, string | undefined> = {}): string {
   const query = new URLSearchParams();

@@ -3,17 +3,19 @@ import type { Overview } from '../src/contract/overview.js';
 import { formatClockTime } from '../src/report/format.js';
 import { type Address, switchProject } from './address.js';
 import { useProject } from './api.js';
+import { AuditPage } from './audit.js';
 import { CampaignPage } from './campaigns/detail.js';
 import { CampaignsPage } from './campaigns/list.js';
 import { ComposePage } from './compose/page.js';
 import { DeadTokensPage } from './dead-tokens.js';
 import { usePoll } from './hooks.js';
 import { OverviewPage } from './overview/page.js';
-import { PhaseBanner, stopsEverything } from './overview/phase.js';
+import { holdsCampaigns, PhaseBanner, stopsEverything } from './overview/phase.js';
 import { RolloutPage } from './rollout/page.js';
-import { SettingsPage } from './settings.js';
+import { SettingsPage } from './settings/page.js';
 import { Button } from './ui/forms.js';
 import { Empty, Loaded, Notice, Page } from './ui/parts.js';
+import { UsagePage } from './usage.js';
 
 const sections = [
   ['', 'Overview'],
@@ -21,6 +23,8 @@ const sections = [
   ['send', 'Send'],
   ['rollout', 'Rollout'],
   ['dead-tokens', 'Dead tokens'],
+  ['usage', 'Usage'],
+  ['audit', 'Audit log'],
   ['settings', 'Settings'],
 ];
 
@@ -87,6 +91,11 @@ export function Shell({ address, projects, signOut }: ShellProps) {
   );
 }
 
+/** The overview has a banner of its own. */
+function needsBanner({ section }: Address, { phase }: Overview): boolean {
+  return section !== '' && (stopsEverything(phase) || (section === 'campaigns' && holdsCampaigns(phase)));
+}
+
 function Project({ address }: { address: Address }) {
   const polled = usePoll((call) => call.overview(), 1000);
   return (
@@ -102,7 +111,7 @@ function Project({ address }: { address: Address }) {
       <Loaded from={polled}>
         {(overview) => (
           <>
-            {address.section !== '' && stopsEverything(overview.phase) && <PhaseBanner overview={overview} />}
+            {needsBanner(address, overview) && <PhaseBanner overview={overview} />}
             <Section address={address} overview={overview} />
           </>
         )}
@@ -119,7 +128,7 @@ function Section({ address: { section, id, params }, overview }: { address: Addr
       return id ? (
         <CampaignPage key={id} id={id} overview={overview} />
       ) : (
-        <CampaignsPage params={params} nowMs={overview.nowMs} />
+        <CampaignsPage params={params} overview={overview} />
       );
     case 'send':
       return <ComposePage />;
@@ -127,6 +136,10 @@ function Section({ address: { section, id, params }, overview }: { address: Addr
       return <RolloutPage overview={overview} />;
     case 'dead-tokens':
       return <DeadTokensPage />;
+    case 'usage':
+      return <UsagePage params={params} />;
+    case 'audit':
+      return <AuditPage params={params} />;
     case 'settings':
       return <SettingsPage overview={overview} />;
     default:

@@ -1,30 +1,31 @@
-import type { CampaignStatus } from '../../src/contract/campaigns.js';
+import type { Overview } from '../../src/contract/overview.js';
 import { type CampaignState, unfinishedStates } from '../../src/contract/states.js';
-import { formatClockTime, plain } from '../../src/report/format.js';
-import { setParams } from '../address.js';
-import { campaignPath } from '../api.js';
+import { formatCount } from '../../src/report/format.js';
+import { setParams, useChoice } from '../address.js';
 import { usePoll } from '../hooks.js';
+import { ForAdmins } from '../session.js';
 import { Button, Choice } from '../ui/forms.js';
-import { Card, Empty, Loaded, Page, Table } from '../ui/parts.js';
-import { Progress, StateBadge } from './progress.js';
+import { Card, Empty, Loaded, Page } from '../ui/parts.js';
+import { CampaignTable } from './table.js';
 
 const filters = { all: 'All', unfinished: 'Unfinished', ended: 'Ended' };
-const filterNames = Object.keys(filters) as (keyof typeof filters)[];
 const statesOf: Record<string, CampaignState[]> = { unfinished: unfinishedStates, ended: ['finished', 'cancelled'] };
 const firstShown = 50;
 const maxShown = 1000;
 
-export function CampaignsPage({ params, nowMs }: { params: URLSearchParams; nowMs: number }) {
-  const filter = filterNames.find((name) => name === params.get('show')) ?? 'all';
+export function CampaignsPage({ params, overview }: { params: URLSearchParams; overview: Overview }) {
+  const filter = useChoice('show', filters, 'all');
   const limit = Math.min(maxShown, Number(params.get('limit')) || firstShown);
   const polled = usePoll((call) => call.campaigns({ states: statesOf[filter], limit }), 2000, [filter, limit]);
   return (
     <Page
       title="Campaigns"
       aside={
-        <a class="button primary" href="#/send">
-          New campaign
-        </a>
+        <ForAdmins>
+          <a class="button primary" href="#/send">
+            New campaign
+          </a>
+        </ForAdmins>
       }
     >
       <Card
@@ -34,7 +35,7 @@ export function CampaignsPage({ params, nowMs }: { params: URLSearchParams; nowM
         <Loaded from={polled}>
           {(campaigns) =>
             campaigns.length > 0 ? (
-              <CampaignTable campaigns={campaigns} nowMs={nowMs} />
+              <CampaignTable campaigns={campaigns} overview={overview} />
             ) : (
               <Empty>
                 {filter === 'all'
@@ -47,32 +48,10 @@ export function CampaignsPage({ params, nowMs }: { params: URLSearchParams; nowM
         {polled.data?.length === limit && limit < maxShown && (
           <Button onClick={() => setParams({ limit: String(limit * 3) })}>Show older ones</Button>
         )}
+        {polled.data?.length === maxShown && (
+          <p class="hint">Only the newest {formatCount(maxShown)} are listed. The API lists more.</p>
+        )}
       </Card>
     </Page>
-  );
-}
-
-export function CampaignTable({ campaigns, nowMs }: { campaigns: CampaignStatus[]; nowMs: number }) {
-  return (
-    <Table
-      columns={['Campaign', 'State', 'Progress', 'Accepted', 'Dead', 'Failed', 'Pending', 'Start']}
-      figuresFrom={3}
-      rows={campaigns.map((campaign) => ({
-        key: campaign.id,
-        cells: [
-          <>
-            <a href={`#/${campaignPath(campaign.id)}`}>{plain(campaign.id)}</a>
-            {campaign.state === 'halted' && <p class="hint clamp">{plain(campaign.cause ?? '')}</p>}
-          </>,
-          <StateBadge key="state" campaign={campaign} nowMs={nowMs} />,
-          <Progress key="progress" campaign={campaign} />,
-          campaign.accepted,
-          campaign.dead,
-          campaign.failed,
-          campaign.pending,
-          formatClockTime(campaign.startsAtMs, { nowMs }),
-        ],
-      }))}
-    />
   );
 }

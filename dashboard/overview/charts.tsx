@@ -1,7 +1,7 @@
-import { useState } from 'preact/hooks';
 import type { History } from '../../src/contract/api.js';
 import type { Overview } from '../../src/contract/overview.js';
 import { formatCount, formatDuration, formatRate, minuteMs, plain } from '../../src/report/format.js';
+import { setParams, useChoice } from '../address.js';
 import { Chart } from '../ui/chart.js';
 import { Choice } from '../ui/forms.js';
 import { Bar, Card, Empty } from '../ui/parts.js';
@@ -26,7 +26,7 @@ const meanings = new Map([
 ]);
 
 export function Charts({ history, overview }: { history: History; overview: Overview }) {
-  const [minutes, setMinutes] = useState<'1' | '5' | '30'>('5');
+  const minutes = useChoice('minutes', spans, '5');
   const { nowMs } = history;
   const spanMs = Number(minutes) * minuteMs;
   const points = history.points.filter(({ atMs }) => atMs >= nowMs - spanMs);
@@ -36,7 +36,14 @@ export function Charts({ history, overview }: { history: History; overview: Over
     <>
       <Card
         title="Requests a second"
-        aside={<Choice label="Time shown" value={minutes} options={spans} onPick={setMinutes} />}
+        aside={
+          <Choice
+            label="Time shown"
+            value={minutes}
+            options={spans}
+            onPick={(picked) => setParams({ minutes: picked })}
+          />
+        }
       >
         <Chart
           {...shared}

@@ -1,20 +1,24 @@
 import type { HistoryPoint } from '../../src/contract/api.js';
 import type { Overview } from '../../src/contract/overview.js';
-import { unfinishedStates } from '../../src/contract/states.js';
 import { formatCount, formatDuration, formatPercent, formatRate, minuteMs, plain } from '../../src/report/format.js';
-import { CampaignTable } from '../campaigns/list.js';
+import { linkTo } from '../address.js';
 import { usePoll } from '../hooks.js';
-import { Card, Empty, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
+import { hasEnded } from '../rollout/controls.js';
+import { Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
 import { sum } from '../ui/words.js';
 import { Charts } from './charts.js';
 import { causesOf, useHistory } from './history.js';
 import { PhaseBanner } from './phase.js';
+import { Unfinished, useUnfinished } from './unfinished.js';
 import { Workers } from './workers.js';
+
+/** A few seconds' count of whole requests falls a little to either side of the ceiling that paces them. */
+const atCeilingShare = 0.97;
 
 export function OverviewPage({ overview }: { overview: Overview }) {
   const { nowMs, rollout } = overview;
   const history = useHistory();
-  const unfinished = usePoll((call) => call.campaigns({ states: unfinishedStates, limit: 20 }), 2000);
+  const unfinished = useUnfinished();
   // Asked for apart, since a halted campaign may be older than those listed.
   const halted = usePoll((call) => call.campaigns({ states: ['halted'] }), 2000).data?.length ?? 0;
   return (
@@ -23,13 +27,20 @@ export function OverviewPage({ overview }: { overview: Overview }) {
       <div class="notices">
         {halted > 0 && (
           <Notice tone="warn">
-            <a href="#/campaigns">{halted === 1 ? 'A campaign has' : `${halted} campaigns have`} halted</a>, and will
-            wait for a person.
+            <a href={linkTo('campaigns', { show: 'unfinished' })}>
+              {halted === 1 ? 'A campaign has' : `${halted} campaigns have`} halted
+            </a>
+            , and will wait for a person.
           </Notice>
         )}
-        {rollout && rollout.phase !== 'done' && rollout.phase !== 'aborted' && (
-          <Notice tone={rollout.hold || rollout.phase === 'rolled-back' ? 'warn' : 'info'}>
-            <a href="#/rollout">Rollout</a>: {rollout.description}
+        {overview.ceilingWhy && (
+          <Notice tone="warn">
+            <strong>The ceiling is lowered.</strong> {plain(overview.ceilingWhy)}
+          </Notice>
+        )}
+        {rollout && (!hasEnded(rollout) || rollout.emptyRegion) && (
+          <Notice tone={rollout.hold || rollout.emptyRegion || rollout.phase === 'rolled-back' ? 'warn' : 'info'}>
+            <a href="#/rollout">Rollout</a>: {plain(rollout.description)}
           </Notice>
         )}
       </div>
@@ -38,26 +49,14 @@ export function OverviewPage({ overview }: { overview: Overview }) {
         lastMinute={history.data?.points.filter(({ atMs }) => atMs > nowMs - minuteMs) ?? []}
       />
       <Loaded from={history}>{(data) => <Charts history={data} overview={overview} />}</Loaded>
-      <Card title="Unfinished campaigns" aside={<a href="#/campaigns">All campaigns</a>}>
-        <Loaded from={unfinished}>
-          {(campaigns) =>
-            campaigns.length > 0 ? (
-              <CampaignTable campaigns={campaigns} nowMs={nowMs} />
-            ) : (
-              <Empty>
-                No campaign is under way. <a href="#/send">Send one</a>.
-              </Empty>
-            )
-          }
-        </Loaded>
-      </Card>
+      <Unfinished from={unfinished} overview={overview} />
       <Workers workers={overview.workers} nowMs={nowMs} />
     </Page>
   );
 }
 
 function Headline({ overview, lastMinute }: { overview: Overview; lastMinute: HistoryPoint[] }) {
-  const { sentPerSecond, ceiling, quotaPerMinute, backlog, singles } = overview;
+  const { sentPerSecond, ceiling, quotaPerMinute, quotaSource, backlog, singles } = overview;
   const answered = lastMinute.findLast(({ p95Ms }) => p95Ms !== null);
   const causes = causesOf(lastMinute);
   const errors = sum(causes.map(([, count]) => count));
@@ -67,9 +66,17 @@ function Headline({ overview, lastMinute }: { overview: Overview; lastMinute: Hi
       <Figure
         label="Sending"
         value={formatRate(sentPerSecond)}
-        note={`${formatPercent(sentPerSecond / ceiling)} of the ceiling`}
+        note={
+          sentPerSecond >= ceiling * atCeilingShare
+            ? 'at the ceiling'
+            : `${formatPercent(sentPerSecond / ceiling)} of the ceiling`
+        }
       />
-      <Figure label="Ceiling" value={formatRate(ceiling)} note={`quota ${formatCount(quotaPerMinute)}/min`} />
+      <Figure
+        label="Ceiling"
+        value={formatRate(ceiling)}
+        note={`quota ${formatCount(quotaPerMinute)}/min, ${plain(quotaSource)}`}
+      />
       <Figure
         label="Latency, p95"
         value={answered ? formatDuration(answered.p95Ms ?? 0) : '-'}

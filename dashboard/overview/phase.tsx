@@ -1,15 +1,16 @@
 import type { Overview, Phase } from '../../src/contract/overview.js';
-import { formatClockTime, formatDuration, plain } from '../../src/report/format.js';
+import { formatClockTime, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useCommand } from '../hooks.js';
 import { ForAdmins } from '../session.js';
 import { Button, Feedback } from '../ui/forms.js';
 import type { Tone } from '../ui/parts.js';
+import { fromNow } from '../ui/times.js';
 
-const looks: Record<Phase['kind'], [name: string, tone: Tone]> = {
-  stopped: ['Stopped', 'warn'],
+export const phaseLooks: Record<Phase['kind'], [name: string, tone: Tone]> = {
+  stopped: ['No worker', 'warn'],
   halted: ['Halted', 'bad'],
-  paused: ['Paused', 'warn'],
+  paused: ['All paused', 'warn'],
   unreachable: ['FCM unreachable', 'bad'],
   'quota-hold': ['Quota used up', 'warn'],
   outage: ['FCM outage', 'bad'],
@@ -30,16 +31,19 @@ const standstills: Phase['kind'][] = ['stopped', 'halted', 'paused', 'unreachabl
 /** Whether no campaign can move. If so, every page says why. */
 export const stopsEverything = ({ kind }: Phase) => standstills.includes(kind);
 
+/** Whether campaigns are held or slowed, which their list must say too. */
+export const holdsCampaigns = ({ kind }: Phase) => ['quiet', 'blackout', 'slowed', 'sharing-quota'].includes(kind);
+
 export function whyOf({ phase: { why, untilMs }, nowMs }: Overview): string {
   if (untilMs === undefined) return plain(why);
   const until = formatClockTime(untilMs, { nowMs, seconds: true });
-  const leftMs = Math.max(0, Math.round((untilMs - nowMs) / 1000) * 1000);
-  return `${plain(why)} Until ${until}, in ${formatDuration(leftMs)}.`;
+  return `${plain(why)} Until ${until}, ${fromNow(Math.max(untilMs, nowMs), nowMs)}.`;
 }
 
 /** Why the rate is what it is, and the switch that stops everything. */
 export function PhaseBanner({ overview }: { overview: Overview }) {
-  const [name, tone] = looks[overview.phase.kind];
+  const { kind, pausedRows } = overview.phase;
+  const [name, tone] = pausedRows ? ['Waiting for a person', 'warn'] : phaseLooks[kind];
   return (
     <section class={`banner ${tone}`} aria-label="Status">
       <div>

@@ -1,5 +1,5 @@
 import type { Overview } from '../../src/contract/overview.js';
-import type { RolloutView, SteeringCommand } from '../../src/contract/rollouts.js';
+import type { RolloutView } from '../../src/contract/rollouts.js';
 import {
   formatClockTime,
   formatCount,
@@ -9,12 +9,10 @@ import {
   hourMs,
   plain,
 } from '../../src/report/format.js';
-import { useApi } from '../api.js';
-import { useAction } from '../hooks.js';
-import { Confirm } from '../ui/confirm.js';
-import { Button, Feedback } from '../ui/forms.js';
-import { Advice, Badge, Card, Facts, Figure, Figures, Page, Table, type Tone } from '../ui/parts.js';
+import { ForAdmins, useRights } from '../session.js';
+import { Advice, Badge, Card, Empty, Facts, Figure, Figures, Page, Table, type Tone } from '../ui/parts.js';
 import { titled } from '../ui/words.js';
+import { Controls, hasEnded } from './controls.js';
 import { PlanView, uses } from './plan.js';
 import { StartRollout } from './start.js';
 
@@ -27,48 +25,69 @@ const tones: Record<RolloutView['phase'], Tone> = {
   aborted: 'muted',
 };
 
+function lookOf({ phase, hold, emptyRegion }: RolloutView): [name: string, tone: Tone] {
+  if (emptyRegion) return ['No worker in the new region', 'bad'];
+  return hold ? ['Held', 'warn'] : [titled(phase), tones[phase]];
+}
+
 const percent = (value: number) => formatPercent(value / 100);
 
 export function RolloutPage({ overview: { rollout, nowMs, quotaPerMinute } }: { overview: Overview }) {
+  const start =
+    useRights().scope === 'admin' ? (
+      <StartRollout quotaPerMinute={quotaPerMinute} />
+    ) : (
+      <Empty>There is no rollout.</Empty>
+    );
   return (
     <Page title="Rollout" aside={rollout && <span class="hint">{uses[rollout.use]}</span>}>
-      {rollout ? <Rollout rollout={rollout} nowMs={nowMs} /> : <StartRollout quotaPerMinute={quotaPerMinute} />}
+      {rollout ? <Rollout rollout={rollout} nowMs={nowMs} /> : start}
     </Page>
   );
 }
 
 function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
-  const { phase, hold, plan, remainingMs, ceilingRps } = rollout;
+  const { plan, remainingMs, ceilingRps, emptyRegion } = rollout;
+  const [name, tone] = lookOf(rollout);
+  const ended = hasEnded(rollout);
   return (
     <>
-      <section class={`banner ${hold ? 'warn' : tones[phase]}`} aria-label="Position">
+      <section class={`banner ${tone}`} aria-label="Position">
         <div>
-          <strong role="status">{hold ? 'Held' : titled(phase)}</strong>
-          <p>{rollout.description}</p>
+          <strong role="status">{name}</strong>
+          <p>{plain(rollout.description)}</p>
         </div>
-        <Controls rollout={rollout} />
+        <ForAdmins>
+          <Controls rollout={rollout} />
+        </ForAdmins>
       </section>
       <Figures>
-        <Figure label="Position" value={percent(rollout.percent)} note={`this step is ${rollout.stepPercent}%`} />
+        <Figure
+          label="Position"
+          value={percent(rollout.percent)}
+          note={emptyRegion ? 'planned, and none has moved' : `this step is ${rollout.stepPercent}%`}
+        />
         <Figure
           label="Step"
           value={`${rollout.step} of ${rollout.stepCount}`}
           note={`rollout began ${formatClockTime(rollout.startedAtMs, { nowMs })}`}
         />
+        {!ended && (
+          <Figure
+            label="Time left"
+            value={remainingMs === null ? '-' : formatDuration(remainingMs)}
+            note="in this rise or soak"
+          />
+        )}
         <Figure
-          label="Time left"
-          value={remainingMs === null ? '-' : formatDuration(remainingMs)}
-          note="in this rise or soak"
-        />
-        <Figure
-          label="Target"
-          value={formatRate(plan.targetRps)}
-          note={ceilingRps === null ? undefined : `${formatRate(ceilingRps)} allowed now`}
+          label="Limit in force"
+          value={ceilingRps === null ? 'None' : formatRate(ceilingRps)}
+          note={`the target ${ended ? 'was' : 'is'} ${formatRate(plan.targetRps)}`}
         />
       </Figures>
       <div class="columns">
         <div class="stack">
-          <Guards guards={rollout.guards} />
+          {!ended && <Guards guards={rollout.guards} />}
           <Card title="History">
             <ol class="timeline">
               {rollout.history.toReversed().map(({ seq, atMs, type, by, message }) => (
@@ -92,7 +111,7 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
               'New credentials': plan.route?.credentials && 'A key of its own',
             }}
           />
-          <PlanView plan={plan} step={rollout.step} />
+          <PlanView plan={plan} step={ended ? undefined : rollout.step} />
           <details>
             <summary>Quota and Firebase Support</summary>
             <Advice items={plan.advice} />
@@ -100,71 +119,6 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
         </Card>
       </div>
     </>
-  );
-}
-
-function Controls({ rollout: { phase, step, stepCount, percent: reached } }: { rollout: RolloutView }) {
-  const api = useApi();
-  const action = useAction();
-  const { busy } = action;
-  const command = (verb: SteeringCommand) => () => action.run(() => api.call.steerRollout(verb));
-  const moving = phase === 'rising' || phase === 'soaking';
-  const ended = phase === 'done' || phase === 'aborted';
-  return (
-    <div class="row">
-      {!ended && (
-        <Button tone={moving ? undefined : 'primary'} busy={busy} onClick={command(moving ? 'pause' : 'resume')}>
-          {moving ? 'Pause' : 'Resume'}
-        </Button>
-      )}
-      {!ended && (step < stepCount || reached === 100) && (
-        <Confirm
-          label="Advance"
-          question="Advance without waiting?"
-          yes="Advance now"
-          busy={busy}
-          onConfirm={command('advance')}
-        >
-          The rest of this step's soak is skipped, and {step < stepCount ? 'the next rise begins' : 'the rollout ends'}.
-        </Confirm>
-      )}
-      {step > 0 && (
-        <Confirm
-          label="Step back"
-          question="Go back one step?"
-          yes="Step back now"
-          busy={busy}
-          onConfirm={command('back')}
-        >
-          Traffic drops to the step before at once, and stays there until someone resumes the rollout.
-        </Confirm>
-      )}
-      {phase !== 'aborted' && (
-        <Confirm
-          label="Abort"
-          tone="danger"
-          question="Abort the rollout?"
-          yes="Abort the rollout"
-          busy={busy}
-          onConfirm={command('abort')}
-        >
-          It returns to 0% at once, on every worker. Another rollout would begin from the first step.
-        </Confirm>
-      )}
-      {ended && (
-        <Confirm
-          label="Clear"
-          question="Clear this rollout?"
-          yes="Clear the rollout"
-          busy={busy}
-          onConfirm={() => action.run(api.call.clearRollout)}
-        >
-          Its ceiling, its route and its history are forgotten, and no recipient counts as on the new path. Workers go
-          by their own settings, and another rollout can start.
-        </Confirm>
-      )}
-      <Feedback of={action} />
-    </div>
   );
 }
 

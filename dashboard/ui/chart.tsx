@@ -1,7 +1,16 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Band } from '../../src/report/chart.js';
-import { dayMs, formatClockTime, formatDuration, hourMs, minuteMs, plain, secondMs } from '../../src/report/format.js';
+import {
+  dayMs,
+  formatClockTime,
+  formatDay,
+  formatDuration,
+  hourMs,
+  minuteMs,
+  plain,
+  secondMs,
+} from '../../src/report/format.js';
 import type { Tone } from './parts.js';
 
 export interface Line {
@@ -21,6 +30,8 @@ interface ChartProps {
   bands?: (Band & { tone: Tone })[];
   /** Times are since a start, and not on the clock. */
   elapsed?: boolean;
+  /** Times are in UTC, and not in the browser's zone. */
+  utc?: boolean;
   /** Values hold until the next time. */
   stepped?: boolean;
   /** The legend shows the last values while nothing is pointed at. */
@@ -35,6 +46,7 @@ const tickSteps = [
   ...[1, 2, 7, 14, 28, 91, 364].map((count) => count * dayMs),
 ].sort((a, b) => a - b);
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
+const zoneOf = (utc: boolean | undefined) => (utc ? 'UTC' : undefined);
 const color = (name: string) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 function drawBands(plot: uPlot, bands: ChartProps['bands'] = []): void {
@@ -59,10 +71,11 @@ function optionsOf(
   latest: () => ChartProps,
   point: (index: number | undefined) => void,
 ): Omit<uPlot.Options, 'width' | 'height'> {
-  const { lines, elapsed, stepped } = latest();
+  const { lines, elapsed, stepped, utc } = latest();
   const axis = { font, stroke: () => color('muted'), ticks: { show: false } };
   return {
     ms: 1,
+    ...(utc && { tzDate: (ms) => uPlot.tzDate(new Date(ms), 'Etc/UTC') }),
     padding: [8, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
@@ -78,9 +91,15 @@ function optionsOf(
         incrs: tickSteps,
         grid: { show: false },
         values: (_, ticks, __, ___, stepMs) =>
-          ticks.map((ms) =>
-            elapsed ? formatDuration(ms) : formatClockTime(ms, { seconds: stepMs < minuteMs, nowMs: ticks[0] }),
-          ),
+          ticks.map((ms) => {
+            if (elapsed) return formatDuration(ms);
+            if (stepMs >= dayMs) return formatDay(ms, zoneOf(utc));
+            return formatClockTime(ms, {
+              timeZone: zoneOf(utc),
+              seconds: stepMs < minuteMs,
+              nowMs: utc ? ms : ticks[0],
+            });
+          }),
       },
       {
         ...axis,
@@ -110,7 +129,7 @@ function optionsOf(
 }
 
 export function Chart(props: ChartProps) {
-  const { title, timesMs, lines, format, elapsed, live, height = 170 } = props;
+  const { title, timesMs, lines, format, elapsed, utc, live, height = 170 } = props;
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
   const latest = useRef(props);
@@ -151,7 +170,12 @@ export function Chart(props: ChartProps) {
           );
         })}
         {pointedMs !== undefined && (
-          <span>at {elapsed ? formatDuration(pointedMs) : formatClockTime(pointedMs, { seconds: true })}</span>
+          <span>
+            at{' '}
+            {elapsed
+              ? formatDuration(pointedMs)
+              : formatClockTime(pointedMs, { timeZone: zoneOf(utc), seconds: !utc, nowMs: Date.now() })}
+          </span>
         )}
       </figcaption>
     </figure>

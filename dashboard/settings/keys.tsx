@@ -1,0 +1,133 @@
+import { useState } from 'preact/hooks';
+import type { KeyInfo, KeyOptions, KeyScope, NewKey } from '../../src/contract/keys.js';
+import { lanes } from '../../src/policy/lanes.js';
+import { formatDateTime, plain } from '../../src/report/format.js';
+import { useApi } from '../api.js';
+import { useAction, useCommand, useFocusOnMount, usePoll } from '../hooks.js';
+import { useRights } from '../session.js';
+import { Confirm } from '../ui/confirm.js';
+import { Button, Check, Feedback, Field, Form, textOf } from '../ui/forms.js';
+import { Card, Empty, Loaded, Notice, Table } from '../ui/parts.js';
+import { titled } from '../ui/words.js';
+
+const scopes: Record<KeyScope, string> = {
+  send: 'Send single messages',
+  read: 'Read everything',
+  metrics: 'Read the metrics',
+  admin: 'Do everything',
+};
+const laneChoices = { '': 'The usual', ...Object.fromEntries(lanes.map((lane) => [lane, titled(lane)])) };
+
+/** Keys belong to the whole store, so only an admin key for every project may see them. */
+export function Keys() {
+  const { scope, projects } = useRights();
+  if (scope !== 'admin' || projects) return null;
+  return (
+    <Card title="API keys" aside={<span class="hint">Keys from a server's variables are not listed</span>}>
+      <KeyList />
+      <AddKey />
+    </Card>
+  );
+}
+
+function allowanceOf({ scope, priority, denyTopics }: KeyInfo): string {
+  return [scopes[scope], priority && `${priority} by default`, denyTopics && 'no topics'].filter(Boolean).join(', ');
+}
+
+function KeyList() {
+  const api = useApi();
+  const action = useCommand();
+  const own = useRights().name;
+  const polled = usePoll((call) => call.keys(), 5000);
+  const rowOf = (info: KeyInfo) => ({
+    key: info.name,
+    cells: [
+      <b key="name">{info.name}</b>,
+      allowanceOf(info),
+      plain(info.projects?.join(', ') ?? 'All'),
+      `${formatDateTime(info.createdAtMs)}, by ${plain(info.createdBy)}`,
+      <Confirm
+        key="revoke"
+        label="Revoke"
+        aria-label={`Revoke ${info.name}`}
+        tone="danger"
+        question={`Revoke “${info.name}”?`}
+        yes="Revoke the key"
+        busy={action.busy}
+        onConfirm={() => action.run(() => api.call.revokeKey(info.name))}
+      >
+        Every server on the store refuses it within two seconds, in every project. This cannot be undone.
+        {info.name === own && ' You are signed in with it, and will be signed out.'}
+      </Confirm>,
+    ],
+  });
+  return (
+    <>
+      <Loaded from={polled}>
+        {(keys) =>
+          keys.length === 0 ? (
+            <Empty>
+              There is no named key. Give each person and program its own, and the audit log says who did what.
+            </Empty>
+          ) : (
+            <Table columns={['Name', 'May', 'Projects', 'Made', 'Action']} figuresFrom={4} rows={keys.map(rowOf)} />
+          )
+        }
+      </Loaded>
+      <Feedback of={action} />
+    </>
+  );
+}
+
+function AddKey() {
+  const api = useApi();
+  const action = useAction();
+  const [scope, setScope] = useState<KeyScope>('send');
+  const [made, setMade] = useState<NewKey>();
+  async function add(form: FormData) {
+    const options: KeyOptions = {
+      scope,
+      projects: textOf(form, 'projects')
+        ?.split(/[\s,]+/)
+        .filter(Boolean),
+      priority: lanes.find((lane) => lane === form.get('priority')),
+      denyTopics: form.has('denyTopics') || undefined,
+    };
+    setMade(await api.call.addKey(textOf(form, 'keyName') ?? '', options));
+    setScope('send');
+  }
+  if (made) return <MadeKey made={made} onDone={() => setMade(undefined)} />;
+  return (
+    <Form onSubmit={(form) => action.run(() => add(form))}>
+      <div class="row">
+        <Field label="Key name" name="keyName" required />
+        <Field label="It may" name="scope" options={scopes} onPick={(picked) => setScope(picked as KeyScope)} />
+        <Field label="Only these projects" name="projects" placeholder="All" />
+        {scope === 'send' && <Field label="Default lane" name="priority" options={laneChoices} />}
+        <Button type="submit" busy={action.busy}>
+          Make key
+        </Button>
+      </div>
+      {scope === 'send' && (
+        <Check label="No topics" name="denyTopics" hint="Refuse its messages to topics and conditions." />
+      )}
+      <Feedback of={action} />
+    </Form>
+  );
+}
+
+function MadeKey({ made, onDone }: { made: NewKey; onDone(): void }) {
+  return (
+    <div ref={useFocusOnMount<HTMLDivElement>()} tabIndex={-1}>
+      <Notice tone="good">
+        <div class="stack">
+          <p>This is the key “{made.name}”. Copy it now: the store keeps only its hash, so it is never shown again.</p>
+          <pre class="secret">{made.key}</pre>
+          <div class="row">
+            <Button onClick={onDone}>I have copied it</Button>
+          </div>
+        </div>
+      </Notice>
+    </div>
+  );
+}
