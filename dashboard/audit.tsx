@@ -27,6 +27,7 @@ const actions = new Map(
     startRollout: 'Started a rollout',
     steerRollout: 'Steered the rollout',
     clearRollout: 'Cleared the rollout',
+    keepResults: 'Changed how long results are kept',
     addKey: 'Made a key',
     revokeKey: 'Revoked a key',
   }),

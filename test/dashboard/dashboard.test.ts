@@ -3,12 +3,16 @@ import { describe } from 'vitest';
 import { hasChromium } from '../support/browser.js';
 import { campaignsTests } from './pages/campaigns.js';
 import { composeTests } from './pages/compose.js';
+import { overviewTests } from './pages/overview.js';
+import { rolloutTests } from './pages/rollout.js';
 import { settingsTests } from './pages/settings.js';
 import { shellTests } from './pages/shell.js';
 
 describe.skipIf(!hasChromium())('the dashboard', () => {
   describe('shell', shellTests);
+  describe('overview', overviewTests);
   describe('campaigns', campaignsTests);
   describe('compose', composeTests);
+  describe('rollout', rolloutTests);
   describe('settings', settingsTests);
 });

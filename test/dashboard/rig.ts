@@ -28,6 +28,9 @@ export async function open(context, { fcm = {}, projects = ['shop'], browser = {
   return {
     ...{ emulator, server, service, page, problems, button, field, see },
     go: (name) => page.getByRole('link', { name, exact: true }).click(),
+    /** Makes the page read everything again now, as it does when its tab is shown, so that no test waits for a poll. */
+    refresh: () => page.evaluate(() => document.dispatchEvent(new Event('visibilitychange'))),
+    row: (text) => page.getByRole('row').filter({ hasText: text }),
     async launch(rows, request) {
       const { draft } = await service.prepare({ message: hello, to: { rows }, ...request });
       return service.launch(draft);
@@ -38,3 +41,5 @@ export async function open(context, { fcm = {}, projects = ['shop'], browser = {
     },
   };
 }
+
+export const inAYear = () => new Date(Date.now() + 366 * 86_400_000);

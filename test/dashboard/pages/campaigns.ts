@@ -11,6 +11,7 @@ export function campaignsTests() {
     const arrived = () => tokens.length - lost(emulator, tokens).length;
     await launch(tokens, { id: 'sale 50% & more+', rate: 30 });
     await go('sale 50% & more+');
+    await see('Its own rate');
     await button('Pause').dblclick();
     await see(/^Paused$/);
     await until(async () => {
@@ -22,9 +23,12 @@ export function campaignsTests() {
     await button('Resume').click();
     await until(() => arrived() > whilePaused);
 
+    await page.clock.install();
     await field('New rate, a second').fill('12');
     await button('Set rate').click();
     await see('It is capped at 12/s.');
+    await page.clock.fastForward('00:10');
+    await page.getByText('It is capped at 12/s.').waitFor({ state: 'detached', timeout: 5000 });
     await button('Cancel').click();
     await page.keyboard.press('Escape');
     expect(await service.status('sale 50% & more+')).toMatchObject({ state: 'running', rate: 12 });
@@ -33,5 +37,51 @@ export function campaignsTests() {
     const ended = await service.wait('sale 50% & more+');
     expect(ended).toMatchObject({ state: 'cancelled', accepted: arrived(), cancelled: 5000 - arrived() });
     expect(problems).toEqual([]);
+  });
+
+  test('shows a campaign that reached no one in red with its reason, keeps the filter, and deletes it', async (context) => {
+    const { page, service, problems, launch, field, button, see, go, row } = await open(context, {
+      fcm: { faults: [{ answer: 'sender-id-mismatch' }] },
+    });
+    await launch(makeTokens(3), { id: 'refused' });
+    await service.wait('refused');
+    await go('Campaigns');
+    await field('Ended').click();
+    await row('refused').getByText('SENDER_ID_MISMATCH').waitFor();
+    expect(await row('refused').locator('.badge.bad').allTextContents()).toEqual(['Finished', '100% failed']);
+    expect(await row('refused').textContent()).toContain('0% accepted');
+
+    await go('refused');
+    await see('Why some were not reached');
+    await page.goBack();
+    await row('refused').getByRole('link').waitFor();
+    expect(await field('Ended').isChecked()).toBe(true);
+    await go('refused');
+    await button('Delete').click();
+    await page.getByRole('dialog').getByText('Project shop').waitFor();
+    await button('Delete the campaign').click();
+    await see('Newest first');
+    expect(await service.audit({ action: 'deleteCampaign' })).toMatchObject([{ subject: 'refused' }]);
+    expect(problems.filter((text) => !text.includes('404'))).toEqual([]);
+  });
+
+  test('says on the list that a quota hold stops a campaign, and keeps a lookup up to date', async (context) => {
+    const { page, service, launch, field, button, see, go, row, refresh } = await open(context, { fcm: { quotaPerMinute: 5 } });
+    const tokens = makeTokens(2000);
+    await launch(tokens, { id: 'held', rate: 50 });
+    await go('Campaigns');
+    await row('held').getByText('Held: Quota used up').waitFor();
+    await page.getByRole('region', { name: 'Status' }).getByText(/quota is used up/).waitFor();
+
+    await go('held');
+    await see('Expected end');
+    await field('Token or other target').fill(tokens.at(-1));
+    await button('Look up').click();
+    const found = page.getByRole('region', { name: 'Look up one recipient' });
+    await found.getByText('Pending').waitFor();
+    await service.cancel('held');
+    await service.wait('held');
+    await refresh();
+    await found.getByText('Cancelled').waitFor();
   });
 }

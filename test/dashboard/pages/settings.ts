@@ -52,4 +52,73 @@ export function settingsTests() {
     expect(await shop.overview()).toMatchObject({ controls: { quotaPerMinute: null }, rollout: undefined });
     expect(problems).toEqual([]);
   });
+
+  test('follows Back to the project that the address names, and names it in exports', async (context) => {
+    const { server, page, field, button, see, go } = await open(context, { projects: ['shop', 'news'] });
+    await go('Settings');
+    await field('Project').selectOption('news');
+    await see('Quota of news');
+    await page.goBack();
+    await see('Quota of shop');
+    await field('New quota, a minute').fill('12000');
+    await button('Set quota').click();
+    await see('The quota of shop is saved.');
+    const quotas = await Promise.all(server.services.map(async (one) => (await one.overview()).controls.quotaPerMinute));
+    expect(quotas).toEqual([12_000, null]);
+
+    await go('Dead tokens');
+    await field('Tokens, one on each line').fill('target,id,reason,time');
+    await button('Clear these').click();
+    await page.getByRole('alert').getByText('Nothing was cleared').waitFor();
+    const [file] = await Promise.all([page.waitForEvent('download'), button('Download').click()]);
+    expect(file.suggestedFilename()).toBe('shop-dead-tokens.csv');
+  });
+
+  test("gives a blackout's year and state, and keeps one that a colleague adds at the same moment", async (context) => {
+    const { page, service, field, button, see, go, row } = await open(context, { browser: { timezoneId: 'UTC' } });
+    await go('Settings');
+    await page.route('**/api/settings*', async (route) => {
+      if (route.request().method() === 'PATCH')
+        await service.setControls({ addBlackouts: [{ name: 'Theirs', from: '2020-01-01T00:00Z', to: '2020-01-02T00:00Z' }] });
+      await route.continue();
+    });
+    await field('Name').fill('Mine');
+    await field('From').fill('2020-06-01T09:00');
+    await field('To').fill('2020-06-01T11:00');
+    await button('Add blackout').click();
+    await see(/That would have ended .* ago/);
+    await field('From').fill('2099-06-01T09:00');
+    await field('To').fill('2099-06-01T11:00');
+    await button('Add blackout').click();
+    expect(await row('Mine').textContent()).toMatch(/Begins in .*Jun 1, 2099 09:00.*Held/);
+    expect(await row('Theirs').textContent()).toBe('TheirsEndedJan 1, 2020 00:00Jan 2, 2020 00:00-Remove');
+  });
+
+  test('makes a key that shows once, records who did, gives a read key no controls, and revokes it', async (context) => {
+    const { page, service, field, button, see, go, row } = await open(context);
+    await go('Settings');
+    await field('Key name').fill('on-call');
+    await field('It may').selectOption('read');
+    await button('Make key').click();
+    const key = await page.locator('.secret').textContent();
+    await button('I have copied it').click();
+    await row('on-call').getByText('Read everything').waitFor();
+    expect(await page.content()).not.toContain(key);
+    await go('Audit log');
+    await row('Made a key').getByRole('link', { name: 'on-call' }).click();
+    await see('Show the newest of all');
+    expect(await field('Subject').inputValue()).toBe('on-call');
+
+    const reader = await page.context().newPage();
+    await reader.goto(`/#key=${key}`);
+    await reader.getByRole('link', { name: 'Settings' }).click();
+    await reader.getByText('No blackout is set.').waitFor();
+    expect(await reader.getByRole('main').getByRole('button').count()).toBe(0);
+
+    await go('Settings');
+    await button('Revoke on-call').click();
+    await button('Revoke the key').click();
+    await reader.getByText('The server no longer accepts the key.').waitFor();
+    expect(await service.keys()).toEqual([]);
+  });
 }
