@@ -66,11 +66,13 @@ interface FieldProps {
   autofocus?: boolean;
   autocomplete?: string;
   placeholder?: string;
+  /** What it holds until it is edited. */
+  defaultValue?: string;
   max?: number;
   onPick?(value: string): void;
 }
 
-export function Field({ label, hint, options, rows, code, type = 'text', onPick, ...rest }: FieldProps) {
+export function Field({ label, hint, options, rows, code, type = 'text', defaultValue, onPick, ...rest }: FieldProps) {
   const id = useId();
   const shared = {
     id,
@@ -86,15 +88,15 @@ export function Field({ label, hint, options, rows, code, type = 'text', onPick,
       {options ? (
         <select {...shared} onChange={(event) => onPick?.(event.currentTarget.value)}>
           {Object.entries(options).map(([value, text]) => (
-            <option key={value} value={value}>
+            <option key={value} value={value} selected={value === defaultValue || undefined}>
               {text}
             </option>
           ))}
         </select>
       ) : rows ? (
-        <textarea {...shared} rows={rows} spellcheck={!code} />
+        <textarea {...shared} defaultValue={defaultValue} rows={rows} spellcheck={!code} />
       ) : (
-        <input {...shared} {...bounds} type={type as 'text'} />
+        <input {...shared} defaultValue={defaultValue} {...bounds} type={type as 'text'} />
       )}
       {hint && (
         <p class="hint" id={`${id}-hint`}>

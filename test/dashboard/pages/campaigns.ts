@@ -66,12 +66,17 @@ export function campaignsTests() {
   });
 
   test('says on the list that a quota hold stops a campaign, and keeps a lookup up to date', async (context) => {
-    const { page, service, launch, field, button, see, go, row, refresh } = await open(context, { fcm: { quotaPerMinute: 5 } });
+    const { page, service, launch, field, button, see, go, row, refresh } = await open(context, {
+      fcm: { quotaPerMinute: 5 },
+    });
     const tokens = makeTokens(2000);
     await launch(tokens, { id: 'held', rate: 50 });
     await go('Campaigns');
     await row('held').getByText('Held: Quota used up').waitFor();
-    await page.getByRole('region', { name: 'Status' }).getByText(/quota is used up/).waitFor();
+    await page
+      .getByRole('region', { name: 'Status' })
+      .getByText(/quota is used up/)
+      .waitFor();
 
     await go('held');
     await see('Expected end');

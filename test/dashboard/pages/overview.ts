@@ -8,7 +8,11 @@ export function overviewTests() {
     const { page, service, problems, launch, see, refresh } = await open(context);
     await launch(makeTokens(500), { id: 'sending', rate: 1 });
     for (let index = 0; index < 21; index++)
-      await launch([`token-${index}`], { id: `later-${index}`, at: inAYear(), message: { data: { index: `${index}` } } });
+      await launch([`token-${index}`], {
+        id: `later-${index}`,
+        at: inAYear(),
+        message: { data: { index: `${index}` } },
+      });
     await refresh();
     await see('These are 20 of 22.');
     const rows = page.getByRole('region', { name: 'Unfinished campaigns' }).getByRole('row');
@@ -23,9 +27,20 @@ export function overviewTests() {
 
   test('counts requests as sent while FCM has yet to answer any, and says why the ceiling is low', async (context) => {
     const { page, service, launch, see } = await open(context, { fcm: { latencyMs: 4000 } });
-    await service.startRollout({ use: 'grow', fromRps: 20, targetRps: 30, steps: [{ percent: 100, rampHours: 6, soakHours: 24 }] }, { allowUnsafe: true });
+    await service.startRollout(
+      { use: 'grow', fromRps: 20, targetRps: 30, steps: [{ percent: 100, rampHours: 6, soakHours: 24 }] },
+      { allowUnsafe: true },
+    );
     const answers = [];
-    page.on('response', (response) => response.url().includes('api/history') && response.json().then(({ points }) => answers.push(...points), () => {}));
+    page.on(
+      'response',
+      (response) =>
+        response.url().includes('api/history') &&
+        response.json().then(
+          ({ points }) => answers.push(...points),
+          () => {},
+        ),
+    );
     await launch(makeTokens(20));
     const point = await until(() => answers.find(({ sent }) => sent > 0));
     expect(point.p95Ms).toBe(null);

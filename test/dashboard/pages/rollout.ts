@@ -11,7 +11,10 @@ export function rolloutTests() {
     await refresh();
     await see(/^2 of 7$/);
     await button('Step back').click();
-    expect(await page.getByRole('dialog').getByRole('button').allTextContents()).toEqual(['Change nothing', 'Step back now']);
+    expect(await page.getByRole('dialog').getByRole('button').allTextContents()).toEqual([
+      'Change nothing',
+      'Step back now',
+    ]);
     await service.steerRollout('advance');
     await refresh();
     await see(/^3 of 7$/);

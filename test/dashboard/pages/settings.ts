@@ -63,7 +63,9 @@ export function settingsTests() {
     await field('New quota, a minute').fill('12000');
     await button('Set quota').click();
     await see('The quota of shop is saved.');
-    const quotas = await Promise.all(server.services.map(async (one) => (await one.overview()).controls.quotaPerMinute));
+    const quotas = await Promise.all(
+      server.services.map(async (one) => (await one.overview()).controls.quotaPerMinute),
+    );
     expect(quotas).toEqual([12_000, null]);
 
     await go('Dead tokens');
@@ -79,7 +81,9 @@ export function settingsTests() {
     await go('Settings');
     await page.route('**/api/settings*', async (route) => {
       if (route.request().method() === 'PATCH')
-        await service.setControls({ addBlackouts: [{ name: 'Theirs', from: '2020-01-01T00:00Z', to: '2020-01-02T00:00Z' }] });
+        await service.setControls({
+          addBlackouts: [{ name: 'Theirs', from: '2020-01-01T00:00Z', to: '2020-01-02T00:00Z' }],
+        });
       await route.continue();
     });
     await field('Name').fill('Mine');
