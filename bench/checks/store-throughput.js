@@ -12,12 +12,13 @@ import { LeaseTerm } from '../../dist/engine/lease-term.js';
 import { Meter } from '../../dist/engine/meter.js';
 import { defaultTiming } from '../../dist/engine/options.js';
 import { bulkLane, byClass } from '../../dist/policy/lanes.js';
-import { addBlocks, beginAudience } from '../../dist/store/audiences.js';
+import { addBlocks, beginAudience, finishBlocks } from '../../dist/store/audiences.js';
 import { packBlock } from '../../dist/store/blocks.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns.js';
 import { claim } from '../../dist/store/chunks.js';
 import { commit } from '../../dist/store/commit.js';
 import { Database } from '../../dist/store/database.js';
+import { IndexWriter } from '../../dist/store/lookup-index.js';
 import { blockSize, queueOf } from '../../dist/store/rows.js';
 import { openScope, withLaunchLock } from '../../dist/store/scope.js';
 import { query, startPostgres } from '../postgres.js';
@@ -57,6 +58,7 @@ async function connect(url) {
 
 async function loadAudience(scope) {
   const audience = await beginAudience(scope);
+  const index = new IndexWriter(scope, audience);
   // The store never compares tokens, so each block may be a different window on the same ones.
   const tokens = makeTokens(100_000);
   for (let from = 0; from < audienceSize; from += 20 * blockSize) {
@@ -67,8 +69,9 @@ async function loadAudience(scope) {
         return { kind: 'token', target: tokens[row % tokens.length], file: 0, row: row + 1 };
       }),
     }));
-    await addBlocks(scope, audience, blocks.map(packBlock));
+    await addBlocks(scope, index, blocks.map(packBlock));
   }
+  await finishBlocks(scope, index);
   return audience;
 }
 

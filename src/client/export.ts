@@ -1,7 +1,8 @@
-// Results and dead tokens as files, the same from the CLI and the server.
+// Results, dead tokens and suppressions as files, the same from the CLI and the server.
 
 import type { RecipientResult } from '../contract/campaigns.js';
 import type { DeadToken } from '../contract/dead-tokens.js';
+import type { Suppression } from '../contract/suppressions.js';
 import { escapeControls, guardFormulas } from '../safe-text.js';
 
 export const exportFormats = ['ndjson', 'csv'] as const;
@@ -53,6 +54,7 @@ export function exportResults(pages: AsyncIterable<RecipientResult[]>, format: E
     'kind',
     'id',
     'detail',
+    'sentAt',
   ]);
 }
 
@@ -62,4 +64,8 @@ export function exportDeadTokens(pages: AsyncIterable<DeadToken[]>, format: Expo
       yield page.map(({ target, id, reason, atMs }) => ({ target, id, reason, time: new Date(atMs).toISOString() }));
   }
   return exportPages(dated(), format, ['target', 'id', 'reason', 'time']);
+}
+
+export function exportSuppressions(pages: AsyncIterable<Suppression[]>, format: ExportFormat): AsyncGenerator<string> {
+  return exportPages(pages, format, ['who', 'category', 'at', 'id']);
 }

@@ -32,6 +32,8 @@ export const campaignOptions = {
   /** Start a new campaign even though the same one is recent or unfinished. */
   again: option('--again', kinds.flag, 'start a new campaign even though the same one is recent or unfinished'),
   priority: option('--priority <lane>', kinds.lane, 'urgent, normal or bulk (default: bulk for an audience)'),
+  /** What people can opt out of by name, such as `offers`. A resend has that of its first campaign, unless given. */
+  category: option('--category <name>', kinds.category, 'what people can opt out of by name, such as offers'),
   /** The most requests a second. */
   rate: option('--rate <n>', kinds.rate, 'most requests a second'),
   spread: option('--spread <duration>', kinds.span, 'send evenly over this long, such as 5m'),

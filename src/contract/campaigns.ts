@@ -17,6 +17,9 @@ export interface CampaignStatus extends Counts {
   maybeSent: number;
   priority: Lane;
   dryRun: boolean;
+  category?: string;
+  /** For a campaign that `replaceSent` started, the one that it corrects. */
+  corrects?: string;
   /** Whether quiet windows hold its bulk rows. */
   quietWindows: boolean;
   /** Its own cap, in requests a second. */
@@ -37,9 +40,8 @@ export interface CampaignStatus extends Counts {
   activeAtMs: number;
 }
 
-export interface RecipientResult {
-  target: string;
-  kind: TargetKind;
+/** What became of one message to one recipient. */
+export interface Delivery {
   outcome: Outcome | 'pending';
   /** FCM's error code, such as `UNREGISTERED`, or why the row was skipped. */
   reason?: string;
@@ -48,6 +50,13 @@ export interface RecipientResult {
   attempts: number;
   /** An attempt got no clear answer, so it may have gone out, whatever the outcome. */
   maybeSent: boolean;
+  /** The ISO time of the last attempt, to the second. Null if none is recorded, as in the results of format 1. */
+  sentAt: string | null;
+}
+
+export interface RecipientResult extends Delivery {
+  target: string;
+  kind: TargetKind;
   file: string;
   row: number;
   /** The user's own id for the row. */

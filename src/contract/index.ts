@@ -1,4 +1,5 @@
 // Every operation of the service, and the one interface through which the doors reach it.
+import { amendmentOperations } from './amendments.js';
 import { audienceOperations } from './audiences.js';
 import { auditOperations } from './audit.js';
 import { type CampaignStatus, campaignOperations, type RecipientResult, type ResultFilter } from './campaigns.js';
@@ -6,9 +7,11 @@ import { type DeadToken, deadTokenOperations } from './dead-tokens.js';
 import type { MethodsOf } from './declare.js';
 import { draftOperations } from './drafts.js';
 import { keyOperations } from './keys.js';
+import { lookupOperations } from './lookup.js';
 import { overviewOperations } from './overview.js';
 import { problemOperations } from './problems.js';
 import { rolloutOperations } from './rollouts.js';
+import { type Suppression, type SuppressOptions, suppressionOperations } from './suppressions.js';
 import { usageOperations } from './usage.js';
 
 /** A new subject adds its table here. */
@@ -16,6 +19,9 @@ export const operations = {
   ...draftOperations,
   ...campaignOperations,
   ...problemOperations,
+  ...amendmentOperations,
+  ...lookupOperations,
+  ...suppressionOperations,
   ...audienceOperations,
   ...deadTokenOperations,
   ...overviewOperations,
@@ -35,6 +41,8 @@ export interface ServiceClient extends MethodsOf<typeof operations> {
   results(id: string, only?: ResultFilter): AsyncGenerator<RecipientResult[]>;
   /** In pages. Over HTTP it is a download. */
   deadTokens(only?: { sinceMs?: number }): AsyncGenerator<DeadToken[]>;
+  /** In pages, the newest first. Over HTTP it is a download. */
+  allSuppressions(only?: SuppressOptions): AsyncGenerator<Suppression[]>;
   /**
    * Resolves when the campaign has finished, been cancelled, halted or (unless `throughPauses`) been paused. Throws
    * `halted` if all sending halts, and `store-failed` if the store fails for good.

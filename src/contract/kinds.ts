@@ -46,6 +46,14 @@ export function objectSchema(properties: Record<string, object>, required: strin
 export const text = textOf(read.text);
 /** What a user calls a campaign or a saved audience. */
 export const name = textOf(readName);
+/** A target, a user id or a send key. The limit is that of a token. */
+export const who = textOf((value) => {
+  const given = read.text(Number.isSafeInteger(value) ? String(value) : value);
+  if (/^[^\p{Cc}\p{Cs}]{1,4096}$/u.test(given)) return given;
+  throw invalid('must have at most 4,096 characters, and no control character');
+});
+/** Checked, it is in lower case, so that `Offers` cannot get round an opt-out of `offers`. */
+export const category = textOf((value) => readName(value).toLowerCase());
 export const flag: Kind<boolean, boolean> = { schema: { type: 'boolean' }, read: read.flag, toJson: read.flag };
 /** Requests a second. */
 export const rate = number(readRate);

@@ -23,6 +23,10 @@ export const sendOptions = {
   expires: { ...kinds.span, fcmHeader: 'pushpace-expires' },
   /** An attempt with no clear answer ends as `unknown`, and is not repeated. */
   atMostOnce: { ...kinds.flag, fcmHeader: 'pushpace-at-most-once' },
+  /** Your own id for the person, by which `lookup` and suppressions know them. */
+  userId: { ...kinds.who, fcmHeader: 'pushpace-user-id' },
+  /** Only a single send with a category is subject to suppressions. */
+  category: { ...kinds.category, fcmHeader: 'pushpace-category' },
   /** FCM validates the message and delivers nothing. */
   dryRun: kinds.flag,
 };
@@ -68,6 +72,8 @@ export interface SingleResult {
   attempts: number;
   /** An attempt got no clear answer, so it may have gone out, whatever the outcome. */
   maybeSent: boolean;
+  /** The ISO time of the last attempt, to the second, or null. */
+  sentAt: string | null;
   /** When a message that is pending will next be tried. */
   dueAtMs?: number;
   /** FCM's last refusal, as it came. */

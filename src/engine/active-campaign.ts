@@ -4,6 +4,7 @@ import { compileMessage, type Encoder, type OwnLifetime } from '../message/encod
 import { loadTemplate, type TemplateEncoder } from '../message/template.js';
 import { CampaignGuard, canarySize, canaryWaitMs } from '../policy/campaign-guard.js';
 import { Isolation } from '../policy/isolation.js';
+import { currentMessageOf, versionOf } from '../store/amendments.js';
 import type { CampaignSpec } from '../store/campaigns.js';
 import { overdueQueue } from '../store/chunks.js';
 import type { Row } from '../store/rows.js';
@@ -30,6 +31,8 @@ type NightEnd = (zone: string | undefined, nowMs: number) => number | undefined;
 export class ActiveCampaign {
   /** Absent for single sends. */
   readonly isolation: Isolation | undefined;
+  /** The version of its message. It never changes: an amended campaign is stopped, and loaded afresh. */
+  readonly version: number;
   readonly #queues: LocalQueue[] = [];
   #state: 'running' | 'halted' | 'stopped' = 'running';
   #guard: CampaignGuard<Suspect> | undefined;
@@ -51,7 +54,8 @@ export class ActiveCampaign {
     readonly nightEndsAtMs?: NightEnd,
   ) {
     this.#replaceKey = replaceKey;
-    this.#templateIsLiveActivity = hasLiveActivityToken(spec?.message);
+    this.#templateIsLiveActivity = hasLiveActivityToken(spec && currentMessageOf(spec));
+    this.version = spec ? versionOf(spec) : 0;
     if (!spec) return;
     this.isolation = new Isolation();
     this.#guard = new CampaignGuard();
@@ -64,7 +68,7 @@ export class ActiveCampaign {
   }
 
   static async load(id: number, spec: CampaignSpec, replaceKey: string | undefined): Promise<ActiveCampaign> {
-    const template = spec.message === undefined ? undefined : await loadTemplate(spec.message);
+    const template = spec.message === undefined ? undefined : await loadTemplate(currentMessageOf(spec));
     const encoder = template?.encoder({ validateOnly: spec.dryRun });
     return new ActiveCampaign(id, spec, replaceKey, encoder, spec.night && (await loadNightEnd(spec.night)));
   }
@@ -133,10 +137,12 @@ export class ActiveCampaign {
   }
 
   /** Takes in what the store says of it. */
-  update({ rate, forced, accepted, ready }: Running): void {
+  update({ rate, forced, version, accepted, ready }: Running): void {
+    this.stopIfAmended(version);
     this.#rate = rate;
     if (forced && !this.#guard?.holding) this.#guard = undefined;
-    if (forced || accepted >= canarySize) this.#canary = undefined;
+    // What was accepted may have been an earlier version, which says nothing of this one.
+    if (forced || (accepted >= canarySize && this.version === 0)) this.#canary = undefined;
     this.#overdue = ready.includes(overdueQueue);
     for (const queue of this.#queues) queue.expectMore(false);
     for (const id of ready) if (id !== overdueQueue) this.queue(id).expectMore(true);
@@ -153,6 +159,10 @@ export class ActiveCampaign {
   /** This process sends no more of it, and gives back what it holds. */
   stop(): void {
     if (this.#state === 'running') this.#state = 'stopped';
+  }
+
+  stopIfAmended(versionInForce: number | undefined): void {
+    if (versionInForce !== this.version) this.stop();
   }
 
   /** How many more requests its canary allows. */

@@ -76,7 +76,8 @@ export class ActiveSet {
   get forRenewal(): Selection {
     const { only, scope } = this.#options;
     const ids = new Set([only ?? scope.singles, ...this.#members.keys()]);
-    return { ids: [...ids], pages: this.#scans.map(({ nextPage }) => nextPage) };
+    const correctionsOf = only === scope.singles ? undefined : only;
+    return { ids: [...ids], correctionsOf, pages: this.#scans.map(({ nextPage }) => nextPage) };
   }
 
   /** The pages that are worth listing before the next renewal, if any are. */
@@ -93,11 +94,12 @@ export class ActiveSet {
     this.#ceiling = ceiling;
     const byId = new Map(listed.map((running) => [running.campaign, running]));
     for (const id of selection.ids) if (!byId.has(id)) this.get(id)?.stop();
-    this.dropStopped();
     for (const running of listed) this.get(running.campaign)?.update(running);
+    this.dropStopped();
 
-    const own = byId.get(only ?? scope.singles);
-    if (own && this.#isWanted(own)) await this.#admit(own);
+    // A process that works on one campaign is told only of that and its corrections.
+    const own = only === undefined ? listed.filter(({ campaign }) => campaign === scope.singles) : listed;
+    for (const running of own) if (this.#isWanted(running)) await this.#admit(running);
     for (const scan of this.#scans) {
       if (!selection.pages.some(({ lane }) => lane === scan.lane)) continue;
       for (const running of this.#takeFrom(scan, listed)) await this.#admit(running);

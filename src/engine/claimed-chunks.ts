@@ -1,5 +1,5 @@
 import type { Chunk } from '../store/chunks.js';
-import { isKnownDead } from '../store/rows.js';
+import { isKnownDead, type Row } from '../store/rows.js';
 import type { Withdrawal } from '../store/singles.js';
 import type { ActiveCampaign } from './active-campaign.js';
 import type { HeldChunk } from './held-chunk.js';
@@ -10,6 +10,7 @@ import { isOut } from './queued-row.js';
 export interface Arrival {
   /** The chunk's targets that are known to be dead. */
   dead: ReadonlySet<string>;
+  suppressed: ReadonlySet<Row>;
   /** Whose the chunk's marks of intent are: this worker's, written with new single sends, or a crashed predecessor's. */
   intents: 'own' | 'inherited';
   nowMs: number;
@@ -24,13 +25,14 @@ export class ClaimedChunks {
   }
 
   /** Puts a chunk's rows in their queue, but for those that must not be sent now. */
-  adopt(campaign: ActiveCampaign, chunk: Chunk, { dead, intents, nowMs }: Arrival): HeldChunk {
+  adopt(campaign: ActiveCampaign, chunk: Chunk, { dead, suppressed, intents, nowMs }: Arrival): HeldChunk {
     const { commitBuffer, settler } = this.#parts;
     const held = campaign.queue(chunk.queue).hold(chunk);
     for (const queued of held.rows) {
       const { row } = queued;
       const route = held.intendedRoute(queued);
-      if (route !== undefined && intents === 'inherited') queued.noteMaybeSent(route);
+      if (route !== undefined && intents === 'inherited') queued.noteMaybeSent(route, chunk.version);
+      queued.suppressed = suppressed.size > 0 && suppressed.has(row);
       // Left for the gate, a sleeping zone's rows would pass it at the campaign's pace, ahead of those who are awake.
       const morningMs = campaign.nightEndsAtMs?.(row.zone, nowMs);
       if (row.maybeSent && campaign.atMostOnce(row))

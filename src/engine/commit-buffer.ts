@@ -9,7 +9,7 @@ import type { Recorded } from './options.js';
 import type { QueuedRow } from './queued-row.js';
 
 /** The part of a result that does not come from the row itself. */
-type Report = Omit<Result, 'slot' | 'attempts' | 'maybeSent'>;
+type Report = Omit<Result, 'slot' | 'attempts' | 'maybeSent' | 'sentAt' | 'version'>;
 type FinalReport = Report & { outcome: Exclude<Report['outcome'], 'pending'> };
 
 /** What one commit writes, and what its rows need once it is in the store. */
@@ -177,6 +177,8 @@ export class CommitBuffer {
       slot: row.slot ?? queued.index,
       attempts: queued.attempts,
       maybeSent: row.maybeSent,
+      sentAt: row.sentAt,
+      version: row.version,
       ...report,
     });
   }

@@ -56,10 +56,15 @@ export class Lookahead {
     for (const { queue, need } of this.#needs(monotonicMs)) {
       const target = withMargin(need);
       if (queue.moreInStore && queue.size < target)
-        wants.push({ campaign: queue.campaign.id, queue: queue.id, rows: 2 * target - queue.size });
+        wants.push({
+          campaign: queue.campaign.id,
+          queue: queue.id,
+          rows: 2 * target - queue.size,
+          version: queue.campaign.version,
+        });
     }
-    for (const { id, overdue } of this.#activeSet.campaigns)
-      if (overdue) wants.push({ campaign: id, queue: overdueQueue, rows: overdueRowsPerClaim });
+    for (const { id, overdue, version } of this.#activeSet.campaigns)
+      if (overdue) wants.push({ campaign: id, queue: overdueQueue, rows: overdueRowsPerClaim, version });
     return wants;
   }
 
@@ -73,8 +78,10 @@ export class Lookahead {
   /** Puts the intent for each queue's next rows in the commit buffer. */
   intend(monotonicMs: number): void {
     for (const { queue, target } of this.#intentTargets(monotonicMs)) {
-      for (let next = queue.firstWaiting; next && queue.intended < target; next = queue.firstWaiting)
-        this.#parts.commitBuffer.intend(next, this.#routeOf(next.row));
+      for (let next = queue.firstWaiting; next && queue.intended < target; next = queue.firstWaiting) {
+        if (next.suppressed) this.#parts.settler.skipSuppressed(next);
+        else this.#parts.commitBuffer.intend(next, this.#routeOf(next.row));
+      }
     }
   }
 

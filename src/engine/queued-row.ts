@@ -47,7 +47,11 @@ export const isOut = (state: RowState) => state === 'inFlight' || state === 'sus
  * again if it has to wait for a retry.
  */
 export class QueuedRow {
+  /** Its recipient has opted out, so it is skipped when its turn comes. */
+  suppressed = false;
   #state: RowState = 'claimed';
+  /** When its latest request was made, in Unix seconds. Only an answer shows whether that was an attempt. */
+  #requestedAt = 0;
   #route = 0;
   #withdrawnFor: string | undefined = undefined;
 
@@ -113,8 +117,18 @@ export class QueuedRow {
     this.#withdrawnFor = reason;
   }
 
+  noteRequest(nowMs: number): void {
+    this.#requestedAt = Math.floor(nowMs / 1000);
+  }
+
   countAttempt(): void {
     this.row.attempts = this.attempts + 1;
+    this.row.sentAt = this.#requestedAt;
+  }
+
+  /** It got this version of its campaign's message, or may have. */
+  noteVersion(version: number): void {
+    if (version > 0) this.row.version = version;
   }
 
   /** Adds time in which the row may not be sent to its retry window, if that has begun. */
@@ -124,7 +138,8 @@ export class QueuedRow {
   }
 
   /** The row keeps this route from now on, so that nobody is sent to on both. */
-  noteMaybeSent(route: number): void {
+  noteMaybeSent(route: number, version: number): void {
+    this.noteVersion(version);
     this.row.maybeSent = true;
     this.row.path = route;
   }

@@ -172,6 +172,7 @@ export class SendLoop {
       const batch = batches.find((candidate) => candidate.channel === channel);
       if (nowMs >= queued.endMs) settler.expire(queued);
       else if (morningMs !== undefined) settler.postponeOvernight(queued, nowMs, morningMs);
+      else if (queued.suppressed) settler.skipSuppressed(queued);
       // Its route belongs to workers in another region.
       else if (!batch)
         settler.postpone(queued, routing.otherRegionHasWorkers ? 0 : nowMs + minRetryDelayMs, nameOfRoute(route));
@@ -205,6 +206,7 @@ export class SendLoop {
       this.#parts.commitBuffer.settle(queued, { outcome: 'failed', reason: 'template', detail: messageOf(error) });
       return false;
     }
+    queued.noteRequest(nowMs);
     queued.moveTo('inFlight');
     batch.rows.push(queued);
     batch.freeStreams--;

@@ -30,6 +30,7 @@ export class Settler {
     const { campaign } = queued;
     if (typeof verdict === 'string') {
       queued.countAttempt();
+      queued.noteVersion(campaign.version);
       this.#commitBuffer.settle(queued, { outcome: 'accepted', messageId: verdict });
       return this.#tellGuard(campaign, requestId, undefined);
     }
@@ -48,6 +49,10 @@ export class Settler {
   expire(queued: QueuedRow): void {
     const outcome = queued.retriesEndMs < queued.deadlineMs ? 'failed' : 'expired';
     this.#commitBuffer.settle(queued, { outcome, reason: 'deadline', ...queued.row.failure });
+  }
+
+  skipSuppressed(queued: QueuedRow): void {
+    this.#commitBuffer.settle(queued, { outcome: 'skipped', reason: 'suppressed' });
   }
 
   /** Has the row wait in the store, which uses up no attempt. With `route`, it waits for that side's workers. */
@@ -118,7 +123,7 @@ export class Settler {
     queued.countAttempt();
     queued.noteFailure(failureOf(queued, refusal), nowMs - latencyMs);
     if (meaningOf(refusal).maybeSent) {
-      queued.noteMaybeSent(queued.route);
+      queued.noteMaybeSent(queued.route, campaign.version);
       if (campaign.atMostOnce(row)) return this.#commitBuffer.settle(queued, { outcome: 'unknown', ...row.failure });
     }
     if (withdrawnFor) return this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason: withdrawnFor });

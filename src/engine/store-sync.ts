@@ -1,8 +1,10 @@
 import { messageOf } from '../contract/errors.js';
 import { invariant } from '../invariant.js';
+import { readVersions } from '../store/amendments.js';
 import { type Chunk, claim, maxChunksPerClaim, overdueQueue, UnreadableChunk, type Want } from '../store/chunks.js';
 import { commit } from '../store/commit.js';
 import { knownDead } from '../store/dead.js';
+import type { Row } from '../store/rows.js';
 import { listRunning, type Running, type Selection } from '../store/running.js';
 import { type Placement, readWithdrawals, type Single, submit } from '../store/singles.js';
 import { endLease, holdLease, type Stamp } from '../store/workers.js';
@@ -13,6 +15,7 @@ import { LeaseTerm } from './lease-term.js';
 import type { LocalQueue } from './local-queue.js';
 import type { EngineOptions } from './options.js';
 import type { AllParts } from './parts.js';
+import { Suppressor } from './suppressor.js';
 
 /** A campaign's rows are checked against the dead tokens again when its own check is older than this. */
 const screenedForMs = 10 * 60_000;
@@ -35,11 +38,13 @@ export class StoreSync {
   #inDoubt = false;
   /** The lease was lost, and the listener has not dealt with that yet. */
   #mayBeRewound = false;
+  readonly #suppressor: Suppressor;
   readonly #options: EngineOptions;
   readonly #parts: AllParts;
   readonly #regulate: (queue: LocalQueue) => void;
 
   constructor(options: EngineOptions, parts: AllParts, regulate: (queue: LocalQueue) => void) {
+    this.#suppressor = new Suppressor(options.scope);
     this.#options = options;
     this.#parts = parts;
     this.#regulate = regulate;
@@ -89,6 +94,7 @@ export class StoreSync {
     await this.#updateCampaigns(selection, running);
     const { queues, singles } = activeSet;
     if (singles && others.length > 0) await this.#applyWithdrawals(singles);
+    await this.#read(this.#suppressor.screenAgain(activeSet.campaigns));
     claimedChunks.expireOverdue(queues, scope.db.now());
     listener.renewed(alone);
   }
@@ -111,12 +117,14 @@ export class StoreSync {
     const { activeSet, lookahead, claimedChunks } = this.#parts;
     const campaign = activeSet.singles;
     invariant(campaign, 'single sends are only stored after a renewal, by a process that takes them');
+    const suppressed = await this.#read(this.#suppressor.screen(singles.map(({ row }) => ({ row, campaign }))));
     const marks = lookahead.marksForNew(campaign, singles, this.#regulate, clock.monotonic());
     const { placements, held, queued, dead, superseded, pending } = await this.#term.write((stamp) =>
       submit(scope, stamp, singles, marks),
     );
     this.#backlog = pending;
-    for (const chunk of held) claimedChunks.adopt(campaign, chunk, { dead, intents: 'own', nowMs: scope.db.now() });
+    for (const chunk of held)
+      claimedChunks.adopt(campaign, chunk, { dead, suppressed, intents: 'own', nowMs: scope.db.now() });
     for (const queue of queued) campaign.queue(queue).expectMore(true);
     claimedChunks.withdraw(campaign, superseded);
     return placements;
@@ -126,10 +134,12 @@ export class StoreSync {
     const { scope } = this.#options;
     try {
       const claimed = await this.#term.write((stamp) => claim(scope, stamp, this.#grant.routes, wants));
+      const chunks = claimed.flat();
+      const [suppressed] = await Promise.all([this.#screen(chunks), this.#stopAmended(chunks)]);
       for (const [index, want] of wants.entries()) {
-        const chunks = claimed[index];
-        invariant(chunks, 'a claim answers every want');
-        await this.#adopt(want, chunks);
+        const own = claimed[index];
+        invariant(own, 'a claim answers every want');
+        await this.#adopt(want, own, suppressed);
       }
     } catch (error) {
       if (!(error instanceof UnreadableChunk) || error.campaignId === scope.singles) throw error;
@@ -199,11 +209,33 @@ export class StoreSync {
     for (const queue of activeSet.queues) this.#regulate(queue);
   }
 
-  async #adopt(want: Want, chunks: readonly Chunk[]): Promise<void> {
-    const { scope } = this.#options;
-    const { activeSet, claimedChunks } = this.#parts;
-    const campaign = activeSet.get(want.campaign);
+  #claimedFor(id: number): ActiveCampaign {
+    const campaign = this.#parts.activeSet.get(id);
     invariant(campaign, 'a campaign stays active while its chunks are being claimed');
+    return campaign;
+  }
+
+  #screen(chunks: readonly Chunk[]): Promise<Set<Row>> {
+    const items = [];
+    for (const chunk of chunks) {
+      const campaign = this.#claimedFor(chunk.campaign);
+      for (const row of chunk.rows) items.push({ row, campaign });
+    }
+    return this.#read(this.#suppressor.screen(items));
+  }
+
+  /** It must follow the claim, so that no chunk is sent under an old version unseen. See store/amendments.ts. */
+  async #stopAmended(chunks: readonly Chunk[]): Promise<void> {
+    const { scope } = this.#options;
+    const ids = [...new Set(chunks.map(({ campaign }) => campaign))].filter((id) => id !== scope.singles);
+    const versions = await this.#read(readVersions(scope.db.sql, ids));
+    for (const id of ids) this.#claimedFor(id).stopIfAmended(versions.get(id));
+  }
+
+  async #adopt(want: Want, chunks: readonly Chunk[], suppressed: ReadonlySet<Row>): Promise<void> {
+    const { scope } = this.#options;
+    const { claimedChunks } = this.#parts;
+    const campaign = this.#claimedFor(want.campaign);
     const screened = campaign.spec !== undefined && scope.db.now() - campaign.spec.screenedAtMs < screenedForMs;
     const targets = screened ? [] : chunks.flatMap(({ rows }) => rows.map(({ target }) => target));
     const dead = await this.#read(knownDead(scope.db.sql, scope, targets));
@@ -215,7 +247,7 @@ export class StoreSync {
       throw new UnreadableChunk(campaign.id, messageOf(error));
     }
 
-    const arrival = { dead, intents: 'inherited', nowMs: scope.db.now() } as const;
+    const arrival = { dead, suppressed, intents: 'inherited', nowMs: scope.db.now() } as const;
     const held = chunks.map((chunk) => claimedChunks.adopt(campaign, chunk, arrival));
     claimedChunks.withdraw(campaign, withdrawals);
     if (want.queue === overdueQueue) {

@@ -25,3 +25,9 @@ export interface Recipient extends Target {
   /** Why it is never sent, as a short kebab-case word such as `duplicate` or `apns-token`. */
   skip?: string;
 }
+
+const installationIdChars = 22;
+
+/** The installation ID that a token begins with. FCM does not promise that, so nothing is ever sent to it. */
+export const installationOf = (token: string): string | undefined =>
+  token[installationIdChars] === ':' ? token.slice(0, installationIdChars) : undefined;

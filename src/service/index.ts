@@ -8,6 +8,7 @@ import { Engine } from '../engine/engine.js';
 import { type Connector, defaultTiming, type Timing } from '../engine/options.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import type { Dialect } from '../store/database.js';
+import { amendmentOperations } from './amendments/index.js';
 import { listOperations } from './audiences/saved.js';
 import { auditOperations } from './audit.js';
 import { BackgroundTasks } from './background-tasks.js';
@@ -21,11 +22,13 @@ import { resultOperations } from './campaigns/results.js';
 import { connect } from './connect.js';
 import { EventPublisher } from './event-publisher.js';
 import { keyOperations } from './keys.js';
+import { lookupOperations } from './lookup/index.js';
 import { type FromStore, openContext } from './open-context.js';
 import { overviewOperations } from './overview.js';
 import { applyKeepResults, RetentionTimer } from './retention.js';
 import { rolloutOperations } from './rollouts.js';
 import { MessageService } from './singles/message-service.js';
+import { suppressionOperations } from './suppressions.js';
 import { UsageRecorder } from './usage/recorder.js';
 import { usageOperations } from './usage/summary.js';
 import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
@@ -90,6 +93,9 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...deleteOperations(context),
     ...resultOperations(context),
     ...problemOperations(context),
+    ...amendmentOperations(context),
+    ...lookupOperations(context),
+    ...suppressionOperations(context),
     ...singles.operations,
     ...listOperations(context),
     ...overviewOperations(context),

@@ -34,6 +34,7 @@ const termKeys = [
   'zoneColumn',
   'offsetMinutes',
   'expires',
+  'category',
 ] as const;
 
 const fileOptions = ['column', 'idColumn', 'encoding', 'expectRows'] as const;

@@ -1,6 +1,6 @@
 // Queries on the two indexes that digests.ts describes.
-import { breathe, type Sql } from './database.js';
-import { hasDigest } from './digests.js';
+import type { Sql } from './database.js';
+import { findDigests, isIndexed } from './lookup-index.js';
 import type { Scope } from './scope.js';
 
 export async function insertSample(
@@ -36,8 +36,6 @@ export async function forgetSamples(scope: Scope, beforeMs: number, stopped: () 
   }
 }
 
-const blocksPerPage = 500;
-
 /** False only if the audience is sure to have fewer than `minCount` of these digests. It reads no row. */
 export async function mayHaveDigests(
   scope: Scope,
@@ -45,24 +43,7 @@ export async function mayHaveDigests(
   digests: readonly number[],
   minCount: number,
 ): Promise<boolean> {
-  let unseen = digests;
-  for (let after = 0; ; await breathe()) {
-    const page = await scope.db.sql
-      .selectFrom('block_digests')
-      .select(['block', 'digests'])
-      .where('audience', '=', audience)
-      .where('block', '>', after)
-      .orderBy('block')
-      .limit(blocksPerPage)
-      .execute();
-    const isFromFormat1 = after === 0 && page.length === 0;
-    if (isFromFormat1) return true;
-    for (const row of page) {
-      const sorted = Buffer.from(row.digests, 'base64');
-      unseen = unseen.filter((digest) => !hasDigest(sorted, digest));
-      if (digests.length - unseen.length >= minCount) return true;
-      after = row.block;
-    }
-    if (page.length < blocksPerPage) return false;
-  }
+  if (!(await isIndexed(scope, audience))) return true;
+  const matches = await findDigests(scope, digests, audience);
+  return new Set(matches.map(({ digest }) => digest)).size >= minCount;
 }

@@ -3,6 +3,7 @@ import { PushpaceError } from '../contract/errors.js';
 import type { Alongside } from './audit.js';
 import type { PackedBlock } from './blocks.js';
 import { type Sql, slices } from './database.js';
+import type { IndexWriter } from './lookup-index.js';
 import { readBlocks } from './results.js';
 import type { Row } from './rows.js';
 import { type Scope, withLaunchLock } from './scope.js';
@@ -58,7 +59,9 @@ export function beginAudience(scope: Scope): Promise<number> {
 
 const blocksPerInsert = 50;
 
-export async function addBlocks(scope: Scope, audience: number, blocks: readonly PackedBlock[]): Promise<void> {
+/** Adds them to the audience that `index` is for. Call `finishBlocks` after the last. */
+export async function addBlocks(scope: Scope, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
+  const { audience } = index;
   await scope.db.write(async (trx) => {
     for (const some of slices(blocks, blocksPerInsert)) {
       const inserted = await trx
@@ -68,14 +71,14 @@ export async function addBlocks(scope: Scope, audience: number, blocks: readonly
         .execute();
       // Ids count up in the order of the values, though `returning` promises no order.
       const ids = inserted.map(({ id }) => id).sort((a, b) => a - b);
-      await trx
-        .insertInto('block_digests')
-        .values(some.map(({ digests }, index) => ({ audience, block: ids[index] as number, digests })))
-        .execute();
+      for (const [place, { digests }] of some.entries()) await index.add(trx, { block: ids[place] as number, digests });
     }
     await trx.updateTable('audiences').set({ touched_at: scope.db.now() }).where('id', '=', audience).execute();
   });
 }
+
+export const finishBlocks = (scope: Scope, index: IndexWriter): Promise<void> =>
+  scope.db.write((trx) => index.flush(trx));
 
 /** An audience's blocks, a few at a time. Throws if it was deleted meanwhile, so that a part never passes for the whole. */
 export async function* readWholeAudience(
@@ -210,7 +213,7 @@ async function deleteAudience({ db }: Scope, audience: number, stopped = () => f
   await db.deleteInSteps('blocks', (query) => query.where('audience', '=', audience), stopped);
   if (stopped()) return;
   await db.write(async (trx) => {
-    await trx.deleteFrom('block_digests').where('audience', '=', audience).execute();
+    await trx.deleteFrom('lookup_index').where('audience', '=', audience).execute();
     await trx.deleteFrom('audiences').where('id', '=', audience).execute();
   });
 }

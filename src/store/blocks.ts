@@ -1,5 +1,5 @@
 // An audience's blocks in the form in which they are written. Packing needs no database, so any thread can do it.
-import { digestOf, packDigests } from './digests.js';
+import { digestsOf } from './digests.js';
 import { pack, type Row } from './rows.js';
 
 /** The cohort of the blocks that hold skipped rows. */
@@ -9,14 +9,9 @@ export interface PackedBlock {
   cohort: number;
   size: number;
   payload: string;
-  digests: string;
+  digests: Uint32Array;
 }
 
 export function packBlock({ cohort, rows }: { cohort: number; rows: readonly Row[] }): PackedBlock {
-  const digests: number[] = [];
-  for (const { target, id } of rows) {
-    digests.push(digestOf(target));
-    if (id !== undefined) digests.push(digestOf(id));
-  }
-  return { cohort, size: rows.length, payload: pack(rows), digests: packDigests(digests) };
+  return { cohort, size: rows.length, payload: pack(rows), digests: digestsOf(rows) };
 }

@@ -55,6 +55,9 @@ export async function finishRemovals(scope: Scope, stopped: () => boolean, only?
     await db.deleteInSteps('results', (results) => results.where('campaign', '=', id), stopped);
     await dropUnnamedAudience(scope, removing, stopped);
     if (stopped()) return;
-    await db.write((trx) => trx.updateTable('campaigns').set({ removing: null }).where('id', '=', id).execute());
+    await db.write(async (trx) => {
+      await trx.deleteFrom('correction_blocks').where('campaign', '=', id).execute();
+      await trx.updateTable('campaigns').set({ removing: null }).where('id', '=', id).execute();
+    });
   }
 }

@@ -6,6 +6,7 @@ import { bulkLane } from '../policy/lanes.js';
 import type { LocalTime } from '../policy/local-time.js';
 import { insertSample } from './audience-index.js';
 import { checkAudienceIsWhole } from './audiences.js';
+import type { CorrectionBlock } from './corrections.js';
 import { type Sql, slices } from './database.js';
 import { sampleLimit } from './digests.js';
 import { slow } from './hints.js';
@@ -18,6 +19,11 @@ import type { Scope } from './scope.js';
 export interface CampaignSpec {
   /** A template's source. Absent when each row has a message of its own. */
   message?: unknown;
+  /** The later versions of `message`, which itself never changes. See amendments.ts. */
+  amendments?: { message: unknown; atMs: number }[];
+  category?: string;
+  /** By the audience's cohort numbers, for a correction. Absent in a campaign of format 1. */
+  cohorts?: { queue: number; deadlineMs: number }[];
   dryRun: boolean;
   atMostOnce: boolean;
   /** Deadlines are the user's own, and are written to each platform's lifetime. */
@@ -49,6 +55,9 @@ export interface CampaignHeader {
   deadlineMs: number;
   /** The rate that its job last asked for, which a person may have changed since. */
   askedRate?: number;
+  category?: string;
+  /** For a correction, the name of the campaign that it corrects. */
+  corrects?: string;
   skipped: Record<string, number>;
 }
 
@@ -82,7 +91,7 @@ export interface CampaignFilter {
 export type CampaignRow = Pick<Selectable<Schema['campaigns']>, (typeof campaignColumns)[number]> &
   Omit<
     Selectable<Schema['progress']>,
-    'campaign' | 'scope' | 'forced' | 'lane' | 'forgotten' | `mark_${string}` | `earlier_${string}`
+    'campaign' | 'scope' | 'forced' | 'version' | 'lane' | 'forgotten' | `mark_${string}` | `earlier_${string}`
   >;
 
 const campaignColumns = ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header', 'deleted'] as const;
@@ -177,6 +186,8 @@ export interface NewCampaign {
   /** Its audience's lowest digests, if they are known. */
   sample?: readonly number[];
   audience: number;
+  /** It goes only to these rows of the audience. */
+  correction?: { of: number; blocks: readonly CorrectionBlock[] };
   header: CampaignHeader;
   spec: CampaignSpec;
   rate?: number;
@@ -189,13 +200,13 @@ export interface NewCampaign {
 
 /** Makes a chunk for each of the audience's blocks, without reading or copying a row. Call it under the launch lock. */
 export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampaign): Promise<number> {
-  const { name, fingerprint, messageDigest, sample, audience, total } = campaign;
+  const { name, fingerprint, messageDigest, sample, audience, total, correction } = campaign;
   const nowMs = scope.db.now();
   const present = await scope.db.dialect
     .lock(trx.selectFrom('audiences').select('id').where('id', '=', audience).where('touched_at', '>', 0))
     .executeTakeFirst();
   if (!present) throw new PushpaceError('not-found', 'The audience was removed before the campaign could start');
-  await checkAudienceIsWhole(trx, audience, total);
+  if (!correction) await checkAudienceIsWhole(trx, audience, total);
   const { id } = await trx
     .insertInto('campaigns')
     .values({
@@ -208,7 +219,11 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       created_at: nowMs,
       keep_ms: campaign.keepMs ?? null,
       header: JSON.stringify(campaign.header),
-      spec: JSON.stringify(campaign.spec),
+      corrects: correction?.of ?? null,
+      spec: JSON.stringify({
+        cohorts: campaign.cohorts.map(({ queue, deadlineMs }) => ({ queue, deadlineMs })),
+        ...campaign.spec,
+      }),
     })
     .returning('id')
     .executeTakeFirstOrThrow();
@@ -219,12 +234,18 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       ({ queue, startMs, deadlineMs }, cohort) =>
         sql`(${sql.join([cohort, queue, Math.floor(startMs), Math.floor(deadlineMs)].map((value) => sql.lit(value)))})`,
     );
+    for (const some of slices(correction?.blocks ?? [])) {
+      const rows = some.map(({ block, size, marks }) => ({ campaign: id, block, size, marks }));
+      await trx.insertInto('correction_blocks').values(rows).execute();
+    }
+    const ownRows = correction
+      ? sql`own.size, own.marks from ${sql.table('blocks')}
+          join ${sql.table('correction_blocks')} own on own.block = blocks.id and own.campaign = ${sql.lit(id)}`
+      : sql`size, '' from ${sql.table('blocks')}`;
     await sql`${slow} with cohorts (cohort, queue, due_at, deadline) as (values ${sql.join(cohorts)})
       insert into ${sql.table('chunks')} (campaign, block, queue, route, due_at, deadline, remaining, marks)
-      select ${sql.lit(id)}, blocks.id, queue, '', due_at, deadline, size, ''
-      from ${sql.table('blocks')} join cohorts on cohorts.cohort = blocks.cohort where audience = ${audience} order by blocks.id`.execute(
-      trx,
-    );
+      select ${sql.lit(id)}, blocks.id, queue, '', due_at, deadline, ${ownRows}
+      join cohorts on cohorts.cohort = blocks.cohort where audience = ${audience} order by blocks.id`.execute(trx);
   }
   await trx
     .insertInto('progress')
@@ -239,6 +260,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       rate: campaign.rate ?? null,
       lane: Math.min(bulkLane, ...campaign.cohorts.map(({ queue }) => kindOfQueue(queue).lane)),
       forced: 0,
+      version: campaign.spec.amendments?.length ?? 0,
       maybe_sent: 0,
       active_at: nowMs,
     })

@@ -1,4 +1,4 @@
-import { deleteChunks, readChunkBlocks } from './chunks.js';
+import { type Chunk, deleteChunks, readChunkBlocks } from './chunks.js';
 import { breathe, type Sql } from './database.js';
 import { addProgress } from './progress.js';
 import { appendResults, packResults } from './results.js';
@@ -14,10 +14,30 @@ export async function sweepCancelled(scope: Scope, campaign: number): Promise<vo
   while ((await scope.db.write((trx) => sweep(trx, scope, campaign))) === chunksPerSweep) await breathe();
 }
 
+/** The unfinished rows of these chunks that may have been sent, as they would be if cancelled. By their own blocks. */
+export async function resultsInDoubt(
+  from: Sql,
+  chunks: readonly Pick<Chunk, 'block' | 'marks' | 'version'>[],
+): Promise<Map<number, Result[]>> {
+  const groups = new Map<number, Result[]>();
+  for (const chunk of chunks.map(await readChunkBlocks(from, chunks))) {
+    for (const [index, row] of chunk.rows.entries()) {
+      const { home = chunk.block, slot = index, attempts = 0, maybeSent, sentAt } = row;
+      const code = chunk.marks.charCodeAt(index);
+      if (code === mark.done || !(wasIntended(code) || maybeSent)) continue;
+      const version = wasIntended(code) && chunk.version > 0 ? chunk.version : row.version;
+      const results = groups.get(home) ?? [];
+      results.push({ slot, outcome: 'cancelled', attempts, maybeSent: true, sentAt, version });
+      groups.set(home, results);
+    }
+  }
+  return groups;
+}
+
 async function sweep(trx: Sql, scope: Scope, campaign: number): Promise<number> {
   const free = trx
     .selectFrom('chunks')
-    .select(['id', 'block', 'queue', 'marks', 'remaining'])
+    .select(['id', 'block', 'queue', 'marks', 'version', 'remaining'])
     .where('campaign', '=', campaign)
     .where('holder', 'is', null);
   const chunks = await scope.db.dialect.lock(free.limit(chunksPerSweep), 'skip').execute();
@@ -27,16 +47,7 @@ async function sweep(trx: Sql, scope: Scope, campaign: number): Promise<number> 
   const doubtful = chunks.filter(
     ({ queue, marks }) => kindOfQueue(queue).retry || Buffer.from(marks).some(wasIntended),
   );
-  const groups = new Map<number, Result[]>();
-  for (const { block, marks, rows } of doubtful.map(await readChunkBlocks(trx, doubtful))) {
-    for (const [index, { home = block, slot = index, attempts = 0, maybeSent }] of rows.entries()) {
-      const code = marks.charCodeAt(index);
-      if (code === mark.done || !(wasIntended(code) || maybeSent)) continue;
-      const results = groups.get(home) ?? [];
-      results.push({ slot, outcome: 'cancelled', attempts, maybeSent: true });
-      groups.set(home, results);
-    }
-  }
+  const groups = await resultsInDoubt(trx, doubtful);
   const packed = packResults(
     [...groups].map(([block, results]) => ({ campaign, block, results })),
     scope.db.now(),

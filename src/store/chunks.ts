@@ -15,6 +15,8 @@ export interface Chunk {
   queue: number;
   deadline: number;
   marks: string;
+  /** The version of its campaign's message that the intents in `marks` were for. */
+  version: number;
   rows: Row[];
   /** No audience shares its block, so the block goes when the chunk does. */
   ownsBlock: boolean;
@@ -87,7 +89,7 @@ export async function insertChunks(trx: Sql, chunks: readonly NewChunk[]): Promi
     const blocks = some.map(([, block]) => block);
     const keys = await trx.selectFrom('chunks').select('id').where('block', 'in', blocks).execute();
     for (const [[{ chunk, rows }, block], id] of withKeys(some, keys))
-      inserted.push({ ...chunk, id, block, rows, ownsBlock: true });
+      inserted.push({ ...chunk, id, block, rows, version: 0, ownsBlock: true });
   }
   return inserted;
 }
@@ -118,6 +120,8 @@ export interface Want {
   campaign: number;
   queue: number;
   rows: number;
+  /** The version of the campaign's message that the worker has. */
+  version?: number;
 }
 
 /** Retries and single sends come in small chunks, so one claim may need many. */
@@ -153,7 +157,11 @@ export async function claim(
       claimed.push(chunks);
       const ids = chunks.map(({ id }) => id);
       if (ids.length > 0)
-        await trx.updateTable('chunks').set({ holder: stamp.worker }).where('id', 'in', ids).execute();
+        await trx
+          .updateTable('chunks')
+          .set({ holder: stamp.worker, version: want.version })
+          .where('id', 'in', ids)
+          .execute();
     }
     return readChunkBlocks(trx, claimed.flat(), true);
   });
@@ -176,7 +184,7 @@ async function lockDue(
 ): Promise<FreeChunk[]> {
   const free = trx
     .selectFrom('chunks')
-    .select(['id', 'campaign', 'block', 'queue', 'deadline', 'marks', 'remaining'])
+    .select(['id', 'campaign', 'block', 'queue', 'deadline', 'marks', 'version', 'remaining'])
     .where('campaign', '=', campaign)
     .where('holder', 'is', null);
   const due =

@@ -1,10 +1,11 @@
 // Two small indexes of who is in an audience. Both hold 32-bit digests, so either can rule a recipient out for certain,
 // while a match must be confirmed from the rows.
 //
-// - Each block has the sorted digests of its targets and user ids. Blocks from format 1 have none.
+// - The lookup index (lookup-index.ts) has the digest of every name of every row. Format 1's audiences are not in it.
 // - Each campaign has a sample: the lowest digests of its targets. Two audiences that share people share low digests,
 //   so one indexed query finds the campaigns that may overlap a new one, however many there are.
 import { crc32 } from 'node:zlib';
+import { installationOf, type Recipient } from '../message/recipient.js';
 
 export const digestOf = (text: string): number => crc32(text);
 const digestBytes = 4;
@@ -23,22 +24,33 @@ export function addToSample(sample: number[], digest: number): void {
 /** Every digest of the audience up to this one is in its sample. */
 export const sampleLimit = (sample: readonly number[]): number => sample[sampleSize - 1] ?? aboveAllDigests;
 
+type Named = Pick<Recipient, 'target' | 'id'>;
+
+/** What a row can be looked up by: its target, its token's installation ID and its user id. */
+export function namesOf({ target, id }: Named): string[] {
+  const names = [target];
+  const installation = installationOf(target);
+  if (installation !== undefined) names.push(installation);
+  if (id !== undefined) names.push(id);
+  return names;
+}
+
+export function digestsOf(rows: readonly Named[]): Uint32Array {
+  const digests: number[] = [];
+  for (const row of rows) for (const name of namesOf(row)) digests.push(digestOf(name));
+  return new Uint32Array(digests);
+}
+
 export function packDigests(digests: readonly number[]): string {
   const bytes = Buffer.allocUnsafe(digests.length * digestBytes);
   let offset = 0;
-  for (const digest of Uint32Array.from(digests).sort()) offset = bytes.writeUInt32LE(digest, offset);
+  for (const digest of digests) offset = bytes.writeUInt32LE(digest, offset);
   return bytes.toString('base64');
 }
 
-export function hasDigest(sorted: Buffer, digest: number): boolean {
-  let low = 0;
-  let high = sorted.length / digestBytes;
-  while (low < high) {
-    const middle = Math.floor((low + high) / 2);
-    const found = sorted.readUInt32LE(middle * digestBytes);
-    if (found === digest) return true;
-    if (found < digest) low = middle + 1;
-    else high = middle;
-  }
-  return false;
+export function unpackDigests(packed: string): Uint32Array {
+  const bytes = Buffer.from(packed, 'base64');
+  const digests = new Uint32Array(bytes.length / digestBytes);
+  for (let index = 0; index < digests.length; index++) digests[index] = bytes.readUInt32LE(index * digestBytes);
+  return digests;
 }

@@ -31,9 +31,12 @@ export async function listEarlierRuns(sql: Sql, scope: Scope, query: EarlierRunQ
     .where('digest', 'in', probes)
     .groupBy('campaign')
     .having(({ fn }) => fn.countAll(), '>=', minHits);
+  // A sample is filed under the campaign's first message, so it cannot tell for an amended one.
+  const amended = sql.selectFrom('amendments').select('campaign as id').where('message_digest', '=', messageDigest);
+  const unsampled = cannotTell.union(amended);
   // Only the ids narrow this query, so that no planner prefers to walk through all of the scope's campaigns.
   const rows = await selectCampaigns(sql)
-    .where('id', 'in', probes.length > 0 ? cannotTell.union(withHits) : cannotTell)
+    .where('id', 'in', probes.length > 0 ? unsampled.union(withHits) : unsampled)
     .where(({ or, eb }) => or([eb('state', 'not in', ['finished', 'cancelled']), eb('active_at', '>', endedSinceMs)]))
     .orderBy('id', 'desc')
     .execute();

@@ -114,7 +114,9 @@ async function beginMigration(trx: Sql, label: string): Promise<void> {
 /** About what a row of each table that can grow large takes, with its index entries. */
 const rowBytes = {
   blocks: sql`octet_length(payload) + 150`,
-  block_digests: sql`octet_length(digests) + 100`,
+  lookup_index: sql`octet_length(entries) + 150`,
+  single_recipients: sql`octet_length(payload) + 150`,
+  suppressions: sql`octet_length(who) + 150`,
   results: sql`octet_length(payload) + 150`,
   chunks: sql`octet_length(marks) + 300`,
   dead: sql`2 * octet_length(key) + 100`,

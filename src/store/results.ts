@@ -1,5 +1,5 @@
 import { breathe, type Sql, slices } from './database.js';
-import { pack, type Result, type Row, unpack } from './rows.js';
+import { mayContain, pack, type Result, type Row, unpack } from './rows.js';
 import type { Scope } from './scope.js';
 
 export interface BlockResults {
@@ -48,7 +48,6 @@ export async function* readBlocks(
   audience: number,
   containing?: string,
 ): AsyncGenerator<{ id: number; rows: Row[] }[]> {
-  const needle = containing === undefined ? '' : JSON.stringify(containing);
   for (let after = 0; ; await breathe()) {
     const blocks = await scope.db.sql
       .selectFrom('blocks')
@@ -62,7 +61,7 @@ export async function* readBlocks(
     if (!last) return;
     after = last.id;
     yield blocks
-      .filter(({ payload }) => payload.includes(needle))
+      .filter(({ payload }) => containing === undefined || mayContain(payload, containing))
       .map(({ id, payload }) => ({ id, rows: unpack<Row>(payload) }));
   }
 }

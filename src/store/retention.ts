@@ -9,6 +9,7 @@ import type { Sql } from './database.js';
 import { forgetDead } from './dead.js';
 import { type Result, unpack } from './rows.js';
 import { readDocuments, type Scope, unservedScopes, writeDocument } from './scope.js';
+import { forgetRecipients, indexRecipients } from './single-recipients.js';
 import { forgetUsage, mergeUsage } from './usage.js';
 import { forgetSubscriptions } from './webhook-outbox.js';
 
@@ -47,6 +48,7 @@ export async function applyRetention(own: Scope, stopped: Stopped): Promise<void
 async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
   const nowMs = scope.db.now();
   await forgetSingles(scope, nowMs - singleResultMs, stopped);
+  await indexRecipients(scope, stopped);
   await forgetDead(scope, { beforeMs: nowMs - deadTokenMs });
   await forgetSubscriptions(scope, nowMs - subscriptionMs, stopped);
   await finishCancels(scope);
@@ -150,6 +152,7 @@ async function forgetResults(trx: Sql, scope: Scope, ids: number[]): Promise<voi
     .where('campaign', '=', scope.singles)
     .execute();
   const blocks = gone.map(({ block }) => block);
+  await forgetRecipients(trx, scope, blocks);
   for (const table of ['keys', 'withdrawals'] as const) {
     const found = await trx.selectFrom(table).select('block').distinct().where('block', 'in', blocks).execute();
     for (const { block, slots } of settled) {

@@ -25,6 +25,9 @@ export interface Row extends Recipient {
   expires?: boolean;
   attempts?: number;
   firstTriedAt?: number;
+  /** These two are as in its result. */
+  sentAt?: number;
+  version?: number;
   maybeSent?: boolean;
   /** Why the last attempt failed. */
   failure?: Pick<Result, 'reason' | 'detail' | 'status' | 'body' | 'retryAfterMs'>;
@@ -32,6 +35,7 @@ export interface Row extends Recipient {
   path?: number;
   // A single send's own rules. A campaign's are in its spec.
   atMostOnce?: boolean;
+  category?: string;
   /** A campaign's row has one too, once night hours have lengthened its window. */
   retryWindowMs?: number;
 }
@@ -42,6 +46,10 @@ export interface Result {
   outcome: Outcome | 'pending';
   attempts: number;
   maybeSent?: boolean;
+  /** When its last attempt went out, in Unix seconds. */
+  sentAt?: number;
+  /** The latest version of its campaign's message that it got or may have got. Absent for the first. */
+  version?: number;
   messageId?: string;
   reason?: string;
   detail?: string;
@@ -53,14 +61,24 @@ export interface Result {
   retryAfterMs?: number;
 }
 
-/** One value for all, whole numbers that count up, or each record's own, after a `prefix` that all of them share. */
-type Column = { same: unknown } | { from: number } | { each: unknown[]; prefix?: string };
+/**
+ * One value for all, whole numbers that count up, or each record's own. That may follow a `prefix` that all of them
+ * share, or be counted from a `base`.
+ */
+type Column = { same: unknown } | { from: number } | { each: unknown[]; prefix?: string; base?: number };
+
+/** The times in one commit are seconds apart at most, so each takes one digit. */
+function timesColumn(times: (number | undefined)[]): Column {
+  const base = times.find((time) => time !== undefined) as number;
+  return { base, each: times.map((time) => (time === undefined ? undefined : time - base)) };
+}
 
 function columnOf(name: string, values: unknown[]): Column {
   const [first] = values;
   if (values.every((value) => value === first)) return { same: first };
   if (Number.isInteger(first) && values.every((value, index) => value === (first as number) + index))
     return { from: first as number };
+  if (name === 'sentAt') return timesColumn(values as (number | undefined)[]);
   if (name !== 'messageId') return { each: values };
   // Nearly half of a result's bytes are `projects/…/messages/`.
   const ids = values as (string | undefined)[];
@@ -108,12 +126,18 @@ export function unpack<T extends object>(payload: string): T[] {
     if ('same' in column) continue;
     records.forEach((record, index) => {
       if ('from' in column) record[name] = column.from + index;
-      else if (column.each[index] !== null)
-        record[name] = column.prefix ? column.prefix + column.each[index] : column.each[index];
+      else if (column.each[index] === null) return;
+      else if (column.prefix) record[name] = column.prefix + column.each[index];
+      else if (column.base !== undefined) record[name] = column.base + (column.each[index] as number);
+      else record[name] = column.each[index];
     });
   }
   return records as unknown as T[];
 }
+
+/** False if no text in these packed records begins with `start`. It saves unpacking them. */
+export const mayContain = (payload: string, start: string): boolean =>
+  payload.includes(JSON.stringify(start).slice(0, -1));
 
 /** Cuts rows into blocks. */
 export function* intoBlocks<T extends Row>(rows: readonly T[]): Generator<T[]> {

@@ -12,6 +12,8 @@ export interface Running {
   lane: number;
   rate: number | null;
   forced: boolean;
+  /** The version of its message that is in force. */
+  version: number;
   accepted: number;
   pending: number;
   /** The queues that have a chunk to claim, and `overdueQueue` if any chunk's deadline has come. */
@@ -23,6 +25,8 @@ export interface Running {
 /** Which running campaigns to list: those with these ids, and a page of each of these lanes, in order of id. */
 export interface Selection {
   ids: number[];
+  /** Also the corrections of this campaign. */
+  correctionsOf?: number;
   pages: { lane: number; afterId: number }[];
 }
 
@@ -37,7 +41,7 @@ export async function listRunning(
   scope: Scope,
   routes: readonly string[],
   nowMs: number,
-  { ids, pages }: Selection,
+  { ids, correctionsOf, pages }: Selection,
 ): Promise<Running[]> {
   const progress = sql.table('progress');
   const chunks = sql.table('chunks');
@@ -48,10 +52,12 @@ export async function listRunning(
       order by campaign limit ${sql.lit(campaignsPerPage)}) as page`,
   );
   if (ids.length > 0) selected.push(sql`select campaign from ${progress} where campaign in (${sql.join(ids)})`);
+  if (correctionsOf !== undefined)
+    selected.push(sql`select id as campaign from ${sql.table('campaigns')} where corrects = ${correctionsOf}`);
   const { rows } = await sql<
     Omit<Running, 'ready' | 'forced'> & { forced: number; dueBits: number; overdue: number | null }
   >`
-    select p.campaign, lane, rate, forced, accepted, pending,
+    select p.campaign, lane, rate, forced, version, accepted, pending,
       (select max(campaign) from ${progress}) as newest,
       (select coalesce(sum(1 << n), 0) from (${sql.raw(everyQueue)}) as queues
         where p.pending > 0 and n >= p.lane * ${sql.lit(queuesPerLane)} and (

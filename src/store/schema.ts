@@ -33,8 +33,17 @@ export interface Schema {
     cohort: number;
     payload: string;
   };
-  /** The sorted digests of a block's targets and user ids. See digests.ts. */
-  block_digests: { audience: number; block: number; digests: string };
+  /** One bucket of one segment. See lookup-index.ts. */
+  lookup_index: { scope: number; audience: number; first_block: number; bucket: number; entries: string };
+  /** Whom a block of single sends was for. See single-recipients.ts. */
+  single_recipients: { scope: number; block: number; at: number; payload: string };
+  /** `category` is empty in one that covers everything. See suppressions.ts. */
+  suppressions: { id: Generated<number>; scope: number; digest: number; who: string; category: string; at: number };
+  suppression_log: { scope: number; page: number; digests: string };
+  /** Lets the rule for reruns find a campaign by an amended message. The message itself is in the campaign's spec. */
+  amendments: { campaign: number; version: number; message_digest: string };
+  /** Which rows of a block belong to a correction. See corrections.ts. */
+  correction_blocks: { campaign: number; block: number; size: number; marks: string };
   /** The lowest digests of a recent campaign's targets. See digests.ts. */
   samples: { message_digest: string; digest: number; campaign: number };
   /** Each scope also has one with an empty name, which holds its single sends. */
@@ -60,6 +69,8 @@ export interface Schema {
     removing: number | null;
     /** 1 once a person has deleted it. The row stays, so that its id stays taken. */
     deleted: Generated<number>;
+    /** For a correction, the campaign that it corrects. */
+    corrects: number | null;
   };
   progress: Counts & {
     campaign: number;
@@ -70,6 +81,8 @@ export interface Schema {
     /** The most urgent lane that it has rows in. */
     lane: Generated<number>;
     forced: number;
+    /** The version of its message that is in force. */
+    version: Generated<number>;
     /** 1 when it is paused because its process was stopped, and not because a person paused it. */
     interrupted: Generated<number>;
     maybe_sent: number;
@@ -96,6 +109,8 @@ export interface Schema {
     /** The earliest of its rows' deadlines. */
     deadline: number;
     holder: string | null;
+    /** The version of its campaign's message under which it was last claimed. */
+    version: Generated<number>;
     remaining: number;
     marks: string;
   };
@@ -153,7 +168,12 @@ export const tables = Object.keys({
   workers: 0,
   audiences: 0,
   blocks: 0,
-  block_digests: 0,
+  lookup_index: 0,
+  single_recipients: 0,
+  suppressions: 0,
+  suppression_log: 0,
+  amendments: 0,
+  correction_blocks: 0,
   samples: 0,
   campaigns: 0,
   progress: 0,

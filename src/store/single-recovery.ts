@@ -1,4 +1,5 @@
 // Single sends after a failover to a replica that was behind, which has forgotten the last ones that were taken.
+
 import { minRetryDelayMs } from '../policy/retry.js';
 import { insertChunks } from './chunks.js';
 import { slices } from './database.js';
@@ -9,6 +10,7 @@ import type { Scope } from './scope.js';
 import { singleEndEvents } from './single-events.js';
 import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
 import { Origins } from './single-origins.js';
+import { keepRecipients } from './single-recipients.js';
 import { chunksOf, keyNamesOf, type Single, type Withdrawal, withdraw } from './singles.js';
 import { addToOutbox } from './webhook-outbox.js';
 
@@ -37,7 +39,7 @@ export function restoreSingles(
     const { block, slot } = address;
     const group = byBlock.get(block) ?? { campaign: scope.singles, block, results: [], rows: [] };
     byBlock.set(block, group);
-    group.rows.push(single.row);
+    group.rows.push({ ...single.row, slot });
     group.results.push(result ?? { slot, outcome: 'pending', attempts: 0, maybeSent: true, dueAtMs });
     if (!result) unsettled.push({ ...single, row: { ...single.row, home: block, slot, maybeSent: true } });
     else if (result.outcome !== 'pending') tally[result.outcome] = (tally[result.outcome] ?? 0) + 1;
@@ -52,6 +54,7 @@ export function restoreSingles(
     const known = await readKeys(trx, scope, keyNamesOf(forgotten.map(({ single }) => single)));
     const { keys, superseded } = restoreKeys(forgotten, known);
     await insertChunks(trx, chunksOf(scope, unsettled, dueAtMs));
+    await keepRecipients(trx, scope, groups);
     await appendResults(trx, packResults(groups, db.now()));
     await addToOutbox(trx, scope, 'message', singleEndEvents(scope, groups));
     await writeKeys(trx, scope, keys);

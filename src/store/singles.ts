@@ -1,4 +1,5 @@
 // Single sends: taken in groups, found again by address or by key.
+
 import { randomBytes } from 'node:crypto';
 import { invariant } from '../invariant.js';
 import { type Chunk, insertChunks, type NewChunk } from './chunks.js';
@@ -10,6 +11,7 @@ import { type Address, allQueues, intoBlocks, isFanout, marksOf, queueOf, type R
 import { changeDocument, readDocuments, type Scope } from './scope.js';
 import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
 import { type Origin, Origins } from './single-origins.js';
+import { keepRecipients } from './single-recipients.js';
 import { holdLease, type Stamp } from './workers.js';
 
 export interface Single {
@@ -72,6 +74,7 @@ export function submit(
       if (chunk.marks !== undefined) chunk.holder = stamp.worker;
     }
     const chunks = await insertChunks(trx, planned);
+    await keepRecipients(trx, scope, chunks);
     const { placements, keys, superseded } = place(singles, chunks, known);
     await writeKeys(trx, scope, keys);
     await withdraw(trx, scope, superseded);

@@ -9,7 +9,7 @@ import { tempFolder } from '../support/harness.js';
 import { Sqlite } from '../support/sqlite.js';
 
 /** Loading an audience writes these before there is any change to record. */
-const scratchTables = ['audiences', 'blocks', 'block_digests', 'sqlite_sequence'];
+const scratchTables = ['audiences', 'blocks', 'lookup_index', 'sqlite_sequence'];
 
 /** For each operation that changes anything, what gives the arguments of one call. They run in this order. */
 const calls = {
@@ -17,6 +17,9 @@ const calls = {
   removeAudience: () => ['fans'],
   launch: async ({ prepare }) => [(await prepare(people(3, 'secret-token'), { id: 'sale' })).draft],
   setRate: () => ['sale', 5],
+  amend: () => ['sale', { data: { code: 'secret-token' } }],
+  suppress: () => [['secret-token']],
+  unsuppress: () => [['secret-token']],
   pause: () => ['sale'],
   resume: () => ['sale'],
   cancel: () => ['sale'],

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import { systemClock } from '../../src/clock.js';
-import { addBlocks, beginAudience } from '../../src/store/audiences.js';
+import { addBlocks, beginAudience, finishBlocks } from '../../src/store/audiences.js';
 import { packBlock } from '../../src/store/blocks.js';
 import { insertCampaign, listCampaigns } from '../../src/store/campaigns.js';
 import { claim } from '../../src/store/chunks.js';
 import { commit } from '../../src/store/commit.js';
 import { Database } from '../../src/store/database.js';
 import { withFleet } from '../../src/store/fleet.js';
+import { IndexWriter } from '../../src/store/lookup-index.js';
 import { intoBlocks, mark } from '../../src/store/rows.js';
 import { openScope, withLaunchLock } from '../../src/store/scope.js';
 import { renewWorker } from '../../src/store/workers.js';
@@ -48,11 +49,13 @@ export async function openStore({ onTestFinished }, location, project = 'demo') 
 
   async function audience(count) {
     const id = await beginAudience(scope);
+    const index = new IndexWriter(scope, id);
     await addBlocks(
       scope,
-      id,
+      index,
       [...intoBlocks(rowsOf(count))].map((rows) => packBlock({ cohort: 0, rows })),
     );
+    await finishBlocks(scope, index);
     return id;
   }
 

@@ -1,4 +1,5 @@
 // A running server as a `ServiceClient`. It loads only the contract, so it needs no store, threads or native code.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Api, apiMethods, type CampaignBody, type ProjectInfo } from '../../contract/api.js';
 import type { CampaignStatus, RecipientResult } from '../../contract/campaigns.js';
@@ -7,6 +8,7 @@ import type { CampaignRequest } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { ServiceClient } from '../../contract/index.js';
 import type { AbandonableReadings } from '../../contract/sender.js';
+import type { Suppression } from '../../contract/suppressions.js';
 import { Connection, type RemoteOptions } from './connection.js';
 import { maxUnreachableMs } from './outage.js';
 import { type Uploader, withUploads } from './uploads.js';
@@ -91,6 +93,9 @@ export function serviceOver(
       for await (const page of connection.records<Omit<DeadToken, 'atMs'> & { time: string }>(request))
         yield page.map(({ time, ...token }) => ({ ...token, atMs: Date.parse(time) }));
     },
+
+    allSuppressions: ({ category } = {}) =>
+      connection.records<Suppression>({ path: 'api/suppressions/export', query: category ? { category } : {} }),
 
     close: async () => connection.close(),
   };

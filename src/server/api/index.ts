@@ -10,7 +10,7 @@ import { messageApi } from './messages.js';
 import { rolloutApi } from './rollouts.js';
 import { thinApi } from './thin.js';
 
-const downloadable = /^\/api\/(dead-tokens|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
+const downloadable = /^\/api\/(dead-tokens|suppressions\/export|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
 
 export function projectApi(gateway: Gateway, project: Project, caller: Caller): Api {
   const { monitor } = project;
@@ -41,7 +41,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: Caller): 
 
     async download(path) {
       if (!downloadable.test(path))
-        throw invalid("path: must be a campaign's results, or the dead tokens", { option: 'path' });
+        throw invalid("path: must be a campaign's results, the dead tokens or the suppressions", { option: 'path' });
       gateway.tickets.checkRoom();
       // Spelled as a browser will spell it, since the ticket is for this address alone.
       const { pathname, searchParams } = new URL(path, 'http://localhost');

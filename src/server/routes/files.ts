@@ -1,7 +1,13 @@
-// The routes whose bodies are files, and so are written by hand: uploads, results and dead tokens.
+// The routes whose bodies are files, and so are written by hand: uploads and exports.
 import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import { type ExportFormat, exportDeadTokens, exportFormats, exportResults } from '../../client/export.js';
+import {
+  type ExportFormat,
+  exportDeadTokens,
+  exportFormats,
+  exportResults,
+  exportSuppressions,
+} from '../../client/export.js';
 import type { ResultFilter } from '../../contract/campaigns.js';
 import type { Operation } from '../../contract/declare.js';
 import { invalid } from '../../contract/errors.js';
@@ -45,6 +51,14 @@ const deadTokens: Operation = {
   scope: 'read',
   changes: false,
   options: { ...fileOptions, since: kinds.unixMs },
+};
+
+const suppressions: Operation = {
+  route: 'GET /api/suppressions/export',
+  summary: 'Export the suppressions',
+  scope: 'read',
+  changes: false,
+  options: { ...fileOptions, category: kinds.category },
 };
 
 /** The first page is read before the reply begins, so that a refusal can still be one. A later failure cuts the reply. */
@@ -91,6 +105,10 @@ async function downloadRoutes(app: FastifyInstance, gateway: Gateway): Promise<v
       service.results(id, { outcomes }),
       exportResults,
     );
+  });
+  addRoute(app, gateway, 'file', suppressions, ({ service }, args, _, reply) => {
+    const [{ format = 'ndjson', category }] = args as [{ format?: ExportFormat; category?: string }];
+    return download(reply, 'suppressions', format, service.allSuppressions({ category }), exportSuppressions);
   });
   addRoute(app, gateway, 'file', deadTokens, ({ service }, args, _, reply) => {
     const [{ format = 'ndjson', since }] = args as [{ format?: ExportFormat; since?: number }];

@@ -6,13 +6,9 @@ import { holdsToken } from '../../audience/targets.js';
 import { quote } from '../../audience/text.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
-import type { Recipient, Target } from '../../message/recipient.js';
+import { installationOf, type Recipient, type Target } from '../../message/recipient.js';
 import type { CheckedRequest } from '../request.js';
 import { identityOf } from './identity.js';
-
-/** A token begins with its installation ID. That is not promised, so it is only ever used to leave someone out. */
-const installationOf = ({ kind, target }: Target) =>
-  kind === 'token' && target[22] === ':' ? target.slice(0, 22) : undefined;
 
 const namesNobody = ['empty', 'null-word', 'blacklisted', 'footer'];
 
@@ -95,7 +91,7 @@ export class Exclusions {
   }
 
   #addTarget(row: Target): void {
-    const installation = installationOf(row);
+    const installation = installationOf(row.target);
     this.#targets.add(identityOf(row));
     this.#hasFids ||= row.kind === 'fid';
     if (installation) this.#installationsOfTokens.add(installation);
@@ -118,7 +114,7 @@ export class Exclusions {
   #hasTarget(row: Target): boolean {
     if (this.#targets.has(identityOf(row))) return true;
     if (row.kind === 'fid') return this.#installationsOfTokens.has(row.target);
-    const installation = this.#hasFids && installationOf(row);
+    const installation = this.#hasFids && installationOf(row.target);
     return installation ? this.#targets.has(installation) : false;
   }
 

@@ -1,20 +1,23 @@
 // Loads an audience whole. The reader (reader.ts) does the costly work, in a thread of its own if the audience is large,
 // while this thread feeds it and writes the blocks that it hands back.
+
 import { systemClock } from '../../clock.js';
 import type { AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { closedError } from '../../contract/errors.js';
-import { addBlocks, beginAudience, dropAudience } from '../../store/audiences.js';
+import { addBlocks, beginAudience, dropAudience, finishBlocks } from '../../store/audiences.js';
 import type { PackedBlock } from '../../store/blocks.js';
 import { breathe } from '../../store/database.js';
 import { knownDead, listDead } from '../../store/dead.js';
+import { IndexWriter } from '../../store/lookup-index.js';
 import type { Context } from '../context.js';
 import type { CheckedRequest } from '../request.js';
 import { checkRoomForAudience } from '../store-room.js';
 import { borrowSavedAudience } from './borrow.js';
 import { type ReaderHost, type ReadResult, type ReadTask, readRecipients } from './reader.js';
 import { largeSourceBytes, openOwnSource, openSource, type Source, sizeOfFiles } from './sources.js';
+import { SuppressedRows } from './suppressed-rows.js';
 
 export interface LoadedAudience extends ReadResult {
   audience: number;
@@ -70,16 +73,19 @@ async function runReader(context: Context, source: Source, task: ReadTask, host:
 async function read(context: Context, reading: Reading, audience?: number): Promise<ReadResult> {
   const { scope } = context;
   const { source, purpose, name } = reading;
+  const index = audience === undefined ? undefined : new IndexWriter(scope, audience);
+  const suppressed = 'campaign' in purpose ? await SuppressedRows.open(scope, purpose.campaign.category) : undefined;
   let writes = 0;
   let lastWrite = Promise.resolve();
 
   async function write(blocks: PackedBlock[]): Promise<void> {
     await breathe();
     if (context.closed || (name !== undefined && context.abandoned.delete(name))) throw closedError();
-    if (audience === undefined || blocks.length === 0) return;
+    await suppressed?.add(blocks);
+    if (!index || blocks.length === 0) return;
     if (writes % writesPerSizeCheck === 0) await checkRoomForAudience(context);
     writes++;
-    await addBlocks(scope, audience, blocks);
+    await addBlocks(scope, index, blocks);
   }
 
   const host: ReaderHost = {
@@ -93,9 +99,14 @@ async function read(context: Context, reading: Reading, audience?: number): Prom
   try {
     // A saved audience is checked when it is sent to, since dead tokens come and go.
     const skipsDead = 'campaign' in purpose && (await listDead(scope, { limit: 1 })).length > 0;
-    const task = { source: source.spec, purpose, packsBlocks: audience !== undefined, skipsDead };
+    const task = { source: source.spec, purpose, packsBlocks: Boolean(index ?? suppressed), skipsDead };
     const result = await runReader(context, source, task, host);
-    return { ...result, warnings: [...reading.warnings, ...result.warnings] };
+    if (index) await finishBlocks(scope, index);
+    return {
+      ...result,
+      suppressed: suppressed?.summary(result.summary.files),
+      warnings: [...reading.warnings, ...result.warnings],
+    };
   } finally {
     // Not awaited: behind a pull that waits on an idle stream, closing would hold back the error.
     source.pieces?.return(undefined).catch(() => {});
@@ -122,7 +133,12 @@ async function campaignReading(context: Context, { given, checked }: Request, na
   const source = await openSource(context, checked, warnings);
   source.bytes += await sizeOfFiles(checked.exclude ?? []);
   // The reader gets its rows from the source, and needs to know only that there is an audience.
-  const campaign = { ...given, message: checked.template?.source, to: given.to && { files: [] } };
+  const campaign = {
+    ...given,
+    category: checked.category,
+    message: checked.template?.source,
+    to: given.to && { files: [] },
+  };
   return { source, purpose: { campaign }, name, warnings };
 }
 

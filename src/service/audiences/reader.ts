@@ -21,7 +21,7 @@ export interface ReadTask {
   source: SourceSpec;
   /** A campaign keeps the values that its message uses, and a saved audience keeps them all. */
   purpose: { campaign: CampaignRequest } | { save: SaveOptions };
-  /** False for a plan, which only counts the rows. */
+  /** False when the rows are only counted. */
   packsBlocks: boolean;
   skipsDead: boolean;
 }
@@ -38,6 +38,8 @@ export interface ReaderHost {
 export interface ReadResult {
   summary: AudienceSummary;
   preview: Preview;
+  /** Rows whose recipients have opted out, as things stand. `summary` counts them as sendable. */
+  suppressed?: { count: number; at: string[] };
   /** Whether devices show the message by themselves. */
   displayed: boolean;
   /** Likely slips that do not stop it from being sent. */

@@ -1,12 +1,16 @@
 // An earlier campaign's rows as an audience.
+
 import type { AudienceInput } from '../../contract/audiences.js';
+import type { CampaignRequest } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import { outcomes } from '../../contract/states.js';
 import { oneOf, optional } from '../../contract/values.js';
 import type { Template } from '../../message/template.js';
+import { messagesOf } from '../../store/amendments.js';
 import { readSpec } from '../../store/campaigns.js';
 import { messageDigestOf } from '../../store/message-digest.js';
 import type { Row } from '../../store/rows.js';
+import type { Scope } from '../../store/scope.js';
 import { findCampaign } from '../campaigns/control.js';
 import { withResults } from '../campaigns/results.js';
 import type { Context } from '../context.js';
@@ -32,6 +36,13 @@ function displayTest(template: Template): (row: Row) => boolean {
   };
 }
 
+/** A resend that names no category has its first campaign's. Without one it would reach those who opted out of that. */
+export async function withFirstCategory(scope: Scope, request: CampaignRequest): Promise<CampaignRequest> {
+  const { to, category } = request;
+  if (category || !to || !('campaign' in to)) return request;
+  return { ...request, category: (await findCampaign(scope, to.campaign)).header.category };
+}
+
 /** What the user should know of it is added to `warnings` as it is read. */
 export async function openResend(
   { scope, settings }: Context,
@@ -45,7 +56,8 @@ export async function openResend(
   if (!template && spec.message !== undefined) throw invalid('A message is needed');
 
   // Whole messages each have a key of their own, made from the row's place in its campaign.
-  const sharesKey = template !== undefined && messageDigestOf(template.source) === messageDigestOf(spec.message);
+  const sharesKey =
+    template !== undefined && messagesOf(spec).map(messageDigestOf).includes(messageDigestOf(template.source));
   const mayReplace = sharesKey && settings.replaceKeys && !spec.atMostOnce && !atMostOnce;
   const replacesFirst = mayReplace ? displayTest(template) : () => false;
 

@@ -1,4 +1,5 @@
 // A launched campaign's status, and what can be done to it.
+
 import { holdingProcess } from '../../clock.js';
 import type { CampaignStatus } from '../../contract/campaigns.js';
 import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
@@ -6,6 +7,7 @@ import { readRate } from '../../contract/readers.js';
 import type { CampaignState } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
 import { lanes } from '../../policy/lanes.js';
+import { listCorrections } from '../../store/amendments.js';
 import { type CampaignMove, moveCampaign, setCampaignRate } from '../../store/campaign-controls.js';
 import { type CampaignRecord, listCampaigns } from '../../store/campaigns.js';
 import { sweepCancelled } from '../../store/cancellation.js';
@@ -26,6 +28,8 @@ export function statusOf(campaign: CampaignRecord): CampaignStatus {
     maybeSent,
     priority: lanes[lane] ?? 'bulk',
     dryRun,
+    category: header.category,
+    corrects: header.corrects,
     quietWindows,
     rate: rate ?? undefined,
     skippedBy: skipped,
@@ -76,6 +80,12 @@ export function campaignOperations(context: Context) {
     await scope.db.write(async (trx) => {
       const moved = await moveCampaign(trx, scope, campaign.id, to, forced);
       if (moved) await context.audit(trx, { action: actions[to], subject: campaign.name, details });
+      // Whoever stops a campaign means its corrections too, even if it has itself ended.
+      if (to === 'interrupted' || (to === 'running' && !moved)) return;
+      for (const { id: correction, name } of await listCorrections(trx, campaign.id)) {
+        if (await moveCampaign(trx, scope, correction, to))
+          await context.audit(trx, { action: actions[to], subject: name, details });
+      }
     });
     context.engine?.wake();
     return campaign;
@@ -83,6 +93,8 @@ export function campaignOperations(context: Context) {
 
   async function cancel(id: string): Promise<CampaignStatus> {
     const before = await move(id, 'cancelled');
+    for (const correction of await listCorrections(scope.db.sql, before.id))
+      if (isCancelling(statusOf(correction))) await cancel(correction.name);
     const after = await statusAfterSweep(id);
     if (after.state !== 'cancelled' || before.state === 'cancelled') return after;
     context.emit({ type: 'campaign', status: after });

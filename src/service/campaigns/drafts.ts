@@ -14,6 +14,7 @@ import {
   storeCampaignAudience,
 } from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
+import { withFirstCategory } from '../audiences/resend.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet-state.js';
 import { type CheckedRequest, checkRequest } from '../request.js';
@@ -22,7 +23,7 @@ import { type Draft, launchDraft } from './launch.js';
 import { makePlan } from './plan.js';
 import { asRefusal, withDecision } from './repeat.js';
 import { type Decision, mayRepeat, RerunCheck, takenDatesOf } from './rerun.js';
-import { makeSchedule } from './schedule.js';
+import { makeSchedule, type Schedule } from './schedule.js';
 
 function checkNoneMissing({ missing }: Preview): void {
   for (const [name, { columns }] of Object.entries(missing)) {
@@ -38,8 +39,8 @@ function checkNoneMissing({ missing }: Preview): void {
     );
 }
 
-function checkNotAllMissed({ sendable, toSend, repeat }: CampaignPlan): void {
-  if (!repeat && sendable > 0 && toSend === 0)
+function checkNotAllMissed({ repeat }: CampaignPlan, { cohorts }: Schedule): void {
+  if (!repeat && cohorts.length > 0 && cohorts.every(({ local }) => local?.missed))
     throw invalid('The date and time in `atLocal` have passed in every zone', { option: 'atLocal' });
 }
 
@@ -73,7 +74,7 @@ export function draftOperations(context: Context) {
   return {
     /** What would happen. Its rows pass through the store only if they must be compared with an earlier campaign's. */
     async plan(given: CampaignRequest, reading?: string): Promise<CampaignPlan> {
-      const checked = await checkRequest(given);
+      const checked = await checkRequest(await withFirstCategory(scope, given));
       if (!(await mayRepeat(scope, checked))) {
         const counted = await countCampaignAudience(context, { given, checked }, reading);
         return (await scheduleAndPlan(checked, counted)).plan;
@@ -90,7 +91,7 @@ export function draftOperations(context: Context) {
 
     /** Reads the audience whole into the store. Nothing is sent before `launch`. */
     async prepare(given: CampaignRequest, reading?: string): Promise<Prepared> {
-      const request = await checkRequest(given);
+      const request = await checkRequest(await withFirstCategory(scope, given));
       const loaded = await loadCampaignAudience(context, { given, checked: request }, reading);
       try {
         if (!request.skipMissing) checkNoneMissing(loaded.preview);
@@ -98,7 +99,7 @@ export function draftOperations(context: Context) {
         const decision = await check.decide();
         const { schedule, plan: fresh } = await scheduleAndPlan(request, loaded, decision);
         const plan = withDecision(fresh, decision);
-        checkNotAllMissed(plan);
+        checkNotAllMissed(plan, schedule);
         const draft = randomBytes(9).toString('base64url');
         drafts.set(draft, { request, loaded, check, decision, schedule });
         if (decision.action !== 'start')

@@ -97,10 +97,12 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
       plannedEndMs: forecast.endMs,
       deadlineMs: Math.max(0, ...deadlines),
       askedRate: request.rate,
+      category: request.category,
       skipped: summary.skipped,
     },
     spec: {
       message: request.template?.source,
+      category: request.category,
       dryRun,
       quietWindows,
       atMostOnce: request.atMostOnce === true,

@@ -4,6 +4,7 @@ import { count } from '../../audience/limits.js';
 import { listNames } from '../../audience/names.js';
 import type { CampaignPlan } from '../../contract/drafts.js';
 import { defaultQuotaPerMinute } from '../../contract/settings.js';
+import { skipReasonWords } from '../../contract/skip-reasons.js';
 import { type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
 import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
@@ -17,7 +18,7 @@ const payloadLimitBytes = 4096;
 
 export function makePlan(
   request: CheckedRequest,
-  { summary, preview, warnings }: ReadResult,
+  { summary, preview, warnings, suppressed }: ReadResult,
   schedule: Schedule,
   conditions: Conditions,
 ): Omit<CampaignPlan, 'project' | 'destination'> {
@@ -38,6 +39,12 @@ export function makePlan(
     quietCostMs: quietWindows ? Math.max(0, expected.endMs - forecast({ ...input, quietWindows: false }).endMs) : 0,
     quotaNeeded: quotaNeeded(request, schedule, conditions),
   };
+  if (suppressed) {
+    plan.skipped.suppressed = { ...suppressed, words: skipReasonWords('suppressed') };
+    plan.sendable -= suppressed.count;
+    // Some of them may be in zones that have missed their time, and so not be counted in `toSend` at all.
+    plan.toSend = Math.max(0, plan.toSend - suppressed.count);
+  }
   return {
     ...plan,
     warnings: [...warnings, ...missedZoneWarnings(plan), ...warningsOn(plan, request, schedule)],

@@ -1,9 +1,11 @@
 // Decides whether a request starts a campaign or belongs to an earlier one. Every door comes through here twice: once
 // for the plan, and again under the launch lock.
+
 import { hash } from 'node:crypto';
 import type { ListDifference } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { sortKeys } from '../../contract/values.js';
+import { messagesOf } from '../../store/amendments.js';
 import { type CampaignRecord, firstDueAtMs, listCampaigns, readSpec } from '../../store/campaigns.js';
 import type { Sql } from '../../store/database.js';
 import { listEarlierRuns } from '../../store/earlier-runs.js';
@@ -241,8 +243,8 @@ export class RerunCheck {
     const { id, template, atLocal } = this.#request;
     // A campaign that was found by its id may have any message.
     if (earlier.name === id && earlier.fingerprint !== fingerprint) {
-      const { message } = await readSpec(this.#scope, earlier.id);
-      if (messageDigestOf(message) !== this.messageDigest) return noOverlap;
+      const messages = messagesOf(await readSpec(this.#scope, earlier.id));
+      if (!messages.map(messageDigestOf).includes(this.messageDigest)) return noOverlap;
     }
     return measureOverlap(
       this.#scope,

@@ -1,57 +1,78 @@
-import type { RecipientResult, ResultFilter } from '../../contract/campaigns.js';
+import type { Delivery, RecipientResult, ResultFilter } from '../../contract/campaigns.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { readWholeAudience } from '../../store/audiences.js';
 import { hasRows } from '../../store/campaign-removal.js';
 import { type CampaignRecord, readSpec } from '../../store/campaigns.js';
+import { isCorrected, readCorrectionMarks } from '../../store/corrections.js';
+import { type Block, readBlocksWith } from '../../store/lookup.js';
 import { readResults } from '../../store/results.js';
 import type { Result, Row } from '../../store/rows.js';
 import type { Scope } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { findCampaign } from './control.js';
 
+export type RowResult = [Row, Omit<Result, 'slot'>];
+
+/** Neighbouring results nearly always share their second, and formatting a time costs more than the rest of a result. */
+let lastFormatted = { seconds: -1, text: '' };
+
+export function isoSentAt(seconds: number | undefined): string | null {
+  if (seconds === undefined) return null;
+  if (seconds !== lastFormatted.seconds) lastFormatted = { seconds, text: new Date(seconds * 1000).toISOString() };
+  return lastFormatted.text;
+}
+
+export function deliveryOf(result: Omit<Result, 'slot'>): Delivery {
+  const { outcome, reason, detail, messageId, attempts, maybeSent = false, sentAt } = result;
+  return { outcome, reason, detail, messageId, attempts, maybeSent, sentAt: isoSentAt(sentAt) };
+}
+
 export function recipientResult(row: Row, result: Omit<Result, 'slot'>, files: readonly string[]): RecipientResult {
-  const { outcome, reason, detail, messageId, attempts, maybeSent = false } = result;
   return {
     target: row.target,
     kind: row.kind,
-    outcome,
-    reason,
-    detail,
-    messageId,
-    attempts,
-    maybeSent,
+    ...deliveryOf(result),
     file: files[row.file] ?? '',
     row: row.row,
     id: row.id,
   };
 }
 
-/** Each of a campaign's rows with what is known of it, a page at a time. */
+export const rowsRemoved = ({ name }: CampaignRecord) =>
+  new PushpaceError('not-found', `The rows and the message of "${name}" have been removed. Only its totals are kept`);
+
+/** The campaign's rows in these blocks of its audience, with what is known of each. Follow it with `hasRows`. */
+export async function resultsOfBlocks(scope: Scope, campaign: CampaignRecord, blocks: Block[]): Promise<RowResult[]> {
+  const { sql } = scope.db;
+  const ids = blocks.map(({ id }) => id);
+  const results = await readResults(sql, campaign.id, ids);
+  const marks = campaign.header.corrects === undefined ? undefined : await readCorrectionMarks(sql, campaign.id, ids);
+  const unfinished = campaign.state === 'cancelled' && campaign.counts.pending === 0 ? 'cancelled' : 'pending';
+  return blocks.flatMap(({ id, rows }) => {
+    const slots = results.get(id);
+    const all = rows.map((row, slot): RowResult => {
+      const result = slots?.[slot];
+      if (row.skip) return [row, { outcome: 'skipped', reason: row.skip, attempts: 0 }];
+      return [row, result && result.outcome !== 'pending' ? result : { attempts: 0, ...result, outcome: unfinished }];
+    });
+    return marks ? all.filter((_, slot) => isCorrected(marks.get(id), slot)) : all;
+  });
+}
+
+/** Each of a campaign's rows with what is known of it, a page at a time. With `target`, only the blocks that may have it. */
 export async function* withResults(
   scope: Scope,
   campaign: CampaignRecord,
   target?: string,
-): AsyncGenerator<[Row, Omit<Result, 'slot'>][]> {
-  const removed = () =>
-    new PushpaceError('not-found', `The rows of "${campaign.name}" have been removed. Only its totals are kept`);
-  if (campaign.audience === null) throw removed();
-  const unfinished = campaign.state === 'cancelled' && campaign.counts.pending === 0 ? 'cancelled' : 'pending';
-  for await (const blocks of readWholeAudience(scope, campaign.audience, target)) {
-    const results = await readResults(
-      scope.db.sql,
-      campaign.id,
-      blocks.map(({ id }) => id),
-    );
+): AsyncGenerator<RowResult[]> {
+  const { audience } = campaign;
+  if (audience === null) throw rowsRemoved(campaign);
+  const pages = target === undefined ? readWholeAudience(scope, audience) : readBlocksWith(scope, audience, target);
+  for await (const blocks of pages) {
+    const page = await resultsOfBlocks(scope, campaign, blocks);
     // A row whose result has just been removed would pass for one that was never sent.
-    if (!(await hasRows(scope, campaign.id))) throw removed();
-    yield blocks.flatMap(({ id, rows }) => {
-      const slots = results.get(id);
-      return rows.map((row, slot): [Row, Omit<Result, 'slot'>] => {
-        const result = slots?.[slot];
-        if (row.skip) return [row, { outcome: 'skipped', reason: row.skip, attempts: 0 }];
-        return [row, result && result.outcome !== 'pending' ? result : { attempts: 0, ...result, outcome: unfinished }];
-      });
-    });
+    if (!(await hasRows(scope, campaign.id))) throw rowsRemoved(campaign);
+    yield page;
   }
 }
 

@@ -2,19 +2,21 @@ import type { SingleResult } from '../../contract/singles.js';
 import { type BlockResults, readResults } from '../../store/results.js';
 import type { Address, Result } from '../../store/rows.js';
 import { findMissing } from '../../store/single-recovery.js';
+import { isoSentAt } from '../campaigns/results.js';
 import type { Context } from '../context.js';
 import type { SinglesJournal } from './journal.js';
 
 const maxBlocksPerPoll = 250;
 
-export const lostResult = { outcome: 'unknown', reason: 'lost-by-store', attempts: 0, maybeSent: true } as const;
+const lost = { outcome: 'unknown', reason: 'lost-by-store', attempts: 0, maybeSent: true } as const;
+export const lostResult = { ...lost, sentAt: null };
 /** Results are kept for a day, so a process that has been frozen or cut off for hours may have missed some for good. */
 const longSilenceMs = 60 * 60_000;
 /** After one, a message that is still waiting may have lost its record too, until the engine has caught up and ended it. */
 const catchUpMs = 30_000;
 
-export function publicResult({ slot: _slot, maybeSent = false, ...result }: Result): Omit<SingleResult, 'id'> {
-  return { ...result, maybeSent };
+export function publicResult({ slot: _slot, maybeSent = false, sentAt, ...result }: Result): Omit<SingleResult, 'id'> {
+  return { ...result, maybeSent, sentAt: isoSentAt(sentAt) };
 }
 
 /**
@@ -83,7 +85,7 @@ export class ResultWatch {
   async settleMissing(): Promise<void> {
     const watched = [...this.#watched].flatMap(([block, slots]) => [...slots.keys()].map((slot) => ({ block, slot })));
     const missing = await findMissing(this.#context.scope, watched);
-    this.recorded(missing.map(({ block, slot }) => ({ block, results: [{ slot, ...lostResult }] })));
+    this.recorded(missing.map(({ block, slot }) => ({ block, results: [{ slot, ...lost }] })));
   }
 
   /** `alone` means that no other process can have recorded anything since the last call. */

@@ -13,6 +13,8 @@ const usualWaitMs = 24 * 60 * 60_000;
 
 const digest = (text: string) => hash('sha256', text, 'base64url').slice(0, 22);
 
+export const keyNameOf = (key: string): string => keyPrefixes.idempotency + digest(key);
+
 /** When the message's own lifetime has ended on every platform, if it states one for each. */
 function ownDeadline(message: string, nowMs: number): number | undefined {
   // Most messages state none for Apple, and need not be parsed to show it.
@@ -32,16 +34,41 @@ export function toSingles(requests: readonly SingleRequest[], nowMs: number): Si
 }
 
 function toSingle(request: SingleRequest, deadline: number): Single {
-  const { kind, target, message, lane, key, replaceKey, dryRun, atMostOnce, retryWindowMs } = request;
+  const {
+    kind,
+    target,
+    message,
+    lane,
+    key,
+    replaceKey,
+    dryRun,
+    atMostOnce,
+    retryWindowMs,
+    userId: id,
+    category,
+  } = request;
   const expires = request.expiresMs === undefined ? undefined : true;
-  const row = { kind, target, message, file: 0, row: 0, deadline, expires, dryRun, atMostOnce, retryWindowMs };
+  const row = {
+    kind,
+    target,
+    message,
+    file: 0,
+    row: 0,
+    deadline,
+    expires,
+    dryRun,
+    atMostOnce,
+    retryWindowMs,
+    id,
+    category,
+  };
   const origin = request.origin && originOf(request.origin.client, request.origin.number);
   const single: Single = { lane, row, origin, key: undefined, replaces: undefined, marker: undefined };
   // A dry run never counts as a send, so it neither uses up a key nor replaces anything.
   if (dryRun) return single;
   if (key !== undefined) {
     const content = JSON.stringify(JSON.parse(message), sortKeys);
-    single.key = { name: keyPrefixes.idempotency + digest(key), digest: digest(`${kind} ${target} ${content}`) };
+    single.key = { name: keyNameOf(key), digest: digest(`${kind} ${target} ${content}`) };
   }
   if (replaceKey !== undefined) single.replaces = keyPrefixes.replace + digest(`${kind} ${target} ${replaceKey}`);
   return single;

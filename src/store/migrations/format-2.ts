@@ -15,8 +15,6 @@ export async function upgradeToFormat2(trx: Sql, dialect: Dialect): Promise<void
     sql`create table samples (message_digest text not null, digest bigint not null, campaign bigint not null,
       primary key (campaign, digest))`,
     sql`create index samples_by_digest on samples (message_digest, digest, campaign)`,
-    sql`create table block_digests (audience bigint not null, block bigint not null, digests text not null,
-      primary key (audience, block))`,
     sql`alter table progress add column interrupted integer not null default 0`,
     sql`alter table audiences add column read_until bigint not null default 0`,
     // Workers, chunks and results
@@ -43,6 +41,28 @@ export async function upgradeToFormat2(trx: Sql, dialect: Dialect): Promise<void
     sql`update progress set forgotten = total - pending -
         (select coalesce(sum(size), 0) from results where results.campaign = progress.campaign)
       where campaign in (select id from campaigns where name = '')`,
+    // Lookup, suppressions and amendments
+    sql`create table lookup_index (scope bigint not null, audience bigint not null, first_block bigint not null,
+      bucket integer not null, entries text not null)`,
+    sql`create index lookup_index_by_bucket on lookup_index (scope, bucket, audience)`,
+    sql`create index lookup_index_by_audience on lookup_index (audience, scope, first_block, bucket)`,
+    sql`create table single_recipients (scope bigint not null, block bigint not null, at bigint not null,
+      payload text not null, primary key (scope, block))`,
+    sql`create index single_recipients_by_age on single_recipients (scope, at, block)`,
+    sql`create table suppressions (id ${dialect.serialKey}, scope bigint not null, digest bigint not null,
+      who text not null, category text not null, at bigint not null)`,
+    sql`create index suppressions_by_digest on suppressions (digest, scope)`,
+    sql`create table suppression_log (scope bigint not null, page integer not null, digests text not null,
+      primary key (scope, page))`,
+    sql`create table amendments (campaign bigint not null, version integer not null, message_digest text not null,
+      primary key (campaign, version))`,
+    sql`create index amendments_by_message on amendments (message_digest)`,
+    sql`create table correction_blocks (campaign bigint not null, block bigint not null, size integer not null,
+      marks text not null, primary key (campaign, block))`,
+    sql`alter table campaigns add column corrects bigint`,
+    sql`create index campaigns_by_corrected on campaigns (corrects) where corrects is not null`,
+    sql`alter table progress add column version integer not null default 0`,
+    sql`alter table chunks add column version integer not null default 0`,
     // Webhooks
     sql`alter table notices rename to webhook_outbox`,
   ];

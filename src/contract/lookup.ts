@@ -1,0 +1,58 @@
+// One person's messages, across campaigns and single sends.
+import type { TargetKind } from '../message/recipient.js';
+import type { WireMessage } from '../message/types.js';
+import type { Delivery } from './campaigns.js';
+import { type OptionsOf, operation, option } from './declare.js';
+import * as kinds from './kinds.js';
+import type { Suppression } from './suppressions.js';
+
+export interface FoundMessage extends Delivery {
+  /** Null for a single send. */
+  campaign: string | null;
+  /** A single send's own id. */
+  id?: string;
+  /** Null for a single send that was stored in format 1, which kept no target. */
+  target: string | null;
+  kind?: TargetKind;
+  userId: string | null;
+  category?: string;
+  /** The ISO time at which its campaign was launched, or the single send was taken. Null if that is not known. */
+  createdAt: string | null;
+  /** A campaign's message with this row's values: the one that it got, or else would get. A single send's is not kept. */
+  message?: WireMessage;
+  /** The campaign that this one corrects. */
+  corrects?: string;
+  dryRun?: boolean;
+  file?: string;
+  row?: number;
+}
+
+export interface Lookup {
+  /** The newest first, by `sentAt` or else by `createdAt`. */
+  messages: FoundMessage[];
+  /** There are older ones than `limit` had room for. */
+  more: boolean;
+  /** Those in force for whoever was asked about, and for the targets and user ids in `messages`. */
+  suppressions: Suppression[];
+}
+
+export const lookupOptions = {
+  /** How far back to look, such as `7d`. Messages that are still pending are always included. */
+  since: option('--since <duration>', kinds.span, 'look only this far back, such as 7d'),
+  /** 200, unless given. */
+  limit: option('--limit <n>', kinds.wholeNumber(1, 10_000), 'most messages (default: 200)'),
+};
+
+export interface LookupOptions extends OptionsOf<typeof lookupOptions> {}
+
+export const lookupOperations = {
+  /** `who` is a token, an installation ID, a user id or a single send's key. */
+  lookup: operation<(who: string, options?: LookupOptions) => Promise<Lookup>>({
+    route: 'GET /api/lookup',
+    summary: "One person's messages, the newest first",
+    scope: 'read',
+    changes: false,
+    args: { who: kinds.who },
+    options: lookupOptions,
+  }),
+};

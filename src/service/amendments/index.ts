@@ -1,0 +1,83 @@
+import { holdingProcess } from '../../clock.js';
+import {
+  type Amended,
+  type AmendmentPlan,
+  type AmendOptions,
+  amendOptions,
+  type CampaignMessage,
+} from '../../contract/amendments.js';
+import { readOptions } from '../../contract/declare.js';
+import { PushpaceError } from '../../contract/errors.js';
+import { addAmendment, listCorrections, versionOf } from '../../store/amendments.js';
+import { hasRows } from '../../store/campaign-removal.js';
+import { readSpec } from '../../store/campaigns.js';
+import { withLaunchLock } from '../../store/scope.js';
+import { findCampaign, statusOf } from '../campaigns/control.js';
+import { rowsRemoved } from '../campaigns/results.js';
+import type { Context } from '../context.js';
+import { type Amendment, checkAmendment } from './check.js';
+import { findRowsToCorrect, startCorrection } from './correction.js';
+
+const replacesSent = (options: AmendOptions) =>
+  readOptions('an option of an amendment', amendOptions, options).replaceSent === true;
+
+export function amendmentOperations(context: Context) {
+  const { scope } = context;
+  const status = async (id: string) => statusOf(await findCampaign(scope, id));
+
+  /** Resolves with the version that has the amendment's message. */
+  async function putInForce({ campaign, template, unchanged, version: checked }: Amendment): Promise<number> {
+    if (unchanged) return checked;
+    const { id, name } = campaign;
+    const version = checked + 1;
+    await withLaunchLock(scope, async (trx) => {
+      if (versionOf(await readSpec(scope, id, trx)) !== checked) {
+        const why = `Someone else has just amended "${name}", so nothing was changed. Look at its message, and try again`;
+        throw new PushpaceError('conflict', why, { campaign: name });
+      }
+      await addAmendment(trx, scope, id, template.source);
+      await context.audit(trx, { action: 'amend', subject: name, details: { version } });
+    });
+    context.engine?.wake();
+    return version;
+  }
+
+  async function amend(id: string, message: unknown, options: AmendOptions): Promise<Amended> {
+    const replaceSent = replacesSent(options);
+    const amendment = await checkAmendment(context, id, message, replaceSent);
+    const version = await putInForce(amendment);
+    const started = replaceSent ? await startCorrection(context, amendment, version) : undefined;
+    context.engine?.wake();
+    // A repeat is told of the correction that is still on its way.
+    const earlier = replaceSent ? await listCorrections(scope.db.sql, amendment.campaign.id) : [];
+    const name = started ?? earlier.findLast(({ counts }) => counts.pending > 0)?.name;
+    const correction = name === undefined ? undefined : await status(name);
+    return { status: await status(id), correction, warnings: amendment.warnings };
+  }
+
+  return {
+    async campaignMessage(id: string): Promise<CampaignMessage> {
+      const campaign = await findCampaign(scope, id);
+      const { message = null, amendments = [] } = await readSpec(scope, campaign.id);
+      if (!(await hasRows(scope, campaign.id))) throw rowsRemoved(campaign);
+      const versions = [{ message, atMs: campaign.createdAtMs }, ...amendments];
+      const corrections = await listCorrections(scope.db.sql, campaign.id);
+      return {
+        message: versions.at(-1)?.message,
+        versions: versions.map((version) => ({ message: version.message, at: new Date(version.atMs).toISOString() })),
+        category: campaign.header.category,
+        corrections: corrections.filter(({ deleted }) => !deleted).map(({ name }) => name),
+      };
+    },
+
+    async planAmendment(id: string, message: unknown, options: AmendOptions = {}): Promise<AmendmentPlan> {
+      const replaceSent = replacesSent(options);
+      const amendment = await checkAmendment(context, id, message, replaceSent);
+      const { unchanged, unsent, sample, warnings } = amendment;
+      const toReplace = replaceSent ? (await findRowsToCorrect(scope, amendment)).total : 0;
+      return { unchanged, unsent, toReplace, sample, warnings };
+    },
+
+    amend: (id: string, message: unknown, options: AmendOptions = {}) => holdingProcess(amend(id, message, options)),
+  };
+}
