@@ -30,7 +30,7 @@ export const isNotFound = (error: unknown) => error instanceof PushpaceError && 
  * What the store already holds, with no key or network: the place of this campaign, or else of the latest. It makes
  * no store. Where there is nothing yet, an empty one in memory answers.
  */
-export function toLook(campaign?: string, { sameDestination = false, quiet = false } = {}): Opener {
+export function toLook(campaign?: string, { sameDestination = false, quiet = false, mayBeEmpty = false } = {}): Opener {
   return async ({ settings, given }) => {
     const anyDestination = !sameDestination && !given('endpoint') && !given('destination');
     if (isAbsent(settings.store)) {
@@ -39,7 +39,7 @@ export function toLook(campaign?: string, { sameDestination = false, quiet = fal
       if (!quiet) say(`${absent} yet.`);
     } else {
       try {
-        return await openInThisThread(settings, { fromStore: { campaign, anyDestination } });
+        return await openInThisThread(settings, { fromStore: { campaign, anyDestination, mayBeEmpty } });
       } catch (error) {
         if (campaign !== undefined || !isNotFound(error)) throw error;
       }

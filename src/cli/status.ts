@@ -33,6 +33,22 @@ export function register(program: Command): void {
 const whyWords = ({ phase }: Overview) =>
   `${inFlags(phase.why)}${phase.untilMs ? ` Until ${clockTime(phase.untilMs, true)}.` : ''}`;
 
+function outlookFacts({ currentRate, expectedEndMs, endUnknown }: CampaignStatus, { nowMs, phase }: Overview): Fact[] {
+  const facts: Fact[] = currentRate ? [['Own rate', formatRate(currentRate)]] : [];
+  if (expectedEndMs) {
+    const left = formatDuration(Math.max(1000, expectedEndMs - nowMs));
+    facts.push(['Expected', `to end at ${clockTime(expectedEndMs, true)}, in ${left}`]);
+  } else if (endUnknown) {
+    facts.push(['Expected', `end unknown${endUnknown === phase.why ? '' : `. ${inFlags(endUnknown)}`}`]);
+  }
+  return facts;
+}
+
+function endWords({ state, expectedEndMs }: CampaignStatus): string {
+  if (state !== 'running') return '-';
+  return expectedEndMs ? clockTime(expectedEndMs) : 'unknown';
+}
+
 async function showOne(client: ServiceClient, id: string, command: Command): Promise<void> {
   const status = await client.status(id);
   const overview = await client.overview();
@@ -44,6 +60,7 @@ async function showOne(client: ServiceClient, id: string, command: Command): Pro
     ['Planned', `${clockTime(status.startsAtMs, true)} to ${clockTime(status.plannedEndMs, true)}`],
     running ? ['Now', whyWords(overview)] : ['Last active', clockTime(status.activeAtMs, true)],
   ];
+  if (running) facts.push(...outlookFacts(status, overview));
   if (running && workers.length > 0)
     facts.push(['Workers', `${workers.length}, sending ${formatRate(sentPerSecond)} in all`]);
   const stopped = running ? workers.length === 0 : status.state === 'paused' || status.state === 'halted';
@@ -57,18 +74,16 @@ async function showOne(client: ServiceClient, id: string, command: Command): Pro
 }
 
 function campaignTable(campaigns: CampaignStatus[]): Table {
+  const anyRunning = campaigns.some(({ state }) => state === 'running');
+  const outlookColumns = anyRunning ? ['Rate', 'Ends'] : [];
   return {
-    columns: ['Campaign', 'State', 'Starts', 'Total', 'Accepted', 'Dead', 'Other', 'Pending'],
-    rows: campaigns.map(({ id, state, startsAtMs, total, accepted, dead, pending }) => [
-      id,
-      state,
-      clockTime(startsAtMs),
-      total,
-      accepted,
-      dead,
-      total - accepted - dead - pending,
-      pending,
-    ]),
+    columns: ['Campaign', 'State', 'Starts', 'Total', 'Accepted', 'Dead', 'Other', 'Pending', ...outlookColumns],
+    rows: campaigns.map((campaign) => {
+      const { id, state, startsAtMs, total, accepted, dead, pending, currentRate } = campaign;
+      const other = total - accepted - dead - pending;
+      const outlook = anyRunning ? [currentRate === undefined ? '-' : formatRate(currentRate), endWords(campaign)] : [];
+      return [id, state, clockTime(startsAtMs), total, accepted, dead, other, pending, ...outlook];
+    }),
   };
 }
 

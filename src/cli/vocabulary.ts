@@ -1,11 +1,17 @@
 // The lower layers name options as the library spells them. Here those names become flags and commands.
 
+import { auditOptions } from '../contract/audit.js';
 import { campaignOptions } from '../contract/campaign-options.js';
 import { messageOf, PushpaceError, reword } from '../contract/errors.js';
+import { keyOptions } from '../contract/keys.js';
 import { allowUnsafe, rolloutPlanOptions } from '../contract/rollouts.js';
 import { settingTable } from '../contract/settings.js';
+import { usageOptions } from '../contract/usage.js';
 
 const options: Record<string, { flag: string }> = {
+  ...auditOptions,
+  ...keyOptions,
+  ...usageOptions,
   ...settingTable,
   ...campaignOptions,
   query: { flag: '--query' },

@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
 import type { LocalClient } from '../client/local.js';
 import { holdingProcess } from '../clock.js';
-import { PushpaceError } from '../contract/errors.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import { crashReason } from '../contract/states.js';
+import { optional, wholeNumberIn } from '../contract/values.js';
 import { formatCount, formatRate } from '../report/format.js';
+import type { WorkerPort, WorkerPortOptions } from '../server/worker-port.js';
 import { toSend } from './open-client.js';
-import { addSettings, loadSettings } from './options.js';
+import { addSettings, type Loaded, loadSettings } from './options.js';
 import { exitCodes, printJson, reportError, say } from './output.js';
 import { exitOnSignal, nextSignal } from './signals.js';
 import { inFlags } from './vocabulary.js';
@@ -16,6 +18,9 @@ const summaryMs = 10_000;
 
 export function register(program: Command): void {
   const command = program.command('worker').description('send any unpaused work in the store, until stopped');
+  command
+    .option('--port <n>', 'serve /metrics, /healthz and /readyz on this port; 0 takes any free one (default: none)')
+    .option('--host <address>', 'address to listen on, such as 0.0.0.0 (default: 127.0.0.1)');
   addSettings(command).action(() => work(command));
 }
 
@@ -74,10 +79,24 @@ function logActivity(service: LocalClient): () => void {
   };
 }
 
+/** The keys are those that a server with the same variables and config would take. */
+async function portOptionsOf(command: Command, loaded: Loaded): Promise<WorkerPortOptions | undefined> {
+  const flags = command.opts<{ port?: string; host?: string }>();
+  const port = optional('--port', flags.port, wholeNumberIn(0, 65_535));
+  if (port === undefined && flags.host !== undefined) throw invalid('--host goes with --port');
+  if (port === undefined) return undefined;
+  const { readMetricsKeys } = await import('../server/config.js');
+  const given = { apiKey: process.env.PUSHPACE_API_KEY, metricsKeys: process.env.PUSHPACE_METRICS_KEYS };
+  return { port, host: flags.host ?? '127.0.0.1', keys: readMetricsKeys(loaded.server, given) };
+}
+
 async function work(command: Command): Promise<void> {
   exitOnSignal();
-  const service = await toSend(await loadSettings(command));
+  const loaded = await loadSettings(command);
+  const portOptions = await portOptionsOf(command, loaded);
+  const service = await toSend(loaded);
   const stopLogging = logActivity(service);
+  let port: WorkerPort | undefined;
   try {
     const signal = nextSignal();
     const broken = new Promise<PushpaceError>((resolve) =>
@@ -87,9 +106,16 @@ async function work(command: Command): Promise<void> {
         if (event.type === 'halted' && event.reason === crashReason) resolve(new PushpaceError('halted', event.detail));
       }),
     );
+    // The port is taken first, so that a worker that cannot have it sends nothing.
+    if (portOptions) {
+      const { openWorkerPort } = await import('../server/worker-port.js');
+      port = await openWorkerPort(service, loaded.settings, portOptions);
+      log(`Health and metrics are at ${port.url}. /metrics needs a metrics or admin key.`);
+    }
     await service.start();
     log(`Worker started for ${placeWords(service)}, on ${(await service.store()).label}.`);
     const cause = await holdingProcess(Promise.race([signal, broken]));
+    port?.drain();
     if (cause === 'signal') {
       log('Stopping: waiting for the requests in flight. What is unsent stays in the store.');
       await service.stop();
@@ -101,6 +127,7 @@ async function work(command: Command): Promise<void> {
     }
   } finally {
     stopLogging();
+    await holdingProcess(Promise.resolve(port?.close()));
     await service.close();
   }
 }

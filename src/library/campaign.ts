@@ -84,6 +84,11 @@ export class Campaign {
     return this.#lifecycle.run((client) => client.cancel(this.id));
   }
 
+  /** For one that is finished or cancelled. Its rows, results and message go for good, and its id stays taken. */
+  delete(): Promise<void> {
+    return this.#lifecycle.run((client) => client.deleteCampaign(this.id));
+  }
+
   /** Its own cap in requests a second, or null for none. */
   setRate(perSecond: number | null): Promise<CampaignStatus> {
     return this.#lifecycle.run((client) => client.setRate(this.id, perSecond));

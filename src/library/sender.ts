@@ -1,5 +1,6 @@
 import { Batched } from '../client/thread/batched.js';
 import type { AudienceInfo, AudienceInput } from '../contract/audiences.js';
+import type { AuditEntry, AuditFilter } from '../contract/audit.js';
 import type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
 import { saveOptions } from '../contract/campaign-options.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
@@ -9,10 +10,12 @@ import { invalid } from '../contract/errors.js';
 import type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
 import type { SingleResult } from '../contract/singles.js';
 import type { CampaignState } from '../contract/states.js';
+import type { Usage, UsageOptions } from '../contract/usage.js';
 import { checkKeys, instantMs, optional } from '../contract/values.js';
 import type { Message } from '../message/parse.js';
 import { Campaign } from './campaign.js';
 import { SenderEmitter } from './events.js';
+import { Keys } from './keys.js';
 import type { Lifecycle } from './lifecycle.js';
 import { type CloseOptions, closeTimeoutMs, readSignal } from './options.js';
 import { Rollouts } from './rollouts.js';
@@ -31,6 +34,7 @@ export interface CampaignRequest extends CampaignOptions {
 export class Sender extends SenderEmitter {
   readonly projectId: string;
   readonly rollout: Rollouts;
+  readonly keys: Keys;
   readonly #lifecycle: Lifecycle;
   readonly #sends: Sends;
   #readings = 0;
@@ -42,6 +46,7 @@ export class Sender extends SenderEmitter {
     this.#sends = new Sends(lifecycle.singles);
     this.projectId = lifecycle.client.project;
     this.rollout = new Rollouts(lifecycle);
+    this.keys = new Keys(lifecycle);
   }
 
   /** Resolves with the final outcome, after any retries. What FCM says of the message is never thrown. */
@@ -151,6 +156,16 @@ export class Sender extends SenderEmitter {
   /** The rate and why it is what it is, the backlog, and every process on the store. */
   overview(): Promise<Overview> {
     return this.#lifecycle.run((client) => client.overview());
+  }
+
+  /** The quota's history across the fleet, and whether Google's conditions for more are met. */
+  usage(options: UsageOptions = {}): Promise<Usage> {
+    return this.#lifecycle.run((client) => client.usage(options));
+  }
+
+  /** Who changed what, the newest first. */
+  audit(filter: AuditFilter = {}): Promise<AuditEntry[]> {
+    return this.#lifecycle.run((client) => client.audit(filter));
   }
 
   /** Pauses everything, or changes the quota or the blackouts, for every process on the store. */

@@ -7,9 +7,10 @@ import { type CheckedSendOptions, sendOptions } from '../contract/singles.js';
 import { optional } from '../contract/values.js';
 import { answerReply, badMessageReply, refusedReply, slowBodyReply } from './fcm-replies.js';
 import type { Exchange, Reply } from './front.js';
-import type { Gateway, Project } from './gateway.js';
+import type { Gateway } from './gateway.js';
+import { checkProjectAllowed, checkTargetAllowed, laneOf } from './keys.js';
 import { limits } from './limits.js';
-import { tooLarge } from './refusals.js';
+import { HttpRefusal, tooLarge } from './refusals.js';
 
 export const compatibleRoute = '/v1/projects/:project/messages:send';
 const sendPath = /^\/v1\/projects\/([^/?]+)\/messages(?::|%3A)send(?:\?|$)/i;
@@ -29,15 +30,15 @@ function optionsOf(headers: IncomingHttpHeaders): CheckedSendOptions {
   return options;
 }
 
-function checkHead(
-  gateway: Gateway,
-  { method, path, headers }: Exchange,
-): { project: Project; options: CheckedSendOptions } {
-  const refusal = gateway.keys.refusal(headers.authorization, 'send');
-  if (refusal) throw refusal;
+function checkHead(gateway: Gateway, { method, path, headers }: Exchange) {
+  const caller = gateway.keys.admit(headers.authorization, 'send');
   const name = method === 'POST' ? sendPath.exec(path)?.[1] : undefined;
   if (!name) throw invalid("Of FCM's API, pushpace serves only POST /v1/projects/PROJECT/messages:send");
-  return { project: gateway.projectByIdOrNumber(name.replace(/%3A/gi, ':')), options: optionsOf(headers) };
+  const project = gateway.projectByIdOrNumber(name.replace(/%3A/gi, ':'));
+  checkProjectAllowed(caller, project.service.project);
+  const options = optionsOf(headers);
+  options.priority ??= laneOf(caller);
+  return { caller, project, options };
 }
 
 export function serveCompatible(gateway: Gateway, exchange: Exchange): void {
@@ -47,15 +48,16 @@ export function serveCompatible(gateway: Gateway, exchange: Exchange): void {
     exchange.reply(answer);
   };
   try {
-    const { project, options } = checkHead(gateway, exchange);
+    const { caller, project, options } = checkHead(gateway, exchange);
     readBody(exchange, reply, (bytes) => {
       try {
-        project.waiting.add(toRequest(parseJson(bytes), options), arrivedAtMs, (answer) => {
+        const request = checkTargetAllowed(caller, toRequest(parseJson(bytes), options));
+        project.waiting.add(request, arrivedAtMs, (answer) => {
           if (answer.kind === 'failed' && !(answer.error instanceof PushpaceError)) gateway.logFailure(answer.error);
           reply(answerReply(answer, project.service.project));
         });
       } catch (error) {
-        reply(badMessageReply(messageOf(error)));
+        reply(error instanceof HttpRefusal ? refusedReply(error) : badMessageReply(messageOf(error)));
       }
     });
   } catch (error) {

@@ -48,6 +48,11 @@ function parse<Shape extends z.ZodType>(name: string, shape: Shape, value: unkno
   throw invalid(parsed.error.issues.map(({ path, message }) => `${[name, ...path].join('.')}: ${message}`).join('; '));
 }
 
+/** A variable that is empty states nothing. */
+function parseStated(given: Record<string, string | undefined>) {
+  return parse('serve', serverConfig, Object.fromEntries(Object.entries(given).filter(([, value]) => value)));
+}
+
 const readPem = (path: string) =>
   readFile(path, 'utf8').catch((error: unknown) => Promise.reject(invalid(`TLS: ${messageOf(error)}`)));
 
@@ -59,8 +64,7 @@ export async function readServerConfig(
 ): Promise<Omit<ServerOptions, 'settings'>> {
   const written = parse('server', serverConfig, config ?? {});
   for (const name of ['tlsKey', 'tlsCert', 'uploadFolder'] as const) written[name] &&= resolve(folder, written[name]);
-  const stated = Object.fromEntries(Object.entries(given).filter(([, value]) => value));
-  const { tlsKey, tlsCert, port, routes = {}, ...rest } = { ...written, ...parse('serve', serverConfig, stated) };
+  const { tlsKey, tlsCert, port, routes = {}, ...rest } = { ...written, ...parseStated(given) };
   if (!tlsKey !== !tlsCert) throw invalid('TLS needs both --tls-key and --tls-cert');
   for (const route of Object.values(routes)) route.credentials &&= resolve(folder, route.credentials);
   return {
@@ -69,6 +73,12 @@ export async function readServerConfig(
     port: optional('--port', port, wholeNumberIn(0, 65_535)),
     tls: tlsKey && tlsCert ? { key: await readPem(tlsKey), cert: await readPem(tlsCert) } : undefined,
   };
+}
+
+/** The keys that may read a worker's metrics. `given` is from variables, and comes first. */
+export function readMetricsKeys(config: unknown, given: Record<string, string | undefined>) {
+  const { apiKey, metricsKeys = [] } = { ...parse('server', serverConfig, config ?? {}), ...parseStated(given) };
+  return { admin: apiKey ? [apiKey] : [], metrics: metricsKeys };
 }
 
 /** What a project states is its own. The rest is `shared`. */

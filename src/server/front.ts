@@ -34,6 +34,9 @@ export interface Handlers {
 
 const ignore = () => {};
 
+export const urlOf = (scheme: string, host: string, port: number) =>
+  `${scheme}://${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
+
 export class Front {
   readonly #listener: net.Server;
   readonly #http1 = http.createServer({

@@ -6,9 +6,10 @@ import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import { Expiring } from './expiring.js';
-import type { Keys } from './keys.js';
+import { type Caller, checkProjectAllowed, type Keys, mayUse } from './keys.js';
 import { limits } from './limits.js';
 import type { Monitor } from './monitor.js';
+import { NamedKeys } from './named-keys.js';
 import type { ThinRelay } from './thin/relay.js';
 import type { Uploads } from './uploads.js';
 import type { WaitingRequests } from './waiting-requests.js';
@@ -33,8 +34,9 @@ export class Gateway {
   readonly replies = new Map<string, Map<number, number>>();
   /** The service that holds each draft. */
   readonly drafts = new Expiring('drafts', limits.drafts, limits.draftKeptMs, discardDraft);
-  /** The addresses that may each be downloaded once, without a key. */
-  readonly tickets = new Expiring<true>('downloads', limits.downloads, limits.downloadKeptMs);
+  /** The addresses that may each be downloaded once, without a key, and the digest of the key that asked for each. */
+  readonly tickets = new Expiring<string>('downloads', limits.downloads, limits.downloadKeptMs);
+  readonly namedKeys: NamedKeys;
   draining = false;
   #readings = 0;
   readonly #loggedAtMs = new Map<string, number>();
@@ -45,7 +47,9 @@ export class Gateway {
     readonly uploads: Uploads,
     readonly webhooks: Webhook[],
     readonly routes: Record<string, RolloutRoute>,
-  ) {}
+  ) {
+    this.namedKeys = new NamedKeys(keys);
+  }
 
   /** The first, unless one is named. */
   project(name?: string): Project {
@@ -64,6 +68,14 @@ export class Gateway {
     );
     if (found) return found;
     throw invalid(`This pushpace server has no project with the number ${name}. Give a project's in \`projectNumber\``);
+  }
+
+  /** The first that the caller may use, unless one is named. */
+  projectFor(caller: Caller, name?: string): Project {
+    const first = this.projects.find(({ service }) => mayUse(caller, service.project));
+    const project = name === undefined && first ? first : this.project(name);
+    checkProjectAllowed(caller, project.service.project);
+    return project;
   }
 
   /** Reading an audience takes memory and the sending thread's time, so only a few are read at once. */

@@ -3,11 +3,15 @@ import { Http2ServerRequest } from 'node:http2';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Gateway } from './gateway.js';
-import type { Access } from './keys.js';
+import type { Access, Caller } from './keys.js';
 import { limits } from './limits.js';
 import { drainingError, HttpRefusal } from './refusals.js';
 
 declare module 'fastify' {
+  interface FastifyRequest {
+    /** Every route has one but those that are open. */
+    caller: Caller;
+  }
   interface FastifyContextConfig {
     access?: Access;
     /** A ticket from /api/downloads may stand in for the key. */
@@ -50,14 +54,21 @@ function checkSite({ headers, host }: FastifyRequest): void {
 const hasArrived = ({ raw }: FastifyRequest) =>
   raw.complete || (raw instanceof Http2ServerRequest && Boolean(raw.stream.state.remoteClose));
 
+/** A ticket stands for the key that asked for it, for as long as that key is good. */
+function ticketHolder({ tickets, keys }: Gateway, { url }: FastifyRequest): Caller | undefined {
+  const digest = tickets.take(url);
+  return digest === undefined ? undefined : keys.withDigest(digest);
+}
+
 export function guard(app: FastifyInstance, gateway: Gateway, allowedHosts: string[] | 'any'): void {
+  app.decorateRequest('caller');
   app.addHook('onRequest', async (request, reply) => {
     const { access = 'admin', download, streamed } = request.routeOptions.config;
     reply.headers(safeHeaders);
     checkHost(request, allowedHosts);
     if (access === 'open') return;
-    const refusal = gateway.keys.refusal(request.headers.authorization, access);
-    if (refusal && !(download && gateway.tickets.take(request.url))) throw refusal;
+    const holder = download ? ticketHolder(gateway, request) : undefined;
+    request.caller = holder ?? gateway.keys.admit(request.headers.authorization, access);
     checkSite(request);
     if (request.method === 'GET') return;
     if (gateway.draining) throw drainingError();

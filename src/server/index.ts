@@ -1,6 +1,5 @@
 // One gateway for every service: an FCM-compatible endpoint, a REST API, a dashboard, metrics and webhooks.
 
-import { isIPv6 } from 'node:net';
 import { tmpdir } from 'node:os';
 import type { LocalClient } from '../client/local.js';
 import { hostService } from '../client/thread/host.js';
@@ -10,9 +9,10 @@ import { crashReason } from '../contract/states.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
 import { createApp, type RouteInfo } from './app.js';
 import { isCompatible, serveCompatible } from './compatible.js';
-import { Front } from './front.js';
+import { Front, urlOf } from './front.js';
 import { Gateway } from './gateway.js';
-import { Keys, keptKey, randomSecret } from './keys.js';
+import { keptKey } from './key-file.js';
+import { Keys, randomSecret } from './keys.js';
 import { type LogLevel, logEvents, logSummaries, openLog } from './logs.js';
 import { Monitor } from './monitor.js';
 import { ThinRelay } from './thin/relay.js';
@@ -118,6 +118,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const proxies = Object.values(routes).flatMap(({ proxy }) => proxy ?? []);
     for (const settings of [options.settings].flat())
       await addProject(gateway, { ...settings, routeProxies: [...proxies, ...settings.routeProxies] });
+    undo.push(async () => gateway.namedKeys.stop());
+    await gateway.namedKeys.start(projects);
     const named = options.allowedHosts?.map((name) => name.toLowerCase());
     const { app, routes: table } = await createApp(gateway, named ?? (isLoopback(host) ? [] : 'any'));
     undo.push(() => app.close().then(() => gateway.discardDrafts()));
@@ -134,7 +136,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     await Promise.all(projects.map(({ service }) => service.start()));
     await Promise.all(projects.map(({ monitor }) => monitor.start()));
 
-    const url = `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+    const url = urlOf(tls ? 'https' : 'http', host, port);
     const services = projects.map(({ service }) => service);
     const keyFile = options.apiKey === undefined ? options.keyFile : undefined;
     log.info({ url, projects: services.map(({ project }) => project), keyFile }, 'listening');

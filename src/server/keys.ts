@@ -1,77 +1,88 @@
-import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
-import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import type { Scope } from '../contract/declare.js';
-import { invalid, messageOf } from '../contract/errors.js';
+// Who is calling, and what their key allows.
+import { randomBytes } from 'node:crypto';
+import { invalid } from '../contract/errors.js';
+import type { KeyRights, KeyScope } from '../contract/keys.js';
+import type { SingleRequest } from '../contract/singles.js';
+import { digestOfKey } from '../key-digest.js';
+import { lanes } from '../policy/lanes.js';
 import { HttpRefusal } from './refusals.js';
 
-/** Who may use a route. The admin key may use them all. */
-export type Access = Scope | 'metrics' | 'open';
-type Role = Exclude<Access, 'open'>;
+/** Who may use a route. An admin key may use them all. */
+export type Access = KeyScope | 'open';
 
-/** Whose key a request came with. The log and the service know it by `name`. */
-export interface Caller {
-  name: string;
-  role: Role;
+/** Whose key a request came with. The log and the audit log know it by `name`. */
+export interface Caller extends KeyRights {
+  digest: string;
+  /** Which of this server's projects it may use. Absent for all of them. */
+  served?: string[];
 }
 
 export const randomSecret = () => randomBytes(24).toString('base64url');
 
-/** The key in `path`, which is made if it is not there. */
-export async function keptKey(path: string): Promise<string> {
-  const draft = `${path}.${randomSecret()}`;
-  try {
-    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    await writeFile(draft, `${randomSecret()}\n`, { mode: 0o600, flush: true });
-    // A link appears whole or not at all, so servers that start together agree on one key.
-    await link(draft, path).catch((error: NodeJS.ErrnoException) => error.code === 'EEXIST' || Promise.reject(error));
-    return (await readFile(path, 'utf8')).trim();
-  } catch (error) {
-    throw invalid(`The API key cannot be kept in ${path}: ${messageOf(error)}. Set PUSHPACE_API_KEY instead`);
-  } finally {
-    await rm(draft, { force: true }).catch(() => {});
-  }
-}
-
 const bearerOf = (authorization = '') => /^Bearer +(\S+) *$/i.exec(authorization)?.[1];
-const digestOf = (key: string) => hash('sha256', key, 'buffer');
 
+/**
+ * The keys that a server accepts: those from its variables, and its stores' named keys as they were last read. Checking
+ * one is a hash and a look-up, and never waits for a store. The look-up is by digest, so its time says nothing of any key.
+ */
 export class Keys {
-  readonly #known: { role: Role; digest: Buffer }[] = [];
+  readonly #fixed = new Map<string, Caller>();
+  #named = new Map<string, Caller>();
 
-  constructor(byRole: Partial<Record<Role, readonly string[]>>) {
-    for (const [role, keys] of Object.entries(byRole) as [Role, string[]][]) {
+  constructor(byScope: Partial<Record<KeyScope, readonly string[]>>) {
+    for (const [scope, keys] of Object.entries(byScope) as [KeyScope, string[]][]) {
       for (const key of keys) {
         if (!/^[!-~]{1,1024}$/.test(key))
-          throw invalid(`One of the ${role} keys is empty, or holds a space or a character that a header cannot`);
-        if (this.#roleOf(key)) throw invalid(`One of the ${role} keys is given twice. Each key has one role`);
-        this.#known.push({ role, digest: digestOf(key) });
+          throw invalid(`One of the ${scope} keys is empty, or holds a space or a character that a header cannot`);
+        const digest = digestOfKey(key);
+        if (this.#fixed.has(digest)) throw invalid(`One of the ${scope} keys is given twice. Each key has one role`);
+        this.#fixed.set(digest, { name: `${scope} key`, scope, denyTopics: false, digest });
       }
     }
   }
 
-  /** Why this `Authorization` header may not use such a route, if it may not. */
-  refusal(authorization: string | undefined, access: Role): HttpRefusal | undefined {
+  setNamed(callers: readonly Caller[]): void {
+    this.#named = new Map(callers.map((caller) => [caller.digest, caller]));
+  }
+
+  withDigest(digest: string): Caller | undefined {
+    return this.#fixed.get(digest) ?? this.#named.get(digest);
+  }
+
+  /** Who sent this `Authorization` header. Throws unless they may use such a route. */
+  admit(authorization: string | undefined, access: KeyScope): Caller {
     const key = bearerOf(authorization);
-    if (!key) return new HttpRefusal('unauthorized', 'pushpace needs its key, as "Authorization: Bearer KEY"');
-    const role = this.#roleOf(key);
-    if (!role) return new HttpRefusal('unauthorized', "The bearer is not one of this pushpace server's keys");
-    if (role === 'admin' || role === access) return undefined;
-    return new HttpRefusal('forbidden', `This is a ${role}-only key, which cannot use this route`);
+    if (!key) throw new HttpRefusal('unauthorized', 'pushpace needs its key, as "Authorization: Bearer KEY"');
+    const caller = this.withDigest(digestOfKey(key));
+    if (!caller) throw new HttpRefusal('unauthorized', "The bearer is not one of this pushpace server's keys");
+    if (caller.scope !== 'admin' && caller.scope !== access)
+      throw new HttpRefusal('forbidden', `This is a ${caller.scope}-only key, which cannot use this route`);
+    // The metrics tell of every project.
+    if (access === 'metrics' && caller.served) throw onlySomeProjects();
+    return caller;
   }
+}
 
-  /** Who sent this `Authorization` header, which must have been admitted. */
-  callerOf(authorization: string | undefined): Caller {
-    const role = this.#roleOf(bearerOf(authorization) ?? '');
-    if (!role) throw new Error('A request reached its route without a known key');
-    return { name: `${role} key`, role };
-  }
+export const onlySomeProjects = () =>
+  new HttpRefusal('forbidden', 'This key is for some projects only, and this route concerns them all');
 
-  /** Digests are of one length, and all are compared, so the time taken says nothing of any key. */
-  #roleOf(key: string): Role | undefined {
-    const given = digestOf(key);
-    let found: Role | undefined;
-    for (const { role, digest } of this.#known) if (timingSafeEqual(digest, given)) found = role;
-    return found;
-  }
+export const mayUse = ({ served }: Caller, project: string): boolean => served?.includes(project) ?? true;
+
+export function checkProjectAllowed(caller: Caller, project: string): void {
+  if (!mayUse(caller, project)) throw new HttpRefusal('forbidden', `This key is not for the project "${project}"`);
+}
+
+/** The lane of the caller's single sends that name none, if its key has one. */
+export const laneOf = ({ priority }: Caller): number | undefined => priority && lanes.indexOf(priority);
+
+/** Why the caller may not send to this kind of target, if it may not. */
+export function targetRefusal({ denyTopics }: Caller, kind: SingleRequest['kind']): HttpRefusal | undefined {
+  if (!denyTopics || (kind !== 'topic' && kind !== 'condition')) return undefined;
+  return new HttpRefusal('forbidden', 'This key cannot send to a topic or a condition');
+}
+
+export function checkTargetAllowed(caller: Caller, request: SingleRequest): SingleRequest {
+  const refusal = targetRefusal(caller, request.kind);
+  if (refusal) throw refusal;
+  return request;
 }

@@ -4,9 +4,10 @@ import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
 import type { Overview, WorkerView } from '../contract/overview.js';
 import { outcomes, unfinishedStates } from '../contract/states.js';
 import { latencyBoundsMs } from '../policy/histogram.js';
-import type { Gateway, Project } from './gateway.js';
+import type { Gateway, Project as ServedProject } from './gateway.js';
 import type { Webhook } from './webhooks.js';
 
+type Project = Pick<ServedProject, 'service' | 'settings' | 'monitor'>;
 type Sample = { value: number; labels?: Record<string, string | number>; metricName?: string };
 type Reading = number | boolean | undefined | null | Sample[];
 type Kind = 'gauge' | 'counter' | 'histogram';
@@ -98,7 +99,11 @@ const projectMetrics: [name: string, kind: Kind, help: string, read: Read][] = [
 /** Longer than a healthy store takes, and well short of Prometheus's timeout. */
 const maxReadMs = 2000;
 
-export function createMetrics({ projects, replies, webhooks }: Gateway): Registry {
+interface Sources extends Pick<Gateway, 'replies' | 'webhooks'> {
+  projects: readonly Project[];
+}
+
+export function createMetrics({ projects, replies, webhooks }: Sources): Registry {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   // The figures are kept elsewhere, so each metric is only a way to read them.

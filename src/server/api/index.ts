@@ -4,7 +4,7 @@ import { actingAs } from '../../client/acting-as.js';
 import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
 import type { Gateway, Project } from '../gateway.js';
-import { type Caller, randomSecret } from '../keys.js';
+import { type Caller, mayUse, randomSecret } from '../keys.js';
 import { campaignApi } from './campaigns.js';
 import { messageApi } from './messages.js';
 import { rolloutApi } from './rollouts.js';
@@ -15,18 +15,29 @@ const downloadable = /^\/api\/(dead-tokens|suppressions\/export|campaigns\/[^/?#
 export function projectApi(gateway: Gateway, project: Project, caller: Caller): Api {
   const { monitor } = project;
   const service = actingAs(project.service, caller.name);
+  const refreshKeys = () => gateway.namedKeys.refresh(service.project);
   return {
     ...service,
     ...campaignApi(gateway, service, caller.name),
-    ...messageApi(project, caller.role === 'admin'),
-    ...thinApi(project, caller.role === 'admin'),
+    ...messageApi(project, caller),
+    ...thinApi(project, caller),
     ...rolloutApi(gateway, service),
 
-    whoami: async () => ({ name: caller.name, scope: caller.role, denyTopics: false }),
-    projects: async () => gateway.projects.map(({ service: { project, destination } }) => ({ project, destination })),
+    async whoami() {
+      const { digest, served, ...rights } = caller;
+      return rights;
+    },
+    projects: async () =>
+      gateway.projects
+        .map(({ service: { project, destination } }) => ({ project, destination }))
+        .filter(({ project }) => mayUse(caller, project)),
     history: async (only) => monitor.history(only?.since),
     controls: async () => (await service.overview()).controls,
     removeUpload: (id) => gateway.uploads.remove(id),
+
+    // This server follows a change of keys before it replies. The others do within two seconds.
+    addKey: (name, options) => service.addKey(name, options).finally(refreshKeys),
+    revokeKey: (name) => service.revokeKey(name).finally(refreshKeys),
 
     async setControls(change) {
       const controls = await service.setControls(change);
@@ -48,7 +59,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: Caller): 
       if (!searchParams.has('project')) searchParams.set('project', service.project);
       searchParams.set('ticket', randomSecret());
       const url = `${pathname}?${searchParams}`;
-      gateway.tickets.put(url, true);
+      gateway.tickets.put(url, caller.digest);
       return { url };
     },
   };

@@ -7,6 +7,7 @@ import { invalid, PushpaceError } from '../../contract/errors.js';
 import type { BatchBody, MessageReceipt } from '../../contract/messages-api.js';
 import type { CheckedSendOptions, Receipt, SingleRequest } from '../../contract/singles.js';
 import type { Project } from '../gateway.js';
+import { type Caller, checkTargetAllowed } from '../keys.js';
 import { limits } from '../limits.js';
 import { refusalOf } from '../refusals.js';
 import type { GatewayAnswer } from '../waiting-requests.js';
@@ -30,10 +31,10 @@ function checkItem(item: unknown, defaults: CheckedSendOptions): SingleRequest {
 }
 
 /** A batch's items, with what checks one. A bad shared option or message is the request's fault, not each item's. */
-function itemsOf({ messages, message, tokens, ...options }: BatchBody) {
-  const defaults = checkSendOptions(options);
+function itemsOf({ messages, message, tokens, ...options }: BatchBody, caller: Caller) {
+  const defaults = checkSendOptions({ priority: caller.priority, ...options });
   if (messages && message === undefined && !tokens)
-    return { items: messages, check: (item: unknown) => checkItem(item, defaults) };
+    return { items: messages, check: (item: unknown) => checkTargetAllowed(caller, checkItem(item, defaults)) };
   if (messages || !tokens || !isRecord(message)) throw invalid('Give messages, or else one message with tokens');
   const check = toMulticast(message, defaults);
   if (check('any').message.length * tokens.length > limits.listBytes)
@@ -67,20 +68,20 @@ function receiptOf(answer: GatewayAnswer): MessageReceipt {
 }
 
 /** Only an admin may read a message by an id of format 1, which anyone could guess. */
-export function messageApi({ service, settings, waiting }: Project, callerIsAdmin: boolean) {
+export function messageApi({ service, settings, waiting }: Project, caller: Caller) {
   return {
     async sendMessage({ message, wait, idempotencyKey, ...options }) {
       const key = idempotencyKey ?? options.key;
       if (options.key !== undefined && options.key !== key)
         throw invalid('key and Idempotency-Key differ. Give one of them', { option: 'key' });
-      const request = checkSingle(message, { ...options, key });
+      const request = checkTargetAllowed(caller, checkSingle(message, { priority: caller.priority, ...options, key }));
       const waitsFromMs = wait ? performance.now() : undefined;
       const receipt = receiptOf(await new Promise((resolve) => waiting.add(request, waitsFromMs, resolve)));
       return receipt.repeat && !wait ? { ...receipt, ...(await service.single(receipt.id)) } : receipt;
     },
 
     async sendBatch({ idempotencyKey, ...body }) {
-      const batch = itemsOf(body);
+      const batch = itemsOf(body, caller);
       if (batch.items.length > settings.maxBacklog)
         throw invalid(`The batch is larger than the whole backlog may be, which is ${settings.maxBacklog} messages`);
       const { requests, faults } = await checkItems(batch, idempotencyKey);
@@ -90,6 +91,6 @@ export function messageApi({ service, settings, waiting }: Project, callerIsAdmi
       return { taken: results.length - refused, refused, results };
     },
 
-    messageResult: (id) => service.single(id.replace(/^pushpace-/, ''), { signedOnly: !callerIsAdmin }),
+    messageResult: (id) => service.single(id.replace(/^pushpace-/, ''), { signedOnly: caller.scope !== 'admin' }),
   } satisfies Partial<Api>;
 }

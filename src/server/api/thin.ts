@@ -3,10 +3,11 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { checkSendOptions, toMulticast } from '../../client/singles.js';
 import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
-import type { NumberedRequest } from '../../contract/singles.js';
+import type { NumberedRequest, SingleEvent } from '../../contract/singles.js';
 import { maxSendsPerCall, type SendGroup } from '../../contract/thin-api.js';
 import { optional } from '../../contract/values.js';
 import type { Project } from '../gateway.js';
+import { type Caller, targetRefusal } from '../keys.js';
 import { limits } from '../limits.js';
 
 /** Checking a whole offer in one turn would hold up every other request. */
@@ -33,27 +34,40 @@ function checkSize(groups: SendGroup[]): void {
     throw invalid(`One call takes up to ${maxSendsPerCall} sends, with ${limits.listBytes} bytes of messages in all`);
 }
 
-async function requestsOf(groups: SendGroup[]): Promise<NumberedRequest[]> {
-  checkSize(groups);
+async function requestsOf(groups: SendGroup[], { priority }: Caller): Promise<NumberedRequest[]> {
   const requests: NumberedRequest[] = [];
   for (const [place, { message, kind, options, retryWindowMs, targets, numbers }] of groups.entries()) {
     if (place > 0 && place % checkedPerTurn === 0) await nextTurn();
     const content = optional('message', message, parseContent) ?? {};
-    const requestFor = toMulticast(content, { ...checkSendOptions(options), retryWindowMs });
+    const requestFor = toMulticast(content, { ...checkSendOptions({ priority, ...options }), retryWindowMs });
     for (const [index, target] of targets.entries())
       requests.push(Object.assign(requestFor(target, kind), { number: numbers[index] as number }));
   }
   return requests;
 }
 
-export function thinApi({ service, monitor, thin }: Project, hearsAll: boolean) {
+/** Those that the key may not send are refused alone, since a client offers its callers' sends together. */
+function refusalsOf(groups: SendGroup[], caller: Caller): SingleEvent[] {
+  return groups.flatMap(({ kind, numbers }): SingleEvent[] => {
+    const message = targetRefusal(caller, kind)?.message;
+    return message ? [{ type: 'singles-refused', numbers, error: { code: 'invalid-input', message } }] : [];
+  });
+}
+
+export function thinApi({ service, monitor, thin }: Project, caller: Caller) {
+  const hearsAll = caller.scope === 'admin';
   return {
     async senderStatus() {
       // The monitor's reading is up to a second old, and costs the store nothing however many clients start.
       const { project, destination, phase, nowMs } = monitor.latest ?? (await service.overview());
       return { project, destination, phase, nowMs };
     },
-    offerSends: async ({ groups, ...call }) => thin.offer({ ...call, hearsAll }, await requestsOf(groups)),
+    async offerSends({ groups, ...call }) {
+      checkSize(groups);
+      const allowed = groups.filter(({ kind }) => !targetRefusal(caller, kind));
+      const reply = await thin.offer({ ...call, hearsAll }, await requestsOf(allowed, caller));
+      return { ...reply, events: [...reply.events, ...refusalsOf(groups, caller)] };
+    },
     pollEvents: (call) => thin.poll({ ...call, hearsAll }),
     withdrawSends: (ids) => service.withdraw(ids, 'withdrawn'),
   } satisfies Partial<Api>;

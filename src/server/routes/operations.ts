@@ -8,7 +8,7 @@ import { objectSchema } from '../../contract/kinds.js';
 import { flag, optional } from '../../contract/values.js';
 import { projectApi } from '../api/index.js';
 import type { Gateway, Project } from '../gateway.js';
-import type { Caller } from '../keys.js';
+import { type Caller, onlySomeProjects } from '../keys.js';
 import { limits } from '../limits.js';
 import { responsesOf } from '../openapi.js';
 
@@ -70,7 +70,8 @@ export function addRoute(app: FastifyInstance, gateway: Gateway, name: string, o
       },
       async handler(request, reply) {
         const values = { ...valuesOf(request, stated), ...(chosen && { [chosen.name]: choice }) };
-        const project = gateway.project((request.query as { project?: string }).project);
+        if (operation.allProjects && request.caller.projects) throw onlySomeProjects();
+        const project = gateway.projectFor(request.caller, (request.query as { project?: string }).project);
         return handle(project, argumentsOf(operation, values), request, reply);
       },
     });
@@ -86,18 +87,18 @@ function replyWith(reply: FastifyReply, operation: Operation, result: unknown): 
 }
 
 export function operationRoutes(app: FastifyInstance, gateway: Gateway): void {
-  /** One for each project and caller. The keys bound how many callers there are. */
-  const apis = new Map<string, Api>();
+  /** One for each caller and project. Those of a key go when the key does. */
+  const apis = new WeakMap<Caller, Map<Project, Api>>();
   function apiFor(project: Project, caller: Caller): Api {
-    const key = `${project.service.project} ${caller.name}`;
-    const api = apis.get(key) ?? projectApi(gateway, project, caller);
-    apis.set(key, api);
+    const byProject = apis.get(caller) ?? new Map<Project, Api>();
+    const api = byProject.get(project) ?? projectApi(gateway, project, caller);
+    apis.set(caller, byProject.set(project, api));
     return api;
   }
 
   for (const [name, operation] of Object.entries<Operation>(apiOperations)) {
     addRoute(app, gateway, name, operation, async (project, args, request, reply) => {
-      const caller = gateway.keys.callerOf(request.headers.authorization);
+      const { caller } = request;
       const result = await Reflect.apply(apiFor(project, caller)[name as keyof Api], undefined, args);
       if (operation.changes && operation.scope === 'admin')
         gateway.log.info(

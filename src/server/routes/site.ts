@@ -3,6 +3,7 @@
 import { readFile } from 'node:fs/promises';
 import type { FastifyInstance } from 'fastify';
 import type { Gateway } from '../gateway.js';
+import { liveness, readiness } from '../health.js';
 import { createMetrics } from '../metrics.js';
 
 const dashboard = new URL('../../../dist/dashboard/', import.meta.url);
@@ -22,13 +23,11 @@ export function siteRoutes(app: FastifyInstance, gateway: Gateway): void {
     );
   }
 
-  app.get('/healthz', health('Whether the process is alive'), async () => ({ status: 'alive' }));
+  app.get('/healthz', health('Whether the process is alive'), async () => liveness);
 
-  // A halt leaves it ready: every server would halt together, and take the dashboard with them.
   app.get('/readyz', health('Whether the store answers, and no shutdown has begun'), async (_, reply) => {
-    if (gateway.draining) return reply.code(503).send({ status: 'draining' });
-    const cause = gateway.projects.map(({ monitor }) => monitor.storeTrouble).find(Boolean);
-    return cause ? reply.code(503).send({ status: 'store-failed', cause }) : { status: 'ready' };
+    const { code, body } = readiness(gateway.draining, gateway.projects);
+    return reply.code(code).send(body);
   });
 
   const metrics = createMetrics(gateway);
@@ -37,5 +36,5 @@ export function siteRoutes(app: FastifyInstance, gateway: Gateway): void {
     { config: { access: 'metrics' }, schema: { tags: ['health'], summary: 'Prometheus metrics' } },
     async (_, reply) => reply.type(metrics.contentType).send(await metrics.metrics()),
   );
-  app.get('/api/openapi.json', { schema: { hide: true } }, async () => app.swagger());
+  app.get('/api/openapi.json', { config: { access: 'read' }, schema: { hide: true } }, async () => app.swagger());
 }
