@@ -200,13 +200,14 @@ describe.concurrent('audiences', () => {
     await context.expect(plan(a, `"${b},${c}"`)).rejects.toThrow(/out.csv:3 is not one token/);
   });
 
-  test('resending leaves out rows that may have been sent, unless asked', async (context) => {
+  test('resending a data message leaves out rows that may have been sent, unless asked', async (context) => {
     const emulator = await emulatorFor(context, { faults: [{ answer: 'internal', count: 1 }] });
     const { run } = await serviceFor(context, emulator);
-    const { id } = await run(['tok-a'], { expires: '5s' });
-    context.expect(await run({ campaign: id, outcomes: ['expired'] })).toMatchObject({ total: 0 });
+    const message = { data: { sync: 'now' } };
+    const { id } = await run(['tok-a'], { message, expires: '5s' });
+    context.expect(await run({ campaign: id, outcomes: ['expired'] }, { message })).toMatchObject({ total: 0 });
     context
-      .expect(await run({ campaign: id, outcomes: ['expired'], includeMaybeSent: true }))
+      .expect(await run({ campaign: id, outcomes: ['expired'], includeMaybeSent: true }, { message }))
       .toMatchObject({ accepted: 1 });
   });
 

@@ -104,7 +104,7 @@ export class Exclusions {
   }
 
   #hasId(row: Recipient): boolean {
-    if (mayBeId(row)) this.#audienceShapes.add(shapeOf(row.target));
+    if (row.kind === 'token' && mayBeId(row)) this.#audienceShapes.add(shapeOf(row.target));
     if (row.id === undefined) return false;
     const shape = shapeOf(row.id);
     this.#audienceShapes.add(shape);
