@@ -7,18 +7,24 @@ import type { Stage } from './stage.js';
 /** What it does to a request, if it strikes. `request` is absent for a probe. */
 export type FcmFault = (route: Request['route'], request: Sent | undefined) => Effect | undefined;
 
-type Sent = Pick<Request, 'message' | 'target' | 'dryRun'>;
+type Sent = Pick<Request, 'message' | 'target' | 'dryRun' | 'tag'>;
 
 interface Body {
   validate_only?: boolean;
-  message: { token?: string; topic?: string; data?: { name?: string } };
+  message: { token?: string; topic?: string; data?: { name?: string }; android?: { notification?: { tag?: string } } };
 }
 
 function readBody(text: string): Sent | undefined {
   const { message, validate_only: dryRun = false }: Body = JSON.parse(text);
   const name = message.data?.name;
   if (name === undefined && dryRun) return undefined;
-  return { message: name ?? '(a message with no name)', target: message.token ?? `topic:${message.topic}`, dryRun };
+  const tag = message.android?.notification?.tag;
+  return {
+    tag,
+    message: name ?? '(a message with no name)',
+    target: message.token ?? `topic:${message.topic}`,
+    dryRun,
+  };
 }
 
 export class FaultyFcm {
@@ -66,6 +72,7 @@ export class FaultyFcm {
       message: sent.message,
       target: sent.target,
       dryRun: sent.dryRun,
+      tag: sent.tag,
       atMs,
       answeredAtMs,
       route,

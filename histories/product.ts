@@ -80,8 +80,14 @@ const rowsOf = (people: Person[]) => ({
 });
 const audienceOf = (to: Audience) => ('people' in to ? rowsOf(to.people) : to);
 
+function localTimeOf({ atLocalMinute, atLocalDay }: CampaignOrder): string | undefined {
+  if (atLocalMinute === undefined) return undefined;
+  const date = atLocalDay === undefined ? '' : new Date(atLocalDay * 86_400_000).toISOString().slice(0, 11);
+  return date + clockTime(atLocalMinute);
+}
+
 function campaignRequest(order: CampaignOrder): CampaignRequest {
-  const { id, again, priority, rate, atMostOnce, dryRun, atMs, atLocalMinute, night, onlyPlan } = order;
+  const { id, again, priority, rate, atMostOnce, dryRun, atMs, night, onlyPlan } = order;
   return {
     message: { data: { name: order.message }, ...(order.displayed && { notification: { title: 'News' } }) },
     to: audienceOf(order.to),
@@ -89,7 +95,7 @@ function campaignRequest(order: CampaignOrder): CampaignRequest {
     spread: duration(order.spreadMs),
     expires: duration(order.expiresMs),
     at: atMs === undefined ? undefined : new Date(atMs),
-    atLocal: atLocalMinute === undefined ? undefined : clockTime(atLocalMinute),
+    atLocal: localTimeOf(order),
     nightHours: night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`,
     where: onlyPlan && [`plan=${onlyPlan}`],
   };

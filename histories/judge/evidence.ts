@@ -52,6 +52,8 @@ export interface CampaignOrder {
   atMs?: number;
   /** Minutes after local midnight. */
   atLocalMinute?: number;
+  /** The local date for `atLocalMinute`, in days since 1970. */
+  atLocalDay?: number;
   night?: { fromMinute: number; toMinute: number };
   expiresMs?: number;
   atMostOnce?: boolean;
@@ -134,6 +136,8 @@ export interface Request {
   message: string;
   target: string;
   dryRun: boolean;
+  /** What makes it replace an earlier notification on screen. */
+  tag?: string;
   delivered: boolean;
   /** 0 when the sender got no whole answer in time. */
   status: number;

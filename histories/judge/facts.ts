@@ -14,7 +14,7 @@ import type {
   Span,
   Submission,
 } from './evidence.js';
-import { startMs } from './schedule.js';
+import { earlierLocalRuns, startSpan } from './schedule.js';
 
 export interface Campaign {
   status: CampaignStatus;
@@ -142,6 +142,7 @@ export class Facts {
     const upToDate = seen.at(-1)?.status.pending === status.pending;
     this.campaigns.push(campaign);
     const { order, call } = launch;
+    const earlierRuns = earlierLocalRuns(order, this.evidence.launches, call.toMs);
     for (const result of campaign.results) {
       const offsetMinutes = this.people.get(result.target)?.offsetMinutes ?? 0;
       const reports = result.reason === 'duplicate' ? [] : (this.#reports.get(`${status.id} ${result.target}`) ?? []);
@@ -150,7 +151,7 @@ export class Facts {
         order,
         priority: order.priority ?? 'bulk',
         offsetMinutes,
-        start: { fromMs: startMs(order, offsetMinutes, call.fromMs), toMs: startMs(order, offsetMinutes, call.toMs) },
+        start: startSpan(launch, offsetMinutes, earlierRuns),
         result: upToDate || result.outcome !== 'pending' ? result : undefined,
         settledByMs: reports[0]?.atMs ?? this.#endedByMs(status),
         reports,

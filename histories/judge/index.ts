@@ -14,7 +14,7 @@ import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHave
 import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
 import { campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
-import { aJobIsSentOnce, dailyJobsRun, decisionsStand } from './reruns.js';
+import { aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace } from './reruns.js';
 import { nothingGoesOutOfTurn } from './timing.js';
 import { everyEventArrives } from './webhooks.js';
 
@@ -25,7 +25,7 @@ export interface Violation extends Breach {
 /** The first that is broken is reported, so those that others rest on come first. */
 const checks: Check[] = [
   ...[nothingIsLost, forgottenSinglesReturn, everyoneHasARow, allWorkEnds, countsAddUp, outcomesAreFinal],
-  ...[aJobIsSentOnce, dailyJobsRun, decisionsStand],
+  ...[aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace],
   ...nothingGoesOutOfTurn,
   ...[
     atMostOnce,

@@ -2,7 +2,8 @@
 import { isRetryable, kindOf, refusesForGood, retryWait, retryWindowMs, saysDead } from './answers.js';
 import type { Outcome, Request, Result } from './evidence.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
-import { morningMs } from './schedule.js';
+import { mayBeReplaced } from './reruns.js';
+import { hasMissed, morningMs } from './schedule.js';
 import { lifetimeMs, mayBeSuperseded } from './timing.js';
 
 type HasCause = (row: Row, result: Result, delivery: Delivery, facts: Facts) => boolean;
@@ -30,7 +31,11 @@ const causes: Record<Outcome, HasCause> = {
       waitedForMs({ ...row, order: { ...row.order, night: undefined } }, delivery, facts) >= first.atMs + retryWindowMs;
     return outOfRetries || delivery.allRequests.some(refusesForGood);
   },
-  expired: (row, _, delivery, facts) => waitedForMs(row, delivery, facts) >= row.start.fromMs + lifetimeMs(row),
+  expired(row, _, delivery, facts) {
+    const { launch } = row.campaign ?? {};
+    if (launch && hasMissed(launch.order, row.offsetMinutes, launch.call.toMs)) return true;
+    return waitedForMs(row, delivery, facts) >= row.start.fromMs + lifetimeMs(row);
+  },
   unknown: ({ order }, { maybeSent }) => order.atMostOnce === true && maybeSent,
   skipped({ campaign }, { reason }, { target, rows }, { people, evidence }) {
     if (reason === 'known-dead')
@@ -41,6 +46,7 @@ const causes: Record<Outcome, HasCause> = {
   },
   cancelled({ campaign, submission }, _, __, facts) {
     const { steerings, aborts } = facts.evidence;
+    if (campaign && mayBeReplaced(facts, campaign)) return true;
     if (!submission) return steerings.some((one) => one.action === 'cancel' && one.campaign === campaign?.status.id);
     const { message, target } = submission.order;
     const aborted = aborts.some(({ submission: { order } }) => order.message === message && order.target === target);

@@ -1,6 +1,7 @@
 // Everyone who was taken has exactly one outcome, and it stays.
 import type { Person, Reading, Report, Request } from './evidence.js';
 import type { Breach, Campaign, Check, Facts } from './facts.js';
+import { replacesOnScreen } from './reruns.js';
 import { dayMs } from './schedule.js';
 
 const counted = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled', 'pending'] as const;
@@ -71,10 +72,11 @@ function isWholeAudience({ evidence, doubts, campaigns }: Facts, { launch, resul
   // The outcomes that a resend chose by may since have been forgotten.
   if (evidence.forgotten.length > 0) return true;
   const source = campaigns.find(({ status }) => status.id === to.campaign);
+  const replaces = source !== undefined && replacesOnScreen(launch.order, source.launch.order);
   const eligible = (source?.results ?? [])
     .filter(
       ({ outcome, maybeSent }) =>
-        to.outcomes.some((wanted) => wanted === outcome) && (outcome === 'accepted' || !maybeSent),
+        to.outcomes.some((wanted) => wanted === outcome) && (outcome === 'accepted' || !maybeSent || replaces),
     )
     .map(({ target }) => target);
   const hadEnded =

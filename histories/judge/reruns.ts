@@ -1,10 +1,42 @@
 // Running a command again sends nothing twice, and undoes nothing that a person decided.
-import type { Campaign, Check } from './facts.js';
+import type { CampaignOrder } from './evidence.js';
+import type { Campaign, Check, Facts } from './facts.js';
 import { hourMs, minuteMs } from './schedule.js';
 import { pauseChanges } from './timing.js';
 
 const sameJobForMs = 12 * hourMs;
 const sameDataForMs = 10 * minuteMs;
+const nextDayMs = 22 * hourMs;
+
+const isResend = ({ to }: CampaignOrder) => 'campaign' in to;
+
+/** Whether a resend takes the rows that may have been sent, since it replaces what they show. */
+export const replacesOnScreen = (resend: CampaignOrder, source: CampaignOrder): boolean =>
+  resend.message === source.message && resend.displayed && !resend.atMostOnce && !source.atMostOnce;
+
+/** Whether a later day's run of its job can have cancelled what was left of it. */
+export function mayBeReplaced({ evidence, doubts }: Facts, { launch, status }: Campaign): boolean {
+  return evidence.launches.some(
+    ({ order, call }) =>
+      order.message === launch.order.message &&
+      !isResend(order) &&
+      doubts.mayHaveTakenEffect(call) &&
+      !call.answer?.resumed &&
+      call.toMs - status.createdAtMs >= nextDayMs,
+  );
+}
+
+export const resendsReplace: Check = {
+  promise: 'A resend of the same message replaces the first on screen',
+  *breaches({ evidence, campaigns, deliveries }) {
+    if (evidence.forgotten.length > 0) return;
+    for (const { name, message, allRequests: requests } of deliveries) {
+      const originals = campaigns.filter(({ launch }) => launch.order.message === message && !isResend(launch.order));
+      if (originals.length === 1 && new Set(requests.map(({ tag }) => tag)).size > 1)
+        yield { detail: `${name} was sent with several tags`, requests };
+    }
+  },
+};
 
 /** Half or more of the later campaign's people are in the earlier one. */
 function sharesAudience(later: Campaign, earlier: Campaign): boolean {
@@ -22,7 +54,7 @@ export const aJobIsSentOnce: Check = {
     const { campaigns } = facts;
     for (const later of campaigns) {
       const { message, again, dryRun, displayed } = later.launch.order;
-      if (again || dryRun) continue;
+      if (again || dryRun || isResend(later.launch.order)) continue;
       for (const earlier of campaigns) {
         const { id, state, createdAtMs, activeAtMs } = earlier.status;
         const ageMs = later.status.createdAtMs - createdAtMs;
@@ -54,7 +86,10 @@ export const dailyJobsRun: Check = {
       const barred = campaigns.some(({ launch, status }) => {
         const recent =
           call.fromMs - status.createdAtMs < sameJobForMs || call.fromMs - status.activeAtMs < sameDataForMs;
-        return launch.order.message === order.message && (recent || order.id !== undefined);
+        return (
+          launch.order.message === order.message &&
+          (recent || order.id !== undefined || order.atLocalDay !== undefined || isResend(order))
+        );
       });
       if (!barred) yield { detail: `${order.message} was refused at @${call.toMs}` };
     }

@@ -1,5 +1,5 @@
 // Local starts, nights and quiet windows, as docs/campaigns.md and docs/pacing.md give them. Zones here are offsets.
-import type { CampaignOrder } from './evidence.js';
+import type { CampaignOrder, Launch, Span } from './evidence.js';
 
 export const minuteMs = 60_000;
 export const hourMs = 60 * minuteMs;
@@ -12,11 +12,42 @@ function nextLocalMs(minute: number, offsetMinutes: number, afterMs: number): nu
   return (Math.floor((afterMs - sinceMidnightMs) / dayMs) + 1) * dayMs + sinceMidnightMs;
 }
 
+const graceMs = hourMs;
+/** For a zone that an earlier run of the job reached the day before. */
+const dailyGraceMs = 3 * hourMs;
+
+function datedMs({ atLocalMinute = 0, atLocalDay }: CampaignOrder, offsetMinutes: number): number | undefined {
+  return atLocalDay === undefined ? undefined : atLocalDay * dayMs + (atLocalMinute - offsetMinutes) * minuteMs;
+}
+
+/** Whether the zone had missed the campaign's date and time, had it been launched at `launchedMs`. */
+export function hasMissed(order: CampaignOrder, offsetMinutes: number, launchedMs: number): boolean {
+  return launchedMs - (datedMs(order, offsetMinutes) ?? launchedMs) >= graceMs;
+}
+
 /** When a zone starts, in a campaign that was launched at `launchedMs`. */
-export function startMs({ atMs, atLocalMinute }: CampaignOrder, offsetMinutes: number, launchedMs: number): number {
+function startMs(order: CampaignOrder, offsetMinutes: number, launchedMs: number, lateMs = graceMs): number {
+  const { atMs, atLocalMinute } = order;
   const fromMs = Math.max(launchedMs, atMs ?? launchedMs);
   if (atLocalMinute === undefined) return fromMs;
-  return Math.max(fromMs, nextLocalMs(atLocalMinute, offsetMinutes, fromMs - hourMs));
+  return Math.max(fromMs, datedMs(order, offsetMinutes) ?? nextLocalMs(atLocalMinute, offsetMinutes, fromMs - lateMs));
+}
+
+/** The earlier runs whose dates an undated local time may have to skip. */
+export function earlierLocalRuns(order: CampaignOrder, launches: Launch[], launchedMs: number): number {
+  if (order.atLocalMinute === undefined || order.atLocalDay !== undefined || order.again) return 0;
+  return launches.filter(
+    (one) => one.order !== order && one.order.message === order.message && one.call.fromMs <= launchedMs,
+  ).length;
+}
+
+/** The bounds of a zone's start. Each earlier run of a daily job may have taken one date. */
+export function startSpan({ order, call }: Launch, offsetMinutes: number, earlierRuns: number): Span {
+  const latestMs = startMs(order, offsetMinutes, call.toMs);
+  return {
+    fromMs: startMs(order, offsetMinutes, call.fromMs, earlierRuns > 0 ? dailyGraceMs : graceMs),
+    toMs: latestMs + earlierRuns * dayMs,
+  };
 }
 
 /** When the night that holds `nowMs` ends, or nothing by day. */
@@ -33,9 +64,11 @@ const quietEndMs = (nowMs: number) =>
 export const isQuiet = (nowMs: number): boolean => quietEndMs(nowMs) - nowMs <= 4 * minuteMs;
 
 /** The next time at which a row of this campaign might stop being held. Infinity once no such time can be left. */
-export function mayBecomeDueAt(order: CampaignOrder, launchedMs: number, nowMs: number): number {
+export function mayBecomeDueAt(order: CampaignOrder, launchedMs: number, nowMs: number, earlierRuns: number): number {
   const times = offsetsMinutes.flatMap((offset) => [
     startMs(order, offset, launchedMs),
+    ...Array.from({ length: earlierRuns }, (_, run) => startMs(order, offset, launchedMs, 0) + run * dayMs),
+    earlierRuns > 0 ? startMs(order, offset, launchedMs) + earlierRuns * dayMs : 0,
     // A second or two later, so that a night which is about to begin counts too.
     morningMs(order.night, offset, nowMs + 2000) ?? 0,
     morningMs(order.night, offset, nowMs) ?? 0,

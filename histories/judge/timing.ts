@@ -2,7 +2,7 @@
 import type { Change } from './doubts.js';
 import type { Controls, Request, Submission } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
-import { dayMs, isQuiet, minuteMs, morningMs } from './schedule.js';
+import { dayMs, hasMissed, isQuiet, minuteMs, morningMs } from './schedule.js';
 
 /** From its start. */
 export function lifetimeMs({ order, submission, priority }: Row): number {
@@ -42,6 +42,9 @@ type Forbids = (row: Row, request: Request, facts: Facts) => boolean;
 
 const rules: Record<string, Forbids> = {
   'before its start': ({ start }, { atMs }, { evidence }) => atMs < start.fromMs - evidence.terms.storeTripMs,
+
+  'to a zone that had missed its date': ({ campaign, offsetMinutes }) =>
+    campaign !== undefined && hasMissed(campaign.launch.order, offsetMinutes, campaign.launch.call.fromMs),
 
   'after its deadline': (row, { atMs }, { evidence }) =>
     atMs > row.start.toMs + lifetimeMs(row) + evidence.terms.storeTripMs,

@@ -1,6 +1,6 @@
 // Starting campaigns: new ones, the same command again, and resends of an earlier one's rows.
 import type { CampaignOrder, Launch, Outcome } from '../judge/evidence.js';
-import { mayBecomeDueAt } from '../judge/schedule.js';
+import { earlierLocalRuns, mayBecomeDueAt } from '../judge/schedule.js';
 import { peopleIn, type Range } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
@@ -11,7 +11,7 @@ import { operation, type Sketch } from './operation.js';
 /** A worker by its number, or a process of its own that exits when the campaign ends, as `pushpace send` is. */
 type Caller = number | 'send';
 
-export interface CampaignArgs extends Omit<CampaignOrder, 'to' | 'atMs' | 'atLocalMinute' | 'night'> {
+export interface CampaignArgs extends Omit<CampaignOrder, 'to' | 'atMs' | 'atLocalMinute' | 'atLocalDay' | 'night'> {
   by: Caller;
   to: Range | { saved: string };
   /** Its first row is there twice. */
@@ -20,6 +20,8 @@ export interface CampaignArgs extends Omit<CampaignOrder, 'to' | 'atMs' | 'atLoc
   /** Both are counted from the next whole minute in UTC. */
   localStartInMinutes?: number;
   nightMinutes?: number;
+  /** The local start has a date, which the zone east of UTC may have missed. */
+  dated?: boolean;
 }
 
 const minuteMs = 60_000;
@@ -30,6 +32,7 @@ const optionNames = [
   'spreadMs',
   'atMs',
   'atLocalMinute',
+  'atLocalDay',
   'night',
   'expiresMs',
   'atMostOnce',
@@ -79,8 +82,10 @@ export const campaign = operation<CampaignArgs>({
       const answer = dice.pick(['invalid-token', 'invalid-payload', 'sender-id-mismatch', 'not-found']);
       sketch.plan(0, fcmFault, { answer, on: { message }, forMs: 60_000 });
     }
+    const dated = sketch.sometimes('local date', true, 0.15);
     return {
       by: drawCaller(sketch),
+      dated,
       message,
       displayed: dice.chance(0.5),
       to,
@@ -89,8 +94,10 @@ export const campaign = operation<CampaignArgs>({
       duplicateRow: sketch.sometimes('duplicate row', true, 0.1),
       priority: sketch.sometimes('priority', dice.pick(['urgent', 'normal'])),
       spreadMs: rate ? undefined : sketch.sometimes('spread', dice.between(2000, 6000), 0.15),
-      startsInMs: sketch.sometimes('at', dice.pick([2000, 40_000, 7_200_000]), 0.15),
-      localStartInMinutes: sketch.sometimes('local time', dice.pick([-30, 0, 90]), 0.1),
+      startsInMs: dated ? undefined : sketch.sometimes('at', dice.pick([2000, 40_000, 7_200_000]), 0.15),
+      localStartInMinutes: dated
+        ? dice.pick([-30, 0, 331])
+        : sketch.sometimes('local time', dice.pick([-30, 0, 90]), 0.1),
       nightMinutes: sketch.sometimes('night', dice.pick([1, 30, 480]), 0.15),
       expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
       atMostOnce: sketch.sometimes('at most once', true),
@@ -98,7 +105,7 @@ export const campaign = operation<CampaignArgs>({
       onlyPlan: sketch.sometimes('filter', 'pro' as const, 'saved' in to ? 0.7 : 0.1),
     };
   },
-  run(stage, { by, to, duplicateRow, startsInMs, localStartInMinutes, nightMinutes, ...options }) {
+  run(stage, { by, to, duplicateRow, startsInMs, localStartInMinutes, nightMinutes, dated, ...options }) {
     const nextMinute = Math.ceil(stage.now() / minuteMs);
     const minuteOfDay = (later: number) => (nextMinute + later) % minutesInDay;
     const people = 'saved' in to ? [] : peopleIn(to, stage.setup.badTokens);
@@ -107,6 +114,10 @@ export const campaign = operation<CampaignArgs>({
       to: 'saved' in to ? to : { people: duplicateRow ? [...people, ...people.slice(0, 1)] : people },
       atMs: startsInMs === undefined ? undefined : stage.now() + startsInMs,
       atLocalMinute: localStartInMinutes === undefined ? undefined : minuteOfDay(localStartInMinutes),
+      atLocalDay:
+        dated && localStartInMinutes !== undefined
+          ? Math.floor((nextMinute + localStartInMinutes) / minutesInDay)
+          : undefined,
       night:
         nightMinutes === undefined ? undefined : { fromMinute: minuteOfDay(0), toMinute: minuteOfDay(nightMinutes) },
     });
@@ -155,17 +166,20 @@ export const rerun = operation<{
 export const resend = operation<{ by: Caller; message: string; rowsOf: string; outcomes: Outcome[] }>({
   name: 'resend',
   kind: 'action',
-  exercises: ['resend'],
+  exercises: ['resend', 'resend of the same message'],
   draw(sketch) {
     const earlier = sketch.someEarlier(campaign);
     const outcomes = sketch.dice.pick<Outcome[]>([['accepted'], ['failed', 'expired', 'cancelled', 'unknown']]);
-    return earlier && { by: drawCaller(sketch), message: sketch.newName('resend'), rowsOf: earlier.message, outcomes };
+    if (!earlier) return undefined;
+    const message = sketch.dice.chance(0.5) ? earlier.message : sketch.newName('resend');
+    return { by: drawCaller(sketch), message, rowsOf: earlier.message, outcomes };
   },
   async run(stage, { by, message, rowsOf, outcomes }) {
     const id = campaignOf(stage, rowsOf);
     if (id === undefined) return;
-    await launch(stage, by, { message, displayed: true, to: { campaign: id, outcomes } }, ({ answer }) => {
-      if (answer) stage.exercised.push('resend');
+    const displayed = stage.evidence.launches.find(({ order }) => order.message === message)?.order.displayed ?? true;
+    await launch(stage, by, { message, displayed, to: { campaign: id, outcomes } }, ({ answer }) => {
+      if (answer) stage.exercised.push(message === rowsOf ? 'resend of the same message' : 'resend');
     });
   },
 });
@@ -186,7 +200,10 @@ async function launch(
   if (!process) return;
   const { call, ended } = process.call((product) => product.launch(order));
   stage.evidence.launches.push({ order, call });
-  stage.appointments.push((nowMs) => mayBecomeDueAt(order, Math.min(call.toMs, nowMs), nowMs));
+  stage.appointments.push((nowMs) => {
+    const launchedMs = Math.min(call.toMs, nowMs);
+    return mayBecomeDueAt(order, launchedMs, nowMs, earlierLocalRuns(order, stage.evidence.launches, launchedMs));
+  });
   await ended;
   count?.(call);
   if (call.answer) {
