@@ -1,8 +1,12 @@
 // What a cell's text stands for, so that filters and templates agree.
 
+/** People type a word in full-width letters, or with a full stop after it. Plain words skip this, since it is slow. */
+const asPlainWord = (text: string) =>
+  /[^ -~]|\.$/.test(text) ? text.normalize('NFKC').replace(/(?<=\p{L})[.。]$/u, '') : text;
+
 /** Spreadsheets turn `true` into `TRUE`, PostgreSQL into `t`, and data frames turn `1` into `1.0`. */
 export function canonical(value: string): string {
-  const text = value.trim().toLowerCase();
+  const text = asPlainWord(value.trim()).toLowerCase();
   if (text === 't' || text === 'f') return text === 't' ? 'true' : 'false';
   return text.replace(/^(-?\d+)\.0+$/, '$1');
 }

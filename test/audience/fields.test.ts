@@ -112,3 +112,10 @@ describe('filters', () => {
     expect(() => compileWhere(['seen>2024-01-15']).test({ seen: '01/02/2024' })).toThrow(/"01\/02\/2024"/);
   });
 });
+
+test.for(['ｐｒｏ', 'Pro.', 'pro。'])('a filter knows a word that was typed as %s', (plan) => {
+  expect([compileWhere(['plan=pro']).test({ plan }), compileWhere(['plan!=pro']).test({ plan })]).toEqual([
+    true,
+    false,
+  ]);
+});
