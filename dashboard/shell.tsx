@@ -11,6 +11,8 @@ import { DeadTokensPage } from './dead-tokens.js';
 import { usePoll } from './hooks.js';
 import { OverviewPage } from './overview/page.js';
 import { holdsCampaigns, PhaseBanner, stopsEverything } from './overview/phase.js';
+import { OptOutsPage } from './people/opt-outs.js';
+import { PersonPage, PersonSearch } from './people/person.js';
 import { RolloutPage } from './rollout/page.js';
 import { SettingsPage } from './settings/page.js';
 import { Button } from './ui/forms.js';
@@ -23,6 +25,7 @@ const sections = [
   ['send', 'Send'],
   ['rollout', 'Rollout'],
   ['dead-tokens', 'Dead tokens'],
+  ['opt-outs', 'Opt-outs'],
   ['usage', 'Usage'],
   ['audit', 'Audit log'],
   ['settings', 'Settings'],
@@ -48,7 +51,7 @@ interface ShellProps {
 
 export function Shell({ address, projects, signOut }: ShellProps) {
   const project = useProject();
-  const { section, id } = address;
+  const { section, id, params } = address;
   const page = `${section}/${id}`;
   const main = useRef<HTMLElement>(null);
   const shown = useRef(page);
@@ -66,13 +69,7 @@ export function Shell({ address, projects, signOut }: ShellProps) {
       </button>
       <header class="top">
         <Brand />
-        <nav aria-label="Sections">
-          {sections.map(([path, name]) => (
-            <a key={path} href={`#/${path}`} aria-current={path === section ? 'page' : undefined}>
-              {name}
-            </a>
-          ))}
-        </nav>
+        <PersonSearch who={params.get('who') ?? undefined} />
         <div class="account">
           <select aria-label="Project" value={project} onChange={(event) => switchProject(event.currentTarget.value)}>
             {projects.map((name) => (
@@ -83,6 +80,13 @@ export function Shell({ address, projects, signOut }: ShellProps) {
             Sign out
           </Button>
         </div>
+        <nav aria-label="Sections">
+          {sections.map(([path, name]) => (
+            <a key={path} href={`#/${path}`} aria-current={path === section ? 'page' : undefined}>
+              {name}
+            </a>
+          ))}
+        </nav>
       </header>
       <main ref={main} tabIndex={-1} class="stack">
         <Project key={project} address={address} />
@@ -136,6 +140,10 @@ function Section({ address: { section, id, params }, overview }: { address: Addr
       return <RolloutPage overview={overview} />;
     case 'dead-tokens':
       return <DeadTokensPage />;
+    case 'person':
+      return <PersonPage params={params} />;
+    case 'opt-outs':
+      return <OptOutsPage params={params} />;
     case 'usage':
       return <UsagePage params={params} />;
     case 'audit':

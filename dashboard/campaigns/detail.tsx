@@ -11,10 +11,12 @@ import { Card, Facts, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.
 import { fromNow } from '../ui/times.js';
 import { counted, inPageWords, titled } from '../ui/words.js';
 import { Controls, DeleteCampaign, RateForm } from './controls.js';
+import { MessageCard } from './message.js';
 import { Problems } from './problems.js';
 import { outcomeLooks, Progress } from './progress.js';
 import { Downloads, Lookup } from './results.js';
 import { isScheduled, isUnfinished, problemCount, StateBadge } from './state.js';
+import { CampaignLink } from './table.js';
 
 export function CampaignPage({ id, overview }: { id: string; overview: Overview }) {
   const polled = usePoll((call) => call.status(id), 1000, [id]);
@@ -46,6 +48,7 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
       {problemCount(campaign) > 0 && <Problems campaign={campaign} />}
       <div class="columns">
         <div class="stack">
+          <MessageCard id={id} />
           <Card title="Details">
             <Details campaign={campaign} />
             <ForAdmins>{unfinished && <RateForm id={id} />}</ForAdmins>
@@ -112,6 +115,8 @@ function Details({ campaign }: { campaign: CampaignStatus }) {
     <Facts
       of={{
         Priority: titled(campaign.priority),
+        Category: plain(campaign.category ?? ''),
+        Corrects: campaign.corrects && <CampaignLink id={campaign.corrects} />,
         'Rate cap': campaign.rate === undefined ? 'None of its own' : formatRate(campaign.rate),
         'Quiet windows': campaign.quietWindows ? 'Hold it' : 'Do not hold it',
         Start: time(campaign.startsAtMs),

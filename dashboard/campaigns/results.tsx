@@ -1,11 +1,13 @@
 import { useState } from 'preact/hooks';
 import type { RecipientResult } from '../../src/contract/campaigns.js';
 import { plain } from '../../src/report/format.js';
-import { campaignPath, useApi } from '../api.js';
-import { useAction } from '../hooks.js';
+import { linkTo } from '../address.js';
+import { campaignPath } from '../api.js';
+import { never, usePoll } from '../hooks.js';
+import { deliveryFacts, OutcomeKey } from '../people/delivery.js';
 import { DownloadForm } from '../ui/download.js';
-import { Button, Feedback, Field, Form, textOf } from '../ui/forms.js';
-import { Card, Facts } from '../ui/parts.js';
+import { Button, Field, Form, textOf } from '../ui/forms.js';
+import { Card, Facts, Loaded } from '../ui/parts.js';
 import { titled } from '../ui/words.js';
 import { outcomeLooks } from './progress.js';
 
@@ -27,40 +29,45 @@ export function Downloads({ id }: { id: string }) {
 }
 
 export function Lookup({ id }: { id: string }) {
-  const api = useApi();
-  const action = useAction();
-  const [found, setFound] = useState<RecipientResult[]>();
-  async function lookUp(target = '') {
-    setFound(undefined);
-    setFound(await api.call.recipient(id, target));
-  }
+  const [target, setTarget] = useState<string>();
   return (
     <Card title="Look up one recipient">
-      <Form class="row" onSubmit={(form) => action.run(() => lookUp(textOf(form, 'target')))}>
+      <Form class="row" onSubmit={(form) => setTarget(textOf(form, 'target'))} onInput={() => setTarget(undefined)}>
         <Field label="Token or other target" name="target" code required />
-        <Button type="submit" busy={action.busy}>
-          Look up
-        </Button>
-        <Feedback of={action} />
+        <Button type="submit">Look up</Button>
       </Form>
       <div class="said stack" role="status">
-        {found?.length === 0 && <p>That target is not in this campaign.</p>}
-        {found?.slice(0, maxRowsShown).map((result) => (
-          <Facts
-            key={`${result.file}:${result.row}`}
-            of={{
-              Outcome: <b class={`key dot ${outcomeLooks[result.outcome][0]}`}>{titled(result.outcome)}</b>,
-              Reason: plain(result.reason ?? ''),
-              Detail: plain(result.detail ?? ''),
-              Attempts: `${result.attempts}${result.maybeSent ? ', one with no clear answer' : ''}`,
-              'Message id': plain(result.messageId ?? ''),
-              'Your id': plain(result.id ?? ''),
-              From: `${plain(result.file)}, row ${result.row}`,
-            }}
-          />
-        ))}
-        {found && found.length > maxRowsShown && <p>And {found.length - maxRowsShown} more rows.</p>}
+        {target && <Found key={target} id={id} target={target} />}
       </div>
     </Card>
+  );
+}
+
+/** Only a pending row can change, and a search may read the whole campaign. */
+const recheckMs = (found: RecipientResult[] | undefined) =>
+  found?.every(({ outcome }) => outcome !== 'pending') ? never : 5000;
+
+function Found({ id, target }: { id: string; target: string }) {
+  return (
+    <Loaded from={usePoll<RecipientResult[]>((call) => call.recipient(id, target), recheckMs)}>
+      {(found) => (
+        <>
+          {found.length === 0 && <p>That target is not in this campaign.</p>}
+          {found.slice(0, maxRowsShown).map((result) => (
+            <Facts
+              key={`${result.file}:${result.row}`}
+              of={{
+                Outcome: <OutcomeKey outcome={result.outcome} />,
+                ...deliveryFacts(result),
+                'Your id': plain(result.id ?? ''),
+                From: `${plain(result.file)}, row ${result.row}`,
+              }}
+            />
+          ))}
+          {found.length > maxRowsShown && <p>And {found.length - maxRowsShown} more rows.</p>}
+          <a href={linkTo('person', { who: target })}>Every message to this target</a>
+        </>
+      )}
+    </Loaded>
   );
 }

@@ -4,6 +4,7 @@ import { hasChromium } from '../support/browser.js';
 import { campaignsTests } from './pages/campaigns.js';
 import { composeTests } from './pages/compose.js';
 import { overviewTests } from './pages/overview.js';
+import { peopleTests } from './pages/people.js';
 import { rolloutTests } from './pages/rollout.js';
 import { settingsTests } from './pages/settings.js';
 import { shellTests } from './pages/shell.js';
@@ -13,6 +14,7 @@ describe.skipIf(!hasChromium())('the dashboard', () => {
   describe('overview', overviewTests);
   describe('campaigns', campaignsTests);
   describe('compose', composeTests);
+  describe('people', peopleTests);
   describe('rollout', rolloutTests);
   describe('settings', settingsTests);
 });

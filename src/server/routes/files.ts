@@ -108,7 +108,13 @@ async function downloadRoutes(app: FastifyInstance, gateway: Gateway): Promise<v
   });
   addRoute(app, gateway, 'file', suppressions, ({ service }, args, _, reply) => {
     const [{ format = 'ndjson', category }] = args as [{ format?: ExportFormat; category?: string }];
-    return download(reply, 'suppressions', format, service.allSuppressions({ category }), exportSuppressions);
+    return download(
+      reply,
+      `${service.project}-suppressions`,
+      format,
+      service.allSuppressions({ category }),
+      exportSuppressions,
+    );
   });
   addRoute(app, gateway, 'file', deadTokens, ({ service }, args, _, reply) => {
     const [{ format = 'ndjson', since }] = args as [{ format?: ExportFormat; since?: number }];

@@ -89,4 +89,27 @@ export function campaignsTests() {
     await refresh();
     await found.getByText('Cancelled').waitFor();
   });
+
+  test("shows a campaign's message, and replaces it on the phones that got it", async (context) => {
+    const arrived = [];
+    const hook = ({ message }) =>
+      void arrived.push(`${message.notification.title} ${message.android.notification.tag}`);
+    const { page, service, problems, launch, field, button, see } = await open(context, { fcm: { hook } });
+    await launch(makeTokens(1), { id: 'typo', message: { notification: { title: 'Slae' } } });
+    await service.wait('typo');
+    await page.goto('/#/campaigns/typo');
+    await button('Correct it').click();
+    expect(await field('Corrected message, as JSON').inputValue()).toContain('"title": "Slae"');
+    await field('Corrected message, as JSON').fill('{ "notification": { "title": "Sale" } }');
+    await button('Preview the correction').click();
+    await see('No one is left to send to.');
+    await page.getByLabel('Replace what was sent').check();
+    await button('Preview the correction').click();
+    await button('Apply the correction').click();
+    await see('is going to 1 recipient who had the old one');
+    await see('The earlier version of');
+    await until(() => arrived.length === 2);
+    expect(arrived[1]).toBe(arrived[0].replace('Slae', 'Sale'));
+    expect(problems).toEqual([]);
+  });
 }

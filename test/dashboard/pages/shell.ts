@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { makeTokens } from '../../../src/emulator/index.js';
+import { seriousViolations } from '../axe.js';
 import { apiKey, markup, open, sendKey } from '../rig.js';
 
 export function shellTests() {
@@ -10,6 +11,7 @@ export function shellTests() {
     await field('API key').fill('not-the-key-of-this-server');
     await page.keyboard.press('Enter');
     await see('does not accept that key');
+    expect(await seriousViolations(page)).toEqual([]);
     await field('API key').fill(sendKey);
     await page.keyboard.press('Enter');
     await page.getByRole('alert').getByText(/send/i).waitFor();
@@ -17,7 +19,7 @@ export function shellTests() {
     await page.keyboard.press('Enter');
     await see('Nothing is waiting to be sent.');
 
-    for (let presses = 0; presses < 20 && (await focused()) !== 'Pause everything'; presses++)
+    for (let presses = 0; presses < 30 && (await focused()) !== 'Pause everything'; presses++)
       await page.keyboard.press('Tab');
     expect(await page.evaluate(() => getComputedStyle(document.activeElement).outlineStyle)).toBe('solid');
     await page.keyboard.press('Enter');
@@ -34,7 +36,7 @@ export function shellTests() {
     expect(problems).toEqual([expect.stringContaining('401'), expect.stringContaining('403')]);
   });
 
-  test('shows markup as text, fits a phone on every page, and forces a halted campaign on', async (context) => {
+  test('shows markup as text, fits a phone and passes axe on every page, and forces a halted campaign on', async (context) => {
     const message = `${markup}${'x'.repeat(60)}`;
     const details = [
       { '@type': 'type.googleapis.com/google.firebase.fcm.v1.FcmError', errorCode: 'SENDER_ID_MISMATCH' },
@@ -52,16 +54,22 @@ export function shellTests() {
       { use: 'adopt', targetRps: 500_000, steps: [{ percent: 100, rampHours: 1, soakHours: 24 }] },
       { allowUnsafe: true },
     );
+    await service.suppress([markup]);
+    await service.addKey('app');
     const check = async (text) => {
       await see(text);
       expect(await page.locator('img').count()).toBe(0);
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(375);
+      expect(await seriousViolations(page)).toEqual([]);
     };
     await check(id);
     const pages = {
       Send: '3. Options',
       Rollout: 'p95 latency',
       'Dead tokens': 'Known to be dead',
+      'Opt-outs': markup,
+      Usage: 'Few client errors',
+      'Audit log': id,
       Settings: markup,
       Campaigns: id,
     };
@@ -77,6 +85,10 @@ export function shellTests() {
     await field('Token or other target').fill(tokens[0]);
     await button('Look up').click();
     await check(message);
+    await page.emulateMedia({ colorScheme: 'light' });
+    await check('Why some were not reached');
+    await go('Every message to this target');
+    await check('They have opted out of nothing.');
     expect(problems).toEqual([]);
   });
 

@@ -1,0 +1,91 @@
+import { useRef, useState } from 'preact/hooks';
+import type { AmendmentPlan } from '../../src/contract/amendments.js';
+import { formatCount, plain } from '../../src/report/format.js';
+import { useApi } from '../api.js';
+import { useAction } from '../hooks.js';
+import { Button, Check, Feedback, Field, Form, jsonOf, textOf } from '../ui/forms.js';
+import { Figure, Figures, Notice } from '../ui/parts.js';
+import { counted, inPageWords } from '../ui/words.js';
+
+interface Previewed {
+  message: unknown;
+  replaceSent: boolean;
+  plan: AmendmentPlan;
+}
+
+const changesAnything = ({ plan, replaceSent }: Previewed) =>
+  (!plan.unchanged && plan.unsent > 0) || (replaceSent && plan.toReplace > 0);
+
+/** What is applied is what was previewed, since any edit drops the preview. `current` is the message's JSON. */
+export function Amend({ id, current }: { id: string; current: string }) {
+  const api = useApi();
+  const action = useAction();
+  const [previewed, setPreviewed] = useState<Previewed>();
+  const edits = useRef(0);
+  function dropPreview() {
+    edits.current++;
+    setPreviewed(undefined);
+  }
+  async function preview(form: FormData) {
+    const before = edits.current;
+    const message = jsonOf(textOf(form, 'message') ?? '', 'The message');
+    const replaceSent = form.has('replaceSent');
+    const plan = await api.call.planAmendment(id, message, { replaceSent });
+    if (before === edits.current) setPreviewed({ message, replaceSent, plan });
+  }
+  async function apply({ message, replaceSent }: Previewed) {
+    const { correction } = await api.call.amend(id, message, { replaceSent });
+    dropPreview();
+    return `The message is corrected${correction ? `, and is going to ${counted(correction.total, 'recipient')} who had the old one` : ''}.`;
+  }
+  return (
+    <Form onSubmit={(form) => action.run(() => preview(form))} onInput={dropPreview}>
+      <Field label="Corrected message, as JSON" name="message" rows={9} code required defaultValue={current} />
+      <Check
+        label="Replace what was sent"
+        name="replaceSent"
+        hint="Those who got the old message get this one too, in its place on screen. Their phones may sound again."
+      />
+      {previewed && <Preview of={previewed} />}
+      <Feedback of={action} />
+      <div class="row end">
+        <Button type="submit" tone={previewed ? undefined : 'primary'} busy={action.busy}>
+          Preview the correction
+        </Button>
+        {previewed && changesAnything(previewed) && (
+          <Button tone="primary" busy={action.busy} onClick={() => action.run(() => apply(previewed))}>
+            Apply the correction
+          </Button>
+        )}
+      </div>
+    </Form>
+  );
+}
+
+function Preview({ of }: { of: Previewed }) {
+  const { plan, replaceSent } = of;
+  return (
+    <>
+      {!changesAnything(of) && (
+        <Notice tone="warn">
+          {plan.unchanged ? 'This is the message in force already.' : 'No one is left to send to.'} Nothing would
+          change.
+        </Notice>
+      )}
+      {plan.warnings.map((warning) => (
+        <Notice key={warning} tone="warn">
+          {inPageWords(plain(warning))}
+        </Notice>
+      ))}
+      <Figures>
+        <Figure label="Yet to be sent" value={formatCount(plan.unsent)} note="will get the new one" />
+        <Figure
+          label="Sent again"
+          value={formatCount(replaceSent ? plan.toReplace : 0)}
+          note="to replace the old one"
+        />
+      </Figures>
+      {plan.sample && <pre>{JSON.stringify(plan.sample, null, 2)}</pre>}
+    </>
+  );
+}
