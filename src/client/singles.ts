@@ -31,12 +31,13 @@ export type SendTerms = CheckedSendOptions & Pick<SingleRequest, 'retryWindowMs'
 export function toRequest(input: unknown, options: SendTerms): SingleRequest {
   const { message, target, validateOnly } = parseMessage(input);
   if (!target) throw invalid('message needs a target: one of token, fid, topic or condition');
-  const { priority = normalLane, expires, dryRun, ...others } = options;
+  const { priority, expires, dryRun, ...others } = options;
   return {
     kind: target.kind,
     target: target.target,
     message: JSON.stringify(message),
-    lane: priority,
+    lane: priority ?? normalLane,
+    laneIsDefault: priority === undefined,
     expiresMs: expires,
     dryRun: validateOnly || dryRun,
     ...others,

@@ -39,6 +39,8 @@ export interface SingleRequest extends Target, Omit<CheckedSendOptions, 'priorit
   /** JSON in FCM's form, without the target. */
   message: string;
   lane: number;
+  /** The caller chose no lane, so a server may give it the one of the caller's key. */
+  laneIsDefault?: boolean;
   expiresMs?: number;
   /** How long after its first attempt it may still be retried. An hour, unless given. */
   retryWindowMs?: number;

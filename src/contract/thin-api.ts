@@ -132,8 +132,8 @@ function differOnlyInTarget(one: NumberedRequest, other: NumberedRequest): boole
 
 function emptyGroupFor(request: NumberedRequest): SendGroup {
   const { target: _target, number: _number, waitsForRoom: _waitsForRoom, ...shared } = request;
-  const { message, kind, lane, expiresMs, retryWindowMs, ...others } = shared;
+  const { message, kind, lane, laneIsDefault, expiresMs, retryWindowMs, ...others } = shared;
   const expires = expiresMs === undefined ? undefined : `${expiresMs}ms`;
-  const options = { ...others, priority: lanes[lane], expires };
+  const options = { ...others, priority: laneIsDefault ? undefined : lanes[lane], expires };
   return { message, kind, options, retryWindowMs, targets: [], numbers: [] };
 }

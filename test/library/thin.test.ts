@@ -89,6 +89,17 @@ describe.concurrent('the thin client', () => {
     expect(heard).toEqual({ sender: ['dead-own'], admin: ['dead-other', 'dead-own'] });
   });
 
+  test("takes its key's lane unless it names one", async (context) => {
+    const { url } = await serverWith(context, [{ endpoint: (await emulatorFor(context)).url }]);
+    const { key } = (
+      await callerOf(url, apiKey)('POST', '/api/keys', { name: 'codes', scope: 'send', priority: 'urgent' })
+    ).json;
+    const [sender, admin] = [await clientOf(context, url, key), await clientOf(context, url, apiKey)];
+    await pauseAll(admin);
+    await Promise.all([sender.enqueue({ token: 'a' }), sender.enqueue({ token: 'b' }, { priority: 'normal' })]);
+    context.expect((await admin.overview()).backlog).toMatchObject({ urgent: 1, normal: 1 });
+  });
+
   test('has its messages checked again by the server, which withdraws nothing by a guessed id', async (context) => {
     const emulator = await emulatorFor(context);
     const { url } = await serverWith(context, [{ endpoint: emulator.url }]);

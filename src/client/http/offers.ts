@@ -16,6 +16,8 @@ interface Entry {
 
 /** With JSON's escapes, a body then stays under the 1 MB that nginx allows by default. */
 const maxCharsPerOffer = 500_000;
+/** As a backlog's default limit. It bounds the client's memory while its server is out of reach. */
+const maxQueued = 1_000_000;
 const roomCheckEveryMs = 100;
 const minSendsPerRoomCheck = 100;
 const recallLimitMs = 3000;
@@ -47,6 +49,8 @@ export class Offers {
   }
 
   add(requests: readonly NumberedRequest[]): void {
+    if (this.#queued.size + requests.length > maxQueued)
+      throw new PushpaceError('backlog-full', `${maxQueued} messages are waiting for the server. Try again later`);
     for (const request of requests) this.#queued.set(request.number, { request, state: 'notTaken', recalled: false });
     // The rest of this turn's sends are about to be added.
     queueMicrotask(() => this.#offerNext());
