@@ -8,7 +8,7 @@ import { addSinkOptions, openSink, settingFiles, writeRecords } from './files.js
 import { toLook, withClient } from './open-client.js';
 import { storeCommand } from './options.js';
 import { print } from './output.js';
-import { clockTime, counted, placeWords, tableLines } from './words.js';
+import { briefTarget, clockTime, counted, placeWords, tableLines } from './words.js';
 
 export function register(program: Command): void {
   const group = program.command('dead').description('tokens that FCM has said are gone, which later sends skip');
@@ -31,8 +31,12 @@ function list(flags: { limit: string }, command: Command): Promise<void> {
       tokens = tokens.concat(page).slice(0, limit);
       if (tokens.length === limit) break;
     }
-    const brief = (token: string) => (token.length > 32 ? `${token.slice(0, 22)}…${token.slice(-6)}` : token);
-    const rows = tokens.map(({ target, id, reason, atMs }) => [brief(target), id ?? '-', reason, clockTime(atMs)]);
+    const rows = tokens.map(({ target, id, reason, atMs }) => [
+      briefTarget(target),
+      id ?? '-',
+      reason,
+      clockTime(atMs),
+    ]);
     print(
       { count, tokens },
       `${counted(count, 'dead token')} for ${placeWords(client)}.`,

@@ -6,7 +6,7 @@ import { oneOf, optional } from '../contract/values.js';
 import { addSinkOptions, openSink, settingFiles, writeRecords } from './files.js';
 import { toLook, withClient } from './open-client.js';
 import { collectList, storeCommand } from './options.js';
-import { print } from './output.js';
+import { print, say } from './output.js';
 import { counted } from './words.js';
 
 interface Flags {
@@ -36,6 +36,10 @@ function results(given: string | undefined, flags: Flags, command: Command): Pro
     if (!campaign) throw new PushpaceError('not-found', 'There is no campaign yet');
     const { id } = campaign;
     const records = await writeRecords(sink, client.results(id, { outcomes, target: flags.target }), exportResults);
+    if (records === 0 && flags.target !== undefined)
+      say(
+        `No row of ${id}${outcomes ? ' with that outcome' : ''} has that target. \`pushpace lookup\` searches every campaign, by user id too.`,
+      );
     if (sink.path)
       print({ id, file: sink.path, records }, `Wrote ${counted(records, 'result')} of ${id} to ${sink.path}.`);
   });

@@ -45,14 +45,19 @@ function flagsFor(destination: string): string {
 }
 
 /** Opens the campaign's own project, and only if the settings lead to where it was going. */
-async function toCarryOn(id: string | undefined, loaded: Loaded): Promise<ServiceClient> {
+export async function toCarryOn(
+  id: string | undefined,
+  loaded: Loaded,
+  { evenIfEnded = false } = {},
+): Promise<ServiceClient> {
   const { settings, sources, given } = loaded;
   const { project, destination, status } = await locate(id, loaded);
-  if (status.state === 'finished' || status.state === 'cancelled') return toLook(status.id)(loaded);
+  const hasEnded = status.state === 'finished' || status.state === 'cancelled';
+  if (hasEnded && !evenIfEnded) return toLook(status.id)(loaded);
   // A destination's name says nothing of its address, and the default address is the real FCM.
   if (destination !== destinationOf(settings) || (sources.flags.destination && !given('endpoint')))
     throw invalid(
-      `The campaign ${status.id} was going to ${destination}, and these settings may send it elsewhere. Resume it with ${flagsFor(destination)}, and the --credentials and --quota that it was started with`,
+      `The campaign ${status.id} was going to ${destination}, and these settings may send it elsewhere. Give ${flagsFor(destination)}, and the --credentials and --quota that it was started with`,
     );
   return toSend({ settings: { ...settings, projectId: project } });
 }

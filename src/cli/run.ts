@@ -103,6 +103,13 @@ async function goThroughResults(
   return reasons;
 }
 
+/** A process that sends a campaign takes on its corrections too, and may be the only one to. */
+async function waitWithCorrections(client: ServiceClient, id: string): Promise<void> {
+  await client.wait(id);
+  for (const running of await client.campaigns({ states: ['running'], limit: 10_000 }))
+    if (running.corrects === id) await client.wait(running.id);
+}
+
 /** Returns when the campaign has stopped, for whatever cause, or when a signal has stopped this process's part in it. */
 async function attend(
   client: ServiceClient,
@@ -114,7 +121,7 @@ async function attend(
   if (!run.follow) await client.start?.({ only: status.id });
   const hideProgress = showProgress(client, status);
   try {
-    const ended = await Promise.race([client.wait(status.id), signal]);
+    const ended = await Promise.race([waitWithCorrections(client, status.id), signal]);
     hideProgress();
     if (ended !== 'signal' || run.follow) return;
     say('Pausing: waiting for the requests in flight. Ctrl-C again exits at once.');

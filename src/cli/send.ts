@@ -12,7 +12,7 @@ import { counted, factLines, placeWords, planFacts, remarkLines, zoneLines } fro
 
 type Flags = RequestFlags & RunFlags & { yes?: boolean };
 
-const maxUnasked = 1000;
+export const maxUnasked = 1000;
 const slowReadMs = 2000;
 
 export function register(program: Command): void {

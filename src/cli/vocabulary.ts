@@ -1,5 +1,6 @@
 // The lower layers name options as the library spells them. Here those names become flags and commands.
 
+import { amendOptions } from '../contract/amendments.js';
 import { auditOptions } from '../contract/audit.js';
 import { campaignOptions } from '../contract/campaign-options.js';
 import { messageOf, PushpaceError, reword } from '../contract/errors.js';
@@ -14,6 +15,7 @@ const options: Record<string, { flag: string }> = {
   ...usageOptions,
   ...settingTable,
   ...campaignOptions,
+  ...amendOptions,
   query: { flag: '--query' },
   includeMaybeSent: { flag: '--include-maybe-sent' },
   ...rolloutPlanOptions,
@@ -21,7 +23,7 @@ const options: Record<string, { flag: string }> = {
   apiKey: { flag: 'PUSHPACE_API_KEY' },
   force: { flag: '--force' },
 };
-const commands = ['resume', 'pause', 'cancel', 'status'];
+const commands = ['resume', 'pause', 'cancel', 'status', 'amend'];
 
 /** A word as it must be typed into a shell. */
 export function quoted(word: string): string {

@@ -83,7 +83,11 @@ export async function zoneLines(plan: CampaignPlan): Promise<string[]> {
   return table ? ['', ...(await tableLines(table))] : [];
 }
 
-const shortened = (text: string, most: number) => (text.length > most ? `${text.slice(0, most)}…` : text);
+/** Enough of a token to tell it from others. */
+export const briefTarget = (target: string) =>
+  target.length > 40 ? `${target.slice(0, 22)}…${target.slice(-6)}` : target;
+
+export const shortened = (text: string, most: number) => (text.length > most ? `${text.slice(0, most)}…` : text);
 
 export function remarkLines({ warnings = [], advice }: { warnings?: string[]; advice: string[] }): string[] {
   const remarks = [
@@ -115,7 +119,10 @@ export type Reasons = Map<string, Map<string, { count: number; detail: string | 
 const maxReasonsShown = 8;
 
 function skippedWords({ skipped, skippedBy }: CampaignStatus): string {
-  return Object.entries(skippedBy).find(([, count]) => count === skipped)?.[0] ?? reasonWords(skippedBy);
+  const whenSending = skipped - Object.values(skippedBy).reduce((sum, count) => sum + count, 0);
+  const all =
+    whenSending > 0 ? { ...skippedBy, 'suppressed or found dead when their turn came': whenSending } : skippedBy;
+  return Object.entries(all).find(([, count]) => count === skipped)?.[0] ?? reasonWords(all);
 }
 
 export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()): string[] {
@@ -134,6 +141,7 @@ export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()
       .map(([reason, { count, detail }]) => plain(line('', count, detail ? `${reason}: ${detail}` : reason)));
   return [
     `${status.dryRun ? 'Dry run' : 'Campaign'} ${id}: ${state}, ${counted(total, 'recipient')}`,
+    ...(status.corrects === undefined ? [] : [`  It corrects ${status.corrects}.`]),
     ...(cause ? [`  ${plain(cause)}`] : []),
     ...countNames
       .filter((name) => status[name] > 0 || name === 'accepted')

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Batched } from '../client/thread/batched.js';
+import type { Amended, AmendmentPlan, AmendOptions, CampaignMessage } from '../contract/amendments.js';
 import type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/campaigns.js';
 import type { Duration } from '../contract/duration.js';
 import { PushpaceError } from '../contract/errors.js';
 import { readSpanMs } from '../contract/readers.js';
 import { optional } from '../contract/values.js';
+import type { Message } from '../message/parse.js';
 import { untilAborted } from '../waiting.js';
 import type { Lifecycle } from './lifecycle.js';
 
@@ -87,6 +89,25 @@ export class Campaign {
   /** For one that is finished or cancelled. Its rows, results and message go for good, and its id stays taken. */
   delete(): Promise<void> {
     return this.#lifecycle.run((client) => client.deleteCampaign(this.id));
+  }
+
+  /** The message in force, and each earlier version. */
+  message(): Promise<CampaignMessage> {
+    return this.#lifecycle.run((client) => client.campaignMessage(this.id));
+  }
+
+  /** What `amend` would do. It changes nothing. */
+  planAmendment(message: Message | object, options: AmendOptions = {}): Promise<AmendmentPlan> {
+    return this.#lifecycle.run((client) => client.planAmendment(this.id, message, options));
+  }
+
+  /** Unsent rows get this message. With `replaceSent`, a correction takes it to those who got the old one. */
+  amend(message: Message | object, options: AmendOptions = {}): Promise<Amended> {
+    return this.#lifecycle.run(async (client) => {
+      const amended = await client.amend(this.id, message, options);
+      if (amended.correction) this.#lifecycle.adopt(amended.correction.id);
+      return amended;
+    });
   }
 
   /** Its own cap in requests a second, or null for none. */

@@ -7,9 +7,11 @@ import type { CampaignStatus } from '../contract/campaigns.js';
 import type { DeadToken } from '../contract/dead-tokens.js';
 import type { CampaignPlan } from '../contract/drafts.js';
 import { invalid } from '../contract/errors.js';
+import type { Lookup, LookupOptions } from '../contract/lookup.js';
 import type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
 import type { SingleResult } from '../contract/singles.js';
 import type { CampaignState } from '../contract/states.js';
+import type { Suppression, SuppressionFilter, SuppressionPage, SuppressOptions } from '../contract/suppressions.js';
 import type { Usage, UsageOptions } from '../contract/usage.js';
 import { checkKeys, instantMs, optional } from '../contract/values.js';
 import type { Message } from '../message/parse.js';
@@ -135,6 +137,34 @@ export class Sender extends SenderEmitter {
 
   removeAudience(name: string): Promise<void> {
     return this.#lifecycle.run((client) => client.removeAudience(name));
+  }
+
+  /** One person's messages, the newest first. `who` is a token, an installation ID, a user id or a send's key. */
+  lookup(who: string, options: LookupOptions = {}): Promise<Lookup> {
+    return this.#lifecycle.run((client) => client.lookup(who, options));
+  }
+
+  /** Stops sending to these targets or user ids, in one category or in all. Resolves with how many are new. */
+  suppress(who: string[], options: SuppressOptions = {}): Promise<number> {
+    return this.#lifecycle.run(async (client) => {
+      this.#checkStore('suppress');
+      return client.suppress(who, options);
+    });
+  }
+
+  /** Takes back what `suppress` did with the same category. Resolves with how many there were. */
+  unsuppress(who: string[], options: SuppressOptions = {}): Promise<number> {
+    return this.#lifecycle.run((client) => client.unsuppress(who, options));
+  }
+
+  /** One page, the newest first, and how many there are in all. */
+  suppressions(filter: SuppressionFilter = {}): Promise<SuppressionPage> {
+    return this.#lifecycle.run((client) => client.suppressions(filter));
+  }
+
+  allSuppressions(only: SuppressOptions = {}): AsyncIterable<Suppression> {
+    this.#lifecycle.ended.throwIfAborted();
+    return new Batched(this.#lifecycle.client.allSuppressions(only));
   }
 
   /** The tokens that FCM has called dead in the last 90 days. They are skipped when sent to again. */

@@ -6,7 +6,7 @@ import { type CampaignRecord, readSpec } from './campaigns.js';
 import { resultsInDoubt } from './cancellation.js';
 import { breathe, type Sql, slices } from './database.js';
 import { readResults } from './results.js';
-import { mark, type Result } from './rows.js';
+import { mark, type Result, wasIntended } from './rows.js';
 import type { Scope } from './scope.js';
 
 /** A correction's part of one block. Its own rows are marked as waiting, and the others as done. */
@@ -47,7 +47,10 @@ async function readGivenUp(scope: Scope, campaign: CampaignRecord): Promise<Map<
     .where('holder', 'is', null)
     .where('marks', '<>', '')
     .execute();
-  const byBlock = await resultsInDoubt(sql, chunks);
+  const byBlock = await resultsInDoubt(
+    sql,
+    chunks.filter(({ marks }) => Buffer.from(marks).some(wasIntended)),
+  );
   return new Map(
     [...byBlock].flatMap(([block, results]) => results.map((one) => [`${block}.${one.slot}`, one] as const)),
   );

@@ -1,5 +1,6 @@
 import { type SendTerms, toMulticast, toRequest } from '../../client/singles.js';
-import type { SingleRequest } from '../../contract/singles.js';
+import { readOptions } from '../../contract/declare.js';
+import { type SendOptions, type SingleRequest, sendOptions } from '../../contract/singles.js';
 import type { ClosedMessage } from '../../message/types.js';
 import { type CloseOptions, closeTimeoutMs } from '../options.js';
 import { type App, sdkMessagingOf } from './app.js';
@@ -13,11 +14,23 @@ type AnyMessage = Message | ClosedMessage;
 type AnyMulticast = MulticastMessage | (Extract<ClosedMessage, { message: unknown }>['message'] & Recipients);
 type Recipients = { tokens?: readonly string[]; fids?: readonly string[] };
 
+/** For `lookup` and suppressions. The SDK has no such argument. They apply to every message of a call. */
+type Labels = Pick<SendOptions, 'userId' | 'category'>;
+
 /** Callers of the SDK expect an answer soon. */
 const retryWindowMs = 30_000;
 
 function checkArgument(holds: boolean, problem: string): void {
   if (!holds) throw new FirebaseMessagingError('messaging/invalid-argument', problem);
+}
+
+function readLabels(labels: Labels): Labels {
+  const { userId, category } = sendOptions;
+  try {
+    return readOptions('an option of a send', { userId, category }, labels);
+  } catch (error) {
+    throw adminError(error);
+  }
 }
 
 /** A stand-in for firebase-admin's `Messaging`. As there, a bad argument throws at once, before any promise. */
@@ -37,8 +50,8 @@ export class Messaging {
   }
 
   /** Resolves with FCM's name for the message. */
-  send(message: AnyMessage, dryRun?: boolean): Promise<string> {
-    const terms = this.#termsOf(dryRun);
+  send(message: AnyMessage, dryRun?: boolean, labels?: Labels): Promise<string> {
+    const terms = this.#termsOf(dryRun, labels);
     let request: SingleRequest;
     try {
       request = toRequest(message, terms);
@@ -51,21 +64,21 @@ export class Messaging {
   }
 
   /** Any number of messages. One that is not valid fails alone. */
-  sendEach(messages: readonly AnyMessage[], dryRun?: boolean): Promise<BatchResponse> {
+  sendEach(messages: readonly AnyMessage[], dryRun?: boolean, labels?: Labels): Promise<BatchResponse> {
     checkArgument(Array.isArray(messages) && messages.length > 0, 'messages must be a non-empty array');
-    const terms = this.#termsOf(dryRun);
+    const terms = this.#termsOf(dryRun, labels);
     const all = Array.from(messages);
     return this.#sender.send(new Batch(all.length, (index) => toRequest(all[index], terms)));
   }
 
   /** One message to any number of tokens and installation IDs. The responses list the tokens first. */
-  sendEachForMulticast(message: AnyMulticast, dryRun?: boolean): Promise<BatchResponse> {
+  sendEachForMulticast(message: AnyMulticast, dryRun?: boolean, labels?: Labels): Promise<BatchResponse> {
     checkArgument(typeof message === 'object' && message !== null, 'MulticastMessage must be a non-null object');
     const { tokens = [], fids = [] }: Recipients = message;
     checkArgument(Array.isArray(tokens) && Array.isArray(fids), 'tokens and fids must be arrays');
     const size = tokens.length + fids.length;
     checkArgument(size > 0, 'tokens or fids must be a non-empty array');
-    const requestAt = multicastRequests(message, [...tokens], [...fids], this.#termsOf(dryRun));
+    const requestAt = multicastRequests(message, [...tokens], [...fids], this.#termsOf(dryRun, labels));
     return this.#sender.send(new Batch(size, requestAt));
   }
 
@@ -93,9 +106,9 @@ export class Messaging {
     return this.close();
   }
 
-  #termsOf(dryRun: boolean | undefined): SendTerms {
+  #termsOf(dryRun: boolean | undefined, labels: Labels = {}): SendTerms {
     checkArgument(dryRun === undefined || typeof dryRun === 'boolean', 'dryRun must be a boolean');
-    return { dryRun, priority: this.#sender.lane, retryWindowMs, waitsForRoom: true };
+    return { ...readLabels(labels), dryRun, priority: this.#sender.lane, retryWindowMs, waitsForRoom: true };
   }
 }
 
