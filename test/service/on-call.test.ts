@@ -12,9 +12,18 @@ async function onCall(context, settings) {
   const sent = [];
   rig.world.fcm.watchers.push((body, { status }, atMs) => sent.push({ ...JSON.parse(body).message, status, atMs }));
   await rig.service.start();
-  const call = (name, ...args) => rig.clock.run(rig.service[name](...args));
+  const call = (name, ...args) => rig.service[name](...args);
+  /** Time must pass for the worker to let go of the old message. */
+  async function correct(title, by = rig.service) {
+    let amended;
+    const amending = by.amend('sale', saying(title), { replaceSent: true }).finally(() => {
+      amended = true;
+    });
+    await rig.until(() => amended);
+    return amending;
+  }
   const titlesOf = (token) => sent.filter((one) => one.token === token).map((one) => one.notification.title);
-  return { ...rig, sent, call, titlesOf };
+  return { ...rig, sent, call, correct, titlesOf };
 }
 
 describe('lookup', () => {
@@ -44,7 +53,7 @@ describe('lookup', () => {
         expect((await call('lookup', who)).messages).toMatchObject(expected);
       expect((await call('lookup', 'order-1')).messages).toMatchObject([single]);
       expect((await call('lookup', 'u70000')).messages).toEqual([]);
-      await clock.advance(130_000);
+      if (!indexed) await clock.advance(130_000);
     }
     expect(await call('lookup', token, { limit: 1 })).toMatchObject({ messages: [single], more: true });
     expect((await call('lookup', token, { since: '1m' })).messages).toEqual([]);
@@ -127,15 +136,15 @@ describe('amend', () => {
   const typo = { id: 'sale', message: saying('Typo'), rate: 20 };
 
   test('gives unsent rows the new message within 2 s, and replaces what was sent, once, under the same key', async (context) => {
-    const { launch, open, clock, finish, sent, titlesOf, results, call } = await onCall(context);
+    const { launch, open, clock, finish, sent, titlesOf, results, call, correct } = await onCall(context);
     const other = await open();
     await launch(tokens, typo);
     await clock.advance(1500);
     const askedAtMs = clock.now();
-    const { correction } = await clock.run(other.amend('sale', saying('Fixed'), { replaceSent: true }));
-    await clock.run(other.amend('sale', saying('Fixed'), { replaceSent: true }));
+    const { correction } = await correct('Fixed', other);
+    await correct('Fixed', other);
     for (const id of ['sale', correction.id]) await finish(id);
-    expect((await call('amend', 'sale', saying('Fixed'), { replaceSent: true })).correction).toBeUndefined();
+    expect((await correct('Fixed')).correction).toBeUndefined();
 
     const typos = sent.filter(({ notification }) => notification.title === 'Typo');
     expect(typos.length).toBeGreaterThan(10);
@@ -152,14 +161,14 @@ describe('amend', () => {
   });
 
   test('stands through reruns with either message, a pause and a second amendment', async (context) => {
-    const { launch, clock, finish, titlesOf, call, service } = await onCall(context);
+    const { launch, clock, finish, titlesOf, call, correct, service } = await onCall(context);
     await launch(tokens, typo);
     await clock.advance(1500);
     await call('pause', 'sale');
-    const first = await call('amend', 'sale', saying('Second'), { replaceSent: true });
+    const first = await correct('Second');
     expect(first.status.state).toBe('paused');
     await clock.advance(800);
-    const second = await call('amend', 'sale', saying('Third'), { replaceSent: true });
+    const second = await correct('Third');
     await call('resume', 'sale');
     expect(await launch(tokens, typo)).toBe('sale');
     expect(await launch(tokens, { message: saying('Third') })).toBe('sale');
@@ -174,19 +183,19 @@ describe('amend', () => {
   });
 
   test('after a cancel corrects only those who got it, and another cancel stops the correction', async (context) => {
-    const { launch, clock, finish, sent, call } = await onCall(context);
+    const { launch, clock, finish, sent, call, correct } = await onCall(context);
     await launch(tokens, typo);
     await clock.advance(3000);
     await call('cancel', 'sale');
     const { accepted } = await finish('sale');
     await expect(call('amend', 'sale', saying('Fixed'))).rejects.toMatchObject({ option: 'replaceSent' });
-    const { correction, status } = await call('amend', 'sale', saying('Fixed'), { replaceSent: true });
+    const { correction, status } = await correct('Fixed');
     expect([status.state, correction.total]).toEqual(['cancelled', accepted]);
     await clock.advance(500);
     await call('cancel', 'sale');
     const stopped = await finish(correction.id);
     expect(stopped.cancelled).toBeGreaterThan(0);
-    const rest = await call('amend', 'sale', saying('Fixed'), { replaceSent: true });
+    const rest = await correct('Fixed');
     await finish(rest.correction.id);
     expect(sent).toHaveLength(2 * accepted);
   });

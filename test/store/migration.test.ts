@@ -81,7 +81,9 @@ for (const { name, present, create, run } of databases) {
         { target: 'dead-token', outcome: 'dead', row: 4 },
       ]);
       expect((await results('finished')).map(({ sentAt }) => sentAt)).toEqual([null, null, null, null]);
-      expect((await service.lookup('dead-token')).messages).toMatchObject([{ campaign: 'finished', outcome: 'dead', sentAt: null }]);
+      expect((await service.lookup('dead-token')).messages).toMatchObject([
+        { campaign: 'finished', outcome: 'dead', sentAt: null },
+      ]);
       expect(await service.audiences()).toMatchObject([{ name: 'members', total: 8 }]);
       expect(await service.countDeadTokens()).toBe(1);
       expect((await service.overview()).controls).toMatchObject({
