@@ -1,4 +1,5 @@
 // Lookup, suppressions and amendments, on the virtual clock. The histories try them under faults.
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { engineRig, named } from '../engine/rig.js';
@@ -15,7 +16,7 @@ async function onCall(context, settings) {
   const call = (name, ...args) => rig.service[name](...args);
   /** Time must pass for the worker to let go of the old message. */
   async function correct(title, by = rig.service) {
-    let amended;
+    let amended = false;
     const amending = by.amend('sale', saying(title), { replaceSent: true }).finally(() => {
       amended = true;
     });
@@ -47,13 +48,21 @@ describe('lookup', () => {
       { campaign: 'second', outcome: 'skipped', reason: 'filtered', sentAt: null, attempts: 0 },
       { campaign: 'first', outcome: 'accepted', sentAt: sentAt(0), message: saying('Hi N700'), row: 701 },
     ];
+    const isIndexed = async () => (await query('select 1 from lookup_index where audience = 0')).length > 0;
+    async function advanceUntilIndexed() {
+      // Retention works in steps, each of which needs a turn of the real event loop.
+      for (let seconds = 0; seconds < 300 && !(await isIndexed()); seconds++) {
+        await clock.advance(1000);
+        await setImmediate();
+      }
+    }
     for (const indexed of [false, true]) {
-      expect((await query('select 1 from lookup_index where audience = 0')).length > 0).toBe(indexed);
+      expect(await isIndexed()).toBe(indexed);
       for (const who of [token, token.slice(0, 22), 'u700'])
         expect((await call('lookup', who)).messages).toMatchObject(expected);
       expect((await call('lookup', 'order-1')).messages).toMatchObject([single]);
       expect((await call('lookup', 'u70000')).messages).toEqual([]);
-      if (!indexed) await clock.advance(130_000);
+      if (!indexed) await advanceUntilIndexed();
     }
     expect(await call('lookup', token, { limit: 1 })).toMatchObject({ messages: [single], more: true });
     expect((await call('lookup', token, { since: '1m' })).messages).toEqual([]);
