@@ -10,6 +10,7 @@ import { type ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';
 import type {
   Audience,
+  AuditEntry,
   CampaignOrder,
   CampaignStatus,
   Controls,
@@ -194,6 +195,11 @@ export class Product {
     return this.#service.setRate(campaign, rate);
   }
 
+  async deleteCampaign(campaign: string): Promise<true> {
+    await this.#service.deleteCampaign(campaign);
+    return true;
+  }
+
   saveAudience(name: string, people: Person[]): Promise<unknown> {
     return this.#service.addAudience(name, rowsOf(people), { force: true });
   }
@@ -302,6 +308,11 @@ export class Product {
 
   async pendingSingles(): Promise<number> {
     return (await this.#service.overview()).singles.pending;
+  }
+
+  async audit(): Promise<AuditEntry[]> {
+    const entries = await this.#service.audit({ limit: 10_000 });
+    return entries.map(({ at, action, subject }) => ({ atMs: Date.parse(at), action, subject }));
   }
 
   async deadTokens(): Promise<string[]> {

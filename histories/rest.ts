@@ -92,10 +92,19 @@ export async function read(stage: Stage): Promise<void> {
   const campaigns: Reading['campaigns'] = [];
   for (const status of await observer.campaigns())
     campaigns.push({ status, results: await observer.results(status.id) });
+  for (const { status, results } of stage.evidence.deletions)
+    if (!campaigns.some((listed) => listed.status.id === status.id)) campaigns.push({ status, results, deleted: true });
   const singles: Reading['singles'] = new Map();
   for (const id of submissions.flatMap(({ call }) => call.answer?.id ?? [])) singles.set(id, await observer.single(id));
   const pendingSingles = submissions.length > 0 ? await observer.pendingSingles() : 0;
-  readings.push({ atMs: stage.now(), campaigns, singles, pendingSingles, deadTokens: await observer.deadTokens() });
+  readings.push({
+    atMs: stage.now(),
+    campaigns,
+    singles,
+    pendingSingles,
+    deadTokens: await observer.deadTokens(),
+    audit: await observer.audit(),
+  });
   if (!webhookEvents) return;
   await observer.deliverWebhooks((events) => {
     webhookEvents.push(...events);

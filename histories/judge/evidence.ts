@@ -177,11 +177,25 @@ export interface Report {
 /** The store's contents, read through the product by a process that has no faults. */
 export interface Reading {
   atMs: number;
-  /** `results` is absent where the product says that they are gone. */
-  campaigns: { status: CampaignStatus; results?: (Result & { target: string })[] }[];
+  /** `results` is absent where the product says that they are gone. One that is `deleted` is as it was just before. */
+  campaigns: { status: CampaignStatus; results?: (Result & { target: string })[]; deleted?: true }[];
   singles: Map<string, Result | undefined>;
   pendingSingles: number;
   deadTokens: string[];
+  audit: AuditEntry[];
+}
+
+export interface AuditEntry {
+  atMs: number;
+  action: string;
+  subject: string;
+}
+
+/** With the campaign as it was just before. */
+export interface Deletion {
+  status: CampaignStatus;
+  results: (Result & { target: string })[];
+  call: Call;
 }
 
 export interface WebhookEvent {
@@ -194,6 +208,7 @@ export class Evidence {
   readonly launches: Launch[] = [];
   readonly steerings: Steering[] = [];
   readonly savedAudiences: { name: string; people: Person[]; call: Call }[] = [];
+  readonly deletions: Deletion[] = [];
   readonly submissions: Submission[] = [];
   readonly aborts: Abort[] = [];
   readonly controls: { change: Controls; call: Call }[] = [];

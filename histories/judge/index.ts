@@ -1,4 +1,6 @@
 // The judge. It knows the manual's promises and the evidence, and imports nothing of the product's.
+
+import { deletionsStand, everyChangeIsAudited } from './audit.js';
 import {
   atMostOnce,
   duplicatesAreMarked,
@@ -26,6 +28,7 @@ export interface Violation extends Breach {
 const checks: Check[] = [
   ...[nothingIsLost, forgottenSinglesReturn, everyoneHasARow, allWorkEnds, countsAddUp, outcomesAreFinal],
   ...[aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace],
+  ...[deletionsStand, everyChangeIsAudited],
   ...nothingGoesOutOfTurn,
   ...[
     atMostOnce,

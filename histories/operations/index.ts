@@ -1,6 +1,7 @@
 import { removeAudience, saveAudience } from './audiences.js';
 import { campaign, rerun, resend } from './campaigns.js';
 import { blackout, pauseAll, setQuota } from './controls.js';
+import { deleteCampaign } from './deleting.js';
 import { fcmFault, sickToken, unreachable } from './fcm.js';
 import type { Operation } from './operation.js';
 import { join, mishap, skew, trap } from './processes.js';
@@ -15,7 +16,7 @@ import { deliverWebhooks } from './webhooks.js';
 /** One that is listed twice is drawn twice as often. */
 export const operations: Operation[] = [
   ...[campaign, campaign, rerun, resend, saveAudience, removeAudience],
-  ...[pause, resume, cancel, setRate],
+  ...[pause, resume, cancel, setRate, deleteCampaign, deleteCampaign],
   ...[singles, abort, script],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
   ...[join, skew, sleep, sleep, mishap, trap, trap, trap],

@@ -81,14 +81,21 @@ export async function readKeepResultsMs(from: Sql, scope: Scope): Promise<number
 export const writeKeepResultsMs = (trx: Sql, scope: Scope, keepResultsMs: number): Promise<void> =>
   writeDocument(trx, scope, 'retention', { keepResultsMs });
 
+/** A column of the campaign that this one corrects, or null if it is no correction. */
+const ofCorrected = (column: 'audience' | 'keep_ms') =>
+  sql`(select ${sql.ref(`corrected.${column}`)} from ${sql.table('campaigns')} as corrected where corrected.id = campaigns.corrects)`;
+
 async function forgetCampaignRows(scope: Scope, nowMs: number, stopped: Stopped): Promise<void> {
   const usualMs = await readKeepResultsMs(scope.db.sql, scope);
-  const old = await endedCampaigns(scope)
+  const old = endedCampaigns(scope)
     .where('audience', 'is not', null)
     .where('pending', '=', 0)
-    .where(sql`active_at + coalesce(keep_ms, ${usualMs})`, '<', nowMs)
-    .execute();
-  for (const { id } of old) if (!stopped()) await scope.db.tidy((trx) => beginRemoval(trx, scope, id));
+    // While a campaign can still be amended, its corrections' results say who has which message.
+    .where(ofCorrected('audience'), 'is', null)
+    .where(sql`active_at + coalesce(keep_ms, ${ofCorrected('keep_ms')}, ${usualMs})`, '<', nowMs);
+  // A correction becomes due only once its campaign has gone, so this goes on until none is left.
+  for (let due = await old.execute(); due.length > 0 && !stopped(); due = await old.execute())
+    for (const { id } of due) if (!stopped()) await scope.db.tidy((trx) => beginRemoval(trx, scope, id));
   await finishRemovals(scope, stopped);
 }
 

@@ -31,7 +31,7 @@ test('a deleted campaign frees its room, and neither its id nor its job is sent 
   await expect(service.deleteCampaign('sale')).rejects.toMatchObject({ code: 'conflict', campaign: 'sale' });
   await sendFor(minutes(2));
   await service.deleteCampaign('sale');
-  expect(rowsIn('blocks', 'block_digests', 'results', 'audiences')).toEqual([0, 0, 0, 0]);
+  expect(rowsIn('blocks', 'lookup_index', 'results', 'audiences')).toEqual([0, 0, 0, 0]);
   expect(await service.campaigns()).toEqual([]);
   await expect(service.status('sale')).rejects.toThrow('has been deleted');
 
@@ -91,4 +91,22 @@ test("results are kept for the campaign's own time, or else the project's, which
   await wait(1000);
   await expect.poll(kept, patiently).toEqual([false, false, true]);
   expect(await service.status('usual')).toMatchObject({ accepted: 10 });
+});
+
+test('a correction is deleted with its campaign, and kept for as long', async (context) => {
+  const { service, run, sendFor, wait, rowsIn, hasResults } = await storeFor(context);
+  const corrected = { notification: { title: 'Corrected' } };
+  await run(people(5, 'a'), { id: 'sale' });
+  await run(people(5, 'b'), { id: 'brief', keepResults: '1h' });
+  await sendFor(20_000);
+  for (const id of ['sale', 'brief']) await service.amend(id, corrected, { replaceSent: true });
+  await expect(service.deleteCampaign('sale')).rejects.toMatchObject({ campaign: 'sale-correction-1' });
+  await sendFor(20_000);
+  await expect(service.deleteCampaign('sale-correction-1')).rejects.toThrow('is a correction');
+  await service.deleteCampaign('sale');
+  await wait(hours(2));
+  await sendFor(1000);
+  await expect.poll(() => rowsIn('blocks', 'results', 'correction_blocks'), patiently).toEqual([0, 0, 0]);
+  expect(await hasResults('brief-correction-1')).toBe(false);
+  expect((await service.campaigns()).map(({ id }) => id)).toEqual(['brief-correction-1', 'brief']);
 });

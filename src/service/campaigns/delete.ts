@@ -1,26 +1,46 @@
 import { PushpaceError } from '../../contract/errors.js';
+import { listCorrections } from '../../store/amendments.js';
 import { beginRemoval, finishRemovals, markDeleted } from '../../store/campaign-removal.js';
+import type { CampaignRecord } from '../../store/campaigns.js';
+import { withLaunchLock } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { findCampaign } from './control.js';
 import { hasEnded } from './rerun-rule.js';
 
+const refusal = ({ name }: CampaignRecord, why: string) =>
+  new PushpaceError('conflict', `The campaign "${name}" ${why}`, { campaign: name });
+
+/** A campaign that passes never changes again, so this needs no lock on it. */
+function checkEnded(campaign: CampaignRecord): void {
+  if (!hasEnded(campaign))
+    throw refusal(campaign, `is ${campaign.state}, so it cannot be deleted. First end it with \`cancel\``);
+  if (campaign.counts.pending > 0) throw refusal(campaign, 'is still being cancelled. Try again in a few seconds');
+}
+
 export function deleteOperations(context: Context) {
   const { scope } = context;
   return {
+    /** Its corrections go with it. They share its rows, and an amendment needs all of them to know who has which message. */
     async deleteCampaign(id: string): Promise<void> {
       const campaign = await findCampaign(scope, id);
-      const { name, state, counts } = campaign;
-      const refuse = (why: string) =>
-        new PushpaceError('conflict', `The campaign "${name}" ${why}`, { campaign: name });
-      // A campaign that has ended with nothing pending never changes again, so these checks need no lock.
-      if (!hasEnded(campaign)) throw refuse(`is ${state}, so it cannot be deleted. First end it with \`cancel\``);
-      if (counts.pending > 0) throw refuse('is still being cancelled. Try again in a few seconds');
-      await scope.db.write(async (trx) => {
-        if (!(await markDeleted(trx, campaign.id))) return;
-        await beginRemoval(trx, scope, campaign.id);
-        await context.audit(trx, { action: 'deleteCampaign', subject: name, details: { state, total: counts.total } });
+      const { corrects } = campaign.header;
+      if (corrects !== undefined) throw refusal(campaign, `is a correction. Delete "${corrects}", which takes it too`);
+      // Under this lock no correction can start.
+      const family = await withLaunchLock(scope, async (trx) => {
+        const members = [campaign, ...(await listCorrections(trx, campaign.id))];
+        members.forEach(checkEnded);
+        for (const { id, name, state, counts } of members) {
+          if (!(await markDeleted(trx, id))) continue;
+          await beginRemoval(trx, scope, id);
+          await context.audit(trx, {
+            action: 'deleteCampaign',
+            subject: name,
+            details: { state, total: counts.total },
+          });
+        }
+        return members;
       });
-      await finishRemovals(scope, () => context.closed, campaign.id);
+      for (const { id } of family) await finishRemovals(scope, () => context.closed, id);
     },
   };
 }
