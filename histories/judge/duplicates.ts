@@ -29,10 +29,12 @@ export const marksHaveCauses: Check = {
   promise: 'Only an unclear answer or a lost lease marks a row',
   *breaches({ deliveries, doubts }) {
     for (const { rows, allRequests } of deliveries)
-      for (const { name, result, start, settledByMs } of rows)
+      for (const { name, result, start, settledByMs, submission } of rows)
         if (
           result?.maybeSent &&
           !allRequests.some(isUnclear) &&
+          // A single send is stored with its intent, which looks like a predecessor's if the store's answer was lost.
+          submission?.call.error !== 'store-failed' &&
           !doubts.anyLoss({ fromMs: start.fromMs, toMs: settledByMs })
         )
           yield { detail: `${name} is marked maybeSent`, requests: allRequests };

@@ -100,7 +100,7 @@ export const campaign = operation<CampaignArgs>({
         : sketch.sometimes('local time', dice.pick([-30, 0, 90]), 0.1),
       nightMinutes: sketch.sometimes('night', dice.pick([1, 30, 480]), 0.15),
       expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
-      atMostOnce: sketch.sometimes('at most once', true),
+      atMostOnce: sketch.sometimes('at most once', true, 0.4),
       dryRun: sketch.sometimes('dry run', true, 0.05),
       onlyPlan: sketch.sometimes('filter', 'pro' as const, 'saved' in to ? 0.7 : 0.1),
     };

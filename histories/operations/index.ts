@@ -19,7 +19,7 @@ export const operations: Operation[] = [
   ...[pause, resume, cancel, setRate, deleteCampaign, deleteCampaign],
   ...[singles, abort, script],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
-  ...[join, skew, sleep, sleep, mishap, trap, trap, trap],
+  ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap],
   ...[failCall, failCall, cutOff, failover],
   ...[fcmFault, fcmFault, fcmFault, sickToken, unreachable],
 ];

@@ -14,7 +14,10 @@ interface Mishap {
   forMs: number;
 }
 
-const drawMishap = (sketch: Sketch): Mishap => ({ mishap: sketch.dice.pick(mishaps), forMs: sketch.faultMs() });
+const drawMishap = (sketch: Sketch): Mishap => ({
+  mishap: sketch.dice.pick([...mishaps, 'crash']),
+  forMs: sketch.faultMs(),
+});
 
 function befall(stage: Stage, process: Process, { mishap, forMs }: Mishap): void {
   stage.note(`${mishap} of process ${process.id}`);
@@ -28,7 +31,13 @@ export const mishap = operation<Mishap & { process: number }>({
   name: 'mishap',
   kind: 'fault',
   exercises: mishaps,
-  draw: (sketch) => ({ process: sketch.process(), ...drawMishap(sketch) }),
+  draw(sketch) {
+    const args = { process: sketch.process(), ...drawMishap(sketch) };
+    if (sketch.dice.chance(0.3)) return args;
+    // Just after some work was taken, its requests are in flight and their answers are unrecorded.
+    sketch.plan(sketch.someWorkAtMs() - sketch.atMs + sketch.dice.between(50, 400), mishap, args);
+    return undefined;
+  },
   run(stage, args) {
     const present = stage.processes.filter(({ gone }) => !gone);
     const process = present[args.process % present.length];

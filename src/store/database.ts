@@ -18,6 +18,7 @@ type IdQuery = SelectQueryBuilder<Schema, LongTable, { id: number }>;
 export const breathe = (): Promise<void> => setImmediate();
 
 const rowsPerDelete = 200;
+const slowReadingMs = 250;
 
 /** Loads only the driver that the location needs. */
 export async function dialectAt(location: string, clock: Clock, onStall: StallListener = () => {}): Promise<Dialect> {
@@ -51,7 +52,10 @@ export class Database {
     const database: Database = new Database(dialect, clock);
     try {
       await migrate(dialect);
+      const askedAtMs = clock.monotonic();
       await database.readClock(dialect.sql);
+      // The first reading leaves `now` behind by as long as it took, which is long if the process was frozen meanwhile.
+      if (clock.monotonic() - askedAtMs > slowReadingMs) await database.readClock(dialect.sql);
       return database;
     } catch (error) {
       await dialect.sql.destroy();

@@ -118,7 +118,7 @@ export class MessageService {
   /** The store may have forgotten its last commits. Nothing more is stored until this has resolved. */
   async storeRewound(): Promise<void> {
     await this.#journal?.restore();
-    await this.#watch.settleMissing();
+    await this.#watch.storeRewound();
   }
 
   async #offer(requests: NumberedRequest[]): Promise<void> {

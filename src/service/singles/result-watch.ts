@@ -81,8 +81,14 @@ export class ResultWatch {
     if (numbers.length > 0) this.#context.emit({ type: 'singles-settled', numbers, results });
   }
 
+  /** The store may have forgotten its last commits. After a long silence, `poll` looks into that once it can tell. */
+  async storeRewound(): Promise<void> {
+    const wasSilent = this.#context.scope.db.now() - this.#upToDateAtMs > longSilenceMs;
+    if (!wasSilent && this.#lookForMissingAtMs === Number.POSITIVE_INFINITY) await this.#settleMissing();
+  }
+
   /** Ends the wait for messages that the store has forgotten and that nobody has put back. */
-  async settleMissing(): Promise<void> {
+  async #settleMissing(): Promise<void> {
     const watched = [...this.#watched].flatMap(([block, slots]) => [...slots.keys()].map((slot) => ({ block, slot })));
     const missing = await findMissing(this.#context.scope, watched);
     this.recorded(missing.map(({ block, slot }) => ({ block, results: [{ slot, ...lost }] })));
@@ -102,7 +108,7 @@ export class ResultWatch {
       if (nowMs - this.#upToDateAtMs > longSilenceMs) this.#lookForMissingAtMs = nowMs + catchUpMs;
       this.#upToDateAtMs = nowMs;
       if (nowMs < this.#lookForMissingAtMs) return;
-      await this.settleMissing();
+      await this.#settleMissing();
       this.#lookForMissingAtMs = Number.POSITIVE_INFINITY;
     } catch {
       // The engine reports a failing store. These blocks are read again once it is back.
