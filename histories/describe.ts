@@ -14,7 +14,7 @@ function requestLine(request: Request): string {
   const { process, message, target, route, ...answer } = request;
   const delivered = answer.delivered ? ', delivered' : '';
   const onRoute = route === 'new' ? ' on the new route' : '';
-  return `process ${process} sends ${message} to ${target}${onRoute}: ${answer.status || 'no answer'} (${kindOf(request)}${delivered}) after ${Math.round(answer.answeredAtMs - answer.atMs)} ms`;
+  return `process ${process} sends ${message}${request.version ? ` ${request.version}` : ''} to ${target}${onRoute}: ${answer.status || 'no answer'} (${kindOf(request)}${delivered}) after ${Math.round(answer.answeredAtMs - answer.atMs)} ms`;
 }
 
 /** With `everyRequest`, the account has all of FCM's ledger. Otherwise it has the requests that the violation is about. */

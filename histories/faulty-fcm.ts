@@ -7,11 +7,16 @@ import type { Stage } from './stage.js';
 /** What it does to a request, if it strikes. `request` is absent for a probe. */
 export type FcmFault = (route: Request['route'], request: Sent | undefined) => Effect | undefined;
 
-type Sent = Pick<Request, 'message' | 'target' | 'dryRun' | 'tag'>;
+type Sent = Pick<Request, 'message' | 'target' | 'dryRun' | 'tag' | 'version'>;
 
 interface Body {
   validate_only?: boolean;
-  message: { token?: string; topic?: string; data?: { name?: string }; android?: { notification?: { tag?: string } } };
+  message: {
+    token?: string;
+    topic?: string;
+    data?: { name?: string; version?: string };
+    android?: { notification?: { tag?: string } };
+  };
 }
 
 function readBody(text: string): Sent | undefined {
@@ -21,6 +26,7 @@ function readBody(text: string): Sent | undefined {
   const tag = message.android?.notification?.tag;
   return {
     tag,
+    version: message.data?.version,
     message: name ?? '(a message with no name)',
     target: message.token ?? `topic:${message.topic}`,
     dryRun,
@@ -73,6 +79,7 @@ export class FaultyFcm {
       target: sent.target,
       dryRun: sent.dryRun,
       tag: sent.tag,
+      version: sent.version,
       atMs,
       answeredAtMs,
       route,

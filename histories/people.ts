@@ -26,3 +26,5 @@ export function person(number: number, withBadTokens: boolean): Person {
 
 export const peopleIn = ({ first, count }: Range, withBadTokens: boolean): Person[] =>
   Array.from({ length: count }, (_, index) => person(first + index, withBadTokens));
+
+export const userIdOf = (token: string): string => `user-of-${token}`;

@@ -22,6 +22,7 @@ import type {
   Terms,
   WebhookEvent,
 } from './judge/evidence.js';
+import { userIdOf } from './people.js';
 
 /** What a process is started with. */
 export interface Role {
@@ -77,7 +78,12 @@ export function errorCodeOf(error: unknown, injected: WeakSet<object>): string |
 const duration = (ms: number | undefined) => (ms === undefined ? undefined : (`${ms}ms` as const));
 const clockTime = (minute: number) => new Date(minute * 60_000).toISOString().slice(11, 16);
 const rowsOf = (people: Person[]) => ({
-  rows: people.map(({ token, offsetMinutes, plan }) => ({ token, timezone: `+${clockTime(offsetMinutes)}`, plan })),
+  rows: people.map(({ token, offsetMinutes, plan }) => ({
+    token,
+    user_id: userIdOf(token),
+    timezone: `+${clockTime(offsetMinutes)}`,
+    plan,
+  })),
 });
 const audienceOf = (to: Audience) => ('people' in to ? rowsOf(to.people) : to);
 
@@ -87,10 +93,16 @@ function localTimeOf({ atLocalMinute, atLocalDay }: CampaignOrder): string | und
   return date + clockTime(atLocalMinute);
 }
 
+const messageOf = ({ message, displayed }: CampaignOrder, version?: string) => ({
+  data: { name: message, ...(version && { version }) },
+  ...(displayed && { notification: { title: 'News' } }),
+});
+
 function campaignRequest(order: CampaignOrder): CampaignRequest {
   const { id, again, priority, rate, atMostOnce, dryRun, atMs, night, onlyPlan } = order;
   return {
-    message: { data: { name: order.message }, ...(order.displayed && { notification: { title: 'News' } }) },
+    message: messageOf(order),
+    category: order.category,
     to: audienceOf(order.to),
     ...{ id, again, priority, rate, atMostOnce, dryRun },
     spread: duration(order.spreadMs),
@@ -109,6 +121,7 @@ function singleRequest({ message, target, priority, ...options }: SingleOrder) {
     target: topic ?? target,
     message: JSON.stringify({ data: { name: message } }),
     lane: lanes.indexOf(priority),
+    userId: userIdOf(target),
     ...options,
   };
 }
@@ -198,6 +211,20 @@ export class Product {
   async deleteCampaign(campaign: string): Promise<true> {
     await this.#service.deleteCampaign(campaign);
     return true;
+  }
+
+  async amend(
+    campaign: string,
+    order: CampaignOrder,
+    version: string,
+    replaceSent: boolean,
+  ): Promise<{ correction?: string }> {
+    const { correction } = await this.#service.amend(campaign, messageOf(order, version), { replaceSent });
+    return { correction: correction?.id };
+  }
+
+  async setSuppressed(who: string[], category: string | undefined, suppressed: boolean): Promise<{ changed: number }> {
+    return { changed: await this.#service[suppressed ? 'suppress' : 'unsuppress'](who, { category }) };
   }
 
   saveAudience(name: string, people: Person[]): Promise<unknown> {

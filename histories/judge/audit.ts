@@ -45,6 +45,13 @@ function requestsOf({ evidence }: Facts): Request[] {
       call,
       changed: false,
     })),
+    // Of two amendments to one version, either may be the one that changes nothing.
+    ...evidence.amendments.map(({ campaign, version, call }) => ({
+      action: 'amend',
+      subject: campaign,
+      call,
+      changed: evidence.amendments.filter((other) => other.version === version).length === 1,
+    })),
     ...evidence.savedAudiences.map(({ name, call }) => ({ action: 'addAudience', subject: name, call, changed: true })),
     ...evidence.controls.map(({ call }) => ({ action: 'setControls', call, changed: true })),
     ...evidence.rollouts.map(({ command, call }) => ({

@@ -59,6 +59,7 @@ export interface CampaignOrder {
   atMostOnce?: boolean;
   dryRun?: boolean;
   onlyPlan?: Person['plan'];
+  category?: string;
 }
 
 export interface Launch {
@@ -73,6 +74,23 @@ export interface Steering {
   call: Call<{ state: string }>;
 }
 
+export interface Amendment {
+  campaign: string;
+  /** The amended message has its campaign's name, and this beside it. */
+  version: string;
+  replaceSent: boolean;
+  call: Call;
+}
+
+/** A call that adds suppressions for these people, or removes them. */
+export interface SuppressionChange {
+  tokens: string[];
+  byUserId: boolean;
+  category?: string;
+  suppressed: boolean;
+  call: Call;
+}
+
 export interface SingleOrder {
   message: string;
   /** A token, or `topic:NAME`. */
@@ -80,6 +98,7 @@ export interface SingleOrder {
   priority: Priority;
   key?: string;
   replaceKey?: string;
+  category?: string;
   expiresMs?: number;
   atMostOnce?: boolean;
 }
@@ -134,6 +153,8 @@ export interface Request {
   process: number;
   route: 'old' | 'new';
   message: string;
+  /** Absent unless the message is an amended one. */
+  version?: string;
   target: string;
   dryRun: boolean;
   /** What makes it replace an earlier notification on screen. */
@@ -159,6 +180,7 @@ export interface Result {
 export interface CampaignStatus extends Record<Outcome | 'total' | 'pending' | 'maybeSent', number> {
   id: string;
   state: string;
+  corrects?: string;
   createdAtMs: number;
   activeAtMs: number;
 }
@@ -209,6 +231,8 @@ export class Evidence {
   readonly steerings: Steering[] = [];
   readonly savedAudiences: { name: string; people: Person[]; call: Call }[] = [];
   readonly deletions: Deletion[] = [];
+  readonly amendments: Amendment[] = [];
+  readonly suppressions: SuppressionChange[] = [];
   readonly submissions: Submission[] = [];
   readonly aborts: Abort[] = [];
   readonly controls: { change: Controls; call: Call }[] = [];

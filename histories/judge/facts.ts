@@ -18,7 +18,9 @@ import { earlierLocalRuns, startSpan } from './schedule.js';
 
 export interface Campaign {
   status: CampaignStatus;
+  /** A correction has the launch of the campaign that it corrects, whose options and deadlines it keeps. */
   launch: Launch;
+  corrects?: Campaign;
   /** From the last reading that had them. */
   results: (Result & { target: string })[];
 }
@@ -86,7 +88,8 @@ export class Facts {
       const key = `${report.id} ${report.target ?? ''}`;
       if (!this.doubts.mayBeForgotten(report)) this.#reports.set(key, [...(this.#reports.get(key) ?? []), report]);
     }
-    for (const { status } of last.campaigns) this.#addCampaign(status);
+    for (const { status } of last.campaigns) if (!status.corrects) this.#addCampaign(status);
+    for (const { status } of last.campaigns) if (status.corrects) this.#addCampaign(status);
     this.#addSingles();
     for (const request of evidence.requests) {
       const delivery = this.#delivery(request.message, request.target);
@@ -133,12 +136,14 @@ export class Facts {
   }
 
   #addCampaign(status: CampaignStatus): void {
-    const launch = this.#launchOf(status);
+    const corrects = this.campaigns.find((campaign) => campaign.status.id === status.corrects);
+    const wasAsked = this.evidence.amendments.some((one) => one.campaign === status.corrects && one.replaceSent);
+    const launch = status.corrects ? wasAsked && corrects?.launch : this.#launchOf(status);
     if (!launch) return void this.strayCampaigns.push(status.id);
     const seen = this.evidence.readings.flatMap(({ campaigns }) =>
       campaigns.filter((one) => one.status.id === status.id && one.results),
     );
-    const campaign = { status, launch, results: seen.at(-1)?.results ?? [] };
+    const campaign = { status, launch, corrects, results: seen.at(-1)?.results ?? [] };
     const upToDate = seen.at(-1)?.status.pending === status.pending;
     this.campaigns.push(campaign);
     const { order, call } = launch;

@@ -1,5 +1,6 @@
 // The judge. It knows the manual's promises and the evidence, and imports nothing of the product's.
 
+import { everyoneIsCorrected, nobodyGetsAVersionTwice } from './amendments.js';
 import { deletionsStand, everyChangeIsAudited } from './audit.js';
 import {
   atMostOnce,
@@ -40,6 +41,7 @@ const checks: Check[] = [
     retriesKeepTheirRoute,
   ],
   ...[...outcomesHaveCauses, answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead],
+  ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
   ...[quotaHolds, rampHolds, campaignRateHolds, quotaRefusalHolds],
   ...[everyEventArrives, callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
 ];

@@ -1,9 +1,11 @@
 // Each outcome has the cause that docs/delivery.md gives for it.
+
 import { isRetryable, kindOf, refusesForGood, retryWait, retryWindowMs, saysDead } from './answers.js';
 import type { Outcome, Request, Result } from './evidence.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
 import { mayBeReplaced } from './reruns.js';
 import { hasMissed, morningMs } from './schedule.js';
+import { mayHaveBeenSuppressed } from './suppressions.js';
 import { lifetimeMs, mayBeSuperseded } from './timing.js';
 
 type HasCause = (row: Row, result: Result, delivery: Delivery, facts: Facts) => boolean;
@@ -37,17 +39,22 @@ const causes: Record<Outcome, HasCause> = {
     return waitedForMs(row, delivery, facts) >= row.start.fromMs + lifetimeMs(row);
   },
   unknown: ({ order }, { maybeSent }) => order.atMostOnce === true && maybeSent,
-  skipped({ campaign }, { reason }, { target, rows }, { people, evidence }) {
+  skipped(row, { reason }, { target, rows }, facts) {
+    const { campaign } = row;
+    const { people, evidence } = facts;
+    if (reason === 'suppressed') return mayHaveBeenSuppressed(row, target, facts);
     if (reason === 'known-dead')
       return evidence.requests.some((request) => request.target === target && saysDead(request));
-    if (reason === 'duplicate') return rows.some((row) => row.campaign === campaign && row.result?.reason !== reason);
+    if (reason === 'duplicate')
+      return rows.some((other) => other.campaign === campaign && other.result?.reason !== reason);
     const onlyPlan = campaign?.launch.order.onlyPlan;
     return onlyPlan !== undefined && people.get(target)?.plan !== onlyPlan;
   },
   cancelled({ campaign, submission }, _, __, facts) {
     const { steerings, aborts } = facts.evidence;
     if (campaign && mayBeReplaced(facts, campaign)) return true;
-    if (!submission) return steerings.some((one) => one.action === 'cancel' && one.campaign === campaign?.status.id);
+    const ids = [campaign?.status.id, campaign?.status.corrects];
+    if (!submission) return steerings.some((one) => one.action === 'cancel' && ids.includes(one.campaign));
     const { message, target } = submission.order;
     const aborted = aborts.some(({ submission: { order } }) => order.message === message && order.target === target);
     return aborted || mayBeSuperseded(facts, submission);

@@ -100,6 +100,8 @@ function generalHolds(facts: Facts): Span[] {
       .map(({ call }) => ({ fromMs: call.fromMs, toMs: nextCall(aborts, call.toMs) })),
     // A row that waited for a failing new route takes the old one when the rollout is steered back.
     ...rollouts.map(({ call }) => call),
+    // A worker gives back an amended campaign's rows, and takes it on afresh.
+    ...facts.evidence.amendments.map(({ call }) => call),
   ];
 }
 

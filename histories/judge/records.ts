@@ -57,9 +57,10 @@ export const everyoneHasARow: Check = {
   },
 };
 
-function isWholeAudience({ evidence, doubts, campaigns }: Facts, { launch, results }: Campaign): boolean {
+function isWholeAudience({ evidence, doubts, campaigns }: Facts, { launch, corrects, results }: Campaign): boolean {
   const { to } = launch.order;
   const targets = results.map(({ target }) => target);
+  if (corrects) return targets.every((target) => corrects.results.some((one) => one.target === target));
   if ('people' in to) return sorted(targets) === tokensOf(to.people);
   if ('saved' in to) {
     const versions = evidence.savedAudiences.filter(

@@ -27,11 +27,13 @@ export function mayBeReplaced({ evidence, doubts }: Facts, { launch, status }: C
 }
 
 export const resendsReplace: Check = {
-  promise: 'A resend of the same message replaces the first on screen',
+  promise: 'A correction, or a resend of the same message, replaces the first on screen',
   *breaches({ evidence, campaigns, deliveries }) {
     if (evidence.forgotten.length > 0) return;
     for (const { name, message, allRequests: requests } of deliveries) {
-      const originals = campaigns.filter(({ launch }) => launch.order.message === message && !isResend(launch.order));
+      const originals = campaigns.filter(
+        ({ launch, corrects }) => launch.order.message === message && !isResend(launch.order) && !corrects,
+      );
       if (originals.length === 1 && new Set(requests.map(({ tag }) => tag)).size > 1)
         yield { detail: `${name} was sent with several tags`, requests };
     }
@@ -51,7 +53,7 @@ function sharesAudience(later: Campaign, earlier: Campaign): boolean {
 export const aJobIsSentOnce: Check = {
   promise: 'The same job is not started twice',
   *breaches(facts) {
-    const { campaigns } = facts;
+    const campaigns = facts.campaigns.filter(({ corrects }) => !corrects);
     for (const later of campaigns) {
       const { message, again, dryRun, displayed } = later.launch.order;
       if (again || dryRun || isResend(later.launch.order)) continue;

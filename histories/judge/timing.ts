@@ -1,8 +1,10 @@
 // Nothing goes out early, late, or after someone has stopped it.
+import { hasOldVersion } from './amendments.js';
 import type { Change } from './doubts.js';
 import type { Controls, Request, Submission } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { dayMs, hasMissed, isQuiet, minuteMs, morningMs } from './schedule.js';
+import { wasSuppressed } from './suppressions.js';
 
 /** From its start. */
 export function lifetimeMs({ order, submission, priority }: Row): number {
@@ -18,10 +20,14 @@ export function controlChanges<Key extends keyof Controls>({ evidence }: Facts, 
 }
 
 /** Whether the campaign is paused by a person. */
-export function pauseChanges({ evidence }: Facts, campaign: string): Change<boolean>[] {
-  return evidence.steerings
-    .filter((one) => one.campaign === campaign && (one.action === 'pause' || one.action === 'resume'))
-    .map(({ action, call }) => ({ value: action === 'pause' && (call.answer?.state ?? 'paused') === 'paused', call }));
+export function pauseChanges({ evidence, last }: Facts, campaign: string): Change<boolean>[] {
+  const corrected = last.campaigns.find(({ status }) => status.id === campaign)?.status.corrects;
+  return evidence.steerings.flatMap(({ campaign: id, action, call }) => {
+    if (action !== 'pause' && action !== 'resume') return [];
+    if (id === campaign) return { value: action === 'pause' && (call.answer?.state ?? 'paused') === 'paused', call };
+    // It reaches a correction only if that was there already, which its answer does not say.
+    return id === corrected ? { value: action === 'pause', call: { ...call, answer: undefined } } : [];
+  });
 }
 
 function laterWithSameReplaceKey({ evidence }: Facts, { order, call }: Submission): Submission[] {
@@ -80,6 +86,10 @@ const rules: Record<string, Forbids> = {
         doubts.tookEffect(call) &&
         request.atMs > call.toMs + doubts.lagMs(request),
     ),
+
+  'to someone who has opted out': wasSuppressed,
+
+  'with a message that has been amended': hasOldVersion,
 
   'after it was aborted': ({ submission }, request, { evidence, doubts }) =>
     evidence.aborts.some(({ call, submission: aborted }) => {

@@ -38,6 +38,7 @@ const optionNames = [
   'atMostOnce',
   'dryRun',
   'onlyPlan',
+  'category',
 ] as const;
 
 const drawCaller = (sketch: Sketch): Caller => sketch.sometimes<Caller>('send', 'send') ?? sketch.process();
@@ -102,6 +103,7 @@ export const campaign = operation<CampaignArgs>({
       expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
       atMostOnce: sketch.sometimes('at most once', true, 0.4),
       dryRun: sketch.sometimes('dry run', true, 0.05),
+      category: sketch.sometimes('category', dice.pick(['offers', 'news']), 0.4),
       onlyPlan: sketch.sometimes('filter', 'pro' as const, 'saved' in to ? 0.7 : 0.1),
     };
   },

@@ -3,6 +3,7 @@ import { campaign, rerun, resend } from './campaigns.js';
 import { blackout, pauseAll, setQuota } from './controls.js';
 import { deleteCampaign } from './deleting.js';
 import { fcmFault, sickToken, unreachable } from './fcm.js';
+import { amend, suppress } from './on-call.js';
 import type { Operation } from './operation.js';
 import { join, mishap, skew, trap } from './processes.js';
 import { startRollout, steerRollout } from './rollouts.js';
@@ -17,6 +18,7 @@ import { deliverWebhooks } from './webhooks.js';
 export const operations: Operation[] = [
   ...[campaign, campaign, rerun, resend, saveAudience, removeAudience],
   ...[pause, resume, cancel, setRate, deleteCampaign, deleteCampaign],
+  ...[suppress, amend, amend],
   ...[singles, abort, script],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
   ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap],

@@ -26,6 +26,7 @@ export function drawSingles(sketch: Sketch): SinglesArgs {
     keyed: sketch.sometimes('key', true, 0.5),
     replaceKey: sketch.sometimes('replace key', 'score'),
     expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
+    category: sketch.sometimes('category', dice.pick(['offers', 'news']), 0.4),
     atMostOnce: sketch.sometimes('at most once', true, 0.4),
   };
 }

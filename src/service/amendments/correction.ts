@@ -140,7 +140,7 @@ export async function startCorrection(
       header: { ...header, corrects: corrected, startsAtMs: nowMs, plannedEndMs: endMs, skipped: {} },
       spec: { ...spec, replaceKeyOf: spec.replaceKeyOf ?? id, screenedAtMs: 0 },
     });
-    await context.audit(trx, { action: 'amend', subject: corrected, details: { version, correction: name, total } });
+    await context.audit(trx, { action: 'launch', subject: name, details: { total, corrects: corrected, version } });
     return name;
   });
 }

@@ -1,0 +1,77 @@
+// Opt-outs and corrections.
+import { peopleIn, type Range, userIdOf } from '../people.js';
+import { campaign, campaignOf, rerun } from './campaigns.js';
+import { operation } from './operation.js';
+
+interface SuppressArgs {
+  by: number;
+  who: Range;
+  byUserId: boolean;
+  category?: string;
+  suppressed: boolean;
+}
+
+export const suppress = operation<SuppressArgs>({
+  name: 'suppress',
+  kind: 'action',
+  exercises: ['suppress', 'unsuppress'],
+  draw(sketch) {
+    const { dice } = sketch;
+    const who = { first: dice.pick([0, 3, 20]), count: dice.between(1, 40) };
+    const args = {
+      by: sketch.process(),
+      who,
+      byUserId: dice.chance(0.5),
+      category: dice.chance(0.3) ? 'offers' : undefined,
+    };
+    if (dice.chance(0.4)) sketch.plan(sketch.faultMs(), suppress, { ...args, by: sketch.process(), suppressed: false });
+    return { ...args, suppressed: true };
+  },
+  async run(stage, { by, who, byUserId, category, suppressed }) {
+    const process = stage.worker(by);
+    if (!process) return;
+    const names = peopleIn(who, stage.setup.badTokens).map(({ token }) => (byUserId ? userIdOf(token) : token));
+    const { call, ended } = process.call((product) => product.setSuppressed(names, category, suppressed));
+    const tokens = peopleIn(who, stage.setup.badTokens).map(({ token }) => token);
+    stage.evidence.suppressions.push({ tokens, byUserId, category, suppressed, call });
+    if ((await ended).answer) stage.exercised.push(suppressed ? 'suppress' : 'unsuppress');
+  },
+});
+
+export const amend = operation<{ by: number; message: string; version: string; replaceSent: boolean }>({
+  name: 'amend',
+  kind: 'action',
+  exercises: ['amend', 'amend with a correction', 'amend repeated'],
+  draw(sketch) {
+    const { dice } = sketch;
+    const earlier = sketch.someEarlier(campaign);
+    if (!earlier) return undefined;
+    const args = {
+      by: sketch.process(),
+      message: earlier.message,
+      version: sketch.newName('v'),
+      replaceSent: dice.chance(0.7),
+    };
+    if (dice.chance(0.4)) sketch.plan(sketch.gapMs(), amend, { ...args, by: sketch.process(), replaceSent: true });
+    if (dice.chance(0.2))
+      sketch.plan(sketch.gapMs(), rerun, { by: sketch.process(), message: args.message, audience: 'same' });
+    return args;
+  },
+  async run(stage, { by, message, version, replaceSent }) {
+    const { launches, amendments } = stage.evidence;
+    const process = stage.worker(by);
+    const id = campaignOf(stage, message);
+    const order = launches.find((launch) => launch.order.message === message)?.order;
+    if (!process || id === undefined || !order) return;
+    const isRepeat = amendments.some((earlier) => earlier.version === version);
+    const { call, ended } = process.call((product) => product.amend(id, order, version, replaceSent));
+    amendments.push({ campaign: id, version, replaceSent, call });
+    const { answer } = await ended;
+    if (!answer) return;
+    stage.note(
+      `"${id}" is amended to ${version}${answer.correction ? `, and corrected by "${answer.correction}"` : ''}`,
+    );
+    stage.exercised.push(isRepeat ? 'amend repeated' : 'amend');
+    if (answer.correction) stage.exercised.push('amend with a correction');
+  },
+});
