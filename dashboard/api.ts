@@ -11,6 +11,8 @@ export class RequestFailed extends Error {
     message: string,
     /** The option at fault, which is also the name of its field. */
     readonly option?: string,
+    /** The campaign that the refusal is about. */
+    readonly campaign?: string,
   ) {
     super(message);
   }
@@ -69,8 +71,8 @@ export class Api extends EventTarget {
     if (response.status === 401) this.dispatchEvent(new Event('refused'));
     // A proxy's error page is not JSON.
     const refusal: Partial<ApiError> | undefined = await response.json().catch(() => undefined);
-    const { message = `The server answered ${response.status}.`, option } = refusal?.error ?? {};
-    throw new RequestFailed(response.status, inPageWords(message, option), option);
+    const { message = `The server answered ${response.status}.`, option, campaign } = refusal?.error ?? {};
+    throw new RequestFailed(response.status, inPageWords(message, option), option, campaign);
   }
 }
 

@@ -188,6 +188,7 @@ export const draftOperations = {
     changes: true,
     args: { id: kinds.text },
   }),
+  /** For a draft that was launched, by any process, the `not-found` error has its `campaign`. So has that of `launch`. */
   discard: operation<(draft: string) => Promise<void>>({
     route: 'DELETE /api/drafts/:id',
     summary: 'Discard a draft',

@@ -20,9 +20,11 @@ export class Expiring<Value> {
       throw new PushpaceError('backlog-full', `${this.#max} ${this.#what} are waiting already. Try again later`);
   }
 
+  /** When there is no room, the oldest expires early. To refuse the newest in its place, call `checkRoom` first. */
   put(key: string, value: Value): void {
-    const expire = () => this.#entries.delete(key) && this.#onExpiry(key, value);
-    this.#entries.set(key, { value, timer: setTimeout(expire, this.#keptMs).unref() });
+    const [oldest] = this.#entries.keys();
+    if (oldest !== undefined && this.#entries.size >= this.#max) this.#expire(oldest);
+    this.#entries.set(key, { value, timer: setTimeout(() => this.#expire(key), this.#keptMs).unref() });
   }
 
   take(key: string): Value | undefined {
@@ -36,5 +38,10 @@ export class Expiring<Value> {
     const all = [...this.#entries].map(([key, { value }]): [string, Value] => [key, value]);
     for (const [key] of all) this.take(key);
     return all;
+  }
+
+  #expire(key: string): void {
+    const value = this.take(key);
+    if (value !== undefined) this.#onExpiry(key, value);
   }
 }

@@ -4,7 +4,7 @@ import type { AudienceInput } from '../contract/audiences.js';
 import { campaignOptions } from '../contract/campaign-options.js';
 import { type CheckedOptionsOf, readOptions } from '../contract/declare.js';
 import type { CampaignRequest } from '../contract/drafts.js';
-import { invalid } from '../contract/errors.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
 import { loadTemplate, type Template } from '../message/template.js';
 import { bulkLane, normalLane } from '../policy/lanes.js';
 
@@ -40,10 +40,16 @@ const termKeys = [
 const fileOptions = ['column', 'idColumn', 'encoding', 'expectRows'] as const;
 const zoneOptions = ['zoneColumn', 'defaultZone', 'offsetMinutes'] as const;
 
+function blameMessage(error: unknown): never {
+  throw error instanceof PushpaceError
+    ? new PushpaceError(error.code, error.message, { cause: error, option: 'message' })
+    : error;
+}
+
 export async function checkRequest({ message, to, ...options }: CampaignRequest): Promise<CheckedRequest> {
   const read = readOptions('an option of a campaign', campaignOptions, options);
   const where = read.where && compileWhere(read.where);
-  const template = message === undefined ? undefined : await loadTemplate(message);
+  const template = message === undefined ? undefined : await loadTemplate(message).catch(blameMessage);
   if (template?.target && to)
     throw invalid(
       `The message names its own ${template.target.kind}, and an audience was given too. Remove one of them`,

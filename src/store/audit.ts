@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { AuditEntry } from '../contract/audit.js';
 import type { Sql } from './database.js';
 import { type Scope, wholeStore } from './scope.js';
@@ -28,6 +29,21 @@ export async function insertAuditEntry(trx: Sql, scope: Scope, entry: NewAuditEn
       details: JSON.stringify(details),
     })
     .execute();
+}
+
+/** The name of the campaign that this draft started or resumed, if it did. */
+export async function findLaunchOf(scope: Scope, draft: string): Promise<string | undefined> {
+  const entry = await scope.db.sql
+    .selectFrom('audit')
+    .select('subject')
+    .where('scope', '=', scope.id)
+    .where('action', '=', 'launch')
+    // LIKE would take an id's underscore for a wildcard, and the two databases read JSON differently.
+    .where(sql<boolean>`replace(details, ${`"draft":${JSON.stringify(draft)}`}, '') <> details`)
+    .orderBy('id', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  return entry?.subject;
 }
 
 export interface AuditQuery {

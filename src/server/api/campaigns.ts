@@ -6,7 +6,6 @@ import type { LocalClient } from '../../client/local.js';
 import type { Api, CampaignBody } from '../../contract/api.js';
 import type { RecipientResult } from '../../contract/campaigns.js';
 import type { CampaignRequest, Launched } from '../../contract/drafts.js';
-import { PushpaceError } from '../../contract/errors.js';
 import { optional, text } from '../../contract/values.js';
 import type { Gateway } from '../gateway.js';
 import { limits } from '../limits.js';
@@ -32,10 +31,10 @@ export function campaignApi(gateway: Gateway, service: LocalClient, caller: stri
       }),
     );
 
+  /** For a draft that this server does not hold, the project's own service says what became of it. */
   function takeDraft(draft: string): LocalClient {
     const holder = drafts.take(draft);
-    if (holder) return actingAs(holder, caller);
-    throw new PushpaceError('not-found', 'That draft has been launched or discarded, or has expired');
+    return holder ? actingAs(holder, caller) : service;
   }
 
   async function launch(holder: LocalClient, draft: string): Promise<Launched> {
@@ -49,7 +48,6 @@ export function campaignApi(gateway: Gateway, service: LocalClient, caller: stri
     plan: (body) => withFiles(body, service.plan),
 
     async prepare(body) {
-      drafts.checkRoom();
       const prepared = await withFiles(body, service.prepare);
       drafts.put(prepared.draft, service);
       return prepared;

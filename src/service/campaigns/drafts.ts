@@ -5,6 +5,7 @@ import { listNames } from '../../audience/names.js';
 import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { dropAudience } from '../../store/audiences.js';
+import { findLaunchOf } from '../../store/audit.js';
 import type { CampaignRecord } from '../../store/campaigns.js';
 import { sweepCancelled } from '../../store/cancellation.js';
 import {
@@ -47,6 +48,7 @@ function checkNotAllMissed({ repeat }: CampaignPlan, { cohorts }: Schedule): voi
 export function draftOperations(context: Context) {
   const { scope, project, destination } = context;
   const drafts = new Map<string, Draft>();
+  const launching = new Map<string, Promise<Launched>>();
 
   async function scheduleAndPlan(request: CheckedRequest, read: ReadResult, decision?: Decision) {
     const conditions = await readConditions(context);
@@ -64,11 +66,37 @@ export function draftOperations(context: Context) {
     context.emit({ type: 'campaign', status: statusOf(await findCampaign(scope, name)) });
   }
 
-  function take(id: string): Draft {
+  function take(id: string): Draft | undefined {
     const draft = drafts.get(id);
-    if (!draft) throw new PushpaceError('not-found', 'That draft has been launched or discarded');
     drafts.delete(id);
     return draft;
+  }
+
+  /** The error for a draft that is not here. A caller whose launch got no answer learns from it whether that took effect. */
+  async function whatBecameOf(id: string): Promise<PushpaceError> {
+    await Promise.allSettled([launching.get(id)]);
+    const campaign = await findLaunchOf(scope, id);
+    const fate = campaign
+      ? `has been launched already, as "${campaign}"`
+      : 'started nothing, and is gone: it was discarded, expired or lost in a restart. Plan it again';
+    return new PushpaceError('not-found', `That draft ${fate}`, { campaign });
+  }
+
+  async function launchAndRelease(draft: Draft): Promise<Launched> {
+    let inUse = false;
+    try {
+      const { name, resumed } = await launchDraft(context, draft, await readConditions(context));
+      inUse = !resumed;
+      context.engine?.wake();
+      const status = statusOf(await findCampaign(scope, name));
+      if (!resumed && status.state === 'finished' && status.total === status.skipped)
+        context.emit({ type: 'campaign', status });
+      const { decision } = draft;
+      if (!resumed && decision.action === 'start') for (const left of decision.replaced) await completeCancel(left);
+      return { status, resumed, difference: decision.action === 'start' ? undefined : decision.difference };
+    } finally {
+      if (!inUse) await release(draft.loaded);
+    }
   }
 
   return {
@@ -101,7 +129,7 @@ export function draftOperations(context: Context) {
         const plan = withDecision(fresh, decision);
         checkNotAllMissed(plan, schedule);
         const draft = randomBytes(9).toString('base64url');
-        drafts.set(draft, { request, loaded, check, decision, schedule });
+        drafts.set(draft, { id: draft, request, loaded, check, decision, schedule });
         if (decision.action !== 'start')
           return { draft, plan, earlier: statusOf(decision.earlier), difference: decision.difference };
         return { draft, plan };
@@ -114,22 +142,16 @@ export function draftOperations(context: Context) {
     /** Does what `prepare` showed: starts the campaign, or carries on with the earlier one. It refuses to do otherwise. */
     async launch(id: string): Promise<Launched> {
       const draft = take(id);
-      let inUse = false;
-      try {
-        const { name, resumed } = await launchDraft(context, draft, await readConditions(context));
-        inUse = !resumed;
-        context.engine?.wake();
-        const status = statusOf(await findCampaign(scope, name));
-        if (!resumed && status.state === 'finished' && status.total === status.skipped)
-          context.emit({ type: 'campaign', status });
-        const { decision } = draft;
-        if (!resumed && decision.action === 'start') for (const left of decision.replaced) await completeCancel(left);
-        return { status, resumed, difference: decision.action === 'start' ? undefined : decision.difference };
-      } finally {
-        if (!inUse) await release(draft.loaded);
-      }
+      if (!draft) throw await whatBecameOf(id);
+      const launched = launchAndRelease(draft);
+      launching.set(id, launched);
+      return launched.finally(() => launching.delete(id));
     },
 
-    discard: async (id: string): Promise<void> => release(take(id).loaded),
+    async discard(id: string): Promise<void> {
+      const draft = take(id);
+      if (!draft) throw await whatBecameOf(id);
+      await release(draft.loaded);
+    },
   };
 }

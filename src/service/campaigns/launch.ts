@@ -17,6 +17,8 @@ import { lapsesAfterMs } from './rerun-rule.js';
 import { type Conditions, makeSchedule, type Schedule } from './schedule.js';
 
 export interface Draft {
+  /** The launch's audit entry keeps it, so that any process can later say whether the draft was launched. */
+  id: string;
   request: CheckedRequest;
   loaded: LoadedAudience;
   check: RerunCheck;
@@ -150,7 +152,7 @@ export async function launchDraft(
       if (hasMoved(draft.schedule, schedule, conditions.nowMs)) throw outdated('its start has moved');
       for (const { id } of decision.replaced) await moveCampaign(trx, scope, id, 'cancelled');
       const name = await start(trx, scope, draft, schedule);
-      await audit(trx, { action: 'launch', subject: name, details: { total: loaded.summary.total } });
+      await audit(trx, { action: 'launch', subject: name, details: { draft: draft.id, total: loaded.summary.total } });
       return { name, resumed: false };
     }
     const { earlier } = decision;
@@ -159,7 +161,7 @@ export async function launchDraft(
       // The rate that the job always asks for must not undo one that a person has set since.
       if (request.rate !== undefined && request.rate !== earlier.header.askedRate)
         await setAskedRate(trx, earlier, request.rate);
-      await audit(trx, { action: 'launch', subject: earlier.name, details: { resumed: true } });
+      await audit(trx, { action: 'launch', subject: earlier.name, details: { draft: draft.id, resumed: true } });
     }
     return { name: earlier.name, resumed: true };
   }

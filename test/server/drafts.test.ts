@@ -1,0 +1,39 @@
+import { join } from 'node:path';
+import { describe, test } from 'vitest';
+import { limits } from '../../src/server/limits.js';
+import { hello, tempFolder } from '../support/harness.js';
+import { serverFor } from './support.js';
+
+const prepare = async (call, token) =>
+  (await call('POST', '/api/drafts', { message: hello, to: { rows: [token] } })).json.draft;
+
+describe.concurrent('drafts', () => {
+  test('abandoned ones give way to new ones, the oldest first', async (context) => {
+    const { call } = await serverFor(context);
+    const drafts = [];
+    for (let made = 0; made <= limits.drafts; made++) drafts.push(await prepare(call, `token-${made}`));
+    const launch = async (draft) => (await call('POST', `/api/drafts/${draft}/launch`, {})).status;
+    context.expect(await Promise.all([drafts[0], drafts[1], drafts.at(-1)].map(launch))).toEqual([404, 200, 200]);
+  });
+
+  test('one that is gone says whether it was launched, during its launch and after a restart', async (context) => {
+    const { expect } = context;
+    const settings = { store: join(tempFolder(context), 'store.db') };
+    const before = await serverFor(context, { settings });
+    const [service] = before.server.services;
+    const launched = await prepare(before.call, 'one');
+    const left = await prepare(before.call, 'two');
+    const [{ status }, during] = await Promise.all([
+      service.launch(launched),
+      service.discard(launched).catch((error) => error),
+    ]);
+    expect(during).toMatchObject({ code: 'not-found', campaign: status.id });
+    await before.server.close();
+
+    const { call } = await serverFor(context, { settings });
+    const fateOf = async (draft) => (await call('DELETE', `/api/drafts/${draft}`)).json.error;
+    expect(await fateOf(launched)).toMatchObject({ code: 'not-found', campaign: status.id });
+    for (const draft of [left, '_'.repeat(launched.length)])
+      expect(await fateOf(draft)).toEqual({ code: 'not-found', message: expect.stringContaining('started nothing') });
+  });
+});
