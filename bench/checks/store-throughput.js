@@ -175,7 +175,7 @@ function answer(held, count, nowMs) {
   return { ...work, moved: [...moved.values()] };
 }
 
-function identity(scope, worker) {
+function identity(scope) {
   const meter = new Meter(systemClock);
   const report = {
     startedAtMs: scope.db.now(),

@@ -13,7 +13,7 @@ import {
 } from '../../src/report/format.js';
 import type { Tone } from './parts.js';
 
-export interface Line {
+interface Line {
   name: string;
   /** One for each time. Null leaves a gap. */
   values: (number | null)[];

@@ -31,7 +31,7 @@ export function Confirm(props: ConfirmProps) {
 }
 
 /** It opens when it is mounted, and always names the project. */
-export function Dialog({ question, yes, tone, onConfirm, onClose, children }: Question & { onClose(): void }) {
+function Dialog({ question, yes, tone, onConfirm, onClose, children }: Question & { onClose(): void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => dialog.current?.showModal(), []);

@@ -114,7 +114,7 @@ export interface Abort {
   call: Call<{ stopped: boolean }>;
 }
 
-export interface Blackout extends Span {
+interface Blackout extends Span {
   share: number;
 }
 

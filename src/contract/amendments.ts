@@ -4,7 +4,7 @@ import type { CampaignStatus } from './campaigns.js';
 import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
 
-export interface MessageVersion {
+interface MessageVersion {
   /** As it was given, with its Liquid and its locales. */
   message: unknown;
   /** The ISO time from which it was in force. */

@@ -4,7 +4,7 @@ import { type OptionsOf, option } from './declare.js';
 import * as kinds from './kinds.js';
 
 /** Those that a saved audience takes too. */
-export const columnOptions = {
+const columnOptions = {
   /** The column of targets: a name, a number from 1, or a dotted path. Without it, it is found. */
   column: option(
     '--column <name>',

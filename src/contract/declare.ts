@@ -57,7 +57,7 @@ export interface Field extends Omit<Kind, 'read'> {
 }
 
 /** The kind of key that may call an operation. An admin key may call them all. */
-export type Scope = 'admin' | 'read' | 'send';
+type Scope = 'admin' | 'read' | 'send';
 
 export interface Operation<Signature = unknown> {
   /** An argument that the path names is taken from it. The rest go in the query of a GET or DELETE, else in the body. */

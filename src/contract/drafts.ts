@@ -74,7 +74,7 @@ export interface ZonesRead {
 }
 
 /** What becomes of a request that is the same job as an earlier campaign. */
-export interface Repeat {
+interface Repeat {
   campaign: string;
   /** `resume` carries on with that campaign, `leave` only reports it, and with `refuse` sending is an error. */
   action: 'resume' | 'leave' | 'refuse';

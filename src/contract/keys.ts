@@ -4,7 +4,7 @@ import { type OptionsOf, operation, option } from './declare.js';
 import { invalid } from './errors.js';
 import * as kinds from './kinds.js';
 
-export const keyScopes = ['admin', 'read', 'send', 'metrics'] as const;
+const keyScopes = ['admin', 'read', 'send', 'metrics'] as const;
 export type KeyScope = (typeof keyScopes)[number];
 
 /** Who holds a key, and what it allows. */

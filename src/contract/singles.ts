@@ -100,12 +100,6 @@ export interface SingleSendClient {
   withdraw(ids: string[], reason: string): Promise<string[]>;
 }
 
-/** A service in the caller's own process can also be asked about messages that were stored before. */
-export interface SingleWatchClient {
-  /** Each is answered by `singles-settled`. One that the store does not have ends as `unknown`. */
-  watchSingles(sends: NumberedId[]): Promise<void>;
-}
-
 export interface NumberedId {
   number: number;
   id: string;

@@ -2,7 +2,7 @@ import { fieldError, fixedReplies, type Reply, schemaError } from './answers.js'
 import { checkSchema, isObject, type Json } from './schema.js';
 
 const targetKinds = ['token', 'fid', 'topic', 'condition'] as const;
-export type TargetKind = (typeof targetKinds)[number];
+type TargetKind = (typeof targetKinds)[number];
 
 export interface ReadRequest {
   /** Empty when the request names none. */

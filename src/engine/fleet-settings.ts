@@ -5,7 +5,7 @@ import { defaultQuotaPerMinute, defaultRampMs, type Settings } from '../contract
 import type { Controls } from '../store/scope.js';
 
 /** What one process was told. A default that nobody stated is left out, so that it cannot change the fleet. */
-export interface Stated {
+interface Stated {
   quotaPerMinute?: number;
   rampMs?: number;
 }

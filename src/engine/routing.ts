@@ -9,8 +9,8 @@ import type { Connector } from './options.js';
 import { type Move, moveOf } from './rollout.js';
 
 /** Rows and their marks name a route by its index in `routeNames`. */
-export const oldRoute = 0;
-export const newRoute = 1;
+const oldRoute = 0;
+const newRoute = 1;
 export const nameOfRoute = (route: number): RouteName => (route === newRoute ? 'new' : 'old');
 
 /** Long enough for a region's workers to restart. Waiting on for them would end with their retries given up. */

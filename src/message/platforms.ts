@@ -85,7 +85,7 @@ export function androidPlatform(message: WireMessage): Platform {
 }
 
 /** FCM sets the push type itself for a message with an activity's token, so the header may be absent. */
-export function isLiveActivity({ apns }: WireMessage): boolean {
+function isLiveActivity({ apns }: WireMessage): boolean {
   if (!apns) return false;
   const pushType = apns.headers?.[headerName(apns.headers, 'apns-push-type')];
   const hasState = apns.payload?.aps?.['content-state'] !== undefined;

@@ -2,7 +2,7 @@ import { invalid } from '../contract/errors.js';
 
 /** Sixteen times what FCM documents. FCM enforces its own limit loosely, so below this it is the judge. */
 export const maxMessageChars = 65_536;
-export const maxDepth = 32;
+const maxDepth = 32;
 
 /** The state of one pass over a message. */
 export interface Walk {

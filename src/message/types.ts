@@ -5,13 +5,13 @@ interface Open {
   [field: string]: unknown;
 }
 
-export interface WireNotification extends Open {
+interface WireNotification extends Open {
   title?: string;
   body?: string;
   image?: string;
 }
 
-export interface WireAndroidNotification extends WireNotification {
+interface WireAndroidNotification extends WireNotification {
   tag?: string;
 }
 

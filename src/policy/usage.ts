@@ -62,7 +62,7 @@ export function sumOfDays(days: readonly UsageDay[]): UsageTotals {
 
 export const shareOf = (part: number, { requests }: UsageTotals): number => (requests > 0 ? part / requests : 0);
 
-export const hadHighUse = (day: UsageDay): boolean => day.longestRunAbove80 >= minHighMinutesInARow;
+const hadHighUse = (day: UsageDay): boolean => day.longestRunAbove80 >= minHighMinutesInARow;
 
 /** The days that count begin with the first request. Today is not over, so it counts only once it has had its minutes. */
 function highUse(days: readonly UsageDay[]): QuotaCondition {

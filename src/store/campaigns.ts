@@ -45,7 +45,7 @@ export interface CampaignSpec {
   columns?: AudienceColumns;
 }
 
-export interface CampaignHeader {
+interface CampaignHeader {
   lane: number;
   dryRun: boolean;
   quietWindows: boolean;

@@ -19,7 +19,7 @@ interface Job {
 }
 
 /** Stands in for the engine: sends as fast as the transport allows, and sends `unsent` requests again. */
-export class Driver {
+class Driver {
   readonly transport: Transport;
   readonly troubles: (Trouble | undefined)[] = [];
   answered = 0;

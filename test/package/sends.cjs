@@ -1,5 +1,6 @@
 // What every toolchain must be able to do with the installed package. The settings come from the environment.
-const assert = require('node:assert/strict');
+// A `require` here would itself fail in an ESM bundle, before any sender is opened.
+const assert = process.getBuiltinModule('node:assert/strict');
 
 /** Makes 7 deliveries. The campaign loads the parts that load only when used: globs, JSON and templates. */
 module.exports = async function sends({ createSender, PushpaceError }, { getMessaging }) {

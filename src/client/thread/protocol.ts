@@ -16,7 +16,7 @@ export interface HostFunctions extends Required<TokenProvider> {
 }
 
 /** A service's members, by kind. */
-export interface ServiceOutline {
+interface ServiceOutline {
   values: Record<string, unknown>;
   operations: string[];
   pagedOperations: string[];

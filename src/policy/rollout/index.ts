@@ -2,7 +2,7 @@
 export { quotaNeeded } from './advice.js';
 export type { Figures } from './guards.js';
 export { onNewPath } from './hash.js';
-export { type RolloutCommand, type Tick, tick, transition } from './machine.js';
-export type { Guards, RolloutPlan, RolloutRoute, RolloutStep, RolloutUse } from './schema.js';
+export { type RolloutCommand, tick, transition } from './machine.js';
+export type { RolloutPlan, RolloutRoute } from './schema.js';
 export { ceilingRps, eventsSince, isActive, type RolloutEvent, type RolloutState, shareOf } from './state.js';
-export { describeRollout, type RolloutStatus, statusOf } from './status.js';
+export { type RolloutStatus, statusOf } from './status.js';

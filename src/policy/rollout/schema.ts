@@ -4,7 +4,7 @@ import { latencyBoundsMs } from '../histogram.js';
 /** `grow` raises the ceiling, `move` shifts recipients to another route, `adopt` takes them over from another sender. */
 export type RolloutUse = 'grow' | 'move' | 'adopt';
 
-export interface RolloutStep {
+interface RolloutStep {
   percent: number;
   fromRps: number;
   toRps: number;

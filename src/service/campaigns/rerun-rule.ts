@@ -7,7 +7,7 @@ import type { CheckedRequest } from '../request.js';
 const minuteMs = 60_000;
 const hourMs = 60 * minuteMs;
 /** A job runner's retries come within this long of a campaign's end. */
-export const retryWindowMs = 10 * minuteMs;
+const retryWindowMs = 10 * minuteMs;
 /** Long enough for a person's second try, and short enough for a daily job. */
 export const repeatWindowMs = 12 * hourMs;
 const resumableForMs = hourMs;

@@ -21,7 +21,7 @@ export interface Conditions {
   settings: Settings & { ramp: number };
 }
 
-export interface ScheduledCohort extends Cohort {
+interface ScheduledCohort extends Cohort {
   zone: string | undefined;
   /** Present with `atLocal`. A cohort that has missed its time is past its deadline from the start. */
   local: LocalStart | undefined;
