@@ -1,5 +1,6 @@
 import { invalid } from '../contract/errors.js';
-import { type Recipient, targetKinds } from '../message/recipient.js';
+import { targetKinds } from '../contract/states.js';
+import type { Recipient } from '../message/recipient.js';
 import { type ColumnKind, indexOfName, kindNamed, listNames, plain, usualNames } from './names.js';
 import { isMarkedToken, knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';
 import { quote, replacementCharacter } from './text.js';

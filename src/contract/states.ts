@@ -1,3 +1,5 @@
+export const targetKinds = ['token', 'fid', 'topic', 'condition'] as const;
+
 /** How a recipient's message ended. */
 export const outcomes = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled'] as const;
 export type Outcome = (typeof outcomes)[number];

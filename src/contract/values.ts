@@ -105,7 +105,7 @@ export function blackouts(value: unknown): Blackout[] {
   return list.map((item: Partial<BlackoutInput & Blackout> | null) => {
     checkKeys('a field of a blackout', item ?? {}, ['name', 'from', 'to', 'fromMs', 'toMs', 'share']);
     // A list that was read from the settings can be written back.
-    const edge = (given: unknown, ms: number | undefined) => instantMs(given ?? (ms && new Date(ms)));
+    const edge = (given: unknown, ms: number | undefined) => instantMs(given ?? (ms === undefined ? ms : new Date(ms)));
     const fromMs = edge(item?.from, item?.fromMs);
     const toMs = edge(item?.to, item?.toMs);
     if (toMs <= fromMs) throw invalid('a blackout must end after it begins');

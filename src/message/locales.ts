@@ -1,6 +1,6 @@
+import { targetKinds } from '../contract/states.js';
 import { LocaleMatcher, specificityOf, tagOf } from './locale-matcher.js';
 import { unwrap } from './parse.js';
-import { targetKinds } from './recipient.js';
 import { anyJson, isObject, type JsonObject, kindOf, put, refuse } from './rules.js';
 
 const maxLocales = 500;

@@ -1,4 +1,5 @@
-import { type Target, targetKinds } from './recipient.js';
+import { targetKinds } from '../contract/states.js';
+import type { Target } from './recipient.js';
 import { flag, isObject, type JsonObject, kindOf, maxMessageChars, refuse, type Walk } from './rules.js';
 import { messageRule } from './schema.js';
 import { checkTarget } from './target.js';

@@ -1,4 +1,5 @@
-export const targetKinds = ['token', 'fid', 'topic', 'condition'] as const;
+import type { targetKinds } from '../contract/states.js';
+
 export type TargetKind = (typeof targetKinds)[number];
 
 export interface Target {

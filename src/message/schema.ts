@@ -1,7 +1,8 @@
 // The fields of an FCM message, with the rule for each.
+
+import { targetKinds } from '../contract/states.js';
 import { block, type Check, camelCase, openBlock, refused, type Table } from './blocks.js';
 import { misplacedIn } from './misplaced.js';
-import { targetKinds } from './recipient.js';
 import {
   anyJson,
   flag,

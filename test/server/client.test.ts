@@ -46,6 +46,8 @@ describe.concurrent('a remote service', () => {
     for (const only of [{}, { outcomes: ['dead'] }, { target: tokens[5] }])
       expect(await all(remote.results(id, only))).toEqual(await all(local.results(id, only)));
     expect(await remote.campaigns()).toEqual(await local.campaigns());
+    await remote.suppress(['user-1']);
+    expect(await all(remote.allSuppressions())).toEqual(await all(local.allSuppressions()));
     expect(await all(remote.deadTokens())).toEqual(await all(local.deadTokens()));
     expect([await remote.clearDeadTokens([]), await remote.countDeadTokens(), await remote.clearDeadTokens()]).toEqual([
       0, 1, 1,

@@ -82,7 +82,8 @@ export function serviceOver(
     async *results(id, { outcomes, target } = {}) {
       if (target === undefined) {
         const path = `api/campaigns/${encodeURIComponent(id)}/results`;
-        return yield* connection.records<RecipientResult>({ path, query: outcomes && { outcome: outcomes.join() } });
+        const query = outcomes && { outcome: outcomes.join() };
+        return yield* connection.records<RecipientResult>({ path, query }, { sentAt: null });
       }
       const wanted = (await api.recipient(id, target)).filter(({ outcome }) => outcomes?.includes(outcome) ?? true);
       if (wanted.length > 0) yield wanted;
@@ -90,12 +91,15 @@ export function serviceOver(
 
     async *deadTokens({ sinceMs = 0 } = {}) {
       const request = { path: 'api/dead-tokens', query: { since: String(sinceMs) } };
-      for await (const page of connection.records<Omit<DeadToken, 'atMs'> & { time: string }>(request))
+      for await (const page of connection.records<Omit<DeadToken, 'atMs'> & { time: string }>(request, {}))
         yield page.map(({ time, ...token }) => ({ ...token, atMs: Date.parse(time) }));
     },
 
     allSuppressions: ({ category } = {}) =>
-      connection.records<Suppression>({ path: 'api/suppressions/export', query: category ? { category } : {} }),
+      connection.records<Suppression>(
+        { path: 'api/suppressions/export', query: category ? { category } : {} },
+        { category: null },
+      ),
 
     close: async () => connection.close(),
   };

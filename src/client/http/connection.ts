@@ -3,6 +3,9 @@ import type { ApiError } from '../../contract/api.js';
 import { type ErrorCode, errorFromJson, invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { HttpRequest } from '../../contract/http.js';
 
+/** Every field of a record that may be null. */
+type NullsOf<Item> = { [Field in keyof Item as null extends Item[Field] ? Field : never]: null };
+
 export interface RemoteOptions {
   url: string;
   apiKey: string;
@@ -54,11 +57,13 @@ export class Connection {
     }
   }
 
-  /** The records of an NDJSON reply, in pages. A field that is null there is absent here. */
-  async *records<Item>(request: Request): AsyncGenerator<Item[]> {
+  /** The records of an NDJSON reply, in pages. A field that is null there is absent here, unless it is one of `nulls`. */
+  async *records<Item>(request: Request, nulls: NullsOf<Item>): AsyncGenerator<Item[]> {
     const { body } = await this.#send(request);
     const parse = (line: string) =>
-      Object.fromEntries(Object.entries(JSON.parse(line)).filter(([, value]) => value !== null)) as Item;
+      Object.fromEntries(
+        Object.entries(JSON.parse(line)).filter(([field, value]) => value !== null || field in nulls),
+      ) as Item;
     let rest = '';
     try {
       for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
