@@ -146,9 +146,15 @@ describe('the same campaign, given again', () => {
     });
   });
 
-  test('is refused when it stopped longer ago, unless it has expired', async (context) => {
+  test('is refused when it stopped longer ago', async (context) => {
     await expect((await after(context, 'pause', minutes(65)))()).rejects.toThrow(/`resume`.*`again: true`/);
-    expect(await (await after(context, 'pause', minutes(65), { expires: '1h' }))()).toMatchObject({ resumed: false });
+  });
+
+  test('counts as ended when it has expired', async (context) => {
+    await expect((await after(context, 'pause', minutes(65), { expires: '1h' }))()).rejects.toThrow(
+      'a short while ago',
+    );
+    expect(await (await after(context, 'pause', minutes(721), { expires: '1h' }))()).toMatchObject({ resumed: false });
   });
 
   test('ends as expired when its deadline has only just passed', async (context) => {
