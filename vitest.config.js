@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    setupFiles: process.env.CHECK_LEAKS ? ['test/support/leak-guard.ts'] : [],
+    setupFiles: ['test/support/leak-guard.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Most slow tests wait on sockets and timers, so more files than cores can run at once.

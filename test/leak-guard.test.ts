@@ -28,9 +28,7 @@ test("the suite's own configuration fails a file that leaks, and no other", asyn
   );
   const report = join(folder, 'report.json');
   const args = ['node_modules/vitest/vitest.mjs', 'run', '--config', config, '--reporter=json', '--outputFile', report];
-  await expect(
-    promisify(execFile)(process.execPath, args, { cwd: root, env: { ...process.env, CHECK_LEAKS: '1' } }),
-  ).rejects.toMatchObject({ code: 1 });
+  await expect(promisify(execFile)(process.execPath, args, { cwd: root })).rejects.toMatchObject({ code: 1 });
 
   const { testResults } = JSON.parse(readFileSync(report, 'utf8'));
   const resultOf = (file) => testResults.find(({ name }) => name.endsWith(`${file}.test.js`));
