@@ -3,6 +3,7 @@ import type { History } from './history.js';
 import { judge } from './judge/index.js';
 import { setControls } from './operations/controls.js';
 import { operations } from './operations/index.js';
+import { askAgain } from './operations/questions.js';
 import { commandRollout } from './operations/rollouts.js';
 import { steer } from './operations/steering.js';
 import { webhookLeaseMs } from './product.js';
@@ -80,6 +81,8 @@ async function finish(stage: Stage): Promise<void> {
   for (let seconds = 0; someoneWaits() && seconds < 60; seconds++) await stage.wait(1000);
   for (const { process, fromMs } of stage.openCalls)
     stage.fail('Every call is answered', `process ${process} has not answered the call made at @${fromMs}`);
+
+  await askAgain(stage);
 
   // A server that crashed may have left a batch of events that nobody else is given yet.
   if (setup.webhooks) await skipTime(stage, webhookLeaseMs);

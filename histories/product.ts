@@ -14,14 +14,17 @@ import type {
   CampaignOrder,
   CampaignStatus,
   Controls,
+  Found,
   Life,
   Person,
   Report,
   Result,
   SingleOrder,
   Terms,
+  Usage,
   WebhookEvent,
 } from './judge/evidence.js';
+import { dayMs } from './judge/schedule.js';
 import { userIdOf } from './people.js';
 
 /** What a process is started with. */
@@ -42,7 +45,10 @@ export interface Listener {
 export type RolloutCommand = 'pause' | 'resume' | 'advance' | 'back' | 'abort' | 'clear';
 
 const timeoutMs = 10_000;
-const webhookQueues = (['dead', 'campaign', 'halt', 'rollout'] as const).map((topic) => ({ hook: 'hook', topic }));
+const webhookQueues = (['dead', 'campaign', 'message', 'halt', 'rollout'] as const).map((topic) => ({
+  hook: 'hook',
+  topic,
+}));
 /** How long a batch of webhook events is kept from other servers. */
 export const webhookLeaseMs = 15_000;
 
@@ -54,6 +60,7 @@ export function termsOf({ quotaPerMinute, rampMs, slowdown, maxStoreLatencyMs }:
     renewMs: 500 * slowdown,
     leaseMs: 5000 * slowdown,
     maxUnrecordedMs: 250 * slowdown,
+    usageWriteMs: 5000 * slowdown,
     storeTripMs: 2 * maxStoreLatencyMs,
   };
 }
@@ -231,8 +238,14 @@ export class Product {
     return this.#service.addAudience(name, rowsOf(people), { force: true });
   }
 
-  removeAudience(name: string): Promise<unknown> {
-    return this.#service.removeAudience(name);
+  async removeAudience(name: string): Promise<true> {
+    await this.#service.removeAudience(name);
+    return true;
+  }
+
+  async changeKey(action: 'addKey' | 'revokeKey', name: string): Promise<true> {
+    await this.#service[action](name);
+    return true;
   }
 
   submit(order: SingleOrder): Promise<Receipt> {
@@ -241,6 +254,17 @@ export class Product {
       this.#singles.set(number, { resolve, reject });
       this.#service.sendSingles([{ ...singleRequest(order), number }]).catch(reject);
     });
+  }
+
+  /** Has the listener told of a single send that any process may have taken. */
+  async follow(id: string): Promise<true> {
+    const number = this.#nextNumber++;
+    this.#singles.set(number, { resolve() {}, reject() {}, receipt: { id, repeat: true } });
+    await this.#service.watchSingles([{ number, id }]).catch((error: unknown) => {
+      this.#singles.delete(number);
+      throw error;
+    });
+    return true;
   }
 
   get awaitsSingles(): boolean {
@@ -309,7 +333,7 @@ export class Product {
         if (!batch) break;
         const events = batch.events.map(({ type, data }) => {
           const { id, target } = data as { id?: string; target?: string };
-          return { type, subject: target ?? id };
+          return { type, subject: queue.topic === 'dead' ? target : id };
         });
         received = receive(events);
         await this.#service.settleWebhookBatch(batch.id, received ? undefined : 1000);
@@ -340,6 +364,19 @@ export class Product {
   async audit(): Promise<AuditEntry[]> {
     const entries = await this.#service.audit({ limit: 10_000 });
     return entries.map(({ at, action, subject }) => ({ atMs: Date.parse(at), action, subject }));
+  }
+
+  async keys(): Promise<string[]> {
+    return (await this.#service.keys()).map(({ name }) => name);
+  }
+
+  async lookup(who: string): Promise<Found[]> {
+    return (await this.#service.lookup(who)).messages;
+  }
+
+  /** Over at least this long, as far as it is kept. */
+  usage(overMs: number): Promise<Usage> {
+    return this.#service.usage({ days: Math.min(90, Math.ceil(overMs / dayMs) + 2) });
   }
 
   async deadTokens(): Promise<string[]> {

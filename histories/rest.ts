@@ -103,6 +103,7 @@ export async function read(stage: Stage): Promise<void> {
     singles,
     pendingSingles,
     deadTokens: await observer.deadTokens(),
+    keys: stage.evidence.otherChanges.length > 0 ? await observer.keys() : [],
     audit: await observer.audit(),
   });
   if (!webhookEvents) return;

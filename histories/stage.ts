@@ -34,6 +34,7 @@ export class Stage {
   lagging = false;
   /** While time is being skipped, resolves at its end. No process starts meanwhile. */
   skipping: Promise<void> | undefined;
+  faultsHaveStopped = false;
   readonly #faultEnds = new Set<() => void>();
   #observer: Promise<Product> | undefined;
 
@@ -76,6 +77,7 @@ export class Stage {
   }
 
   stopFaults(): void {
+    this.faultsHaveStopped = true;
     this.store.traps.clear();
     for (const end of this.#faultEnds) end();
   }

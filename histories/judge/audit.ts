@@ -53,6 +53,12 @@ function requestsOf({ evidence }: Facts): Request[] {
       changed: evidence.amendments.filter((other) => other.version === version).length === 1,
     })),
     ...evidence.savedAudiences.map(({ name, call }) => ({ action: 'addAudience', subject: name, call, changed: true })),
+    ...evidence.suppressions.map(({ suppressed, call }) => ({
+      action: suppressed ? 'suppress' : 'unsuppress',
+      call,
+      changed: call.answer !== undefined && call.answer.changed > 0,
+    })),
+    ...evidence.otherChanges.map((change) => ({ ...change, changed: true })),
     ...evidence.controls.map(({ call }) => ({ action: 'setControls', call, changed: true })),
     ...evidence.rollouts.map(({ command, call }) => ({
       action: rolloutActions[command] ?? 'steerRollout',
@@ -61,6 +67,20 @@ function requestsOf({ evidence }: Facts): Request[] {
     })),
   ];
 }
+
+export const keysAreAudited: Check = {
+  promise: 'The named keys are those that the audit log leaves',
+  *breaches({ last }) {
+    const keys = new Set<string>();
+    for (const { action, subject } of last.audit.toReversed()) {
+      if (action !== 'addKey' && action !== 'revokeKey') continue;
+      if (keys.has(subject) === (action === 'addKey')) yield { detail: `${action} of "${subject}" changed nothing` };
+      if (!keys.delete(subject)) keys.add(subject);
+    }
+    if ([...keys].sort().join() !== last.keys.toSorted().join())
+      yield { detail: `the keys are [${last.keys.join(', ')}], and the log leaves [${[...keys].join(', ')}]` };
+  },
+};
 
 export const everyChangeIsAudited: Check = {
   promise: 'Every change has an audit entry, and no entry is without its change',

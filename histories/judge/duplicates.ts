@@ -34,7 +34,7 @@ export const marksHaveCauses: Check = {
           result?.maybeSent &&
           !allRequests.some(isUnclear) &&
           // A single send is stored with its intent, which looks like a predecessor's if the store's answer was lost.
-          submission?.call.error !== 'store-failed' &&
+          ![submission?.call, ...(submission?.offers ?? [])].some((call) => call?.error === 'store-failed') &&
           !doubts.anyLoss({ fromMs: start.fromMs, toMs: settledByMs })
         )
           yield { detail: `${name} is marked maybeSent`, requests: allRequests };
@@ -104,6 +104,22 @@ export const keysHold: Check = {
         .findLast((other) => other.order.key === order.key && !other.call.answer?.repeat);
       if (earlier && !freed && call.toMs - earlier.call.fromMs < dayMs && earlier.call.answer?.id !== call.answer?.id)
         yield { detail: `the key "${order.key}" gave both ${earlier.call.answer?.id} and ${call.answer?.id}` };
+    }
+  },
+};
+
+export const offersHold: Check = {
+  promise: "A thin client's number stands for one message",
+  *breaches({ evidence, doubts }) {
+    for (const { order, call, offers = [] } of evidence.submissions) {
+      const receipts = offers.filter((offer) => doubts.tookEffect(offer) && offer.toMs - call.fromMs < dayMs);
+      const ids = new Set(receipts.flatMap(({ answer }) => (answer?.repeat ? [] : answer?.id)));
+      const name = `${order.message} to ${order.target}`;
+      if (ids.size > 1) yield { detail: `${name} was given the ids ${[...ids].join(' and ')}` };
+      if (order.key === undefined && receipts.some(({ answer }) => answer?.repeat))
+        yield { detail: `${name} has no key, and was called a repeat` };
+      if (ids.size > 0 && !doubts.mayHaveTakenEffect(call))
+        yield { detail: `${name} was taken, and then refused with ${call.error}` };
     }
   },
 };

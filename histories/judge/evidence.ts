@@ -23,6 +23,7 @@ export interface Terms {
   renewMs: number;
   leaseMs: number;
   maxUnrecordedMs: number;
+  usageWriteMs: number;
   /** The longest that a call takes to reach the store and come back. */
   storeTripMs: number;
 }
@@ -88,7 +89,7 @@ export interface SuppressionChange {
   byUserId: boolean;
   category?: string;
   suppressed: boolean;
-  call: Call;
+  call: Call<{ changed: number }>;
 }
 
 export interface SingleOrder {
@@ -101,11 +102,20 @@ export interface SingleOrder {
   category?: string;
   expiresMs?: number;
   atMostOnce?: boolean;
+  /** A thin client's number for it. */
+  origin?: { client: string; number: number };
+}
+
+export interface Receipt {
+  id: string;
+  repeat: boolean;
 }
 
 export interface Submission {
   order: SingleOrder;
-  call: Call<{ id: string; repeat: boolean }>;
+  call: Call<Receipt>;
+  /** For a thin client: the calls to servers that `call` is made of. */
+  offers?: Call<Receipt>[];
 }
 
 export interface Abort {
@@ -204,8 +214,19 @@ export interface Reading {
   singles: Map<string, Result | undefined>;
   pendingSingles: number;
   deadTokens: string[];
+  keys: string[];
+  /** The newest first. */
   audit: AuditEntry[];
 }
+
+/** A message in a lookup. A single send has no campaign, and an id of its own. */
+export interface Found extends Result {
+  campaign: string | null;
+  id?: string;
+  target: string | null;
+}
+
+export type Usage = Record<'requests' | 'throttled' | 'clientErrors', number>;
 
 export interface AuditEntry {
   atMs: number;
@@ -222,7 +243,7 @@ export interface Deletion {
 
 export interface WebhookEvent {
   type: string;
-  /** The campaign or the token that it is about. */
+  /** The campaign, token or single send that it is about. */
   subject?: string;
 }
 
@@ -237,6 +258,13 @@ export class Evidence {
   readonly aborts: Abort[] = [];
   readonly controls: { change: Controls; call: Call }[] = [];
   readonly rollouts: RolloutCall[] = [];
+  /** Calls that ask a process for the result of a single send that any process may have taken. */
+  readonly follows: { id: string; call: Call }[] = [];
+  /** Changes that no promise about sending rests on, by their names in the audit log. */
+  readonly otherChanges: { action: string; subject: string; call: Call }[] = [];
+  /** `who` is the token, or its user id. */
+  readonly lookups: { token: string; who: string; call: Call<Found[]> }[] = [];
+  readonly usages: Call<Usage>[] = [];
 
   readonly lives: Life[] = [];
   readonly silences: Silence[] = [];

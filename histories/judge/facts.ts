@@ -42,6 +42,8 @@ export interface Row {
   campaign?: Campaign;
   /** The first of the calls that gave this single send. */
   submission?: Submission;
+  /** A single send's id, if the store has surely kept it. */
+  id?: string;
 }
 
 /** One message and one target. FCM cannot tell rows apart, so a message sent `again` has several. */
@@ -199,6 +201,7 @@ export class Facts {
         settledByMs: reports[0]?.atMs ?? reading?.atMs ?? this.last.atMs,
         reports,
         submission: earlier?.submission ?? submission,
+        id,
       });
     }
   }

@@ -1,25 +1,28 @@
 // The judge. It knows the manual's promises and the evidence, and imports nothing of the product's.
 
 import { everyoneIsCorrected, nobodyGetsAVersionTwice } from './amendments.js';
-import { deletionsStand, everyChangeIsAudited } from './audit.js';
+import { deletionsStand, everyChangeIsAudited, keysAreAudited } from './audit.js';
 import {
   atMostOnce,
   duplicatesAreMarked,
   finalAnswersAreFinal,
   keysHold,
   marksHaveCauses,
+  offersHold,
   retriesKeepTheirRoute,
   retriesWait,
 } from './duplicates.js';
 import type { Evidence } from './evidence.js';
 import { type Breach, type Check, Facts } from './facts.js';
+import { lookupsAgree } from './lookups.js';
 import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHaveCauses } from './outcomes.js';
 import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
 import { campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
 import { aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace } from './reruns.js';
 import { nothingGoesOutOfTurn } from './timing.js';
-import { everyEventArrives } from './webhooks.js';
+import { usageAgrees } from './usage.js';
+import { eventsAreTrue, everyEventArrives } from './webhooks.js';
 
 export interface Violation extends Breach {
   promise: string;
@@ -29,7 +32,7 @@ export interface Violation extends Breach {
 const checks: Check[] = [
   ...[nothingIsLost, forgottenSinglesReturn, everyoneHasARow, allWorkEnds, countsAddUp, outcomesAreFinal],
   ...[aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace],
-  ...[deletionsStand, everyChangeIsAudited],
+  ...[deletionsStand, everyChangeIsAudited, keysAreAudited],
   ...nothingGoesOutOfTurn,
   ...[
     atMostOnce,
@@ -37,13 +40,15 @@ const checks: Check[] = [
     finalAnswersAreFinal,
     marksHaveCauses,
     keysHold,
+    offersHold,
     retriesWait,
     retriesKeepTheirRoute,
   ],
   ...[...outcomesHaveCauses, answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead],
   ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
   ...[quotaHolds, rampHolds, campaignRateHolds, quotaRefusalHolds],
-  ...[everyEventArrives, callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
+  ...[lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
+  ...[callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
 ];
 
 export function judge(evidence: Evidence): Violation | undefined {

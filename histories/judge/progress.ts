@@ -57,6 +57,12 @@ export const callersAreTold: Check = {
           yield { detail: `process ${process} never heard of ${name}`, requests };
       }
     }
+    for (const { id, call } of evidence.follows) {
+      const { process, fromMs, answer } = call;
+      const told = evidence.reports.some((one) => one.id === id && one.process === process && one.atMs >= fromMs);
+      if (answer && !told && evidence.lives[process]?.working.toMs === never)
+        yield { detail: `process ${process} was asked at @${fromMs} to follow ${id}, and never heard of it` };
+    }
   },
 };
 

@@ -32,8 +32,8 @@ export const nothingIsLost: Check = {
 export const forgottenSinglesReturn: Check = {
   promise: 'A process puts back the single sends that the store forgot',
   *breaches({ evidence, last }) {
-    for (const { order, call } of evidence.submissions) {
-      const stayed = evidence.lives[call.process]?.working.toMs === Number.POSITIVE_INFINITY;
+    for (const { order, call, offers = [call] } of evidence.submissions) {
+      const stayed = offers.every(({ process }) => evidence.lives[process]?.working.toMs === Number.POSITIVE_INFINITY);
       if (!call.answer || call.answer.repeat || !stayed || last.atMs - call.fromMs >= dayMs) continue;
       const result = last.singles.get(call.answer.id);
       const name = `${order.message} to ${order.target} (${call.answer.id})`;

@@ -15,6 +15,13 @@ function expectedEvents({ evidence, doubts, last }: Facts): WebhookEvent[] {
           state === 'halted' || ((state === 'finished' || state === 'cancelled') && pending === 0),
       )
       .map(({ state, id }) => ({ type: `campaign.${state}`, subject: id })),
+    ...evidence.readings
+      .flatMap(({ singles }) => [...singles])
+      .flatMap(([subject, result]) =>
+        !result || result.outcome === 'accepted' || result.outcome === 'pending'
+          ? []
+          : { type: `message.${result.outcome}`, subject },
+      ),
     ...last.deadTokens.map((subject) => ({ type: 'token.dead', subject })),
     ...evidence.rollouts.flatMap(({ command, call }) => {
       const type = rolloutEvents[command];
@@ -32,5 +39,18 @@ export const everyEventArrives: Check = {
     const arrived = new Set(webhookEvents.map(nameOf));
     for (const name of expectedEvents(facts).map(nameOf))
       if (!arrived.has(name)) yield { detail: `${name} never arrived` };
+  },
+};
+
+export const eventsAreTrue: Check = {
+  promise: "A single send's webhook event has its outcome",
+  *breaches({ evidence, last }) {
+    // An event may have been delivered from a commit that was then forgotten.
+    if (evidence.forgotten.length > 0) return;
+    for (const { type, subject = '' } of evidence.webhookEvents ?? []) {
+      const outcome = last.singles.get(subject)?.outcome;
+      if (outcome && (type !== `message.${outcome}` || outcome === 'accepted'))
+        yield { detail: `${type} arrived for ${subject}, which is ${outcome}` };
+    }
   },
 };

@@ -27,7 +27,10 @@ export const removeAudience = operation<{ by: number; name: string }>({
     return saved && { by: sketch.process(), name: saved.name };
   },
   async run(stage, { by, name }) {
-    const call = await stage.worker(by)?.call((product) => product.removeAudience(name)).ended;
-    if (call && !call.error) stage.exercised.push('audience removed');
+    const process = stage.worker(by);
+    if (!process) return;
+    const { call, ended } = process.call((product) => product.removeAudience(name));
+    stage.evidence.otherChanges.push({ action: 'removeAudience', subject: name, call });
+    if ((await ended).answer) stage.exercised.push('audience removed');
   },
 });

@@ -3,23 +3,26 @@ import { campaign, rerun, resend } from './campaigns.js';
 import { blackout, pauseAll, setQuota } from './controls.js';
 import { deleteCampaign } from './deleting.js';
 import { fcmFault, sickToken, unreachable } from './fcm.js';
+import { changeKey } from './keys.js';
 import { amend, suppress } from './on-call.js';
 import type { Operation } from './operation.js';
 import { join, mishap, skew, trap } from './processes.js';
+import { lookup, usage } from './questions.js';
 import { startRollout, steerRollout } from './rollouts.js';
 import { script } from './scripts.js';
 import { abort, singles } from './singles.js';
 import { cancel, pause, resume, setRate } from './steering.js';
 import { cutOff, failCall, failover } from './store.js';
+import { thinClient } from './thin-clients.js';
 import { sleep } from './time.js';
 import { deliverWebhooks } from './webhooks.js';
 
 /** One that is listed twice is drawn twice as often. */
 export const operations: Operation[] = [
-  ...[campaign, campaign, rerun, resend, saveAudience, removeAudience],
+  ...[campaign, campaign, campaign, rerun, resend, saveAudience, removeAudience],
   ...[pause, resume, cancel, setRate, deleteCampaign, deleteCampaign],
-  ...[suppress, amend, amend],
-  ...[singles, abort, script],
+  ...[suppress, amend, amend, lookup, usage, changeKey],
+  ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
   ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap],
   ...[failCall, failCall, cutOff, failover],

@@ -6,7 +6,7 @@ import { operation, type Sketch } from './operation.js';
 
 const mishaps = ['crash', 'freeze', 'exit'] as const;
 /** A trap that names one of these waits for a claim, a commit, a launch and so on, and passes over most renewals. */
-const tables = ['results', 'results', 'results', 'blocks', 'blocks', 'chunks', 'campaigns', 'audiences'];
+const tables = ['results', 'results', 'results', 'blocks', 'blocks', 'chunks', 'campaigns', 'audiences', 'audit'];
 
 interface Mishap {
   mishap: (typeof mishaps)[number];

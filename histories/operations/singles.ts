@@ -31,22 +31,21 @@ export function drawSingles(sketch: Sketch): SinglesArgs {
   };
 }
 
+export function ordersOf({ setup }: Stage, { by: _, to, keyed, ...options }: SinglesArgs): SingleOrder[] {
+  const targets = typeof to === 'string' ? [to] : peopleIn(to, setup.badTokens).map(({ token }) => token);
+  return targets.map((target) => ({ ...options, target, key: keyed ? `${options.message} ${target}` : undefined }));
+}
+
 /** Resolves once each has been taken or refused. */
-export function submitSingles(
-  stage: Stage,
-  process: Process,
-  { by: _, to, keyed, ...options }: SinglesArgs,
-): Promise<Submission[]> {
-  const targets = typeof to === 'string' ? [to] : peopleIn(to, stage.setup.badTokens).map(({ token }) => token);
+export function submitSingles(stage: Stage, process: Process, args: SinglesArgs): Promise<Submission[]> {
   return Promise.all(
-    targets.map(async (target) => {
-      const order = { ...options, target, key: keyed ? `${options.message} ${target}` : undefined };
+    ordersOf(stage, args).map(async (order) => {
       const { call, ended } = process.call((product) => product.submit(order));
       const submission = { order, call };
       stage.evidence.submissions.push(submission);
       const { answer } = await ended;
       if (answer) stage.exercised.push(answer.repeat ? 'single repeated under its key' : 'single');
-      if (answer && target.startsWith('topic:')) stage.exercised.push('single to a topic');
+      if (answer && order.target.startsWith('topic:')) stage.exercised.push('single to a topic');
       return submission;
     }),
   );
