@@ -10,7 +10,7 @@ const plainSetup: Partial<Setup> = {
 };
 /** Arguments that a step can do without. */
 const optional =
-  /^(id|rate|priority|spreadMs|startsInMs|localStartInMinutes|nightMinutes|expiresMs|atMostOnce|dryRun|onlyPlan|duplicateRow|keyed|replaceKey|retryAfter|latencyMs|deliver|share|again|followAfterMs)$/;
+  /^(id|rate|spreadMs|startsInMs|localStartInMinutes|nightMinutes|expiresMs|atMostOnce|dryRun|onlyPlan|duplicateRow|keyed|replaceKey|retryAfter|latencyMs|deliver|share|again|followAfterMs)$/;
 
 /** The smallest history that can be reached, one change at a time, for which `stillFails` holds. */
 export async function shrink(history: History, stillFails: (history: History) => Promise<boolean>): Promise<History> {
@@ -40,7 +40,8 @@ function* simplifications({ setup, steps }: History): Generator<History> {
 function* simplerSteps(step: Step): Generator<Step> {
   for (const [name, value] of Object.entries(step)) {
     const { [name]: _, ...without } = step;
-    if (optional.test(name) && step.do !== 'blackout' && step.do !== 'rate') yield without as Step;
+    const canGo = name === 'priority' ? step.do === 'campaign' : optional.test(name);
+    if (canGo && step.do !== 'blackout' && step.do !== 'rate') yield without as Step;
     const count = (value as { count?: number } | null)?.count;
     if (count !== undefined && count > 1)
       yield { ...step, [name]: { ...(value as object), count: Math.floor(count / 2) } };

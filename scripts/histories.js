@@ -21,6 +21,8 @@ try {
     format: 'esm',
     platform: 'node',
     external: ['better-sqlite3', 'google-auth-library', 'pg-native'],
+    // Kysely freezes every node of every query, which only costs time here.
+    define: { 'Object.freeze': 'Object' },
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   });
   const { main } = await import(pathToFileURL(bundle).href);

@@ -19,9 +19,7 @@ function mustBeFound({ campaign, submission, start }: Row, lookup: Call, { evide
         ({ atMs, campaigns }) => atMs <= lookup.fromMs && campaigns.some(({ id }) => id === status.id),
       )
     : doubts.tookEffect(launch.call) && launch.call.toMs < lookup.fromMs;
-  const mayBeDeleted = evidence.deletions.some(
-    (one) => [status.id, status.corrects].includes(one.status.id) && one.call.fromMs <= lookup.toMs,
-  );
+  const mayBeDeleted = evidence.deletions.some((one) => one.status.id === status.id && one.call.fromMs <= lookup.toMs);
   return wasThere && !mayBeDeleted && lookup.toMs - status.createdAtMs < 30 * dayMs;
 }
 

@@ -58,9 +58,14 @@ const rules: Record<string, Forbids> = {
   "in its zone's night": ({ order, offsetMinutes }, { atMs }) =>
     morningMs(order.night, offsetMinutes, atMs) !== undefined,
 
-  'in a quiet window'({ campaign, priority }, { atMs }) {
-    const sendable = campaign ? campaign.status.total - campaign.status.skipped : 0;
-    return priority === 'bulk' && sendable > 1000 && isQuiet(atMs);
+  'in a quiet window'({ campaign, priority }, { atMs }, { people }) {
+    if (!campaign || priority !== 'bulk' || campaign.status.total <= 1000 || !isQuiet(atMs)) return false;
+    const { order, call } = campaign.launch;
+    const recipients = campaign.results.filter(
+      ({ outcome, target }) =>
+        outcome !== 'skipped' && !hasMissed(order, people.get(target)?.offsetMinutes ?? 0, call.toMs),
+    );
+    return recipients.length > 1000;
   },
 
   'in a blackout': ({ priority }, request, facts) =>

@@ -17,13 +17,23 @@ export const deleteCampaign = operation<{ by: number; message: string }>({
     const id = campaignOf(stage, message);
     // The judge needs the campaign's last state, so it is read first, and only from commits that will be kept.
     if (id === undefined || stage.lagging) return;
+    const fromMs = stage.now();
     const observer = await stage.observer();
-    const status = (await observer.campaigns()).find((one) => one.id === id && one.pending === 0);
-    const results = status && (await observer.results(id));
+    const family = (await observer.campaigns()).filter((one) => one.id === id || one.corrects === id);
+    const members = [];
+    for (const status of family) {
+      const results = status.pending === 0 && (await observer.results(status.id));
+      if (!results) return;
+      members.push({ status, results });
+    }
+    // A correction that started from now on would go with it, unseen.
+    const isBeingAmended = stage.evidence.amendments.some(
+      ({ campaign, call }) => campaign === id && call.toMs >= fromMs,
+    );
     const process = stage.worker(by);
-    if (!status || !results || !process || stage.lagging) return;
+    if (family.length === 0 || isBeingAmended || !process || stage.lagging) return;
     const { call, ended } = process.call((product) => product.deleteCampaign(id));
-    stage.evidence.deletions.push({ status, results, call });
+    stage.evidence.deletions.push(...members.map((member) => ({ ...member, call })));
     if (!(await ended).answer) return;
     stage.note(`"${id}" is deleted`);
     stage.exercised.push('delete');

@@ -58,11 +58,13 @@ export const amend = operation<{ by: number; message: string; version: string; r
     return args;
   },
   async run(stage, { by, message, version, replaceSent }) {
-    const { launches, amendments } = stage.evidence;
+    const { launches, amendments, deletions } = stage.evidence;
     const process = stage.worker(by);
     const id = campaignOf(stage, message);
     const order = launches.find((launch) => launch.order.message === message)?.order;
-    if (!process || id === undefined || !order) return;
+    // The judge could never learn of a correction that started just before its campaign was deleted.
+    const isBeingDeleted = deletions.some(({ status, call }) => status.id === id && stage.openCalls.has(call));
+    if (!process || id === undefined || !order || isBeingDeleted) return;
     const isRepeat = amendments.some((earlier) => earlier.version === version);
     const { call, ended } = process.call((product) => product.amend(id, order, version, replaceSent));
     amendments.push({ campaign: id, version, replaceSent, call });
