@@ -150,8 +150,11 @@ export async function launchDraft(
     }
     if (decision.action === 'start') {
       if (hasMoved(draft.schedule, schedule, conditions.nowMs)) throw outdated('its start has moved');
-      for (const { id } of decision.replaced) await moveCampaign(trx, scope, id, 'cancelled');
+      const cancelled: string[] = [];
+      for (const { id, name } of decision.replaced)
+        if (await moveCampaign(trx, scope, id, 'cancelled')) cancelled.push(name);
       const name = await start(trx, scope, draft, schedule);
+      for (const subject of cancelled) await audit(trx, { action: 'cancel', subject, details: { replacedBy: name } });
       await audit(trx, { action: 'launch', subject: name, details: { draft: draft.id, total: loaded.summary.total } });
       return { name, resumed: false };
     }
