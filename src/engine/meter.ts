@@ -102,15 +102,18 @@ export class Meter {
     this.#activity.figures.errors++;
   }
 
-  /** Counts a request that reached FCM, or may have. `guarded` is whether a rollout's guards judge it. */
-  count(id: number, queued: QueuedRow, verdict: Verdict, latencyMs: number, guarded: boolean): void {
+  /** Counts a request that reached FCM, or may have. */
+  count(id: number, verdict: Verdict, latencyMs: number): void {
     const totals = this.#totals;
     totals.requests++;
     totals.latencySumMs += latencyMs;
     record(totals.latency, latencyMs);
     if (typeof verdict === 'string') totals.accepted++;
     else this.#countRefusal(id, verdict);
+  }
 
+  /** Gives a counted request to its route's throttle and, if it is `guarded`, to a rollout's guards. */
+  judge(id: number, queued: QueuedRow, verdict: Verdict, latencyMs: number, guarded: boolean): void {
     const { rate, routeError } = meaningOf(verdict);
     this.#sample(id, queued, rate, latencyMs);
     if (!guarded) return;

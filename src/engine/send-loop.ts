@@ -43,7 +43,7 @@ export class SendLoop {
   /** The rows in flight, by request id. */
   readonly #requests = new Map<number, QueuedRow>();
   #nextId = 0;
-  /** Requests with a lower id were sent under a lease that has been lost, and their answers are ignored. */
+  /** Requests with a lower id were sent under a lease that has been lost, and their answers are only counted. */
   #firstIdOfLease = 0;
   #shortOfStreams = false;
   readonly #deviceLimit = new DeviceLimit();
@@ -78,7 +78,7 @@ export class SendLoop {
       pacer.gate.available(monotonicMs) + (urgent.some(({ cleared }) => cleared > 0) ? pacer.overdraft : 0);
     const demand = queues.reduce((sum, queue) => sum + Math.min(queue.size, queue.allowance(monotonicMs)), 0);
     const urgentRows = urgent.reduce((sum, { cleared }) => sum + cleared, 0);
-    const batches = this.#openBatches(Math.min(budget(), demand), urgentRows);
+    const batches = this.#openBatches(queues, Math.min(budget(), demand), urgentRows);
 
     // The queues whose first row needs a channel that has no stream left.
     const stuck = new Set<LocalQueue>();
@@ -124,15 +124,16 @@ export class SendLoop {
   answers({ ids, verdicts, latenciesMs }: Answers): void {
     const { settler, meter, routing } = this.#parts;
     ids.forEach((id, index) => {
-      if (id < this.#firstIdOfLease) return;
-      const queued = this.#requests.get(id);
       const verdict = verdicts[index];
       const latencyMs = latenciesMs[index];
-      invariant(queued?.state === 'inFlight', 'a request is answered once, while its row is in flight');
       invariant(verdict !== undefined && latencyMs !== undefined, 'an answer has a verdict and a latency');
+      const wasSent = meaningOf(verdict).rate !== 'unsent';
+      if (wasSent) meter.count(id, verdict, latencyMs);
+      if (id < this.#firstIdOfLease) return;
+      const queued = this.#requests.get(id);
+      invariant(queued?.state === 'inFlight', 'a request is answered once, while its row is in flight');
       this.#requests.delete(id);
-      if (meaningOf(verdict).rate !== 'unsent')
-        meter.count(id, queued, verdict, latencyMs, routing.isGuarded(queued.route));
+      if (wasSent) meter.judge(id, queued, verdict, latencyMs, routing.isGuarded(queued.route));
       settler.answer(id, queued, verdict, latencyMs);
     });
   }
@@ -144,9 +145,14 @@ export class SendLoop {
   }
 
   /** Also tells each channel how many requests to be ready for. */
-  #openBatches(wanted: number, urgentRows: number): Batch[] {
-    return this.#parts.routing.channels.map(([channel, share]) => {
-      channel.want(wanted * share > 0 ? Math.ceil(wanted * share) + this.#urgentStreams : 0);
+  #openBatches(queues: readonly LocalQueue[], wanted: number, urgentRows: number): Batch[] {
+    const { routing } = this.#parts;
+    return routing.channels.map(([channel, share]) => {
+      // A retry keeps its route even when that has no share of the traffic, and its queue waits behind it.
+      const isNext = ({ firstCleared }: LocalQueue) =>
+        firstCleared && routing.channelOf(firstCleared.route) === channel;
+      const requests = share === 0 && queues.some(isNext) ? Math.min(wanted, 1) : Math.ceil(wanted * share);
+      channel.want(requests > 0 ? requests + this.#urgentStreams : 0);
       const freeStreams = channel.free();
       // A small pool keeps no more than a tenth of its streams back.
       const reserve = Math.min(this.#urgentStreams, Math.floor((freeStreams + channel.inFlight) / 10));
