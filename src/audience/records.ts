@@ -122,6 +122,7 @@ class RecordReader {
   /** Returns whether the records changed where targets are looked for. */
   #survey(records: unknown[]): boolean {
     const grew = this.#paths.add(records);
+    if (grew) this.#options.onColumnNames?.(this.#paths.names());
     if (!grew || this.#column !== undefined || this.#options.messages) return false;
     const sampled = this.#paths.sampled();
     const found = withoutNestedBroadcasts(findTargetColumns(sampled, this.#origin));

@@ -51,6 +51,7 @@ export function namedLayout(
   hasNames = true,
 ): Layout {
   const { column } = options;
+  options.onColumnNames?.(names);
   const sampled = names.map((name, at) => ({ name, values: body.map((cells) => cells[at] ?? '') }));
   const empty = new Set(sampled.flatMap(({ values }, at) => (values.some((value) => value !== '') ? [] : at)));
   const targets =

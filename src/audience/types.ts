@@ -27,6 +27,8 @@ export interface ReadOptions {
   encoding?: string;
   /** How many rows all the files must hold between them, skipped ones included. */
   expectRows?: { min: number; max: number };
+  /** Hears a file's columns as they are found, before the one of its targets is looked for. */
+  onColumnNames?(names: string[]): void;
 }
 
 /** How one file was read. */

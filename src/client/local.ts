@@ -1,4 +1,5 @@
 // A service in this process, as the doors reach it. The service's code is loaded only when one is opened.
+import type { AudienceSource } from '../contract/audiences.js';
 import type { Settings } from '../contract/settings.js';
 import type { Connection } from '../service/connect.js';
 import type { Service, ServiceOptions } from '../service/index.js';
@@ -14,4 +15,9 @@ export async function openInThisThread(settings: Settings, options?: ServiceOpti
 /** Checks the key and finds the project, with no store. Nothing is dialled until the connection's `probe`. */
 export async function connectOnly(settings: Settings): Promise<Connection> {
   return (await import('../service/connect.js')).connect(settings);
+}
+
+/** Reads only the first rows, and needs no store. */
+export async function columnNamesIn(source: AudienceSource, encoding?: string): Promise<string[]> {
+  return (await import('../audience/column-names.js')).readColumnNames(source, encoding);
 }

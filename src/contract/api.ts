@@ -4,7 +4,7 @@ import type { Lane } from '../policy/lanes.js';
 import type { RolloutPlan, RolloutRoute } from '../policy/rollout/index.js';
 import type { PlanOptions } from '../policy/rollout/plan.js';
 import type { ApiSource, AudienceInfo } from './audiences.js';
-import type { SaveOptions } from './campaign-options.js';
+import { type SaveOptions, saveOptions } from './campaign-options.js';
 import type { RecipientResult } from './campaigns.js';
 import { type MethodsOf, type Operation, operation } from './declare.js';
 import { type CampaignPlan, type CampaignRequest, type Launched, type Prepared, requestFields } from './drafts.js';
@@ -123,6 +123,14 @@ const serverOperations = {
       quotaPerMinute: { schema: { type: 'number' } },
       allowUnsafe,
     },
+  }),
+  uploadColumns: operation<(id: string, options?: { encoding?: string }) => Promise<string[]>>({
+    route: 'GET /api/uploads/:id/columns',
+    summary: "The names of an upload's columns, from its first rows",
+    scope: 'admin',
+    changes: false,
+    args: { id: kinds.text },
+    options: { encoding: saveOptions.encoding },
   }),
   removeUpload: operation<(id: string) => Promise<void>>({
     route: 'DELETE /api/uploads/:id',

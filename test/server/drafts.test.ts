@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
+import { makeTokens } from '../../src/emulator/index.js';
 import { limits } from '../../src/server/limits.js';
 import { hello, tempFolder } from '../support/harness.js';
 import { serverFor } from './support.js';
@@ -30,10 +31,29 @@ describe.concurrent('drafts', () => {
     expect(during).toMatchObject({ code: 'not-found', campaign: status.id });
     await before.server.close();
 
-    const { call } = await serverFor(context, { settings });
+    const { call } = await serverFor(context, { settings: { ...settings, endpoint: before.emulator.url } });
     const fateOf = async (draft) => (await call('DELETE', `/api/drafts/${draft}`)).json.error;
     expect(await fateOf(launched)).toMatchObject({ code: 'not-found', campaign: status.id });
     for (const draft of [left, '_'.repeat(launched.length)])
       expect(await fateOf(draft)).toEqual({ code: 'not-found', message: expect.stringContaining('started nothing') });
   });
+});
+
+test("an upload's columns are named, even when it is not clear which holds the targets", async (context) => {
+  const { call, upload } = await serverFor(context);
+  const [old, fresh] = makeTokens(2);
+  const columnsOf = async (content, query = '') =>
+    (await call('GET', `/api/uploads/${await upload('fans', content)}/columns${query}`)).json;
+  const { expect } = context;
+  expect(await columnsOf(`old,new,First Name\n${old},${fresh},Ada`)).toEqual(['old', 'new', 'First Name']);
+  expect(await columnsOf(JSON.stringify([{ old, fresh, user: { city: 'Oslo' } }]))).toEqual([
+    'old',
+    'fresh',
+    'user.city',
+  ]);
+  expect(await columnsOf(Buffer.from(`token,a\xf1o\n${old},1`, 'latin1'), '?encoding=windows-1252')).toEqual([
+    'token',
+    'año',
+  ]);
+  expect((await columnsOf(`token\n${old}`, '?encoding=klingon')).error.option).toBe('encoding');
 });

@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { invalid } from '../../contract/errors.js';
 import { adviceFor } from './advice.js';
 import { type Guards, planFile, type RolloutPlan, type RolloutRoute, type RolloutUse } from './schema.js';
@@ -46,7 +47,7 @@ export function makePlan({ steps, rampHours, soakHours = guideSoakHours, ...rest
 
 /** Checks a parsed plan file, fills in its defaults and writes its advice afresh. */
 export function checkPlan(json: unknown, options: { allowUnsafe?: boolean } = {}): RolloutPlan {
-  const parsed = planFile.safeParse(json);
+  const parsed = planFile.safeParse(json, { error: boundInWords });
   if (!parsed.success) throw notValid(parsed.error.issues.map((issue) => `${placeOf(issue.path)}: ${issue.message}`));
   const file = parsed.data;
   const rpsAt = (percent: number) => Math.round(file.fromRps * 100 + (file.targetRps - file.fromRps) * percent) / 100;
@@ -137,6 +138,14 @@ function furthestFrom(percent: number): number {
     lower = upper;
   }
   return 100;
+}
+
+/** Zod's own words for a bound are such as "Too small: expected number to be >0". */
+function boundInWords(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'too_small' && issue.code !== 'too_big') return undefined;
+  const [inclusive, exclusive] = issue.code === 'too_small' ? ['at least', 'above'] : ['at most', 'below'];
+  const bound = `${issue.inclusive === false ? exclusive : inclusive} ${figure(Number(issue.minimum ?? issue.maximum))}`;
+  return issue.origin === 'string' || issue.origin === 'array' ? `its length must be ${bound}` : `must be ${bound}`;
 }
 
 function placeOf(path: readonly PropertyKey[]): string {

@@ -2,7 +2,7 @@
 
 import { hash } from 'node:crypto';
 import { actingAs } from '../../client/acting-as.js';
-import type { LocalClient } from '../../client/local.js';
+import { columnNamesIn, type LocalClient } from '../../client/local.js';
 import type { Api, CampaignBody } from '../../contract/api.js';
 import type { RecipientResult } from '../../contract/campaigns.js';
 import type { CampaignRequest, Launched } from '../../contract/drafts.js';
@@ -60,6 +60,9 @@ export function campaignApi(gateway: Gateway, service: LocalClient, caller: stri
       const { draft } = await withFiles(await namedByKey(service, body, idempotencyKey), service.prepare);
       return launch(service, draft);
     },
+
+    uploadColumns: (id, options) =>
+      gateway.readAudience(async () => columnNamesIn(await uploads.use([id]), options?.encoding)),
 
     addAudience: (name, from, options) =>
       gateway.readAudience(async () =>
