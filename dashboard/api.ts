@@ -1,20 +1,31 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import { type ApiError, apiMethods, type Api as Operations, type Upload } from '../src/contract/api.js';
+import { PushpaceError } from '../src/contract/errors.js';
 import type { HttpRequest } from '../src/contract/http.js';
-import { inPageWords } from './ui/words.js';
+import { inPageWords, optionNamedIn } from './ui/words.js';
+
+/** An error that a form shows at the field to mend. */
+export class FieldError extends Error {
+  constructor(
+    message: string,
+    /** The field's name, which for an option is the option's. */
+    readonly field?: string,
+  ) {
+    super(message);
+  }
+}
 
 /** The server's refusal, or with status 0 the lack of any answer. */
-export class RequestFailed extends Error {
+export class RequestFailed extends FieldError {
   constructor(
     readonly status: number,
     message: string,
-    /** The option at fault, which is also the name of its field. */
-    readonly option?: string,
+    option?: string,
     /** The campaign that the refusal is about. */
     readonly campaign?: string,
   ) {
-    super(message);
+    super(message, option);
   }
 }
 
@@ -22,7 +33,21 @@ export const isUnanswered = (error: unknown) => error instanceof RequestFailed &
 
 /** Reads are polled, so one that hangs must give way to the next. Writes, and a search of a campaign, may take minutes. */
 const readTimeoutMs = 8000;
-const searches = /\/(recipient|lookup|problems)$/;
+const searches = /\/(recipient|lookup|problems|columns)$/;
+
+/** The contract refuses some values before any request is made, in the server's words. */
+function withErrorsReworded(methods: Operations): Operations {
+  function reworded(error: unknown): never {
+    throw error instanceof PushpaceError
+      ? new FieldError(inPageWords(error.message, error.option), error.option)
+      : error;
+  }
+  const entries = Object.entries(methods).map(([name, method]) => [
+    name,
+    (...args: unknown[]) => method(...args).catch(reworded),
+  ]);
+  return Object.fromEntries(entries);
+}
 
 /** The REST API of one project. Paths are relative, so that a proxy can serve the page under a prefix. */
 export class Api extends EventTarget {
@@ -37,19 +62,21 @@ export class Api extends EventTarget {
   }
 
   /** Every operation of the contract. After one that changes anything, `changed` is dispatched, and the page reads again. */
-  readonly call: Operations = apiMethods(async (request, { changes }) => {
-    const isScan = searches.test(request.path);
-    const signal = request.method === 'GET' && !isScan ? AbortSignal.timeout(readTimeoutMs) : undefined;
-    try {
-      return await this.#send(request, JSON.stringify(request.body), signal);
-    } finally {
-      if (changes) this.dispatchEvent(new Event('changed'));
-    }
-  });
+  readonly call: Operations = withErrorsReworded(
+    apiMethods(async (request, { changes }) => {
+      const isScan = searches.test(request.path);
+      const signal = request.method === 'GET' && !isScan ? AbortSignal.timeout(readTimeoutMs) : undefined;
+      try {
+        return await this.#send(request, JSON.stringify(request.body), signal);
+      } finally {
+        if (changes) this.dispatchEvent(new Event('changed'));
+      }
+    }),
+  );
 
-  upload(file: File): Promise<Upload> {
+  upload(name: string, content: Blob): Promise<Upload> {
     const headers = { 'content-type': 'application/octet-stream' };
-    return this.#send({ method: 'POST', path: 'api/uploads', query: { name: file.name }, headers }, file);
+    return this.#send({ method: 'POST', path: 'api/uploads', query: { name }, headers }, content);
   }
 
   /** A link cannot carry the key, so the browser saves the file from an address that works once. */
@@ -72,7 +99,7 @@ export class Api extends EventTarget {
     // A proxy's error page is not JSON.
     const refusal: Partial<ApiError> | undefined = await response.json().catch(() => undefined);
     const { message = `The server answered ${response.status}.`, option, campaign } = refusal?.error ?? {};
-    throw new RequestFailed(response.status, inPageWords(message, option), option, campaign);
+    throw new RequestFailed(response.status, inPageWords(message, option), option ?? optionNamedIn(message), campaign);
   }
 }
 

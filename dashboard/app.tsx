@@ -4,6 +4,7 @@ import type { KeyRights } from '../src/contract/keys.js';
 import { useAddress } from './address.js';
 import { Api, ApiContext } from './api.js';
 import { useAction } from './hooks.js';
+import { forgetKept } from './kept.js';
 import { RightsContext } from './session.js';
 import { Brand, Shell } from './shell.js';
 import { Button, Feedback, Field, Form, textOf } from './ui/forms.js';
@@ -103,7 +104,10 @@ function SignedIn({ session: { key, rights, projects }, signOut }: { session: Se
         <Shell
           address={address}
           projects={[...new Set([...projects.map((info) => info.project), project])]}
-          signOut={() => signOut()}
+          signOut={() => {
+            forgetKept();
+            signOut();
+          }}
         />
       </RightsContext.Provider>
     </ApiContext.Provider>

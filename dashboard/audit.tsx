@@ -41,9 +41,13 @@ function inWords(value: unknown, name = ''): string {
   if (Array.isArray(value)) return value.map((item) => inWords(item)).join('; ') || 'none';
   if (value === null) return 'none';
   if (typeof value === 'object')
-    return Object.entries(value)
-      .map(([key, item]) => `${key}: ${inWords(item, key)}`)
-      .join(', ');
+    return (
+      Object.entries(value)
+        // A draft's id is for the server to find a launch by.
+        .filter(([key]) => key !== 'draft')
+        .map(([key, item]) => `${key}: ${inWords(item, key)}`)
+        .join(', ')
+    );
   if (typeof value !== 'number') return plain(String(value));
   return /^(from|to|.*At)Ms$/.test(name) ? formatDateTime(value) : value.toLocaleString('en-US');
 }

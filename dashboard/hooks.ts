@@ -62,6 +62,8 @@ export function usePoll<T>(
 export interface Action {
   busy: boolean;
   error?: string;
+  /** The error as it was thrown. */
+  cause?: unknown;
   /** What the last task said when it succeeded. */
   done?: string;
   /** Does nothing while an earlier task is running. */
@@ -95,7 +97,7 @@ export function useAction(errorShownMs = never): Action {
         const said = await task();
         setState({ busy: false, done: typeof said === 'string' ? said : undefined });
       } catch (error) {
-        setState({ busy: false, error: messageOf(error) });
+        setState({ busy: false, error: messageOf(error), cause: error });
       }
       running.current = false;
     },

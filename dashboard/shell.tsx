@@ -3,6 +3,7 @@ import type { Overview } from '../src/contract/overview.js';
 import { formatClockTime } from '../src/report/format.js';
 import { type Address, switchProject } from './address.js';
 import { useProject } from './api.js';
+import { AudiencesPage } from './audiences/page.js';
 import { AuditPage } from './audit.js';
 import { CampaignPage } from './campaigns/detail.js';
 import { CampaignsPage } from './campaigns/list.js';
@@ -23,6 +24,7 @@ const sections = [
   ['', 'Overview'],
   ['campaigns', 'Campaigns'],
   ['send', 'Send'],
+  ['audiences', 'Audiences'],
   ['rollout', 'Rollout'],
   ['dead-tokens', 'Dead tokens'],
   ['opt-outs', 'Opt-outs'],
@@ -135,7 +137,9 @@ function Section({ address: { section, id, params }, overview }: { address: Addr
         <CampaignsPage params={params} overview={overview} />
       );
     case 'send':
-      return <ComposePage />;
+      return <ComposePage params={params} nowMs={overview.nowMs} />;
+    case 'audiences':
+      return <AudiencesPage />;
     case 'rollout':
       return <RolloutPage overview={overview} />;
     case 'dead-tokens':

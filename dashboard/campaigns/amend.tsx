@@ -3,9 +3,10 @@ import type { AmendmentPlan } from '../../src/contract/amendments.js';
 import { formatCount, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
-import { Button, Check, Feedback, Field, Form, jsonOf, textOf } from '../ui/forms.js';
+import { Button, Check, Feedback, Field, Form, messageFrom, textOf } from '../ui/forms.js';
+import { Notification } from '../ui/notification.js';
 import { Figure, Figures, Notice } from '../ui/parts.js';
-import { counted, inPageWords } from '../ui/words.js';
+import { counted, inPageWords, labels } from '../ui/words.js';
 
 interface Previewed {
   message: unknown;
@@ -28,7 +29,7 @@ export function Amend({ id, current }: { id: string; current: string }) {
   }
   async function preview(form: FormData) {
     const before = edits.current;
-    const message = jsonOf(textOf(form, 'message') ?? '', 'The message');
+    const message = messageFrom(textOf(form, 'message') ?? '');
     const replaceSent = form.has('replaceSent');
     const plan = await api.call.planAmendment(id, message, { replaceSent });
     if (before === edits.current) setPreviewed({ message, replaceSent, plan });
@@ -39,10 +40,10 @@ export function Amend({ id, current }: { id: string; current: string }) {
     return `The message is corrected${correction ? `, and is going to ${counted(correction.total, 'recipient')} who had the old one` : ''}.`;
   }
   return (
-    <Form onSubmit={(form) => action.run(() => preview(form))} onInput={dropPreview}>
+    <Form action={action} onSubmit={(form) => action.run(() => preview(form))} onInput={dropPreview}>
       <Field label="Corrected message, as JSON" name="message" rows={9} code required defaultValue={current} />
       <Check
-        label="Replace what was sent"
+        label={labels.replaceSent}
         name="replaceSent"
         hint="Those who got the old message get this one too, in its place on screen. Their phones may sound again."
       />
@@ -85,7 +86,7 @@ function Preview({ of }: { of: Previewed }) {
           note="to replace the old one"
         />
       </Figures>
-      {plan.sample && <pre>{JSON.stringify(plan.sample, null, 2)}</pre>}
+      {plan.sample && <Notification message={plan.sample} />}
     </>
   );
 }

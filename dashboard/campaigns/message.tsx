@@ -5,6 +5,7 @@ import { linkTo } from '../address.js';
 import { usePoll } from '../hooks.js';
 import { ForAdmins } from '../session.js';
 import { Button } from '../ui/forms.js';
+import { Notification } from '../ui/notification.js';
 import { Card, Facts, Loaded } from '../ui/parts.js';
 import { Amend } from './amend.js';
 import { CampaignLink } from './table.js';
@@ -40,7 +41,8 @@ function Message({ of: { message, versions, corrections } }: { of: CampaignMessa
   if (message === null) return <p>Each row has a message of its own.</p>;
   return (
     <>
-      <details open>
+      <Notification message={message} isTemplate />
+      <details>
         <summary>As JSON</summary>
         <pre>{asJson(message)}</pre>
       </details>

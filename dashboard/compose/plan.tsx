@@ -1,23 +1,110 @@
-import type { CampaignPlan, Prepared } from '../../src/contract/drafts.js';
+import type { CampaignPlan } from '../../src/contract/drafts.js';
 import { quietWindowFrom } from '../../src/policy/quiet.js';
-import { dayMs, formatClockTime, formatCount, formatDuration, formatRate, plain } from '../../src/report/format.js';
-import { campaignPath } from '../api.js';
+import {
+  dayMs,
+  formatClockTime,
+  formatCount,
+  formatDate,
+  formatDuration,
+  formatRate,
+  plain,
+} from '../../src/report/format.js';
+import { campaignPath, RequestFailed } from '../api.js';
+import { CampaignLink } from '../campaigns/table.js';
 import { useFocusOnMount } from '../hooks.js';
 import { Chart } from '../ui/chart.js';
-import { Advice, Facts, Figure, Figures, Notice } from '../ui/parts.js';
-import { counted, inPageWords } from '../ui/words.js';
+import { Button, Feedback } from '../ui/forms.js';
+import { Advice, Card, Empty, Facts, Figure, Figures, Notice } from '../ui/parts.js';
+import { fromNow } from '../ui/times.js';
+import { counted, inPageWords, localZone } from '../ui/words.js';
+import type { Draft } from './draft.js';
+import { Reading } from './reading.js';
 
-/** A launch changes nothing about a campaign that has ended, or that a person has paused. */
-const isLeftAlone = ({ earlier }: Prepared) =>
-  earlier?.state === 'finished' ||
-  earlier?.state === 'cancelled' ||
-  (earlier?.state === 'paused' && !earlier.interrupted);
+/** A plan's start is the moment at which it was made, unless a later one was asked for. */
+const startsLater = ({ startMs }: CampaignPlan, nowMs: number) => startMs > nowMs + 3000;
 
-export function sendLabel(prepared: Prepared): string {
-  if (prepared.earlier)
-    return isLeftAlone(prepared) ? 'Open the earlier campaign' : 'Carry on with the earlier campaign';
-  const recipients = counted(prepared.plan.sendable, 'recipient');
-  return prepared.plan.dryRun ? `Dry run for ${recipients}` : `Send to ${recipients}`;
+function sendLabel(plan: CampaignPlan, nowMs: number): string {
+  const recipients = counted(plan.toSend, 'recipient');
+  if (plan.repeat) return `Carry on with ${recipients}`;
+  if (plan.dryRun) return `Dry run for ${recipients}`;
+  return startsLater(plan, nowMs) ? `Schedule for ${recipients}` : `Send to ${recipients}`;
+}
+
+export function PlanCard({ draft, form, nowMs }: { draft: Draft; form: string; nowMs: number }) {
+  const { action, prepared, whyAgain, isInDoubt, started } = draft;
+  const plan = prepared?.plan;
+  const earlier = plan?.repeat?.campaign ?? (action.cause instanceof RequestFailed && action.cause.campaign);
+  return (
+    <Card title="4. Plan" aside={plan && <span class="hint">Times are in {localZone}</span>}>
+      {isInDoubt && (
+        <Notice tone="bad">
+          The server did not say whether the campaign started. Do not send it again: this page keeps asking, and will
+          say.
+        </Notice>
+      )}
+      <div class="said" role="status">
+        {started === null && <Notice tone="warn">It did not start, and nothing was sent. Preview it again.</Notice>}
+        {started && (
+          <Notice tone="good">
+            It did start, as <CampaignLink id={started} />.
+          </Notice>
+        )}
+      </div>
+      {plan ? (
+        <Plan key={prepared.draft} plan={plan} whyAgain={whyAgain} nowMs={nowMs} />
+      ) : (
+        <Empty>
+          {action.busy ? draft.doing : 'See who would get it, how fast and when it would end. A preview sends nothing.'}
+        </Empty>
+      )}
+      <Feedback of={{ error: action.error }} />
+      <div class="row end">
+        {earlier && (
+          <a class="button" href={`#/${campaignPath(earlier)}`}>
+            Open the earlier campaign
+          </a>
+        )}
+        <Button type="submit" form={form} tone={plan ? undefined : 'primary'} busy={action.busy || isInDoubt}>
+          Preview the plan
+        </Button>
+        {plan && plan.toSend > 0 && (
+          <Button tone="primary" busy={action.busy} onClick={draft.launch}>
+            {sendLabel(plan, nowMs)}
+          </Button>
+        )}
+      </div>
+    </Card>
+  );
+}
+
+function Plan({ plan, whyAgain, nowMs }: { plan: CampaignPlan; whyAgain?: string; nowMs: number }) {
+  const { repeat, toSend } = plan;
+  // A repeat's forecast and warnings are of a campaign that will not be made.
+  const warnings = repeat ? [repeat.words] : plan.warnings;
+  return (
+    <div class="stack" ref={useFocusOnMount<HTMLDivElement>()} tabIndex={-1}>
+      {whyAgain && <Notice tone="bad">{whyAgain} This is the plan now: check it, and send again.</Notice>}
+      {toSend === 0 && !repeat && <Notice tone="bad">There is no one to send to.</Notice>}
+      {warnings.map((warning) => (
+        <Notice key={warning} tone="warn">
+          {inPageWords(plain(warning))}
+        </Notice>
+      ))}
+      {repeat || toSend === 0 ? (
+        <Figures>
+          <Figure
+            label="To send"
+            value={formatCount(toSend)}
+            note={repeat && toSend > 0 ? "at the earlier campaign's own times" : `of ${counted(plan.total, 'row')}`}
+          />
+        </Figures>
+      ) : (
+        <Forecast plan={plan} nowMs={nowMs} />
+      )}
+      {!repeat && <Reading plan={plan} nowMs={nowMs} />}
+      {!repeat && <Advice items={plan.advice} />}
+    </div>
+  );
 }
 
 function quietBands({ quietWindows, startMs, endMs }: CampaignPlan) {
@@ -29,49 +116,36 @@ function quietBands({ quietWindows, startMs, endMs }: CampaignPlan) {
   return bands;
 }
 
-export function PlanPreview({ prepared }: { prepared: Prepared }) {
-  const { plan, earlier, difference } = prepared;
-  const time = (ms: number) => formatClockTime(ms, { nowMs: Date.now(), seconds: true });
+function Forecast({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) {
+  const { startMs, endMs, curve } = plan;
+  const time = (ms: number) => formatClockTime(ms, { nowMs });
+  const isLater = startsLater(plan, nowMs);
   return (
-    <div class="stack" ref={useFocusOnMount<HTMLDivElement>()} tabIndex={-1}>
-      {earlier && (
-        <Notice tone="warn">
-          This is the same as <a href={`#/${campaignPath(earlier.id)}`}>{plain(earlier.id)}</a>, which is{' '}
-          {earlier.state}.{' '}
-          {isLeftAlone(prepared)
-            ? 'Nothing more would be sent.'
-            : `Only its ${counted(earlier.pending, 'pending recipient')} would be sent to.`}
-          {difference?.added
-            ? ` Its list stands, without the ${counted(difference.added, 'new or changed row')} here.`
-            : ''}
-        </Notice>
-      )}
-      {plan.sendable === 0 && <Notice tone="bad">There is no one to send to.</Notice>}
-      {plan.warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {inPageWords(plain(warning))}
-        </Notice>
-      ))}
+    <>
       <Figures>
-        <Figure label="To send" value={formatCount(plan.sendable)} note={`of ${counted(plan.total, 'row')}`} />
-        <Figure label="Takes" value={formatDuration(plan.endMs - plan.startMs)} note={`until ${time(plan.endMs)}`} />
+        <Figure label="To send" value={formatCount(plan.toSend)} note={`of ${counted(plan.total, 'row')}`} />
+        <Figure
+          label="Starts"
+          value={isLater ? formatClockTime(startMs) : 'At once'}
+          note={isLater ? `${formatDate(startMs)}, ${fromNow(startMs, nowMs)}` : undefined}
+        />
+        <Figure
+          label="Takes"
+          value={formatDuration(endMs - startMs)}
+          note={isLater ? `until ${time(endMs)}` : `half of it in ${formatDuration(plan.halfMs - startMs)}`}
+        />
         <Figure label="Peak" value={formatRate(plan.peakRate)} note={`ceiling ${formatRate(plan.ceiling)}`} />
       </Figures>
-      {plan.curve.length > 2 && (
+      {curve.length > 2 && (
         <Chart
           title="the planned rate"
           stepped
-          rangeMs={[plan.startMs, plan.endMs]}
+          rangeMs={[startMs, endMs]}
           height={150}
           format={formatRate}
-          timesMs={plan.curve.map(([atMs]) => atMs)}
+          timesMs={curve.map(([atMs]) => atMs)}
           lines={[
-            {
-              name: 'Planned requests a second',
-              tone: 'info',
-              style: 'area',
-              values: plan.curve.map(([, rate]) => rate),
-            },
+            { name: 'Planned requests a second', tone: 'info', style: 'area', values: curve.map(([, rate]) => rate) },
           ]}
           bands={quietBands(plan)}
         />
@@ -79,28 +153,9 @@ export function PlanPreview({ prepared }: { prepared: Prepared }) {
       <Facts
         of={{
           Project: `${plain(plan.project)}, at ${plain(plan.destination)}`,
-          Start: time(plan.startMs),
-          'Half sent by': time(plan.halfMs),
           'Quiet windows add': plan.quietCostMs > 0 && formatDuration(plan.quietCostMs),
-          'Time zones': plan.zones && `${plan.zones.count}, and ${counted(plan.zones.unknownRows, 'row')} with none`,
-          ...Object.fromEntries(
-            Object.entries(plan.skipped).map(([reason, { count, at }]) => [
-              `Skipped: ${reason}`,
-              `${formatCount(count)}${at[0] ? ` (first at ${plain(at[0])})` : ''}`,
-            ]),
-          ),
         }}
       />
-      {plan.sample && (
-        <details open>
-          <summary>The first message</summary>
-          <pre>{JSON.stringify(plan.sample, shortenTarget, 2)}</pre>
-        </details>
-      )}
-      <Advice items={plan.advice} />
-    </div>
+    </>
   );
 }
-
-const shortenTarget = (key: string, value: unknown) =>
-  key === 'token' && typeof value === 'string' && value.length > 24 ? `${value.slice(0, 12)}…` : value;

@@ -1,21 +1,24 @@
 import { useRef, useState } from 'preact/hooks';
 import type { RolloutPlanBody } from '../../src/contract/api.js';
 import type { RolloutPlan } from '../../src/policy/rollout/index.js';
-import { useApi } from '../api.js';
+import { FieldError, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, numberOf, textOf } from '../ui/forms.js';
 import { Advice, Card, Empty } from '../ui/parts.js';
+import { labels } from '../ui/words.js';
 import { PlanView, uses } from './plan.js';
 
 function planBodyOf(form: FormData, use: RolloutPlan['use'], quotaPerMinute: number): RolloutPlanBody {
   const region = textOf(form, 'region');
   const route = textOf(form, 'route');
-  if (region && route) throw new Error('Give a route or a region, not both.');
+  if (region && route) throw new FieldError('Give a route or a region, not both.', 'region');
+  if (use === 'move' && !region && !route) throw new FieldError('Give the route or the region to move to.', 'route');
   const steps = textOf(form, 'steps')
     ?.split(/[\s,%]+/)
     .filter(Boolean)
     .map(Number);
-  if (steps?.some(Number.isNaN)) throw new Error('Write the steps as percentages, such as 1, 5, 10, 25, 50, 75, 100.');
+  if (steps?.some(Number.isNaN))
+    throw new FieldError('Write the steps as percentages, such as 1, 5, 10, 25, 50, 75, 100.', 'steps');
   return {
     use,
     steps,
@@ -46,27 +49,27 @@ export function StartRollout({ quotaPerMinute }: { quotaPerMinute: number }) {
     if (before === edits.current) setPlan(made);
   }
   return (
-    <Form class="columns" onSubmit={(form) => action.run(() => preview(form))} onInput={dropPlan}>
+    <Form class="columns" action={action} onSubmit={(form) => action.run(() => preview(form))} onInput={dropPlan}>
       <Card title="Start a rollout">
         <p>A rollout raises traffic in steps, watches latency and errors, and goes back by itself if they stay high.</p>
-        <Field label="Purpose" name="use" options={uses} onPick={(value) => setUse(value as typeof use)} />
+        <Field label="Purpose" name="use" options={uses} onEdit={(value) => setUse(value as typeof use)} />
         <div class="fields">
-          <Field label="Target, requests a second" name="targetRps" type="number" required />
-          {use === 'grow' && <Field label="Today's rate" name="fromRps" type="number" placeholder="0" />}
-          {use === 'move' && <Field label="New route" name="route" hint="Its name in the server's config." />}
+          <Field label={labels.targetRps} name="targetRps" type="number" required />
+          {use === 'grow' && <Field label={labels.fromRps} name="fromRps" type="number" placeholder="0" />}
+          {use === 'move' && <Field label={labels.route} name="route" hint="Its name in the server's config." />}
           {use === 'move' && <Field label="Or workers' region" name="region" />}
         </div>
         <details>
           <summary>Steps and guards</summary>
           <div class="stack">
-            <Field label="Steps, %" name="steps" placeholder="1, 5, 10, 25, 50, 75, 100" />
+            <Field label={labels.steps} name="steps" placeholder="1, 5, 10, 25, 50, 75, 100" />
             <div class="fields">
-              <Field label="Each rise, hours" name="rampHours" type="number" placeholder="1 to 6" />
-              <Field label="Each soak, hours" name="soakHours" type="number" placeholder="168" />
-              <Field label="p95 limit, ms" name="p95Ms" type="number" placeholder="500" />
-              <Field label="Error limit, %" name="errorPercent" type="number" placeholder="1" />
+              <Field label={labels.rampHours} name="rampHours" type="number" placeholder="1 to 6" />
+              <Field label={labels.soakHours} name="soakHours" type="number" placeholder="168" />
+              <Field label={labels.p95Ms} name="p95Ms" type="number" placeholder="500" />
+              <Field label={labels.errorPercent} name="errorPercent" type="number" placeholder="1" />
             </div>
-            <Check label="Allow an unsafe plan" name="allowUnsafe" hint="One faster than Google's guide allows." />
+            <Check label={labels.allowUnsafe} name="allowUnsafe" hint="One faster than Google's guide allows." />
           </div>
         </details>
       </Card>

@@ -101,7 +101,7 @@ function AddKey() {
     <Form onSubmit={(form) => action.run(() => add(form))}>
       <div class="row">
         <Field label="Key name" name="keyName" required />
-        <Field label="It may" name="scope" options={scopes} onPick={(picked) => setScope(picked as KeyScope)} />
+        <Field label="It may" name="scope" options={scopes} onEdit={(picked) => setScope(picked as KeyScope)} />
         <Field label="Only these projects" name="projects" placeholder="All" />
         {scope === 'send' && <Field label="Default lane" name="priority" options={laneChoices} />}
         <Button type="submit" busy={action.busy}>

@@ -5,7 +5,7 @@ import { useAction, usePoll } from '../hooks.js';
 import { ForAdmins } from '../session.js';
 import { Button, Feedback, Field, Form, numberOf } from '../ui/forms.js';
 import { Bar, Card, Facts, Loaded, Notice, Page } from '../ui/parts.js';
-import { formatBytes } from '../ui/words.js';
+import { formatBytes, labels } from '../ui/words.js';
 import { Blackouts } from './blackouts.js';
 import { Keys } from './keys.js';
 
@@ -43,7 +43,7 @@ function Quota({ overview: { quotaPerMinute, quotaSource, ceiling, ceilingWhy, c
       {ceilingWhy && <Notice tone="warn">{plain(ceilingWhy)}</Notice>}
       <ForAdmins>
         <Form class="row" onSubmit={(form) => save(numberOf(form, 'quota') ?? null)}>
-          <Field label="New quota, a minute" name="quota" type="number" required />
+          <Field label={labels.quotaPerMinute} name="quota" type="number" required />
           <Button type="submit" busy={action.busy}>
             Set quota
           </Button>

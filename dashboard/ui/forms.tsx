@@ -1,5 +1,6 @@
-import type { ComponentChildren } from 'preact';
-import { useId } from 'preact/hooks';
+import { type ComponentChildren, createContext } from 'preact';
+import { useContext, useId, useLayoutEffect, useState } from 'preact/hooks';
+import { FieldError } from '../api.js';
 import type { Action } from '../hooks.js';
 import { Notice } from './parts.js';
 
@@ -22,72 +23,122 @@ export const linesOf = (form: FormData, name: string) =>
     .map((line) => line.trim())
     .filter(Boolean);
 
-export function jsonOf(text: string, what: string): unknown {
+/** The message that the field `message` holds as JSON. */
+export function messageFrom(json: string): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(json);
   } catch (error) {
-    throw new Error(`${what} is not valid JSON: ${(error as SyntaxError).message}`);
+    throw new FieldError(`The message is not valid JSON: ${(error as SyntaxError).message}`, 'message');
   }
 }
 
+const FaultContext = createContext<FieldError | undefined>(undefined);
+
+/** A field in a collapsed section can be neither seen nor focused. */
+function openSectionOf(field: Element): void {
+  const section = field.closest('details');
+  if (section) section.open = true;
+}
+
 interface FormProps {
+  id?: string;
   class?: string;
+  /** What submitting it runs. An error about one of its fields is shown at that field, until the next edit. */
+  action?: Pick<Action, 'cause'>;
   onSubmit(data: FormData, form: HTMLFormElement): void;
   onInput?(): void;
   children: ComponentChildren;
 }
 
-/** Its fields hold their own values, so a refresh never overwrites what is being typed. */
-export function Form({ onSubmit, class: className = 'stack', ...rest }: FormProps) {
+/** Its fields hold their own values unless they are given one, so a refresh never overwrites what is being typed. */
+export function Form({ onSubmit, onInput, action, class: className = 'stack', children, id }: FormProps) {
+  const [mended, setMended] = useState<unknown>();
+  const cause = action?.cause;
   return (
     <form
-      {...rest}
+      id={id}
       class={className}
+      onInvalidCapture={(event) => openSectionOf(event.target as Element)}
+      onInput={() => {
+        setMended(cause);
+        onInput?.();
+      }}
       onSubmit={(event) => {
         event.preventDefault();
         onSubmit(new FormData(event.currentTarget), event.currentTarget);
       }}
-    />
+    >
+      <FaultContext.Provider value={cause instanceof FieldError && cause !== mended ? cause : undefined}>
+        {children}
+      </FaultContext.Provider>
+    </form>
   );
 }
 
-interface FieldProps {
+/** The attributes of a field's control, and the notes to put under it: its hint, and any error, which also takes the reader there. */
+export function useControl(name: string, hint?: string) {
+  const id = useId();
+  const given = useContext(FaultContext);
+  const fault = given?.field === name ? given : undefined;
+  useLayoutEffect(() => {
+    const control = fault && document.getElementById(id);
+    if (!control) return;
+    openSectionOf(control);
+    control.focus({ preventScroll: true });
+    control.scrollIntoView({ block: 'center' });
+  }, [fault]);
+  const notes = (hint || fault) && (
+    <div id={`${id}-notes`}>
+      {fault && <p class="fault">{fault.message}</p>}
+      {hint && <p class="hint">{hint}</p>}
+    </div>
+  );
+  const control = { id, name, 'aria-describedby': notes ? `${id}-notes` : undefined, 'aria-invalid': fault && true };
+  return { control, notes };
+}
+
+export interface FieldProps {
   label: string;
   name: string;
   hint?: string;
-  type?: 'text' | 'password' | 'number' | 'time' | 'datetime-local' | 'file';
+  type?: 'text' | 'password' | 'number' | 'date' | 'time' | 'datetime-local';
   /** Makes it a list to pick from, of values and their labels. */
-  options?: Record<string, string>;
+  options?: Record<string, string> | [value: string, label: string][];
+  /** Offered while typing. Any other text will do too. */
+  suggestions?: string[];
   /** Makes it a text area. */
   rows?: number;
   code?: boolean;
   required?: boolean;
-  multiple?: boolean;
   autofocus?: boolean;
   autocomplete?: string;
   placeholder?: string;
   /** What it holds until it is edited. */
   defaultValue?: string;
+  /** What it holds, if the caller keeps that. */
+  value?: string;
   max?: number;
-  onPick?(value: string): void;
+  onEdit?(value: string): void;
 }
 
-export function Field({ label, hint, options, rows, code, type = 'text', defaultValue, onPick, ...rest }: FieldProps) {
-  const id = useId();
+export function Field(props: FieldProps) {
+  const { label, name, hint, options, suggestions, rows, code, type = 'text', defaultValue, onEdit, ...rest } = props;
+  const { control, notes } = useControl(name, hint);
   const shared = {
-    id,
+    ...control,
     class: code ? 'code' : undefined,
-    'aria-describedby': hint && `${id}-hint`,
     autocomplete: 'off',
+    onInput: (event: { currentTarget: { value: string } }) => onEdit?.(event.currentTarget.value),
     ...rest,
   };
   const bounds = type === 'number' ? { min: 0, step: 'any' } : {};
+  const list = suggestions && `${control.id}-list`;
   return (
     <div class="field">
-      <label for={id}>{label}</label>
+      <label for={control.id}>{label}</label>
       {options ? (
-        <select {...shared} onChange={(event) => onPick?.(event.currentTarget.value)}>
-          {Object.entries(options).map(([value, text]) => (
+        <select {...shared}>
+          {(Array.isArray(options) ? options : Object.entries(options)).map(([value, text]) => (
             <option key={value} value={value} selected={value === defaultValue || undefined}>
               {text}
             </option>
@@ -96,25 +147,45 @@ export function Field({ label, hint, options, rows, code, type = 'text', default
       ) : rows ? (
         <textarea {...shared} defaultValue={defaultValue} rows={rows} spellcheck={!code} />
       ) : (
-        <input {...shared} defaultValue={defaultValue} {...bounds} type={type as 'text'} />
+        <input {...shared} defaultValue={defaultValue} {...bounds} list={list} type={type as 'text'} />
       )}
-      {hint && (
-        <p class="hint" id={`${id}-hint`}>
-          {hint}
-        </p>
+      {suggestions && (
+        <datalist id={list}>
+          {suggestions.map((text) => (
+            <option key={text} value={text} />
+          ))}
+        </datalist>
       )}
+      {notes}
     </div>
   );
 }
 
-export function Check({ label, name, hint }: { label: string; name: string; hint: string }) {
+interface CheckProps {
+  name: string;
+  label: string;
+  hint: string;
+  checked?: boolean;
+  onEdit?(checked: boolean): void;
+}
+
+export function Check({ label, name, hint, checked, onEdit }: CheckProps) {
+  const { control, notes } = useControl(name);
   return (
-    <label class="check">
-      <input type="checkbox" name={name} />
-      <span>
-        {label} <span class="hint">{hint}</span>
-      </span>
-    </label>
+    <div>
+      <label class="check">
+        <input
+          {...control}
+          type="checkbox"
+          checked={checked}
+          onInput={(event) => onEdit?.(event.currentTarget.checked)}
+        />
+        <span>
+          {label} <span class="hint">{hint}</span>
+        </span>
+      </label>
+      {notes}
+    </div>
   );
 }
 
@@ -143,6 +214,8 @@ export interface ButtonProps {
   tone?: 'primary' | 'danger' | 'quiet';
   busy?: boolean;
   'aria-label'?: string;
+  /** The id of the form that it submits, if it is outside that. */
+  form?: string;
   onClick?(): void;
   children: ComponentChildren;
 }

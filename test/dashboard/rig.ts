@@ -11,12 +11,16 @@ export const sendKey = 'a-key-that-may-only-send';
 export const markup = '<img src=x onerror=alert(1)>';
 
 /** An emulator, a server that sends to it, and a tab of the one browser, signed in. */
-export async function open(context, { fcm = {}, projects = ['shop'], browser = {}, signIn = true } = {}) {
+export async function open(context, { fcm = {}, projects = ['shop'], browser = {}, signIn = true, at = '' } = {}) {
   const emulator = await emulatorFor(context, fcm);
-  const store = join(tempFolder(context), 'store.db');
+  const folder = tempFolder(context);
+  const store = join(folder, 'store.db');
   const options = { endpoint: emulator.url, store, ramp: '0s', quietWindows: false, threads: 0 };
   const settings = projects.map((projectId) => resolveSettings({ options: { ...options, projectId } }));
-  const server = await startServer({ settings, port: 0, apiKey, sendKeys: [sendKey], logLevel: 'silent' });
+  const uploadFolder = join(folder, 'uploads');
+  const serve = (port) =>
+    startServer({ settings, port, apiKey, sendKeys: [sendKey], uploadFolder, logLevel: 'silent' });
+  let server = await serve(0);
   context.onTestFinished(() => server.close());
   const [service] = server.services;
   const { page, problems } = await newPage(context, server.url, browser);
@@ -25,8 +29,9 @@ export async function open(context, { fcm = {}, projects = ['shop'], browser = {
   const see = (text) => page.getByText(text).first().waitFor();
   await page.goto(signIn ? `/#key=${apiKey}` : '/');
   await (signIn ? page.getByRole('region', { name: 'Status' }) : field('API key')).waitFor();
+  if (at) await page.goto(`/#/${at}`);
   return {
-    ...{ emulator, server, service, page, problems, button, field, see },
+    ...{ folder, emulator, server, service, page, problems, button, field, see },
     go: (name) => page.getByRole('link', { name, exact: true }).click(),
     /** Makes the page read everything again now, as it does when its tab is shown, so that no test waits for a poll. */
     refresh: () => page.evaluate(() => document.dispatchEvent(new Event('visibilitychange'))),
@@ -34,6 +39,12 @@ export async function open(context, { fcm = {}, projects = ['shop'], browser = {
     async launch(rows, request) {
       const { draft } = await service.prepare({ message: hello, to: { rows }, ...request });
       return service.launch(draft);
+    },
+    /** Another server on the same port and store. Resolves with its service. */
+    async restart() {
+      await server.close();
+      server = await serve(Number(new URL(server.url).port));
+      return server.services[0];
     },
     async download() {
       const [file] = await Promise.all([page.waitForEvent('download'), button('Download').click()]);
@@ -43,3 +54,5 @@ export async function open(context, { fcm = {}, projects = ['shop'], browser = {
 }
 
 export const inAYear = () => new Date(Date.now() + 366 * 86_400_000);
+
+export const csv = (name, lines) => ({ name, mimeType: 'text/csv', buffer: Buffer.from(lines.join('\n')) });

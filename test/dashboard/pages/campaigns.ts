@@ -102,7 +102,7 @@ export function campaignsTests() {
     expect(await field('Corrected message, as JSON').inputValue()).toContain('"title": "Slae"');
     await field('Corrected message, as JSON').fill('{ "notification": { "title": "Sale" } }');
     await button('Preview the correction').click();
-    await see('No one is left to send to.');
+    await see('To correct what was sent, add “Replace what was sent”');
     await page.getByLabel('Replace what was sent').check();
     await button('Preview the correction').click();
     await button('Apply the correction').click();
@@ -110,6 +110,6 @@ export function campaignsTests() {
     await see('The earlier version of');
     await until(() => arrived.length === 2);
     expect(arrived[1]).toBe(arrived[0].replace('Slae', 'Sale'));
-    expect(problems).toEqual([]);
+    expect(problems).toEqual([expect.stringContaining('409')]);
   });
 }

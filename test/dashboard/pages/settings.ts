@@ -28,7 +28,16 @@ export function settingsTests() {
     await see('No blackout is set.');
 
     await go('Rollout');
+    await field('Target, requests a second').fill('0');
+    await button('Preview the rollout').click();
+    await see('“Target, requests a second”: must be above 0');
     await field('Target, requests a second').fill('500000');
+    await page.getByText('Steps and guards').click();
+    await field('Error limit, %').fill('100');
+    await page.getByText('Steps and guards').click();
+    await button('Preview the rollout').click();
+    await page.locator('.fault').getByText('“Error limit, %”: must be below 100').waitFor();
+    await field('Error limit, %').fill('');
     await button('Preview the rollout').click();
     await see('375,000/s');
     await button('Start the rollout').click();
@@ -50,7 +59,7 @@ export function settingsTests() {
     await button('Clear the rollout').click();
     await see('Start a rollout');
     expect(await shop.overview()).toMatchObject({ controls: { quotaPerMinute: null }, rollout: undefined });
-    expect(problems).toEqual([]);
+    expect(problems).toEqual([expect.stringContaining('400'), expect.stringContaining('400')]);
   });
 
   test('follows Back to the project that the address names, and names it in exports', async (context) => {

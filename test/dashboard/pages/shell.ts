@@ -56,6 +56,7 @@ export function shellTests() {
     );
     await service.suppress([markup]);
     await service.addKey('app');
+    await service.addAudience('fans', { rows: [{ token: tokens[0], [markup]: 'a' }] });
     const check = async (text) => {
       await see(text);
       expect(await page.locator('img').count()).toBe(0);
@@ -65,6 +66,7 @@ export function shellTests() {
     await check(id);
     const pages = {
       Send: '3. Options',
+      Audiences: markup,
       Rollout: 'p95 latency',
       'Dead tokens': 'Known to be dead',
       'Opt-outs': markup,

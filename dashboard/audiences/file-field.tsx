@@ -1,0 +1,86 @@
+import { formatCount, plain } from '../../src/report/format.js';
+import { Button, useControl } from '../ui/forms.js';
+import { Badge } from '../ui/parts.js';
+import { formatBytes } from '../ui/words.js';
+import type { ChosenFile } from './uploads.js';
+
+declare global {
+  interface Window {
+    showOpenFilePicker?(options: { multiple: boolean }): Promise<FileSystemFileHandle[]>;
+  }
+}
+
+const fromFile = (file: File): ChosenFile => ({ name: file.name, bytes: file.size, open: async () => file });
+
+async function fromHandle(handle: FileSystemFileHandle): Promise<ChosenFile> {
+  return { ...fromFile(await handle.getFile()), open: () => handle.getFile() };
+}
+
+const sizeOf = ({ bytes }: ChosenFile) =>
+  bytes < 1e6 ? `${formatCount(Math.ceil(bytes / 1000))} kB` : formatBytes(bytes);
+
+interface FileFieldProps {
+  label: string;
+  name: string;
+  hint?: string;
+  files: ChosenFile[];
+  onEdit(files: ChosenFile[]): void;
+}
+
+/** Files to choose or drop. One takes the place of an earlier one of its name, and any other is added. */
+export function FileField({ label, name, hint, files, onEdit }: FileFieldProps) {
+  const { control, notes } = useControl(name, hint);
+  const add = (added: ChosenFile[]) =>
+    onEdit([...files.filter((old) => !added.some((file) => file.name === old.name)), ...added]);
+
+  /** Unlike an input's file, a handle can be read again after the file has changed. */
+  async function pickHandles(event: MouseEvent & { currentTarget: HTMLInputElement }) {
+    const input = event.currentTarget;
+    if (!window.showOpenFilePicker) return;
+    event.preventDefault();
+    try {
+      add(await Promise.all((await window.showOpenFilePicker({ multiple: true })).map(fromHandle)));
+    } catch (error) {
+      // A company's policy can forbid handles.
+      if ((error as DOMException).name !== 'AbortError') input.showPicker();
+    }
+  }
+
+  function takeFiles({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
+    add(Array.from(input.files ?? [], fromFile));
+    // Otherwise choosing the same file again would be no change.
+    input.value = '';
+  }
+
+  return (
+    <div class="field">
+      <label for={control.id}>{label}</label>
+      <div class="drop">
+        <input {...control} type="file" multiple onClick={pickHandles} onInput={takeFiles} />
+        <span aria-hidden="true">
+          <b>{files.length > 0 ? 'Add files' : 'Choose files'}</b> or drop them here
+        </span>
+      </div>
+      {files.length > 0 && (
+        <ul class="files">
+          {files.map((file) => (
+            <li key={file.name}>
+              <span>
+                {plain(file.name)}{' '}
+                {file.open ? <span class="hint">{sizeOf(file)}</span> : <Badge tone="warn">Choose it again</Badge>}
+              </span>
+              <Button
+                tone="quiet"
+                aria-label={`Remove ${plain(file.name)}`}
+                onClick={() => onEdit(files.filter((other) => other !== file))}
+              >
+                Remove
+              </Button>
+            </li>
+          ))}
+        </ul>
+      )}
+      {notes}
+    </div>
+  );
+}
