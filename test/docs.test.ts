@@ -1,22 +1,22 @@
 // Runs the commands and snippets in the README and the manual, with the emulator in place of FCM.
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { parse } from 'jsonc-parser';
-import { describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { resolveSettings, settingTable } from '../src/contract/settings.js';
 import { FcmModel, makeTokens } from '../src/emulator/index.js';
 import { loadTemplate } from '../src/message/template.js';
 import { readProjects, readServerConfig } from '../src/server/config.js';
 import { startServer } from '../src/server/index.js';
-import { cliPath } from './support/cli.js';
+import { cliPath, startCli } from './support/cli.js';
 import { emulatorFor, hello, serviceFor, tempFolder } from './support/harness.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
-const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)]
+const pages = ['README.md', 'CHANGELOG.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)]
   .filter((name) => name.endsWith('.md'))
   .map((name) => ({ name, text: readFileSync(join(root, name), 'utf8') }));
 const page = (name) => pages.find((one) => one.name === name).text;
@@ -27,13 +27,34 @@ const blocks = (...languages) =>
       .map(([, , code]) => ({ name, code, title: `${name}: ${code.split('\n')[0].slice(0, 70)}` })),
   );
 
+const walkthroughPage = 'docs/walkthrough.md';
 const apiKey = 'a-key-for-the-docs-test';
 const tokens = makeTokens(3);
 
-/** A folder with every file that the docs speak of, a store with a campaign called "sale", and a running server. */
-async function readersMachine(context) {
-  const cwd = tempFolder(context);
-  const emulator = await emulatorFor(context);
+// Most of each example's time goes on starting processes, so a few at once are enough to use the cores.
+vi.setConfig({ maxConcurrency: 3, testTimeout: 120_000 });
+
+const cleanups = [];
+/** Stands in for a test's context, for what all the tests share. */
+const wholeFile = { onTestFinished: (cleanup) => cleanups.unshift(cleanup) };
+afterAll(async () => {
+  for (const cleanup of cleanups) await cleanup();
+});
+
+const emulator = await emulatorFor(wholeFile);
+const shared = { endpoint: emulator.url, projectId: 'my-project', quietWindows: false, threads: 0 };
+const server = await startServer({
+  settings: resolveSettings({ options: shared }),
+  port: 0,
+  apiKey,
+  logLevel: 'silent',
+});
+wholeFile.onTestFinished(() => server.close());
+const compileCache = tempFolder(wholeFile);
+/** Has every file that the docs speak of, and a store with a campaign called "sale". */
+const exampleFolder = tempFolder(wholeFile);
+
+beforeAll(async () => {
   const csv = `token,name,timezone\n${tokens.map((token) => `${token},Ana,Europe/Paris\n`).join('')}`;
   const scenario = blocks('json').find(({ name }) => name === 'docs/simulator.md').code;
   const files = {
@@ -42,37 +63,37 @@ async function readersMachine(context) {
     'correction.json': JSON.stringify({ data: { fixed: 'yes' } }),
     'key.json': JSON.stringify({ ...emulator.serviceAccount(), project_id: 'my-project' }),
     'mine.json': scenario.replace('200000', '2000'),
+    'unsubscribed.csv': `token\n${tokens[1]}\n`,
     'export/part-1.csv.gz': gzipSync(csv),
     ...Object.fromEntries(['tokens.csv', 'users.csv', 'fans.csv'].map((name) => [name, csv])),
   };
   for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(cwd, name)), { recursive: true });
-    writeFileSync(join(cwd, name), content);
+    mkdirSync(dirname(join(exampleFolder, name)), { recursive: true });
+    writeFileSync(join(exampleFolder, name), content);
   }
-  const shared = { endpoint: emulator.url, projectId: 'my-project', quietWindows: false };
-  const { run, service } = await serviceFor(context, emulator, { ...shared, store: join(cwd, 'store.db') });
+  const { run, service } = await serviceFor(wholeFile, emulator, { ...shared, store: join(exampleFolder, 'store.db') });
   await run(['tok-a', 'dead-b', 'bad-apns-key-c', tokens[0]], { id: 'sale' });
   await service.close();
-  emulator.update({ badApnsKey: [] });
+});
 
-  const server = await startServer({
-    settings: resolveSettings({ options: shared }),
-    port: 0,
-    apiKey,
-    logLevel: 'silent',
-  });
-  context.onTestFinished(() => server.close());
-  const env = {
-    PATH: process.env.PATH,
-    HOME: cwd,
+/** Runs a program in a folder that is also its home, with no settings but these. */
+function execIn(cwd, settings) {
+  const env = { PATH: process.env.PATH, HOME: cwd, NODE_COMPILE_CACHE: compileCache, ...settings };
+  return (command, ...args) => promisify(execFile)(command, args, { cwd, env, timeout: 100_000 });
+}
+
+/** A copy of the example folder, for one example to change. */
+function readersMachine(context) {
+  const cwd = tempFolder(context);
+  cpSync(exampleFolder, cwd, { recursive: true });
+  const exec = execIn(cwd, {
     TOKEN: tokens[0],
     PUSHPACE_ENDPOINT: emulator.url,
     PUSHPACE_PROJECT: 'my-project',
     PUSHPACE_STORE: 'store.db',
     PUSHPACE_API_KEY: apiKey,
-  };
-  const exec = (command, ...args) => promisify(execFile)(command, args, { cwd, env, timeout: 100_000 });
-  return { cwd, emulator, server, exec };
+  });
+  return { cwd, exec };
 }
 
 const shellPrelude = `set -euo pipefail
@@ -100,21 +121,47 @@ psql() { printf '1\\t%s\\n' "$TOKEN"; }
 const runElsewhere = /^(npm |git |docker |cd |pushpace (demo|simulate all|.* --query )).*$/gm;
 
 const commandBlocks = blocks('sh')
+  .filter(({ name }) => name !== walkthroughPage)
   .map((block) => ({ ...block, code: block.code.replace(runElsewhere, '') }))
   .filter(({ code }) => /pushpace |curl /.test(code));
 
-describe('commands', { timeout: 120_000 }, () => {
-  test.for(commandBlocks)('$title', async ({ code }, context) => {
-    const { emulator, server, exec } = await readersMachine(context);
-    const script = code
-      .replaceAll('$(openssl rand -hex 24)', apiKey)
-      .replaceAll('"token":"…"', '"token":"tok-a"')
-      .replaceAll(/postgres:\/\/\S+/g, 'store.db')
-      .replaceAll('http://127.0.0.1:9400', emulator.url)
-      .replaceAll('localhost:8080', new URL(server.url).host);
-    const { stdout, stderr } = await exec('bash', '-c', shellPrelude + script);
-    expect(stdout + stderr).not.toBe('');
-  });
+test.concurrent.for(commandBlocks)('$title', async ({ code }, context) => {
+  const { exec } = readersMachine(context);
+  const script = code
+    .replaceAll('$(openssl rand -hex 24)', apiKey)
+    .replaceAll('"token":"…"', '"token":"tok-a"')
+    .replaceAll(/postgres:\/\/\S+/g, 'store.db')
+    .replaceAll('http://127.0.0.1:9400', emulator.url)
+    .replaceAll('localhost:8080', new URL(server.url).host);
+  const { stdout, stderr } = await exec('bash', '-c', shellPrelude + script);
+  context.expect(stdout + stderr).not.toBe('');
+});
+
+/** Takes out what differs between runs: ports, times, and the progress lines that only a slow machine prints. */
+const withoutVarying = (output) =>
+  output
+    .replaceAll(/127\.0\.0\.1:\d+/g, 'ADDRESS')
+    .replaceAll(/\d{4}-\d\d-\d\dT[\d:.]+Z|\d\d:\d\d:\d\d|\d{13}|\d+ ms/g, 'TIME')
+    .replaceAll(/^(\d+% {2}|Reading the audience).*\n/gm, '');
+
+test.concurrent('the walkthrough prints what it shows', async (context) => {
+  const [emulatorStep, ...steps] = blocks('sh').filter(({ name }) => name === walkthroughPage);
+  const shown = blocks('text').filter(({ name }) => name === walkthroughPage);
+  const cwd = tempFolder(context);
+
+  const [, ...emulatorArgs] = emulatorStep.code.trim().split(' ');
+  const firstTerminal = startCli(context, [...emulatorArgs, '--port', 0], { cwd });
+  const [, url] = await firstTerminal.printed(/--endpoint (\S+)\. .*\n/);
+
+  const prelude = `set -euo pipefail; exec 2>&1; pushpace() { "${process.execPath}" "${cliPath}" "$@"; }\n`;
+  const script = steps.map(({ code }) => code.replaceAll('http://127.0.0.1:9400', url)).join('');
+  // Times from another day are printed with their date, so this runs in a zone where it is about noon.
+  const hoursPastNoon = new Date().getUTCHours() - 12;
+  const zone = `Etc/GMT${hoursPastNoon < 0 ? '' : '+'}${hoursPastNoon}`;
+  const secondTerminal = await execIn(cwd, { TZ: zone })('bash', '-c', prelude + script);
+
+  const printed = firstTerminal.output.stdout + firstTerminal.output.stderr + secondTerminal.stdout;
+  context.expect(withoutVarying(printed)).toBe(withoutVarying(shown.map(({ code }) => code).join('')));
 });
 
 const programPrelude = `
@@ -127,8 +174,8 @@ Object.assign(globalThis, {
 });
 `;
 
-test.for(blocks('ts'))('$title', async ({ code }, context) => {
-  const { cwd, exec } = await readersMachine(context);
+test.concurrent.for(blocks('ts'))('$title', async ({ code }, context) => {
+  const { cwd, exec } = readersMachine(context);
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(root, join(cwd, 'node_modules/pushpace'));
   const sender = "import { createSender } from 'pushpace'; const sender = await createSender({ store: 'store.db' });";
@@ -136,7 +183,7 @@ test.for(blocks('ts'))('$title', async ({ code }, context) => {
     join(cwd, 'snippet.mjs'),
     `${code.includes('import ') ? '' : sender}${programPrelude}${code}\nconsole.log('ran');`,
   );
-  expect((await exec(process.execPath, 'snippet.mjs')).stdout).toMatch(/ran\n$/);
+  context.expect((await exec(process.execPath, 'snippet.mjs')).stdout).toMatch(/ran\n$/);
 });
 
 test.for(blocks('json', 'jsonc'))('$title', async ({ name, code }) => {
