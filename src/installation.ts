@@ -16,8 +16,10 @@ const threadFiles = {
 const ownFile: string | undefined = import.meta.filename ?? (typeof __filename === 'string' ? __filename : undefined);
 const ownFolder = ownFile === undefined ? process.cwd() : dirname(ownFile);
 
-export const threadFile = (thread: keyof typeof threadFiles): string =>
-  join(/* turbopackIgnore: true */ ownFolder, '..', threadFiles[thread]);
+export type ThreadJob = keyof typeof threadFiles;
+
+export const threadFile = (job: ThreadJob): string =>
+  join(/* turbopackIgnore: true */ ownFolder, '..', threadFiles[job]);
 
 export const isBundled = (): boolean =>
   ownFile === undefined || !existsSync(/* turbopackIgnore: true */ threadFile('service'));

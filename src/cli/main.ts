@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
+import { tuneHeap } from './heap.js';
 import { exitCodes, printJson, reportError, say, wantsJson } from './output.js';
 
 /** In the order of the help. Only the file of the command that is run gets loaded. */
@@ -63,8 +63,7 @@ const usageWords = (text: string) =>
     .trim()
     .replaceAll('\n', ' ');
 
-// V8 lets a heap grow fourfold between collections. Under twofold takes a fifth off the peak, for 1% of the speed.
-setFlagsFromString('--heap-growing-percent=80');
+tuneHeap();
 
 // A reader that has gone, such as `head` or a closed terminal, must not stop a campaign.
 process.stderr.on('error', () => {});

@@ -6,6 +6,7 @@ import { backoffMs } from './backoff.js';
 import type { Dial } from './dial.js';
 import { Liveness } from './liveness.js';
 import type { PoolRequest, StreamOwner } from './request.js';
+import { keepStreamTableYoung } from './stream-table.js';
 import type { Refusal, Verdict } from './transport.js';
 
 /** FCM's own limit. A server that allows more is still given no more, so that one cut socket costs little. */
@@ -51,6 +52,7 @@ export class Connection implements StreamOwner {
   #streamLimit = 0;
   #socket: Socket | undefined;
   #session: http2.ClientHttp2Session | undefined;
+  #beforeRequest: (() => void) | undefined;
   #lastProcessedStreamId = Number.POSITIVE_INFINITY;
   #wasUsed = false;
   #hasAnswered = false;
@@ -98,6 +100,7 @@ export class Connection implements StreamOwner {
   /** Returns false if nothing was written: the connection is full, needs a check, or has taken itself out of use. */
   write(request: PoolRequest, headers: http2.OutgoingHttpHeaders, bearerSerial: number, nowMs: number): boolean {
     if (this.#requests.size >= this.capacity || this.#liveness.inDoubt) return false;
+    this.#beforeRequest?.();
     let stream: http2.ClientHttp2Stream;
     try {
       stream = (this.#session as http2.ClientHttp2Session).request(headers);
@@ -199,6 +202,7 @@ export class Connection implements StreamOwner {
         this.#lastProcessedStreamId = Math.min(this.#lastProcessedStreamId, lastStreamId);
         this.#lose(new Error(`the server sent GOAWAY with code ${code}`));
       });
+    this.#beforeRequest = keepStreamTableYoung(this.#session);
   }
 
   #enforceConnectTimeout(nowMs: number): void {

@@ -1,6 +1,5 @@
 import { once } from 'node:events';
-import http from 'node:http';
-import https from 'node:https';
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import net from 'node:net';
 import { unescape as decodePercents } from 'node:querystring';
 import tls from 'node:tls';
@@ -40,7 +39,9 @@ export function dialer(upstream: Upstream): Dial {
 }
 
 async function tunnel(proxy: URL, target: string, ca: string | undefined, signal: AbortSignal): Promise<net.Socket> {
-  const headers: http.OutgoingHttpHeaders = { host: target };
+  // From Node 22, importing node:http loads the whole of `fetch`, which a sending thread has no other use for.
+  const [http, https] = await Promise.all([import('node:http'), import('node:https')]);
+  const headers: OutgoingHttpHeaders = { host: target };
   if (proxy.username || proxy.password) {
     const login = decodePercents(`${proxy.username}:${proxy.password}`);
     headers['proxy-authorization'] = `Basic ${Buffer.from(login).toString('base64')}`;
@@ -53,7 +54,7 @@ async function tunnel(proxy: URL, target: string, ca: string | undefined, signal
       ? https.request(proxy.origin, { ...options, servername, ...trusting(ca) })
       : http.request(proxy.origin, options);
   request.on('error', ignore).on('socket', (socket) => socket.unref());
-  const [response, socket, head] = (await once(request.end(), 'connect')) as [http.IncomingMessage, net.Socket, Buffer];
+  const [response, socket, head] = (await once(request.end(), 'connect')) as [IncomingMessage, net.Socket, Buffer];
   if (response.statusCode !== 200) {
     socket.destroy();
     throw new Error(`the proxy answered ${response.statusCode} ${http.STATUS_CODES[response.statusCode ?? 0] ?? ''}`);

@@ -7,7 +7,7 @@ import { Connection, type ConnectionOptions, type ConnectionOwner, maxStreamsPer
 import { dialer } from './dial.js';
 import { checkTimeoutMs, maxTrustedSilenceMs } from './liveness.js';
 import type { Upstream } from './network.js';
-import { PoolRequest } from './request.js';
+import { PoolRequest, prepareHeaders } from './request.js';
 import type { Answers, Refusal, RequestBatch, Trouble, Verdict } from './transport.js';
 
 /** Room for the transport's 30,000 streams and their headroom, at 100 on each. */
@@ -62,6 +62,7 @@ export class Pool implements ConnectionOwner {
   #waiting: PoolRequest[] = [];
   #answers: Answers = { ids: [], verdicts: [], latenciesMs: [] };
   #headers: OutgoingHttpHeaders;
+  readonly #fixedHeaders: Record<string, string>;
   #bearerSerial = 0;
   #invalidSerial = 0;
   #wantedStreams = 0;
@@ -91,13 +92,14 @@ export class Pool implements ConnectionOwner {
     this.#proxy = upstream.proxy;
     this.#connectionOptions = { origin: url.origin, dial: dialer(upstream), timeoutMs: upstream.timeoutMs, clock };
     this.#nextSweep = new Alarm(clock, () => this.#sweep());
-    this.#headers = {
+    this.#fixedHeaders = {
       ':method': 'POST',
       ':scheme': url.protocol.slice(0, -1),
       ':authority': url.host,
       ':path': url.pathname,
       'content-type': 'application/json',
     };
+    this.#headers = prepareHeaders(this.#fixedHeaders);
   }
 
   run(command: PoolCommand): void {
@@ -121,7 +123,7 @@ export class Pool implements ConnectionOwner {
       this.#hasWork = command.hasWork;
       this.#resize(nowMs);
     } else {
-      this.#headers = { ...this.#headers, ...command.headers };
+      this.#headers = prepareHeaders({ ...this.#fixedHeaders, ...command.headers });
       this.#bearerSerial = command.serial;
       this.#reportSoon();
     }

@@ -4,6 +4,14 @@ import { ignore } from './dial.js';
 /** Several times FCM's longest known answer. A proxy's error page may have no end. */
 const maxAnswerBytes = 16_384;
 
+/** From version 24 Node also takes headers as one list of names and values, which it does not copy for each request. */
+const takesHeaderList = Number.parseInt(process.versions.node, 10) >= 24;
+
+/** The headers in the form that costs least to send many times. */
+export function prepareHeaders(headers: Record<string, string>): http2.OutgoingHttpHeaders {
+  return takesHeaderList ? (Object.entries(headers).flat() as unknown as http2.OutgoingHttpHeaders) : headers;
+}
+
 export interface StreamOwner {
   streamEnded(request: PoolRequest, resetCode: number): void;
 }

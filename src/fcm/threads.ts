@@ -1,7 +1,6 @@
 import { type EventLoopUtilization, performance } from 'node:perf_hooks';
-import { Worker } from 'node:worker_threads';
 import type { Clock } from '../clock.js';
-import { threadFile } from '../installation.js';
+import { startThread } from '../start-thread.js';
 import type { Upstream } from './network.js';
 import { Pool, type PoolCommand, type PoolReport } from './pool.js';
 
@@ -32,14 +31,8 @@ export const inThisThread: StartThread = (upstream, onReport, _onDeath, clock) =
 };
 
 export const inNewThread: StartThread = (upstream, onReport, onDeath) => {
-  // Inherited flags such as --input-type would stop the thread starting.
-  const worker = new Worker(threadFile('http2'), {
-    name: 'pushpace-fcm',
-    workerData: upstream,
-    execArgv: [],
-    // Several times what the most streams need. V8 lets a heap with a lower limit grow less between collections.
-    resourceLimits: { maxOldGenerationSizeMb: 1024 },
-  });
+  // Several times what the most streams need. V8 lets a heap with a lower limit grow less between collections.
+  const worker = startThread('http2', upstream, { maxOldGenerationSizeMb: 1024 });
   let cause: unknown;
   worker.on('message', onReport).on('error', (error) => {
     cause = error;

@@ -1,11 +1,12 @@
-import { Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
 import { closedError, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
 import type { Settings } from '../../contract/settings.js';
 import { storeKind } from '../../contract/store-location.js';
 import type { TokenProvider } from '../../fcm/index.js';
-import { isBundled, threadFile } from '../../installation.js';
+import { isBundled } from '../../installation.js';
 import type { Service } from '../../service/index.js';
+import { startThread } from '../../start-thread.js';
 import { deferSuspendWhileWriting } from '../../suspend.js';
 import { Batched } from './batched.js';
 import { type HostFunctions, replaceStreams, type StreamReference, type WorkerFunctions } from './protocol.js';
@@ -25,8 +26,7 @@ function startError(cause: unknown): PushpaceError {
 function startWorker({ store }: Settings): Worker {
   if (store !== undefined && storeKind(store) === 'sqlite') deferSuspendWhileWriting();
   try {
-    // Inherited flags such as --input-type would stop the thread starting.
-    return new Worker(threadFile('service'), { name: 'pushpace', execArgv: [] });
+    return startThread('service');
   } catch (error) {
     throw startError(error);
   }

@@ -1,19 +1,14 @@
 // Runs the reader in a thread of its own.
 
-import { Worker } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import { errorFromJson, messageOf, PushpaceError } from '../../contract/errors.js';
-import { threadFile } from '../../installation.js';
+import { startThread } from '../../start-thread.js';
 import type { ReaderHost, ReadResult, ReadTask } from './reader.js';
 import type { ReaderWorker } from './reader-worker.js';
 
-/** Left to Node 24's default, the young heap adds about 90 MB to the peak of `npm run bench -- loading`. */
-const resourceLimits = { maxYoungGenerationSizeMb: 48 };
-
 /** The thread ends with its one task, which gives all its memory back at once. */
 export async function readInThread(task: ReadTask, host: ReaderHost): Promise<ReadResult> {
-  // Inherited flags such as --input-type would stop the thread starting.
-  const worker = new Worker(threadFile('reader'), { name: 'pushpace reader', execArgv: [], resourceLimits });
+  const worker = startThread('reader');
   try {
     const reply = await new Promise<Awaited<ReturnType<ReaderWorker['read']>>>((resolve, reject) => {
       const died = (cause: unknown) =>

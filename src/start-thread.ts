@@ -1,0 +1,23 @@
+import { type ResourceLimits, Worker } from 'node:worker_threads';
+import { type ThreadJob, threadFile } from './installation.js';
+
+/**
+ * The size of each half of a thread's young heap. Node 24's default of 64 would let a send, with its three or four
+ * threads, take 600 MB. Chosen with `npm run bench -- peers`: twice this saves little time, and half of it costs a lot.
+ */
+export const semiSpaceMb = 8;
+
+const resourceLimits: ResourceLimits = {
+  // V8 counts both halves, and as much again as one of them for large objects.
+  maxYoungGenerationSizeMb: 3 * semiSpaceMb,
+};
+
+export function startThread(job: ThreadJob, workerData?: unknown, moreLimits?: ResourceLimits): Worker {
+  return new Worker(threadFile(job), {
+    name: `pushpace-${job}`,
+    workerData,
+    // Inherited flags such as --input-type would stop the thread starting.
+    execArgv: [],
+    resourceLimits: { ...resourceLimits, ...moreLimits },
+  });
+}
