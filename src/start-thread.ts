@@ -7,17 +7,18 @@ import { type ThreadJob, threadFile } from './installation.js';
  */
 export const semiSpaceMb = 8;
 
-const resourceLimits: ResourceLimits = {
-  // V8 counts both halves, and as much again as one of them for large objects.
-  maxYoungGenerationSizeMb: 3 * semiSpaceMb,
-};
+/**
+ * Each is several times what its thread needs. The point of a limit is that V8 lets a heap grow fourfold between
+ * collections if it may reach 2 GB, and otherwise less than twofold.
+ */
+const maxOldHeapMb: Record<ThreadJob, number> = { http2: 1024, service: 2000, reader: 2000 };
 
-export function startThread(job: ThreadJob, workerData?: unknown, moreLimits?: ResourceLimits): Worker {
-  return new Worker(threadFile(job), {
-    name: `pushpace-${job}`,
-    workerData,
-    // Inherited flags such as --input-type would stop the thread starting.
-    execArgv: [],
-    resourceLimits: { ...resourceLimits, ...moreLimits },
-  });
+export function startThread(job: ThreadJob, workerData?: unknown): Worker {
+  const resourceLimits: ResourceLimits = {
+    // V8 counts both halves, and as much again as one of them for large objects.
+    maxYoungGenerationSizeMb: 3 * semiSpaceMb,
+    maxOldGenerationSizeMb: maxOldHeapMb[job],
+  };
+  // Inherited flags such as --input-type would stop the thread starting.
+  return new Worker(threadFile(job), { name: `pushpace-${job}`, workerData, execArgv: [], resourceLimits });
 }

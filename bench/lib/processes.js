@@ -9,12 +9,12 @@ import { until } from './scope.js';
 const pathTo = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const keptErrorCharacters = 1500;
 
-/** The process sees none of the user's settings, credentials or proxies. */
+/** The process sees none of the user's settings, credentials or proxies. NODE_OPTIONS is passed on, for profiling. */
 export function start(scope, command, args, env = {}) {
   const startedAt = Date.now();
   const child = spawn(command, args, {
     cwd: scope.folder,
-    env: { PATH: process.env.PATH, HOME: scope.folder, ...env },
+    env: { PATH: process.env.PATH, NODE_OPTIONS: process.env.NODE_OPTIONS, HOME: scope.folder, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const started = { pid: child.pid, startedAt, stdout: '', stderr: '', kill: (signal) => child.kill(signal) };

@@ -31,8 +31,7 @@ export const inThisThread: StartThread = (upstream, onReport, _onDeath, clock) =
 };
 
 export const inNewThread: StartThread = (upstream, onReport, onDeath) => {
-  // Several times what the most streams need. V8 lets a heap with a lower limit grow less between collections.
-  const worker = startThread('http2', upstream, { maxOldGenerationSizeMb: 1024 });
+  const worker = startThread('http2', upstream);
   let cause: unknown;
   worker.on('message', onReport).on('error', (error) => {
     cause = error;

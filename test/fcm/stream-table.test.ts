@@ -19,11 +19,11 @@ test('streams that are open while their table is replaced are still answered, an
   expect(stateOf(session).streams).not.toBe(firstTable);
   await expect.poll(() => held.length).toBe(200);
 
-  const answers = streams.slice(0, 100).map((stream) => once(stream.resume(), 'response'));
+  const answers = streams.slice(0, 100).map((stream) => once(stream, 'response'));
   for (const stream of held.slice(0, 100)) stream.respond({ ':status': 200 }, { endStream: true });
   expect((await Promise.all(answers)).map(([headers]) => headers[':status'])).toEqual(Array(100).fill(200));
 
   session.destroy();
   await expect.poll(() => streams.every(({ destroyed }) => destroyed)).toBe(true);
-  await once(server.close(), 'close');
+  await new Promise((resolve) => server.close(resolve));
 });
