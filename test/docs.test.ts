@@ -62,7 +62,7 @@ beforeAll(async () => {
     'breaking.json': JSON.stringify(hello),
     'correction.json': JSON.stringify({ data: { fixed: 'yes' } }),
     'key.json': JSON.stringify({ ...emulator.serviceAccount(), project_id: 'my-project' }),
-    'mine.json': scenario.replace('200000', '2000'),
+    'mine.json': scenario.replace('200000', '200').replace('"to": "10m"', '"to": "10s"'),
     'unsubscribed.csv': `token\n${tokens[1]}\n`,
     'export/part-1.csv.gz': gzipSync(csv),
     ...Object.fromEntries(['tokens.csv', 'users.csv', 'fans.csv'].map((name) => [name, csv])),
