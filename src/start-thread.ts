@@ -1,24 +1,26 @@
 import { type ResourceLimits, Worker } from 'node:worker_threads';
 import { type ThreadJob, threadFile } from './installation.js';
 
-/**
- * The size of each half of a thread's young heap. Node 24's default of 64 would let a send, with its three or four
- * threads, take 600 MB. Chosen with `npm run bench -- peers`: twice this saves little time, and half of it costs a lot.
- */
-export const semiSpaceMb = 8;
+/** Node 24's own limit of 64 would let a send, with its three or four threads, take 600 MB. */
+export const maxSemiSpaceMb = 8;
 
 /**
- * Each is several times what its thread needs. The point of a limit is that V8 lets a heap grow fourfold between
- * collections if it may reach 2 GB, and otherwise less than twofold.
+ * Chosen with `npm run bench -- interfaces`.
+ *
+ * `semiSpaceMb` is each half of the young heap. A sending thread's streams can die there if it is big enough, while the
+ * other threads' rows outlive it at any size. `oldMb` is several times what the thread needs. It is set because V8 lets
+ * a heap grow fourfold between collections if it may reach 2 GB, and otherwise less than twofold.
  */
-const maxOldHeapMb: Record<ThreadJob, number> = { http2: 1024, service: 2000, reader: 2000 };
+const heaps: Record<ThreadJob, { semiSpaceMb: number; oldMb: number }> = {
+  http2: { semiSpaceMb: maxSemiSpaceMb, oldMb: 1024 },
+  service: { semiSpaceMb: 4, oldMb: 2000 },
+  reader: { semiSpaceMb: 4, oldMb: 2000 },
+};
 
 export function startThread(job: ThreadJob, workerData?: unknown): Worker {
-  const resourceLimits: ResourceLimits = {
-    // V8 counts both halves, and as much again as one of them for large objects.
-    maxYoungGenerationSizeMb: 3 * semiSpaceMb,
-    maxOldGenerationSizeMb: maxOldHeapMb[job],
-  };
+  const { semiSpaceMb, oldMb } = heaps[job];
+  // V8 counts both halves of the young heap, and as much again as one of them for large objects.
+  const resourceLimits: ResourceLimits = { maxYoungGenerationSizeMb: 3 * semiSpaceMb, maxOldGenerationSizeMb: oldMb };
   // Inherited flags such as --input-type would stop the thread starting.
   return new Worker(threadFile(job), { name: `pushpace-${job}`, workerData, execArgv: [], resourceLimits });
 }

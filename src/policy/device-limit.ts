@@ -12,6 +12,7 @@ class SlidingLimit {
   readonly gapMs: number;
   readonly #max: number;
   readonly #cells: number;
+  /** A cell's slices lie side by side, so that reading them takes one trip to memory. */
   readonly #counts: Uint8Array | Uint16Array;
   #slice = 0;
 
@@ -25,25 +26,29 @@ class SlidingLimit {
 
   isReached(hash: number, nowMs: number): boolean {
     this.#moveTo(Math.floor(nowMs / this.sliceMs));
+    const start = this.#startOf(hash);
     let sent = 0;
-    for (let at = hash % this.#cells; at < this.#counts.length; at += this.#cells) sent += this.#counts[at] as number;
+    for (let at = start; at < start + slicesKept; at++) sent += this.#counts[at] as number;
     return sent >= this.#max;
   }
 
   /** Counts one message, at the time last given to `isReached`. */
   count(hash: number): void {
-    const at = this.#startOf(this.#slice) + (hash % this.#cells);
+    const at = this.#startOf(hash) + (this.#slice % slicesKept);
     this.#counts[at] = (this.#counts[at] as number) + 1;
   }
 
   #moveTo(slice: number): void {
-    for (let stale = Math.max(this.#slice, slice - slicesKept) + 1; stale <= slice; stale++)
-      this.#counts.fill(0, this.#startOf(stale), this.#startOf(stale) + this.#cells);
+    const counts = this.#counts;
+    if (slice - this.#slice >= slicesKept) counts.fill(0);
+    else
+      for (let stale = this.#slice + 1; stale <= slice; stale++)
+        for (let at = stale % slicesKept; at < counts.length; at += slicesKept) counts[at] = 0;
     this.#slice = slice;
   }
 
-  #startOf(slice: number): number {
-    return (slice % slicesKept) * this.#cells;
+  #startOf(hash: number): number {
+    return (hash % this.#cells) * slicesKept;
   }
 }
 

@@ -115,5 +115,6 @@ function plausibleEstimates(evidence: Evidence, earlier: Evidence | undefined): 
     const passed = estimates.filter((estimate) => estimate[test]);
     if (passed.length > 0) estimates = passed;
   }
-  return estimates.map(({ left }) => (left > 0 ? left : 0));
+  // A phase that leaves no time before the refusal gives no number, and is taken to leave nothing.
+  return estimates.map(({ left }) => (Number.isNaN(left) ? 0 : Math.max(0, left)));
 }
