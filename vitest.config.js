@@ -1,9 +1,29 @@
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+/** These mostly wait, for other processes or for real time, so they start while there is other work to run beside them. */
+const longFiles = /test\/(docs\.|dashboard\/|histories\/|fleet\/|engine\/crash|cli\/(commands|control)|server\/serve\.)/;
+
+class LongFilesFirst extends BaseSequencer {
+  async sort(files) {
+    const isLong = ({ moduleId }) => longFiles.test(moduleId);
+    return (await super.sort(files)).toSorted((a, b) => isLong(b) - isLong(a));
+  }
+}
 
 export default defineConfig({
+  // A test names a module in src/ and gets its build, which Node loads by itself. That is the code that threads and
+  // commands run, and it is faster than Vite's rewriting of it.
+  resolve: { alias: [{ find: /^(\.\.\/)+src\//, replacement: fileURLToPath(new URL('dist/', import.meta.url)) }] },
   test: {
     include: ['test/**/*.test.ts'],
+    server: { deps: { external: [/\/dist\//] } },
+    globalSetup: ['test/support/global-setup.js'],
     setupFiles: ['test/support/leak-guard.ts'],
+    // Files share a process, so the product is loaded and optimised once. A test must undo what it changes in it.
+    isolate: false,
+    sequence: { sequencer: LongFilesFirst },
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Most slow tests wait on sockets and timers, so more files than cores can run at once.

@@ -24,7 +24,7 @@ test("the suite's own configuration fails a file that leaks, and no other", asyn
   writeFileSync(
     config,
     `import suite from ${JSON.stringify(join(root, 'vitest.config.js'))};
-    export default { test: { ...suite.test, globals: true, dir: ${JSON.stringify(folder)}, include: ['*.test.js'] } };`,
+    export default { test: { ...suite.test, globals: true, globalSetup: [], maxWorkers: 1, dir: ${JSON.stringify(folder)}, include: ['*.test.js'] } };`,
   );
   const report = join(folder, 'report.json');
   const args = ['node_modules/vitest/vitest.mjs', 'run', '--config', config, '--reporter=json', '--outputFile', report];

@@ -9,7 +9,16 @@ const watchedKinds = /^(Timeout|TCPSocketWrap|TCPServerWrap|UDPWrap|ProcessWrap)
 const maxLooks = 40;
 const lookEveryMs = 25;
 
-const openResources = () => process.getActiveResourcesInfo().filter((kind) => watchedKinds.test(kind));
+const watchedResources = () => process.getActiveResourcesInfo().filter((kind) => watchedKinds.test(kind));
+
+/** Files share a process, and what an earlier one left open has failed that one. */
+const inherited = watchedResources();
+
+function openResources() {
+  const open = watchedResources();
+  for (const kind of inherited) if (open.includes(kind)) open.splice(open.indexOf(kind), 1);
+  return open;
+}
 
 const origins = new Map();
 if (process.env.TRACE_LEAKS) {
