@@ -49,7 +49,8 @@ function playerOf(service: Service): Player {
     },
     async outcomes() {
       const outcomes = { ...singles };
-      for (const { accepted, dead, failed, expired, skipped, pending } of await service.campaigns({ limit: 1000 })) {
+      const campaigns = await service.campaigns({ limit: 1000 }, { forecast: false });
+      for (const { accepted, dead, failed, expired, skipped, pending } of campaigns) {
         outcomes.accepted += accepted;
         outcomes.dead += dead + skipped;
         outcomes.givenUp += failed + expired;

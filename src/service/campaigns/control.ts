@@ -138,9 +138,13 @@ export function campaignOperations(context: Context) {
       const [current] = await withOutlooks([await findCampaign(scope, id)]);
       return current as CampaignStatus;
     },
-    /** The newest first. */
-    async campaigns(filter: { states?: CampaignState[]; limit?: number } = {}): Promise<CampaignStatus[]> {
-      return withOutlooks(await listCampaigns(scope.db.sql, scope, { ...filter, limit: filter.limit ?? 50 }));
+    /** The newest first. Most of the work is the forecast of each one's end, which a caller that only counts can leave out. */
+    async campaigns(
+      filter: { states?: CampaignState[]; limit?: number } = {},
+      { forecast = true } = {},
+    ): Promise<CampaignStatus[]> {
+      const campaigns = await listCampaigns(scope.db.sql, scope, { ...filter, limit: filter.limit ?? 50 });
+      return forecast ? withOutlooks(campaigns) : campaigns.map(statusOf);
     },
     /** Only `resume` lifts a pause, unless it is `interrupted`: running the job again lifts that too. */
     async pause(id: string, { interrupted = false } = {}): Promise<CampaignStatus> {
