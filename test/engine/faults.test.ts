@@ -1,9 +1,24 @@
 // The whole sender over real sockets, judged by what the emulator saw.
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
+import { defaultTiming } from '../../src/engine/options.js';
 import { emulatorFor, lost, serviceFor, until } from '../support/harness.js';
+import { SkippingClock } from '../support/skipping-clock.js';
 
-const gaps = (attempts) => attempts.slice(1).map(({ at }, index) => at - attempts[index].at);
+/** A sender whose waits for retries can be skipped. `timeOf` turns a time in the emulator's ledger into the sender's. */
+function hurriedWorld() {
+  const clock = new SkippingClock();
+  const skippedAt = [];
+  const stepMs = 2000;
+  return {
+    world: { clock, timing: { ...defaultTiming, leaseMs: 600_000 } },
+    skip() {
+      skippedAt.push(Date.now());
+      clock.jump(stepMs);
+    },
+    timeOf: ({ at }) => at + stepMs * skippedAt.filter((skipAt) => skipAt <= at).length,
+  };
+}
 
 describe.concurrent('sending through faults', { timeout: 120_000 }, () => {
   test('accepts every live token, retries late enough, and never retries a final refusal', async (context) => {
@@ -24,8 +39,13 @@ describe.concurrent('sending through faults', { timeout: 120_000 }, () => {
       ],
     });
     const tokens = makeTokens(4000);
-    const { run } = await serviceFor(context, emulator, { threads: 2, quotaPerMinute: 120_000 });
-    const { results, ...status } = await run(tokens);
+    const { world, skip, timeOf } = hurriedWorld();
+    const sender = await serviceFor(context, emulator, { threads: 2, quotaPerMinute: 120_000 }, { world });
+    const id = await sender.launch(tokens);
+    await until(() => tokens.every((token) => emulator.ledger.attempts(token).length > 0));
+    const skipping = setInterval(skip, 200);
+    const status = await sender.service.wait(id).finally(() => clearInterval(skipping));
+    const results = await sender.results(id);
 
     expect(lost(emulator, tokens)).toEqual([]);
     expect(emulator.connections.goaways).toBeGreaterThan(5);
@@ -37,9 +57,9 @@ describe.concurrent('sending through faults', { timeout: 120_000 }, () => {
       const attempts = emulator.ledger.attempts(target);
       const fate = emulator.fateOf(target);
       expect(outcome).toBe(emulator.isLive(target) ? 'accepted' : /project/i.test(fate) ? 'failed' : 'dead');
-      for (const [index, gap] of gaps(attempts).entries()) {
+      for (const [index, retry] of attempts.slice(1).entries()) {
         retried++;
-        expect(gap).toBeGreaterThanOrEqual(10_000);
+        expect(timeOf(retry) - timeOf(attempts[index])).toBeGreaterThanOrEqual(10_000);
         // The only other reason for a second request is an answer that the cut swallowed.
         if (attempts[index].status < 500) expect(maybeSent).toBe(true);
       }
@@ -54,13 +74,6 @@ describe.concurrent('sending through faults', { timeout: 120_000 }, () => {
     const { results } = await run(['a', 'b'], { atMostOnce: true });
     context.expect(results[1]).toMatchObject({ outcome: 'unknown', maybeSent: true, attempts: 1 });
     context.expect(emulator.ledger.requests).toBe(2);
-  });
-
-  test('an answer after 12 s is one delivery', async (context) => {
-    const emulator = await emulatorFor(context, { latencyMs: 12_000 });
-    const { run } = await serviceFor(context, emulator);
-    context.expect(await run(makeTokens(20))).toMatchObject({ accepted: 20, maybeSent: 0 });
-    context.expect(emulator.ledger.requests).toBe(20);
   });
 
   test('500 go through late SETTINGS without one refused stream', async (context) => {

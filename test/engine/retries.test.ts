@@ -37,3 +37,9 @@ test('a request that is never answered times out and is retried', async (context
   const { run } = await started(context, { faults: [{ answer: 'hang', count: 5 }] }, { timeout: '10s' });
   expect(await run(makeTokens(100))).toMatchObject({ accepted: 100, maybeSent: 5 });
 });
+
+test('an answer after 12 s is one delivery', async (context) => {
+  const { run, ledger } = await started(context, { latencyMs: 12_000 });
+  expect(await run(makeTokens(20))).toMatchObject({ accepted: 20, maybeSent: 0 });
+  expect(ledger.requests).toBe(20);
+});

@@ -2,12 +2,12 @@ import { once } from 'node:events';
 import http from 'node:http';
 import http2 from 'node:http2';
 import net, { type AddressInfo, type Server, type Socket } from 'node:net';
-import { setImmediate } from 'node:timers/promises';
 import { test as base, vi } from 'vitest';
-import { type Clock, systemClock } from '../../src/clock.js';
+import { systemClock } from '../../src/clock.js';
 import { type Emulator, type EmulatorOptions, startEmulator } from '../../src/emulator/index.js';
 import { connectFcm, type FcmOptions } from '../../src/fcm/index.js';
 import type { OpenTransport, Refusal, Transport, Trouble, Verdict } from '../../src/fcm/transport.js';
+import { SkippingClock } from '../support/skipping-clock.js';
 
 export const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 30_000, interval: 5 });
 export const bodyFor = (token: string, data?: object) => JSON.stringify({ message: { token, data } });
@@ -71,50 +71,6 @@ class Driver {
     for (const job of jobs) this.inFlight.set(this.nextId++, job);
     this.peakInFlight = Math.max(this.peakInFlight, this.inFlight.size);
     this.transport.send({ firstId, bodies: jobs.map(({ body }) => body), notAfter: Number.POSITIVE_INFINITY });
-  }
-}
-
-/** Real time, which a test can also move forward. Sockets stay real. */
-class SkippingClock implements Clock {
-  private skippedMs = 0;
-  private wallStepMs = 0;
-  private readonly timers = new Set<{ atMs: number; fire(): void }>();
-
-  now = () => Date.now() + this.skippedMs + this.wallStepMs;
-  monotonic = () => systemClock.monotonic() + this.skippedMs;
-
-  after(delayMs: number, callback: () => void): () => void {
-    const fire = () => {
-      cancel();
-      callback();
-    };
-    const timer = { atMs: this.monotonic() + delayMs, fire };
-    const cancelReal = systemClock.after(delayMs, fire);
-    const cancel = () => {
-      cancelReal();
-      this.timers.delete(timer);
-    };
-    this.timers.add(timer);
-    return cancel;
-  }
-
-  /** Time passes while the process runs. */
-  async skip(ms: number): Promise<void> {
-    for (let leftMs = ms; leftMs > 0; leftMs -= 250) {
-      this.jump(Math.min(250, leftMs));
-      await setImmediate();
-    }
-  }
-
-  /** Time passes while the process is stopped, and its timers fire as it wakes. */
-  jump(ms: number): void {
-    this.skippedMs += ms;
-    for (const timer of [...this.timers]) if (this.timers.has(timer) && timer.atMs <= this.monotonic()) timer.fire();
-  }
-
-  /** Time passes while the whole machine is suspended, which only the wall clock shows. */
-  stepWall(ms: number): void {
-    this.wallStepMs += ms;
   }
 }
 

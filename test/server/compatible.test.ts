@@ -6,8 +6,10 @@ import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { deleteApp, initializeApp } from 'firebase-admin/app';
 import { getMessaging } from 'firebase-admin/messaging';
-import { describe, test } from 'vitest';
+import { beforeEach, describe, test } from 'vitest';
 import { makeCertificate, makeTokens } from '../../src/emulator/index.js';
+import { limits } from '../../src/server/limits.js';
+import { pauseAll } from '../library/rig.js';
 import { hello, lost, until } from '../support/harness.js';
 import { adminKey, callerOf, sendKey, sendPath, serverFor } from './support.js';
 
@@ -139,16 +141,6 @@ describe.concurrent('the FCM-compatible endpoint', () => {
     context.expect([response.resume().httpVersion, response.statusCode]).toEqual(['1.1', 200]);
   });
 
-  test('answers "queued" after 10 s, and the message still goes', async (context) => {
-    const faults = [{ answer: 'unavailable', firstAttempts: 1, retryAfter: 11 }];
-    const { send, call, emulator } = await serverFor(context, { fcm: { faults } });
-    const { status, headers, json } = await send('abc');
-    context.expect([status, headers.get('pushpace-outcome')]).toEqual([200, 'queued']);
-    const id = json.name.replace('projects/demo-project/messages/', '');
-    await until(async () => (await call('GET', `/api/messages/${id}`)).json.outcome === 'accepted');
-    context.expect(emulator.ledger.deliveriesTo('abc')).toBe(1);
-  });
-
   test("relays FCM's last answer, but never as a status that makes an SDK send again", async (context) => {
     const faults = [
       { answer: 'unavailable', targets: ['a'] },
@@ -220,6 +212,27 @@ describe.concurrent('the FCM-compatible endpoint', () => {
       context.expect([status, json.error.status, text.includes('secret')]).toEqual([400, 'INVALID_ARGUMENT', false]);
     }
     context.expect(emulator.ledger.requests).toBe(0);
+  });
+});
+
+// Every server in the process reads the same limits, so these run alone.
+describe('with its waits of 10 s cut short', () => {
+  beforeEach(({ expect }) => {
+    const { holdMs, headersMs } = limits;
+    expect([holdMs, headersMs]).toEqual([10_000, 10_000]);
+    Object.assign(limits, { holdMs: 1000, headersMs: 1000 });
+    return () => Object.assign(limits, { holdMs, headersMs });
+  });
+
+  test('answers "queued" when the outcome is late, and the message still goes', async (context) => {
+    const { send, call, emulator, server } = await serverFor(context);
+    await pauseAll(server.services[0]);
+    const { status, headers, json } = await send('abc');
+    context.expect([status, headers.get('pushpace-outcome')]).toEqual([200, 'queued']);
+    await call('PATCH', '/api/settings', { paused: false });
+    const id = json.name.replace('projects/demo-project/messages/', '');
+    await until(async () => (await call('GET', `/api/messages/${id}`)).json.outcome === 'accepted');
+    context.expect(emulator.ledger.deliveriesTo('abc')).toBe(1);
   });
 
   test('lets go of clients that are silent or slow', async (context) => {
