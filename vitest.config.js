@@ -3,7 +3,8 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
 /** These mostly wait, for other processes or for real time, so they start while there is other work to run beside them. */
-const longFiles = /test\/(docs\.|dashboard\/|histories\/|fleet\/|engine\/crash|cli\/(commands|control)|server\/serve\.)/;
+const longFiles =
+  /test\/(docs\.|dashboard\/|histories\/|fleet\/|engine\/crash|cli\/(commands|control)|server\/serve\.)/;
 
 class LongFilesFirst extends BaseSequencer {
   async sort(files) {
@@ -24,8 +25,9 @@ export default defineConfig({
     // Files share a process, so the product is loaded and optimised once. A test must undo what it changes in it.
     isolate: false,
     sequence: { sequencer: LongFilesFirst },
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
+    // These only end a test that hangs. A busy machine must not reach them.
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
     // Most slow tests wait on sockets and timers, so more files than cores can run at once.
     maxWorkers: 3,
     maxConcurrency: 20,

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { runCli, startCli } from '../support/cli.js';
 import { tempFolder, until } from '../support/harness.js';
-import { patient, rigFor, send } from './rig.js';
+import { rigFor, send } from './rig.js';
 
-describe.concurrent('commands', patient, () => {
+describe.concurrent('commands', () => {
   test('demo loses nothing, ignores the settings around it and leaves no file', async (context) => {
     const folder = tempFolder(context);
     const env = { PUSHPACE_QUOTA: 'nonsense', PUSHPACE_STORE: join(folder, 'mine.db'), TMPDIR: folder };

@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, test } from 'vitest';
 import { emulatorFor, lost, until } from '../support/harness.js';
 import { Sqlite } from '../support/sqlite.js';
-import { patient, rigFor, send } from './rig.js';
+import { rigFor, send } from './rig.js';
 
-describe.concurrent('a campaign under way', patient, () => {
+describe.concurrent('a campaign under way', () => {
   test('pauses on Ctrl-C, resumes only where it was going, and from two processes sends each once', async (context) => {
     const { expect } = context;
     const { emulator, tokens, start, run, look, records } = await rigFor(context, 900, { latencyMs: 50 });

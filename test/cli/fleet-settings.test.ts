@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { until } from '../support/harness.js';
-import { patient, rigFor, send } from './rig.js';
+import { rigFor, send } from './rig.js';
 
-describe.concurrent('the quota and the ramp', patient, () => {
+describe.concurrent('the quota and the ramp', () => {
   test('of a command that hands over are not forecast, and it says so', async (context) => {
     const { run, look } = await rigFor(context, 900);
     const { stderr } = await run(`${send} --id handed --quota 600 --detach`);

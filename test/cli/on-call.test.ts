@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { patient, rigFor, send } from './rig.js';
+import { rigFor, send } from './rig.js';
 
-test('suppress, amend and lookup, from the command line', patient, async (context) => {
+test('suppress, amend and lookup, from the command line', async (context) => {
   const { run, write, read, tokens, emulator } = await rigFor(context, 5);
   write('opt-outs.csv', `name,device\n"Ana, B",${tokens[0]}\n`);
   const unnamed = await run('suppress add --file opt-outs.csv');

@@ -1,7 +1,7 @@
 import { describe, test } from 'vitest';
-import { patient, rigFor, send } from './rig.js';
+import { rigFor, send } from './rig.js';
 
-describe.concurrent('running it day to day', patient, () => {
+describe.concurrent('running it day to day', () => {
   test('a send that has exited is in the usage and the audit log, and can be deleted but not sent again', async (context) => {
     const { expect } = context;
     const { run, look, read, emulator } = await rigFor(context);

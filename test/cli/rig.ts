@@ -6,8 +6,6 @@ import { emulatorFor, hello, tempFolder } from '../support/harness.js';
 
 /** With a project at hand, nothing goes looking for one. */
 const noDiscovery = { GOOGLE_CLOUD_PROJECT: 'never-used' };
-/** Each test runs several processes, one after another, on a machine that may be busy. */
-export const patient = { timeout: 150_000 };
 
 const words = (line) => (Array.isArray(line) ? line : line.split(' '));
 

@@ -2,12 +2,12 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { hello } from '../support/harness.js';
-import { patient, rigFor, send } from './rig.js';
+import { rigFor, send } from './rig.js';
 
 const none = { accepted: 0, dead: 0, failed: 0, expired: 0, unknown: 0, skipped: 0, cancelled: 0, pending: 0 };
 const fid = (letter) => `f${letter.repeat(21)}`;
 
-describe.concurrent('send', patient, () => {
+describe.concurrent('send', () => {
   test('prints its counts, writes a record for each row, and refuses the same again', async (context) => {
     const { expect } = context;
     const { emulator, tokens, write, run, records, look } = await rigFor(context);

@@ -1,7 +1,7 @@
 import { test } from 'vitest';
-import { patient, rigFor } from './rig.js';
+import { rigFor } from './rig.js';
 
-test('control codes in a cell or a file name never reach the terminal', patient, async (context) => {
+test('control codes in a cell or a file name never reach the terminal', async (context) => {
   const { write, tokens, run, look } = await rigFor(context, 1);
   const hostile = 'a\u001b[2J\u009b2J\u202eb';
   write(hostile, `id,token,name\n${hostile},${tokens[0]},${hostile}\n`);

@@ -39,7 +39,6 @@ async function processesIn(context) {
 
 test.concurrent.for(['send', 'worker', 'serve --port 0'])(
   '`%s` names the bug and exits with 3',
-  { timeout: 60_000 },
   async (command, context) => {
     const { cli } = await processesIn(context);
     const send = 'send m.json --to t.txt --priority normal';
@@ -50,7 +49,7 @@ test.concurrent.for(['send', 'worker', 'serve --port 0'])(
   },
 );
 
-test.concurrent("a library's caller is failed, and its program goes on", { timeout: 60_000 }, async (context) => {
+test.concurrent("a library's caller is failed, and its program goes on", async (context) => {
   const { node, url } = await processesIn(context);
   context.expect(await node('host.mjs', url)).toMatchObject({ code: 0, stdout: 'halted\nThe host goes on\n' });
 });

@@ -50,7 +50,7 @@ async function killTwiceAndFinish({ emulator, start }) {
   return start().ended;
 }
 
-describe.concurrent('after SIGKILL the same command', { timeout: 120_000 }, () => {
+describe.concurrent('after SIGKILL the same command', () => {
   test('loses nothing, and every duplicate is bounded and marked', async (context) => {
     const { expect } = context;
     const campaign = await campaignIn(context, 1500);
@@ -82,7 +82,7 @@ describe.concurrent('after SIGKILL the same command', { timeout: 120_000 }, () =
 // A limit on file size fails writes as a full disk does, and needs no special file system.
 test
   .skipIf(process.platform === 'win32')
-  .concurrent('a full disk stops it with a clear error, and loses nothing', { timeout: 120_000 }, async (context) => {
+  .concurrent('a full disk stops it with a clear error, and loses nothing', async (context) => {
     const { expect } = context;
     const { emulator, tokens, start } = await campaignIn(context, 3000);
     const full = await start('bash', '-c', 'trap "" XFSZ; ulimit -f 2600; exec "$0" "$@"', process.execPath).ended;

@@ -20,7 +20,7 @@ function hurriedWorld() {
   };
 }
 
-describe.concurrent('sending through faults', { timeout: 120_000 }, () => {
+describe.concurrent('sending through faults', () => {
   test('accepts every live token, retries late enough, and never retries a final refusal', async (context) => {
     const { expect } = context;
     const emulator = await emulatorFor(context, {

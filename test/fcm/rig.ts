@@ -9,7 +9,7 @@ import { connectFcm, type FcmOptions } from '../../src/fcm/index.js';
 import type { OpenTransport, Refusal, Transport, Trouble, Verdict } from '../../src/fcm/transport.js';
 import { SkippingClock } from '../support/skipping-clock.js';
 
-export const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 30_000, interval: 5 });
+export const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 120_000, interval: 5 });
 export const bodyFor = (token: string, data?: object) => JSON.stringify({ message: { token, data } });
 export const refusals = (verdicts: Verdict[]) => verdicts.filter((each): each is Refusal => typeof each !== 'string');
 

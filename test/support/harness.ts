@@ -17,7 +17,7 @@ export function tempFolder({ onTestFinished }) {
 }
 
 /** Resolves with the first truthy value. */
-export async function until(check, timeoutMs = 40_000) {
+export async function until(check, timeoutMs = 120_000) {
   for (const giveUpAt = Date.now() + timeoutMs; Date.now() < giveUpAt; await sleep(20)) {
     const value = await check();
     if (value) return value;
