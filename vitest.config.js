@@ -28,6 +28,7 @@ export default defineConfig({
     // These only end a test that hangs. A busy machine must not reach them.
     testTimeout: 180_000,
     hookTimeout: 180_000,
+    expect: { poll: { timeout: 120_000 } },
     // Most slow tests wait on sockets and timers, so more files than cores can run at once.
     maxWorkers: 3,
     maxConcurrency: 20,

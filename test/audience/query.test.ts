@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { remoteService } from '../../src/client/http/client.js';
-import { patient, rigFor } from '../cli/rig.js';
+import { rigFor } from '../cli/rig.js';
 import { rig } from '../library/rig.js';
 import { adminKey, serverFor } from '../server/support.js';
 import { hello } from '../support/harness.js';
@@ -70,7 +70,7 @@ describe.skipIf(!hasPostgres())('a query', () => {
     expect(replies.map(({ status }) => status)).toEqual([400, 400]);
   });
 
-  test('never shows or stores its password', patient, async (context) => {
+  test('never shows or stores its password', async (context) => {
     const { run, cwd, emulator } = await rigFor(context);
     const database = await newDatabase();
     const send = (url, ...rest) => run(['send', 'message.json', '--to', url, ...rest]);

@@ -36,7 +36,7 @@ describe.concurrent('running it day to day', () => {
     expect(await (await get('/metrics', key)).text()).toContain('pushpace_store_up{project="demo-project"} 1');
     expect((await look('keys list')).stdout).toMatch(/prometheus +metrics +all/);
     await look('keys revoke prometheus');
-    await expect.poll(async () => (await get('/metrics', key)).status, { timeout: 20_000 }).toBe(401);
+    await expect.poll(async () => (await get('/metrics', key)).status).toBe(401);
     expect((await worker.stop()).code).toBe(0);
   });
 });

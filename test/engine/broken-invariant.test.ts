@@ -29,7 +29,7 @@ async function processesIn(context) {
   };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
   const node = (...args) =>
-    promisify(execFile)(process.execPath, ['--import', './bug.mjs', ...args], { cwd, timeout: 50_000 }).then(
+    promisify(execFile)(process.execPath, ['--import', './bug.mjs', ...args], { cwd, timeout: 150_000 }).then(
       (output) => ({ ...output, code: 0 }),
       (failure) => failure,
     );

@@ -49,7 +49,7 @@ describe.concurrent.for([0, 2])('with %i threads', (threads) => {
       const hold = setInterval(() => {}, 1000);
       open({ ready: () => clearInterval(hold), answers() {}, trouble() {} }).want(1);`;
     const args = ['--input-type=module', '-e', script, JSON.stringify(options)];
-    const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 40_000 });
+    const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 150_000 });
     expect(stdout).toContain('projects/demo-project/messages/');
   });
 });

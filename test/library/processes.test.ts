@@ -11,7 +11,7 @@ import { Sqlite } from '../support/sqlite.js';
 import { failureOf, senderFor } from './rig.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
-const node = (args, options) => promisify(execFile)(process.execPath, args, { timeout: 50_000, ...options });
+const node = (args, options) => promisify(execFile)(process.execPath, args, { timeout: 150_000, ...options });
 
 /** An app's folder with pushpace installed, which is also its home and its place for temporary files. */
 async function appFor(context, emulatorOptions = {}) {

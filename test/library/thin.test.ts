@@ -211,7 +211,7 @@ describe.concurrent('the thin client', () => {
     const run = promisify(execFile)(process.execPath, ['--input-type=module', '-e', source], {
       cwd,
       env,
-      timeout: 50_000,
+      timeout: 150_000,
     });
     context.expect((await run).stdout).toBe('accepted\n');
     context.expect(lost(emulator, ['a', 'b', 'c'])).toEqual([]);

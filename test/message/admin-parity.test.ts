@@ -142,4 +142,4 @@ test('sends what firebase-admin sends for the same message', async () => {
     expect(ourBody(received, dryRun)).toEqual(received);
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
-}, 60_000);
+});

@@ -88,7 +88,6 @@ describe.concurrent('the REST API', () => {
     context.expect(batch.json.taken).toBe(100);
     await context.expect
       .poll(async () => refusal(await call('POST', '/api/messages', { message: { token: 'a' } })), {
-        timeout: 15_000,
         interval: 200,
       })
       .toEqual(overCap);

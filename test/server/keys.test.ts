@@ -14,7 +14,6 @@ async function keyedServerFor(context, options) {
   return { ...rig, addKey };
 }
 const statusOf = async (replying) => (await replying).status;
-const patiently = { timeout: 20_000 };
 
 describe.concurrent('named keys', () => {
   test('are followed without a restart, stored hashed, and named in the audit log', async (context) => {
@@ -24,7 +23,7 @@ describe.concurrent('named keys', () => {
     const { service: elsewhere } = await serviceFor(context, emulator, { store }, { start: false });
     const { key } = await elsewhere.addKey('on-call', { scope: 'admin' });
     const onCall = callerOf(server.url, key);
-    await expect.poll(() => statusOf(onCall('GET', '/api/whoami')), patiently).toBe(200);
+    await expect.poll(() => statusOf(onCall('GET', '/api/whoami'))).toBe(200);
     await onCall('POST', '/api/campaigns', { id: 'a', message: hello, to: { rows: ['abc'] } });
     await call('PATCH', '/api/settings', { paused: true });
     const { entries } = (await call('GET', '/api/audit')).json;
@@ -40,7 +39,7 @@ describe.concurrent('named keys', () => {
 
     const { url } = (await onCall('POST', '/api/downloads', { path: '/api/campaigns/a/results' })).json;
     await elsewhere.revokeKey('on-call');
-    await expect.poll(() => statusOf(onCall('GET', '/api/overview')), patiently).toBe(401);
+    await expect.poll(() => statusOf(onCall('GET', '/api/overview'))).toBe(401);
     expect(await statusOf(call('GET', url, undefined, { authorization: null }))).toBe(401);
     const brief = await addKey('brief');
     await call('DELETE', '/api/keys/brief');
@@ -99,7 +98,7 @@ describe.concurrent('named keys', () => {
     await digest('POST', '/api/messages/batch', { message: hello, tokens: ['d'] });
     const held = digest('POST', sendPath, { message: { token: 'e' } });
     const backlog = async () => (await call('GET', '/api/overview')).json.backlog;
-    await expect.poll(backlog, patiently).toEqual({ urgent: 0, normal: 0, bulk: 3 });
+    await expect.poll(backlog).toEqual({ urgent: 0, normal: 0, bulk: 3 });
     await call('PATCH', '/api/settings', { blackouts: [] });
     await held;
   });

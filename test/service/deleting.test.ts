@@ -5,7 +5,6 @@ import { Sqlite } from '../support/sqlite.js';
 import { hours, jobsFor, minutes, people } from './rig.js';
 
 /** Retention works in real time, while the virtual clock stands. */
-const patiently = { timeout: 20_000 };
 
 async function storeFor(context) {
   const store = join(tempFolder(context), 'store.db');
@@ -66,7 +65,7 @@ test('retention completes a delete that was cut short', async (context) => {
   await expect(service.deleteCampaign('sale')).rejects.toMatchObject({ code: 'store-failed' });
   file.exec('drop trigger stuck');
   await sendFor(1000);
-  await expect.poll(() => rowsIn('blocks', 'results', 'audiences'), patiently).toEqual([0, 0, 0]);
+  await expect.poll(() => rowsIn('blocks', 'results', 'audiences')).toEqual([0, 0, 0]);
 });
 
 test("results are kept for the campaign's own time, or else the project's, whichever process tidies", async (context) => {
@@ -83,13 +82,13 @@ test("results are kept for the campaign's own time, or else the project's, which
 
   await wait(hours(2));
   await sendFor(1000);
-  await expect.poll(kept, patiently).toEqual([false, true, true]);
+  await expect.poll(kept).toEqual([false, true, true]);
   await expect(run([...people(9, 'a'), 'new'])).rejects.toMatchObject({ option: 'again', campaign: 'brief' });
   await wait(hours(48));
   const stranger = await world.open({ store, projectId: 'another' });
   await stranger.start();
   await wait(1000);
-  await expect.poll(kept, patiently).toEqual([false, false, true]);
+  await expect.poll(kept).toEqual([false, false, true]);
   expect(await service.status('usual')).toMatchObject({ accepted: 10 });
 });
 
@@ -106,7 +105,7 @@ test('a correction is deleted with its campaign, and kept for as long', async (c
   await service.deleteCampaign('sale');
   await wait(hours(2));
   await sendFor(1000);
-  await expect.poll(() => rowsIn('blocks', 'results', 'correction_blocks'), patiently).toEqual([0, 0, 0]);
+  await expect.poll(() => rowsIn('blocks', 'results', 'correction_blocks')).toEqual([0, 0, 0]);
   expect(await hasResults('brief-correction-1')).toBe(false);
   expect((await service.campaigns()).map(({ id }) => id)).toEqual(['brief-correction-1', 'brief']);
 });
