@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import type { Overview, Phase } from '../contract/overview.js';
-import { envelopeOf } from '../policy/ramp.js';
 import { formatCount, formatDuration, formatRate, plain } from '../report/format.js';
 import type { ServiceClient } from './open-client.js';
 import { say } from './output.js';
@@ -17,7 +16,6 @@ const lineMs = 3000;
 const stillLineMs = 60_000;
 const rateSpanMs = 2000;
 const barWidth = 30;
-const moving: Phase['kind'][] = ['ramping', 'full-rate', 'keeping-up', 'capped', 'slowed', 'sharing-quota'];
 const selfEvident: Phase['kind'][] = ['ramping', 'full-rate', 'keeping-up', 'capped', 'idle', 'waiting'];
 
 interface Reading {
@@ -26,28 +24,11 @@ interface Reading {
   perSecond: number;
 }
 
-/** How long the campaign has left at its present rate, or, during a ramp, at the rate that the ramp will bring. */
-function leftMs({ status, overview, perSecond }: Reading): number | undefined {
-  const { phase, ceiling, quotaPerMinute, rampMs, nowMs } = overview;
-  if (!moving.includes(phase.kind) || perSecond <= 0)
-    return status.plannedEndMs > nowMs && phase.untilMs
-      ? Math.max(status.plannedEndMs, phase.untilMs) - nowMs
-      : undefined;
-  const top = Math.min(status.rate ?? ceiling, ceiling);
-  const { slope } = envelopeOf(quotaPerMinute, rampMs);
-  if (phase.kind !== 'ramping' || perSecond >= top) return (1000 * status.pending) / perSecond;
-  // At a steady slope, the square of the rate grows by twice the slope for each message sent.
-  const reached = Math.min(top, Math.sqrt(perSecond ** 2 + 2 * slope * status.pending));
-  const riseSeconds = (reached - perSecond) / slope;
-  return 1000 * (riseSeconds + Math.max(0, status.pending - (riseSeconds * (perSecond + reached)) / 2) / top);
-}
-
-function describe(reading: Reading) {
-  const { status, overview, perSecond } = reading;
+function describe({ status, overview, perSecond }: Reading) {
   const all = status.total - status.skipped;
-  const left = leftMs(reading);
+  const leftMs = status.expectedEndMs ? Math.max(0, status.expectedEndMs - overview.nowMs) : undefined;
   const share = (all - status.pending) / Math.max(1, all);
-  const timeLeft = left === undefined ? [] : [`${formatDuration(Math.ceil(left / 1000) * 1000)} left`];
+  const timeLeft = leftMs === undefined ? [] : [`${formatDuration(Math.ceil(leftMs / 1000) * 1000)} left`];
   return {
     share,
     done: `${Math.floor(share * 100)}%  ${formatCount(all - status.pending)} of ${formatCount(all)}`,

@@ -72,7 +72,7 @@ export const settingTable = {
   maxBacklog: setting('--max-backlog <n>', wholeNumber(1, 1e9), 1_000_000, 'most single messages that may wait (default: 1000000)'),
   /** A sender that states it sets it for the whole project, in the store. */
   keepResults: setting('--keep-results <duration>', keepTime, undefined, "how long the project keeps an ended campaign's rows and results (default: as last set, or 30d)"),
-  maxStoreGigabytes: setting('--max-store-gigabytes <n>', number(numberIn(0.001, 1e6)), 50, 'store size past which new work is refused (default: 50)'),
+  maxStoreGigabytes: setting('--max-store-gigabytes <n>', number(numberIn(0.001, 1e6)), 50, 'store size past which new campaigns are refused (default: 50)'),
 } ;
 
 type Table = typeof settingTable;
