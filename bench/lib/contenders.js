@@ -13,6 +13,8 @@ export const costs = (count, { wallMs, cpuMicros, peakMb }) => ({
   'MB peak': peakMb,
 });
 
+export const withinMemory = (figures) => ({ what: 'MB peak', value: figures['MB peak'], atMost: 300 });
+
 export const hostCosts = (count, { threadMicros, loopDelayMs }) => ({
   [threadCpu]: threadMicros / count,
   [loopDelay]: loopDelayMs,

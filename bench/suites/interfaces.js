@@ -1,5 +1,5 @@
 import { openAsBlob } from 'node:fs';
-import { costs, rate } from '../lib/contenders.js';
+import { costs, rate, withinMemory } from '../lib/contenders.js';
 import { perSecond } from '../lib/figures.js';
 import { apiKey, campaignFiles, lifted, runProgram, sendAll, settingsFor, startServer } from '../lib/product.js';
 import { startSink } from '../lib/sink.js';
@@ -66,9 +66,18 @@ async function run(scope, send, size, { store, kind = 'plain', latencyMs, failEv
   return { ms: wallMs, ...costs(size, { ...sent, wallMs }), [sendingRate]: perSecond(size, markAt - firstAt) };
 }
 
+function plainTargets(name, ours, campaign) {
+  const targets = [withinMemory(ours)];
+  if (name === 'compatible') targets.push({ what: sendingRate, value: ours[sendingRate], atLeast: 15_000 });
+  if (['singles', 'admin', 'batches'].includes(name))
+    targets.push({ what: "rate over a campaign's", value: ours[sendingRate] / campaign?.[sendingRate], atLeast: 0.85 });
+  return targets;
+}
+
 function targets(name, variant, size, ours, others) {
+  if (size < 100_000) return [];
+  if (variant === 'plain') return plainTargets(name, ours, others[`campaign/${size}/plain`]);
   const plain = others[`${name}/${size}/plain`];
-  if (variant === 'plain' || size < 100_000) return [];
   const isCampaign = name === 'cli' || name.endsWith('campaign');
   return [
     { what: 'rate over plain', value: ours[rate] / plain?.[rate] },

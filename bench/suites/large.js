@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { createReadStream, rmSync } from 'node:fs';
-import { costs, rate } from '../lib/contenders.js';
+import { costs, rate, withinMemory } from '../lib/contenders.js';
 import { expectFigures } from '../lib/expect.js';
 import { median, perSecond, show } from '../lib/figures.js';
 import { campaignFiles, command, lifted, messageFile, sendAll, settingsFor, startServer } from '../lib/product.js';
@@ -91,7 +91,7 @@ const onStore = (store) => [
     read: true,
     run: sendAndRead,
     targets: (ours, others) => [
-      { what: 'MB peak', value: ours['MB peak'], atMost: 400 },
+      withinMemory(ours),
       {
         what: "time a message over the million's",
         value: others[`${store}/million`]?.[rate] / ours[rate],

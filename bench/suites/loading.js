@@ -1,4 +1,5 @@
 import { fileWriter, ParquetWriter, schemaFromColumnData } from 'hyparquet-writer';
+import { withinMemory } from '../lib/contenders.js';
 import { expectFigures } from '../lib/expect.js';
 import { perSecond } from '../lib/figures.js';
 import { command, messageFile, settingsFor, startStore } from '../lib/product.js';
@@ -61,7 +62,7 @@ export const cases = Object.entries(sources).map(([name, prepare]) => ({
     return { 'rows/s': perSecond(size, usage.wallMs), 'CPU µs a row': usage.cpuMicros / size, 'MB peak': usage.peakMb };
   },
   targets: (ours, others) => [
-    { what: 'MB peak', value: ours['MB peak'], atMost: 300 },
+    withinMemory(ours),
     ...(name === 'csv'
       ? []
       : [{ what: "speed over CSV's", value: ours['rows/s'] / others.csv?.['rows/s'], atLeast: 1 }]),

@@ -1,4 +1,4 @@
-import { costs, rate, runContender } from '../lib/contenders.js';
+import { costs, rate, runContender, withinMemory } from '../lib/contenders.js';
 import { expectFigures } from '../lib/expect.js';
 import { perSecond } from '../lib/figures.js';
 import { campaignFiles, lifted, sendAll, settingsFor } from '../lib/product.js';
@@ -9,6 +9,7 @@ export const about = `the whole send command, store on and limit lifted, beside 
   already in memory, as some need gigabytes for a million, and are timed only while they send.`;
 
 const sendingRate = 'messages/s while sending';
+const minLead = { 'firebase-admin': 2.8, 'fcm-v1-http2': 1.85 };
 const sameBody = (bodyBytes) => expectFigures({ bodyBytes }, { bodyBytes: 400 });
 
 const peer = (name, program, size, job) => ({
@@ -38,10 +39,11 @@ const pushpace = {
     };
   },
   targets: (ours, others) => [
+    withinMemory(ours),
     ...peers.map(({ name }) => ({
       what: `whole command over ${name}`,
       value: ours[rate] / others[name]?.[rate],
-      atLeast: name === 'firebase-admin' ? 2 : undefined,
+      atLeast: minLead[name],
     })),
     ...peers.map(({ name }) => ({ what: `sending over ${name}`, value: ours[sendingRate] / others[name]?.[rate] })),
   ],

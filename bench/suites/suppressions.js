@@ -1,4 +1,4 @@
-import { costs, rate } from '../lib/contenders.js';
+import { costs, rate, withinMemory } from '../lib/contenders.js';
 import { expectFigures } from '../lib/expect.js';
 import { campaignFiles, command, lifted, settingsFor } from '../lib/product.js';
 import { startSink } from '../lib/sink.js';
@@ -45,7 +45,7 @@ const onStore = (store) => [
       const over = (figure) => ours[figure] / others[`${store}/none`]?.[figure];
       return [
         { what: 'rate over that with none', value: over(rate), atLeast: 0.95 },
-        { what: 'MB peak', value: ours['MB peak'], atMost: 300 },
+        withinMemory(ours),
         { what: "one message's time over that with none", value: over('ms for one message'), atMost: 1.1 },
       ];
     },

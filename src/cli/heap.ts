@@ -8,6 +8,8 @@ export function tuneHeap(): void {
   setFlagsFromString('--heap-growing-percent=30');
   // If V8 finds a thread's first requests all still in flight, it makes every later one in the old heap, which is costly.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // Young heaps this small are collected in a few milliseconds, and sharing that between threads only adds work.
+  setFlagsFromString('--no-parallel-scavenge');
   limitOwnYoungHeap();
 }
 
