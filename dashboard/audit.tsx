@@ -8,6 +8,7 @@ import { localZone } from './ui/words.js';
 
 const pageSize = 100;
 const recentCount = 5;
+const timeName = /^(from|to|.*At)Ms$/;
 
 const actions = new Map(
   Object.entries({
@@ -36,6 +37,10 @@ const actions = new Map(
 const actionOf = ({ action }: AuditEntry) => actions.get(action) ?? plain(action);
 const timeOf = ({ at }: AuditEntry) => formatDateTime(Date.parse(at), { seconds: true });
 
+/** `denyTopics` → `deny topics`, and `fromMs` → `from` */
+const nameInWords = (name: string) =>
+  name.replace(timeName, '$1').replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+
 /** Details differ by action, so they are shown by their own names. A name such as `fromMs` holds a time. */
 function inWords(value: unknown, name = ''): string {
   if (Array.isArray(value)) return value.map((item) => inWords(item)).join('; ') || 'none';
@@ -45,11 +50,12 @@ function inWords(value: unknown, name = ''): string {
       Object.entries(value)
         // A draft's id is for the server to find a launch by.
         .filter(([key]) => key !== 'draft')
-        .map(([key, item]) => `${key}: ${inWords(item, key)}`)
+        .map(([key, item]) => `${nameInWords(key)}: ${inWords(item, key)}`)
         .join(', ')
     );
+  if (typeof value === 'boolean') return value ? 'yes' : 'no';
   if (typeof value !== 'number') return plain(String(value));
-  return /^(from|to|.*At)Ms$/.test(name) ? formatDateTime(value) : value.toLocaleString('en-US');
+  return timeName.test(name) ? formatDateTime(value) : value.toLocaleString('en-US');
 }
 
 export function AuditPage({ params }: { params: URLSearchParams }) {

@@ -63,6 +63,11 @@ export function Shell({ address, projects, signOut }: ShellProps) {
     scrollTo(0, 0);
     main.current?.focus({ preventScroll: true });
   }, [page]);
+  // On a phone the sections are one line that scrolls.
+  const nav = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    nav.current?.querySelector('[aria-current]')?.scrollIntoView({ block: 'nearest', inline: 'center' });
+  }, [section]);
 
   return (
     <>
@@ -82,7 +87,7 @@ export function Shell({ address, projects, signOut }: ShellProps) {
             Sign out
           </Button>
         </div>
-        <nav aria-label="Sections">
+        <nav ref={nav} aria-label="Sections">
           {sections.map(([path, name]) => (
             <a key={path} href={`#/${path}`} aria-current={path === section ? 'page' : undefined}>
               {name}

@@ -88,6 +88,7 @@ function Peaks({ usage: { days, quotaPerMinute } }: { usage: Usage }) {
             name: 'Quota',
             tone: 'muted',
             style: 'dashed',
+            isLimit: true,
             values: days.map(({ quotaAtPeak }) => quotaAtPeak ?? quotaPerMinute),
           },
         ]}

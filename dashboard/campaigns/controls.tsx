@@ -4,7 +4,7 @@ import { useApi } from '../api.js';
 import { useAction, useCommand } from '../hooks.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Feedback, Field, Form, numberOf } from '../ui/forms.js';
-import { counted } from '../ui/words.js';
+import { counted, labels } from '../ui/words.js';
 
 export function Controls({ campaign: { id, state, pending } }: { campaign: CampaignStatus }) {
   const api = useApi();
@@ -78,7 +78,7 @@ export function RateForm({ id }: { id: string }) {
   };
   return (
     <Form class="row" onSubmit={(form) => action.run(() => save(numberOf(form, 'rate') ?? null))}>
-      <Field label="New rate, a second" name="rate" type="number" required />
+      <Field label={labels.rate} name="rate" type="number" required />
       <Button type="submit" busy={action.busy}>
         Set rate
       </Button>

@@ -9,7 +9,7 @@ import { whyOf } from '../overview/phase.js';
 import { ForAdmins } from '../session.js';
 import { Card, Facts, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
-import { counted, inPageWords, titled } from '../ui/words.js';
+import { counted, inPageWords, sum, titled } from '../ui/words.js';
 import { Controls, DeleteCampaign, RateForm } from './controls.js';
 import { MessageCard } from './message.js';
 import { Problems } from './problems.js';
@@ -106,11 +106,11 @@ function Outcomes({ campaign }: { campaign: CampaignStatus }) {
 
 function Details({ campaign }: { campaign: CampaignStatus }) {
   const time = (ms: number) => formatDateTime(ms, { seconds: true });
-  const skipped = Object.entries(campaign.skippedBy).map(([reason, count]) => (
-    <p key={reason}>
-      {formatCount(count)} {skipReasonWords(reason)}
-    </p>
-  ));
+  const skippedLater = campaign.skipped - sum(Object.values(campaign.skippedBy));
+  const skipped = [
+    ...Object.entries(campaign.skippedBy).map(([reason, count]) => `${formatCount(count)} ${skipReasonWords(reason)}`),
+    ...(skippedLater > 0 ? [`${formatCount(skippedLater)} while sending, as for an opt-out`] : []),
+  ].map((words) => <p key={words}>{words}</p>);
   return (
     <Facts
       of={{

@@ -2,6 +2,7 @@ import type { CampaignStatus } from '../../src/contract/campaigns.js';
 import type { Outcome } from '../../src/contract/states.js';
 import { formatCount, formatPercent } from '../../src/report/format.js';
 import { Bar } from '../ui/parts.js';
+import { sum } from '../ui/words.js';
 import { isUnfinished } from './state.js';
 
 export const outcomeLooks: Record<Outcome | 'pending', [tone: string, meaning: string]> = {
@@ -17,6 +18,8 @@ export const outcomeLooks: Record<Outcome | 'pending', [tone: string, meaning: s
 
 export function Progress({ campaign }: { campaign: CampaignStatus }) {
   const { total, pending, accepted, dead, failed, expired, unknown, skipped, cancelled } = campaign;
+  // Rows that were skipped while loading are no progress.
+  const toSend = total - sum(Object.values(campaign.skippedBy));
   return (
     <div class="progress">
       <Bar
@@ -32,7 +35,7 @@ export function Progress({ campaign }: { campaign: CampaignStatus }) {
       />
       {isUnfinished(campaign) ? (
         <span>
-          {formatPercent(1 - pending / total)} <span class="hint">done</span>
+          {formatPercent(1 - pending / toSend)} <span class="hint">done</span>
         </span>
       ) : (
         <span>

@@ -96,8 +96,7 @@ export function useDraft({ composition, change }: Editing) {
     if (typeof answer === 'string') return open(answer);
     if (answer.status === 404 && answer.campaign) return open(answer.campaign);
     if (answer.status !== 404 && answer.status !== 409) throw answer;
-    const why =
-      answer.status === 404 ? 'Nothing was sent, because the server no longer had that plan.' : answer.message;
+    const why = answer.status === 404 ? 'Nothing was sent, because that plan had lapsed.' : answer.message;
     await preview(why.replace(/ Plan it again$/, '')).catch((error: Error) => {
       throw Object.assign(error, { message: `Nothing was sent. ${error.message}` });
     });

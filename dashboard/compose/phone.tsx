@@ -1,35 +1,25 @@
 import { useState } from 'preact/hooks';
 import type { CampaignPlan } from '../../src/contract/drafts.js';
 import type { MessageReceipt } from '../../src/contract/messages-api.js';
-import type { WireMessage } from '../../src/message/types.js';
 import { plain } from '../../src/report/format.js';
-import { type Api, useApi } from '../api.js';
-import { withUploads } from '../audiences/uploads.js';
-import { useAction } from '../hooks.js';
+import { useApi } from '../api.js';
+import { never, useAction, usePoll } from '../hooks.js';
 import { useKept } from '../kept.js';
 import { Button, Choice, Feedback, Field, Form } from '../ui/forms.js';
+import { isObject, partOf } from '../ui/message-parts.js';
 import { Notification, type Platform, platforms } from '../ui/notification.js';
 import { Card } from '../ui/parts.js';
-import { inPageWords, placeInWords } from '../ui/words.js';
-import { type Composition, hasAudience, messageOf, requestOf } from './composition.js';
+import { placeInWords } from '../ui/words.js';
+import type { Composition } from './composition.js';
+import { inLocale, readSample, type Sample, sampleOf } from './sample.js';
 import { parsedMessage } from './simple.js';
 
-type Sample = Pick<CampaignPlan, 'sample' | 'sampleRow' | 'warnings'>;
-
-/** The message as the audience's first row would get it. With no audience yet, it is the message with no values. */
-function readSample(api: Api, composition: Composition, token: string): Promise<Sample> {
-  // A dry run is compared with no earlier campaign, so its rows are not stored.
-  return withUploads(api, async (upload) =>
-    hasAudience(composition)
-      ? api.call.plan({ ...(await requestOf(composition, upload)), dryRun: true })
-      : api.call.plan({ message: messageOf(composition), to: { rows: [{ token }] }, dryRun: true }).then(noRow),
-  );
+function localesOf(message: unknown): string[] {
+  const locales = partOf(message, 'locales') ?? partOf(message, 'message', 'locales');
+  return isObject(locales) ? Object.keys(locales) : [];
 }
 
-function noRow({ sample, missing }: CampaignPlan): Sample {
-  const needs = Object.keys(missing).map((name) => `The message needs a row's “${name}”. Choose the audience first.`);
-  return { sample, warnings: needs.length > 0 ? needs : ['That is not an FCM token.'] };
-}
+const originOf = ({ row }: Sample) => (row ? `the values of ${placeInWords(row.at)}` : "no row's values");
 
 function troubleWith({ outcome, reason, detail }: MessageReceipt): string {
   if (outcome === 'pending') return 'The test is still waiting, and will go when it can. The overview says why.';
@@ -43,32 +33,51 @@ export function PhoneCard({ composition, plan }: { composition: Composition; pla
   const action = useAction();
   const [platform, setPlatform] = useState<Platform>('android');
   const [{ token }, keep] = useKept('test-device', { token: '' });
-  const [tested, setTested] = useState<{ of: Composition; read: Sample }>();
-  const { sample, sampleRow } = plan ?? (tested?.of === composition ? tested.read : {});
+  const [tested, setTested] = useState<{ of: Composition; sample: Sample }>();
+  const [picked, pick] = useState('');
   const written = composition.editor === 'rows' ? undefined : parsedMessage(composition.json);
+  const locales = localesOf(written);
+
+  const first = (plan && sampleOf(plan)) ?? (tested?.of === composition ? tested.sample : undefined);
+  const locale = locales.includes(picked) ? picked : '';
+  const localised = async (sample: Sample) => (locale ? inLocale(api.call, written, sample, locale) : sample);
+  const polled = usePoll(async () => first && localised(first), never, [first?.message, locale]);
+  const shown = first && locale ? polled.data : first;
 
   async function sendTest() {
-    const read = plan ?? (await readSample(api, composition, token.trim()));
-    setTested({ of: composition, read });
-    if (!read.sample) throw new Error(inPageWords(plain(read.warnings[0] ?? 'No row of the audience can be sent to.')));
-    const message: WireMessage = { ...read.sample, token: token.trim() };
-    const receipt = await api.call.sendMessage({ message, priority: 'urgent', wait: true });
+    const sample = first ?? (await readSample(api, composition));
+    setTested({ of: composition, sample });
+    const { message } = await localised(sample);
+    if (sample.row && message.apns?.live_activity_token)
+      throw new Error("A test would update that row's own Live Activity, so none was sent.");
+    const receipt = await api.call.sendMessage({
+      message: { ...message, token: token.trim() },
+      priority: 'urgent',
+      wait: true,
+    });
     if (receipt.outcome !== 'accepted') throw new Error(troubleWith(receipt));
-    return `FCM accepted the test${read.sampleRow ? `, with the values of ${placeInWords(read.sampleRow.at)}` : ''}.`;
+    return `FCM accepted the test, with ${originOf(sample)}.`;
   }
 
   return (
     <Card title="On a phone" aside={<Choice label="Phone" value={platform} options={platforms} onPick={setPlatform} />}>
       <div class={`phone ${platform}`}>
         <span class="clock" aria-hidden="true" />
-        <Notification message={sample ?? written} platform={platform} isTemplate={!sample} />
+        <Notification message={shown?.message ?? written} platform={platform} isTemplate={!shown} />
       </div>
       <p class="hint">
-        {sampleRow
-          ? `With the values of ${placeInWords(sampleRow.at)}${sampleRow.locale ? `, in ${plain(sampleRow.locale)}` : ''}.`
-          : "A plan or a test fills in a real row's values."}
+        {polled.error ?? (shown ? `With ${originOf(shown)}.` : "A plan or a test fills in a real row's values.")}
       </p>
       <Form onSubmit={() => action.run(sendTest)}>
+        {(first || locale) && locales.length > 0 && (
+          <Field
+            label="Show and test in"
+            name="locale"
+            value={locale}
+            onEdit={pick}
+            options={[['', "The row's own locale"], ...locales.map((name): [string, string] => [name, plain(name)])]}
+          />
+        )}
         <div class="row">
           <Field
             label="Token of a test device"

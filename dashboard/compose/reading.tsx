@@ -22,7 +22,7 @@ export function Reading({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) 
     columns && columns.all.length > 1 ? uses.map(([role, use]) => [use, plain(columns[role].join(', '))]) : [];
   const skipped = Object.entries(plan.skipped).map(([reason, { count, words, at }]) => (
     <p key={reason}>
-      {formatCount(count)} {words} {at[0] && <span class="hint">first at {placeInWords(at[0])}</span>}
+      {formatCount(count)} {words} {at[0] && <span class="hint">(first at {placeInWords(at[0])})</span>}
     </p>
   ));
   return (
@@ -45,13 +45,12 @@ function Zones({ zones: { starts, unknownRows, defaultZone }, nowMs }: { zones: 
     <details open={starts.length <= maxRowsOpen}>
       <summary>{counted(starts.length, 'time zone')}</summary>
       <Table
-        narrow
         columns={['Zone', 'Recipients', 'Starts there', 'Starts here']}
         figuresFrom={1}
         rows={starts.map(({ zone, count, localStart, startMs, missed }) => ({
           key: zone,
           cells: [
-            plain(zone),
+            <b key="zone">{plain(zone)}</b>,
             count,
             formatDateTime(Date.parse(`${localStart}Z`), { timeZone: 'UTC' }),
             missed ? (

@@ -53,8 +53,14 @@ export function Charts({ history, overview }: { history: History; overview: Over
           rangeMs={[nowMs - spanMs, nowMs + spanMs * aheadShare]}
           lines={[
             { name: 'Sent', tone: 'info', style: 'area', values: column(({ sent }) => sent) },
-            { name: 'Allowed', tone: 'good', style: 'dashed', values: column(({ allowed }) => allowed) },
-            { name: 'Ceiling', tone: 'muted', style: 'dashed', values: column(({ ceiling }) => ceiling) },
+            { name: 'Allowed', tone: 'good', style: 'dashed', isLimit: true, values: column(({ allowed }) => allowed) },
+            {
+              name: 'Ceiling',
+              tone: 'muted',
+              style: 'dashed',
+              isLimit: true,
+              values: column(({ ceiling }) => ceiling),
+            },
             {
               name: 'Errors',
               tone: 'bad',

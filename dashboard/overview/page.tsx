@@ -35,7 +35,7 @@ export function OverviewPage({ overview }: { overview: Overview }) {
         )}
         {overview.ceilingWhy && (
           <Notice tone="warn">
-            <strong>The ceiling is lowered.</strong> {plain(overview.ceilingWhy)}
+            <strong>Sending is limited.</strong> {plain(overview.ceilingWhy)}
           </Notice>
         )}
         {rollout && (!hasEnded(rollout) || rollout.emptyRegion) && (

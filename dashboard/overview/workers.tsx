@@ -1,6 +1,6 @@
 import type { WorkerView } from '../../src/contract/overview.js';
 import { emptyHistogram, merge, percentile } from '../../src/policy/histogram.js';
-import { formatDuration, formatPercent, formatRate, plain } from '../../src/report/format.js';
+import { formatDuration, formatRate, plain } from '../../src/report/format.js';
 import { Badge, Card, Empty, Table } from '../ui/parts.js';
 import { counted, sum } from '../ui/words.js';
 
@@ -9,12 +9,8 @@ function figuresOf(workers: WorkerView[]) {
   const total = (read: (worker: WorkerView) => number) => sum(workers.map(read));
   const p95Ms = percentile(workers.map(({ totals }) => totals.latency).reduce(merge, emptyHistogram()), 0.95);
   return [
-    formatPercent(
-      Math.min(
-        1,
-        total(({ share }) => share),
-      ),
-    ),
+    // Each worker takes its share at its own moment, so they add up to a little more or less than the whole.
+    `${Math.min(100, Math.round(total(({ share }) => share) * 100))}%`,
     formatRate(total(({ sentPerSecond }) => sentPerSecond)),
     total(({ totals }) => totals.accepted),
     total(({ totals }) => totals.requests - totals.accepted),

@@ -8,7 +8,7 @@ import { useRights } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Check, Feedback, Field, Form, textOf } from '../ui/forms.js';
 import { Card, Empty, Loaded, Notice, Table } from '../ui/parts.js';
-import { titled } from '../ui/words.js';
+import { labels, titled } from '../ui/words.js';
 
 const scopes: Record<KeyScope, string> = {
   send: 'Send single messages',
@@ -98,11 +98,11 @@ function AddKey() {
   }
   if (made) return <MadeKey made={made} onDone={() => setMade(undefined)} />;
   return (
-    <Form onSubmit={(form) => action.run(() => add(form))}>
+    <Form action={action} onSubmit={(form) => action.run(() => add(form))}>
       <div class="row">
         <Field label="Key name" name="keyName" required />
         <Field label="It may" name="scope" options={scopes} onEdit={(picked) => setScope(picked as KeyScope)} />
-        <Field label="Only these projects" name="projects" placeholder="All" />
+        <Field label={labels.projects} name="projects" placeholder="All" />
         {scope === 'send' && <Field label="Default lane" name="priority" options={laneChoices} />}
         <Button type="submit" busy={action.busy}>
           Make key

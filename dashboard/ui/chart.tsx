@@ -19,6 +19,8 @@ interface Line {
   values: (number | null)[];
   tone: Tone | 'violet';
   style?: 'area' | 'dashed';
+  /** A limit. It is left off the top of the chart when it would flatten the other lines. */
+  isLimit?: boolean;
 }
 
 interface ChartProps {
@@ -48,6 +50,14 @@ const tickSteps = [
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 const zoneOf = (utc: boolean | undefined) => (utc ? 'UTC' : undefined);
 const color = (name: string) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+const maxLimitRatio = 10;
+
+function topOf(lines: Line[]): number {
+  const peakOf = ({ values }: Line) => values.reduce<number>((peak, value) => Math.max(peak, value ?? 0), 0);
+  const peak = Math.max(0, ...lines.filter(({ isLimit }) => !isLimit).map(peakOf));
+  return Math.max(1, ...lines.map(peakOf).filter((top) => peak === 0 || top <= peak * maxLimitRatio));
+}
 
 function drawBands(plot: uPlot, bands: ChartProps['bands'] = []): void {
   const { ctx, bbox } = plot;
@@ -81,7 +91,7 @@ function optionsOf(
     cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
     scales: {
       x: { time: !elapsed, range: (_, min, max) => latest().rangeMs ?? [min, max] },
-      y: { range: (_, __, max) => [0, Math.max(1, max ?? 0) * 1.18] },
+      y: { range: () => [0, topOf(latest().lines) * 1.18] },
     },
     axes: [
       {

@@ -56,15 +56,19 @@ export const labels = {
   route: 'New route',
   allowUnsafe: 'Allow an unsafe plan',
   quotaPerMinute: 'New quota, a minute',
+  projects: 'Only these projects',
+  amend: 'Correct it',
   resume: 'Resume',
   cancel: 'Cancel',
 };
 
-export type Labelled = keyof typeof labels;
+/** These have no field, since they are given when the server starts. */
+const serverSettings = ['quietWindows', 'replaceKeys', 'maxBacklog', 'maxStoreGigabytes'];
 
 function labelFor(name: string, value?: string): string | undefined {
+  if (serverSettings.includes(name)) return `“${name}${value ? `: ${value}` : ''}” in the server's config`;
   if (!Object.hasOwn(labels, name)) return undefined;
-  const label = labels[name as Labelled];
+  const label = labels[name as keyof typeof labels];
   return value === undefined || value === 'true' ? `“${label}”` : `“${label}” ${value}`;
 }
 

@@ -11,14 +11,16 @@ import { rolloutTests } from './pages/rollout.js';
 import { settingsTests } from './pages/settings.js';
 import { shellTests } from './pages/shell.js';
 
-describe.skipIf(!hasChromium())('the dashboard', () => {
-  describe('shell', shellTests);
-  describe('overview', overviewTests);
-  describe('campaigns', campaignsTests);
-  describe('compose', composeTests);
-  describe('launch', launchTests);
-  describe('audiences', audiencesTests);
-  describe('people', peopleTests);
-  describe('rollout', rolloutTests);
-  describe('settings', settingsTests);
+/** Each line runs beside the others, which fills the time that a test spends waiting. More would only compete for the CPU. */
+const lines = [
+  { shell: shellTests, launch: launchTests, rollout: rolloutTests, people: peopleTests },
+  { compose: composeTests, settings: settingsTests },
+  { overview: overviewTests, campaigns: campaignsTests, audiences: audiencesTests },
+];
+
+describe.skipIf(!hasChromium())('the dashboard', { timeout: 120_000 }, () => {
+  for (const [index, pages] of lines.entries())
+    describe(`line ${index + 1}`, { concurrent: true }, () => {
+      for (const [name, tests] of Object.entries(pages)) describe(name, { concurrent: false }, tests);
+    });
 });

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { makeTokens } from '../../../src/emulator/index.js';
 import { lost, until } from '../../support/harness.js';
-import { open } from '../rig.js';
+import { inAYear, open } from '../rig.js';
 
 export function campaignsTests() {
   test('pauses, resumes, slows and cancels a campaign', async (context) => {
@@ -16,7 +16,7 @@ export function campaignsTests() {
     await see(/^Paused$/);
     await until(async () => {
       const before = arrived();
-      await sleep(700);
+      await sleep(400);
       return arrived() === before;
     });
     const whilePaused = arrived();
@@ -24,7 +24,7 @@ export function campaignsTests() {
     await until(() => arrived() > whilePaused);
 
     await page.clock.install();
-    await field('New rate, a second').fill('12');
+    await field('At most, a second').fill('12');
     await button('Set rate').click();
     await see('It is capped at 12/s.');
     await page.clock.fastForward('00:10');
@@ -88,6 +88,25 @@ export function campaignsTests() {
     await service.wait('held');
     await refresh();
     await found.getByText('Cancelled').waitFor();
+  });
+
+  test('shows on the list an outage while it lasts, and the campaign that expired in it', async (context) => {
+    const { page, emulator, service, launch, see, row, refresh } = await open(context, {
+      at: 'campaigns',
+      fcm: { faults: [{ answer: 'unavailable' }] },
+    });
+    await launch(makeTokens(1), { id: 'later', at: inAYear(), message: { data: { a: 'b' } } });
+    await launch(makeTokens(2), { id: 'brief', expires: '1s', message: { data: { c: 'd' } } });
+    await launch(makeTokens(5000), { id: 'now', rate: 100 });
+    await until(async () => (await service.overview()).phase.kind === 'outage');
+    await refresh();
+    await row('now').getByText('Held: FCM outage').waitFor();
+    await row('brief').locator('.badge.bad').getByText('100% expired').waitFor();
+
+    emulator.model.update({ faults: [] });
+    await service.cancel('now');
+    await page.goto('/#/');
+    await see('What is left is scheduled for later');
   });
 
   test("shows a campaign's message, and replaces it on the phones that got it", async (context) => {

@@ -44,8 +44,9 @@ export function composeTests() {
 
     await go('Dead tokens');
     await see('Known to be dead');
-    expect(await download()).toHaveLength(3);
-    await field('Tokens, one on each line').fill('dead-1');
+    const exported = await download();
+    expect(exported).toHaveLength(3);
+    await field('Tokens, one on each line').fill(exported[1]);
     await button('Clear these').click();
     await see('Cleared 1 token.');
     await button('Clear all').click();
@@ -110,6 +111,12 @@ export function composeTests() {
     await button('Bring back what was here').click();
     expect(await field('Body').inputValue()).toBe('Half a thought');
 
+    await field('JSON').check();
+    const activity = { live_activity_token: "{{ ['First Name'] }}", payload: { aps: { event: 'update' } } };
+    await field('Message JSON').fill(JSON.stringify({ apns: activity }));
+    await button('Send a test').click();
+    await see("A test would update that row's own Live Activity");
+    await field('Message JSON').fill(JSON.stringify(hello));
     await field('Token of a test device').fill('dead-1');
     await button('Send a test').click();
     await see(/The test ended as dead \(UNREGISTERED/);
@@ -163,6 +170,7 @@ export function composeTests() {
     const tokens = makeTokens(8);
     const people = ['Europe/Paris,fr,pro', 'Europe/Paris,ko,pro', 'Asia/Tokyo,fr,pro', 'Asia/Tokyo,fr,free'];
     const lines = people.map((person, at) => `${tokens[at]},${tokens[at + 4]},${person}`);
+    const titled = (title) => ({ notification: { title } });
     const toggle = (name) => page.locator('summary', { hasText: name }).click();
     async function expectFault(name, text) {
       await button('Preview the plan').click();
@@ -174,7 +182,7 @@ export function composeTests() {
     await field('Message JSON').fill('{ "data": ');
     await expectFault('Message JSON', 'The message is not valid JSON');
     await field('Message JSON').fill(
-      JSON.stringify({ ...hello, locales: { fr: { notification: { title: 'Salut' } } } }),
+      JSON.stringify({ ...hello, locales: { fr: titled('Salut'), de: titled('Hallo') } }),
     );
     await expectFault('Target column', 'Pick one with “Target column”');
     await page.getByRole('combobox', { name: 'Target column' }).selectOption('new');
@@ -206,6 +214,8 @@ export function composeTests() {
     expect(await row('The default text').textContent()).toBe('The default text 1 ko1');
     await see('1 not matching the filter');
     expect(await page.locator('.phone').textContent()).toContain('Salut');
+    await field('Show and test in').selectOption('de');
+    await page.locator('.phone').getByText('Hallo').waitFor();
     expect(await seriousViolations(page)).toEqual([]);
     await button('Schedule for 3 recipients').click();
     await see(/^Scheduled$/);

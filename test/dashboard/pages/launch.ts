@@ -53,7 +53,7 @@ export function launchTests() {
     await button('Send to 3 recipients').waitFor();
     await restart();
     await button('Send to 3 recipients').click();
-    await see('Nothing was sent, because the server no longer had that plan. This is the plan now');
+    await see('Nothing was sent, because that plan had lapsed. This is the plan now');
 
     await page.route('**/launch?*', (route) => route.abort(), { times: 1 });
     await button('Send to 3 recipients').click();

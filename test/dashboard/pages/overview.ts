@@ -20,6 +20,7 @@ export function overviewTests() {
     expect(await rows.nth(2).textContent()).toContain(`, ${inAYear().getFullYear()} `);
 
     for (const { id } of await service.campaigns()) await service.pause(id);
+    await refresh();
     await see('Waiting for a person');
     await see(/Paused or halted campaigns hold a backlog of \d+/);
     expect(problems).toEqual([]);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { makeTokens } from '../../../src/emulator/index.js';
 import { seriousViolations } from '../axe.js';
@@ -101,13 +100,17 @@ export function shellTests() {
         Object.defineProperty(document, 'hidden', { value: hidden, configurable: true });
         document.dispatchEvent(new Event('visibilitychange'));
       }, value);
+    await page.clock.install();
+    await page.reload();
     await see('No campaign is under way.');
     await setHidden(true);
-    await sleep(300);
-    const asked = [];
-    page.on('request', (request) => asked.push(request.url()));
-    await sleep(2200);
-    expect(asked).toEqual([]);
+    await page.evaluate(() => {
+      const { fetch } = window;
+      window.asked = [];
+      window.fetch = (url, init) => window.asked.push(url) && fetch(url, init);
+    });
+    await page.clock.runFor(10_000);
+    expect(await page.evaluate(() => window.asked)).toEqual([]);
 
     await page.context().setOffline(true);
     await setHidden(false);
