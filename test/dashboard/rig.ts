@@ -5,13 +5,16 @@ import { startServer } from '../../src/server/index.js';
 import { sharedBrowser } from '../support/browser.js';
 import { emulatorFor, hello, tempFolder } from '../support/harness.js';
 
-const newPage = sharedBrowser();
+export const newPage = sharedBrowser();
 export const apiKey = 'a-key+for-the-dashboard-tests';
 export const sendKey = 'a-key-that-may-only-send';
 export const markup = '<img src=x onerror=alert(1)>';
 
 /** An emulator, a server that sends to it, and a tab of the one browser, signed in. */
-export async function open(context, { fcm = {}, projects = ['shop'], browser = {}, signIn = true, at = '' } = {}) {
+export async function open(
+  context,
+  { fcm = {}, projects = ['shop'], ownWindow = undefined, signIn = true, at = '' } = {},
+) {
   const emulator = await emulatorFor(context, fcm);
   const folder = tempFolder(context);
   const store = join(folder, 'store.db');
@@ -23,15 +26,16 @@ export async function open(context, { fcm = {}, projects = ['shop'], browser = {
   let server = await serve(0);
   context.onTestFinished(() => server.close());
   const [service] = server.services;
-  const { page, problems } = await newPage(context, server.url, browser);
+  const { page, problems } = await newPage(context, server.url, ownWindow);
   const button = (name) => page.getByRole('button', { name, exact: true });
   const field = (name) => page.getByLabel(name, { exact: true });
   const see = (text) => page.getByText(text).first().waitFor();
-  await page.goto(signIn ? `/#key=${apiKey}` : '/');
+  const visit = (path) => page.goto(`${server.url}/#/${path}`);
+  await page.goto(signIn ? `${server.url}/#key=${apiKey}` : server.url);
   await (signIn ? page.getByRole('region', { name: 'Status' }) : field('API key')).waitFor();
-  if (at) await page.goto(`/#/${at}`);
+  if (at) await visit(at);
   return {
-    ...{ folder, emulator, server, service, page, problems, button, field, see },
+    ...{ folder, emulator, server, service, page, problems, button, field, see, visit },
     go: (name) => page.getByRole('link', { name, exact: true }).click(),
     /** Makes the page read everything again now, as it does when its tab is shown, so that no test waits for a poll. */
     refresh: () => page.evaluate(() => document.dispatchEvent(new Event('visibilitychange'))),

@@ -27,21 +27,41 @@ const args = [
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 ];
 
+/** Far from UTC, so that a time shown in the wrong zone is noticed. */
+export const timezoneId = 'Asia/Tokyo';
+
 /** One browser for a test file, started at first use and closed after its last test. Call it at the top of the file. */
 export function sharedBrowser() {
   let starting: Promise<Browser> | undefined;
   afterAll(async () => (await starting)?.close());
+  /** A window costs more to open than most tests do to run, so each is used again. */
+  const idle = [];
 
-  /** `problems` collects console errors (content-policy ones too), uncaught errors and requests that leave `origin`. */
-  return async function newPage({ onTestFinished }, origin, options = {}) {
+  async function openWindow(options = {}) {
     starting ??= chromium.launch({ executablePath, args });
-    const context = await (await starting).newContext({ baseURL: origin, ...options });
-    onTestFinished(() => context.close());
-    const page = await context.newPage();
+    const context = await (await starting).newContext({ timezoneId, reducedMotion: 'reduce', ...options });
+    return context.newPage();
+  }
+
+  async function release(page) {
+    for (const event of ['console', 'pageerror', 'request', 'response']) page.removeAllListeners(event);
+    await page.unrouteAll({ behavior: 'ignoreErrors' });
+    await page.evaluate(() => sessionStorage.clear());
+    await page.goto('about:blank');
+    idle.push(page);
+  }
+
+  /**
+   * `problems` collects console errors (content-policy ones too), uncaught errors and requests that leave `origin`. A test
+   * that changes its window, as by setting its clock, gives `ownWindow`, which holds Playwright's options for it.
+   */
+  return async function newPage({ onTestFinished, task }, origin, ownWindow = undefined) {
+    const page = ownWindow ? await openWindow(ownWindow) : (idle.pop() ?? (await openWindow()));
+    onTestFinished(() => (ownWindow || task.result.state === 'fail' ? page.context().close() : release(page)));
     const problems = [];
     page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
     page.on('pageerror', (error) => problems.push(String(error)));
-    context.on('request', (request) => {
+    page.on('request', (request) => {
       if (!request.url().startsWith(`${origin}/`)) problems.push(`A request to ${request.url()}`);
     });
     return { page, problems };

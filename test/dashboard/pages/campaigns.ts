@@ -6,7 +6,9 @@ import { inAYear, open } from '../rig.js';
 
 export function campaignsTests() {
   test('pauses, resumes, slows and cancels a campaign', async (context) => {
-    const { page, emulator, service, problems, launch, field, button, see, go } = await open(context);
+    const { page, emulator, service, problems, launch, field, button, see, go } = await open(context, {
+      ownWindow: {},
+    });
     const tokens = makeTokens(5000);
     const arrived = () => tokens.length - lost(emulator, tokens).length;
     await launch(tokens, { id: 'sale 50% & more+', rate: 30 });
@@ -91,7 +93,7 @@ export function campaignsTests() {
   });
 
   test('shows on the list an outage while it lasts, and the campaign that expired in it', async (context) => {
-    const { page, emulator, service, launch, see, row, refresh } = await open(context, {
+    const { emulator, service, launch, see, go, row, refresh } = await open(context, {
       at: 'campaigns',
       fcm: { faults: [{ answer: 'unavailable' }] },
     });
@@ -105,7 +107,7 @@ export function campaignsTests() {
 
     emulator.model.update({ faults: [] });
     await service.cancel('now');
-    await page.goto('/#/');
+    await go('Overview');
     await see('What is left is scheduled for later');
   });
 
@@ -113,10 +115,10 @@ export function campaignsTests() {
     const arrived = [];
     const hook = ({ message }) =>
       void arrived.push(`${message.notification.title} ${message.android.notification.tag}`);
-    const { page, service, problems, launch, field, button, see } = await open(context, { fcm: { hook } });
+    const { page, service, problems, launch, field, button, see, visit } = await open(context, { fcm: { hook } });
     await launch(makeTokens(1), { id: 'typo', message: { notification: { title: 'Slae' } } });
     await service.wait('typo');
-    await page.goto('/#/campaigns/typo');
+    await visit('campaigns/typo');
     await button('Correct it').click();
     expect(await field('Corrected message, as JSON').inputValue()).toContain('"title": "Slae"');
     await field('Corrected message, as JSON').fill('{ "notification": { "title": "Sale" } }');

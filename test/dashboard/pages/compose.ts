@@ -165,7 +165,6 @@ export function composeTests() {
   test("picks columns, shows zones and locales, and puts errors at their fields in the page's words", async (context) => {
     const { page, service, field, button, see, row } = await open(context, {
       at: 'send',
-      browser: { timezoneId: 'Asia/Tokyo' },
     });
     const tokens = makeTokens(8);
     const people = ['Europe/Paris,fr,pro', 'Europe/Paris,ko,pro', 'Asia/Tokyo,fr,pro', 'Asia/Tokyo,fr,free'];

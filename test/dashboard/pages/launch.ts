@@ -8,7 +8,7 @@ async function openFilledIn(context) {
   const rig = await open(context);
   const tokens = makeTokens(3);
   await rig.service.addAudience('fans', { rows: tokens });
-  await rig.page.goto('/#/send?saved=fans');
+  await rig.visit('send?saved=fans');
   await rig.field('Title').fill(hello.notification.title);
   await rig.field('Body').fill(hello.notification.body);
   const deliveries = () => tokens.map((token) => rig.emulator.ledger.deliveriesTo(token));

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { makeTokens } from '../../../src/emulator/index.js';
+import { timezoneId } from '../../support/browser.js';
 import { until } from '../../support/harness.js';
 import { inAYear, open } from '../rig.js';
 
@@ -17,7 +18,9 @@ export function overviewTests() {
     await see('These are 20 of 22.');
     const rows = page.getByRole('region', { name: 'Unfinished campaigns' }).getByRole('row');
     expect(await rows.nth(1).textContent()).toMatch(/^sendingRunning/);
-    expect(await rows.nth(2).textContent()).toContain(`, ${inAYear().getFullYear()} `);
+    expect(await rows.nth(2).textContent()).toContain(
+      `, ${inAYear().toLocaleDateString('en-US', { timeZone: timezoneId, year: 'numeric' })} `,
+    );
 
     for (const { id } of await service.campaigns()) await service.pause(id);
     await refresh();

@@ -1,11 +1,10 @@
 import { expect, test } from 'vitest';
-import { open } from '../rig.js';
+import { newPage, open } from '../rig.js';
 
 export function settingsTests() {
   test("changes the chosen project's settings and rollout, and no other's", async (context) => {
     const { server, page, problems, field, button, see, go } = await open(context, {
       projects: ['shop', 'news'],
-      browser: { timezoneId: 'Asia/Tokyo' },
     });
     const [shop, news] = server.services;
     await field('Project').selectOption('news');
@@ -86,12 +85,12 @@ export function settingsTests() {
   });
 
   test("gives a blackout's year and state, and keeps one that a colleague adds at the same moment", async (context) => {
-    const { page, service, field, button, see, go, row } = await open(context, { browser: { timezoneId: 'UTC' } });
+    const { page, service, field, button, see, go, row } = await open(context);
     await go('Settings');
     await page.route('**/api/settings*', async (route) => {
       if (route.request().method() === 'PATCH')
         await service.setControls({
-          addBlackouts: [{ name: 'Theirs', from: '2020-01-01T00:00Z', to: '2020-01-02T00:00Z' }],
+          addBlackouts: [{ name: 'Theirs', from: '2020-01-01T00:00+09:00', to: '2020-01-02T00:00+09:00' }],
         });
       await route.continue();
     });
@@ -108,7 +107,7 @@ export function settingsTests() {
   });
 
   test('makes a key that shows once, records who did, gives a read key no controls, and revokes it', async (context) => {
-    const { page, service, field, button, see, go, row } = await open(context);
+    const { server, page, service, field, button, see, go, row } = await open(context);
     await go('Settings');
     await field('Key name').fill('on-call');
     await field('It may').selectOption('read');
@@ -122,8 +121,8 @@ export function settingsTests() {
     await see('Show the newest of all');
     expect(await field('Subject').inputValue()).toBe('on-call');
 
-    const reader = await page.context().newPage();
-    await reader.goto(`/#key=${key}`);
+    const { page: reader } = await newPage(context, server.url);
+    await reader.goto(`${server.url}/#key=${key}`);
     await reader.getByRole('link', { name: 'Settings' }).click();
     await reader.getByText('No blackout is set.').waitFor();
     expect(await reader.getByRole('main').getByRole('button').count()).toBe(0);

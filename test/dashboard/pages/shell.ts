@@ -43,7 +43,7 @@ export function shellTests() {
     const body = JSON.stringify({ error: { code: 403, status: 'PERMISSION_DENIED', message, details } });
     const { page, service, problems, launch, button, field, see, go } = await open(context, {
       fcm: { faults: [{ answer: 'sender-id-mismatch', body }] },
-      browser: { viewport: { width: 375, height: 700 }, colorScheme: 'dark' },
+      ownWindow: { viewport: { width: 375, height: 700 }, colorScheme: 'dark' },
     });
     const id = `a${markup}${'y'.repeat(100)}`;
     const tokens = makeTokens(80);
@@ -94,7 +94,7 @@ export function shellTests() {
   });
 
   test('stops polling in a hidden tab, and says when the connection is lost', async (context) => {
-    const { page, see } = await open(context);
+    const { page, see } = await open(context, { ownWindow: {} });
     const setHidden = (value) =>
       page.evaluate((hidden) => {
         Object.defineProperty(document, 'hidden', { value: hidden, configurable: true });
