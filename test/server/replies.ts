@@ -15,13 +15,23 @@ const routes = Object.entries(apiOperations)
   // A fixed segment wins over a parameter, as it does in the router.
   .sort((a, b) => Number(a.path.includes(':')) - Number(b.path.includes(':')));
 
+const schemas = new Map();
+
+function schemaOf({ name, operation }, status) {
+  const key = `${name} ${status}`;
+  if (!schemas.has(key)) {
+    const responses = responsesOf(name, operation);
+    schemas.set(key, z.fromJSONSchema(strictly(responses[status] ?? responses.default)));
+  }
+  return schemas.get(key);
+}
+
 export function checkReply(method, url, status, json) {
   const [path] = url.split('?');
   const route = routes.find(
     (one) => one.method === method && new RegExp(`^${one.path.replace(/:\w+/g, '[^/]+')}$`).test(path),
   );
   if (!route) return;
-  const responses = responsesOf(route.name, route.operation);
-  const { error } = z.fromJSONSchema(strictly(responses[status] ?? responses.default)).safeParse(json);
+  const { error } = schemaOf(route, status).safeParse(json);
   if (error) throw new Error(`The ${status} reply of ${route.name} breaks the contract:\n${z.prettifyError(error)}`);
 }

@@ -11,11 +11,12 @@ describe.concurrent('pushpace serve', () => {
   test('after SIGKILL under load, every request that was answered 2xx reaches FCM', async (context) => {
     const emulator = await emulatorFor(context, { latencyMs: 30 });
     const args = ['--endpoint', emulator.url, '--store', join(tempFolder(context), 'store.db')];
-    const first = await serveCli(context, [...args, '--quota', 12_000]);
-    const [tokens, answered] = [makeTokens(20_000), []];
+    // So low that requests come faster than they are sent, however slow the machine.
+    const first = await serveCli(context, [...args, '--quota', 1200]);
+    const [tokens, answered] = [makeTokens(5000), []];
     async function post(kind) {
       while (tokens.length > 0) {
-        const some = tokens.splice(0, kind === 'batch' ? 20 : 1);
+        const some = tokens.splice(0, kind === 'batch' ? 50 : 1);
         const [path, body] =
           kind === 'batch'
             ? ['/api/messages/batch', { message: hello, tokens: some }]
@@ -24,7 +25,7 @@ describe.concurrent('pushpace serve', () => {
       }
     }
     const posting = Promise.allSettled(['batch', '/api/messages', ...Array(8).fill(sendPath)].map(post));
-    await until(() => emulator.ledger.deliveries > 50 && lost(emulator, answered).length > 500);
+    await until(() => emulator.ledger.deliveries > 20 && lost(emulator, answered).length > 500);
     await first.stop('SIGKILL');
     await posting;
     context.expect(lost(emulator, answered).length).toBeGreaterThan(100);

@@ -1,22 +1,17 @@
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { singleSends, targets } from '../../src/simulator/pushpace.js';
 import { targetOf, unhurried } from '../../src/simulator/stage.js';
 import { World } from '../../src/simulator/world.js';
+import { tempFolder } from '../support/harness.js';
 
 export function near(actual, expected, share = 0.05) {
   expect(actual).toBeGreaterThanOrEqual(expected * (1 - share));
   expect(actual).toBeLessThanOrEqual(expected * (1 + share));
 }
 
-/** A SQLite file for several processes, in memory where the system has that, since every commit waits for the disk. */
-export function sharedStore({ onTestFinished }) {
-  const folder = mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : tmpdir(), 'pushpace-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return join(folder, 'store.db');
-}
+/** A SQLite file for several processes. */
+export const sharedStore = (context) => join(tempFolder(context), 'store.db');
 
 /** The same with a tenth of the commits, for tests in which nothing crashes and no wait under a second matters. */
 export const coarseRig = (context, settings = {}, worldOptions = {}) =>

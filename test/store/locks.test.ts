@@ -13,7 +13,15 @@ const library = new URL('../../dist/library/index.js', import.meta.url).href;
 
 /** Runs a module as a shell's job, since SIGTSTP does not stop a process that no shell could continue. */
 async function startJob({ onTestFinished }, source) {
-  const shell = spawn('bash', ['-mc', '"$@" & read', '-', process.execPath, '--input-type=module', '-e', source]);
+  const shell = spawn('bash', [
+    '-c',
+    'set -m; "$@" & read',
+    '-',
+    process.execPath,
+    '--input-type=module',
+    '-e',
+    source,
+  ]);
   const pid = Number(String(await once(shell.stdout, 'data')));
   onTestFinished(async () => {
     process.kill(pid, 'SIGKILL');

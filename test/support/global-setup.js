@@ -1,17 +1,37 @@
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempSync, rmSync, statfsSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { bundleCli } from './bundle-cli.js';
 
 /** Inside the package, so that what is put there finds the package's dependencies. */
 const cache = fileURLToPath(new URL('../../.cache', import.meta.url));
+const memory = '/dev/shm';
+const neededBytes = 4e9;
+
+/** Every commit waits for the disk, so the run's files go in memory where there is room for them. */
+function fastestTempFolder() {
+  try {
+    const { bavail, bsize } = statfsSync(memory);
+    return bavail * bsize > neededBytes ? memory : tmpdir();
+  } catch {
+    return tmpdir();
+  }
+}
 
 /** Tests run the build, so every run begins by bringing it up to date. */
 export default async function setUp(project) {
   await import('../../scripts/build.js');
   mkdirSync(cache, { recursive: true });
-  const folder = mkdtempSync(join(cache, 'cli-'));
-  await bundleCli(folder);
-  project.provide('cliPath', join(folder, 'main.js'));
-  return () => rmSync(folder, { recursive: true, force: true });
+  const cli = mkdtempSync(join(cache, 'cli-'));
+  await bundleCli(cli);
+  project.provide('cliPath', join(cli, 'main.js'));
+
+  const files = mkdtempSync(join(fastestTempFolder(), 'pushpace-'));
+  // PostgreSQL runs as another user when the tests run as root.
+  chmodSync(files, 0o755);
+  process.env.TMPDIR = files;
+  return () => {
+    for (const folder of [cli, files]) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  };
 }
