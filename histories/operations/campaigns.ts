@@ -8,8 +8,11 @@ import { saveAudience } from './audiences.js';
 import { fcmFault } from './fcm.js';
 import { operation, type Sketch } from './operation.js';
 
-/** A worker by its number, or a process of its own that exits when the campaign ends, as `pushpace send` is. */
-type Caller = number | 'send';
+/**
+ * A worker by its number, or a process of its own. That exits when the campaign ends, as `pushpace send` does, or at
+ * once, as it does with `--detach`.
+ */
+type Caller = number | 'send' | 'detach';
 
 export interface CampaignArgs extends Omit<CampaignOrder, 'to' | 'atMs' | 'atLocalMinute' | 'atLocalDay' | 'night'> {
   by: Caller;
@@ -41,7 +44,8 @@ const optionNames = [
   'category',
 ] as const;
 
-const drawCaller = (sketch: Sketch): Caller => sketch.sometimes<Caller>('send', 'send') ?? sketch.process();
+const drawCaller = (sketch: Sketch): Caller =>
+  sketch.sometimes('send', sketch.dice.pick<Caller>(['send', 'send', 'detach'])) ?? sketch.process();
 
 function drawAudience(sketch: Sketch): CampaignArgs['to'] {
   const { dice, setup } = sketch;
@@ -69,6 +73,7 @@ export const campaign = operation<CampaignArgs>({
   exercises: [
     'campaign',
     'campaign by send',
+    'campaign detached',
     'campaign to a saved audience',
     ...optionNames.map((name) => `campaign with ${name}`),
   ],
@@ -102,7 +107,7 @@ export const campaign = operation<CampaignArgs>({
       nightMinutes: sketch.sometimes('night', dice.pick([1, 30, 480]), 0.15),
       expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
       atMostOnce: sketch.sometimes('at most once', true, 0.4),
-      dryRun: sketch.sometimes('dry run', true, 0.05),
+      dryRun: sketch.sometimes('dry run', true, 0.08),
       category: sketch.sometimes('category', dice.pick(['offers', 'news']), 0.4),
       onlyPlan: sketch.sometimes('filter', 'pro' as const, 'saved' in to ? 0.7 : 0.1),
     };
@@ -198,7 +203,9 @@ async function launch(
   count?: (call: Launch['call']) => void,
 ): Promise<void> {
   const process =
-    by === 'send' ? await stage.openProcess({ ...stage.workerRole(), takes: 'one campaign' }) : stage.worker(by);
+    typeof by === 'number'
+      ? stage.worker(by)
+      : await stage.openProcess({ ...stage.workerRole(), takes: 'one campaign' });
   if (!process) return;
   const { call, ended } = process.call((product) => product.launch(order));
   stage.evidence.launches.push({ order, call });
@@ -214,9 +221,10 @@ async function launch(
       'campaign',
       ...optionNames.filter((name) => order[name] !== undefined).map((name) => `campaign with ${name}`),
     );
+    if (by === 'detach') stage.exercised.push('campaign detached');
     if ('saved' in order.to) stage.exercised.push('campaign to a saved audience');
   }
-  if (by === 'send') await sendAndExit(stage, process, call.answer?.id);
+  if (typeof by !== 'number') await sendAndExit(stage, process, by === 'send' ? call.answer?.id : undefined);
 }
 
 async function sendAndExit(stage: Stage, process: Process, id: string | undefined): Promise<void> {

@@ -19,8 +19,8 @@ import { deliverWebhooks } from './webhooks.js';
 
 /** One that is listed twice is drawn twice as often. */
 export const operations: Operation[] = [
-  ...[campaign, campaign, campaign, rerun, resend, saveAudience, removeAudience],
-  ...[pause, resume, cancel, setRate, deleteCampaign, deleteCampaign],
+  ...[campaign, campaign, campaign, rerun, rerun, resend, resend, saveAudience, removeAudience, removeAudience],
+  ...[pause, pause, resume, cancel, cancel, setRate, deleteCampaign, deleteCampaign],
   ...[suppress, amend, amend, lookup, usage, changeKey],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],

@@ -9,6 +9,9 @@ import { operation } from './operation.js';
 const uses = ['grow', 'move', 'adopt'] as const;
 const commands = ['pause', 'resume', 'advance', 'back', 'abort', 'clear'] as const;
 
+/** Each is refused unless the other has come first. */
+const sequels: Partial<Record<RolloutCommand, RolloutCommand>> = { pause: 'resume', advance: 'back', abort: 'clear' };
+
 interface StartArgs extends Required<Pick<RolloutCall, 'use' | 'targetRps'>> {
   by: number;
   percent: number;
@@ -23,27 +26,35 @@ export const startRollout = operation<StartArgs>({
     const { dice } = sketch;
     const use = dice.pick([...uses, 'move', 'move']);
     const region = use === 'move' && dice.chance(0.3) ? 'west' : undefined;
+    const isDown = use === 'move' && !region && dice.chance(0.5);
     if (use === 'move' && !region) {
-      const answer = dice.chance(0.5) ? ({ answer: 'unavailable' } as const) : drawAnswer(sketch);
+      const answer = isDown ? ({ answer: 'unavailable' } as const) : drawAnswer(sketch);
       sketch.plan(0, fcmFault, { ...answer, on: 'the new route', forMs: 600_000 });
     }
-    // A route is judged on dozens of answers over several seconds, which few other campaigns give.
-    if (use !== 'adopt' && dice.chance(0.6)) {
-      sketch.setup.calmAfterMs = 30_000;
-      const to = { first: 4000, count: 200 };
-      sketch.plan(dice.between(-500, 500), campaign, {
-        by: 0,
-        message: sketch.newName('campaign'),
-        displayed: true,
-        to,
-        rate: 25,
-      });
+    // A route is judged on dozens of answers over several seconds, which few other campaigns give. Only after many
+    // cuts would it show that one route slows the other.
+    if (isDown || (use !== 'adopt' && dice.chance(0.4))) {
+      sketch.setup.calmAfterMs = Math.max(sketch.setup.calmAfterMs, isDown ? 120_000 : 30_000);
+      // No cut goes under 1% of the quota, which must be well under the campaign's rate.
+      if (isDown) sketch.setup.quotaPerMinute = 6000;
+      const to = { first: 4000, count: isDown ? 500 : 200 };
+      const message = sketch.newName('campaign');
+      sketch.plan(dice.between(-500, 500), campaign, { by: 0, message, displayed: true, to, rate: 25 });
     }
-    for (let afterMs = 0; dice.chance(0.55); ) {
+    for (let afterMs = 0; dice.chance(isDown ? 0.25 : 0.65); ) {
       afterMs += sketch.gapMs();
-      sketch.plan(afterMs, steerRollout, { by: sketch.process(), command: dice.pick([...commands, 'abort']) });
+      const command = dice.pick([...commands, 'abort']);
+      sketch.plan(afterMs, steerRollout, { by: sketch.process(), command });
+      const sequel = sequels[command];
+      if (sequel && dice.chance(0.6)) sketch.plan(afterMs + sketch.gapMs(), steerRollout, { by: 0, command: sequel });
     }
-    return { by: sketch.process(), use, percent: dice.pick([25, 50]), targetRps: dice.pick([80, 400]), region };
+    return {
+      by: sketch.process(),
+      use,
+      percent: isDown ? 50 : dice.pick([25, 50]),
+      targetRps: dice.pick([80, 400]),
+      region,
+    };
   },
   async run(stage, { by, use, percent, targetRps, region }) {
     const process = stage.worker(by);

@@ -4,6 +4,7 @@ import { dayMs } from '../judge/schedule.js';
 import { peopleIn, type Range } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
+import { fcmFault } from './fcm.js';
 import { operation, type Sketch } from './operation.js';
 
 export interface SinglesArgs extends Omit<SingleOrder, 'target' | 'key'> {
@@ -59,9 +60,13 @@ export const singles = operation<SinglesArgs>({
     const args = drawSingles(sketch);
     const { dice } = sketch;
     if (args.keyed && dice.chance(0.6)) sketch.plan(sketch.gapMs(), singles, { ...args, by: sketch.process() });
+    // These wait in the store for a retry, where an abort or a newer message must find them.
+    const retried = sketch.sometimes('retried singles', true, 0.3);
+    if (retried) sketch.plan(-1, fcmFault, { answer: 'unavailable', on: { message: args.message }, forMs: 5000 });
+    const laterMs = () => sketch.gapMs() + (retried ? 2000 : 0);
     if (args.replaceKey && dice.chance(0.6))
-      sketch.plan(sketch.gapMs(), singles, { ...args, by: sketch.process(), message: `${args.message}-newer` });
-    if (sketch.sometimes('abort', true, 0.35)) sketch.plan(sketch.gapMs(), abort, { message: args.message });
+      sketch.plan(laterMs(), singles, { ...args, by: sketch.process(), message: `${args.message}-newer` });
+    if (sketch.sometimes('abort', true, 0.35)) sketch.plan(laterMs(), abort, { message: args.message });
     return args;
   },
   async run(stage, args) {

@@ -38,13 +38,17 @@ const run = (stage: Stage, { by, message }: Args, command: Command) =>
 
 function draw(sketch: Sketch): Args | undefined {
   const earlier = sketch.someEarlier(campaign);
-  return earlier && { by: sketch.process(), message: earlier.message };
+  if (!earlier) return undefined;
+  // Without a rate of its own, it would nearly always have finished by now.
+  if (!earlier.rate && !earlier.spreadMs && sketch.dice.chance(0.7))
+    earlier.rate = Math.max(1, Math.round(('count' in earlier.to ? earlier.to.count : 20) / 6));
+  return { by: sketch.process(), message: earlier.message };
 }
 
 /** A job runner sees its command end with an error, and runs it again. */
 function drawWithRetry(sketch: Sketch): Args | undefined {
   const args = draw(sketch);
-  if (args && sketch.dice.chance(0.3)) sketch.plan(sketch.faultMs(), rerun, { ...args, audience: 'same' });
+  if (args && sketch.dice.chance(0.5)) sketch.plan(sketch.faultMs(), rerun, { ...args, audience: 'same' });
   return args;
 }
 

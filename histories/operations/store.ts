@@ -10,7 +10,10 @@ export const failCall = operation<Place>({
   exercises: points.map((point) => `store call fails at ${point}`),
   draw(sketch) {
     const { place, afterMs } = drawPlace(sketch);
-    sketch.plan(afterMs, failCall, place);
+    // A submission or a claim whose answer is lost leaves its process with chunks that it does not know of.
+    const lostClaim = { point: 'after-commit', table: 'blocks', skip: sketch.dice.between(0, 3) } as const;
+    if (sketch.dice.chance(0.3)) sketch.plan(sketch.someWorkAtMs() - sketch.atMs, failCall, lostClaim);
+    else sketch.plan(afterMs, failCall, place);
     return undefined;
   },
   run(stage, place) {
