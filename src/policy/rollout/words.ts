@@ -1,6 +1,8 @@
-const figures = new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
+/** Made at first use, since loading the locale's data would slow the start of every process and thread. */
+let figures: Intl.NumberFormat | undefined;
 
 export function figure(value: number): string {
+  figures ??= new Intl.NumberFormat('en-US', { maximumFractionDigits: 2 });
   return figures.format(value);
 }
 
