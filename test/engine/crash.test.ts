@@ -3,12 +3,11 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
+import { cliPath } from '../support/cli.js';
 import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
 
-const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const latencyMs = 40;
 /** Loose, since a busy machine has more in flight. The exact bound is tested on the virtual clock. */
 const boundPerCrash = 400;
@@ -20,7 +19,7 @@ async function campaignIn(context, count, ...flags) {
   writeFileSync(join(folder, 'message.json'), JSON.stringify(hello));
   writeFileSync(join(folder, 'tokens.txt'), tokens.join('\n'));
   const words = `send message.json --to tokens.txt --store s.db --quota 18000 --ramp 0s --no-quiet-windows --json`;
-  const args = [main, ...words.split(' '), '--endpoint', emulator.url, ...flags];
+  const args = [cliPath, ...words.split(' '), '--endpoint', emulator.url, ...flags];
   const start = (command = process.execPath, ...before) => {
     const child = spawn(command, [...before, ...args], { cwd: folder });
     context.onTestFinished(() => void child.kill('SIGKILL'));
@@ -29,7 +28,7 @@ async function campaignIn(context, count, ...flags) {
     return { child, ended: once(child, 'close').then(([code]) => ({ code, ...text })) };
   };
   const results = () =>
-    execFileSync(process.execPath, [main, 'results', '--store', 's.db', '--format', 'ndjson'], {
+    execFileSync(process.execPath, [cliPath, 'results', '--store', 's.db', '--format', 'ndjson'], {
       cwd: folder,
       maxBuffer: 2 ** 26,
     })

@@ -2,10 +2,15 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
+import { unhurried } from '../../src/simulator/stage.js';
 import { World } from '../../src/simulator/world.js';
 import { hello, tempFolder } from '../support/harness.js';
+import { named } from './rig.js';
 
 const minutes = (count) => count * 60_000;
+
+/** Commits and renewals are most of the cost of minutes in which little is sent. */
+const sparing = { ...unhurried, renewMs: 2000, leaseMs: 20_000 };
 
 function worldFor({ onTestFinished }, options = {}) {
   const world = new World(options);
@@ -28,7 +33,7 @@ test.for([false, true])(
       ramp: '0s',
       quietWindows: false,
     };
-    const tokens = makeTokens(16_000);
+    const tokens = named('token', 16_000);
     const boundPerCrash = 475 * (0.25 + 0.07);
     const startAgain = async () => {
       const service = await world.open(settings);
@@ -61,7 +66,10 @@ test.for([false, true])(
 );
 
 test('a halted sender probes every 30 s, and recovers by itself', async (context) => {
-  const { world, ledger } = worldFor(context, { fcm: { faults: [{ answer: 'api-disabled', untilMs: minutes(5) }] } });
+  const { world, ledger } = worldFor(context, {
+    timing: sparing,
+    fcm: { faults: [{ answer: 'api-disabled', untilMs: minutes(5) }] },
+  });
   const service = await world.open();
   const events = [];
   service.listen(({ type }) => events.push(type));
@@ -76,7 +84,7 @@ test('a halted sender probes every 30 s, and recovers by itself', async (context
 });
 
 test('an FCM that has never answered is a halt, and one that went away is waited for', async (context) => {
-  const { world } = worldFor(context);
+  const { world } = worldFor(context, { timing: sparing });
   const down = { kind: 'unreachable', reason: 'ECONNREFUSED', detail: 'refused' };
   const service = await world.open();
   await service.start();
@@ -94,8 +102,8 @@ test('an FCM that has never answered is a halt, and one that went away is waited
 });
 
 describe('a move between regions', () => {
-  async function fleetFor(context, fcm = {}) {
-    const { world, ledger } = worldFor(context, { fcm });
+  async function fleetFor(context, options) {
+    const { world, ledger } = worldFor(context, options);
     const settings = { store: join(tempFolder(context), 's.db'), quotaPerMinute: 24_000, ramp: '0s' };
     const [home, east] = [await world.open(settings), await world.open({ ...settings, region: 'east' })];
     const steps = [50, 100].map((percent) => ({ percent, rampHours: 1 / 3600, soakHours: 1 }));
@@ -106,14 +114,17 @@ describe('a move between regions', () => {
   }
 
   test('keeps the whole rate', async (context) => {
-    const { world, ledger, home } = await fleetFor(context);
+    const { world, ledger, home } = await fleetFor(context, { timing: unhurried });
     await launch(home, makeTokens(380 * 20));
     await world.clock.advance(24_000);
     expect(ledger.deliveries).toBe(380 * 20);
   });
 
   test('retries what a region left behind, once it has had time to come back', async (context) => {
-    const { world, ledger, home, east } = await fleetFor(context, { faults: [{ answer: 'internal', count: 20 }] });
+    const { world, ledger, home, east } = await fleetFor(context, {
+      timing: sparing,
+      fcm: { faults: [{ answer: 'internal', count: 20 }] },
+    });
     await launch(home, makeTokens(20));
     await world.clock.advance(5000);
     await world.clock.run(east.stop());
@@ -128,7 +139,7 @@ describe('the same campaign, given again', () => {
   const tokens = makeTokens(100);
 
   async function after(context, state, waitMs, request = {}) {
-    const { world } = worldFor(context, { timing: { renewMs: 10_000, leaseMs: 100_000 } });
+    const { world } = worldFor(context, { timing: { renewMs: 60_000, leaseMs: 600_000 } });
     const service = await world.open();
     await service.start();
     const { status } = await launch(service, tokens, { rate: 10, ...request });

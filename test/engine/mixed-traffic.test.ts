@@ -1,6 +1,7 @@
 // Campaigns, caps and processes beside each other, on a virtual clock. None may hold up the others.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { unhurried } from '../../src/simulator/stage.js';
 import { World } from '../../src/simulator/world.js';
 import { hello, tempFolder } from '../support/harness.js';
 
@@ -8,7 +9,7 @@ const named = (prefix, length) => Array.from({ length }, (_, index) => `${prefix
 
 /** Processes on one store, under a ceiling of 190 a second. */
 function fleetFor(context, options = {}, settings = {}) {
-  const world = new World(options);
+  const world = new World({ timing: unhurried, ...options });
   context.onTestFinished(() => world.close());
   const store = join(tempFolder(context), 's.db');
   const { ledger } = world.fcm.model;

@@ -86,7 +86,7 @@ describe('with half of the traffic on each of two routes', () => {
 
 describe('a growing rollout', () => {
   test('starts from the rate that is being sent', async (context) => {
-    const { launch, until, rate, service } = await rig(context, flat);
+    const { launch, until, rate, service } = await coarseRig(context, flat);
     await launch('bulk', 1000, { rate: 40 });
     await until(5);
     await expect(service.startRollout(makePlan({ targetRps: 30 }))).rejects.toThrow('being sent already');
@@ -96,7 +96,7 @@ describe('a growing rollout', () => {
   });
 
   test('sets no ceiling once it is aborted', async (context) => {
-    const { launch, until, rate, service } = await rig(context, flat);
+    const { launch, until, rate, service } = await coarseRig(context, flat);
     await service.startRollout(makePlan({ targetRps: 90 }));
     await launch('bulk', 1000);
     await until(5);

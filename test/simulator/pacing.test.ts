@@ -95,7 +95,7 @@ describe('lanes', () => {
   });
 
   test('campaigns in one lane share evenly, and a latecomer is owed nothing', async (context) => {
-    const { launch, until, rate } = await rig(context, flat);
+    const { launch, until, rate } = await coarseRig(context, flat);
     await launch('early', 5000);
     await until(10);
     await launch('late', 2000);
@@ -106,7 +106,7 @@ describe('lanes', () => {
   });
 
   test('retries take a fifth of the rate while fresh work waits, and none is dropped', async (context) => {
-    const { launch, until, finish, between, world } = await rig(context, flat);
+    const { launch, until, finish, between, world } = await coarseRig(context, flat);
     world.fcm.model.update({ faults: [{ answer: 'device-rate', count: 900, retryAfter: 10 }] });
     await launch('bulk', 5000);
     await until(45);

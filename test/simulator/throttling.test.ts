@@ -16,7 +16,7 @@ describe('judged at the ledger', () => {
     ['other sender 40%, Retry-After', 2, 1200],
     ...[3, 9].map((seed) => ['invariants', seed]),
   ])('%s, seed %d', async ([name, seed, quota = 3000]) => {
-    const figures = Object.entries(await checks[name](seed, quota, { renewMs: 1000 }));
+    const figures = Object.entries(await checks[name](seed, quota, { renewMs: 2000 }));
     expect(figures).not.toEqual([]);
     expect(figures.filter(([, { margin }]) => !(margin >= 0))).toEqual([]);
   });

@@ -1,5 +1,5 @@
 // The tests run the command some hundreds of times, and Node spends most of a short run on finding and loading its 500
-// files. So they run the same built code, joined into a few files. The crash and fleet tests run dist/ as it is shipped.
+// files. So they run the same built code, joined into a few files. The fleet's tests and the package check run dist/ as it is shipped.
 import { readFile } from 'node:fs/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
