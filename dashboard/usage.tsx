@@ -88,7 +88,6 @@ function Peaks({ usage: { days, quotaPerMinute } }: { usage: Usage }) {
             name: 'Quota',
             tone: 'muted',
             style: 'dashed',
-            isLimit: true,
             values: days.map(({ quotaAtPeak }) => quotaAtPeak ?? quotaPerMinute),
           },
         ]}

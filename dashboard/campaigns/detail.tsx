@@ -109,7 +109,7 @@ function Details({ campaign }: { campaign: CampaignStatus }) {
   const skippedLater = campaign.skipped - sum(Object.values(campaign.skippedBy));
   const skipped = [
     ...Object.entries(campaign.skippedBy).map(([reason, count]) => `${formatCount(count)} ${skipReasonWords(reason)}`),
-    ...(skippedLater > 0 ? [`${formatCount(skippedLater)} while sending, as for an opt-out`] : []),
+    ...(skippedLater > 0 ? [`${formatCount(skippedLater)} while sending, such as dead tokens and opt-outs`] : []),
   ].map((words) => <p key={words}>{words}</p>);
   return (
     <Facts

@@ -56,7 +56,7 @@ export function OverviewPage({ overview }: { overview: Overview }) {
 }
 
 function Headline({ overview, lastMinute }: { overview: Overview; lastMinute: HistoryPoint[] }) {
-  const { sentPerSecond, ceiling, quotaPerMinute, quotaSource, backlog, singles } = overview;
+  const { sentPerSecond, ceiling, quotaPerMinute, backlog, singles } = overview;
   const answered = lastMinute.findLast(({ p95Ms }) => p95Ms !== null);
   const causes = causesOf(lastMinute);
   const errors = sum(causes.map(([, count]) => count));
@@ -72,11 +72,7 @@ function Headline({ overview, lastMinute }: { overview: Overview; lastMinute: Hi
             : `${formatPercent(sentPerSecond / ceiling)} of the ceiling`
         }
       />
-      <Figure
-        label="Ceiling"
-        value={formatRate(ceiling)}
-        note={`quota ${formatCount(quotaPerMinute)}/min, ${plain(quotaSource)}`}
-      />
+      <Figure label="Ceiling" value={formatRate(ceiling)} note={`quota ${formatCount(quotaPerMinute)}/min`} />
       <Figure
         label="Latency, p95"
         value={answered ? formatDuration(answered.p95Ms ?? 0) : '-'}

@@ -23,6 +23,9 @@ const args = [
   '--disable-background-networking',
   '--disable-component-update',
   '--disable-sync',
+  // Otherwise each page load starts a process, and a spare one for the next.
+  '--renderer-process-limit=1',
+  '--disable-site-isolation-trials',
   // Whatever the browser or a page tries, nothing but loopback resolves.
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 ];

@@ -78,6 +78,10 @@ export function shellTests() {
       await page.getByRole('navigation').getByText(name).click();
       await check(text);
     }
+    await page.goto(page.url().replace('campaigns', 'settings'));
+    const { x, width } = await page.locator('nav [aria-current]', { hasText: 'Settings' }).boundingBox();
+    expect(x + width).toBeLessThan(375);
+    await page.goBack();
     await go(id);
     await check(`(${message})`);
     await button('Force on').click();
