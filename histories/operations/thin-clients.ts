@@ -46,12 +46,12 @@ async function offerUntilAnswered(stage: Stage, order: SingleOrder, args: Args):
   return submission;
 }
 
-function exercisesOf({ call, offers = [] }: Submission, { processes }: Stage): string[] {
+function exercisesOf({ call, offers = [] }: Submission): string[] {
   if (!call.answer) return [];
-  return offers.slice(0, -1).flatMap(({ answer, error, process }) => {
+  return offers.slice(0, -1).flatMap(({ answer, error, toMs }, index) => {
+    if (toMs > (offers[index + 1] as Call).fromMs) return 'offer repeated while it is under way';
     if (answer) return 'offer repeated after a lost answer';
-    if (error) return 'offer repeated after a refusal';
-    return processes[process]?.gone ? 'offer repeated after a crash' : 'offer repeated while it is under way';
+    return error ? 'offer repeated after a refusal' : 'offer repeated after a crash';
   });
 }
 
@@ -88,7 +88,7 @@ export const thinClient = operation<Args>({
           { ...order, origin: { client: args.message, number } },
           args,
         );
-        stage.exercised.push(...exercisesOf(submission, stage));
+        stage.exercised.push(...exercisesOf(submission));
         const id = submission.call.answer?.id;
         if (id === undefined || followAfterMs === undefined) return;
         await stage.wait(followAfterMs);

@@ -28,7 +28,8 @@ export interface Backend {
 async function skipBlockIds(trx: Sql): Promise<void> {
   await sql`insert into sqlite_sequence select 'blocks', 0
     where not exists (select 1 from sqlite_sequence where name = 'blocks')`.execute(trx);
-  await sql`update sqlite_sequence set seq = seq + 1000000 where name = 'blocks'`.execute(trx);
+  const skipped = 1_000_000 + Math.floor(Math.random() * 10_000_000);
+  await sql`update sqlite_sequence set seq = seq + cast(${skipped} as integer) where name = 'blocks'`.execute(trx);
 }
 
 /**
@@ -49,13 +50,15 @@ export async function sqliteBackend(): Promise<Backend> {
   // A savepoint's journal would otherwise spill into a file.
   await run('pragma temp_store = memory');
   await run('savepoint history');
+  let failovers = 0;
+  const failOver = () => undo('replica').then(() => failovers++);
   return {
-    dialect: { ...dialect, kind: 'sqlite', failover: { skipBlockIds } },
+    dialect: { ...dialect, kind: 'sqlite', failover: { server: () => sql`${failovers}`, skipBlockIds } },
     remote: false,
     reset: async () => void (await run('rollback to history')),
     query,
     begin: () => run('savepoint work').then(() => transaction),
-    mark: () => run('savepoint replica').then(() => () => undo('replica')),
+    mark: () => run('savepoint replica').then(() => failOver),
     transientError: () => new Sqlite.SqliteError('database is locked', 'SQLITE_BUSY'),
   };
 }

@@ -35,6 +35,8 @@ export class Database {
   readonly sql: Sql;
   readonly dialect: Dialect;
   onStall: StallListener | undefined;
+  /** The dialect's `failover.server` when this process last stored single sends. */
+  singlesServer: number | undefined;
   /** The database's time less this machine's monotonic time. */
   #offsetMs = Number.NEGATIVE_INFINITY;
   readonly #clock: Clock;

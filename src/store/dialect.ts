@@ -34,6 +34,8 @@ export interface Dialect {
   evict(trx: Sql, worker: string): Promise<void>;
   /** Present if a replica can take over from the database, and so lose commits that were confirmed. */
   failover?: {
+    /** Has another value once a replica has taken over. It may also change at other times, as at a restart. */
+    server(): RawBuilder<number>;
     /** Moves the ids of new blocks past any that were given out in lost commits. Callers take turns. */
     skipBlockIds(trx: Sql): Promise<void>;
   };

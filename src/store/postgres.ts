@@ -75,7 +75,7 @@ export function postgres(url: string): Dialect {
       await sql`select pg_terminate_backend(pid) from pg_stat_activity where usename = current_user
         and backend_xid = (select xmax from ${sql.table('workers')} where id = ${worker})`.execute(trx);
     },
-    failover: { skipBlockIds },
+    failover: { server: () => sql`extract(epoch from pg_postmaster_start_time())`, skipBlockIds },
     clock: () => sql`floor(extract(epoch from clock_timestamp()) * 1000)`,
     sizeBytes: () => sizeBytes(database),
     isTransient,

@@ -63,19 +63,6 @@ export function restoreSingles(
   });
 }
 
-/**
- * For a process that is about to take single sends. If the store has just failed over, nobody may have noticed yet, and
- * the next addresses would be those of forgotten messages.
- */
-export async function skipForgottenAddresses(scope: Scope): Promise<void> {
-  const { failover } = scope.db.dialect;
-  if (!failover) return;
-  await scope.db.write(async (trx) => {
-    await lockKeys(trx, scope);
-    await failover.skipBlockIds(trx);
-  });
-}
-
 /** A caller may have used the same key again through another process since the failover. That later message stands. */
 function restoreKeys(forgotten: readonly ForgottenSingle[], known: ReadonlyMap<string, KeyEntry>) {
   const keys = new Map<string, KeyEntry>();

@@ -55,16 +55,22 @@ export async function idSecret(scope: Scope): Promise<string> {
 }
 
 /** `marks` has the rows that the worker takes on the spot, each with its first mark. */
-export function submit(
+export async function submit(
   scope: Scope,
   stamp: Stamp,
   singles: readonly Single[],
   marks: ReadonlyMap<Row, number>,
 ): Promise<Submitted> {
-  return scope.db.write(async (trx) => {
-    await holdLease(trx, stamp);
+  const { db } = scope;
+  const { failover } = db.dialect;
+  const { server, ...submitted } = await db.write(async (trx) => {
+    const server = await holdLease(trx, stamp, failover?.server());
+    // A failover that lost none of this process's writes goes unnoticed, but may have lost another's single sends. The
+    // next addresses would then be theirs.
+    const mayHaveFailedOver = failover !== undefined && server !== db.singlesServer;
     const names = keyNamesOf(singles);
-    if (names.length > 0) await lockKeys(trx, scope);
+    if (names.length > 0 || mayHaveFailedOver) await lockKeys(trx, scope);
+    if (mayHaveFailedOver) await failover.skipBlockIds(trx);
     const known = await readKeys(trx, scope, names);
     const fresh = withoutRepeats(singles, known);
 
@@ -84,8 +90,10 @@ export function submit(
     const heldTargets = held.flatMap(({ rows }) => rows.map(({ target }) => target));
     const dead = await knownDead(trx, scope, heldTargets);
     const { pending } = await addProgress(trx, scope, scope.singles, { taken: fresh.length }, true);
-    return { placements, held, queued, dead, superseded, pending };
+    return { server, placements, held, queued, dead, superseded, pending };
   });
+  db.singlesServer = server;
+  return submitted;
 }
 
 export function keyNamesOf(singles: readonly Single[]): string[] {

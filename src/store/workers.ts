@@ -1,5 +1,6 @@
 // A worker's id is its lease's term: once its row is gone, nothing that it writes is taken, and it must join anew.
 
+import { type RawBuilder, sql } from 'kysely';
 import { PushpaceError } from '../contract/errors.js';
 import { minRetryDelayMs } from '../policy/retry.js';
 import type { Sql } from './database.js';
@@ -50,25 +51,29 @@ export function checkLease(stored: number | undefined, { sequence, confirmed }: 
  * Returns false if this write, or a later one, has landed before.
  */
 export async function takeSequence(trx: Sql, stamp: Stamp): Promise<boolean> {
-  const { worker, sequence, confirmed } = stamp;
-  const taken = await trx
+  if (await recordSequence(trx, stamp).returning('id').executeTakeFirst()) return true;
+  const row = await trx.selectFrom('workers').select('sequence').where('id', '=', stamp.worker).executeTakeFirst();
+  if (!row || row.sequence < stamp.confirmed) throw new LeaseLost();
+  return false;
+}
+
+/**
+ * As `takeSequence`, for a write that is never repeated. One that a later write has overtaken was given up for lost.
+ * Resolves with the value of `reading`, which costs no round trip of its own.
+ */
+export async function holdLease(trx: Sql, stamp: Stamp, reading: RawBuilder<number> = sql`0`): Promise<number> {
+  const taken = await recordSequence(trx, stamp).returning(reading.as('reading')).executeTakeFirst();
+  if (!taken) throw new LeaseLost();
+  return taken.reading;
+}
+
+const recordSequence = (trx: Sql, { worker, sequence, confirmed }: Stamp) =>
+  trx
     .updateTable('workers')
     .set({ sequence })
     .where('id', '=', worker)
     .where('sequence', '>=', confirmed)
-    .where('sequence', '<', sequence)
-    .returning('id')
-    .executeTakeFirst();
-  if (taken) return true;
-  const row = await trx.selectFrom('workers').select('sequence').where('id', '=', worker).executeTakeFirst();
-  if (!row || row.sequence < confirmed) throw new LeaseLost();
-  return false;
-}
-
-/** As `takeSequence`, for a write that is never repeated. One that a later write has overtaken was given up for lost. */
-export async function holdLease(trx: Sql, stamp: Stamp): Promise<void> {
-  if (!(await takeSequence(trx, stamp))) throw new LeaseLost();
-}
+    .where('sequence', '<', sequence);
 
 export async function listWorkers<Report>(sql: Sql, scope: Scope): Promise<WorkerRow<Report>[]> {
   const rows = await sql

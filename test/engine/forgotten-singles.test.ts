@@ -10,6 +10,7 @@ import { Sqlite } from '../support/sqlite.js';
 
 /** Makes a SQLite file stand in for a database with replicas. */
 const failover = {
+  server: () => sql`1`,
   skipBlockIds: (trx) => sql`update sqlite_sequence set seq = seq + 1000 where name = 'blocks'`.execute(trx),
 };
 

@@ -3,7 +3,7 @@ import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult 
 import { slices } from '../../store/database.js';
 import type { BlockResults } from '../../store/results.js';
 import { freeKeys } from '../../store/single-keys.js';
-import { findMissing, skipForgottenAddresses } from '../../store/single-recovery.js';
+import { findMissing } from '../../store/single-recovery.js';
 import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles.js';
 import type { Context } from '../context.js';
 import { Admission } from './admission.js';
@@ -100,7 +100,6 @@ export class MessageService {
   /** Must resolve before the engine starts, so that no read of the store comes between admitting and submitting. */
   async start(): Promise<void> {
     await this.#loadIds();
-    await skipForgottenAddresses(this.#context.scope);
   }
 
   /** This process has recorded these results. */
