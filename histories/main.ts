@@ -16,6 +16,7 @@ import { type Backend, postgresBackend, sqliteBackend } from './store/backend.js
 interface Options {
   seeds: number;
   from: number;
+  only?: number[];
   jobs: number;
   maxFailures: number;
   shrink: boolean;
@@ -31,6 +32,8 @@ interface Summary {
   failed: number;
   /** In how many histories each operation, fault and outcome took effect. */
   exercised: Record<string, number>;
+  /** The seeds that were among the first two to exercise something. */
+  covering: number[];
   /** Of every request and its time. A replay gives the same one. */
   digest: string;
   cpuMs: number;
@@ -45,6 +48,7 @@ const command = new Command('npm run histories --')
   .description('Plays seeded histories of the whole product under faults, and checks its promises.')
   .option('--seeds <n>', 'how many histories to play', wholeNumber, 100)
   .option('--from <seed>', 'the first seed', wholeNumber, 1)
+  .option('--only <seeds>', 'play these seeds, with commas between', (text) => text.split(',').map(wholeNumber))
   .option('--jobs <n>', 'how many processes share the seeds', wholeNumber, 1)
   .option('--max-failures <n>', 'stop a process after this many failures', wholeNumber, 1)
   .option('--no-shrink', 'name each failure in one line')
@@ -57,7 +61,8 @@ const command = new Command('npm run histories --')
 /** Returns the exit code. */
 export async function main(): Promise<number> {
   const options = command.parse().opts<Options>();
-  if (options.jobs > 1 && (options.postgres || options.replay)) command.error('--jobs is for seeds on SQLite');
+  if (options.jobs > 1 && (options.postgres || options.replay || options.only))
+    command.error('--jobs is for a range of seeds on SQLite');
   const summaries = options.jobs > 1 ? await playInProcesses(options) : [await playHere(options)];
   if (process.env.HISTORIES_JOB) {
     await new Promise((sent) => process.send?.(summaries[0], sent));
@@ -70,6 +75,7 @@ export async function main(): Promise<number> {
   for (const { name, count } of counts) console.log(`${String(count).padStart(6)}  ${name}`);
   const absent = counts.filter(({ count }) => count === 0).map(({ name }) => name);
   if (absent.length > 0) console.log(`Never exercised: ${absent.join(', ')}`);
+  else if (options.coverage) console.log(`Enough to exercise all: ${summaries.flatMap((one) => one.covering).join()}`);
 
   const played = sum((one) => one.played);
   const failed = sum((one) => one.failed);
@@ -97,21 +103,24 @@ function playInProcesses({ seeds, from, jobs }: Options): Promise<Summary[]> {
   );
 }
 
-async function* historiesOf({ replay, from, seeds }: Options): AsyncGenerator<[name: string, History]> {
+async function* historiesOf({ replay, only, from, seeds }: Options): AsyncGenerator<[name: string, History]> {
   if (replay) for (const file of replay) yield [file, JSON.parse(await readFile(file, 'utf8'))];
+  else if (only) for (const seed of only) yield [`Seed ${seed}`, generate(seed)];
   else for (let seed = from; seed < from + seeds; seed++) yield [`Seed ${seed}`, generate(seed)];
 }
 
 async function playHere(options: Options): Promise<Summary> {
   const backend = options.postgres ? await postgresBackend(options.postgres) : await sqliteBackend();
-  const summary: Summary = { played: 0, failed: 0, exercised: {}, digest: '', cpuMs: 0 };
+  const summary: Summary = { played: 0, failed: 0, exercised: {}, covering: [], digest: '', cpuMs: 0 };
   const digest = createHash('sha256');
   const cpuBefore = process.cpuUsage();
   for await (const [name, history] of historiesOf(options)) {
     const stage = await play(history, backend);
     summary.played++;
     digest.update(stage.evidence.requests.map(({ atMs, process, target }) => `${atMs} ${process} ${target}`).join());
-    for (const exercise of exercisedBy(stage)) summary.exercised[exercise] = (summary.exercised[exercise] ?? 0) + 1;
+    const exercises = [...exercisedBy(stage)];
+    if (exercises.some((exercise) => (summary.exercised[exercise] ?? 0) < 2)) summary.covering.push(history.setup.seed);
+    for (const exercise of exercises) summary.exercised[exercise] = (summary.exercised[exercise] ?? 0) + 1;
     if (options.trace) console.log(`${name}\n${describe(history, stage, true)}\n`);
     if (!stage.violation) continue;
     console.log(`${name} fails. ${stage.violation.promise}: ${stage.violation.detail.split('\n')[0]}`);
