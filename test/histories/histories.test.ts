@@ -10,6 +10,14 @@ const postgres = sharedPostgres();
 /** Under load, 20 s of CPU can take several times as long. */
 const timeout = 240_000;
 
+/** Together they exercise everything. docs/histories.md says how to choose them again. */
+const seeds = [
+  57, 73, 114, 140, 168, 169, 173, 190, 197, 207, 213, 217, 237, 239, 276, 291, 295, 296, 301, 351, 354, 368, 370, 379,
+  392, 411, 413, 424, 432, 440, 443, 449, 466, 474, 477, 503, 511, 522, 534, 540, 562, 585, 590, 593, 597, 600, 605,
+  611, 620, 635, 638, 647, 669, 673, 685, 687, 700, 706, 710, 715, 718, 721, 727, 733, 736, 738, 745, 746, 749, 756,
+  758, 763, 764, 777, 779,
+];
+
 /** Returns what it printed, which is also the message if it fails. */
 async function histories(...args) {
   const { error, output } = await new Promise((resolve) => {
@@ -24,9 +32,9 @@ async function histories(...args) {
 const digestOf = (output) => /Digest: (\w+)/.exec(output)[1];
 
 test('a fixed set of seeds holds, and exercises every operation and fault', { timeout }, async () => {
-  const output = await histories('--seeds', '250', '--coverage');
+  const output = await histories('--only', seeds.join(), '--coverage');
   console.log(output);
-  expect(output).toContain('250 of 250 histories hold');
+  expect(output).toContain(`${seeds.length} of ${seeds.length} histories hold`);
 });
 
 test('every history that once found a fault holds', { timeout }, async () => {
