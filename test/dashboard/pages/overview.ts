@@ -30,7 +30,7 @@ export function overviewTests() {
   });
 
   test('counts requests as sent while FCM has yet to answer any, and says why the ceiling is low', async (context) => {
-    const { page, service, launch, see } = await open(context, { fcm: { latencyMs: 4000 } });
+    const { page, emulator, service, launch, see } = await open(context, { fcm: { latencyMs: 60_000 } });
     await service.startRollout(
       { use: 'grow', fromRps: 20, targetRps: 30, steps: [{ percent: 100, rampHours: 6, soakHours: 24 }] },
       { allowUnsafe: true },
@@ -49,5 +49,7 @@ export function overviewTests() {
     const point = await until(() => answers.find(({ sent }) => sent > 0));
     expect(point.p95Ms).toBe(null);
     await see('The rollout keeps all but urgent messages to 20 a second.');
+    // The server would wait for its answers before it closed.
+    await emulator.close();
   });
 }
