@@ -93,10 +93,17 @@ export const countsAddUp: Check = {
 function miscounts({ status, results }: Reading['campaigns'][number]): Breach[] {
   if (!results) return [];
   const found = {
-    ...Object.fromEntries(counted.map((name) => [name, results.filter(({ outcome }) => outcome === name).length])),
+    ...(Object.fromEntries(
+      counted.map((name) => [name, results.filter(({ outcome }) => outcome === name).length]),
+    ) as Record<(typeof counted)[number], number>),
     total: results.length,
     maybeSent: results.filter(({ outcome, maybeSent }) => maybeSent && outcome !== 'pending').length,
   };
+  // Until a cancel has counted its last row, the rows that it has counted may still be listed as pending.
+  if (status.state === 'cancelled' && status.pending > 0 && found.pending >= status.pending) {
+    found.cancelled += found.pending - status.pending;
+    found.pending = status.pending;
+  }
   return Object.entries(found)
     .filter(([name, count]) => status[name as 'total'] !== count)
     .map(([name, count]) => ({
