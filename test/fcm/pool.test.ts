@@ -54,6 +54,16 @@ describe.concurrent.for([0, 2])('with %i threads', (threads) => {
   });
 });
 
+/** Connections are opened only while there is work, so one request is kept wanted for as long as that takes. */
+async function warmUp(driver) {
+  await driver.send(1);
+  await until(() => {
+    driver.transport.want(1);
+    return driver.transport.free() >= 500;
+  });
+  driver.transport.want(0);
+}
+
 describe.concurrent('connections', () => {
   test('are not opened before the first want', async ({ rig }) => {
     const fcm = await rig.emulator();
@@ -66,8 +76,7 @@ describe.concurrent('connections', () => {
   test('are kept warm for a burst of 500 in one round trip', async ({ rig }) => {
     const fcm = await rig.emulator();
     const driver = await rig.driver(fcm);
-    await driver.send(1);
-    await until(() => driver.transport.free() >= 500);
+    await warmUp(driver);
     await driver.send(500);
     expect(driver.peakInFlight).toBe(500);
     expect(fcm.ledger.deliveries).toBe(501);
@@ -113,7 +122,8 @@ describe.concurrent('connections', () => {
     expect(refusals(await driver.send(3))).toEqual([]);
   });
 
-  test('do not count the wait for a connection against the timeout', async ({ rig }) => {
+  // Alone, since real time counts towards the timeout too.
+  test.sequential('do not count the wait for a connection against the timeout', async ({ rig }) => {
     const streams = [];
     const server = await rig.raw((stream) => streams.push(stream));
     const sent = (await rig.driver(server, { timeoutMs: 10_000 })).send(1);
@@ -134,11 +144,11 @@ describe.concurrent('connections', () => {
   });
 
   test('are not pinged or reopened while idle, and return on demand', async ({ rig }) => {
-    const fcm = await rig.emulator({ idleTimeoutMs: 300 });
+    const fcm = await rig.emulator();
     const driver = await rig.driver(fcm);
-    await driver.send(1);
-    await until(() => driver.transport.free() >= 500);
+    await warmUp(driver);
     await rig.clock.skip(1200);
+    fcm.update({ idleTimeoutMs: 300 });
     await until(() => fcm.connections.goaways === fcm.connections.opened && driver.transport.free() === 0);
     const { opened } = fcm.connections;
     await rig.clock.skip(30_000);
