@@ -42,6 +42,10 @@ export const saysDead = among('unregistered', 'malformed');
 export const countsAgainstCampaign = among('malformed', 'suspect', 'denied');
 export const refusesForGood = among('suspect', 'refused', 'denied');
 
+/** A refusal of the whole project spends none, and a run of 404s is one. */
+export const maySpendNoAttempt = (request: Request): boolean =>
+  among('unprocessed', 'denied')(request) || request.status === 404;
+
 export const minBackoffMs = 10_000;
 export const retryWindowMs = 3_600_000;
 

@@ -1,5 +1,5 @@
 // A device gets a message twice only in the two ways that docs/delivery.md allows, and is then marked.
-import { countsAgainstCampaign, isRetryable, kindOf, minBackoffMs, retryWait } from './answers.js';
+import { countsAgainstCampaign, isRetryable, kindOf, maySpendNoAttempt, minBackoffMs, retryWait } from './answers.js';
 import type { Request } from './evidence.js';
 import type { Check, Row } from './facts.js';
 import { dayMs } from './schedule.js';
@@ -51,8 +51,12 @@ export const finalAnswersAreFinal: Check = {
       const isFinal = (request: Request) =>
         !isRetryable(request) && !request.unprocessed && kindOf(request) !== 'denied' && !mayBePutBack(request);
       let open = rows.filter(mayHaveBeenTaken).length;
+      // A row whose requests spent no attempt may be skipped afterwards, and then shows none.
+      const skippedLater = rows.some(
+        ({ result }) => result?.reason === 'suppressed' || result?.reason === 'known-dead',
+      );
       for (const request of requests) {
-        if (open === 0)
+        if (open === 0 && !(skippedLater && maySpendNoAttempt(request)))
           yield { detail: `${name} was sent at @${request.atMs}, with no row waiting for it`, requests: allRequests };
         if (isFinal(request) && !doubts.mayBeUnrecorded(request)) open--;
       }

@@ -1,6 +1,14 @@
 // Each outcome has the cause that docs/delivery.md gives for it.
 
-import { isRetryable, kindOf, refusesForGood, retryWait, retryWindowMs, saysDead } from './answers.js';
+import {
+  isRetryable,
+  kindOf,
+  maySpendNoAttempt,
+  refusesForGood,
+  retryWait,
+  retryWindowMs,
+  saysDead,
+} from './answers.js';
 import type { Outcome, Request, Result } from './evidence.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
 import { mayBeReplaced } from './reruns.js';
@@ -97,13 +105,8 @@ export const attemptsAreCounted: Check = {
       const decidedByMs = ({ answeredAtMs }: Request) =>
         halts.find(({ atMs }) => atMs > answeredAtMs + 2 * facts.evidence.terms.renewMs)?.atMs ?? settledByMs;
       const max = allRequests.filter(({ unprocessed }) => !unprocessed).length;
-      // A refusal of the whole project spends no attempt, and a run of 404s is one.
       const min = requests.filter(
-        (request) =>
-          !request.unprocessed &&
-          kindOf(request) !== 'denied' &&
-          request.status !== 404 &&
-          !facts.doubts.mayBeUnrecorded(request, decidedByMs(request)),
+        (request) => !maySpendNoAttempt(request) && !facts.doubts.mayBeUnrecorded(request, decidedByMs(request)),
       ).length;
       if (result && (result.attempts < min || result.attempts > max))
         yield { detail: `${name} shows ${result.attempts} attempts`, requests: allRequests };

@@ -72,7 +72,13 @@ export const aJobIsSentOnce: Check = {
           })
           .every(Boolean);
         const stopped = state === 'cancelled' || (isPaused && activeAtMs > later.status.createdAtMs);
-        const stillBars = displayed || stopped || later.status.createdAtMs - endedAtMs < sameDataForMs;
+        const reachedNobody =
+          atMs + expiresMs <= later.launch.call.toMs + (createdAtMs - earlier.launch.call.fromMs) &&
+          earlier.results.every(
+            ({ outcome, maybeSent }) => !maybeSent && (outcome === 'expired' || outcome === 'skipped'),
+          );
+        const stillBars =
+          stopped || (!reachedNobody && (displayed || later.status.createdAtMs - endedAtMs < sameDataForMs));
         if (stillBars && sharesAudience(later, earlier))
           yield { detail: `"${later.status.id}" repeats "${id}" (${state}), ${ageMs / 1000} s after it` };
       }
