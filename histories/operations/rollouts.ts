@@ -33,13 +33,15 @@ export const startRollout = operation<StartArgs>({
     }
     // A route is judged on dozens of answers over several seconds, which few other campaigns give. Only after many
     // cuts would it show that one route slows the other.
-    if (isDown || (use !== 'adopt' && dice.chance(0.4))) {
+    if (isDown || (use !== 'adopt' && dice.chance(use === 'grow' ? 0.8 : 0.4))) {
       sketch.setup.calmAfterMs = Math.max(sketch.setup.calmAfterMs, isDown ? 120_000 : 30_000);
       // No cut goes under 1% of the quota, which must be well under the campaign's rate.
       if (isDown) sketch.setup.quotaPerMinute = 6000;
       const to = { first: 4000, count: isDown ? 500 : 200 };
       const message = sketch.newName('campaign');
       sketch.plan(dice.between(-500, 500), campaign, { by: 0, message, displayed: true, to, rate: 25 });
+      // Most of the campaign is then left to show that the ceiling has gone.
+      if (use === 'grow' && dice.chance(0.6)) sketch.plan(1000, steerRollout, { by: 0, command: 'abort' });
     }
     for (let afterMs = 0; dice.chance(isDown ? 0.25 : 0.65); ) {
       afterMs += sketch.gapMs();
