@@ -6,8 +6,10 @@
 //   so one indexed query finds the campaigns that may overlap a new one, however many there are.
 import { crc32 } from 'node:zlib';
 import { installationOf, type Recipient } from '../message/recipient.js';
+import { comparable } from '../message/user-id.js';
 
-export const digestOf = (text: string): number => crc32(text);
+/** Every spelling of a user id has the same one. */
+export const digestOf = (name: string): number => crc32(comparable(name));
 const digestBytes = 4;
 const aboveAllDigests = 2 ** 32;
 
@@ -33,6 +35,11 @@ export function namesOf({ target, id }: Named): string[] {
   if (installation !== undefined) names.push(installation);
   if (id !== undefined) names.push(id);
   return names;
+}
+
+export function isNamed(row: Named, who: string): boolean {
+  const wanted = comparable(who);
+  return namesOf(row).some((name) => comparable(name) === wanted);
 }
 
 export function digestsOf(rows: readonly Named[]): Uint32Array {

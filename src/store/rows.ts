@@ -2,6 +2,7 @@
 
 import type { Outcome } from '../contract/states.js';
 import type { Recipient } from '../message/recipient.js';
+import { comparable, ignoresCase } from '../message/user-id.js';
 import { lanes } from '../policy/lanes.js';
 
 /** Rows in one block. A block also ends at `maxBlockChars`, so that large messages keep claims small. */
@@ -137,7 +138,7 @@ export function unpack<T extends object>(payload: string): T[] {
 
 /** False if no text in these packed records begins with `start`. It saves unpacking them. */
 export const mayContain = (payload: string, start: string): boolean =>
-  payload.includes(JSON.stringify(start).slice(0, -1));
+  (ignoresCase(start) ? payload.toLowerCase() : payload).includes(JSON.stringify(comparable(start)).slice(0, -1));
 
 /** Cuts rows into blocks. */
 export function* intoBlocks<T extends Row>(rows: readonly T[]): Generator<T[]> {

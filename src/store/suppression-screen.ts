@@ -1,5 +1,6 @@
 import type { Suppression } from '../contract/suppressions.js';
 import { installationOf } from '../message/recipient.js';
+import { comparable } from '../message/user-id.js';
 import { DigestFilter } from './digest-filter.js';
 import type { Row } from './rows.js';
 import type { Scope } from './scope.js';
@@ -26,7 +27,7 @@ export class SuppressedSet {
   constructor(suppressions: readonly Suppression[]) {
     for (const suppression of suppressions) {
       const installation = installationOf(suppression.who);
-      addTo(this.#byName, suppression.who, suppression);
+      addTo(this.#byName, comparable(suppression.who), suppression);
       if (installation) addTo(this.#byInstallation, installation, suppression);
     }
   }
@@ -38,8 +39,8 @@ export class SuppressedSet {
   /** Those of its target, its user id, or its device under the other name, whatever their category. */
   of({ kind, target, id }: Person): Suppression[] {
     const installation = installationOf(target);
-    const found = [...(this.#byName.get(target) ?? [])];
-    if (id !== undefined) found.push(...(this.#byName.get(id) ?? []));
+    const found = [...(this.#byName.get(comparable(target)) ?? [])];
+    if (id !== undefined) found.push(...(this.#byName.get(comparable(id)) ?? []));
     if (installation !== undefined) found.push(...(this.#byName.get(installation) ?? []));
     if (kind === 'fid') found.push(...(this.#byInstallation.get(target) ?? []));
     return found;

@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import type { Suppression } from '../contract/suppressions.js';
 import { invariant } from '../invariant.js';
 import { installationOf } from '../message/recipient.js';
+import { comparable } from '../message/user-id.js';
 import type { Alongside } from './audit.js';
 import { breathe, type Sql, slices } from './database.js';
 import { digestOf, packDigests, unpackDigests } from './digests.js';
@@ -103,7 +104,7 @@ interface Entry {
   digest: number;
 }
 
-/** `present` has the ids of those entries that are suppressed now. Returns the new counts. */
+/** `present` has the ids of those entries that are suppressed now, by comparable name. Returns the new counts. */
 type Step = (
   trx: Sql,
   entries: Entry[],
@@ -114,7 +115,8 @@ type Step = (
 /** Returns how many suppressions were added or removed. Repeating a change that was cut short completes it. */
 async function changeInSteps(scope: Scope, change: SuppressionChange, step: Step): Promise<number> {
   const { category = null, alongside } = change;
-  const all = [...new Set(change.who)].map((who) => ({ who, digest: suppressionDigestOf(who) }));
+  const distinct = new Map(change.who.map((who) => [comparable(who), who]));
+  const all = [...distinct.values()].map((who) => ({ who, digest: suppressionDigestOf(who) }));
   // In order of digest, a step touches few pages of the index.
   if (all.length > changesPerStep) all.sort((a, b) => a.digest - b.digest);
   let changed = 0;
@@ -126,7 +128,9 @@ async function changeInSteps(scope: Scope, change: SuppressionChange, step: Step
         scope,
         entries.map(({ digest }) => digest),
       );
-      const present = new Map(near.filter((one) => one.category === category).map(({ who, id }) => [who, id]));
+      const present = new Map(
+        near.filter((one) => one.category === category).map(({ who, id }) => [comparable(who), id]),
+      );
       const after = await step(trx, entries, present, before);
       if (after.total === before.total) return 0;
       await writeDocument(trx, scope, documentName, { ...after, version: randomBytes(9).toString('base64url') });
@@ -141,7 +145,7 @@ async function changeInSteps(scope: Scope, change: SuppressionChange, step: Step
 export function addSuppressions(scope: Scope, change: SuppressionChange): Promise<number> {
   const { category = everything } = change;
   return changeInSteps(scope, change, async (trx, entries, present, { total, logged }) => {
-    const fresh = entries.filter(({ who }) => !present.has(who));
+    const fresh = entries.filter(({ who }) => !present.has(comparable(who)));
     if (fresh.length === 0) return { total, logged };
     const shared = { scope: scope.id, category, at: scope.db.now() };
     for (const some of slices(fresh)) {
@@ -162,7 +166,7 @@ export function addSuppressions(scope: Scope, change: SuppressionChange): Promis
 
 export function removeSuppressions(scope: Scope, change: SuppressionChange): Promise<number> {
   return changeInSteps(scope, change, async (trx, entries, present, { total, logged }) => {
-    const ids = entries.flatMap(({ who }) => present.get(who) ?? []);
+    const ids = entries.flatMap(({ who }) => present.get(comparable(who)) ?? []);
     for (const some of slices(ids)) await trx.deleteFrom('suppressions').where('id', 'in', some).execute();
     return { total: total - ids.length, logged };
   });
@@ -182,7 +186,8 @@ export async function listSuppressions(scope: Scope, filter: SuppressionQuery): 
     // Filtered here, so that no planner prefers the index by id.
     const near = await suppressionsWith(scope.db.sql, scope, [suppressionDigestOf(who)]);
     return near
-      .filter((one) => one.who === who && one.id < before && (category === undefined || one.category === category))
+      .filter((one) => comparable(one.who) === comparable(who))
+      .filter((one) => one.id < before && (category === undefined || one.category === category))
       .sort((a, b) => b.id - a.id)
       .slice(0, limit);
   }

@@ -7,27 +7,11 @@ import { quote } from '../../audience/text.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import { installationOf, type Recipient, type Target } from '../../message/recipient.js';
+import { comparable, type Shape, shapeOf } from '../../message/user-id.js';
 import type { CheckedRequest } from '../request.js';
 import { identityOf } from './identity.js';
 
 const namesNobody = ['empty', 'null-word', 'blacklisted', 'footer'];
-
-/** Ids of different shapes can never be equal, which tells a list of the wrong kind from one that matches nobody. */
-const shapes = {
-  number: /^\d+(\.0)?$/,
-  address: /^\S+@\S+$/,
-  uuid: /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i,
-  phone: /^\+\d[\d ()-]+$/,
-};
-type Shape = keyof typeof shapes | 'other';
-const shapeNames = Object.keys(shapes) as (keyof typeof shapes)[];
-const shapeOf = (id: string): Shape => shapeNames.find((name) => shapes[name].test(id)) ?? 'other';
-
-/** Exports differ in the case of addresses and UUIDs, and pandas writes a whole number beside a null as `12.0`. */
-function comparable(id: string, shape: Shape): string {
-  if (shape === 'number') return id.replace(/\.0$/, '');
-  return shape === 'other' ? id : id.toLowerCase();
-}
 
 /** What one file lists. */
 interface List {
@@ -83,7 +67,7 @@ export class Exclusions {
     if (/^\d[.,]\d+E\+\d+$/i.test(target))
       throw invalid(`${at} is ${quote(target)}, an id that a spreadsheet has rounded. Export the ids as text`);
     const shape = shapeOf(target);
-    this.#ids.add(comparable(target, shape));
+    this.#ids.add(comparable(target));
     if (row.kind === 'fid') return;
     const entries = list.ids.get(shape) ?? { count: 0, at };
     entries.count++;
@@ -106,9 +90,8 @@ export class Exclusions {
   #hasId(row: Recipient): boolean {
     if (row.kind === 'token' && mayBeId(row)) this.#audienceShapes.add(shapeOf(row.target));
     if (row.id === undefined) return false;
-    const shape = shapeOf(row.id);
-    this.#audienceShapes.add(shape);
-    return this.#ids.has(comparable(row.id, shape));
+    this.#audienceShapes.add(shapeOf(row.id));
+    return this.#ids.has(comparable(row.id));
   }
 
   #hasTarget(row: Target): boolean {

@@ -5,7 +5,7 @@ import type { WireMessage } from '../../message/types.js';
 import { currentMessageOf, messagesOf } from '../../store/amendments.js';
 import { hasRows } from '../../store/campaign-removal.js';
 import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns.js';
-import { namesOf } from '../../store/digests.js';
+import { isNamed } from '../../store/digests.js';
 import { campaignsToSearch, readBlocksWith } from '../../store/lookup.js';
 import type { Match } from '../../store/lookup-index.js';
 import type { Scope } from '../../store/scope.js';
@@ -57,7 +57,7 @@ export async function searchCampaigns(scope: Scope, who: string, matches: Match[
     if (audience === null || (counts.pending === 0 && !timeline.hasRoomFor(activeAtMs))) continue;
     for await (const blocks of readBlocksWith(scope, audience, who, matches)) {
       const rows = await resultsOfBlocks(scope, campaign, blocks);
-      const theirs = rows.filter(([row]) => namesOf(row).includes(who));
+      const theirs = rows.filter(([row]) => isNamed(row, who));
       if (theirs.length > 0) timeline.add(await toMessages(scope, campaign, theirs), activeAtMs);
     }
   }

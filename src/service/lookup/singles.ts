@@ -1,6 +1,6 @@
 import type { FoundMessage } from '../../contract/lookup.js';
 import { slices } from '../../store/database.js';
-import { namesOf } from '../../store/digests.js';
+import { isNamed } from '../../store/digests.js';
 import type { Address } from '../../store/rows.js';
 import type { Scope } from '../../store/scope.js';
 import { readKeys } from '../../store/single-keys.js';
@@ -56,8 +56,7 @@ export async function searchSingles(scope: Scope, who: string, blocks: number[],
       for (const recipient of recipients) {
         const { slot } = recipient;
         const isKeyed = block === keyed?.block && slot === keyed.slot;
-        if (!isKeyed && namesOf(recipient).includes(who))
-          found.push({ address: { block, slot }, recipient, takenAtMs });
+        if (!isKeyed && isNamed(recipient, who)) found.push({ address: { block, slot }, recipient, takenAtMs });
       }
     }
     found.sort((a, b) => b.address.block - a.address.block || b.address.slot - a.address.slot);

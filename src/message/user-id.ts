@@ -1,0 +1,27 @@
+// Exports spell one user id in several ways. Exclusion lists, opt-outs and lookups all compare ids by this one rule.
+
+/** Ids of different shapes can never be equal. */
+const shapes = {
+  number: /^\d+(\.0)?$/,
+  address: /^\S+@\S+$/,
+  uuid: /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i,
+  phone: /^\+\d[\d ()-]+$/,
+};
+export type Shape = keyof typeof shapes | 'other';
+const shapeNames = Object.keys(shapes) as (keyof typeof shapes)[];
+export const shapeOf = (id: string): Shape => shapeNames.find((name) => shapes[name].test(id)) ?? 'other';
+
+const uuidChars = 36;
+
+/** Every token of an audience passes through here, so a cheap test comes before each pattern. */
+export const ignoresCase = (name: string): boolean =>
+  (name.length === uuidChars && shapes.uuid.test(name)) || (name.includes('@') && shapes.address.test(name));
+
+/**
+ * Exports differ in the case of addresses and UUIDs, and pandas writes a whole number beside a null as `12.0`.
+ * Any other name, such as a token, stays as it is.
+ */
+export function comparable(name: string): string {
+  if (ignoresCase(name)) return name.toLowerCase();
+  return name.endsWith('.0') && shapes.number.test(name) ? name.slice(0, -2) : name;
+}
