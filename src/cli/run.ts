@@ -1,10 +1,11 @@
 // Sees a campaign through: send it or watch it, stop it on a signal, write its results and sum it up.
 import type { Command } from 'commander';
 import type { CampaignStatus, RecipientResult } from '../contract/campaigns.js';
-import { invalid, PushpaceError } from '../contract/errors.js';
+import { invalid } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
+import { unfinishedStates } from '../contract/states.js';
 import { openSink, type Sink, writeRecords } from './files.js';
-import type { ServiceClient } from './open-client.js';
+import { isNotFound, type ServiceClient } from './open-client.js';
 import { commandLine } from './options.js';
 import { errorJson, exitCodes, print, printJson, say, wantsJson } from './output.js';
 import { showProgress } from './progress.js';
@@ -64,10 +65,12 @@ const isOver = ({ state }: CampaignStatus) => state === 'finished' || state === 
 const troubled = ['failed', 'expired', 'unknown'] as const;
 const maxReasons = 100;
 
+/** A correction is not wanting for this: all that it had left may be people who have opted out, on every repeat. */
+const hadNobody = ({ total, skipped, corrects }: CampaignStatus) => total === skipped && corrects === undefined;
+
 function exitCodeOf(status: CampaignStatus): number {
   if (!isOver(status)) return exitCodes.resumable;
-  const wanting =
-    status.state === 'cancelled' || status.total === status.skipped || troubled.some((name) => status[name] > 0);
+  const wanting = status.state === 'cancelled' || hadNobody(status) || troubled.some((name) => status[name] > 0);
   return wanting ? exitCodes.incomplete : exitCodes.finished;
 }
 
@@ -103,11 +106,16 @@ async function goThroughResults(
   return reasons;
 }
 
-/** A process that sends a campaign takes on its corrections too, and may be the only one to. */
-async function waitWithCorrections(client: ServiceClient, id: string): Promise<void> {
-  await client.wait(id);
-  for (const running of await client.campaigns({ states: ['running'], limit: 10_000 }))
-    if (running.corrects === id) await client.wait(running.id);
+/** The unfinished corrections of this campaign or, if it is itself one, the others of the campaign that it corrects. */
+async function correctionsBeside(client: ServiceClient, { id, corrects }: CampaignStatus): Promise<CampaignStatus[]> {
+  const unfinished = await client.campaigns({ states: unfinishedStates, limit: 10_000 });
+  return unfinished.filter((other) => other.corrects === (corrects ?? id) && other.id !== id);
+}
+
+/** A process that sends a campaign takes on those corrections too, and may be the only one to. */
+async function waitWithCorrections(client: ServiceClient, status: CampaignStatus): Promise<void> {
+  await client.wait(status.id);
+  for (const { id, state } of await correctionsBeside(client, status)) if (state === 'running') await client.wait(id);
 }
 
 /** Returns when the campaign has stopped, for whatever cause, or when a signal has stopped this process's part in it. */
@@ -121,7 +129,7 @@ async function attend(
   if (!run.follow) await client.start?.({ only: status.id });
   const hideProgress = showProgress(client, status);
   try {
-    const ended = await Promise.race([waitWithCorrections(client, status.id), signal]);
+    const ended = await Promise.race([waitWithCorrections(client, status), signal]);
     hideProgress();
     if (ended !== 'signal' || run.follow) return;
     say('Pausing: waiting for the requests in flight. Ctrl-C again exits at once.');
@@ -171,9 +179,10 @@ export async function runCampaign(
   status = (await client.status(status.id).catch(note)) ?? status;
   const reasons = await goThroughResults(client, status, run.results).catch((error: unknown) => {
     // Rows past their retention only cost the summary its reasons.
-    if (run.results || !(error instanceof PushpaceError && error.code === 'not-found')) note(error);
+    if (run.results || !isNotFound(error)) note(error);
     return undefined;
   });
+  const corrections = isOver(status) ? ((await correctionsBeside(client, status).catch(note)) ?? []) : [];
   // This process can no longer send, whatever the store says.
   if (failure && status.state === 'running' && client.start) status = { ...status, state: 'halted' };
 
@@ -181,7 +190,11 @@ export async function runCampaign(
   if (wantsJson) say(...lines);
   print({ ...briefOf(status), error: failure ? errorJson(failure) : undefined }, ...lines);
   if (failure) say(`pushpace: ${errorInFlags(failure)}`);
-  if (status.total === status.skipped) say('There was no one to send to.');
-  if (failure || !isOver(status)) say(...nextSteps(status, run, failure !== undefined));
+  if (hadNobody(status)) say('There was no one to send to.');
+  if (!isOver(status) || (failure && !isNotFound(failure))) say(...nextSteps(status, run, failure !== undefined));
+  for (const { id, state, pending } of corrections)
+    say(
+      `${id} is ${state}, with ${counted(pending, 'recipient')} pending. Send it with: ${run.commandFor('resume', id)}`,
+    );
   process.exitCode = failure ? exitCodes.resumable : exitCodeOf(status);
 }

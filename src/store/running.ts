@@ -25,7 +25,7 @@ export interface Running {
 /** Which running campaigns to list: those with these ids, and a page of each of these lanes, in order of id. */
 export interface Selection {
   ids: number[];
-  /** Also the corrections of this campaign. */
+  /** Also the corrections of this campaign or, if it is itself one, of the campaign that it corrects. */
   correctionsOf?: number;
   pages: { lane: number; afterId: number }[];
 }
@@ -43,6 +43,7 @@ export async function listRunning(
   nowMs: number,
   { ids, correctionsOf, pages }: Selection,
 ): Promise<Running[]> {
+  const campaigns = sql.table('campaigns');
   const progress = sql.table('progress');
   const chunks = sql.table('chunks');
   const selected = pages.map(
@@ -53,7 +54,8 @@ export async function listRunning(
   );
   if (ids.length > 0) selected.push(sql`select campaign from ${progress} where campaign in (${sql.join(ids)})`);
   if (correctionsOf !== undefined)
-    selected.push(sql`select id as campaign from ${sql.table('campaigns')} where corrects = ${correctionsOf}`);
+    selected.push(sql`select id as campaign from ${campaigns}
+      where corrects = (select coalesce(corrects, id) from ${campaigns} where id = ${correctionsOf})`);
   const { rows } = await sql<
     Omit<Running, 'ready' | 'forced'> & { forced: number; dueBits: number; overdue: number | null }
   >`

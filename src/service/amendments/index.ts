@@ -9,6 +9,7 @@ import {
 import { readOptions } from '../../contract/declare.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { addAmendment, listCorrections, versionOf } from '../../store/amendments.js';
+import { lockCampaign, moveCampaign } from '../../store/campaign-controls.js';
 import { hasRows } from '../../store/campaign-removal.js';
 import { readSpec } from '../../store/campaigns.js';
 import { withLaunchLock } from '../../store/scope.js';
@@ -42,11 +43,24 @@ export function amendmentOperations(context: Context) {
     return version;
   }
 
+  /** As running a `send` again does, this lifts an interruption, and leaves a person's pause. */
+  async function resumeCorrections(campaign: number): Promise<void> {
+    await withLaunchLock(scope, async (trx) => {
+      const listInterrupted = async () => (await listCorrections(trx, campaign)).filter((one) => one.interrupted);
+      for (const { id } of await listInterrupted()) await lockCampaign(trx, scope, id);
+      for (const { id, name } of await listInterrupted()) {
+        await moveCampaign(trx, scope, id, 'running');
+        await context.audit(trx, { action: 'launch', subject: name, details: { resumed: true } });
+      }
+    });
+  }
+
   async function amend(id: string, message: unknown, options: AmendOptions): Promise<Amended> {
     const replaceSent = replacesSent(options);
     const amendment = await checkAmendment(context, id, message, replaceSent);
     const version = await putInForce(amendment);
     const started = replaceSent ? await startCorrection(context, amendment, version) : undefined;
+    if (replaceSent) await resumeCorrections(amendment.campaign.id);
     context.engine?.wake();
     // A repeat is told of the correction that is still on its way.
     const earlier = replaceSent ? await listCorrections(scope.db.sql, amendment.campaign.id) : [];
