@@ -74,6 +74,7 @@ export class FaultyFcm {
     if (!sent) return;
     this.busyUntilMs = Math.max(this.busyUntilMs, answeredAtMs);
     const retryAfter = answer.headers['retry-after'];
+    const process = processes.findIndex(({ clock }) => clock === sender);
     evidence.requests.push({
       message: sent.message,
       target: sent.target,
@@ -83,7 +84,8 @@ export class FaultyFcm {
       atMs,
       answeredAtMs,
       route,
-      process: processes.findIndex(({ clock }) => clock === sender),
+      process,
+      lastCommitAtMs: processes[process]?.lastCommitAtMs ?? 0,
       delivered: answer.delivered,
       status,
       unprocessed: answer.kind === 'refuse-stream' && !timedOut,

@@ -9,6 +9,7 @@ export class Process implements Client {
   readonly canBeTrapped = true;
   readonly clock: ProcessClock;
   readonly life: Life;
+  lastCommitAtMs = 0;
   /** Absent until it has opened the store. */
   #product: Product | undefined;
   #stopping = false;
@@ -65,6 +66,10 @@ export class Process implements Client {
 
   latencyMs(): number {
     return this.#stage.dice.between(0, this.#stage.setup.maxStoreLatencyMs);
+  }
+
+  committed(): void {
+    this.lastCommitAtMs = this.#stage.now();
   }
 
   stalledStore(): void {

@@ -85,7 +85,15 @@ export class Stage {
   /** A process that only reads, and that no fault touches. */
   observer(): Promise<Product> {
     const clock = new ProcessClock(this.clock);
-    const client = { clock, canBeTrapped: false, cutOff: false, gone: false, latencyMs: () => 0, stalledStore() {} };
+    const client = {
+      clock,
+      canBeTrapped: false,
+      cutOff: false,
+      gone: false,
+      latencyMs: () => 0,
+      committed() {},
+      stalledStore() {},
+    };
     this.#observer ??= Product.open(this.world, this.setup, this.workerRole(), {
       clock,
       store: this.store.dialectFor(client),

@@ -161,6 +161,8 @@ export interface Silence extends Span {
 export interface Request {
   atMs: number;
   process: number;
+  /** When the store last took a commit from that process. */
+  lastCommitAtMs: number;
   route: 'old' | 'new';
   message: string;
   /** Absent unless the message is an amended one. */

@@ -116,6 +116,9 @@ const rules: Record<string, Forbids> = {
         request.atMs > call.toMs + facts.doubts.lagMs(request),
     ),
 
+  'by a process whose lease has ended': (_, { atMs, lastCommitAtMs }, { evidence }) =>
+    atMs - lastCommitAtMs > evidence.terms.leaseMs,
+
   'by a process that was started for other work': ({ campaign }, { process }, { evidence }) =>
     evidence.lives[process]?.takes === (campaign ? 'singles' : 'one campaign'),
 

@@ -14,6 +14,7 @@ export interface Client {
   readonly cutOff: boolean;
   readonly gone: boolean;
   latencyMs(): number;
+  committed(): void;
   /** Called when it has stopped while it holds the lock, so that everyone waits. */
   stalledStore(): void;
 }
@@ -63,6 +64,7 @@ export class Connection implements DatabaseConnection {
     this.#passThrough('before-commit');
     if (this.#client.clock.frozen) await this.#stall();
     await this.#store.instantly(this.#open().commit());
+    this.#client.committed();
     this.#transaction = undefined;
     this.#unlock();
     this.#passThrough('after-commit');
