@@ -7,11 +7,12 @@ import { listNames } from '../audience/names.js';
 import { detach, textOf } from '../audience/text.js';
 import { invalid, messageOf } from '../contract/errors.js';
 import * as kinds from '../contract/kinds.js';
+import { isRoundedBySpreadsheet } from '../message/user-id.js';
 import { unguardFormulas } from '../safe-text.js';
 
 /** They are all held, so that the whole file is checked before any is stored. As tokens, this many take about 1 GB. */
 const maxNames = 5_000_000;
-const usualHeader = /^(who|target|(fcm_?|device_?)?token|fid|(user_?)?id)$/i;
+const usualHeader = /^(who|target|(fcm_?|device_?)?token|fid|(user_?)?id|e-?mail)$/i;
 
 /** `category` is present only in an export, where null stands for everything. */
 interface Entry {
@@ -24,10 +25,24 @@ async function* jsonEntries(text: AsyncIterable<string>): AsyncGenerator<Entry |
     yield line.trim() ? JSON.parse(line) : undefined;
 }
 
+/** The first that the first line has. User ids such as `auth0|17` have a bar, so that counts only in a header. */
+function delimiterOf(head: string, hasHeader: boolean): string {
+  const [line = ''] = head.trimStart().split(/[\r\n]/, 1);
+  return (hasHeader ? /[,;\t|]/ : /[,;\t]/).exec(line.trimEnd())?.[0] ?? ',';
+}
+
 /** Nothing for a header or a row with no name in it. */
-async function* csvEntries(text: AsyncIterable<string>, column: string | undefined): AsyncGenerator<Entry | undefined> {
+async function* csvEntries(
+  text: AsyncIterable<string>,
+  delimiter: string,
+  column: string | undefined,
+): AsyncGenerator<Entry | undefined> {
   // An error on the way reaches the loop below, through the last stream.
-  const rows: AsyncIterable<string[]> = pipeline(Readable.from(text), papa.parse(papa.NODE_STREAM_INPUT, {}), () => {});
+  const rows: AsyncIterable<string[]> = pipeline(
+    Readable.from(text),
+    papa.parse(papa.NODE_STREAM_INPUT, { delimiter }),
+    () => {},
+  );
   let layout: { who: number; category: number; hasHeader: boolean } | undefined;
   for await (const cells of rows) {
     if (!layout) {
@@ -50,6 +65,20 @@ async function* csvEntries(text: AsyncIterable<string>, column: string | undefin
   }
 }
 
+function entriesOf(head: string, text: AsyncIterable<string>, column: string | undefined) {
+  const first = head.trimStart()[0];
+  if (first === '[') throw invalid('it is a JSON list. Put one target or user id on each line');
+  return first === '{' ? jsonEntries(text) : csvEntries(text, delimiterOf(head, column !== undefined), column);
+}
+
+function nameOf({ who }: Entry): string {
+  if (who === undefined) throw invalid('it has no "who". JSON is read only as `suppress export` writes it');
+  const name = kinds.who.read(who);
+  if (isRoundedBySpreadsheet(name))
+    throw invalid(`${name} is an id that a spreadsheet has rounded. Export the ids as text`);
+  return name;
+}
+
 /** By category, with `undefined` for everything. `category` is for those that the file gives none. */
 export async function readNames(
   path: string,
@@ -59,7 +88,7 @@ export async function readNames(
   const entries = peek(
     textOf(contentOf(source), source.name),
     (chunk) => chunk.trim() !== '',
-    (head, text) => (head.join('').trimStart().startsWith('{') ? jsonEntries(text) : csvEntries(text, column)),
+    (head, text) => entriesOf(head.join(''), text, column),
   );
   const byCategory = new Map<string | undefined, string[]>();
   let row = 1;
@@ -72,7 +101,7 @@ export async function readNames(
         const own = entry.category ? kinds.category.read(entry.category) : category;
         const names = byCategory.get(own) ?? [];
         byCategory.set(own, names);
-        names.push(kinds.who.read(entry.who));
+        names.push(nameOf(entry));
       }
       row++;
     }

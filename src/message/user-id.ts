@@ -11,6 +11,9 @@ export type Shape = keyof typeof shapes | 'other';
 const shapeNames = Object.keys(shapes) as (keyof typeof shapes)[];
 export const shapeOf = (id: string): Shape => shapeNames.find((name) => shapes[name].test(id)) ?? 'other';
 
+/** As in `1.23457E+17`. Its last digits are lost, so it matches nobody. */
+export const isRoundedBySpreadsheet = (id: string): boolean => /^\d[.,]\d+E\+\d+$/i.test(id);
+
 const uuidChars = 36;
 
 /** Every token of an audience passes through here, so a cheap test comes before each pattern. */

@@ -7,7 +7,7 @@ import { quote } from '../../audience/text.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import { installationOf, type Recipient, type Target } from '../../message/recipient.js';
-import { comparable, type Shape, shapeOf } from '../../message/user-id.js';
+import { comparable, isRoundedBySpreadsheet, type Shape, shapeOf } from '../../message/user-id.js';
 import type { CheckedRequest } from '../request.js';
 import { identityOf } from './identity.js';
 
@@ -64,7 +64,7 @@ export class Exclusions {
       throw invalid(`${at} is not one token, so it would exclude nobody. Put each token in a row of its own`);
     list.hasTargets ||= isTarget && (row.kind === 'fid' || !mayBeId(row));
     if (isTarget && !mayBeId(row)) return;
-    if (/^\d[.,]\d+E\+\d+$/i.test(target))
+    if (isRoundedBySpreadsheet(target))
       throw invalid(`${at} is ${quote(target)}, an id that a spreadsheet has rounded. Export the ids as text`);
     const shape = shapeOf(target);
     this.#ids.add(comparable(target));
