@@ -1,9 +1,10 @@
 // A campaign straight from a query. Rows are pulled in batches, so the table never has to fit in memory.
 // A pg-query-stream, a MongoDB cursor or any other (async) iterable works the same way.
-import Database from 'better-sqlite3';
 import { createSender } from 'pushpace';
 import { makeTokens, startEmulator } from 'pushpace/emulator';
 
+// Node has SQLite built in from version 22.13.
+const Database = process.getBuiltinModule('node:sqlite')?.DatabaseSync ?? (await import('better-sqlite3')).default;
 const db = new Database(':memory:');
 db.exec('create table devices (id integer primary key, token text, name text, opted_in integer)');
 const insert = db.prepare('insert into devices (token, name, opted_in) values (?, ?, ?)');
