@@ -30,7 +30,7 @@ export default defineConfig({
     hookTimeout: 180_000,
     expect: { poll: { timeout: 120_000 } },
     // Most slow tests wait on sockets and timers, so more files than cores can run at once.
-    maxWorkers: 4,
+    maxWorkers: 5,
     maxConcurrency: 20,
     env: { METADATA_SERVER_DETECTION: 'none' },
   },
