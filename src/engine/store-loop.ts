@@ -61,9 +61,10 @@ export class StoreLoop {
     return this.#state !== 'inRound' && this.#submissions.size === 0;
   }
 
+  /** It still waits out a store error, or a renewal that is asked for after each failure would spin. */
   renewNow(): void {
     this.#notBeforeMs.renew = 0;
-    if (this.#state !== 'ended') this.#nextRound.by(0);
+    if (this.#state !== 'ended') this.#nextRound.by(this.#notBeforeMs.retry);
   }
 
   submit(singles: Single[]): Promise<Placement[]> {
