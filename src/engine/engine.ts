@@ -83,6 +83,7 @@ export class Engine {
     this.#storeSync = new StoreSync(options, this.#parts, this.#regulate);
     this.#storeLoop = new StoreLoop(options, this.#parts, this.#storeSync, {
       draining: () => this.#state.kind !== 'sending',
+      suspended: () => this.#state.kind === 'suspended',
       readyToLeave: () => this.#state.kind === 'stopping' && !this.holdsWork,
       pass: () => this.#guarded(() => this.#pass()),
       left: () => this.#end(),
@@ -150,12 +151,16 @@ export class Engine {
   }
 
   /**
-   * Makes it safe for the process to end: waits for the requests in flight, records them and gives everything else back.
+   * Makes it safe for the process to end: waits for the requests in flight, records them and gives everything else back,
+   * its share of the rate included.
    * It then takes no work until `resume` or `submit`. Also resolves if it is resumed first, or if the store fails.
    */
   suspend(): Promise<void> {
     if (this.#state.kind === 'ended') return Promise.resolve();
-    if (this.#state.kind === 'sending') this.#state = { kind: 'suspended' };
+    if (this.#state.kind === 'sending') {
+      this.#state = { kind: 'suspended' };
+      this.wake();
+    }
     this.#nextPass.by(0);
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
@@ -232,7 +237,8 @@ export class Engine {
     }
     this.#tellHalt();
     if (this.#parts.renewer.isDueEarly(monotonicMs)) this.wake();
-    if (this.#state.kind === 'suspended' && this.#storeLoop.settled && !this.holdsWork) this.#releaseWaiting();
+    const holdsNothing = this.#storeLoop.settled && !this.holdsWork && this.grant?.share === 0;
+    if (this.#state.kind === 'suspended' && holdsNothing) this.#releaseWaiting();
 
     // A shut gate only opens with a grant, which brings a pass of its own.
     if (loaded.length > 0 && pacer.gate.ratePerSecond > 0) {

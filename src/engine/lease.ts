@@ -5,7 +5,7 @@ import type { Totals } from '../contract/overview.js';
 import type { Settings } from '../contract/settings.js';
 import type { Halt } from '../contract/states.js';
 import { govern, type Pace, type PaceInput, type RouteName, routeNames } from '../policy/governor.js';
-import type { ByClass } from '../policy/lanes.js';
+import { type ByClass, byClass } from '../policy/lanes.js';
 import { eventsSince, type Figures, isActive, type RolloutEvent, tick } from '../policy/rollout/index.js';
 import { type Allotment, allot, type CapShare, capShareFor, useOf } from '../policy/shares.js';
 import { mergeSamples } from '../policy/throttle.js';
@@ -60,6 +60,8 @@ export interface Renewal {
   activity: Activity;
   /** Given after a store error: the chunks that it knows itself to hold. */
   holding?: number[];
+  /** It will start no request, and its process may end at any time, so it must not keep or ask for a share. */
+  isSuspended: boolean;
 }
 
 export interface Grant extends Allotment {
@@ -92,7 +94,9 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
     const theirReports = others.map(({ report }) => report);
     const { controls = {}, rollout: stored } = documents as FleetDocuments;
 
-    const allotment = allot(renewal.report.demand, theirReports);
+    const demand = renewal.isSuspended ? byClass(() => 0) : renewal.report.demand;
+    const allotment = allot(demand, theirReports);
+    if (renewal.isSuspended) allotment.share = 0;
     const { share } = allotment;
     const caps = capSharesFor(capsUsed, before?.report, theirReports);
     const { blackouts } = settings;
@@ -100,6 +104,7 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
       ...renewal.report,
       ...statedBy(settings),
       atMs: nowMs,
+      demand,
       share,
       caps,
       blackouts,

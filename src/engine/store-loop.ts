@@ -16,6 +16,8 @@ const never = Number.POSITIVE_INFINITY;
 export interface StoreLoopOwner {
   /** Whether nothing more is to be claimed. */
   draining(): boolean;
+  /** Whether the process may end without giving up its lease. */
+  suspended(): boolean;
   /** Whether the engine is stopping, and has only its lease left to give up. */
   readyToLeave(): boolean;
   /** Asks for a pass of the gate, since an operation may have changed what can be sent. */
@@ -145,7 +147,7 @@ export class StoreLoop {
     const askedAtMs = this.#options.clock.monotonic();
     // A call of `renewNow` while this is under way brings the next one forward again.
     this.#notBeforeMs.renew = never;
-    await this.#storeSync.renew();
+    await this.#storeSync.renew({ isSuspended: this.#owner.suspended() });
     const busy = activeSet.queues.some((queue) => queue.busy || queue.size > 0);
     this.#notBeforeMs.renew = Math.min(this.#notBeforeMs.renew, askedAtMs + renewer.intervalMs(busy));
   }

@@ -77,7 +77,7 @@ export class StoreSync {
   }
 
   /** Renews the lease, and learns which campaigns have work. */
-  async renew(): Promise<void> {
+  async renew({ isSuspended }: { isSuspended: boolean }): Promise<void> {
     const { scope, listener } = this.#options;
     const { renewer, activeSet, claimedChunks } = this.#parts;
     if (this.#mayBeRewound) await this.#read(listener.storeRewound());
@@ -85,7 +85,9 @@ export class StoreSync {
     const previous = renewer.grant;
     const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;
     const selection = activeSet.forRenewal;
-    const { running, others, pace } = await this.#term.write((stamp) => renewer.renew({ stamp, selection, holding }));
+    const { running, others, pace } = await this.#term.write((stamp) =>
+      renewer.renew({ stamp, selection, holding, isSuspended }),
+    );
     const noneJoined = previous?.others.length === 0 && pace.joins === previous.pace.joins;
     const alone = noneJoined && others.length === 0 && !this.#inDoubt;
     this.#inDoubt = false;

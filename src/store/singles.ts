@@ -154,7 +154,8 @@ function place(singles: readonly Single[], chunks: readonly Chunk[], known: Read
     }
     const { block, slot } = address;
     if (origin) origins.add(origin, address);
-    if (marker && !keys.has(marker)) keys.set(marker, { block, slot, digest: '' });
+    if (marker && block < (keys.get(marker)?.block ?? Number.POSITIVE_INFINITY))
+      keys.set(marker, { block, slot, digest: '' });
     if (key) keys.set(key.name, { block, slot, digest: key.digest });
     if (replaces) {
       const older = keys.get(replaces) ?? known.get(replaces);

@@ -201,10 +201,10 @@ describe.concurrent('audiences', () => {
   });
 
   test('resending a data message leaves out rows that may have been sent, unless asked', async (context) => {
-    const emulator = await emulatorFor(context, { faults: [{ answer: 'internal', count: 1 }] });
+    const emulator = await emulatorFor(context, { faults: [{ answer: 'internal', count: 1, retryAfter: 1200 }] });
     const { run } = await serviceFor(context, emulator);
     const message = { data: { sync: 'now' } };
-    const { id } = await run(['tok-a'], { message, expires: '5s' });
+    const { id } = await run(['tok-a'], { message, expires: '10m' });
     context.expect(await run({ campaign: id, outcomes: ['expired'] }, { message })).toMatchObject({ total: 0 });
     context
       .expect(await run({ campaign: id, outcomes: ['expired'], includeMaybeSent: true }, { message }))

@@ -5,15 +5,22 @@ import type { Result } from '../../store/rows.js';
 import type { Scope } from '../../store/scope.js';
 import { keyPrefixes, readKeys } from '../../store/single-keys.js';
 import { type ForgottenSingle, restoreSingles } from '../../store/single-recovery.js';
-import type { Placement, Single, Withdrawal } from '../../store/singles.js';
+import { findRepeats, type Placement, type Single, type Withdrawal } from '../../store/singles.js';
 
 /** How far behind a replica may be. It is counted back from the last write, so a long outage loses nothing. */
 const keptMs = 30_000;
 /** Messages, results and withdrawals together: ten seconds of single sends at the default quota. */
 const maxRecords = 200_000;
 
+interface Stored {
+  kind: 'stored';
+  marker: string;
+  singles: readonly Single[];
+  placements: readonly (Placement | undefined)[];
+}
+
 type Note =
-  | { kind: 'stored'; marker: string; singles: readonly Single[]; placements: readonly Placement[] }
+  | Stored
   | { kind: 'recorded'; block: number; results: readonly Result[] }
   | { kind: 'withdrawn'; withdrawals: readonly Withdrawal[] };
 
@@ -26,6 +33,8 @@ type Note =
 export class SinglesJournal {
   readonly #notes = new Denque<Note & { atMs: number; size: number }>();
   #size = 0;
+  /** Submissions that failed, and so may have been committed. They have no placements yet. */
+  readonly #inDoubt = new Set<Stored>();
   readonly #scope: Scope;
 
   constructor(scope: Scope) {
@@ -35,9 +44,31 @@ export class SinglesJournal {
   async submit(singles: Single[], store: (singles: Single[]) => Promise<Placement[]>): Promise<Placement[]> {
     const marker = keyPrefixes.marker + randomUUID();
     for (const single of singles) single.marker = marker;
-    const placements = await store(singles);
-    this.#add({ kind: 'stored', marker, singles, placements }, singles.length);
-    return placements;
+    try {
+      const placements = await store(singles);
+      this.#add({ kind: 'stored', marker, singles, placements }, singles.length);
+      return placements;
+    } catch (error) {
+      // A thin client offers the same send again, to any server, and is then given its id.
+      if (singles.some(({ origin }) => origin))
+        this.#inDoubt.add(this.#add({ kind: 'stored', marker, singles, placements: [] }, singles.length));
+      throw error;
+    }
+  }
+
+  /** Learns where the failed submissions are that were committed after all. Call it after a later write has succeeded. */
+  async settleDoubts(): Promise<void> {
+    const scope = this.#scope;
+    for (const note of [...this.#inDoubt]) {
+      const first = (await readKeys(scope.db.sql, scope, [note.marker])).get(note.marker);
+      if (first) {
+        // The marker is in the first new block, so a send in an earlier block was a repeat even then.
+        note.placements = (await findRepeats(scope, note.singles)).map((found) =>
+          typeof found === 'object' && found.own ? { ...found, repeat: found.block < first.block } : undefined,
+        );
+      }
+      this.#inDoubt.delete(note);
+    }
   }
 
   recorded({ block, results }: Pick<BlockResults, 'block' | 'results'>): void {
@@ -74,14 +105,17 @@ export class SinglesJournal {
     await restoreSingles(scope, [...forgotten.values()], withdrawals);
   }
 
-  #add(note: Note, size: number): void {
+  #add<Kind extends Note>(note: Kind, size: number): Kind {
     const nowMs = this.#scope.db.now();
-    this.#notes.push({ ...note, atMs: nowMs, size });
+    const added = { ...note, atMs: nowMs, size };
+    this.#notes.push(added);
     this.#size += size;
     for (let oldest = this.#notes.peekFront(); oldest; oldest = this.#notes.peekFront()) {
-      if (this.#size <= maxRecords && nowMs - oldest.atMs <= keptMs) return;
+      if (this.#size <= maxRecords && nowMs - oldest.atMs <= keptMs) break;
       this.#size -= oldest.size;
       this.#notes.shift();
+      if (oldest.kind === 'stored') this.#inDoubt.delete(oldest);
     }
+    return added;
   }
 }

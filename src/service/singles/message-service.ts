@@ -111,6 +111,8 @@ export class MessageService {
   /** The lease was renewed. Unless `alone`, another process may have recorded results and made room. */
   renewed(alone: boolean): void {
     void this.#watch.poll({ alone });
+    // The engine reports a failing store, and the next renewal tries again.
+    this.#journal?.settleDoubts().catch(() => {});
     if (this.#admission.anyWaiting) void this.#offer([]);
   }
 

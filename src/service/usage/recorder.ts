@@ -57,7 +57,8 @@ export class UsageRecorder {
 
   #tick(): void {
     const sinceWriteMs = this.#context.clock.monotonic() - this.#wroteAtMs;
-    if (this.#isWriting || sinceWriteMs < this.#timing.renewMs * renewalsPerWrite) this.#read();
+    const canWaitForNextTick = sinceWriteMs + readEveryMs <= this.#timing.renewMs * renewalsPerWrite;
+    if (this.#isWriting || canWaitForNextTick) this.#read();
     else void this.flush();
     this.#setAlarm();
   }
