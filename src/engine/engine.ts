@@ -25,7 +25,7 @@ import { StoreSync } from './store-sync.js';
 type State =
   | { kind: 'sending' }
   /** It keeps its lease, but gives back its work and takes no more. */
-  | { kind: 'suspended' }
+  | { kind: 'suspended'; giveUpAtMs: number }
   /** It gives back its work, and then its lease. If the store is still failing at `giveUpAtMs`, it just ends. */
   | { kind: 'stopping'; giveUpAtMs: number }
   /** `crash` is set if it ended on a bug. */
@@ -143,22 +143,22 @@ export class Engine {
     const { activeSet, claimedChunks } = this.#parts;
     const stopped = this.#guarded(() => activeSet.singles && claimedChunks.withdraw(activeSet.singles, withdrawals));
     this.#nextPass.by(0);
-    const settled = new Set(await scope.db.write((trx) => withdraw(trx, scope, withdrawals)));
+    const tooLate = new Set(await scope.db.write((trx) => withdraw(trx, scope, withdrawals)));
     this.wake();
     // One that is not held here is safely in the store, unless another worker may have it.
     const alone = this.grant?.others.length === 0 && this.#state.kind !== 'ended';
-    return withdrawals.filter((one) => !(stopped?.get(one) ?? (alone && !settled.has(one))));
+    return withdrawals.filter((one) => !(stopped?.get(one) ?? (alone && !tooLate.has(one))));
   }
 
   /**
    * Makes it safe for the process to end: waits for the requests in flight, records them and gives everything else back,
    * its share of the rate included.
-   * It then takes no work until `resume` or `submit`. Also resolves if it is resumed first, or if the store fails.
+   * It then takes no work until `resume` or `submit`. Also resolves if it is resumed first, or if the store stays down.
    */
   suspend(): Promise<void> {
     if (this.#state.kind === 'ended') return Promise.resolve();
     if (this.#state.kind === 'sending') {
-      this.#state = { kind: 'suspended' };
+      this.#state = { kind: 'suspended', giveUpAtMs: this.#giveUpAtMs() };
       this.wake();
     }
     this.#nextPass.by(0);
@@ -174,11 +174,16 @@ export class Engine {
 
   /** As `suspend`, but for good: it also gives up its lease and closes its connections. */
   async stop(): Promise<void> {
-    const { clock, settings, timing } = this.#options;
     if (this.#state.kind === 'sending' || this.#state.kind === 'suspended')
-      this.#state = { kind: 'stopping', giveUpAtMs: clock.monotonic() + settings.timeout + timing.leaseMs };
+      this.#state = { kind: 'stopping', giveUpAtMs: this.#giveUpAtMs() };
     await this.suspend();
     if (this.#state.kind === 'ended') await this.#state.closed;
+  }
+
+  /** Until when a failing store is tried again, for the sake of answers that are in flight or unrecorded now. */
+  #giveUpAtMs(): number {
+    const { clock, settings, timing } = this.#options;
+    return clock.monotonic() + settings.timeout + timing.leaseMs;
   }
 
   get #takesSingles(): boolean {
@@ -259,9 +264,12 @@ export class Engine {
   #storeFailed(failure: PushpaceError, transient: boolean): void {
     const { listener, clock } = this.#options;
     listener.storeFailed(failure, transient);
+    const state = this.#state;
+    if (state.kind !== 'suspended' && state.kind !== 'stopping') return;
     // What cannot be recorded is left to the lease, as after a crash.
-    if (this.#state.kind === 'suspended') this.#releaseWaiting();
-    if (this.#state.kind === 'stopping' && (!transient || clock.monotonic() > this.#state.giveUpAtMs)) this.#end();
+    const givesUp = !transient || clock.monotonic() > state.giveUpAtMs;
+    if (state.kind === 'stopping' && givesUp) this.#end();
+    if (state.kind === 'suspended' && (givesUp || !this.holdsWork)) this.#releaseWaiting();
   }
 
   /** Runs work that a timer, a socket or the host has called for, so that a bug in it cannot reach them. */

@@ -186,7 +186,7 @@ function repeatOf(
   return earlier.digest === key.digest ? { block: earlier.block, slot: earlier.slot, repeat: true } : 'key-conflict';
 }
 
-/** Whoever holds or next claims these rows cancels them. Returns those that had settled already. */
+/** Whoever holds or next claims these rows cancels them. Returns those that had settled, or may have gone out, already. */
 export async function withdraw(trx: Sql, scope: Scope, withdrawals: readonly Withdrawal[]): Promise<Withdrawal[]> {
   const results = await readResults(trx, scope.singles, [...new Set(withdrawals.map(({ block }) => block))]);
   const resultOf = ({ block, slot }: Address) => results.get(block)?.[slot];
@@ -215,7 +215,7 @@ export async function withdraw(trx: Sql, scope: Scope, withdrawals: readonly Wit
         .execute();
     }
   }
-  return withdrawals.filter((one) => !isPending(one));
+  return withdrawals.filter((one) => !isPending(one) || resultOf(one)?.maybeSent);
 }
 
 export async function readWithdrawals(sql: Sql, blocks: readonly number[]): Promise<Withdrawal[]> {
