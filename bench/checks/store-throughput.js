@@ -197,6 +197,7 @@ function identity(scope) {
           selection,
           report,
           capsUsed: {},
+          isSuspended: false,
           activity: meter.takeActivity(askedAt),
         }),
       );
