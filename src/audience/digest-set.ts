@@ -2,9 +2,12 @@ import { hash } from 'node:crypto';
 import { invalid } from '../contract/errors.js';
 import { count } from './limits.js';
 
-const wordsPerSlot = 4;
+/** Stored fingerprints were made from this many words of each digest. */
+const wordsPerDigest = 4;
+/** With the 8 bits that choose its table, the odds that any two of the most members look alike are under 1 in 10^15. */
+const wordsPerSlot = 3;
 const firstSlots = 8;
-// Full tables and small steps hold the cost near 19 bytes a member, of which 16 are the digest.
+// Full tables and small steps hold the cost near 15 bytes a member, of which 12 are the digest.
 const maxLoad = 0.9;
 const growth = 1.2;
 
@@ -14,13 +17,13 @@ interface Shard {
   size: number;
 }
 
-/** A set of strings that keeps only their 128-bit digests, in 256 tables that grow one at a time. */
+/** A set of strings that keeps only part of their digests, in 256 tables that grow one at a time. */
 export class DigestSet {
   static readonly maxSize = 100_000_000;
 
   readonly #shards: (Shard | undefined)[] = [];
-  readonly #digest = new Int32Array(wordsPerSlot);
-  readonly #sums = new Int32Array(wordsPerSlot);
+  readonly #digest = new Int32Array(wordsPerDigest);
+  readonly #sums = new Int32Array(wordsPerDigest);
   #size = 0;
 
   get size(): number {
@@ -38,10 +41,8 @@ export class DigestSet {
     if (this.#size >= DigestSet.maxSize) {
       throw invalid(`An audience can hold at most ${count(DigestSet.maxSize)} different recipients. Split it.`);
     }
-    for (let word = 0; word < wordsPerSlot; word++) {
-      words[at + word] = digest[word] ?? 0;
-      this.#sums[word] = (this.#sums[word] ?? 0) + (digest[word] ?? 0);
-    }
+    for (let word = 0; word < wordsPerSlot; word++) words[at + word] = digest[word] ?? 0;
+    for (let word = 0; word < wordsPerDigest; word++) this.#sums[word] = (this.#sums[word] ?? 0) + (digest[word] ?? 0);
     this.#size++;
     shard.size++;
     if (shard.size * wordsPerSlot > words.length * maxLoad) shard.words = grown(words);
@@ -73,13 +74,13 @@ export class DigestSet {
   /** Fills `#digest` and returns the shard's index. A digest as a string costs a third of one as a Buffer. */
   #hash(text: string): number {
     const bytes = hash('sha256', text, 'binary');
-    for (let at = 0; at < wordsPerSlot * 4; at += 4) {
+    for (let at = 0; at < wordsPerDigest * 4; at += 4) {
       const low = bytes.charCodeAt(at) | (bytes.charCodeAt(at + 1) << 8);
       const word = low | (bytes.charCodeAt(at + 2) << 16) | (bytes.charCodeAt(at + 3) << 24);
       // Zero marks a free slot.
       this.#digest[at / 4] = word === 0 ? 1 : word;
     }
-    return bytes.charCodeAt(wordsPerSlot * 4);
+    return bytes.charCodeAt(wordsPerDigest * 4);
   }
 }
 
@@ -95,9 +96,7 @@ function find(words: Int32Array, digest: Int32Array): number {
     if (at === words.length) at = 0;
     const word = words[at];
     if (word === 0) return at;
-    if (word === first && words[at + 1] === digest[1] && words[at + 2] === digest[2] && words[at + 3] === digest[3]) {
-      return at;
-    }
+    if (word === first && words[at + 1] === digest[1] && words[at + 2] === digest[2]) return at;
   }
 }
 
