@@ -43,7 +43,7 @@ export interface CampaignStatus extends Counts {
 /** What became of one message to one recipient. */
 export interface Delivery {
   outcome: Outcome | 'pending';
-  /** FCM's error code, such as `UNREGISTERED`, or why the row was skipped. */
+  /** FCM's error code, such as `UNREGISTERED`, or why the message was not sent. */
   reason?: string;
   detail?: string;
   messageId?: string;

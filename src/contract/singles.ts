@@ -1,11 +1,11 @@
 // Single sends: their options, and what a caller and the service say to each other about them.
 
 import type { Target } from '../message/recipient.js';
+import type { Delivery } from './campaigns.js';
 import type { CheckedOptionsOf, OptionsOf } from './declare.js';
 import { brandError } from './error-brand.js';
 import { type ErrorJson, invalid, PushpaceError } from './errors.js';
 import * as kinds from './kinds.js';
-import type { Outcome } from './states.js';
 
 const keyText = kinds.textOf((value) => {
   if (typeof value === 'string' && value !== '' && value.length <= 1024) return value;
@@ -64,18 +64,8 @@ export interface Receipt {
   repeat: boolean;
 }
 
-export interface SingleResult {
+export interface SingleResult extends Delivery {
   id: string;
-  outcome: Outcome | 'pending';
-  /** FCM's error code, such as `UNREGISTERED`, or why the message was not sent. */
-  reason?: string;
-  detail?: string;
-  messageId?: string;
-  attempts: number;
-  /** An attempt got no clear answer, so it may have gone out, whatever the outcome. */
-  maybeSent: boolean;
-  /** The ISO time of the last attempt, to the second, or null. */
-  sentAt: string | null;
   /** When a message that is pending will next be tried. */
   dueAtMs?: number;
   /** FCM's last refusal, as it came. */
