@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import http2, { type ClientHttp2Session } from 'node:http2';
 import { onTestFinished } from 'vitest';
 import { type Emulator, type EmulatorOptions, startEmulator } from '../../src/emulator/index.js';
+import { destroySession } from '../support/http2.js';
 
 export const SEND_PATH = '/v1/projects/demo/messages:send';
 
@@ -15,7 +16,7 @@ export function dial({ url, ca }: Pick<Emulator, 'url' | 'ca'>, options = {}) {
   const session = http2.connect(url, { ca, ...options }).on('error', () => {});
   const goaways: { code: number; lastStreamId: number; reason: string }[] = [];
   session.on('goaway', (code, lastStreamId, data) => goaways.push({ code, lastStreamId, reason: String(data) }));
-  onTestFinished(() => session.destroy());
+  onTestFinished(() => destroySession(session));
   const closed = new Promise((resolve) => session.on('close', resolve));
   return { session, goaways, closed };
 }

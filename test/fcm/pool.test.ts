@@ -18,7 +18,7 @@ describe.concurrent.for([0, 2])('with %i threads', (threads) => {
     expect(verdicts.filter((name) => /^projects\/demo-project\/messages\/./.test(String(name)))).toHaveLength(500);
     expect(fcm.ledger.summary()).toMatchObject({ requests: 500, deliveredTargets: 500 });
     expect(fcm.connections.peakStreams).toBeLessThanOrEqual(40);
-    expect(driver.unsent).toBe(0);
+    expect(driver.unread).toBe(0);
   });
 
   test('loses and repeats nothing through clean GOAWAYs', async ({ rig }) => {
@@ -135,11 +135,15 @@ describe.concurrent('connections', () => {
   });
 
   test('are replaced when they ignore a ping, while their requests keep their full time', async ({ rig }) => {
-    const fcm = await rig.emulator({ ignorePings: true, latencyMs: 500 });
-    const sent = (await rig.driver(fcm)).send(1);
+    const fcm = await rig.emulator({ ignorePings: true, faults: [{ answer: 'hang', count: 1 }] });
+    const driver = await rig.driver(fcm, { timeoutMs: 600_000 });
+    const hanging = driver.send(1);
     await until(() => fcm.ledger.requests === 1);
     await rig.clock.skip(7000);
-    expect(refusals(await sent)).toEqual([]);
+    await until(() => fcm.connections.opened > 1);
+    expect(driver.answered).toBe(0);
+    await rig.clock.skip(600_000);
+    expect(await hanging).toMatchObject([{ kind: 'unclear', reason: 'TIMEOUT' }]);
     await until(() => fcm.connections.open < fcm.connections.opened);
   });
 
@@ -165,7 +169,7 @@ describe.concurrent('connections', () => {
     });
     const driver = await rig.driver(server);
     void driver.send(1);
-    await until(() => driver.unsent >= 2);
+    await until(() => driver.unread >= 2);
     await sleep(1000);
     expect(streams).toBeLessThan(25);
   });

@@ -23,7 +23,8 @@ class Driver {
   readonly transport: Transport;
   readonly troubles: (Trouble | undefined)[] = [];
   answered = 0;
-  unsent = 0;
+  /** Requests that were written, and that the server did not read. */
+  unread = 0;
   peakInFlight = 0;
   private readonly queue: Job[] = [];
   private readonly inFlight = new Map<number, Job>();
@@ -58,7 +59,7 @@ class Driver {
     this.inFlight.delete(id);
     this.answered++;
     if (typeof verdict !== 'string' && verdict.kind === 'unsent') {
-      this.unsent++;
+      if (verdict.reason !== 'NOT_WRITTEN') this.unread++;
       this.queue.push(job);
     } else job.resolve(verdict);
   }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import http2 from 'node:http2';
 import { expect, test } from 'vitest';
 import { keepStreamTableYoung, stateOf } from '../../src/fcm/stream-table.js';
+import { destroySession } from '../support/http2.js';
 
 test('streams that are open while their table is replaced are still answered, and still end with the session', async () => {
   const held = [];
@@ -23,7 +24,7 @@ test('streams that are open while their table is replaced are still answered, an
   for (const stream of held.slice(0, 100)) stream.respond({ ':status': 200 }, { endStream: true });
   expect((await Promise.all(answers)).map(([headers]) => headers[':status'])).toEqual(Array(100).fill(200));
 
-  session.destroy();
+  await destroySession(session);
   await expect.poll(() => streams.every(({ destroyed }) => destroyed)).toBe(true);
   await new Promise((resolve) => server.close(resolve));
 });

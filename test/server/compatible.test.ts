@@ -11,6 +11,7 @@ import { makeCertificate, makeTokens } from '../../src/emulator/index.js';
 import { limits } from '../../src/server/limits.js';
 import { pauseAll } from '../library/rig.js';
 import { hello, lost, until } from '../support/harness.js';
+import { destroySession } from '../support/http2.js';
 import { adminKey, callerOf, sendKey, sendPath, serverFor } from './support.js';
 
 /** firebase-admin, pointed at the server in the way that docs/server.md shows. */
@@ -125,7 +126,7 @@ describe.concurrent('the FCM-compatible endpoint', () => {
     const tls = secure ? await makeCertificate() : undefined;
     const { server, emulator } = await serverFor(context, { tls });
     const session = http2.connect(server.url, { ca: tls?.cert });
-    context.onTestFinished(() => session.destroy());
+    context.onTestFinished(() => destroySession(session));
     const tokens = makeTokens(200);
     const replies = await Promise.all(tokens.map((token) => overHttp2(session, sendPath, { message: { token } })));
     context.expect(replies.every(({ status }) => status === 200)).toBe(true);
