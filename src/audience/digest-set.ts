@@ -4,10 +4,11 @@ import { count } from './limits.js';
 
 /** Stored fingerprints were made from this many words of each digest. */
 const wordsPerDigest = 4;
-/** With the 8 bits that choose its table, the odds that any two of the most members look alike are under 1 in 10^15. */
-const wordsPerSlot = 3;
+/** With the 10 bits that choose its table, the odds that any two of 10,000,000 members look alike are 3 in a billion. */
+const wordsPerSlot = 2;
+const shardCount = 1024;
 const firstSlots = 8;
-// Full tables and small steps hold the cost near 15 bytes a member, of which 12 are the digest.
+// Full tables and small steps hold the cost near 10 bytes a member, of which 8 are the digest.
 const maxLoad = 0.9;
 const growth = 1.2;
 
@@ -17,11 +18,11 @@ interface Shard {
   size: number;
 }
 
-/** A set of strings that keeps only part of their digests, in 256 tables that grow one at a time. */
+/** A set of strings that keeps only part of their digests, in many tables that grow one at a time. */
 export class DigestSet {
   static readonly maxSize = 100_000_000;
 
-  readonly #shards: (Shard | undefined)[] = [];
+  readonly #shards: (Shard | undefined)[] = new Array(shardCount).fill(undefined);
   readonly #digest = new Int32Array(wordsPerDigest);
   readonly #sums = new Int32Array(wordsPerDigest);
   #size = 0;
@@ -80,7 +81,8 @@ export class DigestSet {
       // Zero marks a free slot.
       this.#digest[at / 4] = word === 0 ? 1 : word;
     }
-    return bytes.charCodeAt(wordsPerDigest * 4);
+    const rest = wordsPerDigest * 4;
+    return (bytes.charCodeAt(rest) | (bytes.charCodeAt(rest + 1) << 8)) % shardCount;
   }
 }
 
@@ -96,7 +98,7 @@ function find(words: Int32Array, digest: Int32Array): number {
     if (at === words.length) at = 0;
     const word = words[at];
     if (word === 0) return at;
-    if (word === first && words[at + 1] === digest[1] && words[at + 2] === digest[2]) return at;
+    if (word === first && words[at + 1] === digest[1]) return at;
   }
 }
 

@@ -14,6 +14,14 @@ export function tuneHeap(): void {
 }
 
 /**
+ * For a command that has loaded its audience and now only sends. It has fewer threads than a server, and so has memory
+ * to spare for collecting half as often, which saves about a twentieth of its CPU time.
+ */
+export function collectLessOften(): void {
+  setFlagsFromString('--heap-growing-percent=80');
+}
+
+/**
  * Holds this thread to the young heap that a sending thread has. Its own limit was fixed before any of our code
  * ran, so growth is switched off whenever it has that size. That stops the other threads' growth too, which is why they
  * start at their full size.

@@ -5,6 +5,7 @@ import { invalid } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import { unfinishedStates } from '../contract/states.js';
 import { openSink, type Sink, writeRecords } from './files.js';
+import { collectLessOften } from './heap.js';
 import { isNotFound, type ServiceClient } from './open-client.js';
 import { commandLine } from './options.js';
 import { errorJson, exitCodes, print, printJson, say, wantsJson } from './output.js';
@@ -126,6 +127,7 @@ async function attend(
   signal: Promise<'signal'>,
 ): Promise<void> {
   const stopListening = client.listen?.((event) => event.type === 'setting-changed' && say(event.message));
+  collectLessOften();
   if (!run.follow) await client.start?.({ only: status.id });
   const hideProgress = showProgress(client, status);
   try {

@@ -1,7 +1,7 @@
-import http from 'node:http';
-import https from 'node:https';
+import type { Agent } from 'node:http';
 import type { AuthClient, GoogleAuth, gaxios } from 'google-auth-library';
 import { invalid } from '../contract/errors.js';
+import { httpModules } from '../http-modules.js';
 import { type Key, readKey } from './key.js';
 import { proxyFor, trusting } from './network.js';
 
@@ -142,7 +142,8 @@ function useNetwork(transporter: gaxios.Gaxios, key: Key | undefined, network: N
   };
 }
 
-async function agentFor(url: URL, { ca, proxy: chosen }: Network): Promise<http.Agent> {
+async function agentFor(url: URL, { ca, proxy: chosen }: Network): Promise<Agent> {
+  const { http, https } = httpModules();
   // Plain HTTP is for this machine or its metadata server, which no proxy can reach.
   if (url.protocol === 'http:') return new http.Agent();
   const proxy = proxyFor(url, chosen);

@@ -3,6 +3,7 @@ import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import net from 'node:net';
 import { unescape as decodePercents } from 'node:querystring';
 import tls from 'node:tls';
+import { httpModules } from '../http-modules.js';
 import { trusting, type Upstream } from './network.js';
 
 export type Dial = (signal: AbortSignal) => Promise<net.Socket>;
@@ -39,8 +40,7 @@ export function dialer(upstream: Upstream): Dial {
 }
 
 async function tunnel(proxy: URL, target: string, ca: string | undefined, signal: AbortSignal): Promise<net.Socket> {
-  // From Node 22, importing node:http loads the whole of `fetch`, which a sending thread has no other use for.
-  const [http, https] = await Promise.all([import('node:http'), import('node:https')]);
+  const { http, https } = httpModules();
   const headers: OutgoingHttpHeaders = { host: target };
   if (proxy.username || proxy.password) {
     const login = decodePercents(`${proxy.username}:${proxy.password}`);

@@ -9,6 +9,7 @@ import type { FetchToken } from './credentials.js';
 import type { Upstream } from './network.js';
 import type { PoolCommand, PoolReport } from './pool.js';
 import { Sizing } from './sizing.js';
+import { ThreadDemand } from './thread-demand.js';
 import type { PoolThread, StartThread } from './threads.js';
 import type { Refusal, RequestBatch, Transport, TransportListener, Trouble } from './transport.js';
 
@@ -20,8 +21,6 @@ const maxCharsInFlight = 64 * 2 ** 20;
 const largeBodyChars = 8192;
 /** A message between threads costs more than it saves for fewer requests than this. */
 const minSplit = 32;
-/** A thread takes tens of milliseconds to start, so the next is started before the others are full. */
-const busyEnoughForAnotherThread = 0.7;
 
 export interface Http2TransportOptions {
   upstream: Upstream;
@@ -45,13 +44,14 @@ interface Shard {
 const roomIn = ({ capacity, open }: Shard) => Math.max(0, capacity - open.size);
 
 /**
- * The engine's transport to FCM. It starts with no thread, and adds one when those that it has are busy. Each has a pool
- * of connections. The transport spreads requests evenly over the pools, tells them how many streams to keep (see
- * `Sizing`), and supplies them all with one bearer. When a thread dies, its requests are unclear and it is replaced.
+ * The engine's transport to FCM. It starts with no thread, and adds them as `ThreadDemand` says. Each has a pool of
+ * connections. The transport spreads requests evenly over the pools, tells them how many streams to keep (see `Sizing`),
+ * and supplies them all with one bearer. When a thread dies, its requests are unclear and it is replaced.
  */
 export class Http2Transport implements Transport {
   #shards: Shard[] = [];
   readonly #sizing = new Sizing();
+  readonly #threadDemand = new ThreadDemand();
   readonly #bearers: BearerKeeper | undefined;
   #wanted = 0;
   #inFlight = 0;
@@ -161,7 +161,8 @@ export class Http2Transport implements Transport {
     }
     if (working === 0) return;
     this.#sizing.endRound(busy / working, nowMs);
-    if (working === this.#shards.length && busy / working > busyEnoughForAnotherThread) this.#addShard(nowMs);
+    const cpuTimesMs = this.#shards.map(({ thread }) => thread.cpuMs());
+    if (this.#threadDemand.wantsAnother(cpuTimesMs, nowMs)) this.#addShard(nowMs);
   }
 
   #resize(nowMs: number): { streams: number; hasWork: boolean } {

@@ -2,6 +2,7 @@ import { type EventLoopUtilization, performance } from 'node:perf_hooks';
 import type { Clock } from '../clock.js';
 import { startThread } from '../start-thread.js';
 import type { Upstream } from './network.js';
+import { ownCpuMs } from './own-cpu.js';
 import { Pool, type PoolCommand, type PoolReport } from './pool.js';
 
 const exitTimeoutMs = 1000;
@@ -11,7 +12,15 @@ export interface PoolThread {
   run(command: PoolCommand): void;
   /** The time that its event loop has spent busy and idle so far. */
   load(): EventLoopUtilization;
+  /** The CPU time that it had used when it last reported. */
+  cpuMs(): number;
   close(): Promise<void>;
+}
+
+/** What a sending thread posts. */
+export interface ThreadReport {
+  report: PoolReport;
+  cpuMs: number;
 }
 
 export type StartThread = (
@@ -26,6 +35,7 @@ export const inThisThread: StartThread = (upstream, onReport, _onDeath, clock) =
   return {
     run: (command) => pool.run(command),
     load: () => performance.eventLoopUtilization(),
+    cpuMs: ownCpuMs,
     close: async () => pool.run({ type: 'close' }),
   };
 };
@@ -33,7 +43,12 @@ export const inThisThread: StartThread = (upstream, onReport, _onDeath, clock) =
 export const inNewThread: StartThread = (upstream, onReport, onDeath) => {
   const worker = startThread('http2', upstream);
   let cause: unknown;
-  worker.on('message', onReport).on('error', (error) => {
+  let cpuMs = 0;
+  worker.on('message', (message: ThreadReport) => {
+    cpuMs = message.cpuMs;
+    onReport(message.report);
+  });
+  worker.on('error', (error) => {
     cause = error;
   });
   const exited = new Promise<number>((resolve) => worker.once('exit', resolve));
@@ -42,6 +57,7 @@ export const inNewThread: StartThread = (upstream, onReport, onDeath) => {
   return {
     run: (command) => worker.postMessage(command),
     load: () => worker.performance.eventLoopUtilization(),
+    cpuMs: () => cpuMs,
     async close() {
       worker.postMessage({ type: 'close' } satisfies PoolCommand);
       const timer = setTimeout(() => void worker.terminate(), exitTimeoutMs);

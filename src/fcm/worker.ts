@@ -2,7 +2,9 @@
 import { AsyncResource } from 'node:async_hooks';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Upstream } from './network.js';
-import { Pool, type PoolCommand } from './pool.js';
+import { ownCpuMs } from './own-cpu.js';
+import { Pool, type PoolCommand, type PoolReport } from './pool.js';
+import type { ThreadReport } from './threads.js';
 
 /** Small enough that the engine is refilling streams while this thread still has answers to read. */
 const answersPerReport = 100;
@@ -17,7 +19,8 @@ AsyncResource.prototype.bind = function (this: AsyncResource, callback: () => un
   };
 } as AsyncResource['bind'];
 
-const pool = new Pool(workerData as Upstream, (report) => parentPort?.postMessage(report), { answersPerReport });
+const post = (report: PoolReport) => parentPort?.postMessage({ report, cpuMs: ownCpuMs() } satisfies ThreadReport);
+const pool = new Pool(workerData as Upstream, post, { answersPerReport });
 
 parentPort?.on('message', (command: PoolCommand) => {
   pool.run(command);

@@ -16,6 +16,7 @@ class SlidingLimit {
   readonly #counts: Uint8Array | Uint16Array;
   #slice = 0;
 
+  /** `cells` is a power of two. */
   constructor(max: number, periodMs: number, cells: number) {
     this.#max = max;
     this.#cells = cells;
@@ -48,7 +49,7 @@ class SlidingLimit {
   }
 
   #startOf(hash: number): number {
-    return (hash % this.#cells) * slicesKept;
+    return (hash & (this.#cells - 1)) * slicesKept;
   }
 }
 

@@ -1,12 +1,13 @@
 // One port that speaks HTTP/1.1 and HTTP/2, plain or over TLS.
 import { once } from 'node:events';
-import http, { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import http2, { Http2ServerRequest, Http2ServerResponse, type ServerHttp2Session } from 'node:http2';
 import net, { type AddressInfo, type Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import tls from 'node:tls';
 import { invalid, messageOf } from '../contract/errors.js';
+import { httpModules } from '../http-modules.js';
 import { limits } from './limits.js';
 
 export interface Reply {
@@ -29,7 +30,7 @@ export interface Handlers {
   /** Whether this path goes to `direct`. */
   isDirect(path: string): boolean;
   direct(exchange: Exchange): void;
-  routed(request: IncomingMessage, response: http.ServerResponse): void;
+  routed(request: IncomingMessage, response: ServerResponse): void;
 }
 
 const ignore = () => {};
@@ -39,7 +40,7 @@ export const urlOf = (scheme: string, host: string, port: number) =>
 
 export class Front {
   readonly #listener: net.Server;
-  readonly #http1 = http.createServer({
+  readonly #http1 = httpModules().http.createServer({
     headersTimeout: limits.headersMs,
     requestTimeout: limits.uploadMs,
     keepAliveTimeout: limits.idleMs,

@@ -48,7 +48,7 @@ export function isDisplayed({ notification, android, android_v2, apns, webpush }
 
 /**
  * Sees each row of an audience once. It marks the rows to skip, and gathers what the plan and the rule for running a job
- * again need to know. Of past rows it remembers only digests, about 15 bytes for each.
+ * again need to know. Of past rows it remembers only digests, about 10 bytes for each.
  */
 export class RecipientFilter {
   /** Whether any of the messages that were rendered is displayed. */
