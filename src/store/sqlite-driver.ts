@@ -13,7 +13,7 @@ const maxCachedStatements = 300;
 
 // With `synchronous = full`, a commit is on the disk itself before it returns, so a power cut loses nothing either.
 const setUp = `pragma page_size = 16384; pragma journal_mode = wal; pragma synchronous = full;
-  pragma cache_size = -8000; pragma journal_size_limit = 67108864`;
+  pragma cache_size = -4000; pragma journal_size_limit = 67108864`;
 
 /**
  * Kysely's driver has one connection, which it lends to one query or transaction at a time. SQLite has one write lock
