@@ -46,7 +46,8 @@ export class PoolRequest {
     this.bearerSerial = bearerSerial;
     this.writtenAtMs = nowMs;
     stream.on('response', onResponse).on('data', onData).on('end', onEnd).on('close', onClose).on('error', ignore);
-    stream.end(this.body);
+    // A small Buffer is cut from a shared one, while Node would allocate native memory for each string.
+    stream.end(Buffer.from(this.body));
   }
 
   /** Brings forward the time after which it is handed back unwritten. */
