@@ -9,6 +9,16 @@ import { isBusy, openSqliteFile, type SqliteFile } from './sqlite-file.js';
 
 const listTables = "select name from sqlite_master where type = 'table'";
 
+class QueryCompiler extends SqliteQueryCompiler {
+  /**
+   * Where SQLite's planner has looked at a parameter's value, as it does in a limit or an equality, it plans the statement
+   * afresh on every run. A unary plus changes no value of any type, and hides it from the planner.
+   */
+  protected override getCurrentParameterPlaceholder(): string {
+    return '+?';
+  }
+}
+
 export async function sqlite(path: string, clock: Clock, onStall: StallListener): Promise<Dialect> {
   if (path !== memoryStore) deferSuspendWhileWriting();
   const file = await openSqliteFile(path);
@@ -16,7 +26,7 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
   const database: Sql = new Kysely({
     dialect: {
       createDriver: () => new FileDriver(file, path, onStall),
-      createQueryCompiler: () => new SqliteQueryCompiler(),
+      createQueryCompiler: () => new QueryCompiler(),
       createAdapter: () => new SqliteAdapter(),
       createIntrospector: (db) => new SqliteIntrospector(db),
     },
