@@ -50,7 +50,6 @@ const server = await startServer({
   logLevel: 'silent',
 });
 wholeFile.onTestFinished(() => server.close());
-const compileCache = tempFolder(wholeFile);
 /** Has every file that the docs speak of, and a store with a campaign called "sale". */
 const exampleFolder = tempFolder(wholeFile);
 
@@ -78,7 +77,8 @@ beforeAll(async () => {
 
 /** Runs a program in a folder that is also its home, with no settings but these. */
 function execIn(cwd, settings) {
-  const env = { PATH: process.env.PATH, HOME: cwd, NODE_COMPILE_CACHE: compileCache, ...settings };
+  const { PATH, NODE_COMPILE_CACHE } = process.env;
+  const env = { PATH, NODE_COMPILE_CACHE, HOME: cwd, ...settings };
   return (command, ...args) => promisify(execFile)(command, args, { cwd, env, timeout: 100_000 });
 }
 

@@ -31,6 +31,8 @@ export default async function setUp(project) {
   // PostgreSQL runs as another user when the tests run as root.
   chmodSync(files, 0o755);
   process.env.TMPDIR = files;
+  // From Node 22, the processes and threads that tests start then share their compiled code.
+  process.env.NODE_COMPILE_CACHE = join(files, 'compiled');
   return () => {
     for (const folder of [cli, files]) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   };
