@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import Denque from 'denque';
 import type { BlockResults } from '../../store/results.js';
-import type { Result } from '../../store/rows.js';
+import { type Address, pack, type Result, unpack } from '../../store/rows.js';
 import type { Scope } from '../../store/scope.js';
 import { keyPrefixes, readKeys } from '../../store/single-keys.js';
 import { type ForgottenSingle, restoreSingles } from '../../store/single-recovery.js';
@@ -12,16 +12,44 @@ const keptMs = 30_000;
 /** Messages, results and withdrawals together: ten seconds of single sends at the default quota. */
 const maxRecords = 200_000;
 
+/** As text they take a quarter of the memory, and the garbage collector has nothing to walk. */
+interface PackedSingles {
+  placements: string;
+  rows: string;
+  /** All of each but its row. */
+  others: string;
+}
+
+/** Keeps those that were stored as new messages. */
+function packSingles(singles: readonly Single[], placements: readonly (Placement | undefined)[]): PackedSingles {
+  const isNew = (placement: Placement | undefined) => typeof placement === 'object' && !placement.repeat;
+  const fresh = singles.filter((_, index) => isNew(placements[index]));
+  return {
+    placements: pack(placements.filter(isNew) as Address[]),
+    rows: pack(fresh.map(({ row }) => row)),
+    others: pack(fresh.map((single) => ({ ...single, row: undefined }))),
+  };
+}
+
+function unpackSingles(packed: PackedSingles): { single: Single; address: Address }[] {
+  const rows = unpack<Single['row']>(packed.rows);
+  const others = unpack<Single>(packed.others);
+  return unpack<Address>(packed.placements).map(({ block, slot }, index) => ({
+    single: { ...others[index], row: rows[index] } as Single,
+    address: { block, slot },
+  }));
+}
+
 interface Stored {
   kind: 'stored';
   marker: string;
-  singles: readonly Single[];
-  placements: readonly (Placement | undefined)[];
+  /** Those that were new. Absent until it is known where they were stored. */
+  packed?: PackedSingles;
 }
 
 type Note =
   | Stored
-  | { kind: 'recorded'; block: number; results: readonly Result[] }
+  | { kind: 'recorded'; block: number; packedResults: string }
   | { kind: 'withdrawn'; withdrawals: readonly Withdrawal[] };
 
 /**
@@ -33,8 +61,8 @@ type Note =
 export class SinglesJournal {
   readonly #notes = new Denque<Note & { atMs: number; size: number }>();
   #size = 0;
-  /** Submissions that failed, and so may have been committed. They have no placements yet. */
-  readonly #inDoubt = new Set<Stored>();
+  /** Submissions that failed, and so may have been committed. */
+  readonly #inDoubt = new Map<Stored, readonly Single[]>();
   readonly #scope: Scope;
 
   constructor(scope: Scope) {
@@ -46,12 +74,12 @@ export class SinglesJournal {
     for (const single of singles) single.marker = marker;
     try {
       const placements = await store(singles);
-      this.#add({ kind: 'stored', marker, singles, placements }, singles.length);
+      this.#add({ kind: 'stored', marker, packed: packSingles(singles, placements) }, singles.length);
       return placements;
     } catch (error) {
       // A thin client offers the same send again, to any server, and is then given its id.
       if (singles.some(({ origin }) => origin))
-        this.#inDoubt.add(this.#add({ kind: 'stored', marker, singles, placements: [] }, singles.length));
+        this.#inDoubt.set(this.#add<Stored>({ kind: 'stored', marker }, singles.length), singles);
       throw error;
     }
   }
@@ -59,20 +87,21 @@ export class SinglesJournal {
   /** Learns where the failed submissions are that were committed after all. Call it after a later write has succeeded. */
   async settleDoubts(): Promise<void> {
     const scope = this.#scope;
-    for (const note of [...this.#inDoubt]) {
+    for (const [note, singles] of [...this.#inDoubt]) {
       const first = (await readKeys(scope.db.sql, scope, [note.marker])).get(note.marker);
       if (first) {
         // The marker is in the first new block, so a send in an earlier block was a repeat even then.
-        note.placements = (await findRepeats(scope, note.singles)).map((found) =>
+        const placements = (await findRepeats(scope, singles)).map((found) =>
           typeof found === 'object' && found.own ? { ...found, repeat: found.block < first.block } : undefined,
         );
+        note.packed = packSingles(singles, placements);
       }
       this.#inDoubt.delete(note);
     }
   }
 
   recorded({ block, results }: Pick<BlockResults, 'block' | 'results'>): void {
-    this.#add({ kind: 'recorded', block, results }, results.length);
+    this.#add({ kind: 'recorded', block, packedResults: pack(results) }, results.length);
   }
 
   withdrawn(withdrawals: readonly Withdrawal[]): void {
@@ -89,17 +118,13 @@ export class SinglesJournal {
     for (const note of notes) {
       if (note.kind === 'withdrawn') for (const withdrawal of note.withdrawals) withdrawals.push(withdrawal);
       else if (note.kind === 'recorded') {
-        for (const result of note.results) {
+        for (const result of unpack<Result>(note.packedResults)) {
           const entry = forgotten.get(`${note.block} ${result.slot}`);
           if (entry && result.outcome !== 'pending') entry.result = result;
         }
-      } else if (!kept.has(note.marker)) {
-        for (const [index, single] of note.singles.entries()) {
-          const placement = note.placements[index];
-          if (typeof placement !== 'object' || placement.repeat) continue;
-          const { block, slot } = placement;
-          forgotten.set(`${block} ${slot}`, { single, address: { block, slot }, result: undefined });
-        }
+      } else if (note.packed && !kept.has(note.marker)) {
+        for (const { single, address } of unpackSingles(note.packed))
+          forgotten.set(`${address.block} ${address.slot}`, { single, address, result: undefined });
       }
     }
     await restoreSingles(scope, [...forgotten.values()], withdrawals);
