@@ -31,6 +31,8 @@ export default defineConfig({
     expect: { poll: { timeout: 120_000 } },
     // Most slow tests wait on sockets and timers, so more files than cores can run at once.
     maxWorkers: 5,
+    // Spending memory saves about a twentieth of the CPU time.
+    execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=32', '--heap-growing-percent=150'],
     maxConcurrency: 20,
     env: { METADATA_SERVER_DETECTION: 'none' },
   },

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { emulatorFor, hello, lost, serviceFor, tempFolder, until } from '../support/harness.js';
+import { SkippingClock } from '../support/skipping-clock.js';
 
 const greeting = { notification: { title: 'Hi {{ name }}' } };
 const titles = (emulator) =>
@@ -88,12 +89,14 @@ describe.concurrent('single sends', () => {
 
   test('a full backlog refuses, and what was taken still expires behind a shut gate', async (context) => {
     const emulator = await emulatorFor(context);
-    const { send, service } = await serviceFor(context, emulator, { maxBacklog: 2 });
+    const clock = new SkippingClock();
+    const { send, service } = await serviceFor(context, emulator, { maxBacklog: 2 }, { world: { clock } });
     await service.setControls({ paused: true });
     let stored = 0;
-    const taken = ['a', 'b'].map((token) => send({ token }, { expires: '2s' }, () => stored++));
+    const taken = ['a', 'b'].map((token) => send({ token }, { expires: '5m' }, () => stored++));
     await until(() => stored === 2);
     await context.expect(send({ token: 'c' })).rejects.toMatchObject({ code: 'backlog-full' });
+    await clock.skip(300_000);
     context.expect((await Promise.all(taken)).map(({ outcome }) => outcome)).toEqual(['expired', 'expired']);
     context.expect(emulator.ledger.requests).toBe(0);
   });
