@@ -19,31 +19,42 @@ const longestRunSeconds = 3600;
 const missed = [];
 const wrong = [];
 
-export async function runSuite({ name: suite, about, cases }) {
-  console.log(`\n${suite}: ${about}`);
-  const others = {};
-  for (const one of cases) {
-    const amounts = [one.size && formatNumber(one.size), one.seconds && `${one.seconds} s`].filter(Boolean);
-    const label = amounts.length > 0 ? `${one.name} (${amounts.join(', ')})` : one.name;
-    try {
-      others[one.name] = await runCase(one, label);
-      for (const target of one.targets?.(others[one.name], others) ?? []) judge(`${suite} ${one.name}`, target);
-    } catch (error) {
-      console.log(`  ${label}: WRONG: ${error.message}`);
-      wrong.push(`${suite} ${one.name}`);
-    }
-  }
+function labelOf({ name, size, seconds }) {
+  const amounts = [size && formatNumber(size), seconds && `${seconds} s`].filter(Boolean);
+  return amounts.length > 0 ? `${name} (${amounts.join(', ')})` : name;
 }
 
-async function runCase(one, label) {
-  const results = [];
-  for (let run = 1; run <= one.runs; run++) {
-    results.push(await withScope((scope) => one.run(scope, one), longestRunSeconds + (one.seconds ?? 0)));
-    show(one.runs > 1 ? `${label}, run ${run}` : label, results.at(-1));
+export async function runSuite({ name: suite, about, cases }) {
+  console.log(`\n${suite}: ${about}`);
+  const resultsByCase = new Map(cases.map((one) => [one, []]));
+  // The cases take turns, so that a machine whose speed drifts favours none of them.
+  const rounds = Math.max(...cases.map(({ runs }) => runs));
+  for (let run = 1; run <= rounds; run++) {
+    for (const [one, results] of resultsByCase) {
+      if (run > one.runs) continue;
+      try {
+        results.push(await withScope((scope) => one.run(scope, one), longestRunSeconds + (one.seconds ?? 0)));
+        show(one.runs > 1 ? `${labelOf(one)}, run ${run}` : labelOf(one), results.at(-1));
+      } catch (error) {
+        console.log(`  ${labelOf(one)}: WRONG: ${error.message}`);
+        wrong.push(`${suite} ${one.name}`);
+        resultsByCase.delete(one);
+      }
+    }
   }
-  const figures = medians(results);
-  if (one.runs > 1) show(`${label}, median of ${one.runs}`, figures);
-  return figures;
+  sumUp(suite, resultsByCase);
+}
+
+function sumUp(suite, resultsByCase) {
+  const figuresByName = {};
+  for (const [one, results] of resultsByCase) {
+    const figures = medians(results);
+    figuresByName[one.name] = figures;
+    const targets = one.targets?.(figures, figuresByName) ?? [];
+    if (one.runs > 1) show(`${labelOf(one)}, median of ${one.runs}`, figures);
+    else if (targets.length > 0) console.log(`  ${labelOf(one)}:`);
+    for (const target of targets) judge(`${suite} ${one.name}`, target);
+  }
 }
 
 function judge(name, { what, value, atLeast, atMost }) {
