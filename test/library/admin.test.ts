@@ -6,8 +6,9 @@ import { getMessaging as getSdkMessaging } from 'firebase-admin/messaging';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { getMessaging } from '../../src/library/admin/index.js';
+import { callerOf } from '../server/support.js';
 import { emulatorFor, hello, lost, serviceFor, tempFolder, until } from '../support/harness.js';
-import { failureOf, forms, quick, sendKey, serverWith } from './rig.js';
+import { apiKey, failureOf, forms, quick, sendKey, serverWith } from './rig.js';
 
 let apps = 0;
 
@@ -90,6 +91,29 @@ describe.concurrent('pushpace/admin', () => {
     context.expect(await owner.service.status(id)).toMatchObject({ state: 'running', pending: 50 });
   });
 
+  test('blames the credential for a revoked key, and the network for a server that is down', async (context) => {
+    const { app, serverSettings } = await appFor(context);
+    const server = await serverWith(context, [serverSettings]);
+    const call = callerOf(server.url, apiKey);
+    const { key } = (await call('POST', '/api/keys', { name: 'codes', scope: 'send' })).json;
+    const ours = getMessaging(app, { server: server.url, apiKey: key });
+    await ours.send({ token: 'a' });
+    await call('DELETE', '/api/keys/codes');
+    const codeOf = (messaging) =>
+      messaging.send({ token: 'a' }).then(
+        () => 'ok',
+        ({ code }) => code,
+      );
+    await context.expect.poll(() => codeOf(ours)).not.toBe('ok');
+    context.expect(await codeOf(ours)).toBe('app/invalid-credential');
+    await ours.close();
+
+    const late = getMessaging(app, { server: server.url, apiKey: key });
+    context.expect(await codeOf(late)).toBe('app/invalid-credential');
+    await server.close();
+    context.expect(await codeOf(late)).toBe('app/network-error');
+  });
+
   test("passes topic subscriptions to the app's own SDK", async (context) => {
     const { sdk, ours } = await rig(context);
     const calls = [];
@@ -127,6 +151,17 @@ describe.concurrent.for(forms)('pushpace/admin $form', ({ thin }) => {
     await until(async () => (await service.overview()).backlog.urgent === 1);
     await service.setControls({ paused: false });
     context.expect(await sent).toMatch(/^projects\/p\/messages\//);
+  });
+
+  test('does not call the tokens of someone who has opted out dead', async (context) => {
+    const store = join(tempFolder(context), 'opt-outs.db');
+    const { emulator, ours } = await rig(context, { requireBearer: false }, { thin, store });
+    const { service } = await serviceFor(context, emulator, { store, projectId: 'p' }, { start: false });
+    await service.suppress(['u2']);
+    const send = () => ours.sendEachForMulticast({ tokens: ['a'] }, false, { userId: 'u2', category: 'offers' });
+    // A server's engine learns of the opt-out at its next renewal.
+    await until(async () => (await send()).failureCount === 1);
+    context.expect(codesOf(await send())).toEqual(['messaging/recipient-opted-out']);
   });
 
   test('does not condemn a token for a 404 that is not about it, as the SDK does', async (context) => {

@@ -98,7 +98,8 @@ export class Connection {
     if (response.ok) return response;
     const { error } = ((await response.json().catch(() => undefined)) ?? {}) as Partial<ApiError>;
     if (typeof error?.code !== 'string') throw this.#lost(`it answered ${response.status}, and not as pushpace does`);
-    throw errorFromJson({ ...error, code: localCodes[error.code] ?? (error.code as ErrorCode) });
+    const option = error.code === 'unauthorized' ? 'apiKey' : error.option;
+    throw errorFromJson({ ...error, option, code: localCodes[error.code] ?? (error.code as ErrorCode) });
   }
 
   #lost(error: unknown): PushpaceError {

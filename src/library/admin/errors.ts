@@ -1,4 +1,5 @@
 // From pushpace's outcomes and errors to firebase-admin's error codes.
+import { Unreachable } from '../../client/http/connection.js';
 import { brandError } from '../../contract/error-brand.js';
 import { messageOf, PushpaceError } from '../../contract/errors.js';
 import type { SingleResult } from '../../contract/singles.js';
@@ -33,6 +34,8 @@ brandError(FirebaseMessagingError, 'FirebaseMessagingError');
 
 const notRegistered = 'messaging/registration-token-not-registered';
 const fidNotRegistered = 'messaging/installation-id-not-registered';
+/** The SDK has no such code. It must not be one on which callers delete a token. */
+const optedOut = 'messaging/recipient-opted-out';
 const unknown = 'messaging/unknown-error';
 export const unavailable = 'messaging/server-unavailable';
 export const rateExceeded = 'messaging/message-rate-exceeded';
@@ -74,7 +77,8 @@ export function errorOfResult(
   { outcome, reason = '', detail, status }: SingleResult,
   kind: TargetKind,
 ): FirebaseMessagingError {
-  if (outcome === 'skipped') return error(notRegistered, 'FCM has already said that this token is dead.');
+  if (reason === 'known-dead') return error(notRegistered, 'FCM has already said that this token is dead.');
+  if (reason === 'suppressed') return error(optedOut, 'The message was not sent: its recipient has opted out.');
   if (outcome === 'expired' && detail === undefined)
     return error(rateExceeded, 'The message was not sent: its lifetime ran out while it waited for its turn.');
   if (detail === undefined) return error(unavailable, `The message was not sent: it ended as ${outcome} (${reason}).`);
@@ -96,9 +100,10 @@ function error(code: string, message: string): FirebaseMessagingError {
 export function adminError(cause: unknown, invalidCode = 'messaging/invalid-payload'): FirebaseMessagingError {
   if (cause instanceof FirebaseMessagingError) return cause;
   const as = (code: string) => new FirebaseMessagingError(code, messageOf(cause), { cause });
+  if (cause instanceof Unreachable) return as('app/network-error');
   switch (cause instanceof PushpaceError && cause.code) {
     case 'invalid-input':
-      return as(invalidCode);
+      return as((cause as PushpaceError).option === 'apiKey' ? 'app/invalid-credential' : invalidCode);
     case 'halted': {
       const { reason = '' } = ((cause as Error).cause ?? {}) as { reason?: string };
       const code = networkReason.test(reason) ? 'app/network-error' : codes.get(reason);
