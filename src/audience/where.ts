@@ -6,6 +6,7 @@ import { fieldAt, isNull } from './fields.js';
 import { quote } from './text.js';
 
 export interface Where {
+  expressions: string[];
   /** The columns that the filters read, to be kept and required when the audience is read. */
   columns: string[];
   test(fields: Fields | undefined): boolean;
@@ -22,6 +23,7 @@ const orderings: Record<string, (order: number) => boolean> = {
 export function compileWhere(expressions: string[]): Where {
   const filters = expressions.map(compile);
   return {
+    expressions,
     columns: [...new Set(filters.map(({ column }) => column))],
     test: (fields) => filters.every(({ column, holds }) => holds(textsOf(structureOf(fieldAt(fields, column))))),
   };

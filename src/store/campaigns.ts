@@ -37,6 +37,8 @@ export interface CampaignSpec {
   /** The start and the other options that it was given, to which a second run of the job is held. */
   at?: number;
   terms?: Record<string, string>;
+  /** Its filters. Absent in a campaign of format 1. */
+  where?: string[];
   /** The local time that it was given, and the date that each zone got. Absent in a campaign of format 1. */
   local?: LocalTime & { datesByZone: Record<string, string> };
   /** For a resend that replaces an earlier campaign's message on screen, the campaign whose replace key it uses. */

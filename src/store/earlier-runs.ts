@@ -15,6 +15,34 @@ export interface EarlierRunQuery {
   afterCampaign: number;
 }
 
+/** Only the newest are searched, since a store may have many thousands of unfinished campaigns. */
+const maxUnfinishedSearched = 100;
+
+/** The unfinished campaigns with another message whose samples have at least half of this one. The newest first. */
+export async function listUnfinishedToSamePeople(
+  scope: Scope,
+  messageDigest: string,
+  sample: readonly number[],
+): Promise<CampaignRecord[]> {
+  const { sql } = scope.db;
+  const unfinished = sql
+    .selectFrom('progress')
+    .select('campaign')
+    .where('scope', '=', scope.id)
+    .where('state', 'in', ['running', 'paused', 'halted'])
+    .orderBy('campaign', 'desc')
+    .limit(maxUnfinishedSearched);
+  const withHits = sql
+    .selectFrom('samples')
+    .select('campaign')
+    .where('campaign', 'in', unfinished)
+    .where('digest', 'in', sample)
+    .where('message_digest', '<>', messageDigest)
+    .groupBy('campaign')
+    .having(({ fn }) => fn.countAll(), '>=', Math.ceil(sample.length / 2));
+  return (await selectCampaigns(sql).where('id', 'in', withHits).orderBy('id', 'desc').execute()).map(campaignRecord);
+}
+
 /** The campaigns with this message that have enough of the probes, or whose sample cannot tell. The newest first. */
 export async function listEarlierRuns(sql: Sql, scope: Scope, query: EarlierRunQuery): Promise<CampaignRecord[]> {
   const { messageDigest, probes = [], minHits, endedSinceMs, afterCampaign } = query;

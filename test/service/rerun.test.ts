@@ -1,8 +1,9 @@
 // The rule for running a job again, judged by what FCM receives.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { tempFolder } from '../support/harness.js';
+import { hello, tempFolder } from '../support/harness.js';
 import { hours, jobsFor, minutes, people, silent } from './rig.js';
 
 const list = people(200);
@@ -44,15 +45,17 @@ describe('an unfinished job', () => {
   );
 
   test('is the same job from exactly half of the new audience, whatever the two sizes', async (context) => {
-    const { service, prepare, run } = await rig(context);
+    const { service, run } = await rig(context);
     let round = 0;
     const sizes = fc.tuple(fc.integer({ min: 2, max: 150 }), fc.constantFrom(0, 7, 1500), fc.constantFrom(0, 1));
     const property = fc.asyncProperty(sizes, async ([shared, onlyEarlier, pastHalf]) => {
       const both = people(shared, `both${++round}`);
       const { status } = await run([...people(onlyEarlier, `old${round}`), ...both]);
-      const { draft, earlier } = await prepare([...both, ...people(shared + pastHalf, `new${round}`)]);
-      await service.discard(draft);
-      expect(earlier?.id).toBe(pastHalf ? undefined : status.id);
+      const { repeat } = await service.plan({
+        message: hello,
+        to: { rows: [...both, ...people(shared + pastHalf, `new${round}`)] },
+      });
+      expect(repeat?.campaign).toBe(pastHalf ? undefined : status.id);
     });
     await fc.assert(property, { seed: 1, numRuns: 25 });
   });
@@ -72,10 +75,46 @@ describe('an unfinished job', () => {
     expect(await run(grown)).toMatchObject({ resumed: true, status: { id } });
   });
 
-  test('is not set going by a test on one of its tokens', async (context) => {
+  test('is not set going by a test on a few of its tokens', async (context) => {
     const { run, service, id } = await halfSent(context);
     await service.pause(id, { interrupted: true });
-    await expect(run([list[0]])).rejects.toThrow(/`resume`.*`again: true`/);
+    for (const size of [1, 2, 19]) await expect(run(list.slice(0, size))).rejects.toThrow(/`resume`.*`again: true`/);
+    expect((await run(list.slice(0, 20))).resumed).toBe(true);
+  });
+
+  test.for([{}, { id: 'sale' }])(
+    'is not resumed for people whom an exclusion list now leaves out (%o)',
+    async (given, context) => {
+      const { run, ledger } = await halfSent(context, given);
+      const excluding = (token) => {
+        const file = join(tempFolder(context), 'no.txt');
+        writeFileSync(file, `token\n${token}\n`);
+        return run(list, { ...given, exclude: [file] });
+      };
+      await expect(excluding(list.at(-1))).rejects.toThrow(/would send to 1 whom `exclude` or `where` now leaves out/);
+      // It is too late to spare someone who has had the message.
+      expect((await excluding(list.find((token) => ledger.deliveriesTo(token) > 0))).resumed).toBe(true);
+    },
+  );
+
+  test('is not resumed for people whom a new filter leaves out, but is when only their values have changed', async (context) => {
+    const rows = (free) => list.map((token, index) => ({ token, index, plan: index >= 200 - free ? 'free' : 'pro' }));
+    const { run } = await halfSent(context, { where: ['plan=pro'] }, rows(10));
+    await expect(run(rows(10), { where: ['plan=pro', 'index<150'] })).rejects.toThrow(/would send to 40 whom/);
+    expect((await run(rows(15), { where: ['plan=pro'] })).difference).toEqual({ added: 0, removed: 5 });
+    const alsoKept = [...rows(10), { token: list[180], index: 0, plan: 'pro' }];
+    expect((await run(alsoKept, { where: ['plan=pro', 'index!=180'] })).resumed).toBe(true);
+  });
+
+  test('is named in a warning when the same people are to get another message', async (context) => {
+    const { prepare, service, id } = await halfSent(context);
+    const message = { notification: { title: 'Corrected' } };
+    const named = [expect.stringMatching(`${id}.*\`amend\`.*\`cancel\``)];
+    expect((await prepare(grown, { message })).plan.warnings).toEqual(named);
+    expect((await service.plan({ message, to: { rows: grown } })).warnings).toEqual(named);
+    expect((await prepare(people(200, 'other'), { message })).plan.warnings).toEqual([]);
+    await service.cancel(id);
+    expect((await prepare(grown, { message })).plan.warnings).toEqual([]);
   });
 
   test('is resumed when a few values have changed, and refused when most have', async (context) => {

@@ -22,7 +22,7 @@ import { type CheckedRequest, checkRequest } from '../request.js';
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft } from './launch.js';
 import { makePlan } from './plan.js';
-import { asRefusal, withDecision } from './repeat.js';
+import { asRefusal, warnOfOtherMessage, withDecision } from './repeat.js';
 import { type Decision, mayRepeat, RerunCheck, takenDatesOf } from './rerun.js';
 import { makeSchedule, type Schedule } from './schedule.js';
 
@@ -53,7 +53,10 @@ export function draftOperations(context: Context) {
   async function scheduleAndPlan(request: CheckedRequest, read: ReadResult, decision?: Decision) {
     const conditions = await readConditions(context);
     const schedule = makeSchedule(request, read.summary, conditions, takenDatesOf(decision));
-    return { schedule, plan: { project, destination, ...makePlan(request, read, schedule, conditions) } };
+    const plan = { project, destination, ...makePlan(request, read, schedule, conditions) };
+    const isNew = decision === undefined || decision.action === 'start';
+    if (isNew) plan.warnings.push(...(await warnOfOtherMessage(scope, request, read.summary)));
+    return { schedule, plan };
   }
 
   async function release({ audience, borrowed }: LoadedAudience): Promise<void> {

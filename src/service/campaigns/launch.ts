@@ -118,6 +118,7 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
       files: summary.files,
       at: request.at,
       terms: request.terms,
+      where: request.where?.expressions,
       local: request.atLocal && { ...request.atLocal, datesByZone: datesByZone(schedule) },
       replaceKeyOf: loaded.replaceKeyOf,
       columns: loaded.borrowed ? summary.columns : keptColumns(request, summary.columns),

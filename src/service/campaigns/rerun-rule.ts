@@ -11,6 +11,8 @@ const retryWindowMs = 10 * minuteMs;
 /** Long enough for a person's second try, and short enough for a daily job. */
 export const repeatWindowMs = 12 * hourMs;
 const resumableForMs = hourMs;
+/** No export of a live table shrinks this many times between two tries. */
+const minListOverTest = 10;
 /** The least time between two runs of a daily job: a day of 23 hours, less the drift of both starts. */
 export const nextDayMs = 22 * hourMs;
 /** A campaign with no expiry stops standing in the way this long after both its planned end and its last progress. */
@@ -123,8 +125,9 @@ function verdictOnUnfinished(situation: Situation): Verdict {
   const { earlier, recipients } = situation;
   // Nothing more of it will go out, so it counts as ended, and a person's pause as a cancel.
   if (hasLapsed(situation)) return verdictOnEnded(situation);
-  // A test on one device must not set the whole list going.
-  if (recipients === 1 && earlier.counts.pending > 1) return refusal(situation, 'has other recipients too');
+  // A test on a few devices must not set the whole list going.
+  const isTest = recipients === 1 || recipients * minListOverTest < earlier.counts.total - earlier.counts.skipped;
+  if (isTest && earlier.counts.pending > recipients) return refusal(situation, 'has other recipients too');
   const isStale = hasBegun(earlier) && hasStalled(situation);
   return isStale ? refusal(situation, 'stopped over an hour ago') : carryOn(situation);
 }

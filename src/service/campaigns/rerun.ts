@@ -14,6 +14,7 @@ import type { Scope } from '../../store/scope.js';
 import { columnsOf } from '../audiences/identity.js';
 import type { LoadedAudience } from '../audiences/load.js';
 import type { CheckedRequest } from '../request.js';
+import { countLeftOut } from './left-out.js';
 import {
   isHalfOrMore,
   measureOverlap,
@@ -84,6 +85,8 @@ export class RerunCheck {
   readonly fingerprint: string;
   readonly messageDigest: string;
   readonly #overlaps = new Map<number, Overlap>();
+  /** By campaign, how many of its pending recipients this request leaves out on purpose. */
+  readonly #leftOut = new Map<number, number>();
   readonly #scope: Scope;
   readonly #request: CheckedRequest;
   readonly #loaded: LoadedAudience;
@@ -110,7 +113,7 @@ export class RerunCheck {
     for (;;) {
       const decision = await this.#decide(this.#scope.db.sql);
       if (!Array.isArray(decision)) return decision;
-      for (const earlier of decision) this.#overlaps.set(earlier.id, await this.#measure(earlier));
+      for (const earlier of decision) await this.#compare(earlier);
     }
   }
 
@@ -222,6 +225,12 @@ export class RerunCheck {
     };
     if (!hasEnded(earlier) && difference.added > sameRows)
       throw refusal({ request: this.#request, earlier }, 'has other values for most of them');
+    const leftOut = this.#leftOut.get(earlier.id);
+    if (!hasEnded(earlier) && leftOut)
+      throw refusal(
+        { request: this.#request, earlier },
+        `would send to ${leftOut} whom \`exclude\` or \`where\` now leaves out`,
+      );
     return { action: verdict === 'resume' ? 'resume' : 'leave', earlier, difference };
   }
 
@@ -236,6 +245,14 @@ export class RerunCheck {
       firstDueAtMs: await firstDueAtMs(sql, earlier.id),
       nowMs: this.#scope.db.now(),
     });
+  }
+
+  async #compare(earlier: CampaignRecord): Promise<void> {
+    const overlap = await this.#measure(earlier);
+    const hasOthers = memberCount(earlier.counts.total, earlier.header.skipped) > overlap.sameRows;
+    if (!hasEnded(earlier) && hasOthers && this.#isSameJob(earlier, overlap))
+      this.#leftOut.set(earlier.id, await countLeftOut(this.#scope, this.#request, this.#loaded, earlier));
+    this.#overlaps.set(earlier.id, overlap);
   }
 
   async #measure(earlier: CampaignRecord): Promise<Overlap> {
