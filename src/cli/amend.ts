@@ -62,7 +62,9 @@ async function amend(id: string, path: string, flags: Flags, command: Command): 
     const { status, correction, warnings } = await client.amend(id, message, { replaceSent });
     if (!asks) say(...warningLines(warnings, id));
     const amended = `Amended ${id}, which is ${status.state} with ${counted(status.pending, 'recipient')} pending.`;
-    const nobody = replaceSent && !correction ? ['Nobody has an older message to replace.'] : [];
+    // A pending recipient may have had the old message from a process that died, and gets the new one in its turn.
+    const who = status.pending > 0 ? 'Nobody else' : 'Nobody';
+    const nobody = replaceSent && !correction ? [`${who} has an older message to replace.`] : [];
     const watched = correction ?? (run.follow && status.state === 'running' ? status : undefined);
     if (!watched) return print(briefOf(status), amended, ...nobody);
     say(amended, ...nobody);

@@ -169,6 +169,22 @@ describe('amend', () => {
     ]);
   });
 
+  test('is not undone by a resend of the old message, and names the resends that it does not reach', async (context) => {
+    const { run, call, correct } = await onCall(context);
+    await run(makeTokens(20), { id: 'sale', message: saying('Typo') });
+    const resend = (title, more) => ({
+      message: saying(title),
+      to: { campaign: 'sale', outcomes: ['accepted'] },
+      ...more,
+    });
+    await call('launch', (await call('prepare', resend('Typo', { id: 'encore' }))).draft);
+    expect((await correct('Fixed')).warnings).toEqual([expect.stringMatching(/"encore".*separately/)]);
+
+    await expect(call('prepare', resend('Typo'))).rejects.toThrow(/has been amended.*`again: true`/);
+    expect((await call('plan', resend('Typo', { again: true }))).toSend).toBe(20);
+    expect((await call('plan', resend('Fixed'))).toSend).toBe(20);
+  });
+
   test('stands through reruns with either message, a pause and a second amendment', async (context) => {
     const { launch, clock, finish, titlesOf, call, correct, service } = await onCall(context);
     await launch(tokens, typo);

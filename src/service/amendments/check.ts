@@ -8,6 +8,7 @@ import type { WireMessage } from '../../message/types.js';
 import { currentMessageOf, listCorrections, versionOf } from '../../store/amendments.js';
 import { readWholeAudience } from '../../store/audiences.js';
 import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns.js';
+import { listEarlierRuns } from '../../store/earlier-runs.js';
 import { messageDigestOf } from '../../store/message-digest.js';
 import type { Row } from '../../store/rows.js';
 import type { Scope } from '../../store/scope.js';
@@ -105,6 +106,20 @@ function replacementWarnings(
   return warnings;
 }
 
+/** A resend of the same message is a campaign of its own, which shares only the replace key. */
+async function resendWarnings(scope: Scope, { id }: CampaignRecord, spec: CampaignSpec): Promise<string[]> {
+  const messageDigest = messageDigestOf(currentMessageOf(spec));
+  const query = { messageDigest, probes: undefined, minHits: 0, endedSinceMs: 0, afterCampaign: id };
+  const warnings: string[] = [];
+  for (const later of await listEarlierRuns(scope.db.sql, scope, query)) {
+    const laterSpec = await readSpec(scope, later.id);
+    const isResend = laterSpec.replaceKeyOf === (spec.replaceKeyOf ?? id);
+    if (isResend && messageDigestOf(currentMessageOf(laterSpec)) === messageDigest)
+      warnings.push(`The resend "${later.name}" has the old message too. Amend it separately.`);
+  }
+  return warnings;
+}
+
 function checkAmendable(campaign: CampaignRecord, spec: CampaignSpec): void {
   const { corrects } = campaign.header;
   if (corrects !== undefined) throw conflict(campaign, `is a correction. Amend "${corrects}", and both will change`);
@@ -171,6 +186,7 @@ export async function checkAmendment(
   const first = await checkRows(scope, audience, spec, template);
   const sample = first && template.render(first.fields);
   const warnings = [...template.warnings];
+  if (!unchanged) warnings.push(...(await resendWarnings(scope, campaign, spec)));
   if (state === 'paused' || state === 'halted')
     warnings.push(`The campaign is ${state}, and its unsent rows wait for \`resume\`.`);
   if (replaceSent && first && sample)

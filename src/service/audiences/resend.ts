@@ -2,11 +2,11 @@
 
 import type { AudienceInput } from '../../contract/audiences.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
-import { invalid } from '../../contract/errors.js';
+import { invalid, PushpaceError } from '../../contract/errors.js';
 import { outcomes } from '../../contract/states.js';
 import { oneOf, optional } from '../../contract/values.js';
 import type { Template } from '../../message/template.js';
-import { messagesOf } from '../../store/amendments.js';
+import { currentMessageOf, messagesOf } from '../../store/amendments.js';
 import { readSpec } from '../../store/campaigns.js';
 import { messageDigestOf } from '../../store/message-digest.js';
 import type { Row } from '../../store/rows.js';
@@ -46,7 +46,7 @@ export async function withFirstCategory(scope: Scope, request: CampaignRequest):
 /** What the user should know of it is added to `warnings` as it is read. */
 export async function openResend(
   { scope, settings }: Context,
-  { template, atMostOnce }: CheckedRequest,
+  { template, atMostOnce, again }: CheckedRequest,
   to: Extract<AudienceInput, { campaign: string }>,
   warnings: string[],
 ): Promise<Resend> {
@@ -58,6 +58,13 @@ export async function openResend(
   // Whole messages each have a key of their own, made from the row's place in its campaign.
   const sharesKey =
     template !== undefined && messagesOf(spec).map(messageDigestOf).includes(messageDigestOf(template.source));
+  const isWithdrawn = sharesKey && messageDigestOf(template.source) !== messageDigestOf(currentMessageOf(spec));
+  if (isWithdrawn && !again)
+    throw new PushpaceError(
+      'conflict',
+      `The campaign "${earlier.name}" has been amended, and this is its old message. Give its current one or, to send the old one all the same, add \`again: true\``,
+      { option: 'again', campaign: earlier.name },
+    );
   const mayReplace = sharesKey && settings.replaceKeys && !spec.atMostOnce && !atMostOnce;
   const replacesFirst = mayReplace ? displayTest(template) : () => false;
 
