@@ -43,7 +43,7 @@ export function wholeNumberIn(min: number, max: number): Reader<number> {
 
 export function oneOf<const T extends string>(choices: readonly T[]): Reader<T> {
   return (value) => {
-    const choice = choices.find((candidate) => candidate === String(value).trim().toLowerCase());
+    const choice = choices.find((candidate) => candidate.toLowerCase() === String(value).trim().toLowerCase());
     if (choice === undefined) throw invalid(`"${String(value)}" must be one of ${choices.join(', ')}`);
     return choice;
   };

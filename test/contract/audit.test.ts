@@ -81,6 +81,7 @@ test('the log names the system user, leaves out what changed nothing, and can be
   expect(controls.details).toEqual({ paused: true });
   expect(cancel).toMatchObject({ action: 'cancel', subject: 'a', actor: `${userInfo().username}@${hostname()}` });
   expect(rest).toMatchObject([{ action: 'launch', details: { total: 3 } }]);
+  await expect(service.audit({ action: 'cancle' })).rejects.toThrow(/launch.*cancel/);
   expect(await service.audit({ subject: 'a', before: cancel.id })).toEqual(rest);
   expect(await service.audit({ limit: 1 })).toEqual([controls]);
 });
