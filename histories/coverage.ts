@@ -39,3 +39,19 @@ export function exercisedBy({ exercised, evidence }: Stage): Set<string> {
   const reached = Object.entries(endings).filter(([, happened]) => happened(results, evidence));
   return new Set([...exercised, ...reached.map(([name]) => name)]);
 }
+
+/** A few of these seeds that exercise everything twice, or as often as they all do. Each is the one that adds most. */
+export function chooseCovering(exercisesBySeed: ReadonlyMap<number, string[]>): number[] {
+  const wanted = new Map(everythingToExercise.map((name) => [name, 2]));
+  const chosen = new Set<number>();
+  for (;;) {
+    let best: { seed: number; adds: string[] } | undefined;
+    for (const [seed, exercises] of exercisesBySeed) {
+      const adds = chosen.has(seed) ? [] : exercises.filter((name) => wanted.get(name));
+      if (adds.length > (best?.adds.length ?? 0)) best = { seed, adds };
+    }
+    if (!best) return [...chosen].sort((a, b) => a - b);
+    chosen.add(best.seed);
+    for (const name of best.adds) wanted.set(name, (wanted.get(name) as number) - 1);
+  }
+}

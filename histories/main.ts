@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
-import { everythingToExercise, exercisedBy } from './coverage.js';
+import { chooseCovering, everythingToExercise, exercisedBy } from './coverage.js';
 import { describe } from './describe.js';
 import { generate } from './generate.js';
 import type { History } from './history.js';
@@ -32,7 +32,7 @@ interface Summary {
   failed: number;
   /** In how many histories each operation, fault and outcome took effect. */
   exercised: Record<string, number>;
-  /** The seeds that were among the first two to exercise something. */
+  /** With `--coverage`, a few seeds that exercise as much as all of them did. */
   covering: number[];
   /** Of every request and its time. A replay gives the same one. */
   digest: string;
@@ -112,6 +112,7 @@ async function* historiesOf({ replay, only, from, seeds }: Options): AsyncGenera
 async function playHere(options: Options): Promise<Summary> {
   const backend = options.postgres ? await postgresBackend(options.postgres) : await sqliteBackend();
   const summary: Summary = { played: 0, failed: 0, exercised: {}, covering: [], digest: '', cpuMs: 0 };
+  const exercisesBySeed = new Map<number, string[]>();
   const digest = createHash('sha256');
   const cpuBefore = process.cpuUsage();
   for await (const [name, history] of historiesOf(options)) {
@@ -119,7 +120,7 @@ async function playHere(options: Options): Promise<Summary> {
     summary.played++;
     digest.update(stage.evidence.requests.map(({ atMs, process, target }) => `${atMs} ${process} ${target}`).join());
     const exercises = [...exercisedBy(stage)];
-    if (exercises.some((exercise) => (summary.exercised[exercise] ?? 0) < 2)) summary.covering.push(history.setup.seed);
+    if (options.coverage) exercisesBySeed.set(history.setup.seed, exercises);
     for (const exercise of exercises) summary.exercised[exercise] = (summary.exercised[exercise] ?? 0) + 1;
     if (options.trace) console.log(`${name}\n${describe(history, stage, true)}\n`);
     if (!stage.violation) continue;
@@ -128,6 +129,7 @@ async function playHere(options: Options): Promise<Summary> {
     if (++summary.failed >= options.maxFailures) break;
   }
   const { user, system } = process.cpuUsage(cpuBefore);
+  summary.covering = chooseCovering(exercisesBySeed);
   return { ...summary, digest: digest.digest('hex').slice(0, 12), cpuMs: (user + system) / 1000 };
 }
 

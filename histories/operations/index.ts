@@ -6,7 +6,7 @@ import { fcmFault, sickToken, unreachable } from './fcm.js';
 import { changeKey } from './keys.js';
 import { amend, suppress } from './on-call.js';
 import type { Operation } from './operation.js';
-import { join, mishap, skew, trap } from './processes.js';
+import { join, lastCommit, mishap, skew, trap } from './processes.js';
 import { lookup, usage } from './questions.js';
 import { startRollout, steerRollout } from './rollouts.js';
 import { script } from './scripts.js';
@@ -24,7 +24,7 @@ export const operations: Operation[] = [
   ...[suppress, amend, amend, lookup, usage, changeKey],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
-  ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap],
+  ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap, lastCommit],
   ...[failCall, failCall, cutOff, failover],
   ...[fcmFault, fcmFault, fcmFault, sickToken, unreachable],
 ];

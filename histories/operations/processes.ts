@@ -82,6 +82,40 @@ export const trap = operation<Mishap & Place>({
   },
 });
 
+/** A commit never lands, and its process runs on without the store for a moment before it dies. */
+export const lastCommit = operation<{ skip: number; crashAfterMs: number; forMs: number }>({
+  name: 'crash after a lost commit',
+  kind: 'fault',
+  exercises: ['crash after a lost commit'],
+  draw(sketch) {
+    const { dice } = sketch;
+    const args = { skip: dice.between(0, 4), crashAfterMs: dice.between(50, 500), forMs: sketch.faultMs() };
+    sketch.plan(sketch.someWorkAtMs() - sketch.atMs, lastCommit, args);
+    return undefined;
+  },
+  run(stage, { skip, crashAfterMs, forMs }) {
+    function cutOffAndCrash(process: Process): void {
+      stage.note(`process ${process.id} loses the store in a commit`);
+      const reconnect = process.cutOffFromStore();
+      stage.endFaultAfter(crashAfterMs, () => {
+        reconnect();
+        if (process.gone) return;
+        befall(stage, process, { mishap: 'crash', forMs });
+        stage.exercised.push('crash after a lost commit');
+      });
+    }
+    stage.store.traps.add({
+      point: 'before-commit',
+      table: 'chunks',
+      skip,
+      spring(client) {
+        if (client instanceof Process) cutOffAndCrash(client);
+        return 'fail the call';
+      },
+    });
+  },
+});
+
 export const join = operation<object>({
   name: 'worker joins',
   kind: 'action',

@@ -5,6 +5,7 @@ import type { Product } from '../product.js';
 import type { Stage } from '../stage.js';
 import { campaign, campaignOf, rerun } from './campaigns.js';
 import { operation, type Sketch } from './operation.js';
+import { mishap } from './processes.js';
 
 interface Args {
   by: number;
@@ -79,7 +80,16 @@ export const cancel = operation<Args>({
   name: 'cancel',
   kind: 'action',
   exercises: ['cancel'],
-  draw: drawWithRetry,
+  draw(sketch) {
+    const { dice } = sketch;
+    const args = drawWithRetry(sketch);
+    if (!args) return undefined;
+    // The cancel then finds rows that a dead process may have sent.
+    const crash = { mishap: 'crash', process: sketch.process(), forMs: sketch.faultMs() } as const;
+    if (dice.chance(0.4)) sketch.plan(-dice.between(0, 50), mishap, crash);
+    if (dice.chance(0.3)) sketch.plan(sketch.gapMs(), resume, args);
+    return args;
+  },
   run: (stage, args) => run(stage, args, { action: 'cancel' }),
 });
 
