@@ -45,7 +45,11 @@ export class PoolRequest {
     this.streamId = stream.id ?? 0;
     this.bearerSerial = bearerSerial;
     this.writtenAtMs = nowMs;
-    stream.on('response', onResponse).on('data', onData).on('end', onEnd).on('close', onClose).on('error', ignore);
+    stream.on('response', onResponse).on('close', onClose).on('error', ignore);
+    // The answer is taken as Node pushes it into the stream, since reading it out again costs a tenth of a request's CPU
+    // time. Node then closes the stream without waiting for it to be read.
+    stream.push = onPush;
+    stream.readable = false;
     // A small Buffer is cut from a shared one, while Node would allocate native memory for each string.
     stream.end(Buffer.from(this.body));
   }
@@ -73,16 +77,14 @@ function onResponse(this: RequestStream, headers: http2.IncomingHttpHeaders & ht
   if (request.status !== 200) request.retryAfter = headers['retry-after'];
 }
 
-function onData(this: RequestStream, chunk: Buffer): void {
+function onPush(this: RequestStream, chunk: Buffer | null): boolean {
   const request = this[requestKey];
-  if (request.answer === undefined) request.answer = chunk;
+  if (chunk === null) {
+    // A dropped socket also ends a stream, so only a status makes this an answer.
+    if (request.status !== 0) request.owner?.streamEnded(request, this.rstCode);
+  } else if (request.answer === undefined) request.answer = chunk;
   else if (request.answer.length < maxAnswerBytes) request.answer = Buffer.concat([request.answer, chunk]);
-}
-
-/** A dropped socket also ends a stream, so only a status makes this an answer. */
-function onEnd(this: RequestStream): void {
-  const request = this[requestKey];
-  if (request.status !== 0) request.owner?.streamEnded(request, this.rstCode);
+  return true;
 }
 
 function onClose(this: RequestStream): void {
