@@ -2,9 +2,9 @@ import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
-/** These mostly wait, for other processes or for real time, so they start while there is other work to run beside them. */
+/** These start first, so that the run does not end with one of them alone, waiting or keeping one core busy. */
 const longFiles =
-  /test\/(docs\.|dashboard\/|histories\/|fleet\/|engine\/crash|cli\/(commands|control)|server\/serve\.)/;
+  /test\/(docs\.|dashboard\/|histories\/|fleet\/|engine\/crash|cli\/(commands|control)|server\/serve\.|simulator\/|store\/(contract|locks|postgres))/;
 
 class LongFilesFirst extends BaseSequencer {
   async sort(files) {
@@ -30,7 +30,7 @@ export default defineConfig({
     hookTimeout: 180_000,
     expect: { poll: { timeout: 120_000 } },
     // Most slow tests wait on sockets and timers, so more files than cores can run at once.
-    maxWorkers: 5,
+    maxWorkers: 6,
     // Spending memory saves about a twentieth of the CPU time.
     execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=32', '--heap-growing-percent=150'],
     maxConcurrency: 20,

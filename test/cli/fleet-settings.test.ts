@@ -14,12 +14,12 @@ describe.concurrent('the quota and the ramp', () => {
   });
 
   test('are logged by a worker and a send when one overrules the other', async (context) => {
-    const { run, start, look } = await rigFor(context, 40);
+    const { start, look } = await rigFor(context, 400);
     const worker = start('worker --quota 60000');
     await until(async () => (await look('status --json')).json?.workers?.length === 1);
-    const { stderr } = await run(`${send} --quota 1200`);
+    // It must outlast a renewal of the worker's, which is when that learns of it.
+    const sending = start(`${send} --quota 1200 --rate 1`);
     const change = /The quota for every process on this store is 1,200 a minute \(stated by process \d+ on /;
-    expect(stderr).toMatch(change);
-    expect((await worker.stop()).stderr).toMatch(change);
+    for (const { output } of [sending, worker]) await context.expect.poll(() => output.stderr).toMatch(change);
   });
 });

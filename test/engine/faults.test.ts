@@ -119,18 +119,18 @@ describe.concurrent("a campaign's own fault", () => {
     ['not-found', /Check the project id and the endpoint/],
   ])('%s for nearly all halts it with no row spent', async ([answer, cause], context) => {
     const { expect } = context;
-    const tokens = makeTokens(3000);
+    const tokens = makeTokens(1100);
     const emulator = await emulatorFor(context, { latencyMs: 20, faults: [{ answer, targets: tokens.slice(2) }] });
     const { run, service } = await serviceFor(context, emulator);
     const halted = await run(tokens);
-    expect(halted).toMatchObject({ state: 'halted', accepted: 2, pending: 2998, dead: 0, failed: 0 });
+    expect(halted).toMatchObject({ state: 'halted', accepted: 2, pending: 1098, dead: 0, failed: 0 });
     expect(halted.cause).toMatch(cause);
     expect(await service.countDeadTokens()).toBe(0);
     expect(emulator.ledger.requests).toBe(50);
 
     emulator.update({ faults: [] });
     await service.resume(halted.id);
-    expect(await service.wait(halted.id)).toMatchObject({ state: 'finished', accepted: 3000 });
+    expect(await service.wait(halted.id)).toMatchObject({ state: 'finished', accepted: 1100 });
     expect(emulator.ledger.duplicates).toBe(0);
   });
 
