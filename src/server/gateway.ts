@@ -21,6 +21,7 @@ export interface Project {
   waiting: WaitingRequests;
   thin: ThinRelay;
   monitor: Monitor;
+  drafts: Expiring<LocalClient>;
 }
 
 const repeatLogMs = 10_000;
@@ -28,12 +29,13 @@ const repeatLogMs = 10_000;
 /** Retention removes the rows of a draft that cannot be discarded now. */
 const discardDraft = (draft: string, service: LocalClient) => service.discard(draft).catch(() => {});
 
+/** A project's drafts, each with the service that holds it. */
+export const newDrafts = () => new Expiring('drafts', limits.drafts, limits.draftKeptMs, discardDraft);
+
 export class Gateway {
   readonly projects: Project[] = [];
   /** How many replies each route has given, by status. */
   readonly replies = new Map<string, Map<number, number>>();
-  /** The service that holds each draft. */
-  readonly drafts = new Expiring('drafts', limits.drafts, limits.draftKeptMs, discardDraft);
   /** The addresses that may each be downloaded once, without a key, and the digest of the key that asked for each. */
   readonly tickets = new Expiring<string>('downloads', limits.downloads, limits.downloadKeptMs);
   readonly namedKeys: NamedKeys;
@@ -91,7 +93,7 @@ export class Gateway {
   }
 
   async discardDrafts(): Promise<void> {
-    await Promise.all(this.drafts.takeAll().map((entry) => discardDraft(...entry)));
+    await Promise.all(this.projects.flatMap(({ drafts }) => drafts.takeAll()).map((entry) => discardDraft(...entry)));
   }
 
   countReply(route: string, status: number): void {

@@ -10,7 +10,7 @@ import type { RolloutRoute } from '../policy/rollout/index.js';
 import { createApp, type RouteInfo } from './app.js';
 import { isCompatible, serveCompatible } from './compatible.js';
 import { Front, urlOf } from './front.js';
-import { Gateway } from './gateway.js';
+import { Gateway, newDrafts } from './gateway.js';
 import { keptKey } from './key-file.js';
 import { Keys, randomSecret } from './keys.js';
 import { type LogLevel, logEvents, logSummaries, openLog } from './logs.js';
@@ -64,7 +64,14 @@ async function addProject(gateway: Gateway, settings: Settings): Promise<void> {
     throw death;
   });
   const monitor = new Monitor(service, settings.quietWindows);
-  const project = { service, settings, monitor, waiting: new WaitingRequests(service), thin: new ThinRelay(service) };
+  const project = {
+    service,
+    settings,
+    monitor,
+    waiting: new WaitingRequests(service),
+    thin: new ThinRelay(service),
+    drafts: newDrafts(),
+  };
   gateway.projects.push(project);
   if (gateway.project(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
   logEvents(gateway, project);

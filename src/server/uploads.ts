@@ -6,16 +6,17 @@ import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Upload } from '../contract/api.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
-import { randomSecret } from './keys.js';
+import { type Caller, mayUse, randomSecret } from './keys.js';
 import { limits } from './limits.js';
 import { tooLarge } from './refusals.js';
 
-type Spooled = Upload & { folder: string; whole: boolean };
+type Spooled = Upload & { project: string; folder: string; whole: boolean };
 
 const prefix = 'pushpace-upload-';
 const pathOf = ({ folder }: Spooled) => join(folder, 'content');
 const erase = (folder: string) => rm(folder, { recursive: true, force: true });
 
+/** An upload belongs to the project that it was made in. Whoever may use that project may use it in any other. */
 export class Uploads {
   readonly #all = new Map<string, Spooled>();
   readonly #sweeper = setInterval(() => void this.#sweep(), 60_000).unref();
@@ -28,7 +29,7 @@ export class Uploads {
     this.#limits = given;
   }
 
-  async add(name: string, body: Readable): Promise<Upload> {
+  async add(project: string, name: string, body: Readable): Promise<Upload> {
     const max = this.#limits;
     const full = () =>
       new PushpaceError(
@@ -38,7 +39,15 @@ export class Uploads {
     if (this.#all.size >= max.uploads) throw full();
     await mkdir(this.#parent, { recursive: true, mode: 0o700 });
     const folder = await mkdtemp(join(this.#parent, prefix));
-    const upload = { id: randomSecret(), name, bytes: 0, expiresAtMs: Number.POSITIVE_INFINITY, folder, whole: false };
+    const upload = {
+      id: randomSecret(),
+      project,
+      name,
+      bytes: 0,
+      expiresAtMs: Number.POSITIVE_INFINITY,
+      folder,
+      whole: false,
+    };
     this.#all.set(upload.id, upload);
     const count = ({ length }: Buffer) => {
       upload.bytes += length;
@@ -66,8 +75,8 @@ export class Uploads {
   }
 
   /** Where these uploads are. Each is kept for its full time again. */
-  async use(ids: string[]): Promise<{ files: string[]; names: string[] }> {
-    const uploads = [...new Set(ids)].map((id) => this.#find(id));
+  async use(ids: string[], caller: Caller): Promise<{ files: string[]; names: string[] }> {
+    const uploads = [...new Set(ids)].map((id) => this.#find(id, caller));
     for (const upload of uploads) {
       upload.expiresAtMs = Date.now() + this.#limits.uploadKeptMs;
       await utimes(upload.folder, new Date(), new Date());
@@ -80,8 +89,8 @@ export class Uploads {
     return [...this.#all.values()].reduce((renamed, upload) => renamed.split(pathOf(upload)).join(upload.name), text);
   }
 
-  remove(id: string): Promise<void> {
-    return this.#drop(this.#find(id));
+  remove(id: string, caller: Caller): Promise<void> {
+    return this.#drop(this.#find(id, caller));
   }
 
   async close(): Promise<void> {
@@ -89,9 +98,9 @@ export class Uploads {
     await Promise.all([...this.#all.values()].map(({ folder }) => erase(folder)));
   }
 
-  #find(id: string): Spooled {
+  #find(id: string, caller: Caller): Spooled {
     const upload = this.#all.get(id);
-    if (upload?.whole && upload.expiresAtMs > Date.now()) return upload;
+    if (upload?.whole && upload.expiresAtMs > Date.now() && mayUse(caller, upload.project)) return upload;
     throw new PushpaceError(
       'not-found',
       'There is no such upload. Give the id that POST /api/uploads returned; it lasts an hour, or until a restart',

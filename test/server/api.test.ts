@@ -265,13 +265,13 @@ describe.concurrent('the REST API', () => {
       uploads: 2,
       uploadKeptMs: 0,
     });
-    const add = (bytes) => uploads.add('a', Readable.from([Buffer.alloc(bytes)]));
+    const add = (bytes) => uploads.add('demo-project', 'a', Readable.from([Buffer.alloc(bytes)]));
     await expect(add(11)).rejects.toMatchObject({ code: 'too-large' });
     const { id } = await add(10);
     await expect(add(6)).rejects.toMatchObject({ code: 'backlog-full' });
     await add(5);
     await expect(add(0)).rejects.toMatchObject({ code: 'backlog-full' });
-    await expect(uploads.use([id])).rejects.toMatchObject({ code: 'not-found' });
+    await expect(uploads.use([id], {})).rejects.toMatchObject({ code: 'not-found' });
     expect(readdirSync(folder)).toHaveLength(2);
     await uploads.close();
     expect(readdirSync(folder)).toEqual([]);

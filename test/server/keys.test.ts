@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { createSender } from '../../src/library/index.js';
+import { limits } from '../../src/server/limits.js';
 import { hello, serviceFor, tempFolder } from '../support/harness.js';
 import { callerOf, sendPath, serverFor } from './support.js';
 
@@ -44,6 +45,31 @@ describe.concurrent('named keys', () => {
     const brief = await addKey('brief');
     await call('DELETE', '/api/keys/brief');
     expect(await statusOf(brief('POST', sendPath, { message: { token: 'a' } }))).toBe(401);
+  });
+
+  test("reach no draft or upload of another project's", async (context) => {
+    const { expect } = context;
+    const { call, addKey, upload } = await keyedServerFor(context, { projects: [{}, { projectId: 'chat' }] });
+    const chat = await addKey('chat', { scope: 'admin', projects: ['chat'] });
+    const id = await upload('shop.csv', 'token\nabc');
+    const request = { message: hello, to: { uploads: [id] } };
+    const own = { message: hello, to: { rows: ['own'] } };
+    const { draft } = (await call('POST', '/api/drafts', request)).json;
+    const tries = [
+      ['POST', `/api/drafts/${draft}/launch`, {}],
+      ['DELETE', `/api/drafts/${draft}`],
+      ['POST', '/api/plans', request],
+      ['POST', '/api/plans', { ...own, exclude: [id] }],
+      ['PUT', '/api/audiences/taken', { from: request.to }],
+      ['GET', `/api/uploads/${id}/columns`],
+      ['DELETE', `/api/uploads/${id}`],
+    ];
+    for (const args of tries) expect(await statusOf(chat(...args)), args.slice(0, 2).join(' ')).toBe(404);
+    for (let made = 0; made < limits.drafts; made++) await chat('POST', '/api/drafts', own);
+
+    // A key for both projects needs to name neither again.
+    expect(await statusOf(call('POST', '/api/plans?project=chat', request))).toBe(200);
+    expect(await statusOf(call('POST', `/api/drafts/${draft}/launch?project=chat`, {}))).toBe(200);
   });
 
   test('are held to their scope, their projects and their own store', async (context) => {

@@ -7,7 +7,8 @@ import type { Api, CampaignBody } from '../../contract/api.js';
 import type { RecipientResult } from '../../contract/campaigns.js';
 import type { CampaignRequest, Launched } from '../../contract/drafts.js';
 import { optional, text } from '../../contract/values.js';
-import type { Gateway } from '../gateway.js';
+import type { Gateway, Project } from '../gateway.js';
+import { type Caller, mayUse } from '../keys.js';
 import { limits } from '../limits.js';
 
 /** An `Idempotency-Key` has no rule of its own. It names a campaign that has no id, and one with an id is sent once. */
@@ -19,22 +20,26 @@ async function namedByKey(service: LocalClient, body: CampaignBody, key: string 
   return { ...body, id, again: isRepeat ? undefined : body.again };
 }
 
-export function campaignApi(gateway: Gateway, service: LocalClient, caller: string) {
-  const { uploads, drafts, log } = gateway;
+export function campaignApi(gateway: Gateway, project: Project, caller: Caller) {
+  const { uploads, log } = gateway;
+  const service = actingAs(project.service, caller.name);
 
   const withFiles = <T>({ to, exclude, ...rest }: CampaignBody, use: (request: CampaignRequest) => Promise<T>) =>
     gateway.readAudience(async () =>
       use({
         ...rest,
-        to: to && 'uploads' in to ? await uploads.use(to.uploads) : to,
-        exclude: exclude && (await uploads.use(exclude)).files,
+        to: to && 'uploads' in to ? await uploads.use(to.uploads, caller) : to,
+        exclude: exclude && (await uploads.use(exclude, caller)).files,
       }),
     );
 
-  /** For a draft that this server does not hold, the project's own service says what became of it. */
+  /** It may be in any of the caller's projects. If it is in none, this project's service says what became of it. */
   function takeDraft(draft: string): LocalClient {
-    const holder = drafts.take(draft);
-    return holder ? actingAs(holder, caller) : service;
+    for (const other of gateway.projects) {
+      const holder = mayUse(caller, other.service.project) ? other.drafts.take(draft) : undefined;
+      if (holder) return actingAs(holder, caller.name);
+    }
+    return service;
   }
 
   async function launch(holder: LocalClient, draft: string): Promise<Launched> {
@@ -49,7 +54,7 @@ export function campaignApi(gateway: Gateway, service: LocalClient, caller: stri
 
     async prepare(body) {
       const prepared = await withFiles(body, service.prepare);
-      drafts.put(prepared.draft, service);
+      project.drafts.put(prepared.draft, project.service);
       return prepared;
     },
 
@@ -62,11 +67,11 @@ export function campaignApi(gateway: Gateway, service: LocalClient, caller: stri
     },
 
     uploadColumns: (id, options) =>
-      gateway.readAudience(async () => columnNamesIn(await uploads.use([id]), options?.encoding)),
+      gateway.readAudience(async () => columnNamesIn(await uploads.use([id], caller), options?.encoding)),
 
     addAudience: (name, from, options) =>
       gateway.readAudience(async () =>
-        service.addAudience(name, 'uploads' in from ? await uploads.use(from.uploads) : from, options),
+        service.addAudience(name, 'uploads' in from ? await uploads.use(from.uploads, caller) : from, options),
       ),
 
     async recipient(id, target) {

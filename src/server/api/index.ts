@@ -18,7 +18,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: Caller): 
   const refreshKeys = () => gateway.namedKeys.refresh(service.project);
   return {
     ...service,
-    ...campaignApi(gateway, service, caller.name),
+    ...campaignApi(gateway, project, caller),
     ...messageApi(project, caller),
     ...thinApi(project, caller),
     ...rolloutApi(gateway, service),
@@ -33,7 +33,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: Caller): 
         .filter(({ project }) => mayUse(caller, project)),
     history: async (only) => monitor.history(only?.since),
     controls: async () => (await service.overview()).controls,
-    removeUpload: (id) => gateway.uploads.remove(id),
+    removeUpload: (id) => gateway.uploads.remove(id, caller),
 
     // This server follows a change of keys before it replies. The others do within two seconds.
     addKey: (name, options) => service.addKey(name, options).finally(refreshKeys),

@@ -85,12 +85,12 @@ async function uploadRoute(app: FastifyInstance, gateway: Gateway): Promise<void
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', (_request, _body, done) => done(null));
   app.addHook('onRoute', ({ config }) => void Object.assign(config ?? {}, { streamed: true }));
-  addRoute(app, gateway, 'upload', upload, async (_, args, { headers, raw }, reply) => {
+  addRoute(app, gateway, 'upload', upload, async ({ service }, args, { headers, raw }, reply) => {
     const [{ name = 'upload' }] = args as [{ name?: string }];
     if (Number(headers['content-length']) > limits.uploadBytes) throw tooLarge('The upload', limits.uploadBytes);
     if (headers['content-type']?.startsWith('multipart/'))
       throw invalid("Send the file's own bytes as the body, not a form: curl --data-binary @FILE");
-    return reply.code(201).send(await gateway.uploads.add(name, raw));
+    return reply.code(201).send(await gateway.uploads.add(service.project, name, raw));
   });
 }
 
