@@ -3,13 +3,12 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { gunzipSync } from 'node:zlib';
 import { toRequest } from '../client/singles.js';
 import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
-import { type CheckedSendOptions, sendOptions } from '../contract/singles.js';
-import { optional } from '../contract/values.js';
 import { answerReply, badMessageReply, refusedReply, slowBodyReply } from './fcm-replies.js';
 import type { Exchange, Reply } from './front.js';
 import type { Gateway } from './gateway.js';
 import { checkProjectAllowed, checkTargetAllowed, laneOf } from './keys.js';
 import { limits } from './limits.js';
+import { optionsOf } from './option-headers.js';
 import { HttpRefusal, tooLarge } from './refusals.js';
 
 export const compatibleRoute = '/v1/projects/:project/messages:send';
@@ -18,24 +17,13 @@ const sendPath = /^\/v1\/projects\/([^/?]+)\/messages(?::|%3A)send(?:\?|$)/i;
 /** Near misses are answered here too, since an SDK with a wrong base address must not be told 404. */
 export const isCompatible = (path: string) => path.startsWith('/v1') || /^[^?]*\/messages(:|%3A)send/i.test(path);
 
-const headerOptions = Object.entries(sendOptions).flatMap(([name, option]) =>
-  'fcmHeader' in option ? { name, header: option.fcmHeader, read: option.read } : [],
-);
-
-/** Checked apart from the message, so that a bad header is never reported as a bad message. */
-function optionsOf(headers: IncomingHttpHeaders): CheckedSendOptions {
-  const options: Record<string, unknown> = {};
-  for (const { name, header, read } of headerOptions)
-    if (header in headers) options[name] = optional<unknown>(`The header ${header}`, headers[header], read);
-  return options;
-}
-
 function checkHead(gateway: Gateway, { method, path, headers }: Exchange) {
   const caller = gateway.keys.admit(headers.authorization, 'send');
   const name = method === 'POST' ? sendPath.exec(path)?.[1] : undefined;
   if (!name) throw invalid("Of FCM's API, pushpace serves only POST /v1/projects/PROJECT/messages:send");
   const project = gateway.projectByIdOrNumber(name.replace(/%3A/gi, ':'));
   checkProjectAllowed(caller, project.service.project);
+  // Checked apart from the message, so that a bad header is never reported as a bad message.
   const options = optionsOf(headers);
   options.priority ??= laneOf(caller);
   return { caller, project, options };

@@ -36,6 +36,8 @@ export function aboutApi(): FastifyDynamicSwaggerOptions['openapi'] {
             header('Pushpace-Expires', 'How long it may wait, such as 90s'),
             header('Pushpace-At-Most-Once', 'true: never send again after an unclear answer'),
             header('Pushpace-Replace-Key', 'Supersedes a waiting message to the same target with this key'),
+            header('Pushpace-User-Id', 'For lookups and opt-outs, in UTF-8'),
+            header('Pushpace-Category', 'Makes the message subject to opt-outs, in UTF-8'),
             header('Idempotency-Key', "A repeat within a day is not sent, and gets the first one's answer"),
           ],
           requestBody: {

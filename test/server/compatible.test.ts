@@ -193,6 +193,21 @@ describe.concurrent('the FCM-compatible endpoint', () => {
     await until(async () => (await call('GET', '/api/overview')).json.backlog.urgent === 1);
   });
 
+  test('reads a user id and a category as UTF-8, so that an opt-out holds on every route', async (context) => {
+    const { expect } = context;
+    const { call, send, emulator } = await serverFor(context);
+    await call('POST', '/api/suppressions', { who: ['José', '用户1'], category: 'promoções' });
+    // fetch sends each character of a header as one byte.
+    const inUtf8 = (text) => Buffer.from(text).toString('latin1');
+    const labels = (userId) => ({ 'pushpace-user-id': userId, 'pushpace-category': inUtf8('promoções') });
+    for (const userId of ['José', '用户1']) expect((await send('a', labels(inUtf8(userId)))).status).toBe(409);
+    expect((await send('a', labels('José'))).json.error.message).toMatch(/pushpace-user-id.*UTF-8/);
+
+    const rest = await call('POST', '/api/messages', { message: { token: 'a' } }, labels(inUtf8('José')));
+    expect(rest.json.error.message).toMatch(/`userId` in the body/);
+    expect(emulator.ledger.requests).toBe(0);
+  });
+
   test('a send-only key reads only the messages whose ids it was given', async (context) => {
     const { server, send, call } = await serverFor(context);
     const id = (await send('a')).headers.get('pushpace-id');

@@ -11,6 +11,7 @@ import type { Gateway, Project } from '../gateway.js';
 import { type Caller, onlySomeProjects } from '../keys.js';
 import { limits } from '../limits.js';
 import { responsesOf } from '../openapi.js';
+import { refuseOptionHeaders } from '../option-headers.js';
 
 type Values = Record<string, unknown>;
 type Handler = (project: Project, args: unknown[], request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
@@ -69,6 +70,7 @@ export function addRoute(app: FastifyInstance, gateway: Gateway, name: string, o
           query[key] = optional(key, query[key], (text) => fromQueryText(text, field.schema));
       },
       async handler(request, reply) {
+        if (takes('body')) refuseOptionHeaders(request.headers);
         const values = { ...valuesOf(request, stated), ...(chosen && { [chosen.name]: choice }) };
         if (operation.allProjects && request.caller.projects) throw onlySomeProjects();
         const project = gateway.projectFor(request.caller, (request.query as { project?: string }).project);
