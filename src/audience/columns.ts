@@ -128,11 +128,13 @@ export function hasKindColumn(column: TargetColumn): boolean {
 }
 
 /** The reasons for which a campaign leaves a row out on purpose. */
-export const deliberateSkips = ['excluded', 'filtered', 'suppressed'];
+export const deliberateSkips = ['excluded', 'filtered', 'suppressed', 'earlier-duplicate'];
 
 /** A row that a results file shows as left out on purpose stays out. */
 export function keepLeftOut(recipient: Recipient, outcome: unknown, reason: unknown): void {
-  if (outcome === 'skipped') recipient.skip ??= deliberateSkips.find((skip) => skip === reason);
+  if (outcome !== 'skipped') return;
+  // The row that a duplicate repeats is in the results too, and if that one stays out, this must not take its place.
+  recipient.skip ??= reason === 'duplicate' ? 'earlier-duplicate' : deliberateSkips.find((skip) => skip === reason);
 }
 
 export function kindOr(stated: unknown, column: TargetColumn): ColumnKind {

@@ -3,6 +3,7 @@
 const wordsByReason = new Map(
   Object.entries({
     duplicate: 'repeating an earlier row',
+    'earlier-duplicate': 'marked as a duplicate in a results file',
     'known-dead': 'known to be dead',
     filtered: 'not matching the filter',
     excluded: 'on an exclusion list',

@@ -67,7 +67,10 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
 
   const forFiles = fileOptions.find((name) => read[name] !== undefined);
   if (forFiles && to && ('saved' in to || 'campaign' in to))
-    throw invalid(`\`${forFiles}\` is for reading files. These rows stay as they were stored`, { option: forFiles });
+    throw invalid(
+      `\`${forFiles}\` is for reading files. These rows stay as they were stored, so give it when you save an audience or first send to them`,
+      { option: forFiles },
+    );
 
   const zones = read.atLocal !== undefined || read.nightHours ? await import('../policy/local-time.js') : undefined;
   const forZones = zoneOptions.find((name) => read[name] !== undefined);

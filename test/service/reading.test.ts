@@ -154,6 +154,7 @@ describe('a results file', () => {
       outcome: 'skipped',
       reason,
     })),
+    { target: 'suppressed', kind: 'token', outcome: 'skipped', reason: 'duplicate' },
     { target: 'bo', kind: 'token', outcome: 'skipped', reason: 'missing-value' },
   ];
   const csv = ['target,kind,outcome,reason', ...results.map((row) => Object.values(row).join())].join('\n');
@@ -161,17 +162,30 @@ describe('a results file', () => {
   test.for([csv, JSON.stringify(results)])(
     'does not send to rows that were left out on purpose (%#)',
     async (text, context) => {
-      const { run, prepare, file, sendFor, reached } = await rig(context);
+      const { run, prepare, file, sendFor, reached, service } = await rig(context);
       const files = [file('results', text)];
       await run({ files });
       await sendFor(5000);
       expect(reached().sort()).toEqual(['ada', 'bo']);
       expect((await prepare(['filtered', 'other'], { exclude: files })).plan.sendable).toBe(1);
+      await service.addAudience('kept', { files });
+      expect((await service.plan({ message: silent, to: { saved: 'kept' } })).sendable).toBe(2);
     },
   );
 });
 
 describe('a resend', () => {
+  test('warns that it has no night hours unless it is given them', async (context) => {
+    const { run, prepare, service } = await rig(context);
+    const night = { nightHours: '22:00-08:00', defaultZone: 'UTC' };
+    const { id } = (await run(people(3), night)).status;
+    await service.cancel(id);
+    const warningsOf = async (request) =>
+      (await prepare({ campaign: id, outcomes: ['cancelled'] }, request)).plan.warnings;
+    expect(await warningsOf({})).toEqual([expect.stringContaining('`nightHours`')]);
+    expect(await warningsOf(night)).toEqual([]);
+  });
+
   /** A campaign whose requests were all delivered, with no answer, until it expired. */
   async function afterOutage(context, request = {}, settings = {}) {
     const jobs = await rig(context, settings);

@@ -46,7 +46,7 @@ export async function withFirstCategory(scope: Scope, request: CampaignRequest):
 /** What the user should know of it is added to `warnings` as it is read. */
 export async function openResend(
   { scope, settings }: Context,
-  { template, atMostOnce, again }: CheckedRequest,
+  { template, atMostOnce, again, nightHours }: CheckedRequest,
   to: Extract<AudienceInput, { campaign: string }>,
   warnings: string[],
 ): Promise<Resend> {
@@ -64,6 +64,10 @@ export async function openResend(
       'conflict',
       `The campaign "${earlier.name}" has been amended, and this is its old message. Give its current one or, to send the old one all the same, add \`again: true\``,
       { option: 'again', campaign: earlier.name },
+    );
+  if (spec.night && !nightHours)
+    warnings.push(
+      `"${earlier.name}" had night hours, and this resend has none. Give \`nightHours\` again to keep them.`,
     );
   const mayReplace = sharesKey && settings.replaceKeys && !spec.atMostOnce && !atMostOnce;
   const replacesFirst = mayReplace ? displayTest(template) : () => false;
