@@ -69,7 +69,8 @@ export function findIdColumn(sampled: Sampled[], { idList }: ReadOptions): Targe
   const names = sampled.map(({ name }) => name);
   // Beside a `user_id`, a plain `id` is the list's own key.
   const usual = [...usualNames.id.filter((name) => name !== 'id'), 'email', 'id'];
-  const likeliest = [idList.preferred ?? [], usual, names.length === 1 ? names : []].flat();
+  // An export of opt-outs has its names in `who`.
+  const likeliest = ['who', idList.preferred ?? [], usual, names.length === 1 ? names : []].flat();
   const index = likeliest.map((name) => indexOfName(names, name)).find((found) => found >= 0);
   return index === undefined ? [] : [chosenColumn(names[index] as string, index)];
 }

@@ -36,6 +36,8 @@ export function dateText(date: Date): string {
 }
 
 const maxIdChars = 256;
+/** Names are matched loosely, so a table with an `id` seems to have this too. */
+const mongoId = '_id.$oid';
 
 export function idOf(value: unknown): string | undefined {
   if (isNull(value)) return undefined;
@@ -44,8 +46,10 @@ export function idOf(value: unknown): string | undefined {
   return typeof inner === 'object' ? undefined : String(inner).slice(0, maxIdChars);
 }
 
-export function idColumns({ idColumn }: ReadOptions): string[] {
-  return idColumn === undefined ? usualNames.id : [idColumn];
+export function idColumns({ idColumn, messages }: ReadOptions): string[] {
+  if (idColumn !== undefined) return [idColumn];
+  // A whole message has no id, and a field of it with such a name is something else.
+  return messages ? [] : usualNames.id;
 }
 
 /** An IANA name follows daylight saving, so it beats an offset in another column. */
@@ -83,7 +87,7 @@ export function describeColumns(
   return {
     all,
     target: targets.map(({ name }) => name),
-    id: present(idColumns(options)),
+    id: present(idColumns(options)).filter((name, place) => place === 0 || name !== mongoId),
     locale: forRole('locale'),
     zone: forRole('zone'),
     priority: forRole('priority'),

@@ -68,7 +68,7 @@ function recordOf(key: string, value: unknown, keyedBy: KeyedRecords['keyedBy'])
   if (!isRecord(value)) return { id: key, [Array.isArray(value) && value.some(isRecord) ? 'devices' : 'token']: value };
   const keys = Object.keys(value);
   const listsDevices = keys.length > 0 && keys.every((inner) => looksLikeToken(inner) || isGeneratedId(inner));
-  return listsDevices ? { id: key, devices: value } : { id: key, ...value };
+  return listsDevices ? { id: key, devices: value } : { ...value, id: key };
 }
 
 export async function* keyedRecords(

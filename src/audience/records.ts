@@ -71,8 +71,7 @@ class RecordReader {
     this.#origin = origin;
     this.#options = options;
     this.#copyFields = fieldCopier(options);
-    // A whole message has no id, and a field of it with such a name is something else.
-    this.#idColumns = options.messages && !options.idColumn ? [] : idColumns(options);
+    this.#idColumns = idColumns(options);
     this.#column = options.column?.replace(/\[\*?\]/g, '');
     this.#targets = this.#column === undefined ? [] : [chosenColumn(this.#column, 0)];
     this.#unseen = requiredColumns(options);
@@ -87,7 +86,7 @@ class RecordReader {
       const row = numbers[at] as number;
       this.#sawAny = true;
       this.#sawRecord ||= isRecord(record);
-      if (this.#options.messages) this.#add(messageRecipient(record, origin, row), isRecord(record) ? record : {});
+      if (this.#options.messages) this.#readMessage(record, row);
       else if (isRecord(record)) this.#readRecord(record, row);
       else if (Array.isArray(record)) this.#readRecord(Object.fromEntries(record.map((cell, n) => [n + 1, cell])), row);
       else this.#batch.push(recipientOf(String(record ?? ''), 'device', typeof record === 'string', origin.index, row));
@@ -144,6 +143,13 @@ class RecordReader {
       );
     };
     return this.#targets.map(({ name }) => targetsAt(record, name, charge));
+  }
+
+  #readMessage(record: unknown, row: number): void {
+    const { idColumn } = this.#options;
+    // FCM refuses a message that has a field of the user's own.
+    const message = isRecord(record) && idColumn !== undefined ? { ...record, [idColumn]: undefined } : record;
+    this.#add(messageRecipient(message, this.#origin, row), isRecord(record) ? record : {});
   }
 
   #readRecord(record: Fields, row: number): void {

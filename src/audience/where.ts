@@ -105,7 +105,10 @@ function comparer(bound: string): (value: string) => number {
     const limit = readNumber(bound);
     return (value) => {
       if (/^\d+(\.\d{1,2}){2,}$/.test(value)) throw invalid(`${quote(value)} is a version; write the bound as 1.2.0`);
-      return Math.sign(readNumber(value) - limit);
+      const order = Math.sign(readNumber(value) - limit);
+      // Long ids that differ can round to the same number.
+      const areDigits = order === 0 && /^\d+$/.test(value) && /^\d+$/.test(bound);
+      return areDigits ? Math.sign(Number(BigInt(value) - BigInt(bound))) : order;
     };
   }
   const limitMs = toTimeMs(bound);

@@ -4,7 +4,7 @@ import { pipeline, Readable } from 'node:stream';
 import papa from 'papaparse';
 import { contentOf, openFile, peek } from '../audience/bytes.js';
 import { listNames } from '../audience/names.js';
-import { detach, textOf } from '../audience/text.js';
+import { detach, replacementCharacter, textOf } from '../audience/text.js';
 import { invalid, messageOf } from '../contract/errors.js';
 import * as kinds from '../contract/kinds.js';
 import { isRoundedBySpreadsheet } from '../message/user-id.js';
@@ -50,7 +50,7 @@ async function* csvEntries(
       const who = header.indexOf(column ?? 'who');
       if (who < 0 && column !== undefined)
         throw invalid(`it has no column "${column}". The columns are ${listNames(header)}`);
-      const category = column === undefined && who >= 0 ? header.indexOf('category') : -1;
+      const category = header[who] === 'who' ? header.indexOf('category') : -1;
       layout = { who: Math.max(who, 0), category, hasHeader: who >= 0 };
       if (layout.hasHeader || (header.length === 1 && usualHeader.test(header.join()))) {
         yield undefined;
@@ -74,6 +74,7 @@ function entriesOf(head: string, text: AsyncIterable<string>, column: string | u
 function nameOf({ who }: Entry): string {
   if (who === undefined) throw invalid('it has no "who". JSON is read only as `suppress export` writes it');
   const name = kinds.who.read(who);
+  if (name.includes(replacementCharacter)) throw invalid('it is not UTF-8 text. Save it as UTF-8');
   if (isRoundedBySpreadsheet(name))
     throw invalid(`${name} is an id that a spreadsheet has rounded. Export the ids as text`);
   return name;
@@ -106,7 +107,7 @@ export async function readNames(
       row++;
     }
   } catch (cause) {
-    throw invalid(`${source.name}:${row}: ${messageOf(cause)}. Nothing was changed`, { cause });
+    throw invalid(`${source.name}:${row}: ${messageOf(cause).replace(/\.$/, '')}. Nothing was changed`, { cause });
   }
   return byCategory;
 }

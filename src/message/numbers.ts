@@ -52,5 +52,9 @@ export function spellsNumber(cell: string, number: number): boolean {
   const readings = numberReadings(cell);
   if (!readings.includes(number)) return false;
   if (readings.length > 1) throw unreadable(cell, readings);
+  if (Math.abs(number) > Number.MAX_SAFE_INTEGER)
+    throw invalid(
+      `${printable(cell.slice(0, 40))} has too many digits for a number; put quotes around what it is compared with`,
+    );
   return true;
 }

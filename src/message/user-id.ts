@@ -15,6 +15,8 @@ export const shapeOf = (id: string): Shape => shapeNames.find((name) => shapes[n
 export const isRoundedBySpreadsheet = (id: string): boolean => /^\d[.,]\d+E\+\d+$/i.test(id);
 
 const uuidChars = 36;
+const topicPrefix = '/topics/';
+const beyondLatin1 = /[\u0100-\uffff]/;
 
 /** Every token of an audience passes through here, so a cheap test comes before each pattern. */
 export const ignoresCase = (name: string): boolean =>
@@ -22,9 +24,11 @@ export const ignoresCase = (name: string): boolean =>
 
 /**
  * Exports differ in the case of addresses and UUIDs, and pandas writes a whole number beside a null as `12.0`.
- * Any other name, such as a token, stays as it is.
+ * Padding, decomposed accents and a topic's prefix make no difference either. A token stays as it is.
  */
-export function comparable(name: string): string {
+export function comparable(given: string): string {
+  const trimmed = given.startsWith(topicPrefix) ? given.slice(topicPrefix.length) : given.trim();
+  const name = beyondLatin1.test(trimmed) ? trimmed.normalize() : trimmed;
   if (ignoresCase(name)) return name.toLowerCase();
   return name.endsWith('.0') && shapes.number.test(name) ? name.slice(0, -2) : name;
 }

@@ -37,6 +37,8 @@ export interface AudienceSummary {
   columns?: AudienceColumns;
   /** How many of the rows to send have each locale, as they spell it. Absent if a saved audience has too many spellings. */
   locales?: LocaleCount[];
+  /** Why its user ids may not be the real ones. */
+  idDoubt?: string;
 }
 
 export interface SavedAudience {

@@ -36,6 +36,8 @@ export class Exclusions {
   readonly #request: CheckedRequest;
   #hasFids = false;
   #hasMatched = false;
+  /** A list that has a column of targets is read by that column alone. */
+  #withoutTarget: { count: number; at: string } | undefined;
 
   private constructor(request: CheckedRequest) {
     this.#request = request;
@@ -56,8 +58,13 @@ export class Exclusions {
 
   #add(row: Recipient, list: List): void {
     const { target, skip } = row;
-    if (skip && namesNobody.includes(skip)) return;
     const at = `${list.name}:${row.row}`;
+    if (skip && namesNobody.includes(skip)) {
+      if (row.id === undefined) return;
+      this.#withoutTarget ??= { count: 0, at };
+      this.#withoutTarget.count++;
+      return;
+    }
     const isTarget = !skip || deliberateSkips.includes(skip);
     if (isTarget) this.#addTarget(row);
     else if (holdsToken(target))
@@ -108,8 +115,13 @@ export class Exclusions {
   }
 
   /** For when the audience has been read. Throws if a list could match nothing, or the wrong people. Returns warnings. */
-  check(columns: AudienceColumns | undefined): string[] {
+  check(columns: AudienceColumns | undefined, idDoubt: string | undefined): string[] {
+    if (idDoubt !== undefined && this.#lists.some(({ ids }) => ids.size > 0))
+      throw invalid(`This audience cannot be checked against the exclusions: ${idDoubt}`);
     const warnings: string[] = [];
+    const blank = this.#withoutTarget;
+    if (blank)
+      warnings.push(`Exclusions that have an id and no target exclude nobody: ${blank.count}, first at ${blank.at}.`);
     for (const list of this.#lists) {
       const isIdList = !list.hasTargets && list.ids.size > 0;
       if (isIdList && columns && this.#request.idColumn === undefined) checkSameColumn(list, columns);

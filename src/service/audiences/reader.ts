@@ -12,6 +12,7 @@ import { isKnownDead, type Row } from '../../store/rows.js';
 import { type CheckedRequest, checkRequest } from '../request.js';
 import { BlockBuilder } from './block-builder.js';
 import { mergeColumns, namedColumns, zoneField } from './columns.js';
+import { doubtAboutColumns } from './doubtful-ids.js';
 import { Exclusions } from './exclusions.js';
 import { RecipientFilter } from './recipient-filter.js';
 import { openRecipients, type Pull, type SourceSpec } from './recipients.js';
@@ -135,8 +136,11 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   await handOver(blocks.takePacked());
   await writing;
 
-  const summary = { files, columns: columns && mergeColumns(columns), ...tally.finish(), ...filter.finish() };
-  warnings.push(...(excluded?.check(summary.columns) ?? []), ...(filter.zones?.warnings ?? []));
+  // A resend has no doubt of its own, since its rows cannot be read again in another way.
+  const idDoubt =
+    task.source.kind === 'stored' ? task.source.idDoubt : (filter.idDoubt ?? doubtAboutColumns(files, columns));
+  const summary = { files, idDoubt, columns: columns && mergeColumns(columns), ...tally.finish(), ...filter.finish() };
+  warnings.push(...(excluded?.check(summary.columns, filter.idDoubt) ?? []), ...(filter.zones?.warnings ?? []));
   for (const name of summary.cohorts.length > 0 ? filter.unseen : []) {
     const value = name === localeField ? 'a locale' : `a value for "${name}"`;
     const others = columnsInPlaceOf(name, columns);

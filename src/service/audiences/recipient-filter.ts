@@ -14,6 +14,7 @@ import { addToSample, digestOf } from '../../store/digests.js';
 import type { Row } from '../../store/rows.js';
 import type { CheckedRequest } from '../request.js';
 import { maxCountedColumns, namedColumns, zoneField } from './columns.js';
+import { doubtAboutId } from './doubtful-ids.js';
 import type { Exclusions } from './exclusions.js';
 import { columnsOf, deliveryOf } from './identity.js';
 import { RowZones } from './zones.js';
@@ -53,6 +54,8 @@ export function isDisplayed({ notification, android, android_v2, apns, webpush }
 export class RecipientFilter {
   /** Whether any of the messages that were rendered is displayed. */
   displayed = false;
+  /** About the first row to send whose user id can match nothing. */
+  idDoubt: string | undefined;
   readonly #sample: number[] = [];
   readonly preview: Preview = { missing: {} };
   readonly #seen = new DigestSet();
@@ -104,6 +107,8 @@ export class RecipientFilter {
         row.message = undefined;
       }
       if (row.skip) return undefined;
+      const doubt = row.id === undefined ? undefined : doubtAboutId(row.id);
+      if (doubt) this.idDoubt ??= `${this.placeOf(row)} ${doubt}`;
       if (fields && this.#request) row.fields = this.#trim(fields);
       const digest = digestOf(row.target);
       addToSample(this.#sample, digest);

@@ -14,7 +14,7 @@ export type SourceSpec =
   | { kind: 'rows' }
   | { kind: 'bytes'; name: string }
   /** Rows from the store. `label` is what errors call them. */
-  | { kind: 'stored'; files: string[]; label: string; columns?: AudienceColumns };
+  | { kind: 'stored'; files: string[]; label: string; columns?: AudienceColumns; idDoubt?: string };
 
 /** The next rows or chunks of bytes, or nothing at the end. */
 export type Pull = () => Promise<unknown[] | undefined>;

@@ -48,6 +48,7 @@ export async function openSource(context: Context, request: CheckedRequest, warn
       files: summary.files,
       label: `The saved audience "${to.saved}"`,
       columns: savedColumns(summary),
+      idDoubt: summary.idDoubt,
     },
     pieces: savedRows(scope, id, 'duplicate' in summary.skipped),
     bytes: summary.total * bytesPerRow,

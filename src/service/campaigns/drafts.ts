@@ -8,6 +8,7 @@ import { dropAudience } from '../../store/audiences.js';
 import { findLaunchOf } from '../../store/audit.js';
 import type { CampaignRecord } from '../../store/campaigns.js';
 import { sweepCancelled } from '../../store/cancellation.js';
+import { checkIdsForOptOuts } from '../audiences/doubtful-ids.js';
 import {
   countCampaignAudience,
   type LoadedAudience,
@@ -55,7 +56,10 @@ export function draftOperations(context: Context) {
     const schedule = makeSchedule(request, read.summary, conditions, takenDatesOf(decision));
     const plan = { project, destination, ...makePlan(request, read, schedule, conditions) };
     const isNew = decision === undefined || decision.action === 'start';
-    if (isNew) plan.warnings.push(...(await warnOfOtherMessage(scope, request, read.summary)));
+    if (isNew) {
+      await checkIdsForOptOuts(scope, read.summary);
+      plan.warnings.push(...(await warnOfOtherMessage(scope, request, read.summary)));
+    }
     return { schedule, plan };
   }
 

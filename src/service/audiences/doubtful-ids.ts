@@ -1,0 +1,29 @@
+// User ids that may not be the real ones. They do no harm until they must be matched, and then stop a campaign.
+import type { FileColumns } from '../../audience/index.js';
+import { listNames } from '../../audience/names.js';
+import { replacementCharacter } from '../../audience/text.js';
+import { invalid } from '../../contract/errors.js';
+import { isRoundedBySpreadsheet } from '../../message/user-id.js';
+import type { AudienceSummary } from '../../store/audiences.js';
+import type { Scope } from '../../store/scope.js';
+import { readSuppressionState } from '../../store/suppressions.js';
+
+/** Why this id can match nothing, in words that follow its row's place. */
+export function doubtAboutId(id: string): string | undefined {
+  if (id.includes(replacementCharacter)) return "has a user id that could not be decoded. Give the file's `encoding`";
+  if (isRoundedBySpreadsheet(id)) return 'has a user id that a spreadsheet has rounded. Export the ids as text';
+  return undefined;
+}
+
+/** A device's `id` and its `user_id` may both count from 1. */
+export function doubtAboutColumns(files: readonly string[], columns: readonly FileColumns[] = []): string | undefined {
+  for (const [file, { id }] of columns.entries())
+    if (id.length > 1)
+      return `${files[file]} has ids in ${listNames(id)}. Name the column of user ids with \`idColumn\``;
+  return undefined;
+}
+
+export async function checkIdsForOptOuts(scope: Scope, { idDoubt }: AudienceSummary): Promise<void> {
+  if (idDoubt !== undefined && (await readSuppressionState(scope)).total > 0)
+    throw invalid(`This audience cannot be checked against the opt-outs: ${idDoubt}`);
+}
