@@ -181,13 +181,13 @@ export class SendLoop {
       else if (queued.suppressed) settler.skipSuppressed(queued);
       // Its route belongs to workers in another region.
       else if (!batch)
-        settler.postpone(queued, routing.otherRegionHasWorkers ? 0 : nowMs + minRetryDelayMs, nameOfRoute(route));
+        settler.awaitRoute(queued, routing.otherRegionHasWorkers ? 0 : nowMs + minRetryDelayMs, nameOfRoute(route));
       // A rollout's new route is down. A row that was never tried on it takes the usual one when it is next claimed.
       else if (batch.channel !== routing.usual && !batch.channel.usable)
-        settler.postpone(queued, row.path === undefined ? 0 : nowMs + minRetryDelayMs);
+        settler.awaitRoute(queued, row.path === undefined ? 0 : nowMs + minRetryDelayMs);
       else if (streamsFor(queue, batch) === 0) break;
       else if (!routing.admits(route, row, campaign.isSingles)) {
-        settler.postpone(queued, nowMs + minRetryDelayMs);
+        settler.awaitRoute(queued, nowMs + minRetryDelayMs);
         turnedAway++;
       } else if (this.#passesDeviceLimit(queued, nowMs, monotonicMs) && this.#add(queued, batch, nowMs)) sent++;
     }

@@ -55,10 +55,18 @@ export class Settler {
     this.#commitBuffer.settle(queued, { outcome: 'skipped', reason: 'suppressed' });
   }
 
-  /** Has the row wait in the store, which uses up no attempt. With `route`, it waits for that side's workers. */
-  postpone(queued: QueuedRow, untilMs: number, route?: string): void {
+  /** Has a row that must not go before `untilMs` wait in the store, which uses up no attempt. */
+  postpone(queued: QueuedRow, untilMs: number): void {
     if (untilMs >= queued.endMs) this.expire(queued);
-    else this.#commitBuffer.move(queued, untilMs, route);
+    else this.#commitBuffer.move(queued, untilMs);
+  }
+
+  /**
+   * For a row that its route cannot take now. `dueAtMs` is only when to look again, so the row keeps its whole lifetime.
+   * With `route`, it waits for that side's workers.
+   */
+  awaitRoute(queued: QueuedRow, dueAtMs: number, route?: string): void {
+    this.#commitBuffer.move(queued, dueAtMs, route);
   }
 
   /**
