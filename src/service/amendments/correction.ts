@@ -3,6 +3,7 @@ import { closedError, PushpaceError } from '../../contract/errors.js';
 import { forecast } from '../../policy/forecast.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import { isOlderVersionHeld, listCorrections, messagesOf, versionOf } from '../../store/amendments.js';
+import { hasRows } from '../../store/campaign-removal.js';
 import {
   type CampaignRecord,
   type CampaignSpec,
@@ -18,6 +19,7 @@ import { kindOfQueue, queueOf } from '../../store/rows.js';
 import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
 import { findCampaign } from '../campaigns/control.js';
+import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet-state.js';
 import type { Amendment } from './check.js';
@@ -47,6 +49,8 @@ export async function findRowsToCorrect(scope: Scope, { campaign, audience, temp
   const isSame = messagesOf(await readSpec(scope, campaign.id)).map((message) => messageDigestOf(message) === digest);
   const withRows = family.filter((member) => member.audience !== null);
   const blocks = await findUncorrected(scope, audience, withRows, (version) => isSame[version] === true);
+  // With its results gone, nobody would seem to need one.
+  if (!(await hasRows(scope, campaign.id))) throw rowsRemoved(campaign);
   return { family, blocks, total: blocks.reduce((sum, { size }) => sum + size, 0) };
 }
 
