@@ -276,6 +276,8 @@ export class Evidence {
   readonly unreachable: Span[] = [];
 
   readonly requests: Request[] = [];
+  /** The times of the probes on the usual route that FCM did not accept. */
+  readonly failedProbesAtMs: number[] = [];
   readonly reports: Report[] = [];
   /** The last is from when all work should have ended. */
   readonly readings: Reading[] = [];

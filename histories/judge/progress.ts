@@ -66,6 +66,8 @@ export const callersAreTold: Check = {
   },
 };
 
+const probeEveryMs = 30_000;
+
 /** Whether the manual lets this answer slow or stop everything on the usual route. */
 function troublesEveryone(request: Request, { evidence }: Facts): boolean {
   const kind = kindOf(request);
@@ -95,6 +97,8 @@ function generalHolds(facts: Facts): Span[] {
     ...lives.map(({ working }) => ({ fromMs: working.fromMs - 1, toMs: working.fromMs })),
     ...lives.map(({ working, toMs }) => ({ fromMs: working.toMs, toMs })),
     ...(trouble ? [{ fromMs: trouble.atMs, toMs: never }] : []),
+    // A probe that fails leaves one token's refusal to be taken for the project's, until the next probe.
+    ...facts.evidence.failedProbesAtMs.map((fromMs) => takeover(fromMs, fromMs + probeEveryMs + terms.timeoutMs)),
     ...controls
       .filter(({ change }) => change.paused)
       .map(({ call }) => ({ fromMs: call.fromMs, toMs: nextCall(unpauses, call.toMs) })),

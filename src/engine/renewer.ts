@@ -87,7 +87,9 @@ export class Renewer {
     const grant = this.#grant;
     const fleetCredit = grant ? grant.pace.rate * seconds : 0;
     const evenShare = grant ? 1 / (grant.others.length + 1) : 1;
-    const utilisation = pacer.gate.takeUtilisation(askedAtMs);
+    const creditKept = pacer.gate.takeUtilisation(askedAtMs);
+    // An empty gate loses no credit while it fills, which at a low rate takes seconds. That must not raise the ramp.
+    const utilisation = sent > 0 || gated.size > 0 ? creditKept : 0;
     const used = byClass(({ name }) => (fleetCredit > 0 ? creditUsed[name] / fleetCredit : 0));
     return {
       startedAtMs: this.#startedAtMs,
