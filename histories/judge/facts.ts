@@ -122,7 +122,7 @@ export class Facts {
   }
 
   #launchOf({ id, createdAtMs, total }: CampaignStatus): Launch | undefined {
-    const { launches, terms } = this.evidence;
+    const { launches, requests, terms } = this.evidence;
     const possible = launches.filter(
       ({ call }) =>
         this.doubts.mayHaveTakenEffect(call) &&
@@ -130,10 +130,19 @@ export class Facts {
         createdAtMs <= call.toMs,
     );
     const unanswered = possible.filter(({ call, order }) => !call.answer && (order.dryRun || (order.id ?? id) === id));
+    const likeliest = (some: Launch[]) =>
+      some.find(({ order }) => 'people' in order.to && order.to.people.length === total) ??
+      some.findLast(({ order }) => !('people' in order.to));
+    // Of two launches that one crash left unanswered, FCM's ledger shows which took effect.
+    const sent = unanswered.filter(
+      (launch) =>
+        requests.some(({ message }) => message === launch.order.message) &&
+        !this.campaigns.some((other) => other.launch === launch),
+    );
     return (
       possible.findLast(({ call }) => call.answer?.id === id && !call.answer.resumed) ??
-      unanswered.find(({ order }) => 'people' in order.to && order.to.people.length === total) ??
-      unanswered.findLast(({ order }) => !('people' in order.to))
+      likeliest(sent) ??
+      likeliest(unanswered)
     );
   }
 

@@ -82,7 +82,7 @@ function troublesEveryone(request: Request, { evidence }: Facts): boolean {
 
 /** The times in which the manual lets any row wait. */
 function generalHolds(facts: Facts): Span[] {
-  const { silences, forgotten, unreachable, controls, rollouts, lives, requests, terms } = facts.evidence;
+  const { silences, forgotten, unreachable, controls, rollouts, lives, launches, requests, terms } = facts.evidence;
   const takeover = (fromMs: number, toMs: number) => ({ fromMs, toMs: toMs + terms.leaseMs + 11_000 });
   const nextCall = (calls: { call: Call }[], afterMs: number) =>
     calls.find(({ call }) => call.fromMs > afterMs && facts.doubts.tookEffect(call))?.call.toMs ?? never;
@@ -110,6 +110,10 @@ function generalHolds(facts: Facts): Span[] {
       .map(({ call }) => ({ fromMs: call.fromMs, toMs: nextCall(aborts, call.toMs) })),
     // A row that waited for a failing new route takes the old one when the rollout is steered back.
     ...rollouts.map(({ call }) => call),
+    // A campaign that nobody worked on for a day is paused until its job is run again.
+    ...launches
+      .filter(({ call }) => call.answer?.resumed && call.fromMs - (launches[0]?.call.fromMs ?? never) > dayMs)
+      .map(({ call }) => call),
     // A worker gives back an amended campaign's rows, and takes it on afresh.
     ...facts.evidence.amendments.map(({ call }) => call),
   ];

@@ -62,6 +62,8 @@ export const aJobIsSentOnce: Check = {
         const ageMs = later.status.createdAtMs - createdAtMs;
         if (earlier === later || earlier.launch.order.message !== message || ageMs < 0 || ageMs >= sameJobForMs)
           continue;
+        // Of two in one millisecond, either may be the later.
+        if (ageMs === 0 && (earlier.launch.order.again || !sharesAudience(earlier, later))) continue;
         // A run whose rows had all expired had ended then, even if the store counted them only later.
         const { atMs = createdAtMs, expiresMs = Number.POSITIVE_INFINITY } = earlier.launch.order;
         const endedAtMs = Math.min(activeAtMs, atMs + expiresMs - sameDataForMs);
@@ -74,9 +76,10 @@ export const aJobIsSentOnce: Check = {
         const stopped = state === 'cancelled' || (isPaused && activeAtMs > later.status.createdAtMs);
         const reachedNobody =
           atMs + expiresMs <= later.launch.call.toMs + (createdAtMs - earlier.launch.call.fromMs) &&
-          earlier.results.every(
-            ({ outcome, maybeSent }) => !maybeSent && (outcome === 'expired' || outcome === 'skipped'),
-          );
+          (facts.evidence.forgotten.length > 0 ||
+            earlier.results.every(
+              ({ outcome, maybeSent }) => !maybeSent && (outcome === 'expired' || outcome === 'skipped'),
+            ));
         const stillBars =
           stopped || (!reachedNobody && (displayed || later.status.createdAtMs - endedAtMs < sameDataForMs));
         if (stillBars && sharesAudience(later, earlier))

@@ -143,7 +143,8 @@ export class Engine {
     const { activeSet, claimedChunks } = this.#parts;
     const stopped = this.#guarded(() => activeSet.singles && claimedChunks.withdraw(activeSet.singles, withdrawals));
     this.#nextPass.by(0);
-    const tooLate = new Set(await scope.db.write((trx) => withdraw(trx, scope, withdrawals)));
+    const beingRecorded = withdrawals.filter((one) => this.#storeSync.isRecordingAsSent(one));
+    const tooLate = new Set([...beingRecorded, ...(await scope.db.write((trx) => withdraw(trx, scope, withdrawals)))]);
     this.wake();
     // One that is not held here is safely in the store, unless another worker may have it.
     const alone = this.grant?.others.length === 0 && this.#state.kind !== 'ended';

@@ -98,7 +98,7 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
     const allotment = allot(demand, theirReports);
     if (renewal.isSuspended) allotment.share = 0;
     const { share } = allotment;
-    const caps = capSharesFor(capsUsed, before?.report, theirReports);
+    const caps = renewal.isSuspended ? {} : capSharesFor(capsUsed, before?.report, theirReports);
     const { blackouts } = settings;
     const report = {
       ...renewal.report,

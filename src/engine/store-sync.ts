@@ -4,7 +4,7 @@ import { readVersions } from '../store/amendments.js';
 import { type Chunk, claim, maxChunksPerClaim, overdueQueue, UnreadableChunk, type Want } from '../store/chunks.js';
 import { commit } from '../store/commit.js';
 import { knownDead } from '../store/dead.js';
-import type { Row } from '../store/rows.js';
+import type { Address, Result, Row } from '../store/rows.js';
 import { listRunning, type Running, type Selection } from '../store/running.js';
 import { type Placement, readWithdrawals, type Single, submit } from '../store/singles.js';
 import { endLease, holdLease, type Stamp } from '../store/workers.js';
@@ -57,6 +57,15 @@ export class StoreSync {
   /** Single sends pending in the whole store, as last heard. */
   get backlog(): number {
     return this.#backlog;
+  }
+
+  /** Whether the commit that is under way says that this single send has gone out or ended. It is no longer held. */
+  isRecordingAsSent({ block, slot }: Address): boolean {
+    const isSent = (result: Result) =>
+      result.slot === slot && (result.outcome !== 'pending' || result.maybeSent === true);
+    return (
+      this.#unconfirmed?.changes.results.some((group) => group.block === block && group.results.some(isSent)) ?? false
+    );
   }
 
   get hasUnconfirmedCommit(): boolean {

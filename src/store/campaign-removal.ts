@@ -21,12 +21,13 @@ export async function beginRemoval(trx: Sql, scope: Scope, campaign: number): Pr
 }
 
 export async function hasRows(scope: Scope, campaign: number): Promise<boolean> {
-  const { audience } = await scope.db.sql
+  const stored = await scope.db.sql
     .selectFrom('campaigns')
     .select('audience')
     .where('id', '=', campaign)
-    .executeTakeFirstOrThrow();
-  return audience !== null;
+    .executeTakeFirst();
+  // A failover may have lost the campaign itself.
+  return stored !== undefined && stored.audience !== null;
 }
 
 /** Hides it from lists and from `status`. False if it was hidden already. */

@@ -11,7 +11,7 @@ import { type Sql, slices } from './database.js';
 import { sampleLimit } from './digests.js';
 import { slow } from './hints.js';
 import { noCounts } from './progress.js';
-import { kindOfQueue } from './rows.js';
+import { kindOfQueue, wasIntended } from './rows.js';
 import type { Schema } from './schema.js';
 import type { Scope } from './scope.js';
 
@@ -166,8 +166,16 @@ export async function readSpec(scope: Scope, campaign: number, sql: Sql = scope.
     .selectFrom('campaigns')
     .select('spec')
     .where('id', '=', campaign)
-    .executeTakeFirstOrThrow();
+    .executeTakeFirstOrThrow(
+      () => new PushpaceError('not-found', 'The store has lost this campaign, as after a failover'),
+    );
   return JSON.parse(spec);
+}
+
+/** Whether some of its unfinished rows have an intent, and so may have gone out with nothing recorded. */
+export async function hasIntents(sql: Sql, campaign: number): Promise<boolean> {
+  const started = sql.selectFrom('chunks').select('marks').where('campaign', '=', campaign).where('marks', '<>', '');
+  return (await started.execute()).some(({ marks }) => Buffer.from(marks).some(wasIntended));
 }
 
 /** When the first of its unfinished rows was or will be due. */

@@ -7,7 +7,17 @@ import { type Sql, slices } from './database.js';
 import { knownDead } from './dead.js';
 import { addProgress } from './progress.js';
 import { readResults } from './results.js';
-import { type Address, allQueues, intoBlocks, isFanout, marksOf, queueOf, type Result, type Row } from './rows.js';
+import {
+  type Address,
+  allQueues,
+  intoBlocks,
+  isFanout,
+  mark,
+  marksOf,
+  queueOf,
+  type Result,
+  type Row,
+} from './rows.js';
 import { changeDocument, readDocuments, type Scope } from './scope.js';
 import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
 import { type Origin, Origins } from './single-origins.js';
@@ -234,10 +244,12 @@ export async function readSingle(scope: Scope, { block, slot }: Address): Promis
   const waiting = await sql
     .selectFrom('chunks')
     .innerJoin('blocks', 'blocks.id', 'chunks.block')
-    .select('size')
+    .select(['size', 'marks'])
     .where('campaign', '=', scope.singles)
     .where('block', '=', block)
     .executeTakeFirst();
   const result = (await readResults(sql, scope.singles, [block])).get(block)?.[slot];
-  return result ?? (waiting && slot < waiting.size ? { slot, outcome: 'pending', attempts: 0 } : undefined);
+  // Retention may have removed its result while others of its block still wait.
+  const isWaiting = waiting !== undefined && slot < waiting.size && waiting.marks.charCodeAt(slot) !== mark.done;
+  return result ?? (isWaiting ? { slot, outcome: 'pending', attempts: 0 } : undefined);
 }

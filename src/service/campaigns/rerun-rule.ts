@@ -26,6 +26,8 @@ export interface Situation {
   recipients: number;
   earlier: CampaignRecord;
   spec: CampaignSpec;
+  /** Also true if its process died before it could record its first results. */
+  mayHaveBegun: boolean;
   /** When the first of the earlier campaign's unfinished rows was or will be due. */
   firstDueAtMs: number;
   nowMs: number;
@@ -101,14 +103,14 @@ function verdictWithSameId(situation: Situation): Verdict {
 function verdictWithNewId(situation: Situation): Verdict {
   const { request, earlier, nowMs } = situation;
   const isMuchLater = (request.at ?? 0) - nowMs > repeatWindowMs;
-  if (hasEnded(earlier) || !hasBegun(earlier) || isMuchLater || hasLapsed(situation)) return 'ignore';
+  if (hasEnded(earlier) || !situation.mayHaveBegun || isMuchLater || hasLapsed(situation)) return 'ignore';
   return refusal(situation, 'is part-way through');
 }
 
 function verdictOnEnded(situation: Situation): Verdict {
   const { request, earlier, displayed, nowMs } = situation;
   const cancelled = earlier.state === 'cancelled' || isPausedByPerson(earlier);
-  if (!cancelled && !hasBegun(earlier)) return 'ignore';
+  if (!cancelled && !situation.mayHaveBegun) return 'ignore';
   const justEnded = nowMs - earlier.activeAtMs < retryWindowMs;
   const launchedLately = nowMs - Math.min(occasionMs(situation), earlier.activeAtMs) < repeatWindowMs;
   // Its first zone may have started a day ago, while its last could still be sent to again.

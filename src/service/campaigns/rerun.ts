@@ -6,7 +6,7 @@ import type { ListDifference } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { sortKeys } from '../../contract/values.js';
 import { messagesOf } from '../../store/amendments.js';
-import { type CampaignRecord, firstDueAtMs, listCampaigns, readSpec } from '../../store/campaigns.js';
+import { type CampaignRecord, firstDueAtMs, hasIntents, listCampaigns, readSpec } from '../../store/campaigns.js';
 import type { Sql } from '../../store/database.js';
 import { listEarlierRuns } from '../../store/earlier-runs.js';
 import { messageDigestOf } from '../../store/message-digest.js';
@@ -242,6 +242,7 @@ export class RerunCheck {
       recipients: memberCount(summary.total, summary.skipped),
       earlier,
       spec: await readSpec(this.#scope, earlier.id, sql),
+      mayHaveBegun: hasBegun(earlier) || (await hasIntents(sql, earlier.id)),
       firstDueAtMs: await firstDueAtMs(sql, earlier.id),
       nowMs: this.#scope.db.now(),
     });
