@@ -17,6 +17,7 @@ import {
   queueOf,
   type Result,
   type Row,
+  wasIntended,
 } from './rows.js';
 import { changeDocument, readDocuments, type Scope } from './scope.js';
 import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
@@ -201,6 +202,9 @@ export async function withdraw(trx: Sql, scope: Scope, withdrawals: readonly Wit
   const results = await readResults(trx, scope.singles, [...new Set(withdrawals.map(({ block }) => block))]);
   const resultOf = ({ block, slot }: Address) => results.get(block)?.[slot];
   const isPending = (one: Address) => (resultOf(one)?.outcome ?? 'pending') === 'pending';
+  /** Of free chunks, which have intents only if their last holder died. */
+  const marksByBlock = new Map<number, string>();
+  const dueTimesInDoubt = new Set<number>();
   for (const some of slices(withdrawals.filter(isPending).sort((a, b) => a.block - b.block || a.slot - b.slot))) {
     await trx
       .insertInto('withdrawals')
@@ -218,14 +222,25 @@ export async function withdraw(trx: Sql, scope: Scope, withdrawals: readonly Wit
     if (dueTimes.length > 0)
       places.push(free.where('queue', 'in', allQueues).where('due_at', 'in', [...new Set(dueTimes)]));
     for (const place of places) {
-      await trx
+      const chunks = await trx
         .updateTable('chunks')
         .set({ deadline: 0 })
         .where('id', 'in', scope.db.dialect.lock(place, 'skip'))
+        .returning(['block', 'due_at', 'marks'])
         .execute();
+      for (const { block, due_at, marks } of chunks) {
+        marksByBlock.set(block, marks);
+        if (Buffer.from(marks).some(wasIntended)) dueTimesInDoubt.add(due_at);
+      }
     }
   }
-  return withdrawals.filter((one) => !isPending(one) || resultOf(one)?.maybeSent);
+  return withdrawals.filter((one) => {
+    const result = resultOf(one);
+    if (!isPending(one) || result?.maybeSent) return true;
+    // A row that has moved has no known slot, so any intent in its chunk may be for it.
+    if (result?.dueAtMs !== undefined) return dueTimesInDoubt.has(result.dueAtMs);
+    return wasIntended(marksByBlock.get(one.block)?.charCodeAt(one.slot));
+  });
 }
 
 export async function readWithdrawals(sql: Sql, blocks: readonly number[]): Promise<Withdrawal[]> {

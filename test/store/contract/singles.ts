@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { mark } from '../../../src/store/rows.js';
 import { restoreSingles } from '../../../src/store/single-recovery.js';
 import { readSingle, readWithdrawals, submit, withdraw } from '../../../src/store/singles.js';
 import { accepting, holding, keyed, queueing, single } from '../support.js';
@@ -44,6 +45,21 @@ export function testSingles({ open, openMany }) {
     );
     expect([placements[0], pending]).toEqual([{ ...address, repeat: true }, 2]);
     if (db.dialect.kind === 'postgres') expect(placements[1].block).toBeGreaterThan(address.block);
+  });
+
+  test('a withdrawal is too late for a single send that a dead worker may have written', async (context) => {
+    const { db, scope, ...store } = await open(context);
+    const worker = await store.worker('a');
+    const singles = [single('x'), single('y')];
+    const marks = new Map([
+      [singles[0].row, mark.intended],
+      [singles[1].row, mark.waiting],
+    ]);
+    const { placements } = await submit(scope, worker.stamp(), singles, marks);
+    await worker.expire();
+    await store.reap();
+    const withdrawals = placements.map(({ block, slot }) => ({ block, slot, reason: 'gone' }));
+    expect(await db.write((trx) => withdraw(trx, scope, withdrawals))).toEqual([withdrawals[0]]);
   });
 
   test('a single send can be held on the spot, replaced, withdrawn and looked up', async (context) => {
