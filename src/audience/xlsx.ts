@@ -8,6 +8,7 @@ import type { Numbered } from './types.js';
 
 /** Deflate expands a thousandfold at most, so a step this small overshoots the limit by little. */
 const inflateStepBytes = 8192;
+const excelDigits = 15;
 
 /** The rows of the one sheet in a workbook that holds targets. */
 export async function* sheetRows(bytes: AsyncIterable<Buffer>, name: string): AsyncGenerator<Numbered<string[]>> {
@@ -34,11 +35,19 @@ function cellText(cell: unknown): string {
   return Number.isNaN(cell.getTime()) ? '' : cell.toISOString().replace(/(T00:00:00)?\.\d+Z$/, '');
 }
 
+/**
+ * Long ids stay text, and fractions lose the binary noise that Excel stores but never shows. A number with more digits
+ * than Excel keeps is written as Excel shows it, so that an id that it has rounded is known for one.
+ */
+function numberText(stored: string): string {
+  if (/^-?\d+$/.test(stored)) return stored;
+  const value = Number(Number(stored).toPrecision(excelDigits));
+  return Math.abs(value) < 10 ** excelDigits ? String(value) : value.toExponential().toUpperCase();
+}
+
 async function sheetsOf(bytes: AsyncIterable<Buffer>, name: string) {
   try {
-    // Long ids stay text, and fractions lose the binary noise that Excel stores but never shows.
-    const parseNumber = (text: string) => (/^-?\d+$/.test(text) ? text : String(Number(Number(text).toPrecision(15))));
-    return await readWorkbook(await measured(bytes, name), { parseNumber });
+    return await readWorkbook(await measured(bytes, name), { parseNumber: numberText });
   } catch (cause) {
     if (cause instanceof PushpaceError) throw cause;
     throw invalid(

@@ -202,4 +202,12 @@ describe('cells', () => {
     const content = workbook({ People: sheetXml([[], ['user_id', 'token', 'score'], [], [42, C, 0.1 + 0.2]]) });
     expect(await read(content, { keep: ['score'] })).toMatchObject([{ row: 4, id: '42', fields: { score: '0.3' } }]);
   });
+
+  test('an id that Excel has rounded does not pass for a whole one', async () => {
+    const rounded = sheetXml([
+      ['user_id', 'token'],
+      [7, A],
+    ]).replace('<v>7</v>', '<v>1.2345678901234501E+18</v>');
+    expect(await read(workbook({ People: rounded }))).toMatchObject([{ id: '1.23456789012345E+18' }]);
+  });
 });
