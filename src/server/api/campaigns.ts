@@ -20,9 +20,9 @@ async function namedByKey(service: LocalClient, body: CampaignBody, key: string 
   return { ...body, id, again: isRepeat ? undefined : body.again };
 }
 
-export function campaignApi(gateway: Gateway, project: Project, caller: Caller) {
+/** `service` is the project's, acting as the caller. */
+export function campaignApi(gateway: Gateway, project: Project, service: LocalClient, caller: Caller) {
   const { uploads, log } = gateway;
-  const service = actingAs(project.service, caller.name);
 
   const withFiles = <T>({ to, exclude, ...rest }: CampaignBody, use: (request: CampaignRequest) => Promise<T>) =>
     gateway.readAudience(async () =>

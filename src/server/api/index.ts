@@ -18,7 +18,7 @@ export function projectApi(gateway: Gateway, project: Project, caller: Caller): 
   const refreshKeys = () => gateway.namedKeys.refresh(service.project);
   return {
     ...service,
-    ...campaignApi(gateway, project, caller),
+    ...campaignApi(gateway, project, service, caller),
     ...messageApi(project, caller),
     ...thinApi(project, caller),
     ...rolloutApi(gateway, service),
