@@ -7,7 +7,7 @@ import { type ByClass, byClass, singleClasses, type TrafficClass } from '../poli
 import type { QuotaExceeded } from '../policy/quota.js';
 import { askedWaitMs } from '../policy/retry.js';
 import { emptySample, type Sample } from '../policy/throttle.js';
-import { type Meaning, meaningOf } from './answer-meanings.js';
+import type { Meaning } from './answer-meanings.js';
 import type { Grant } from './lease.js';
 import type { QueuedRow } from './queued-row.js';
 import { nameOfRoute } from './routing.js';
@@ -44,6 +44,8 @@ const minAcceptedBehindStray = 20;
 const acceptedPerStray = 4;
 /** A row that has failed this often says more about itself than about the rate. */
 const maxTellingAttempts = 2;
+/** More of a new route's refusals in a row than this are no longer a few bad tokens. */
+const maxDoubtedInARow = 20;
 
 /**
  * Counts this worker's requests and their answers: the totals since it started, which the status shows, and the activity
@@ -68,6 +70,7 @@ export class Meter {
   #behindQuota429: { id: number; accepted: number; refused: number } | undefined;
   readonly #throttledTargets = new Set<string>();
   #throttledSinceMs = 0;
+  #doubtedInARow = 0;
   readonly #clock: Clock;
 
   constructor(clock: Clock) {
@@ -112,11 +115,37 @@ export class Meter {
     else this.#countRefusal(id, verdict);
   }
 
-  /** Gives a counted request to its route's throttle and, if it is `guarded`, to a rollout's guards. */
-  judge(id: number, queued: QueuedRow, verdict: Verdict, latencyMs: number, guarded: boolean): void {
-    const { rate, routeError } = meaningOf(verdict);
-    this.#sample(id, queued, rate, latencyMs);
-    if (!guarded) return;
+  /** Adds a counted request to what the throttle of its route will judge. `doubted` is a refusal that may be the route's doing. */
+  sample(
+    id: number,
+    { row, campaign, attempts, route }: QueuedRow,
+    said: Meaning['rate'] | 'doubted',
+    latencyMs: number,
+  ): void {
+    const name = nameOfRoute(route);
+    if (said === 'doubted') this.#doubtedInARow++;
+    else if (name === 'new') this.#doubtedInARow = 0;
+    const doubtedMeans = this.#doubtedInARow > maxDoubtedInARow ? 'failing' : 'healthy';
+    const meaning = said === 'doubted' ? doubtedMeans : said;
+    const sample = this.#activity.samples[name];
+    const isCurrent = id >= this.#throttles[name].fromId;
+    const { isolation } = campaign;
+    if (meaning === 'healthy') {
+      isolation?.answered();
+      if (isCurrent) {
+        sample.answered++;
+        sample.latencyMs += latencyMs;
+      } else sample.aside.answered++;
+      if (this.#behindQuota429 && id > this.#behindQuota429.id) this.#behindQuota429.accepted++;
+    } else if (meaning === 'failing' || (meaning === 'overload' && this.#isNewlyThrottled(row.target))) {
+      isolation?.failed(this.#totals.accepted + this.#acceptedByOthers, this.#clock.monotonic());
+      if (isCurrent && attempts < maxTellingAttempts && !isolation?.isolated) sample.failed++;
+      else sample.aside.failed++;
+    }
+  }
+
+  /** Adds a counted request to what a rollout's guards will judge. */
+  countForGuards({ routeError }: Meaning, latencyMs: number): void {
     const { figures } = this.#activity;
     figures.requests++;
     record(figures.latency, latencyMs);
@@ -170,31 +199,6 @@ export class Meter {
     this.#activity.quotaExceeded = { waitMs, quotaPerMinute: refusal.quotaPerMinute };
     if (!this.#behindQuota429) this.#behindQuota429 = { id, accepted: 0, refused: 0 };
     this.#behindQuota429.refused++;
-  }
-
-  /** Adds an answer to what the throttle of its route will judge. */
-  #sample(
-    id: number,
-    { row, campaign, attempts, route }: QueuedRow,
-    meaning: Meaning['rate'],
-    latencyMs: number,
-  ): void {
-    const name = nameOfRoute(route);
-    const sample = this.#activity.samples[name];
-    const isCurrent = id >= this.#throttles[name].fromId;
-    const { isolation } = campaign;
-    if (meaning === 'healthy') {
-      isolation?.answered();
-      if (isCurrent) {
-        sample.answered++;
-        sample.latencyMs += latencyMs;
-      } else sample.aside.answered++;
-      if (this.#behindQuota429 && id > this.#behindQuota429.id) this.#behindQuota429.accepted++;
-    } else if (meaning === 'failing' || (meaning === 'overload' && this.#isNewlyThrottled(row.target))) {
-      isolation?.failed(this.#totals.accepted + this.#acceptedByOthers, this.#clock.monotonic());
-      if (isCurrent && attempts < maxTellingAttempts && !isolation?.isolated) sample.failed++;
-      else sample.aside.failed++;
-    }
   }
 
   /** A 429 that does not say whom it is about is congestion only if it comes for many targets. */

@@ -145,10 +145,10 @@ export class QueuedRow {
   }
 
   /** Notes a failure that is worth a retry. The first starts its retry window, and its message's own lifetime. */
-  noteFailure(failure: NonNullable<Row['failure']>, sentAtMs: number): void {
+  noteFailure(failure: NonNullable<Row['failure']>, sentAtMs: number, nextRoute: number): void {
     const { row, campaign } = this;
     row.failure = failure;
-    row.path = this.#route;
+    row.path = nextRoute;
     if (row.firstTriedAt !== undefined) return;
     row.firstTriedAt = Math.floor(sentAtMs);
     if (campaign.expires(row)) return;

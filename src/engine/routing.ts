@@ -3,13 +3,15 @@ import { type RouteName, routeNames } from '../policy/governor.js';
 import { onNewPath, type RolloutRoute } from '../policy/rollout/index.js';
 import { Thinner } from '../policy/thinner.js';
 import type { Row } from '../store/rows.js';
+import type { Meaning } from './answer-meanings.js';
 import { Channel, type ChannelListener } from './channel.js';
 import type { Grant } from './lease.js';
 import type { Connector } from './options.js';
+import type { QueuedRow } from './queued-row.js';
 import { type Move, moveOf } from './rollout.js';
 
 /** Rows and their marks name a route by its index in `routeNames`. */
-const oldRoute = 0;
+export const oldRoute = 0;
 const newRoute = 1;
 export const nameOfRoute = (route: number): RouteName => (route === newRoute ? 'new' : 'old');
 
@@ -108,6 +110,15 @@ export class Routing {
     if (!this.#move) return true;
     const wasPickedAsProbe = route === newRoute && this.#newRouteFails && row.path === undefined;
     return wasPickedAsProbe || this.#thinners[nameOfRoute(route)].pass(isSingle);
+  }
+
+  /**
+   * Whether a refusal may be the new route's own doing, as with a wrong key or a proxy's 404. The old route's successes
+   * would hide that from the campaign's guard, so the row is tried there, unless it may have gone out on this one.
+   */
+  mayBeAtFault({ row, route }: QueuedRow, meaning: Meaning): boolean {
+    if (route !== newRoute || meaning.row !== 'refuse' || !meaning.routeError || row.maybeSent) return false;
+    return this.#moved !== undefined && !this.#region && (this.#move?.share ?? 1) < 1;
   }
 
   /** Whether a rollout's guards judge requests on this route. */

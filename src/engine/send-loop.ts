@@ -10,7 +10,7 @@ import type { Channel } from './channel.js';
 import type { LocalQueue } from './local-queue.js';
 import type { Parts } from './parts.js';
 import type { QueuedRow } from './queued-row.js';
-import { nameOfRoute } from './routing.js';
+import { nameOfRoute, oldRoute } from './routing.js';
 
 /** Streams that all else leaves free, so that an urgent single send never waits for a connection. */
 const urgentStreams = 20;
@@ -127,14 +127,18 @@ export class SendLoop {
       const verdict = verdicts[index];
       const latencyMs = latenciesMs[index];
       invariant(verdict !== undefined && latencyMs !== undefined, 'an answer has a verdict and a latency');
-      const wasSent = meaningOf(verdict).rate !== 'unsent';
+      const meaning = meaningOf(verdict);
+      const wasSent = meaning.rate !== 'unsent';
       if (wasSent) meter.count(id, verdict, latencyMs);
       if (id < this.#firstIdOfLease) return;
       const queued = this.#requests.get(id);
       invariant(queued?.state === 'inFlight', 'a request is answered once, while its row is in flight');
       this.#requests.delete(id);
-      if (wasSent) meter.judge(id, queued, verdict, latencyMs, routing.isGuarded(queued.route));
-      settler.answer(id, queued, verdict, latencyMs);
+      const doubtsRoute = typeof verdict !== 'string' && routing.mayBeAtFault(queued, meaning);
+      if (wasSent) meter.sample(id, queued, doubtsRoute ? 'doubted' : meaning.rate, latencyMs);
+      if (wasSent && routing.isGuarded(queued.route)) meter.countForGuards(meaning, latencyMs);
+      if (doubtsRoute) settler.retry(queued, verdict, latencyMs, oldRoute);
+      else settler.answer(id, queued, verdict, latencyMs);
     });
   }
 

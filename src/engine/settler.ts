@@ -36,13 +36,31 @@ export class Settler {
     }
     const meaning = meaningOf(verdict);
     if (meaning.row === 'requeue') return this.#requeue(queued);
-    if (meaning.row === 'retry') return this.#retry(queued, verdict, latencyMs);
+    if (meaning.row === 'retry') return this.retry(queued, verdict, latencyMs);
     if (meaning.campaignFault && campaign.guard) {
       queued.moveTo('suspect');
       return this.#tellGuard(campaign, requestId, { queued, refusal: verdict });
     }
     this.#refuse({ queued, refusal: verdict });
     this.#tellGuard(campaign, requestId, undefined);
+  }
+
+  /** Has the row tried again after a backoff, on this route. */
+  retry(queued: QueuedRow, refusal: Refusal, latencyMs: number, route = queued.route): void {
+    const { row, campaign, withdrawnFor } = queued;
+    const nowMs = this.#now();
+    queued.countAttempt();
+    queued.noteFailure(failureOf(queued, refusal), nowMs - latencyMs, route);
+    if (meaningOf(refusal).maybeSent) {
+      queued.noteMaybeSent(queued.route, campaign.version);
+      if (campaign.atMostOnce(row)) return this.#commitBuffer.settle(queued, { outcome: 'unknown', ...row.failure });
+    }
+    if (withdrawnFor) return this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason: withdrawnFor });
+    // A millisecond more, because the store's clock is read in whole ones.
+    const dueAtMs = nowMs + 1 + retryDelayMs(queued.attempts, refusal, this.#commitBuffer.jitter);
+    const morningMs = campaign.nightEndsAtMs?.(row.zone, dueAtMs);
+    if (morningMs === undefined) this.postpone(queued, dueAtMs);
+    else this.postponeOvernight(queued, dueAtMs, morningMs);
   }
 
   /** Ends a row whose time has run out, or will have before it could next be sent. */
@@ -124,23 +142,6 @@ export class Settler {
     const failure = campaign.isSingles ? failureOf(queued, refusal) : { reason };
     this.#commitBuffer.settle(queued, { outcome: 'dead', ...failure });
   };
-
-  #retry(queued: QueuedRow, refusal: Refusal, latencyMs: number): void {
-    const { row, campaign, withdrawnFor } = queued;
-    const nowMs = this.#now();
-    queued.countAttempt();
-    queued.noteFailure(failureOf(queued, refusal), nowMs - latencyMs);
-    if (meaningOf(refusal).maybeSent) {
-      queued.noteMaybeSent(queued.route, campaign.version);
-      if (campaign.atMostOnce(row)) return this.#commitBuffer.settle(queued, { outcome: 'unknown', ...row.failure });
-    }
-    if (withdrawnFor) return this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason: withdrawnFor });
-    // A millisecond more, because the store's clock is read in whole ones.
-    const dueAtMs = nowMs + 1 + retryDelayMs(queued.attempts, refusal, this.#commitBuffer.jitter);
-    const morningMs = campaign.nightEndsAtMs?.(row.zone, dueAtMs);
-    if (morningMs === undefined) this.postpone(queued, dueAtMs);
-    else this.postponeOvernight(queued, dueAtMs, morningMs);
-  }
 
   /** A suspect that is not found at fault stays pending, and goes first when its campaign resumes. Its attempt counts. */
   #putBack(queued: QueuedRow): void {

@@ -75,6 +75,24 @@ describe('with half of the traffic on each of two routes', () => {
     expect(log.filter(({ route, target }) => route === good && tried.has(target))).toEqual([]);
   });
 
+  test.for(['sender-id-mismatch', 'not-found'])(
+    'a new route that answers %s to everything loses nobody, and is left',
+    async (answer, context) => {
+      const { rateOn, finish, log } = await halfMoved(context, { newRoute: { faults: [{ answer }] } });
+      expect(rateOn('new')).toBeLessThan(10);
+      expect(await finish('bulk')).toMatchObject({ accepted: 5000 });
+      expect(log.filter(({ route }) => route === 'old')).toHaveLength(5000);
+    },
+  );
+
+  test("a token that both routes refuse fails, after one request on each, and slows neither's other tokens", async (context) => {
+    const faults = [{ answer: 'sender-id-mismatch', targets: [0, 1, 2, 3, 4, 5].map(targetOf) }];
+    const { rateOn, finish, log } = await halfMoved(context, { fcm: { faults }, newRoute: { faults } });
+    expect(rateOn('new')).toBeGreaterThan(42);
+    expect(await finish('bulk')).toMatchObject({ accepted: 4994, failed: 6 });
+    expect(log.filter(({ status, route }) => status === 403 && route === 'old')).toHaveLength(6);
+  });
+
   test('a route that recovers gets its half back, and nothing is lost', async (context) => {
     const { world, until, between, finish } = await halfMoved(context, { fcm: failing(1) });
     world.fcm.model.update({ faults: [] });
@@ -93,6 +111,12 @@ describe('a growing rollout', () => {
     near((await service.startRollout(makePlan({ targetRps: 90 }))).plan.fromRps, 40, 0.1);
     await until(12);
     near(rate(7, 12), 40, 0.1);
+  });
+
+  test("shows in the plan's peak rate", async (context) => {
+    const { launch, service } = await coarseRig(context, flat);
+    await service.startRollout(makePlan({ targetRps: 10, fromRps: 2 }));
+    near((await launch('bulk', 200)).peakRate, 2, 0.1);
   });
 
   test('sets no ceiling once it is aborted', async (context) => {
