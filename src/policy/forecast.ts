@@ -126,6 +126,8 @@ export function forecast(input: ForecastInput): Forecast {
   let expiring = 0;
   let credit = Math.floor(creditCap(topRate, 0));
   let fanoutCredit = fanoutBurst;
+  /** What the step before sent, if a limit of the rows' own held it below the room for all. */
+  let heldTo: number | undefined;
 
   for (let played = 0; waiting.length > 0 && played < maxSteps; played++) {
     // Steps lengthen as the campaign does, which keeps the error a small part of the whole.
@@ -150,7 +152,8 @@ export function forecast(input: ForecastInput): Forecast {
       rate = floor;
       continue;
     }
-    const toMs = nowMs + (waiting.length === 0 ? stepMs * (sent / all) : stepMs);
+    const toMs = nowMs + (waiting.length === 0 ? stepMs * Math.min(1, sent / (heldTo ?? all)) : stepMs);
+    heldTo = cohortsEnded === 0 && sent < all ? sent : undefined;
     steps.push({ fromMs: nowMs, toMs, sent });
     const rateUsed = Math.max(floor, Math.min(rate, (sent / stepMs) * 1000));
     rate = Math.min(ceiling, rateUsed + inStep(slope));

@@ -20,6 +20,7 @@ export function formatCount(count: number): string {
 export function formatRate(perSecond: number): string {
   if (!Number.isFinite(perSecond)) return noValue;
   if (perSecond >= 100) return `${decimal(perSecond, 0)}/s`;
+  if (perSecond > 0 && perSecond < 0.01) return `${decimal(perSecond * 3600, 1)}/h`;
   return `${decimal(perSecond, perSecond >= 10 ? 1 : 2)}/s`;
 }
 

@@ -173,6 +173,11 @@ describe('the guards', () => {
     expect(run.status).toMatchObject({ percent: 10, guards: { breachedForMs: 10 * MINUTE } });
   });
 
+  test('the status shows the figures that have just caused a hold', () => {
+    const { hold, guards } = new Run().play(1000, failing, 1000).status;
+    expect([hold, guards.window]).toMatchObject(['breach', { requests: 1000, errorPercent: 30 }]);
+  });
+
   test('too little traffic never promotes, and neither does one busy minute after it', () => {
     const waiting = { percent: 1, hold: 'too-little-traffic' };
     expect(new Run().play(20 * DAY, () => figuresOf(3)).status).toMatchObject(waiting);

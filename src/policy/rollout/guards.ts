@@ -65,13 +65,7 @@ export function observe(
     errors: watch.open.errors + figures.errors,
     latency: merge(watch.open.latency, figures.latency),
   };
-  const slice: Slice = [
-    open.ms,
-    open.requests,
-    open.errors,
-    countOf(open.latency),
-    countOf(open.latency, guards.p95Ms),
-  ];
+  const slice = sliceOf(open, guards);
   let breach = watch.breach ?? breachOf(overLimit(slice, guards, 'surely'));
   const closes = open.ms >= windowMs / slicesPerWindow;
   const latest = open.requests > 0 && (closes || breach !== watch.breach) ? readingOf(open) : watch.latest;
@@ -97,9 +91,13 @@ export function observe(
   return { watch: { open: emptySlice(), slices, latest, breach }, sustained };
 }
 
-/** The last window as a whole. */
+function sliceOf({ ms, requests, errors, latency }: GuardMemory['open'], guards: Guards): Slice {
+  return [ms, requests, errors, countOf(latency), countOf(latency, guards.p95Ms)];
+}
+
+/** The last window as a whole, up to this moment. */
 export function windowOf(watch: GuardMemory, guards: Guards) {
-  const total = sum(watch.slices);
+  const total = sum([sliceOf(watch.open, guards), ...watch.slices]);
   const [, requests, errors, timed, slow] = total;
   return {
     requests,
