@@ -25,6 +25,38 @@ describe('a zone that cannot be read', () => {
 });
 
 // The world starts at 10:02 UTC on 1 March 2027.
+describe('a job that is scheduled and has not begun', () => {
+  const rows = inZones('UTC');
+
+  test.for([
+    { at: '2027-03-01T15:00Z' },
+    { at: '2027-03-05T15:00Z' },
+    { atLocal: '2027-03-05T15:00' },
+    { atLocal: '15:00' },
+  ])('is not scheduled a second time under a new id: %o', async (request, context) => {
+    const { run } = await rig(context);
+    await run(rows, { ...request, id: 'try-1' });
+    await expect(run(rows, { ...request, id: 'try-2' })).rejects.toThrow(/"try-1".*same time.*again/);
+    expect((await run(rows, { ...request, id: 'try-2', again: true })).resumed).toBe(false);
+    expect((await run(rows, { at: '2027-03-01T18:00Z', id: 'evening' })).resumed).toBe(false);
+  });
+
+  test('is not taken for a request to send now', async (context) => {
+    const { run } = await rig(context);
+    await run(rows, { atLocal: '2027-03-08T09:00' });
+    await expect(run(rows)).rejects.toThrow('is not due before 2027-03-08T09:00');
+  });
+
+  test('leaves today free if it is cancelled before it has sent anything', async (context) => {
+    const { run, service, sendFor, ledger } = await rig(context);
+    await run(rows, { atLocal: '10:00', id: 'try-1' });
+    await service.cancel('try-1');
+    await run(rows, { atLocal: '10:00', id: 'try-2' });
+    await sendFor(20_000);
+    expect(ledger.deliveries).toBe(2);
+  });
+});
+
 describe('a dated local time', () => {
   const rows = inZones('Asia/Tokyo', 'Europe/London', 'America/New_York');
   const request = { atLocal: '2027-03-01T09:30' };

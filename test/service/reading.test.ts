@@ -175,15 +175,20 @@ describe('a results file', () => {
 });
 
 describe('a resend', () => {
-  test('warns that it has no night hours unless it is given them', async (context) => {
-    const { run, prepare, service } = await rig(context);
-    const night = { nightHours: '22:00-08:00', defaultZone: 'UTC' };
-    const { id } = (await run(people(3), night)).status;
+  // The world starts at 10:02 UTC, which is 05:02 in New York and 19:02 in Tokyo.
+  test.for([
+    [{}, 0],
+    [{ nightHours: '23:00-07:00' }, 0],
+    [{ defaultZone: 'Europe/London' }, 1],
+    [{ nightHours: '00:00-00:00' }, 1],
+  ])('keeps the night hours and the default zone, unless it is given others: %o', async ([request, woken], context) => {
+    const { run, service, sendFor, ledger } = await rig(context);
+    const rows = [...people(3).map((token) => ({ token, zone: 'Asia/Tokyo' })), { token: 'asleep', zone: '' }];
+    const { id } = (await run(rows, { nightHours: '22:00-08:00', defaultZone: 'America/New_York' })).status;
     await service.cancel(id);
-    const warningsOf = async (request) =>
-      (await prepare({ campaign: id, outcomes: ['cancelled'] }, request)).plan.warnings;
-    expect(await warningsOf({})).toEqual([expect.stringContaining('`nightHours`')]);
-    expect(await warningsOf(night)).toEqual([]);
+    await run({ campaign: id, outcomes: ['cancelled'] }, request);
+    await sendFor(20_000);
+    expect([ledger.deliveriesTo('tok-0'), ledger.deliveriesTo('asleep')]).toEqual([1, woken]);
   });
 
   /** A campaign whose requests were all delivered, with no answer, until it expired. */

@@ -133,12 +133,7 @@ async function campaignReading(context: Context, { given, checked }: Request, na
   const source = await openSource(context, checked, warnings);
   source.bytes += await sizeOfFiles(checked.exclude ?? []);
   // The reader gets its rows from the source, and needs to know only that there is an audience.
-  const campaign = {
-    ...given,
-    category: checked.category,
-    message: checked.template?.source,
-    to: given.to && { files: [] },
-  };
+  const campaign = { ...given, message: checked.template?.source, to: given.to && { files: [] } };
   return { source, purpose: { campaign }, name, warnings };
 }
 

@@ -36,17 +36,32 @@ function displayTest(template: Template): (row: Row) => boolean {
   };
 }
 
-/** A resend that names no category has its first campaign's. Without one it would reach those who opted out of that. */
-export async function withFirstCategory(scope: Scope, request: CampaignRequest): Promise<CampaignRequest> {
-  const { to, category } = request;
-  if (category || !to || !('campaign' in to)) return request;
-  return { ...request, category: (await findCampaign(scope, to.campaign)).header.category };
+const clockTime = (minuteOfDay: number) => new Date(minuteOfDay * 60_000).toISOString().slice(11, 16);
+
+/**
+ * Unless it states its own, a resend has those options of its first campaign that protect recipients. Without them it
+ * would reach people who opted out of the category, or wake them.
+ */
+export async function withInheritedOptions(scope: Scope, request: CampaignRequest): Promise<CampaignRequest> {
+  const { to } = request;
+  if (!to || !('campaign' in to)) return request;
+  const { id, header } = await findCampaign(scope, to.campaign);
+  const { night, terms } = await readSpec(scope, id);
+  const nightHours = request.nightHours ?? (night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`);
+  const statedZone: string | undefined = terms?.['default-zone'] && JSON.parse(terms['default-zone']);
+  const usesZones = nightHours !== undefined || request.atLocal !== undefined;
+  return {
+    ...request,
+    category: request.category || header.category,
+    nightHours,
+    defaultZone: request.defaultZone ?? (usesZones ? (night?.zone ?? statedZone) : undefined),
+  };
 }
 
 /** What the user should know of it is added to `warnings` as it is read. */
 export async function openResend(
   { scope, settings }: Context,
-  { template, atMostOnce, again, nightHours }: CheckedRequest,
+  { template, atMostOnce, again }: CheckedRequest,
   to: Extract<AudienceInput, { campaign: string }>,
   warnings: string[],
 ): Promise<Resend> {
@@ -64,10 +79,6 @@ export async function openResend(
       'conflict',
       `The campaign "${earlier.name}" has been amended, and this is its old message. Give its current one or, to send the old one all the same, add \`again: true\``,
       { option: 'again', campaign: earlier.name },
-    );
-  if (spec.night && !nightHours)
-    warnings.push(
-      `"${earlier.name}" had night hours, and this resend has none. Give \`nightHours\` again to keep them.`,
     );
   const mayReplace = sharesKey && settings.replaceKeys && !spec.atMostOnce && !atMostOnce;
   const replacesFirst = mayReplace ? displayTest(template) : () => false;

@@ -16,7 +16,7 @@ import {
   storeCampaignAudience,
 } from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
-import { withFirstCategory } from '../audiences/resend.js';
+import { withInheritedOptions } from '../audiences/resend.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet-state.js';
 import { type CheckedRequest, checkRequest } from '../request.js';
@@ -108,8 +108,9 @@ export function draftOperations(context: Context) {
 
   return {
     /** What would happen. Its rows pass through the store only if they must be compared with an earlier campaign's. */
-    async plan(given: CampaignRequest, reading?: string): Promise<CampaignPlan> {
-      const checked = await checkRequest(await withFirstCategory(scope, given));
+    async plan(stated: CampaignRequest, reading?: string): Promise<CampaignPlan> {
+      const given = await withInheritedOptions(scope, stated);
+      const checked = await checkRequest(given);
       if (!(await mayRepeat(scope, checked))) {
         const counted = await countCampaignAudience(context, { given, checked }, reading);
         return (await scheduleAndPlan(checked, counted)).plan;
@@ -125,8 +126,9 @@ export function draftOperations(context: Context) {
     },
 
     /** Reads the audience whole into the store. Nothing is sent before `launch`. */
-    async prepare(given: CampaignRequest, reading?: string): Promise<Prepared> {
-      const request = await checkRequest(await withFirstCategory(scope, given));
+    async prepare(stated: CampaignRequest, reading?: string): Promise<Prepared> {
+      const given = await withInheritedOptions(scope, stated);
+      const request = await checkRequest(given);
       const loaded = await loadCampaignAudience(context, { given, checked: request }, reading);
       try {
         if (!request.skipMissing) checkNoneMissing(loaded.preview);

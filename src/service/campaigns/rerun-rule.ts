@@ -99,12 +99,19 @@ function verdictWithSameId(situation: Situation): Verdict {
   return invalid('A campaign with an id is sent once. To send it again, give a new `id`', { option: 'again' });
 }
 
-/** A new id asks for a new campaign, but one that is part-way through would reach the same people with it. */
+/** A new id asks for a new campaign, but not for two that reach the same people together. */
 function verdictWithNewId(situation: Situation): Verdict {
   const { request, earlier, nowMs } = situation;
+  if (hasEnded(earlier) || hasLapsed(situation)) return 'ignore';
+  if (!situation.mayHaveBegun)
+    return hasSameSchedule(situation) ? refusal(situation, 'is scheduled for the same time') : 'ignore';
   const isMuchLater = (request.at ?? 0) - nowMs > repeatWindowMs;
-  if (hasEnded(earlier) || !situation.mayHaveBegun || isMuchLater || hasLapsed(situation)) return 'ignore';
-  return refusal(situation, 'is part-way through');
+  return isMuchLater ? 'ignore' : refusal(situation, 'is part-way through');
+}
+
+function hasSameSchedule({ request, spec }: Situation): boolean {
+  const isScheduled = request.at !== undefined || request.atLocal !== undefined;
+  return isScheduled && request.at === spec.at && request.terms['at-local'] === spec.terms?.['at-local'];
 }
 
 function verdictOnEnded(situation: Situation): Verdict {
@@ -151,8 +158,9 @@ function carryOn(situation: Situation): Verdict {
 function differenceInTerms({ request, earlier, spec, nowMs }: Situation): string | undefined {
   const askedAtMs = request.at ?? 0;
   if (askedAtMs > Math.max(nowMs, earlier.header.startsAtMs)) return 'would go sooner than `at` says';
-  if (spec.at !== undefined && spec.at > Math.max(nowMs, askedAtMs))
-    return `is not due before ${new Date(spec.at).toISOString()}`;
+  const notBeforeMs = spec.local && !request.atLocal ? earlier.header.startsAtMs : spec.at;
+  if (notBeforeMs !== undefined && notBeforeMs > Math.max(nowMs, askedAtMs))
+    return `is not due before ${new Date(notBeforeMs).toISOString()}`;
   if (request.atMostOnce && !spec.atMostOnce) return 'was not started with `atMostOnce: true`';
   // The store has terms under their flags' names, as format 1 wrote them.
   const kept: Record<string, string> = { ...spec.terms, priority: String(earlier.header.lane) };

@@ -56,6 +56,8 @@ function overlapWarnings(earlier: CampaignRecord, { samePeople }: Overlap): stri
 const replacementWarning = ({ name, counts }: CampaignRecord) =>
   `An earlier day's run of this job, "${name}", stopped with ${counts.pending} recipients pending. It will be cancelled, and this run goes to everyone.`;
 
+const mayHaveBegun = async (sql: Sql, campaign: CampaignRecord) => hasBegun(campaign) || hasIntents(sql, campaign.id);
+
 function endedSinceMs(scope: Scope, { atLocal }: CheckedRequest): number {
   return scope.db.now() - (atLocal ? localLookBackMs : repeatWindowMs);
 }
@@ -168,6 +170,7 @@ export class RerunCheck {
       const isFromAnotherDay = this.#scope.db.now() - earlier.createdAtMs >= nextDayMs;
       if (!isHalfOrMore(isFromAnotherDay ? overlap.samePeople : overlap.sameRows, this.#loaded.summary)) continue;
       const cancelled = earlier.state === 'cancelled' || start.replaced.includes(earlier);
+      if (cancelled && !(await mayHaveBegun(sql, earlier))) continue;
       addTakenDates(start.takenDates, this.#request, { earlier, spec, cancelled });
     }
     return uncompared;
@@ -242,7 +245,7 @@ export class RerunCheck {
       recipients: memberCount(summary.total, summary.skipped),
       earlier,
       spec: await readSpec(this.#scope, earlier.id, sql),
-      mayHaveBegun: hasBegun(earlier) || (await hasIntents(sql, earlier.id)),
+      mayHaveBegun: await mayHaveBegun(sql, earlier),
       firstDueAtMs: await firstDueAtMs(sql, earlier.id),
       nowMs: this.#scope.db.now(),
     });
