@@ -188,7 +188,8 @@ export class SingleSends {
     } else if (event.type === 'singles-refused') {
       const error = errorFromJson(event.error);
       const isInterruption = error.code === 'halted' || error.code === 'closed';
-      this.#fail(event.numbers, isInterruption ? new UnfinishedSendError(error, 'unsent') : error);
+      if (event.maybeStored) this.#fail(event.numbers, new UnfinishedSendError(error, 'unsure'));
+      else this.#fail(event.numbers, isInterruption ? new UnfinishedSendError(error, 'unsent') : error);
     } else return;
     this.#hooks?.onChange();
   }

@@ -74,9 +74,12 @@ export interface SingleResult extends Delivery {
   retryAfterMs?: number;
 }
 
-/** Each numbered request is refused, or else stored and later settled, in that order. The lists are in step. */
+/**
+ * Each numbered request is refused, or else stored and later settled, in that order. The lists are in step.
+ * With `maybeStored`, the store failed in a way that may have left them in it.
+ */
 export type SingleEvent =
-  | { type: 'singles-refused'; numbers: number[]; error: ErrorJson & { cause?: unknown } }
+  | { type: 'singles-refused'; numbers: number[]; error: ErrorJson & { cause?: unknown }; maybeStored?: boolean }
   | { type: 'singles-stored'; numbers: number[]; receipts: Receipt[] }
   | { type: 'singles-settled'; numbers: number[]; results: Omit<SingleResult, 'id'>[] };
 

@@ -1,3 +1,5 @@
+import { PushpaceError } from '../contract/errors.js';
+import { CommitInDoubt } from '../store/failure.js';
 import type { Placement, Single } from '../store/singles.js';
 
 interface Submission {
@@ -5,6 +7,9 @@ interface Submission {
   resolve(placements: Placement[]): void;
   reject(error: unknown): void;
 }
+
+/** These very sends were in a commit that got no answer. Any other failure means that they were not stored. */
+export class MaybeStored extends PushpaceError {}
 
 /** Enough to share a commit well, and few enough to keep it short. */
 const maxPerCommit = 2000;
@@ -28,7 +33,7 @@ export class Submissions {
     return new Promise((resolve, reject) => this.#waiting.push({ singles, resolve, reject }));
   }
 
-  /** Stores the next few submissions in one commit. If that throws, they are still waiting. */
+  /** Stores the next few submissions in one commit. If that throws, they are still waiting, unless it may have landed. */
   async storeNext(store: (singles: Single[]) => Promise<Placement[]>): Promise<void> {
     const group: Submission[] = [];
     let count = 0;
@@ -43,13 +48,19 @@ export class Submissions {
       this.#size -= count;
       for (const { singles, resolve } of group) resolve(placements.splice(0, singles.length));
     } catch (error) {
-      this.#waiting.unshift(...group);
+      if (error instanceof CommitInDoubt)
+        this.#reject(group, new MaybeStored(error.code, error.message, { cause: error.cause }));
+      else this.#waiting.unshift(...group);
       throw error;
     }
   }
 
   rejectAll(error: unknown): void {
-    for (const { singles, reject } of this.#waiting.splice(0)) {
+    this.#reject(this.#waiting.splice(0), error);
+  }
+
+  #reject(submissions: Submission[], error: unknown): void {
+    for (const { singles, reject } of submissions) {
       this.#size -= singles.length;
       reject(error);
     }

@@ -2,7 +2,7 @@
 // a 500 too), and tell their callers to delete the token after a JSON 404. So a message that was taken never gets the
 // former, and only a dead target gets the latter.
 import type { OutgoingHttpHeaders } from 'node:http';
-import type { SingleResult } from '../contract/singles.js';
+import { type SingleResult, UnfinishedSendError } from '../contract/singles.js';
 import type { Reply } from './front.js';
 import { type RefusalCode, refusalOf } from './refusals.js';
 import type { GatewayAnswer } from './waiting-requests.js';
@@ -54,15 +54,18 @@ export function answerReply(answer: GatewayAnswer, project: string): Reply {
       return { status: 200, headers, body: nameBody(ownName(project, id)) };
     }
     case 'failed':
-      return refusedReply(answer.error);
+      return isUnsure(answer.error) ? unsureReply() : refusedReply(answer.error);
     case 'stalled':
-      return failure(
-        504,
-        'DEADLINE_EXCEEDED',
-        "pushpace's store has not answered, and may yet take the message. Repeat it only with its Idempotency-Key",
-        {},
-      );
+      return unsureReply();
   }
+}
+
+const isUnsure = (error: unknown) => error instanceof UnfinishedSendError && error.fate === 'unsure';
+
+function unsureReply(): Reply {
+  const message =
+    "pushpace's store has not answered, and may have taken the message. Repeat it only with its Idempotency-Key";
+  return failure(504, 'DEADLINE_EXCEEDED', message, {});
 }
 
 const ownName = (project: string, id: string) => `projects/${project}/messages/pushpace-${id}`;

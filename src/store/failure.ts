@@ -1,5 +1,8 @@
 import { messageOf, PushpaceError } from '../contract/errors.js';
 
+/** A transaction's `commit` was sent and got no answer, so its writes may have landed. */
+export class CommitInDoubt extends PushpaceError {}
+
 /** The database's own error is its `cause`. */
 export function storeFailure(label: string, error: unknown): PushpaceError {
   if (error instanceof PushpaceError) return error;

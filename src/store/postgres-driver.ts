@@ -2,7 +2,7 @@
 // locked for as many round trips as a transaction takes, so this one pipelines them, and it gives up on a silent server.
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely';
 import type pg from 'pg';
-import { storeFailure } from './failure.js';
+import { CommitInDoubt, storeFailure } from './failure.js';
 import { hints } from './hints.js';
 
 const slowAnswerWithinMs = 10 * 60_000;
@@ -80,7 +80,9 @@ class Connection implements DatabaseConnection {
     const answer = await this.#send('commit');
     this.#inTransaction = false;
     this.#committed = true;
-    if (answer?.command !== 'COMMIT') throw storeFailure(this.#label, this.#failure);
+    if (answer?.command === 'COMMIT') return;
+    const failure = storeFailure(this.#label, this.#failure);
+    throw answer ? failure : new CommitInDoubt(failure.code, failure.message, { cause: failure.cause });
   }
 
   async rollback(): Promise<void> {

@@ -8,6 +8,7 @@ export async function startCable(databaseUrl) {
   const links = new Set();
   let pulled = false;
   let bytesUntilPull = Number.POSITIVE_INFINITY;
+  let doomedText;
 
   function pull() {
     pulled = true;
@@ -27,6 +28,8 @@ export async function startCable(databaseUrl) {
         to.write(data.subarray(0, bytesUntilPull));
         bytesUntilPull -= data.length;
         if (bytesUntilPull <= 0) pull();
+        if (doomedText && data.includes(doomedText)) [link.doomed, doomedText] = [true, undefined];
+        if (link.doomed && data.includes('commit\0')) client.destroy();
       });
     }
   }).listen(0, '127.0.0.1');
@@ -40,6 +43,10 @@ export async function startCable(databaseUrl) {
     /** Pulls it once this many more bytes have gone to the database, which may be part-way through a message. */
     pullAfter(bytes) {
       bytesUntilPull = bytes;
+    },
+    /** The next transaction that writes this text is committed, but its connection is cut before it hears so. */
+    loseCommitOf(text) {
+      doomedText = text;
     },
     /** New connections work again. Those from before stay dead. */
     plugIn() {

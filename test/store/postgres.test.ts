@@ -2,11 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { describe, test } from 'vitest';
+import { createSender } from '../../src/library/index.js';
 import { makePlan } from '../../src/policy/rollout/plan.js';
 import { overdueQueue } from '../../src/store/chunks.js';
 import { listRunning } from '../../src/store/running.js';
 import { withLaunchLock, withScopeLock } from '../../src/store/scope.js';
 import { startCable } from '../fleet/cable.js';
+import { sendKey, serverFor } from '../server/support.js';
 import { emulatorFor, serviceFor, until } from '../support/harness.js';
 import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';
 import { accepting, openStore } from './support.js';
@@ -55,6 +57,22 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
         { events: [{ type: 'rollout.started' }] },
       ]);
     await context.expect(service.countDeadTokens()).rejects.toMatchObject({ code: 'store-failed' });
+  });
+
+  test('a single send whose commit got no answer is never told as not taken', async (context) => {
+    const { expect } = context;
+    const cable = await cableTo(context, await newStore());
+    const { server: gateway, send, emulator } = await serverFor(context, { settings: { store: cable.url } });
+    cable.loseCommitOf('by-sdk');
+    // An Admin SDK would send it again after a 503.
+    expect((await send('by-sdk')).status).toBe(504);
+
+    const thin = await createSender({ server: gateway.url, apiKey: sendKey });
+    context.onTestFinished(() => thin.close());
+    cable.loseCommitOf('by-thin');
+    expect(await thin.send({ token: 'by-thin' })).toMatchObject({ outcome: 'accepted' });
+    await until(() => emulator.ledger.deliveries >= 2);
+    expect(emulator.ledger.duplicates).toBe(0);
   });
 
   test('a server that is down is a transient failure', async (context) => {

@@ -165,8 +165,8 @@ export class Offers {
   }
 
   /** Refuses each send, has it wait for room, or leaves it to be offered again. Returns false if any is left so. */
-  #judge({ numbers, error, ofWholeCall }: Refusal): boolean {
-    const mayBeTaken = error.code === 'closed' || (ofWholeCall && error.code === 'store-failed');
+  #judge({ numbers, error, ofWholeCall, maybeStored }: Refusal): boolean {
+    const mayBeTaken = maybeStored || error.code === 'closed' || (ofWholeCall && error.code === 'store-failed');
     // The server looks for an earlier offer of a send only if it gets as far as its store.
     const endsDoubt = !ofWholeCall && error.code !== 'store-failed';
     const refused: number[] = [];
@@ -192,6 +192,7 @@ interface Refusal {
   error: ErrorJson;
   /** The call itself failed, or was refused before the service saw it. */
   ofWholeCall?: boolean;
+  maybeStored?: boolean;
 }
 
 /** As many as fit one offer. */

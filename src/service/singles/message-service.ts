@@ -1,5 +1,6 @@
 import { closedError, type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
 import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
+import { MaybeStored } from '../../engine/submissions.js';
 import { slices } from '../../store/database.js';
 import type { BlockResults } from '../../store/results.js';
 import { freeKeys } from '../../store/single-keys.js';
@@ -163,7 +164,8 @@ export class MessageService {
   #refuse(requests: NumberedRequest[], error: PushpaceError): void {
     const cause = error.code === 'halted' ? error.cause : undefined;
     const numbers = requests.map(({ number }) => number);
-    this.#context.emit({ type: 'singles-refused', numbers, error: { ...errorToJson(error), cause } });
+    const maybeStored = error instanceof MaybeStored;
+    this.#context.emit({ type: 'singles-refused', numbers, error: { ...errorToJson(error), cause }, maybeStored });
   }
 
   /** Stores the requests. Given a refusal it only finds the repeats among them, which add nothing and so get a place. */
