@@ -7,6 +7,7 @@ import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
+import { getMessaging } from '../../src/library/admin/index.js';
 import { createSender } from '../../src/library/index.js';
 import { callerOf, serveCli } from '../server/support.js';
 import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
@@ -189,6 +190,35 @@ describe.concurrent('the thin client', () => {
     await once(sender, 'storeFailed');
     await sender.close({ timeout: '0s' });
     context.expect(await unanswered).toMatchObject({ code: 'closed', fate: 'unsure' });
+  });
+
+  test('withdraws a message once its server is back, and says meanwhile that it could not', async (context) => {
+    const { expect } = context;
+    const emulator = await emulatorFor(context);
+    const { url } = await serverWith(context, [{ endpoint: emulator.url }]);
+    const admin = await clientOf(context, url, apiKey);
+    await pauseAll(admin);
+    let isBack = false;
+    const server = await proxyFor(context, (path) => ({ url: isBack || !path.includes('withdraw') ? url : 'gone:' }));
+    const messaging = getMessaging({ name: 'away', options: {} }, { server, apiKey: sendKey, stallTimeout: '1s' });
+    context.onTestFinished(() => messaging.close());
+    await expect(messaging.send({ token: 'a', ...hello })).rejects.toThrow(/may still be sent/);
+    isBack = true;
+    await until(async () => (await admin.overview()).backlog.normal === 0);
+    expect(emulator.ledger.requests).toBe(0);
+  });
+
+  test('does not wait for a server that has begun to refuse its key', async (context) => {
+    const { url } = await serverWith(context, [{ endpoint: (await emulatorFor(context)).url }]);
+    const admin = await clientOf(context, url, apiKey);
+    await pauseAll(admin);
+    const sender = await clientOf(context, url, (await admin.keys.add('job', { scope: 'send' })).key);
+    const failing = once(sender, 'storeFailed');
+    const sending = failureOf(sender.send({ token: 'a', ...hello }));
+    await until(async () => (await admin.overview()).backlog.normal === 1);
+    await admin.keys.revoke('job');
+    context.expect(await failing).toMatchObject([{ passing: false }]);
+    context.expect((await sending).message).toMatch(/not one of this pushpace server's keys/);
   });
 
   test('ignores local settings, starts no thread, and exits with a listener and no close', async (context) => {

@@ -43,6 +43,10 @@ export class Connection {
     this.#base = base;
   }
 
+  get closed(): boolean {
+    return this.#closed;
+  }
+
   close(): void {
     this.#closed = true;
   }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../contract/errors.js';
+import { messageOf, PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
 
 /** Long enough for the server to be restarted. */
@@ -26,10 +26,11 @@ export class Outage {
     const isFirst = this.#sinceMs === undefined;
     this.#sinceMs ??= nowMs;
     const lastedMs = nowMs - this.#sinceMs;
-    const transient = lastedMs < maxUnreachableMs;
+    const isRefused = error instanceof PushpaceError && error.option === 'apiKey';
+    const transient = !isRefused && lastedMs < maxUnreachableMs;
     if (!transient) this.end();
     if (isFirst || !transient) this.#emit({ type: 'store-failed', message: messageOf(error), transient });
-    await pauseBeforeRetry(lastedMs);
+    await pauseBeforeRetry(isRefused ? maxUnreachableMs : lastedMs);
   }
 }
 

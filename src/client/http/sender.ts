@@ -1,6 +1,7 @@
 // The thin client: a running server as all that the library needs of a service.
 import { apiMethods } from '../../contract/api.js';
 import type { Operation } from '../../contract/declare.js';
+import { PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
 import type { HttpRequest } from '../../contract/http.js';
 import type { SenderClient } from '../../contract/sender.js';
@@ -21,7 +22,7 @@ export async function remoteSender(options: RemoteOptions): Promise<SenderClient
   const call = (request: HttpRequest, { scope }: Operation) =>
     connection.json({ ...request, limitMs: scope === 'send' ? sendCallLimitMs : undefined });
 
-  /** A read waits for a server that is restarting. */
+  /** Waits for a server that is restarting, so it is only for a call that does no harm if it is made twice. */
   async function callPatiently(request: HttpRequest, operation: Operation): Promise<unknown> {
     const startedAtMs = performance.now();
     for (;;) {
@@ -29,15 +30,20 @@ export async function remoteSender(options: RemoteOptions): Promise<SenderClient
         return await call(request, operation);
       } catch (error) {
         const lastedMs = performance.now() - startedAtMs;
-        if (request.method !== 'GET' || !(error instanceof Unreachable) || lastedMs > maxUnreachableMs) throw error;
+        if (!isAway(error) || lastedMs > maxUnreachableMs) throw error;
         await pauseBeforeRetry(lastedMs);
       }
     }
   }
 
+  /** A server that is shutting down answers `closed`. */
+  const isAway = (error: unknown) =>
+    error instanceof Unreachable || (error instanceof PushpaceError && error.code === 'closed' && !connection.closed);
+
   // A wrong address or key is reported at once.
   const status = await apiMethods(call).senderStatus();
-  const api = apiMethods(callPatiently);
+  const api = apiMethods((request, operation) => (request.method === 'GET' ? callPatiently : call)(request, operation));
+  const { withdrawSends } = apiMethods(callPatiently);
   const service = serviceOver(connection, api, status);
   const listeners = new Set<(event: ServiceEvent) => void>();
   const emit = (event: ServiceEvent) => {
@@ -58,7 +64,7 @@ export async function remoteSender(options: RemoteOptions): Promise<SenderClient
       session.forgetIds(ids);
       const unsure: string[] = [];
       for (let from = 0; from < ids.length; from += maxSendsPerCall)
-        unsure.push(...(await api.withdrawSends(ids.slice(from, from + maxSendsPerCall))));
+        unsure.push(...(await withdrawSends(ids.slice(from, from + maxSendsPerCall))));
       return unsure;
     },
 

@@ -1,6 +1,7 @@
 import type { Duration } from '../../contract/duration.js';
 import type { Phase } from '../../contract/overview.js';
 import { readLane, readSpanMs } from '../../contract/readers.js';
+import type { Fate } from '../../contract/singles.js';
 import { optional } from '../../contract/values.js';
 import type { Lane } from '../../policy/lanes.js';
 import { within } from '../../waiting.js';
@@ -108,10 +109,14 @@ export class AppSender {
     if (stalled.length === 0) return;
     for (const batch of stalled) this.#batches.delete(batch);
     const phase = (await within(1000, client.phase()))?.phase;
-    const error = new FirebaseMessagingError(
-      (phase && stallCodes[phase.kind]) ?? unavailable,
-      `Nothing got through to FCM for ${this.#stallMs / 1000} s, so the message was withdrawn. ${phase?.why ?? ''}`.trim(),
-    );
-    for (const batch of stalled) batch.giveUp(error);
+    const errorFor = (fate: Fate) => {
+      const result =
+        fate === 'unsure'
+          ? 'and the message could not be withdrawn. It may still be sent'
+          : 'so the message was withdrawn';
+      const message = `Nothing got through to FCM for ${this.#stallMs / 1000} s, ${result}. ${phase?.why ?? ''}`;
+      return new FirebaseMessagingError((phase && stallCodes[phase.kind]) ?? unavailable, message.trim());
+    };
+    for (const batch of stalled) batch.giveUp(errorFor);
   }
 }

@@ -1,5 +1,5 @@
 import type { OnAnswer, SingleSends } from '../../client/singles.js';
-import type { SingleRequest, SingleResult } from '../../contract/singles.js';
+import type { Fate, SingleRequest, SingleResult } from '../../contract/singles.js';
 import { adminError, errorOfResult, type FirebaseMessagingError } from './errors.js';
 
 export interface SendResponse {
@@ -60,10 +60,10 @@ export class Batch {
     });
   }
 
-  /** Withdraws all that has not gone out, and fails it with this error. */
-  giveUp(error: FirebaseMessagingError): void {
-    this.#failTheRest(error);
-    void this.#running?.singles.withdraw(this.#unanswered.keys(), { errorFor: () => error });
+  /** Withdraws all that has not gone out, and fails it. */
+  giveUp(errorFor: (fate: Fate) => FirebaseMessagingError): void {
+    this.#failTheRest(errorFor('unsent'));
+    void this.#running?.singles.withdraw(this.#unanswered.keys(), { errorFor });
     this.#goOn();
   }
 
