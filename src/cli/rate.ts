@@ -14,7 +14,8 @@ export function register(program: Command): void {
       withClient(command, toLook(id), async (client) => {
         const status = await client.setRate(id, rateOf(rate));
         const cap = status.rate === undefined ? 'has no rate of its own' : `goes at up to ${formatRate(status.rate)}`;
-        print(status, `Campaign ${id} (${status.state}) ${cap}.`);
+        const hasEnded = status.state === 'finished' || status.state === 'cancelled';
+        print(status, `Campaign ${id} (${status.state}) ${hasEnded ? 'has ended, and sends nothing more' : cap}.`);
       }),
     );
 }

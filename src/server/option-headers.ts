@@ -9,6 +9,16 @@ const headerOptions = Object.entries(sendOptions).flatMap(([name, option]) =>
   'fcmHeader' in option ? { name, header: option.fcmHeader, read: option.read } : [],
 );
 
+const byHeader = new Map<string, (typeof headerOptions)[number]>(
+  headerOptions.map((option) => [option.header, option]),
+);
+const ownPrefix = 'pushpace-';
+const ownOptions = headerOptions.filter(({ header }) => header.startsWith(ownPrefix));
+
+/** Ignoring a misspelt one could send to someone who has opted out. */
+const unknownHeader = (header: string) =>
+  invalid(`The header ${header.slice(0, 100)} is not one of ${ownOptions.map((option) => option.header).join(', ')}`);
+
 /** These must match opt-outs, which arrive as text. A key is opaque, and stays as Node read it. */
 const textOptions = ['userId', 'category'];
 
@@ -21,8 +31,11 @@ function asUtf8(value: unknown): string {
 
 export function optionsOf(headers: IncomingHttpHeaders): CheckedSendOptions {
   const options: Record<string, unknown> = {};
-  for (const { name, header, read } of headerOptions) {
-    if (!(header in headers)) continue;
+  for (const header in headers) {
+    const option = byHeader.get(header);
+    if (!option && header.startsWith(ownPrefix)) throw unknownHeader(header);
+    if (!option) continue;
+    const { name, read } = option;
     const readHeader = (value: unknown) => read(textOptions.includes(name) ? asUtf8(value) : value);
     options[name] = optional<unknown>(`The header ${header}`, headers[header], readHeader);
   }
@@ -31,9 +44,7 @@ export function optionsOf(headers: IncomingHttpHeaders): CheckedSendOptions {
 
 /** For the REST API, where ignoring one could send to someone who has opted out. */
 export function refuseOptionHeaders(headers: IncomingHttpHeaders): void {
-  const given = headerOptions
-    .filter(({ header }) => header.startsWith('pushpace-'))
-    .find(({ header }) => header in headers);
+  const given = ownOptions.find(({ header }) => header in headers);
   if (given)
     throw invalid(
       `The header ${given.header} is only for the FCM-compatible endpoint. Give \`${given.name}\` in the body`,

@@ -203,6 +203,10 @@ describe.concurrent('the FCM-compatible endpoint', () => {
     for (const userId of ['José', '用户1']) expect((await send('a', labels(inUtf8(userId)))).status).toBe(409);
     expect((await send('a', labels('José'))).json.error.message).toMatch(/pushpace-user-id.*UTF-8/);
 
+    expect((await send('a', { 'pushpace-userid': inUtf8('用户1') })).json.error.message).toMatch(
+      /pushpace-userid.*pushpace-user-id/,
+    );
+
     const rest = await call('POST', '/api/messages', { message: { token: 'a' } }, labels(inUtf8('José')));
     expect(rest.json.error.message).toMatch(/`userId` in the body/);
     expect(emulator.ledger.requests).toBe(0);
