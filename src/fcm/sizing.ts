@@ -2,7 +2,8 @@
 export const maxStreams = 30_000;
 /** Enough for the default ceiling of 9,500 a second at 100 ms. */
 const firstLimit = 1000;
-const minLimit = 400;
+/** With fewer, the sending threads run out of requests while the engine commits. */
+const minLimit = 800;
 /** Kept after an answer, so that a batch of the Admin SDK's largest size goes in one round trip. */
 const warmStreams = 500;
 /** Less than the three minutes after which Google, or sooner a NAT, drops an idle connection. */

@@ -47,7 +47,7 @@ test('follows latency that jumps, and lets the streams go afterwards', () => {
 test.for([1, 70])('unpaced at %i ms, fills the CPU with few more streams than that takes', (latencyMs) => {
   const { rate, limit } = run(new Sizing(), { latencyMs });
   expect(rate).toBeGreaterThan(28_500);
-  expect(limit).toBeLessThanOrEqual(Math.max(400, latencyMs * 30 * 1.2));
+  expect(limit).toBeLessThanOrEqual(Math.max(800, latencyMs * 30 * 1.2));
 });
 
 test('does not keep growing into the queue of a slow server', () => {
