@@ -1,9 +1,7 @@
 // Audience files on their way to a campaign. A request names them by id, so it can never name a path on this machine.
-import { createWriteStream } from 'node:fs';
-import { lstat, mkdir, mkdtemp, readdir, rm, utimes } from 'node:fs/promises';
+import { lstat, mkdir, mkdtemp, readdir, rm, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import type { Upload } from '../contract/api.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
 import { type Caller, mayUse, randomSecret } from './keys.js';
@@ -17,6 +15,14 @@ const pathOf = ({ folder }: Spooled) => join(folder, 'content');
 const erase = (folder: string) => rm(folder, { recursive: true, force: true });
 
 /** An upload belongs to the project that it was made in. Whoever may use that project may use it in any other. */
+/**
+ * Frees a chunk that has been written. An upload makes so little other garbage that 64 MB of them would wait for a
+ * collection. A chunk that shares its buffer is left alone, and so is every chunk on Node 20, which has no `transfer`.
+ */
+function free({ buffer, length }: Buffer): void {
+  if (length === buffer.byteLength) (buffer as ArrayBuffer).transfer?.(0);
+}
+
 export class Uploads {
   readonly #all = new Map<string, Spooled>();
   readonly #sweeper = setInterval(() => void this.#sweep(), 60_000).unref();
@@ -60,10 +66,11 @@ export class Uploads {
       for await (const chunk of body.iterator({ destroyOnReturn: false })) {
         count(chunk);
         yield chunk;
+        free(chunk);
       }
     }
     try {
-      await pipeline(counted, createWriteStream(pathOf(upload), { mode: 0o600 }));
+      await writeFile(pathOf(upload), counted(), { mode: 0o600 });
       // An HTTP/2 request that is cut off ends as if it were whole.
       if ('aborted' in body && body.aborted) throw invalid('The upload was cut off');
     } catch (error) {
