@@ -29,8 +29,9 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     expect: { poll: { timeout: 120_000 } },
-    // Most slow tests wait on sockets and timers, so more files than cores can run at once.
-    maxWorkers: 6,
+    // Most slow tests wait on sockets and timers, so more files than cores can run at once. Each worker loads and
+    // optimises the product afresh, so more than this only add work.
+    maxWorkers: 4,
     // Spending memory saves about a twentieth of the CPU time.
     execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=32', '--heap-growing-percent=150'],
     maxConcurrency: 20,
