@@ -1,4 +1,5 @@
-// Names that lead to single sends: idempotency keys, replace keys, the markers of submissions and thin clients' origins.
+// Names that lead to single sends: idempotency keys, replace keys, the markers of submissions and of repeats,
+// and thin clients' origins.
 import { type Sql, slices } from './database.js';
 import { addProgress } from './progress.js';
 import type { Address } from './rows.js';
@@ -8,7 +9,9 @@ import type { Scope } from './scope.js';
 export type KeyEntry = Address & { digest: string };
 
 /** The first letter of a name says which kind it is. */
-export const keyPrefixes = { idempotency: 'k', replace: 'r', marker: 'm', origin: 'o' };
+export const keyPrefixes = { idempotency: 'k', replace: 'r', marker: 'm', origin: 'o', shared: 's' };
+/** Kept once a second caller has repeated this single send's key. */
+export const sharedKeyOf = ({ block, slot }: Address) => `${keyPrefixes.shared}${block} ${slot}`;
 const isCallersKey = (name: string) => name.startsWith(keyPrefixes.idempotency) || name.startsWith(keyPrefixes.replace);
 
 /** Makes processes that write keys take turns, until the transaction ends. */
@@ -44,6 +47,12 @@ export async function writeKeys(trx: Sql, scope: Scope, keys: Map<string, KeyEnt
       )
       .execute();
   }
+}
+
+/** Those that more than one caller was promised, so that no one of them may withdraw it. */
+export async function findShared(scope: Scope, addresses: readonly Address[]): Promise<Set<Address>> {
+  const known = await readKeys(scope.db.sql, scope, addresses.map(sharedKeyOf));
+  return new Set(addresses.filter((address) => known.has(sharedKeyOf(address))));
 }
 
 /** For single sends that will certainly not go out, so that their callers can try again with the same keys. */

@@ -20,7 +20,7 @@ import {
   wasIntended,
 } from './rows.js';
 import { changeDocument, readDocuments, type Scope } from './scope.js';
-import { type KeyEntry, lockKeys, readKeys, writeKeys } from './single-keys.js';
+import { type KeyEntry, lockKeys, readKeys, sharedKeyOf, writeKeys } from './single-keys.js';
 import { type Origin, Origins } from './single-origins.js';
 import { keepRecipients } from './single-recipients.js';
 import { holdLease, type Stamp } from './workers.js';
@@ -161,6 +161,8 @@ function place(singles: readonly Single[], chunks: readonly Chunk[], known: Read
     if (!address) {
       const repeat = repeatOf(single, origins, (name) => known.get(name) ?? keys.get(name));
       invariant(repeat, 'a single send that was not stored repeats a key or an origin');
+      if (repeat !== 'key-conflict' && !repeat.own)
+        keys.set(sharedKeyOf(repeat), { block: repeat.block, slot: repeat.slot, digest: '' });
       return repeat;
     }
     const { block, slot } = address;

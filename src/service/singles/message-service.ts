@@ -3,7 +3,8 @@ import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult 
 import { MaybeStored } from '../../engine/submissions.js';
 import { slices } from '../../store/database.js';
 import type { BlockResults } from '../../store/results.js';
-import { freeKeys } from '../../store/single-keys.js';
+import type { Address } from '../../store/rows.js';
+import { findShared, freeKeys } from '../../store/single-keys.js';
 import { findMissing } from '../../store/single-recovery.js';
 import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles.js';
 import type { Context } from '../context.js';
@@ -69,12 +70,14 @@ export class MessageService {
       const { engine, scope } = this.#context;
       const singleIds = await this.#loadIds();
       const addresses = ids.flatMap((id) => singleIds.addressOf(id, { signedOnly: true }) ?? []);
-      const withdrawals = addresses.map((address) => ({ ...address, reason }));
+      // A store that cannot be read must not keep the engine from stopping what it holds.
+      const shared = await findShared(scope, addresses).catch(() => new Set<Address>());
+      const withdrawals = addresses.filter((one) => !shared.has(one)).map((address) => ({ ...address, reason }));
       this.#journal?.withdrawn(withdrawals);
       const unsure = new Set(engine ? await engine.withdraw(withdrawals) : withdrawals);
       const certain = withdrawals.filter((withdrawal) => !unsure.has(withdrawal));
       await freeKeys(scope, certain);
-      return [...unsure].map((address) => singleIds.idOf(address));
+      return [...shared, ...unsure].map((address) => singleIds.idOf(address));
     },
 
     /** Stores all of them in one commit, or throws and takes none. Nobody is told how they end. */
