@@ -39,6 +39,17 @@ describe.concurrent('drafts', () => {
   });
 });
 
+test('a repeat under an Idempotency-Key names its campaign when its upload has gone, or it differs', async (context) => {
+  const { call, upload } = await serverFor(context);
+  const start = async (to) =>
+    (await call('POST', '/api/campaigns', { message: hello, to }, { 'idempotency-key': 'k' })).json;
+  const uploads = [await upload('fans', 'one\ntwo')];
+  const { id } = (await start({ uploads })).status;
+  await call('DELETE', `/api/uploads/${uploads[0]}`);
+  context.expect((await start({ uploads })).error).toMatchObject({ code: 'conflict', campaign: id });
+  context.expect((await start({ rows: ['other'] })).error.message).toContain('Idempotency-Key');
+});
+
 test("an upload's columns are named, even when it is not clear which holds the targets", async (context) => {
   const { call, upload } = await serverFor(context);
   const [old, fresh] = makeTokens(2);

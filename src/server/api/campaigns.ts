@@ -6,6 +6,7 @@ import { columnNamesIn, type LocalClient } from '../../client/local.js';
 import type { Api, CampaignBody } from '../../contract/api.js';
 import type { RecipientResult } from '../../contract/campaigns.js';
 import type { CampaignRequest, Launched } from '../../contract/drafts.js';
+import { PushpaceError } from '../../contract/errors.js';
 import { optional, text } from '../../contract/values.js';
 import type { Gateway, Project } from '../gateway.js';
 import { type Caller, mayUse } from '../keys.js';
@@ -18,6 +19,18 @@ async function namedByKey(service: LocalClient, body: CampaignBody, key: string 
   // `again` is for the first request. A repeat of that request does not ask for yet another campaign.
   const isRepeat = body.again && (await service.status(id).catch(() => undefined));
   return { ...body, id, again: isRepeat ? undefined : body.again };
+}
+
+/** A repeat may come after its upload has gone, and its caller must not think that nothing was started. */
+async function explainRepeat(service: LocalClient, error: unknown, id: string | undefined, isKeyed: boolean) {
+  if (!(error instanceof PushpaceError) || id === undefined) return error;
+  const conflict = (message: string) => new PushpaceError('conflict', message, { campaign: id });
+  if (error.code === 'conflict' && error.option === 'id' && isKeyed)
+    return conflict(`This Idempotency-Key was used for another or a deleted campaign, "${id}". Give a new key`);
+  if (error.code !== 'not-found' || !(await service.status(id).catch(() => undefined))) return error;
+  return conflict(
+    `The campaign "${id}" has been started already, and this repeat cannot be compared with it. ${error.message}`,
+  );
 }
 
 /** `service` is the project's, acting as the caller. */
@@ -62,7 +75,10 @@ export function campaignApi(gateway: Gateway, project: Project, service: LocalCl
     discard: (draft) => takeDraft(draft).discard(draft),
 
     async startCampaign({ idempotencyKey, ...body }) {
-      const { draft } = await withFiles(await namedByKey(service, body, idempotencyKey), service.prepare);
+      const named = await namedByKey(service, body, idempotencyKey);
+      const { draft } = await withFiles(named, service.prepare).catch(async (error: unknown) => {
+        throw await explainRepeat(service, error, named.id, named.id !== body.id);
+      });
       return launch(service, draft);
     },
 
