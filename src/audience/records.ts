@@ -1,5 +1,5 @@
 import { invalid, PushpaceError } from '../contract/errors.js';
-import { parseMessage } from '../message/parse.js';
+import { parseDeferring } from '../message/parse.js';
 import type { Fields, Recipient } from '../message/recipient.js';
 import {
   ambiguous,
@@ -30,6 +30,8 @@ import { type Found, Paths, sampleRecords, targetsAt } from './paths.js';
 import { recipientOf } from './targets.js';
 import type { Numbered, Origin, ReadOptions } from './types.js';
 
+/** Finding the field that a misspelt one was meant to be is too slow for every row. */
+const maxRowsWarnedOf = 1000;
 /** What an empty object counts as against `maxFannedFields`. */
 const fieldsPerScope = 4;
 
@@ -149,7 +151,8 @@ class RecordReader {
     const { idColumn } = this.#options;
     // FCM refuses a message that has a field of the user's own.
     const message = isRecord(record) && idColumn !== undefined ? { ...record, [idColumn]: undefined } : record;
-    this.#add(messageRecipient(message, this.#origin, row), isRecord(record) ? record : {});
+    const warn = row <= maxRowsWarnedOf ? this.#options.onWarning : undefined;
+    this.#add(messageRecipient(message, this.#origin, row, warn), isRecord(record) ? record : {});
   }
 
   #readRecord(record: Fields, row: number): void {
@@ -198,9 +201,9 @@ function withoutNestedBroadcasts(targets: TargetColumn[]): TargetColumn[] {
   return targets.filter((column) => !isBroadcast(column) || !column.name.includes('.'));
 }
 
-function messageRecipient(record: unknown, origin: Origin, row: number): Recipient {
+function messageRecipient(record: unknown, origin: Origin, row: number, warn: ReadOptions['onWarning']): Recipient {
   try {
-    const { message, target, validateOnly } = parseMessage(record);
+    const { message, target, validateOnly } = parseDeferring(record, { warn });
     if (!target) throw invalid('the message needs a token, fid, topic or condition.');
     const recipient = recipientOf(target.target, target.kind, true, origin.index, row);
     return { ...recipient, message: JSON.stringify(message), ...(validateOnly && { dryRun: true }) };

@@ -29,6 +29,8 @@ export interface ReadOptions {
   expectRows?: { min: number; max: number };
   /** Hears a file's columns as they are found, before the one of its targets is looked for. */
   onColumnNames?(names: string[]): void;
+  /** Hears of the unknown fields in each file's first whole messages. */
+  onWarning?(warning: string): void;
 }
 
 /** How one file was read. */

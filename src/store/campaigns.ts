@@ -45,6 +45,8 @@ export interface CampaignSpec {
   replaceKeyOf?: number;
   /** The columns that its rows kept. */
   columns?: AudienceColumns;
+  /** Why its user ids may not be the real ones. */
+  idDoubt?: string;
 }
 
 interface CampaignHeader {

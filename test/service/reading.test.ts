@@ -174,7 +174,35 @@ describe('a results file', () => {
   );
 });
 
+test('a file of whole messages is warned of a misspelt field, once', async (context) => {
+  const { prepare, file } = await rig(context);
+  const lines = people(3).map((token) => JSON.stringify({ token, ...hello, andriod: { ttl: '5s' } }));
+  const { plan } = await prepare({ files: [file('whole.ndjson', lines.join('\n'))] }, { message: undefined });
+  expect(plan.warnings).toEqual([expect.stringContaining('"android"')]);
+});
+
 describe('a resend', () => {
+  test('is held to the opt-outs as its file would be, and so is a correction', async (context) => {
+    const { prepare, service, sendFor } = await rig(context);
+    const { plan, draft } = await prepare([{ id: 1, user_id: 2, token: 'a' }]);
+    expect(plan.warnings).toEqual([expect.stringMatching(/opt-out.*`idColumn`/)]);
+    const { id } = (await service.launch(draft)).status;
+    await sendFor(10_000);
+    await service.suppress(['2']);
+    const refusal = /cannot be checked against the opt-outs/;
+    await expect(prepare({ campaign: id, outcomes: ['accepted'] }, { message: silent })).rejects.toThrow(refusal);
+    await expect(service.amend(id, { notification: { title: 'New' } }, { replaceSent: true })).rejects.toThrow(refusal);
+  });
+
+  test('says why its translations have no locales to go by', async (context) => {
+    const { run, prepare, service } = await rig(context);
+    const { id } = (await run([{ token: 'a', locale: 'pt' }])).status;
+    await service.cancel(id);
+    const message = { ...hello, locales: { pt: { notification: { title: 'Olá' } } } };
+    const { plan } = await prepare({ campaign: id, outcomes: ['cancelled'] }, { message });
+    expect(plan.warnings).toEqual([expect.stringMatching(/default text.*kept only the columns that it used/)]);
+  });
+
   // The world starts at 10:02 UTC, which is 05:02 in New York and 19:02 in Tokyo.
   test.for([
     [{}, 0],

@@ -12,6 +12,7 @@ import { listEarlierRuns } from '../../store/earlier-runs.js';
 import { messageDigestOf } from '../../store/message-digest.js';
 import type { Row } from '../../store/rows.js';
 import type { Scope } from '../../store/scope.js';
+import { checkIdsForOptOuts, doubtAboutStored } from '../audiences/doubtful-ids.js';
 import { isDisplayed } from '../audiences/recipient-filter.js';
 import { findCampaign } from '../campaigns/control.js';
 import { hasEnded } from '../campaigns/rerun-rule.js';
@@ -172,6 +173,7 @@ export async function checkAmendment(
   if (!unchanged && versionOf(spec) >= maxAmendments)
     throw conflict(campaign, `has been amended ${count(maxAmendments)} times, which is the most`);
   if (replaceSent) {
+    await checkIdsForOptOuts(scope, doubtAboutStored(spec));
     if (spec.dryRun) throw conflict(campaign, 'is a dry run, so nobody got a message to replace', 'replaceSent');
     if (spec.expires && scope.db.now() >= header.deadlineMs)
       throw conflict(

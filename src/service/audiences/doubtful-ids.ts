@@ -4,9 +4,11 @@ import { listNames } from '../../audience/names.js';
 import { replacementCharacter } from '../../audience/text.js';
 import { invalid } from '../../contract/errors.js';
 import { isRoundedBySpreadsheet } from '../../message/user-id.js';
-import type { AudienceSummary } from '../../store/audiences.js';
+import type { CampaignSpec } from '../../store/campaigns.js';
 import type { Scope } from '../../store/scope.js';
 import { readSuppressionState } from '../../store/suppressions.js';
+
+const fromTheFile = ', in a new campaign to that file';
 
 /** Why this id can match nothing, in words that follow its row's place. */
 export function doubtAboutId(id: string): string | undefined {
@@ -23,7 +25,14 @@ export function doubtAboutColumns(files: readonly string[], columns: readonly Fi
   return undefined;
 }
 
-export async function checkIdsForOptOuts(scope: Scope, { idDoubt }: AudienceSummary): Promise<void> {
-  if (idDoubt !== undefined && (await readSuppressionState(scope)).total > 0)
+/** A campaign's stored rows cannot be read again in another way. */
+export const doubtAboutStored = ({ idDoubt }: CampaignSpec): string | undefined =>
+  idDoubt && (idDoubt.endsWith(fromTheFile) ? idDoubt : idDoubt + fromTheFile);
+
+/** Throws if the project has opt-outs, and otherwise returns the warnings for the first that it gets. */
+export async function checkIdsForOptOuts(scope: Scope, idDoubt: string | undefined): Promise<string[]> {
+  if (idDoubt === undefined) return [];
+  if ((await readSuppressionState(scope)).total > 0)
     throw invalid(`This audience cannot be checked against the opt-outs: ${idDoubt}`);
+  return [`An opt-out by user id that is added later could miss its person: ${idDoubt}.`];
 }

@@ -51,6 +51,7 @@ export interface ReadResult {
 const maxTurnMs = 20;
 /** Reading the clock costs a few percent of a plain row's time, so such rows are timed in runs. */
 const plainRowsPerClockCheck = 256;
+const maxMessageWarnings = 10;
 
 export function campaignReadOptions(request: CheckedRequest): ReadOptions {
   const { template, where } = request;
@@ -100,6 +101,10 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   const warnings: string[] = [];
   const request = 'campaign' in purpose ? await checkRequest(purpose.campaign) : undefined;
   const options = 'save' in purpose ? savedReadOptions(purpose.save) : campaignReadOptions(request as CheckedRequest);
+  const messageWarnings = new Set<string>();
+  options.onWarning = (warning) => {
+    if (messageWarnings.size < maxMessageWarnings) messageWarnings.add(warning);
+  };
   const excluded = request?.exclude?.length ? await Exclusions.read(request) : undefined;
   const { files, columns, batches } = openRecipients(task.source, host.pull, options);
   const filter = new RecipientFilter(files, request, excluded);
@@ -136,7 +141,6 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   await handOver(blocks.takePacked());
   await writing;
 
-  // A resend has no doubt of its own, since its rows cannot be read again in another way.
   const idDoubt =
     task.source.kind === 'stored' ? task.source.idDoubt : (filter.idDoubt ?? doubtAboutColumns(files, columns));
   const summary = { files, idDoubt, columns: columns && mergeColumns(columns), ...tally.finish(), ...filter.finish() };
@@ -144,14 +148,15 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   for (const name of summary.cohorts.length > 0 ? filter.unseen : []) {
     const value = name === localeField ? 'a locale' : `a value for "${name}"`;
     const others = columnsInPlaceOf(name, columns);
+    const holder = task.source.kind === 'stored' ? `${task.source.label} has these columns:` : 'The columns are';
     warnings.push(
-      `No row has ${value}, so all get the default text.${others ? ` The columns are ${listNames(others)}.` : ''}`,
+      `No row has ${value}, so all get the default text.${others ? ` ${holder} ${listNames(others)}.` : ''}`,
     );
   }
   for (const [name, missing] of Object.entries(filter.preview.missing)) {
     const others = columnsInPlaceOf(name, columns);
     if (others) missing.columns = others;
   }
-  warnings.push(...(request?.template?.warnings ?? []));
+  warnings.push(...(request?.template?.warnings ?? messageWarnings));
   return { summary, preview: filter.preview, displayed: filter.displayed, warnings };
 }

@@ -15,6 +15,7 @@ import { findCampaign } from '../campaigns/control.js';
 import { withResults } from '../campaigns/results.js';
 import type { Context } from '../context.js';
 import type { CheckedRequest } from '../request.js';
+import { doubtAboutStored } from './doubtful-ids.js';
 import { isDisplayed } from './recipient-filter.js';
 import type { SourceSpec } from './recipients.js';
 
@@ -100,7 +101,7 @@ export async function openResend(
 
   const label = `The campaign "${to.campaign}", which kept only the columns that it used,`;
   return {
-    spec: { kind: 'stored', files: spec.files, label, columns: spec.columns },
+    spec: { kind: 'stored', files: spec.files, label, columns: spec.columns, idDoubt: doubtAboutStored(spec) },
     pieces: chosenRows(),
     total: earlier.counts.total,
     replaceKeyOf: sharesKey ? (spec.replaceKeyOf ?? earlier.id) : undefined,

@@ -57,7 +57,7 @@ export function draftOperations(context: Context) {
     const plan = { project, destination, ...makePlan(request, read, schedule, conditions) };
     const isNew = decision === undefined || decision.action === 'start';
     if (isNew) {
-      await checkIdsForOptOuts(scope, read.summary);
+      plan.warnings.push(...(await checkIdsForOptOuts(scope, read.summary.idDoubt)));
       plan.warnings.push(...(await warnOfOtherMessage(scope, request, read.summary)));
     }
     return { schedule, plan };

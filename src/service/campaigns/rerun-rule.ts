@@ -124,9 +124,10 @@ function verdictOnEnded(situation: Situation): Verdict {
   const isSameDate = request.atLocal?.date !== undefined && namesSameOccasion(situation);
   if (!justEnded && !isSameDate && !(launchedLately && (cancelled || displayed))) return 'ignore';
   const whom = earlier.audience === null ? 'what seem to be these people' : 'these people';
+  const outcome = earlier.counts.accepted === 0 ? ', and none was accepted' : '';
   const what = cancelled
     ? `This message to ${whom} was ${earlier.state} as "${earlier.name}". To send it all the same`
-    : `This message went to ${whom} a short while ago, as "${earlier.name}". To send it a second time`;
+    : `This message went to ${whom} a short while ago, as "${earlier.name}"${outcome}. To send it a second time`;
   return new PushpaceError('conflict', `${what}, add \`again: true\``, { option: 'again', campaign: earlier.name });
 }
 
