@@ -14,7 +14,6 @@ const prefix = 'pushpace-upload-';
 const pathOf = ({ folder }: Spooled) => join(folder, 'content');
 const erase = (folder: string) => rm(folder, { recursive: true, force: true });
 
-/** An upload belongs to the project that it was made in. Whoever may use that project may use it in any other. */
 /**
  * Frees a chunk that has been written. An upload makes so little other garbage that 64 MB of them would wait for a
  * collection. A chunk that shares its buffer is left alone, and so is every chunk on Node 20, which has no `transfer`.
@@ -23,6 +22,7 @@ function free({ buffer, length }: Buffer): void {
   if (length === buffer.byteLength) (buffer as ArrayBuffer).transfer?.(0);
 }
 
+/** An upload belongs to the project that it was made in. Whoever may use that project may use it in any other. */
 export class Uploads {
   readonly #all = new Map<string, Spooled>();
   readonly #sweeper = setInterval(() => void this.#sweep(), 60_000).unref();
