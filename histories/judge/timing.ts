@@ -100,9 +100,13 @@ const rules: Record<string, Forbids> = {
     evidence.aborts.some(({ call, submission: aborted }) => {
       if (aborted !== submission || !doubts.tookEffect(call) || !doubts.tookEffect(aborted.call)) return false;
       // One that was stopped in time has never reached its device either.
-      return call.answer?.stopped
-        ? request.atMs > call.toMs || request.delivered
-        : request.atMs > call.toMs + doubts.lagMs(request);
+      if (call.answer?.stopped) return request.atMs > call.toMs || request.delivered;
+      // A message stays for another caller who has repeated its key.
+      const { key } = aborted.order;
+      const isShared = evidence.submissions.some(
+        (other) => other !== aborted && key !== undefined && other.order.key === key && other.call.fromMs <= call.toMs,
+      );
+      return !isShared && request.atMs > call.toMs + doubts.lagMs(request);
     }),
 
   'after it was superseded': ({ submission }, request, facts) =>
