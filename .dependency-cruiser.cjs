@@ -1,4 +1,4 @@
-// What each folder of src/ may import, types included. The files directly in src/ are leaves that any of them may use.
+// What each folder of src/ may import, types included. Any of them may also use the two leaves, runtime/ and text/.
 const rules = ['contract', 'message', 'policy'];
 const mayImport = {
   contract: ['policy', 'message'],
@@ -26,7 +26,12 @@ module.exports = {
       from: {},
       to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
     },
-    { name: 'leaves-stay-leaves', severity: 'error', from: { path: '^src/[^/]+$' }, to: { path: '^src/[^/]+/' } },
+    {
+      name: 'leaves-stay-leaves',
+      severity: 'error',
+      from: { path: '^src/(runtime|text)/' },
+      to: { path: '^src/', pathNot: '^src/$1/' },
+    },
     {
       name: 'the-judge-knows-only-the-evidence',
       severity: 'error',
@@ -37,7 +42,7 @@ module.exports = {
       name: 'the-http-client-needs-only-the-contract',
       severity: 'error',
       from: { path: '^src/client/http/' },
-      to: { path: '^src/', pathNot: '^src/(client/http/|contract/|waiting)', dynamic: false },
+      to: { path: '^src/', pathNot: '^src/(client/http/|contract/|runtime/waiting)', dynamic: false },
     },
     {
       name: 'the-http-client-loads-only-file-reading-later',
@@ -55,7 +60,7 @@ module.exports = {
       name: `${folder}-imports-one-way`,
       severity: 'error',
       from: { path: `^src/${folder}/` },
-      to: { path: '^src/[^/]+/', pathNot: `^src/(${[folder, ...allowed].join('|')})/` },
+      to: { path: '^src/[^/]+/', pathNot: `^src/(${[folder, 'runtime', 'text', ...allowed].join('|')})/` },
     })),
   ],
   options: {

@@ -1,6 +1,7 @@
 // FCM's two routes: the faults that steps have set on them, and the ledger of what arrived.
-import type { Clock } from '../src/clock.js';
+
 import type { Effect, ModelAnswer } from '../src/emulator/model.js';
+import type { Clock } from '../src/runtime/clock.js';
 import type { Request } from './judge/evidence.js';
 import type { Stage } from './stage.js';
 

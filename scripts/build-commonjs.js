@@ -1,8 +1,8 @@
 // Writes the CommonJS form of the three entry points, for loaders such as Jest's that can load no ESM at all.
 // Run it after tsc has written the declarations.
 //
-// dist/commonjs.cjs holds all three, so that they share their classes. Dependencies that have no CommonJS form are
-// copied into it, and every `import()` becomes a `require`. Threads still start from the ESM files beside it.
+// dist/bundle/commonjs.cjs holds all three, so that they share their classes. Dependencies with no CommonJS form are
+// copied into it, and every `import()` becomes a `require`. Threads still start from the ESM files.
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -50,7 +50,7 @@ const loaders = entryPoints.map((entry) => `exports['${entry}'] = () => require(
 const { metafile } = await build({
   absWorkingDir: root,
   stdin: { contents: loaders.join('\n'), resolveDir: join(root, 'src') },
-  outfile: 'dist/commonjs.cjs',
+  outfile: 'dist/bundle/commonjs.cjs',
   bundle: true,
   format: 'cjs',
   platform: 'node',
@@ -69,8 +69,8 @@ for (const name of readdirSync(dist, { recursive: true })) {
 writeFileSync(join(output, 'package.json'), '{ "type": "commonjs" }\n');
 for (const entry of entryPoints) {
   const up = '../'.repeat(entry.split('/').length);
-  writeFileSync(join(output, entry), `module.exports = require('${up}commonjs.cjs')['${entry}']();\n`);
+  writeFileSync(join(output, entry), `module.exports = require('${up}bundle/commonjs.cjs')['${entry}']();\n`);
 }
 
 const copied = Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
-writeFileSync(join(dist, 'commonjs.licenses.txt'), [...new Set(copied)].map(licenceOf).join('\n'));
+writeFileSync(join(dist, 'bundle/licenses.txt'), [...new Set(copied)].map(licenceOf).join('\n'));

@@ -8,14 +8,14 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { systemClock } from '../../dist/clock.js';
 import { resolveSettings } from '../../dist/contract/settings.js';
 import { startEmulator } from '../../dist/emulator/index.js';
 import { bulkLane } from '../../dist/policy/lanes.js';
+import { systemClock } from '../../dist/runtime/clock.js';
 import { openService } from '../../dist/service/index.js';
-import { insertCampaign, listCampaigns, readSpec } from '../../dist/store/campaigns.js';
+import { queueOf } from '../../dist/store/audiences/rows.js';
+import { insertCampaign, listCampaigns, readSpec } from '../../dist/store/campaigns/campaigns.js';
 import { Database } from '../../dist/store/database.js';
-import { queueOf } from '../../dist/store/rows.js';
 import { openScope, withLaunchLock } from '../../dist/store/scope.js';
 
 const rowsEach = 20;

@@ -4,22 +4,22 @@
 // Usage: node bench/checks/store-throughput.js [seconds = 600] [target a second = 500000] [rows a commit = 4500]
 import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { systemClock } from '../../dist/clock.js';
 import { resolveSettings } from '../../dist/contract/settings.js';
 import { makeTokens } from '../../dist/emulator/index.js';
-import { renew } from '../../dist/engine/lease.js';
-import { LeaseTerm } from '../../dist/engine/lease-term.js';
-import { Meter } from '../../dist/engine/meter.js';
+import { renew } from '../../dist/engine/lease/lease.js';
+import { LeaseTerm } from '../../dist/engine/lease/term.js';
 import { defaultTiming } from '../../dist/engine/options.js';
+import { Meter } from '../../dist/engine/settle/meter.js';
 import { bulkLane, byClass } from '../../dist/policy/lanes.js';
-import { addBlocks, beginAudience, finishBlocks } from '../../dist/store/audiences.js';
-import { packBlock } from '../../dist/store/blocks.js';
-import { insertCampaign, listCampaigns } from '../../dist/store/campaigns.js';
-import { claim } from '../../dist/store/chunks.js';
-import { commit } from '../../dist/store/commit.js';
+import { systemClock } from '../../dist/runtime/clock.js';
+import { addBlocks, beginAudience, finishBlocks } from '../../dist/store/audiences/audiences.js';
+import { packBlock } from '../../dist/store/audiences/blocks.js';
+import { blockSize, queueOf } from '../../dist/store/audiences/rows.js';
+import { insertCampaign, listCampaigns } from '../../dist/store/campaigns/campaigns.js';
 import { Database } from '../../dist/store/database.js';
-import { IndexWriter } from '../../dist/store/lookup-index.js';
-import { blockSize, queueOf } from '../../dist/store/rows.js';
+import { IndexWriter } from '../../dist/store/people/lookup-index.js';
+import { claim } from '../../dist/store/queue/chunks.js';
+import { commit } from '../../dist/store/queue/commit.js';
 import { openScope, withLaunchLock } from '../../dist/store/scope.js';
 import { query, startPostgres } from '../postgres.js';
 

@@ -1,6 +1,6 @@
 // The one real database behind all of a history's processes. It runs one transaction at a time.
 import { CompiledQuery, type DatabaseConnection, type QueryResult, sql } from 'kysely';
-import { systemClock } from '../../src/clock.js';
+import { systemClock } from '../../src/runtime/clock.js';
 import { Database, type Dialect, dialectAt, type Sql } from '../../src/store/database.js';
 
 export interface Transaction {

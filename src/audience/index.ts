@@ -1,6 +1,6 @@
 export { DigestSet } from './digest-set.js';
-export { narrow } from './fields.js';
-export { readJsonFile } from './json-file.js';
+export { readJsonFile } from './formats/json-file.js';
 export { readAudience } from './read.js';
 export type { Audience, AudienceSource, FileColumns, ReadOptions } from './types.js';
-export { compileWhere, type Where } from './where.js';
+export { narrow } from './values/fields.js';
+export { compileWhere, type Where } from './values/where.js';

@@ -2,16 +2,16 @@
 // table.ts reads, or JSON records, which records.ts reads.
 import { invalid } from '../contract/errors.js';
 import type { Recipient } from '../message/recipient.js';
-import { type ByteSource, contentOf, openFiles, peek, peekBytes } from './bytes.js';
-import { delimitedRows } from './delimited.js';
-import { jsonRecords } from './json.js';
-import { findKeyedRecords, keyedRecords } from './json-keyed.js';
+import { type ByteSource, contentOf, openFiles, peek, peekBytes } from './formats/bytes.js';
+import { delimitedRows } from './formats/delimited.js';
+import { jsonRecords } from './formats/json.js';
+import { findKeyedRecords, keyedRecords } from './formats/json-keyed.js';
+import { replacementCharacter, textOf } from './formats/text.js';
+import { refuseUndecodable } from './formats/undecodable.js';
 import { count, maxBatchRows } from './limits.js';
-import { recordRecipients } from './records.js';
-import { namedTableRecipients, tableRecipients } from './table.js';
-import { replacementCharacter, textOf } from './text.js';
+import { recordRecipients } from './records/records.js';
+import { namedTableRecipients, tableRecipients } from './tables/table.js';
 import type { Audience, AudienceSource, FileColumns, Numbered, Origin, ReadOptions } from './types.js';
-import { refuseUndecodable } from './undecodable.js';
 
 type Batches = AsyncIterable<Recipient[]>;
 
@@ -36,7 +36,7 @@ export function readAudience(source: AudienceSource, options: ReadOptions = {}):
     if ('rows' in source) {
       yield* recordRecipients(numbered(source.rows), begin('rows'), options);
     } else if ('query' in source) {
-      const { queryTable } = await import('./query.js');
+      const { queryTable } = await import('./formats/query.js');
       const origin = begin('query');
       for await (const table of queryTable(source)) yield* namedTableRecipients(table, origin, options);
     } else {
@@ -68,10 +68,10 @@ function fileRecipients(file: ByteSource, origin: Origin, options: ReadOptions):
   return peekBytes(contentOf(file), async function* (head, bytes) {
     const magic = head.toString('latin1');
     if (magic.startsWith('PK\x03\x04')) {
-      const { sheetRows } = await import('./xlsx.js');
+      const { sheetRows } = await import('./formats/xlsx.js');
       yield* tableRecipients(sheetRows(bytes, origin.name), origin, options);
     } else if (magic.startsWith('PAR1') && /[^\t-~]/.test(magic)) {
-      const { parquetTable } = await import('./parquet.js');
+      const { parquetTable } = await import('./formats/parquet.js');
       for await (const table of parquetTable({ ...file, bytes })) yield* namedTableRecipients(table, origin, options);
     } else {
       yield* textRecipients(bytes, origin, options);

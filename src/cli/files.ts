@@ -9,7 +9,7 @@ import { invalid, messageOf } from '../contract/errors.js';
 import { oneOf, optional } from '../contract/values.js';
 import type { Page } from '../report/index.js';
 import type { Loaded } from './options.js';
-import { claimJson, say, wantsJson } from './output.js';
+import { claimJson, say, wantsJson } from './terminal/output.js';
 
 const cannotWrite = (path: string, cause: unknown) => invalid(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
 

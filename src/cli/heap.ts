@@ -1,7 +1,7 @@
 // Tunes V8's heaps for a command. These settings hold for a whole process, so the library never makes them.
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
-import { maxSemiSpaceMb } from '../start-thread.js';
+import { maxSemiSpaceMb } from '../runtime/start-thread.js';
 
 export function tuneHeap(): void {
   // V8 lets a heap grow fourfold between collections. Our old heaps are small, so collecting them sooner costs little.

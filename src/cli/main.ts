@@ -2,34 +2,34 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { tuneHeap } from './heap.js';
-import { exitCodes, printJson, reportError, say, wantsJson } from './output.js';
+import { exitCodes, printJson, reportError, say, wantsJson } from './terminal/output.js';
 
 /** In the order of the help. Only the file of the command that is run gets loaded. */
 const commandFiles = {
-  send: () => import('./send.js'),
-  plan: () => import('./plan.js'),
-  status: () => import('./status.js'),
-  pause: () => import('./pause.js'),
-  resume: () => import('./resume.js'),
-  cancel: () => import('./cancel.js'),
-  rate: () => import('./rate.js'),
-  amend: () => import('./amend.js'),
-  results: () => import('./results.js'),
-  lookup: () => import('./lookup.js'),
-  suppress: () => import('./suppress.js'),
-  delete: () => import('./delete.js'),
-  audience: () => import('./audience.js'),
-  dead: () => import('./dead.js'),
-  usage: () => import('./usage.js'),
-  audit: () => import('./audit.js'),
-  keys: () => import('./keys.js'),
-  serve: () => import('./serve.js'),
-  worker: () => import('./worker.js'),
-  rollout: () => import('./rollout.js'),
-  doctor: () => import('./doctor.js'),
-  demo: () => import('./demo.js'),
-  emulator: () => import('./emulator.js'),
-  simulate: () => import('./simulate.js'),
+  send: () => import('./commands/send.js'),
+  plan: () => import('./commands/plan.js'),
+  status: () => import('./commands/status.js'),
+  pause: () => import('./commands/pause.js'),
+  resume: () => import('./commands/resume.js'),
+  cancel: () => import('./commands/cancel.js'),
+  rate: () => import('./commands/rate.js'),
+  amend: () => import('./commands/amend.js'),
+  results: () => import('./commands/results.js'),
+  lookup: () => import('./commands/lookup.js'),
+  suppress: () => import('./commands/suppress.js'),
+  delete: () => import('./commands/delete.js'),
+  audience: () => import('./commands/audience.js'),
+  dead: () => import('./commands/dead.js'),
+  usage: () => import('./commands/usage.js'),
+  audit: () => import('./commands/audit.js'),
+  keys: () => import('./commands/keys.js'),
+  serve: () => import('./commands/serve.js'),
+  worker: () => import('./commands/worker.js'),
+  rollout: () => import('./commands/rollout.js'),
+  doctor: () => import('./commands/doctor.js'),
+  demo: () => import('./commands/demo.js'),
+  emulator: () => import('./commands/emulator.js'),
+  simulate: () => import('./commands/simulate.js'),
 } satisfies Record<string, () => Promise<{ register(program: Command): void }>>;
 
 function addJsonOption(command: Command): void {

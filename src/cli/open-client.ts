@@ -10,8 +10,8 @@ import type { ServiceClient as AnyClient } from '../contract/index.js';
 import { namesOf, type Settings, settingTable } from '../contract/settings.js';
 import { unfinishedStates } from '../contract/states.js';
 import { type Loaded, loadSettings, placeSettings } from './options.js';
-import { say } from './output.js';
 import { exitOnSignal } from './signals.js';
+import { say } from './terminal/output.js';
 
 /** Only a service in this process can send from it. */
 export type ServiceClient = AnyClient & Partial<Pick<LocalClient, 'start' | 'stop' | 'listen'>>;

@@ -6,7 +6,7 @@ import { type Command, Option } from 'commander';
 import { readConfig, withPathsFrom } from '../client/config.js';
 import type { Option as ContractOption, OptionsOf } from '../contract/declare.js';
 import { namesOf, resolveSettings, type Settings, settingTable } from '../contract/settings.js';
-import { quoted } from './output.js';
+import { quoted } from './terminal/output.js';
 
 type SettingName = keyof Settings;
 const allSettings = Object.keys(settingTable) as SettingName[];

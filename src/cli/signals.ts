@@ -1,4 +1,4 @@
-import { exitCodes, printJson, say } from './output.js';
+import { exitCodes, printJson, say } from './terminal/output.js';
 
 /** npm and npx pass on the Ctrl-C that the terminal has already delivered, so one press can arrive twice. */
 const echoMs = 100;

@@ -20,7 +20,7 @@ export function withPathsFrom(folder: string, config: Record<string, unknown>): 
 
 export async function readConfig(path: string | undefined): Promise<Record<string, unknown>> {
   if (!path) return {};
-  const config = await (await import('../audience/json-file.js')).readJsonFile(path);
+  const config = await (await import('../audience/formats/json-file.js')).readJsonFile(path);
   if (typeof config !== 'object' || config === null || Array.isArray(config))
     throw invalid(`${path} must hold one JSON object of settings`);
   return config as Record<string, unknown>;

@@ -3,7 +3,7 @@
 import type { RecipientResult } from '../contract/campaigns.js';
 import type { DeadToken } from '../contract/dead-tokens.js';
 import type { Suppression } from '../contract/suppressions.js';
-import { escapeControls, guardFormulas } from '../safe-text.js';
+import { escapeControls, guardFormulas } from '../text/safe-text.js';
 
 export const exportFormats = ['ndjson', 'csv'] as const;
 export type ExportFormat = (typeof exportFormats)[number];

@@ -19,5 +19,5 @@ export async function connectOnly(settings: Settings): Promise<Connection> {
 
 /** Reads only the first rows, and needs no store. */
 export async function columnNamesIn(source: AudienceSource, encoding?: string): Promise<string[]> {
-  return (await import('../audience/column-names.js')).readColumnNames(source, encoding);
+  return (await import('../audience/columns/column-names.js')).readColumnNames(source, encoding);
 }

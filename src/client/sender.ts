@@ -3,7 +3,7 @@
 import type { PushpaceError } from '../contract/errors.js';
 import type { SenderClient } from '../contract/sender.js';
 import type { Settings } from '../contract/settings.js';
-import { provideRequireToBundle } from '../installation.js';
+import { provideRequireToBundle } from '../runtime/installation.js';
 import type { RemoteOptions } from './http/connection.js';
 
 export type SenderSetup = Settings | RemoteOptions;

@@ -17,7 +17,7 @@ import {
 import { checkTarget, parseMessage } from '../message/parse.js';
 import type { TargetKind } from '../message/recipient.js';
 import { normalLane } from '../policy/lanes.js';
-import { within } from '../waiting.js';
+import { within } from '../runtime/waiting.js';
 
 export const checkSendOptions = (options: object) => readOptions('an option of a send', sendOptions, options);
 

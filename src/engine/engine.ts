@@ -1,26 +1,26 @@
-import { Alarm } from '../clock.js';
 import { messageOf, PushpaceError } from '../contract/errors.js';
 import type { Totals } from '../contract/overview.js';
 import type { Halt } from '../contract/states.js';
 import { crashReason } from '../contract/states.js';
 import type { Answers } from '../fcm/transport.js';
-import { type Placement, type Single, type Withdrawal, withdraw } from '../store/singles.js';
-import { ActiveSet } from './active-set.js';
-import { ClaimedChunks } from './claimed-chunks.js';
-import { CommitBuffer } from './commit-buffer.js';
-import type { Grant } from './lease.js';
-import type { LocalQueue } from './local-queue.js';
-import { Lookahead } from './lookahead.js';
-import { Meter } from './meter.js';
+import { Alarm } from '../runtime/clock.js';
+import { type Placement, type Single, type Withdrawal, withdraw } from '../store/singles/singles.js';
+import { ActiveSet } from './claim/active-set.js';
+import { ClaimedChunks } from './claim/claimed-chunks.js';
+import type { LocalQueue } from './claim/local-queue.js';
+import { Lookahead } from './claim/lookahead.js';
+import type { Grant } from './lease/lease.js';
+import { Renewer } from './lease/renewer.js';
 import type { EngineOptions } from './options.js';
-import { Pacer } from './pacer.js';
 import type { AllParts, Parts } from './parts.js';
-import { Renewer } from './renewer.js';
-import { Routing } from './routing.js';
-import { SendLoop } from './send-loop.js';
-import { Settler } from './settler.js';
-import { StoreLoop } from './store-loop.js';
-import { StoreSync } from './store-sync.js';
+import { Pacer } from './send/pacer.js';
+import { Routing } from './send/routing.js';
+import { SendLoop } from './send/send-loop.js';
+import { Meter } from './settle/meter.js';
+import { Settler } from './settle/settler.js';
+import { CommitBuffer } from './sync/commit-buffer.js';
+import { StoreLoop } from './sync/store-loop.js';
+import { StoreSync } from './sync/store-sync.js';
 
 type State =
   | { kind: 'sending' }

@@ -1,4 +1,3 @@
-import type { Clock } from '../clock.js';
 import type { DeadToken } from '../contract/dead-tokens.js';
 import type { PushpaceError } from '../contract/errors.js';
 import type { SettingChange, Throttled } from '../contract/events.js';
@@ -6,8 +5,9 @@ import type { Settings } from '../contract/settings.js';
 import type { Halt } from '../contract/states.js';
 import type { OpenTransport, Trouble, Verdict } from '../fcm/transport.js';
 import type { RolloutEvent, RolloutRoute } from '../policy/rollout/index.js';
-import type { BlockResults } from '../store/results.js';
-import type { Row } from '../store/rows.js';
+import type { Clock } from '../runtime/clock.js';
+import type { Row } from '../store/audiences/rows.js';
+import type { BlockResults } from '../store/campaigns/results.js';
 import type { Scope } from '../store/scope.js';
 
 export interface EngineClock extends Clock {

@@ -1,13 +1,13 @@
-import type { ActiveSet } from './active-set.js';
-import type { ClaimedChunks } from './claimed-chunks.js';
-import type { CommitBuffer } from './commit-buffer.js';
-import type { Lookahead } from './lookahead.js';
-import type { Meter } from './meter.js';
-import type { Pacer } from './pacer.js';
-import type { Renewer } from './renewer.js';
-import type { Routing } from './routing.js';
-import type { SendLoop } from './send-loop.js';
-import type { Settler } from './settler.js';
+import type { ActiveSet } from './claim/active-set.js';
+import type { ClaimedChunks } from './claim/claimed-chunks.js';
+import type { Lookahead } from './claim/lookahead.js';
+import type { Renewer } from './lease/renewer.js';
+import type { Pacer } from './send/pacer.js';
+import type { Routing } from './send/routing.js';
+import type { SendLoop } from './send/send-loop.js';
+import type { Meter } from './settle/meter.js';
+import type { Settler } from './settle/settler.js';
+import type { CommitBuffer } from './sync/commit-buffer.js';
 
 /** The parts of an engine that the others are built on. */
 export interface Parts {

@@ -1,5 +1,5 @@
-import { type Clock, systemClock } from '../clock.js';
 import { messageOf } from '../contract/errors.js';
+import { type Clock, systemClock } from '../runtime/clock.js';
 import { safeLine } from './answer.js';
 import { backoffMs } from './backoff.js';
 import type { AccessToken, FetchToken } from './credentials.js';

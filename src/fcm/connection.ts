@@ -1,6 +1,6 @@
 import http2 from 'node:http2';
 import type { Socket } from 'node:net';
-import type { Clock } from '../clock.js';
+import type { Clock } from '../runtime/clock.js';
 import { readAnswer, readName } from './answer.js';
 import { backoffMs } from './backoff.js';
 import type { Dial } from './dial.js';

@@ -1,7 +1,7 @@
 import type { Agent } from 'node:http';
 import type { AuthClient, GoogleAuth, gaxios } from 'google-auth-library';
 import { invalid } from '../contract/errors.js';
-import { httpModules } from '../http-modules.js';
+import { httpModules } from '../runtime/http-modules.js';
 import { type Key, readKey } from './key.js';
 import { proxyFor, trusting } from './network.js';
 

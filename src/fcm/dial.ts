@@ -3,7 +3,7 @@ import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import net from 'node:net';
 import { unescape as decodePercents } from 'node:querystring';
 import tls from 'node:tls';
-import { httpModules } from '../http-modules.js';
+import { httpModules } from '../runtime/http-modules.js';
 import { trusting, type Upstream } from './network.js';
 
 export type Dial = (signal: AbortSignal) => Promise<net.Socket>;

@@ -1,7 +1,7 @@
 import assert from 'node:assert';
 import { type EventLoopUtilization, performance } from 'node:perf_hooks';
-import { Alarm, type Clock } from '../clock.js';
 import { messageOf } from '../contract/errors.js';
+import { Alarm, type Clock } from '../runtime/clock.js';
 import { safeLine } from './answer.js';
 import { backoffMs } from './backoff.js';
 import { BearerKeeper } from './bearer.js';

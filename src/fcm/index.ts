@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
-import { type Clock, systemClock } from '../clock.js';
 import { invalid } from '../contract/errors.js';
+import { type Clock, systemClock } from '../runtime/clock.js';
 import { type Credentials, identify } from './credentials.js';
 import { Http2Transport } from './http2-transport.js';
 import { isLoopback, isPrivate, parseHttpUrl, proxyFor, type Upstream } from './network.js';

@@ -1,6 +1,6 @@
 import type { OutgoingHttpHeaders } from 'node:http2';
-import { Alarm, type Clock, systemClock } from '../clock.js';
 import { messageOf } from '../contract/errors.js';
+import { Alarm, type Clock, systemClock } from '../runtime/clock.js';
 import { safeLine } from './answer.js';
 import { backoffMs } from './backoff.js';
 import { Connection, type ConnectionOptions, type ConnectionOwner, maxStreamsPerConnection } from './connection.js';

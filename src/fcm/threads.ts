@@ -1,6 +1,6 @@
 import { type EventLoopUtilization, performance } from 'node:perf_hooks';
-import type { Clock } from '../clock.js';
-import { startThread } from '../start-thread.js';
+import type { Clock } from '../runtime/clock.js';
+import { startThread } from '../runtime/start-thread.js';
 import type { Upstream } from './network.js';
 import { ownCpuMs } from './own-cpu.js';
 import { Pool, type PoolCommand, type PoolReport } from './pool.js';

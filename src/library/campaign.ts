@@ -7,7 +7,7 @@ import { PushpaceError } from '../contract/errors.js';
 import { readSpanMs } from '../contract/readers.js';
 import { optional } from '../contract/values.js';
 import type { Message } from '../message/parse.js';
-import { untilAborted } from '../waiting.js';
+import { untilAborted } from '../runtime/waiting.js';
 import type { Lifecycle } from './lifecycle.js';
 
 const hasEnded = ({ state, pending }: CampaignStatus) =>

@@ -6,7 +6,7 @@ import { closedError, haltError, PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import type { SenderClient } from '../contract/sender.js';
 import { UnfinishedSendError } from '../contract/singles.js';
-import { untilAborted, within } from '../waiting.js';
+import { untilAborted, within } from '../runtime/waiting.js';
 import { ProcessHold } from './process-hold.js';
 
 /** A store that keeps failing for this long is no longer waited for. */

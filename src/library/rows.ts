@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { Batched } from '../client/thread/batched.js';
 import type { AudienceInput, QuerySource } from '../contract/audiences.js';
 import { invalid } from '../contract/errors.js';
-import { untilAborted } from '../waiting.js';
+import { untilAborted } from '../runtime/waiting.js';
 
 /** Tokens or objects in a list, a cursor or a stream; files; a file's bytes; or a PostgreSQL query. */
 export type AudienceSource =

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Upload } from '../contract/api.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
-import { type Caller, mayUse, randomSecret } from './keys.js';
+import { type Caller, mayUse, randomSecret } from './access/keys.js';
+import { tooLarge } from './http/refusals.js';
 import { limits } from './limits.js';
-import { tooLarge } from './refusals.js';
 
 type Spooled = Upload & { project: string; folder: string; whole: boolean };
 

@@ -2,8 +2,8 @@ import { type Answer, SingleSends } from '../client/singles.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { EventSource } from '../contract/events.js';
 import type { SingleRequest, SingleSendClient } from '../contract/singles.js';
+import { drainingError } from './http/refusals.js';
 import { limits } from './limits.js';
-import { drainingError } from './refusals.js';
 
 /** `stalled`: the store has not answered, so the message may yet be taken. */
 export type GatewayAnswer = Answer | { kind: 'stalled' };

@@ -1,9 +1,9 @@
-import type { Clock } from '../clock.js';
 import type { ServiceEvent } from '../contract/events.js';
 import type { OperationName } from '../contract/index.js';
 import type { Settings } from '../contract/settings.js';
 import type { Engine } from '../engine/engine.js';
-import type { NewAuditEntry } from '../store/audit.js';
+import type { Clock } from '../runtime/clock.js';
+import type { NewAuditEntry } from '../store/access/audit.js';
 import type { Sql } from '../store/database.js';
 import type { Scope } from '../store/scope.js';
 

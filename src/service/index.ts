@@ -1,18 +1,18 @@
 // Everything that pushpace can do for one project, as one flat set of async operations on plain data. The CLI, the
 // server and the library are thin doors onto it, and the library reaches it across a thread.
 
-import { type Clock, holdingProcess, systemClock } from '../clock.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import { Engine } from '../engine/engine.js';
 import { type Connector, defaultTiming, type Timing } from '../engine/options.js';
 import type { RolloutRoute } from '../policy/rollout/index.js';
+import { type Clock, holdingProcess, systemClock } from '../runtime/clock.js';
 import type { Dialect } from '../store/database.js';
+import { auditOperations } from './access/audit.js';
+import { Callers, systemUser } from './access/callers.js';
+import { keyOperations } from './access/keys.js';
 import { amendmentOperations } from './amendments/index.js';
 import { listOperations } from './audiences/saved.js';
-import { auditOperations } from './audit.js';
-import { BackgroundTasks } from './background-tasks.js';
-import { Callers, systemUser } from './callers.js';
 import { pauseAbandonedCampaigns } from './campaigns/abandoned.js';
 import { campaignOperations, findCampaign } from './campaigns/control.js';
 import { deleteOperations } from './campaigns/delete.js';
@@ -20,18 +20,18 @@ import { draftOperations } from './campaigns/drafts.js';
 import { problemOperations } from './campaigns/problems.js';
 import { resultOperations } from './campaigns/results.js';
 import { connect } from './connect.js';
-import { EventPublisher } from './event-publisher.js';
-import { keyOperations } from './keys.js';
-import { lookupOperations } from './lookup/index.js';
+import { EventPublisher } from './events/publisher.js';
+import { addHaltsToOutbox, webhookOperations } from './events/webhook-outbox.js';
+import { overviewOperations } from './fleet/overview.js';
+import { rolloutOperations } from './fleet/rollouts.js';
 import { type FromStore, openContext } from './open-context.js';
-import { overviewOperations } from './overview.js';
-import { applyKeepResults, RetentionTimer } from './retention.js';
-import { rolloutOperations } from './rollouts.js';
+import { lookupOperations } from './people/lookup/index.js';
+import { suppressionOperations } from './people/suppressions.js';
 import { MessageService } from './singles/message-service.js';
-import { suppressionOperations } from './suppressions.js';
+import { BackgroundTasks } from './upkeep/background-tasks.js';
+import { applyKeepResults, RetentionTimer } from './upkeep/retention.js';
 import { UsageRecorder } from './usage/recorder.js';
 import { usageOperations } from './usage/summary.js';
-import { addHaltsToOutbox, webhookOperations } from './webhook-outbox.js';
 
 export interface ServiceOptions {
   /** Such a service cannot `start`. */

@@ -1,9 +1,10 @@
 // Opens the store, and finds in it the project and destination that a service is for.
-import type { Clock } from '../clock.js';
+
 import { PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import { destinationOf, type Settings } from '../contract/settings.js';
-import { insertAuditEntry } from '../store/audit.js';
+import type { Clock } from '../runtime/clock.js';
+import { insertAuditEntry } from '../store/access/audit.js';
 import { Database, type Dialect, memoryStore } from '../store/database.js';
 import { listScopes, openScope, wholeStoreScope } from '../store/scope.js';
 import type { Context } from './context.js';

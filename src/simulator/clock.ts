@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers';
 import TinyQueue from 'tinyqueue';
-import type { Clock } from '../clock.js';
+import type { Clock } from '../runtime/clock.js';
 
 interface Timer {
   atMs: number;

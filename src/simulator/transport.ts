@@ -1,8 +1,8 @@
-import type { Clock } from '../clock.js';
 import type { FcmModel, ModelAnswer } from '../emulator/model.js';
 import { readAnswer } from '../fcm/answer.js';
 import { maxStreams } from '../fcm/sizing.js';
 import type { Answers, RequestBatch, Transport, TransportListener, Trouble, Verdict } from '../fcm/transport.js';
+import type { Clock } from '../runtime/clock.js';
 
 export const project = 'demo-project';
 const streamsPerConnection = 100;

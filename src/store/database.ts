@@ -1,15 +1,15 @@
 import { setImmediate } from 'node:timers/promises';
 import type { RawBuilder, SelectQueryBuilder } from 'kysely';
-import type { Clock } from '../clock.js';
 import type { PushpaceError } from '../contract/errors.js';
 import { storeKind } from '../contract/store-location.js';
-import type { Dialect, Sql, StallListener } from './dialect.js';
-import { storeFailure } from './failure.js';
+import type { Clock } from '../runtime/clock.js';
+import type { Dialect, Sql, StallListener } from './drivers/dialect.js';
+import { storeFailure } from './drivers/failure.js';
 import { migrate } from './migrations/migrate.js';
 import type { Schema } from './schema.js';
 
 export { memoryStore } from '../contract/store-location.js';
-export type { Dialect, Sql } from './dialect.js';
+export type { Dialect, Sql } from './drivers/dialect.js';
 
 type LongTable = 'audit' | 'blocks' | 'results' | 'webhook_outbox';
 type IdQuery = SelectQueryBuilder<Schema, LongTable, { id: number }>;
@@ -22,8 +22,8 @@ const slowReadingMs = 250;
 
 /** Loads only the driver that the location needs. */
 export async function dialectAt(location: string, clock: Clock, onStall: StallListener = () => {}): Promise<Dialect> {
-  if (storeKind(location) === 'postgres') return (await import('./postgres.js')).postgres(location);
-  return (await import('./sqlite.js')).sqlite(location, clock, onStall);
+  if (storeKind(location) === 'postgres') return (await import('./drivers/postgres.js')).postgres(location);
+  return (await import('./drivers/sqlite.js')).sqlite(location, clock, onStall);
 }
 
 /**

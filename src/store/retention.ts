@@ -1,17 +1,17 @@
 import { sql } from 'kysely';
 import { auditKeptDays } from '../contract/audit.js';
 import { usageKeptDays } from '../contract/usage.js';
-import { forgetSamples } from './audience-index.js';
-import { dropAudience } from './audiences.js';
-import { beginRemoval, finishRemovals } from './campaign-removal.js';
-import { sweepCancelled } from './cancellation.js';
+import { forgetSamples } from './audiences/audience-index.js';
+import { dropAudience } from './audiences/audiences.js';
+import { type Result, unpack } from './audiences/rows.js';
+import { sweepCancelled } from './campaigns/cancellation.js';
+import { beginRemoval, finishRemovals } from './campaigns/removal.js';
 import type { Sql } from './database.js';
-import { forgetDead } from './dead.js';
-import { type Result, unpack } from './rows.js';
+import { forgetUsage, mergeUsage } from './fleet/usage.js';
+import { forgetSubscriptions } from './fleet/webhook-outbox.js';
+import { forgetDead } from './people/dead.js';
 import { readDocuments, type Scope, unservedScopes, writeDocument } from './scope.js';
-import { forgetRecipients, indexRecipients } from './single-recipients.js';
-import { forgetUsage, mergeUsage } from './usage.js';
-import { forgetSubscriptions } from './webhook-outbox.js';
+import { forgetRecipients, indexRecipients } from './singles/recipients.js';
 
 const dayMs = 24 * 60 * 60_000;
 const singleResultMs = dayMs;

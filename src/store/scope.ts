@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
 import type { Blackout } from '../contract/values.js';
 import type { Pace } from '../policy/governor.js';
+import { noCounts } from './campaigns/progress.js';
 import type { Database, Sql } from './database.js';
-import { slow } from './hints.js';
-import { noCounts } from './progress.js';
+import { slow } from './drivers/hints.js';
 
 /** One project at one destination in one database: all that is learned belongs to it. */
 export interface Scope {

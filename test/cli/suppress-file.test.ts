@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readNames } from '../../src/cli/suppress-file.js';
+import { readNames } from '../../src/cli/commands/suppress-file.js';
 import { tempFolder } from '../support/harness.js';
 
 async function read(context, text, options = {}) {

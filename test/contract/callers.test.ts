@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { actingAs } from '../../src/client/acting-as.js';
-import { Callers } from '../../src/service/callers.js';
+import { Callers } from '../../src/service/access/callers.js';
 
 test('operations that overlap each learn their own caller, and one called directly has none', async () => {
   const callers = new Callers();

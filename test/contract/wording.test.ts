@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import { inPageWords } from '../../dashboard/ui/words.js';
-import { errorInFlags, inFlags } from '../../src/cli/vocabulary.js';
+import { errorInFlags, inFlags } from '../../src/cli/terminal/vocabulary.js';
 import { campaignOptions } from '../../src/contract/campaign-options.js';
 import { readOptions } from '../../src/contract/declare.js';
 import { errorFromJson, errorToJson, PushpaceError } from '../../src/contract/errors.js';

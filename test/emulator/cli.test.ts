@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Command } from 'commander';
 import { expect, onTestFinished, test } from 'vitest';
-import { register } from '../../src/cli/emulator.js';
+import { register } from '../../src/cli/commands/emulator.js';
 import { connected, send } from './client.js';
 
 const LAUNCH = `

@@ -4,10 +4,10 @@ import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { describe, expect } from 'vitest';
-import { systemClock } from '../../src/clock.js';
 import { Http2Transport } from '../../src/fcm/http2-transport.js';
 import { probe, type Verdict } from '../../src/fcm/index.js';
 import { inNewThread, type PoolThread, type StartThread } from '../../src/fcm/threads.js';
+import { systemClock } from '../../src/runtime/clock.js';
 import { bodyFor, refusals, test, until } from './rig.js';
 
 describe.concurrent.for([0, 2])('with %i threads', (threads) => {

@@ -3,10 +3,10 @@ import http from 'node:http';
 import http2 from 'node:http2';
 import net, { type AddressInfo, type Server, type Socket } from 'node:net';
 import { test as base, vi } from 'vitest';
-import { systemClock } from '../../src/clock.js';
 import { type Emulator, type EmulatorOptions, startEmulator } from '../../src/emulator/index.js';
 import { connectFcm, type FcmOptions } from '../../src/fcm/index.js';
 import type { OpenTransport, Refusal, Transport, Trouble, Verdict } from '../../src/fcm/transport.js';
+import { systemClock } from '../../src/runtime/clock.js';
 import { SkippingClock } from '../support/skipping-clock.js';
 
 export const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 120_000, interval: 5 });

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { apiOperations } from '../../src/contract/api.js';
 import { routeOf } from '../../src/contract/http.js';
-import { responsesOf } from '../../src/server/openapi.js';
+import { responsesOf } from '../../src/server/http/openapi.js';
 
 /** The published schemas leave room for new fields. Here a field that the contract lacks is a fault. */
 const strictly = (schema) =>

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
-import { openLog } from '../../src/server/logs.js';
+import { openLog } from '../../src/server/monitoring/logs.js';
 import { Webhook, webhookLimits } from '../../src/server/webhooks.js';
 import { emulatorFor, hello, serviceFor, tempFolder, until } from '../support/harness.js';
 import { serveCli, serverFor } from './support.js';

@@ -2,7 +2,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, test } from 'vitest';
-import { StoreHealth } from '../../src/server/store-health.js';
+import { StoreHealth } from '../../src/server/monitoring/store-health.js';
 import { sendPath, serveCli } from '../server/support.js';
 import { runCli } from '../support/cli.js';
 import { emulatorFor, hello, until } from '../support/harness.js';

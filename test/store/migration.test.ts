@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { sql } from 'kysely';
 import { describe, test } from 'vitest';
-import { systemClock } from '../../src/clock.js';
+import { systemClock } from '../../src/runtime/clock.js';
 import { dialectAt } from '../../src/store/database.js';
 import { emulatorFor, serviceFor, until } from '../support/harness.js';
 import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { intoBlocks, pack, unpack } from '../../src/store/rows.js';
+import { intoBlocks, pack, unpack } from '../../src/store/audiences/rows.js';
 import { rowsOf } from './support.js';
 
 test('any records come back as they were, from text that any database can hold', () => {

@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { systemClock } from '../../src/clock.js';
-import { addBlocks, beginAudience, finishBlocks } from '../../src/store/audiences.js';
-import { packBlock } from '../../src/store/blocks.js';
-import { insertCampaign, listCampaigns } from '../../src/store/campaigns.js';
-import { claim } from '../../src/store/chunks.js';
-import { commit } from '../../src/store/commit.js';
+import { systemClock } from '../../src/runtime/clock.js';
+import { addBlocks, beginAudience, finishBlocks } from '../../src/store/audiences/audiences.js';
+import { packBlock } from '../../src/store/audiences/blocks.js';
+import { intoBlocks, mark } from '../../src/store/audiences/rows.js';
+import { insertCampaign, listCampaigns } from '../../src/store/campaigns/campaigns.js';
 import { Database } from '../../src/store/database.js';
-import { withFleet } from '../../src/store/fleet.js';
-import { IndexWriter } from '../../src/store/lookup-index.js';
-import { intoBlocks, mark } from '../../src/store/rows.js';
+import { withFleet } from '../../src/store/fleet/fleet.js';
+import { renewWorker } from '../../src/store/fleet/workers.js';
+import { IndexWriter } from '../../src/store/people/lookup-index.js';
+import { claim } from '../../src/store/queue/chunks.js';
+import { commit } from '../../src/store/queue/commit.js';
 import { openScope, withLaunchLock } from '../../src/store/scope.js';
-import { renewWorker } from '../../src/store/workers.js';
 import { tempFolder } from '../support/harness.js';
 
 export const dayMs = 86_400_000;

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { type Clock, systemClock } from '../../src/clock.js';
+import { type Clock, systemClock } from '../../src/runtime/clock.js';
 
 /** Real time, which a test can also move forward. Sockets stay real. */
 export class SkippingClock implements Clock {

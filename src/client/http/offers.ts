@@ -3,7 +3,7 @@ import { type ErrorJson, errorFromJson, errorToJson, PushpaceError } from '../..
 import type { ServiceEvent } from '../../contract/events.js';
 import { maxWaitingForRoom, type NumberedRequest } from '../../contract/singles.js';
 import { groupsOf, maxSendsPerCall } from '../../contract/thin-api.js';
-import { within } from '../../waiting.js';
+import { within } from '../../runtime/waiting.js';
 import { Outage } from './outage.js';
 import type { Session } from './session.js';
 

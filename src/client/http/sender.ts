@@ -6,7 +6,7 @@ import type { ServiceEvent } from '../../contract/events.js';
 import type { HttpRequest } from '../../contract/http.js';
 import type { SenderClient } from '../../contract/sender.js';
 import { maxSendsPerCall } from '../../contract/thin-api.js';
-import { within } from '../../waiting.js';
+import { within } from '../../runtime/waiting.js';
 import { serviceOver } from './client.js';
 import { Connection, type RemoteOptions, Unreachable } from './connection.js';
 import { Offers } from './offers.js';

@@ -21,10 +21,10 @@ async function* asNdjson(rows: Iterable<unknown> | AsyncIterable<unknown>): Asyn
 }
 
 async function filesOf(source: AudienceSource) {
-  if ('files' in source) return (await import('../../audience/bytes.js')).openFiles(source.files, source.names);
+  if ('files' in source) return (await import('../../audience/formats/bytes.js')).openFiles(source.files, source.names);
   if ('bytes' in source) return [source];
   if ('query' in source)
-    return [{ name: 'query', bytes: (await import('../../audience/query.js')).queryAsNdjson(source) }];
+    return [{ name: 'query', bytes: (await import('../../audience/formats/query.js')).queryAsNdjson(source) }];
   if (typeof source.rows === 'string') throw invalid('The rows must be a list of tokens or objects, not one string.');
   return [{ name: 'rows', bytes: asNdjson(source.rows) }];
 }

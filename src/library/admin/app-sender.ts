@@ -4,7 +4,7 @@ import { readLane, readSpanMs } from '../../contract/readers.js';
 import type { Fate } from '../../contract/singles.js';
 import { optional } from '../../contract/values.js';
 import type { Lane } from '../../policy/lanes.js';
-import { within } from '../../waiting.js';
+import { within } from '../../runtime/waiting.js';
 import { Lifecycle } from '../lifecycle.js';
 import { type SenderOptions, setupFrom } from '../options.js';
 import { type App, findDefaultApp, setupOfApp } from './app.js';

@@ -8,8 +8,8 @@ import type { RecipientResult } from '../../contract/campaigns.js';
 import type { CampaignRequest, Launched } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { optional, text } from '../../contract/values.js';
+import { type Caller, mayUse } from '../access/keys.js';
 import type { Gateway, Project } from '../gateway.js';
-import { type Caller, mayUse } from '../keys.js';
 import { limits } from '../limits.js';
 
 /** An `Idempotency-Key` has no rule of its own. It names a campaign that has no id, and one with an id is sent once. */

@@ -3,8 +3,8 @@
 import { actingAs } from '../../client/acting-as.js';
 import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
+import { type Caller, mayUse, randomSecret } from '../access/keys.js';
 import type { Gateway, Project } from '../gateway.js';
-import { type Caller, mayUse, randomSecret } from '../keys.js';
 import { campaignApi } from './campaigns.js';
 import { messageApi } from './messages.js';
 import { rolloutApi } from './rollouts.js';

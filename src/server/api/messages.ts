@@ -6,10 +6,10 @@ import type { Api, ApiError } from '../../contract/api.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import type { BatchBody, MessageReceipt } from '../../contract/messages-api.js';
 import type { CheckedSendOptions, Receipt, SingleRequest } from '../../contract/singles.js';
+import { type Caller, checkTargetAllowed } from '../access/keys.js';
 import type { Project } from '../gateway.js';
-import { type Caller, checkTargetAllowed } from '../keys.js';
+import { refusalOf } from '../http/refusals.js';
 import { limits } from '../limits.js';
-import { refusalOf } from '../refusals.js';
 import type { GatewayAnswer } from '../waiting-requests.js';
 
 const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;

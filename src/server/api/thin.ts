@@ -6,8 +6,8 @@ import { invalid } from '../../contract/errors.js';
 import type { NumberedRequest, SingleEvent } from '../../contract/singles.js';
 import { maxSendsPerCall, type SendGroup } from '../../contract/thin-api.js';
 import { optional } from '../../contract/values.js';
+import { type Caller, targetRefusal } from '../access/keys.js';
 import type { Project } from '../gateway.js';
-import { type Caller, targetRefusal } from '../keys.js';
 import { limits } from '../limits.js';
 
 /** Checking a whole offer in one turn would hold up every other request. */

@@ -14,8 +14,8 @@ import { invalid } from '../../contract/errors.js';
 import * as kinds from '../../contract/kinds.js';
 import { outcomes } from '../../contract/states.js';
 import type { Gateway } from '../gateway.js';
+import { tooLarge } from '../http/refusals.js';
 import { limits } from '../limits.js';
-import { tooLarge } from '../refusals.js';
 import { addRoute } from './operations.js';
 
 const fileOptions = {

@@ -6,12 +6,12 @@ import type { JsonSchema, Operation } from '../../contract/declare.js';
 import { argumentsOf, type Input, inputsOf, type Place, routeOf } from '../../contract/http.js';
 import { objectSchema } from '../../contract/kinds.js';
 import { flag, optional } from '../../contract/values.js';
+import { type Caller, onlySomeProjects } from '../access/keys.js';
 import { projectApi } from '../api/index.js';
+import { refuseOptionHeaders } from '../compatible/option-headers.js';
 import type { Gateway, Project } from '../gateway.js';
-import { type Caller, onlySomeProjects } from '../keys.js';
+import { responsesOf } from '../http/openapi.js';
 import { limits } from '../limits.js';
-import { responsesOf } from '../openapi.js';
-import { refuseOptionHeaders } from '../option-headers.js';
 
 type Values = Record<string, unknown>;
 type Handler = (project: Project, args: unknown[], request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;

@@ -3,8 +3,8 @@
 import { readFile } from 'node:fs/promises';
 import type { FastifyInstance } from 'fastify';
 import type { Gateway } from '../gateway.js';
-import { liveness, readiness } from '../health.js';
-import { createMetrics } from '../metrics.js';
+import { liveness, readiness } from '../monitoring/health.js';
+import { createMetrics } from '../monitoring/metrics.js';
 
 const dashboard = new URL('../../../dist/dashboard/', import.meta.url);
 const assets = [

@@ -1,16 +1,17 @@
 // Whether a campaign can be given a new message, and what the person who asks should know.
+
+import { listNames } from '../../audience/columns/names.js';
 import { count } from '../../audience/limits.js';
-import { listNames } from '../../audience/names.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { compileMessage } from '../../message/encode.js';
 import { loadTemplate, localeField, type Template } from '../../message/template.js';
 import type { WireMessage } from '../../message/types.js';
-import { currentMessageOf, listCorrections, versionOf } from '../../store/amendments.js';
-import { readWholeAudience } from '../../store/audiences.js';
-import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns.js';
-import { listEarlierRuns } from '../../store/earlier-runs.js';
-import { messageDigestOf } from '../../store/message-digest.js';
-import type { Row } from '../../store/rows.js';
+import { readWholeAudience } from '../../store/audiences/audiences.js';
+import type { Row } from '../../store/audiences/rows.js';
+import { currentMessageOf, listCorrections, versionOf } from '../../store/campaigns/amendments.js';
+import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
+import { listEarlierRuns } from '../../store/campaigns/earlier-runs.js';
+import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Scope } from '../../store/scope.js';
 import { checkIdsForOptOuts, doubtAboutStored } from '../audiences/doubtful-ids.js';
 import { isDisplayed } from '../audiences/recipient-filter.js';

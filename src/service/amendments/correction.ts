@@ -2,26 +2,26 @@
 import { closedError, PushpaceError } from '../../contract/errors.js';
 import { forecast } from '../../policy/forecast.js';
 import { envelopeOf } from '../../policy/ramp.js';
-import { isOlderVersionHeld, listCorrections, messagesOf, versionOf } from '../../store/amendments.js';
-import { hasRows } from '../../store/campaign-removal.js';
+import { kindOfQueue, queueOf } from '../../store/audiences/rows.js';
+import { isOlderVersionHeld, listCorrections, messagesOf, versionOf } from '../../store/campaigns/amendments.js';
 import {
   type CampaignRecord,
   type CampaignSpec,
   insertCampaign,
   listCampaigns,
   readSpec,
-} from '../../store/campaigns.js';
-import { sweepCancelled } from '../../store/cancellation.js';
-import { type CorrectionBlock, findUncorrected } from '../../store/corrections.js';
+} from '../../store/campaigns/campaigns.js';
+import { sweepCancelled } from '../../store/campaigns/cancellation.js';
+import { type CorrectionBlock, findUncorrected } from '../../store/campaigns/corrections.js';
+import { messageDigestOf } from '../../store/campaigns/message-digest.js';
+import { hasRows } from '../../store/campaigns/removal.js';
 import type { Sql } from '../../store/database.js';
-import { messageDigestOf } from '../../store/message-digest.js';
-import { kindOfQueue, queueOf } from '../../store/rows.js';
 import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
 import { findCampaign } from '../campaigns/control.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
-import { readConditions } from '../fleet-state.js';
+import { readConditions } from '../fleet/fleet-state.js';
 import type { Amendment } from './check.js';
 
 const pollMs = 100;

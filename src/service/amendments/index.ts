@@ -1,4 +1,3 @@
-import { holdingProcess } from '../../clock.js';
 import {
   type Amended,
   type AmendmentPlan,
@@ -8,10 +7,11 @@ import {
 } from '../../contract/amendments.js';
 import { readOptions } from '../../contract/declare.js';
 import { PushpaceError } from '../../contract/errors.js';
-import { addAmendment, listCorrections, versionOf } from '../../store/amendments.js';
-import { lockCampaign, moveCampaign } from '../../store/campaign-controls.js';
-import { hasRows } from '../../store/campaign-removal.js';
-import { readSpec } from '../../store/campaigns.js';
+import { holdingProcess } from '../../runtime/clock.js';
+import { addAmendment, listCorrections, versionOf } from '../../store/campaigns/amendments.js';
+import { readSpec } from '../../store/campaigns/campaigns.js';
+import { lockCampaign, moveCampaign } from '../../store/campaigns/controls.js';
+import { hasRows } from '../../store/campaigns/removal.js';
 import { withLaunchLock } from '../../store/scope.js';
 import { findCampaign, statusOf } from '../campaigns/control.js';
 import { rowsRemoved } from '../campaigns/results.js';

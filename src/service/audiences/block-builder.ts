@@ -1,5 +1,5 @@
-import { type PackedBlock, packBlock } from '../../store/blocks.js';
-import { blockSize, type Row } from '../../store/rows.js';
+import { type PackedBlock, packBlock } from '../../store/audiences/blocks.js';
+import { blockSize, type Row } from '../../store/audiences/rows.js';
 
 /** A block of wide rows ends early, so that claiming one stays cheap. */
 const maxBlockChars = 1_000_000;

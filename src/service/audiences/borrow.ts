@@ -1,10 +1,10 @@
 import { payloadBytes } from '../../message/encode.js';
 import type { Fields } from '../../message/recipient.js';
 import { localeField } from '../../message/template.js';
-import { findAudienceToRead, readWholeAudience } from '../../store/audiences.js';
-import type { Row } from '../../store/rows.js';
+import { findAudienceToRead, readWholeAudience } from '../../store/audiences/audiences.js';
+import type { Row } from '../../store/audiences/rows.js';
 import type { Scope } from '../../store/scope.js';
-import type { CheckedRequest } from '../request.js';
+import type { CheckedRequest } from '../campaigns/request.js';
 import { mergeColumns, rereadColumns, savedColumns } from './columns.js';
 import { campaignReadOptions, type ReadResult } from './reader.js';
 import { isDisplayed, sampleRowOf } from './recipient-filter.js';

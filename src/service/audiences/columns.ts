@@ -1,9 +1,10 @@
 // Which columns an audience has and what each was read for, whether it comes from files or from the store.
-import { describeColumns, firstStep } from '../../audience/fields.js';
+
 import type { FileColumns, ReadOptions } from '../../audience/index.js';
+import { describeColumns, firstStep } from '../../audience/values/fields.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
-import type { AudienceSummary } from '../../store/audiences.js';
-import type { CheckedRequest } from '../request.js';
+import type { AudienceSummary } from '../../store/audiences/audiences.js';
+import type { CheckedRequest } from '../campaigns/request.js';
 
 /** The key in a row's fields that holds its zone as the cell has it. */
 export const zoneField = '$zone';

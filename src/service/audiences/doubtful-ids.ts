@@ -1,12 +1,13 @@
 // User ids that may not be the real ones. They do no harm until they must be matched, and then stop a campaign.
+
+import { listNames } from '../../audience/columns/names.js';
+import { replacementCharacter } from '../../audience/formats/text.js';
 import type { FileColumns } from '../../audience/index.js';
-import { listNames } from '../../audience/names.js';
-import { replacementCharacter } from '../../audience/text.js';
 import { invalid } from '../../contract/errors.js';
 import { isRoundedBySpreadsheet } from '../../message/user-id.js';
-import type { CampaignSpec } from '../../store/campaigns.js';
+import type { CampaignSpec } from '../../store/campaigns/campaigns.js';
+import { readSuppressionState } from '../../store/people/suppressions.js';
 import type { Scope } from '../../store/scope.js';
-import { readSuppressionState } from '../../store/suppressions.js';
 
 const fromTheFile = ', in a new campaign to that file';
 

@@ -1,14 +1,14 @@
 // Who must not be sent to: devices by their targets, and people by the rows' ids.
-import { deliberateSkips } from '../../audience/columns.js';
+import { deliberateSkips } from '../../audience/columns/columns.js';
+import { indexOfName, kindNamed, listNames } from '../../audience/columns/names.js';
+import { holdsToken } from '../../audience/columns/targets.js';
+import { quote } from '../../audience/formats/text.js';
 import { DigestSet, type FileColumns, readAudience } from '../../audience/index.js';
-import { indexOfName, kindNamed, listNames } from '../../audience/names.js';
-import { holdsToken } from '../../audience/targets.js';
-import { quote } from '../../audience/text.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import { installationOf, type Recipient, type Target } from '../../message/recipient.js';
 import { comparable, isRoundedBySpreadsheet, type Shape, shapeOf } from '../../message/user-id.js';
-import type { CheckedRequest } from '../request.js';
+import type { CheckedRequest } from '../campaigns/request.js';
 import { identityOf } from './identity.js';
 
 const namesNobody = ['empty', 'null-word', 'blacklisted', 'footer'];

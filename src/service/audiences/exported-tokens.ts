@@ -1,4 +1,4 @@
-import { unguardFormulas } from '../../safe-text.js';
+import { unguardFormulas } from '../../text/safe-text.js';
 
 /** A line of the export ends in its time. Its cells are parted by commas, or by tabs once it has been in a spreadsheet. */
 const tableLine = /([,\t])\d{4}-\d\d-\d\dT[\d:.]+Z$/;

@@ -1,19 +1,19 @@
 // Loads an audience whole. The reader (reader.ts) does the costly work, in a thread of its own if the audience is large,
 // while this thread feeds it and writes the blocks that it hands back.
 
-import { systemClock } from '../../clock.js';
 import type { AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { closedError } from '../../contract/errors.js';
-import { addBlocks, beginAudience, dropAudience, finishBlocks } from '../../store/audiences.js';
-import type { PackedBlock } from '../../store/blocks.js';
+import { systemClock } from '../../runtime/clock.js';
+import { addBlocks, beginAudience, dropAudience, finishBlocks } from '../../store/audiences/audiences.js';
+import type { PackedBlock } from '../../store/audiences/blocks.js';
 import { breathe } from '../../store/database.js';
-import { knownDead, listDead } from '../../store/dead.js';
-import { IndexWriter } from '../../store/lookup-index.js';
+import { knownDead, listDead } from '../../store/people/dead.js';
+import { IndexWriter } from '../../store/people/lookup-index.js';
+import type { CheckedRequest } from '../campaigns/request.js';
 import type { Context } from '../context.js';
-import type { CheckedRequest } from '../request.js';
-import { checkRoomForAudience } from '../store-room.js';
+import { checkRoomForAudience } from '../upkeep/store-room.js';
 import { borrowSavedAudience } from './borrow.js';
 import { type ReaderHost, type ReadResult, type ReadTask, readRecipients } from './reader.js';
 import { largeSourceBytes, openOwnSource, openSource, type Source, sizeOfFiles } from './sources.js';

@@ -2,7 +2,7 @@
 
 import { createBirpc } from 'birpc';
 import { errorFromJson, messageOf, PushpaceError } from '../../contract/errors.js';
-import { startThread } from '../../start-thread.js';
+import { startThread } from '../../runtime/start-thread.js';
 import type { ReaderHost, ReadResult, ReadTask } from './reader.js';
 import type { ReaderWorker } from './reader-worker.js';
 

@@ -1,15 +1,16 @@
 // The costly part of loading an audience: parse, filter, check the message against each row, and pack blocks. It takes
 // and returns plain data and reaches the store only through its host, so it runs alike in any thread.
+
+import { listNames } from '../../audience/columns/names.js';
 import type { FileColumns, ReadOptions } from '../../audience/index.js';
-import { listNames } from '../../audience/names.js';
 import { type SaveOptions, saveOptions } from '../../contract/campaign-options.js';
 import { readOptions } from '../../contract/declare.js';
 import type { CampaignRequest, Preview } from '../../contract/drafts.js';
 import { localeField } from '../../message/template.js';
-import type { AudienceSummary } from '../../store/audiences.js';
-import type { PackedBlock } from '../../store/blocks.js';
-import { isKnownDead, type Row } from '../../store/rows.js';
-import { type CheckedRequest, checkRequest } from '../request.js';
+import type { AudienceSummary } from '../../store/audiences/audiences.js';
+import type { PackedBlock } from '../../store/audiences/blocks.js';
+import { isKnownDead, type Row } from '../../store/audiences/rows.js';
+import { type CheckedRequest, checkRequest } from '../campaigns/request.js';
 import { BlockBuilder } from './block-builder.js';
 import { mergeColumns, namedColumns, zoneField } from './columns.js';
 import { doubtAboutColumns } from './doubtful-ids.js';

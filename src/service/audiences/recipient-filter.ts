@@ -1,7 +1,7 @@
 // Decides, row by row, who is sent to, with which values, in which lane and zone.
 import { crc32 } from 'node:zlib';
-import { doubtField, refuseIfUsedAsNumber } from '../../audience/grouped-numbers.js';
 import { DigestSet } from '../../audience/index.js';
+import { doubtField, refuseIfUsedAsNumber } from '../../audience/values/grouped-numbers.js';
 import type { Preview, SampleRow } from '../../contract/drafts.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { readLane } from '../../contract/readers.js';
@@ -9,10 +9,10 @@ import { payloadBytes } from '../../message/encode.js';
 import type { WireMessage } from '../../message/parse.js';
 import type { Fields } from '../../message/recipient.js';
 import { localeField, type Template } from '../../message/template.js';
-import type { AudienceSummary } from '../../store/audiences.js';
-import { addToSample, digestOf } from '../../store/digests.js';
-import type { Row } from '../../store/rows.js';
-import type { CheckedRequest } from '../request.js';
+import type { AudienceSummary } from '../../store/audiences/audiences.js';
+import type { Row } from '../../store/audiences/rows.js';
+import { addToSample, digestOf } from '../../store/people/digests.js';
+import type { CheckedRequest } from '../campaigns/request.js';
 import { maxCountedColumns, namedColumns, zoneField } from './columns.js';
 import { doubtAboutId } from './doubtful-ids.js';
 import type { Exclusions } from './exclusions.js';

@@ -3,7 +3,7 @@ import { type Audience, type AudienceSource, narrow, type ReadOptions, readAudie
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import type { Recipient } from '../../message/recipient.js';
-import type { Row } from '../../store/rows.js';
+import type { Row } from '../../store/audiences/rows.js';
 import { rereadColumns } from './columns.js';
 import { sameAsTarget } from './identity.js';
 

@@ -13,9 +13,9 @@ import {
   listAudiences,
   type SavedAudience,
   saveAudience,
-} from '../../store/audiences.js';
+} from '../../store/audiences/audiences.js';
 import { breathe } from '../../store/database.js';
-import { countDead, forgetDead, listDead } from '../../store/dead.js';
+import { countDead, forgetDead, listDead } from '../../store/people/dead.js';
 import { rowsIn } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
 import { filledColumns } from './columns.js';

@@ -2,11 +2,11 @@
 import { stat } from 'node:fs/promises';
 import type { AudienceSource } from '../../contract/audiences.js';
 import { invalid } from '../../contract/errors.js';
-import { findAudienceToRead, readWholeAudience } from '../../store/audiences.js';
-import type { Row } from '../../store/rows.js';
+import { findAudienceToRead, readWholeAudience } from '../../store/audiences/audiences.js';
+import type { Row } from '../../store/audiences/rows.js';
 import type { Scope } from '../../store/scope.js';
+import type { CheckedRequest } from '../campaigns/request.js';
 import type { Context } from '../context.js';
-import type { CheckedRequest } from '../request.js';
 import { savedColumns } from './columns.js';
 import type { SourceSpec } from './recipients.js';
 import { openResend } from './resend.js';

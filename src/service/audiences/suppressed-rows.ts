@@ -1,7 +1,7 @@
-import { type PackedBlock, skippedCohort } from '../../store/blocks.js';
-import { type Row, unpack } from '../../store/rows.js';
+import { type PackedBlock, skippedCohort } from '../../store/audiences/blocks.js';
+import { type Row, unpack } from '../../store/audiences/rows.js';
+import { SuppressionScreen } from '../../store/people/suppression-screen.js';
 import type { Scope } from '../../store/scope.js';
-import { SuppressionScreen } from '../../store/suppression-screen.js';
 
 const maxPlaces = 5;
 

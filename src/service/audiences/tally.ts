@@ -1,7 +1,7 @@
 import { localeField, type Template } from '../../message/template.js';
-import type { AudienceSummary, CohortSummary } from '../../store/audiences.js';
-import { skippedCohort } from '../../store/blocks.js';
-import { isFanout, type Row } from '../../store/rows.js';
+import type { AudienceSummary, CohortSummary } from '../../store/audiences/audiences.js';
+import { skippedCohort } from '../../store/audiences/blocks.js';
+import { isFanout, type Row } from '../../store/audiences/rows.js';
 import { maxCountedColumns } from './columns.js';
 import { sameAsTarget } from './identity.js';
 import type { RecipientFilter } from './recipient-filter.js';

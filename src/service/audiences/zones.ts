@@ -1,6 +1,6 @@
 // Gives each row of a local-time campaign its zone.
 import { counted } from '../../audience/limits.js';
-import type { ZoneReading } from '../../audience/zones.js';
+import type { ZoneReading } from '../../audience/values/zones.js';
 import { invalid } from '../../contract/errors.js';
 
 export class RowZones {

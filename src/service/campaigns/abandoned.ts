@@ -1,12 +1,12 @@
 // Rows never expire unless someone gave an expiry. So that a forgotten campaign does not go out weeks late instead, or
 // just before the next day's run of its job, no worker picks one up by itself.
 
-import { listIdleCampaigns, pauseIdleCampaign } from '../../store/campaign-controls.js';
-import { firstDueAtMs, readSpec } from '../../store/campaigns.js';
+import { firstDueAtMs, readSpec } from '../../store/campaigns/campaigns.js';
+import { listIdleCampaigns, pauseIdleCampaign } from '../../store/campaigns/controls.js';
+import { listWorkers } from '../../store/fleet/workers.js';
 import { type Controls, readDocuments } from '../../store/scope.js';
-import { listWorkers } from '../../store/workers.js';
 import type { Context } from '../context.js';
-import { readConditions } from '../fleet-state.js';
+import { readConditions } from '../fleet/fleet-state.js';
 import { nextDayMs } from './rerun-rule.js';
 
 /** How long work that is due must have stood still. */

@@ -1,16 +1,16 @@
 // A launched campaign's status, and what can be done to it.
 
-import { holdingProcess } from '../../clock.js';
 import type { CampaignStatus } from '../../contract/campaigns.js';
 import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
 import { readRate } from '../../contract/readers.js';
 import type { CampaignState } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
 import { lanes } from '../../policy/lanes.js';
-import { listCorrections } from '../../store/amendments.js';
-import { type CampaignMove, moveCampaign, setCampaignRate } from '../../store/campaign-controls.js';
-import { type CampaignRecord, listCampaigns } from '../../store/campaigns.js';
-import { sweepCancelled } from '../../store/cancellation.js';
+import { holdingProcess } from '../../runtime/clock.js';
+import { listCorrections } from '../../store/campaigns/amendments.js';
+import { type CampaignRecord, listCampaigns } from '../../store/campaigns/campaigns.js';
+import { sweepCancelled } from '../../store/campaigns/cancellation.js';
+import { type CampaignMove, moveCampaign, setCampaignRate } from '../../store/campaigns/controls.js';
 import type { Scope } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { Outlooks } from './outlook.js';

@@ -1,7 +1,7 @@
 import { PushpaceError } from '../../contract/errors.js';
-import { listCorrections } from '../../store/amendments.js';
-import { beginRemoval, finishRemovals, markDeleted } from '../../store/campaign-removal.js';
-import type { CampaignRecord } from '../../store/campaigns.js';
+import { listCorrections } from '../../store/campaigns/amendments.js';
+import type { CampaignRecord } from '../../store/campaigns/campaigns.js';
+import { beginRemoval, finishRemovals, markDeleted } from '../../store/campaigns/removal.js';
 import { withLaunchLock } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { findCampaign } from './control.js';

@@ -1,13 +1,13 @@
 // From a request to a running campaign: read it whole, show what would happen, then launch or discard it.
 
 import { randomBytes } from 'node:crypto';
-import { listNames } from '../../audience/names.js';
+import { listNames } from '../../audience/columns/names.js';
 import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
-import { dropAudience } from '../../store/audiences.js';
-import { findLaunchOf } from '../../store/audit.js';
-import type { CampaignRecord } from '../../store/campaigns.js';
-import { sweepCancelled } from '../../store/cancellation.js';
+import { findLaunchOf } from '../../store/access/audit.js';
+import { dropAudience } from '../../store/audiences/audiences.js';
+import type { CampaignRecord } from '../../store/campaigns/campaigns.js';
+import { sweepCancelled } from '../../store/campaigns/cancellation.js';
 import { checkIdsForOptOuts } from '../audiences/doubtful-ids.js';
 import {
   countCampaignAudience,
@@ -18,12 +18,12 @@ import {
 import type { ReadResult } from '../audiences/reader.js';
 import { withInheritedOptions } from '../audiences/resend.js';
 import type { Context } from '../context.js';
-import { readConditions } from '../fleet-state.js';
-import { type CheckedRequest, checkRequest } from '../request.js';
+import { readConditions } from '../fleet/fleet-state.js';
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft } from './launch.js';
 import { makePlan } from './plan.js';
 import { asRefusal, warnOfOtherMessage, withDecision } from './repeat.js';
+import { type CheckedRequest, checkRequest } from './request.js';
 import { type Decision, mayRepeat, RerunCheck, takenDatesOf } from './rerun.js';
 import { makeSchedule, type Schedule } from './schedule.js';
 

@@ -1,11 +1,11 @@
 // Whom a request leaves out on purpose, although an earlier run of the same job has yet to send to them.
 import { isDeepStrictEqual } from 'node:util';
 import { DigestSet } from '../../audience/index.js';
-import { readWholeAudience } from '../../store/audiences.js';
-import { type CampaignRecord, readSpec } from '../../store/campaigns.js';
+import { readWholeAudience } from '../../store/audiences/audiences.js';
+import { type CampaignRecord, readSpec } from '../../store/campaigns/campaigns.js';
 import type { Scope } from '../../store/scope.js';
 import type { LoadedAudience } from '../audiences/load.js';
-import type { CheckedRequest } from '../request.js';
+import type { CheckedRequest } from './request.js';
 import { withResults } from './results.js';
 
 /** It may read both audiences whole, so hold no lock. */

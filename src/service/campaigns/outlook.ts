@@ -1,17 +1,22 @@
 // A running campaign's own rate and its expected end, from what the store says now.
 import type { CampaignStatus } from '../../contract/campaigns.js';
 import type { Overview, Phase } from '../../contract/overview.js';
-import { ceilingOf } from '../../engine/rollout.js';
+import { ceilingOf } from '../../engine/lease/rollout.js';
 import { normalLane } from '../../policy/lanes.js';
 import { type Batch, expectedEnds, type Workload } from '../../policy/live-forecast.js';
 import { envelopeOf } from '../../policy/ramp.js';
-import { hasSteadyRate, recentRate } from '../../store/progress.js';
-import { kindOfQueue } from '../../store/rows.js';
+import { kindOfQueue } from '../../store/audiences/rows.js';
+import { hasSteadyRate, recentRate } from '../../store/campaigns/progress.js';
+import {
+  listPendingRows,
+  listRunningCampaigns,
+  type PendingRows,
+  type RunningCampaign,
+} from '../../store/queue/workload.js';
 import { noDeadline } from '../../store/schema.js';
-import { listPendingRows, listRunningCampaigns, type PendingRows, type RunningCampaign } from '../../store/workload.js';
 import type { Context } from '../context.js';
-import { type FleetState, readFleetState } from '../fleet-state.js';
-import { overviewOperations } from '../overview.js';
+import { type FleetState, readFleetState } from '../fleet/fleet-state.js';
+import { overviewOperations } from '../fleet/overview.js';
 
 export type Outlook = Pick<CampaignStatus, 'currentRate' | 'expectedEndMs' | 'endUnknown'>;
 

@@ -5,11 +5,11 @@
 // first two miss a real one with a chance below one in a billion, and never for an audience of under 64.
 import { DigestSet } from '../../audience/index.js';
 import type { Template } from '../../message/template.js';
-import { mayHaveDigests } from '../../store/audience-index.js';
-import { type AudienceSummary, readWholeAudience } from '../../store/audiences.js';
-import type { CampaignRecord } from '../../store/campaigns.js';
-import { sampleSize } from '../../store/digests.js';
-import type { Row } from '../../store/rows.js';
+import { mayHaveDigests } from '../../store/audiences/audience-index.js';
+import { type AudienceSummary, readWholeAudience } from '../../store/audiences/audiences.js';
+import type { Row } from '../../store/audiences/rows.js';
+import type { CampaignRecord } from '../../store/campaigns/campaigns.js';
+import { sampleSize } from '../../store/people/digests.js';
 import type { Scope } from '../../store/scope.js';
 import { columnsOf, deliveryOf } from '../audiences/identity.js';
 import { hasEnded } from './rerun-rule.js';

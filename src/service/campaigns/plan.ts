@@ -1,7 +1,7 @@
 // What a campaign would do, and the guide's advice on it.
 
+import { listNames } from '../../audience/columns/names.js';
 import { count } from '../../audience/limits.js';
-import { listNames } from '../../audience/names.js';
 import type { CampaignPlan } from '../../contract/drafts.js';
 import { defaultQuotaPerMinute } from '../../contract/settings.js';
 import { skipReasonWords } from '../../contract/skip-reasons.js';
@@ -10,8 +10,8 @@ import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import type { ReadResult } from '../audiences/reader.js';
-import type { CheckedRequest } from '../request.js';
 import { missedZoneWarnings, readingOf } from './plan-reading.js';
+import type { CheckedRequest } from './request.js';
 import { type Conditions, rowsIn, type Schedule } from './schedule.js';
 
 const payloadLimitBytes = 4096;

@@ -2,13 +2,13 @@
 import { counted } from '../../audience/limits.js';
 import type { CampaignPlan, ListDifference } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
-import type { AudienceSummary } from '../../store/audiences.js';
-import type { CampaignRecord } from '../../store/campaigns.js';
-import { sampleSize } from '../../store/digests.js';
-import { listUnfinishedToSamePeople } from '../../store/earlier-runs.js';
-import { messageDigestOf } from '../../store/message-digest.js';
+import type { AudienceSummary } from '../../store/audiences/audiences.js';
+import type { CampaignRecord } from '../../store/campaigns/campaigns.js';
+import { listUnfinishedToSamePeople } from '../../store/campaigns/earlier-runs.js';
+import { messageDigestOf } from '../../store/campaigns/message-digest.js';
+import { sampleSize } from '../../store/people/digests.js';
 import type { Scope } from '../../store/scope.js';
-import type { CheckedRequest } from '../request.js';
+import type { CheckedRequest } from './request.js';
 import type { Decision } from './rerun.js';
 import { hasBegun, hasEnded } from './rerun-rule.js';
 

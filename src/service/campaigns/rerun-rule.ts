@@ -1,8 +1,8 @@
 // The rule for running a job again: what a request does about one earlier campaign with the same message and mostly the
 // same people. "Running a command twice" in docs/cli.md is this rule as a table.
 import { invalid, PushpaceError } from '../../contract/errors.js';
-import type { CampaignRecord, CampaignSpec } from '../../store/campaigns.js';
-import type { CheckedRequest } from '../request.js';
+import type { CampaignRecord, CampaignSpec } from '../../store/campaigns/campaigns.js';
+import type { CheckedRequest } from './request.js';
 
 const minuteMs = 60_000;
 const hourMs = 60 * minuteMs;

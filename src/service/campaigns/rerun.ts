@@ -5,15 +5,20 @@ import { hash } from 'node:crypto';
 import type { ListDifference } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { sortKeys } from '../../contract/values.js';
-import { messagesOf } from '../../store/amendments.js';
-import { type CampaignRecord, firstDueAtMs, hasIntents, listCampaigns, readSpec } from '../../store/campaigns.js';
+import { messagesOf } from '../../store/campaigns/amendments.js';
+import {
+  type CampaignRecord,
+  firstDueAtMs,
+  hasIntents,
+  listCampaigns,
+  readSpec,
+} from '../../store/campaigns/campaigns.js';
+import { listEarlierRuns } from '../../store/campaigns/earlier-runs.js';
+import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Sql } from '../../store/database.js';
-import { listEarlierRuns } from '../../store/earlier-runs.js';
-import { messageDigestOf } from '../../store/message-digest.js';
 import type { Scope } from '../../store/scope.js';
 import { columnsOf } from '../audiences/identity.js';
 import type { LoadedAudience } from '../audiences/load.js';
-import type { CheckedRequest } from '../request.js';
 import { countLeftOut } from './left-out.js';
 import {
   isHalfOrMore,
@@ -24,6 +29,7 @@ import {
   presumedOverlap,
   sampleProbes,
 } from './overlap.js';
+import type { CheckedRequest } from './request.js';
 import { hasBegun, hasEnded, nextDayMs, refusal, repeatWindowMs, type Verdict, verdictOn } from './rerun-rule.js';
 import { addTakenDates, sharesLocalTime, type TakenDates } from './taken-dates.js';
 

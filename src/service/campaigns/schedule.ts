@@ -7,8 +7,8 @@ import { urgentLane } from '../../policy/lanes.js';
 import type { LocalStart } from '../../policy/local-time.js';
 import { smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
-import type { AudienceSummary } from '../../store/audiences.js';
-import type { CheckedRequest } from '../request.js';
+import type { AudienceSummary } from '../../store/audiences/audiences.js';
+import type { CheckedRequest } from './request.js';
 import type { TakenDates } from './taken-dates.js';
 
 export interface Conditions {

@@ -1,6 +1,6 @@
 // The local dates on which earlier runs of a daily job reach each zone, so that the next run gives it the next date.
-import type { CampaignRecord, CampaignSpec } from '../../store/campaigns.js';
-import type { CheckedRequest } from '../request.js';
+import type { CampaignRecord, CampaignSpec } from '../../store/campaigns/campaigns.js';
+import type { CheckedRequest } from './request.js';
 
 /** Dates such as `2027-03-01`, by zone. */
 export type TakenDates = Record<string, string[]>;

@@ -1,5 +1,5 @@
 import { PushpaceError } from '../../contract/errors.js';
-import { namesNotRunning } from '../../store/campaigns.js';
+import { namesNotRunning } from '../../store/campaigns/campaigns.js';
 import type { Context } from '../context.js';
 
 const pollMs = 400;

@@ -1,7 +1,7 @@
 import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
 import { maxWaitingForRoom, type NumberedRequest } from '../../contract/singles.js';
 import type { Context } from '../context.js';
-import { checkRoomForSingles } from '../store-room.js';
+import { checkRoomForSingles } from '../upkeep/store-room.js';
 
 const sizeCheckEveryMs = 5000;
 

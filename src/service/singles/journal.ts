@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import Denque from 'denque';
-import type { BlockResults } from '../../store/results.js';
-import { type Address, pack, type Result, unpack } from '../../store/rows.js';
+import { type Address, pack, type Result, unpack } from '../../store/audiences/rows.js';
+import type { BlockResults } from '../../store/campaigns/results.js';
 import type { Scope } from '../../store/scope.js';
-import { keyPrefixes, readKeys } from '../../store/single-keys.js';
-import { type ForgottenSingle, restoreSingles } from '../../store/single-recovery.js';
-import { findRepeats, type Placement, type Single, type Withdrawal } from '../../store/singles.js';
+import { keyPrefixes, readKeys } from '../../store/singles/keys.js';
+import { type ForgottenSingle, restoreSingles } from '../../store/singles/recovery.js';
+import { findRepeats, type Placement, type Single, type Withdrawal } from '../../store/singles/singles.js';
 
 /** How far behind a replica may be. It is counted back from the last write, so a long outage loses nothing. */
 const keptMs = 30_000;

@@ -1,12 +1,12 @@
 import { closedError, type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
 import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
-import { MaybeStored } from '../../engine/submissions.js';
+import { MaybeStored } from '../../engine/sync/submissions.js';
+import type { Address } from '../../store/audiences/rows.js';
+import type { BlockResults } from '../../store/campaigns/results.js';
 import { slices } from '../../store/database.js';
-import type { BlockResults } from '../../store/results.js';
-import type { Address } from '../../store/rows.js';
-import { findShared, freeKeys } from '../../store/single-keys.js';
-import { findMissing } from '../../store/single-recovery.js';
-import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles.js';
+import { findShared, freeKeys } from '../../store/singles/keys.js';
+import { findMissing } from '../../store/singles/recovery.js';
+import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles/singles.js';
 import type { Context } from '../context.js';
 import { Admission } from './admission.js';
 import { SingleIds } from './ids.js';

@@ -1,7 +1,7 @@
 import type { SingleResult } from '../../contract/singles.js';
-import { type BlockResults, readResults } from '../../store/results.js';
-import type { Address, Result } from '../../store/rows.js';
-import { findMissing } from '../../store/single-recovery.js';
+import type { Address, Result } from '../../store/audiences/rows.js';
+import { type BlockResults, readResults } from '../../store/campaigns/results.js';
+import { findMissing } from '../../store/singles/recovery.js';
 import { isoSentAt } from '../campaigns/results.js';
 import type { Context } from '../context.js';
 import type { SinglesJournal } from './journal.js';

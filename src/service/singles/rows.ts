@@ -4,9 +4,9 @@ import type { SingleRequest } from '../../contract/singles.js';
 import { sortKeys } from '../../contract/values.js';
 import { ownDeadlineMs } from '../../message/encode.js';
 import { urgentLane } from '../../policy/lanes.js';
-import { keyPrefixes } from '../../store/single-keys.js';
-import { originOf } from '../../store/single-origins.js';
-import type { Single } from '../../store/singles.js';
+import { keyPrefixes } from '../../store/singles/keys.js';
+import { originOf } from '../../store/singles/origins.js';
+import type { Single } from '../../store/singles/singles.js';
 
 const urgentWaitMs = 5 * 60_000;
 const usualWaitMs = 24 * 60 * 60_000;

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { Alarm } from '../../clock.js';
 import type { RequestCounts, UsageMinute } from '../../contract/usage.js';
 import type { Engine } from '../../engine/engine.js';
 import type { Timing } from '../../engine/options.js';
-import { writeUsage } from '../../store/usage.js';
+import { Alarm } from '../../runtime/clock.js';
+import { writeUsage } from '../../store/fleet/usage.js';
 import type { Context } from '../context.js';
 
 const minuteMs = 60_000;

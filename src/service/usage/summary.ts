@@ -2,9 +2,9 @@ import { readOptions } from '../../contract/declare.js';
 import { type Usage, type UsageDay, type UsageOptions, usageOptions } from '../../contract/usage.js';
 import { quotaConditions, shareOf, sumOfDays, totalsOf } from '../../policy/usage.js';
 import { breathe } from '../../store/database.js';
-import { readUsage } from '../../store/usage.js';
+import { readUsage } from '../../store/fleet/usage.js';
 import type { Context } from '../context.js';
-import { readConditions } from '../fleet-state.js';
+import { readConditions } from '../fleet/fleet-state.js';
 
 const dayMs = 24 * 60 * 60_000;
 const startOfDay = (ms: number) => Math.floor(ms / dayMs) * dayMs;

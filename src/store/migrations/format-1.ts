@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Dialect, Sql } from '../dialect.js';
+import type { Dialect, Sql } from '../drivers/dialect.js';
 
 /** Released, so never edited. */
 export async function createFormat1(trx: Sql, dialect: Dialect): Promise<void> {

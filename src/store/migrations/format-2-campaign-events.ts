@@ -2,7 +2,7 @@
 // commit, whose last statement updates `progress` and goes out with the COMMIT itself. Code that read the new state
 // and then added the event would hold that row, which every worker on the campaign needs, across the network.
 import { sql } from 'kysely';
-import type { Dialect, Sql } from '../dialect.js';
+import type { Dialect, Sql } from '../drivers/dialect.js';
 
 /** What an event records of its campaign. The status is made from these when the event is delivered. */
 const recorded = {

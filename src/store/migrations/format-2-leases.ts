@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Sql } from '../dialect.js';
+import type { Sql } from '../drivers/dialect.js';
 
 /** Format 1's shortest wait before a retry. */
 const restMs = 10_000;

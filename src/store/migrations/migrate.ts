@@ -1,12 +1,15 @@
 import { sql } from 'kysely';
 import { PushpaceError } from '../../contract/errors.js';
-import type { Dialect, Sql } from '../dialect.js';
+import type { Dialect, Sql } from '../drivers/dialect.js';
 import { checkFormat, currentFormat } from '../format.js';
 import { createFormat1 } from './format-1.js';
 import { upgradeToFormat2 } from './format-2.js';
+import { upgradeToFormat3 } from './format-3/index.js';
 
 /** A store's format is the number of these that it has had. A released one is never edited. */
-const migrations = [createFormat1, upgradeToFormat2] as const satisfies { length: typeof currentFormat };
+const migrations = [createFormat1, upgradeToFormat2, upgradeToFormat3] as const satisfies {
+  length: typeof currentFormat;
+};
 
 /** Brings the store to the current format, in one transaction. One that has it already is only read. */
 export async function migrate(dialect: Dialect): Promise<void> {

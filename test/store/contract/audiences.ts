@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { dropAudience, findAudience, listAudiences, saveAudience } from '../../../src/store/audiences.js';
+import { dropAudience, findAudience, listAudiences, saveAudience } from '../../../src/store/audiences/audiences.js';
 
 export function testAudiences({ open }) {
   test('a saved audience outlives its name for as long as a campaign needs it', async (context) => {

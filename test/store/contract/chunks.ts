@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { moveCampaign } from '../../../src/store/campaign-controls.js';
-import { sweepCancelled } from '../../../src/store/cancellation.js';
-import { backlog, overdueQueue } from '../../../src/store/chunks.js';
-import { readResults } from '../../../src/store/results.js';
-import { listRunning } from '../../../src/store/running.js';
-import { freeChunks } from '../../../src/store/workers.js';
+import { sweepCancelled } from '../../../src/store/campaigns/cancellation.js';
+import { moveCampaign } from '../../../src/store/campaigns/controls.js';
+import { readResults } from '../../../src/store/campaigns/results.js';
+import { freeChunks } from '../../../src/store/fleet/workers.js';
+import { backlog, overdueQueue } from '../../../src/store/queue/chunks.js';
+import { listRunning } from '../../../src/store/queue/running.js';
 import { accepting, bulk, bulkRetries, ids, rowsOf } from '../support.js';
 
 export function testChunks({ open }) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readBlocks, readResults } from '../../../src/store/results.js';
+import { readBlocks, readResults } from '../../../src/store/campaigns/results.js';
 import { changeDocument, readDocuments } from '../../../src/store/scope.js';
 import { accepting, ids, rowsOf } from '../support.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { countDead, forgetDead, knownDead, listDead } from '../../../src/store/dead.js';
+import { countDead, forgetDead, knownDead, listDead } from '../../../src/store/people/dead.js';
 import { bulkRetries, openStore } from '../support.js';
 
 export function testDeadTokens({ create }) {

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
-import { LeaseLost } from '../../../src/store/workers.js';
+import { LeaseLost } from '../../../src/store/fleet/workers.js';
 import { accepting, ids, openStore } from '../support.js';
 
 export function testLeases({ open, create }) {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { saveAudience } from '../../../src/store/audiences.js';
-import { countDead } from '../../../src/store/dead.js';
+import { saveAudience } from '../../../src/store/audiences/audiences.js';
+import { countDead } from '../../../src/store/people/dead.js';
 import { applyRetention } from '../../../src/store/retention.js';
-import { submit } from '../../../src/store/singles.js';
+import { submit } from '../../../src/store/singles/singles.js';
 import { accepting, dayMs, holding, keyed, openStore, queueing, single } from '../support.js';
 
 export function testRetention({ create, open }) {

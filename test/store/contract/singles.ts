@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { mark } from '../../../src/store/rows.js';
-import { restoreSingles } from '../../../src/store/single-recovery.js';
-import { readSingle, readWithdrawals, submit, withdraw } from '../../../src/store/singles.js';
+import { mark } from '../../../src/store/audiences/rows.js';
+import { restoreSingles } from '../../../src/store/singles/recovery.js';
+import { readSingle, readWithdrawals, submit, withdraw } from '../../../src/store/singles/singles.js';
 import { accepting, holding, keyed, queueing, single } from '../support.js';
 
 export function testSingles({ open, openMany }) {

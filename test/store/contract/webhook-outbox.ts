@@ -1,10 +1,16 @@
 import { expect, test } from 'vitest';
 import { statusOf } from '../../../src/service/campaigns/control.js';
-import { webhookOperations } from '../../../src/service/webhook-outbox.js';
-import { moveCampaign } from '../../../src/store/campaign-controls.js';
-import { sweepCancelled } from '../../../src/store/cancellation.js';
+import { webhookOperations } from '../../../src/service/events/webhook-outbox.js';
+import { sweepCancelled } from '../../../src/store/campaigns/cancellation.js';
+import { moveCampaign } from '../../../src/store/campaigns/controls.js';
+import {
+  addToOutbox,
+  countWaiting,
+  settleBatch,
+  subscribe,
+  takeBatch,
+} from '../../../src/store/fleet/webhook-outbox.js';
 import { applyRetention } from '../../../src/store/retention.js';
-import { addToOutbox, countWaiting, settleBatch, subscribe, takeBatch } from '../../../src/store/webhook-outbox.js';
 import { accepting, dayMs, rowsOf } from '../support.js';
 
 export function testWebhookOutbox({ openMany }) {

@@ -1,0 +1,123 @@
+import type Papa from 'papaparse';
+import { invalid } from '../../contract/errors.js';
+import { kindNamed } from '../columns/names.js';
+import { looksLikeToken } from '../columns/targets.js';
+import { count, maxLineChars } from '../limits.js';
+import type { Numbered, Origin } from '../types.js';
+import { countNewlines } from './text.js';
+
+const delimiters = [',', '\t', ';', '|'];
+const quoteAdvice = 'Export it as CSV, in which a quote inside a cell is written "".';
+/** Databases write TSV with no quoting, so a cell such as `"Bob" Smith` can only mean itself. */
+const unquotedTsvCell = /(?<=^|\t)"[^"\t\n]+" *[^"\s][^\t\n]*/gm;
+
+interface Parsed {
+  data: string[][];
+  errors: { row?: number }[];
+  meta: { cursor: number };
+}
+
+/** Parses whole lines, leaving a row whose quotes are still open for the next call. */
+type Parse = (text: string) => Parsed & { rest: string };
+
+/** The rows of a token list or of delimited text, given its start and all of it. */
+export async function* delimitedRows(
+  head: string,
+  text: AsyncIterable<string>,
+  origin: Origin,
+): AsyncGenerator<Numbered<string[]>> {
+  const { name } = origin;
+  const stated = /^"?sep=(.)"?[,;\t]*\n/i.exec(head);
+  const table = stated || /[,\t;|"]/.test(head) ? await tableParser(head, stated?.[1]) : undefined;
+  const parse = table?.parse ?? parseList;
+  origin.delimiter = table?.delimiter;
+  let line = 1;
+  let pending = '';
+  const unclosed = (at: number) =>
+    invalid(`${name}, line ${at}: a quote is not closed, or text follows it. ${quoteAdvice}`);
+  const swallowed = (at: number) =>
+    invalid(`${name}, line ${at}: a quote opens here and takes in the tokens of several lines. ${quoteAdvice}`);
+
+  function take(lines: string): Numbered<string[]> {
+    const { data: rows, errors, rest } = parse(lines);
+    const mayBeMultiline = lines.includes('"');
+    const numbers = rows.map((cells) => {
+      const first = line;
+      line++;
+      for (const cell of mayBeMultiline ? cells : []) {
+        const newlines = countNewlines(cell);
+        if (newlines > 0 && holdsRows(cell)) throw swallowed(first);
+        line += newlines;
+      }
+      return first;
+    });
+    if (errors[0]) throw unclosed(numbers[errors[0].row ?? 0] ?? line);
+    if (stated && numbers[0] === 1) rows[0] = [];
+    pending = rest;
+    return { rows, numbers };
+  }
+
+  for await (const chunk of text) {
+    const end = chunk.lastIndexOf('\n') + 1;
+    if (end > 0) yield take(pending + chunk.slice(0, end));
+    pending += chunk.slice(end);
+    if (pending.length > maxLineChars) {
+      if (pending.includes('\n')) throw unclosed(line);
+      throw invalid(
+        `${name}, line ${line} is longer than ${count(maxLineChars)} characters. Put one recipient on a line.`,
+      );
+    }
+  }
+  if (pending) yield take(`${pending}\n`);
+  if (pending) throw unclosed(line);
+}
+
+/** Whether a cell of several lines is really rows that two stray quotes have joined. A note may quote one token. */
+function holdsRows(cell: string): boolean {
+  const lines = cell.split('\n').map((line) => line.split(/[,\t;|]/));
+  const withToken = lines.filter((parts) => parts.some((part) => looksLikeToken(part.trim())));
+  return withToken.length > 1 || withToken.some((parts) => parts.length > 1);
+}
+
+const parseList: Parse = (text) => {
+  const data = text.split('\n').map((line) => [line]);
+  data.pop();
+  return { data, errors: [], meta: { cursor: text.length }, rest: '' };
+};
+
+async function tableParser(head: string, stated: string | undefined): Promise<{ delimiter: string; parse: Parse }> {
+  const { default: papa } = await import('papaparse');
+  if (stated) return { delimiter: stated, parse: parserFor(papa, stated) };
+  const sample = `${head.trimStart().slice(0, 65_536)}\n`;
+  const scored = delimiters.map((delimiter) => {
+    const parse = parserFor(papa, delimiter);
+    return { delimiter, parse, score: scoreOf(parse(sample).data.slice(0, 200)) };
+  });
+  return scored.reduce((best, next) => (next.score > best.score ? next : best));
+}
+
+/**
+ * `Papa.Parser` can stop before an unfinished row and say where, which the documented streaming API cannot. The class
+ * is exported but not documented, which is why package.json pins papaparse's exact version.
+ */
+function parserFor(papa: typeof Papa, delimiter: string): Parse {
+  const parser = new papa.Parser({ delimiter, newline: '\n', fastMode: false });
+  const escaped = `\\u${delimiter.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const paddedQuote = new RegExp(`[\\n${escaped}] +"|^ +"`);
+  // Matching whole quoted cells leaves the spaces inside them alone.
+  const quotedCell = new RegExp(`(^|${escaped}) *("[^"]*(?:""[^"]*)*"?)`, 'gm');
+  const quoted = (cell: string) => `"${cell.replaceAll('"', '""')}"`;
+  return (given) => {
+    const raw = delimiter === '\t' && given.includes('"') ? given.replace(unquotedTsvCell, quoted) : given;
+    const text = raw.includes('"') && paddedQuote.test(raw) ? raw.replace(quotedCell, '$1$2') : raw;
+    const parsed: Parsed = parser.parse(text, 0, true);
+    return { ...parsed, rest: text.slice(parsed.meta.cursor) };
+  };
+}
+
+/** The right delimiter sets tokens and their heading free as whole cells. Failing that, it gives rows of one width. */
+function scoreOf(rows: string[][]): number {
+  const withTarget = rows.filter((cells) => cells.some((cell) => looksLikeToken(cell.trim()) || kindNamed(cell)));
+  const even = rows.filter((cells, at) => cells.length > 1 && cells.length === (rows[at - 1] ?? cells).length);
+  return withTarget.length * 1000 + even.length;
+}

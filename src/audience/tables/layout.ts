@@ -1,0 +1,118 @@
+// Where a table's header and targets are, and how its columns are found by name.
+import { structureOf } from '../../message/cells.js';
+import {
+  chosenColumn,
+  findIdColumn,
+  findTargetColumns,
+  noSuchColumn,
+  noTargetColumn,
+  type Sampled,
+  type TargetColumn,
+} from '../columns/columns.js';
+import { holdsToken, looksLikeFid } from '../columns/targets.js';
+import { detach } from '../formats/text.js';
+import type { Numbered, Origin, ReadOptions } from '../types.js';
+import { fieldAt, firstStep, firstValue } from '../values/fields.js';
+import { columnsInDoubt } from '../values/grouped-numbers.js';
+import { findHeader, firstShard } from './header.js';
+
+export interface Layout {
+  /** From the header, or the columns' numbers where there is none. */
+  names: string[];
+  hasNames: boolean;
+  /** The header's cells and number, if it is one of the rows. */
+  header?: { cells: string[]; row: number };
+  /** Empty if the targets lie inside cells that hold JSON or arrays. */
+  targets: TargetColumn[];
+  /** The columns with no value in the sample. */
+  empty: Set<number>;
+  /** The columns in which 2.300 may mean 2300. */
+  inDoubt: number[];
+}
+
+/** The layout of a table whose header, if it has one, is somewhere among its first rows. */
+export function layoutOf({ rows, numbers }: Numbered<string[]>, origin: Origin, options: ReadOptions): Layout {
+  const headerAt = findHeader(rows, options.column ?? options.idList?.preferred);
+  const cells = rows[headerAt];
+  if (!cells) {
+    const names = Array.from({ length: Math.max(...rows.map((row) => row.length)) }, (_, at) => String(at + 1));
+    return namedLayout(names, rows, origin, options, false);
+  }
+  const names = cells.map((name, at) => name || String(at + 1));
+  const body = firstShard(cells, rows.slice(headerAt + 1));
+  return { ...namedLayout(names, body, origin, options), header: { cells, row: numbers[headerAt] as number } };
+}
+
+export function namedLayout(
+  names: string[],
+  body: string[][],
+  origin: Origin,
+  options: ReadOptions,
+  hasNames = true,
+): Layout {
+  const { column } = options;
+  options.onColumnNames?.(names);
+  const sampled = names.map((name, at) => ({ name, values: body.map((cells) => cells[at] ?? '') }));
+  const empty = new Set(sampled.flatMap(({ values }, at) => (values.some((value) => value !== '') ? [] : at)));
+  const targets =
+    column === undefined
+      ? foundTargets(sampled, empty, hasNames, origin, options)
+      : givenTargets(names, column, origin);
+  const isNested = targets.some(({ index }) => sampled[index]?.values.some(isStructure));
+  return {
+    names,
+    hasNames,
+    targets: isNested ? [] : targets,
+    empty,
+    inDoubt: columnsInDoubt(body, names.length, origin.delimiter),
+  };
+}
+
+const isStructure = (cell: string) => typeof structureOf(cell) === 'object';
+
+function givenTargets(names: string[], column: string, origin: Origin): TargetColumn[] {
+  const found = locate(names, column);
+  if (!found) throw noSuchColumn(origin, column, names);
+  return found.rest ? [] : [chosenColumn(names[found.index] ?? column, found.index)];
+}
+
+function foundTargets(
+  sampled: Sampled[],
+  empty: Set<number>,
+  hasNames: boolean,
+  origin: Origin,
+  options: ReadOptions,
+): TargetColumn[] {
+  const targets = findTargetColumns(sampled, origin);
+  const [only, ...others] = sampled.filter((_, at) => !empty.has(at));
+  if (only && others.length === 0 && !targets.some(({ certain }) => certain)) {
+    const isList = !hasNames || targets.length > 0 || /token/i.test(only.name) || only.values.some(looksLikeFid);
+    if (isList) return [chosenColumn(only.name, sampled.indexOf(only))];
+  }
+  const hasNestedTokens = () =>
+    sampled.some(({ values }) => values.some((cell) => holdsToken(cell) && isStructure(cell)));
+  if (targets.length > 0 || hasNestedTokens()) return targets;
+  const ids = findIdColumn(sampled, options);
+  if (ids.length > 0) return ids;
+  throw noTargetColumn(
+    origin,
+    sampled.map(({ name }) => name),
+  );
+}
+
+/** The column that a name, number or dotted path starts at. */
+export function locate(names: string[], path: string): { index: number; rest: string } | undefined {
+  const step = firstStep(Object.fromEntries(names.map((name) => [name, true])), path);
+  if (step) return { index: names.indexOf(step.key), rest: step.rest };
+  return /^[1-9]\d*$/.test(path) && Number(path) <= names.length ? { index: Number(path) - 1, rest: '' } : undefined;
+}
+
+/** Makes the function that reads a row's value from some columns or paths, as `firstValue` picks it. */
+export function cellReader(names: string[], paths: string[], isBest?: (value: unknown) => boolean) {
+  const places = paths.flatMap((path) => locate(names, path) ?? []);
+  const valueAt = (cells: string[], { index, rest }: (typeof places)[number]) => {
+    const cell = (cells[index] ?? '').trim();
+    return rest ? fieldAt(cell, rest) : detach(cell);
+  };
+  return (cells: string[]): unknown => firstValue(cells, places, valueAt, isBest);
+}

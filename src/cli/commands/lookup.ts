@@ -1,0 +1,53 @@
+import type { Command } from 'commander';
+import { type FoundMessage, type LookupOptions, lookupOptions } from '../../contract/lookup.js';
+import { toLook, withClient } from '../open-client.js';
+import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { print } from '../terminal/output.js';
+import { briefTarget, clockTime, counted, placeWords, shortened, tableLines } from '../terminal/words.js';
+
+export function register(program: Command): void {
+  const command = storeCommand(program, 'lookup', "show one person's messages, across campaigns and single sends");
+  addOptions(command, lookupOptions).argument('<who>', 'a token, installation ID, user id or send key').action(lookup);
+}
+
+function outcomeWords({ outcome, reason, attempts, maybeSent, dryRun }: FoundMessage): string {
+  const notes = [reason, attempts > 1 && counted(attempts, 'attempt'), maybeSent && 'maybe sent', dryRun && 'dry run'];
+  const shown = notes.filter(Boolean).join(', ');
+  return shown ? `${outcome} (${shown})` : outcome;
+}
+
+function textOf({ message }: FoundMessage): string {
+  if (!message) return '-';
+  const { title, body } = message.notification ?? {};
+  return shortened([title, body].filter(Boolean).join(': ') || JSON.stringify(message), 60);
+}
+
+const toRow = (found: FoundMessage): string[] => [
+  found.sentAt === null ? '-' : clockTime(Date.parse(found.sentAt), true),
+  found.campaign ?? `single send ${found.id}`,
+  outcomeWords(found),
+  found.target === null ? '-' : briefTarget(found.target),
+  found.userId ?? '-',
+  textOf(found),
+];
+
+function lookup(who: string, flags: LookupOptions, command: Command): Promise<void> {
+  return withClient(command, toLook(), async (client) => {
+    const found = await client.lookup(who, pickOptions(lookupOptions, flags));
+    const table = {
+      columns: ['Sent', 'Campaign', 'Outcome', 'Target', 'User', 'Message'],
+      rows: found.messages.map(toRow),
+    };
+    const within = flags.since === undefined ? '' : ` in the last ${flags.since}`;
+    const nothing = `No message to "${briefTarget(who)}"${within} is kept for ${placeWords(client)}. Single sends are kept for a day.`;
+    print(
+      found,
+      ...(await tableLines(table, nothing)),
+      ...(found.more ? ['There are older ones too. Raise --limit to see them.'] : []),
+      ...found.suppressions.map(
+        ({ who, category, at }) =>
+          `${briefTarget(who)} has been suppressed for ${category ?? 'everything'} since ${clockTime(Date.parse(at))}.`,
+      ),
+    );
+  });
+}

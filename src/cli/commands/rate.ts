@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import { readRate } from '../../contract/readers.js';
+import { optional } from '../../contract/values.js';
+import { formatRate } from '../../report/format.js';
+import { toLook, withClient } from '../open-client.js';
+import { storeCommand } from '../options.js';
+import { print } from '../terminal/output.js';
+
+export function register(program: Command): void {
+  storeCommand(program, 'rate', "change a campaign's own rate while it runs")
+    .argument('<id>', 'a campaign')
+    .argument('<rate>', 'most requests a second, or off')
+    .action((id: string, rate: string, _flags, command: Command) =>
+      withClient(command, toLook(id), async (client) => {
+        const status = await client.setRate(id, rateOf(rate));
+        const cap = status.rate === undefined ? 'has no rate of its own' : `goes at up to ${formatRate(status.rate)}`;
+        const hasEnded = status.state === 'finished' || status.state === 'cancelled';
+        print(status, `Campaign ${id} (${status.state}) ${hasEnded ? 'has ended, and sends nothing more' : cap}.`);
+      }),
+    );
+}
+
+export function rateOf(text: string): number | null {
+  return text.toLowerCase() === 'off' ? null : (optional('rate', text, readRate) ?? null);
+}

@@ -1,0 +1,288 @@
+import { messageOf } from '../../contract/errors.js';
+import { invariant } from '../../runtime/invariant.js';
+import type { Address, Result, Row } from '../../store/audiences/rows.js';
+import { readVersions } from '../../store/campaigns/amendments.js';
+import { endLease, holdLease, type Stamp } from '../../store/fleet/workers.js';
+import { knownDead } from '../../store/people/dead.js';
+import {
+  type Chunk,
+  claim,
+  maxChunksPerClaim,
+  overdueQueue,
+  UnreadableChunk,
+  type Want,
+} from '../../store/queue/chunks.js';
+import { commit } from '../../store/queue/commit.js';
+import { listRunning, type Running, type Selection } from '../../store/queue/running.js';
+import { type Placement, readWithdrawals, type Single, submit } from '../../store/singles/singles.js';
+import type { ActiveCampaign } from '../claim/active-campaign.js';
+import type { LocalQueue } from '../claim/local-queue.js';
+import { Suppressor } from '../claim/suppressor.js';
+import type { Grant } from '../lease/lease.js';
+import { LeaseTerm } from '../lease/term.js';
+import type { EngineOptions } from '../options.js';
+import type { AllParts } from '../parts.js';
+import type { Drained } from './commit-buffer.js';
+
+/** A campaign's rows are checked against the dead tokens again when its own check is older than this. */
+const screenedForMs = 10 * 60_000;
+
+/**
+ * The engine's operations on the store. Each is one transaction, followed by its effects in memory. `StoreLoop` runs
+ * them one at a time.
+ *
+ * An operation that fails may have landed all the same. A commit is therefore kept, and repeated under the same number
+ * until it is confirmed. After any other failure, the next renewal frees the chunks that the store has given to this
+ * worker without its knowing. If the store has lost the lease or any write under it, the engine forgets all that it
+ * holds and joins afresh, since even the ids that it knows may now stand for other rows.
+ */
+export class StoreSync {
+  #term = new LeaseTerm();
+  #backlog = 0;
+  /** A commit that has begun and is not known to have landed, and the time of its oldest change. */
+  #unconfirmed: { stamp: Stamp; changes: Drained; sinceMs: number | undefined } | undefined;
+  /** An operation has failed since the last renewal, so the store may hold more than this process knows. */
+  #inDoubt = false;
+  /** The lease was lost, and the listener has not dealt with that yet. */
+  #mayBeRewound = false;
+  readonly #suppressor: Suppressor;
+  readonly #options: EngineOptions;
+  readonly #parts: AllParts;
+  readonly #regulate: (queue: LocalQueue) => void;
+
+  constructor(options: EngineOptions, parts: AllParts, regulate: (queue: LocalQueue) => void) {
+    this.#suppressor = new Suppressor(options.scope);
+    this.#options = options;
+    this.#parts = parts;
+    this.#regulate = regulate;
+  }
+
+  get worker(): string {
+    return this.#term.worker;
+  }
+
+  /** Single sends pending in the whole store, as last heard. */
+  get backlog(): number {
+    return this.#backlog;
+  }
+
+  /** Whether the commit that is under way says that this single send has gone out or ended. It is no longer held. */
+  isRecordingAsSent({ block, slot }: Address): boolean {
+    const isSent = (result: Result) =>
+      result.slot === slot && (result.outcome !== 'pending' || result.maybeSent === true);
+    return (
+      this.#unconfirmed?.changes.results.some((group) => group.block === block && group.results.some(isSent)) ?? false
+    );
+  }
+
+  get hasUnconfirmedCommit(): boolean {
+    return this.#unconfirmed !== undefined;
+  }
+
+  /** The monotonic time of the oldest change that is not known to be in the store. */
+  get unrecordedSinceMs(): number | undefined {
+    return this.#unconfirmed?.sinceMs ?? this.#parts.commitBuffer.sinceMs;
+  }
+
+  get inDoubt(): boolean {
+    return this.#inDoubt;
+  }
+
+  noteFailure(): void {
+    this.#inDoubt = true;
+  }
+
+  /** Renews the lease, and learns which campaigns have work. */
+  async renew({ isSuspended }: { isSuspended: boolean }): Promise<void> {
+    const { scope, listener } = this.#options;
+    const { renewer, activeSet, claimedChunks } = this.#parts;
+    if (this.#mayBeRewound) await this.#read(listener.storeRewound());
+    this.#mayBeRewound = false;
+    const previous = renewer.grant;
+    const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;
+    const selection = activeSet.forRenewal;
+    const { running, others, pace } = await this.#term.write((stamp) =>
+      renewer.renew({ stamp, selection, holding, isSuspended }),
+    );
+    const noneJoined = previous?.others.length === 0 && pace.joins === previous.pace.joins;
+    const alone = noneJoined && others.length === 0 && !this.#inDoubt;
+    this.#inDoubt = false;
+
+    for (const { campaign, pending } of running) if (campaign === scope.singles) this.#backlog = pending;
+    await this.#updateCampaigns(selection, running);
+    const { queues, singles } = activeSet;
+    if (singles && others.length > 0) await this.#applyWithdrawals(singles);
+    await this.#read(this.#suppressor.screenAgain(activeSet.campaigns));
+    claimedChunks.expireOverdue(queues, scope.db.now());
+    listener.renewed(alone);
+  }
+
+  /** Looks for more campaigns to take on. It is a write, so that what it learns is known to be lost if the store forgets. */
+  async admit(selection: Selection): Promise<void> {
+    const { scope } = this.#options;
+    const running = await this.#term.write((stamp) =>
+      scope.db.write(async (trx) => {
+        await holdLease(trx, stamp);
+        return listRunning(trx, scope, this.#grant.routes, scope.db.now(), selection);
+      }),
+    );
+    await this.#updateCampaigns(selection, running);
+  }
+
+  /** Stores new single sends, and takes those that it can send soon. */
+  async submit(singles: Single[]): Promise<Placement[]> {
+    const { scope, clock } = this.#options;
+    const { activeSet, lookahead, claimedChunks } = this.#parts;
+    const campaign = activeSet.singles;
+    invariant(campaign, 'single sends are only stored after a renewal, by a process that takes them');
+    const suppressed = await this.#read(this.#suppressor.screen(singles.map(({ row }) => ({ row, campaign }))));
+    const marks = lookahead.marksForNew(campaign, singles, this.#regulate, clock.monotonic());
+    const { placements, held, queued, dead, superseded, pending } = await this.#term.write((stamp) =>
+      submit(scope, stamp, singles, marks),
+    );
+    this.#backlog = pending;
+    for (const chunk of held)
+      claimedChunks.adopt(campaign, chunk, { dead, suppressed, intents: 'own', nowMs: scope.db.now() });
+    for (const queue of queued) campaign.queue(queue).expectMore(true);
+    claimedChunks.withdraw(campaign, superseded);
+    return placements;
+  }
+
+  async claim(wants: readonly Want[]): Promise<void> {
+    const { scope } = this.#options;
+    try {
+      const claimed = await this.#term.write((stamp) => claim(scope, stamp, this.#grant.routes, wants));
+      const chunks = claimed.flat();
+      const [suppressed] = await Promise.all([this.#screen(chunks), this.#stopAmended(chunks)]);
+      for (const [index, want] of wants.entries()) {
+        const own = claimed[index];
+        invariant(own, 'a claim answers every want');
+        await this.#adopt(want, own, suppressed);
+      }
+    } catch (error) {
+      if (!(error instanceof UnreadableChunk) || error.campaignId === scope.singles) throw error;
+      this.#parts.activeSet.haltUnreadable(error.campaignId, error);
+      // The next renewal frees the chunks of this claim that were not taken in.
+      this.#inDoubt = true;
+    }
+  }
+
+  /** Records the buffer's results and the next intents, or repeats the commit that is unconfirmed. */
+  async commit(): Promise<void> {
+    const { scope, listener } = this.#options;
+    this.#unconfirmed ??= this.#beginCommit();
+    const { changes } = this.#unconfirmed;
+    const { intents, results, dead, halts } = changes;
+    const standings = await this.#term.write((stamp) => commit(scope, stamp, changes), this.#unconfirmed.stamp);
+    this.#unconfirmed = undefined;
+
+    // The others have been withdrawn, released or expired in the meantime.
+    for (const queued of intents) if (queued.state === 'intending') queued.moveTo('cleared');
+    if (results.length > 0) listener.recorded(results, dead);
+    for (const [campaign, { state, pending }] of standings) {
+      if (campaign === scope.singles) this.#backlog = pending;
+      if (state !== 'running') this.#parts.activeSet.get(campaign)?.stop();
+      if (state === 'finished' || halts.has(campaign)) listener.campaignEnded(campaign);
+    }
+    this.#parts.activeSet.dropStopped();
+  }
+
+  /** After a lost lease, forgets all that it held. Whoever claims those chunks sends again what was not recorded. */
+  rejoin(): void {
+    this.#term = new LeaseTerm();
+    this.#unconfirmed = undefined;
+    this.#parts.commitBuffer.clear();
+    this.#parts.sendLoop.abandonRequests();
+    this.#parts.activeSet.reset();
+    this.#inDoubt = true;
+    this.#mayBeRewound = true;
+  }
+
+  async leave(): Promise<void> {
+    const { db } = this.#options.scope;
+    await db.write((trx) => endLease(trx, this.worker, db.now()));
+  }
+
+  #beginCommit() {
+    const { lookahead, commitBuffer } = this.#parts;
+    lookahead.intend(this.#options.clock.monotonic());
+    const { sinceMs } = commitBuffer;
+    return { sinceMs, stamp: this.#term.nextStamp(), changes: commitBuffer.drain() };
+  }
+
+  get #grant(): Grant {
+    const { grant } = this.#parts.renewer;
+    invariant(grant, 'the first operation is a renewal');
+    return grant;
+  }
+
+  /** Marks a failed read as the store's failure, which a write does by itself. */
+  #read<T>(reading: Promise<T>): Promise<T> {
+    return reading.catch((error: unknown) => Promise.reject(this.#options.scope.db.failure(error)));
+  }
+
+  async #updateCampaigns(selection: Selection, running: readonly Running[]): Promise<void> {
+    const { activeSet } = this.#parts;
+    await activeSet.update(selection, running, this.#grant.pace.ceiling);
+    for (const queue of activeSet.queues) this.#regulate(queue);
+  }
+
+  #claimedFor(id: number): ActiveCampaign {
+    const campaign = this.#parts.activeSet.get(id);
+    invariant(campaign, 'a campaign stays active while its chunks are being claimed');
+    return campaign;
+  }
+
+  #screen(chunks: readonly Chunk[]): Promise<Set<Row>> {
+    const items = [];
+    for (const chunk of chunks) {
+      const campaign = this.#claimedFor(chunk.campaign);
+      for (const row of chunk.rows) items.push({ row, campaign });
+    }
+    return this.#read(this.#suppressor.screen(items));
+  }
+
+  /** It must follow the claim, so that no chunk is sent under an old version unseen. See store/amendments.ts. */
+  async #stopAmended(chunks: readonly Chunk[]): Promise<void> {
+    const { scope } = this.#options;
+    const ids = [...new Set(chunks.map(({ campaign }) => campaign))].filter((id) => id !== scope.singles);
+    const versions = await this.#read(readVersions(scope.db.sql, ids));
+    for (const id of ids) this.#claimedFor(id).stopIfAmended(versions.get(id));
+  }
+
+  async #adopt(want: Want, chunks: readonly Chunk[], suppressed: ReadonlySet<Row>): Promise<void> {
+    const { scope } = this.#options;
+    const { claimedChunks } = this.#parts;
+    const campaign = this.#claimedFor(want.campaign);
+    const screened = campaign.spec !== undefined && scope.db.now() - campaign.spec.screenedAtMs < screenedForMs;
+    const targets = screened ? [] : chunks.flatMap(({ rows }) => rows.map(({ target }) => target));
+    const dead = await this.#read(knownDead(scope.db.sql, scope, targets));
+    const homes = campaign.isSingles ? chunks.flatMap(({ block, rows }) => rows.map(({ home }) => home ?? block)) : [];
+    const withdrawals = await this.#read(readWithdrawals(scope.db.sql, [...new Set(homes)]));
+    try {
+      for (const { rows } of chunks) campaign.checkZones(rows, scope.db.now());
+    } catch (error) {
+      throw new UnreadableChunk(campaign.id, messageOf(error));
+    }
+
+    const arrival = { dead, suppressed, intents: 'inherited', nowMs: scope.db.now() } as const;
+    const held = chunks.map((chunk) => claimedChunks.adopt(campaign, chunk, arrival));
+    claimedChunks.withdraw(campaign, withdrawals);
+    if (want.queue === overdueQueue) {
+      if (held.length === 0) campaign.noMoreOverdue();
+      // What is left of them may not be due yet.
+      claimedChunks.release(held);
+    } else {
+      const rows = held.reduce((sum, chunk) => sum + chunk.rows.length, 0);
+      campaign.queue(want.queue).expectMore(held.length >= maxChunksPerClaim || rows >= want.rows);
+    }
+  }
+
+  /** Learns which of the single sends that it holds were withdrawn through another process. */
+  async #applyWithdrawals(singles: ActiveCampaign): Promise<void> {
+    const blocks = new Set<number>();
+    for (const { address } of singles.heldRows()) blocks.add(address.block);
+    const withdrawals = await this.#read(readWithdrawals(this.#options.scope.db.sql, [...blocks]));
+    this.#parts.claimedChunks.withdraw(singles, withdrawals);
+  }
+}

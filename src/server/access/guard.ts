@@ -1,0 +1,88 @@
+// What every request to the framework passes first. A route that states no `access` is the admin's.
+import { Http2ServerRequest } from 'node:http2';
+import { isIP } from 'node:net';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { Gateway } from '../gateway.js';
+import { drainingError, HttpRefusal } from '../http/refusals.js';
+import { limits } from '../limits.js';
+import type { Access, Caller } from './keys.js';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Every route has one but those that are open. */
+    caller: Caller;
+  }
+  interface FastifyContextConfig {
+    access?: Access;
+    /** A ticket from /api/downloads may stand in for the key. */
+    download?: boolean;
+    /** Its body goes to disk as it comes, and may take long. */
+    streamed?: boolean;
+  }
+}
+
+const safeHeaders = {
+  'content-security-policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  'x-content-type-options': 'nosniff',
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'no-referrer',
+  'cache-control': 'no-store',
+};
+
+const isLocalName = (name: string) =>
+  name === 'localhost' || name.endsWith('.localhost') || isIP(name.replace(/^\[|\]$/g, '')) !== 0;
+
+/** A page elsewhere can point its own name at this machine, but cannot make the browser send another name. */
+function checkHost({ hostname }: FastifyRequest, allowed: string[] | 'any'): void {
+  const name = hostname.toLowerCase();
+  if (allowed === 'any' || isLocalName(name) || allowed.includes(name)) return;
+  throw new HttpRefusal(
+    'forbidden',
+    "This server does not go by that host name. Add it to `allowedHosts` in the server's config",
+  );
+}
+
+/** No answer carries CORS headers either, and no cookie is set, so another site has nothing to ride on. */
+function checkSite({ headers, host }: FastifyRequest): void {
+  const { 'sec-fetch-site': site, origin } = headers;
+  const foreign = site ? site !== 'same-origin' && site !== 'none' : origin && URL.parse(origin)?.host !== host;
+  if (foreign) throw new HttpRefusal('forbidden', 'Requests from other sites are refused');
+}
+
+const hasArrived = ({ raw }: FastifyRequest) =>
+  raw.complete || (raw instanceof Http2ServerRequest && Boolean(raw.stream.state.remoteClose));
+
+/** A ticket stands for the key that asked for it, for as long as that key is good. */
+function ticketHolder({ tickets, keys }: Gateway, { url }: FastifyRequest): Caller | undefined {
+  const digest = tickets.take(url);
+  return digest === undefined ? undefined : keys.withDigest(digest);
+}
+
+export function guard(app: FastifyInstance, gateway: Gateway, allowedHosts: string[] | 'any'): void {
+  app.decorateRequest('caller');
+  app.addHook('onRequest', async (request, reply) => {
+    const { access = 'admin', download, streamed } = request.routeOptions.config;
+    reply.headers(safeHeaders);
+    checkHost(request, allowedHosts);
+    if (access === 'open') return;
+    const holder = download ? ticketHolder(gateway, request) : undefined;
+    request.caller = holder ?? gateway.keys.admit(request.headers.authorization, access);
+    checkSite(request);
+    if (request.method === 'GET') return;
+    if (gateway.draining) throw drainingError();
+    const cutIfUnfinished = () => hasArrived(request) || reply.raw.destroy();
+    const timer = setTimeout(cutIfUnfinished, streamed ? limits.uploadMs : limits.bodyMs).unref();
+    reply.raw.once('close', () => clearTimeout(timer));
+  });
+
+  app.addHook('onSend', async ({ raw }, reply) => {
+    const unread = !raw.complete && (raw.headers['transfer-encoding'] ?? Number(raw.headers['content-length']) > 0);
+    if (raw.httpVersionMajor > 1) reply.removeHeader('connection');
+    else if (unread || gateway.draining) reply.header('connection', 'close');
+  });
+  app.addHook('onResponse', async (request, reply) =>
+    gateway.countReply(request.routeOptions.url ?? 'unknown', reply.statusCode),
+  );
+}

@@ -1,0 +1,88 @@
+// Who is calling, and what their key allows.
+import { randomBytes } from 'node:crypto';
+import { invalid } from '../../contract/errors.js';
+import { digestOfKey } from '../../contract/key-digest.js';
+import type { KeyRights, KeyScope } from '../../contract/keys.js';
+import type { SingleRequest } from '../../contract/singles.js';
+import { lanes } from '../../policy/lanes.js';
+import { HttpRefusal } from '../http/refusals.js';
+
+/** Who may use a route. An admin key may use them all. */
+export type Access = KeyScope | 'open';
+
+/** Whose key a request came with. The log and the audit log know it by `name`. */
+export interface Caller extends KeyRights {
+  digest: string;
+  /** Which of this server's projects it may use. Absent for all of them. */
+  served?: string[];
+}
+
+export const randomSecret = () => randomBytes(24).toString('base64url');
+
+const bearerOf = (authorization = '') => /^Bearer +(\S+) *$/i.exec(authorization)?.[1];
+
+/**
+ * The keys that a server accepts: those from its variables, and its stores' named keys as they were last read. Checking
+ * one is a hash and a look-up, and never waits for a store. The look-up is by digest, so its time says nothing of any key.
+ */
+export class Keys {
+  readonly #fixed = new Map<string, Caller>();
+  #named = new Map<string, Caller>();
+
+  constructor(byScope: Partial<Record<KeyScope, readonly string[]>>) {
+    for (const [scope, keys] of Object.entries(byScope) as [KeyScope, string[]][]) {
+      for (const key of keys) {
+        if (!/^[!-~]{1,1024}$/.test(key))
+          throw invalid(`One of the ${scope} keys is empty, or holds a space or a character that a header cannot`);
+        const digest = digestOfKey(key);
+        if (this.#fixed.has(digest)) throw invalid(`One of the ${scope} keys is given twice. Each key has one role`);
+        this.#fixed.set(digest, { name: `${scope} key`, scope, denyTopics: false, digest });
+      }
+    }
+  }
+
+  setNamed(callers: readonly Caller[]): void {
+    this.#named = new Map(callers.map((caller) => [caller.digest, caller]));
+  }
+
+  withDigest(digest: string): Caller | undefined {
+    return this.#fixed.get(digest) ?? this.#named.get(digest);
+  }
+
+  /** Who sent this `Authorization` header. Throws unless they may use such a route. */
+  admit(authorization: string | undefined, access: KeyScope): Caller {
+    const key = bearerOf(authorization);
+    if (!key) throw new HttpRefusal('unauthorized', 'pushpace needs its key, as "Authorization: Bearer KEY"');
+    const caller = this.withDigest(digestOfKey(key));
+    if (!caller) throw new HttpRefusal('unauthorized', "The bearer is not one of this pushpace server's keys");
+    if (caller.scope !== 'admin' && caller.scope !== access)
+      throw new HttpRefusal('forbidden', `This is a ${caller.scope}-only key, which cannot use this route`);
+    // The metrics tell of every project.
+    if (access === 'metrics' && caller.served) throw onlySomeProjects();
+    return caller;
+  }
+}
+
+export const onlySomeProjects = () =>
+  new HttpRefusal('forbidden', 'This key is for some projects only, and this route concerns them all');
+
+export const mayUse = ({ served }: Caller, project: string): boolean => served?.includes(project) ?? true;
+
+export function checkProjectAllowed(caller: Caller, project: string): void {
+  if (!mayUse(caller, project)) throw new HttpRefusal('forbidden', `This key is not for the project "${project}"`);
+}
+
+/** The lane of the caller's single sends that name none, if its key has one. */
+export const laneOf = ({ priority }: Caller): number | undefined => priority && lanes.indexOf(priority);
+
+/** Why the caller may not send to this kind of target, if it may not. */
+export function targetRefusal({ denyTopics }: Caller, kind: SingleRequest['kind']): HttpRefusal | undefined {
+  if (!denyTopics || (kind !== 'topic' && kind !== 'condition')) return undefined;
+  return new HttpRefusal('forbidden', 'This key cannot send to a topic or a condition');
+}
+
+export function checkTargetAllowed(caller: Caller, request: SingleRequest): SingleRequest {
+  const refusal = targetRefusal(caller, request.kind);
+  if (refusal) throw refusal;
+  return request;
+}

@@ -1,0 +1,94 @@
+import type { LocalClient } from '../../client/local.js';
+import type { Settings } from '../../contract/settings.js';
+import { storeKind } from '../../contract/store-location.js';
+import type { Caller, Keys } from './keys.js';
+
+const everyMs = 500;
+
+type StoredKeys = Awaited<ReturnType<LocalClient['keysWithDigests']>>;
+
+/** One of the stores that the server's projects are in. */
+interface KeyStore {
+  /** Any one of its projects' services. */
+  service: LocalClient;
+  projects: string[];
+  keys: StoredKeys;
+  isReading: boolean;
+  /** Reads are numbered, so that a slow one cannot bring back a key that a later one found revoked. */
+  readsBegun: number;
+  latestRead: number;
+}
+
+/**
+ * Keeps a server's copy of the named keys up to date. A key is good only for the projects in its own store. While a store
+ * cannot be read its keys stay as they were, and the others' are still followed.
+ */
+export class NamedKeys {
+  readonly #stores = new Map<string, KeyStore>();
+  #timer: NodeJS.Timeout | undefined;
+  readonly #keys: Keys;
+
+  constructor(keys: Keys) {
+    this.#keys = keys;
+  }
+
+  async start(projects: readonly { service: LocalClient; settings: Settings }[]): Promise<void> {
+    for (const { service, settings } of projects) {
+      const place = settings.store ?? ':memory:';
+      // Each project that is kept in memory has a store of its own.
+      const name = storeKind(place) === 'memory' ? `${place} ${service.project}` : place;
+      const known = this.#stores.get(name);
+      const store = known ?? { service, projects: [], keys: [], isReading: false, readsBegun: 0, latestRead: 0 };
+      store.projects.push(service.project);
+      this.#stores.set(name, store);
+    }
+    await Promise.all([...this.#stores.values()].map((store) => this.#read(store)));
+    this.#timer = setInterval(() => this.#poll(), everyMs).unref();
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+
+  /** For after a change to the keys of this project's store. It never throws, since the next poll makes up for it. */
+  async refresh(project: string): Promise<void> {
+    for (const store of this.#stores.values())
+      if (store.projects.includes(project)) await this.#read(store).catch(() => {});
+  }
+
+  #poll(): void {
+    // The engine reports a failing store.
+    for (const store of this.#stores.values()) if (!store.isReading) this.#read(store).catch(() => {});
+  }
+
+  async #read(store: KeyStore): Promise<void> {
+    const number = ++store.readsBegun;
+    store.isReading = true;
+    const keys = await store.service.keysWithDigests().finally(() => {
+      store.isReading = false;
+    });
+    if (number < store.latestRead) return;
+    store.latestRead = number;
+    const digestsOf = (list: StoredKeys) => list.map(({ digest }) => digest).join();
+    if (digestsOf(keys) === digestsOf(store.keys)) return;
+    store.keys = keys;
+    this.#keys.setNamed(this.#callers());
+  }
+
+  #callers(): Caller[] {
+    const stores = [...this.#stores.values()];
+    const projectCount = stores.reduce((count, { projects }) => count + projects.length, 0);
+    const callers = new Map<string, Caller & { served: string[] }>();
+    for (const { keys, projects } of stores) {
+      for (const { createdAtMs, createdBy, ...key } of keys) {
+        // Two addresses may lead to one store.
+        const caller = callers.get(key.digest) ?? { ...key, served: [] };
+        caller.served.push(...projects.filter((project) => key.projects?.includes(project) ?? true));
+        callers.set(key.digest, caller);
+      }
+    }
+    return [...callers.values()].map(({ served, ...caller }) =>
+      served.length === projectCount ? caller : { ...caller, served },
+    );
+  }
+}

@@ -1,0 +1,111 @@
+// POST /v1/projects/P/messages:send. It is the hot path, so it goes around the framework and logs nothing.
+import type { IncomingHttpHeaders } from 'node:http';
+import { gunzipSync } from 'node:zlib';
+import { toRequest } from '../../client/singles.js';
+import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import { checkProjectAllowed, checkTargetAllowed, laneOf } from '../access/keys.js';
+import type { Gateway } from '../gateway.js';
+import type { Exchange, Reply } from '../http/front.js';
+import { HttpRefusal, tooLarge } from '../http/refusals.js';
+import { limits } from '../limits.js';
+import { answerReply, badMessageReply, refusedReply, slowBodyReply } from './fcm-replies.js';
+import { optionsOf } from './option-headers.js';
+
+export const compatibleRoute = '/v1/projects/:project/messages:send';
+const sendPath = /^\/v1\/projects\/([^/?]+)\/messages(?::|%3A)send(?:\?|$)/i;
+
+/** Near misses are answered here too, since an SDK with a wrong base address must not be told 404. */
+export const isCompatible = (path: string) => path.startsWith('/v1') || /^[^?]*\/messages(:|%3A)send/i.test(path);
+
+function checkHead(gateway: Gateway, { method, path, headers }: Exchange) {
+  const caller = gateway.keys.admit(headers.authorization, 'send');
+  const name = method === 'POST' ? sendPath.exec(path)?.[1] : undefined;
+  if (!name) throw invalid("Of FCM's API, pushpace serves only POST /v1/projects/PROJECT/messages:send");
+  const project = gateway.projectByIdOrNumber(name.replace(/%3A/gi, ':'));
+  checkProjectAllowed(caller, project.service.project);
+  // Checked apart from the message, so that a bad header is never reported as a bad message.
+  const options = optionsOf(headers);
+  options.priority ??= laneOf(caller);
+  return { caller, project, options };
+}
+
+export function serveCompatible(gateway: Gateway, exchange: Exchange): void {
+  const arrivedAtMs = performance.now();
+  const reply = (answer: Reply) => {
+    gateway.countReply(compatibleRoute, answer.status);
+    exchange.reply(answer);
+  };
+  try {
+    const { caller, project, options } = checkHead(gateway, exchange);
+    readBody(exchange, reply, (bytes) => {
+      try {
+        const request = checkTargetAllowed(caller, toRequest(parseJson(bytes), options));
+        project.waiting.add(request, arrivedAtMs, (answer) => {
+          if (answer.kind === 'failed' && !(answer.error instanceof PushpaceError)) gateway.logFailure(answer.error);
+          reply(answerReply(answer, project.service.project));
+        });
+      } catch (error) {
+        reply(error instanceof HttpRefusal ? refusedReply(error) : badMessageReply(messageOf(error)));
+      }
+    });
+  } catch (error) {
+    reply(refusedReply(error));
+  }
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+function parseJson(bytes: Buffer): unknown {
+  try {
+    return JSON.parse(utf8.decode(bytes));
+  } catch {
+    // The parser's own words would quote the body, and a token with it.
+    throw invalid('Invalid JSON payload received. The body must be JSON in UTF-8');
+  }
+}
+
+/** Google's generated Java clients compress their requests by default. */
+function isGzipped({ 'content-encoding': stated = 'identity' }: IncomingHttpHeaders): boolean {
+  const encoding = stated.trim().toLowerCase();
+  if (encoding === 'gzip' || encoding === 'identity') return encoding === 'gzip';
+  throw invalid('The header content-encoding must be gzip, or be left out');
+}
+
+/** Inflating stops at the limit of a plain body, so it never takes long. */
+function inflate(bytes: Buffer): Buffer {
+  try {
+    return gunzipSync(bytes, { maxOutputLength: limits.messageBytes });
+  } catch (error) {
+    const isTooLarge = (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
+    throw isTooLarge ? tooLarge('The inflated body', limits.messageBytes) : invalid('The body is not valid gzip');
+  }
+}
+
+function readBody({ body, headers }: Exchange, refuse: (reply: Reply) => void, use: (bytes: Buffer) => void): void {
+  const gzipped = isGzipped(headers);
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  const stop = (reply: Reply) => {
+    clearTimeout(timer);
+    body.off('data', onData).off('end', onEnd);
+    refuse(reply);
+  };
+  const timer = setTimeout(() => stop(slowBodyReply()), limits.holdMs).unref();
+  const onData = (chunk: Buffer) => {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > limits.messageBytes) stop(refusedReply(tooLarge('The body', limits.messageBytes)));
+  };
+  const onEnd = () => {
+    clearTimeout(timer);
+    let whole: Buffer = Buffer.concat(chunks, bytes);
+    chunks.length = 0;
+    try {
+      if (gzipped) whole = inflate(whole);
+    } catch (error) {
+      return refuse(refusedReply(error));
+    }
+    use(whole);
+  };
+  body.on('data', onData).on('end', onEnd);
+}

@@ -1,0 +1,82 @@
+// The REST API, the dashboard's files, health and metrics.
+
+import swagger from '@fastify/swagger';
+import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
+import { invalid, PushpaceError } from '../../contract/errors.js';
+import { guard } from '../access/guard.js';
+import type { Access } from '../access/keys.js';
+import { compatibleRoute } from '../compatible/endpoint.js';
+import type { Gateway } from '../gateway.js';
+import { limits } from '../limits.js';
+import { fileRoutes } from '../routes/files.js';
+import { operationRoutes } from '../routes/operations.js';
+import { siteRoutes } from '../routes/site.js';
+import { limitBodies } from './body-budget.js';
+import { aboutApi } from './openapi.js';
+import { refusalOf, tooLarge } from './refusals.js';
+import { validatorCompiler } from './validation.js';
+
+export interface RouteInfo {
+  method: string;
+  url: string;
+  access: Access;
+}
+
+/** The framework's own refusals, in pushpace's terms. */
+function translate(error: FastifyError, request: FastifyRequest): unknown {
+  if (error instanceof PushpaceError) return error;
+  if (error.statusCode === 413) return tooLarge('The body', request.routeOptions.bodyLimit);
+  if (error.statusCode === 415) return invalid('The body must be JSON, sent with "Content-Type: application/json"');
+  return error.statusCode && error.statusCode < 500 ? invalid(error.message) : error;
+}
+
+export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any') {
+  function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
+    const { status, headers, ...refusal } = refusalOf(translate(error, request));
+    if (refusal.code === 'internal' && !request.raw.aborted) gateway.logFailure(error, request.routeOptions.url);
+    reply
+      .code(status)
+      .headers(headers)
+      .removeHeader('content-disposition')
+      .type('application/json')
+      .send({ error: { ...refusal, message: gateway.uploads.rename(refusal.message) } });
+  }
+
+  const app = fastify({
+    bodyLimit: limits.messageBytes,
+    exposeHeadRoutes: false,
+    routerOptions: { maxParamLength: 2400 },
+    frameworkErrors: refuse,
+  });
+  app.setValidatorCompiler(validatorCompiler());
+  // Replies are typed where they are made. Their schemas are for the OpenAPI document.
+  app.setSerializerCompiler(() => (data) => JSON.stringify(data));
+  app.setErrorHandler(refuse);
+  app.setNotFoundHandler(async (request, reply) => {
+    const advice = 'There is no such route. /api/openapi.json lists them';
+    // Whatever was posted may have come from an Admin SDK, which reads a 404 as a dead token.
+    if (request.method !== 'GET') throw invalid(advice);
+    return reply.code(404).type('text/plain').send(`${advice}\n`);
+  });
+
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.removeAllContentTypeParsers();
+  // Clients that always state a content type state it for a command with no body too.
+  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
+    body === '' ? done(null) : parseJson(request, body, done),
+  );
+
+  const routes: RouteInfo[] = [{ method: 'POST', url: compatibleRoute, access: 'send' }];
+  app.addHook('onRoute', ({ method, url, config }) => {
+    routes.push({ method: String(method), url, access: config?.access ?? 'admin' });
+  });
+  guard(app, gateway, allowedHosts);
+  limitBodies(app);
+
+  await app.register(swagger, { openapi: aboutApi() });
+  siteRoutes(app, gateway);
+  operationRoutes(app, gateway);
+  fileRoutes(app, gateway);
+  await app.ready();
+  return { app, routes };
+}

@@ -1,0 +1,50 @@
+import type { ApiError } from '../../contract/api.js';
+import { messageOf, PushpaceError } from '../../contract/errors.js';
+
+export type RefusalCode = ApiError['error']['code'];
+
+/** A refusal that only a server has. */
+export class HttpRefusal extends Error {
+  constructor(
+    readonly code: Exclude<RefusalCode, PushpaceError['code']>,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const statuses: Record<RefusalCode, number> = {
+  'invalid-input': 400,
+  unauthorized: 401,
+  forbidden: 403,
+  'not-found': 404,
+  conflict: 409,
+  'too-large': 413,
+  'backlog-full': 429,
+  internal: 500,
+  halted: 503,
+  'store-failed': 503,
+  closed: 503,
+};
+
+const headersOf: Partial<Record<RefusalCode, Record<string, string>>> = {
+  unauthorized: { 'www-authenticate': 'Bearer' },
+  'backlog-full': { 'retry-after': '10' },
+  // A halted project is probed this often.
+  halted: { 'retry-after': '30' },
+  'store-failed': { 'retry-after': '5' },
+  closed: { 'retry-after': '1' },
+};
+
+export function refusalOf(error: unknown) {
+  const known = error instanceof PushpaceError || error instanceof HttpRefusal;
+  const code: RefusalCode = known ? error.code : 'internal';
+  const message = known ? messageOf(error) : 'The server failed. Its log has the cause';
+  const { option, campaign } = error instanceof PushpaceError ? error : {};
+  return { status: statuses[code], code, message, option, campaign, headers: headersOf[code] ?? {} };
+}
+
+export const drainingError = () => new PushpaceError('closed', 'The server is shutting down. Nothing was taken');
+
+export const tooLarge = (what: string, bytes: number) =>
+  new HttpRefusal('too-large', `${what} is over the limit of ${bytes.toLocaleString('en-US')} bytes`);

@@ -1,0 +1,47 @@
+import { readOptions } from '../../../contract/declare.js';
+import { invalid } from '../../../contract/errors.js';
+import * as kinds from '../../../contract/kinds.js';
+import { type FoundMessage, type Lookup, type LookupOptions, lookupOptions } from '../../../contract/lookup.js';
+import type { Suppression } from '../../../contract/suppressions.js';
+import { optional } from '../../../contract/values.js';
+import { digestOf, namesOf } from '../../../store/people/digests.js';
+import { findDigests } from '../../../store/people/lookup-index.js';
+import { SuppressedSet } from '../../../store/people/suppression-screen.js';
+import { suppressionDigestOf, suppressionsWith } from '../../../store/people/suppressions.js';
+import type { Scope } from '../../../store/scope.js';
+import { findUnindexed, singleBlocksIn } from '../../../store/singles/recipients.js';
+import type { Context } from '../../context.js';
+import { searchCampaigns } from './campaigns.js';
+import { searchSingles } from './singles.js';
+import { Timeline } from './timeline.js';
+
+const defaultLimit = 200;
+
+async function suppressionsOf(scope: Scope, who: string, messages: readonly FoundMessage[]): Promise<Suppression[]> {
+  // `who` may be any kind of name, and an installation ID is the kind that matches the most.
+  const people = [{ kind: 'fid' as const, target: who, id: undefined }, ...messages.flatMap(personOf)];
+  const digests = people.flatMap(namesOf).map(suppressionDigestOf);
+  const near = new SuppressedSet(await suppressionsWith(scope.db.sql, scope, digests));
+  return [...new Set(people.flatMap((person) => near.of(person)))].sort((a, b) => b.id - a.id);
+}
+
+const personOf = ({ kind, target, userId }: FoundMessage) =>
+  kind && target !== null ? [{ kind, target, id: userId ?? undefined }] : [];
+
+export function lookupOperations({ scope }: Context) {
+  return {
+    async lookup(given: string, options: LookupOptions = {}): Promise<Lookup> {
+      const who = optional('who', given, kinds.who.read);
+      if (who === undefined) throw invalid('who: must be a token, installation ID, user id or send key');
+      const { since, limit = defaultLimit } = readOptions('an option of a lookup', lookupOptions, options);
+      const timeline = new Timeline(since === undefined ? 0 : scope.db.now() - since, limit);
+
+      const unindexed = await findUnindexed(scope, who);
+      const matches = await findDigests(scope, [digestOf(who)]);
+      await searchSingles(scope, who, [...unindexed, ...singleBlocksIn(matches)], timeline);
+      await searchCampaigns(scope, who, matches, timeline);
+      const { messages, more } = timeline;
+      return { messages, more, suppressions: await suppressionsOf(scope, who, messages) };
+    },
+  };
+}

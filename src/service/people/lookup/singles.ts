@@ -1,0 +1,67 @@
+import type { FoundMessage } from '../../../contract/lookup.js';
+import type { Address } from '../../../store/audiences/rows.js';
+import { slices } from '../../../store/database.js';
+import { isNamed } from '../../../store/people/digests.js';
+import type { Scope } from '../../../store/scope.js';
+import { readKeys } from '../../../store/singles/keys.js';
+import { readRecipients, type SingleRecipient } from '../../../store/singles/recipients.js';
+import { idSecret, readSingle } from '../../../store/singles/singles.js';
+import { deliveryOf } from '../../campaigns/results.js';
+import { SingleIds } from '../../singles/ids.js';
+import { keyNameOf } from '../../singles/rows.js';
+import type { Timeline } from './timeline.js';
+
+interface Found {
+  address: Address;
+  /** Both are absent for a single send that format 1 stored. */
+  recipient?: SingleRecipient;
+  takenAtMs?: number;
+}
+
+const blocksPerRead = 20;
+
+async function addToTimeline(scope: Scope, found: readonly Found[], timeline: Timeline): Promise<void> {
+  if (found.length === 0) return;
+  const ids = new SingleIds(await idSecret(scope));
+  for (const { address, recipient, takenAtMs } of found) {
+    const result = await readSingle(scope, address);
+    if (!result) continue;
+    const message: FoundMessage = {
+      campaign: null,
+      id: ids.idOf(address),
+      target: recipient?.target ?? null,
+      kind: recipient?.kind,
+      userId: recipient?.id ?? null,
+      ...deliveryOf(result),
+      createdAt: takenAtMs === undefined ? null : new Date(takenAtMs).toISOString(),
+      category: recipient?.category,
+      dryRun: recipient?.dryRun || undefined,
+    };
+    timeline.add([message], takenAtMs ?? scope.db.now());
+  }
+}
+
+/** Finds the single send whose key is `who`, and those in `blocks` that were for `who`. */
+export async function searchSingles(scope: Scope, who: string, blocks: number[], timeline: Timeline): Promise<void> {
+  const [keyed] = (await readKeys(scope.db.sql, scope, [keyNameOf(who)])).values();
+  if (keyed) {
+    const [kept] = await readRecipients(scope, [keyed.block]);
+    const recipient = kept?.recipients.find(({ slot }) => slot === keyed.slot);
+    await addToTimeline(scope, [{ address: keyed, recipient, takenAtMs: kept?.takenAtMs }], timeline);
+  }
+  const newestFirst = [...new Set(blocks)].sort((a, b) => b - a);
+  for (const some of slices(newestFirst, blocksPerRead)) {
+    const found: Found[] = [];
+    for (const { block, takenAtMs, recipients } of await readRecipients(scope, some)) {
+      for (const recipient of recipients) {
+        const { slot } = recipient;
+        const isKeyed = block === keyed?.block && slot === keyed.slot;
+        if (!isKeyed && isNamed(recipient, who)) found.push({ address: { block, slot }, recipient, takenAtMs });
+      }
+    }
+    found.sort((a, b) => b.address.block - a.address.block || b.address.slot - a.address.slot);
+    await addToTimeline(scope, found, timeline);
+    // A test device may have had thousands, and each costs two queries.
+    if (timeline.more) return;
+  }
+}

@@ -1,0 +1,43 @@
+import type { FoundMessage } from '../../../contract/lookup.js';
+
+/** `sentAt` is rounded down to the second, and must not put a message before its own start. */
+const timeOf = ({ sentAt, createdAt }: FoundMessage) =>
+  Math.max(Date.parse(sentAt ?? '') || 0, Date.parse(createdAt ?? '') || 0);
+
+/** The newest of the messages that a lookup has found so far. */
+export class Timeline {
+  #messages: FoundMessage[] = [];
+  #more = false;
+  readonly #sinceMs: number;
+  readonly #limit: number;
+
+  constructor(sinceMs: number, limit: number) {
+    this.#sinceMs = sinceMs;
+    this.#limit = limit;
+  }
+
+  /** The newest first. */
+  get messages(): FoundMessage[] {
+    return this.#messages;
+  }
+
+  /** Some did not fit. */
+  get more(): boolean {
+    return this.#more;
+  }
+
+  /** False when no settled message from this time or before could be shown. */
+  hasRoomFor(timeMs: number): boolean {
+    const oldest = this.#messages.at(-1);
+    return timeMs >= this.#sinceMs && !(this.#more && oldest && timeMs < timeOf(oldest));
+  }
+
+  /** A message with no `sentAt` may have ended at any time up to `latestMs`, as one that waited and was then skipped. */
+  add(found: readonly FoundMessage[], latestMs: number): void {
+    const isRecent = ({ outcome, sentAt }: FoundMessage) =>
+      outcome === 'pending' || (sentAt === null ? latestMs : Date.parse(sentAt) + 999) >= this.#sinceMs;
+    const all = [...this.#messages, ...found.filter(isRecent)].sort((a, b) => timeOf(b) - timeOf(a));
+    this.#more ||= all.length > this.#limit;
+    this.#messages = all.slice(0, this.#limit);
+  }
+}

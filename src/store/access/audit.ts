@@ -1,0 +1,74 @@
+import { sql } from 'kysely';
+import type { AuditEntry } from '../../contract/audit.js';
+import type { Sql } from '../database.js';
+import { type Scope, wholeStore } from '../scope.js';
+
+/** More writes for the transaction that makes a change, such as its audit entry. */
+export type Alongside = (trx: Sql) => Promise<void>;
+
+export interface NewAuditEntry {
+  actor: string;
+  action: string;
+  subject: string;
+  details?: Record<string, unknown>;
+  /** The change is to the whole store, so every project's log shows it. */
+  allProjects?: boolean;
+}
+
+/** It takes no lock, so it may come anywhere in a transaction. */
+export async function insertAuditEntry(trx: Sql, scope: Scope, entry: NewAuditEntry): Promise<void> {
+  const { actor, action, subject, details = {}, allProjects } = entry;
+  await trx
+    .insertInto('audit')
+    .values({
+      scope: allProjects ? wholeStore : scope.id,
+      at: scope.db.now(),
+      actor,
+      action,
+      subject,
+      details: JSON.stringify(details),
+    })
+    .execute();
+}
+
+/** The name of the campaign that this draft started or resumed, if it did. */
+export async function findLaunchOf(scope: Scope, draft: string): Promise<string | undefined> {
+  const entry = await scope.db.sql
+    .selectFrom('audit')
+    .select('subject')
+    .where('scope', '=', scope.id)
+    .where('action', '=', 'launch')
+    // LIKE would take an id's underscore for a wildcard, and the two databases read JSON differently.
+    .where(sql<boolean>`replace(details, ${`"draft":${JSON.stringify(draft)}`}, '') <> details`)
+    .orderBy('id', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  return entry?.subject;
+}
+
+export interface AuditQuery {
+  actor?: string;
+  action?: string;
+  subject?: string;
+  before?: number;
+  limit: number;
+}
+
+/** The newest first. */
+export async function listAuditEntries(scope: Scope, filter: AuditQuery): Promise<AuditEntry[]> {
+  let query = scope.db.sql.selectFrom('audit').selectAll().where('scope', 'in', [scope.id, wholeStore]);
+  for (const column of ['actor', 'action', 'subject'] as const) {
+    const wanted = filter[column];
+    if (wanted !== undefined) query = query.where(column, '=', wanted);
+  }
+  if (filter.before !== undefined) query = query.where('id', '<', filter.before);
+  const rows = await query.orderBy('id', 'desc').limit(filter.limit).execute();
+  return rows.map(({ id, at, actor, action, subject, details }) => ({
+    id,
+    at: new Date(at).toISOString(),
+    actor,
+    action,
+    subject,
+    details: JSON.parse(details),
+  }));
+}

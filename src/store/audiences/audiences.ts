@@ -1,0 +1,221 @@
+import type { AudienceColumns, LocaleCount } from '../../contract/drafts.js';
+import { PushpaceError } from '../../contract/errors.js';
+import type { Alongside } from '../access/audit.js';
+import { readBlocks } from '../campaigns/results.js';
+import { type Sql, slices } from '../database.js';
+import type { IndexWriter } from '../people/lookup-index.js';
+import { type Scope, withLaunchLock } from '../scope.js';
+import type { PackedBlock } from './blocks.js';
+import type { Row } from './rows.js';
+
+/** Rows of an audience that start together in one queue. */
+export interface CohortSummary {
+  count: number;
+  /** Absent when the campaign's priority decides. */
+  lane?: number;
+  fanout: boolean;
+  zone?: string;
+}
+
+export interface AudienceSummary {
+  files: string[];
+  total: number;
+  /** By reason. */
+  skipped: Record<string, number>;
+  /** The first few of each reason, as `file:row`. */
+  skippedAt: Record<string, string[]>;
+  cohorts: CohortSummary[];
+  /** The same for the same recipients, in any order. */
+  fingerprint: string;
+  /** For each column, a checksum of who has which value in it. */
+  valueSums: Record<string, number>;
+  /** The lowest digests of its targets. Absent in an audience that format 1 saved. */
+  sample?: number[];
+  /** For a saved audience: each column, and how many rows have a value in it. */
+  filled?: Record<string, number>;
+  /** How its files were read, taken together. */
+  columns?: AudienceColumns;
+  /** How many of the rows to send have each locale, as they spell it. Absent if a saved audience has too many spellings. */
+  locales?: LocaleCount[];
+  /** Why its user ids may not be the real ones. */
+  idDoubt?: string;
+}
+
+export interface SavedAudience {
+  id: number;
+  name: string;
+  savedAtMs: number;
+  summary: AudienceSummary;
+}
+
+export function beginAudience(scope: Scope): Promise<number> {
+  return scope.db.write(async (trx) => {
+    const { id } = await trx
+      .insertInto('audiences')
+      .values({ scope: scope.id, touched_at: scope.db.now() })
+      .returning('id')
+      .executeTakeFirstOrThrow();
+    return id;
+  });
+}
+
+const blocksPerInsert = 50;
+
+/** Adds them to the audience that `index` is for. Call `finishBlocks` after the last. */
+export async function addBlocks(scope: Scope, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
+  const { audience } = index;
+  await scope.db.write(async (trx) => {
+    for (const some of slices(blocks, blocksPerInsert)) {
+      const inserted = await trx
+        .insertInto('blocks')
+        .values(some.map(({ cohort, size, payload }) => ({ audience, cohort, size, payload })))
+        .returning('id')
+        .execute();
+      // Ids count up in the order of the values, though `returning` promises no order.
+      const ids = inserted.map(({ id }) => id).sort((a, b) => a - b);
+      for (const [place, { digests }] of some.entries()) await index.add(trx, { block: ids[place] as number, digests });
+    }
+    await trx.updateTable('audiences').set({ touched_at: scope.db.now() }).where('id', '=', audience).execute();
+  });
+}
+
+export const finishBlocks = (scope: Scope, index: IndexWriter): Promise<void> =>
+  scope.db.write((trx) => index.flush(trx));
+
+/** An audience's blocks, a few at a time. Throws if it was deleted meanwhile, so that a part never passes for the whole. */
+export async function* readWholeAudience(
+  scope: Scope,
+  audience: number,
+  containing?: string,
+): AsyncGenerator<{ id: number; rows: Row[] }[]> {
+  yield* readBlocks(scope, audience, containing);
+  const present = await scope.db.sql
+    .selectFrom('audiences')
+    .select('id')
+    .where('id', '=', audience)
+    .where('touched_at', '>', 0)
+    .executeTakeFirst();
+  if (!present) throw new PushpaceError('conflict', 'The audience was removed while it was being read. Try again');
+}
+
+/** Loading takes many commits, and a failover between them leaves the audience without some of its blocks. */
+export async function checkAudienceIsWhole(trx: Sql, audience: number, total: number): Promise<void> {
+  const { stored } = await trx
+    .selectFrom('blocks')
+    .select(({ fn }) => fn.sum<number | null>('size').as('stored'))
+    .where('audience', '=', audience)
+    .executeTakeFirstOrThrow();
+  if ((stored ?? 0) === total) return;
+  throw new PushpaceError('store-failed', 'The store lost part of the audience while it was being loaded. Try again');
+}
+
+/** Gives it the name. An earlier audience of that name lives on for the campaigns that use it. */
+export function saveAudience(
+  scope: Scope,
+  audience: number,
+  name: string,
+  summary: AudienceSummary,
+  alongside?: Alongside,
+): Promise<void> {
+  return withLaunchLock(scope, async (trx) => {
+    await checkAudienceIsWhole(trx, audience, summary.total);
+    const nowMs = scope.db.now();
+    await trx
+      .updateTable('audiences')
+      .set({ name: null, touched_at: nowMs })
+      .where('scope', '=', scope.id)
+      .where('name', '=', name)
+      .execute();
+    await trx
+      .updateTable('audiences')
+      .set({ name, summary: JSON.stringify(summary), touched_at: nowMs })
+      .where('id', '=', audience)
+      .execute();
+    await alongside?.(trx);
+  });
+}
+
+export async function listAudiences(scope: Scope, name?: string): Promise<SavedAudience[]> {
+  const rows = await scope.db.sql
+    .selectFrom('audiences')
+    .selectAll()
+    .where('scope', '=', scope.id)
+    .where('name', name === undefined ? 'is not' : '=', name ?? null)
+    .orderBy('name')
+    .execute();
+  return rows.map((row) => ({
+    id: row.id,
+    name: row.name ?? '',
+    savedAtMs: row.touched_at,
+    summary: JSON.parse(row.summary ?? '{}'),
+  }));
+}
+
+export async function findAudience(scope: Scope, name: string): Promise<SavedAudience> {
+  const [audience] = await listAudiences(scope, name);
+  if (!audience)
+    throw new PushpaceError('not-found', `There is no saved audience named "${name}" for this project and destination`);
+  return audience;
+}
+
+/** Longer than reading the largest audience takes, and than a server keeps a draft. */
+const readingMs = 60 * 60_000;
+
+/** Finds a saved audience, and keeps its rows for an hour even if it is replaced or removed. */
+export async function findAudienceToRead(scope: Scope, name: string): Promise<SavedAudience> {
+  for (;;) {
+    const audience = await findAudience(scope, name);
+    const stillNamed = await withLaunchLock(scope, (trx) =>
+      trx
+        .updateTable('audiences')
+        .set({ read_until: scope.db.now() + readingMs })
+        .where('id', '=', audience.id)
+        .where('name', '=', name)
+        .returning('id')
+        .executeTakeFirst(),
+    );
+    if (stillNamed) return audience;
+  }
+}
+
+/** Takes its name away, if it has one. Its rows are deleted now or, if a campaign or a reader needs them, by retention. */
+export async function dropAudience(scope: Scope, audience: number, alongside?: Alongside): Promise<void> {
+  const unused = await withLaunchLock(scope, async (trx) => {
+    await trx.updateTable('audiences').set({ name: null }).where('id', '=', audience).execute();
+    await alongside?.(trx);
+    return markIfUnused(trx, scope, audience);
+  });
+  if (unused) await deleteAudience(scope, audience);
+}
+
+/** Deletes it unless it is saved, or a campaign or a reader needs it. Retention completes a deletion that is stopped. */
+export async function dropUnnamedAudience(scope: Scope, audience: number, stopped: () => boolean): Promise<void> {
+  if (stopped()) return;
+  const unused = await withLaunchLock(scope, (trx) => markIfUnused(trx, scope, audience));
+  if (unused) await deleteAudience(scope, audience, stopped);
+}
+
+/** Time zero tells a campaign that is being started, and retention if deleting is cut short, that the audience is going. */
+async function markIfUnused(trx: Sql, scope: Scope, audience: number): Promise<boolean> {
+  const marked = await trx
+    .updateTable('audiences')
+    .set({ touched_at: 0 })
+    .where('id', '=', audience)
+    .where('name', 'is', null)
+    .where('read_until', '<=', scope.db.now())
+    .where(({ not, exists, selectFrom }) =>
+      not(exists(selectFrom('campaigns').select('campaigns.id').where('campaigns.audience', '=', audience))),
+    )
+    .returning('id')
+    .executeTakeFirst();
+  return marked !== undefined;
+}
+
+async function deleteAudience({ db }: Scope, audience: number, stopped = () => false): Promise<void> {
+  await db.deleteInSteps('blocks', (query) => query.where('audience', '=', audience), stopped);
+  if (stopped()) return;
+  await db.write(async (trx) => {
+    await trx.deleteFrom('lookup_index').where('audience', '=', audience).execute();
+    await trx.deleteFrom('audiences').where('id', '=', audience).execute();
+  });
+}

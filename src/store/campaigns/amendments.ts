@@ -1,0 +1,72 @@
+// A campaign's message has versions: 0 is the one that it was launched with, and each amendment adds one.
+//
+// Workers learn of a new version when they renew, and after every claim. A chunk records the version that it was claimed
+// under. A worker claims and then reads the version, while an amendment writes the version and then looks at the chunks,
+// so one of the two always sees the other.
+
+import type { Sql } from '../database.js';
+import { reapWorkers } from '../fleet/workers.js';
+import { type Scope, withScopeLock } from '../scope.js';
+import { type CampaignRecord, type CampaignSpec, campaignRecord, readSpec, selectCampaigns } from './campaigns.js';
+import { messageDigestOf } from './message-digest.js';
+
+/** By version. */
+export const messagesOf = ({ message, amendments = [] }: CampaignSpec): unknown[] => [
+  message,
+  ...amendments.map((amendment) => amendment.message),
+];
+
+export const versionOf = ({ amendments = [] }: CampaignSpec): number => amendments.length;
+export const currentMessageOf = (spec: CampaignSpec): unknown => messagesOf(spec).at(-1);
+
+/** The oldest first, with any that have been deleted. */
+export async function listCorrections(sql: Sql, campaign: number): Promise<CampaignRecord[]> {
+  const rows = await selectCampaigns(sql).where('corrects', '=', campaign).orderBy('id').execute();
+  return rows.map(campaignRecord);
+}
+
+/** Gives the campaign and its unfinished corrections a new version. Call it under the launch lock. */
+export async function addAmendment(trx: Sql, scope: Scope, campaign: number, message: unknown): Promise<void> {
+  const { amendments: before = [] } = await readSpec(scope, campaign, trx);
+  const amendments = [...before, { message, atMs: scope.db.now() }];
+  const version = amendments.length;
+  await trx
+    .insertInto('amendments')
+    .values({ campaign, version, message_digest: messageDigestOf(message) })
+    .execute();
+  const unfinished = (await listCorrections(trx, campaign)).filter(({ counts }) => counts.pending > 0);
+  for (const id of [campaign, ...unfinished.map((correction) => correction.id)]) {
+    const spec = JSON.stringify({ ...(await readSpec(scope, id, trx)), amendments });
+    // A campaign whose rows are being removed must not get its message back.
+    await trx.updateTable('campaigns').set({ spec }).where('id', '=', id).where('audience', 'is not', null).execute();
+    await trx.updateTable('progress').set({ version }).where('campaign', '=', id).execute();
+  }
+}
+
+export async function readVersions(sql: Sql, campaigns: readonly number[]): Promise<Map<number, number>> {
+  if (campaigns.length === 0) return new Map();
+  const rows = await sql
+    .selectFrom('progress')
+    .select(['campaign', 'version'])
+    .where('campaign', 'in', campaigns)
+    .execute();
+  return new Map(rows.map(({ campaign, version }) => [campaign, version]));
+}
+
+/** Whether a live worker holds rows of these campaigns under an earlier version. If none does, none ever will again. */
+export async function isOlderVersionHeld(
+  scope: Scope,
+  campaigns: readonly number[],
+  version: number,
+): Promise<boolean> {
+  const held = scope.db.sql
+    .selectFrom('chunks')
+    .select('id')
+    .where('holder', 'is not', null)
+    .where('campaign', 'in', campaigns)
+    .where('version', '<', version)
+    .limit(1);
+  if (!(await held.executeTakeFirst())) return false;
+  await withScopeLock(scope, (trx, _pace, nowMs) => reapWorkers(trx, scope, nowMs));
+  return (await held.executeTakeFirst()) !== undefined;
+}

@@ -1,0 +1,281 @@
+import { type Selectable, sql } from 'kysely';
+import type { AudienceColumns } from '../../contract/drafts.js';
+import { PushpaceError } from '../../contract/errors.js';
+import type { CampaignState, Counts } from '../../contract/states.js';
+import { bulkLane } from '../../policy/lanes.js';
+import type { LocalTime } from '../../policy/local-time.js';
+import { insertSample } from '../audiences/audience-index.js';
+import { checkAudienceIsWhole } from '../audiences/audiences.js';
+import { kindOfQueue, wasIntended } from '../audiences/rows.js';
+import { type Sql, slices } from '../database.js';
+import { slow } from '../drivers/hints.js';
+import { sampleLimit } from '../people/digests.js';
+import type { Schema } from '../schema.js';
+import type { Scope } from '../scope.js';
+import type { CorrectionBlock } from './corrections.js';
+import { noCounts } from './progress.js';
+
+/** How a campaign's rows are sent. */
+export interface CampaignSpec {
+  /** A template's source. Absent when each row has a message of its own. */
+  message?: unknown;
+  /** The later versions of `message`, which itself never changes. See amendments.ts. */
+  amendments?: { message: unknown; atMs: number }[];
+  category?: string;
+  /** By the audience's cohort numbers, for a correction. Absent in a campaign of format 1. */
+  cohorts?: { queue: number; deadlineMs: number }[];
+  dryRun: boolean;
+  atMostOnce: boolean;
+  /** Deadlines are the user's own, and are written to each platform's lifetime. */
+  expires: boolean;
+  quietWindows: boolean;
+  /** `zone` stands in for a row that has none. `cohortZones` has the zone of each of its audience's cohorts. */
+  night?: { fromMinute: number; toMinute: number; zone: string; cohortZones?: string[] };
+  /** When its rows were last checked against the dead tokens. */
+  screenedAtMs: number;
+  files: string[];
+  /** The start and the other options that it was given, to which a second run of the job is held. */
+  at?: number;
+  terms?: Record<string, string>;
+  /** Its filters. Absent in a campaign of format 1. */
+  where?: string[];
+  /** The local time that it was given, and the date that each zone got. Absent in a campaign of format 1. */
+  local?: LocalTime & { datesByZone: Record<string, string> };
+  /** For a resend that replaces an earlier campaign's message on screen, the campaign whose replace key it uses. */
+  replaceKeyOf?: number;
+  /** The columns that its rows kept. */
+  columns?: AudienceColumns;
+  /** Why its user ids may not be the real ones. */
+  idDoubt?: string;
+}
+
+interface CampaignHeader {
+  lane: number;
+  dryRun: boolean;
+  quietWindows: boolean;
+  startsAtMs: number;
+  plannedEndMs: number;
+  /** The last of its rows' deadlines or, if they never expire, a day after its planned end. */
+  deadlineMs: number;
+  /** The rate that its job last asked for, which a person may have changed since. */
+  askedRate?: number;
+  category?: string;
+  /** For a correction, the name of the campaign that it corrects. */
+  corrects?: string;
+  skipped: Record<string, number>;
+}
+
+export interface CampaignRecord {
+  id: number;
+  name: string;
+  fingerprint: string;
+  /** Null once its rows have been removed, by retention or because it was deleted. */
+  audience: number | null;
+  deleted: boolean;
+  createdAtMs: number;
+  activeAtMs: number;
+  header: CampaignHeader;
+  state: CampaignState;
+  /** It is paused because its process was stopped, and not because a person paused it. */
+  interrupted: boolean;
+  cause: string | null;
+  rate: number | null;
+  counts: Counts;
+  maybeSent: number;
+}
+
+export interface CampaignFilter {
+  id?: number;
+  name?: string;
+  states?: CampaignState[];
+  limit?: number;
+}
+
+/** A campaign's webhook event stores one of these, so a new column also goes in the trigger that adds the event. */
+export type CampaignRow = Pick<Selectable<Schema['campaigns']>, (typeof campaignColumns)[number]> &
+  Omit<
+    Selectable<Schema['progress']>,
+    'campaign' | 'scope' | 'forced' | 'version' | 'lane' | 'forgotten' | `mark_${string}` | `earlier_${string}`
+  >;
+
+const campaignColumns = ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header', 'deleted'] as const;
+
+export function campaignRecord(row: CampaignRow): CampaignRecord {
+  const { id, name, fingerprint, audience, state, cause, rate } = row;
+  const counts = noCounts();
+  for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] = row[key];
+  return {
+    id,
+    name,
+    fingerprint,
+    audience,
+    deleted: row.deleted === 1,
+    state,
+    interrupted: state === 'paused' && row.interrupted === 1,
+    cause,
+    rate,
+    counts,
+    createdAtMs: row.created_at,
+    activeAtMs: row.active_at,
+    maybeSent: row.maybe_sent,
+    header: JSON.parse(row.header),
+  };
+}
+
+/** Selects what `campaignRecord` takes. */
+export const selectCampaigns = (sql: Sql) =>
+  sql
+    .selectFrom('campaigns')
+    .innerJoin('progress', 'progress.campaign', 'campaigns.id')
+    .select(campaignColumns)
+    .selectAll('progress');
+
+/** The newest first. The single sends are only found by their id, and a deleted campaign by its id or name. */
+export async function listCampaigns(sql: Sql, scope: Scope, filter: CampaignFilter): Promise<CampaignRecord[]> {
+  let query = selectCampaigns(sql)
+    .where('campaigns.scope', '=', scope.id)
+    .where('id', filter.id === undefined ? '<>' : '=', filter.id ?? scope.singles);
+  if (filter.name !== undefined) query = query.where('name', '=', filter.name);
+  else if (filter.id === undefined) query = query.where('deleted', '=', 0);
+  if (filter.states) query = query.where('state', 'in', filter.states);
+  const rows = await query
+    .orderBy('id', 'desc')
+    .limit(filter.limit ?? 1)
+    .execute();
+  return rows.map(campaignRecord);
+}
+
+/** Those of the named campaigns that are in any state but `running`, or that the store has forgotten. */
+export async function namesNotRunning(scope: Scope, names: readonly string[]): Promise<string[]> {
+  const notRunning = new Set(names);
+  for (const some of slices(names)) {
+    const rows = await scope.db.sql
+      .selectFrom('campaigns')
+      .innerJoin('progress', 'progress.campaign', 'campaigns.id')
+      .select('name')
+      .where('campaigns.scope', '=', scope.id)
+      .where('name', 'in', some)
+      .where('state', '=', 'running')
+      .execute();
+    for (const { name } of rows) notRunning.delete(name);
+  }
+  return [...notRunning];
+}
+
+/** Inside a transaction, pass it as `sql`. */
+export async function readSpec(scope: Scope, campaign: number, sql: Sql = scope.db.sql): Promise<CampaignSpec> {
+  const { spec } = await sql
+    .selectFrom('campaigns')
+    .select('spec')
+    .where('id', '=', campaign)
+    .executeTakeFirstOrThrow(
+      () => new PushpaceError('not-found', 'The store has lost this campaign, as after a failover'),
+    );
+  return JSON.parse(spec);
+}
+
+/** Whether some of its unfinished rows have an intent, and so may have gone out with nothing recorded. */
+export async function hasIntents(sql: Sql, campaign: number): Promise<boolean> {
+  const started = sql.selectFrom('chunks').select('marks').where('campaign', '=', campaign).where('marks', '<>', '');
+  return (await started.execute()).some(({ marks }) => Buffer.from(marks).some(wasIntended));
+}
+
+/** When the first of its unfinished rows was or will be due. */
+export async function firstDueAtMs(sql: Sql, campaign: number): Promise<number> {
+  const { dueAtMs } = await sql
+    .selectFrom('chunks')
+    .select(({ fn }) => fn.min<number | null>('due_at').as('dueAtMs'))
+    .where('campaign', '=', campaign)
+    .executeTakeFirstOrThrow();
+  return dueAtMs ?? 0;
+}
+
+export interface NewCampaign {
+  name: string;
+  fingerprint: string;
+  /** Absent for a campaign that never counts as an earlier run of a job. */
+  messageDigest?: string;
+  /** Its audience's lowest digests, if they are known. */
+  sample?: readonly number[];
+  audience: number;
+  /** It goes only to these rows of the audience. */
+  correction?: { of: number; blocks: readonly CorrectionBlock[] };
+  header: CampaignHeader;
+  spec: CampaignSpec;
+  rate?: number;
+  /** How long its rows are kept after it has ended, if that is not left to its scope. */
+  keepMs?: number;
+  total: number;
+  /** By the audience's cohort numbers. */
+  cohorts: { count: number; queue: number; startMs: number; deadlineMs: number }[];
+}
+
+/** Makes a chunk for each of the audience's blocks, without reading or copying a row. Call it under the launch lock. */
+export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampaign): Promise<number> {
+  const { name, fingerprint, messageDigest, sample, audience, total, correction } = campaign;
+  const nowMs = scope.db.now();
+  const present = await scope.db.dialect
+    .lock(trx.selectFrom('audiences').select('id').where('id', '=', audience).where('touched_at', '>', 0))
+    .executeTakeFirst();
+  if (!present) throw new PushpaceError('not-found', 'The audience was removed before the campaign could start');
+  if (!correction) await checkAudienceIsWhole(trx, audience, total);
+  const { id } = await trx
+    .insertInto('campaigns')
+    .values({
+      scope: scope.id,
+      name,
+      fingerprint,
+      message_digest: messageDigest ?? '',
+      sample_limit: sample ? sampleLimit(sample) : -1,
+      audience,
+      created_at: nowMs,
+      keep_ms: campaign.keepMs ?? null,
+      header: JSON.stringify(campaign.header),
+      corrects: correction?.of ?? null,
+      spec: JSON.stringify({
+        cohorts: campaign.cohorts.map(({ queue, deadlineMs }) => ({ queue, deadlineMs })),
+        ...campaign.spec,
+      }),
+    })
+    .returning('id')
+    .executeTakeFirstOrThrow();
+  if (messageDigest && sample) await insertSample(trx, id, messageDigest, sample);
+  const pending = campaign.cohorts.reduce((sum, { count }) => sum + count, 0);
+  if (pending > 0) {
+    const cohorts = campaign.cohorts.map(
+      ({ queue, startMs, deadlineMs }, cohort) =>
+        sql`(${sql.join([cohort, queue, Math.floor(startMs), Math.floor(deadlineMs)].map((value) => sql.lit(value)))})`,
+    );
+    for (const some of slices(correction?.blocks ?? [])) {
+      const rows = some.map(({ block, size, marks }) => ({ campaign: id, block, size, marks }));
+      await trx.insertInto('correction_blocks').values(rows).execute();
+    }
+    const ownRows = correction
+      ? sql`own.size, own.marks from ${sql.table('blocks')}
+          join ${sql.table('correction_blocks')} own on own.block = blocks.id and own.campaign = ${sql.lit(id)}`
+      : sql`size, '' from ${sql.table('blocks')}`;
+    await sql`${slow} with cohorts (cohort, queue, due_at, deadline) as (values ${sql.join(cohorts)})
+      insert into ${sql.table('chunks')} (campaign, block, queue, route, due_at, deadline, remaining, marks)
+      select ${sql.lit(id)}, blocks.id, queue, '', due_at, deadline, ${ownRows}
+      join cohorts on cohorts.cohort = blocks.cohort where audience = ${audience} order by blocks.id`.execute(trx);
+  }
+  await trx
+    .insertInto('progress')
+    .values({
+      ...noCounts(),
+      total,
+      pending,
+      skipped: total - pending,
+      campaign: id,
+      scope: scope.id,
+      state: pending > 0 ? 'running' : 'finished',
+      rate: campaign.rate ?? null,
+      lane: Math.min(bulkLane, ...campaign.cohorts.map(({ queue }) => kindOfQueue(queue).lane)),
+      forced: 0,
+      version: campaign.spec.amendments?.length ?? 0,
+      maybe_sent: 0,
+      active_at: nowMs,
+    })
+    .execute();
+  return id;
+}

@@ -1,0 +1,71 @@
+import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from 'kysely';
+import { memoryStore } from '../../contract/store-location.js';
+import type { Clock } from '../../runtime/clock.js';
+import { deferSuspendWhileWriting, holdOffSuspend } from '../../runtime/suspend.js';
+import type { Dialect, Sql, StallListener } from './dialect.js';
+import { storeFailure } from './failure.js';
+import { FileDriver, waitWhenReading } from './sqlite-driver.js';
+import { isBusy, openSqliteFile, type SqliteFile } from './sqlite-file.js';
+
+const listTables = "select name from sqlite_master where type = 'table'";
+
+class QueryCompiler extends SqliteQueryCompiler {
+  /**
+   * Where SQLite's planner has looked at a parameter's value, as it does in a limit or an equality, it plans the statement
+   * afresh on every run. A unary plus changes no value of any type, and hides it from the planner.
+   */
+  protected override getCurrentParameterPlaceholder(): string {
+    return '+?';
+  }
+}
+
+export async function sqlite(path: string, clock: Clock, onStall: StallListener): Promise<Dialect> {
+  if (path !== memoryStore) deferSuspendWhileWriting();
+  const file = await openSqliteFile(path);
+  await refuseForeignFile(file, path);
+  const database: Sql = new Kysely({
+    dialect: {
+      createDriver: () => new FileDriver(file, path, onStall),
+      createQueryCompiler: () => new QueryCompiler(),
+      createAdapter: () => new SqliteAdapter(),
+      createIntrospector: (db) => new SqliteIntrospector(db),
+    },
+  });
+  // A transaction has the whole file to itself, so there is nothing finer to lock.
+  const nothing = async () => {};
+  return {
+    sql: database,
+    kind: path === memoryStore ? 'memory' : 'sqlite',
+    label: path,
+    serialKey: sql`integer primary key autoincrement`,
+    bytewiseText: sql`text`,
+    hasStore: async (from) => (await sql.raw(listTables).execute(from)).rows.length > 0,
+    beginMigration: nothing,
+    lock: (query) => query,
+    lockRetention: nothing,
+    evict: nothing,
+    clock: () => sql`${clock.now()}`,
+    sizeBytes: async () => {
+      const pragma = (name: string) => Number(Object.values(file.prepare(`pragma ${name}`).all()[0] as object)[0]);
+      return (pragma('page_count') - pragma('freelist_count')) * pragma('page_size');
+    },
+    isTransient: isBusy,
+  };
+}
+
+/** Done before anything is written, so that a wrong file is left as it was. */
+async function refuseForeignFile(file: SqliteFile, path: string): Promise<void> {
+  // The first read after a crash recovers the log, under a lock.
+  const allowSuspend = await holdOffSuspend();
+  try {
+    waitWhenReading(file);
+    const tables = file.prepare(listTables).all() as { name: string }[];
+    if (tables.length > 0 && !tables.some(({ name }) => name === 'pushpace_format'))
+      throw new Error("it is another program's database. Give pushpace a file of its own");
+  } catch (error) {
+    file.close();
+    throw storeFailure(path, error);
+  } finally {
+    allowSuspend();
+  }
+}

@@ -1,0 +1,9 @@
+import type { Dialect, Sql } from '../../database.js';
+
+/** One for each subject, in the order in which they run. Each must suit both SQLite and PostgreSQL. */
+const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [];
+
+/** Runs in one transaction, on new stores too. */
+export async function upgradeToFormat3(trx: Sql, dialect: Dialect): Promise<void> {
+  for (const step of steps) await step(trx, dialect);
+}

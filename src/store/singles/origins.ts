@@ -1,0 +1,57 @@
+// Where the sends of thin clients were stored, so that one which is offered again is found and not stored twice.
+import { type Address, pack, unpack } from '../audiences/rows.js';
+import { type KeyEntry, keyPrefixes } from './keys.js';
+
+/** One row of `keys` serves this many consecutive numbers. Each commit that adds to the row writes all of it. */
+const numbersPerKey = 128;
+
+/** A client's number for a send, and the key that holds it. */
+export interface Origin {
+  key: string;
+  number: number;
+}
+
+export function originOf(client: string, number: number): Origin {
+  return { key: `${keyPrefixes.origin}${client} ${Math.floor(number / numbersPerKey)}`, number };
+}
+
+type Entry = Address & { number: number };
+
+/** The origins in some keys that have been read, with those that a transaction adds to them. */
+export class Origins {
+  readonly #byKey = new Map<string, Map<number, Entry>>();
+  /** The last address that was added under each key. */
+  readonly #latest = new Map<string, Address>();
+  readonly #known: ReadonlyMap<string, KeyEntry>;
+
+  constructor(known: ReadonlyMap<string, KeyEntry>) {
+    this.#known = known;
+  }
+
+  find({ key, number }: Origin): Address | undefined {
+    return this.#entriesOf(key).get(number);
+  }
+
+  add({ key, number }: Origin, address: Address): void {
+    this.#entriesOf(key).set(number, { number, block: address.block, slot: address.slot });
+    this.#latest.set(key, address);
+  }
+
+  /** Each has the address of its latest send, since retention removes a key together with that send's result. */
+  changedKeys(): [string, KeyEntry][] {
+    return [...this.#latest].map(([key, { block, slot }]) => {
+      const digest = pack([...this.#entriesOf(key).values()]);
+      return [key, { block, slot, digest }];
+    });
+  }
+
+  #entriesOf(key: string): Map<number, Entry> {
+    let entries = this.#byKey.get(key);
+    if (!entries) {
+      const stored = this.#known.get(key);
+      entries = new Map(stored && unpack<Entry>(stored.digest).map((entry) => [entry.number, entry]));
+      this.#byKey.set(key, entries);
+    }
+    return entries;
+  }
+}
