@@ -1,8 +1,8 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import { type ApiError, apiMethods, type Api as Operations, type Upload } from '../src/contract/api.js';
+import { apiMethods, type Api as Operations, type Upload } from '../src/contract/api.js';
 import { PushpaceError } from '../src/contract/errors.js';
-import type { HttpRequest } from '../src/contract/http.js';
+import type { ApiError, HttpRequest } from '../src/contract/http.js';
 import { inPageWords, optionNamedIn } from './ui/words.js';
 
 /** An error that a form shows at the field to mend. */

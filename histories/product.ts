@@ -3,8 +3,8 @@
 import type { CampaignRequest } from '../src/contract/drafts.js';
 import { PushpaceError } from '../src/contract/errors.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
+import { lanes } from '../src/contract/states.js';
 import { defaultTiming, type Timing } from '../src/engine/options.js';
-import { lanes } from '../src/policy/lanes.js';
 import type { Service } from '../src/service/index.js';
 import { type ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';

@@ -1,4 +1,4 @@
-import type { RolloutPlan } from '../../src/policy/rollout/index.js';
+import type { RolloutPlan } from '../../src/contract/rollout-plan.js';
 import { formatRate } from '../../src/report/format.js';
 import { rolloutChart, rolloutTable } from '../../src/report/rollout.js';
 import { Chart } from '../ui/chart.js';

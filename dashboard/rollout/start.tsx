@@ -1,6 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
 import type { RolloutPlanBody } from '../../src/contract/api.js';
-import type { RolloutPlan } from '../../src/policy/rollout/index.js';
+import type { RolloutPlan } from '../../src/contract/rollout-plan.js';
 import { FieldError, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, numberOf, textOf } from '../ui/forms.js';

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { KeyInfo, KeyOptions, KeyScope, NewKey } from '../../src/contract/keys.js';
-import { lanes } from '../../src/policy/lanes.js';
+import { lanes } from '../../src/contract/states.js';
 import { formatDateTime, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useAction, useCommand, useFocusOnMount, usePoll } from '../hooks.js';

@@ -1,8 +1,9 @@
 // Reading and correcting the message of a campaign that has been launched.
-import type { WireMessage } from '../message/types.js';
+
 import type { CampaignStatus } from './campaigns.js';
 import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
+import type { WireMessage } from './wire-message.js';
 
 interface MessageVersion {
   /** As it was given, with its Liquid and its locales. */

@@ -1,27 +1,20 @@
 // The REST API: every operation of the service, and those that only a server has.
 
-import type { Lane } from '../policy/lanes.js';
-import type { RolloutPlan, RolloutRoute } from '../policy/rollout/index.js';
-import type { PlanOptions } from '../policy/rollout/plan.js';
 import type { ApiSource, AudienceInfo } from './audiences.js';
 import { type SaveOptions, saveOptions } from './campaign-options.js';
 import type { RecipientResult } from './campaigns.js';
 import { type MethodsOf, type Operation, operation } from './declare.js';
 import { type CampaignPlan, type CampaignRequest, type Launched, type Prepared, requestFields } from './drafts.js';
-import type { ErrorCode, ErrorJson } from './errors.js';
 import { type HttpRequest, idempotencyKey, requestOf, resultOf } from './http.js';
 import { operations } from './index.js';
 import type { KeyRights } from './keys.js';
 import * as kinds from './kinds.js';
 import { messageOperations } from './messages-api.js';
 import type { ControlsView } from './overview.js';
+import type { PlanOptions, RolloutPlan, RolloutRoute } from './rollout-plan.js';
 import { allowUnsafe, rolloutPlanOptions } from './rollouts.js';
+import type { Lane } from './states.js';
 import { thinOperations } from './thin-api.js';
-
-/** The body of every refusal. */
-export interface ApiError {
-  error: ErrorJson<ErrorCode | 'unauthorized' | 'forbidden' | 'too-large' | 'internal'>;
-}
 
 export interface ProjectInfo {
   project: string;
@@ -171,3 +164,5 @@ export function apiMethods(send: (request: HttpRequest, operation: Operation) =>
   ]);
   return Object.fromEntries(methods);
 }
+
+export type { ApiError } from './http.js';

@@ -1,8 +1,8 @@
 // A campaign that has been launched: its status, its results and its controls.
-import type { TargetKind } from '../message/recipient.js';
-import type { Lane } from '../policy/lanes.js';
+
 import { operation } from './declare.js';
 import * as kinds from './kinds.js';
+import type { Lane, TargetKind } from './states.js';
 import { type CampaignState, type Counts, campaignStates, type Outcome } from './states.js';
 
 /** The outcomes and `pending` add up to `total`. */

@@ -1,11 +1,24 @@
 // From a request to a campaign: its plan, its draft and its launch.
-import type { WireMessage } from '../message/types.js';
-import type { Forecast } from '../policy/forecast.js';
+
 import { type AudienceInput, type AudienceSource, audienceField, uploadsField } from './audiences.js';
 import { type CampaignOptions, campaignOptions } from './campaign-options.js';
 import type { CampaignStatus } from './campaigns.js';
 import { operation } from './declare.js';
 import * as kinds from './kinds.js';
+import type { WireMessage } from './wire-message.js';
+
+export interface Forecast {
+  startMs: number;
+  /** When 50%, 90% and all of what can be sent in time will have gone. */
+  halfMs: number;
+  mostMs: number;
+  endMs: number;
+  peakRate: number;
+  /** Recipients whose deadline would come first. */
+  expiring: number;
+  /** The rate from each time on, as [time, requests a second]. */
+  curve: [number, number][];
+}
 
 export interface CampaignRequest<Source = AudienceSource> extends CampaignOptions {
   /** Absent when `to` holds whole messages, each with its own target. */

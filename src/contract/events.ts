@@ -1,11 +1,11 @@
 // What the service tells its listeners. Events are plain data, and each is told by the process that caused or
 // recorded it.
-import type { Target } from '../message/recipient.js';
-import type { RolloutEvent } from '../policy/rollout/index.js';
+
 import type { CampaignStatus, RecipientResult } from './campaigns.js';
 import type { DeadToken } from './dead-tokens.js';
+import type { RolloutEvent } from './rollout-status.js';
 import type { SingleEvent, SingleResult } from './singles.js';
-import type { Halt } from './states.js';
+import type { Halt, Target } from './states.js';
 
 /** FCM has made the fleet slow down. */
 export interface Throttled {

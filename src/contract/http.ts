@@ -1,5 +1,7 @@
 // How a call of an operation is written as an HTTP request. The server, the HTTP client and the dashboard share it.
+
 import type { Field, Operation } from './declare.js';
+import type { ErrorCode, ErrorJson } from './errors.js';
 import { checkKeys, optional } from './values.js';
 
 export type Place = 'path' | 'query' | 'header' | 'body';
@@ -82,4 +84,9 @@ export function requestOf(operation: Operation, given: unknown[]): HttpRequest {
 /** What a call resolves with, from the reply's JSON. JSON has no `undefined`, so null stands for it. */
 export function resultOf({ replyField }: Operation, json: unknown): unknown {
   return replyField ? (json as Record<string, unknown>)[replyField] : (json ?? undefined);
+}
+
+/** The body of every refusal over HTTP. */
+export interface ApiError {
+  error: ErrorJson<ErrorCode | 'unauthorized' | 'forbidden' | 'too-large' | 'internal'>;
 }

@@ -1,8 +1,9 @@
 // The named keys with which a server's callers prove who they are.
-import type { Lane } from '../policy/lanes.js';
+
 import { type OptionsOf, operation, option } from './declare.js';
 import { invalid } from './errors.js';
 import * as kinds from './kinds.js';
+import type { Lane } from './states.js';
 
 const keyScopes = ['admin', 'read', 'send', 'metrics'] as const;
 export type KeyScope = (typeof keyScopes)[number];

@@ -1,9 +1,10 @@
 // The kinds of value that options and arguments have.
-import { type Lane, lanes } from '../policy/lanes.js';
+
 import type { Kind } from './declare.js';
 import { type Duration, parseDurationMs } from './duration.js';
 import { invalid } from './errors.js';
 import { readLane, readName, readRate, readSpanMs } from './readers.js';
+import { type Lane, lanes } from './states.js';
 import * as read from './values.js';
 
 const string = { type: 'string' };

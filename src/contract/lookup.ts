@@ -1,10 +1,11 @@
 // One person's messages, across campaigns and single sends.
-import type { TargetKind } from '../message/recipient.js';
-import type { WireMessage } from '../message/types.js';
+
 import type { Delivery } from './campaigns.js';
 import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
+import type { TargetKind } from './states.js';
 import type { Suppression } from './suppressions.js';
+import type { WireMessage } from './wire-message.js';
 
 export interface FoundMessage extends Delivery {
   /** Null for a single send. */

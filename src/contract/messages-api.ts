@@ -1,6 +1,7 @@
 // Single sends in the REST API.
-import type { ApiError } from './api.js';
+
 import { operation } from './declare.js';
+import type { ApiError } from './http.js';
 import { idempotencyKey } from './http.js';
 import * as kinds from './kinds.js';
 import { type Receipt, type SendOptions, type SingleResult, sendOptions } from './singles.js';

@@ -1,10 +1,9 @@
 // A project as it stands, and the settings that change while it runs.
-import type { Histogram } from '../policy/histogram.js';
-import type { Lane } from '../policy/lanes.js';
+
 import { type Field, operation } from './declare.js';
 import * as kinds from './kinds.js';
 import type { RolloutView } from './rollouts.js';
-import type { Counts, Halt } from './states.js';
+import type { Counts, Halt, Lane } from './states.js';
 import type { Blackout, BlackoutInput } from './values.js';
 
 /** Why the rate is what it is. */
@@ -43,7 +42,7 @@ export interface Totals {
   throttled: number;
   /** Of the refusals, the others from 400 to 499. */
   clientErrors: number;
-  latency: Histogram;
+  latency: number[];
   latencySumMs: number;
 }
 

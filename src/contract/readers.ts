@@ -1,6 +1,6 @@
-import { lanes } from '../policy/lanes.js';
 import { parseDurationMs } from './duration.js';
 import { invalid } from './errors.js';
+import { lanes } from './states.js';
 import { numberIn, oneOf, text } from './values.js';
 
 export const readRate = numberIn(0.001, 1e9);

@@ -1,6 +1,7 @@
-import type { RolloutPlan, RolloutStatus } from '../policy/rollout/index.js';
 import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
+import type { RolloutPlan } from './rollout-plan.js';
+import type { RolloutStatus } from './rollout-status.js';
 import { numberIn } from './values.js';
 
 export interface RolloutView extends RolloutStatus {

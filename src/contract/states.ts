@@ -1,4 +1,14 @@
 export const targetKinds = ['token', 'fid', 'topic', 'condition'] as const;
+export type TargetKind = (typeof targetKinds)[number];
+
+export interface Target {
+  kind: TargetKind;
+  target: string;
+}
+
+/** In order of priority. Code and store name a lane by its index. */
+export const lanes = ['urgent', 'normal', 'bulk'] as const;
+export type Lane = (typeof lanes)[number];
 
 /** How a recipient's message ended. */
 export const outcomes = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled'] as const;

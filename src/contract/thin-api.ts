@@ -1,12 +1,11 @@
 // What a thin client and a server say to each other about single sends and events. docs/architecture.md has the reasons.
 
-import { lanes } from '../policy/lanes.js';
 import { operation } from './declare.js';
 import { type EventType, events, type ServiceEvent } from './events.js';
 import * as kinds from './kinds.js';
 import type { Overview } from './overview.js';
 import { type NumberedId, type NumberedRequest, type SendOptions, sendOptions } from './singles.js';
-import { type Halt, targetKinds } from './states.js';
+import { type Halt, lanes, targetKinds } from './states.js';
 
 /** Sends that differ only in their targets. The lists are in step. */
 export interface SendGroup {

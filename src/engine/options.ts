@@ -1,10 +1,11 @@
 import type { DeadToken } from '../contract/dead-tokens.js';
 import type { PushpaceError } from '../contract/errors.js';
 import type { SettingChange, Throttled } from '../contract/events.js';
+import type { RolloutRoute } from '../contract/rollout-plan.js';
+import type { RolloutEvent } from '../contract/rollout-status.js';
 import type { Settings } from '../contract/settings.js';
 import type { Halt } from '../contract/states.js';
 import type { OpenTransport, Trouble, Verdict } from '../fcm/transport.js';
-import type { RolloutEvent, RolloutRoute } from '../policy/rollout/index.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Row } from '../store/audiences/rows.js';
 import type { BlockResults } from '../store/campaigns/results.js';

@@ -17,15 +17,14 @@ export type { OutcomeEvent, SenderEvents, Throttled } from '../contract/events.j
 export type { KeyInfo, KeyOptions, NewKey } from '../contract/keys.js';
 export type { FoundMessage, Lookup, LookupOptions } from '../contract/lookup.js';
 export type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
+export type { PlanOptions as RolloutPlanOptions, RolloutPlan } from '../contract/rollout-plan.js';
+export type { RolloutEvent } from '../contract/rollout-status.js';
 export type { RolloutView } from '../contract/rollouts.js';
 export { type Fate, type SingleResult as SendResult, UnfinishedSendError } from '../contract/singles.js';
-export type { CampaignState, Halt, Outcome } from '../contract/states.js';
+export type { CampaignState, Halt, Lane, Outcome } from '../contract/states.js';
 export type { Suppression, SuppressionFilter, SuppressionPage, SuppressOptions } from '../contract/suppressions.js';
 export type { Usage, UsageOptions } from '../contract/usage.js';
 export type { Message } from '../message/parse.js';
-export type { Lane } from '../policy/lanes.js';
-export type { RolloutEvent, RolloutPlan } from '../policy/rollout/index.js';
-export type { PlanOptions as RolloutPlanOptions } from '../policy/rollout/plan.js';
 export type { Campaign } from './campaign.js';
 export type { Keys } from './keys.js';
 export type { CloseOptions, SenderOptions } from './options.js';

@@ -1,7 +1,6 @@
 import { invalid } from '../contract/errors.js';
+import type { PlanOptions, RolloutPlan } from '../contract/rollout-plan.js';
 import type { RolloutView, SteeringCommand, SteeringOptions } from '../contract/rollouts.js';
-import type { RolloutPlan } from '../policy/rollout/index.js';
-import type { PlanOptions } from '../policy/rollout/plan.js';
 import type { Lifecycle } from './lifecycle.js';
 
 /** The guide's steps for a target rate, as a plan that can be edited, saved as JSON and started. */

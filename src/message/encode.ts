@@ -1,8 +1,8 @@
+import type { Target } from '../contract/states.js';
+import type { WireMessage } from '../contract/wire-message.js';
 import { members, quote } from './json-members.js';
 import { androidPlatform, apnsPlatform, type Platform, webPlatform } from './platforms.js';
-import type { Target } from './recipient.js';
 import { isObject, refuse } from './rules.js';
-import type { WireMessage } from './types.js';
 import { maxLifetimeSeconds } from './value-rules.js';
 
 export interface EncodeAttempt {

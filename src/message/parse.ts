@@ -1,12 +1,13 @@
+import type { Target } from '../contract/states.js';
 import { targetKinds } from '../contract/states.js';
-import type { Target } from './recipient.js';
+import type { WireMessage } from '../contract/wire-message.js';
 import { flag, isObject, type JsonObject, kindOf, maxMessageChars, refuse, type Walk } from './rules.js';
 import { messageRule } from './schema.js';
 import { checkTarget } from './target.js';
-import type { WireMessage } from './types.js';
 
+export type { WireMessage } from '../contract/wire-message.js';
 export { checkTarget } from './target.js';
-export type { Message, WireMessage } from './types.js';
+export type { Message } from './types.js';
 
 export interface ParsedMessage {
   message: WireMessage;

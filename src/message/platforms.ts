@@ -1,8 +1,9 @@
 // Each platform's block of a request, serialised ahead of time except for the lifetime and the replace key.
+
+import type { StringMap, WireAndroid, WireMessage } from '../contract/wire-message.js';
 import { members, nest, quote } from './json-members.js';
 import type { JsonObject } from './rules.js';
 import { hasText } from './shown.js';
-import type { StringMap, WireAndroid, WireMessage } from './types.js';
 
 export interface Platform {
   /** The lifetime that the message states: a length of time, or for APNs a time since 1970. */

@@ -1,11 +1,4 @@
-import type { targetKinds } from '../contract/states.js';
-
-export type TargetKind = (typeof targetKinds)[number];
-
-export interface Target {
-  kind: TargetKind;
-  target: string;
-}
+import type { Target } from '../contract/states.js';
 
 /** Values from a recipient's row, by column name. */
 export type Fields = Record<string, unknown>;
@@ -32,3 +25,5 @@ const installationIdChars = 22;
 /** The installation ID that a token begins with. FCM does not promise that, so nothing is ever sent to it. */
 export const installationOf = (token: string): string | undefined =>
   token[installationIdChars] === ':' ? token.slice(0, installationIdChars) : undefined;
+
+export type { Target, TargetKind } from '../contract/states.js';

@@ -1,4 +1,4 @@
-import type { TargetKind } from './recipient.js';
+import type { TargetKind } from '../contract/states.js';
 import { kindOf, refuse } from './rules.js';
 
 const maxTokenChars = 4096;

@@ -1,10 +1,11 @@
 import { invalid, messageOf } from '../contract/errors.js';
+import type { Target } from '../contract/states.js';
+import type { WireMessage } from '../contract/wire-message.js';
 import type { LiquidText } from './liquid/index.js';
 import { LocaleMatcher } from './locale-matcher.js';
 import { mergeLocales, splitLocales } from './locales.js';
-import type { Fields, Target } from './recipient.js';
+import type { Fields } from './recipient.js';
 import { printable, refuse } from './rules.js';
-import type { WireMessage } from './types.js';
 import { noFields, type TemplateEncoder, Variant } from './variant.js';
 
 export type { TemplateEncoder } from './variant.js';

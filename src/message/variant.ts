@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf } from '../contract/errors.js';
+import type { Target } from '../contract/states.js';
+import type { WireMessage } from '../contract/wire-message.js';
 import { bodyHead, CompiledMessage, type EncodeAttempt, type OwnLifetime } from './encode.js';
 import { quote } from './json-members.js';
 import { Budget } from './liquid/budget.js';
 import type { LiquidText, Rendered } from './liquid/index.js';
 import { type ParsedMessage, parseDeferring } from './parse.js';
-import type { Fields, Target } from './recipient.js';
+import type { Fields } from './recipient.js';
 import { apply, maxMessageChars, printable, type Rule, refuse } from './rules.js';
 import { shownTexts } from './shown.js';
-import type { WireMessage } from './types.js';
 
 export interface TemplateEncoder extends OwnLifetime {
   /** The request body. Throws `invalid-input` if the row cannot be rendered. */

@@ -1,3 +1,4 @@
+import type { Forecast } from '../contract/drafts.js';
 import type { Blackout } from '../contract/values.js';
 import { bulkLane, urgentLane } from './lanes.js';
 import { blackoutAt, quietUntilMs } from './quiet.js';
@@ -24,19 +25,6 @@ export interface ForecastInput {
   fanoutsPerSecond: number;
   quietWindows: boolean;
   blackouts: readonly Blackout[];
-}
-
-export interface Forecast {
-  startMs: number;
-  /** When 50%, 90% and all of what can be sent in time will have gone. */
-  halfMs: number;
-  mostMs: number;
-  endMs: number;
-  peakRate: number;
-  /** Recipients whose deadline would come first. */
-  expiring: number;
-  /** The rate from each time on, as [time, requests a second]. */
-  curve: [number, number][];
 }
 
 /** Fan-outs that may start at once. With ten a second, FCM's 1,000 in progress are not reached within 90 s. */

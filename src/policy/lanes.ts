@@ -1,6 +1,4 @@
-/** In order of priority. Code and store name a lane by its index. */
-export const lanes = ['urgent', 'normal', 'bulk'] as const;
-export type Lane = (typeof lanes)[number];
+/** Indexes into `lanes`. */
 export const urgentLane = 0;
 export const normalLane = 1;
 export const bulkLane = 2;

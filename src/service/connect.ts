@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { invalid, messageOf } from '../contract/errors.js';
+import type { RolloutRoute } from '../contract/rollout-plan.js';
 import type { Settings } from '../contract/settings.js';
 import type { Connector } from '../engine/options.js';
 import { type Credentials, connectFcm, type Fcm, probe } from '../fcm/index.js';
-import type { RolloutRoute } from '../policy/rollout/index.js';
 
 export type Connection = Connector & Pick<Fcm, 'projectId' | 'using'>;
 

@@ -2,10 +2,10 @@
 // server and the library are thin doors onto it, and the library reaches it across a thread.
 
 import { PushpaceError } from '../contract/errors.js';
+import type { RolloutRoute } from '../contract/rollout-plan.js';
 import type { Settings } from '../contract/settings.js';
 import { Engine } from '../engine/engine.js';
 import { type Connector, defaultTiming, type Timing } from '../engine/options.js';
-import type { RolloutRoute } from '../policy/rollout/index.js';
 import { type Clock, holdingProcess, systemClock } from '../runtime/clock.js';
 import type { Dialect } from '../store/database.js';
 import { auditOperations } from './access/audit.js';

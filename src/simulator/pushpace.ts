@@ -1,5 +1,5 @@
 import type { SingleRequest } from '../contract/singles.js';
-import { type Lane, lanes } from '../policy/lanes.js';
+import { type Lane, lanes } from '../contract/states.js';
 import type { Service } from '../service/index.js';
 import type { Scenario } from './scenario.js';
 import { message, type Outcomes, type Player, play, type Run, targetOf } from './stage.js';

@@ -1,5 +1,5 @@
 // The guide's plan, moving traffic to a new route, on the real engine with far less traffic and far fewer renewals.
-import type { RolloutEvent, RolloutStatus } from '../policy/rollout/index.js';
+import type { RolloutEvent, RolloutStatus } from '../contract/rollout-status.js';
 import { makePlan } from '../policy/rollout/plan.js';
 import { dayMs, hourMs, minuteMs, weekMs } from '../report/format.js';
 import { singleSends } from './pushpace.js';

@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { parseDurationMs } from '../contract/duration.js';
 import { invalid, messageOf } from '../contract/errors.js';
 import { defaultQuotaPerMinute, resolveSettings, type SettingsInput } from '../contract/settings.js';
+import { lanes } from '../contract/states.js';
 import { instantMs } from '../contract/values.js';
 import { answerNames } from '../emulator/answers.js';
-import { lanes } from '../policy/lanes.js';
 import { defaultStart } from './world.js';
 
 const maxMessages = 5_000_000;

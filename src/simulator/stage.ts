@@ -1,8 +1,9 @@
 // One run of a scenario: FCM's changing conditions, the arriving work, and the record of what FCM saw.
+
+import type { Lane } from '../contract/states.js';
 import type { ModelSettings } from '../emulator/settings.js';
 import { tokenAt } from '../emulator/tokens.js';
 import type { Timing } from '../engine/options.js';
-import type { Lane } from '../policy/lanes.js';
 import { messagesIn, type Scenario, singlesBy } from './scenario.js';
 import { type Wait, WaitRecorder } from './waits.js';
 import { World } from './world.js';

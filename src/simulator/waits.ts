@@ -1,4 +1,4 @@
-import { type Lane, lanes } from '../policy/lanes.js';
+import { type Lane, lanes } from '../contract/states.js';
 
 export interface Traffic {
   lane: Lane;

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { PushpaceError } from '../../src/contract/errors.js';
+import type { PlanOptions } from '../../src/contract/rollout-plan.js';
 import { emptyHistogram, latencyBoundsMs } from '../../src/policy/histogram.js';
 import {
   ceilingRps,
   eventsSince,
-  type PlanOptions,
   type RolloutCommand,
   shareOf,
   statusOf,

@@ -1,4 +1,4 @@
-import type { TargetKind } from '../../message/recipient.js';
+import type { TargetKind } from '../../contract/states.js';
 import { quote } from '../formats/text.js';
 
 /** What is left of a column's name without case, padding and separators: `FCM Token` is `fcm_token`. */

@@ -1,6 +1,7 @@
 import { PushpaceError } from '../../contract/errors.js';
+import type { TargetKind } from '../../contract/states.js';
 import { checkTarget } from '../../message/parse.js';
-import type { Recipient, TargetKind } from '../../message/recipient.js';
+import type { Recipient } from '../../message/recipient.js';
 import { detach } from '../formats/text.js';
 import { maxTargetChars } from '../limits.js';
 import type { ColumnKind } from './names.js';

@@ -1,6 +1,6 @@
 import { messageOf } from '../../contract/errors.js';
+import { lanes } from '../../contract/states.js';
 import { canarySize } from '../../policy/campaign-guard.js';
-import { lanes } from '../../policy/lanes.js';
 import { type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
 import type { Running, Selection } from '../../store/queue/running.js';
 import type { EngineOptions } from '../options.js';

@@ -2,11 +2,12 @@
 
 import type { Throttled } from '../../contract/events.js';
 import type { Totals } from '../../contract/overview.js';
+import type { RolloutEvent } from '../../contract/rollout-status.js';
 import type { Settings } from '../../contract/settings.js';
 import type { Halt } from '../../contract/states.js';
 import { govern, type Pace, type PaceInput, type RouteName, routeNames } from '../../policy/governor.js';
 import { type ByClass, byClass } from '../../policy/lanes.js';
-import { eventsSince, type Figures, isActive, type RolloutEvent, tick } from '../../policy/rollout/index.js';
+import { eventsSince, type Figures, isActive, tick } from '../../policy/rollout/index.js';
 import { type Allotment, allot, type CapShare, capShareFor, useOf } from '../../policy/shares.js';
 import { mergeSamples } from '../../policy/throttle.js';
 import type { Sql } from '../../store/database.js';

@@ -1,13 +1,8 @@
 // What the rollout in the store means for sending: a ceiling on the rate, or a share of the traffic on a new route.
+
+import type { RolloutPlan, RolloutRoute } from '../../contract/rollout-plan.js';
 import type { RouteName } from '../../policy/governor.js';
-import {
-  ceilingRps,
-  isActive,
-  type RolloutPlan,
-  type RolloutRoute,
-  type RolloutState,
-  shareOf,
-} from '../../policy/rollout/index.js';
+import { ceilingRps, isActive, type RolloutState, shareOf } from '../../policy/rollout/index.js';
 
 export interface Rollout {
   plan: RolloutPlan;

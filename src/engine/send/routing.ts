@@ -1,5 +1,6 @@
+import type { RolloutRoute } from '../../contract/rollout-plan.js';
 import { type RouteName, routeNames } from '../../policy/governor.js';
-import { onNewPath, type RolloutRoute } from '../../policy/rollout/index.js';
+import { onNewPath } from '../../policy/rollout/index.js';
 import { Thinner } from '../../policy/thinner.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { Row } from '../../store/audiences/rows.js';

@@ -3,7 +3,7 @@ import { Unreachable } from '../../client/http/connection.js';
 import { brandError } from '../../contract/error-brand.js';
 import { messageOf, PushpaceError } from '../../contract/errors.js';
 import type { SingleResult } from '../../contract/singles.js';
-import type { TargetKind } from '../../message/recipient.js';
+import type { TargetKind } from '../../contract/states.js';
 
 /** Shaped like firebase-admin's own, whose class it is not. */
 export class FirebaseMessagingError extends Error {

@@ -1,5 +1,5 @@
+import type { RolloutPlan } from '../../contract/rollout-plan.js';
 import { ceilingShare } from '../ramp.js';
-import type { RolloutPlan } from './schema.js';
 import { figure } from './words.js';
 
 const worldwideChangeRps = 100_000;

@@ -3,22 +3,16 @@
  * begins as soon as one slice is surely over a limit, or the whole window is. It ends when the last sixth of the window
  * is normal. One that has lasted the whole window is sustained, and takes the rollout back a step.
  */
+
+import type { Guards } from '../../contract/rollout-plan.js';
+import type { GuardName, GuardWindow, Reading } from '../../contract/rollout-status.js';
 import { countOf, emptyHistogram, type Histogram, merge, percentile } from '../histogram.js';
-import type { Guards } from './schema.js';
 
 /** What the new route did. Dead tokens are not errors, and latency runs from the write to the answer. */
 export interface Figures {
   requests: number;
   errors: number;
   latency: readonly number[];
-}
-
-export type GuardName = 'latency' | 'errors';
-
-export interface Reading {
-  requests: number;
-  errorPercent: number;
-  p95Ms: number;
 }
 
 /** `timed` requests have a latency, and `slow` ones were over the limit. A tuple, because sixty are stored each tick. */
@@ -96,13 +90,12 @@ function sliceOf({ ms, requests, errors, latency }: GuardMemory['open'], guards:
 }
 
 /** The last window as a whole, up to this moment. */
-export function windowOf(watch: GuardMemory, guards: Guards) {
+export function windowOf(watch: GuardMemory, guards: Guards): GuardWindow {
   const total = sum([sliceOf(watch.open, guards), ...watch.slices]);
   const [, requests, errors, timed, slow] = total;
   return {
     requests,
     errorPercent: percentOf(errors, requests),
-    /** Over 5 means that p95 is over its limit. */
     slowPercent: percentOf(slow, timed),
     enoughTraffic: requests >= guards.minRequests,
     normal: overLimit(total, guards, 'barely').length === 0,

@@ -1,8 +1,9 @@
 // Making and checking plans is in plan.js, which is loaded only then, since its schema library is slow to load.
+
+export type { RolloutRoute } from '../../contract/rollout-plan.js';
 export { quotaNeeded } from './advice.js';
 export type { Figures } from './guards.js';
 export { onNewPath } from './hash.js';
 export { type RolloutCommand, tick, transition } from './machine.js';
-export type { RolloutPlan, RolloutRoute } from './schema.js';
-export { ceilingRps, eventsSince, isActive, type RolloutEvent, type RolloutState, shareOf } from './state.js';
-export { type RolloutStatus, statusOf } from './status.js';
+export { ceilingRps, eventsSince, isActive, type RolloutState, shareOf } from './state.js';
+export { statusOf } from './status.js';

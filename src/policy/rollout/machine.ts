@@ -4,14 +4,14 @@
  *         paused                             itself included, and only a person leads out of it.
  */
 import { PushpaceError } from '../../contract/errors.js';
+import type { RolloutPlan } from '../../contract/rollout-plan.js';
+import type { RolloutEvent } from '../../contract/rollout-status.js';
 import { type Figures, freshGuardMemory, hourMs, observe } from './guards.js';
-import type { RolloutPlan } from './schema.js';
 import {
   isActive,
   type Position,
   percentAt,
   type Rising,
-  type RolloutEvent,
   type RolloutState,
   type Soaking,
   stepPercent,

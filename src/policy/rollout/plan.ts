@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import { invalid } from '../../contract/errors.js';
+import type { PlanOptions, RolloutPlan } from '../../contract/rollout-plan.js';
 import { adviceFor } from './advice.js';
-import { type Guards, planFile, type RolloutPlan, type RolloutRoute, type RolloutUse } from './schema.js';
+import { planFile } from './schema.js';
 import { figure } from './words.js';
 
 /** The worked plan in Google's guide to sending at scale. */
@@ -16,22 +17,6 @@ const guide = [
 ];
 const guideSoakHours = 168;
 const maxProblemsShown = 6;
-
-export interface PlanOptions {
-  targetRps: number;
-  /** Today's rate, for `grow`. */
-  fromRps?: number;
-  use?: RolloutUse;
-  /** Percentages, rising to 100. */
-  steps?: readonly number[];
-  /** The same rise for every step, in place of the guide's one to six hours. */
-  rampHours?: number;
-  soakHours?: number;
-  guards?: Partial<Guards>;
-  route?: RolloutRoute;
-  quotaPerMinute?: number;
-  allowUnsafe?: boolean;
-}
 
 export function makePlan({ steps, rampHours, soakHours = guideSoakHours, ...rest }: PlanOptions): RolloutPlan {
   return checkPlan({

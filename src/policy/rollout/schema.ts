@@ -1,48 +1,6 @@
 import { z } from 'zod';
 import { latencyBoundsMs } from '../histogram.js';
 
-/** `grow` raises the ceiling, `move` shifts recipients to another route, `adopt` takes them over from another sender. */
-export type RolloutUse = 'grow' | 'move' | 'adopt';
-
-interface RolloutStep {
-  percent: number;
-  fromRps: number;
-  toRps: number;
-  rampHours: number;
-  soakHours: number;
-}
-
-export interface Guards {
-  p95Ms: number;
-  errorPercent: number;
-  /** How long a breach lasts before the rollout goes back a step. */
-  windowHours: number;
-  /** The fewest requests in a window that can show the new path to be healthy. */
-  minRequests: number;
-}
-
-export interface RolloutRoute {
-  endpoint?: string;
-  proxy?: string;
-  /** The path of a key file, never the key: a plan is stored and shared. */
-  credentials?: string;
-  region?: string;
-}
-
-export interface RolloutPlan {
-  use: RolloutUse;
-  fromRps: number;
-  targetRps: number;
-  /** The project's quota today. Only the advice depends on it. */
-  quotaPerMinute: number;
-  route?: RolloutRoute;
-  steps: RolloutStep[];
-  guards: Guards;
-  /** Permits coarser steps and shorter times than Google's guide does. */
-  allowUnsafe: boolean;
-  advice: string[];
-}
-
 const rps = z.number().min(0).max(1e9);
 const hours = z.number().min(0).max(8760);
 const url = z.url({ protocol: /^https?$/, error: 'expected an http:// or https:// address' }).max(2000);

@@ -1,5 +1,6 @@
+import type { RolloutPlan } from '../../contract/rollout-plan.js';
+import type { RolloutEvent } from '../../contract/rollout-status.js';
 import type { GuardMemory } from './guards.js';
-import type { RolloutPlan } from './schema.js';
 
 /** `step` indexes the plan's steps; -1 is before the first, at 0%. */
 export type Position =
@@ -25,27 +26,6 @@ export interface Soaking {
   step: number;
   elapsedMs: number;
   requests: number;
-}
-
-export interface RolloutEvent {
-  /** Rises by one with each event, from one rollout to the next too. */
-  seq: number;
-  atMs: number;
-  type:
-    | 'started'
-    | 'advanced'
-    | 'soaking'
-    | 'held'
-    | 'recovered'
-    | 'rolled-back'
-    | 'paused'
-    | 'resumed'
-    | 'done'
-    | 'aborted';
-  by: 'person' | 'pushpace';
-  /** The share just after the event. */
-  percent: number;
-  message: string;
 }
 
 /** Plain JSON, never changed in place. */

@@ -1,44 +1,8 @@
-import { type GuardMemory, type GuardName, hourMs, type Reading, windowOf } from './guards.js';
-import type { Guards, RolloutPlan, RolloutUse } from './schema.js';
-import {
-  ceilingRps,
-  isActive,
-  type Position,
-  percentAt,
-  type RolloutEvent,
-  type RolloutState,
-  stepPercent,
-} from './state.js';
+import type { Guards, RolloutPlan } from '../../contract/rollout-plan.js';
+import type { Hold, RolloutStatus } from '../../contract/rollout-status.js';
+import { type GuardMemory, hourMs, windowOf } from './guards.js';
+import { ceilingRps, isActive, type Position, percentAt, type RolloutState, stepPercent } from './state.js';
 import { figure, span } from './words.js';
-
-/** Why a rise or a finished soak is not moving on. `unsettled`: no breach now, but the window as a whole is over. */
-export type Hold = 'breach' | 'too-little-traffic' | 'unsettled';
-
-export interface RolloutStatus {
-  use: RolloutUse;
-  phase: Position['phase'];
-  /** Counted from 1; 0 is before the first step. */
-  step: number;
-  stepCount: number;
-  percent: number;
-  stepPercent: number;
-  /** Null unless the use is `grow` and the rollout is under way. */
-  ceilingRps: number | null;
-  hold: Hold | null;
-  /** Running time left in this rise or soak. */
-  remainingMs: number | null;
-  description: string;
-  startedAtMs: number;
-  tickedAtMs: number;
-  guards: {
-    limits: Guards;
-    latest: Reading | null;
-    window: ReturnType<typeof windowOf>;
-    breached: GuardName[];
-    breachedForMs: number;
-  };
-  history: RolloutEvent[];
-}
 
 /** Everything a dashboard, a status command or a metric shows, as plain JSON. */
 export function statusOf(state: RolloutState, plan: RolloutPlan): RolloutStatus {

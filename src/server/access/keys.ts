@@ -4,7 +4,7 @@ import { invalid } from '../../contract/errors.js';
 import { digestOfKey } from '../../contract/key-digest.js';
 import type { KeyRights, KeyScope } from '../../contract/keys.js';
 import type { SingleRequest } from '../../contract/singles.js';
-import { lanes } from '../../policy/lanes.js';
+import { lanes } from '../../contract/states.js';
 import { HttpRefusal } from '../http/refusals.js';
 
 /** Who may use a route. An admin key may use them all. */

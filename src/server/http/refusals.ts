@@ -1,5 +1,5 @@
-import type { ApiError } from '../../contract/api.js';
 import { messageOf, PushpaceError } from '../../contract/errors.js';
+import type { ApiError } from '../../contract/http.js';
 
 export type RefusalCode = ApiError['error']['code'];
 

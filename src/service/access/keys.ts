@@ -11,8 +11,8 @@ import {
   maxKeys,
   type NewKey,
 } from '../../contract/keys.js';
+import { lanes } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
-import { lanes } from '../../policy/lanes.js';
 import { deleteApiKey, insertApiKey, listApiKeys, type StoredKey } from '../../store/access/api-keys.js';
 import type { Context } from '../context.js';
 

@@ -3,9 +3,9 @@
 import { listNames } from '../../audience/columns/names.js';
 import { count } from '../../audience/limits.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import type { WireMessage } from '../../contract/wire-message.js';
 import { compileMessage } from '../../message/encode.js';
 import { loadTemplate, localeField, type Template } from '../../message/template.js';
-import type { WireMessage } from '../../message/types.js';
 import { readWholeAudience } from '../../store/audiences/audiences.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { currentMessageOf, listCorrections, versionOf } from '../../store/campaigns/amendments.js';

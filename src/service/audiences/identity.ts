@@ -1,5 +1,7 @@
 // What makes two rows the same.
-import type { Recipient, Target } from '../../message/recipient.js';
+
+import type { Target } from '../../contract/states.js';
+import type { Recipient } from '../../message/recipient.js';
 import { localeField, type Template } from '../../message/template.js';
 
 /** The same for the same recipient. An installation ID names one device in either field. */

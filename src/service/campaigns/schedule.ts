@@ -1,8 +1,10 @@
 // When each part of a campaign starts, how fast it may go, and when it ends.
+
+import type { Forecast } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import type { Settings } from '../../contract/settings.js';
 import type { Blackout } from '../../contract/values.js';
-import { type Cohort, type Forecast, type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
+import { type Cohort, type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
 import { urgentLane } from '../../policy/lanes.js';
 import type { LocalStart } from '../../policy/local-time.js';
 import { smallCampaignSize } from '../../policy/quiet.js';

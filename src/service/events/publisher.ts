@@ -1,9 +1,9 @@
 import type { DeadToken } from '../../contract/dead-tokens.js';
 import type { PushpaceError } from '../../contract/errors.js';
 import type { SettingChange, Throttled } from '../../contract/events.js';
+import type { RolloutEvent } from '../../contract/rollout-status.js';
 import type { Halt } from '../../contract/states.js';
 import type { EngineListener, Recorded } from '../../engine/options.js';
-import type { RolloutEvent } from '../../policy/rollout/index.js';
 import { listCampaigns, readSpec } from '../../store/campaigns/campaigns.js';
 import { statusOf } from '../campaigns/control.js';
 import { recipientResult } from '../campaigns/results.js';

@@ -1,8 +1,9 @@
 // The whole scope as it stands, read from the store.
 
 import type { Overview, WorkerView } from '../../contract/overview.js';
+import { type Lane, lanes } from '../../contract/states.js';
 import type { WorkerReport } from '../../engine/lease/lease.js';
-import { bulkLane, type Lane, lanes } from '../../policy/lanes.js';
+import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs } from '../../policy/quiet.js';
 import { kindOfQueue } from '../../store/audiences/rows.js';
 import { listCampaigns } from '../../store/campaigns/campaigns.js';

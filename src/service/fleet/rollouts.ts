@@ -1,5 +1,7 @@
 import { readOptions } from '../../contract/declare.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
+import type { RolloutPlan } from '../../contract/rollout-plan.js';
+import type { RolloutEvent } from '../../contract/rollout-status.js';
 import { type RolloutView, type SteeringOptions, steeringOptions } from '../../contract/rollouts.js';
 import type { Settings } from '../../contract/settings.js';
 import { canSend } from '../../engine/lease/lease.js';
@@ -9,8 +11,6 @@ import {
   isActive,
   onNewPath,
   type RolloutCommand,
-  type RolloutEvent,
-  type RolloutPlan,
   shareOf,
   statusOf,
   transition,

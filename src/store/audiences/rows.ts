@@ -1,9 +1,9 @@
 // What blocks and results hold, and how they are written.
 
 import type { Outcome } from '../../contract/states.js';
+import { lanes } from '../../contract/states.js';
 import type { Recipient } from '../../message/recipient.js';
 import { comparable, ignoresCase } from '../../message/user-id.js';
-import { lanes } from '../../policy/lanes.js';
 
 /** Rows in one block. A block also ends at `maxBlockChars`, so that large messages keep claims small. */
 export const blockSize = 500;

@@ -4,8 +4,8 @@
 
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
+import type { RolloutEvent } from '../../contract/rollout-status.js';
 import { maxEventsPerBatch, type Topic, type WebhookQueue } from '../../contract/webhooks.js';
-import type { RolloutEvent } from '../../policy/rollout/index.js';
 import { type Sql, slices } from '../database.js';
 import type { Scope } from '../scope.js';
 
