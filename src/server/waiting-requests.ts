@@ -6,18 +6,18 @@ import { drainingError } from './http/refusals.js';
 import { limits } from './limits.js';
 
 /** `stalled`: the store has not answered, so the message may yet be taken. */
-export type GatewayAnswer = Answer | { kind: 'stalled' };
+export type HeldAnswer = Answer | { kind: 'stalled' };
 
 const sweepEveryMs = 100;
 
 /**
- * The gateway's policy on single sends: an HTTP request waits for its outcome, but never for long. It is answered as
+ * The server's policy on single sends: an HTTP request waits for its outcome, but never for long. It is answered as
  * stored after `limits.holdMs`, during a halt or a shutdown, and when too many are waiting.
  */
 export class WaitingRequests {
   readonly #singles: SingleSends;
   /** By their sends' numbers. */
-  readonly #waiting = new Map<number, { arrivedAtMs: number; bytes: number; reply(answer: GatewayAnswer): void }>();
+  readonly #waiting = new Map<number, { arrivedAtMs: number; bytes: number; reply(answer: HeldAnswer): void }>();
   readonly #sweeper = setInterval(() => this.#sweep(), sweepEveryMs).unref();
   #bytes = 0;
   #halted = false;
@@ -33,7 +33,7 @@ export class WaitingRequests {
   }
 
   /** `reply` is called once. `waitsFromMs` is on the clock of `performance.now`; without it, being stored is the answer. */
-  add(request: SingleRequest, waitsFromMs: number | undefined, reply: (answer: GatewayAnswer) => void): void {
+  add(request: SingleRequest, waitsFromMs: number | undefined, reply: (answer: HeldAnswer) => void): void {
     if (this.#draining) return reply({ kind: 'failed', error: drainingError() });
     // This bounds the server's memory. From 1, requests do not wait for outcomes, and from 2 they are refused.
     const load = Math.max(this.#singles.unfinished / limits.held, this.#bytes / limits.heldBytes);
@@ -58,7 +58,7 @@ export class WaitingRequests {
     clearInterval(this.#sweeper);
   }
 
-  readonly #reply = (answer: GatewayAnswer, number: number): void => {
+  readonly #reply = (answer: HeldAnswer, number: number): void => {
     const waiting = this.#waiting.get(number);
     if (!waiting) return;
     this.#waiting.delete(number);

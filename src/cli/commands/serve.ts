@@ -20,7 +20,7 @@ const flags = {
 export function register(program: Command): void {
   const command = program
     .command('serve')
-    .description('run the gateway: an FCM-compatible endpoint, a REST API, a dashboard and metrics')
+    .description('run the server: an FCM-compatible endpoint, a REST API, a dashboard and metrics')
     .addHelpText(
       'after',
       '\nKeys are never flags, which other users can see. Set PUSHPACE_API_KEY (or let one be made),\nPUSHPACE_SEND_KEYS and PUSHPACE_METRICS_KEYS. Projects and webhooks go in the config: see docs/server.md.',

@@ -2,10 +2,10 @@
 import { Http2ServerRequest } from 'node:http2';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import type { Gateway } from '../gateway.js';
 import { drainingError, HttpRefusal } from '../http/refusals.js';
 import { limits } from '../limits.js';
-import type { Access, Caller } from './keys.js';
+import type { Access, Caller, Keys } from './keys.js';
+import type { Tickets } from './tickets.js';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -54,24 +54,25 @@ function checkSite({ headers, host }: FastifyRequest): void {
 const hasArrived = ({ raw }: FastifyRequest) =>
   raw.complete || (raw instanceof Http2ServerRequest && Boolean(raw.stream.state.remoteClose));
 
-/** A ticket stands for the key that asked for it, for as long as that key is good. */
-function ticketHolder({ tickets, keys }: Gateway, { url }: FastifyRequest): Caller | undefined {
-  const digest = tickets.take(url);
-  return digest === undefined ? undefined : keys.withDigest(digest);
+interface GuardOptions {
+  keys: Keys;
+  tickets: Tickets;
+  allowedHosts: string[] | 'any';
+  isDraining(): boolean;
 }
 
-export function guard(app: FastifyInstance, gateway: Gateway, allowedHosts: string[] | 'any'): void {
+export function guard(app: FastifyInstance, { keys, tickets, allowedHosts, isDraining }: GuardOptions): void {
   app.decorateRequest('caller');
   app.addHook('onRequest', async (request, reply) => {
     const { access = 'admin', download, streamed } = request.routeOptions.config;
     reply.headers(safeHeaders);
     checkHost(request, allowedHosts);
     if (access === 'open') return;
-    const holder = download ? ticketHolder(gateway, request) : undefined;
-    request.caller = holder ?? gateway.keys.admit(request.headers.authorization, access);
+    const holder = download ? tickets.holderOf(request.url) : undefined;
+    request.caller = holder ?? keys.admit(request.headers.authorization, access);
     checkSite(request);
     if (request.method === 'GET') return;
-    if (gateway.draining) throw drainingError();
+    if (isDraining()) throw drainingError();
     const cutIfUnfinished = () => hasArrived(request) || reply.raw.destroy();
     const timer = setTimeout(cutIfUnfinished, streamed ? limits.uploadMs : limits.bodyMs).unref();
     reply.raw.once('close', () => clearTimeout(timer));
@@ -80,9 +81,6 @@ export function guard(app: FastifyInstance, gateway: Gateway, allowedHosts: stri
   app.addHook('onSend', async ({ raw }, reply) => {
     const unread = !raw.complete && (raw.headers['transfer-encoding'] ?? Number(raw.headers['content-length']) > 0);
     if (raw.httpVersionMajor > 1) reply.removeHeader('connection');
-    else if (unread || gateway.draining) reply.header('connection', 'close');
+    else if (unread || isDraining()) reply.header('connection', 'close');
   });
-  app.addHook('onResponse', async (request, reply) =>
-    gateway.countReply(request.routeOptions.url ?? 'unknown', reply.statusCode),
-  );
 }

@@ -1,6 +1,7 @@
 // Campaigns over HTTP: uploads stand in for files, and a draft that nobody launches expires.
 
 import { hash } from 'node:crypto';
+import type { Logger } from 'pino';
 import { actingAs } from '../../client/acting-as.js';
 import { columnNamesIn, type LocalClient } from '../../client/local.js';
 import type { Api, CampaignBody } from '../../contract/api.js';
@@ -9,8 +10,10 @@ import type { CampaignRequest, Launched } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { optional, text } from '../../contract/values.js';
 import { type Caller, mayUse } from '../access/keys.js';
-import type { Gateway, Project } from '../gateway.js';
 import { limits } from '../limits.js';
+import type { Project, Projects } from '../projects.js';
+import type { Uploads } from '../uploads.js';
+import type { Readings } from './readings.js';
 
 /** An `Idempotency-Key` has no rule of its own. It names a campaign that has no id, and one with an id is sent once. */
 async function namedByKey(service: LocalClient, body: CampaignBody, key: string | undefined): Promise<CampaignBody> {
@@ -33,12 +36,25 @@ async function explainRepeat(service: LocalClient, error: unknown, id: string | 
   );
 }
 
+export interface CampaignNeeds {
+  projects: Projects;
+  uploads: Uploads;
+  readings: Readings;
+  log: Logger;
+}
+
 /** `service` is the project's, acting as the caller. */
-export function campaignApi(gateway: Gateway, project: Project, service: LocalClient, caller: Caller) {
-  const { uploads, log } = gateway;
+export function campaignApi(needs: CampaignNeeds, project: Project, service: LocalClient, caller: Caller) {
+  const { projects, uploads, readings, log } = needs;
+
+  const readAudience = <T>(read: () => Promise<T>) =>
+    readings.run(read).catch((error: unknown) => {
+      if (error instanceof PushpaceError) error.message = uploads.rename(error.message);
+      throw error;
+    });
 
   const withFiles = <T>({ to, exclude, ...rest }: CampaignBody, use: (request: CampaignRequest) => Promise<T>) =>
-    gateway.readAudience(async () =>
+    readAudience(async () =>
       use({
         ...rest,
         to: to && 'uploads' in to ? await uploads.use(to.uploads, caller) : to,
@@ -48,7 +64,7 @@ export function campaignApi(gateway: Gateway, project: Project, service: LocalCl
 
   /** It may be in any of the caller's projects. If it is in none, this project's service says what became of it. */
   function takeDraft(draft: string): LocalClient {
-    for (const other of gateway.projects) {
+    for (const other of projects.all) {
       const holder = mayUse(caller, other.service.project) ? other.drafts.take(draft) : undefined;
       if (holder) return actingAs(holder, caller.name);
     }
@@ -83,10 +99,12 @@ export function campaignApi(gateway: Gateway, project: Project, service: LocalCl
     },
 
     uploadColumns: (id, options) =>
-      gateway.readAudience(async () => columnNamesIn(await uploads.use([id], caller), options?.encoding)),
+      readAudience(async () => columnNamesIn(await uploads.use([id], caller), options?.encoding)),
+
+    removeUpload: (id) => uploads.remove(id, caller),
 
     addAudience: (name, from, options) =>
-      gateway.readAudience(async () =>
+      readAudience(async () =>
         service.addAudience(name, 'uploads' in from ? await uploads.use(from.uploads, caller) : from, options),
       ),
 

@@ -7,10 +7,10 @@ import { invalid, PushpaceError } from '../../contract/errors.js';
 import type { BatchBody, MessageReceipt } from '../../contract/messages-api.js';
 import type { CheckedSendOptions, Receipt, SingleRequest } from '../../contract/singles.js';
 import { type Caller, checkTargetAllowed } from '../access/keys.js';
-import type { Project } from '../gateway.js';
 import { refusalOf } from '../http/refusals.js';
 import { limits } from '../limits.js';
-import type { GatewayAnswer } from '../waiting-requests.js';
+import type { Project } from '../projects.js';
+import type { HeldAnswer } from '../waiting-requests.js';
 
 const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 /** Checking a whole batch in one turn would hold up every other request. */
@@ -60,7 +60,7 @@ async function checkItems({ items, check }: ReturnType<typeof itemsOf>, batchKey
   return { requests, faults };
 }
 
-function receiptOf(answer: GatewayAnswer): MessageReceipt {
+function receiptOf(answer: HeldAnswer): MessageReceipt {
   if (answer.kind === 'failed') throw answer.error;
   if (answer.kind === 'stalled')
     throw new PushpaceError('store-failed', 'The store has not answered, and may yet take the message');

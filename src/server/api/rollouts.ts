@@ -5,7 +5,9 @@ import type { ServiceClient } from '../../contract/index.js';
 import type { RolloutRoute } from '../../policy/rollout/index.js';
 import { makePlan } from '../../policy/rollout/plan.js';
 import { planFile } from '../../policy/rollout/schema.js';
-import type { Gateway } from '../gateway.js';
+
+/** Those in the server's config, by name. */
+export type RolloutRoutes = Record<string, RolloutRoute>;
 
 const withoutPassword = (route: RolloutRoute) => ({ ...route, proxy: route.proxy && new URL(route.proxy).origin });
 
@@ -15,7 +17,7 @@ function identityOf(route: RolloutRoute): string {
   return JSON.stringify([endpoint && new URL(endpoint).href, proxy, credentials]);
 }
 
-function findRoute(routes: Gateway['routes'], asked: unknown): RolloutRoute | undefined {
+function findRoute(routes: RolloutRoutes, asked: unknown): RolloutRoute | undefined {
   if (typeof asked === 'string') return Object.hasOwn(routes, asked) ? routes[asked] : undefined;
   const route = planFile.shape.route.safeParse(asked).data;
   if (!route) return undefined;
@@ -25,7 +27,7 @@ function findRoute(routes: Gateway['routes'], asked: unknown): RolloutRoute | un
   return found && { ...found, region: route.region ?? found.region };
 }
 
-function allowedRoute({ routes }: Gateway, asked: unknown): RolloutRoute | undefined {
+function allowedRoute(routes: RolloutRoutes, asked: unknown): RolloutRoute | undefined {
   if (asked === undefined) return undefined;
   const route = findRoute(routes, asked);
   if (route) return route;
@@ -35,17 +37,17 @@ function allowedRoute({ routes }: Gateway, asked: unknown): RolloutRoute | undef
   });
 }
 
-export function rolloutApi(gateway: Gateway, service: ServiceClient) {
+export function rolloutApi(service: ServiceClient, routes: RolloutRoutes) {
   return {
     async planRollout(options) {
       const quotaPerMinute = options.quotaPerMinute ?? (await service.overview()).quotaPerMinute;
-      const route = allowedRoute(gateway, options.route);
+      const route = allowedRoute(routes, options.route);
       return makePlan({ ...options, quotaPerMinute, route: route && withoutPassword(route) });
     },
 
     async startRollout(given, options) {
       const plan = given as { route?: unknown };
-      return service.startRollout({ ...plan, route: allowedRoute(gateway, plan.route) }, options);
+      return service.startRollout({ ...plan, route: allowedRoute(routes, plan.route) }, options);
     },
   } satisfies Partial<Api>;
 }

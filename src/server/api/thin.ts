@@ -7,8 +7,8 @@ import type { NumberedRequest, SingleEvent } from '../../contract/singles.js';
 import { maxSendsPerCall, type SendGroup } from '../../contract/thin-api.js';
 import { optional } from '../../contract/values.js';
 import { type Caller, targetRefusal } from '../access/keys.js';
-import type { Project } from '../gateway.js';
 import { limits } from '../limits.js';
+import type { Project } from '../projects.js';
 
 /** Checking a whole offer in one turn would hold up every other request. */
 const checkedPerTurn = 500;

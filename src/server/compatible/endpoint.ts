@@ -1,13 +1,16 @@
 // POST /v1/projects/P/messages:send. It is the hot path, so it goes around the framework and logs nothing.
 import type { IncomingHttpHeaders } from 'node:http';
 import { gunzipSync } from 'node:zlib';
+import type { Logger } from 'pino';
 import { toRequest } from '../../client/singles.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
-import { checkProjectAllowed, checkTargetAllowed, laneOf } from '../access/keys.js';
-import type { Gateway } from '../gateway.js';
+import { checkProjectAllowed, checkTargetAllowed, type Keys, laneOf } from '../access/keys.js';
 import type { Exchange, Reply } from '../http/front.js';
 import { HttpRefusal, tooLarge } from '../http/refusals.js';
 import { limits } from '../limits.js';
+import { failureLog } from '../monitoring/logs.js';
+import type { ReplyCounts } from '../monitoring/reply-counts.js';
+import type { Projects } from '../projects.js';
 import { answerReply, badMessageReply, refusedReply, slowBodyReply } from './fcm-replies.js';
 import { optionsOf } from './option-headers.js';
 
@@ -17,11 +20,11 @@ const sendPath = /^\/v1\/projects\/([^/?]+)\/messages(?::|%3A)send(?:\?|$)/i;
 /** Near misses are answered here too, since an SDK with a wrong base address must not be told 404. */
 export const isCompatible = (path: string) => path.startsWith('/v1') || /^[^?]*\/messages(:|%3A)send/i.test(path);
 
-function checkHead(gateway: Gateway, { method, path, headers }: Exchange) {
-  const caller = gateway.keys.admit(headers.authorization, 'send');
+function checkHead(keys: Keys, projects: Projects, { method, path, headers }: Exchange) {
+  const caller = keys.admit(headers.authorization, 'send');
   const name = method === 'POST' ? sendPath.exec(path)?.[1] : undefined;
   if (!name) throw invalid("Of FCM's API, pushpace serves only POST /v1/projects/PROJECT/messages:send");
-  const project = gateway.projectByIdOrNumber(name.replace(/%3A/gi, ':'));
+  const project = projects.byIdOrNumber(name.replace(/%3A/gi, ':'));
   checkProjectAllowed(caller, project.service.project);
   // Checked apart from the message, so that a bad header is never reported as a bad message.
   const options = optionsOf(headers);
@@ -29,28 +32,32 @@ function checkHead(gateway: Gateway, { method, path, headers }: Exchange) {
   return { caller, project, options };
 }
 
-export function serveCompatible(gateway: Gateway, exchange: Exchange): void {
-  const arrivedAtMs = performance.now();
-  const reply = (answer: Reply) => {
-    gateway.countReply(compatibleRoute, answer.status);
-    exchange.reply(answer);
+export function compatibleEndpoint(keys: Keys, projects: Projects, replies: ReplyCounts, log: Logger) {
+  const logFailure = failureLog(log);
+  return (exchange: Exchange): void => {
+    const arrivedAtMs = performance.now();
+    const reply = (answer: Reply) => {
+      replies.add(compatibleRoute, answer.status);
+      exchange.reply(answer);
+    };
+    try {
+      const { caller, project, options } = checkHead(keys, projects, exchange);
+      readBody(exchange, reply, (bytes) => {
+        try {
+          const request = checkTargetAllowed(caller, toRequest(parseJson(bytes), options));
+          project.waiting.add(request, arrivedAtMs, (answer) => {
+            if (answer.kind === 'failed' && !(answer.error instanceof PushpaceError))
+              logFailure(answer.error, compatibleRoute);
+            reply(answerReply(answer, project.service.project));
+          });
+        } catch (error) {
+          reply(error instanceof HttpRefusal ? refusedReply(error) : badMessageReply(messageOf(error)));
+        }
+      });
+    } catch (error) {
+      reply(refusedReply(error));
+    }
   };
-  try {
-    const { caller, project, options } = checkHead(gateway, exchange);
-    readBody(exchange, reply, (bytes) => {
-      try {
-        const request = checkTargetAllowed(caller, toRequest(parseJson(bytes), options));
-        project.waiting.add(request, arrivedAtMs, (answer) => {
-          if (answer.kind === 'failed' && !(answer.error instanceof PushpaceError)) gateway.logFailure(answer.error);
-          reply(answerReply(answer, project.service.project));
-        });
-      } catch (error) {
-        reply(error instanceof HttpRefusal ? refusedReply(error) : badMessageReply(messageOf(error)));
-      }
-    });
-  } catch (error) {
-    reply(refusedReply(error));
-  }
 }
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });

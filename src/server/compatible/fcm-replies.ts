@@ -5,7 +5,7 @@ import type { OutgoingHttpHeaders } from 'node:http';
 import { type SingleResult, UnfinishedSendError } from '../../contract/singles.js';
 import type { Reply } from '../http/front.js';
 import { type RefusalCode, refusalOf } from '../http/refusals.js';
-import type { GatewayAnswer } from '../waiting-requests.js';
+import type { HeldAnswer } from '../waiting-requests.js';
 
 const json = 'application/json; charset=UTF-8';
 
@@ -44,7 +44,7 @@ export const badMessageReply = (message: string) =>
 export const slowBodyReply = () =>
   failure(408, 'DEADLINE_EXCEEDED', 'The body took too long to arrive. Nothing was taken', {});
 
-export function answerReply(answer: GatewayAnswer, project: string): Reply {
+export function answerReply(answer: HeldAnswer, project: string): Reply {
   switch (answer.kind) {
     case 'settled':
       return settledReply(answer.result, project);

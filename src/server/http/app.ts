@@ -1,16 +1,14 @@
-// The REST API, the dashboard's files, health and metrics.
+// The framework that serves everything but the FCM-compatible endpoint: its parsers, its refusals and its list of routes.
 
 import swagger from '@fastify/swagger';
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
+import type { Logger } from 'pino';
 import { invalid, PushpaceError } from '../../contract/errors.js';
-import { guard } from '../access/guard.js';
 import type { Access } from '../access/keys.js';
 import { compatibleRoute } from '../compatible/endpoint.js';
-import type { Gateway } from '../gateway.js';
 import { limits } from '../limits.js';
-import { fileRoutes } from '../routes/files.js';
-import { operationRoutes } from '../routes/operations.js';
-import { siteRoutes } from '../routes/site.js';
+import { failureLog } from '../monitoring/logs.js';
+import type { ReplyCounts } from '../monitoring/reply-counts.js';
 import { limitBodies } from './body-budget.js';
 import { aboutApi } from './openapi.js';
 import { refusalOf, tooLarge } from './refusals.js';
@@ -30,16 +28,18 @@ function translate(error: FastifyError, request: FastifyRequest): unknown {
   return error.statusCode && error.statusCode < 500 ? invalid(error.message) : error;
 }
 
-export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any') {
+/** It has no routes yet. `routes` grows as they are added. */
+export async function createApp(log: Logger, replies: ReplyCounts) {
+  const logFailure = failureLog(log);
   function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
     const { status, headers, ...refusal } = refusalOf(translate(error, request));
-    if (refusal.code === 'internal' && !request.raw.aborted) gateway.logFailure(error, request.routeOptions.url);
+    if (refusal.code === 'internal' && !request.raw.aborted) logFailure(error, request.routeOptions.url);
     reply
       .code(status)
       .headers(headers)
       .removeHeader('content-disposition')
       .type('application/json')
-      .send({ error: { ...refusal, message: gateway.uploads.rename(refusal.message) } });
+      .send({ error: refusal });
   }
 
   const app = fastify({
@@ -70,13 +70,11 @@ export async function createApp(gateway: Gateway, allowedHosts: string[] | 'any'
   app.addHook('onRoute', ({ method, url, config }) => {
     routes.push({ method: String(method), url, access: config?.access ?? 'admin' });
   });
-  guard(app, gateway, allowedHosts);
+  app.addHook('onResponse', async (request, reply) =>
+    replies.add(request.routeOptions.url ?? 'unknown', reply.statusCode),
+  );
   limitBodies(app);
 
   await app.register(swagger, { openapi: aboutApi() });
-  siteRoutes(app, gateway);
-  operationRoutes(app, gateway);
-  fileRoutes(app, gateway);
-  await app.ready();
   return { app, routes };
 }

@@ -1,7 +1,10 @@
 // A line for each thing that happened, and one a minute for the traffic. Never one for each request.
 import { destination, type Level, type Logger, pino } from 'pino';
+import type { LocalClient } from '../../client/local.js';
+import { messageOf } from '../../contract/errors.js';
 import { escapeControls } from '../../text/safe-text.js';
-import type { Gateway, Project } from '../gateway.js';
+import type { Project } from '../projects.js';
+import type { ReplyCounts } from './reply-counts.js';
 
 export type LogLevel = Level | 'silent';
 
@@ -15,10 +18,33 @@ export function openLog(level: LogLevel): Logger {
   );
 }
 
-export function logEvents(gateway: Gateway, { service }: Project): void {
-  const log = gateway.log.child({ project: service.project });
+const repeatLogMs = 10_000;
+
+/** Makes a function that says whether something that can happen many times a second has gone unlogged for long enough. */
+function sparingly(): (what: string) => boolean {
+  const loggedAtMs = new Map<string, number>();
+  return (what) => {
+    const nowMs = performance.now();
+    if (nowMs - (loggedAtMs.get(what) ?? Number.NEGATIVE_INFINITY) < repeatLogMs) return false;
+    loggedAtMs.set(what, nowMs);
+    return true;
+  };
+}
+
+/** Makes a function that logs a request which failed on a bug. */
+export function failureLog(log: Logger): (error: unknown, route?: string) => void {
+  const worthLogging = sparingly();
+  return (error, route) => {
+    if (!worthLogging(String(route))) return;
+    // Only the words and the stack: a database's error has fields that quote the row.
+    log.error({ route, cause: messageOf(error), stack: (error as Error | undefined)?.stack }, 'request failed');
+  };
+}
+
+export function logEvents(serverLog: Logger, service: LocalClient): void {
+  const log = serverLog.child({ project: service.project });
+  const worthLogging = sparingly();
   service.listen((event) => {
-    const worthLogging = () => gateway.worthLogging(`${event.type} ${service.project}`);
     switch (event.type) {
       case 'campaign':
         return log[event.status.state === 'halted' ? 'error' : 'info'](
@@ -35,11 +61,13 @@ export function logEvents(gateway: Gateway, { service }: Project): void {
         return log.warn({ setting: event.setting, value: event.value }, event.message);
       case 'throttled':
         return (
-          worthLogging() &&
+          worthLogging(event.type) &&
           log.warn({ cause: event.cause, route: event.route, ratePerSecond: event.ratePerSecond }, 'slowed down')
         );
       case 'store-failed':
-        return worthLogging() && log.error({ cause: event.message, passing: event.transient }, 'store failed');
+        return (
+          worthLogging(event.type) && log.error({ cause: event.message, passing: event.transient }, 'store failed')
+        );
       default:
         return undefined;
     }
@@ -49,7 +77,7 @@ export function logEvents(gateway: Gateway, { service }: Project): void {
 const summaryMs = 60_000;
 
 /** Returns a function that stops it. */
-export function logSummaries({ log, projects, replies }: Gateway): () => void {
+export function logSummaries(log: Logger, projects: readonly Project[], replies: ReplyCounts): () => void {
   let refusedBefore: Record<string, number> = {};
   const timer = setInterval(() => {
     for (const { service, monitor } of projects) {
@@ -65,8 +93,7 @@ export function logSummaries({ log, projects, replies }: Gateway): () => void {
     }
 
     const refused: Record<string, number> = {};
-    for (const [status, count] of [...replies.values()].flatMap((counts) => [...counts]))
-      if (status >= 400) refused[status] = (refused[status] ?? 0) + count;
+    for (const { status, count } of replies.all()) if (status >= 400) refused[status] = (refused[status] ?? 0) + count;
     const fresh = Object.entries(refused)
       .map(([status, count]) => [status, count - (refusedBefore[status] ?? 0)])
       .filter(([, count]) => count);

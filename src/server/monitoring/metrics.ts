@@ -4,8 +4,9 @@ import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
 import type { Overview, WorkerView } from '../../contract/overview.js';
 import { outcomes, unfinishedStates } from '../../contract/states.js';
 import { latencyBoundsMs } from '../../policy/histogram.js';
-import type { Gateway, Project as ServedProject } from '../gateway.js';
+import type { Project as ServedProject } from '../projects.js';
 import type { Webhook } from '../webhooks.js';
+import type { ReplyCounts } from './reply-counts.js';
 
 type Project = Pick<ServedProject, 'service' | 'settings' | 'monitor'>;
 type Sample = { value: number; labels?: Record<string, string | number>; metricName?: string };
@@ -99,11 +100,7 @@ const projectMetrics: [name: string, kind: Kind, help: string, read: Read][] = [
 /** Longer than a healthy store takes, and well short of Prometheus's timeout. */
 const maxReadMs = 2000;
 
-interface Sources extends Pick<Gateway, 'replies' | 'webhooks'> {
-  projects: readonly Project[];
-}
-
-export function createMetrics({ projects, replies, webhooks }: Sources): Registry {
+export function createMetrics(projects: readonly Project[], replies: ReplyCounts, webhooks: Webhook[]): Registry {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   // The figures are kept elsewhere, so each metric is only a way to read them.
@@ -125,9 +122,7 @@ export function createMetrics({ projects, replies, webhooks }: Sources): Registr
     add(name, kind, help, async () => (await Promise.all(projects.map(samplesOf))).flat());
   }
   add('http_replies_total', 'counter', "This server's replies", () =>
-    [...replies].flatMap(([route, counts]) =>
-      [...counts].map(([status, value]) => ({ labels: { route, status }, value })),
-    ),
+    replies.all().map(({ count, ...labels }) => ({ labels, value: count })),
   );
   add('webhook_events_total', 'counter', 'Events delivered or dropped, by the place of the webhook in the config', () =>
     webhooks.flatMap(({ counts }, webhook) =>

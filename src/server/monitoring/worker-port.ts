@@ -9,6 +9,7 @@ import { refusalOf } from '../http/refusals.js';
 import { liveness, readiness } from './health.js';
 import { createMetrics } from './metrics.js';
 import { Monitor } from './monitor.js';
+import { ReplyCounts } from './reply-counts.js';
 
 export interface WorkerPortOptions {
   /** 0 takes any free one. */
@@ -40,7 +41,7 @@ export async function openWorkerPort(
   const namedKeys = new NamedKeys(keys);
   const monitor = new Monitor(service, settings.quietWindows);
   const projects = [{ service, settings, monitor }];
-  const metrics = createMetrics({ projects, replies: new Map(), webhooks: [] });
+  const metrics = createMetrics(projects, new ReplyCounts(), []);
   let draining = false;
 
   async function answer({ method, path, headers }: Exchange): Promise<Reply> {

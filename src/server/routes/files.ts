@@ -13,9 +13,10 @@ import type { Operation } from '../../contract/declare.js';
 import { invalid } from '../../contract/errors.js';
 import * as kinds from '../../contract/kinds.js';
 import { outcomes } from '../../contract/states.js';
-import type { Gateway } from '../gateway.js';
 import { tooLarge } from '../http/refusals.js';
 import { limits } from '../limits.js';
+import type { Projects } from '../projects.js';
+import type { Uploads } from '../uploads.js';
 import { addRoute } from './operations.js';
 
 const fileOptions = {
@@ -81,22 +82,22 @@ async function download<Page>(
     .send(Readable.from(write(all(), format), { objectMode: false }));
 }
 
-async function uploadRoute(app: FastifyInstance, gateway: Gateway): Promise<void> {
+async function uploadRoute(app: FastifyInstance, projects: Projects, uploads: Uploads): Promise<void> {
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', (_request, _body, done) => done(null));
   app.addHook('onRoute', ({ config }) => void Object.assign(config ?? {}, { streamed: true }));
-  addRoute(app, gateway, 'upload', upload, async ({ service }, args, { headers, raw }, reply) => {
+  addRoute(app, projects, 'upload', upload, async ({ service }, args, { headers, raw }, reply) => {
     const [{ name = 'upload' }] = args as [{ name?: string }];
     if (Number(headers['content-length']) > limits.uploadBytes) throw tooLarge('The upload', limits.uploadBytes);
     if (headers['content-type']?.startsWith('multipart/'))
       throw invalid("Send the file's own bytes as the body, not a form: curl --data-binary @FILE");
-    return reply.code(201).send(await gateway.uploads.add(service.project, name, raw));
+    return reply.code(201).send(await uploads.add(service.project, name, raw));
   });
 }
 
-async function downloadRoutes(app: FastifyInstance, gateway: Gateway): Promise<void> {
+async function downloadRoutes(app: FastifyInstance, projects: Projects): Promise<void> {
   app.addHook('onRoute', ({ config }) => void Object.assign(config ?? {}, { download: true }));
-  addRoute(app, gateway, 'file', results, ({ service }, args, _, reply) => {
+  addRoute(app, projects, 'file', results, ({ service }, args, _, reply) => {
     const [id, { format = 'ndjson', outcomes }] = args as [string, ResultFilter & { format?: ExportFormat }];
     return download(
       reply,
@@ -106,7 +107,7 @@ async function downloadRoutes(app: FastifyInstance, gateway: Gateway): Promise<v
       exportResults,
     );
   });
-  addRoute(app, gateway, 'file', suppressions, ({ service }, args, _, reply) => {
+  addRoute(app, projects, 'file', suppressions, ({ service }, args, _, reply) => {
     const [{ format = 'ndjson', category }] = args as [{ format?: ExportFormat; category?: string }];
     return download(
       reply,
@@ -116,7 +117,7 @@ async function downloadRoutes(app: FastifyInstance, gateway: Gateway): Promise<v
       exportSuppressions,
     );
   });
-  addRoute(app, gateway, 'file', deadTokens, ({ service }, args, _, reply) => {
+  addRoute(app, projects, 'file', deadTokens, ({ service }, args, _, reply) => {
     const [{ format = 'ndjson', since }] = args as [{ format?: ExportFormat; since?: number }];
     return download(
       reply,
@@ -128,7 +129,7 @@ async function downloadRoutes(app: FastifyInstance, gateway: Gateway): Promise<v
   });
 }
 
-export function fileRoutes(app: FastifyInstance, gateway: Gateway): void {
-  app.register((scope) => uploadRoute(scope, gateway));
-  app.register((scope) => downloadRoutes(scope, gateway));
+export function fileRoutes(app: FastifyInstance, projects: Projects, uploads: Uploads): void {
+  app.register((scope) => uploadRoute(scope, projects, uploads));
+  app.register((scope) => downloadRoutes(scope, projects));
 }

@@ -1,17 +1,17 @@
 // The routes that follow from the contract, with their validation and their entries in the OpenAPI document.
 
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { Logger } from 'pino';
 import { type Api, apiOperations } from '../../contract/api.js';
 import type { JsonSchema, Operation } from '../../contract/declare.js';
 import { argumentsOf, type Input, inputsOf, type Place, routeOf } from '../../contract/http.js';
 import { objectSchema } from '../../contract/kinds.js';
 import { flag, optional } from '../../contract/values.js';
 import { type Caller, onlySomeProjects } from '../access/keys.js';
-import { projectApi } from '../api/index.js';
 import { refuseOptionHeaders } from '../compatible/option-headers.js';
-import type { Gateway, Project } from '../gateway.js';
 import { responsesOf } from '../http/openapi.js';
 import { limits } from '../limits.js';
+import type { Project, Projects } from '../projects.js';
 
 type Values = Record<string, unknown>;
 type Handler = (project: Project, args: unknown[], request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
@@ -41,7 +41,13 @@ function valuesOf({ params, query, headers, body }: FastifyRequest, inputs: Inpu
 }
 
 /** Adds one route. `handle` gets the arguments that the operation declares, once they have been validated. */
-export function addRoute(app: FastifyInstance, gateway: Gateway, name: string, operation: Operation, handle: Handler) {
+export function addRoute(
+  app: FastifyInstance,
+  projects: Projects,
+  name: string,
+  operation: Operation,
+  handle: Handler,
+) {
   const { method, path } = routeOf(operation);
   const inputs = inputsOf(operation);
   const takes = (place: Place) => inputs.some((input) => input.place === place);
@@ -73,7 +79,7 @@ export function addRoute(app: FastifyInstance, gateway: Gateway, name: string, o
         if (takes('body')) refuseOptionHeaders(request.headers);
         const values = { ...valuesOf(request, stated), ...(chosen && { [chosen.name]: choice }) };
         if (operation.allProjects && request.caller.projects) throw onlySomeProjects();
-        const project = gateway.projectFor(request.caller, (request.query as { project?: string }).project);
+        const project = projects.forCaller(request.caller, (request.query as { project?: string }).project);
         return handle(project, argumentsOf(operation, values), request, reply);
       },
     });
@@ -88,22 +94,27 @@ function replyWith(reply: FastifyReply, operation: Operation, result: unknown): 
   return reply.send(replyField ? { [replyField]: result } : (result ?? null));
 }
 
-export function operationRoutes(app: FastifyInstance, gateway: Gateway): void {
+export function operationRoutes(
+  app: FastifyInstance,
+  projects: Projects,
+  makeApi: (project: Project, caller: Caller) => Api,
+  log: Logger,
+): void {
   /** One for each caller and project. Those of a key go when the key does. */
   const apis = new WeakMap<Caller, Map<Project, Api>>();
   function apiFor(project: Project, caller: Caller): Api {
     const byProject = apis.get(caller) ?? new Map<Project, Api>();
-    const api = byProject.get(project) ?? projectApi(gateway, project, caller);
+    const api = byProject.get(project) ?? makeApi(project, caller);
     apis.set(caller, byProject.set(project, api));
     return api;
   }
 
   for (const [name, operation] of Object.entries<Operation>(apiOperations)) {
-    addRoute(app, gateway, name, operation, async (project, args, request, reply) => {
+    addRoute(app, projects, name, operation, async (project, args, request, reply) => {
       const { caller } = request;
       const result = await Reflect.apply(apiFor(project, caller)[name as keyof Api], undefined, args);
       if (operation.changes && operation.scope === 'admin')
-        gateway.log.info(
+        log.info(
           { project: project.service.project, caller: caller.name, operation: name, path: request.url },
           'changed',
         );

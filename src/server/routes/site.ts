@@ -2,9 +2,8 @@
 
 import { readFile } from 'node:fs/promises';
 import type { FastifyInstance } from 'fastify';
-import type { Gateway } from '../gateway.js';
-import { liveness, readiness } from '../monitoring/health.js';
-import { createMetrics } from '../monitoring/metrics.js';
+import type { Registry } from 'prom-client';
+import { liveness, type Readiness } from '../monitoring/health.js';
 
 const dashboard = new URL('../../../dist/dashboard/', import.meta.url);
 const assets = [
@@ -13,7 +12,7 @@ const assets = [
   ['/app.css', 'app.css', 'text/css'],
 ] as const;
 
-export function siteRoutes(app: FastifyInstance, gateway: Gateway): void {
+export function siteRoutes(app: FastifyInstance, readiness: () => Readiness, metrics: Registry): void {
   const config = { access: 'open' } as const;
   const health = (summary: string) => ({ config, schema: { tags: ['health'], summary, security: [] } });
 
@@ -26,11 +25,10 @@ export function siteRoutes(app: FastifyInstance, gateway: Gateway): void {
   app.get('/healthz', health('Whether the process is alive'), async () => liveness);
 
   app.get('/readyz', health('Whether the store answers, and no shutdown has begun'), async (_, reply) => {
-    const { code, body } = readiness(gateway.draining, gateway.projects);
+    const { code, body } = readiness();
     return reply.code(code).send(body);
   });
 
-  const metrics = createMetrics(gateway);
   app.get(
     '/metrics',
     { config: { access: 'metrics' }, schema: { tags: ['health'], summary: 'Prometheus metrics' } },

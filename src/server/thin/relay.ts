@@ -38,7 +38,7 @@ export class ThinRelay {
   /** By client. The one that polled longest ago is first. */
   readonly #sessions = new Map<string, Session>();
   readonly #routes = new Map<number, Route>();
-  /** It counts down, because the gateway's `SingleSends` counts up from 0 on the same service. */
+  /** It counts down, because the server's `SingleSends` counts up from 0 on the same service. */
   #nextNumber = -1;
   #halt: Halt | undefined;
   #reportsOutcomes = false;
