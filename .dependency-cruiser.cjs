@@ -18,6 +18,9 @@ const mayImport = {
   cli: ['server', 'simulator', 'client', 'emulator', 'report', 'audience', ...rules],
 };
 
+// A campaign has queues, a queue has chunks and a chunk has rows, and each of them points back at what holds it.
+const linkedBothWays = '^src/engine/claim/(active-campaign|local-queue|held-chunk|queued-row)\\.ts$';
+
 module.exports = {
   forbidden: [
     {
@@ -25,6 +28,12 @@ module.exports = {
       severity: 'error',
       from: {},
       to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
+    {
+      name: 'no-cycles-of-types',
+      severity: 'error',
+      from: { path: '^src/' },
+      to: { circular: true, via: { pathNot: linkedBothWays } },
     },
     {
       name: 'leaves-stay-leaves',

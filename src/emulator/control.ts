@@ -1,10 +1,27 @@
 import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
 import type { Reply } from './answers.js';
-import type { Emulator } from './emulator.js';
 import { type Exchange, jsonReply } from './exchange.js';
+import type { Fate } from './fates.js';
+import type { Ledger } from './ledger.js';
 import { isObject, type Json } from './schema.js';
+import type { EmulatorSettings } from './settings.js';
 
-type Route = (emulator: Emulator, query: URLSearchParams, body: string) => unknown;
+/** What the control routes may read of an emulator, and do to it. */
+interface Controlled {
+  readonly url: string;
+  readonly ledger: Ledger;
+  readonly settings: Readonly<EmulatorSettings>;
+  summary(): unknown;
+  fateOf(target: string): Fate;
+  serviceAccount(): unknown;
+  update(changes: Partial<EmulatorSettings>): void;
+  reset(): void;
+  cutConnections(): void;
+  goaway(): void;
+  revokeAccessToken(): void;
+}
+
+type Route = (emulator: Controlled, query: URLSearchParams, body: string) => unknown;
 
 function objectIn(body: string): Json {
   let value: unknown;
@@ -54,7 +71,7 @@ const routes: Record<string, Route> = {
 };
 
 /** Answers a request under /emulator/. */
-export function control(emulator: Emulator, { method, path, headers }: Exchange, body: string): Reply {
+export function control(emulator: Controlled, { method, path, headers }: Exchange, body: string): Reply {
   // Any web page can post to loopback; browsers mark such requests.
   if (headers.origin) return jsonReply(403, { error: 'The emulator takes no control requests from web pages.' });
   const url = new URL(path, emulator.url);

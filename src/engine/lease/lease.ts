@@ -6,10 +6,12 @@ import type { RolloutEvent } from '../../contract/rollout-status.js';
 import type { Settings } from '../../contract/settings.js';
 import type { Halt } from '../../contract/states.js';
 import { govern, type Pace, type PaceInput, type RouteName, routeNames } from '../../policy/governor.js';
-import { type ByClass, byClass } from '../../policy/lanes.js';
+import type { Histogram } from '../../policy/histogram.js';
+import { type ByClass, byClass, type TrafficClass } from '../../policy/lanes.js';
+import type { QuotaExceeded } from '../../policy/quota.js';
 import { eventsSince, type Figures, isActive, tick } from '../../policy/rollout/index.js';
 import { type Allotment, allot, type CapShare, capShareFor, useOf } from '../../policy/shares.js';
-import { mergeSamples } from '../../policy/throttle.js';
+import { mergeSamples, type Sample } from '../../policy/throttle.js';
 import type { Sql } from '../../store/database.js';
 import { type Fleet, withFleet, writePace } from '../../store/fleet/fleet.js';
 import { addRolloutEvents } from '../../store/fleet/webhook-outbox.js';
@@ -17,7 +19,6 @@ import { checkLease, freeChunks, renewWorker, type Stamp, type WorkerRow } from 
 import { listRunning, type Running, type Selection } from '../../store/queue/running.js';
 import { type Controls, type Scope, writeDocument } from '../../store/scope.js';
 import type { Timing } from '../options.js';
-import type { Activity } from '../settle/meter.js';
 import { type FleetSettings, fleetSettings, type Process, statedBy } from './fleet-settings.js';
 import { type Move, moveOf, type Rollout, routeOfRegion, routesInUse } from './rollout.js';
 
@@ -49,6 +50,21 @@ export interface WorkerReport extends Process {
   halt?: Halt;
   unreachable?: string;
   totals: Totals;
+}
+
+/** What has happened since the last renewal. */
+export interface Activity {
+  sent: number;
+  /** The gate's credit that each class used. Rows that a slow route turns away use some too. */
+  creditUsed: ByClass<number>;
+  /** The classes that the gate itself has held back. */
+  gated: Set<TrafficClass>;
+  samples: Record<RouteName, Sample>;
+  quotaExceeded?: QuotaExceeded;
+  /** FCM accepted the requests that followed the last 429 for the quota. */
+  wasStray?: boolean;
+  /** For a rollout's guards. */
+  figures: { requests: number; errors: number; latency: Histogram };
 }
 
 export interface Renewal {

@@ -4,8 +4,8 @@ import { RecentRate } from '../../policy/recent-rate.js';
 import type { EngineOptions } from '../options.js';
 import type { Parts } from '../parts.js';
 import type { SendLoop } from '../send/send-loop.js';
-import type { Activity } from '../settle/meter.js';
 import { changesBetween, changesOnJoining, statedBy } from './fleet-settings.js';
+import type { Activity } from './lease.js';
 import { type Grant, type Renewal, renew, staleAfterRenewals } from './lease.js';
 
 /** With more workers than this, renewals come half as often, since they take turns on one row. */

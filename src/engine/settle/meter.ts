@@ -1,31 +1,15 @@
 import type { Totals } from '../../contract/overview.js';
 import type { Refusal, Verdict } from '../../fcm/transport.js';
-import { type RouteName, routeNames } from '../../policy/governor.js';
-import { emptyHistogram, type Histogram, record } from '../../policy/histogram.js';
-import { type ByClass, byClass, singleClasses, type TrafficClass } from '../../policy/lanes.js';
-import type { QuotaExceeded } from '../../policy/quota.js';
+import { routeNames } from '../../policy/governor.js';
+import { emptyHistogram, record } from '../../policy/histogram.js';
+import { byClass, singleClasses, type TrafficClass } from '../../policy/lanes.js';
 import { askedWaitMs } from '../../policy/retry.js';
-import { emptySample, type Sample } from '../../policy/throttle.js';
+import { emptySample } from '../../policy/throttle.js';
 import type { Clock } from '../../runtime/clock.js';
 import type { QueuedRow } from '../claim/queued-row.js';
-import type { Grant } from '../lease/lease.js';
+import type { Activity, Grant } from '../lease/lease.js';
 import { nameOfRoute } from '../send/routing.js';
 import type { Meaning } from './answer-meanings.js';
-
-/** What has happened since the last renewal. */
-export interface Activity {
-  sent: number;
-  /** The gate's credit that each class used. Rows that a slow route turns away use some too. */
-  creditUsed: ByClass<number>;
-  /** The classes that the gate itself has held back. */
-  gated: Set<TrafficClass>;
-  samples: Record<RouteName, Sample>;
-  quotaExceeded?: QuotaExceeded;
-  /** FCM accepted the requests that followed the last 429 for the quota. */
-  wasStray?: boolean;
-  /** For a rollout's guards. */
-  figures: { requests: number; errors: number; latency: Histogram };
-}
 
 const noActivity = (): Activity => ({
   sent: 0,

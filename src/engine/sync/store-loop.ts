@@ -3,8 +3,8 @@ import { Alarm } from '../../runtime/clock.js';
 import { BrokenInvariant } from '../../runtime/invariant.js';
 import { LeaseLost } from '../../store/fleet/workers.js';
 import type { Placement, Single } from '../../store/singles/singles.js';
+import type { AllParts } from '../all-parts.js';
 import type { EngineOptions } from '../options.js';
-import type { AllParts } from '../parts.js';
 import type { StoreSync } from './store-sync.js';
 import { Submissions } from './submissions.js';
 

@@ -15,13 +15,13 @@ import {
 import { commit } from '../../store/queue/commit.js';
 import { listRunning, type Running, type Selection } from '../../store/queue/running.js';
 import { type Placement, readWithdrawals, type Single, submit } from '../../store/singles/singles.js';
+import type { AllParts } from '../all-parts.js';
 import type { ActiveCampaign } from '../claim/active-campaign.js';
 import type { LocalQueue } from '../claim/local-queue.js';
 import { Suppressor } from '../claim/suppressor.js';
 import type { Grant } from '../lease/lease.js';
 import { LeaseTerm } from '../lease/term.js';
 import type { EngineOptions } from '../options.js';
-import type { AllParts } from '../parts.js';
 import type { Drained } from './commit-buffer.js';
 
 /** A campaign's rows are checked against the dead tokens again when its own check is older than this. */

@@ -4,6 +4,7 @@ import { forecast } from '../../policy/forecast.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import { kindOfQueue, queueOf } from '../../store/audiences/rows.js';
 import { isOlderVersionHeld, listCorrections, messagesOf, versionOf } from '../../store/campaigns/amendments.js';
+import type { CorrectionBlock } from '../../store/campaigns/campaigns.js';
 import {
   type CampaignRecord,
   type CampaignSpec,
@@ -12,7 +13,7 @@ import {
   readSpec,
 } from '../../store/campaigns/campaigns.js';
 import { sweepCancelled } from '../../store/campaigns/cancellation.js';
-import { type CorrectionBlock, findUncorrected } from '../../store/campaigns/corrections.js';
+import { findUncorrected } from '../../store/campaigns/corrections.js';
 import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import { hasRows } from '../../store/campaigns/removal.js';
 import type { Sql } from '../../store/database.js';

@@ -12,7 +12,6 @@ import { slow } from '../drivers/hints.js';
 import { sampleLimit } from '../people/digests.js';
 import type { Schema } from '../schema.js';
 import type { Scope } from '../scope.js';
-import type { CorrectionBlock } from './corrections.js';
 import { noCounts } from './progress.js';
 
 /** How a campaign's rows are sent. */
@@ -208,6 +207,14 @@ export interface NewCampaign {
   total: number;
   /** By the audience's cohort numbers. */
   cohorts: { count: number; queue: number; startMs: number; deadlineMs: number }[];
+}
+
+/** A correction's part of one block. Its own rows are marked as waiting, and the others as done. */
+export interface CorrectionBlock {
+  block: number;
+  cohort: number;
+  size: number;
+  marks: string;
 }
 
 /** Makes a chunk for each of the audience's blocks, without reading or copying a row. Call it under the launch lock. */

@@ -5,17 +5,9 @@ import { skippedCohort } from '../audiences/blocks.js';
 import { mark, type Result, wasIntended } from '../audiences/rows.js';
 import { breathe, type Sql, slices } from '../database.js';
 import type { Scope } from '../scope.js';
-import { type CampaignRecord, readSpec } from './campaigns.js';
+import { type CampaignRecord, type CorrectionBlock, readSpec } from './campaigns.js';
 import { resultsInDoubt } from './cancellation.js';
 import { readResults } from './results.js';
-
-/** A correction's part of one block. Its own rows are marked as waiting, and the others as done. */
-export interface CorrectionBlock {
-  block: number;
-  cohort: number;
-  size: number;
-  marks: string;
-}
 
 const blocksPerPage = 40;
 

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { messageDigestOf } from '../campaigns/message-digest.js';
-import type { Sql } from '../database.js';
+import type { Sql } from '../drivers/dialect.js';
 import { noDeadline } from '../schema.js';
 
 const dayMs = 24 * 60 * 60_000;

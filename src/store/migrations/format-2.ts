@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Dialect, Sql } from '../database.js';
+import type { Dialect, Sql } from '../drivers/dialect.js';
 import { createCampaignEventTriggers } from './format-2-campaign-events.js';
 import { upgradeCampaigns } from './format-2-campaigns.js';
 import { shutOutFormat1Processes } from './format-2-leases.js';

@@ -1,4 +1,4 @@
-import type { Dialect, Sql } from '../../database.js';
+import type { Dialect, Sql } from '../../drivers/dialect.js';
 
 /** One for each subject, in the order in which they run. Each must suit both SQLite and PostgreSQL. */
 const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [];

@@ -1,0 +1,15 @@
+import type { ActiveSet } from './claim/active-set.js';
+import type { ClaimedChunks } from './claim/claimed-chunks.js';
+import type { Lookahead } from './claim/lookahead.js';
+import type { Renewer } from './lease/renewer.js';
+import type { Parts } from './parts.js';
+import type { SendLoop } from './send/send-loop.js';
+
+/** The basic parts of an engine, and those that are built on them. */
+export interface AllParts extends Parts {
+  activeSet: ActiveSet;
+  claimedChunks: ClaimedChunks;
+  lookahead: Lookahead;
+  sendLoop: SendLoop;
+  renewer: Renewer;
+}
