@@ -1,4 +1,10 @@
 // What a cell's text stands for, so that filters and templates agree.
+import { invalid } from '../contract/errors.js';
+
+/** A cell as an error shows it. */
+export function quoteCell(text: string): string {
+  return `"${text.slice(0, 40).replace(/\p{C}/gu, ' ')}${text.length > 40 ? '…' : ''}"`;
+}
 
 /** People type a word in full-width letters, or with a full stop after it. Plain words skip this, since it is slow. */
 const asPlainWord = (text: string) =>
@@ -9,6 +15,21 @@ export function canonical(value: string): string {
   const text = asPlainWord(value.trim()).toLowerCase();
   if (text === 't' || text === 'f') return text === 't' ? 'true' : 'false';
   return text.replace(/^(-?\d+)\.0+$/, '$1');
+}
+
+const flags = new Map([
+  ...['true', 'yes', 'y', 'on', '1'].map((word) => [word, true] as const),
+  ...['false', 'no', 'n', 'off', '0'].map((word) => [word, false] as const),
+]);
+
+/** The flag that the text may stand for. */
+export const flagOf = (text: string): boolean | undefined => flags.get(canonical(text));
+
+/** Throws if the text is no flag, since taking it for either could reach someone who said no. */
+export function readFlag(cell: string): boolean {
+  const flag = flagOf(cell);
+  if (flag === undefined) throw invalid(`${quoteCell(cell)} is not a flag such as true, false, yes, no, 1 or 0`);
+  return flag;
 }
 
 const postgresItem = /"((?:[^"\\]|\\.)*)"|([^",{}\\\s]+)/gs;

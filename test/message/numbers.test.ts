@@ -24,7 +24,7 @@ describe('templates and filters read a cell alike', () => {
     '2300,0',
   ])('%s is 2300', async (n) => {
     expect(await rendered(uses, { n })).toBe('2400 more same');
-    expect(compileWhere(['n>1000', 'n<2301', 'n=2300']).test({ n })).toBe(true);
+    expect(compileWhere(['n>1000', 'n<2301', 'n=2300'], 0).test({ n })).toBe(true);
   });
 
   test.each([
@@ -42,18 +42,18 @@ describe('templates and filters read a cell alike', () => {
       await expect(rendered(text, { n })).rejects.toThrow(cause);
       await expect(rendered(text, { n })).rejects.toThrow('column "n"');
     }
-    expect(() => compileWhere(['n>1000']).test({ n })).toThrow(cause);
+    expect(() => compileWhere(['n>1000'], 0).test({ n })).toThrow(cause);
   });
 
   test('whole numbers too long for a float are compared exactly, or refused', async () => {
     const n = '1234567890123456790';
-    expect(compileWhere(['n>1234567890123456789']).test({ n })).toBe(true);
+    expect(compileWhere(['n>1234567890123456789'], 0).test({ n })).toBe(true);
     await expect(rendered('{% if n == 1234567890123456789 %}same{% endif %}', { n })).rejects.toThrow('quotes');
   });
 
   test('a cell that is only printed keeps its notation, and plain digits are matched as text', async () => {
     expect(await rendered('{{ n }} {{ at }}', { n: '2,300', at: 51.5073509 })).toBe('2,300 51.5073509');
-    expect(compileWhere(['zip=1234']).test({ zip: '01234' })).toBe(false);
+    expect(compileWhere(['zip=1234'], 0).test({ zip: '01234' })).toBe(false);
   });
 });
 

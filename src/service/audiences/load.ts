@@ -134,7 +134,7 @@ async function campaignReading(context: Context, { given, checked }: Request, na
   source.bytes += await sizeOfFiles(checked.exclude ?? []);
   // The reader gets its rows from the source, and needs to know only that there is an audience.
   const campaign = { ...given, message: checked.template?.source, to: given.to && { files: [] } };
-  return { source, purpose: { campaign }, name, warnings };
+  return { source, purpose: { campaign, nowMs: checked.nowMs }, name, warnings };
 }
 
 /** For a plan. A saved audience is read too, since only its rows show which have died since they were saved. */

@@ -22,7 +22,7 @@ import { AudienceTally } from './tally.js';
 export interface ReadTask {
   source: SourceSpec;
   /** A campaign keeps the values that its message uses, and a saved audience keeps them all. */
-  purpose: { campaign: CampaignRequest } | { save: SaveOptions };
+  purpose: { campaign: CampaignRequest; nowMs: number } | { save: SaveOptions };
   /** False when the rows are only counted. */
   packsBlocks: boolean;
   skipsDead: boolean;
@@ -100,7 +100,7 @@ function inBackground<T>(work: Promise<T>): Promise<T> {
 export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<ReadResult> {
   const { purpose } = task;
   const warnings: string[] = [];
-  const request = 'campaign' in purpose ? await checkRequest(purpose.campaign) : undefined;
+  const request = 'campaign' in purpose ? await checkRequest(purpose.campaign, purpose.nowMs) : undefined;
   const options = 'save' in purpose ? savedReadOptions(purpose.save) : campaignReadOptions(request as CheckedRequest);
   const messageWarnings = new Set<string>();
   options.onWarning = (warning) => {

@@ -110,7 +110,7 @@ export function draftOperations(context: Context) {
     /** What would happen. Its rows pass through the store only if they must be compared with an earlier campaign's. */
     async plan(stated: CampaignRequest, reading?: string): Promise<CampaignPlan> {
       const given = await withInheritedOptions(scope, stated);
-      const checked = await checkRequest(given);
+      const checked = await checkRequest(given, scope.db.now());
       if (!(await mayRepeat(scope, checked))) {
         const counted = await countCampaignAudience(context, { given, checked }, reading);
         return (await scheduleAndPlan(checked, counted)).plan;
@@ -128,7 +128,7 @@ export function draftOperations(context: Context) {
     /** Reads the audience whole into the store. Nothing is sent before `launch`. */
     async prepare(stated: CampaignRequest, reading?: string): Promise<Prepared> {
       const given = await withInheritedOptions(scope, stated);
-      const request = await checkRequest(given);
+      const request = await checkRequest(given, scope.db.now());
       const loaded = await loadCampaignAudience(context, { given, checked: request }, reading);
       try {
         if (!request.skipMissing) checkNoneMissing(loaded.preview);

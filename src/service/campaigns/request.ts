@@ -1,11 +1,11 @@
 import { compileWhere, type Where } from '../../audience/index.js';
-import type { ZoneReading } from '../../audience/values/zones.js';
 import type { AudienceInput } from '../../contract/audiences.js';
 import { campaignOptions } from '../../contract/campaign-options.js';
 import { type CheckedOptionsOf, readOptions } from '../../contract/declare.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { loadTemplate, type Template } from '../../message/template.js';
+import type { ZoneReading } from '../../message/zones.js';
 import { bulkLane, normalLane } from '../../policy/lanes.js';
 
 /** A request that has been checked. Times and spans are milliseconds, and `priority` is a lane's index. */
@@ -13,6 +13,8 @@ export interface CheckedRequest extends Omit<CheckedOptionsOf<typeof campaignOpt
   priority: number;
   dryRun: boolean;
   where?: Where;
+  /** The time that a filter such as `seen>-30d` counts from. */
+  nowMs: number;
   template: Template | undefined;
   to: AudienceInput | undefined;
   /** The options given that say when and how it goes, by flag. */
@@ -46,9 +48,12 @@ function blameMessage(error: unknown): never {
     : error;
 }
 
-export async function checkRequest({ message, to, ...options }: CampaignRequest): Promise<CheckedRequest> {
+export async function checkRequest(
+  { message, to, ...options }: CampaignRequest,
+  nowMs: number,
+): Promise<CheckedRequest> {
   const read = readOptions('an option of a campaign', campaignOptions, options);
-  const where = read.where && compileWhere(read.where);
+  const where = read.where && compileWhere(read.where, nowMs);
   const template = message === undefined ? undefined : await loadTemplate(message).catch(blameMessage);
   if (template?.target && to)
     throw invalid(
@@ -75,7 +80,7 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
   const zones = read.atLocal !== undefined || read.nightHours ? await import('../../policy/local-time.js') : undefined;
   const forZones = zoneOptions.find((name) => read[name] !== undefined);
   if (forZones && !zones) throw invalid('A zone only matters with `atLocal` or `nightHours`', { option: forZones });
-  const readZone = zones && (await import('../../audience/values/zones.js')).zoneReader(read.offsetMinutes);
+  const readZone = zones && (await import('../../message/zones.js')).zoneReader(read.offsetMinutes);
   const defaultZone = read.defaultZone === undefined ? undefined : readZone?.(read.defaultZone);
   if (defaultZone?.problem) throw invalid(`defaultZone: ${defaultZone.why}`, { option: 'defaultZone' });
   const priority = read.priority ?? (to ? bulkLane : normalLane);
@@ -84,6 +89,7 @@ export async function checkRequest({ message, to, ...options }: CampaignRequest)
   return {
     ...read,
     where,
+    nowMs,
     defaultZone: defaultZone?.zone,
     priority,
     dryRun: read.dryRun === true || template?.validateOnly === true,

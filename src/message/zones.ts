@@ -2,7 +2,7 @@
 import rails from 'rails-timezone';
 import { Temporal } from 'temporal-polyfill';
 import { WINDOWS_TO_IANA_MAP } from 'windows-iana';
-import { quote } from '../formats/text.js';
+import { quoteCell } from './cells.js';
 
 /** The side of Greenwich on which a bare number of minutes is positive. */
 export type OffsetMinutes = 'east' | 'west';
@@ -75,11 +75,13 @@ function readOffset(text: string, offsetMinutes: OffsetMinutes | undefined): Zon
   const size = offsetSize(digits, sign !== undefined, prefix !== undefined);
   const minutes = sign === undefined || sign === '+' ? size.minutes : -size.minutes;
   if (size.isBare && !offsetMinutes && offsetZone(size.minutes)) {
-    const why = `${quote(text)} is minutes, whose sign differs between programs. Add \`offsetMinutes: west\` if they come from JavaScript's getTimezoneOffset(), or \`offsetMinutes: east\` if India is 330, as in Flutter`;
+    const why = `${quoteCell(text)} is minutes, whose sign differs between programs. Add \`offsetMinutes: west\` if they come from JavaScript's getTimezoneOffset(), or \`offsetMinutes: east\` if India is 330, as in Flutter`;
     return { problem: 'unsigned-minutes', why };
   }
   const zone = offsetZone(size.isBare && offsetMinutes === 'west' ? -minutes : minutes);
-  return zone ? { zone } : { problem: 'bad-offset', why: `${quote(text)} is not an offset such as +05:30 or UTC-8` };
+  return zone
+    ? { zone }
+    : { problem: 'bad-offset', why: `${quoteCell(text)} is not an offset such as +05:30 or UTC-8` };
 }
 
 /** Whether a zone has this offset in winter or in summer. */
@@ -109,11 +111,11 @@ function readText(text: string, offsetMinutes: OffsetMinutes | undefined): ZoneR
   const zone = namedZone(text) ?? labelledZone(text);
   if (zone) return { zone };
   if (!isAbbreviation(text)) return unknown(text);
-  return { problem: 'abbreviation', why: `${quote(text)} may mean several zones. Use a name such as Europe/Paris` };
+  return { problem: 'abbreviation', why: `${quoteCell(text)} may mean several zones. Use a name such as Europe/Paris` };
 }
 
 function unknown(text: string): ZoneReading {
-  return { problem: 'unknown', why: `${quote(text)} is not a zone such as Europe/Paris or +05:30` };
+  return { problem: 'unknown', why: `${quoteCell(text)} is not a zone such as Europe/Paris or +05:30` };
 }
 
 /** Makes the function that reads a cell. An audience has few spellings and many rows, so it remembers them. */
