@@ -2,7 +2,6 @@ import { type Answer, SingleSends } from '../client/singles.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { EventSource } from '../contract/events.js';
 import type { SingleRequest, SingleSendClient } from '../contract/singles.js';
-import { drainingError } from './http/refusals.js';
 import { limits } from './limits.js';
 
 /** `stalled`: the store has not answered, so the message may yet be taken. */
@@ -34,21 +33,20 @@ export class WaitingRequests {
 
   /** `reply` is called once. `waitsFromMs` is on the clock of `performance.now`; without it, being stored is the answer. */
   add(request: SingleRequest, waitsFromMs: number | undefined, reply: (answer: HeldAnswer) => void): void {
-    if (this.#draining) return reply({ kind: 'failed', error: drainingError() });
     // This bounds the server's memory. From 1, requests do not wait for outcomes, and from 2 they are refused.
     const load = Math.max(this.#singles.unfinished / limits.held, this.#bytes / limits.heldBytes);
     if (load >= 2) {
       const error = new PushpaceError('backlog-full', 'Messages are coming faster than the store can take them');
       return reply({ kind: 'failed', error });
     }
-    const waitsForOutcome = waitsFromMs !== undefined && load < 1 && !this.#halted;
+    const waitsForOutcome = waitsFromMs !== undefined && load < 1 && !this.#halted && !this.#draining;
     const number = this.#singles.add(request, waitsForOutcome ? 'settled' : 'stored', this.#reply);
     const bytes = request.message.length;
     this.#waiting.set(number, { arrivedAtMs: waitsFromMs ?? performance.now(), bytes, reply });
     this.#bytes += bytes;
   }
 
-  /** Answers every request as soon as its message is stored, and takes no more. */
+  /** From now on, every request is answered as soon as its message is stored. */
   drain(): void {
     this.#draining = true;
     this.#releaseAll();

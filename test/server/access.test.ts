@@ -7,7 +7,8 @@ import { hello } from '../support/harness.js';
 import { adminKey, sendKey, serverFor } from './support.js';
 
 const nameOf = ({ method, url }) => `${method} ${url}`;
-const open = ['GET /', 'GET /app.js', 'GET /app.css', 'GET /healthz', 'GET /readyz'];
+const probes = ['GET', 'HEAD', 'OPTIONS'].flatMap((method) => [`${method} /healthz`, `${method} /readyz`]);
+const open = ['GET /', 'GET /app.js', 'GET /app.css', ...probes];
 const forSenders = [
   'POST /v1/projects/:project/messages:send',
   'POST /api/messages',
@@ -28,7 +29,9 @@ describe.concurrent('who may do what', () => {
       const names = [];
       for (const route of server.routes) {
         const path = route.url.replace(/\/:project/, '/demo-project').replace(/\/:\w+/, '/x');
-        const { status } = await call(route.method, path, route.method === 'GET' ? undefined : {}, { authorization });
+        const { status } = await call(route.method, path, /GET|HEAD/.test(route.method) ? undefined : {}, {
+          authorization,
+        });
         context.expect(status, nameOf(route)).toBeLessThan(500);
         if (status !== refusal) names.push(nameOf(route));
       }

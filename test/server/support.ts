@@ -20,7 +20,7 @@ export const callerOf =
       body: typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body),
     });
     const text = await response.text();
-    const isJson = response.headers.get('content-type')?.startsWith('application/json');
+    const isJson = method !== 'HEAD' && response.headers.get('content-type')?.startsWith('application/json');
     const json = isJson ? JSON.parse(text) : undefined;
     if (isJson) checkReply(method, path, response.status, json);
     return { status: response.status, headers: response.headers, text, json };

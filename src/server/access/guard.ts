@@ -2,7 +2,7 @@
 import { Http2ServerRequest } from 'node:http2';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { drainingError, HttpRefusal } from '../http/refusals.js';
+import { HttpRefusal } from '../http/refusals.js';
 import { limits } from '../limits.js';
 import type { Access, Caller, Keys } from './keys.js';
 import type { Tickets } from './tickets.js';
@@ -14,6 +14,8 @@ declare module 'fastify' {
   }
   interface FastifyContextConfig {
     access?: Access;
+    /** A balancer's check, which may name any host, or none. */
+    probe?: boolean;
     /** A ticket from /api/downloads may stand in for the key. */
     download?: boolean;
     /** Its body goes to disk as it comes, and may take long. */
@@ -64,15 +66,14 @@ interface GuardOptions {
 export function guard(app: FastifyInstance, { keys, tickets, allowedHosts, isDraining }: GuardOptions): void {
   app.decorateRequest('caller');
   app.addHook('onRequest', async (request, reply) => {
-    const { access = 'admin', download, streamed } = request.routeOptions.config;
+    const { access = 'admin', probe, download, streamed } = request.routeOptions.config;
     reply.headers(safeHeaders);
-    checkHost(request, allowedHosts);
+    if (!probe) checkHost(request, allowedHosts);
     if (access === 'open') return;
     const holder = download ? tickets.holderOf(request.url) : undefined;
     request.caller = holder ?? keys.admit(request.headers.authorization, access);
     checkSite(request);
     if (request.method === 'GET') return;
-    if (isDraining()) throw drainingError();
     const cutIfUnfinished = () => hasArrived(request) || reply.raw.destroy();
     const timer = setTimeout(cutIfUnfinished, streamed ? limits.uploadMs : limits.bodyMs).unref();
     reply.raw.once('close', () => clearTimeout(timer));

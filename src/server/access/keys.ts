@@ -17,6 +17,9 @@ export interface Caller extends KeyRights {
   served?: string[];
 }
 
+/** The keys from a process's variables and config. */
+export type FixedKeys = Partial<Record<KeyScope, readonly string[]>>;
+
 export const randomSecret = () => randomBytes(24).toString('base64url');
 
 const bearerOf = (authorization = '') => /^Bearer +(\S+) *$/i.exec(authorization)?.[1];
@@ -26,19 +29,26 @@ const bearerOf = (authorization = '') => /^Bearer +(\S+) *$/i.exec(authorization
  * one is a hash and a look-up, and never waits for a store. The look-up is by digest, so its time says nothing of any key.
  */
 export class Keys {
-  readonly #fixed = new Map<string, Caller>();
+  #fixed = new Map<string, Caller>();
   #named = new Map<string, Caller>();
 
-  constructor(byScope: Partial<Record<KeyScope, readonly string[]>>) {
+  constructor(byScope: FixedKeys) {
+    this.setFixed(byScope);
+  }
+
+  /** If one of them is bad, the keys stay as they were. */
+  setFixed(byScope: FixedKeys): void {
+    const fixed = new Map<string, Caller>();
     for (const [scope, keys] of Object.entries(byScope) as [KeyScope, string[]][]) {
       for (const key of keys) {
         if (!/^[!-~]{1,1024}$/.test(key))
           throw invalid(`One of the ${scope} keys is empty, or holds a space or a character that a header cannot`);
         const digest = digestOfKey(key);
-        if (this.#fixed.has(digest)) throw invalid(`One of the ${scope} keys is given twice. Each key has one role`);
-        this.#fixed.set(digest, { name: `${scope} key`, scope, denyTopics: false, digest });
+        if (fixed.has(digest)) throw invalid(`One of the ${scope} keys is given twice. Each key has one role`);
+        fixed.set(digest, { name: `${scope} key`, scope, denyTopics: false, digest });
       }
     }
+    this.#fixed = fixed;
   }
 
   setNamed(callers: readonly Caller[]): void {

@@ -44,7 +44,5 @@ export function refusalOf(error: unknown) {
   return { status: statuses[code], code, message, option, campaign, headers: headersOf[code] ?? {} };
 }
 
-export const drainingError = () => new PushpaceError('closed', 'The server is shutting down. Nothing was taken');
-
 export const tooLarge = (what: string, bytes: number) =>
   new HttpRefusal('too-large', `${what} is over the limit of ${bytes.toLocaleString('en-US')} bytes`);

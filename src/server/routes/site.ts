@@ -1,7 +1,7 @@
 // What is outside /api: the dashboard's files, health and metrics.
 
 import { readFile } from 'node:fs/promises';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, RouteHandlerMethod } from 'fastify';
 import type { Registry } from 'prom-client';
 import { liveness, type Readiness } from '../monitoring/health.js';
 
@@ -14,7 +14,12 @@ const assets = [
 
 export function siteRoutes(app: FastifyInstance, readiness: () => Readiness, metrics: Registry): void {
   const config = { access: 'open' } as const;
-  const health = (summary: string) => ({ config, schema: { tags: ['health'], summary, security: [] } });
+  function addProbe(url: string, summary: string, handler: RouteHandlerMethod): void {
+    const route = { url, config: { ...config, probe: true }, handler };
+    app.route({ ...route, method: 'GET', schema: { tags: ['health'], summary, security: [] } });
+    // HAProxy asks with OPTIONS unless it is told otherwise.
+    for (const method of ['HEAD', 'OPTIONS']) app.route({ ...route, method, schema: { hide: true } });
+  }
 
   for (const [url, file, type] of assets) {
     app.get(url, { config, schema: { hide: true } }, async (_, reply) =>
@@ -22,9 +27,9 @@ export function siteRoutes(app: FastifyInstance, readiness: () => Readiness, met
     );
   }
 
-  app.get('/healthz', health('Whether the process is alive'), async () => liveness);
+  addProbe('/healthz', 'Whether the process is alive', async () => liveness);
 
-  app.get('/readyz', health('Whether the store answers, and no shutdown has begun'), async (_, reply) => {
+  addProbe('/readyz', 'Whether the store answers, and no shutdown has begun', async (_, reply) => {
     const { code, body } = readiness();
     return reply.code(code).send(body);
   });
