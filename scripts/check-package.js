@@ -62,7 +62,7 @@ async function install(source) {
 async function checkWithoutBuildScripts() {
   const plan = run(pushpace, ['plan', 'message.json', '--to', 'part-1.csv', '--store', 'plan.db', '--json']);
   if (hasOwnSqlite) assert.equal(JSON.parse((await plan).stdout).sendable, 2);
-  else await assert.rejects(plan, { stderr: /Node 22\.13 or newer.*npm rebuild better-sqlite3/ });
+  else await assert.rejects(plan, { stderr: /Node 22 or newer.*npm rebuild better-sqlite3/ });
 }
 
 /** Compiling SQLite a second time would take a minute or more, and show nothing about this package. */

@@ -12,7 +12,8 @@ const stallReportEveryMs = 1000;
 const maxCachedStatements = 300;
 
 // With `synchronous = full`, a commit is on the disk itself before it returns, so a power cut loses nothing either.
-const setUp = `pragma page_size = 16384; pragma journal_mode = wal; pragma synchronous = full;
+// On macOS that takes `fullfsync` too, since a plain fsync leaves the data in the drive's cache.
+const setUp = `pragma page_size = 16384; pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on;
   pragma cache_size = -4000; pragma journal_size_limit = 67108864`;
 
 /**

@@ -1,4 +1,4 @@
-// Opens a SQLite file with Node's own module where it has one (22.13 and newer), and otherwise with better-sqlite3.
+// Opens a SQLite file with Node's own module where it has a sound one, and otherwise with better-sqlite3.
 
 import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
@@ -33,7 +33,7 @@ export function isBusy(error: unknown): boolean {
 }
 
 export async function openSqliteFile(path: string): Promise<SqliteFile> {
-  const Sqlite = builtInSqlite() ?? nativeSqlite();
+  const Sqlite = chooseSqlite(path);
   try {
     if (path !== memoryStore) {
       makeFolder(dirname(resolve(path)));
@@ -60,20 +60,47 @@ function builtInSqlite(): SqliteClass | undefined {
   }
 }
 
-function nativeSqlite(): SqliteClass {
-  try {
-    const Sqlite = loadNativePackage('better-sqlite3') as SqliteClass;
-    // The compiled part is only looked for when the first database is opened.
-    new Sqlite(memoryStore).close();
-    return Sqlite;
-  } catch (error) {
-    throw new PushpaceError(
-      'store-failed',
-      `SQLite cannot be loaded. Node ${process.versions.node} has none of its own, and the package better-sqlite3 is missing or was not built for it. ` +
-        'Use Node 22.13 or newer, or install better-sqlite3 with its build script: "npm install better-sqlite3 && npm rebuild better-sqlite3", or "pnpm approve-builds"',
-      { cause: error },
-    );
+/** The first build that loads and is safe for the store. One in memory has no log, so any build will do for it. */
+function chooseSqlite(path: string): SqliteClass {
+  let unsafeVersion: string | undefined;
+  let cause: unknown;
+  for (const load of [builtInSqlite, () => loadNativePackage('better-sqlite3') as SqliteClass]) {
+    try {
+      const Sqlite = load();
+      if (!Sqlite) continue;
+      const version = versionOf(Sqlite);
+      if (path === memoryStore || !hasWalResetRace(version)) return Sqlite;
+      unsafeVersion ??= version;
+    } catch (error) {
+      cause = error;
+    }
   }
+  const problem = unsafeVersion
+    ? `The store ${path} was not opened: SQLite ${unsafeVersion} can corrupt a file that two connections share, and no build with the fix (3.51.3 or newer) was found`
+    : `SQLite cannot be loaded. Node ${process.versions.node} has none of its own, and the package better-sqlite3 is missing or was not built for it`;
+  throw new PushpaceError(
+    'store-failed',
+    `${problem}. Use the latest release of Node 22 or newer, or install better-sqlite3 with its build script: "npm install better-sqlite3@12 && npm rebuild better-sqlite3", or "pnpm approve-builds"`,
+    { cause },
+  );
+}
+
+/** Throws if better-sqlite3's compiled part is missing, which is only looked for when a database is opened. */
+function versionOf(Sqlite: SqliteClass): string {
+  const database = new Sqlite(memoryStore);
+  const [{ version }] = database.prepare('select sqlite_version() as version').all() as [{ version: string }];
+  database.close();
+  return version;
+}
+
+/**
+ * A checkpoint that races another connection's commit can skip committed pages:
+ * https://sqlite.org/wal.html#the_wal_reset_bug. The fix is in 3.51.3, and was carried back to 3.44.6 and 3.50.7.
+ */
+function hasWalResetRace(version: string): boolean {
+  const [major = 0, minor = 0, patch = 0] = version.split('.').map(Number);
+  const firstFixedPatch = { 44: 6, 50: 7, 51: 3 }[minor] ?? Number.POSITIVE_INFINITY;
+  return major === 3 && minor <= 51 && patch < firstFixedPatch;
 }
 
 /** Node's `recursive` never returns where a folder cannot be made in one that exists, as under /proc. */
