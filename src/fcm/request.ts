@@ -83,7 +83,11 @@ function onPush(this: RequestStream, chunk: Buffer | null): boolean {
     // A dropped socket also ends a stream, so only a status makes this an answer.
     if (request.status !== 0) request.owner?.streamEnded(request, this.rstCode);
   } else if (request.answer === undefined) request.answer = chunk;
-  else if (request.answer.length < maxAnswerBytes) request.answer = Buffer.concat([request.answer, chunk]);
+  else {
+    if (request.answer.length < maxAnswerBytes) request.answer = Buffer.concat([request.answer, chunk]);
+    // Until a stream is read, Node does not widen its window, and an answer would stop at 64 KB.
+    this.read(0);
+  }
   return true;
 }
 

@@ -210,6 +210,15 @@ describe.concurrent('connections', () => {
     expect(html?.body).toHaveLength(4096);
   });
 
+  test('read an answer of over 64 KB to its end, without waiting for the timeout', async ({ rig }) => {
+    const server = await rig.raw((stream) => {
+      stream.respond({ ':status': 403 });
+      stream.end('<html>'.repeat(50_000));
+    });
+    const driver = await rig.driver(server, { threads: 1, timeoutMs: 600_000 });
+    expect(refusals(await driver.send(3))).toMatchObject(Array(3).fill({ kind: 'project', status: 403 }));
+  });
+
   test('do not judge a refusal whose body was cut off', async ({ rig }) => {
     const server = await rig.raw((stream) => {
       stream.respond({ ':status': 403 });
