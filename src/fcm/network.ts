@@ -1,5 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
-import { rootCertificates } from 'node:tls';
+import tls from 'node:tls';
 import { getProxyForUrl } from 'proxy-from-env';
 import { invalid } from '../contract/errors.js';
 
@@ -49,5 +50,17 @@ function isBareInEnvironment(proxy: string): boolean {
 
 /** Node's `ca` option replaces the usual roots, and ours adds to them. */
 export function trusting(ca: string | undefined): { ca?: string[] } {
-  return ca ? { ca: [...rootCertificates, ca] } : {};
+  return ca ? { ca: [...usualRoots(), ca] } : {};
+}
+
+/** What Node trusts when it is given no `ca`. Before 22.15 it cannot be asked. */
+function usualRoots(): readonly string[] {
+  const { getCACertificates } = tls as { getCACertificates?(): string[] };
+  if (getCACertificates) return getCACertificates();
+  try {
+    return [...tls.rootCertificates, readFileSync(process.env.NODE_EXTRA_CA_CERTS ?? '', 'utf8')];
+  } catch {
+    // There is no such file, of which Node has warned if one was named.
+    return tls.rootCertificates;
+  }
 }

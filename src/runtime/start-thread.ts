@@ -21,6 +21,14 @@ export function startThread(job: ThreadJob, workerData?: unknown): Worker {
   const { semiSpaceMb, oldMb } = heaps[job];
   // V8 counts both halves of the young heap, and as much again as one of them for large objects.
   const resourceLimits: ResourceLimits = { maxYoungGenerationSizeMb: 3 * semiSpaceMb, maxOldGenerationSizeMb: oldMb };
-  // Inherited flags such as --input-type would stop the thread starting.
-  return new Worker(threadFile(job), { name: `pushpace-${job}`, workerData, execArgv: [], resourceLimits });
+  const start = (execArgv: string[]) =>
+    new Worker(threadFile(job), { name: `pushpace-${job}`, workerData, execArgv, resourceLimits });
+  try {
+    // Only the flag that says whom to trust is handed on. Others, such as --input-type, would stop the thread starting.
+    return start(process.execArgv.filter((flag) => /^--(no-)?use[-_]system[-_]ca$/.test(flag)));
+  } catch (error) {
+    // Where Node refuses it for a thread, it holds for the whole process already.
+    if ((error as NodeJS.ErrnoException).code !== 'ERR_WORKER_INVALID_EXEC_ARGV') throw error;
+    return start([]);
+  }
 }
