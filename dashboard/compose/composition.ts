@@ -55,8 +55,8 @@ export const blank: Composition = {
   localDate: '',
 };
 
-const fileOptions: OptionName[] = ['column', 'idColumn', 'encoding', 'expectRows'];
-const rowOptions: OptionName[] = ['localeColumn', 'zoneColumn', 'priorityColumn'];
+const fileOptions: OptionName[] = ['column', 'encoding', 'expectRows'];
+const rowOptions: OptionName[] = ['idColumn', 'localeColumn', 'zoneColumn', 'priorityColumn'];
 
 /** An option that means nothing for the audience chosen is neither shown nor sent. */
 export function applies(name: OptionName, { source }: Composition): boolean {

@@ -38,7 +38,7 @@ export function OptionsCard(editing: Editing) {
             hint="Empty means when that time next comes."
           />
           <Field {...field('nightHours')} placeholder="such as 22:00-08:00" />
-          <Field {...field('defaultZone')} suggestions={zones} placeholder="The commonest" />
+          <Field {...field('defaultZone')} suggestions={zones} />
           <Field {...field('offsetMinutes')} options={offsetSides} />
         </div>
       </More>

@@ -1,12 +1,13 @@
 // How a plan read its audience: the columns, the rows skipped, the zones and the locales.
 import type { CampaignPlan, ColumnsRead, LocalesRead, ZonesRead } from '../../src/contract/drafts.js';
+import { userIdWords } from '../../src/contract/user-ids.js';
 import { formatClockTime, formatCount, formatDateTime, plain } from '../../src/report/format.js';
 import { Badge, Facts, Table } from '../ui/parts.js';
 import { counted, placeInWords } from '../ui/words.js';
 
 const uses: [keyof ColumnsRead, string][] = [
   ['target', 'Targets from'],
-  ['id', 'Your ids from'],
+  ['id', 'Row ids from'],
   ['locale', 'Locales from'],
   ['zone', 'Zones from'],
   ['priority', 'Priorities from'],
@@ -27,7 +28,13 @@ export function Reading({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) 
   ));
   return (
     <>
-      <Facts of={{ ...Object.fromEntries(read), Skipped: skipped.length > 0 && skipped }} />
+      <Facts
+        of={{
+          ...Object.fromEntries(read),
+          'User ids': columns && plain(userIdWords(plan.userIds)),
+          Skipped: skipped.length > 0 && skipped,
+        }}
+      />
       {zones && zones.starts.length > 0 && <Zones zones={zones} nowMs={nowMs} />}
       {locales && <Locales locales={locales} />}
       {sample && (

@@ -34,7 +34,7 @@ export const labels = {
   dryRun: 'Dry run',
   keepResults: 'Keep results for',
   column: 'Target column',
-  idColumn: 'Your id column',
+  idColumn: 'User id column',
   localeColumn: 'Locale column',
   zoneColumn: 'Zone column',
   priorityColumn: 'Priority column',

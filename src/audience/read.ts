@@ -2,10 +2,11 @@
 // table.ts reads, or JSON records, which records.ts reads.
 import { invalid } from '../contract/errors.js';
 import type { Recipient } from '../message/recipient.js';
+import { mergeUserIds } from './columns/user-ids.js';
 import { type ByteSource, contentOf, openFiles, peek, peekBytes } from './formats/bytes.js';
 import { delimitedRows } from './formats/delimited.js';
 import { jsonRecords } from './formats/json.js';
-import { findKeyedRecords, keyedRecords } from './formats/json-keyed.js';
+import { findKeyedRecords, keyedRecords, userKeyOf } from './formats/json-keyed.js';
 import { replacementCharacter, textOf } from './formats/text.js';
 import { refuseUndecodable } from './formats/undecodable.js';
 import { count, maxBatchRows } from './limits.js';
@@ -56,7 +57,7 @@ export function readAudience(source: AudienceSource, options: ReadOptions = {}):
     if (rows < min) throw unexpectedRows(`${count(rows)} rows, and \`expectRows\` asks for at least ${count(min)}`);
   }
 
-  return { files, columns, batches: batches() };
+  return { files, columns, userIds: () => mergeUserIds(columns), batches: batches() };
 }
 
 function unexpectedRows(problem: string): Error {
@@ -96,6 +97,7 @@ async function* textRecipients(bytes: AsyncIterable<Buffer>, origin: Origin, opt
     const head = chunks.join('');
     if (!startsAsJson.test(head)) return yield* tableRecipients(delimitedRows(head, text, origin), origin, options);
     const keyed = options.messages ? undefined : await findKeyedRecords(head);
+    if (keyed) origin.userKey = userKeyOf(keyed);
     const records = keyed ? keyedRecords(text, keyed, origin.name) : jsonRecords(text, origin.name);
     yield* recordRecipients(records, origin, options);
   });

@@ -1,4 +1,5 @@
 import type { AudienceColumns } from '../contract/drafts.js';
+import type { UserIds } from '../contract/user-ids.js';
 import type { Recipient } from '../message/recipient.js';
 
 export type { AudienceSource } from '../contract/audiences.js';
@@ -6,7 +7,7 @@ export type { AudienceSource } from '../contract/audiences.js';
 export interface ReadOptions {
   /** The column of targets: a name, a number from 1, or a dotted path that may fan out over an array. */
   column?: string;
-  /** The column of the user's own ids. Without it, one with a usual name is taken. */
+  /** The column of user ids, or `none`. Without it, `decideUserIds` goes by the columns' names. */
   idColumn?: string;
   /** Columns to copy into `fields`, under the names given here. */
   keep?: string[] | 'all';
@@ -37,6 +38,8 @@ export interface ReadOptions {
 export interface FileColumns extends AudienceColumns {
   /** The names in `keep` that it has no column for. */
   absent: string[];
+  /** Undefined for a file with no rows. */
+  userIds?: UserIds;
 }
 
 export interface Audience {
@@ -44,6 +47,8 @@ export interface Audience {
   files: string[];
   /** For each of `files`, once its batches have been read. Rows from the store have one entry for all, if any. */
   columns?: FileColumns[];
+  /** Where its user ids come from, once its batches have been read. */
+  userIds(): UserIds;
   batches: AsyncIterable<Recipient[]>;
 }
 
@@ -55,6 +60,8 @@ export interface Origin {
   columns: FileColumns;
   /** What separates the cells, once the file is known to be delimited text. */
   delimiter?: string;
+  /** The column that has each record's key, once the file is known to be keyed by user. */
+  userKey?: string;
 }
 
 /** A run of a file's rows, each with the number that a person would look for it by. */

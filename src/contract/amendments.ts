@@ -3,6 +3,7 @@
 import type { CampaignStatus } from './campaigns.js';
 import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
+import { noIdColumn } from './user-ids.js';
 import type { WireMessage } from './wire-message.js';
 
 interface MessageVersion {
@@ -45,6 +46,8 @@ export interface Amended {
 export const amendOptions = {
   /** Those who got the old message, or may have, get the new one under the same replace key. */
   replaceSent: option('--replace-sent', kinds.flag, 'also send it to those who got the old one, which it replaces on screen'),
+  /** With `replaceSent`, for a campaign whose user ids cannot be checked against the opt-outs. */
+  idColumn: option('--id-column <none>', kinds.choice([noIdColumn]), 'with --replace-sent: go by targets alone, if its user ids are unknown'),
 };
 
 export interface AmendOptions extends OptionsOf<typeof amendOptions> {}

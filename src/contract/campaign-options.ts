@@ -11,8 +11,8 @@ const columnOptions = {
     kinds.text,
     'column of targets: a name, a number or a dotted path (default: found)',
   ),
-  /** The column of your own ids. Without it, one with a usual name is taken. */
-  idColumn: option('--id-column <name>', kinds.text, 'column of your own row ids'),
+  /** The column of user ids, or `none`. Without it, the one column whose name says so is taken, and never a bare `id`. */
+  idColumn: option('--id-column <name>', kinds.text, 'column of user ids, or none (default: found)'),
   localeColumn: option('--locale-column <name>', kinds.text, 'column that picks the language'),
   zoneColumn: option('--zone-column <name>', kinds.text, 'column of time zones'),
   /** Such as `windows-1252` or `big5`, for text files with no byte-order mark. Without it, they are UTF-8. */
@@ -42,8 +42,8 @@ export const campaignOptions = {
   atLocal: option('--at-local <time>', kinds.localTime, "start then in each recipient's zone: 2027-03-01T09:00, or 09:00"),
   /** Local hours in which nothing goes out, such as `22:00-08:00`. */
   nightHours: option('--night-hours <from-to>', kinds.hoursOfDay, 'local hours in which nothing goes out, such as 22:00-08:00'),
-  /** For rows with no zone, or one that cannot be read. Without it the first follow the commonest zone, and the second are an error. */
-  defaultZone: option('--default-zone <zone>', kinds.text, 'zone for rows without one (default: the most common)'),
+  /** For rows with no zone, or one that cannot be read. Without it, such a row is an error. */
+  defaultZone: option('--default-zone <zone>', kinds.text, 'zone for rows whose own is blank or unreadable'),
   /** Where a zone that is a bare number of minutes is positive: `east` as in Flutter, or `west` as in JavaScript. */
   offsetMinutes: option('--offset-minutes <side>', kinds.choice(['east', 'west']), 'where zones in minutes are positive: east (Flutter) or west (JavaScript)'),
   expires: option('--expires <duration>', kinds.span, 'give up this long after the start, on the device too'),

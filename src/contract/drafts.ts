@@ -5,6 +5,7 @@ import { type CampaignOptions, campaignOptions } from './campaign-options.js';
 import type { CampaignStatus } from './campaigns.js';
 import { operation } from './declare.js';
 import * as kinds from './kinds.js';
+import type { UserIds } from './user-ids.js';
 import type { WireMessage } from './wire-message.js';
 
 export interface Forecast {
@@ -32,6 +33,7 @@ export interface AudienceColumns {
   /** Every column, or every dotted path in JSON records. Any of them can be given to an option that names a column. */
   all: string[];
   target: string[];
+  /** The rows' own ids, which results repeat. User ids are decided apart. */
   id: string[];
   locale: string[];
   zone: string[];
@@ -120,6 +122,8 @@ export interface CampaignPlan extends Preview, Forecast {
   repeat?: Repeat;
   /** Absent when the message names its own target. */
   columns?: ColumnsRead;
+  /** Where the user ids come from, by which opt-outs, exclusions and lookups find people. */
+  userIds: UserIds;
   /** By reason, with the first few places of each. `words` follows a count, as in "3 repeated". */
   skipped: Record<string, { count: number; at: string[]; words: string }>;
   quotaPerMinute: number;

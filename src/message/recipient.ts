@@ -9,8 +9,10 @@ export interface Recipient extends Target {
   file: number;
   /** Where a person would look for it: the line of a text file, the row of a sheet, or the place in an array, from 1. */
   row: number;
-  /** The user's own id for the row. */
+  /** The caller's own id for the row, which results repeat. It may be a device's, so nothing is matched by it. */
   id?: string;
+  /** Whose device it is. Opt-outs, exclusions and lookups match people by this. */
+  userId?: string;
   fields?: Fields;
   /** A whole message of its own, as JSON in FCM's form and without the target. */
   message?: string;

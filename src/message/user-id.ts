@@ -16,6 +16,11 @@ export const isRoundedBySpreadsheet = (id: string): boolean => /^\d[.,]\d+E\+\d+
 
 const uuidChars = 36;
 const topicPrefix = '/topics/';
+const tokenOrFid = /APA91b|^[\w:-]{100,}$|^(?=.*[A-Z])[c-f][\w-]{21}$/;
+
+/** Whether a name that may be a target or a user id is surely a target. Tokens are opaque, so a short one is not. */
+export const isPlainlyTarget = (name: string): boolean => name.startsWith(topicPrefix) || tokenOrFid.test(name);
+
 const beyondLatin1 = /[\u0100-\uffff]/;
 
 /** Every token of an audience passes through here, so a cheap test comes before each pattern. */

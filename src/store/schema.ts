@@ -37,8 +37,18 @@ export interface Schema {
   lookup_index: { scope: number; audience: number; first_block: number; bucket: number; entries: string };
   /** Whom a block of single sends was for. See single-recipients.ts. */
   single_recipients: { scope: number; block: number; at: number; payload: string };
-  /** `category` is empty in one that covers everything. See suppressions.ts. */
-  suppressions: { id: Generated<number>; scope: number; digest: number; who: string; category: string; at: number };
+  /** See suppressions.ts. */
+  suppressions: {
+    id: Generated<number>;
+    scope: number;
+    digest: number;
+    who: string;
+    /** `user` unless `who` is plainly a target. */
+    kind: 'target' | 'user';
+    /** Empty in one that covers everything. */
+    category: string;
+    at: number;
+  };
   suppression_log: { scope: number; page: number; digests: string };
   /** Lets the rule for reruns find a campaign by an amended message. The message itself is in the campaign's spec. */
   amendments: { campaign: number; version: number; message_digest: string };

@@ -117,8 +117,8 @@ test("reads a caller's own strings and objects", async () => {
     yield { user_id: 8n, push_token: null };
   }
   expect(await collect({ rows: cursor() }, { keep: ['visits'] })).toEqual([
-    { kind: 'token', target: A, file: 0, row: 1, id: '7', fields: { visits: '3' } },
-    { kind: 'token', target: '', file: 0, row: 2, id: '8', skip: 'empty' },
+    { kind: 'token', target: A, file: 0, row: 1, id: '7', userId: '7', fields: { visits: '3' } },
+    { kind: 'token', target: '', file: 0, row: 2, id: '8', userId: '8', skip: 'empty' },
   ]);
   expect(await collect({ rows: ['tok-1', null] })).toMatchObject([{ target: 'tok-1' }, { skip: 'empty' }]);
 });

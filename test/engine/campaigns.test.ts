@@ -173,7 +173,7 @@ describe.concurrent('audiences', () => {
     await run({ saved: 'all' }, { message });
     expect(titles(emulator)).toMatchObject({ a: 'a red' });
     expect(await service.plan({ message: hello, to: { saved: 'all' } })).toMatchObject({ sendable: 2 });
-    await expect(run({ saved: 'all' }, { idColumn: 'team' })).rejects.toThrow(/`idColumn`/);
+    await expect(run({ saved: 'all' }, { column: 'team' })).rejects.toThrow(/`column`/);
   });
 
   test('a campaign is the same one while the values that it uses are, however its audience was refreshed', async (context) => {

@@ -134,9 +134,9 @@ describe('suppressions', () => {
   test('hold through the filter, as its log grows past a page', async (context) => {
     const { call, run } = await onCall(context, { quotaPerMinute: 600_000 });
     await call('suppress', [...named('other', 8000), 'tok-1']);
-    expect(await run(named('tok', 200))).toMatchObject({ skipped: 1 });
+    expect(await run(named('tok', 200), { idColumn: 'none' })).toMatchObject({ skipped: 1 });
     await call('suppress', ['tok-2', ...named('more', 400), 'tok-3']);
-    expect(await run(named('tok', 200), { again: true })).toMatchObject({ skipped: 3 });
+    expect(await run(named('tok', 200), { idColumn: 'none', again: true })).toMatchObject({ skipped: 3 });
   });
 });
 

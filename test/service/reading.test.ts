@@ -129,10 +129,10 @@ describe('an exclusion list of user ids', () => {
   });
 
   test.for([
-    ['rows without ids', people(3), '12\n', /exclude nobody.*`idColumn`/],
+    ['rows without ids', people(3), '12\n', /exclude nobody.*`idColumn: NAME`/],
     ['ids of another kind', users, 'ada@example.com\n', /exclude nobody/],
     ['ids that a spreadsheet rounded', users, 'user_id\n12\n1.23457E+17\n', /stop:3.*1\.23457E\+17/],
-    ['two columns of ids', users.map((user, id) => ({ id, ...user })), '1\n', /"id", "user_id".*`idColumn`/],
+    ['two columns of ids', users.map((user, uid) => ({ uid, ...user })), '1\n', /"uid", "user_id".*`idColumn/],
   ])('is refused for %s', async ([, rows, text, error], context) => {
     const { prepare, file } = await rig(context);
     await expect(prepare(rows, { exclude: [file('stop', text)] })).rejects.toThrow(error);
@@ -184,14 +184,16 @@ test('a file of whole messages is warned of a misspelt field, once', async (cont
 describe('a resend', () => {
   test('is held to the opt-outs as its file would be, and so is a correction', async (context) => {
     const { prepare, service, sendFor } = await rig(context);
-    const { plan, draft } = await prepare([{ id: 1, user_id: 2, token: 'a' }]);
-    expect(plan.warnings).toEqual([expect.stringMatching(/opt-out.*`idColumn`/)]);
+    const { plan, draft } = await prepare([{ uid: 1, user_id: 2, token: 'a' }]);
+    expect(plan.warnings).toEqual([expect.stringMatching(/opt-out.*`idColumn: NAME`/)]);
     const { id } = (await service.launch(draft)).status;
     await sendFor(10_000);
     await service.suppress(['2']);
-    const refusal = /cannot be checked against the opt-outs/;
+    const refusal = /opt-outs by user id cannot be checked.*`idColumn: none`/;
     await expect(prepare({ campaign: id, outcomes: ['accepted'] }, { message: silent })).rejects.toThrow(refusal);
     await expect(service.amend(id, { notification: { title: 'New' } }, { replaceSent: true })).rejects.toThrow(refusal);
+    const byTargets = { replaceSent: true, idColumn: 'none' };
+    expect((await service.amend(id, { notification: { title: 'New' } }, byTargets)).correction.total).toBe(1);
   });
 
   test('says why its translations have no locales to go by', async (context) => {

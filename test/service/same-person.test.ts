@@ -51,8 +51,8 @@ test('padding, decomposed accents and the prefix of a topic make no difference',
 });
 
 test.for([
-  ['two columns of ids', 'token,id,user_id\na,1,501\nb,501,9', /"id", "user_id".*`idColumn`/],
-  ['a rounded id', 'token,id\na,17\nb,1.23457E+17', /:3 .*spreadsheet/],
+  ['two columns of ids', 'token,uid,user_id\na,1,501\nb,501,9', /"uid", "user_id".*`idColumn: NAME`/],
+  ['a rounded id', 'token,user_id\na,17\nb,1.23457E+17', /:3 .*spreadsheet/],
 ])('ids that may not be the real ones stop a send once there are opt-outs: %s', async ([, content, why], context) => {
   const { service, prepare, file } = await rig(context);
   const files = [file(content)];
@@ -85,7 +85,7 @@ test('the ids of a named column, of a key and of whole messages are held against
 test('an export of opt-outs excludes by name, and what cannot be matched is reported', async (context) => {
   const { service, prepare, file } = await rig(context);
   const [a, b] = makeTokens(2);
-  const rows = { files: [file(`token,id\n${a},1\n${b},501`)] };
+  const rows = { files: [file(`token,user_id\n${a},1\n${b},501`)] };
   const { plan } = await prepare(rows, { exclude: [file('who,category,at,id\n501,,2027-01-01T00:00:00Z,1')] });
   expect(plan.skipped.excluded.at).toEqual([expect.stringMatching(/:3$/)]);
 

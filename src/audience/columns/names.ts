@@ -20,6 +20,7 @@ export function indexOfName(names: string[], name: string): number {
 /** The likeliest first. */
 export const usualNames = {
   id: ['id', 'user_id', 'external_id', 'external_user_id', '_id.$oid', 'uid', 'customer_id', 'subscriber_id'],
+  userId: ['user_id', 'external_id', 'external_user_id', 'uid', 'customer_id', 'subscriber_id'],
   locale: ['locale', 'language', 'lang', 'language_code', 'user_locale', 'device_locale', 'device_language'],
   zone: [
     'timezone',

@@ -63,6 +63,10 @@ export async function findKeyedRecords(head: string): Promise<KeyedRecords | und
   return undefined;
 }
 
+/** The column that `keyedRecords` puts the keys in, if they are users'. Under a name such as `devices`, they need not be. */
+export const userKeyOf = ({ path, keyedBy }: KeyedRecords): string | undefined =>
+  keyedBy === 'id' && /^users?$/i.test(path.at(-1) ?? 'users') ? 'id' : undefined;
+
 function recordOf(key: string, value: unknown, keyedBy: KeyedRecords['keyedBy']): Fields {
   if (keyedBy === 'token') return isRecord(value) ? { ...value, token: key } : { token: key, value };
   if (!isRecord(value)) return { id: key, [Array.isArray(value) && value.some(isRecord) ? 'devices' : 'token']: value };

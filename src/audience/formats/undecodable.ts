@@ -6,13 +6,9 @@ import { isUtf8Name, quote, replacementCharacter } from './text.js';
 
 const isDamaged = (value: unknown) => JSON.stringify(value ?? '').includes(replacementCharacter);
 
-function damagedPart(
-  { fields = {}, id, message }: Recipient,
-  { idColumn, spare = [] }: ReadOptions,
-): string | undefined {
+function damagedPart({ fields = {}, message }: Recipient, { spare = [] }: ReadOptions): string | undefined {
   const name = Object.keys(fields).find((key) => !spare.includes(key) && isDamaged(fields[key]));
   if (name !== undefined) return name.startsWith('$') ? `the ${name.slice(1)}` : `the value of ${quote(name)}`;
-  if (idColumn !== undefined && isDamaged(id)) return `the value of ${quote(idColumn)}`;
   return isDamaged(message) ? 'the message' : undefined;
 }
 

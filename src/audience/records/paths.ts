@@ -6,7 +6,7 @@ import { maxDepth } from '../limits.js';
 import { firstStep, isRecord } from '../values/fields.js';
 
 export const sampleRecords = 200;
-const maxPaths = 2000;
+export const maxPaths = 2000;
 
 /** A target found in a record, with the record as that target sees it. */
 export interface Found {

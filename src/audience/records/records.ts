@@ -29,6 +29,7 @@ import {
   requiredColumns,
 } from '../values/fields.js';
 import { type Found, Paths, sampleRecords, targetsAt } from './paths.js';
+import { RecordUsers } from './record-users.js';
 
 /** Finding the field that a misspelt one was meant to be is too slow for every row. */
 const maxRowsWarnedOf = 1000;
@@ -57,6 +58,7 @@ class RecordReader {
   readonly #paths = new Paths();
   readonly #copyFields: (record: Fields) => Fields | undefined;
   readonly #idColumns: string[];
+  readonly #users: RecordUsers;
   /** The path of the targets, if the user gave one. */
   readonly #column: string | undefined;
   #targets: TargetColumn[];
@@ -74,6 +76,7 @@ class RecordReader {
     this.#options = options;
     this.#copyFields = fieldCopier(options);
     this.#idColumns = idColumns(options);
+    this.#users = new RecordUsers(origin, options);
     this.#column = options.column?.replace(/\[\*?\]/g, '');
     this.#targets = this.#column === undefined ? [] : [chosenColumn(this.#column, 0)];
     this.#unseen = requiredColumns(options);
@@ -81,7 +84,6 @@ class RecordReader {
   }
 
   read({ rows, numbers }: Numbered<unknown>): Recipient[] {
-    const origin = this.#origin;
     if (!this.#sawRecord) this.#survey(rows.slice(0, sampleRecords));
     this.#batch = [];
     rows.forEach((record, at) => {
@@ -91,7 +93,7 @@ class RecordReader {
       if (this.#options.messages) this.#readMessage(record, row);
       else if (isRecord(record)) this.#readRecord(record, row);
       else if (Array.isArray(record)) this.#readRecord(Object.fromEntries(record.map((cell, n) => [n + 1, cell])), row);
-      else this.#batch.push(recipientOf(String(record ?? ''), 'device', typeof record === 'string', origin.index, row));
+      else this.#readValue(record, row);
     });
     return this.#batch;
   }
@@ -113,6 +115,7 @@ class RecordReader {
     if (this.#unseen.length > 0) this.#unseen = this.#unseen.filter((name) => fieldAt(scope, name) === undefined);
     const id = idOf(firstField(scope, this.#idColumns));
     if (id !== undefined) recipient.id = id;
+    this.#users.name(recipient, scope);
     const fields = this.#copyFields(scope);
     if (fields) recipient.fields = fields;
     if (fields && this.#unfilled.length > 0)
@@ -147,8 +150,14 @@ class RecordReader {
     return this.#targets.map(({ name }) => targetsAt(record, name, charge));
   }
 
+  #readValue(value: unknown, row: number): void {
+    this.#users.see(value, this.#targets);
+    this.#batch.push(recipientOf(String(value ?? ''), 'device', typeof value === 'string', this.#origin.index, row));
+  }
+
   #readMessage(record: unknown, row: number): void {
-    const { idColumn } = this.#options;
+    this.#users.see(record, this.#targets);
+    const idColumn = this.#users.column;
     // FCM refuses a message that has a field of the user's own.
     const message = isRecord(record) && idColumn !== undefined ? { ...record, [idColumn]: undefined } : record;
     const warn = row <= maxRowsWarnedOf ? this.#options.onWarning : undefined;
@@ -159,6 +168,7 @@ class RecordReader {
     let found = this.#find(record, row);
     const hasDevice = this.#targets.some((target, at) => !isBroadcast(target) && found[at]?.length);
     if (!hasDevice && this.#survey([record])) found = this.#find(record, row);
+    this.#users.see(record, this.#targets);
     const [single] = this.#targets.length === 1 ? this.#targets : [];
     if (single && found[0]?.length) {
       this.#sawTarget = true;

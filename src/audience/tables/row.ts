@@ -10,6 +10,7 @@ import {
   pickRecipient,
 } from '../columns/columns.js';
 import { isMarkedToken, recipientOf } from '../columns/targets.js';
+import { decideUserIds, userIdColumnOf, userIdOf } from '../columns/user-ids.js';
 import { detach } from '../formats/text.js';
 import type { Origin, ReadOptions } from '../types.js';
 import { describeColumns, idColumns, idOf, requiredColumns, wantedFields, withField } from '../values/fields.js';
@@ -31,6 +32,7 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
     return place && (place.rest ? path : names[place.index]);
   };
   Object.assign(origin.columns, describeColumns(names, targets, columnFor, options));
+  origin.columns.userIds = decideUserIds({ file: origin.name, names, targets: origin.columns.target }, options);
 
   const columnsRead = new Set(targets.map(({ index }) => index));
   const reader = (paths: string[], isBest?: (value: unknown) => boolean) => {
@@ -51,6 +53,8 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
     (index) => columnsRead.has(index) && !targets.some((target) => target.index === index),
   );
   const readId = reader(idColumns(options));
+  const userIdColumn = userIdColumnOf(origin.columns.userIds);
+  const readUserId = reader(userIdColumn === undefined ? [] : [userIdColumn]);
   const isResults = targets.some(hasKindColumn);
   const readKind = reader(isResults ? ['kind'] : []);
   const readOutcome = reader(isResults ? ['outcome'] : []);
@@ -85,6 +89,8 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
     if (isResults) keepLeftOut(recipient, readOutcome(cells), readReason(cells));
     const id = idOf(readId(cells));
     if (id !== undefined) recipient.id = isResults ? unguardFormulas(id) : id;
+    const userId = userIdOf(readUserId(cells), recipient, origin.name, origin.columns);
+    if (userId !== undefined) recipient.userId = isResults ? unguardFormulas(userId) : userId;
     let fields: Fields | undefined;
     for (const copy of copies) fields = withField(fields, copy.key, copy.read(cells));
     if (fields && inDoubt.length > 0) markDoubts(fields, cells, inDoubt);

@@ -1,3 +1,4 @@
+import { noIdColumn } from '../../contract/user-ids.js';
 import { structureOf } from '../../message/cells.js';
 import type { Fields, Recipient } from '../../message/recipient.js';
 import { plain, usualNames } from '../columns/names.js';
@@ -35,21 +36,33 @@ export function dateText(date: Date): string {
   return Number.isNaN(date.getTime()) ? '' : date.toISOString().replace(/T00:00:00\.000Z$|\.000(?=Z$)/, '');
 }
 
-const maxIdChars = 256;
 /** Names are matched loosely, so a table with an `id` seems to have this too. */
 const mongoId = '_id.$oid';
 
-export function idOf(value: unknown): string | undefined {
-  if (isNull(value)) return undefined;
-  // MongoDB exports an id as { "$oid": ... }, and its driver's ids turn into strings through toJSON.
-  const inner = isRecord(value) ? (value.$oid ?? value.$numberLong ?? JSON.parse(JSON.stringify(value))) : value;
-  return typeof inner === 'object' ? undefined : String(inner).slice(0, maxIdChars);
+/** The keys under which MongoDB, DynamoDB and Firestore export a value with its type, as in { "$oid": … }. */
+export const typeWrappers = ['$oid', '$numberLong', '$numberInt', 'S', 'N', 'stringValue', 'integerValue'];
+
+function unwrapped(value: Fields): unknown {
+  const wrapper = typeWrappers.find((key) => Object.hasOwn(value, key));
+  // A driver's own ids turn into strings through toJSON.
+  return wrapper ? value[wrapper] : JSON.parse(JSON.stringify(value));
 }
 
-export function idColumns({ idColumn, messages }: ReadOptions): string[] {
-  if (idColumn !== undefined) return [idColumn];
+export function idOf(value: unknown): string | undefined {
+  if (isNull(value)) return undefined;
+  const inner = isRecord(value) ? unwrapped(value) : value;
+  return typeof inner === 'object' ? undefined : String(inner);
+}
+
+export const namedIdColumn = ({ idColumn }: Pick<ReadOptions, 'idColumn'>): string | undefined =>
+  idColumn === noIdColumn ? undefined : idColumn;
+
+/** Where a row's own `id` is looked for. */
+export function idColumns(options: ReadOptions): string[] {
+  const named = namedIdColumn(options);
+  if (named !== undefined) return [named];
   // A whole message has no id, and a field of it with such a name is something else.
-  return messages ? [] : usualNames.id;
+  return options.messages ? [] : usualNames.id;
 }
 
 /** An IANA name follows daylight saving, so it beats an offset in another column. */
@@ -70,8 +83,9 @@ export function wantedFields({ keep, roles }: FieldOptions): Wanted[] {
 }
 
 /** The columns without which a file is refused. */
-export function requiredColumns({ require = [], idColumn, roles = {} }: ReadOptions): string[] {
-  return [...require, idColumn, ...Object.values(roles)].filter((name) => typeof name === 'string');
+export function requiredColumns(options: ReadOptions): string[] {
+  const { require = [], roles = {} } = options;
+  return [...require, namedIdColumn(options), ...Object.values(roles)].filter((name) => typeof name === 'string');
 }
 
 /** How a file with these columns is read. `columnFor` gives the file's own spelling of a name, if it has it. */

@@ -49,6 +49,7 @@ async function agree(client: ServiceClient, id: string, plan: AmendmentPlan, rep
 async function amend(id: string, path: string, flags: Flags, command: Command): Promise<void> {
   const message = await readJsonFile(path);
   const replaceSent = flags.replaceSent === true;
+  const options = { replaceSent, idColumn: flags.idColumn };
   const sendsHere = replaceSent && !flags.detach && !flags.follow;
   const open = sendsHere ? (loaded: Loaded) => toCarryOn(id, loaded, { evenIfEnded: true }) : toLook(id);
   await withClient(command, open, async (client, loaded) => {
@@ -57,9 +58,9 @@ async function amend(id: string, path: string, flags: Flags, command: Command): 
     if (replaceSent && !sendsHere) await sayIfOverruled(client, loaded.settings);
     // With nobody to ask, a plan would only keep the old message going for longer.
     const asks = !flags.yes && process.stderr.isTTY;
-    if (asks) await agree(client, id, await client.planAmendment(id, message, { replaceSent }), replaceSent);
+    if (asks) await agree(client, id, await client.planAmendment(id, message, options), replaceSent);
 
-    const { status, correction, warnings } = await client.amend(id, message, { replaceSent });
+    const { status, correction, warnings } = await client.amend(id, message, options);
     if (!asks) say(...warningLines(warnings, id));
     const amended = `Amended ${id}, which is ${status.state} with ${counted(status.pending, 'recipient')} pending.`;
     // A pending recipient may have had the old message from a process that died, and gets the new one in its turn.

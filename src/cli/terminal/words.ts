@@ -4,6 +4,7 @@ import type { CampaignStatus } from '../../contract/campaigns.js';
 import type { CampaignPlan } from '../../contract/drafts.js';
 import type { Phase } from '../../contract/overview.js';
 import type { Counts } from '../../contract/states.js';
+import { userIdWords } from '../../contract/user-ids.js';
 import { quietUntilMs } from '../../policy/quiet.js';
 import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../../report/format.js';
 import type { Table } from '../../report/index.js';
@@ -45,6 +46,7 @@ export function planFacts(plan: CampaignPlan): Fact[] {
     ),
   ];
   if (columns) facts.push(['Columns', columns]);
+  if (plan.columns) facts.push(['User ids', userIdWords(plan.userIds)]);
   if (locales) facts.push(['Locales', localeWords(locales)]);
   if (repeat) facts.push(['Repeat', inCommands(repeat.words, repeat.campaign)]);
   if (repeat || toSend !== sendable) facts.push(['To send', formatCount(toSend)]);

@@ -2,6 +2,7 @@
 
 import { listNames } from '../../audience/columns/names.js';
 import { count } from '../../audience/limits.js';
+import type { AmendOptions } from '../../contract/amendments.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { WireMessage } from '../../contract/wire-message.js';
 import { compileMessage } from '../../message/encode.js';
@@ -13,12 +14,12 @@ import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/ca
 import { listEarlierRuns } from '../../store/campaigns/earlier-runs.js';
 import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Scope } from '../../store/scope.js';
-import { checkIdsForOptOuts, doubtAboutStored } from '../audiences/doubtful-ids.js';
 import { isDisplayed } from '../audiences/recipient-filter.js';
 import { findCampaign } from '../campaigns/control.js';
 import { hasEnded } from '../campaigns/rerun-rule.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
+import { checkOptOutsReach } from '../people/unsure-ids.js';
 
 /** Every version is kept in the campaign's own row, which each worker reads. */
 const maxAmendments = 100;
@@ -149,7 +150,7 @@ export async function checkAmendment(
   context: Context,
   id: string,
   message: unknown,
-  replaceSent: boolean,
+  { replaceSent = false, idColumn }: AmendOptions,
 ): Promise<Amendment> {
   const { scope } = context;
   if (message === undefined || message === null) throw invalid('A message is needed', { option: 'message' });
@@ -174,7 +175,7 @@ export async function checkAmendment(
   if (!unchanged && versionOf(spec) >= maxAmendments)
     throw conflict(campaign, `has been amended ${count(maxAmendments)} times, which is the most`);
   if (replaceSent) {
-    await checkIdsForOptOuts(scope, doubtAboutStored(spec));
+    if (idColumn === undefined) await checkOptOutsReach(scope, spec, { mayName: false });
     if (spec.dryRun) throw conflict(campaign, 'is a dry run, so nobody got a message to replace', 'replaceSent');
     if (spec.expires && scope.db.now() >= header.deadlineMs)
       throw conflict(

@@ -19,8 +19,7 @@ import type { Context } from '../context.js';
 import { type Amendment, checkAmendment } from './check.js';
 import { findRowsToCorrect, startCorrection } from './correction.js';
 
-const replacesSent = (options: AmendOptions) =>
-  readOptions('an option of an amendment', amendOptions, options).replaceSent === true;
+const checkOptions = (options: AmendOptions) => readOptions('an option of an amendment', amendOptions, options);
 
 export function amendmentOperations(context: Context) {
   const { scope } = context;
@@ -56,8 +55,9 @@ export function amendmentOperations(context: Context) {
   }
 
   async function amend(id: string, message: unknown, options: AmendOptions): Promise<Amended> {
-    const replaceSent = replacesSent(options);
-    const amendment = await checkAmendment(context, id, message, replaceSent);
+    const checked = checkOptions(options);
+    const { replaceSent } = checked;
+    const amendment = await checkAmendment(context, id, message, checked);
     const version = await putInForce(amendment);
     const started = replaceSent ? await startCorrection(context, amendment, version) : undefined;
     if (replaceSent) await resumeCorrections(amendment.campaign.id);
@@ -85,10 +85,10 @@ export function amendmentOperations(context: Context) {
     },
 
     async planAmendment(id: string, message: unknown, options: AmendOptions = {}): Promise<AmendmentPlan> {
-      const replaceSent = replacesSent(options);
-      const amendment = await checkAmendment(context, id, message, replaceSent);
+      const checked = checkOptions(options);
+      const amendment = await checkAmendment(context, id, message, checked);
       const { unchanged, unsent, sample, warnings } = amendment;
-      const toReplace = replaceSent ? (await findRowsToCorrect(scope, amendment)).total : 0;
+      const toReplace = checked.replaceSent ? (await findRowsToCorrect(scope, amendment)).total : 0;
       return { unchanged, unsent, toReplace, sample, warnings };
     },
 

@@ -22,8 +22,8 @@ export async function borrowSavedAudience(
   scope: Scope,
   request: CheckedRequest,
 ): Promise<(ReadResult & { audience: number }) | undefined> {
-  const { to, template, where, exclude, zones, priorityColumn, localeColumn } = request;
-  const changesRows = where?.columns.length || exclude?.length || zones || priorityColumn || localeColumn;
+  const { to, template, where, exclude, zones, priorityColumn, localeColumn, idColumn } = request;
+  const changesRows = where?.columns.length || exclude?.length || zones || priorityColumn || localeColumn || idColumn;
   if (!to || !('saved' in to) || !template || changesRows || template.needsEveryRowChecked) return undefined;
   const { id, summary } = await findAudienceToRead(scope, to.saved);
   const first = await firstSendableRow(scope, id);

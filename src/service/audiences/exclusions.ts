@@ -1,15 +1,18 @@
-// Who must not be sent to: devices by their targets, and people by the rows' ids.
+// Who must not be sent to: devices by their targets, and people by their user ids.
 import { deliberateSkips } from '../../audience/columns/columns.js';
-import { indexOfName, kindNamed, listNames } from '../../audience/columns/names.js';
+import { indexOfName, kindNamed } from '../../audience/columns/names.js';
 import { holdsToken } from '../../audience/columns/targets.js';
 import { quote } from '../../audience/formats/text.js';
 import { DigestSet, type FileColumns, readAudience } from '../../audience/index.js';
+import { namedIdColumn } from '../../audience/values/fields.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import type { Target } from '../../contract/states.js';
+import { areUnsure, type UserIds } from '../../contract/user-ids.js';
 import { installationOf, type Recipient } from '../../message/recipient.js';
 import { comparable, isRoundedBySpreadsheet, type Shape, shapeOf } from '../../message/user-id.js';
 import type { CheckedRequest } from '../campaigns/request.js';
+import { unsureIdsError } from '../people/unsure-ids.js';
 import { identityOf } from './identity.js';
 
 const namesNobody = ['empty', 'null-word', 'blacklisted', 'footer'];
@@ -19,6 +22,8 @@ interface List {
   name: string;
   /** The column that its entries come from, if that is not one of targets. */
   idColumn?: string;
+  /** The name of that column says that it holds targets. */
+  isOfTargets?: boolean;
   hasTargets: boolean;
   /** Its entries that may be ids. */
   ids: Map<Shape, { count: number; at: string }>;
@@ -45,15 +50,21 @@ export class Exclusions {
   }
 
   static async read(request: CheckedRequest): Promise<Exclusions> {
-    const { exclude = [], idColumn, encoding } = request;
+    const { exclude = [], encoding } = request;
     const exclusions = new Exclusions(request);
-    const { files, columns, batches } = readAudience({ files: exclude }, { idList: { preferred: idColumn }, encoding });
+    const { files, columns, batches } = readAudience(
+      { files: exclude },
+      { idList: { preferred: namedIdColumn(request) }, encoding },
+    );
     const lists = exclusions.#lists;
     for await (const batch of batches) {
       for (const name of files.slice(lists.length)) lists.push({ name, hasTargets: false, ids: new Map() });
       for (const row of batch) exclusions.#add(row, lists[row.file] as List);
     }
-    for (const [file, list] of lists.entries()) list.idColumn = idColumnOf(columns[file]);
+    for (const [file, list] of lists.entries()) {
+      list.idColumn = idColumnOf(columns[file]);
+      list.isOfTargets = columns[file]?.target.some(kindNamed);
+    }
     return exclusions;
   }
 
@@ -61,7 +72,7 @@ export class Exclusions {
     const { target, skip } = row;
     const at = `${list.name}:${row.row}`;
     if (skip && namesNobody.includes(skip)) {
-      if (row.id === undefined) return;
+      if (row.userId === undefined) return;
       this.#withoutTarget ??= { count: 0, at };
       this.#withoutTarget.count++;
       return;
@@ -97,9 +108,9 @@ export class Exclusions {
 
   #hasId(row: Recipient): boolean {
     if (row.kind === 'token' && mayBeId(row)) this.#audienceShapes.add(shapeOf(row.target));
-    if (row.id === undefined) return false;
-    this.#audienceShapes.add(shapeOf(row.id));
-    return this.#ids.has(comparable(row.id));
+    if (row.userId === undefined) return false;
+    this.#audienceShapes.add(shapeOf(row.userId));
+    return this.#ids.has(comparable(row.userId));
   }
 
   #hasTarget(row: Target): boolean {
@@ -116,18 +127,21 @@ export class Exclusions {
   }
 
   /** For when the audience has been read. Throws if a list could match nothing, or the wrong people. Returns warnings. */
-  check(columns: AudienceColumns | undefined, idDoubt: string | undefined): string[] {
-    if (idDoubt !== undefined && this.#lists.some(({ ids }) => ids.size > 0))
-      throw invalid(`This audience cannot be checked against the exclusions: ${idDoubt}`);
+  check(columns: AudienceColumns | undefined, userIds: UserIds): string[] {
     const warnings: string[] = [];
     const blank = this.#withoutTarget;
     if (blank)
       warnings.push(`Exclusions that have an id and no target exclude nobody: ${blank.count}, first at ${blank.at}.`);
     for (const list of this.#lists) {
       const isIdList = !list.hasTargets && list.ids.size > 0;
-      if (isIdList && columns && this.#request.idColumn === undefined) checkSameColumn(list, columns);
+      if (isIdList && columns && this.#request.idColumn === undefined) checkSameColumn(list, columns, userIds);
       const unmatchable = [...list.ids].flatMap(([shape, entries]) => (this.#audienceShapes.has(shape) ? [] : entries));
       const [first] = unmatchable;
+      const mayMissPeople = userIds.kind === 'damaged' ? list.ids.size > 0 : first !== undefined;
+      if (mayMissPeople && !list.isOfTargets && areUnsure(userIds))
+        throw unsureIdsError(`The ids in ${list.name} could exclude nobody, or the wrong people`, userIds, {
+          mayHaveNone: list.hasTargets,
+        });
       if (!first) continue;
       if (isIdList && unmatchable.length === list.ids.size)
         throw invalid(
@@ -154,18 +168,11 @@ function idColumnOf(columns: FileColumns | undefined): string | undefined {
 }
 
 /** A device's `id` and its `user_id` may both count from 1, and matching the wrong one leaves out the wrong people. */
-function checkSameColumn({ name, idColumn }: List, { all, id: idColumns }: AudienceColumns): void {
+function checkSameColumn({ name, idColumn }: List, { all }: AudienceColumns, userIds: UserIds): void {
   const sameName = idColumn === undefined ? undefined : all[indexOfName(all, idColumn)];
-  if (sameName !== undefined && sameName !== idColumns[0])
-    throw invalid(
-      `${name} lists people by ${quote(sameName)}, which is not this audience's column of ids. Read the audience with \`idColumn: ${sameName}\``,
-      { option: 'idColumn' },
-    );
-  if (sameName === undefined && idColumns.length > 1)
-    throw invalid(
-      `${name} lists ids, and the audience has them in ${listNames(idColumns)}. Pick one with \`idColumn\``,
-      {
-        option: 'idColumn',
-      },
-    );
+  if (sameName === undefined || ('columns' in userIds && userIds.columns.includes(sameName))) return;
+  throw invalid(
+    `${name} lists people by ${quote(sameName)}, which is not this audience's column of user ids. Read the audience with \`idColumn: ${sameName}\``,
+    { option: 'idColumn' },
+  );
 }

@@ -6,6 +6,7 @@ import type { FileColumns, ReadOptions } from '../../audience/index.js';
 import { type SaveOptions, saveOptions } from '../../contract/campaign-options.js';
 import { readOptions } from '../../contract/declare.js';
 import type { CampaignRequest, Preview } from '../../contract/drafts.js';
+import { areUnsure, type UserIds } from '../../contract/user-ids.js';
 import { localeField } from '../../message/template.js';
 import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import type { PackedBlock } from '../../store/audiences/blocks.js';
@@ -13,7 +14,6 @@ import { isKnownDead, type Row } from '../../store/audiences/rows.js';
 import { type CheckedRequest, checkRequest } from '../campaigns/request.js';
 import { BlockBuilder } from './block-builder.js';
 import { mergeColumns, namedColumns, zoneField } from './columns.js';
-import { doubtAboutColumns } from './doubtful-ids.js';
 import { Exclusions } from './exclusions.js';
 import { RecipientFilter } from './recipient-filter.js';
 import { openRecipients, type Pull, type SourceSpec } from './recipients.js';
@@ -107,7 +107,8 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
     if (messageWarnings.size < maxMessageWarnings) messageWarnings.add(warning);
   };
   const excluded = request?.exclude?.length ? await Exclusions.read(request) : undefined;
-  const { files, columns, batches } = openRecipients(task.source, host.pull, options);
+  const audience = openRecipients(task.source, host.pull, options);
+  const { files, columns, batches } = audience;
   const filter = new RecipientFilter(files, request, excluded);
   const tally = new AudienceTally(filter, { isSaved: !request, template: request?.template });
   const blocks = new BlockBuilder();
@@ -142,10 +143,11 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   await handOver(blocks.takePacked());
   await writing;
 
-  const idDoubt =
-    task.source.kind === 'stored' ? task.source.idDoubt : (filter.idDoubt ?? doubtAboutColumns(files, columns));
-  const summary = { files, idDoubt, columns: columns && mergeColumns(columns), ...tally.finish(), ...filter.finish() };
-  warnings.push(...(excluded?.check(summary.columns, filter.idDoubt) ?? []), ...(filter.zones?.warnings ?? []));
+  const counts = tally.finish();
+  const hasOnlyTopics = counts.cohorts.length > 0 && counts.cohorts.every(({ fanout }) => fanout);
+  const userIds: UserIds = hasOnlyTopics && areUnsure(audience.userIds()) ? { kind: 'none' } : audience.userIds();
+  const summary = { files, userIds, columns: columns && mergeColumns(columns), ...counts, ...filter.finish() };
+  warnings.push(...(excluded?.check(summary.columns, userIds) ?? []), ...(filter.zones?.warnings ?? []));
   for (const name of summary.cohorts.length > 0 ? filter.unseen : []) {
     const value = name === localeField ? 'a locale' : `a value for "${name}"`;
     const others = columnsInPlaceOf(name, columns);

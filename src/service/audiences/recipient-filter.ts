@@ -14,7 +14,6 @@ import type { Row } from '../../store/audiences/rows.js';
 import { addToSample, digestOf } from '../../store/people/digests.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import { maxCountedColumns, namedColumns, zoneField } from './columns.js';
-import { doubtAboutId } from './doubtful-ids.js';
 import type { Exclusions } from './exclusions.js';
 import { columnsOf, deliveryOf } from './identity.js';
 import { RowZones } from './zones.js';
@@ -54,8 +53,6 @@ export function isDisplayed({ notification, android, android_v2, apns, webpush }
 export class RecipientFilter {
   /** Whether any of the messages that were rendered is displayed. */
   displayed = false;
-  /** About the first row to send whose user id can match nothing. */
-  idDoubt: string | undefined;
   readonly #sample: number[] = [];
   readonly preview: Preview = { missing: {} };
   readonly #seen = new DigestSet();
@@ -107,8 +104,6 @@ export class RecipientFilter {
         row.message = undefined;
       }
       if (row.skip) return undefined;
-      const doubt = row.id === undefined ? undefined : doubtAboutId(row.id);
-      if (doubt) this.idDoubt ??= `${this.placeOf(row)} ${doubt}`;
       if (fields && this.#request) row.fields = this.#trim(fields);
       const digest = digestOf(row.target);
       addToSample(this.#sample, digest);

@@ -1,7 +1,10 @@
 // The reader's end of a source: wherever an audience comes from, it leaves here as batches of recipients.
+import { decideUserIds, userIdColumnOf, userIdOf } from '../../audience/columns/user-ids.js';
 import { type Audience, type AudienceSource, narrow, type ReadOptions, readAudience } from '../../audience/index.js';
+import { fieldAt } from '../../audience/values/fields.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
+import type { UserIds } from '../../contract/user-ids.js';
 import type { Recipient } from '../../message/recipient.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { rereadColumns } from './columns.js';
@@ -14,7 +17,7 @@ export type SourceSpec =
   | { kind: 'rows' }
   | { kind: 'bytes'; name: string }
   /** Rows from the store. `label` is what errors call them. */
-  | { kind: 'stored'; files: string[]; label: string; columns?: AudienceColumns; idDoubt?: string };
+  | { kind: 'stored'; files: string[]; label: string; columns?: AudienceColumns; userIds: UserIds };
 
 /** The next rows or chunks of bytes, or nothing at the end. */
 export type Pull = () => Promise<unknown[] | undefined>;
@@ -33,14 +36,45 @@ export function openRecipients(spec: SourceSpec, pull: Pull, options: ReadOption
       return readAudience({ rows: items() }, options);
     case 'bytes':
       return readAudience({ name: spec.name, bytes: items<Uint8Array>() }, options);
-    case 'stored':
-      return {
-        files: spec.files,
-        columns: spec.columns && [rereadColumns(spec.columns, options)],
-        batches: reread(pieces<Row>(), options, spec.label),
+    case 'stored': {
+      const { files, label, columns } = spec;
+      const isRestated = options.idColumn !== undefined;
+      const found = {
+        userIds: isRestated ? decideUserIds({ file: label, names: [], targets: [] }, options) : spec.userIds,
       };
+      return {
+        files,
+        columns: columns && [rereadColumns(columns, options)],
+        userIds: () => found.userIds,
+        batches: reread(isRestated ? withOtherUserIds(pieces<Row>(), spec, found) : pieces<Row>(), options, label),
+      };
+    }
   }
 }
+
+/** Stored rows with the user ids that `found` decides on, in place of those that they were stored with. */
+async function* withOtherUserIds(
+  pages: AsyncIterable<Row[]>,
+  { files, label }: { files: string[]; label: string },
+  found: { userIds: UserIds },
+): AsyncGenerator<Row[]> {
+  const column = userIdColumnOf(found.userIds);
+  let hasRows = false;
+  let hasIds = false;
+  for await (const rows of pages) {
+    for (const row of rows) {
+      const cell = column === undefined ? undefined : fieldAt(row.fields, column);
+      row.userId = userIdOf(cell, row, files[row.file] ?? label, found);
+      hasRows = true;
+      hasIds ||= row.userId !== undefined;
+    }
+    yield rows;
+  }
+  if (column !== undefined && hasRows && !hasIds) throw noSuchValues(label, column);
+}
+
+const noSuchValues = (label: string, column: string) =>
+  invalid(`${label} has no column "${column}" with a value in it`);
 
 /** Stored rows, as reading their files with these options would have given them. */
 async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, label: string): AsyncGenerator<Recipient[]> {
@@ -62,5 +96,5 @@ async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, label:
     yield recipients;
   }
   const [absent] = unseen.values();
-  if (hasRows && absent !== undefined) throw invalid(`${label} has no column "${absent}" with a value in it`);
+  if (hasRows && absent !== undefined) throw noSuchValues(label, absent);
 }

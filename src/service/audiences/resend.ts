@@ -15,7 +15,6 @@ import { findCampaign } from '../campaigns/control.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import { withResults } from '../campaigns/results.js';
 import type { Context } from '../context.js';
-import { doubtAboutStored } from './doubtful-ids.js';
 import { isDisplayed } from './recipient-filter.js';
 import type { SourceSpec } from './recipients.js';
 
@@ -55,7 +54,7 @@ export async function withInheritedOptions(scope: Scope, request: CampaignReques
     ...request,
     category: request.category || header.category,
     nightHours,
-    defaultZone: request.defaultZone ?? (usesZones ? (night?.zone ?? statedZone) : undefined),
+    defaultZone: request.defaultZone ?? (usesZones ? statedZone : undefined),
   };
 }
 
@@ -101,7 +100,7 @@ export async function openResend(
 
   const label = `The campaign "${to.campaign}", which kept only the columns that it used,`;
   return {
-    spec: { kind: 'stored', files: spec.files, label, columns: spec.columns, idDoubt: doubtAboutStored(spec) },
+    spec: { kind: 'stored', files: spec.files, label, columns: spec.columns, userIds: spec.userIds },
     pieces: chosenRows(),
     total: earlier.counts.total,
     replaceKeyOf: sharesKey ? (spec.replaceKeyOf ?? earlier.id) : undefined,

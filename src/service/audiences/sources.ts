@@ -33,7 +33,11 @@ export async function openSource(context: Context, request: CheckedRequest, warn
   const { to, template } = request;
   if (!to) {
     const pieces = inPieces([{ ...template?.target, file: 0, row: 1 }], 1);
-    return { spec: { kind: 'stored', files: ['message'], label: 'The message' }, pieces, bytes: 0 };
+    return {
+      spec: { kind: 'stored', files: ['message'], label: 'The message', userIds: { kind: 'none' } },
+      pieces,
+      bytes: 0,
+    };
   }
   if ('campaign' in to) {
     const { total, ...resend } = await openResend(context, request, to, warnings);
@@ -48,7 +52,7 @@ export async function openSource(context: Context, request: CheckedRequest, warn
       files: summary.files,
       label: `The saved audience "${to.saved}"`,
       columns: savedColumns(summary),
-      idDoubt: summary.idDoubt,
+      userIds: summary.userIds,
     },
     pieces: savedRows(scope, id, 'duplicate' in summary.skipped),
     bytes: summary.total * bytesPerRow,

@@ -13,9 +13,17 @@ export class RowZones {
     this.#defaultZone = defaultZone;
   }
 
-  /** Undefined for a row that follows the default zone. Throws for a zone that cannot be read, unless one was given. */
+  /** Undefined for a row that follows the default zone. Throws for a zone that is blank or unreadable, unless one was given. */
   zoneOf(cell: unknown, placeOfRow: () => string): string | undefined {
-    if (cell === undefined) return undefined;
+    if (cell === undefined) {
+      if (this.#defaultZone !== undefined) return undefined;
+      throw invalid(
+        'the row has no time zone. Give a `defaultZone` for such rows, or name the column with `zoneColumn`',
+        {
+          option: 'defaultZone',
+        },
+      );
+    }
     const reading = this.#read(cell);
     if (!reading.problem) return reading.zone;
     if (reading.problem === 'unsigned-minutes') throw invalid(reading.why, { option: 'offsetMinutes' });

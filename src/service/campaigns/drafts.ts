@@ -8,7 +8,6 @@ import { findLaunchOf } from '../../store/access/audit.js';
 import { dropAudience } from '../../store/audiences/audiences.js';
 import type { CampaignRecord } from '../../store/campaigns/campaigns.js';
 import { sweepCancelled } from '../../store/campaigns/cancellation.js';
-import { checkIdsForOptOuts } from '../audiences/doubtful-ids.js';
 import {
   countCampaignAudience,
   type LoadedAudience,
@@ -19,6 +18,7 @@ import type { ReadResult } from '../audiences/reader.js';
 import { withInheritedOptions } from '../audiences/resend.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
+import { checkOptOutsReach, laterOptOutWarnings } from '../people/unsure-ids.js';
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft } from './launch.js';
 import { makePlan } from './plan.js';
@@ -57,7 +57,9 @@ export function draftOperations(context: Context) {
     const plan = { project, destination, ...makePlan(request, read, schedule, conditions) };
     const isNew = decision === undefined || decision.action === 'start';
     if (isNew) {
-      plan.warnings.push(...(await checkIdsForOptOuts(scope, read.summary.idDoubt)));
+      const { userIds } = read.summary;
+      await checkOptOutsReach(scope, { userIds, category: request.category });
+      plan.warnings.push(...laterOptOutWarnings(userIds));
       plan.warnings.push(...(await warnOfOtherMessage(scope, request, read.summary)));
     }
     return { schedule, plan };

@@ -121,7 +121,7 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
       where: request.where?.expressions,
       local: request.atLocal && { ...request.atLocal, datesByZone: datesByZone(schedule) },
       replaceKeyOf: loaded.replaceKeyOf,
-      idDoubt: summary.idDoubt,
+      userIds: summary.userIds,
       columns: loaded.borrowed ? summary.columns : keptColumns(request, summary.columns),
     },
   });

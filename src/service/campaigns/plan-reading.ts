@@ -9,13 +9,13 @@ import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import type { CheckedRequest } from './request.js';
 import { rowsIn, type Schedule } from './schedule.js';
 
-type Reading = Pick<CampaignPlan, 'columns' | 'skipped' | 'zones' | 'locales'>;
+type Reading = Pick<CampaignPlan, 'columns' | 'userIds' | 'skipped' | 'zones' | 'locales'>;
 
 const maxUnmatchedLocales = 10;
 
 export function readingOf(request: CheckedRequest, summary: AudienceSummary, schedule: Schedule): Reading {
   const { template, where, zones } = request;
-  const { columns, locales, skipped, skippedAt } = summary;
+  const { columns, userIds, locales, skipped, skippedAt } = summary;
   return {
     columns: columns && {
       ...columns,
@@ -23,6 +23,7 @@ export function readingOf(request: CheckedRequest, summary: AudienceSummary, sch
       message: template?.columns ?? [],
       filter: where?.columns ?? [],
     },
+    userIds,
     skipped: Object.fromEntries(
       Object.entries(skipped).map(([reason, count]) => [
         reason,

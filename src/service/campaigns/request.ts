@@ -39,7 +39,7 @@ const termKeys = [
   'category',
 ] as const;
 
-const fileOptions = ['column', 'idColumn', 'encoding', 'expectRows'] as const;
+const fileOptions = ['column', 'encoding', 'expectRows'] as const;
 const zoneOptions = ['zoneColumn', 'defaultZone', 'offsetMinutes'] as const;
 
 function blameMessage(error: unknown): never {

@@ -1,7 +1,6 @@
 // When each part of a campaign starts, how fast it may go, and when it ends.
 
 import type { Forecast } from '../../contract/drafts.js';
-import { invalid } from '../../contract/errors.js';
 import type { Settings } from '../../contract/settings.js';
 import type { Blackout } from '../../contract/values.js';
 import { type Cohort, type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
@@ -49,9 +48,8 @@ export function makeSchedule(
   { nowMs, quotaPerMinute, blackouts, settings, rolloutCeiling = Number.POSITIVE_INFINITY }: Conditions,
   takenDates: TakenDates = {},
 ): Schedule {
-  const { zones, atLocal, nightHours, expires } = request;
+  const { zones, atLocal, nightHours, expires, defaultZone } = request;
   const fromMs = Math.max(nowMs, request.at ?? nowMs);
-  const defaultZone = zones && (request.defaultZone ?? commonestZone(summary));
   const cohorts = summary.cohorts.map(({ count, lane = request.priority, fanout, zone = defaultZone }) => {
     const local = zones && zone && atLocal ? zones.localStart(zone, atLocal, fromMs, takenDates[zone]) : undefined;
     const cohort = { count, lane, fanout, zone, local };
@@ -77,17 +75,6 @@ export function makeSchedule(
     rolloutCeiling < input.envelope.ceiling && input.cohorts.some(({ lane }) => lane !== urgentLane);
   if (heldByRollout) input.rolloutCeiling = rolloutCeiling;
   return { cohorts, defaultZone, input, forecast: forecast(input), heldByRollout };
-}
-
-function commonestZone({ cohorts }: AudienceSummary): string | undefined {
-  const counts = new Map<string, number>();
-  for (const { zone, count } of cohorts) if (zone) counts.set(zone, (counts.get(zone) ?? 0) + count);
-  const [commonest] = [...counts].sort((a, b) => b[1] - a[1]);
-  if (!commonest && cohorts.length > 0)
-    throw invalid('No row has a known time zone. Name the column with `zoneColumn`, or give `defaultZone`', {
-      option: 'zoneColumn',
-    });
-  return commonest?.[0];
 }
 
 /** The lowest rate at which all rows go within the spread of their own start, ramp included. */

@@ -34,19 +34,7 @@ export function toSingles(requests: readonly SingleRequest[], nowMs: number): Si
 }
 
 function toSingle(request: SingleRequest, deadline: number): Single {
-  const {
-    kind,
-    target,
-    message,
-    lane,
-    key,
-    replaceKey,
-    dryRun,
-    atMostOnce,
-    retryWindowMs,
-    userId: id,
-    category,
-  } = request;
+  const { kind, target, message, lane, key, replaceKey, dryRun, atMostOnce, retryWindowMs, userId, category } = request;
   const expires = request.expiresMs === undefined ? undefined : true;
   const row = {
     kind,
@@ -59,7 +47,7 @@ function toSingle(request: SingleRequest, deadline: number): Single {
     dryRun,
     atMostOnce,
     retryWindowMs,
-    id,
+    userId,
     category,
   };
   const origin = request.origin && originOf(request.origin.client, request.origin.number);

@@ -1,5 +1,6 @@
 import type { AudienceColumns, LocaleCount } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
+import type { UserIds } from '../../contract/user-ids.js';
 import type { Alongside } from '../access/audit.js';
 import { readBlocks } from '../campaigns/results.js';
 import { type Sql, slices } from '../database.js';
@@ -37,8 +38,7 @@ export interface AudienceSummary {
   columns?: AudienceColumns;
   /** How many of the rows to send have each locale, as they spell it. Absent if a saved audience has too many spellings. */
   locales?: LocaleCount[];
-  /** Why its user ids may not be the real ones. */
-  idDoubt?: string;
+  userIds: UserIds;
 }
 
 export interface SavedAudience {

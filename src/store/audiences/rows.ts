@@ -137,8 +137,11 @@ export function unpack<T extends object>(payload: string): T[] {
 }
 
 /** False if no text in these packed records begins with `start`. It saves unpacking them. */
-export const mayContain = (payload: string, start: string): boolean =>
-  (ignoresCase(start) ? payload.toLowerCase() : payload).includes(JSON.stringify(comparable(start)).slice(0, -1));
+export function mayContain(payload: string, start: string): boolean {
+  const composed = /[^ -~]/.test(start) ? payload.normalize() : payload;
+  const searched = ignoresCase(start) ? composed.toLowerCase() : composed;
+  return searched.includes(JSON.stringify(comparable(start)).slice(0, -1));
+}
 
 /** Cuts rows into blocks. */
 export function* intoBlocks<T extends Row>(rows: readonly T[]): Generator<T[]> {

@@ -2,6 +2,7 @@ import { type Selectable, sql } from 'kysely';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { CampaignState, Counts } from '../../contract/states.js';
+import type { UserIds } from '../../contract/user-ids.js';
 import { bulkLane } from '../../policy/lanes.js';
 import type { LocalTime } from '../../policy/local-time.js';
 import { insertSample } from '../audiences/audience-index.js';
@@ -44,8 +45,7 @@ export interface CampaignSpec {
   replaceKeyOf?: number;
   /** The columns that its rows kept. */
   columns?: AudienceColumns;
-  /** Why its user ids may not be the real ones. */
-  idDoubt?: string;
+  userIds: UserIds;
 }
 
 interface CampaignHeader {

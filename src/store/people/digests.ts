@@ -26,14 +26,14 @@ export function addToSample(sample: number[], digest: number): void {
 /** Every digest of the audience up to this one is in its sample. */
 export const sampleLimit = (sample: readonly number[]): number => sample[sampleSize - 1] ?? aboveAllDigests;
 
-type Named = Pick<Recipient, 'target' | 'id'>;
+type Named = Pick<Recipient, 'target' | 'userId'>;
 
 /** What a row can be looked up by: its target, its token's installation ID and its user id. */
-export function namesOf({ target, id }: Named): string[] {
+export function namesOf({ target, userId }: Named): string[] {
   const names = [target];
   const installation = installationOf(target);
   if (installation !== undefined) names.push(installation);
-  if (id !== undefined) names.push(id);
+  if (userId !== undefined) names.push(userId);
   return names;
 }
 

@@ -13,7 +13,7 @@ import {
   suppressionsWith,
 } from './suppressions.js';
 
-type Person = Pick<Row, 'kind' | 'target' | 'id'>;
+type Person = Pick<Row, 'kind' | 'target' | 'userId'>;
 
 /** Asking the table about one digest takes about as long as loading this many from the log. */
 const loadsPerProbe = 100;
@@ -37,10 +37,10 @@ export class SuppressedSet {
   }
 
   /** Those of its target, its user id, or its device under the other name, whatever their category. */
-  of({ kind, target, id }: Person): Suppression[] {
+  of({ kind, target, userId }: Person): Suppression[] {
     const installation = installationOf(target);
     const found = [...(this.#byName.get(comparable(target)) ?? [])];
-    if (id !== undefined) found.push(...(this.#byName.get(comparable(id)) ?? []));
+    if (userId !== undefined) found.push(...(this.#byName.get(comparable(userId)) ?? []));
     if (installation !== undefined) found.push(...(this.#byName.get(installation) ?? []));
     if (kind === 'fid') found.push(...(this.#byInstallation.get(target) ?? []));
     return found;
@@ -101,7 +101,7 @@ export class SuppressionScreen {
     }
     const suspects = items.filter(({ row }) => {
       const byTarget = passes(row.target);
-      const byId = passes(row.id);
+      const byId = passes(row.userId);
       return byTarget || byId;
     });
     const suppressed = await this.#ask(passed);

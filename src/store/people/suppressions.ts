@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Suppression } from '../../contract/suppressions.js';
 import { installationOf } from '../../message/recipient.js';
-import { comparable } from '../../message/user-id.js';
+import { comparable, isPlainlyTarget } from '../../message/user-id.js';
 import { invariant } from '../../runtime/invariant.js';
 import type { Alongside } from '../access/audit.js';
 import { breathe, type Sql, slices } from '../database.js';
@@ -142,6 +142,19 @@ async function changeInSteps(scope: Scope, change: SuppressionChange, step: Step
   return changed;
 }
 
+/** Whether any suppression of a user id covers a message in this category, or in none. */
+export async function hasUserSuppressions(scope: Scope, category: string | undefined): Promise<boolean> {
+  const found = await scope.db.sql
+    .selectFrom('suppressions')
+    .select('id')
+    .where('scope', '=', scope.id)
+    .where('category', 'in', [everything, category ?? everything])
+    .where('kind', '=', 'user')
+    .limit(1)
+    .executeTakeFirst();
+  return found !== undefined;
+}
+
 export function addSuppressions(scope: Scope, change: SuppressionChange): Promise<number> {
   const { category = everything } = change;
   return changeInSteps(scope, change, async (trx, entries, present, { total, logged }) => {
@@ -151,7 +164,7 @@ export function addSuppressions(scope: Scope, change: SuppressionChange): Promis
     for (const some of slices(fresh)) {
       await trx
         .insertInto('suppressions')
-        .values(some.map((entry) => ({ ...shared, ...entry })))
+        .values(some.map((entry) => ({ ...shared, ...entry, kind: isPlainlyTarget(entry.who) ? 'target' : 'user' })))
         .execute();
     }
     await appendToLog(

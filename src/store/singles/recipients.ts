@@ -13,7 +13,7 @@ import {
 } from '../people/lookup-index.js';
 import { readDocuments, type Scope, writeDocument } from '../scope.js';
 
-export type SingleRecipient = Pick<Row, 'kind' | 'target' | 'id' | 'category' | 'dryRun'> & { slot: number };
+export type SingleRecipient = Pick<Row, 'kind' | 'target' | 'userId' | 'category' | 'dryRun'> & { slot: number };
 
 export interface RecipientBlock {
   block: number;
@@ -40,11 +40,11 @@ export async function keepRecipients(
 ): Promise<void> {
   const values = blocks.map(({ block, rows }) => {
     const recipients = rows.map(
-      ({ kind, target, id, category, dryRun, slot }, index): SingleRecipient => ({
+      ({ kind, target, userId, category, dryRun, slot }, index): SingleRecipient => ({
         slot: slot ?? index,
         kind,
         target,
-        id,
+        userId,
         category,
         dryRun,
       }),

@@ -37,7 +37,7 @@ async function toMessages(scope: Scope, campaign: CampaignRecord, rows: RowResul
       campaign: name,
       target: row.target,
       kind: row.kind,
-      userId: row.id ?? null,
+      userId: row.userId ?? null,
       ...deliveryOf(result),
       createdAt: new Date(createdAtMs).toISOString(),
       category: header.category,

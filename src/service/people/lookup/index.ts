@@ -19,14 +19,14 @@ const defaultLimit = 200;
 
 async function suppressionsOf(scope: Scope, who: string, messages: readonly FoundMessage[]): Promise<Suppression[]> {
   // `who` may be any kind of name, and an installation ID is the kind that matches the most.
-  const people = [{ kind: 'fid' as const, target: who, id: undefined }, ...messages.flatMap(personOf)];
+  const people = [{ kind: 'fid' as const, target: who }, ...messages.flatMap(personOf)];
   const digests = people.flatMap(namesOf).map(suppressionDigestOf);
   const near = new SuppressedSet(await suppressionsWith(scope.db.sql, scope, digests));
   return [...new Set(people.flatMap((person) => near.of(person)))].sort((a, b) => b.id - a.id);
 }
 
 const personOf = ({ kind, target, userId }: FoundMessage) =>
-  kind && target !== null ? [{ kind, target, id: userId ?? undefined }] : [];
+  kind && target !== null ? [{ kind, target, userId: userId ?? undefined }] : [];
 
 export function lookupOperations({ scope }: Context) {
   return {

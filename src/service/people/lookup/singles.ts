@@ -31,7 +31,7 @@ async function addToTimeline(scope: Scope, found: readonly Found[], timeline: Ti
       id: ids.idOf(address),
       target: recipient?.target ?? null,
       kind: recipient?.kind,
-      userId: recipient?.id ?? null,
+      userId: recipient?.userId ?? null,
       ...deliveryOf(result),
       createdAt: takenAtMs === undefined ? null : new Date(takenAtMs).toISOString(),
       category: recipient?.category,

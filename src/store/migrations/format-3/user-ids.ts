@@ -1,0 +1,78 @@
+// Format 2 kept one id for each row, whoever's it was. Format 3 says of each audience where its user ids come from, and
+// of each opt-out whether it may be of a user id.
+import { sql } from 'kysely';
+import type { UserIds } from '../../../contract/user-ids.js';
+import type { Sql } from '../../drivers/dialect.js';
+
+/** What a saved audience's summary and a campaign's spec had in common. Format 1 kept no `columns`. */
+interface OldReading {
+  files?: string[];
+  columns?: { all: string[]; target: string[]; id: string[] };
+  /** Only in a summary. */
+  filled?: Record<string, number>;
+  idDoubt?: string;
+}
+
+const plain = (name: string) => name.toLowerCase().replace(/[\s_-]+/g, '');
+/** Format 2 gave each row the first of these that it had, unless a column was named. */
+const usualNames = ['id', 'userid', 'externalid', 'externaluserid', 'id.$oid', 'uid', 'customerid', 'subscriberid'];
+const bareIds = ['id', 'id.$oid'];
+
+function userIdsOf({ files = [], columns, filled = {}, idDoubt }: OldReading): UserIds {
+  const [file = ''] = files;
+  if (!columns && file === 'message') return { kind: 'none' };
+  const uncertain: UserIds = { kind: 'ambiguous', file, columns: [] };
+  if (!columns || idDoubt !== undefined) return uncertain;
+  if (columns.id.length === 0) return { kind: 'absent', file };
+  const names = columns.id.map(plain);
+  if (names.some((name) => bareIds.includes(name))) return uncertain;
+  const wasNamed = names.every((name) => !usualNames.includes(name));
+  // A device in an array, or a record beyond the first few, may have had an id that came before the user's.
+  const hasDevices = columns.target.some((target) => target.includes('.'));
+  const hasLateId = Object.keys(filled).some((name) => usualNames.includes(plain(name)) && !columns.all.includes(name));
+  return wasNamed || !(hasDevices || hasLateId) ? { kind: 'column', columns: columns.id } : uncertain;
+}
+
+const readingsPerPage = 100;
+
+async function decideEach(trx: Sql, table: string, column: string): Promise<void> {
+  for (let after = 0; ; ) {
+    const { rows } = await sql<{ id: number; body: string }>`
+      select id, ${sql.ref(column)} as body from ${sql.table(table)}
+      where id > ${after} and ${sql.ref(column)} is not null order by id limit ${sql.lit(readingsPerPage)}`.execute(
+      trx,
+    );
+    if (rows.length === 0) return;
+    for (const { id, body } of rows) {
+      after = id;
+      const old: OldReading = JSON.parse(body);
+      // The campaign of single sends, and one whose rows have been removed, has no audience.
+      if (!old.files?.length) continue;
+      const upgraded = JSON.stringify({ ...old, idDoubt: undefined, userIds: userIdsOf(old) });
+      await sql`update ${sql.table(table)} set ${sql.ref(column)} = ${upgraded} where id = ${id}`.execute(trx);
+    }
+  }
+}
+
+const plainTarget = /^\/topics\/|APA91b|^[\w:-]{100,}$|^(?=.*[A-Z])[c-f][\w-]{21}$/;
+const optOutsPerPage = 1000;
+
+async function sortOptOuts(trx: Sql): Promise<void> {
+  await sql`alter table suppressions add column kind text not null default 'user'`.execute(trx);
+  for (let after = 0; ; ) {
+    const { rows } = await sql<{ id: number; who: string }>`
+      select id, who from suppressions where id > ${after} order by id limit ${sql.lit(optOutsPerPage)}`.execute(trx);
+    const last = rows.at(-1);
+    if (!last) break;
+    after = last.id;
+    const ids = rows.filter(({ who }) => plainTarget.test(who)).map(({ id }) => id);
+    if (ids.length > 0) await sql`update suppressions set kind = 'target' where id in (${sql.join(ids)})`.execute(trx);
+  }
+  await sql`create index suppressions_by_category on suppressions (scope, category, kind)`.execute(trx);
+}
+
+export async function upgradeUserIds(trx: Sql): Promise<void> {
+  await decideEach(trx, 'audiences', 'summary');
+  await decideEach(trx, 'campaigns', 'spec');
+  await sortOptOuts(trx);
+}
