@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { isFileStore } from '../client/config.js';
 import { type LocalClient, openInThisThread } from '../client/local.js';
+import { clientApiKey } from '../client/secrets.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
 import type { ServiceClient as AnyClient } from '../contract/index.js';
@@ -75,7 +76,7 @@ async function toServer(url: string, { settings, sources }: Loaded): Promise<Ser
     })
     ?.flag.split(' ')[0];
   if (stray) throw invalid(`A server uses its own settings, so ${stray} cannot go with --server or PUSHPACE_SERVER`);
-  const apiKey = process.env.PUSHPACE_API_KEY;
+  const apiKey = await clientApiKey();
   if (!apiKey) throw invalid("--server needs the server's key in PUSHPACE_API_KEY");
   return (await import('../client/http/client.js')).remoteService({ url, apiKey, project: settings.projectId });
 }

@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { readConfig, withPathsFrom } from '../client/config.js';
+import { settingVariables } from '../client/secrets.js';
 import type { Option as ContractOption, OptionsOf } from '../contract/declare.js';
 import { namesOf, resolveSettings, type Settings, settingTable } from '../contract/settings.js';
 import { quoted } from './terminal/output.js';
@@ -65,7 +66,11 @@ export async function loadSettings(command: Command): Promise<Loaded> {
   const path = command.opts<{ config?: string }>().config;
   const configFolder = path ? dirname(resolve(path)) : process.cwd();
   const { server, projects, ...rest } = await readConfig(path);
-  const sources = { flags: typedFlags(command), env: process.env, config: withPathsFrom(configFolder, rest) };
+  const sources = {
+    flags: typedFlags(command),
+    env: await settingVariables(),
+    config: withPathsFrom(configFolder, rest),
+  };
   const settings = resolveSettings(sources);
   const store =
     settings.store ?? join((await import('env-paths')).default('pushpace', { suffix: '' }).data, 'pushpace.db');

@@ -6,6 +6,11 @@ const echoMs = 100;
 let next: (() => void) | undefined;
 let lastAtMs = Number.NEGATIVE_INFINITY;
 let listening = false;
+let isEnding = false;
+/** A terminal that closes may say so more than once, and nobody is there to ask for a hurry. */
+let hungUp = (): void => {
+  if (!isEnding) interrupted();
+};
 let lastWords = (): void => {
   say('Interrupted.');
   printJson({ error: { code: 'interrupted', message: 'Interrupted' } });
@@ -16,6 +21,7 @@ function interrupted(): void {
   lastAtMs = performance.now();
   const graceful = next;
   next = undefined;
+  isEnding = true;
   if (graceful) graceful();
   else {
     lastWords();
@@ -26,16 +32,52 @@ function interrupted(): void {
 /** From now on, a signal that nobody waits for ends the process at once, after `words`. */
 export function exitOnSignal(words = lastWords): void {
   lastWords = words;
-  if (!listening) for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, interrupted);
+  if (!listening)
+    process
+      .on('SIGINT', interrupted)
+      .on('SIGTERM', interrupted)
+      .on('SIGHUP', () => hungUp());
   listening = true;
 }
 
-/** Resolves at the next Ctrl-C or SIGTERM, which then does not end the process. The one after it does. */
+/** Resolves at the next Ctrl-C, SIGTERM or SIGHUP, which then does not end the process. The one after it does. */
 export function nextSignal(): Promise<'signal'> {
   exitOnSignal();
   return new Promise((resolve) => {
     next = () => resolve('signal');
   });
+}
+
+/**
+ * From now on SIGHUP does not end the process. It calls `reload`, one call at a time, once `start` has been given that.
+ * `stop` waits for the last of them.
+ */
+export function reloadOnHangUp(): { start(reload: () => Promise<void>): void; stop(): Promise<void> } {
+  let reload: (() => Promise<void>) | undefined;
+  let isAsked = false;
+  let running = Promise.resolve();
+  const runIfAsked = () => {
+    running = running.then(() => {
+      if (!isAsked || !reload) return;
+      isAsked = false;
+      return reload();
+    });
+  };
+  exitOnSignal();
+  hungUp = () => {
+    isAsked = true;
+    runIfAsked();
+  };
+  return {
+    start(given) {
+      reload = given;
+      runIfAsked();
+    },
+    stop() {
+      reload = undefined;
+      return running;
+    },
+  };
 }
 
 export function forgetNextSignal(): void {

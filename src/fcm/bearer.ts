@@ -57,7 +57,15 @@ export class BearerKeeper {
     if (!this.#fetching) this.#renew();
   }
 
+  /** The key has changed. The old bearer serves until there is a new one. */
+  replace(): void {
+    if (!this.#isStarted) return;
+    this.#fetching?.abort();
+    this.#renew();
+  }
+
   stop(): void {
+    this.#isStarted = false;
     this.#cancelNextStep?.();
     this.#cancelExpiry?.();
     this.#fetching?.abort();

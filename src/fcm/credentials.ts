@@ -33,11 +33,13 @@ export type FetchToken = (signal: AbortSignal) => Promise<AccessToken>;
 export interface Identity {
   /** For a person. It holds no secret. */
   description: string;
+  /** Absent where there is none to read: for a credential object, and for Google's own discovery. */
+  key?: Key;
   fetchToken: FetchToken;
   findProjectId(): Promise<string | undefined>;
 }
 
-interface Network {
+export interface Network {
   ca?: string;
   proxy?: string;
 }
@@ -50,6 +52,7 @@ export async function identify(credentials: Credentials | undefined, network: Ne
   const key = given === undefined ? undefined : await readKey(given, origin);
   const who = key?.client_email ? `service account ${key.client_email}` : `${key?.type} credentials`;
   return {
+    key,
     description: key
       ? `${who}${credentials === undefined ? `, from ${keyVariable}` : ''}`
       : "Google's application default credentials",

@@ -78,6 +78,10 @@ export class Http2Transport implements Transport {
     this.#bearers = fetchToken && new BearerKeeper(fetchToken, () => this.#onBearerChange(), clock);
   }
 
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
   free(): number {
     if (this.#bearers && !this.#bearers.bearer) return 0;
     let room = 0;
@@ -119,6 +123,10 @@ export class Http2Transport implements Transport {
     }
     this.#wanted = Math.max(0, this.#wanted - bodies.length);
     this.#sizing.noteDemand(this.#inFlight, this.#wanted);
+  }
+
+  replaceBearer(): void {
+    this.#bearers?.replace();
   }
 
   async close(): Promise<void> {

@@ -3,6 +3,7 @@ import { invalid } from '../contract/errors.js';
 import { type Clock, systemClock } from '../runtime/clock.js';
 import { type Credentials, identify } from './credentials.js';
 import { Http2Transport } from './http2-transport.js';
+import { KeyRing } from './key-ring.js';
 import { isLoopback, isPrivate, parseHttpUrl, proxyFor, type Upstream } from './network.js';
 import { inNewThread, inThisThread } from './threads.js';
 import type { OpenTransport } from './transport.js';
@@ -34,6 +35,8 @@ export interface FcmOptions {
 export interface Fcm {
   projectId: string;
   open: OpenTransport;
+  /** Signs in with this key from now on, once Google has taken it. It must be for the same project. */
+  reloadKey(now: Pick<FcmOptions, 'credentials' | 'projectId'>): Promise<void>;
   /** What is in use, in words for a person. It holds no secret. */
   using: { endpoint: string; credentials: string; proxy: string | undefined };
 }
@@ -61,10 +64,22 @@ export async function connectFcm(options: FcmOptions): Promise<Fcm> {
     timeoutMs,
   };
   const threading = { startThread: threads > 0 ? inNewThread : inThisThread, maxThreads: Math.max(1, threads) };
+  const keys = identity && new KeyRing(identity, credentials, options);
   return {
     projectId,
-    open: (listener) =>
-      new Http2Transport({ upstream, fetchToken: identity?.fetchToken, clock, ...threading }, listener),
+    open(listener) {
+      const transport = new Http2Transport({ upstream, fetchToken: keys?.fetchToken, clock, ...threading }, listener);
+      keys?.supply(transport);
+      return transport;
+    },
+    async reloadKey(now) {
+      if (!keys && now.credentials !== undefined)
+        throw invalid('It started with no key, so taking one needs a restart');
+      await keys?.reload(now.credentials, async (next) => {
+        const named = now.projectId ?? (await next.findProjectId());
+        if (named !== projectId) throw invalid(`The key is now for the project ${named}. That needs a restart`);
+      });
+    },
     using: { endpoint: base, credentials: identity?.description ?? 'none', proxy: proxy?.origin },
   };
 }

@@ -1,5 +1,6 @@
 import { readConfigSettings } from '../client/config.js';
 import type { RemoteOptions } from '../client/http/connection.js';
+import { clientApiKey, settingVariables } from '../client/secrets.js';
 import type { SenderSetup } from '../client/sender.js';
 import { type Duration, parseDurationMs } from '../contract/duration.js';
 import { invalid } from '../contract/errors.js';
@@ -21,18 +22,21 @@ export async function setupFrom({ server, apiKey, ...local }: SenderOptions): Pr
   if (apiKey !== undefined)
     throw invalid('`apiKey` is for a server. Give its address in `server`', { option: 'server' });
   const { config = process.env.PUSHPACE_CONFIG || undefined, ...options } = local;
-  return resolveSettings({ options, env: process.env, config: await readConfigSettings(config) });
+  return resolveSettings({ options, env: await settingVariables(), config: await readConfigSettings(config) });
 }
 
-function remoteOptionsFrom(url: string, apiKey: unknown, { projectId, ...others }: SenderOptions): RemoteOptions {
-  const { env } = process;
+async function remoteOptionsFrom(
+  url: string,
+  apiKey: unknown,
+  { projectId, ...others }: SenderOptions,
+): Promise<RemoteOptions> {
   const [stray] = Object.entries(others).find(([, value]) => value !== undefined) ?? [];
   if (stray !== undefined)
     throw invalid(`\`${stray}\` cannot go with \`server\`, since the server has its own settings`, { option: stray });
   return {
     url,
-    apiKey: optional('apiKey', apiKey, text) ?? env.PUSHPACE_API_KEY ?? '',
-    project: optional('projectId', projectId, text) ?? (env.PUSHPACE_PROJECT || undefined),
+    apiKey: optional('apiKey', apiKey, text) ?? (await clientApiKey()) ?? '',
+    project: optional('projectId', projectId, text) ?? (process.env.PUSHPACE_PROJECT || undefined),
   };
 }
 

@@ -1,7 +1,10 @@
 // One server for every service: an FCM-compatible endpoint, a REST API, a dashboard, metrics and webhooks.
 
 import { tmpdir } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
 import type { LocalClient } from '../client/local.js';
+import { linesOf } from '../client/secrets.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import { crashReason } from '../contract/states.js';
@@ -15,17 +18,20 @@ import { Readings } from './api/readings.js';
 import type { RolloutRoutes } from './api/rollouts.js';
 import { compatibleEndpoint, isCompatible } from './compatible/endpoint.js';
 import { createApp, type RouteInfo } from './http/app.js';
-import { Front, urlOf } from './http/front.js';
+import { Front, type KeyPair, urlOf } from './http/front.js';
+import { limits } from './limits.js';
 import { readiness } from './monitoring/health.js';
 import { type LogLevel, logEvents, logSummaries, openLog } from './monitoring/logs.js';
 import { createMetrics } from './monitoring/metrics.js';
 import { ReplyCounts } from './monitoring/reply-counts.js';
 import { Projects } from './projects.js';
+import { changedFields, type Reloaded, reloadParts } from './reload.js';
 import { fileRoutes } from './routes/files.js';
 import { operationRoutes } from './routes/operations.js';
 import { siteRoutes } from './routes/site.js';
 import { Uploads } from './uploads.js';
-import { Webhook, type WebhookConfig } from './webhooks.js';
+import { Webhooks } from './webhooks/index.js';
+import type { WebhookConfig } from './webhooks/webhook.js';
 
 export interface ServerOptions {
   /** One for each project. */
@@ -34,9 +40,10 @@ export interface ServerOptions {
   port?: number;
   /** Default: 127.0.0.1. */
   host?: string;
-  /** PEM text. */
-  tls?: { key: string; cert: string };
-  /** The admin key. Without it, one is made: kept in `keyFile` if that is given, and else for this run alone. */
+  tls?: KeyPair;
+  /** How long `drain` goes on serving. Default: no time on loopback, else long enough for a balancer to notice. */
+  drainDelayMs?: number;
+  /** The admin key, or one a line. Without it, one is made: kept in `keyFile` if that is given, and else for this run alone. */
   apiKey?: string;
   keyFile?: string;
   sendKeys?: string[];
@@ -56,13 +63,37 @@ export interface Server {
   apiKey: string;
   services: LocalClient[];
   routes: RouteInfo[];
+  log: Logger;
   /** Resolves if a project's sender stops on a bug. It never sends again, so the server should then be closed. */
   crashed: Promise<PushpaceError>;
+  /** Takes the API keys, TLS files, webhooks and service-account keys from these options. One call at a time. */
+  reload(options: ServerOptions): Promise<Reloaded>;
+  /** Fails `/readyz` and goes on serving. Resolves when a balancer has had time to send its requests elsewhere. */
+  drain(): Promise<void>;
   /** Answers every request that it holds, records what is in flight, and closes. What is unsent stays in the store. */
   close(): Promise<void>;
 }
 
 const isLoopback = (host: string) => /^(localhost|::1|127(\.\d+){3})$/.test(host);
+
+async function keysOf({ apiKey, keyFile, sendKeys = [], metricsKeys = [] }: ServerOptions, madeKey: string) {
+  return {
+    admin: linesOf(apiKey ?? (keyFile ? await keptKey(keyFile) : madeKey)),
+    send: sendKeys,
+    metrics: metricsKeys,
+  };
+}
+
+/** The settings that differ, of those that a reload cannot apply. */
+function needingRestart(before: ServerOptions, now: ServerOptions): string[] {
+  const [was, is] = [[before.settings].flat(), [now.settings].flat()];
+  return [
+    ...changedFields(before, now, ['settings', 'apiKey', 'keyFile', 'sendKeys', 'metricsKeys', 'tls', 'webhooks']),
+    ...(was.length === is.length
+      ? was.flatMap((settings, place) => changedFields(settings, is[place] as Settings, ['credentials']))
+      : ['projects']),
+  ];
+}
 
 function crashOf(service: LocalClient): Promise<PushpaceError> {
   return new Promise((resolve) => {
@@ -73,14 +104,15 @@ function crashOf(service: LocalClient): Promise<PushpaceError> {
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { host = '127.0.0.1', sendKeys = [], metricsKeys = [], routes = {}, tls } = options;
-  const apiKey = options.apiKey ?? (options.keyFile ? await keptKey(options.keyFile) : randomSecret());
+  const { host = '127.0.0.1', routes = {}, tls } = options;
+  const madeKey = randomSecret();
+  const fixedKeys = await keysOf(options, madeKey);
   const log = openLog(options.logLevel ?? 'info');
-  const keys = new Keys({ admin: [apiKey], send: sendKeys, metrics: metricsKeys });
+  const keys = new Keys(fixedKeys);
   const namedKeys = new NamedKeys(keys);
   const tickets = new Tickets(keys);
   const uploads = new Uploads(options.uploadFolder ?? tmpdir());
-  const webhooks = (options.webhooks ?? []).map((config) => new Webhook(config, log));
+  const webhooks = new Webhooks(log);
   const replies = new ReplyCounts();
   const projects = new Projects();
   const stopSummaries = logSummaries(log, projects.all, replies);
@@ -88,12 +120,11 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   /** Run from last to first. */
   const undo: (() => Promise<unknown>)[] = [
     () => Promise.all([uploads.close(), projects.close()]),
-    () => Promise.all(webhooks.map((webhook) => webhook.close())),
+    () => webhooks.close(),
     () => projects.stop(),
   ];
 
-  async function drain(): Promise<void> {
-    draining = true;
+  async function stop(): Promise<void> {
     stopSummaries();
     for (const { waiting } of projects.all) waiting.drain();
     for (const step of undo.toReversed()) await step();
@@ -125,7 +156,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const front = new Front({ isDirect: isCompatible, direct, routed: app.routing }, tls);
     const port = await front.listen(options.port ?? 8080, host);
     undo.push(() => front.close());
-    for (const webhook of webhooks) for (const service of services) await webhook.serve(service);
+    await webhooks.set(options.webhooks ?? [], services);
     const crashed = Promise.race(services.map(crashOf));
     await Promise.all(services.map((service) => service.start()));
     await Promise.all(projects.all.map(({ monitor }) => monitor.start()));
@@ -133,20 +164,58 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const url = urlOf(tls ? 'https' : 'http', host, port);
     const keyFile = options.apiKey === undefined ? options.keyFile : undefined;
     log.info({ url, projects: services.map(({ project }) => project), keyFile }, 'listening');
-    if ([apiKey, ...sendKeys, ...metricsKeys].some(({ length }) => length < 16))
+    if (
+      Object.values(fixedKeys)
+        .flat()
+        .some(({ length }) => length < 16)
+    )
       log.warn('a key has under 16 characters, and could be guessed');
     if (projects.all.some(({ settings }) => (settings.store ?? ':memory:') === ':memory:'))
       log.warn('the store is in memory, so a restart loses what is waiting');
     if (!tls && !isLoopback(host)) log.warn('keys and tokens cross the network in the clear, unless a proxy adds TLS');
+
+    async function reload(now: ServerOptions): Promise<Reloaded> {
+      const settings = [now.settings].flat();
+      const accountKeys = services.map((service, place) => [
+        `key of ${service.project}`,
+        () => settings[place] && service.reloadKey(settings[place]),
+      ]);
+      const parts = {
+        'API keys': async () => keys.setFixed(await keysOf(now, madeKey)),
+        TLS: () => front.setKeyPair(now.tls),
+        webhooks: () => webhooks.set(now.webhooks ?? [], services),
+        ...Object.fromEntries(accountKeys),
+      };
+      return reloadParts(parts, needingRestart(options, now));
+    }
+
+    function stopBeingReady(): void {
+      if (!draining) log.info('draining');
+      draining = true;
+      front.drain();
+    }
+
     let closing: Promise<void> | undefined;
-    const close = () => {
-      if (!closing) log.info('draining');
-      closing ??= drain().then(() => log.info('stopped'));
-      return closing;
+    return {
+      url,
+      apiKey: fixedKeys.admin[0] as string,
+      services,
+      routes: table,
+      crashed,
+      log,
+      reload,
+      async drain() {
+        stopBeingReady();
+        await sleep(options.drainDelayMs ?? (isLoopback(host) ? 0 : limits.drainDelayMs));
+      },
+      close() {
+        stopBeingReady();
+        closing ??= stop().then(() => log.info('stopped'));
+        return closing;
+      },
     };
-    return { url, apiKey, services, routes: table, crashed, close };
   } catch (error) {
-    await drain();
+    await stop();
     throw error;
   }
 }

@@ -43,5 +43,8 @@ export const limits = {
   uploadMs: 30 * minuteMs,
   /** Longer than a load balancer's usual minute, so that it is the one to close. */
   idleMs: 75_000,
+  /** HAProxy's standard check takes up to 6 s to notice a server's going, and Docker kills a container after 10 s. */
+  drainDelayMs: 8000,
+  /** For the requests that are open when the port closes. */
   drainMs: 10_000,
 };

@@ -138,6 +138,9 @@ export async function openService(settings: Settings, { fromStore, world, undeli
       retention.start();
     },
 
+    /** Signs in with the key in these settings from now on. It throws, and keeps the old one, unless Google takes it. */
+    reloadKey: async (now: Settings): Promise<void> => connection?.reloadKey(now),
+
     /** Sends no more, waits for the requests in flight and records them. The store can still be read. */
     stop,
 

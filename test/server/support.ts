@@ -1,4 +1,7 @@
+import { once } from 'node:events';
+import http from 'node:http';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { resolveSettings } from '../../src/contract/settings.js';
 import { startServer } from '../../src/server/index.js';
 import { startCli } from '../support/cli.js';
@@ -27,7 +30,7 @@ export const callerOf =
   };
 
 /** An emulator, and a server in this process that sends to it. */
-export async function serverFor(context, { fcm = {}, settings = {}, projects = [{}], ...options } = {}) {
+export async function serverFor(context, { fcm = {}, settings = {}, projects = [{}], ...given } = {}) {
   const emulator = await emulatorFor(context, fcm);
   const folder = tempFolder(context);
   const shared = {
@@ -37,21 +40,23 @@ export async function serverFor(context, { fcm = {}, settings = {}, projects = [
     quietWindows: false,
     threads: 0,
   };
-  const server = await startServer({
+  const options = {
     settings: projects.map((own) => resolveSettings({ options: { ...shared, ...settings, ...own } })),
     port: 0,
     apiKey: adminKey,
     sendKeys: [sendKey],
     uploadFolder: join(folder, 'uploads'),
     logLevel: 'silent',
-    ...options,
-  });
+    ...given,
+  };
+  const server = await startServer(options);
   context.onTestFinished(() => server.close());
   const call = callerOf(server.url);
   return {
     emulator,
     folder,
     server,
+    options,
     call,
     send: (token, headers = {}, rest = {}) => call('POST', sendPath, { message: { token, ...rest } }, headers),
     upload: async (name, content) =>
@@ -64,6 +69,20 @@ export async function serverFor(context, { fcm = {}, settings = {}, projects = [
       return server.services[0].wait(json.status.id);
     },
   };
+}
+
+/** A webhook's receiver. It answers with `statuses` in turn, and then 200. */
+export async function receiverFor({ onTestFinished }, statuses = []) {
+  const calls = [];
+  const server = http.createServer(async (request, response) => {
+    const [body, status] = [await text(request), statuses.shift() ?? 200];
+    calls.push({ path: request.url, signature: request.headers['pushpace-signature'], body, status });
+    response.writeHead(status, { location: '/elsewhere' }).end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const events = () => calls.filter(({ status }) => status === 200).flatMap(({ body }) => JSON.parse(body).events);
+  return { url: `http://127.0.0.1:${server.address().port}/hook`, calls, events };
 }
 
 /** `pushpace serve` as a process of its own. */

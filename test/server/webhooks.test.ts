@@ -1,31 +1,14 @@
 import { createHmac } from 'node:crypto';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import http from 'node:http';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { openLog } from '../../src/server/monitoring/logs.js';
-import { Webhook, webhookLimits } from '../../src/server/webhooks.js';
+import { Webhook, webhookLimits } from '../../src/server/webhooks/webhook.js';
 import { emulatorFor, hello, serviceFor, tempFolder, until } from '../support/harness.js';
-import { serveCli, serverFor } from './support.js';
+import { receiverFor, serveCli, serverFor } from './support.js';
 
 const secret = 'a-secret-for-the-tests';
-
-/** Answers with `statuses` in turn, and then 200. */
-async function receiverFor({ onTestFinished }, statuses = []) {
-  const calls = [];
-  const server = http.createServer(async (request, response) => {
-    const [body, status] = [await text(request), statuses.shift() ?? 200];
-    calls.push({ path: request.url, signature: request.headers['pushpace-signature'], body, status });
-    response.writeHead(status, { location: '/elsewhere' }).end();
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  const events = () => calls.filter(({ status }) => status === 200).flatMap(({ body }) => JSON.parse(body).events);
-  return { url: `http://127.0.0.1:${server.address().port}/hook`, calls, events };
-}
 
 describe.concurrent('webhooks', () => {
   test('tell of dead tokens, campaigns, rollouts and halts: signed, batched and retried', async (context) => {

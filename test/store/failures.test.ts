@@ -1,7 +1,7 @@
 // Failures of work that nobody waits for must still be told.
 
 import { expect, test } from 'vitest';
-import { Webhook, webhookLimits } from '../../src/server/webhooks.js';
+import { Webhook, webhookLimits } from '../../src/server/webhooks/webhook.js';
 import { emulatorFor, serviceFor, until } from '../support/harness.js';
 import { Sqlite } from '../support/sqlite.js';
 import { newFile } from './support.js';

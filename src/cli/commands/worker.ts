@@ -1,15 +1,18 @@
-import type { Command } from 'commander';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, Option } from 'commander';
 import type { LocalClient } from '../../client/local.js';
-import { invalid, PushpaceError } from '../../contract/errors.js';
+import { parseDurationMs } from '../../contract/duration.js';
+import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
 import { crashReason } from '../../contract/states.js';
 import { optional, wholeNumberIn } from '../../contract/values.js';
 import { formatCount, formatRate } from '../../report/format.js';
 import { holdingProcess } from '../../runtime/clock.js';
 import type { WorkerPort, WorkerPortOptions } from '../../server/monitoring/worker-port.js';
+import { changedFields, reloadParts } from '../../server/reload.js';
 import { toSend } from '../open-client.js';
 import { addSettings, type Loaded, loadSettings } from '../options.js';
-import { exitOnSignal, nextSignal } from '../signals.js';
+import { nextSignal, reloadOnHangUp } from '../signals.js';
 import { exitCodes, printJson, reportError, say } from '../terminal/output.js';
 import { inFlags } from '../terminal/vocabulary.js';
 import { countWords, phaseWords, placeWords } from '../terminal/words.js';
@@ -20,7 +23,12 @@ export function register(program: Command): void {
   const command = program.command('worker').description('send any unpaused work in the store, until stopped');
   command
     .option('--port <n>', 'serve /metrics, /healthz and /readyz on this port; 0 takes any free one (default: none)')
-    .option('--host <address>', 'address to listen on, such as 0.0.0.0 (default: 127.0.0.1)');
+    .option('--host <address>', 'address to listen on, such as 0.0.0.0 (default: 127.0.0.1)')
+    .addOption(
+      new Option('--drain-delay <duration>', 'after SIGTERM, fail /readyz and go on for this long (default: 0s)').env(
+        'PUSHPACE_DRAIN_DELAY',
+      ),
+    );
   addSettings(command).action(() => work(command));
 }
 
@@ -79,21 +87,38 @@ function logActivity(service: LocalClient): () => void {
   };
 }
 
-/** The keys are those that a server with the same variables and config would take. */
 async function portOptionsOf(command: Command, loaded: Loaded): Promise<WorkerPortOptions | undefined> {
   const flags = command.opts<{ port?: string; host?: string }>();
   const port = optional('--port', flags.port, wholeNumberIn(0, 65_535));
   if (port === undefined && flags.host !== undefined) throw invalid('--host goes with --port');
   if (port === undefined) return undefined;
   const { readMetricsKeys } = await import('../../server/config.js');
-  const given = { apiKey: process.env.PUSHPACE_API_KEY, metricsKeys: process.env.PUSHPACE_METRICS_KEYS };
-  return { port, host: flags.host ?? '127.0.0.1', keys: readMetricsKeys(loaded.server, given) };
+  return { port, host: flags.host ?? '127.0.0.1', keys: await readMetricsKeys(loaded.server) };
+}
+
+async function reload(command: Command, before: Loaded, service: LocalClient, port?: WorkerPort): Promise<void> {
+  try {
+    const loaded = await loadSettings(command);
+    const keys = (await portOptionsOf(command, loaded))?.keys;
+    const parts = {
+      key: () => service.reloadKey(loaded.settings),
+      ...(keys && { 'API keys': () => port?.setKeys(keys) }),
+    };
+    const changed = changedFields(before.settings, loaded.settings, ['credentials']);
+    const { reloaded, failed, needRestart } = await reloadParts(parts, changed);
+    for (const [part, cause] of Object.entries(failed)) log(`Did not reload the ${part}: ${inFlags(cause)}`);
+    if (reloaded.length > 0) log(`Reloaded the ${reloaded.join(' and the ')}.`);
+    if (needRestart.length > 0) log(`Only a restart applies the change to ${needRestart.join(', ')}.`);
+  } catch (error) {
+    log(`Did not reload: ${inFlags(messageOf(error))}`);
+  }
 }
 
 async function work(command: Command): Promise<void> {
-  exitOnSignal();
+  const reloads = reloadOnHangUp();
   const loaded = await loadSettings(command);
   const portOptions = await portOptionsOf(command, loaded);
+  const drainDelayMs = optional('--drain-delay', command.getOptionValue('drainDelay'), parseDurationMs) ?? 0;
   const service = await toSend(loaded);
   const stopLogging = logActivity(service);
   let port: WorkerPort | undefined;
@@ -114,9 +139,11 @@ async function work(command: Command): Promise<void> {
     }
     await service.start();
     log(`Worker started for ${placeWords(service)}, on ${(await service.store()).label}.`);
+    reloads.start(() => reload(command, loaded, service, port));
     const cause = await holdingProcess(Promise.race([signal, broken]));
     port?.drain();
     if (cause === 'signal') {
+      await sleep(drainDelayMs);
       log('Stopping: waiting for the requests in flight. What is unsent stays in the store.');
       await service.stop();
       log('Stopped.');
@@ -126,6 +153,7 @@ async function work(command: Command): Promise<void> {
       process.exitCode = exitCodes.resumable;
     }
   } finally {
+    await reloads.stop();
     stopLogging();
     await holdingProcess(Promise.resolve(port?.close()));
     await service.close();

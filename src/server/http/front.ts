@@ -33,7 +33,22 @@ export interface Handlers {
   routed(request: IncomingMessage, response: ServerResponse): void;
 }
 
+/** PEM text. */
+export interface KeyPair {
+  key: string;
+  cert: string;
+}
+
 const ignore = () => {};
+
+function checked(keyPair: KeyPair): KeyPair {
+  try {
+    tls.createSecureContext(keyPair);
+    return keyPair;
+  } catch (error) {
+    throw invalid(`The TLS key and certificate cannot be used: ${messageOf(error)}`, { cause: error });
+  }
+}
 
 export const urlOf = (scheme: string, host: string, port: number) =>
   `${scheme}://${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
@@ -52,15 +67,14 @@ export class Front {
   });
   readonly #sockets = new Set<Socket>();
   readonly #sessions = new Set<ServerHttp2Session>();
+  #draining = false;
   #closing = false;
 
-  constructor(handlers: Handlers, keyPair: { key: string; cert: string } | undefined) {
-    const secure = { ...keyPair, ALPNProtocols: ['h2', 'http/1.1'], handshakeTimeout: limits.headersMs };
-    try {
-      this.#listener = keyPair ? tls.createServer({ ...secure, noDelay: true }) : net.createServer({ noDelay: true });
-    } catch (error) {
-      throw invalid(`The TLS key and certificate cannot be used: ${messageOf(error)}`, { cause: error });
-    }
+  constructor(handlers: Handlers, keyPair: KeyPair | undefined) {
+    const secure = { ALPNProtocols: ['h2', 'http/1.1'], handshakeTimeout: limits.headersMs, noDelay: true };
+    this.#listener = keyPair
+      ? tls.createServer({ ...checked(keyPair), ...secure })
+      : net.createServer({ noDelay: true });
     this.#listener.maxConnections = limits.connections;
     this.#listener.on(keyPair ? 'secureConnection' : 'connection', (socket: Socket) => this.#sort(socket));
     this.#listener.on('tlsClientError', (_, socket: Socket) => socket.destroy());
@@ -82,8 +96,20 @@ export class Front {
     return (this.#listener.address() as AddressInfo).port;
   }
 
+  /** For new connections. Those that are open carry on. */
+  setKeyPair(keyPair: KeyPair | undefined): void {
+    if (keyPair && this.#listener instanceof tls.Server) this.#listener.setSecureContext(checked(keyPair));
+    else if (keyPair || this.#listener instanceof tls.Server) throw invalid('Turning TLS on or off needs a restart');
+  }
+
+  /** From now on an HTTP/1.1 connection ends after its reply, so that its client's next one can go to another server. */
+  drain(): void {
+    this.#draining = true;
+  }
+
   /** Takes no more connections, lets requests finish for a while, and then cuts what is left. */
   async close(): Promise<void> {
+    this.drain();
     this.#closing = true;
     this.#listener.close();
     this.#http1.close();
@@ -92,7 +118,8 @@ export class Front {
       this.#http1.closeIdleConnections();
       if (this.#sockets.size === 0) return;
     }
-    for (const socket of this.#sockets) socket.destroy();
+    // To a proxy that speaks HTTP/1.0, an orderly close would be the end of a whole reply.
+    for (const socket of this.#sockets) socket.resetAndDestroy();
   }
 
   /** Hands the socket to the protocol that its first bytes show: no HTTP/1.1 method begins like HTTP/2's preface. */
@@ -120,7 +147,7 @@ export class Front {
       if (!isDirect(path)) return routed(request, response);
       const reply = ({ status, headers, body }: Reply) => {
         headers['content-length'] = Buffer.byteLength(body);
-        if (this.#closing || !request.complete) headers.connection = 'close';
+        if (this.#draining || !request.complete) headers.connection = 'close';
         response.writeHead(status, headers).end(body);
       };
       direct({ method, path, headers, body: request, reply });
@@ -152,7 +179,7 @@ export class Front {
         if (stream.destroyed || stream.closed) return;
         headers[':status'] = status;
         stream.respond(headers);
-        stream.end(body);
+        if (method !== 'HEAD') stream.end(body);
         if (!stream.readableEnded) endUnread(stream);
       };
       direct({ method, path, headers, body: stream, reply });

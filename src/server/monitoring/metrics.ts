@@ -5,7 +5,8 @@ import type { Overview, WorkerView } from '../../contract/overview.js';
 import { outcomes, unfinishedStates } from '../../contract/states.js';
 import { latencyBoundsMs } from '../../policy/histogram.js';
 import type { Project as ServedProject } from '../projects.js';
-import type { Webhook } from '../webhooks.js';
+import type { Webhooks } from '../webhooks/index.js';
+import type { Webhook } from '../webhooks/webhook.js';
 import type { ReplyCounts } from './reply-counts.js';
 
 type Project = Pick<ServedProject, 'service' | 'settings' | 'monitor'>;
@@ -57,13 +58,13 @@ function ratesByWorker({ workers }: Overview): Sample[] {
   }));
 }
 
-function waitingByWebhook({ service }: Project, webhooks: Webhook[]): Promise<Sample[]> {
+function waitingByWebhook({ service }: Project, webhooks: readonly Webhook[]): Promise<Sample[]> {
   return Promise.all(
     webhooks.map(async (one, webhook) => ({ labels: { webhook }, value: await one.waitingIn(service) })),
   );
 }
 
-type Read = (now: Overview, project: Project, webhooks: Webhook[]) => Reading | Promise<Reading>;
+type Read = (now: Overview, project: Project, webhooks: readonly Webhook[]) => Reading | Promise<Reading>;
 
 // biome-ignore format: one metric a line
 const projectMetrics: [name: string, kind: Kind, help: string, read: Read][] = [
@@ -100,7 +101,11 @@ const projectMetrics: [name: string, kind: Kind, help: string, read: Read][] = [
 /** Longer than a healthy store takes, and well short of Prometheus's timeout. */
 const maxReadMs = 2000;
 
-export function createMetrics(projects: readonly Project[], replies: ReplyCounts, webhooks: Webhook[]): Registry {
+export function createMetrics(
+  projects: readonly Project[],
+  replies: ReplyCounts,
+  webhooks: Pick<Webhooks, 'all'>,
+): Registry {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   // The figures are kept elsewhere, so each metric is only a way to read them.
@@ -112,7 +117,7 @@ export function createMetrics(projects: readonly Project[], replies: ReplyCounts
   for (const [name, kind, help, read] of projectMetrics) {
     const samplesOf = async (project: Project): Promise<Sample[]> => {
       const { latest } = project.monitor;
-      const reading = latest && (await orNothing(read(latest, project, webhooks)));
+      const reading = latest && (await orNothing(read(latest, project, webhooks.all)));
       if (reading === undefined || reading === null) return [];
       return (Array.isArray(reading) ? reading : [{ value: Number(reading) }]).map((sample: Sample) => ({
         ...sample,
@@ -125,7 +130,7 @@ export function createMetrics(projects: readonly Project[], replies: ReplyCounts
     replies.all().map(({ count, ...labels }) => ({ labels, value: count })),
   );
   add('webhook_events_total', 'counter', 'Events delivered or dropped, by the place of the webhook in the config', () =>
-    webhooks.flatMap(({ counts }, webhook) =>
+    webhooks.all.flatMap(({ counts }, webhook) =>
       Object.entries(counts).map(([result, value]) => ({ labels: { webhook, result }, value })),
     ),
   );

@@ -2,7 +2,7 @@
 import type { LocalClient } from '../../client/local.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { Settings } from '../../contract/settings.js';
-import { Keys } from '../access/keys.js';
+import { type FixedKeys, Keys } from '../access/keys.js';
 import { NamedKeys } from '../access/named-keys.js';
 import { type Exchange, Front, type Reply, urlOf } from '../http/front.js';
 import { refusalOf } from '../http/refusals.js';
@@ -16,11 +16,12 @@ export interface WorkerPortOptions {
   port: number;
   host: string;
   /** Beside the store's named keys. */
-  keys: { admin: string[]; metrics: string[] };
+  keys: FixedKeys;
 }
 
 export interface WorkerPort {
   url: string;
+  setKeys(keys: FixedKeys): void;
   /** From now on the worker is not ready. */
   drain(): void;
   close(): Promise<void>;
@@ -41,11 +42,12 @@ export async function openWorkerPort(
   const namedKeys = new NamedKeys(keys);
   const monitor = new Monitor(service, settings.quietWindows);
   const projects = [{ service, settings, monitor }];
-  const metrics = createMetrics(projects, new ReplyCounts(), []);
+  const metrics = createMetrics(projects, new ReplyCounts(), { all: [] });
   let draining = false;
 
   async function answer({ method, path, headers }: Exchange): Promise<Reply> {
-    switch (`${method} ${path.split('?')[0]}`) {
+    // HAProxy asks with OPTIONS unless it is told otherwise.
+    switch (`${method.replace(/^(HEAD|OPTIONS)$/, 'GET')} ${path.split('?')[0]}`) {
       case 'GET /healthz':
         return jsonReply(200, liveness);
       case 'GET /readyz': {
@@ -79,7 +81,7 @@ export async function openWorkerPort(
     const drain = () => {
       draining = true;
     };
-    return { url: urlOf('http', options.host, port), drain, close };
+    return { url: urlOf('http', options.host, port), setKeys: (now) => keys.setFixed(now), drain, close };
   } catch (error) {
     await close();
     throw error;

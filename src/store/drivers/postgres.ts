@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import {
   Kysely,
   PostgresAdapter,
@@ -32,12 +33,23 @@ class Compiler extends PostgresQueryCompiler {
   }
 }
 
+/** Reads `PGPASSWORD_FILE` for each new connection, so that the password can change without a restart. */
+class Client extends pg.Client {
+  constructor(config?: pg.ClientConfig) {
+    super(config);
+    const path = process.env.PGPASSWORD_FILE;
+    // As an option, the function would lose to the URL's empty password.
+    if (path && !this.password) Object.assign(this, { password: async () => (await readFile(path, 'utf8')).trim() });
+  }
+}
+
 export function postgres(url: string): Dialect {
   const label = postgresLabel(url);
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   types.setTypeParser(pg.types.builtins.NUMERIC, Number);
   const pool = new pg.Pool({
+    Client,
     connectionString: url,
     fallback_application_name: 'pushpace',
     types,

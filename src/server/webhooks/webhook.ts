@@ -3,13 +3,14 @@ import { createHmac, hash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { LocalClient } from '../client/local.js';
-import { messageOf } from '../contract/errors.js';
-import { maxEventsPerBatch, type Topic, topics, type WebhookQueue } from '../contract/webhooks.js';
+import type { LocalClient } from '../../client/local.js';
+import { messageOf } from '../../contract/errors.js';
+import { maxEventsPerBatch, type Topic, topics, type WebhookQueue } from '../../contract/webhooks.js';
 
 export interface WebhookConfig {
   url: string;
-  secret: string;
+  /** With two, each request has a signature from each, so that the receiver can change over when it likes. */
+  secret: string | string[];
   /** All, unless given. */
   events?: Topic[];
 }
@@ -32,6 +33,8 @@ const logFailureEveryMs = 60_000;
  * lease, posts it, and then removes it or puts it off. A batch whose server dies comes again when its lease runs out.
  */
 export class Webhook {
+  /** Only its secret may change. */
+  config: WebhookConfig;
   readonly counts = { delivered: 0, dropped: 0 };
   /** One for each topic, so that a flood of dead tokens cannot hold up a halt. */
   readonly #queues: WebhookQueue[];
@@ -41,11 +44,10 @@ export class Webhook {
   /** Ends that last round too, and any request that is open. */
   readonly #cutOff = new AbortController();
   readonly #log: Logger;
-  readonly #config: WebhookConfig;
   readonly #limits;
 
   constructor(config: WebhookConfig, log: Logger, limits = webhookLimits) {
-    this.#config = config;
+    this.config = config;
     this.#limits = limits;
     // An address often holds a secret, so neither the store nor the log is given all of it.
     const hook = hash('sha256', config.url, 'base64url');
@@ -127,15 +129,17 @@ export class Webhook {
   /** Returns what went wrong, if anything. */
   async #post(body: string): Promise<string | undefined> {
     const seconds = Math.floor(Date.now() / 1000);
-    const signature = createHmac('sha256', this.#config.secret).update(`${seconds}.${body}`).digest('hex');
+    const signatures = [this.config.secret]
+      .flat()
+      .map((secret) => `v1=${createHmac('sha256', secret).update(`${seconds}.${body}`).digest('hex')}`);
     const attempt = new AbortController();
     const abort = () => attempt.abort(new Error('no answer in time'));
     const timer = setTimeout(abort, this.#limits.timeoutMs);
     this.#cutOff.signal.addEventListener('abort', abort);
     try {
-      const response = await fetch(this.#config.url, {
+      const response = await fetch(this.config.url, {
         method: 'POST',
-        headers: { 'content-type': 'application/json', 'pushpace-signature': `t=${seconds},v1=${signature}` },
+        headers: { 'content-type': 'application/json', 'pushpace-signature': `t=${seconds},${signatures.join()}` },
         body,
         // A redirect would take the tokens to an address that the config does not name.
         redirect: 'manual',
