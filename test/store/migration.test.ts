@@ -1,58 +1,11 @@
 // Stores that release 3fe119d wrote, with unfinished work of every kind. fixtures/make-format-1.js says what is in them.
-import { readFileSync } from 'node:fs';
-import { sql } from 'kysely';
 import { describe, test } from 'vitest';
-import { systemClock } from '../../src/runtime/clock.js';
-import { dialectAt } from '../../src/store/database.js';
-import { emulatorFor, serviceFor, until } from '../support/harness.js';
-import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';
-import { Sqlite } from '../support/sqlite.js';
-import { newFile } from './support.js';
-
-const { newStore } = sharedPostgres();
-const databases = [
-  {
-    name: 'sqlite',
-    present: true,
-    create: newFile,
-    run: async (path, text) => {
-      const file = new Sqlite(path);
-      try {
-        file.exec(text);
-      } finally {
-        file.close();
-      }
-    },
-  },
-  {
-    name: 'postgres',
-    present: hasPostgres(),
-    create: newStore,
-    run: (url, text) => query(url, `set search_path = pushpace; ${text}`),
-  },
-];
+import { until } from '../support/harness.js';
+import { oldStores } from './old-stores.js';
 
 const tokens = (prefix, count) => Array.from({ length: count }, (_, n) => `${prefix}-${n}`);
 
-for (const { name, present, create, run } of databases) {
-  const dump = readFileSync(new URL(`fixtures/format-1.${name}.sql`, import.meta.url), 'utf8');
-  const { killedAtMs, delivered } = JSON.parse(/^-- (\{.*)$/m.exec(dump)[1]);
-
-  async function restore(context) {
-    const store = await create(context);
-    await run(store, dump);
-    const emulator = await emulatorFor(context, { ledger: 'full' });
-    /** Opens the store so long after its last process was killed, whatever today's date is. */
-    async function openAfter(seconds) {
-      const aheadMs = killedAtMs + seconds * 1000 - Date.now();
-      const clock = { ...systemClock, now: () => Date.now() + aheadMs };
-      const dialect = { ...(await dialectAt(store, clock)), clock: () => sql`cast(${clock.now()} as bigint)` };
-      const options = { projectId: 'demo', destination: 'fixture' };
-      return serviceFor(context, emulator, options, { start: false, world: { clock, store: dialect } });
-    }
-    return { store, ledger: emulator.ledger, openAfter };
-  }
-
+for (const { name, present, run, restore, delivered } of oldStores(1)) {
   describe.skipIf(!present).concurrent(`a ${name} store of format 1`, () => {
     test('is not migrated while an older process has a lease, and gives that process none afterwards', async (context) => {
       const { store, openAfter } = await restore(context);
