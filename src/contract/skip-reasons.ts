@@ -19,7 +19,7 @@ const wordsByReason = new Map(
     'email-address': 'with an email address for a token',
     'phone-number': 'with a phone number for a token',
     'too-long': 'with a value too long to be a token',
-    'joined-tokens': 'with two tokens run together',
+    'joined-tokens': 'with several tokens joined together',
     'not-a-token': 'with a value that cannot be a token',
     'not-a-fid': 'with a value that cannot be an installation ID',
     'not-a-topic': 'with a value that cannot be a topic',

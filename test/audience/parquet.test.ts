@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
@@ -112,4 +112,65 @@ test('a row group is decoded only as its rows are taken, and damage is an error'
 test('two columns of tokens are ambiguous, and a list of tokens that starts with PAR1 is text', async () => {
   await expect(read(parquet({ old: [A], new: [B] }))).rejects.toThrow(/"old", "new"/);
   expect(await read(`PAR1${A}\n`)).toMatchObject([{ target: `PAR1${A}` }]);
+});
+
+test('a value reads alike as a column, in a struct and in a list', async () => {
+  const time = (unit) => ({ type: 'INT64', logical_type: { type: 'TIME', unit, isAdjustedToUTC: false } });
+  const stamp = (isAdjustedToUTC) => ({
+    type: 'INT64',
+    logical_type: { type: 'TIMESTAMP', unit: 'MICROS', isAdjustedToUTC },
+  });
+  const midnight = new Date('2027-03-04');
+  const kinds = [
+    [{ type: 'INT32', converted_type: 'TIME_MILLIS' }, 52_200_500, '14:30:00.500'],
+    [time('MICROS'), 52_200_000_000n, '14:30:00'],
+    [time('NANOS'), 0n, '00:00:00'],
+    [{ type: 'INT32', converted_type: 'DECIMAL', precision: 9, scale: 2 }, 19.9, '19.90'],
+    [{ type: 'FLOAT' }, 19.99, '19.99'],
+    [{ type: 'INT32', converted_type: 'DATE' }, midnight, '2027-03-04'],
+    [stamp(true), midnight, '2027-03-04T00:00:00Z'],
+    [stamp(false), midnight, '2027-03-04'],
+  ];
+  for (const [element, value, expected] of kinds) {
+    const schema = [
+      { name: 'root', num_children: 4 },
+      text('token'),
+      optional('flat', element),
+      optional('cart', { num_children: 1 }),
+      optional('inner', element),
+      optional('all', { num_children: 1, converted_type: 'LIST' }),
+      { name: 'list', repetition_type: 'REPEATED', num_children: 1 },
+      optional('element', element),
+    ];
+    const columns = { token: [A, B], flat: [value, null], cart: [{ inner: value }, {}], all: [[value], null] };
+    const [full, bare] = await read(parquet(columns, { schema }), { keep: ['flat', 'cart.inner', 'all'] });
+    expect([full.fields.flat, full.fields['cart.inner'], ...JSON.parse(full.fields.all)].map(String)).toEqual([
+      expected,
+      expected,
+      expected,
+    ]);
+    expect(bare.fields).toBeUndefined();
+  }
+});
+
+test('an interval is read as a duration', async () => {
+  const interval = optional('wait', { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12, converted_type: 'INTERVAL' });
+  const schema = [{ name: 'root', num_children: 2 }, text('token'), interval];
+  const bytes = parquet({ token: [A], wait: [new Uint8Array(new Uint32Array([1, 2, 3500]).buffer)] }, { schema });
+  expect(await read(bytes)).toMatchObject([{ target: A }]);
+  expect(await read(bytes, { keep: ['wait'] })).toMatchObject([{ fields: { wait: 'P1M2DT3.5S' } }]);
+});
+
+test('partition folders give the columns that the file lacks', async (context) => {
+  const root = tempFolder(context);
+  const parts = { 'locale=de/city=K%C3%B6ln/plan=x': A, 'locale=en/city=__HIVE_DEFAULT_PARTITION__/plan=y': B };
+  for (const [folder, target] of Object.entries(parts)) {
+    mkdirSync(join(root, folder), { recursive: true });
+    writeFileSync(join(root, folder, 'part=0.parquet'), parquet({ token: [target], plan: ['pro'] }));
+  }
+  const options = { keep: ['city', 'plan', 'part'], require: ['city'], roles: { locale: true } };
+  expect((await collect({ files: [`${root}/**/*.parquet`] }, options)).map(({ fields }) => fields)).toEqual([
+    { $locale: 'de', city: 'Köln', plan: 'pro' },
+    { $locale: 'en', plan: 'pro' },
+  ]);
 });

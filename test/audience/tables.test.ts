@@ -211,3 +211,9 @@ describe('cells', () => {
     expect(await read(workbook({ People: rounded }))).toMatchObject([{ id: '1.23456789012345E+18' }]);
   });
 });
+
+test.each(['|', '+', '/', '~~'])('tokens that are joined by "%s" are not sent as one', async (mark) => {
+  const old = 'APA91b'.padEnd(140, 'x');
+  const rows = await read(`id,token\n1,${A}\n2,"${A}${mark}${B}"\n3,"${old}${mark}${old}"\n`);
+  expect(rows.map(({ skip }) => skip)).toEqual([undefined, 'joined-tokens', 'joined-tokens']);
+});

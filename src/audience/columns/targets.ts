@@ -46,6 +46,12 @@ export function looksLikeFid(value: string): boolean {
   return fidShape.test(value) && /[A-Z]/.test(value);
 }
 
+/** A query may join a user's tokens with any mark, and files that are joined with no line end run two together. */
+function holdsSeveralTokens(value: string): boolean {
+  if (value.length < 2 * minTokenChars) return false;
+  return value.split(':APA91b').length > 2 || value.split(/[^\w:-]/).filter(looksLikeToken).length > 1;
+}
+
 /** What a value is known to be, if it is known to be something other than a target. */
 export function knownAs(value: string): string | undefined {
   if (value === '') return 'empty';
@@ -61,11 +67,7 @@ export function recipientOf(cell: string, named: ColumnKind, certain: boolean, f
   let target = cell.trim();
   const holdsTokens = named === 'token' || named === 'device';
   if (holdsTokens && target.length >= minTokenChars && target.length <= maxTargetChars && tokenAlphabet.test(target)) {
-    // Files that are joined with no line end between them run two tokens together.
-    if (target.length > 2 * minTokenChars && target.split(':APA91b').length > 2) {
-      return { kind: 'token', target: detach(target), file, row, skip: 'joined-tokens' };
-    }
-    return { kind: 'token', target: detach(target), file, row };
+    if (!holdsSeveralTokens(target)) return { kind: 'token', target: detach(target), file, row };
   }
   if (named === 'condition') target = target.replace(/\s*\n\s*/g, ' ');
   else if (!tokenAlphabet.test(target)) target = unwrap(target);
@@ -96,7 +98,8 @@ function reasonToSkip(kind: TargetKind, target: string, certain: boolean): strin
   const known = knownAs(target);
   // "total" is as good a name for a topic as any other.
   if (known && !(known === 'footer' && kind === 'topic')) return known;
-  return isPossible(kind, target, certain) ? undefined : `not-a-${kind}`;
+  if (!isPossible(kind, target, certain)) return `not-a-${kind}`;
+  return kind === 'token' && holdsSeveralTokens(target) ? 'joined-tokens' : undefined;
 }
 
 function isPossible(kind: TargetKind, target: string, certain: boolean): boolean {

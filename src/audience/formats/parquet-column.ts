@@ -10,7 +10,7 @@ import { convert, DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import { getMaxDefinitionLevel, getTreePath, isFlatColumn } from 'hyparquet/src/schema.js';
 import { decompressLz4Raw, compressors as usualCompressors } from 'hyparquet-compressors';
 import { maxParquetPageBytes } from '../limits.js';
-import { cellWriter, isDecimal } from './parquet-values.js';
+import { cellText, type LeafType, leafType } from './parquet-values.js';
 
 export type ReadRange = (start: number, end: number) => Promise<ArrayBuffer>;
 
@@ -44,6 +44,7 @@ const joined = (held: Uint8Array, more: ArrayLike<number> = noLevels) =>
 class LeafReader {
   readonly path: string;
   readonly #decoder: Parameters<typeof readPage>[2];
+  readonly #type: LeafType | undefined;
   readonly #maxDefinitionLevel: number;
   readonly #read: ReadRange;
   readonly #end: number;
@@ -57,8 +58,8 @@ class LeafReader {
   constructor(schema: SchemaTree, chunk: ColumnMetaData, read: ReadRange) {
     const schemaPath = getTreePath(schema, chunk.path_in_schema);
     const { element } = schemaPath.at(-1) as SchemaTree;
-    // hyparquet would turn a decimal into a float, which cannot hold a long id.
-    const keepsRaw = isFlatColumn(schemaPath) && isDecimal(element);
+    this.#type = leafType(element);
+    const keepsRaw = this.#type?.takesStored;
     const raw: SchemaElement = { ...element, converted_type: undefined, logical_type: undefined };
     this.path = chunk.path_in_schema.join('.');
     this.#decoder = {
@@ -90,7 +91,14 @@ class LeafReader {
     this.#valuesTaken += values.length;
     this.#definitionLevels = this.#definitionLevels.subarray(entries);
     this.#repetitionLevels = this.#repetitionLevels.subarray(entries);
-    return { values, definitionLevels, repetitionLevels };
+    const type = this.#type;
+    return {
+      values: type
+        ? values.map((value) => (value === null || value === undefined ? null : type.convert(value)))
+        : values,
+      definitionLevels,
+      repetitionLevels,
+    };
   }
 
   /** How many entries the next rows have, if all of them have been decoded. */
@@ -157,7 +165,6 @@ export class ColumnReader {
   readonly #column: SchemaTree;
   readonly #isFlat: boolean;
   readonly #leaves: LeafReader[];
-  readonly #toCell: (value: unknown) => string;
 
   constructor(schema: SchemaTree, column: SchemaTree, group: RowGroup, read: ReadRange) {
     this.#column = column;
@@ -165,19 +172,18 @@ export class ColumnReader {
     this.#leaves = group.columns.flatMap(({ meta_data: chunk }) =>
       chunk?.path_in_schema[0] === column.element.name ? new LeafReader(schema, chunk, read) : [],
     );
-    this.#toCell = cellWriter(column.element);
   }
 
   /** The text of the next cells. */
   async take(rows: number): Promise<string[]> {
     const [first] = this.#leaves;
     if (!first) throw new Error(`the column ${this.#column.element.name} is encrypted or missing`);
-    if (this.#isFlat) return (await first.take(rows)).values.map(this.#toCell);
+    if (this.#isFlat) return (await first.take(rows)).values.map(cellText);
     const leaves: Parameters<typeof assembleColumn>[1] = new Map();
     for (const leaf of this.#leaves) {
       const { values, ...levels } = await leaf.take(rows);
       leaves.set(leaf.path, { ...levels, data: [values], skipped: 0 });
     }
-    return assembleColumn(this.#column, leaves, DEFAULT_PARSERS, 0, rows).map(this.#toCell);
+    return assembleColumn(this.#column, leaves, DEFAULT_PARSERS, 0, rows).map(cellText);
   }
 }

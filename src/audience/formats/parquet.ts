@@ -5,10 +5,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type FileMetaData, parquetMetadataAsync, parquetSchema } from 'hyparquet';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import { plain } from '../columns/names.js';
 import { count, maxColumns, maxParquetCopyBytes, maxParquetPageBytes } from '../limits.js';
 import type { NamedTable, Rows } from '../types.js';
 import type { ByteSource } from './bytes.js';
 import { ColumnReader, type ReadRange } from './parquet-column.js';
+import { partitionsOf } from './partitions.js';
 
 const rowsPerBatch = 1000;
 
@@ -61,6 +63,8 @@ function unreadable(name: string, cause: unknown): Error {
 function tableOf(metadata: FileMetaData, read: ReadRange, name: string): NamedTable {
   const schema = parquetSchema(metadata);
   if (schema.children.length > maxColumns) throw invalid(`${name} has over ${count(maxColumns)} columns.`);
+  const ownNames = schema.children.map(({ element }) => element.name);
+  const partitions = [...partitionsOf(name)].filter(([column]) => !ownNames.map(plain).includes(plain(column)));
   let needed: Set<number> | undefined;
 
   async function* rows(): Rows {
@@ -74,6 +78,7 @@ function tableOf(metadata: FileMetaData, read: ReadRange, name: string): NamedTa
           for (const [index, reader] of readers.entries()) {
             columns.push(!needed || needed.has(index) ? await reader.take(size) : []);
           }
+          for (const [, value] of partitions) columns.push(new Array(size).fill(value));
           const numbers = Array.from({ length: size }, (_, at) => taken + at + 1);
           taken += size;
           yield { rows: numbers.map((_, at) => columns.map((cells) => cells[at] ?? '')), numbers };
@@ -85,7 +90,7 @@ function tableOf(metadata: FileMetaData, read: ReadRange, name: string): NamedTa
   }
 
   return {
-    names: schema.children.map(({ element }) => element.name),
+    names: [...ownNames, ...partitions.map(([column]) => column)],
     rows: rows(),
     keepOnly(indexes) {
       needed = indexes;
