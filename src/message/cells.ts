@@ -1,5 +1,6 @@
 // What a cell's text stands for, so that filters and templates agree.
 import { invalid } from '../contract/errors.js';
+import { quoteLongIntegers } from '../text/json-text.js';
 
 /** A cell as an error shows it. */
 export function quoteCell(text: string): string {
@@ -44,7 +45,8 @@ export function structureOf(value: unknown): unknown {
     return Array.from(value.matchAll(postgresItem), ([, quoted, bare]) => bare ?? quoted?.replace(/\\(.)/gs, '$1'));
   if (pythonList.test(value)) return value.slice(2, -2).split(/', ?'/);
   try {
-    return JSON.parse(value);
+    const parsed: unknown = JSON.parse(value);
+    return /\d{16}/.test(value) ? JSON.parse(quoteLongIntegers(value)) : parsed;
   } catch {
     return value;
   }

@@ -31,8 +31,6 @@ function missingArgument(filter: Filter, row: RowContext): Missing | undefined {
 function inputFor({ name }: Filter, value: unknown): unknown {
   const input = listFilters.has(name) ? structureOf(value) : value;
   if (isObject(input) && !objectFilters.has(name)) throw new Error(`${name} was given an object`);
-  // Liquid would read a time in milliseconds as seconds, and print a year such as 59133.
-  if (name.startsWith('date') && /^\d{12,13}$/.test(String(input))) return new Date(Number(input));
   return input;
 }
 

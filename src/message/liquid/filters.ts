@@ -3,12 +3,13 @@ import { type Liquid, toValue } from 'liquidjs';
 import { structureOf } from '../cells.js';
 import { readNumber } from '../numbers.js';
 import { isObject, kindOf } from '../rules.js';
+import { dateHandler } from './dates.js';
 import type { RowContext } from './row-context.js';
 
 /** The filter that makes a string's one output a JSON number. */
 export const numberFilter = 'as_number';
 
-type Handler = (this: { context: RowContext }, input: unknown, ...args: unknown[]) => unknown;
+export type Handler = (this: { context: RowContext }, input: unknown, ...args: unknown[]) => unknown;
 
 export const isNil = (value: unknown) => value === undefined || value === null;
 
@@ -80,6 +81,7 @@ function handlerFor(name: string, usual: Handler): Handler {
     };
   }
   if (name === 'sum') return sum;
+  if (name.startsWith('date')) return dateHandler(name, usual);
   if (name === 'default') return usual;
   // Any other filter may turn a number into text.
   return function (input, ...args) {

@@ -1,7 +1,10 @@
 // Liquid's operators, for rows from a CSV, in which numbers, booleans and lists are text too.
 import { defaultOperators, toValueSync } from 'liquidjs';
-import { canonical, structureOf } from '../cells.js';
+import { flagOf, readFlag, structureOf } from '../cells.js';
+import { looksLikeDate, readDate } from '../dates.js';
 import { numberReadings, readNumber, spellsNumber } from '../numbers.js';
+import { compareVersions, looksLikeVersion } from '../versions.js';
+import { isNil } from './filters.js';
 
 type Operator = (...operands: unknown[]) => unknown;
 
@@ -10,12 +13,13 @@ const strictlyEqual = (left: unknown, right: unknown) => toValueSync(usual['==']
 const asText = (value: unknown) => (typeof value === 'object' && value !== null ? value : String(value ?? ''));
 
 function standsFor(cell: unknown, value: unknown): boolean {
-  if (typeof cell !== 'string') return false;
-  if (typeof value === 'number') return spellsNumber(cell, value);
-  return typeof value === 'boolean' && canonical(cell) === String(value);
+  const isText = typeof cell === 'string' && cell !== '';
+  if (typeof value === 'boolean') return (isText || typeof cell === 'number') && readFlag(String(cell)) === value;
+  if (typeof value !== 'number' || !isText) return false;
+  return spellsNumber(cell, value) || (flagOf(cell) !== undefined && flagOf(cell) === flagOf(String(value)));
 }
 
-/** `count == 1` holds for "1.0", `vip == true` for "TRUE", and `name == ""` for a name that is absent. */
+/** `count == 1` holds for "1.0", `vip == true` for "yes", and `name == ""` for a name that is absent. */
 const equal = (left: unknown, right: unknown) =>
   strictlyEqual(left, right) ||
   strictlyEqual(asText(left), asText(right)) ||
@@ -26,16 +30,22 @@ const equal = (left: unknown, right: unknown) =>
 export const asCondition = (value: unknown) => (typeof value === 'string' && /^false$/i.test(value) ? false : value);
 
 const isNumeric = (value: unknown) => typeof value === 'string' && numberReadings(value).length > 0;
-/** Such as 4.10.1, which may be compared as text with 4.10. */
-const isVersion = (value: unknown) => typeof value === 'string' && /^\d+(\.\d+){2,}/.test(value) && !isNumeric(value);
+const isVersion = (value: unknown) => typeof value === 'string' && looksLikeVersion(value) && !isNumeric(value);
+const isDate = (value: unknown) => typeof value === 'string' && looksLikeDate(value);
 
-/** Beside a number, text must be a number too. Other text, such as two dates, is ordered as text. */
+/** Beside a date, a number or a version, the other value must be one too. Any other text is ordered as text. */
+function orderable(pair: unknown[]): unknown[] {
+  if (pair.some(isNil)) return [undefined, undefined];
+  if (pair.some(isDate)) return pair.map((value) => readDate(String(value)).ms);
+  const hasNumber = pair.some((value) => typeof value === 'number');
+  if (!hasNumber && pair.some(isVersion)) return [compareVersions(String(pair[0]), String(pair[1])), 0];
+  if (!hasNumber && !pair.some(isNumeric)) return pair;
+  return pair.map((value) => (typeof value === 'string' ? readNumber(value) : value));
+}
+
 function asOrderable([left, right, ...context]: unknown[]): unknown[] {
-  const pair = [left, right];
-  const wantsNumbers =
-    pair.some((value) => typeof value === 'number') || (pair.some(isNumeric) && !pair.some(isVersion));
-  if (!wantsNumbers) return [...pair, ...context];
-  return [...pair.map((value) => (typeof value === 'string' ? readNumber(value) : value)), ...context];
+  const pair = [left, right].map((value) => (value instanceof Date ? value.toJSON() : value));
+  return [...orderable(pair), ...context];
 }
 
 function adapted(names: string[], adapt: (operands: unknown[]) => unknown[]): Record<string, Operator> {
