@@ -1,4 +1,5 @@
 // The Simple editor's view of the message's JSON. It changes only the fields that it shows.
+import { parseExactly } from '../../src/text/json-text.js';
 import { firstText, isObject, partOf, unwrapped } from '../ui/message-parts.js';
 
 export interface SimpleText {
@@ -10,7 +11,7 @@ export interface SimpleText {
 /** Nothing if the text is not a JSON object. No text at all is an empty message. */
 export function parsedMessage(json: string): Record<string, unknown> | undefined {
   try {
-    const message: unknown = JSON.parse(json.trim() || '{}');
+    const message: unknown = parseExactly(json.trim() || '{}');
     return isObject(message) ? message : undefined;
   } catch {
     return undefined;

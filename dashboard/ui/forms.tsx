@@ -1,5 +1,6 @@
 import { type ComponentChildren, createContext } from 'preact';
 import { useContext, useId, useLayoutEffect, useState } from 'preact/hooks';
+import { parseExactly } from '../../src/text/json-text.js';
 import { FieldError } from '../api.js';
 import type { Action } from '../hooks.js';
 import { Notice } from './parts.js';
@@ -26,7 +27,7 @@ export const linesOf = (form: FormData, name: string) =>
 /** The message that the field `message` holds as JSON. */
 export function messageFrom(json: string): unknown {
   try {
-    return JSON.parse(json);
+    return parseExactly(json);
   } catch (error) {
     throw new FieldError(`The message is not valid JSON: ${(error as SyntaxError).message}`, 'message');
   }

@@ -1,6 +1,15 @@
 // Turns a table of fields into the rule for one block of a message.
 import { distance } from 'fastest-levenshtein';
-import { type Field, neverText, type ObjectOptions, objectOf, printable, type Rule, refuse } from './rules.js';
+import {
+  type Field,
+  neverText,
+  type ObjectOptions,
+  objectOf,
+  printable,
+  type Rule,
+  refuse,
+  refuseSlip,
+} from './rules.js';
 
 export type Check = NonNullable<ObjectOptions['check']>;
 
@@ -57,7 +66,31 @@ export function block(table: Table, { check, misplaced = {} }: BlockOptions = {}
   return objectOf(fieldsOf({ ...Object.fromEntries(homes), ...table }), { check, warningFor });
 }
 
+/** Apple and browsers ignore a key that is one of these names in another case or with other punctuation. */
+export function spellingCheck(names: string[]): Check {
+  const letters = (name: string) => name.toLowerCase().replace(/[-_ ]/g, '');
+  const namesByLetters = new Map(names.map((name) => [letters(name), name]));
+  return (object, path, walk) => {
+    for (const key of Object.keys(object)) {
+      const name = namesByLetters.get(letters(key));
+      if (name && !(name in object)) refuseSlip(`${path}.${key}`, `would be ignored; write it as "${name}"`, walk);
+    }
+  };
+}
+
+interface OpenBlockOptions {
+  check?: Check;
+  /** Further keys that the platform reads, whose values pass as they are. */
+  unchecked?: string[];
+}
+
 /** A block that FCM hands on to Apple or the browser, in which any other key is the user's own. */
-export function openBlock(table: Table, check?: Check): Rule {
-  return objectOf(fieldsOf(table), { check });
+export function openBlock(table: Table, { check, unchecked = [] }: OpenBlockOptions = {}): Rule {
+  const checkSpelling = spellingCheck([...Object.keys(table), ...unchecked]);
+  return objectOf(fieldsOf(table), {
+    check(...given) {
+      checkSpelling(...given);
+      check?.(...given);
+    },
+  });
 }

@@ -31,7 +31,9 @@ export function splitLocales(input: unknown): { base: unknown; locales: unknown 
 function partialsOf(locales: unknown): [name: string, partial: JsonObject][] {
   if (locales === undefined || locales === null) return [];
   if (!isObject(locales)) return refuse('locales', `must be an object, not ${kindOf(locales)}`);
-  const entries = Object.entries(anyJson(locales, 'locales', { charsLeft: maxLocalesChars }) as JsonObject);
+  // Slips are judged once each part has been merged into a whole message.
+  const walk = { charsLeft: maxLocalesChars, allowsSlips: true };
+  const entries = Object.entries(anyJson(locales, 'locales', walk) as JsonObject);
   if (entries.length > maxLocales) refuse('locales', `must have at most ${maxLocales} entries`);
   const namesByTag = new Map<string, string>();
   return entries.map(([name, partial]) => {

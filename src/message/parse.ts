@@ -1,7 +1,7 @@
 import type { Target } from '../contract/states.js';
 import { targetKinds } from '../contract/states.js';
 import type { WireMessage } from '../contract/wire-message.js';
-import { flag, isObject, type JsonObject, kindOf, maxMessageChars, refuse, type Walk } from './rules.js';
+import { flag, isObject, type JsonObject, kindOf, maxMessageChars, refuse, refuseSlip, type Walk } from './rules.js';
 import { messageRule } from './schema.js';
 import { checkTarget } from './target.js';
 
@@ -55,16 +55,32 @@ function dryRunOf(holder: JsonObject, walk: Walk, soFar?: boolean): boolean | un
   return asked;
 }
 
-/** As `parseMessage`, but `defer` may put off the strings that are templates, and `warn` hears of unknown fields. */
-export function parseDeferring(input: unknown, { defer, warn }: Pick<Walk, 'defer' | 'warn'>): ParsedMessage {
+/**
+ * A time to live that is a number counts milliseconds, as in the Admin SDK. Two things suggest that seconds were meant:
+ * the message is otherwise in FCM's spelling, and the number makes no whole second.
+ */
+function checkTtlUnit(walk: Walk, isWrapped: boolean): void {
+  if (!walk.bareTtl) return;
+  const { path, amount } = walk.bareTtl;
+  const signs = [isWrapped || walk.hasFcmSpelling, amount % 1000 !== 0];
+  const problem = `has no unit; write "${amount}s" for seconds, or "${amount / 1000}s" for milliseconds`;
+  if (signs.every(Boolean)) refuseSlip(path, problem, walk);
+  else if (signs.some(Boolean)) walk.warn?.(`${path} ${problem}, which is how it is read.`);
+}
+
+export type ParseOptions = Pick<Walk, 'defer' | 'warn' | 'allowsSlips'>;
+
+/** As `parseMessage`, but `defer` may put off the strings that are templates, and `warn` hears of likely slips. */
+export function parseDeferring(input: unknown, options: ParseOptions): ParsedMessage {
   const bare = unwrap(input);
   // Unknown fields pass through, but these are slips: a key would be printed and sent, and a bare title refused by FCM.
   if ((bare.private_key ?? bare.refresh_token) !== undefined)
     refuse('message', 'is a key file, not a message; give a key as the credentials');
   if ((bare.title ?? bare.body) !== undefined)
     refuse('message', 'has its title or body outside "notification"; move it inside');
-  const walk: Walk = { charsLeft: maxMessageChars, defer, warn };
+  const walk: Walk = { charsLeft: maxMessageChars, ...options };
   const parsed: ParsedMessage = { message: messageRule(bare, 'message', walk) as WireMessage };
+  checkTtlUnit(walk, bare !== input);
   const target = targetOf(bare);
   if (target) parsed.target = target;
   const validateOnly = dryRunOf(bare, walk, bare === input ? undefined : dryRunOf(input as JsonObject, walk));

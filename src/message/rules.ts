@@ -9,8 +9,14 @@ export interface Walk {
   charsLeft: number;
   /** Offered every string before its rule. What it returns stands in for a value that is only known later. */
   defer?: ((text: string, path: string, rule: Rule) => string | undefined) | undefined;
-  /** Hears of each field that FCM is not known to have. */
+  /** Hears of likely slips, such as a field that FCM is not known to have. */
   warn?: ((warning: string) => void) | undefined;
+  /** Lets pass what `refuseSlip` would refuse. */
+  allowsSlips?: boolean | undefined;
+  /** Some field was given in snake_case, which is FCM's spelling and never the Admin SDK's. */
+  hasFcmSpelling?: boolean;
+  /** A time to live that was given as a number, which may have been meant as seconds. */
+  bareTtl?: { path: string; amount: number };
 }
 
 /** Checks one value and returns a copy in FCM's form, or `undefined` to leave the field out. */
@@ -41,6 +47,11 @@ export function printable(text: string): string {
 
 export function refuse(path: string, problem: string): never {
   throw invalid(`${printable(path)} ${problem}.`);
+}
+
+/** For what FCM would accept, but is surely not what was meant. */
+export function refuseSlip(path: string, problem: string, walk: Walk): void {
+  if (!walk.allowsSlips) refuse(path, problem);
 }
 
 export function put(object: JsonObject, key: string, value: unknown): void {
@@ -124,6 +135,8 @@ function jsonWithin(depth: number): Rule {
   return (given, path, walk) => {
     const convertible = given as { toJSON?: unknown } | null | undefined;
     const value: unknown = typeof convertible?.toJSON === 'function' ? convertible.toJSON() : given;
+    if (Number.isInteger(value) && !Number.isSafeInteger(value))
+      refuseSlip(path, 'is a number beyond 2^53, which loses digits; put it in quotes', walk);
     if (value === null || value === undefined || typeof value === 'boolean' || Number.isFinite(value)) return value;
     if (typeof value === 'string') return value;
     if (Array.isArray(value)) return list(value, path, walk);
@@ -141,7 +154,7 @@ export interface Field {
 
 export interface ObjectOptions {
   /** Judges the finished copy. */
-  check?: (object: JsonObject, path: string) => void;
+  check?: (object: JsonObject, path: string, walk: Walk) => void;
   /** The warning for a field that is not known. Absent where the keys are the user's own. */
   warningFor?: (key: string, path: string) => string;
 }
@@ -166,10 +179,11 @@ export function objectOf(fields: Map<string, Field>, { check, warningFor }: Obje
           const names = Object.keys(value).filter((other) => fields.get(other)?.name === field.name);
           refuse(path, `has both ${names.join(' and ')}, which are the same field; keep one`);
         }
+        if (key.includes('_')) walk.hasFcmSpelling = true;
         copy[field.name] = item;
       }
     }
-    check?.(copy, path);
+    check?.(copy, path, walk);
     return copy;
   });
 }

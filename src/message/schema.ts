@@ -1,12 +1,13 @@
 // The fields of an FCM message, with the rule for each.
 
 import { targetKinds } from '../contract/states.js';
-import { block, type Check, camelCase, openBlock, refused, type Table } from './blocks.js';
+import { block, type Check, camelCase, openBlock, refused, spellingCheck, type Table } from './blocks.js';
 import { misplacedIn } from './misplaced.js';
 import {
   anyJson,
   flag,
   isObject,
+  type JsonObject,
   kindOf,
   listOf,
   mapOf,
@@ -14,6 +15,7 @@ import {
   neverText,
   type Rule,
   refuse,
+  refuseSlip,
   text,
 } from './rules.js';
 import { count, duration, fraction, hexColor, oneOf, priority, texts, timestamp, ttl, url } from './value-rules.js';
@@ -35,7 +37,21 @@ const data = mapOf((key) => (reservedKeys.test(key) ? reservedKey : dataValue));
 
 function headers(known: Record<string, Rule>): Rule {
   const rules = new Map(Object.entries(known));
-  return mapOf((name) => rules.get(name.toLowerCase()) ?? dataValue);
+  const checkSpelling = spellingCheck([...rules.keys()]);
+  const map = mapOf((name) => rules.get(name.toLowerCase()) ?? dataValue);
+  return neverText((value, path, walk) => {
+    const copy = map(value, path, walk) as JsonObject;
+    checkSpelling(Object.fromEntries(Object.keys(copy).map((name) => [name.toLowerCase(), true])), path, walk);
+    return copy;
+  });
+}
+
+function headerOf(words: string[]): Rule {
+  return (value, path, walk) => {
+    const word = (dataValue(value, path, walk) as string).toLowerCase();
+    if (word && !words.includes(word)) refuseSlip(path, `must be one of ${words.join(', ')}`, walk);
+    return value;
+  };
 }
 
 const collapseId: Rule = (value, path, walk) =>
@@ -147,7 +163,7 @@ const appleFlag: Rule = (value, path, walk) => {
   return flag(value, path, walk) ? 1 : undefined;
 };
 
-const localisedText = openBlock({ 'loc-key': text, 'loc-args': listOf(anyJson) }, requires('loc-key'));
+const localisedText = openBlock({ 'loc-key': text, 'loc-args': listOf(anyJson) }, { check: requires('loc-key') });
 
 /** In a Live Activity, Apple also takes an object that names a text of the app's. */
 const alertText: Rule = (value, path, walk) => (isObject(value) ? localisedText : text)(value, path, walk);
@@ -166,21 +182,31 @@ const alert = openBlock(
     'action-loc-key': text,
     'launch-image': text,
   },
-  argsNeedKeys('loc-key', 'title-loc-key', 'subtitle-loc-key'),
+  { check: argsNeedKeys('loc-key', 'title-loc-key', 'subtitle-loc-key') },
 );
 
-const aps = openBlock({
-  alert: either(text, alert),
-  sound: either(text, openBlock({ name: text, volume: fraction, critical: appleFlag }, requires('name'))),
-  badge: count,
-  'content-available': appleFlag,
-  'mutable-content': appleFlag,
-  'thread-id': text,
-});
+const aps = openBlock(
+  {
+    alert: either(text, alert),
+    sound: either(text, openBlock({ name: text, volume: fraction, critical: appleFlag }, { check: requires('name') })),
+    badge: count,
+    'content-available': appleFlag,
+    'mutable-content': appleFlag,
+    'thread-id': text,
+  },
+  {
+    unchecked: [
+      ...['category', 'interruption-level', 'relevance-score', 'target-content-id', 'filter-criteria'],
+      ...['event', 'timestamp', 'content-state', 'stale-date', 'dismissal-date', 'attributes', 'attributes-type'],
+    ],
+  },
+);
 
 const apns = block(
   {
     headers: headers({
+      'apns-priority': headerOf(['10', '5', '1']),
+      'apns-push-type': dataValue,
       'apns-collapse-id': collapseId,
       'apns-expiration': matching(/^\d{1,15}$/, 'a string of whole seconds since 1970, such as "1893456000"'),
     }),
@@ -193,7 +219,10 @@ const apns = block(
 
 const webpush = block(
   {
-    headers: headers({ ttl: matching(/^\d{1,15}$/, 'a string of whole seconds, such as "3600"') }),
+    headers: headers({
+      ttl: matching(/^\d{1,15}$/, 'a string of whole seconds, such as "3600"'),
+      urgency: headerOf(['high', 'normal', 'low', 'very-low']),
+    }),
     data: mapOf(() => dataValue),
     notification: openBlock({}),
     ...fcmOptions(label, { link: text }),

@@ -48,14 +48,20 @@ function latest(limits: (number | undefined)[]): number | undefined {
   return limits.every((limit) => limit !== undefined) ? Math.max(...limits) : undefined;
 }
 
-/** Checks a campaign's message, with its Liquid and its locales. Throws `invalid-input`, naming the field. */
-export async function loadTemplate(input: unknown): Promise<Template> {
+/**
+ * Checks a campaign's message, with its Liquid and its locales. Throws `invalid-input`, naming the field. Slips pass
+ * in one that `isStored`, so that a stricter check never stops a campaign that is under way.
+ */
+export async function loadTemplate(input: unknown, { isStored = false } = {}): Promise<Template> {
   const { base, locales } = splitLocales(input);
   const compiled = new Map<string, LiquidText>();
   const warnings = new Set<string>();
 
   async function loadVariant(message: unknown): Promise<Variant> {
-    const variant = await Variant.load(message, compiled, (warning) => warnings.add(warning));
+    const variant = await Variant.load(message, compiled, {
+      warn: (warning) => warnings.add(warning),
+      allowsSlips: isStored,
+    });
     if (variant.isAlwaysBlank) refuse('The notification', 'is blank; give its title or body some text, or remove it');
     return variant;
   }

@@ -21,6 +21,7 @@ export const duration: Rule = (value, path) => {
 
 export const ttl: Rule = (value, path, walk) => {
   const seconds = duration(value, path, walk) as string;
+  if (typeof value === 'number' && value > 0 && value <= maxLifetimeSeconds) walk.bareTtl = { path, amount: value };
   return Number.parseInt(seconds, 10) <= maxLifetimeSeconds ? seconds : refuse(path, 'must be at most 28 days');
 };
 

@@ -6,7 +6,7 @@ import { bodyHead, CompiledMessage, type EncodeAttempt, type OwnLifetime } from 
 import { quote } from './json-members.js';
 import { Budget } from './liquid/budget.js';
 import type { LiquidText, Rendered } from './liquid/index.js';
-import { type ParsedMessage, parseDeferring } from './parse.js';
+import { type ParsedMessage, type ParseOptions, parseDeferring } from './parse.js';
 import type { Fields } from './recipient.js';
 import { apply, maxMessageChars, printable, type Rule, refuse } from './rules.js';
 import { shownTexts } from './shown.js';
@@ -60,14 +60,14 @@ export class Variant {
   readonly #shownSlots: number[];
 
   /** Variants share most of their strings, and `compiled` lets each be parsed once. */
-  static async load(input: unknown, compiled: Map<string, LiquidText>, warn: (warning: string) => void) {
+  static async load(input: unknown, compiled: Map<string, LiquidText>, options: ParseOptions) {
     const found: { text: string; path: string; rule: Rule }[] = [];
     const defer = (text: string, path: string, rule: Rule) => {
       if (!hasLiquid(text)) return undefined;
       found.push({ text, path, rule });
       return `${mark}${found.length - 1}`;
     };
-    const parsed = parseDeferring(input, { defer, warn });
+    const parsed = parseDeferring(input, { ...options, defer });
     if (parsed.target && hasLiquid(parsed.target.target)) {
       refuse(parsed.target.kind, "cannot be a template; remove it, and each row's target is used");
     }

@@ -30,7 +30,9 @@ const strings = fc.dictionary(
 const custom = fc
   .json({ maxDepth: 2 })
   .filter((value) => !value.includes('__proto__'))
-  .map((value) => JSON.parse(value));
+  .map((value) =>
+    JSON.parse(value, (_, item) => (typeof item === 'number' && Math.abs(item) > Number.MAX_SAFE_INTEGER ? 1 : item)),
+  );
 
 const androidNotification = some(
   {

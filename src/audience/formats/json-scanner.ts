@@ -1,3 +1,4 @@
+import { quoteLongIntegers } from '../../text/json-text.js';
 import { count, maxDepth, maxRecordChars } from '../limits.js';
 
 const codeOf = (character: string) => character.charCodeAt(0);
@@ -19,13 +20,6 @@ export const codes = {
 
 /** A number holds any integer of this many digits exactly. */
 const maxSafeDigits = 15;
-
-/** 64-bit ids would lose their last digits as numbers. */
-function quoteLongIntegers(json: string): string {
-  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (part) =>
-    /^-?\d+$/.test(part) && !Number.isSafeInteger(Number(part)) ? `"${part}"` : part,
-  );
-}
 
 /**
  * Finds where one JSON value ends in text that arrives in chunks, and enforces the limits on the way. It follows only

@@ -4,6 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import type { Logger } from 'pino';
 import { toRequest } from '../../client/singles.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import { JsonLoss, parseExactly } from '../../text/json-text.js';
 import { checkProjectAllowed, checkTargetAllowed, type Keys, laneOf } from '../access/keys.js';
 import type { Exchange, Reply } from '../http/front.js';
 import { HttpRefusal, tooLarge } from '../http/refusals.js';
@@ -64,10 +65,11 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 function parseJson(bytes: Buffer): unknown {
   try {
-    return JSON.parse(utf8.decode(bytes));
-  } catch {
+    return parseExactly(utf8.decode(bytes));
+  } catch (error) {
     // The parser's own words would quote the body, and a token with it.
-    throw invalid('Invalid JSON payload received. The body must be JSON in UTF-8');
+    const problem = error instanceof JsonLoss ? `In the body, ${error.message}` : 'The body must be JSON in UTF-8';
+    throw invalid(`Invalid JSON payload received. ${problem}`);
   }
 }
 

@@ -4,6 +4,7 @@ import swagger from '@fastify/swagger';
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
 import type { Logger } from 'pino';
 import { invalid, PushpaceError } from '../../contract/errors.js';
+import { lossIn } from '../../text/json-text.js';
 import type { Access } from '../access/keys.js';
 import { compatibleRoute } from '../compatible/endpoint.js';
 import { limits } from '../limits.js';
@@ -62,9 +63,13 @@ export async function createApp(log: Logger, replies: ReplyCounts) {
   const parseJson = app.getDefaultJsonParser('error', 'error');
   app.removeAllContentTypeParsers();
   // Clients that always state a content type state it for a command with no body too.
-  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
-    body === '' ? done(null) : parseJson(request, body, done),
-  );
+  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) => {
+    if (body === '') return done(null);
+    parseJson(request, body, (error, value) => {
+      const loss = error ? undefined : lossIn(body);
+      done(loss ? invalid(`In the body, ${loss}`) : error, value);
+    });
+  });
 
   const routes: RouteInfo[] = [{ method: 'POST', url: compatibleRoute, access: 'send' }];
   app.addHook('onRoute', ({ method, url, config }) => {
