@@ -6,7 +6,7 @@ import { type Polled, usePoll } from '../hooks.js';
 import { Button, Check, Choice, Field } from '../ui/forms.js';
 import { Card } from '../ui/parts.js';
 import { counted, labels } from '../ui/words.js';
-import { applies, type Editing, type Filter, fieldOf } from './composition.js';
+import { applies, type Editing, type Filter, fieldOf, takesList } from './composition.js';
 import { More } from './more.js';
 
 const sources = { files: 'Files', saved: 'Saved', campaign: 'Campaign', message: 'In the message' };
@@ -20,6 +20,8 @@ const columnOptions = ['column', 'idColumn', 'localeColumn', 'zoneColumn', 'prio
 const operators = {
   '=': 'is',
   '!=': 'is not',
+  in: 'is one of',
+  'not in': 'is none of',
   '>': 'is above',
   '>=': 'is at least',
   '<': 'is below',
@@ -171,7 +173,7 @@ function Filters({ filters, columns, onEdit }: { filters: Filter[]; columns: str
           {...part('value')}
           label="Value"
           name={at === 0 ? 'where' : 'whereValue'}
-          placeholder="such as pro, team"
+          placeholder={takesList(filter) ? 'such as pro, team' : 'One value'}
         />
         <Button tone="quiet" aria-label={`Remove filter ${at + 1}`} onClick={() => onEdit(filters.toSpliced(at, 1))}>
           Remove

@@ -1,6 +1,7 @@
 // What the Send page holds, as it was typed, and the request that it stands for.
 import type { CampaignBody } from '../../src/contract/api.js';
 import { type CampaignOptions, campaignOptions } from '../../src/contract/campaign-options.js';
+import { type FilterOperator, writeFilter } from '../../src/contract/filters.js';
 import type { Outcome } from '../../src/contract/states.js';
 import { FieldError } from '../api.js';
 import type { ChosenFile, UploadFiles } from '../audiences/uploads.js';
@@ -9,8 +10,19 @@ import { labels } from '../ui/words.js';
 
 export interface Filter {
   column: string;
+  /** An operator, or `in` or `not in` for several values with commas between. */
   operator: string;
   value: string;
+}
+
+const listOperators: Record<string, FilterOperator> = { in: '=', 'not in': '!=' };
+
+export const takesList = ({ operator }: Filter) => operator in listOperators;
+
+function textOf(filter: Filter): string {
+  const { column, operator, value } = filter;
+  const values = (takesList(filter) ? value.split(',') : [value]).map((text) => text.trim());
+  return writeFilter({ column, operator: listOperators[operator] ?? (operator as FilterOperator), values });
 }
 
 /** The options that have a field of their own. */
@@ -106,7 +118,7 @@ async function audienceOf(composition: Composition, upload: UploadFiles): Promis
   const { source, files, saved, campaign, outcomes, includeMaybeSent, filters, exclude } = composition;
   if (source === 'message') return {};
   const narrowing = {
-    where: filters.length > 0 ? filters.map(({ column, operator, value }) => column + operator + value) : undefined,
+    where: filters.length > 0 ? filters.map(textOf) : undefined,
     exclude: exclude.length > 0 ? await upload(exclude, 'exclude') : undefined,
   };
   if (source === 'saved') return { ...narrowing, to: { saved } };

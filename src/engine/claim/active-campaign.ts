@@ -68,7 +68,8 @@ export class ActiveCampaign {
   }
 
   static async load(id: number, spec: CampaignSpec, replaceKey: string | undefined): Promise<ActiveCampaign> {
-    const template = spec.message === undefined ? undefined : await loadTemplate(currentMessageOf(spec));
+    const template =
+      spec.message === undefined ? undefined : await loadTemplate(currentMessageOf(spec), { isStored: true });
     const encoder = template?.encoder({ validateOnly: spec.dryRun });
     return new ActiveCampaign(id, spec, replaceKey, encoder, spec.night && (await loadNightEnd(spec.night)));
   }

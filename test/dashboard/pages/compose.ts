@@ -220,4 +220,25 @@ export function composeTests() {
     await see(/^Scheduled$/);
     expect(await service.campaigns()).toMatchObject([{ pending: 3, startsAtMs: Date.UTC(year, 0, 15) }]);
   });
+
+  test('filters by exactly the value and the column that were chosen', async (context) => {
+    const { field, button, page } = await open(context, { at: 'send' });
+    const cities = ['"Washington, DC",9', '"Washington, DC",1', 'Washington,9', 'DC,9'];
+    const lines = makeTokens(4).map((token, at) => `${token},${cities[at]}`);
+    await field('Audience files').setInputFiles(csv('fans.csv', ['token,City,Spend (>30d)', ...lines]));
+    await field('Title').fill('Hello');
+    await page.locator('summary', { hasText: 'Filters' }).click();
+    await button('Add a filter').click();
+    await field('Only rows where').selectOption('Spend (>30d)');
+    await field('Test').selectOption('is at least');
+    await field('Value').fill('5');
+    await button('Add a filter').click();
+    await field('And').selectOption('City');
+    await field('Value').last().fill('Washington, DC');
+    await button('Preview the plan').click();
+    await button('Send to 1 recipient').waitFor();
+    await field('Test').last().selectOption('is one of');
+    await button('Preview the plan').click();
+    await button('Send to 2 recipients').waitFor();
+  });
 }

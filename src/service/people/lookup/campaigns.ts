@@ -18,7 +18,7 @@ async function messageOf(spec: CampaignSpec, [row, result]: RowResult): Promise<
   const mayHaveGotIt = result.outcome === 'accepted' || (result.maybeSent && result.outcome !== 'pending');
   const source = mayHaveGotIt ? messagesOf(spec)[result.version ?? 0] : currentMessageOf(spec);
   try {
-    return (await loadTemplate(source)).render(row.fields);
+    return (await loadTemplate(source, { isStored: true })).render(row.fields);
   } catch (error) {
     // A row whose message cannot be rendered has a result that says why.
     if (error instanceof PushpaceError) return undefined;
