@@ -98,7 +98,7 @@ async function* textRecipients(bytes: AsyncIterable<Buffer>, origin: Origin, opt
     if (!startsAsJson.test(head)) return yield* tableRecipients(delimitedRows(head, text, origin), origin, options);
     const keyed = options.messages ? undefined : await findKeyedRecords(head);
     if (keyed) origin.userKey = userKeyOf(keyed);
-    const records = keyed ? keyedRecords(text, keyed, origin.name) : jsonRecords(text, origin.name);
+    const records = keyed ? keyedRecords(text, keyed, origin.name) : jsonRecords(text, origin.name, options);
     yield* recordRecipients(records, origin, options);
   });
   for await (const batch of batches) {

@@ -2,7 +2,7 @@
 import { invalid } from '../contract/errors.js';
 import { quoteLongIntegers } from '../text/json-text.js';
 
-/** A cell as an error shows it. */
+/** Text from a file, made fit for an error: quoted, too short to be a whole token, and with no control characters. */
 export function quoteCell(text: string): string {
   return `"${text.slice(0, 40).replace(/\p{C}/gu, ' ')}${text.length > 40 ? '…' : ''}"`;
 }

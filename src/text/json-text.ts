@@ -10,8 +10,11 @@ export function quoteLongIntegers(json: string): string {
   return json.replace(tokens, (token) => (isLongInteger(token) ? `"${token}"` : token));
 }
 
-/** The first thing that parsing this valid JSON would change, in words that show a key and never a value. */
-export function lossIn(json: string): string | undefined {
+/**
+ * The first thing that parsing this valid JSON would change, in words that show a key and never a value. `quotedAtTop`
+ * passes over the long numbers of the outermost object, for a caller that reads those as text.
+ */
+export function lossIn(json: string, { quotedAtTop = false } = {}): string | undefined {
   const keysByLevel: Set<string>[] = [];
   let key = '';
   for (const [token, text, colon] of json.matchAll(tokens)) {
@@ -21,7 +24,7 @@ export function lossIn(json: string): string | undefined {
       key = text.includes('\\') ? JSON.parse(text) : text.slice(1, -1);
       if (keysByLevel.at(-1)?.has(key)) return `the key ${shown(key)} is given twice`;
       keysByLevel.at(-1)?.add(key);
-    } else if (isLongInteger(token)) {
+    } else if (isLongInteger(token) && !(quotedAtTop && keysByLevel.length === 1)) {
       return `a number after the key ${shown(key)} is beyond 2^53, and would lose digits; put it in quotes`;
     }
   }

@@ -133,3 +133,25 @@ test('whole messages carry their own targets', async () => {
   await expect(read(lines({ data: { a: '1' } }), { messages: true })).rejects.toThrow(/row 1: .*needs a token/);
   await expect(read(A, { messages: true })).rejects.toThrow(/not JSON/);
 });
+
+test.each([
+  ['a table', { name: 'devices', data: [{ Name: 'Ana', token: A }, { token: B }] }, ['Ana', undefined]],
+  ['a list of people', { name: 'export', fans: [{ user_id: 1, name: 'Ana', token: A }] }, ['Ana']],
+  [
+    'a table of people with devices',
+    { name: 'fans', rows: [{ name: 'Ana', devices: [{ name: 'Pixel', token: A }] }] },
+    ['Ana'],
+  ],
+  ['a user', { user_id: 1, name: 'Ana', items: [{ name: 'Pixel', token: A }] }, ['Ana']],
+  ['a person with no id', { name: 'Ana', devices: [{ name: 'Pixel', token: A }] }, ['Ana']],
+])("in %s, a name is the person's", async (_, record, names) => {
+  const rows = await read(JSON.stringify([{ ...record, plan: 'pro' }]), { keep: ['name', 'plan'] });
+  expect(rows.map(({ fields }) => fields)).toEqual(names.map((name) => ({ name, plan: 'pro' })));
+});
+
+test('a whole message is refused rather than changed, and its user id may be a long number', async () => {
+  const message = (members) => read(`{"token":"${A}",${members}}`, { messages: true, idColumn: 'uid' });
+  await expect(message('"data":{"a":"1","a":"2"}')).rejects.toThrow('line 1: the key "a" is given twice');
+  await expect(message('"apns":{"payload":{"id":9007199254740993}}')).rejects.toThrow('beyond 2^53');
+  expect(await message('"uid":9007199254740993')).toMatchObject([{ userId: '9007199254740993' }]);
+});

@@ -7,7 +7,7 @@ import type { FileColumns, ReadOptions } from '../types.js';
 import { idOf, isNull, typeWrappers } from '../values/fields.js';
 import { plain, usualNames } from './names.js';
 
-const userIdNames = new Set(usualNames.userId.map(plain));
+export const userIdNames = new Set(usualNames.userId.map(plain));
 
 /** What a file has shown of itself. */
 interface Shown {

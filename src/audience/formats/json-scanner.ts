@@ -1,4 +1,4 @@
-import { quoteLongIntegers } from '../../text/json-text.js';
+import { lossIn, quoteLongIntegers } from '../../text/json-text.js';
 import { count, maxDepth, maxRecordChars } from '../limits.js';
 
 const codeOf = (character: string) => character.charCodeAt(0);
@@ -64,6 +64,15 @@ export class JsonScanner {
       // The parser's own message quotes the text, which may hold a token.
       throw this.#fault('the record that starts here is not valid JSON');
     }
+  }
+
+  /** As `take`, but it refuses what would not be sent as it was written. A long number at the top is a user id. */
+  takeMessage(): unknown {
+    const json = this.#pending;
+    const message = this.take();
+    const loss = lossIn(json, { quotedAtTop: true });
+    if (loss) throw this.#fault(loss);
+    return message;
   }
 
   /** The index just past the value, or -1 if it goes on in the next chunk. */

@@ -1,14 +1,18 @@
 import { invalid } from '../../contract/errors.js';
 import { maxLineChars } from '../limits.js';
-import type { Numbered } from '../types.js';
+import type { Numbered, ReadOptions } from '../types.js';
 import { codes, JsonScanner } from './json-scanner.js';
 
 /** Between records, these start a comment or a code fence that runs to the end of the line. */
 const commentMarks = [...'#/`'].map((mark) => mark.charCodeAt(0));
 
 /** The records of NDJSON, of JSON values one after another, or of a JSON array of any length. */
-export async function* jsonRecords(text: AsyncIterable<string>, name: string): AsyncGenerator<Numbered<unknown>> {
-  const splitter = new RecordSplitter(name);
+export async function* jsonRecords(
+  text: AsyncIterable<string>,
+  name: string,
+  { messages = false }: ReadOptions,
+): AsyncGenerator<Numbered<unknown>> {
+  const splitter = new RecordSplitter(name, messages);
   for await (const chunk of text) yield splitter.push(chunk);
   yield splitter.push('\n');
   splitter.end();
@@ -26,9 +30,11 @@ class RecordSplitter {
   /** The line on which the open record starts. Undefined between records. */
   #startLine: number | undefined;
   readonly #name: string;
+  readonly #holdsMessages: boolean;
   readonly #scanner = new JsonScanner((problem) => this.#fault(problem));
 
-  constructor(name: string) {
+  constructor(name: string, holdsMessages: boolean) {
+    this.#holdsMessages = holdsMessages;
     this.#name = name;
   }
 
@@ -43,7 +49,7 @@ class RecordSplitter {
       this.#startLine ??= this.#scanner.line;
       at = this.#scanner.collect(text, at);
       if (at < 0) break;
-      result.rows.push(this.#scanner.take());
+      result.rows.push(this.#holdsMessages ? this.#scanner.takeMessage() : this.#scanner.take());
       if (this.#expects === 'top') {
         result.numbers.push(this.#startLine);
       } else {

@@ -1,5 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { invalid } from '../../contract/errors.js';
+import { quoteCell as quote } from '../../message/cells.js';
 import { count, maxBlankChars } from '../limits.js';
 import { peekBytes } from './bytes.js';
 
@@ -76,7 +77,4 @@ export function detach(slice: string): string {
   return slice.length < 13 ? slice : ` ${slice}`.slice(1);
 }
 
-/** Text from a file, made fit for an error: quoted, too short to be a whole token, and with no control characters. */
-export function quote(text: string): string {
-  return `"${text.slice(0, 40).replace(/\p{C}/gu, ' ')}${text.length > 40 ? '…' : ''}"`;
-}
+export { quote };

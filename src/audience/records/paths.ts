@@ -2,8 +2,9 @@ import type { Fields } from '../../message/recipient.js';
 import type { Sampled } from '../columns/columns.js';
 import { isGeneratedId, plain } from '../columns/names.js';
 import { looksLikeToken } from '../columns/targets.js';
+import { userIdNames } from '../columns/user-ids.js';
 import { maxDepth } from '../limits.js';
-import { firstStep, isRecord } from '../values/fields.js';
+import { cachedPlain, firstStep, isRecord } from '../values/fields.js';
 
 export const sampleRecords = 200;
 export const maxPaths = 2000;
@@ -14,6 +15,21 @@ export interface Found {
   scope: Fields;
   /** The object in an array that holds the target. */
   item?: Fields;
+}
+
+const namesOfRowLists = new Set(['data', 'rows', 'records', 'results', 'items', 'documents', 'users']);
+
+/**
+ * The fields of a record that hold for every item of its list. Of two fields with one name, the person's counts. So a
+ * user's `name` beats a device's, and a row's beats that of the table which wraps it. The items are the people if only
+ * they have a user id, or if neither has one and the list has a name such as `rows`.
+ */
+function sharedFields(record: Fields, listKey: string, items: unknown[]): Fields {
+  const isUserId = (name: string) => userIdNames.has(name);
+  if (Object.keys(record).map(cachedPlain).some(isUserId)) return record;
+  const inItems = new Set(items.filter(isRecord).flatMap((item) => Object.keys(item).map(cachedPlain)));
+  if (![...inItems].some(isUserId) && !namesOfRowLists.has(cachedPlain(listKey))) return record;
+  return Object.fromEntries(Object.entries(record).filter(([name]) => !inItems.has(cachedPlain(name))));
 }
 
 /**
@@ -32,6 +48,7 @@ export function targetsAt(record: Fields, path: string, charge: (scope: Fields) 
   const value = wildcard && isRecord(given) ? Object.values(given) : given;
   if (!rest && typeof value === 'string') return [{ value, scope: record }];
   const fansOut = Array.isArray(value);
+  const shared = fansOut && rest ? sharedFields(record, key, value) : record;
   return (fansOut ? value : [value]).flatMap((item: unknown): Found[] => {
     if (item === null || item === undefined) return [];
     if (!rest) {
@@ -41,7 +58,7 @@ export function targetsAt(record: Fields, path: string, charge: (scope: Fields) 
     if (!isRecord(item)) return [];
     return targetsAt(item, rest, charge).map((inner) => {
       if (!fansOut && inner.scope === item) return { value: inner.value, scope: record };
-      const scope = charge({ ...inner.scope, ...record, [key]: inner.scope });
+      const scope = charge({ ...inner.scope, ...shared, [key]: inner.scope });
       return { value: inner.value, scope, item: inner.scope === item ? item : inner.item };
     });
   });

@@ -31,11 +31,6 @@ export function isNull(value: unknown): boolean {
   return value.startsWith('#') ? errorCell.test(value) : value.length < 10 && nullWords.has(value);
 }
 
-/** A time in ISO form, without the parts at its end that are zero. */
-export function dateText(date: Date): string {
-  return Number.isNaN(date.getTime()) ? '' : date.toISOString().replace(/T00:00:00\.000Z$|\.000(?=Z$)/, '');
-}
-
 /** Names are matched loosely, so a table with an `id` seems to have this too. */
 const mongoId = '_id.$oid';
 
@@ -121,7 +116,7 @@ export function withField(fields: Fields | undefined, key: string, raw: unknown)
 const plainNames = new Map<string, string>();
 
 /** The same few names come up in every row, and `plain` is too slow to run on each. */
-function cachedPlain(name: string): string {
+export function cachedPlain(name: string): string {
   let result = plainNames.get(name);
   if (result === undefined) {
     result = plain(name);
