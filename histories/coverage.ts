@@ -1,4 +1,6 @@
-// What a run must have reached for its verdict to mean anything: every operation and fault, and every kind of ending.
+// What a run must have reached for its verdict to mean anything: every operation and fault, every kind of ending, and
+// every pair of a rule and a row's state.
+import { pairs, pairsMet, pairsTable } from './aims/pairs.js';
 import type { Evidence, Result } from './judge/evidence.js';
 import { operations } from './operations/index.js';
 import type { Stage } from './stage.js';
@@ -32,12 +34,13 @@ const endings: Record<string, (results: Result[], evidence: Evidence) => boolean
 export const everythingToExercise = [
   ...new Set(operations.flatMap(({ exercises }) => exercises)),
   ...Object.keys(endings),
+  ...pairs.map(({ name }) => name),
 ];
 
 export function exercisedBy({ exercised, evidence }: Stage): Set<string> {
   const results = resultsOf(evidence);
   const reached = Object.entries(endings).filter(([, happened]) => happened(results, evidence));
-  return new Set([...exercised, ...reached.map(([name]) => name)]);
+  return new Set([...exercised, ...reached.map(([name]) => name), ...pairsMet(evidence)]);
 }
 
 /** A few of these seeds that exercise everything twice, or as often as they all do. Each is the one that adds most. */
@@ -54,4 +57,10 @@ export function chooseCovering(exercisesBySeed: ReadonlyMap<number, string[]>): 
     chosen.add(best.seed);
     for (const name of best.adds) wanted.set(name, (wanted.get(name) as number) - 1);
   }
+}
+
+/** In how many histories each took effect: a list, and then the pairs as a table. */
+export function coverageLines(countOf: (name: string) => number): string[] {
+  const listed = everythingToExercise.filter((name) => !pairs.some((pair) => pair.name === name));
+  return [...listed.map((name) => `${String(countOf(name)).padStart(6)}  ${name}`), '', ...pairsTable(countOf)];
 }

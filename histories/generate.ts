@@ -1,16 +1,32 @@
+import type { Rule, Work } from './aims/aim.js';
+import { type Pair, pairs } from './aims/pairs.js';
+import { quietFromMs, rules } from './aims/rules.js';
 import { Dice } from './dice.js';
-import type { History, Setup } from './history.js';
+import type { History, Setup, Step } from './history.js';
+import { campaign } from './operations/campaigns.js';
 import { operations } from './operations/index.js';
-import { Sketch } from './operations/operation.js';
+import { type Operation, Sketch } from './operations/operation.js';
+import { singles } from './operations/singles.js';
 
-/** Each history uses only some operations, so that those few meet often (Groce et al., "Swarm Testing", 2012). */
+/** A mixed history uses only some operations, so that those few meet often (Groce et al., "Swarm Testing", 2012). */
 const shareOfOperations = 0.25;
 /** In these histories nothing troubles the whole fleet, so any delay shows. */
 const shareWithOnlyLocalFaults = 0.2;
 
+/**
+ * Odd seeds are aimed, each at the next pair of a rule and a state. Even ones are mixed, and each stresses the next
+ * operation. So a run of seeds leaves nothing to luck that can be listed.
+ */
 export function generate(seed: number): History {
   const dice = new Dice(seed);
-  const sketch = new Sketch(dice, drawSetup(seed, dice));
+  const setup = drawSetup(seed, dice);
+  const next = <T>(all: T[]) => all[Math.floor(seed / 2) % all.length] as T;
+  const { steps } = seed % 2 === 1 ? aimed(dice, setup, next(pairs)) : mixed(dice, setup, next(operations));
+  return { setup, steps: steps.sort((a, b) => a.atMs - b.atMs) };
+}
+
+function mixed(dice: Dice, setup: Setup, stressed: Operation): Sketch {
+  const sketch = new Sketch(dice, setup);
   const onlyLocalFaults = dice.chance(shareWithOnlyLocalFaults);
   const work = operations.filter(({ kind }) => kind === 'work');
   const chosen = operations.filter(
@@ -20,16 +36,55 @@ export function generate(seed: number): History {
   const menu = [first, ...chosen];
 
   sketch.add(first);
-  for (let left = dice.between(4, 11); left > 0; left--) {
+  for (let left = dice.between(6, 13); left > 0; left--) {
     sketch.atMs += sketch.gapMs();
-    sketch.add(dice.pick(menu));
+    sketch.add(left % 4 === 1 ? stressed : dice.pick(menu));
   }
-  return { setup: sketch.setup, steps: sketch.steps.sort((a, b) => a.atMs - b.atMs) };
+  return sketch;
+}
+
+function aimed(dice: Dice, setup: Setup, { rule, state }: Pair): Sketch {
+  const kind = rule.only ?? state.only ?? dice.pick(['campaign', 'campaign', 'singles']);
+  const suitable = rules.filter((other) => (other.only ?? kind) === kind && !other.isCostly);
+  const companions = new Set([dice.pick(suitable), dice.pick(suitable), dice.pick(suitable)]);
+  companions.delete(rule);
+  const features = [...companions, rule].flatMap((one) => one.features ?? []);
+  // A ramp would keep rows from reaching their state. Half of the histories stay awake until the retries have gone.
+  Object.assign(setup, { rampMs: 0 }, dice.chance(0.5) && { calmAfterMs: 16_000 });
+  const sketch = new Sketch(dice, setup, features);
+  const work = drawWork(sketch, kind === 'campaign' ? campaign : singles);
+  for (const { prepare } of [...companions, rule]) prepare?.(sketch, work);
+  const { fromMs, toMs } = state.arrange(sketch, work);
+  const workAtMs = sketch.atMs;
+  Object.assign(work, { atMs: workAtMs });
+
+  const bring = ({ schedule, operations = [] }: Pick<Rule, 'schedule' | 'operations'>, afterMs: number) => {
+    sketch.atMs = workAtMs;
+    schedule?.(sketch, work, afterMs);
+    sketch.atMs += afterMs;
+    for (const operation of operations) sketch.add(operation);
+  };
+  const meetMs = dice.between(fromMs, toMs);
+  // What takes rows out of their state comes after the rule, and often after the rule has had time to be broken.
+  const laterMs = () => meetMs + dice.between(1, dice.pick([1000, 25_000, 25_000]));
+  for (const other of companions) bring(other, other.disturbs ? laterMs() : dice.between(fromMs, toMs));
+  for (let left = dice.between(0, 2); left > 0; left--) bring({ operations: [dice.pick(operations)] }, laterMs());
+  bring(rule, meetMs);
+  return sketch;
+}
+
+/** The work starts at once, and goes to the first few dozen people, whom the other operations favour. */
+function drawWork(sketch: Sketch, operation: Operation): Work {
+  const drawn = operation.draw(sketch);
+  const to = { first: 0, count: sketch.dice.between(8, operation === singles ? 16 : 45) };
+  const atOnce = { startsInMs: undefined, localStartInMinutes: undefined, dated: undefined, expiresMs: undefined };
+  sketch.plan(0, operation, { ...drawn, ...atOnce, to });
+  sketch.target = sketch.steps.at(-1);
+  return sketch.target as Step & Work;
 }
 
 function drawSetup(seed: number, dice: Dice): Setup {
-  // A quiet window begins at 10:13, and night hours begin on a minute.
-  const startMs = Date.parse('2027-03-01T10:13:00Z') - dice.between(500, 12_000);
+  const startMs = quietFromMs - dice.between(500, 12_000);
   return {
     seed,
     start: new Date(startMs).toISOString(),

@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
-import { chooseCovering, everythingToExercise, exercisedBy } from './coverage.js';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { chooseCovering, coverageLines, everythingToExercise, exercisedBy } from './coverage.js';
 import { describe } from './describe.js';
 import { generate } from './generate.js';
 import type { History } from './history.js';
@@ -25,15 +25,14 @@ interface Options {
   postgres?: string;
   trace?: boolean;
   coverage?: boolean;
+  choose?: string;
 }
 
 interface Summary {
   played: number;
   failed: number;
-  /** In how many histories each operation, fault and outcome took effect. */
-  exercised: Record<string, number>;
-  /** With `--coverage`, a few seeds that exercise as much as all of them did. */
-  covering: number[];
+  /** With `--coverage`, the operations, faults, outcomes and pairs that took effect in each history. */
+  exercisesBySeed: [number, string[]][];
   /** Of every request and its time. A replay gives the same one. */
   digest: string;
   cpuMs: number;
@@ -55,7 +54,10 @@ const command = new Command('npm run histories --')
   .option('--save <folder>', 'write each shrunk history there')
   .option('--replay <files...>', 'play saved histories in place of seeds')
   .option('--trace', 'print every history, with all its requests')
-  .option('--coverage', 'count each operation and fault, and fail if one never took effect')
+  .option('--coverage', 'count each operation, fault and pair, and fail if one never took effect')
+  .addOption(
+    new Option('--choose <file>', 'write a few seeds that exercise as much as all').implies({ coverage: true }),
+  )
   .option('--postgres <url>', 'use this database, and drop its pushpace schema before each history');
 
 /** Returns the exit code. */
@@ -71,11 +73,13 @@ export async function main(): Promise<number> {
 
   const sum = (count: (summary: Summary) => number) => summaries.reduce((total, one) => total + count(one), 0);
   const expected = options.coverage ? everythingToExercise : [];
-  const counts = expected.map((name) => ({ name, count: sum(({ exercised }) => exercised[name] ?? 0) }));
-  for (const { name, count } of counts) console.log(`${String(count).padStart(6)}  ${name}`);
-  const absent = counts.filter(({ count }) => count === 0).map(({ name }) => name);
+  const exercisesBySeed = new Map(summaries.flatMap((one) => one.exercisesBySeed));
+  const countOf = (name: string) =>
+    [...exercisesBySeed.values()].filter((exercises) => exercises.includes(name)).length;
+  if (options.coverage) console.log(coverageLines(countOf).join('\n'));
+  const absent = expected.filter((name) => countOf(name) === 0);
   if (absent.length > 0) console.log(`Never exercised: ${absent.join(', ')}`);
-  else if (options.coverage) console.log(`Enough to exercise all: ${summaries.flatMap((one) => one.covering).join()}`);
+  if (options.choose) await writeFile(options.choose, `${chooseCovering(exercisesBySeed).join()}\n`);
 
   const played = sum((one) => one.played);
   const failed = sum((one) => one.failed);
@@ -111,17 +115,15 @@ async function* historiesOf({ replay, only, from, seeds }: Options): AsyncGenera
 
 async function playHere(options: Options): Promise<Summary> {
   const backend = options.postgres ? await postgresBackend(options.postgres) : await sqliteBackend();
-  const summary: Summary = { played: 0, failed: 0, exercised: {}, covering: [], digest: '', cpuMs: 0 };
-  const exercisesBySeed = new Map<number, string[]>();
+  const summary: Summary = { played: 0, failed: 0, exercisesBySeed: [], digest: '', cpuMs: 0 };
   const digest = createHash('sha256');
   const cpuBefore = process.cpuUsage();
   for await (const [name, history] of historiesOf(options)) {
     const stage = await play(history, backend);
     summary.played++;
     digest.update(stage.evidence.requests.map(({ atMs, process, target }) => `${atMs} ${process} ${target}`).join());
-    const exercises = [...exercisedBy(stage)];
-    if (options.coverage) exercisesBySeed.set(history.setup.seed, exercises);
-    for (const exercise of exercises) summary.exercised[exercise] = (summary.exercised[exercise] ?? 0) + 1;
+    if (options.coverage && !stage.violation)
+      summary.exercisesBySeed.push([history.setup.seed, [...exercisedBy(stage)]]);
     if (options.trace) console.log(`${name}\n${describe(history, stage, true)}\n`);
     if (!stage.violation) continue;
     console.log(`${name} fails. ${stage.violation.promise}: ${stage.violation.detail.split('\n')[0]}`);
@@ -129,7 +131,6 @@ async function playHere(options: Options): Promise<Summary> {
     if (++summary.failed >= options.maxFailures) break;
   }
   const { user, system } = process.cpuUsage(cpuBefore);
-  summary.covering = chooseCovering(exercisesBySeed);
   return { ...summary, digest: digest.digest('hex').slice(0, 12), cpuMs: (user + system) / 1000 };
 }
 

@@ -17,7 +17,7 @@ import { type Breach, type Check, Facts } from './facts.js';
 import { lookupsAgree } from './lookups.js';
 import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHaveCauses } from './outcomes.js';
 import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
-import { campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
+import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
 import { aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace } from './reruns.js';
 import { nothingGoesOutOfTurn } from './timing.js';
@@ -46,7 +46,7 @@ const checks: Check[] = [
   ],
   ...[...outcomesHaveCauses, answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead],
   ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
-  ...[quotaHolds, rampHolds, campaignRateHolds, quotaRefusalHolds],
+  ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds],
   ...[lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
   ...[callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
 ];

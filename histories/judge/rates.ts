@@ -1,4 +1,4 @@
-// The ceiling, the ramp, a campaign's own rate and the hold after a 429, as docs/pacing.md gives them.
+// The ceiling, the ramp, a campaign's own rate, a blackout's share and the hold after a 429, as docs/pacing.md gives them.
 import { kindOf } from './answers.js';
 import { overlap } from './doubts.js';
 import type { Request } from './evidence.js';
@@ -112,10 +112,22 @@ export const rampHolds: Check = {
   },
 };
 
+const noCap = 1e9;
+
+/** For a rate that only some requests are under. Workers learn at their renewals that they share it. */
+function capOverruns({ evidence }: Facts, requests: Request[], capAt: (request: Request) => number): Iterable<Breach> {
+  const senders = sendersOf(requests);
+  const seconds = savedSeconds + ((senders - 1) * 2 * evidence.terms.renewMs) / 1000;
+  return overruns(requests, (request) => {
+    const perSecond = capAt(request);
+    return { perSecond, burst: perSecond * seconds + senders * savedRequests };
+  });
+}
+
 export const campaignRateHolds: Check = {
   promise: 'A campaign keeps under its own rate',
   *breaches(facts) {
-    const { launches, steerings, terms } = facts.evidence;
+    const { launches, steerings } = facts.evidence;
     for (const { status, launch } of facts.campaigns) {
       const { message, rate } = launch.order;
       if (facts.campaigns.filter((other) => other.launch.order.message === message).length > 1) continue;
@@ -130,14 +142,32 @@ export const campaignRateHolds: Check = {
       ];
       if (rate === undefined && changes.length === 0) continue;
       const requests = remembered(facts).filter((request) => request.message === message);
-      const senders = sendersOf(requests);
-      // Workers learn at their renewals that they share it.
-      const seconds = savedSeconds + ((senders - 1) * 2 * terms.renewMs) / 1000;
-      yield* overruns(requests, (request) => {
-        const perSecond = Math.max(...facts.doubts.possibleValues(rate, changes, request).map((value) => value ?? 1e9));
-        return { perSecond, burst: perSecond * seconds + senders * savedRequests };
-      });
+      yield* capOverruns(facts, requests, (request) =>
+        Math.max(...facts.doubts.possibleValues(rate, changes, request).map((value) => value ?? noCap)),
+      );
     }
+  },
+};
+
+export const blackoutShareHolds: Check = {
+  promise: 'In a blackout, the bulk lane keeps to its share of the ceiling',
+  breaches(facts) {
+    const changes = controlChanges(facts, 'blackouts');
+    if (changes.length === 0) return [];
+    const bulk = new Set(
+      [...facts.deliveries].flatMap(({ rows, requests }) =>
+        rows.every(({ priority }) => priority === 'bulk') ? requests : [],
+      ),
+    );
+    const requests = facts.evidence.requests.filter((request) => bulk.has(request));
+    return capOverruns(facts, requests, (request) => {
+      const shares = facts.doubts
+        .possibleValues([], changes, request)
+        .map(
+          (blackouts) => blackouts?.find(({ fromMs, toMs }) => fromMs <= request.atMs && request.atMs < toMs)?.share,
+        );
+      return Math.max(...shares.map((share) => (share === undefined ? noCap : share * ceilingAt(facts, request))));
+    });
   },
 };
 

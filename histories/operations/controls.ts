@@ -43,7 +43,7 @@ export const blackout = operation<{ by: number; inMs: number; forMs: number; sha
     by: sketch.process(),
     inMs: sketch.gapMs(),
     forMs: sketch.dice.pick([3000, 8000, 1_800_000]),
-    share: sketch.dice.pick([0, 0, 0.5]),
+    share: sketch.dice.pick([0, 0, 0.1, 0.5]),
   }),
   run(stage, { by, inMs, forMs, share }) {
     const fromMs = stage.now() + inMs;

@@ -17,12 +17,15 @@ export const suppress = operation<SuppressArgs>({
   exercises: ['suppress', 'unsuppress'],
   draw(sketch) {
     const { dice } = sketch;
-    const who = { first: dice.pick([0, 3, 20]), count: dice.between(1, 40) };
+    const who = {
+      first: dice.pick(sketch.target ? [0, 3] : [0, 3, 20]),
+      count: dice.between(sketch.target ? 5 : 1, 40),
+    };
     const args = {
       by: sketch.process(),
       who,
       byUserId: dice.chance(0.5),
-      category: dice.chance(0.3) ? 'offers' : undefined,
+      category: dice.chance(0.5) ? ((sketch.target?.category as string | undefined) ?? 'offers') : undefined,
     };
     if (dice.chance(0.4)) sketch.plan(sketch.faultMs(), suppress, { ...args, by: sketch.process(), suppressed: false });
     return { ...args, suppressed: true };
@@ -50,7 +53,7 @@ export const amend = operation<{ by: number; message: string; version: string; r
       by: sketch.process(),
       message: earlier.message,
       version: sketch.newName('v'),
-      replaceSent: dice.chance(0.7),
+      replaceSent: sketch.stresses('correction') || (!sketch.stresses('plain amendment') && dice.chance(0.7)),
     };
     if (dice.chance(0.4)) sketch.plan(sketch.gapMs(), amend, { ...args, by: sketch.process(), replaceSent: true });
     if (dice.chance(0.2))

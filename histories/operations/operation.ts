@@ -25,11 +25,15 @@ export class Sketch {
   readonly steps: Step[] = [];
   /** When the next step happens. */
   atMs = 100;
+  /** In an aimed history, the step whose rows the others are about. */
+  target: Step | undefined;
   readonly #features = new Map<string, boolean>();
 
   constructor(
     readonly dice: Dice,
     readonly setup: Setup,
+    /** The features that every step uses. A history that has any such list uses few of the others. */
+    readonly stressed?: readonly string[],
   ) {}
 
   add(operation: Operation): void {
@@ -51,19 +55,27 @@ export class Sketch {
 
   /** One of those, if there are any. */
   someEarlier<Args extends object>(operation: Operation<Args>): Args | undefined {
+    if (this.target?.do === operation.name && this.dice.chance(0.9)) return this.target as Args;
     const all = this.earlier(operation);
     return all.length > 0 ? this.dice.pick(all) : undefined;
   }
 
+  stresses(feature: string): boolean {
+    return this.stressed?.includes(feature) === true;
+  }
+
   /** `value` for most steps of the histories that use this feature, and nothing in all the others. */
   sometimes<T>(feature: string, value: T, shareOfHistories = 0.25): T | undefined {
-    const used = this.#features.get(feature) ?? this.dice.chance(shareOfHistories);
+    if (this.stresses(feature)) return value;
+    const used =
+      this.#features.get(feature) ?? this.dice.chance(this.stressed ? shareOfHistories / 2 : shareOfHistories);
     this.#features.set(feature, used);
     return used && this.dice.chance(0.7) ? value : undefined;
   }
 
-  /** When some earlier step gave the fleet work. */
+  /** When some earlier step gave the fleet work or, as often in an aimed history, now. */
   someWorkAtMs(): number {
+    if (this.target && this.dice.chance(0.5)) return this.atMs;
     const work = this.steps.filter((step) => 'to' in step);
     return work.length > 0 ? this.dice.pick(work).atMs - 1 : this.atMs;
   }
@@ -83,7 +95,7 @@ export class Sketch {
   }
 
   people(maxCount: number): Range {
-    return { first: this.dice.pick([0, 0, 20, 2000]), count: this.dice.between(1, maxCount) };
+    return { first: this.target ? 0 : this.dice.pick([0, 0, 20, 2000]), count: this.dice.between(1, maxCount) };
   }
 
   /** A message's name that no step has used. */

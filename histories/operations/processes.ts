@@ -15,7 +15,7 @@ interface Mishap {
 }
 
 const drawMishap = (sketch: Sketch): Mishap => ({
-  mishap: sketch.dice.pick([...mishaps, 'crash']),
+  mishap: sketch.stresses('crash') ? 'crash' : sketch.dice.pick([...mishaps, 'crash']),
   forMs: sketch.faultMs(),
 });
 
@@ -33,7 +33,7 @@ export const mishap = operation<Mishap & { process: number }>({
   exercises: mishaps,
   draw(sketch) {
     const args = { process: sketch.process(), ...drawMishap(sketch) };
-    if (sketch.dice.chance(0.3)) return args;
+    if (sketch.stresses('crash') || sketch.dice.chance(0.3)) return args;
     // Just after some work was taken, its requests are in flight and their answers are unrecorded.
     sketch.plan(sketch.someWorkAtMs() - sketch.atMs + sketch.dice.between(50, 400), mishap, args);
     return undefined;

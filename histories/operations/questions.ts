@@ -18,7 +18,7 @@ export const lookup = operation<{ by: number; person: number; byUserId: boolean 
   exercises: ['lookup finds a single send', 'lookup finds a row of a campaign'],
   draw: (sketch) => ({
     by: sketch.process(),
-    person: sketch.dice.pick([0, 0, 1, 3, 20]),
+    person: sketch.dice.pick([0, 0, 1, 3, 7, 20]),
     byUserId: sketch.dice.chance(0.5),
   }),
   run(stage, { by, person: number, byUserId }) {

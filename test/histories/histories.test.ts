@@ -1,6 +1,6 @@
 // The history checker, as a contributor runs it: see docs/histories.md.
 import { execFile } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { hasPostgres, sharedPostgres } from '../support/postgres.js';
@@ -11,10 +11,7 @@ const postgres = sharedPostgres();
 const timeout = 240_000;
 
 /** Together they exercise everything. docs/histories.md says how to choose them again. */
-const seeds = [
-  20, 27, 28, 39, 45, 54, 59, 68, 87, 100, 102, 110, 117, 140, 149, 163, 183, 185, 193, 203, 210, 233, 247, 305, 311,
-  313, 322, 330, 356, 357, 369, 417, 426, 431, 448, 475, 477, 526, 527, 564, 575, 667,
-];
+const seeds = readFileSync(`${root}/histories/covering-seeds.txt`, 'utf8').trim().split(',');
 
 /** Returns what it printed, which is also the message if it fails. */
 async function histories(...args) {
@@ -29,7 +26,7 @@ async function histories(...args) {
 
 const digestOf = (output) => /Digest: (\w+)/.exec(output)[1];
 
-test('a fixed set of seeds holds, and exercises every operation and fault', { timeout }, async () => {
+test('a fixed set of seeds holds, and exercises every operation, fault and pair', { timeout }, async () => {
   const output = await histories('--only', seeds.join(), '--coverage');
   console.log(output);
   expect(output).toContain(`${seeds.length} of ${seeds.length} histories hold`);

@@ -1,0 +1,221 @@
+// The rules that are aimed at rows, and how to tell that one has met a row.
+import type { Call } from '../judge/evidence.js';
+import type { Facts, Row } from '../judge/facts.js';
+import { minuteMs, morningMs } from '../judge/schedule.js';
+import { rerun, resend } from '../operations/campaigns.js';
+import { blackout, pauseAll } from '../operations/controls.js';
+import { amend, suppress } from '../operations/on-call.js';
+import type { Sketch } from '../operations/operation.js';
+import { mishap } from '../operations/processes.js';
+import { lookup } from '../operations/questions.js';
+import { abort, singles } from '../operations/singles.js';
+import { cancel, pause, setRate } from '../operations/steering.js';
+import { failover } from '../operations/store.js';
+import { sleep } from '../operations/time.js';
+import type { Rule, Work } from './aim.js';
+
+/** A quiet window begins then, and so do the night hours of a campaign that is launched in the minute before. */
+export const quietFromMs = Date.parse('2027-03-01T10:13:00Z');
+
+const timesOf = (changes: { call: Call }[]) => changes.flatMap(({ call }) => (call.answer ? call.fromMs : []));
+const isAbout = ({ campaign }: Row, id: string) => id === campaign?.status.id || id === campaign?.status.corrects;
+
+const steered =
+  (action: string): Rule['moments'] =>
+  (row, _, { evidence }) =>
+    timesOf(evidence.steerings.filter((one) => one.action === action && isAbout(row, one.campaign)));
+
+const amended =
+  (replaceSent: boolean): Rule['moments'] =>
+  (row, _, { evidence }) =>
+    timesOf(evidence.amendments.filter((one) => one.replaceSent === replaceSent && isAbout(row, one.campaign)));
+
+function blackoutsFor({ priority }: Row, { evidence }: Facts, isTotal: boolean): number[] {
+  if (priority !== 'bulk') return [];
+  const all = evidence.controls.flatMap(({ change, call }) => (call.answer ? (change.blackouts ?? []) : []));
+  return all.filter(({ share }) => (share === 0) === isTotal).map(({ fromMs }) => fromMs);
+}
+
+function beginQuietAt({ setup, atMs }: Sketch, _: Work, afterMs: number): void {
+  setup.start = new Date(quietFromMs - atMs - afterMs).toISOString();
+}
+
+const inBulkLane = (_: Sketch, work: Work) => void Object.assign(work, { priority: 'bulk' });
+
+export const rules: Rule[] = [
+  {
+    name: 'opt-out',
+    misses: ['sent'],
+    operations: [suppress],
+    features: ['category'],
+    moments: (_, { target }, { evidence }) =>
+      timesOf(evidence.suppressions.filter(({ tokens, suppressed }) => suppressed && tokens.includes(target))),
+  },
+  {
+    name: 'night hours',
+    disturbs: true,
+    only: 'campaign',
+    misses: ['sent'],
+    features: ['night'],
+    schedule: beginQuietAt,
+    moments({ order, offsetMinutes, campaign }) {
+      const fromMs = Math.ceil((campaign?.launch.call.fromMs ?? 0) / minuteMs) * minuteMs;
+      return morningMs(order.night, offsetMinutes, fromMs) === undefined ? [] : [fromMs];
+    },
+  },
+  {
+    name: 'quiet window',
+    isCostly: true,
+    only: 'campaign',
+    misses: ['sent'],
+    prepare(sketch, work) {
+      Object.assign(sketch.setup, { quotaPerMinute: 600_000, badTokens: false });
+      Object.assign(work, { priority: 'bulk', onlyPlan: undefined, rate: undefined, spreadMs: undefined });
+      work.to.count = sketch.dice.between(1001, 1040);
+    },
+    schedule: beginQuietAt,
+    moments: ({ campaign, priority }) =>
+      priority === 'bulk' && ((campaign?.corrects ?? campaign)?.status.total ?? 0) > 1000 ? [quietFromMs] : [],
+  },
+  {
+    name: 'blackout',
+    disturbs: true,
+    misses: ['sent'],
+    prepare: inBulkLane,
+    schedule: (sketch, _, afterMs) =>
+      sketch.plan(0, blackout, { by: 0, inMs: afterMs, forMs: sketch.dice.pick([30_000, 1_800_000]), share: 0 }),
+    moments: (row, _, facts) => blackoutsFor(row, facts, true),
+  },
+  {
+    name: "blackout's share",
+    misses: ['sent'],
+    prepare(sketch, work) {
+      sketch.setup.quotaPerMinute = 1200;
+      inBulkLane(sketch, work);
+    },
+    schedule: (sketch, _, afterMs) => sketch.plan(0, blackout, { by: 0, inMs: afterMs, forMs: 60_000, share: 0.05 }),
+    moments: (row, _, facts) => blackoutsFor(row, facts, false),
+  },
+  {
+    name: 'ramp',
+    isCostly: true,
+    only: 'campaign',
+    misses: ['sent', 'being corrected', 'in doubt', 'in flight', 'retrying', 'scheduled', 'waiting'],
+    prepare(sketch, work) {
+      Object.assign(sketch.setup, { quotaPerMinute: 1200, rampMs: 20_000 });
+      Object.assign(work, { rate: undefined, spreadMs: undefined, to: { first: 0, count: 220 } });
+    },
+    moments: (row, delivery, facts) =>
+      facts.evidence.terms.rampMs === 0
+        ? []
+        : [
+            ...steered('resume')(row, delivery, facts),
+            ...timesOf(facts.evidence.controls.filter(({ change }) => change.paused === false)),
+          ],
+  },
+  {
+    name: 'deadline',
+    disturbs: true,
+    misses: ['sent', 'scheduled'],
+    schedule: (_, work, afterMs) => void Object.assign(work, { expiresMs: afterMs }),
+    // A row whose retry would come too late ends before its deadline.
+    moments: ({ order: { expiresMs }, start, result, settledByMs }) =>
+      expiresMs === undefined
+        ? []
+        : [Math.min(start.fromMs + expiresMs, result?.outcome === 'expired' ? settledByMs - 1 : Number.MAX_VALUE)],
+  },
+  {
+    name: 'pause',
+    disturbs: true,
+    only: 'campaign',
+    misses: ['sent', 'paused'],
+    operations: [pause],
+    moments: steered('pause'),
+  },
+  {
+    name: 'pause all',
+    disturbs: true,
+    misses: ['sent', 'paused'],
+    operations: [pauseAll],
+    moments: (_, __, { evidence }) => timesOf(evidence.controls.filter(({ change }) => change.paused)),
+  },
+  { name: 'cancel', disturbs: true, only: 'campaign', operations: [cancel], moments: steered('cancel') },
+  { name: 'rate', only: 'campaign', misses: ['sent'], operations: [setRate], moments: steered('rate') },
+  { name: 'amendment', only: 'campaign', operations: [amend], features: ['plain amendment'], moments: amended(false) },
+  {
+    name: 'correction',
+    only: 'campaign',
+    operations: [amend],
+    features: ['correction'],
+    moments: amended(true),
+  },
+  {
+    name: 'rerun',
+    only: 'campaign',
+    operations: [rerun],
+    moments: ({ campaign }, { message }, { evidence }) =>
+      evidence.launches
+        .filter((one) => campaign && one !== campaign.launch && one.order.message === message)
+        .flatMap(({ order, call }) => ('campaign' in order.to ? [] : call.fromMs)),
+  },
+  {
+    name: 'resend',
+    only: 'campaign',
+    operations: [resend],
+    moments: (row, _, { evidence }) =>
+      evidence.launches.flatMap(({ order: { to }, call }) =>
+        'campaign' in to && isAbout(row, to.campaign) ? call.fromMs : [],
+      ),
+  },
+  {
+    name: 'abort',
+    disturbs: true,
+    only: 'singles',
+    misses: ['in doubt'],
+    operations: [abort],
+    moments: ({ submission }, _, { evidence }) =>
+      timesOf(evidence.aborts.filter((one) => one.submission === submission)),
+  },
+  {
+    name: 'replace key',
+    disturbs: true,
+    only: 'singles',
+    operations: [singles],
+    features: ['replace key'],
+    moments: ({ submission }, { target }, { evidence }) =>
+      timesOf(
+        evidence.submissions.filter(
+          ({ order }) =>
+            order.target === target && order.replaceKey && order.replaceKey === submission?.order.replaceKey,
+        ),
+      ),
+  },
+  {
+    name: 'lookup',
+    operations: [lookup],
+    moments: (_, { target }, { evidence }) => timesOf(evidence.lookups.filter(({ token }) => token === target)),
+  },
+  {
+    name: 'crash',
+    disturbs: true,
+    misses: ['sent'],
+    operations: [mishap],
+    features: ['crash'],
+    moments: (_, __, { evidence }) =>
+      evidence.silences.flatMap(({ fromMs, toMs }) => (toMs === Number.POSITIVE_INFINITY ? fromMs - 1 : [])),
+  },
+  {
+    name: 'failover',
+    operations: [failover],
+    moments: (_, __, { evidence }) => evidence.forgotten.map(({ fromMs }) => fromMs),
+  },
+  {
+    name: 'sleep',
+    disturbs: true,
+    operations: [sleep],
+    moments: (_, __, { evidence }) =>
+      evidence.silences.flatMap(({ fromMs, toMs }) =>
+        Number.isFinite(toMs) && toMs - fromMs > 10 * minuteMs ? fromMs : [],
+      ),
+  },
+];
