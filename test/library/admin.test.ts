@@ -1,24 +1,22 @@
-import { Agent } from 'node:https';
-import { connect } from 'node:net';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deleteApp, getApps, initializeApp } from 'firebase-admin/app';
 import { getMessaging as getSdkMessaging } from 'firebase-admin/messaging';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
+import * as admin from '../../src/library/admin/index.js';
 import { getMessaging } from '../../src/library/admin/index.js';
 import { callerOf } from '../server/support.js';
 import { emulatorFor, hello, lost, serviceFor, tempFolder, until } from '../support/harness.js';
 import { apiKey, failureOf, forms, quick, sendKey, serverWith } from './rig.js';
+import { agentTo, answers, exportedNames, refusing, shapeOf, surfaceOf } from './sdk-surface.js';
 
 let apps = 0;
 
 /** An emulator and an app, whose SDK dials that emulator. */
 async function appFor(context, emulatorOptions = {}, name = `app-${apps++}`) {
   const emulator = await emulatorFor(context, { requireBearer: true, projectId: 'p', ...emulatorOptions });
-  // The SDK has no endpoint option, so its agent ignores the host that it is given.
-  const httpAgent = Object.assign(new Agent(), {
-    createConnection: () => connect(Number(new URL(emulator.url).port), '127.0.0.1'),
-  });
+  const httpAgent = agentTo(emulator);
   const credential = { getAccessToken: async () => ({ access_token: emulator.issueAccessToken(), expires_in: 3600 }) };
   const projectId = emulatorOptions.projectId ?? 'p';
   const app = initializeApp({ projectId, credential, httpAgent }, name);
@@ -45,19 +43,20 @@ async function rig(context, emulatorOptions = {}, options = {}, name = undefined
 
 const codesOf = ({ responses }) => responses.map(({ success, error }) => (success ? 'ok' : error.code));
 
-const answers = `invalid-token invalid-token-bare invalid-token-old bad-device-token invalid-payload invalid-argument
-  too-large access-token-expired unauthenticated third-party-auth third-party-auth-misleading sender-id-mismatch
-  permission-denied api-disabled unregistered unregistered-apns project-quota device-rate topic-rate overloaded bare-429
-  internal unspecified html-502 unavailable deadline-exceeded empty-body cut-off-json`.split(/\s+/);
+const newest = JSON.parse(readFileSync(new URL('newest-sdk.json', import.meta.url), 'utf8'));
 
-/** Neither retries after so long a wait. */
-const refusing = (answer) => ({ faults: [{ answer, retryAfter: 120 }] });
+/** These halt all sending, and the error is the halt's, which belongs to no one request. */
+const halting = ['access-token-expired', 'unauthenticated', 'permission-denied', 'api-disabled'];
 
 async function expectSameError({ expect }, sdk, ours, answer) {
   const [theirs, mine] = await Promise.all([sdk, ours].map((each) => failureOf(each.send({ token: 'a' }))));
   expect(theirs.code, answer).toMatch(/^messaging\//);
   expect(mine, answer).toMatchObject({ code: theirs.code, errorInfo: { code: theirs.code } });
-  expect(mine.toJSON()).toEqual({ code: theirs.code, message: mine.message });
+  expect(mine.toJSON()).toMatchObject({ code: theirs.code, message: mine.message });
+  const response = halting.includes(answer)
+    ? { status: null, retryAfter: null, body: 'undefined', statusInJson: null }
+    : {};
+  expect(shapeOf(mine), answer).toEqual({ ...newest.errors[answer], ...response });
 }
 
 describe.concurrent('pushpace/admin', () => {
@@ -78,6 +77,14 @@ describe.concurrent('pushpace/admin', () => {
     await Promise.all(
       made.map(({ app, sdk }) => expectSameError(context, sdk, getMessaging(app, options), app.options.projectId)),
     );
+  });
+
+  test('has every export, method and error code of the newest SDK', ({ expect }) => {
+    const sources = ['index', 'types'].map((name) => new URL(`../../src/library/admin/${name}.ts`, import.meta.url));
+    const ours = surfaceOf(admin);
+    expect(sources.flatMap(exportedNames)).toEqual(expect.arrayContaining(newest.exports));
+    expect(Object.getOwnPropertyNames(admin.Messaging.prototype)).toEqual(expect.arrayContaining(newest.methods));
+    expect(ours).toEqual(newest.surface);
   });
 
   test("takes no campaign's work from a shared store", async (context) => {
@@ -125,6 +132,13 @@ describe.concurrent('pushpace/admin', () => {
       ['subscribeToTopic', ['a'], 'news'],
       ['unsubscribeFromTopic', ['a'], 'news'],
     ]);
+
+    for (const name of ['subscribeToTopic', 'unsubscribeFromTopic']) {
+      await ours[`${name}Legacy`]('b', 'news');
+      context.expect(calls.at(-1)).toEqual([name, 'b', 'news']);
+      sdk[`${name}Legacy`] = async () => 'by a newer SDK';
+      context.expect(await ours[`${name}Legacy`]('b', 'news')).toBe('by a newer SDK');
+    }
   });
 });
 

@@ -9,7 +9,8 @@ import { Lifecycle } from '../lifecycle.js';
 import { type SenderOptions, setupFrom } from '../options.js';
 import { type App, findDefaultApp, setupOfApp } from './app.js';
 import type { Batch, BatchResponse } from './batch.js';
-import { adminError, FirebaseMessagingError, rateExceeded, unavailable } from './errors.js';
+import { adminError, rateExceeded, unavailable } from './errors.js';
+import { FirebaseMessagingError } from './messaging-error.js';
 
 export interface MessagingOptions extends SenderOptions {
   /** How long a call waits while nothing at all gets through to FCM. 30s, unless given. */
@@ -53,7 +54,8 @@ export class AppSender {
   }
 
   async send(batch: Batch): Promise<BatchResponse> {
-    if (this.#closed) throw new FirebaseMessagingError('app/app-deleted', 'This Messaging has been closed.');
+    if (this.#closed)
+      throw new FirebaseMessagingError({ code: 'app/app-deleted', message: 'This Messaging has been closed.' });
     const call = this.#send(batch);
     this.#calls.add(call);
     return call.finally(() => this.#calls.delete(call));
@@ -115,7 +117,10 @@ export class AppSender {
           ? 'and the message could not be withdrawn. It may still be sent'
           : 'so the message was withdrawn';
       const message = `Nothing got through to FCM for ${this.#stallMs / 1000} s, ${result}. ${phase?.why ?? ''}`;
-      return new FirebaseMessagingError((phase && stallCodes[phase.kind]) ?? unavailable, message.trim());
+      return new FirebaseMessagingError({
+        code: (phase && stallCodes[phase.kind]) ?? unavailable,
+        message: message.trim(),
+      });
     };
     for (const batch of stalled) batch.giveUp(errorFor);
   }

@@ -1,7 +1,7 @@
 // What is taken from a firebase-admin app. The package itself is optional, and loaded only when it is needed.
 import { isRemote, type SenderSetup } from '../../client/sender.js';
 import { type SettingsInput, settingTable } from '../../contract/settings.js';
-import { FirebaseMessagingError } from './errors.js';
+import { FirebaseMessagingError } from './messaging-error.js';
 import type { MessagingTopicManagementResponse } from './types.js';
 
 /** The part of firebase-admin's `App` that is used. */
@@ -10,10 +10,11 @@ export interface App {
   readonly options: { projectId?: string; credential?: object };
 }
 
-type TopicManager = Record<
-  'subscribeToTopic' | 'unsubscribeFromTopic',
-  (tokens: string | string[], topic: string) => Promise<MessagingTopicManagementResponse>
->;
+type TopicCall = (tokens: string | string[], topic: string) => Promise<MessagingTopicManagementResponse>;
+type TopicCallName = 'subscribeToTopic' | 'unsubscribeFromTopic';
+
+/** An SDK that lacks the legacy calls still uses the Instance ID API for the plain ones. */
+type TopicManager = Record<TopicCallName, TopicCall> & Partial<Record<`${TopicCallName}Legacy`, TopicCall>>;
 
 export const defaultAppName = '[DEFAULT]';
 
@@ -34,10 +35,11 @@ const saysWhereToSend = (own: SenderSetup) =>
 export async function setupOfApp(app: App | undefined, given: SettingsInput, own: SenderSetup): Promise<SenderSetup> {
   if (!app) {
     if (saysWhereToSend(own)) return own;
-    throw new FirebaseMessagingError(
-      'app/no-app',
-      'There is no default Firebase app. Call initializeApp() first, or pass getMessaging an app, or options with credentials.',
-    );
+    throw new FirebaseMessagingError({
+      code: 'app/no-app',
+      message:
+        'There is no default Firebase app. Call initializeApp() first, or pass getMessaging an app, or options with credentials.',
+    });
   }
   const credential = app.options.credential as { projectId?: string; getProjectId?(): Promise<string> } | undefined;
   const stated = given.projectId ?? app.options.projectId ?? credential?.projectId;
@@ -55,7 +57,7 @@ export async function sdkMessagingOf(app: App | undefined): Promise<TopicManager
     sdk = await import('firebase-admin/messaging');
   } catch (cause) {
     const message = 'Topic subscriptions are passed to firebase-admin, which could not be loaded. Install it.';
-    throw new FirebaseMessagingError('app/no-app', message, { cause });
+    throw new FirebaseMessagingError({ code: 'app/no-app', message, cause });
   }
   return sdk.getMessaging(app as Parameters<typeof sdk.getMessaging>[0]);
 }

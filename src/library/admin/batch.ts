@@ -1,6 +1,7 @@
 import type { OnAnswer, SingleSends } from '../../client/singles.js';
 import type { Fate, SingleRequest, SingleResult } from '../../contract/singles.js';
-import { adminError, errorOfResult, type FirebaseMessagingError } from './errors.js';
+import { adminError, errorOfResult } from './errors.js';
+import type { FirebaseMessagingError } from './messaging-error.js';
 
 export interface SendResponse {
   success: boolean;

@@ -1,36 +1,9 @@
 // From pushpace's outcomes and errors to firebase-admin's error codes.
 import { Unreachable } from '../../client/http/connection.js';
-import { brandError } from '../../contract/error-brand.js';
 import { messageOf, PushpaceError } from '../../contract/errors.js';
 import type { SingleResult } from '../../contract/singles.js';
 import type { TargetKind } from '../../contract/states.js';
-
-/** Shaped like firebase-admin's own, whose class it is not. */
-export class FirebaseMessagingError extends Error {
-  readonly errorInfo: { code: string; message: string };
-  readonly codePrefix: string;
-
-  /** `code` is whole, such as `messaging/invalid-argument`. */
-  constructor(code: string, message: string, options?: ErrorOptions) {
-    super(message, options);
-    this.errorInfo = { code, message };
-    this.codePrefix = code.slice(0, code.indexOf('/'));
-  }
-
-  get code(): string {
-    return this.errorInfo.code;
-  }
-
-  hasCode(code: string): boolean {
-    return this.code === `${this.codePrefix}/${code}`;
-  }
-
-  toJSON(): { code: string; message: string } {
-    return { ...this.errorInfo };
-  }
-}
-
-brandError(FirebaseMessagingError, 'FirebaseMessagingError');
+import { FirebaseMessagingError, type HttpResponse } from './messaging-error.js';
 
 const notRegistered = 'messaging/registration-token-not-registered';
 const fidNotRegistered = 'messaging/installation-id-not-registered';
@@ -73,33 +46,44 @@ const codes = new Map([
 /** Node's own codes, such as `ECONNREFUSED`, and the transport's. */
 const networkReason = /^(E[A-Z_]+|CONNECT_FAILED|TOKEN_UNAVAILABLE)$/;
 
-export function errorOfResult(
+function codeAndMessageOf(
   { outcome, reason = '', detail, status }: SingleResult,
   kind: TargetKind,
-): FirebaseMessagingError {
-  if (reason === 'known-dead') return error(notRegistered, 'FCM has already said that this token is dead.');
-  if (reason === 'suppressed') return error(optedOut, 'The message was not sent: its recipient has opted out.');
+): [code: string, message: string] {
+  if (reason === 'known-dead') return [notRegistered, 'FCM has already said that this token is dead.'];
+  if (reason === 'suppressed') return [optedOut, 'The message was not sent: its recipient has opted out.'];
   if (outcome === 'expired' && detail === undefined)
-    return error(rateExceeded, 'The message was not sent: its lifetime ran out while it waited for its turn.');
-  if (detail === undefined) return error(unavailable, `The message was not sent: it ended as ${outcome} (${reason}).`);
-  if (outcome === 'dead' && kind === 'fid' && codes.get(reason) === notRegistered)
-    return error(fidNotRegistered, detail);
+    return [rateExceeded, 'The message was not sent: its lifetime ran out while it waited for its turn.'];
+  if (detail === undefined) return [unavailable, `The message was not sent: it ended as ${outcome} (${reason}).`];
+  if (outcome === 'dead' && kind === 'fid' && codes.get(reason) === notRegistered) return [fidNotRegistered, detail];
   const code = codes.get(reason) ?? (status ? unknown : 'app/network-error');
-  return error(code === notRegistered && outcome !== 'dead' ? unknown : code, detail);
+  return [code === notRegistered && outcome !== 'dead' ? unknown : code, detail];
+}
+
+function responseOf({ status, body, retryAfterMs }: SingleResult): HttpResponse | undefined {
+  if (status === undefined) return undefined;
+  const headers: HttpResponse['headers'] = {};
+  if (retryAfterMs !== undefined) headers['retry-after'] = String(Math.ceil(retryAfterMs / 1000));
+  try {
+    return { status, headers, data: JSON.parse(body ?? '') };
+  } catch {
+    return { status, headers, data: body };
+  }
 }
 
 /** A stack costs more than sending does, and one made in a message handler shows nothing of the caller. */
-function error(code: string, message: string): FirebaseMessagingError {
+export function errorOfResult(result: SingleResult, kind: TargetKind): FirebaseMessagingError {
+  const [code, message] = codeAndMessageOf(result, kind);
   const { stackTraceLimit } = Error;
   Reflect.set(Error, 'stackTraceLimit', 0);
-  const made = new FirebaseMessagingError(code, message);
+  const made = new FirebaseMessagingError({ code, message, httpResponse: responseOf(result) });
   Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
   return made;
 }
 
 export function adminError(cause: unknown, invalidCode = 'messaging/invalid-payload'): FirebaseMessagingError {
   if (cause instanceof FirebaseMessagingError) return cause;
-  const as = (code: string) => new FirebaseMessagingError(code, messageOf(cause), { cause });
+  const as = (code: string) => new FirebaseMessagingError({ code, message: messageOf(cause), cause });
   if (cause instanceof Unreachable) return as('app/network-error');
   switch (cause instanceof PushpaceError && cause.code) {
     case 'invalid-input':

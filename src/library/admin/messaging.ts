@@ -6,12 +6,14 @@ import { type CloseOptions, closeTimeoutMs } from '../options.js';
 import { type App, sdkMessagingOf } from './app.js';
 import type { AppSender } from './app-sender.js';
 import { Batch, type BatchResponse } from './batch.js';
-import { adminError, FirebaseMessagingError } from './errors.js';
-import type { Message, MessagingTopicManagementResponse, MulticastMessage } from './types.js';
+import { adminError } from './errors.js';
+import { FirebaseMessagingError } from './messaging-error.js';
+import type { FidMulticastMessage, Message, MessagingTopicManagementResponse, MulticastMessage } from './types.js';
 
 /** FCM's own spelling is taken too. */
 type AnyMessage = Message | ClosedMessage;
-type AnyMulticast = MulticastMessage | (Extract<ClosedMessage, { message: unknown }>['message'] & Recipients);
+type AnyMulticast =
+  MulticastMessage | FidMulticastMessage | (Extract<ClosedMessage, { message: unknown }>['message'] & Recipients);
 type Recipients = { tokens?: readonly string[]; fids?: readonly string[] };
 
 /** For `lookup` and suppressions. The SDK has no such argument. They apply to every message of a call. */
@@ -21,7 +23,7 @@ type Labels = Pick<SendOptions, 'userId' | 'category'>;
 const retryWindowMs = 30_000;
 
 function checkArgument(holds: boolean, problem: string): void {
-  if (!holds) throw new FirebaseMessagingError('messaging/invalid-argument', problem);
+  if (!holds) throw new FirebaseMessagingError({ code: 'messaging/invalid-argument', message: problem });
 }
 
 function readLabels(labels: Labels): Labels {
@@ -90,6 +92,21 @@ export class Messaging {
   /** It is passed to the app's own firebase-admin, and is not paced. */
   async unsubscribeFromTopic(tokens: string | string[], topic: string): Promise<MessagingTopicManagementResponse> {
     return (await sdkMessagingOf(this.app)).unsubscribeFromTopic(tokens, topic);
+  }
+
+  /** As `subscribeToTopic`, through Google's older Instance ID API. */
+  async subscribeToTopicLegacy(tokens: string | string[], topic: string): Promise<MessagingTopicManagementResponse> {
+    const sdk = await sdkMessagingOf(this.app);
+    return (sdk.subscribeToTopicLegacy ?? sdk.subscribeToTopic).call(sdk, tokens, topic);
+  }
+
+  /** As `unsubscribeFromTopic`, through Google's older Instance ID API. */
+  async unsubscribeFromTopicLegacy(
+    tokens: string | string[],
+    topic: string,
+  ): Promise<MessagingTopicManagementResponse> {
+    const sdk = await sdkMessagingOf(this.app);
+    return (sdk.unsubscribeFromTopicLegacy ?? sdk.unsubscribeFromTopic).call(sdk, tokens, topic);
   }
 
   /** It has no effect. The SDK has it for proxies and agents, and pushpace sends over HTTP/2 through a proxy too. */

@@ -17,6 +17,10 @@ export interface MulticastMessage extends BaseMessage {
   fids?: string[];
 }
 
+export interface FidMulticastMessage extends BaseMessage {
+  fids: string[];
+}
+
 export interface BaseMessage {
   notification?: Notification;
   data?: Strings;
