@@ -97,16 +97,13 @@ export const retriesWait: Check = {
 
 export const keysHold: Check = {
   promise: 'For a day, a key stands for one message',
-  *breaches({ evidence: { submissions, aborts }, doubts }) {
+  *breaches({ evidence: { submissions }, doubts }) {
     const keyed = submissions.filter(({ order, call }) => order.key !== undefined && doubts.tookEffect(call));
     for (const [index, { order, call }] of keyed.entries()) {
-      const freed = aborts.some(
-        (abort) => abort.submission.order.key === order.key && abort.call.answer?.stopped !== false,
-      );
       const earlier = keyed
         .slice(0, index)
         .findLast((other) => other.order.key === order.key && !other.call.answer?.repeat);
-      if (earlier && !freed && call.toMs - earlier.call.fromMs < dayMs && earlier.call.answer?.id !== call.answer?.id)
+      if (earlier && call.toMs - earlier.call.fromMs < dayMs && earlier.call.answer?.id !== call.answer?.id)
         yield { detail: `the key "${order.key}" gave both ${earlier.call.answer?.id} and ${call.answer?.id}` };
     }
   },

@@ -63,9 +63,9 @@ const causes: Record<Outcome, HasCause> = {
     if (campaign && mayBeReplaced(facts, campaign)) return true;
     const ids = [campaign?.status.id, campaign?.status.corrects];
     if (!submission) return steerings.some((one) => one.action === 'cancel' && ids.includes(one.campaign));
-    const { message, target } = submission.order;
+    const { message, target, key } = submission.order;
     const aborted = aborts.some(({ submission: { order } }) => order.message === message && order.target === target);
-    return aborted || mayBeSuperseded(facts, submission);
+    return (aborted && key === undefined) || mayBeSuperseded(facts, submission);
   },
 };
 

@@ -101,12 +101,7 @@ const rules: Record<string, Forbids> = {
       if (aborted !== submission || !doubts.tookEffect(call) || !doubts.tookEffect(aborted.call)) return false;
       // One that was stopped in time has never reached its device either.
       if (call.answer?.stopped) return request.atMs > call.toMs || request.delivered;
-      // A message stays for another caller who has repeated its key.
-      const { key } = aborted.order;
-      const isShared = evidence.submissions.some(
-        (other) => other !== aborted && key !== undefined && other.order.key === key && other.call.fromMs <= call.toMs,
-      );
-      return !isShared && request.atMs > call.toMs + doubts.lagMs(request);
+      return aborted.order.key === undefined && request.atMs > call.toMs + doubts.lagMs(request);
     }),
 
   'after it was superseded': ({ submission }, request, facts) =>

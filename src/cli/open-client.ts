@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
+import { withMaybeDone } from '../client/changes.js';
 import { isFileStore } from '../client/config.js';
 import { type LocalClient, openInThisThread } from '../client/local.js';
 import { clientApiKey } from '../client/secrets.js';
@@ -12,7 +13,7 @@ import { namesOf, type Settings, settingTable } from '../contract/settings.js';
 import { unfinishedStates } from '../contract/states.js';
 import { type Loaded, loadSettings, placeSettings } from './options.js';
 import { exitOnSignal } from './signals.js';
-import { say } from './terminal/output.js';
+import { noteChange, say } from './terminal/output.js';
 
 /** Only a service in this process can send from it. */
 export type ServiceClient = AnyClient & Partial<Pick<LocalClient, 'start' | 'stop' | 'listen'>>;
@@ -91,7 +92,7 @@ export async function withClient(
   const { server } = command.opts<{ server?: string }>();
   const client = await (server ? toServer(server, loaded) : open(loaded));
   try {
-    await use(client, loaded);
+    await use(withMaybeDone(client, noteChange), loaded);
   } finally {
     await client.close();
   }

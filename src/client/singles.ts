@@ -1,6 +1,6 @@
 // The caller's side of single sends, for the library, the look-alike and the server alike.
 import { readOptions } from '../contract/declare.js';
-import { errorFromJson, invalid } from '../contract/errors.js';
+import { errorFromJson, invalid, isRefusal, type PushpaceError } from '../contract/errors.js';
 import type { EventSource, ServiceEvent } from '../contract/events.js';
 import {
   type CheckedSendOptions,
@@ -62,11 +62,8 @@ export type Answer =
 /** One function may serve many sends, which it tells apart by their numbers. */
 export type OnAnswer = (answer: Answer, number: number) => void;
 
-export interface WithdrawOptions {
-  errorFor(fate: Fate): unknown;
-  /** A message with a key stays queued, since its caller's retry cannot duplicate it. */
-  sparesKeyed?: boolean;
-}
+/** The error for a caller who gets no outcome. */
+export type ErrorFor = (fate: Fate) => unknown;
 
 interface PendingSend {
   readonly request: NumberedRequest;
@@ -142,23 +139,26 @@ export class SingleSends {
     if (send.receipt) this.#answerStored(send, send.receipt);
   }
 
-  /** Fails those of these callers who still wait, after withdrawing their messages as far as that can be done. */
-  async withdraw(numbers: Iterable<number>, options: WithdrawOptions): Promise<void> {
+  /**
+   * Fails those of these callers who still wait, after withdrawing their messages as far as that can be done. A stored
+   * message with a key stays, since other callers may have been promised it.
+   */
+  async withdraw(numbers: Iterable<number>, errorFor: ErrorFor): Promise<void> {
     const all = [...numbers];
     const firstInBatch = this.#batch[0]?.number ?? this.#nextNumber;
     const notStored = this.#waiting(all).filter(({ receipt }) => !receipt);
     const inBatch = notStored.map(numberOf).filter((number) => number >= firstInBatch);
     const handedOver = notStored.map(numberOf).filter((number) => number < firstInBatch);
-    if (inBatch.length > 0) this.#fail(inBatch, options.errorFor('unsent'));
-    await Promise.all([this.#withdrawStored(all, options), this.#recall(handedOver, options)]);
+    if (inBatch.length > 0) this.#fail(inBatch, errorFor('unsent'));
+    await Promise.all([this.#withdrawStored(all, errorFor), this.#recall(handedOver, errorFor)]);
     this.#hooks?.onChange();
   }
 
   /** As `withdraw`, for everyone who waits. */
-  withdrawAll(options: WithdrawOptions): Promise<void> {
+  withdrawAll(errorFor: ErrorFor): Promise<void> {
     // Only the service knows whether a key was taken before, and its caller must not be told that it was not.
     this.#handOver();
-    return this.withdraw(this.#pending.keys(), options);
+    return this.withdraw(this.#pending.keys(), errorFor);
   }
 
   /** Stops following the messages whose callers have had their answers. They stay in the store. */
@@ -171,10 +171,10 @@ export class SingleSends {
     this.#batch = [];
     for (let from = 0; from < requests.length; from += maxPerBatch) {
       const batch = requests.slice(from, from + maxPerBatch);
-      this.#client.sendSingles(batch).catch((error: unknown) => {
+      this.#client.sendSingles(batch).catch((error: PushpaceError) => {
         const numbers = batch.map(({ number }) => number);
         const notStored = this.#waiting(numbers).filter(({ receipt }) => !receipt);
-        this.#fail(notStored.map(numberOf), error);
+        this.#fail(notStored.map(numberOf), isRefusal(error) ? error : new UnfinishedSendError(error, 'unsure'));
         this.#hooks?.onChange();
       });
     }
@@ -239,27 +239,25 @@ export class SingleSends {
     return numbers.flatMap((number) => this.#pending.get(number) ?? []).filter(({ onAnswer }) => onAnswer);
   }
 
-  async #recall(numbers: number[], options: WithdrawOptions): Promise<void> {
+  async #recall(numbers: number[], errorFor: ErrorFor): Promise<void> {
     if (numbers.length === 0) return;
     const fateIfNotStored = await this.#client.recallSingles(numbers).then(
       (): Fate => 'unsent',
       (): Fate => 'unsure',
     );
-    const withdrawal = this.#withdrawStored(numbers, options);
-    this.#fail(numbers, options.errorFor(fateIfNotStored));
+    const withdrawal = this.#withdrawStored(numbers, errorFor);
+    this.#fail(numbers, errorFor(fateIfNotStored));
     await withdrawal;
   }
 
   /** Stops following them at once, so that a message that is cancelled gives its caller no outcome. */
-  async #withdrawStored(numbers: number[], { errorFor, sparesKeyed }: WithdrawOptions): Promise<void> {
+  async #withdrawStored(numbers: number[], errorFor: ErrorFor): Promise<void> {
     const spared: number[] = [];
     const byId = new Map<string, PendingSend>();
     for (const send of this.#waiting(numbers)) {
       const { receipt, request } = send;
       if (!receipt) continue;
-      const keepsKey = sparesKeyed && request.key !== undefined && !request.dryRun;
-      // A repeat's message is the first caller's, who may still want it.
-      if (receipt.repeat || keepsKey) spared.push(request.number);
+      if (request.key !== undefined && !request.dryRun) spared.push(request.number);
       else {
         this.#pending.delete(request.number);
         byId.set(receipt.id, send);

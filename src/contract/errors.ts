@@ -23,6 +23,8 @@ export interface ErrorSubject {
   option?: string;
   /** The id of the earlier campaign that is in the way. */
   campaign?: string;
+  /** Set if what was asked for may have happened all the same, or still may. */
+  maybeDone?: true;
 }
 
 /** An error as it crosses a thread or HTTP. */
@@ -38,6 +40,8 @@ export class PushpaceError extends Error implements ErrorJson {
   readonly option?: string;
   /** The id of the earlier campaign that is in the way. */
   readonly campaign?: string;
+  /** Set if what was asked for may have happened all the same, or still may. */
+  readonly maybeDone?: true;
 
   constructor(
     readonly code: ErrorCode,
@@ -47,6 +51,7 @@ export class PushpaceError extends Error implements ErrorJson {
     super(message, details);
     this.option = details.option;
     this.campaign = details.campaign;
+    this.maybeDone = details.maybeDone;
   }
 }
 
@@ -61,8 +66,19 @@ export const haltError = ({ reason, detail }: Halt) =>
 
 export const closedError = () => new PushpaceError('closed', 'The sender is closed');
 
-export function errorToJson({ code, message, option, campaign }: PushpaceError): ErrorJson {
-  return { code, message, option, campaign };
+/** Whether the request was turned down, as against having failed at some point that is not known. */
+export const isRefusal = (error: unknown): boolean =>
+  error instanceof PushpaceError && !error.maybeDone && error.code !== 'store-failed' && error.code !== 'closed';
+
+/** The same failure, for a caller whose request may have been carried out. */
+export function maybeDone(error: PushpaceError): PushpaceError {
+  if (error.maybeDone) return error;
+  const message = `${error.message.replace(/\.$/, '')}. The request may have taken effect, so check before you repeat it`;
+  return new PushpaceError(error.code, message, { ...errorToJson(error), cause: error.cause, maybeDone: true });
+}
+
+export function errorToJson({ code, message, option, campaign, maybeDone }: PushpaceError): ErrorJson {
+  return { code, message, option, campaign, maybeDone };
 }
 
 export function errorFromJson({ code, message, ...subject }: ErrorJson): PushpaceError {

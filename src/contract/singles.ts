@@ -1,11 +1,11 @@
 // Single sends: their options, and what a caller and the service say to each other about them.
 
-import type { Target } from '../message/recipient.js';
 import type { Delivery } from './campaigns.js';
 import type { CheckedOptionsOf, OptionsOf } from './declare.js';
 import { brandError } from './error-brand.js';
 import { type ErrorJson, invalid, PushpaceError } from './errors.js';
 import * as kinds from './kinds.js';
+import type { Target } from './states.js';
 
 const keyText = kinds.textOf((value) => {
   if (typeof value === 'string' && value !== '' && value.length <= 1024) return value;
@@ -89,7 +89,7 @@ export interface SingleSendClient {
   sendSingles(requests: NumberedRequest[]): Promise<void>;
   /** Takes back those that wait for room, which get no answer. Resolves once the others are stored or refused. */
   recallSingles(numbers: number[]): Promise<void>;
-  /** Cancels stored messages that have not gone out. Returns the ids of those that may have, or still may. */
+  /** Cancels stored messages that have no key and have not gone out. Returns the ids of those that may have, or still may. */
   withdraw(ids: string[], reason: string): Promise<string[]>;
 }
 
@@ -114,7 +114,8 @@ export class UnfinishedSendError extends PushpaceError {
     { code, message, cause }: PushpaceError,
     readonly fate: Fate,
   ) {
-    super(code, `${message.replace(/\.$/, '')}. ${fateWords[fate]}`, { cause });
+    const maybeDone = fate === 'queued' || fate === 'unsure' || undefined;
+    super(code, `${message.replace(/\.$/, '')}. ${fateWords[fate]}`, { cause, maybeDone });
   }
 }
 

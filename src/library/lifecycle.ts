@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { openSender, type SenderSetup } from '../client/sender.js';
-import { SingleSends, type SingleSendsHooks, type WithdrawOptions } from '../client/singles.js';
+import { type ErrorFor, SingleSends, type SingleSendsHooks } from '../client/singles.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import { closedError, haltError, PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
@@ -17,10 +17,10 @@ const drainPollMs = 200;
 const drainHorizonMs = 5 * 60_000;
 const forever = Number.POSITIVE_INFINITY;
 
-const interruptedBy = (error: PushpaceError): WithdrawOptions => ({
-  sparesKeyed: true,
-  errorFor: (fate) => new UnfinishedSendError(error, fate),
-});
+const interruptedBy =
+  (error: PushpaceError): ErrorFor =>
+  (fate) =>
+    new UnfinishedSendError(error, fate);
 
 /**
  * One running service and the caller's own work on it, for the library and the look-alike.

@@ -29,7 +29,7 @@ export interface CampaignRequest extends CampaignOptions {
   message?: Message | object;
   /** Leave it out when the message names its own target. */
   to?: Audience;
-  /** Stops the loading, or cancels the campaign once it has begun. */
+  /** Stops the loading, or cancels the campaign if this call started it. */
   signal?: AbortSignal;
 }
 
@@ -78,7 +78,7 @@ export class Sender extends SenderEmitter {
     return this.#lifecycle.run((client) => client.single(id));
   }
 
-  /** Resolves once the whole audience is in the store and sending has begun. If it throws, nothing was sent. */
+  /** Resolves once the whole audience is in the store and sending has begun. If it throws, nothing was sent, unless the error has `maybeDone`. */
   async campaign({ to, signal, ...request }: CampaignRequest): Promise<Campaign> {
     return this.#lifecycle.run(async (client) => {
       const { draft } = await this.#read(to, signal, async (input, reading, stop) => {
@@ -90,7 +90,7 @@ export class Sender extends SenderEmitter {
       const { status, resumed } = await client.launch(draft);
       const campaign = new Campaign(this.#lifecycle, status.id, resumed);
       this.#lifecycle.adopt(campaign.id);
-      if (signal) this.#cancelOnAbort(campaign, signal);
+      if (signal && !resumed) this.#cancelOnAbort(campaign, signal);
       return campaign;
     });
   }

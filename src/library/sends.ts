@@ -10,7 +10,7 @@ const librarySendOptions = {
   ...sendOptions,
   /** At the backlog's limit: throw `backlog-full` (the default), or wait for room. */
   whenFull: kinds.choice(['refuse', 'wait']),
-  /** Withdraws the message if it has not gone out. */
+  /** Withdraws the message if it has no `key` and has not gone out. */
   signal: signalKind,
 };
 
@@ -47,7 +47,7 @@ export class Sends {
 
   #listenTo(signal: AbortSignal) {
     const numbers = new Set<number>();
-    const abort = () => void this.#singles.withdraw(numbers, { errorFor: () => signal.reason });
+    const abort = () => void this.#singles.withdraw(numbers, () => signal.reason);
     this.#bySignal.set(signal, { numbers, abort });
     signal.addEventListener('abort', abort);
     return { numbers, abort };

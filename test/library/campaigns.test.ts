@@ -124,6 +124,17 @@ describe.concurrent.for(forms)('a campaign $form', ({ thin }) => {
     context.expect([state, cancelled + emulator.ledger.deliveries]).toEqual(['cancelled', 500]);
   });
 
+  test('is not cancelled by the signal of a call that only joined it', async (context) => {
+    const { sender } = await rig(context, { thin });
+    const request = { id: 'job', message: hello, to: makeTokens(50), rate: 1 };
+    const started = await sender.campaign(request);
+    const control = new AbortController();
+    const joined = await sender.campaign({ ...request, signal: control.signal });
+    control.abort();
+    await started.setRate(null);
+    context.expect([joined.resumed, await started.done()]).toMatchObject([true, { state: 'finished', accepted: 50 }]);
+  });
+
   test('tells its waiter why it halted', async (context) => {
     const { sender } = await rig(context, { thin }, { otherProject: 1 });
     const campaign = await sender.campaign({ message: hello, to: makeTokens(200) });

@@ -91,26 +91,16 @@ describe.concurrent.for(forms)('single sends $form', ({ thin }) => {
     expect(emulator.ledger.log.map(({ message }) => message.data)).toEqual([{ score: '2-0' }]);
   });
 
-  test('are not withdrawn from under another caller who has repeated their key', async (context) => {
-    const { sender, emulator } = await rig(context, { thin });
-    await pauseAll(sender);
-    const first = new AbortController();
-    const aborted = failureOf(sender.send({ token: 'code' }, { key: 'k', signal: first.signal }));
-    const id = await sender.enqueue({ token: 'code' }, { key: 'k' });
-    first.abort();
-    await aborted;
-    await sender.setControls({ paused: false });
-    await until(async () => (await sender.result(id)).outcome !== 'pending');
-    context.expect(emulator.ledger.deliveriesTo('code')).toBe(1);
-  });
-
-  test('can be tried again under their key, after a signal or with the backlog full', async (context) => {
+  test('outlast a signal if they have a key, so that a repeat is kept even with the backlog full', async (context) => {
     const { expect } = context;
     const { sender, emulator } = await rig(context, { thin, maxBacklog: 1 });
     await pauseAll(sender);
-    await failureOf(sender.send({ token: 'code' }, { key: 'k', signal: AbortSignal.timeout(300) }));
-    await until(async () => (await sender.overview()).singles.pending === 0);
+    const first = new AbortController();
+    const aborted = failureOf(sender.send({ token: 'code' }, { key: 'k', signal: first.signal }));
+    await until(async () => (await sender.overview()).singles.pending === 1);
     const id = await sender.enqueue({ token: 'code' }, { key: 'k' });
+    first.abort();
+    await aborted;
     expect(await sender.enqueue({ token: 'code' }, { key: 'k' })).toBe(id);
     await expect(sender.enqueue({ token: 'other' }, { key: 'new' })).rejects.toMatchObject({ code: 'backlog-full' });
     await sender.setControls({ paused: false });

@@ -19,13 +19,20 @@ async function clientOf(context, server, key = sendKey) {
   return sender;
 }
 
-/** Passes each request to the server that `choose` names, and cuts the connection in place of a reply if it says so. */
+/**
+ * Passes each request to the server that `choose` names, and cuts the connection in place of a reply if it says so.
+ * With `holdBack` it answers 504, and hands over a function that passes the request on late.
+ */
 async function proxyFor(context, choose) {
   const proxy = createServer(async (request, response) => {
-    const { url, losesReply } = choose(request.url);
+    const { url, losesReply, holdBack } = choose(request.url);
     const { method, headers } = request;
     const body = method === 'GET' ? undefined : await buffer(request);
     const forwarded = { authorization: headers.authorization, 'content-type': headers['content-type'] };
+    if (holdBack) {
+      holdBack(() => fetch(url + request.url, { method, body, headers: forwarded }));
+      return response.writeHead(504).end();
+    }
     const reply = await fetch(url + request.url, { method, body, headers: forwarded }).catch(() => undefined);
     const text = await reply?.text().catch(() => undefined);
     if (losesReply || text === undefined) response.destroy();
@@ -101,7 +108,7 @@ describe.concurrent('the thin client', () => {
     context.expect((await admin.overview()).backlog).toMatchObject({ urgent: 1, normal: 1 });
   });
 
-  test('has its messages checked again by the server, which withdraws nothing by a guessed id', async (context) => {
+  test('has its messages checked again by the server, which withdraws nothing that has a key or a guessed id', async (context) => {
     const emulator = await emulatorFor(context);
     const { url } = await serverWith(context, [{ endpoint: emulator.url }]);
     const call = callerOf(url, sendKey);
@@ -114,9 +121,48 @@ describe.concurrent('the thin client', () => {
     const admin = await clientOf(context, url, apiKey);
     await pauseAll(admin);
     const { id } = (await offer({})).json.events[0].receipts[0];
-    await call('POST', '/api/thin/withdrawals', { ids: [id.replace(/-\w+$/, '')] });
+    const keyed = (await offer({ options: { key: 'k' }, numbers: [1] })).json.events[0].receipts[0].id;
+    const { json } = await call('POST', '/api/thin/withdrawals', { ids: [id.replace(/-\w+$/, ''), keyed] });
+    context.expect(json.unsure).toEqual([keyed]);
     await admin.setControls({ paused: false });
+    await until(() => emulator.ledger.deliveriesTo('a') === 2);
+  });
+
+  test('does not call a send refused while an earlier offer of it may still arrive', async (context) => {
+    const emulator = await emulatorFor(context);
+    const { url } = await serverWith(context, [{ endpoint: emulator.url, maxBacklog: 1 }]);
+    const admin = await clientOf(context, url, apiKey);
+    await pauseAll(admin);
+    await admin.enqueue({ token: 'fills the backlog' });
+    const late = [];
+    const holdsBack = (path) => path.includes('sends') && late.length === 0;
+    const proxy = await proxyFor(context, (path) => ({
+      url,
+      holdBack: holdsBack(path) && ((pass) => late.push(pass)),
+    }));
+    const sender = await clientOf(context, proxy);
+    const unsure = { code: 'store-failed', fate: 'unsure', maybeDone: true };
+    context.expect(await failureOf(sender.send({ token: 'a' }))).toMatchObject(unsure);
+    const refused = { code: 'backlog-full', maybeDone: undefined };
+    context.expect(await failureOf(sender.send({ token: 'b' }))).toMatchObject(refused);
+
+    await admin.setControls({ paused: false });
+    await until(async () => (await admin.overview()).singles.pending === 0);
+    await late[0]();
     await until(() => emulator.ledger.deliveriesTo('a') === 1);
+  });
+
+  test('says that a change may have been made when its reply is lost, and not when it is refused', async (context) => {
+    const { url } = await serverWith(context, [{ endpoint: (await emulatorFor(context)).url }]);
+    const proxy = await proxyFor(context, (path) => ({ url, losesReply: /launch|suppressions/.test(path) }));
+    const sender = await clientOf(context, proxy, apiKey);
+    for (const change of [
+      () => sender.campaign({ id: 'job', message: hello, to: ['a'] }),
+      () => sender.suppress(['b']),
+    ])
+      context.expect(await failureOf(change())).toMatchObject({ code: 'store-failed', maybeDone: true });
+    await sender.getCampaign('job');
+    context.expect(await failureOf(sender.removeAudience('none'))).toMatchObject({ maybeDone: undefined });
   });
 
   test('loses and doubles nothing when replies are lost', async (context) => {

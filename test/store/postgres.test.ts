@@ -7,6 +7,7 @@ import { makePlan } from '../../src/policy/rollout/plan.js';
 import { overdueQueue } from '../../src/store/queue/chunks.js';
 import { listRunning } from '../../src/store/queue/running.js';
 import { withLaunchLock, withScopeLock } from '../../src/store/scope.js';
+import { rigFor, send as sendCommand } from '../cli/rig.js';
 import { startCable } from '../fleet/cable.js';
 import { sendKey, serverFor } from '../server/support.js';
 import { emulatorFor, serviceFor, until } from '../support/harness.js';
@@ -73,6 +74,26 @@ describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
     expect(await thin.send({ token: 'by-thin' })).toMatchObject({ outcome: 'accepted' });
     await until(() => emulator.ledger.deliveries >= 2);
     expect(emulator.ledger.duplicates).toBe(0);
+  });
+
+  test('a change whose commit got no answer is never told as refused', async (context) => {
+    const { expect } = context;
+    const url = await newStore();
+    const cable = await cableTo(context, url);
+    const { bare, emulator } = await rigFor(context);
+    cable.loseCommitOf('insert into pushpace."audit"');
+    const { code, json } = await bare(`${sendCommand} --id job --store ${cable.url} --endpoint ${emulator.url} --json`);
+    expect([code, json.error]).toMatchObject([3, { code: 'store-failed', maybeDone: true }]);
+    expect(await query(url, "select name from pushpace.campaigns where name = 'job'")).toHaveLength(1);
+
+    const { call } = await serverFor(context, { settings: { store: cable.url } });
+    for (const [path, body] of [
+      ['/api/suppressions', { who: ['lost-1'] }],
+      ['/api/messages/batch', { messages: [{ token: 'lost-2' }] }],
+    ]) {
+      cable.loseCommitOf(JSON.stringify(body).match(/lost-\d/)[0]);
+      expect(await call('POST', path, body), path).toMatchObject({ status: 504, json: { error: { maybeDone: true } } });
+    }
   });
 
   test('a server that is down is a transient failure', async (context) => {

@@ -12,6 +12,7 @@ export const exitCodes = { finished: 0, incomplete: 1, refused: 2, resumable: 3 
 export const wantsJson = process.argv.includes('--json');
 
 let jsonPrinted = false;
+let changed = false;
 
 const asText = (lines: string[]) => `${lines.flatMap((text) => text.split('\n').map(plain)).join('\n')}\n`;
 
@@ -42,9 +43,14 @@ export function errorJson(error: unknown): ErrorJson<string> {
   return { ...known, message: errorInFlags(error) };
 }
 
+/** The command has changed something, or may have. From now on no error can pass for a refusal. */
+export function noteChange(): void {
+  changed = true;
+}
+
 export function reportError(error: unknown): void {
   say(`pushpace: ${process.env.PUSHPACE_DEBUG && error instanceof Error ? error.stack : errorInFlags(error)}`);
   printJson({ error: errorJson(error) });
   const halted = error instanceof PushpaceError && error.code === 'halted';
-  process.exitCode = halted ? exitCodes.resumable : exitCodes.refused;
+  process.exitCode = halted || changed ? exitCodes.resumable : exitCodes.refused;
 }

@@ -9,8 +9,10 @@ import type { Session } from './session.js';
 
 interface Entry {
   request: NumberedRequest;
-  /** `inDoubt`: an offer of it got no answer, so it may be in the store. */
-  state: 'notTaken' | 'offered' | 'inDoubt';
+  /** An offer of it is under way. */
+  offered: boolean;
+  /** An offer of it got no answer. It may be in the store, or still on its way there, so only a receipt ends the doubt. */
+  inDoubt: boolean;
   recalled: boolean;
 }
 
@@ -51,7 +53,8 @@ export class Offers {
   add(requests: readonly NumberedRequest[]): void {
     if (this.#queued.size + requests.length > maxQueued)
       throw new PushpaceError('backlog-full', `${maxQueued} messages are waiting for the server. Try again later`);
-    for (const request of requests) this.#queued.set(request.number, { request, state: 'notTaken', recalled: false });
+    for (const request of requests)
+      this.#queued.set(request.number, { request, offered: false, inDoubt: false, recalled: false });
     // The rest of this turn's sends are about to be added.
     queueMicrotask(() => this.#offerNext());
   }
@@ -63,7 +66,7 @@ export class Offers {
       entry.recalled = true;
       // Only the server knows whether a key was taken before.
       const needsAnswer = entry.request.key !== undefined && this.#queued.has(entry.request.number);
-      if (entry.state === 'notTaken' && !needsAnswer) this.#drop(entry);
+      if (!entry.offered && !entry.inDoubt && !needsAnswer) this.#drop(entry);
     }
     const giveUpAtMs = performance.now() + recallLimitMs;
     while (unanswered().length > 0 && performance.now() < giveUpAtMs) {
@@ -117,7 +120,7 @@ export class Offers {
   /** A queued send that would wait for room goes behind those that do already. */
   *#notBehindWaiters(): Generator<Entry> {
     for (const entry of this.#queued.values()) {
-      const joinsWaiters = this.#waitingForRoom.size > 0 && entry.state === 'notTaken' && this.#mayWait(entry);
+      const joinsWaiters = this.#waitingForRoom.size > 0 && !entry.inDoubt && this.#mayWait(entry);
       if (joinsWaiters) this.#wait(entry);
       else yield entry;
     }
@@ -129,16 +132,16 @@ export class Offers {
   }
 
   #wait(entry: Entry): void {
-    entry.state = 'notTaken';
     this.#queued.delete(entry.request.number);
     this.#waitingForRoom.set(entry.request.number, entry);
   }
 
   async #offer(entries: Entry[], checksRoom: boolean): Promise<void> {
     const requests = entries.map(({ request }) => request);
-    for (const entry of entries) if (entry.state === 'notTaken') entry.state = 'offered';
+    for (const entry of entries) entry.offered = true;
     this.#session.expect(requests);
     const refusals = await this.#call(requests);
+    for (const entry of entries) entry.offered = false;
     if (checksRoom) {
       const taken = requests.length - refusals.reduce((sum, { numbers }) => sum + numbers.length, 0);
       const size = Math.min(maxSendsPerCall, Math.max(minSendsPerRoomCheck, 2 * taken));
@@ -168,21 +171,33 @@ export class Offers {
   #judge({ numbers, error, ofWholeCall, maybeStored }: Refusal): boolean {
     const mayBeTaken = maybeStored || error.code === 'closed' || (ofWholeCall && error.code === 'store-failed');
     // The server looks for an earlier offer of a send only if it gets as far as its store.
-    const endsDoubt = !ofWholeCall && error.code !== 'store-failed';
+    const hasLooked = !ofWholeCall && error.code !== 'store-failed';
     const refused: number[] = [];
+    const unsure: number[] = [];
     let isAnswered = true;
     for (const entry of numbers.flatMap((number) => this.#entryOf(number) ?? [])) {
-      if (mayBeTaken || (entry.state === 'inDoubt' && !endsDoubt)) {
-        entry.state = 'inDoubt';
+      if (mayBeTaken || (entry.inDoubt && !hasLooked)) {
+        entry.inDoubt = true;
         isAnswered = false;
       } else if (error.code === 'backlog-full' && this.#mayWait(entry)) this.#wait(entry);
       else {
         this.#drop(entry);
         const recalledWhileWaiting = error.code === 'backlog-full' && entry.recalled && entry.request.waitsForRoom;
-        if (!recalledWhileWaiting) refused.push(entry.request.number);
+        // A key that stands for another message refuses the earlier offer too.
+        if (entry.inDoubt && error.code !== 'conflict') unsure.push(entry.request.number);
+        else if (!recalledWhileWaiting) refused.push(entry.request.number);
       }
     }
     if (refused.length > 0) this.#emit({ type: 'singles-refused', numbers: refused, error });
+    if (unsure.length > 0) {
+      const message = `The server gave no answer to a first offer, and refused a second: ${error.message}`;
+      this.#emit({
+        type: 'singles-refused',
+        numbers: unsure,
+        error: { code: 'store-failed', message },
+        maybeStored: true,
+      });
+    }
     return isAnswered;
   }
 }

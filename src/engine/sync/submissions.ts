@@ -1,4 +1,4 @@
-import { PushpaceError } from '../../contract/errors.js';
+import { messageOf, PushpaceError } from '../../contract/errors.js';
 import { CommitInDoubt } from '../../store/drivers/failure.js';
 import type { Placement, Single } from '../../store/singles/singles.js';
 
@@ -7,9 +7,6 @@ interface Submission {
   resolve(placements: Placement[]): void;
   reject(error: unknown): void;
 }
-
-/** These very sends were in a commit that got no answer. Any other failure means that they were not stored. */
-export class MaybeStored extends PushpaceError {}
 
 /** Enough to share a commit well, and few enough to keep it short. */
 const maxPerCommit = 2000;
@@ -48,9 +45,12 @@ export class Submissions {
       this.#size -= count;
       for (const { singles, resolve } of group) resolve(placements.splice(0, singles.length));
     } catch (error) {
-      if (error instanceof CommitInDoubt)
-        this.#reject(group, new MaybeStored(error.code, error.message, { cause: error.cause }));
-      else this.#waiting.unshift(...group);
+      // A bug may strike after the commit. Any other failure of the store means that they were not stored.
+      if (error instanceof PushpaceError && !(error instanceof CommitInDoubt)) this.#waiting.unshift(...group);
+      else {
+        const cause = error instanceof CommitInDoubt ? error.cause : error;
+        this.#reject(group, new PushpaceError('store-failed', messageOf(error), { cause, maybeDone: true }));
+      }
       throw error;
     }
   }

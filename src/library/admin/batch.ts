@@ -64,7 +64,7 @@ export class Batch {
   /** Withdraws all that has not gone out, and fails it. */
   giveUp(errorFor: (fate: Fate) => FirebaseMessagingError): void {
     this.#failTheRest(errorFor('unsent'));
-    void this.#running?.singles.withdraw(this.#unanswered.keys(), { errorFor });
+    void this.#running?.singles.withdraw(this.#unanswered.keys(), errorFor);
     this.#goOn();
   }
 

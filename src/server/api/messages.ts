@@ -63,11 +63,12 @@ async function checkItems({ items, check }: ReturnType<typeof itemsOf>, batchKey
 function receiptOf(answer: HeldAnswer): MessageReceipt {
   if (answer.kind === 'failed') throw answer.error;
   if (answer.kind === 'stalled')
-    throw new PushpaceError('store-failed', 'The store has not answered, and may yet take the message');
+    throw new PushpaceError('store-failed', 'The store has not answered, and may yet take the message', {
+      maybeDone: true,
+    });
   return { ...answer.receipt, ...(answer.kind === 'settled' ? answer.result : { outcome: 'pending' }) };
 }
 
-/** Only an admin may read a message by an id of format 1, which anyone could guess. */
 export function messageApi({ service, settings, waiting }: Project, caller: Caller) {
   return {
     async sendMessage({ message, wait, idempotencyKey, ...options }) {
@@ -77,7 +78,10 @@ export function messageApi({ service, settings, waiting }: Project, caller: Call
       const request = checkTargetAllowed(caller, checkSingle(message, { priority: caller.priority, ...options, key }));
       const waitsFromMs = wait ? performance.now() : undefined;
       const receipt = receiptOf(await new Promise((resolve) => waiting.add(request, waitsFromMs, resolve)));
-      return receipt.repeat && !wait ? { ...receipt, ...(await service.single(receipt.id)) } : receipt;
+      // The message has been taken, whether or not its result can be read now.
+      return receipt.repeat && !wait
+        ? { ...receipt, ...(await service.single(receipt.id).catch(() => ({}))) }
+        : receipt;
     },
 
     async sendBatch({ idempotencyKey, ...body }) {
@@ -91,6 +95,6 @@ export function messageApi({ service, settings, waiting }: Project, caller: Call
       return { taken: results.length - refused, refused, results };
     },
 
-    messageResult: (id) => service.single(id.replace(/^pushpace-/, ''), { signedOnly: caller.scope !== 'admin' }),
+    messageResult: (id) => service.single(id.replace(/^pushpace-/, '')),
   } satisfies Partial<Api>;
 }

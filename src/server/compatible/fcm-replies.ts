@@ -2,7 +2,8 @@
 // a 500 too), and tell their callers to delete the token after a JSON 404. So a message that was taken never gets the
 // former, and only a dead target gets the latter.
 import type { OutgoingHttpHeaders } from 'node:http';
-import { type SingleResult, UnfinishedSendError } from '../../contract/singles.js';
+import { PushpaceError } from '../../contract/errors.js';
+import type { SingleResult } from '../../contract/singles.js';
 import type { Reply } from '../http/front.js';
 import { type RefusalCode, refusalOf } from '../http/refusals.js';
 import type { HeldAnswer } from '../waiting-requests.js';
@@ -60,7 +61,7 @@ export function answerReply(answer: HeldAnswer, project: string): Reply {
   }
 }
 
-const isUnsure = (error: unknown) => error instanceof UnfinishedSendError && error.fate === 'unsure';
+const isUnsure = (error: unknown) => error instanceof PushpaceError && error.maybeDone;
 
 function unsureReply(): Reply {
   const message =

@@ -1,4 +1,4 @@
-import { messageOf, PushpaceError } from '../../contract/errors.js';
+import { errorToJson, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { ApiError } from '../../contract/http.js';
 
 export type RefusalCode = ApiError['error']['code'];
@@ -40,8 +40,12 @@ export function refusalOf(error: unknown) {
   const known = error instanceof PushpaceError || error instanceof HttpRefusal;
   const code: RefusalCode = known ? error.code : 'internal';
   const message = known ? messageOf(error) : 'The server failed. Its log has the cause';
-  const { option, campaign } = error instanceof PushpaceError ? error : {};
-  return { status: statuses[code], code, message, option, campaign, headers: headersOf[code] ?? {} };
+  const json = error instanceof PushpaceError ? errorToJson(error) : undefined;
+  // Clients and balancers repeat a request after a 503, which is only safe if nothing was done.
+  const reply = json?.maybeDone
+    ? { status: 504, headers: {} }
+    : { status: statuses[code], headers: headersOf[code] ?? {} };
+  return { ...json, code, message, ...reply };
 }
 
 export const tooLarge = (what: string, bytes: number) =>

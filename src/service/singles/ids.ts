@@ -1,8 +1,8 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { Address } from '../../store/audiences/rows.js';
 
-/** `BLOCK-SLOT-SIGNATURE`. Format 1 gave out ids with no signature. */
-const idPattern = /^(\d{1,15})-(\d{1,4})(?:-([0-9a-f]{20}))?$/;
+/** `BLOCK-SLOT-SIGNATURE`. */
+const idPattern = /^(\d{1,15})-(\d{1,4})-([0-9a-f]{20})$/;
 
 /** Addresses count up, so an id is signed: only whoever was given it can know it. */
 export class SingleIds {
@@ -18,12 +18,11 @@ export class SingleIds {
     return `${block}-${slot}-${signature}`;
   }
 
-  /** Nothing for an id that is malformed or forged, or that has no signature where one is required. */
-  addressOf(id: string, { signedOnly = false } = {}): Address | undefined {
+  /** Nothing for an id that is malformed or forged. */
+  addressOf(id: string): Address | undefined {
     const [, block, slot, signature] = idPattern.exec(id) ?? [];
-    if (block === undefined) return undefined;
+    if (signature === undefined) return undefined;
     const address = { block: Number(block), slot: Number(slot) };
-    if (signature === undefined) return signedOnly ? undefined : address;
     const expected = this.idOf(address).slice(-signature.length);
     return timingSafeEqual(Buffer.from(signature), Buffer.from(expected)) ? address : undefined;
   }

@@ -1,10 +1,9 @@
 import { closedError, type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
 import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
-import { MaybeStored } from '../../engine/sync/submissions.js';
 import type { Address } from '../../store/audiences/rows.js';
 import type { BlockResults } from '../../store/campaigns/results.js';
 import { slices } from '../../store/database.js';
-import { findShared, freeKeys } from '../../store/singles/keys.js';
+import { findKeyed } from '../../store/singles/keys.js';
 import { findMissing } from '../../store/singles/recovery.js';
 import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles/singles.js';
 import type { Context } from '../context.js';
@@ -53,7 +52,7 @@ export class MessageService {
 
     watchSingles: async (sends: NumberedId[]): Promise<void> => {
       const ids = await this.#loadIds();
-      const addresses = sends.map(({ id }) => ids.addressOf(id, { signedOnly: true }));
+      const addresses = sends.map(({ id }) => ids.addressOf(id));
       const wellFormed = addresses.filter((address) => address !== undefined);
       const missing = new Set(await findMissing(this.#context.scope, wellFormed));
       const lost: number[] = [];
@@ -69,15 +68,14 @@ export class MessageService {
     withdraw: async (ids: string[], reason: string): Promise<string[]> => {
       const { engine, scope } = this.#context;
       const singleIds = await this.#loadIds();
-      const addresses = ids.flatMap((id) => singleIds.addressOf(id, { signedOnly: true }) ?? []);
+      const addresses = ids.flatMap((id) => singleIds.addressOf(id) ?? []);
+      // A key promises its message to everyone who repeats it, so no one caller can take that back.
       // A store that cannot be read must not keep the engine from stopping what it holds.
-      const shared = await findShared(scope, addresses).catch(() => new Set<Address>());
-      const withdrawals = addresses.filter((one) => !shared.has(one)).map((address) => ({ ...address, reason }));
+      const keyed = await findKeyed(scope, addresses).catch(() => new Set<Address>());
+      const withdrawals = addresses.filter((one) => !keyed.has(one)).map((address) => ({ ...address, reason }));
       this.#journal?.withdrawn(withdrawals);
-      const unsure = new Set(engine ? await engine.withdraw(withdrawals) : withdrawals);
-      const certain = withdrawals.filter((withdrawal) => !unsure.has(withdrawal));
-      await freeKeys(scope, certain);
-      return [...shared, ...unsure].map((address) => singleIds.idOf(address));
+      const unsure = engine ? await engine.withdraw(withdrawals) : withdrawals;
+      return [...keyed, ...unsure].map((address) => singleIds.idOf(address));
     },
 
     /** Stores all of them in one commit, or throws and takes none. Nobody is told how they end. */
@@ -92,9 +90,8 @@ export class MessageService {
       });
     },
 
-    /** With `signedOnly`, an id of format 1, which anyone could guess, is not found. */
-    single: async (id: string, options?: { signedOnly?: boolean }): Promise<SingleResult> => {
-      const address = (await this.#loadIds()).addressOf(id, options);
+    single: async (id: string): Promise<SingleResult> => {
+      const address = (await this.#loadIds()).addressOf(id);
       const result = address && (await readSingle(this.#context.scope, address));
       if (!result) throw new PushpaceError('not-found', 'There is no such message. Results are kept for a day');
       return { id, ...publicResult(result) };
@@ -167,8 +164,8 @@ export class MessageService {
   #refuse(requests: NumberedRequest[], error: PushpaceError): void {
     const cause = error.code === 'halted' ? error.cause : undefined;
     const numbers = requests.map(({ number }) => number);
-    const maybeStored = error instanceof MaybeStored;
-    this.#context.emit({ type: 'singles-refused', numbers, error: { ...errorToJson(error), cause }, maybeStored });
+    const json = { ...errorToJson(error), cause };
+    this.#context.emit({ type: 'singles-refused', numbers, error: json, maybeStored: error.maybeDone });
   }
 
   /** Stores the requests. Given a refusal it only finds the repeats among them, which add nothing and so get a place. */

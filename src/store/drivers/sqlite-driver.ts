@@ -3,6 +3,7 @@ import { type SqliteDatabase, SqliteDriver } from 'kysely';
 import { PushpaceError } from '../../contract/errors.js';
 import { holdOffSuspend } from '../../runtime/suspend.js';
 import type { StallListener } from './dialect.js';
+import { storeFailure } from './failure.js';
 import { isBusy, type SqliteFile, type SqliteStatement } from './sqlite-file.js';
 
 const maxLockWaitMs = 30_000;
@@ -30,7 +31,7 @@ export class FileDriver extends SqliteDriver {
   #reportedAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(file: SqliteFile, path: string, onStall: StallListener) {
-    super({ database: withStatementCache(file) });
+    super({ database: withStatementCache(file, path) });
     this.#file = file;
     this.#path = path;
     this.#onStall = onStall;
@@ -124,7 +125,7 @@ export function waitWhenReading(file: SqliteFile): void {
 }
 
 /** The file as Kysely wants it. No count of changed rows is given, since PostgreSQL's driver has none either. */
-function withStatementCache(file: SqliteFile): SqliteDatabase {
+function withStatementCache(file: SqliteFile, path: string): SqliteDatabase {
   const statements = new Map<string, SqliteStatement>();
   function execute(text: string, parameters: readonly unknown[]): unknown[] {
     if (statements.size > maxCachedStatements) statements.clear();
@@ -136,11 +137,18 @@ function withStatementCache(file: SqliteFile): SqliteDatabase {
     statement.run(...values);
     return [];
   }
+  function all(text: string, parameters: readonly unknown[]): unknown[] {
+    try {
+      return execute(text, parameters);
+    } catch (error) {
+      throw storeFailure(path, error);
+    }
+  }
   const unused = (): never => {
     throw new Error('The store runs every statement with `all`');
   };
   return {
     close: () => file.close(),
-    prepare: (text) => ({ reader: true, all: (values) => execute(text, values), run: unused, iterate: unused }),
+    prepare: (text) => ({ reader: true, all: (values) => all(text, values), run: unused, iterate: unused }),
   };
 }

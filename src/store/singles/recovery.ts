@@ -69,13 +69,11 @@ function restoreKeys(forgotten: readonly ForgottenSingle[], known: ReadonlyMap<s
   const superseded: Withdrawal[] = [];
   const supersede = ({ block, slot }: Address) => superseded.push({ block, slot, reason: 'superseded' });
   const origins = new Origins(known);
-  for (const { single, address, result } of forgotten) {
+  for (const { single, address } of forgotten) {
     const { key, replaces, marker, origin } = single;
     if (marker) keys.set(marker, { ...address, digest: '' });
     if (origin && origins.find(origin)) supersede(address);
     else if (origin) origins.add(origin, address);
-    // A withdrawal in time gave the message's keys back.
-    if (result?.reason === 'withdrawn' && !result.maybeSent) continue;
     if (key && known.has(key.name)) supersede(address);
     else if (key) keys.set(key.name, { ...address, digest: key.digest });
     if (!replaces) continue;

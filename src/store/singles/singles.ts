@@ -21,7 +21,7 @@ import { holdLease, type Stamp } from '../fleet/workers.js';
 import { knownDead } from '../people/dead.js';
 import { type Chunk, insertChunks, type NewChunk } from '../queue/chunks.js';
 import { changeDocument, readDocuments, type Scope } from '../scope.js';
-import { type KeyEntry, lockKeys, readKeys, sharedKeyOf, writeKeys } from './keys.js';
+import { type KeyEntry, lockKeys, readKeys, writeKeys } from './keys.js';
 import { type Origin, Origins } from './origins.js';
 import { keepRecipients } from './recipients.js';
 
@@ -161,8 +161,6 @@ function place(singles: readonly Single[], chunks: readonly Chunk[], known: Read
     if (!address) {
       const repeat = repeatOf(single, origins, (name) => known.get(name) ?? keys.get(name));
       invariant(repeat, 'a single send that was not stored repeats a key or an origin');
-      if (repeat !== 'key-conflict' && !repeat.own)
-        keys.set(sharedKeyOf(repeat), { block: repeat.block, slot: repeat.slot, digest: '' });
       return repeat;
     }
     const { block, slot } = address;
