@@ -30,6 +30,11 @@ export class ResultWatch {
   readonly #watched = new Map<number, Map<number, number[]>>();
   /** The blocks that are still to be read in this round. */
   #unread = new Set<number>();
+  /**
+   * The blocks that this process may know of only from a read, each with the time to look for it again. A failover that
+   * loses none of its own writes goes unnoticed, and may take these. One that comes after that time loses a renewal too.
+   */
+  readonly #secondLooks = new Map<number, number>();
   #needsAnotherRound = false;
   #polling = false;
   /** When the store was last read, or there was nothing to read. On the store's clock. */
@@ -49,6 +54,7 @@ export class ResultWatch {
     if (!slots) {
       slots = new Map();
       this.#watched.set(block, slots);
+      if (repeat && this.#journal) this.#secondLooks.set(block, this.#context.scope.db.now() + catchUpMs);
     }
     const numbers = slots.get(slot);
     if (numbers) numbers.push(number);
@@ -76,7 +82,9 @@ export class ResultWatch {
         }
         slots.delete(result.slot);
       }
-      if (slots.size === 0) this.#watched.delete(group.block);
+      if (slots.size > 0) continue;
+      this.#watched.delete(group.block);
+      this.#secondLooks.delete(group.block);
     }
     if (numbers.length > 0) this.#context.emit({ type: 'singles-settled', numbers, results });
   }
@@ -88,10 +96,19 @@ export class ResultWatch {
   }
 
   /** Ends the wait for messages that the store has forgotten and that nobody has put back. */
-  async #settleMissing(): Promise<void> {
-    const watched = [...this.#watched].flatMap(([block, slots]) => [...slots.keys()].map((slot) => ({ block, slot })));
+  async #settleMissing(blocks = [...this.#watched.keys()]): Promise<void> {
+    const watched = blocks.flatMap((block) =>
+      [...(this.#watched.get(block)?.keys() ?? [])].map((slot) => ({ block, slot })),
+    );
     const missing = await findMissing(this.#context.scope, watched);
     this.recorded(missing.map(({ block, slot }) => ({ block, results: [{ slot, ...lost }] })));
+  }
+
+  async #takeSecondLooks(nowMs: number): Promise<void> {
+    const due = [...this.#secondLooks].filter(([, atMs]) => atMs <= nowMs).map(([block]) => block);
+    if (due.length === 0) return;
+    await this.#settleMissing(due);
+    for (const block of due) this.#secondLooks.delete(block);
   }
 
   /** `alone` means that no other process can have recorded anything since the last call. */
@@ -107,6 +124,7 @@ export class ResultWatch {
       this.recorded([...found].map(([block, slots]) => ({ block, results: slots.filter((result) => !!result) })));
       if (nowMs - this.#upToDateAtMs > longSilenceMs) this.#lookForMissingAtMs = nowMs + catchUpMs;
       this.#upToDateAtMs = nowMs;
+      if (this.#lookForMissingAtMs === Number.POSITIVE_INFINITY) await this.#takeSecondLooks(nowMs);
       if (nowMs < this.#lookForMissingAtMs) return;
       await this.#settleMissing();
       this.#lookForMissingAtMs = Number.POSITIVE_INFINITY;
