@@ -6,6 +6,7 @@ import { type Key, readKey } from './key.js';
 import { proxyFor, trusting } from './network.js';
 
 const messagingScope = 'https://www.googleapis.com/auth/firebase.messaging';
+const impersonatingScope = 'https://www.googleapis.com/auth/cloud-platform';
 const googleTokenUrl = 'https://oauth2.googleapis.com/token';
 const keyVariable = 'GOOGLE_APPLICATION_CREDENTIALS';
 /** Ends a token request that was given up on before it had a socket to destroy. */
@@ -59,6 +60,7 @@ export async function identify(credentials: Credentials | undefined, network: Ne
     async fetchToken(signal) {
       // A new client each time, because one that has a token will not give it up when FCM refuses it.
       const client = await (await googleAuth(key)).getClient();
+      allowImpersonating(client);
       for (const transporter of transportersOf(client)) useNetwork(transporter, key, network, signal);
       const { token } = await client.getAccessToken();
       const expiresInMs = (client.credentials.expiry_date ?? Number.NaN) - Date.now();
@@ -113,6 +115,15 @@ function accessToken(token: unknown, expiresInMs: number, ownQuotaProject?: stri
 async function googleAuth(key: Key | undefined): Promise<GoogleAuth> {
   const { GoogleAuth } = await import('google-auth-library');
   return new GoogleAuth({ credentials: key, scopes: messagingScope });
+}
+
+/** The library gives the source of an impersonation the scope of the final token, with which IAM refuses it. */
+function allowImpersonating(client: AuthClient): void {
+  const { sourceClient } = client as { sourceClient?: AuthClient };
+  if (!sourceClient) return;
+  // A source that is itself impersonated has `targetScopes`.
+  Object.assign(sourceClient, { scopes: [impersonatingScope], targetScopes: [impersonatingScope] });
+  allowImpersonating(sourceClient);
 }
 
 /**

@@ -1,7 +1,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import http from 'node:http';
 import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { decodeJwt } from 'jose';
 import { generate } from 'selfsigned';
 import { afterAll, afterEach, describe, expect, vi } from 'vitest';
 import { makeServiceAccount, startEmulator } from '../../src/emulator/index.js';
@@ -271,3 +274,41 @@ test('a token stays in use while its renewal hangs, until it is about to expire'
   keeper.stop();
   expect(vi.getTimerCount()).toBe(0);
 });
+
+test.for(['a key', 'workload identity'])(
+  'impersonation from %s asks for a scope that IAM takes',
+  async (source, { rig }) => {
+    const scopes = [];
+    const { url } = await rig.listen(
+      http.createServer(async (request, response) => {
+        const body = await text(request);
+        const form = new URLSearchParams(body);
+        const claims = form.has('assertion') ? decodeJwt(form.get('assertion')) : undefined;
+        scopes.push(
+          String(claims?.scope ?? form.get('scope') ?? JSON.parse(body).scope)
+            .split('/')
+            .at(-1),
+        );
+        const expireTime = new Date(Date.now() + 3600_000).toISOString();
+        response.setHeader('content-type', 'application/json');
+        response.end(JSON.stringify({ access_token: 'own', expires_in: 3600, accessToken: 'borrowed', expireTime }));
+      }),
+    );
+    const workload = {
+      type: 'external_account',
+      audience: 'pool',
+      subject_token_type: 'urn:ietf:params:oauth:token-type:jwt',
+      token_url: `${url}/sts`,
+      credential_source: { file: subjectToken },
+    };
+    const credentials = {
+      type: 'impersonated_service_account',
+      source_credentials: source === 'a key' ? key : workload,
+      token_uri: `${url}/token`,
+      endpoint: url,
+      service_account_impersonation_url: `${url}/sender:generateAccessToken`,
+    };
+    const { headers } = await (await identify(credentials, {})).fetchToken(new AbortController().signal);
+    expect([headers.authorization, scopes]).toEqual(['Bearer borrowed', ['cloud-platform', 'firebase.messaging']]);
+  },
+);
