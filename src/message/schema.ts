@@ -145,7 +145,11 @@ const androidV2 = block(
   {
     ...androidDelivery,
     priority: refused('does not exist; remote_notification or background_sync sets the priority'),
-    remote_notification: block({ notification: androidNotification({ id: anyJson }) }),
+    remote_notification: block({
+      notification: androidNotification({ id: anyJson }),
+      mutable_content: flag,
+      use_as_v1_data_message: flag,
+    }),
     background_sync: block({}),
   },
   {

@@ -88,7 +88,14 @@ type BareMessage = Block<{
   notification: Block<Content>;
   android: Block<AndroidDelivery & { priority: AnyCase<'high' | 'normal'>; notification: AndroidNotification }>;
   androidV2: Block<
-    AndroidDelivery & { remoteNotification: Block<{ notification: AndroidNotification }>; backgroundSync: object }
+    AndroidDelivery & {
+      remoteNotification: Block<{
+        notification: AndroidNotification;
+        mutableContent: boolean;
+        useAsV1DataMessage: boolean;
+      }>;
+      backgroundSync: object;
+    }
   >;
   apns: Block<{
     headers: StringMap;

@@ -31,6 +31,14 @@ describe('parseMessage', () => {
     expect(JSON.stringify(message)).toBe(JSON.stringify(JSON.parse(json)));
   });
 
+  test("knows the flags of android_v2's remote notification, in both spellings", () => {
+    const flags = { mutable_content: true, use_as_v1_data_message: false };
+    for (const given of [flags, { mutableContent: true, useAsV1DataMessage: false }]) {
+      const { message } = parseMessage({ android_v2: { remote_notification: given } });
+      expect(message).toEqual({ android_v2: { remote_notification: flags } });
+    }
+  });
+
   test('takes android_v2 in camelCase', () => {
     const { message } = parseMessage({
       androidV2: { ttl: 1000, remoteNotification: { notification: { channelId: 'c' } } },
