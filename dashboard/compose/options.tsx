@@ -1,3 +1,4 @@
+import { useCategories } from '../people/categories.js';
 import { Check, Field } from '../ui/forms.js';
 import { Card } from '../ui/parts.js';
 import { localZone } from '../ui/words.js';
@@ -10,13 +11,19 @@ const zones = Intl.supportedValuesOf('timeZone');
 
 export function OptionsCard(editing: Editing) {
   const { options, localDate } = editing.composition;
+  const categories = useCategories();
   const field = (name: OptionName) => fieldOf(name, editing);
   const check = (name: OptionName) => checkOf(name, editing);
   return (
     <Card title="3. Options">
       <div class="fields">
         <Field {...field('id')} placeholder="Made up if empty" hint="A name is sent once, for good." />
-        <Field {...field('category')} placeholder="such as offers" hint="What people can opt out of." />
+        <Field
+          {...field('category')}
+          suggestions={categories}
+          placeholder="such as offers"
+          hint="What people can opt out of."
+        />
         <Field {...field('priority')} options={priorities} />
         <Field {...field('at')} type="datetime-local" hint={`In ${localZone}. Empty means now.`} />
         <Field {...field('spread')} placeholder="such as 5m" />

@@ -1,3 +1,4 @@
+import { useState } from 'preact/hooks';
 import type { Suppression } from '../../src/contract/suppressions.js';
 import { formatCount, formatDateTime, plain } from '../../src/report/format.js';
 import { linkTo } from '../address.js';
@@ -7,8 +8,9 @@ import { ForAdmins } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { DownloadForm } from '../ui/download.js';
 import { Button, Feedback, Field, Form, linesOf, textOf } from '../ui/forms.js';
-import { Card, Empty, Loaded, Page, Table } from '../ui/parts.js';
+import { Card, Empty, Loaded, Notice, Page, Table } from '../ui/parts.js';
 import { counted } from '../ui/words.js';
+import { useCategories } from './categories.js';
 
 const pageSize = 100;
 
@@ -53,9 +55,15 @@ export function OptOutsPage({ params }: { params: URLSearchParams }) {
 export function AddOptOuts({ who }: { who?: string }) {
   const api = useApi();
   const action = useAction();
+  const categories = useCategories();
+  const [warnings, setWarnings] = useState<string[]>([]);
   async function add(data: FormData, form: HTMLFormElement) {
     const people = who ? [who] : [...new Set(linesOf(data, 'people'))];
-    const added = await api.call.suppress(people, { category: textOf(data, 'category') });
+    const options = { category: textOf(data, 'category') };
+    setWarnings([]);
+    const plan = await api.call.planSuppression(people, options);
+    const added = await api.call.suppress(people, options);
+    setWarnings(plan.warnings);
     form.reset();
     const already = added < people.length ? ` ${formatCount(people.length - added)} had opted out already.` : '';
     return `Added ${counted(added, 'opt-out')}.${already}`;
@@ -64,12 +72,18 @@ export function AddOptOuts({ who }: { who?: string }) {
     <Form onSubmit={(data, form) => action.run(() => add(data, form))}>
       {!who && <Field label="User ids or tokens, one on each line" name="people" rows={3} code required />}
       <div class="row">
-        <Field label="Category" name="category" placeholder="Everything" />
+        <Field label="Category" name="category" placeholder="Everything, if empty" suggestions={categories} />
         <Button type="submit" busy={action.busy}>
           Opt them out
         </Button>
       </div>
+      {categories.length > 0 && <p class="hint">In use: {plain(categories.join(', '))}</p>}
       <Feedback of={action} />
+      {warnings.map((warning) => (
+        <Notice key={warning} tone="warn">
+          {plain(warning)}
+        </Notice>
+      ))}
     </Form>
   );
 }

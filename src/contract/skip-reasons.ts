@@ -20,6 +20,7 @@ const wordsByReason = new Map(
     'phone-number': 'with a phone number for a token',
     'too-long': 'with a value too long to be a token',
     'joined-tokens': 'with several tokens joined together',
+    'several-lines': 'with a value of several lines',
     'not-a-token': 'with a value that cannot be a token',
     'not-a-fid': 'with a value that cannot be an installation ID',
     'not-a-topic': 'with a value that cannot be a topic',

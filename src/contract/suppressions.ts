@@ -20,6 +20,14 @@ export interface SuppressionPage {
   total: number;
 }
 
+/** What to know before adding some suppressions. */
+export interface SuppressionPlan {
+  /** The unfinished campaigns in which a user id would find nobody for certain, so that they may still send to them. */
+  unreachable: string[];
+  /** The same in words, and a note on a new category that is close to one in use. */
+  warnings: string[];
+}
+
 export const suppressOptions = {
   /** Without it, the suppression is the one that covers everything. */
   category: option('--category <name>', kinds.category, 'for this category alone (default: for everything)'),
@@ -51,6 +59,24 @@ export const suppressionOperations = {
     options: suppressOptions,
     large: true,
     replyField: 'added',
+  }),
+  /** Changes nothing. It throws where `suppress` would. */
+  planSuppression: operation<(who: string[], options?: SuppressOptions) => Promise<SuppressionPlan>>({
+    route: 'POST /api/suppressions/plan',
+    summary: 'Check some suppressions, and name the campaigns that they cannot reach',
+    scope: 'admin',
+    changes: false,
+    args: { who: whoList },
+    options: suppressOptions,
+    large: true,
+  }),
+  /** Those of the suppressions and of the latest 1,000 campaigns. */
+  categories: operation<() => Promise<string[]>>({
+    route: 'GET /api/categories',
+    summary: 'The categories in use',
+    scope: 'read',
+    changes: false,
+    replyField: 'categories',
   }),
   /** Removes those that were added with the same `category`, or with none. Resolves with how many there were. */
   unsuppress: operation<(who: string[], options?: SuppressOptions) => Promise<number>>({

@@ -4,9 +4,8 @@ import { rigFor, send } from './rig.js';
 test('suppress, amend and lookup, from the command line', async (context) => {
   const { run, write, read, tokens, emulator } = await rigFor(context, 5);
   write('opt-outs.csv', `name,device\n"Ana, B",${tokens[0]}\n`);
-  const unnamed = await run('suppress add --file opt-outs.csv');
-  expect([unnamed.code, unnamed.stderr]).toEqual([2, expect.stringContaining('Name one with --column')]);
-  expect((await run('suppress add --file opt-outs.csv --column device --category offers')).json).toEqual({ added: 1 });
+  const added = await run('suppress add --file opt-outs.csv --category offers');
+  expect([added.json, added.stderr]).toEqual([{ added: 1 }, expect.stringContaining('the column "device"')]);
   expect((await run(`${send} --id sale --category offers`)).json).toMatchObject({ accepted: 4, skipped: 1 });
 
   write('fixed.json', { notification: { title: 'Fixed' } });

@@ -3,8 +3,9 @@ import { targetKinds } from '../../contract/states.js';
 import type { Recipient } from '../../message/recipient.js';
 import { quote, replacementCharacter } from '../formats/text.js';
 import type { Origin, ReadOptions } from '../types.js';
-import { type ColumnKind, indexOfName, kindNamed, listNames, plain, usualNames } from './names.js';
+import { type ColumnKind, indexOfName, kindNamed, listNames, plain } from './names.js';
 import { isMarkedToken, knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';
+import { userIdColumns } from './user-ids.js';
 
 /** A column of a table or a path in JSON records, with its first values by row. */
 export interface Sampled {
@@ -63,16 +64,29 @@ export function findTargetColumns(sampled: Sampled[], origin: Origin): TargetCol
   return [...devices, ...broadcasts];
 }
 
-/** For `ReadOptions.idList`. Empty if the options do not allow a list of ids, or no column looks like one. */
-export function findIdColumn(sampled: Sampled[], { idList }: ReadOptions): TargetColumn[] {
-  if (!idList) return [];
+/**
+ * The columns to read: those of targets or, with `ReadOptions.idList` and no device, one that lists people. Beside
+ * people, a topic is what they have left.
+ */
+export function orIdColumn(
+  targets: TargetColumn[],
+  sampled: Sampled[],
+  origin: Origin,
+  { idList }: ReadOptions,
+): TargetColumn[] {
+  if (!idList || !targets.every(isBroadcast)) return targets;
   const names = sampled.map(({ name }) => name);
-  // Beside a `user_id`, a plain `id` is the list's own key.
-  const usual = [...usualNames.id.filter((name) => name !== 'id'), 'email', 'id'];
+  const firstOf = (wanted: string[]) => wanted.map((name) => names[indexOfName(names, name)]).find(Boolean);
   // An export of opt-outs has its names in `who`.
-  const likeliest = ['who', idList.preferred ?? [], usual, names.length === 1 ? names : []].flat();
-  const index = likeliest.map((name) => indexOfName(names, name)).find((found) => found >= 0);
-  return index === undefined ? [] : [chosenColumn(names[index] as string, index)];
+  const stated = firstOf(['who', idList.preferred ?? []].flat());
+  const ofUsers = userIdColumns(names, []);
+  if (stated === undefined && ofUsers.length > 1)
+    throw invalid(
+      `${origin.name} has user ids in ${listNames(ofUsers)}. Name one, with \`column\` for opt-outs or \`idColumn\` for exclusions`,
+    );
+  const lastResorts = targets.length > 0 ? [] : ['id', '_id.$oid', ...(names.length === 1 ? names : [])];
+  const name = stated ?? ofUsers[0] ?? firstOf(['email', ...lastResorts]);
+  return name === undefined ? targets : [chosenColumn(name, names.indexOf(name))];
 }
 
 function tokenCandidates(columns: Candidate[]): Candidate[] {

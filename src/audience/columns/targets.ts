@@ -6,7 +6,8 @@ import { detach } from '../formats/text.js';
 import { maxTargetChars } from '../limits.js';
 import type { ColumnKind } from './names.js';
 
-const maxSkippedChars = 256;
+/** What is kept of a value that is no target. */
+export const maxSkippedChars = 256;
 /** Real tokens have had 140 characters or more. Ids, hashes and APNs tokens are shorter than this. */
 export const minTokenChars = 100;
 const tokenAlphabet = /^[\w:-]+$/;
@@ -98,7 +99,7 @@ function reasonToSkip(kind: TargetKind, target: string, certain: boolean): strin
   const known = knownAs(target);
   // "total" is as good a name for a topic as any other.
   if (known && !(known === 'footer' && kind === 'topic')) return known;
-  if (!isPossible(kind, target, certain)) return `not-a-${kind}`;
+  if (!isPossible(kind, target, certain)) return target.includes('\n') ? 'several-lines' : `not-a-${kind}`;
   return kind === 'token' && holdsSeveralTokens(target) ? 'joined-tokens' : undefined;
 }
 

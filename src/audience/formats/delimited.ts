@@ -11,6 +11,9 @@ const quoteAdvice = 'Export it as CSV, in which a quote inside a cell is written
 /** Databases write TSV with no quoting, so a cell such as `"Bob" Smith` can only mean itself. */
 const unquotedTsvCell = /(?<=^|\t)"[^"\t\n]+" *[^"\s][^\t\n]*/gm;
 
+/** What a database shell draws between the rows of a table. */
+const boxRule = /^[-+=]{3,}$/;
+
 interface Parsed {
   data: string[][];
   errors: { row?: number }[];
@@ -91,7 +94,7 @@ async function tableParser(head: string, stated: string | undefined): Promise<{ 
   const sample = `${head.trimStart().slice(0, 65_536)}\n`;
   const scored = delimiters.map((delimiter) => {
     const parse = parserFor(papa, delimiter);
-    return { delimiter, parse, score: scoreOf(parse(sample).data.slice(0, 200)) };
+    return { delimiter, parse, score: scoreOf(parse(sample).data.slice(0, 200), delimiter) };
   });
   return scored.reduce((best, next) => (next.score > best.score ? next : best));
 }
@@ -116,8 +119,12 @@ function parserFor(papa: typeof Papa, delimiter: string): Parse {
 }
 
 /** The right delimiter sets tokens and their heading free as whole cells. Failing that, it gives rows of one width. */
-function scoreOf(rows: string[][]): number {
+function scoreOf(lines: string[][], delimiter: string): number {
+  const rows = lines.filter((cells) => !boxRule.test(cells.join('')));
   const withTarget = rows.filter((cells) => cells.some((cell) => looksLikeToken(cell.trim()) || kindNamed(cell)));
+  // User ids such as `auth0|17` have a bar, so that alone parts cells only below a header.
+  const firstSplit = rows.find((cells) => cells.length > 1) ?? [];
+  if (delimiter === '|' && withTarget.length === 0 && firstSplit.some((cell) => /\d/.test(cell))) return 0;
   const even = rows.filter((cells, at) => cells.length > 1 && cells.length === (rows[at - 1] ?? cells).length);
   return withTarget.length * 1000 + even.length;
 }

@@ -4,7 +4,6 @@ import type { Fields, Recipient } from '../../message/recipient.js';
 import {
   ambiguous,
   chosenColumn,
-  findIdColumn,
   findTargetColumns,
   hasKindColumn,
   isBroadcast,
@@ -12,6 +11,7 @@ import {
   kindOr,
   noSuchColumn,
   noTargetColumn,
+  orIdColumn,
   pickRecipient,
   type TargetColumn,
 } from '../columns/columns.js';
@@ -130,7 +130,7 @@ class RecordReader {
     if (!grew || this.#column !== undefined || this.#options.messages) return false;
     const sampled = this.#paths.sampled();
     const found = withoutNestedBroadcasts(findTargetColumns(sampled, this.#origin));
-    const targets = found.length > 0 ? found : findIdColumn(sampled, this.#options);
+    const targets = orIdColumn(found, sampled, this.#origin, this.#options);
     const dropped = this.#targets.filter((old) => isBroadcast(old) && !targets.some(({ name }) => name === old.name));
     if (dropped.length > 0) throw ambiguous(this.#origin.name, [...targets, ...dropped]);
     this.#targets = targets;

@@ -2,6 +2,7 @@ import { indexOfName, kindNamed, plain, usualNames } from '../columns/names.js';
 import { knownAs, looksLikeFid, looksLikeToken } from '../columns/targets.js';
 
 const maxTitleRows = 50;
+const tokensHeading = /^[a-z_ ]*tokens?$/i;
 
 export function filledCells(cells: string[]): number {
   return cells.reduce((sum, cell) => sum + (cell.trim() ? 1 : 0), 0);
@@ -39,8 +40,27 @@ export function findHeader(rows: string[][], column: string | undefined): number
   const isHeader =
     filledCells(first) > 1
       ? first.every((cell) => !/\d/.test(cell) && !looksLikeFid(cell))
-      : first.some((cell) => /^[a-z_ ]*tokens?$/i.test(cell) || indexOfName([...usualNames.id, 'email'], cell) >= 0);
+      : first.some((cell) => tokensHeading.test(cell) || indexOfName([...usualNames.id, 'email'], cell) >= 0);
   return isHeader ? rows.indexOf(first) : -1;
+}
+
+const listHeadings = [...usualNames.id, 'who', 'email'];
+
+/**
+ * The same for a list of people, in which any word may be someone's id. So only a known heading makes a header of a
+ * lone cell, and only several words make a title.
+ */
+export function findListHeader(rows: string[][], column: string | undefined): number {
+  const headings = column === undefined ? listHeadings : [column, ...listHeadings];
+  const isHeading = (cell: string) =>
+    isWord(cell) && (indexOfName(headings, cell) >= 0 || kindNamed(cell) !== undefined || tokensHeading.test(cell));
+  const isList = rows.every((cells) => filledCells(cells) <= 1);
+  for (const [at, cells] of rows.slice(0, maxTitleRows).entries()) {
+    if (cells.some(looksLikeToken)) break;
+    if (cells.some(isHeading) && (isList || filledCells(cells) > 1)) return at;
+    if (isList ? !cells.some((cell) => /\s/.test(cell)) : filledCells(cells) > 1) break;
+  }
+  return isList ? -1 : findHeader(rows, column);
 }
 
 /** If a row is the header again, where it has each of the header's columns. */

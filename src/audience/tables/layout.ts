@@ -2,10 +2,10 @@
 import { structureOf } from '../../message/cells.js';
 import {
   chosenColumn,
-  findIdColumn,
   findTargetColumns,
   noSuchColumn,
   noTargetColumn,
+  orIdColumn,
   type Sampled,
   type TargetColumn,
 } from '../columns/columns.js';
@@ -14,7 +14,7 @@ import { detach } from '../formats/text.js';
 import type { Numbered, Origin, ReadOptions } from '../types.js';
 import { fieldAt, firstStep, firstValue } from '../values/fields.js';
 import { columnsInDoubt } from '../values/grouped-numbers.js';
-import { findHeader, firstShard } from './header.js';
+import { findHeader, findListHeader, firstShard } from './header.js';
 
 export interface Layout {
   /** From the header, or the columns' numbers where there is none. */
@@ -32,7 +32,8 @@ export interface Layout {
 
 /** The layout of a table whose header, if it has one, is somewhere among its first rows. */
 export function layoutOf({ rows, numbers }: Numbered<string[]>, origin: Origin, options: ReadOptions): Layout {
-  const headerAt = findHeader(rows, options.column ?? options.idList?.preferred);
+  const { column, idList } = options;
+  const headerAt = idList ? findListHeader(rows, column ?? idList.preferred) : findHeader(rows, column);
   const cells = rows[headerAt];
   if (!cells) {
     const names = Array.from({ length: Math.max(...rows.map((row) => row.length)) }, (_, at) => String(at + 1));
@@ -91,9 +92,9 @@ function foundTargets(
   }
   const hasNestedTokens = () =>
     sampled.some(({ values }) => values.some((cell) => holdsToken(cell) && isStructure(cell)));
-  if (targets.length > 0 || hasNestedTokens()) return targets;
-  const ids = findIdColumn(sampled, options);
-  if (ids.length > 0) return ids;
+  if (targets.length === 0 && hasNestedTokens()) return [];
+  const found = orIdColumn(targets, sampled, origin, options);
+  if (found.length > 0) return found;
   throw noTargetColumn(
     origin,
     sampled.map(({ name }) => name),

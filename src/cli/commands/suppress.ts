@@ -4,6 +4,7 @@ import { invalid } from '../../contract/errors.js';
 import { maxListItems } from '../../contract/kinds.js';
 import {
   type SuppressionFilter,
+  type SuppressionPlan,
   type SuppressOptions,
   suppressionFilter,
   suppressOptions,
@@ -12,11 +13,11 @@ import { formatCount } from '../../report/format.js';
 import { addSinkOptions, openSink, settingFiles, writeRecords } from '../files.js';
 import { type ServiceClient, toHandOver, toLook, withClient } from '../open-client.js';
 import { addOptions, pickOptions, storeCommand } from '../options.js';
-import { print } from '../terminal/output.js';
+import { print, say } from '../terminal/output.js';
 import { briefTarget, clockTime, counted, placeWords, tableLines } from '../terminal/words.js';
+import type { FileFlags, Names } from './suppress-file.js';
 
-type ChangeFlags = SuppressOptions & { file?: string; column?: string };
-type Names = Map<string | undefined, string[]>;
+type ChangeFlags = FileFlags & { file?: string };
 
 /** At a token's usual length, this many fit in one request to a server. */
 const namesPerCall = maxListItems / 2;
@@ -26,8 +27,9 @@ export function register(program: Command): void {
   const changing = (name: string, description: string) =>
     addOptions(storeCommand(group, name, description), suppressOptions)
       .argument('[who...]', 'targets or user ids')
-      .option('--file <file>', 'a file with one on each line, or an export; - for stdin')
-      .option('--column <name>', 'with a CSV file: the column that has them');
+      .option('--file <file>', 'whatever `send --exclude` takes, or an export; - for stdin')
+      .option('--column <name>', 'with --file: the column that has them (default: found)')
+      .option('--encoding <name>', 'with --file: such as windows-1252 (default: UTF-8)');
   changing('add', 'stop sending to these people').action(add);
   changing('remove', 'take back what add did with the same category').action(remove);
   addOptions(storeCommand(group, 'list', 'count them, and show the newest'), suppressionFilter).action(list);
@@ -38,20 +40,30 @@ export function register(program: Command): void {
 }
 
 async function namesOf(who: string[], flags: ChangeFlags): Promise<Names> {
-  const { file, column, category } = flags;
+  const { file, column, encoding, category } = flags;
   if (who.length > 0 === (file !== undefined)) throw invalid('Give either some targets or user ids, or --file');
-  if (file !== undefined) return (await import('./suppress-file.js')).readNames(file, flags);
-  if (column !== undefined) throw invalid('--column goes with --file');
-  return new Map([[category, who]]);
+  if (file === undefined) {
+    if (column !== undefined || encoding !== undefined) throw invalid('--column and --encoding go with --file');
+    return new Map([[category, who]]);
+  }
+  const { names, notes } = await (await import('./suppress-file.js')).readNames(file, flags);
+  if (notes.length > 0) say(...notes);
+  return names;
+}
+
+/** The arguments of each call that the names take. */
+function* callsFor(names: Names): Generator<[string[], SuppressOptions]> {
+  for (const [category, all] of names)
+    for (let from = 0; from < all.length; from += namesPerCall)
+      yield [all.slice(from, from + namesPerCall), { category }];
 }
 
 async function change(client: ServiceClient, operation: 'suppress' | 'unsuppress', names: Names) {
   let given = 0;
   let changed = 0;
-  for (const [category, all] of names) {
-    given += all.length;
-    for (let from = 0; from < all.length; from += namesPerCall)
-      changed += await client[operation](all.slice(from, from + namesPerCall), { category });
+  for (const [who, options] of callsFor(names)) {
+    given += who.length;
+    changed += await client[operation](who, options);
   }
   return { changed, others: given - changed };
 }
@@ -60,9 +72,17 @@ async function add(who: string[], flags: ChangeFlags, command: Command): Promise
   const names = await namesOf(who, flags);
   await withClient(command, toHandOver, async (client, { settings }) => {
     if (client.start && settings.store === ':memory:') throw invalid('A store in memory would forget them at once');
+    // Every part is checked before the first is added.
+    const plans: SuppressionPlan[] = [];
+    for (const call of callsFor(names)) plans.push(await client.planSuppression(...call));
     const { changed, others } = await change(client, 'suppress', names);
+    for (const warning of new Set(plans.flatMap(({ warnings }) => warnings))) say(`Warning: ${warning}`);
+    const unreachable = [...new Set(plans.flatMap((plan) => plan.unreachable))];
     const already = others > 0 ? ` ${formatCount(others)} had been added before.` : '';
-    print({ added: changed }, `Added ${counted(changed, 'suppression')} for ${placeWords(client)}.${already}`);
+    print(
+      { added: changed, ...(unreachable.length > 0 && { unreachable }) },
+      `Added ${counted(changed, 'suppression')} for ${placeWords(client)}.${already}`,
+    );
   });
 }
 

@@ -1,21 +1,19 @@
 // Who must not be sent to: devices by their targets, and people by their user ids.
-import { deliberateSkips } from '../../audience/columns/columns.js';
 import { indexOfName, kindNamed } from '../../audience/columns/names.js';
-import { holdsToken } from '../../audience/columns/targets.js';
+import { holdsToken, minTokenChars } from '../../audience/columns/targets.js';
 import { quote } from '../../audience/formats/text.js';
-import { DigestSet, type FileColumns, readAudience } from '../../audience/index.js';
+import { DigestSet, type FileColumns } from '../../audience/index.js';
+import { mayBeTarget, type Places, readPeopleLists } from '../../audience/people-lists.js';
 import { namedIdColumn } from '../../audience/values/fields.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import type { Target } from '../../contract/states.js';
 import { areUnsure, type UserIds } from '../../contract/user-ids.js';
 import { installationOf, type Recipient } from '../../message/recipient.js';
-import { comparable, isRoundedBySpreadsheet, type Shape, shapeOf } from '../../message/user-id.js';
+import { comparable, type Shape, shapeOf } from '../../message/user-id.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import { unsureIdsError } from '../people/unsure-ids.js';
 import { identityOf } from './identity.js';
-
-const namesNobody = ['empty', 'null-word', 'blacklisted', 'footer'];
 
 /** What one file lists. */
 interface List {
@@ -26,7 +24,7 @@ interface List {
   isOfTargets?: boolean;
   hasTargets: boolean;
   /** Its entries that may be ids. */
-  ids: Map<Shape, { count: number; at: string }>;
+  ids: Map<Shape, Places>;
 }
 
 /**
@@ -43,7 +41,7 @@ export class Exclusions {
   #hasFids = false;
   #hasMatched = false;
   /** A list that has a column of targets is read by that column alone. */
-  #withoutTarget: { count: number; at: string } | undefined;
+  #withoutTarget: Places | undefined;
 
   private constructor(request: CheckedRequest) {
     this.#request = request;
@@ -52,12 +50,12 @@ export class Exclusions {
   static async read(request: CheckedRequest): Promise<Exclusions> {
     const { exclude = [], encoding } = request;
     const exclusions = new Exclusions(request);
-    const { files, columns, batches } = readAudience(
-      { files: exclude },
-      { idList: { preferred: namedIdColumn(request) }, encoding },
-    );
+    const { files, columns, entries, passedOver } = readPeopleLists(exclude, {
+      preferred: namedIdColumn(request),
+      encoding,
+    });
     const lists = exclusions.#lists;
-    for await (const batch of batches) {
+    for await (const batch of entries) {
       for (const name of files.slice(lists.length)) lists.push({ name, hasTargets: false, ids: new Map() });
       for (const row of batch) exclusions.#add(row, lists[row.file] as List);
     }
@@ -65,30 +63,19 @@ export class Exclusions {
       list.idColumn = idColumnOf(columns[file]);
       list.isOfTargets = columns[file]?.target.some(kindNamed);
     }
+    exclusions.#withoutTarget = passedOver.withUserId;
     return exclusions;
   }
 
   #add(row: Recipient, list: List): void {
-    const { target, skip } = row;
-    const at = `${list.name}:${row.row}`;
-    if (skip && namesNobody.includes(skip)) {
-      if (row.userId === undefined) return;
-      this.#withoutTarget ??= { count: 0, at };
-      this.#withoutTarget.count++;
-      return;
-    }
-    const isTarget = !skip || deliberateSkips.includes(skip);
+    const isTarget = mayBeTarget(row);
     if (isTarget) this.#addTarget(row);
-    else if (holdsToken(target))
-      throw invalid(`${at} is not one token, so it would exclude nobody. Put each token in a row of its own`);
     list.hasTargets ||= isTarget && (row.kind === 'fid' || !mayBeId(row));
     if (isTarget && !mayBeId(row)) return;
-    if (isRoundedBySpreadsheet(target))
-      throw invalid(`${at} is ${quote(target)}, an id that a spreadsheet has rounded. Export the ids as text`);
-    const shape = shapeOf(target);
-    this.#ids.add(comparable(target));
+    this.#ids.add(comparable(row.target));
     if (row.kind === 'fid') return;
-    const entries = list.ids.get(shape) ?? { count: 0, at };
+    const shape = shapeOf(row.target);
+    const entries = list.ids.get(shape) ?? { count: 0, at: `${list.name}:${row.row}` };
     entries.count++;
     list.ids.set(shape, entries);
   }
@@ -101,7 +88,7 @@ export class Exclusions {
   }
 
   has(row: Recipient): boolean {
-    const isListed = (this.#ids.size > 0 && this.#hasId(row)) || this.#hasTarget(row);
+    const isListed = (this.#ids.size > 0 && this.#hasId(row)) || this.#hasTarget(row) || this.#hasLongId(row);
     this.#hasMatched ||= isListed;
     return isListed;
   }
@@ -111,6 +98,11 @@ export class Exclusions {
     if (row.userId === undefined) return false;
     this.#audienceShapes.add(shapeOf(row.userId));
     return this.#ids.has(comparable(row.userId));
+  }
+
+  /** An id as long as a token has been read as one. */
+  #hasLongId({ userId }: Recipient): boolean {
+    return userId !== undefined && userId.length >= minTokenChars && this.#targets.has(userId);
   }
 
   #hasTarget(row: Target): boolean {

@@ -5,32 +5,52 @@ import {
   type Suppression,
   type SuppressionFilter,
   type SuppressionPage,
+  type SuppressionPlan,
   type SuppressOptions,
   suppressionFilter,
   suppressOptions,
   whoList,
 } from '../../contract/suppressions.js';
 import { optional } from '../../contract/values.js';
+import { isPlainlyTarget } from '../../message/user-id.js';
 import {
   addSuppressions,
   listSuppressions,
   readSuppressionState,
   removeSuppressions,
+  type SuppressionChange,
 } from '../../store/people/suppressions.js';
 import type { Context } from '../context.js';
+import { categoriesInUse, checkCategory, similarCategoryWarnings } from './categories.js';
+import { checkNames } from './opt-out-names.js';
+import { campaignsOutOfReach, outOfReachWords } from './unsure-ids.js';
+
+type Change = Omit<SuppressionChange, 'alongside'>;
 
 const defaultLimit = 100;
 const suppressionsPerPage = 5000;
 
+function readChange(given: string[], options: SuppressOptions): Change {
+  const { category } = readOptions('an option of a suppression', suppressOptions, options);
+  const who = optional('who', given, whoList.read);
+  if (!who) throw invalid('who: must be a list of targets or user ids', { option: 'who' });
+  if (who.length > maxListItems) throw invalid('who: give at most 100,000 at a time', { option: 'who' });
+  return { who, category };
+}
+
 export function suppressionOperations(context: Context) {
   const { scope, project } = context;
 
+  /** Removing has no such checks, so that a slip which is in the store can be taken out. */
+  async function readAddition(given: string[], options: SuppressOptions): Promise<Change> {
+    const addition = readChange(given, options);
+    if (addition.category !== undefined) await checkCategory(scope, addition.category);
+    await checkNames(scope, addition.who);
+    return addition;
+  }
+
   /** A full store still takes suppressions, since an opt-out that is refused is one that is ignored. */
-  async function change(action: 'suppress' | 'unsuppress', given: string[], options: SuppressOptions): Promise<number> {
-    const { category } = readOptions('an option of a suppression', suppressOptions, options);
-    const who = optional('who', given, whoList.read);
-    if (!who) throw invalid('who: must be a list of targets or user ids', { option: 'who' });
-    if (who.length > maxListItems) throw invalid('who: give at most 100,000 at a time', { option: 'who' });
+  async function change(action: 'suppress' | 'unsuppress', { who, category }: Change): Promise<number> {
     const changed = await (action === 'suppress' ? addSuppressions : removeSuppressions)(scope, {
       who,
       category,
@@ -41,8 +61,19 @@ export function suppressionOperations(context: Context) {
   }
 
   return {
-    suppress: (who: string[], options: SuppressOptions = {}) => change('suppress', who, options),
-    unsuppress: (who: string[], options: SuppressOptions = {}) => change('unsuppress', who, options),
+    suppress: async (who: string[], options: SuppressOptions = {}) =>
+      change('suppress', await readAddition(who, options)),
+    unsuppress: async (who: string[], options: SuppressOptions = {}) => change('unsuppress', readChange(who, options)),
+
+    async planSuppression(given: string[], options: SuppressOptions = {}): Promise<SuppressionPlan> {
+      const { who, category } = await readAddition(given, options);
+      const unreachable = who.every(isPlainlyTarget) ? [] : await campaignsOutOfReach(scope, category);
+      return {
+        unreachable: unreachable.map(({ name }) => name),
+        warnings: [...unreachable.map(outOfReachWords), ...(await similarCategoryWarnings(scope, category))],
+      };
+    },
+    categories: () => categoriesInUse(scope),
 
     async suppressions(filter: SuppressionFilter = {}): Promise<SuppressionPage> {
       const { limit = defaultLimit, ...only } = readOptions('a filter of suppressions', suppressionFilter, filter);

@@ -1,6 +1,8 @@
 // User ids that are absent, ambiguous or damaged do no harm until people must be found by them, and then stop a campaign.
 import { invalid } from '../../contract/errors.js';
+import { unfinishedStates } from '../../contract/states.js';
 import { areUnsure, type IdDamage, type UnsureUserIds, type UserIds, userIdWords } from '../../contract/user-ids.js';
+import { listCampaigns, readSpec } from '../../store/campaigns/campaigns.js';
 import { hasUserSuppressions } from '../../store/people/suppressions.js';
 import type { Scope } from '../../store/scope.js';
 
@@ -46,3 +48,28 @@ export const laterOptOutWarnings = (userIds: UserIds): string[] =>
         `A later opt-out by user id could miss its person: user ids are ${userIdWords(userIds)}. ${waysOn(userIds, {})}.`,
       ]
     : [];
+
+interface OutOfReach {
+  name: string;
+  userIds: UserIds;
+}
+
+const maxCampaignsLookedAt = 1000;
+
+/** The unfinished campaigns that an opt-out of this category covers, and in which a user id may not find its person. */
+export async function campaignsOutOfReach(scope: Scope, category: string | undefined): Promise<OutOfReach[]> {
+  const unfinished = await listCampaigns(scope.db.sql, scope, {
+    states: unfinishedStates,
+    limit: maxCampaignsLookedAt,
+  });
+  const found: OutOfReach[] = [];
+  for (const { id, name, header } of unfinished) {
+    if (header.dryRun || (category !== undefined && header.category !== category)) continue;
+    const { userIds } = await readSpec(scope, id);
+    if (userIds.kind !== 'column') found.push({ name, userIds });
+  }
+  return found;
+}
+
+export const outOfReachWords = ({ name, userIds }: OutOfReach): string =>
+  `The unfinished campaign "${name}" may still send to them (user ids: ${userIdWords(userIds)}). Opt out their tokens too, or cancel it.`;

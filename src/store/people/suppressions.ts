@@ -155,6 +155,26 @@ export async function hasUserSuppressions(scope: Scope, category: string | undef
   return found !== undefined;
 }
 
+const maxListedCategories = 200;
+
+/** It steps through the index from one category to the next, since each may have millions of suppressions. */
+export async function suppressedCategories(scope: Scope): Promise<string[]> {
+  const categories: string[] = [];
+  while (categories.length < maxListedCategories) {
+    const next = await scope.db.sql
+      .selectFrom('suppressions')
+      .select('category')
+      .where('scope', '=', scope.id)
+      .where('category', '>', categories.at(-1) ?? everything)
+      .orderBy('category')
+      .limit(1)
+      .executeTakeFirst();
+    if (!next) break;
+    categories.push(next.category);
+  }
+  return categories;
+}
+
 export function addSuppressions(scope: Scope, change: SuppressionChange): Promise<number> {
   const { category = everything } = change;
   return changeInSteps(scope, change, async (trx, entries, present, { total, logged }) => {

@@ -41,14 +41,19 @@ async function addToTimeline(scope: Scope, found: readonly Found[], timeline: Ti
   }
 }
 
+/** The single send that has this idempotency key. */
+export async function findKeyed(scope: Scope, key: string): Promise<Found | undefined> {
+  const [address] = (await readKeys(scope.db.sql, scope, [keyNameOf(key)])).values();
+  if (!address) return undefined;
+  const [kept] = await readRecipients(scope, [address.block]);
+  return { address, recipient: kept?.recipients.find(({ slot }) => slot === address.slot), takenAtMs: kept?.takenAtMs };
+}
+
 /** Finds the single send whose key is `who`, and those in `blocks` that were for `who`. */
 export async function searchSingles(scope: Scope, who: string, blocks: number[], timeline: Timeline): Promise<void> {
-  const [keyed] = (await readKeys(scope.db.sql, scope, [keyNameOf(who)])).values();
-  if (keyed) {
-    const [kept] = await readRecipients(scope, [keyed.block]);
-    const recipient = kept?.recipients.find(({ slot }) => slot === keyed.slot);
-    await addToTimeline(scope, [{ address: keyed, recipient, takenAtMs: kept?.takenAtMs }], timeline);
-  }
+  const byKey = await findKeyed(scope, who);
+  const keyed = byKey?.address;
+  if (byKey) await addToTimeline(scope, [byKey], timeline);
   const newestFirst = [...new Set(blocks)].sort((a, b) => b - a);
   for (const some of slices(newestFirst, blocksPerRead)) {
     const found: Found[] = [];
