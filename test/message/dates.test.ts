@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { compileWhere } from '../../src/audience/index.js';
 import { loadTemplate } from '../../src/message/template.js';
 
@@ -67,6 +67,16 @@ describe('zones', () => {
 
   test('a zone can be printed', async () => {
     expect(await print('{{ at | date: "%Z %z %%Z", "Asia/Tokyo" }}', { at })).toBe('Asia/Tokyo +0900 %Z');
+  });
+
+  test.for([
+    ['Europe/Berlin', '2027-03-28T02:30Z', '2027-03-28 02:30 Sun 1806201000'],
+    ['America/Santiago', '2027-09-05', '2027-09-05 00:00 Sun 1820102400'],
+  ])('a machine in %s prints the hour that its clocks skip', async ([own, at, expected], { onTestFinished }) => {
+    vi.stubEnv('TZ', own);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect(new Date(at).getTimezoneOffset()).not.toBe(0);
+    expect(await print('{{ at | date: "%F %R %a %s" }}', { at })).toBe(expected);
   });
 
   test('a plain date is the same day everywhere', async () => {
