@@ -1,4 +1,5 @@
 import type { Refusal } from '../../fcm/transport.js';
+import { withKeyForEachBroadcast } from '../../message/broadcast-keys.js';
 import { compileMessage, type Encoder, type OwnLifetime } from '../../message/encode.js';
 import { loadTemplate, type TemplateEncoder } from '../../message/template.js';
 import { CampaignGuard, canarySize, canaryWaitMs } from '../../policy/campaign-guard.js';
@@ -70,7 +71,12 @@ export class ActiveCampaign {
   static async load(id: number, spec: CampaignSpec, replaceKey: string | undefined): Promise<ActiveCampaign> {
     const template =
       spec.message === undefined ? undefined : await loadTemplate(currentMessageOf(spec), { isStored: true });
-    const encoder = template?.encoder({ validateOnly: spec.dryRun });
+    let encoder = template?.encoder({ validateOnly: spec.dryRun });
+    if (template && encoder) {
+      // The first message decides, so that an amended one still replaces it.
+      const first = versionOf(spec) === 0 ? template : await loadTemplate(spec.message, { isStored: true });
+      if (first.localised || first.columns.length > 0) encoder = withKeyForEachBroadcast(encoder);
+    }
     return new ActiveCampaign(id, spec, replaceKey, encoder, spec.night && (await loadNightEnd(spec.night)));
   }
 
