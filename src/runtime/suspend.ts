@@ -15,9 +15,30 @@ const stopWithinMs = 20;
 
 const sharedCounters = () => getEnvironmentData(environmentKey) as Int32Array | undefined;
 
-/** Call it before starting a thread that will open a SQLite file. It does nothing outside the main thread. */
-export function deferSuspendWhileWriting(): void {
-  if (!isMainThread || sharedCounters()) return;
+/** The listeners belong to the process, which may have loaded several copies of this module. */
+const listenersKey = Symbol.for('pushpace.suspend');
+const host = process as { [listenersKey]?: { users: number; remove(): void } };
+
+/**
+ * Call it before starting a thread that will open a SQLite file, and call the result once the file is closed. It does
+ * nothing outside the main thread.
+ */
+export function deferSuspendWhileWriting(): () => void {
+  if (!isMainThread) return () => {};
+  host[listenersKey] ??= { users: 0, remove: addListeners() };
+  const listeners = host[listenersKey];
+  listeners.users++;
+  let ended = false;
+  return () => {
+    if (ended) return;
+    ended = true;
+    if (--listeners.users > 0) return;
+    listeners.remove();
+    delete host[listenersKey];
+  };
+}
+
+function addListeners(): () => void {
   const counters = new Int32Array(new SharedArrayBuffer(2 * Int32Array.BYTES_PER_ELEMENT));
   setEnvironmentData(environmentKey, counters);
   let continued = false;
@@ -34,16 +55,21 @@ export function deferSuspendWhileWriting(): void {
       process.off('SIGTSTP', suspend);
       process.kill(process.pid, 'SIGTSTP');
       if (process.platform !== 'linux') await sleep(stopWithinMs);
-      process.prependListener('SIGTSTP', suspend);
+      if (sharedCounters() === counters) process.prependListener('SIGTSTP', suspend);
     }
     Atomics.store(counters, suspending, 0);
   }
 
-  // First in line, so that it still counts an app's `once` listener.
-  process.prependListener('SIGTSTP', suspend);
-  process.on('SIGCONT', () => {
+  function noteContinued(): void {
     continued = true;
-  });
+  }
+
+  // First in line, so that it still counts an app's `once` listener.
+  process.prependListener('SIGTSTP', suspend).on('SIGCONT', noteContinued);
+  return () => {
+    process.off('SIGTSTP', suspend).off('SIGCONT', noteContinued);
+    setEnvironmentData(environmentKey, undefined);
+  };
 }
 
 /** Waits out a suspension that is under way, and holds off the next until the returned function is called. */

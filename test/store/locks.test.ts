@@ -1,6 +1,7 @@
 // SQLite has one write lock, so a process that stops while it has the lock stops every other.
-import { execFileSync, spawn } from 'node:child_process';
+import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { promisify } from 'node:util';
 import { describe, test } from 'vitest';
 import { StoreHealth } from '../../src/server/monitoring/store-health.js';
 import { sendPath, serveCli } from '../server/support.js';
@@ -70,6 +71,21 @@ describe.skipIf(process.platform === 'win32').concurrent('the write lock', () =>
       context.expect(lockIsFree()).toBe(true);
       process.kill(pid, 'SIGCONT');
     }
+  });
+
+  test('leaves no signal listener once the last sender has closed, or has failed to open', async (context) => {
+    const options = { store: newFile(context), endpoint: (await emulatorFor(context)).url };
+    const source = `import { createSender } from '${library}';
+      const options = ${JSON.stringify(options)};
+      const count = () => console.log(String(process.listenerCount('SIGTSTP') + process.listenerCount('SIGCONT')));
+      for (const sender of [await createSender({ ...options, threads: 0 }), await createSender({ ...options, threads: 1 })]) {
+        count();
+        await sender.close();
+      }
+      count();
+      for (const threads of [0, 1]) await createSender({ ...options, threads, store: options.store + '/a.db' }).catch(count);`;
+    const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', source]);
+    context.expect(stdout.trim().split('\n')).toEqual(['2', '2', '0', '0', '0']);
   });
 
   test('held by another fails readiness with its cause, is logged, and holds up no read', async (context) => {

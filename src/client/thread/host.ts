@@ -1,5 +1,5 @@
 import type { Worker } from 'node:worker_threads';
-import { closedError, messageOf, PushpaceError } from '../../contract/errors.js';
+import { closedError, maybeDone, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
 import type { Settings } from '../../contract/settings.js';
 import { storeKind } from '../../contract/store-location.js';
@@ -24,10 +24,11 @@ function startError(cause: unknown): PushpaceError {
 }
 
 function startWorker({ store }: Settings): Worker {
-  if (store !== undefined && storeKind(store) === 'sqlite') deferSuspendWhileWriting();
+  const stopDeferring = store !== undefined && storeKind(store) === 'sqlite' ? deferSuspendWhileWriting() : () => {};
   try {
-    return startThread('service');
+    return startThread('service').once('exit', stopDeferring);
   } catch (error) {
+    stopDeferring();
     throw startError(error);
   }
 }
@@ -66,7 +67,7 @@ class ServiceThread {
       const cause = crash ?? `it exited with code ${code}`;
       const died = new PushpaceError('closed', `The sender's thread has died: ${messageOf(cause)}`, { cause });
       const error = this.#state === 'starting' ? startError(cause) : died;
-      this.#rpc.fail(error);
+      this.#rpc.fail(error, this.#state === 'starting' ? error : maybeDone(error));
       onDeath(error);
     });
   }

@@ -90,10 +90,10 @@ export class RpcPort<Remote extends object> {
     );
   }
 
-  /** Rejects every call that is waiting, and every later one. */
-  fail(error: Error): void {
+  /** Rejects every later call with `error`, and those that are waiting with `ofWaiting`. */
+  fail(error: Error, ofWaiting = error): void {
     this.#failure ??= error;
-    this.remote.$rejectPendingCalls(({ reject }) => reject(error));
+    this.remote.$rejectPendingCalls(({ reject }) => reject(ofWaiting));
     this.#streams.clear();
   }
 

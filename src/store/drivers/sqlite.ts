@@ -20,9 +20,7 @@ class QueryCompiler extends SqliteQueryCompiler {
 }
 
 export async function sqlite(path: string, clock: Clock, onStall: StallListener): Promise<Dialect> {
-  if (path !== memoryStore) deferSuspendWhileWriting();
-  const file = await openSqliteFile(path);
-  await refuseForeignFile(file, path);
+  const file = await openOwnFile(path);
   const database: Sql = new Kysely({
     dialect: {
       createDriver: () => new FileDriver(file, path, onStall),
@@ -51,6 +49,26 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
     },
     isTransient: isBusy,
   };
+}
+
+/** Ctrl-Z waits for writes from now until the file is closed. */
+async function openOwnFile(path: string): Promise<SqliteFile> {
+  const stopDeferring = path === memoryStore ? () => {} : deferSuspendWhileWriting();
+  try {
+    const file = await openSqliteFile(path);
+    await refuseForeignFile(file, path);
+    return {
+      prepare: (text) => file.prepare(text),
+      exec: (text) => file.exec(text),
+      close() {
+        file.close();
+        stopDeferring();
+      },
+    };
+  } catch (error) {
+    stopDeferring();
+    throw error;
+  }
 }
 
 /** Done before anything is written, so that a wrong file is left as it was. */
