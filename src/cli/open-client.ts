@@ -4,19 +4,19 @@ import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { withMaybeDone } from '../client/changes.js';
 import { isFileStore } from '../client/config.js';
-import { type LocalClient, openInThisThread } from '../client/local.js';
+import { connectOnly, type LocalClient, openInThisThread } from '../client/local.js';
 import { clientApiKey } from '../client/secrets.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import { invalid, PushpaceError } from '../contract/errors.js';
 import type { ServiceClient as AnyClient } from '../contract/index.js';
 import { namesOf, type Settings, settingTable } from '../contract/settings.js';
 import { unfinishedStates } from '../contract/states.js';
-import { type Loaded, loadSettings, placeSettings } from './options.js';
+import { type Loaded, loadSettings } from './options.js';
 import { exitOnSignal } from './signals.js';
 import { noteChange, say } from './terminal/output.js';
 
 /** Only a service in this process can send from it. */
-export type ServiceClient = AnyClient & Partial<Pick<LocalClient, 'start' | 'stop' | 'listen'>>;
+export type ServiceClient = AnyClient & Partial<Pick<LocalClient, 'start' | 'stop' | 'listen' | 'otherPlaces'>>;
 
 export type Opener = (loaded: Loaded) => Promise<ServiceClient>;
 
@@ -27,21 +27,30 @@ export function toSend({ settings }: { settings: Settings }): Promise<LocalClien
 
 const isAbsent = (store: string) => isFileStore(store) && !existsSync(store);
 export const isNotFound = (error: unknown) => error instanceof PushpaceError && error.code === 'not-found';
+const namesDestination = (given: Loaded['given']) => given('endpoint') || given('destination');
+
+interface LookOptions {
+  sameDestination?: boolean;
+  quiet?: boolean;
+  mayBeEmpty?: boolean;
+  anyOfSeveral?: boolean;
+}
 
 /**
- * What the store already holds, with no key or network: the place of this campaign, or else of the latest. It makes
+ * What the store already holds, with no key or network: the one place that fits the settings and has this campaign. It makes
  * no store. Where there is nothing yet, an empty one in memory answers.
  */
-export function toLook(campaign?: string, { sameDestination = false, quiet = false, mayBeEmpty = false } = {}): Opener {
+export function toLook(campaign?: string, options: LookOptions = {}): Opener {
+  const { sameDestination, quiet, ...fromStore } = options;
   return async ({ settings, given }) => {
-    const anyDestination = !sameDestination && !given('endpoint') && !given('destination');
+    const anyDestination = !sameDestination && !namesDestination(given);
     if (isAbsent(settings.store)) {
       const absent = `There is no store at ${settings.store}`;
       if (campaign !== undefined) throw new PushpaceError('not-found', `${absent}, so no campaign "${campaign}"`);
       if (!quiet) say(`${absent} yet.`);
     } else {
       try {
-        return await openInThisThread(settings, { fromStore: { campaign, anyDestination, mayBeEmpty } });
+        return await openInThisThread(settings, { fromStore: { ...fromStore, campaign, anyDestination } });
       } catch (error) {
         if (campaign !== undefined || !isNotFound(error)) throw error;
       }
@@ -51,18 +60,36 @@ export function toLook(campaign?: string, { sameDestination = false, quiet = fal
   };
 }
 
+/** Throws if the project that sending would make up is a new one in a store that has another. */
+async function checkProjectIsMeant(settings: Settings): Promise<void> {
+  const { projectId, isProjectMadeUp } = await connectOnly(settings);
+  if (!isProjectMadeUp) return;
+  const fromStore = { anyDestination: true, anyOfSeveral: true, mayBeEmpty: true };
+  const client = await openInThisThread(settings, { fromStore });
+  const places = [client, ...(await client.otherPlaces().finally(() => client.close()))];
+  if (places.every(({ project }) => project === projectId)) return;
+  throw invalid(
+    `The store serves ${places.map(({ project, destination }) => `${project} at ${destination}`).join(', ')}, and nothing at this destination. Name the project with \`projectId\``,
+  );
+}
+
 /**
- * For leaving something in the store for others to send. That is where sending would go, except that with no place
- * named at all it is the place that the store was last used for.
+ * For leaving something in the store for others to send. That is where sending would go if the settings name a project,
+ * and otherwise the one place in the store that fits them.
  */
 export const toHandOver: Opener = async ({ settings: own, given }) => {
   // This process will send nothing, so a forecast must not count on its quota or its ramp.
   const settings = { ...own, quotaPerMinute: undefined, ramp: undefined };
-  const named = placeSettings.some((name) => name !== 'store' && given(name));
-  if (named || process.env.GOOGLE_APPLICATION_CREDENTIALS || isAbsent(settings.store)) return toSend({ settings });
-  return openInThisThread(settings, { fromStore: { anyDestination: true } }).catch((error: unknown) =>
-    isNotFound(error) ? toSend({ settings }) : Promise.reject(error),
-  );
+  const usesDefaultKey = process.env.GOOGLE_APPLICATION_CREDENTIALS && !(await connectOnly(settings)).isProjectMadeUp;
+  if (given('projectId') || given('credentials') || usesDefaultKey || isAbsent(settings.store))
+    return toSend({ settings });
+  try {
+    return await openInThisThread(settings, { fromStore: { anyDestination: !namesDestination(given) } });
+  } catch (error) {
+    if (!isNotFound(error)) throw error;
+  }
+  await checkProjectIsMeant(settings);
+  return toSend({ settings });
 };
 
 /** Stands in where no project has been named and none is needed. */

@@ -34,6 +34,8 @@ export interface FcmOptions {
 
 export interface Fcm {
   projectId: string;
+  /** Neither the settings nor a key name a project, so it is the one that stands in for an emulator's. */
+  isProjectMadeUp: boolean;
   open: OpenTransport;
   /** Signs in with this key from now on, once Google has taken it. It must be for the same project. */
   reloadKey(now: Pick<FcmOptions, 'credentials' | 'projectId'>): Promise<void>;
@@ -67,6 +69,7 @@ export async function connectFcm(options: FcmOptions): Promise<Fcm> {
   const keys = identity && new KeyRing(identity, credentials, options);
   return {
     projectId,
+    isProjectMadeUp: isAnonymous && options.projectId === undefined,
     open(listener) {
       const transport = new Http2Transport({ upstream, fetchToken: keys?.fetchToken, clock, ...threading }, listener);
       keys?.supply(transport);

@@ -5,7 +5,7 @@ import type { Settings } from '../contract/settings.js';
 import type { Connector } from '../engine/options.js';
 import { type Credentials, connectFcm, type Fcm, probe } from '../fcm/index.js';
 
-export type Connection = Connector & Pick<Fcm, 'projectId' | 'using' | 'reloadKey'>;
+export type Connection = Connector & Pick<Fcm, 'projectId' | 'isProjectMadeUp' | 'using' | 'reloadKey'>;
 
 /** Checks the key and finds the project. Nothing is dialled yet. A rollout's `route` replaces part of the settings. */
 export async function connect(settings: Settings, route: RolloutRoute = {}): Promise<Connection> {

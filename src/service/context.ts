@@ -13,11 +13,18 @@ export interface Change extends Omit<NewAuditEntry, 'actor'> {
   action: OperationName | 'keepResults';
 }
 
+export interface Place {
+  project: string;
+  destination: string;
+}
+
 /** What the service's operations share. */
 export interface Context {
   readonly scope: Scope;
   readonly project: string;
   readonly destination: string;
+  /** The others in the store that fit the settings, if any of them would do. */
+  readonly otherPlaces: Place[];
   readonly settings: Settings;
   readonly clock: Clock;
   random(): number;

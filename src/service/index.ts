@@ -104,6 +104,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...usageOperations(context),
     ...keyOperations(context),
     ...auditOperations(context),
+    otherPlaces: async () => context.otherPlaces,
     /** Returns a function that stops listening. A listener that throws cannot hurt sending. */
     listen: context.listen,
     /** Turns the `outcomes` events on or off. They cost time for each recipient. */

@@ -1,29 +1,28 @@
 // Opens the store, and finds in it the project and destination that a service is for.
 
-import { PushpaceError } from '../contract/errors.js';
+import { invalid, PushpaceError } from '../contract/errors.js';
 import type { ServiceEvent } from '../contract/events.js';
 import { destinationOf, type Settings } from '../contract/settings.js';
 import type { Clock } from '../runtime/clock.js';
 import { insertAuditEntry } from '../store/access/audit.js';
 import { Database, type Dialect, memoryStore } from '../store/database.js';
 import { listScopes, openScope, wholeStoreScope } from '../store/scope.js';
-import type { Context } from './context.js';
+import type { Context, Place } from './context.js';
 
 /**
- * Takes the project from the store, so that looking at it needs no key and no network: that of the named campaign, or
- * else of the latest. With `anyDestination`, the endpoint need not match either.
+ * Takes the project from the store, so that looking at it needs no key and no network: the only one that fits the
+ * settings and has the named campaign. With `anyDestination`, the endpoint need not match.
  */
 export interface FromStore {
   campaign?: string;
   anyDestination?: boolean;
+  /** For a caller to whom it does not matter, or who goes through them all. It gets the one that was used last. */
+  anyOfSeveral?: boolean;
   /** The store need not have a project yet. Only what belongs to the whole store, such as its keys, can then be used. */
   mayBeEmpty?: boolean;
 }
 
-interface Place {
-  project: string | undefined;
-  destination: string;
-}
+type NamedPlace = Partial<Place> & Pick<Place, 'destination'>;
 
 interface ContextOptions extends Pick<Context, 'random' | 'actor'> {
   clock: Clock;
@@ -34,14 +33,32 @@ interface ContextOptions extends Pick<Context, 'random' | 'actor'> {
   store?: Dialect;
 }
 
-async function findPlace(db: Database, named: Place, fromStore: FromStore): Promise<Place | undefined> {
-  const { campaign, anyDestination, mayBeEmpty } = fromStore;
-  const found = (await listScopes(db, campaign)).find(
+const maxPlacesListed = 20;
+
+function severalPlaces(places: Place[], campaign: string | undefined): Error {
+  const listed = places.slice(0, maxPlacesListed).map(({ project, destination }) => `${project} at ${destination}`);
+  const differInProject = places.some(({ project }) => project !== places[0]?.project);
+  const differInDestination = places.some(({ destination }) => destination !== places[0]?.destination);
+  const options = [differInProject && '`projectId`', differInDestination && '`destination`'].filter(Boolean);
+  const what = campaign === undefined ? 'The store serves' : `There is a campaign "${campaign}" in each of`;
+  return invalid(
+    `${what} ${listed.join(', ')}${places.length > listed.length ? ' and more' : ''}. Say which you mean, with ${options.join(' or ')}`,
+    { option: differInProject ? 'projectId' : 'destination' },
+  );
+}
+
+async function findPlaces(db: Database, named: NamedPlace, fromStore: FromStore): Promise<Place[]> {
+  const { campaign, anyDestination, anyOfSeveral } = fromStore;
+  const fitting = (await listScopes(db, campaign)).filter(
     ({ project, destination }) =>
       project === (named.project ?? project) && (anyDestination || destination === named.destination),
   );
-  if (found) return found;
-  // Only looking must not add a project to a store, where it would then pass for the latest.
+  if (fitting.length > 1 && !anyOfSeveral) throw severalPlaces(fitting, campaign);
+  return fitting;
+}
+
+function placeIfNoneFits(db: Database, named: NamedPlace, { campaign, mayBeEmpty }: FromStore): NamedPlace | undefined {
+  // Only looking must not add a project to a store, where it would then be one more to choose from.
   if (campaign === undefined && db.dialect.kind === 'memory') return named;
   if (mayBeEmpty) return undefined;
   throw new PushpaceError(
@@ -76,13 +93,15 @@ export async function openContext(settings: Settings, options: ContextOptions): 
   const db = await Database.open(options.store ?? settings.store ?? memoryStore, clock);
   try {
     const named = { project: options.project, destination: destinationOf(settings) };
-    const place = fromStore ? await findPlace(db, named, fromStore) : named;
+    const fitting = fromStore ? await findPlaces(db, named, fromStore) : [];
+    const place = fromStore ? (fitting[0] ?? placeIfNoneFits(db, named, fromStore)) : named;
     const { project = 'demo-project', destination } = place ?? named;
     const scope = place ? await openScope(db, project, destination) : wholeStoreScope(db);
     return {
       scope,
       project,
       destination,
+      otherPlaces: fitting.slice(1),
       settings,
       clock,
       random,

@@ -25,7 +25,7 @@ export function register(program: Command): void {
 async function checkStore(settings: Settings): Promise<Check> {
   try {
     const anywhere = { ...settings, projectId: undefined, credentials: undefined };
-    const service = await openInThisThread(anywhere, { fromStore: { anyDestination: true } });
+    const service = await openInThisThread(anywhere, { fromStore: { anyDestination: true, anyOfSeveral: true } });
     const { label, sizeBytes, capBytes } = await service.store().finally(() => service.close());
     const detail = `${label}, ${(sizeBytes / 1e6).toFixed(1)} MB of at most ${capBytes / 1e9} GB`;
     return { name: 'store', ok: sizeBytes <= capBytes, detail };

@@ -17,12 +17,12 @@ export function register(program: Command): void {
   storeCommand(group, 'revoke', 'have every server refuse a key within two seconds').argument('<name>').action(revoke);
 }
 
-const toExistingStore = toLook(undefined, { mayBeEmpty: true });
+const toExistingStore = toLook(undefined, { mayBeEmpty: true, anyOfSeveral: true });
 
 /** It makes the store if there is none, so that keys can be handed out before the first server starts. */
 const toAnyStore: Opener = async ({ settings }) => {
   if (storeKind(settings.store) === 'memory') throw invalid('No server can reach a store in memory. Name its --store');
-  return openInThisThread(settings, { fromStore: { anyDestination: true, mayBeEmpty: true } });
+  return openInThisThread(settings, { fromStore: { anyDestination: true, mayBeEmpty: true, anyOfSeveral: true } });
 };
 
 function add(name: string, flags: KeyOptions & { project?: string }, command: Command): Promise<void> {

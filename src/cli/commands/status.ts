@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
+import { openInThisThread } from '../../client/local.js';
 import type { CampaignStatus } from '../../contract/campaigns.js';
 import type { Overview, WorkerView } from '../../contract/overview.js';
 import { unfinishedStates } from '../../contract/states.js';
 import { formatCount, formatDuration, formatPercent, formatRate } from '../../report/format.js';
 import type { Table } from '../../report/index.js';
 import { type ServiceClient, toLook, withClient } from '../open-client.js';
-import { commandLine, storeCommand } from '../options.js';
+import { commandLine, type Loaded, storeCommand } from '../options.js';
 import { print } from '../terminal/output.js';
 import { inFlags } from '../terminal/vocabulary.js';
 import {
@@ -26,7 +27,9 @@ export function register(program: Command): void {
   storeCommand(program, 'status', 'show a campaign, or the latest ones and the workers')
     .argument('[id]', 'a campaign')
     .action((id: string | undefined, _flags, command: Command) =>
-      withClient(command, toLook(id), (client) => (id === undefined ? showAll(client) : showOne(client, id, command))),
+      id === undefined
+        ? withClient(command, toLook(undefined, { anyOfSeveral: true }), showAll)
+        : withClient(command, toLook(id), (client) => showOne(client, id, command)),
     );
 }
 
@@ -112,7 +115,7 @@ function regionsOf(workers: WorkerView[]) {
   });
 }
 
-async function showAll(client: ServiceClient): Promise<void> {
+async function describeProject(client: ServiceClient) {
   const overview = await client.overview();
   const latest = await client.campaigns({ limit: latestCount });
   // One scheduled long ago must not drop out of sight.
@@ -134,11 +137,26 @@ async function showAll(client: ServiceClient): Promise<void> {
     facts.push(['Region', `${region}: ${formatRate(sentPerSecond)} from ${counted(workers, 'worker')}`]);
   if (singles.total > 0) facts.push(['Singles', countWords(singles)]);
   if (rollout) facts.push(['Rollout', rollout.description]);
-  print(
-    { ...overview, regions, campaigns },
+  const lines = [
     ...factLines(facts),
     '',
     ...(await tableLines(campaignTable(campaigns), 'No campaigns yet.')),
     ...(workers.length > 0 ? ['', ...(await tableLines(workerTable(overview)))] : []),
+  ];
+  return { json: { ...overview, regions, campaigns }, lines };
+}
+
+/** Every project in the store that fits the settings, the last to be used first. */
+async function showAll(client: ServiceClient, { settings }: Loaded): Promise<void> {
+  const { json, lines } = await describeProject(client);
+  const others = [];
+  for (const { project, destination } of (await client.otherPlaces?.()) ?? []) {
+    const other = await openInThisThread({ ...settings, projectId: project, destination }, { fromStore: {} });
+    others.push(await describeProject(other).finally(() => other.close()));
+  }
+  print(
+    others.length > 0 ? { ...json, others: others.map((other) => other.json) } : json,
+    ...lines,
+    ...others.flatMap((other) => ['', '', ...other.lines]),
   );
 }
