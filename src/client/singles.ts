@@ -18,6 +18,7 @@ import { checkTarget, parseMessage } from '../message/parse.js';
 import type { TargetKind } from '../message/recipient.js';
 import { normalLane } from '../policy/lanes.js';
 import { within } from '../runtime/waiting.js';
+import { SendSpan } from './tracing.js';
 
 export const checkSendOptions = (options: object) => readOptions('an option of a send', sendOptions, options);
 
@@ -72,6 +73,7 @@ interface PendingSend {
   /** Absent once it has been called. */
   onAnswer: OnAnswer | undefined;
   receipt: Receipt | undefined;
+  readonly span: SendSpan | undefined;
 }
 
 export interface SingleSendsHooks {
@@ -93,7 +95,7 @@ const withdrawalLimitMs = (messages: number) => 3000 + messages / 20;
  *   add → in the batch → handed over → stored → settled
  *                             ↘ refused
  *
- * With `hooks`, a message is followed until it settles even if its caller only waited for it to be stored.
+ * With `hooks`, or while it is traced, a message is followed until it settles even if its caller only waited for it to be stored.
  */
 export class SingleSends {
   readonly #pending = new Map<number, PendingSend>();
@@ -123,7 +125,8 @@ export class SingleSends {
   add(request: SingleRequest, until: PendingSend['until'], onAnswer: OnAnswer): number {
     const numbered = request as NumberedRequest;
     numbered.number = this.#nextNumber++;
-    this.#pending.set(numbered.number, { request: numbered, until, onAnswer, receipt: undefined });
+    const span = SendSpan.start(request);
+    this.#pending.set(numbered.number, { request: numbered, until, onAnswer, receipt: undefined, span });
     this.#batch.push(numbered);
     if (this.#batch.length === 1) setImmediate(() => this.#handOver());
     this.#unanswered++;
@@ -163,7 +166,11 @@ export class SingleSends {
 
   /** Stops following the messages whose callers have had their answers. They stay in the store. */
   forgetAnswered(): void {
-    for (const [number, { onAnswer }] of this.#pending) if (!onAnswer) this.#pending.delete(number);
+    for (const [number, { onAnswer, span }] of this.#pending) {
+      if (onAnswer) continue;
+      this.#pending.delete(number);
+      span?.left();
+    }
   }
 
   #handOver(): void {
@@ -198,13 +205,14 @@ export class SingleSends {
     const send = this.#pending.get(number);
     if (!send) return;
     send.receipt = receipt;
+    send.span?.stored(receipt);
     // A million may be pending, and the store has their bodies now.
     send.request.message = '';
     if (send.until === 'stored') this.#answerStored(send, receipt);
   }
 
   #answerStored(send: PendingSend, receipt: Receipt): void {
-    if (!this.#hooks) this.#pending.delete(numberOf(send));
+    if (!this.#hooks && !send.span) this.#pending.delete(numberOf(send));
     this.#answer(send, { kind: 'stored', receipt });
   }
 
@@ -215,6 +223,7 @@ export class SingleSends {
     if (!receipt || !ending) throw new Error(`The service settled request ${number} without a receipt or a result`);
     this.#pending.delete(number);
     const result = { id: receipt.id, ...ending };
+    send.span?.settled(result);
     this.#answer(send, { kind: 'settled', receipt, result });
     if (!receipt.repeat) this.#hooks?.onSettled(send.request, result);
   }
@@ -231,6 +240,7 @@ export class SingleSends {
     if (!onAnswer) return;
     send.onAnswer = undefined;
     this.#unanswered--;
+    if (answer.kind === 'failed') send.span?.failed(answer.error);
     onAnswer(answer, numberOf(send));
   }
 

@@ -23,7 +23,7 @@ import { limits } from './limits.js';
 import { readiness } from './monitoring/health.js';
 import { type LogLevel, logEvents, logSummaries, openLog } from './monitoring/logs.js';
 import { createMetrics } from './monitoring/metrics.js';
-import { ReplyCounts } from './monitoring/reply-counts.js';
+import { Traffic } from './monitoring/traffic.js';
 import { Projects } from './projects.js';
 import { changedFields, type Reloaded, reloadParts } from './reload.js';
 import { fileRoutes } from './routes/files.js';
@@ -113,9 +113,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const tickets = new Tickets(keys);
   const uploads = new Uploads(options.uploadFolder ?? tmpdir());
   const webhooks = new Webhooks(log);
-  const replies = new ReplyCounts();
+  const traffic = new Traffic();
   const projects = new Projects();
-  const stopSummaries = logSummaries(log, projects.all, replies);
+  const stopSummaries = logSummaries(log, projects.all, traffic);
   let draining = false;
   /** Run from last to first. */
   const undo: (() => Promise<unknown>)[] = [
@@ -141,18 +141,18 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     undo.push(async () => namedKeys.stop());
     await namedKeys.start(projects.all);
 
-    const { app, routes: table } = await createApp(log, replies);
+    const { app, routes: table } = await createApp(log, traffic);
     const allowedHosts = options.allowedHosts?.map((name) => name.toLowerCase()) ?? (isLoopback(host) ? [] : 'any');
     guard(app, { keys, tickets, allowedHosts, isDraining: () => draining });
-    siteRoutes(app, () => readiness(draining, projects.all), createMetrics(projects.all, replies, webhooks));
-    const needs = { projects, uploads, readings: new Readings(), namedKeys, tickets, routes, log };
+    siteRoutes(app, () => readiness(draining, projects.all), createMetrics(projects.all, traffic, webhooks));
+    const needs = { projects, uploads, readings: new Readings(), namedKeys, tickets, routes, traffic, log };
     operationRoutes(app, projects, (project, caller) => projectApi(needs, project, caller), log);
     fileRoutes(app, projects, uploads);
     await app.ready();
     undo.push(() => app.close().then(() => projects.discardDrafts()));
 
     // The port is taken before anything is sent, so that a second server started by mistake sends nothing.
-    const direct = compatibleEndpoint(keys, projects, replies, log);
+    const direct = compatibleEndpoint(keys, projects, traffic, log);
     const front = new Front({ isDirect: isCompatible, direct, routed: app.routing }, tls);
     const port = await front.listen(options.port ?? 8080, host);
     undo.push(() => front.close());

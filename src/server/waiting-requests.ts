@@ -34,7 +34,7 @@ export class WaitingRequests {
   /** `reply` is called once. `waitsFromMs` is on the clock of `performance.now`; without it, being stored is the answer. */
   add(request: SingleRequest, waitsFromMs: number | undefined, reply: (answer: HeldAnswer) => void): void {
     // This bounds the server's memory. From 1, requests do not wait for outcomes, and from 2 they are refused.
-    const load = Math.max(this.#singles.unfinished / limits.held, this.#bytes / limits.heldBytes);
+    const load = Math.max(this.#singles.unanswered / limits.held, this.#bytes / limits.heldBytes);
     if (load >= 2) {
       const error = new PushpaceError('backlog-full', 'Messages are coming faster than the store can take them');
       return reply({ kind: 'failed', error });
@@ -54,6 +54,7 @@ export class WaitingRequests {
 
   close(): void {
     clearInterval(this.#sweeper);
+    this.#singles.forgetAnswered();
   }
 
   readonly #reply = (answer: HeldAnswer, number: number): void => {

@@ -6,6 +6,7 @@ import { invalid } from '../../contract/errors.js';
 import { type Caller, mayUse } from '../access/keys.js';
 import type { NamedKeys } from '../access/named-keys.js';
 import type { Tickets } from '../access/tickets.js';
+import type { Traffic } from '../monitoring/traffic.js';
 import type { Project } from '../projects.js';
 import { type CampaignNeeds, campaignApi } from './campaigns.js';
 import { messageApi } from './messages.js';
@@ -18,18 +19,20 @@ interface Needs extends CampaignNeeds {
   namedKeys: NamedKeys;
   tickets: Tickets;
   routes: RolloutRoutes;
+  traffic: Traffic;
 }
 
 export function projectApi(needs: Needs, project: Project, caller: Caller): Api {
-  const { projects, namedKeys, tickets, routes, log } = needs;
+  const { projects, namedKeys, tickets, routes, traffic, log } = needs;
   const { monitor } = project;
   const service = actingAs(project.service, caller.name);
   const refreshKeys = () => namedKeys.refresh(service.project);
+  const countTaken = (messages: number) => traffic.countMessages(caller, service.project, messages);
   return {
     ...service,
     ...campaignApi(needs, project, service, caller),
-    ...messageApi(project, caller),
-    ...thinApi(project, caller),
+    ...messageApi(project, caller, countTaken),
+    ...thinApi(project, caller, countTaken),
     ...rolloutApi(service, routes),
 
     async whoami() {

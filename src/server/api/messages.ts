@@ -69,7 +69,11 @@ function receiptOf(answer: HeldAnswer): MessageReceipt {
   return { ...answer.receipt, ...(answer.kind === 'settled' ? answer.result : { outcome: 'pending' }) };
 }
 
-export function messageApi({ service, settings, waiting }: Project, caller: Caller) {
+export function messageApi(
+  { service, settings, waiting }: Project,
+  caller: Caller,
+  countTaken: (messages: number) => void,
+) {
   return {
     async sendMessage({ message, wait, idempotencyKey, ...options }) {
       const key = idempotencyKey ?? options.key;
@@ -79,6 +83,7 @@ export function messageApi({ service, settings, waiting }: Project, caller: Call
       const waitsFromMs = wait ? performance.now() : undefined;
       const receipt = receiptOf(await new Promise((resolve) => waiting.add(request, waitsFromMs, resolve)));
       // The message has been taken, whether or not its result can be read now.
+      countTaken(1);
       return receipt.repeat && !wait
         ? { ...receipt, ...(await service.single(receipt.id).catch(() => ({}))) }
         : receipt;
@@ -92,6 +97,7 @@ export function messageApi({ service, settings, waiting }: Project, caller: Call
       const receipts = (requests.length > 0 ? await service.submit(requests) : []).values();
       const results = batch.items.map((_, index) => faults.get(index) ?? (receipts.next().value as Receipt | ApiError));
       const refused = results.filter((result) => 'error' in result).length;
+      countTaken(results.length - refused);
       return { taken: results.length - refused, refused, results };
     },
 

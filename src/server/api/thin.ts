@@ -54,7 +54,7 @@ function refusalsOf(groups: SendGroup[], caller: Caller): SingleEvent[] {
   });
 }
 
-export function thinApi({ service, monitor, thin }: Project, caller: Caller) {
+export function thinApi({ service, monitor, thin }: Project, caller: Caller, countTaken: (messages: number) => void) {
   const hearsAll = caller.scope === 'admin';
   return {
     async senderStatus() {
@@ -66,6 +66,7 @@ export function thinApi({ service, monitor, thin }: Project, caller: Caller) {
       checkSize(groups);
       const allowed = groups.filter(({ kind }) => !targetRefusal(caller, kind));
       const reply = await thin.offer({ ...call, hearsAll }, await requestsOf(allowed, caller));
+      for (const event of reply.events) if (event.type === 'singles-stored') countTaken(event.numbers.length);
       return { ...reply, events: [...reply.events, ...refusalsOf(groups, caller)] };
     },
     pollEvents: (call) => thin.poll({ ...call, hearsAll }),

@@ -3,15 +3,17 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { gunzipSync } from 'node:zlib';
 import type { Logger } from 'pino';
 import { toRequest } from '../../client/singles.js';
+import { inTraceOf } from '../../client/tracing.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { JsonLoss, parseExactly } from '../../text/json-text.js';
-import { checkProjectAllowed, checkTargetAllowed, type Keys, laneOf } from '../access/keys.js';
+import { type Caller, checkProjectAllowed, checkTargetAllowed, type Keys, laneOf } from '../access/keys.js';
 import type { Exchange, Reply } from '../http/front.js';
 import { HttpRefusal, tooLarge } from '../http/refusals.js';
 import { limits } from '../limits.js';
 import { failureLog } from '../monitoring/logs.js';
-import type { ReplyCounts } from '../monitoring/reply-counts.js';
+import type { Traffic } from '../monitoring/traffic.js';
 import type { Projects } from '../projects.js';
+import type { HeldAnswer } from '../waiting-requests.js';
 import { answerReply, badMessageReply, refusedReply, slowBodyReply } from './fcm-replies.js';
 import { optionsOf } from './option-headers.js';
 
@@ -21,8 +23,7 @@ const sendPath = /^\/v1\/projects\/([^/?]+)\/messages(?::|%3A)send(?:\?|$)/i;
 /** Near misses are answered here too, since an SDK with a wrong base address must not be told 404. */
 export const isCompatible = (path: string) => path.startsWith('/v1') || /^[^?]*\/messages(:|%3A)send/i.test(path);
 
-function checkHead(keys: Keys, projects: Projects, { method, path, headers }: Exchange) {
-  const caller = keys.admit(headers.authorization, 'send');
+function checkHead(caller: Caller, projects: Projects, { method, path, headers }: Exchange) {
   const name = method === 'POST' ? sendPath.exec(path)?.[1] : undefined;
   if (!name) throw invalid("Of FCM's API, pushpace serves only POST /v1/projects/PROJECT/messages:send");
   const project = projects.byIdOrNumber(name.replace(/%3A/gi, ':'));
@@ -30,27 +31,32 @@ function checkHead(keys: Keys, projects: Projects, { method, path, headers }: Ex
   // Checked apart from the message, so that a bad header is never reported as a bad message.
   const options = optionsOf(headers);
   options.priority ??= laneOf(caller);
-  return { caller, project, options };
+  return { project, options };
 }
 
-export function compatibleEndpoint(keys: Keys, projects: Projects, replies: ReplyCounts, log: Logger) {
+export function compatibleEndpoint(keys: Keys, projects: Projects, traffic: Traffic, log: Logger) {
   const logFailure = failureLog(log);
   return (exchange: Exchange): void => {
     const arrivedAtMs = performance.now();
+    let known: Caller | undefined;
     const reply = (answer: Reply) => {
-      replies.add(compatibleRoute, answer.status);
+      traffic.countReply(compatibleRoute, answer.status, known);
       exchange.reply(answer);
     };
     try {
-      const { caller, project, options } = checkHead(keys, projects, exchange);
+      const caller = keys.admit(exchange.headers.authorization, 'send');
+      known = caller;
+      const { project, options } = checkHead(caller, projects, exchange);
       readBody(exchange, reply, (bytes) => {
         try {
           const request = checkTargetAllowed(caller, toRequest(parseJson(bytes), options));
-          project.waiting.add(request, arrivedAtMs, (answer) => {
+          const onAnswer = (answer: HeldAnswer) => {
+            if ('receipt' in answer) traffic.countMessages(caller, project.service.project, 1);
             if (answer.kind === 'failed' && !(answer.error instanceof PushpaceError))
               logFailure(answer.error, compatibleRoute);
             reply(answerReply(answer, project.service.project));
-          });
+          };
+          inTraceOf(exchange.headers, () => project.waiting.add(request, arrivedAtMs, onAnswer));
         } catch (error) {
           reply(error instanceof HttpRefusal ? refusedReply(error) : badMessageReply(messageOf(error)));
         }

@@ -9,7 +9,7 @@ import type { Access } from '../access/keys.js';
 import { compatibleRoute } from '../compatible/endpoint.js';
 import { limits } from '../limits.js';
 import { failureLog } from '../monitoring/logs.js';
-import type { ReplyCounts } from '../monitoring/reply-counts.js';
+import type { Traffic } from '../monitoring/traffic.js';
 import { limitBodies } from './body-budget.js';
 import { aboutApi } from './openapi.js';
 import { refusalOf, tooLarge } from './refusals.js';
@@ -30,7 +30,7 @@ function translate(error: FastifyError, request: FastifyRequest): unknown {
 }
 
 /** It has no routes yet. `routes` grows as they are added. */
-export async function createApp(log: Logger, replies: ReplyCounts) {
+export async function createApp(log: Logger, traffic: Traffic) {
   const logFailure = failureLog(log);
   function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
     const { status, headers, ...refusal } = refusalOf(translate(error, request));
@@ -76,7 +76,7 @@ export async function createApp(log: Logger, replies: ReplyCounts) {
     routes.push({ method: String(method), url, access: config?.access ?? 'admin' });
   });
   app.addHook('onResponse', async (request, reply) =>
-    replies.add(request.routeOptions.url ?? 'unknown', reply.statusCode),
+    traffic.countReply(request.routeOptions.url ?? 'unknown', reply.statusCode, request.caller),
   );
   limitBodies(app);
 

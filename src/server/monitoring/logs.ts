@@ -4,7 +4,7 @@ import type { LocalClient } from '../../client/local.js';
 import { messageOf } from '../../contract/errors.js';
 import { escapeControls } from '../../text/safe-text.js';
 import type { Project } from '../projects.js';
-import type { ReplyCounts } from './reply-counts.js';
+import type { Traffic } from './traffic.js';
 
 export type LogLevel = Level | 'silent';
 
@@ -77,7 +77,7 @@ export function logEvents(serverLog: Logger, service: LocalClient): void {
 const summaryMs = 60_000;
 
 /** Returns a function that stops it. */
-export function logSummaries(log: Logger, projects: readonly Project[], replies: ReplyCounts): () => void {
+export function logSummaries(log: Logger, projects: readonly Project[], traffic: Traffic): () => void {
   let refusedBefore: Record<string, number> = {};
   const timer = setInterval(() => {
     for (const { service, monitor } of projects) {
@@ -93,7 +93,8 @@ export function logSummaries(log: Logger, projects: readonly Project[], replies:
     }
 
     const refused: Record<string, number> = {};
-    for (const { status, count } of replies.all()) if (status >= 400) refused[status] = (refused[status] ?? 0) + count;
+    for (const [, status, count] of traffic.repliesByRoute.all())
+      if (status >= 400) refused[status] = (refused[status] ?? 0) + count;
     const fresh = Object.entries(refused)
       .map(([status, count]) => [status, count - (refusedBefore[status] ?? 0)])
       .filter(([, count]) => count);

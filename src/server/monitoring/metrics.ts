@@ -1,5 +1,6 @@
 // Counters of requests are this process's own, to be summed. What is read from the store is the fleet's, the same from
 // every server on it.
+import { readFileSync } from 'node:fs';
 import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
 import type { Overview, WorkerView } from '../../contract/overview.js';
 import { outcomes, unfinishedStates } from '../../contract/states.js';
@@ -7,7 +8,9 @@ import { latencyBoundsMs } from '../../policy/histogram.js';
 import type { Project as ServedProject } from '../projects.js';
 import type { Webhooks } from '../webhooks/index.js';
 import type { Webhook } from '../webhooks/webhook.js';
-import type { ReplyCounts } from './reply-counts.js';
+import type { Traffic } from './traffic.js';
+
+const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'));
 
 type Project = Pick<ServedProject, 'service' | 'settings' | 'monitor'>;
 type Sample = { value: number; labels?: Record<string, string | number>; metricName?: string };
@@ -16,6 +19,9 @@ type Kind = 'gauge' | 'counter' | 'histogram';
 
 const by = (label: string, values: Record<string, number> = {}): Sample[] =>
   Object.entries(values).map(([key, value]) => ({ labels: { [label]: key }, value }));
+
+/** Prometheus sees no increase in a counter that first appears above zero, so those that an alert watches are always there. */
+const alertedReasons = { THIRD_PARTY_AUTH_ERROR: 0 };
 
 const ownTotals = ({ workers }: Overview) => workers.find(({ self }) => self)?.totals;
 
@@ -58,9 +64,13 @@ function ratesByWorker({ workers }: Overview): Sample[] {
   }));
 }
 
-function waitingByWebhook({ service }: Project, webhooks: readonly Webhook[]): Promise<Sample[]> {
+function waitingByWebhook(
+  { service }: Project,
+  webhooks: readonly Webhook[],
+  what: 'events' | 'seconds',
+): Promise<Sample[]> {
   return Promise.all(
-    webhooks.map(async (one, webhook) => ({ labels: { webhook }, value: await one.waitingIn(service) })),
+    webhooks.map(async (one, webhook) => ({ labels: { webhook }, value: (await one.waitingIn(service))[what] })),
   );
 }
 
@@ -70,7 +80,7 @@ type Read = (now: Overview, project: Project, webhooks: readonly Webhook[]) => R
 const projectMetrics: [name: string, kind: Kind, help: string, read: Read][] = [
   ['fcm_requests_total', 'counter', 'Requests that this process sent to FCM', (now) => ownTotals(now)?.requests],
   ['fcm_accepted_total', 'counter', 'Of them, those answered 200', (now) => ownTotals(now)?.accepted],
-  ['fcm_refusals_total', 'counter', 'Of them, the rest, by reason', (now) => by('reason', ownTotals(now)?.refusals)],
+  ['fcm_refusals_total', 'counter', 'Of them, the rest, by reason', (now) => by('reason', { ...alertedReasons, ...ownTotals(now)?.refusals })],
   ['fcm_throttled_total', 'counter', 'Of them, those answered 429', (now) => ownTotals(now)?.throttled],
   ['fcm_latency_seconds', 'histogram', "FCM's time to answer this process", (now) => latencySamples(ownTotals(now))],
   ['halted', 'gauge', 'Whether this process has halted for a cause that needs a person', ({ workers }) => workers.some(({ self, halt }) => self && halt)],
@@ -86,12 +96,14 @@ const projectMetrics: [name: string, kind: Kind, help: string, read: Read][] = [
   ['singles_limit', 'gauge', 'How many may wait', (_, { settings }) => settings.maxBacklog],
   ['singles_total', 'counter', "The fleet's single sends, by outcome", ({ singles }) => outcomes.map((outcome) => ({ labels: { outcome }, value: singles[outcome] }))],
   ['campaigns', 'gauge', 'Unfinished campaigns, by state', (_, project) => campaignsByState(project)],
+  ['campaign_recipients_total', 'counter', "The recipients of the fleet's campaigns, by outcome", async (_, { service }) => by('outcome', await service.campaignOutcomes())],
   ['store_bytes', 'gauge', "The store's size", async (_, { service }) => (await service.store()).sizeBytes],
   ['store_cap_bytes', 'gauge', 'The size past which new work is refused', (_, { settings }) => settings.maxStoreGigabytes * 1e9],
   ['workers', 'gauge', 'Live processes on the store, by region', ({ workers }) => countBy('region', workers.map(({ region }) => region ?? ''))],
   ['workers_halted', 'gauge', 'Of them, those that have halted', ({ workers }) => workers.filter(({ halt }) => halt).length],
   ['worker_sent_per_second', 'gauge', 'What each is sending', ratesByWorker],
-  ['webhook_events_waiting', 'gauge', 'Events not yet delivered, by the place of the webhook in the config', (_, project, webhooks) => waitingByWebhook(project, webhooks)],
+  ['webhook_events_waiting', 'gauge', 'Events not yet delivered, by the place of the webhook in the config', (_, project, webhooks) => waitingByWebhook(project, webhooks, 'events')],
+  ['webhook_wait_seconds', 'gauge', 'How long the oldest of them has waited', (_, project, webhooks) => waitingByWebhook(project, webhooks, 'seconds')],
   ['rollout_percent', 'gauge', 'The share on the new path', ({ rollout }) => rollout?.percent],
   ['rollout_step', 'gauge', 'The step, from 1', ({ rollout }) => rollout?.step],
   ['rollout_phase', 'gauge', 'What the rollout is doing', ({ rollout }) => rollout && by('phase', { [rollout.phase]: 1 })],
@@ -103,7 +115,7 @@ const maxReadMs = 2000;
 
 export function createMetrics(
   projects: readonly Project[],
-  replies: ReplyCounts,
+  traffic: Traffic,
   webhooks: Pick<Webhooks, 'all'>,
 ): Registry {
   const registry = new Registry();
@@ -126,8 +138,17 @@ export function createMetrics(
     };
     add(name, kind, help, async () => (await Promise.all(projects.map(samplesOf))).flat());
   }
+  const labelled = (first: string, second: string, counts: [string, string | number, number][]): Sample[] =>
+    counts.map(([one, other, value]) => ({ labels: { [first]: one, [second]: other }, value }));
+  add('build_info', 'gauge', 'The version of this process', () => by('version', { [version]: 1 }));
   add('http_replies_total', 'counter', "This server's replies", () =>
-    replies.all().map(({ count, ...labels }) => ({ labels, value: count })),
+    labelled('route', 'status', traffic.repliesByRoute.all()),
+  );
+  add('key_replies_total', 'counter', 'Of them, those to a known key', () =>
+    labelled('key', 'status', traffic.repliesByKey.all()),
+  );
+  add('key_messages_total', 'counter', 'Single sends that this server took, by key', () =>
+    labelled('key', 'project', traffic.messagesByKey.all()),
   );
   add('webhook_events_total', 'counter', 'Events delivered or dropped, by the place of the webhook in the config', () =>
     webhooks.all.flatMap(({ counts }, webhook) =>

@@ -9,7 +9,7 @@ import { refusalOf } from '../http/refusals.js';
 import { liveness, readiness } from './health.js';
 import { createMetrics } from './metrics.js';
 import { Monitor } from './monitor.js';
-import { ReplyCounts } from './reply-counts.js';
+import { Traffic } from './traffic.js';
 
 export interface WorkerPortOptions {
   /** 0 takes any free one. */
@@ -42,7 +42,7 @@ export async function openWorkerPort(
   const namedKeys = new NamedKeys(keys);
   const monitor = new Monitor(service, settings.quietWindows);
   const projects = [{ service, settings, monitor }];
-  const metrics = createMetrics(projects, new ReplyCounts(), { all: [] });
+  const metrics = createMetrics(projects, new Traffic(), { all: [] });
   let draining = false;
 
   async function answer({ method, path, headers }: Exchange): Promise<Reply> {

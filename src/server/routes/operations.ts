@@ -2,6 +2,7 @@
 
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
+import { inTraceOf } from '../../client/tracing.js';
 import { type Api, apiOperations } from '../../contract/api.js';
 import type { JsonSchema, Operation } from '../../contract/declare.js';
 import { argumentsOf, type Input, inputsOf, type Place, routeOf } from '../../contract/http.js';
@@ -80,7 +81,7 @@ export function addRoute(
         const values = { ...valuesOf(request, stated), ...(chosen && { [chosen.name]: choice }) };
         if (operation.allProjects && request.caller.projects) throw onlySomeProjects();
         const project = projects.forCaller(request.caller, (request.query as { project?: string }).project);
-        return handle(project, argumentsOf(operation, values), request, reply);
+        return inTraceOf(request.headers, () => handle(project, argumentsOf(operation, values), request, reply));
       },
     });
   }

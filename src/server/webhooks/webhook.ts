@@ -64,9 +64,10 @@ export class Webhook {
     }
   }
 
-  async waitingIn(service: LocalClient): Promise<number> {
-    const counts = await Promise.all(this.#queues.map((queue) => service.countWebhookEvents(queue)));
-    return counts.reduce((sum, count) => sum + count);
+  async waitingIn(service: LocalClient): Promise<{ events: number; seconds: number }> {
+    const queues = await Promise.all(this.#queues.map((queue) => service.measureWebhookQueue(queue)));
+    const events = queues.reduce((sum, queue) => sum + queue.events, 0);
+    return { events, seconds: Math.max(...queues.map(({ ageMs }) => ageMs)) / 1000 };
   }
 
   /** Delivers what is due, for a short while. The rest waits in the store. */

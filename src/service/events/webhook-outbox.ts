@@ -4,7 +4,7 @@ import type { WebhookQueue } from '../../contract/webhooks.js';
 import { type CampaignRow, campaignRecord } from '../../store/campaigns/campaigns.js';
 import {
   addToOutbox,
-  countWaiting,
+  measureWaiting,
   settleBatch,
   subscribe,
   takeBatch,
@@ -51,6 +51,6 @@ export function webhookOperations({ scope }: Context) {
       return batch;
     },
     settleWebhookBatch: (batch: string, againInMs?: number) => settleBatch(scope, batch, againInMs),
-    countWebhookEvents: (queue: WebhookQueue) => countWaiting(scope, queue),
+    measureWebhookQueue: (queue: WebhookQueue) => measureWaiting(scope, queue),
   };
 }

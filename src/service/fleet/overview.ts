@@ -8,6 +8,7 @@ import { quietUntilMs } from '../../policy/quiet.js';
 import { kindOfQueue } from '../../store/audiences/rows.js';
 import { listCampaigns } from '../../store/campaigns/campaigns.js';
 import { noCounts } from '../../store/campaigns/progress.js';
+import { sumCampaignOutcomes } from '../../store/campaigns/totals.js';
 import type { WorkerRow } from '../../store/fleet/workers.js';
 import { backlog } from '../../store/queue/chunks.js';
 import { readKeepResultsMs } from '../../store/retention.js';
@@ -75,6 +76,9 @@ export function overviewOperations(context: Context) {
         rollout: rollout ? rolloutView(rollout, workers) : undefined,
       };
     },
+
+    /** For the metrics. */
+    campaignOutcomes: () => sumCampaignOutcomes(scope),
 
     ...controlOperations(context),
 

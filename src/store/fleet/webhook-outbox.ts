@@ -129,11 +129,12 @@ export async function settleBatch(scope: Scope, id: string, againInMs?: number):
   });
 }
 
-export async function countWaiting(scope: Scope, queue: WebhookQueue): Promise<number> {
-  const { size } = await rowsOf(scope.db.sql, scope, queue)
-    .select(({ fn }) => fn.sum<number | null>('size').as('size'))
+/** How many events wait, and for how long the oldest has. */
+export async function measureWaiting(scope: Scope, queue: WebhookQueue): Promise<{ events: number; ageMs: number }> {
+  const { size, at } = await rowsOf(scope.db.sql, scope, queue)
+    .select(({ fn }) => [fn.sum<number | null>('size').as('size'), fn.min<number | null>('at').as('at')])
     .executeTakeFirstOrThrow();
-  return size ?? 0;
+  return { events: size ?? 0, ageMs: at === null ? 0 : Math.max(0, scope.db.now() - at) };
 }
 
 /** Ends the subscriptions that no server has repeated since then, and drops what waited for them. */

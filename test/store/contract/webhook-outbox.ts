@@ -5,13 +5,15 @@ import { sweepCancelled } from '../../../src/store/campaigns/cancellation.js';
 import { moveCampaign } from '../../../src/store/campaigns/controls.js';
 import {
   addToOutbox,
-  countWaiting,
+  measureWaiting,
   settleBatch,
   subscribe,
   takeBatch,
 } from '../../../src/store/fleet/webhook-outbox.js';
 import { applyRetention } from '../../../src/store/retention.js';
 import { accepting, dayMs, rowsOf } from '../support.js';
+
+const countWaiting = async (scope, queue) => (await measureWaiting(scope, queue)).events;
 
 export function testWebhookOutbox({ openMany }) {
   test('webhook events wait for their subscribers alone, and go out in order, one batch at a time', async (context) => {

@@ -1,0 +1,1 @@
+export function load(): typeof import('@opentelemetry/api');
