@@ -1,4 +1,5 @@
-import type { RolloutView, SteeringCommand } from '../../src/contract/rollouts.js';
+import type { RolloutView, SteeringCommand, SteeringPreview } from '../../src/contract/rollouts.js';
+import { formatPercent, formatRate, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useCommand } from '../hooks.js';
 import { Confirm } from '../ui/confirm.js';
@@ -6,45 +7,66 @@ import { Button, Feedback } from '../ui/forms.js';
 
 export const hasEnded = ({ phase }: RolloutView) => phase === 'done' || phase === 'aborted';
 
+export const percent = (value: number) => formatPercent(value / 100);
+const limitOf = ({ ceilingRps }: SteeringPreview) => (ceilingRps === null ? 'none' : formatRate(ceilingRps));
+
+/** The service's own words for where a command lands, and what changes at once. */
+function Landing({ from, to }: { from: SteeringPreview; to: SteeringPreview }) {
+  const changes = [
+    ['The position', percent(from.percent), percent(to.percent)],
+    ['The limit', limitOf(from), limitOf(to)],
+  ].filter(([, before, after]) => before !== after);
+  return (
+    <>
+      {changes.map(([what, before, after]) => `${what} goes from ${before} to ${after} at once. `)}
+      The rollout will then read: <q>{plain(to.description)}</q>
+    </>
+  );
+}
+
 export function Controls({ rollout }: { rollout: RolloutView }) {
-  const { phase, step, stepCount, percent: reached } = rollout;
+  const { step, ceilingRps, previews } = rollout;
+  const { pause, resume, advance, back, abort } = previews;
   const api = useApi();
   const action = useCommand();
   const { busy } = action;
   const command = (verb: SteeringCommand) => () => action.run(() => api.call.steerRollout(verb));
-  const move = (verb: 'advance' | 'back') => () => action.run(() => api.call.steerRollout(verb, { fromStep: step }));
-  const moving = phase === 'rising' || phase === 'soaking';
-  const ended = hasEnded(rollout);
+  const move = (verb: SteeringCommand, to: SteeringPreview) => () =>
+    action.run(() => api.call.steerRollout(verb, { fromStep: step, toStep: to.step }));
   return (
     <div class="row">
-      {!ended && (
-        <Button tone={moving ? undefined : 'primary'} busy={busy} onClick={command(moving ? 'pause' : 'resume')}>
-          {moving ? 'Pause' : 'Resume'}
+      {(pause ?? resume) && (
+        <Button tone={pause ? undefined : 'primary'} busy={busy} onClick={command(pause ? 'pause' : 'resume')}>
+          {pause ? 'Pause' : 'Resume'}
         </Button>
       )}
-      {!ended && (step < stepCount || reached === 100) && (
+      {advance && (
         <Confirm
           label="Advance"
-          question={`Advance from step ${step} without waiting?`}
+          question={
+            advance.phase === 'done'
+              ? 'Finish the rollout without waiting?'
+              : `Advance from step ${step} to step ${advance.step} without waiting?`
+          }
           yes="Advance now"
           busy={busy}
-          onConfirm={move('advance')}
+          onConfirm={move('advance', advance)}
         >
-          The rest of this step's soak is skipped, and {step < stepCount ? 'the next rise begins' : 'the rollout ends'}.
+          <Landing from={rollout} to={advance} />
         </Confirm>
       )}
-      {step > 0 && (
+      {back && (
         <Confirm
           label="Step back"
-          question={`Go back from step ${step}?`}
+          question={`Go back from step ${step} to ${back.step === 0 ? 'the start' : `step ${back.step}`}?`}
           yes="Step back now"
           busy={busy}
-          onConfirm={move('back')}
+          onConfirm={move('back', back)}
         >
-          Traffic drops to the step before at once, and stays there until someone resumes the rollout.
+          <Landing from={rollout} to={back} />
         </Confirm>
       )}
-      {phase !== 'aborted' && (
+      {abort && (
         <Confirm
           label="Abort"
           tone="danger"
@@ -53,10 +75,10 @@ export function Controls({ rollout }: { rollout: RolloutView }) {
           busy={busy}
           onConfirm={command('abort')}
         >
-          It returns to 0% at once, on every worker. Another rollout would begin from the first step.
+          <Landing from={rollout} to={abort} />
         </Confirm>
       )}
-      {ended && (
+      {hasEnded(rollout) && (
         <Confirm
           label="Clear"
           question="Clear this rollout?"
@@ -64,6 +86,8 @@ export function Controls({ rollout }: { rollout: RolloutView }) {
           busy={busy}
           onConfirm={() => action.run(api.call.clearRollout)}
         >
+          {ceilingRps !== null &&
+            `Its limit of ${formatRate(ceilingRps)} is lifted, so traffic may rise to the quota. `}
           Its route and its history are forgotten, and no recipient counts as on the new path. Workers go by their own
           settings, and another rollout can start.
         </Confirm>

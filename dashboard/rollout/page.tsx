@@ -1,18 +1,10 @@
 import type { Overview } from '../../src/contract/overview.js';
 import type { RolloutView } from '../../src/contract/rollouts.js';
-import {
-  formatClockTime,
-  formatCount,
-  formatDuration,
-  formatPercent,
-  formatRate,
-  hourMs,
-  plain,
-} from '../../src/report/format.js';
+import { formatClockTime, formatCount, formatDuration, formatRate, hourMs, plain } from '../../src/report/format.js';
 import { ForAdmins, useRights } from '../session.js';
 import { Advice, Badge, Card, Empty, Facts, Figure, Figures, Page, Table, type Tone } from '../ui/parts.js';
 import { titled } from '../ui/words.js';
-import { Controls, hasEnded } from './controls.js';
+import { Controls, hasEnded, percent } from './controls.js';
 import { PlanView, uses } from './plan.js';
 import { StartRollout } from './start.js';
 
@@ -29,8 +21,6 @@ function lookOf({ phase, hold, emptyRegion }: RolloutView): [name: string, tone:
   if (emptyRegion) return ['No worker in the new region', 'bad'];
   return hold ? ['Held', 'warn'] : [titled(phase), tones[phase]];
 }
-
-const percent = (value: number) => formatPercent(value / 100);
 
 export function RolloutPage({ overview: { rollout, nowMs, quotaPerMinute } }: { overview: Overview }) {
   const start =
@@ -123,7 +113,7 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
 }
 
 function Guards({ guards }: { guards: RolloutView['guards'] }) {
-  const { limits, latest, window, breached, breachedForMs } = guards;
+  const { limits, latest, window, breached, breachedForMs, explanation } = guards;
   const verdict = (name: 'latency' | 'errors') =>
     breached.includes(name) ? (
       <Badge tone="bad">Breached</Badge>
@@ -138,7 +128,7 @@ function Guards({ guards }: { guards: RolloutView['guards'] }) {
     <Card title="Guards" aside={<span class="hint">judged over {windowLength}</span>}>
       <Table
         narrow
-        columns={['Guard', 'State', 'Reading', 'Limit']}
+        columns={['Guard', 'State', 'Latest', 'Limit']}
         figuresFrom={2}
         rows={[
           [
@@ -151,11 +141,13 @@ function Guards({ guards }: { guards: RolloutView['guards'] }) {
           ['Requests', enough, window.requests, `at least ${formatCount(limits.minRequests)}`],
         ].map((cells, key) => ({ key, cells }))}
       />
-      <p class="hint">
-        {breached.length > 0 &&
-          `In breach for ${formatDuration(breachedForMs)} of the ${windowLength} that takes it back a step. `}
-        Only the new path is judged. Dead tokens are not errors.
-      </p>
+      {explanation && (
+        <p>
+          {plain(explanation)} It has lasted {formatDuration(breachedForMs)} of the {windowLength} that takes the
+          rollout back a step.
+        </p>
+      )}
+      <p class="hint">Only the new path is judged. Dead tokens are not errors.</p>
     </Card>
   );
 }

@@ -1,6 +1,7 @@
 import { useRef, useState } from 'preact/hooks';
 import type { RolloutPlanBody } from '../../src/contract/api.js';
 import type { RolloutPlan } from '../../src/contract/rollout-plan.js';
+import { recentDays } from '../../src/contract/rollouts.js';
 import { FieldError, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, numberOf, textOf } from '../ui/forms.js';
@@ -55,7 +56,14 @@ export function StartRollout({ quotaPerMinute }: { quotaPerMinute: number }) {
         <Field label="Purpose" name="use" options={uses} onEdit={(value) => setUse(value as typeof use)} />
         <div class="fields">
           <Field label={labels.targetRps} name="targetRps" type="number" required />
-          {use === 'grow' && <Field label={labels.fromRps} name="fromRps" type="number" placeholder="0" />}
+          {use === 'grow' && (
+            <Field
+              label={labels.fromRps}
+              name="fromRps"
+              type="number"
+              hint={`Left empty, the busiest minute of the last ${recentDays} days.`}
+            />
+          )}
           {use === 'move' && <Field label={labels.route} name="route" hint="Its name in the server's config." />}
           {use === 'move' && <Field label="Or workers' region" name="region" />}
         </div>

@@ -20,6 +20,7 @@ import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } fr
 import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
 import { aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace } from './reruns.js';
+import { abortedLimitHolds } from './rollouts.js';
 import { nothingGoesOutOfTurn } from './timing.js';
 import { usageAgrees } from './usage.js';
 import { eventsAreTrue, everyEventArrives } from './webhooks.js';
@@ -46,7 +47,7 @@ const checks: Check[] = [
   ],
   ...[...outcomesHaveCauses, answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead],
   ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
-  ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds],
+  ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds, abortedLimitHolds],
   ...[lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
   ...[callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
 ];

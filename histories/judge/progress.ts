@@ -88,7 +88,7 @@ function generalHolds(facts: Facts): Span[] {
     calls.find(({ call }) => call.fromMs > afterMs && facts.doubts.tookEffect(call))?.call.toMs ?? never;
   const trouble = requests.find((request) => troublesEveryone(request, facts));
   const unpauses = controls.filter(({ change }) => change.paused === false);
-  const aborts = rollouts.filter(({ command }) => command === 'abort');
+  const clears = rollouts.filter(({ command }) => command === 'clear');
   return [
     ...[...silences, ...forgotten, ...unreachable].map(({ fromMs, toMs }) =>
       takeover(fromMs, toMs === never ? fromMs : toMs),
@@ -107,7 +107,7 @@ function generalHolds(facts: Facts): Span[] {
       .map(({ fromMs, toMs }) => ({ fromMs: fromMs - 1000, toMs })),
     ...rollouts
       .filter(({ use }) => use === 'grow')
-      .map(({ call }) => ({ fromMs: call.fromMs, toMs: nextCall(aborts, call.toMs) })),
+      .map(({ call }) => ({ fromMs: call.fromMs, toMs: nextCall(clears, call.toMs) })),
     // A row that waited for a failing new route takes the old one when the rollout is steered back.
     ...rollouts.map(({ call }) => call),
     // A campaign that nobody worked on for a day is paused until its job is run again.

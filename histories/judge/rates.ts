@@ -115,7 +115,11 @@ export const rampHolds: Check = {
 const noCap = 1e9;
 
 /** For a rate that only some requests are under. Workers learn at their renewals that they share it. */
-function capOverruns({ evidence }: Facts, requests: Request[], capAt: (request: Request) => number): Iterable<Breach> {
+export function capOverruns(
+  { evidence }: Facts,
+  requests: Request[],
+  capAt: (request: Request) => number,
+): Iterable<Breach> {
   const senders = sendersOf(requests);
   const seconds = savedSeconds + ((senders - 1) * 2 * evidence.terms.renewMs) / 1000;
   return overruns(requests, (request) => {

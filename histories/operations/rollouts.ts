@@ -40,8 +40,11 @@ export const startRollout = operation<StartArgs>({
       const to = { first: 4000, count: isDown ? 500 : 200 };
       const message = sketch.newName('campaign');
       sketch.plan(dice.between(-500, 500), campaign, { by: 0, message, displayed: true, to, rate: 25 });
-      // Most of the campaign is then left to show that the ceiling has gone.
-      if (use === 'grow' && dice.chance(0.6)) sketch.plan(1000, steerRollout, { by: 0, command: 'abort' });
+      // Most of the campaign is then left to show that the ceiling outlasts the abort, and goes with the clearing.
+      if (use === 'grow' && dice.chance(0.6)) {
+        sketch.plan(1000, steerRollout, { by: 0, command: 'abort' });
+        sketch.plan(9000, steerRollout, { by: 0, command: 'clear' });
+      }
     }
     for (let afterMs = 0; dice.chance(isDown ? 0.25 : 0.65); ) {
       afterMs += sketch.gapMs();

@@ -28,7 +28,8 @@ export interface RolloutRoute {
 
 export interface RolloutPlan {
   use: RolloutUse;
-  fromRps: number;
+  /** Absent only in a `grow` plan that takes its start from recent traffic, and has not been given it yet. */
+  fromRps?: number;
   targetRps: number;
   /** The project's quota today. Only the advice depends on it. */
   quotaPerMinute: number;
@@ -42,7 +43,7 @@ export interface RolloutPlan {
 
 export interface PlanOptions {
   targetRps: number;
-  /** Today's rate, for `grow`. */
+  /** Today's rate, for `grow`. The busiest recent minute's, unless given. */
   fromRps?: number;
   use?: RolloutUse;
   /** Percentages, rising to 100. */

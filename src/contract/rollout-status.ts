@@ -52,7 +52,7 @@ export interface RolloutStatus {
   stepCount: number;
   percent: number;
   stepPercent: number;
-  /** Null unless the use is `grow` and the rollout is under way. */
+  /** Null unless the use is `grow`, and once it is done. */
   ceilingRps: number | null;
   hold: Hold | null;
   /** Running time left in this rise or soak. */
@@ -66,6 +66,8 @@ export interface RolloutStatus {
     window: GuardWindow;
     breached: GuardName[];
     breachedForMs: number;
+    /** During a breach: what it is for, what would end it, and how far off that is. */
+    explanation: string | null;
   };
   history: RolloutEvent[];
 }

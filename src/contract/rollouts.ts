@@ -4,11 +4,19 @@ import type { RolloutPlan } from './rollout-plan.js';
 import type { RolloutStatus } from './rollout-status.js';
 import { numberIn } from './values.js';
 
+/** How far back a `grow` plan with no starting rate looks for one. Traffic has a weekly rhythm. */
+export const recentDays = 7;
+
+/** Where a command would leave the rollout. */
+export type SteeringPreview = Pick<RolloutStatus, 'phase' | 'step' | 'percent' | 'ceilingRps' | 'description'>;
+
 export interface RolloutView extends RolloutStatus {
   /** With any password in its route hidden. */
   plan: RolloutPlan;
   /** The region that it moves traffic to, while no worker there can send. Whatever `percent` says, none has moved. */
   emptyRegion?: string;
+  /** For each command that would change it now. */
+  previews: Partial<Record<SteeringCommand, SteeringPreview>>;
 }
 
 /** What a person may tell a rollout that has started, and what each does. */
@@ -17,7 +25,7 @@ export const steeringCommands = {
   resume: 'carry on after a pause or a rollback',
   advance: 'begin the next step now',
   back: 'go back a step, and wait there',
-  abort: 'go back to 0%, and end the rollout',
+  abort: 'go back to 0% or the starting limit, and end the rollout',
 };
 export type SteeringCommand = keyof typeof steeringCommands;
 
@@ -25,6 +33,8 @@ export type SteeringCommand = keyof typeof steeringCommands;
 export const steeringOptions = {
   /** The step that the caller saw. If the rollout has left it, the command is refused with `conflict`. */
   fromStep: option('--from-step <n>', kinds.wholeNumber(0, 1000), 'refuse unless the rollout is still at this step'),
+  /** The step that the preview gave. If the command would land elsewhere, it is refused with `conflict`. */
+  toStep: option('--to-step <n>', kinds.wholeNumber(0, 1000), 'refuse unless the command lands on this step'),
 };
 
 export interface SteeringOptions extends OptionsOf<typeof steeringOptions> {}
@@ -36,7 +46,7 @@ const percent = kinds.number((value) => amount.read(String(value).replace(/%$/, 
 // biome-ignore format: one option a line
 export const rolloutPlanOptions = {
   targetRps: option('--target-rps <n>', amount, 'requests a second at 100%'),
-  fromRps: option('--from-rps <n>', amount, "today's rate, when growing (default: 0)"),
+  fromRps: option('--from-rps <n>', amount, `today's rate, when growing (default: the busiest minute of the last ${recentDays} days)`),
   use: option('--use <use>', kinds.choice(['grow', 'move', 'adopt']), 'grow, move or adopt (default: move with a route, else grow)'),
   steps: option('--steps <list>', kinds.list(percent, 200), 'percentages (default: 1,5,10,25,50,75,100)'),
   rampHours: option('--ramp-hours <n>', amount, 'length of each rise (default: 1 to 6, by step)'),
@@ -55,6 +65,15 @@ export const rolloutOperations = {
     summary: 'The rollout, or null',
     scope: 'read',
     changes: false,
+  }),
+  /** What `startRollout` would start now. Its reply names its starting rate, so starting that reply starts exactly it. */
+  previewRollout: operation<(plan: unknown, options?: { allowUnsafe?: boolean }) => Promise<RolloutPlan>>({
+    route: 'POST /api/rollout/preview',
+    summary: 'Check a plan, and fill in its starting rate. Nothing is started',
+    scope: 'read',
+    changes: false,
+    args: { plan: { schema: { type: 'object' }, help: 'a plan file' } },
+    options: { allowUnsafe },
   }),
   /** `plan` is a plan file's JSON. `allowUnsafe` permits steps that are coarser or quicker than the guide's. */
   startRollout: operation<(plan: unknown, options?: { allowUnsafe?: boolean }) => Promise<RolloutView>>({

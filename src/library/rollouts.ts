@@ -17,7 +17,11 @@ export class Rollouts {
     this.#lifecycle = lifecycle;
   }
 
-  readonly plan = planRollout;
+  /** As `planRollout`, with a starting rate from the store's recent traffic if the plan needs one. */
+  readonly plan = async (options: PlanOptions): Promise<RolloutPlan> => {
+    const plan = await planRollout(options);
+    return plan.fromRps === undefined ? this.#lifecycle.run((client) => client.previewRollout(plan)) : plan;
+  };
 
   /** `allowUnsafe` permits steps that are coarser or quicker than the guide's. */
   start(plan: RolloutPlan | object, options: { allowUnsafe?: boolean } = {}): Promise<RolloutView> {

@@ -4,7 +4,6 @@ import type { Block, Page, Table } from './page.js';
 
 export interface PlanToShare {
   use: 'grow' | 'move' | 'adopt';
-  fromRps: number;
   targetRps: number;
   quotaPerMinute: number;
   route?: { endpoint?: string; proxy?: string; credentials?: string; region?: string };

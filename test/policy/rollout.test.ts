@@ -6,6 +6,7 @@ import { emptyHistogram, latencyBoundsMs } from '../../src/policy/histogram.js';
 import {
   ceilingRps,
   eventsSince,
+  previewsOf,
   type RolloutCommand,
   shareOf,
   statusOf,
@@ -97,7 +98,7 @@ describe('a healthy rollout', () => {
     expect(ceilingRps(run.state, run.plan)).toBe(200);
     expect(run.play(30 * MINUTE, healthy).status.ceilingRps).toBe(204);
     expect(new Run().status.ceilingRps).toBe(1);
-    expect(ceilingRps(run.state, makePlan({ targetRps: 10, use: 'adopt' }))).toBe(Number.POSITIVE_INFINITY);
+    expect(ceilingRps(run.state, makePlan({ targetRps: 10, use: 'adopt' }))).toBeUndefined();
   });
 
   test('works on a scale of seconds', () => {
@@ -250,4 +251,51 @@ describe('commands', () => {
       { seed: 1, numRuns: 60 },
     );
   });
+});
+
+describe('what a person is told', () => {
+  test('each preview is where its command lands, and a command with none changes nothing', () => {
+    const commands = ['pause', 'resume', 'advance', 'back', 'abort'];
+    const move = fc.tuple(fc.constantFrom(...commands, 'advance', 'advance'), fc.nat(90));
+    fc.assert(
+      fc.property(fc.array(move, { maxLength: 10 }), (moves) => {
+        const run = new Run({ fromRps: 10 });
+        for (const [command, minutes] of moves) {
+          const { state, status } = run.play(minutes * MINUTE, healthy);
+          const preview = previewsOf(state, run.plan)[command];
+          try {
+            run.tell(command);
+          } catch {}
+          if (preview) expect(run.status).toMatchObject(preview);
+          else expect(run.state).toBe(state);
+          if (command === 'abort' || command === 'back')
+            expect(run.status.ceilingRps).toBeLessThanOrEqual(status.ceilingRps);
+        }
+      }),
+      { seed: 1, numRuns: 40 },
+    );
+  });
+
+  test('going back past steps that were never reached says so', () => {
+    const run = new Run().tell('advance').tell('advance').tell('advance').tell('back');
+    expect(run.status).toMatchObject({ step: 0, description: expect.stringContaining('Steps 1 to 3 are passed over') });
+    expect(soakingAtTen().tell('back').status.description).not.toContain('passed over');
+  });
+
+  test('a breach with a healthy latest reading says what would end it', () => {
+    const run = soakingAtTen().play(MINUTE, () => figuresOf(1000, 0, 1000));
+    const { guards } = run.play(4 * MINUTE, healthy).status;
+    expect(guards.latest.p95Ms).toBeLessThan(500);
+    expect(guards.explanation).toMatch(
+      /p95 latency over 500 ms.*10 minutes with 34 requests.*10,000 requests: 10% slower/,
+    );
+    expect(run.play(10 * MINUTE, healthy).status.guards).toMatchObject({ breached: [], explanation: null });
+  });
+});
+
+test('the unfinished slice shows in the status, and does not decide an advance', () => {
+  const run = new Run({ soakHours: 0, allowUnsafe: true }).play(2 * HOUR, silent);
+  run.play(1000, healthy, 1000);
+  expect(run.status).toMatchObject({ step: 1, hold: 'too-little-traffic', guards: { window: { requests: 1000 } } });
+  expect(run.play(MINUTE, silent).status.step).toBe(2);
 });

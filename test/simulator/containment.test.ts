@@ -107,7 +107,7 @@ describe('a growing rollout', () => {
     const { launch, until, rate, service } = await coarseRig(context, flat);
     await launch('bulk', 1000, { rate: 40 });
     await until(5);
-    await expect(service.startRollout(makePlan({ targetRps: 30 }))).rejects.toThrow('being sent already');
+    await expect(service.startRollout(makePlan({ targetRps: 30 }))).rejects.toThrow('is no growth');
     near((await service.startRollout(makePlan({ targetRps: 90 }))).plan.fromRps, 40, 0.1);
     await until(12);
     near(rate(7, 12), 40, 0.1);
@@ -119,15 +119,44 @@ describe('a growing rollout', () => {
     near((await launch('bulk', 200)).peakRate, 2, 0.1);
   });
 
-  test('sets no ceiling once it is aborted', async (context) => {
-    const { launch, until, rate, service } = await coarseRig(context, flat);
-    await service.startRollout(makePlan({ targetRps: 90 }));
-    await launch('bulk', 1000);
+  test('starts in an idle minute from the busiest recent one, as previewed, unless a rate is named', async (context) => {
+    const { launch, finish, world, service } = await coarseRig(context, flat);
+    await launch('bulk', 1300, { rate: 10 });
+    await finish('bulk');
+    await world.clock.advance(200_000);
+    const preview = await service.previewRollout(makePlan({ targetRps: 90 }));
+    near(preview.fromRps, 10, 0.15);
+    for (const [plan, fromRps] of [
+      [makePlan({ targetRps: 90 }), preview.fromRps],
+      [preview, preview.fromRps],
+      [makePlan({ targetRps: 90, fromRps: 0 }), 0],
+    ]) {
+      expect((await service.startRollout(plan)).plan).toEqual(makePlan({ targetRps: 90, fromRps }));
+      await service.steerRollout('abort');
+    }
+  });
+
+  test('keeps a typed 0 while traffic flows', async (context) => {
+    const { launch, until, service } = await coarseRig(context, flat);
+    await launch('bulk', 1000, { rate: 40 });
     await until(5);
-    expect(await service.steerRollout('abort')).toMatchObject({ ceilingRps: null });
-    await until(10);
-    expect(rate(1, 5)).toBeLessThan(2);
-    near(rate(7, 10), 95);
+    expect(await service.startRollout(makePlan({ targetRps: 90, fromRps: 0 }))).toMatchObject({ ceilingRps: 1 });
+  });
+
+  test('returns to its starting limit when aborted, which only clearing it lifts', async (context) => {
+    const { launch, until, rate, service } = await coarseRig(context, flat);
+    const plan = makePlan({ fromRps: 10, targetRps: 50, steps: [50, 100], rampHours: 0, allowUnsafe: true });
+    await service.startRollout(plan);
+    await launch('bulk', 2000);
+    await until(8);
+    expect(await service.steerRollout('abort')).toMatchObject({ ceilingRps: 10 });
+    await expect(service.startRollout(makePlan({ use: 'adopt', targetRps: 9 }))).rejects.toThrow('Clear it first');
+    await until(16);
+    await service.clearRollout();
+    await until(22);
+    near(rate(4, 8), 30, 0.15);
+    near(rate(10, 16), 10, 0.15);
+    near(rate(19, 22), 95);
   });
 
   test('keeps part of its ceiling for the other lanes when urgent traffic is above it', async (context) => {

@@ -1,15 +1,9 @@
 import type { Command } from 'commander';
 import type { RolloutView } from '../../contract/rollouts.js';
-import {
-  allowUnsafe,
-  type SteeringCommand,
-  type SteeringOptions,
-  steeringCommands,
-  steeringOptions,
-} from '../../contract/rollouts.js';
+import { allowUnsafe, type SteeringCommand, steeringCommands, steeringOptions } from '../../contract/rollouts.js';
 import { formatCount, formatDuration, formatPercent, formatRate, hourMs } from '../../report/format.js';
 import { type ServiceClient, toHandOver, toLook, withClient } from '../open-client.js';
-import { storeCommand } from '../options.js';
+import { addOptions, pickOptions, storeCommand } from '../options.js';
 import { print, say } from '../terminal/output.js';
 import { clockTime, type Fact, factLines, placeWords } from '../terminal/words.js';
 import { registerPlan, usualPlanFile } from './rollout-plan.js';
@@ -38,13 +32,11 @@ export function register(program: Command): void {
     show(client, await client.rollout()),
   );
   for (const [verb, description] of Object.entries(steeringCommands))
-    storeCommand(group, verb, description)
-      .option(steeringOptions.fromStep.flag, steeringOptions.fromStep.help)
-      .action(({ fromStep }: SteeringOptions, command: Command) =>
-        withClient(command, toLook(), async (client) =>
-          show(client, await client.steerRollout(verb as SteeringCommand, { fromStep })),
-        ),
-      );
+    addOptions(storeCommand(group, verb, description), steeringOptions).action((flags: object, command: Command) =>
+      withClient(command, toLook(), async (client) =>
+        show(client, await client.steerRollout(verb as SteeringCommand, pickOptions(steeringOptions, flags))),
+      ),
+    );
   simple('clear', 'forget a rollout that has ended, with its route and its ceiling', async (client) => {
     await client.clearRollout();
     show(client, undefined);
@@ -65,7 +57,7 @@ function rolloutLines(
     ['Project', placeWords(client)],
     [
       'Plan',
-      `${use}, to ${formatRate(plan.targetRps)} by ${plan.steps.map(({ percent }) => `${percent}%`).join(', ')}`,
+      `${use}, ${use === 'grow' ? `from ${formatRate(plan.fromRps ?? 0)} ` : ''}to ${formatRate(plan.targetRps)} by ${plan.steps.map(({ percent }) => `${percent}%`).join(', ')}`,
     ],
     [
       'Guards',
@@ -76,6 +68,7 @@ function rolloutLines(
       `${formatCount(window.requests)} requests, ${formatPercent(window.errorPercent / 100)} errors, ${formatPercent(window.slowPercent / 100)} slower than ${limits.p95Ms} ms`,
     ],
   ];
+  if (guards.explanation) facts.push(['Breach', guards.explanation]);
   if (ceilingRps !== null) facts.push(['Ceiling', formatRate(ceilingRps)]);
   const events = history
     .slice(-eventsShown)

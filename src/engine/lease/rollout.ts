@@ -2,7 +2,7 @@
 
 import type { RolloutPlan, RolloutRoute } from '../../contract/rollout-plan.js';
 import type { RouteName } from '../../policy/governor.js';
-import { ceilingRps, isActive, type RolloutState, shareOf } from '../../policy/rollout/index.js';
+import { ceilingRps, type RolloutState, shareOf } from '../../policy/rollout/index.js';
 
 export interface Rollout {
   plan: RolloutPlan;
@@ -18,9 +18,9 @@ export interface Move {
   share: number;
 }
 
-/** The ceiling that a rollout sets on all but urgent sends. One that has ended sets none. */
+/** The ceiling that a rollout sets on all but urgent sends. */
 export function ceilingOf(rollout: Rollout | undefined): number | undefined {
-  return rollout?.plan.use === 'grow' && isActive(rollout.state) ? ceilingRps(rollout.state, rollout.plan) : undefined;
+  return rollout && ceilingRps(rollout.state, rollout.plan);
 }
 
 /** The move to a new route that is in force. One that is done stays in force until it is cleared. */

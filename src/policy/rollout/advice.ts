@@ -1,4 +1,5 @@
 import type { RolloutPlan } from '../../contract/rollout-plan.js';
+import { recentDays } from '../../contract/rollouts.js';
 import { ceilingShare } from '../ramp.js';
 import { figure } from './words.js';
 
@@ -13,6 +14,11 @@ export function quotaNeeded(rps: number): number {
 
 export function adviceFor(plan: RolloutPlan, fasterThanGuide: boolean): string[] {
   const advice = [...contactAdvice(plan), ...quotaAdvice(plan)];
+  if (plan.fromRps === undefined) {
+    advice.push(
+      `This plan names no starting rate, so its steps are shown from 0. It will start from the busiest minute of the ${recentDays} days before, and rise from there to the same target.`,
+    );
+  }
   if (plan.use === 'move') {
     advice.push('Both routes draw on the one project quota, so it must cover their sum at every step.');
   } else if (plan.use === 'adopt') {
@@ -26,7 +32,7 @@ export function adviceFor(plan: RolloutPlan, fasterThanGuide: boolean): string[]
   return advice;
 }
 
-function* contactAdvice({ fromRps, targetRps }: RolloutPlan): Generator<string> {
+function* contactAdvice({ fromRps = 0, targetRps }: RolloutPlan): Generator<string> {
   const changeRps = targetRps - fromRps;
   const change = `the plan changes your traffic by ${figure(changeRps)} requests a second, and Google asks to hear of`;
   if (changeRps >= worldwideChangeRps) {

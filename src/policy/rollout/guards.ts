@@ -30,6 +30,8 @@ export interface GuardMemory {
 }
 
 export const hourMs = 3_600_000;
+/** p95 is over a limit exactly when more than this share of requests are. */
+export const slowLimitPercent = 5;
 const slicesPerWindow = 60;
 /** A breach ends only when this much of a window is normal as a whole, so one that flickers counts as one. */
 const calmFraction = 1 / 6;
@@ -89,9 +91,25 @@ function sliceOf({ ms, requests, errors, latency }: GuardMemory['open'], guards:
   return [ms, requests, errors, countOf(latency), countOf(latency, guards.p95Ms)];
 }
 
-/** The last window as a whole, up to this moment. */
+/** The last window of finished slices, which is what decides whether a rollout moves on. */
 export function windowOf(watch: GuardMemory, guards: Guards): GuardWindow {
-  const total = sum([sliceOf(watch.open, guards), ...watch.slices]);
+  return judged(watch.slices, guards);
+}
+
+/** For showing: with the unfinished slice too, so that the figures are those of this moment. */
+export function windowSoFar(watch: GuardMemory, guards: Guards): GuardWindow {
+  return judged([sliceOf(watch.open, guards), ...watch.slices], guards);
+}
+
+/** The stretch that must be normal for a breach to end, and how the latest such stretch stands. */
+export function recoveryOf(watch: GuardMemory, guards: Guards) {
+  const spanMs = guards.windowHours * hourMs * calmFraction;
+  const soFar = windowSoFar({ ...watch, slices: newest(watch.slices, spanMs) }, guards);
+  return { spanMs, minRequests: Math.ceil(guards.minRequests * calmFraction), soFar };
+}
+
+function judged(slices: Slice[], guards: Guards): GuardWindow {
+  const total = sum(slices);
   const [, requests, errors, timed, slow] = total;
   return {
     requests,
@@ -109,8 +127,7 @@ function overLimit([, requests, errors, timed, slow]: Slice, guards: Guards, how
     return bad >= sureCount && bad > allowed + sureDeviations * Math.sqrt(allowed * (1 - limitPercent / 100));
   };
   const names: GuardName[] = [];
-  // p95 is over a limit exactly when more than 5% of requests are.
-  if (over(slow, timed, 5)) names.push('latency');
+  if (over(slow, timed, slowLimitPercent)) names.push('latency');
   if (over(errors, requests, guards.errorPercent)) names.push('errors');
   return names;
 }

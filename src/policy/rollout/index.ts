@@ -4,6 +4,6 @@ export type { RolloutRoute } from '../../contract/rollout-plan.js';
 export { quotaNeeded } from './advice.js';
 export type { Figures } from './guards.js';
 export { onNewPath } from './hash.js';
-export { type RolloutCommand, tick, transition } from './machine.js';
+export { previewsOf, type RolloutCommand, tick, transition } from './machine.js';
 export { ceilingRps, eventsSince, isActive, type RolloutState, shareOf } from './state.js';
 export { statusOf } from './status.js';

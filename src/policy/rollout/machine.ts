@@ -6,6 +6,7 @@
 import { PushpaceError } from '../../contract/errors.js';
 import type { RolloutPlan } from '../../contract/rollout-plan.js';
 import type { RolloutEvent } from '../../contract/rollout-status.js';
+import { type RolloutView, type SteeringCommand, steeringCommands } from '../../contract/rollouts.js';
 import { type Figures, freshGuardMemory, hourMs, observe } from './guards.js';
 import {
   isActive,
@@ -16,10 +17,10 @@ import {
   type Soaking,
   stepPercent,
 } from './state.js';
-import { breachInWords, describeRollout, holdOf, soakMs } from './status.js';
+import { breachInWords, describeRollout, holdOf, soakMs, statusOf } from './status.js';
 import { span } from './words.js';
 
-export type RolloutCommand = 'start' | 'pause' | 'resume' | 'advance' | 'back' | 'abort';
+export type RolloutCommand = 'start' | SteeringCommand;
 
 export interface Tick {
   nowMs: number;
@@ -40,6 +41,29 @@ export function transition(
 ): RolloutState {
   if (command === 'start') return start(state, plan, nowMs);
   if (!state) throw new PushpaceError('not-found', 'There is no rollout. Start one first.');
+  const after = steered(state, plan, command, nowMs);
+  if (after) return after;
+  throw new PushpaceError('conflict', `The rollout cannot take "${command}" now. ${describeRollout(state, plan)}`);
+}
+
+/** Where each command would leave the rollout. One that it would refuse, or that would change nothing, is absent. */
+export function previewsOf(state: RolloutState, plan: RolloutPlan): RolloutView['previews'] {
+  const previews: RolloutView['previews'] = {};
+  for (const command of Object.keys(steeringCommands) as SteeringCommand[]) {
+    const after = steered(state, plan, command, state.tickedAtMs);
+    if (!after || after === state) continue;
+    const { phase, step, percent, ceilingRps, description } = statusOf(after, plan);
+    previews[command] = { phase, step, percent, ceilingRps, description };
+  }
+  return previews;
+}
+
+function steered(
+  state: RolloutState,
+  plan: RolloutPlan,
+  command: SteeringCommand,
+  nowMs: number,
+): RolloutState | undefined {
   const { position } = state;
   // At 0% no traffic would come to clear a breach left by late answers.
   const kept = position.step < 0 ? freshGuardMemory() : state.watch;
@@ -68,7 +92,7 @@ export function transition(
     case 'abort':
       return position.phase === 'aborted' ? state : move({ phase: 'aborted', step: -1 }, 'aborted', freshGuardMemory());
   }
-  throw new PushpaceError('conflict', `The rollout cannot take "${command}" now. ${describeRollout(state, plan)}`);
+  return undefined;
 }
 
 function start(previous: RolloutState | undefined, plan: RolloutPlan, nowMs: number): RolloutState {
@@ -145,7 +169,7 @@ function stepBack(position: Position, plan: RolloutPlan, reason: string): Positi
   let step = position.step - 1;
   // After advancing early, the step before may lie above the share reached, and going back must never raise it.
   while (step >= 0 && stepPercent(plan, step) > percentAt(position, plan)) step--;
-  return { phase: 'rolled-back', step, reason };
+  return { phase: 'rolled-back', step, reason, passed: position.step - 1 - step };
 }
 
 function logged(

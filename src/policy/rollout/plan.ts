@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { invalid } from '../../contract/errors.js';
 import type { PlanOptions, RolloutPlan } from '../../contract/rollout-plan.js';
+import { recentDays } from '../../contract/rollouts.js';
 import { adviceFor } from './advice.js';
 import { planFile } from './schema.js';
 import { figure } from './words.js';
@@ -35,9 +36,11 @@ export function checkPlan(json: unknown, options: { allowUnsafe?: boolean } = {}
   const parsed = planFile.safeParse(json, { error: boundInWords });
   if (!parsed.success) throw notValid(parsed.error.issues.map((issue) => `${placeOf(issue.path)}: ${issue.message}`));
   const file = parsed.data;
-  const rpsAt = (percent: number) => Math.round(file.fromRps * 100 + (file.targetRps - file.fromRps) * percent) / 100;
+  const { fromRps = 0, targetRps } = file;
+  const rpsAt = (percent: number) => Math.round(fromRps * 100 + (targetRps - fromRps) * percent) / 100;
   const plan: RolloutPlan = {
     ...file,
+    fromRps: file.use === 'grow' ? file.fromRps : fromRps,
     steps: file.steps.map(({ percent, rampHours, soakHours }, index) => ({
       percent,
       fromRps: rpsAt(file.steps[index - 1]?.percent ?? 0),
@@ -74,19 +77,19 @@ export function checkPlan(json: unknown, options: { allowUnsafe?: boolean } = {}
   return { ...plan, advice: adviceFor(plan, departures.length > 0) };
 }
 
-/** A `grow` plan that names no starting rate starts from the rate that is being sent, so that it never cuts live traffic. */
-export function startingFrom(plan: RolloutPlan, sentPerSecond: number): RolloutPlan {
-  if (plan.use !== 'grow' || plan.fromRps > 0 || sentPerSecond < 1) return plan;
-  const fromRps = Math.ceil(sentPerSecond);
+/** Gives a plan that names no starting rate the busiest recent one, so that it cuts no traffic that is usual. */
+export function startingFrom(plan: RolloutPlan, recentRps: number): RolloutPlan {
+  const fromRps = Math.ceil(recentRps);
   if (fromRps >= plan.targetRps)
     throw invalid(
-      `${figure(fromRps)} requests a second are being sent already, so a targetRps of ${figure(plan.targetRps)} is no growth`,
+      `${figure(fromRps)} requests a second were sent within the last ${recentDays} days, so a targetRps of ${figure(plan.targetRps)} is no growth. Name the rate to start from with \`fromRps\``,
+      { option: 'fromRps' },
     );
   const steps = plan.steps.map(({ percent, rampHours, soakHours }) => ({ percent, rampHours, soakHours }));
   return checkPlan({ ...plan, fromRps, steps });
 }
 
-function* mistakesIn({ use, fromRps, targetRps, route, steps }: RolloutPlan): Generator<string> {
+function* mistakesIn({ use, fromRps = 0, targetRps, route, steps }: RolloutPlan): Generator<string> {
   if (fromRps >= targetRps) yield `targetRps: must be above fromRps (${fromRps})`;
   if (use !== 'grow' && fromRps > 0) yield `fromRps: only "grow" starts from today's rate; leave it out for "${use}"`;
   const hasRoute = Object.values(route ?? {}).some((value) => value !== undefined);

@@ -35,7 +35,7 @@ const guards = z.strictObject({
 
 export const planFile = z.strictObject({
   use: z.enum(['grow', 'move', 'adopt']).default('grow'),
-  fromRps: rps.default(0),
+  fromRps: rps.optional(),
   targetRps: rps.positive(),
   quotaPerMinute: z.number().positive().default(600_000),
   route: route.optional(),

@@ -7,7 +7,7 @@ export type Position =
   | Rising
   | Soaking
   | { phase: 'paused'; step: number; was: Rising | Soaking }
-  | { phase: 'rolled-back'; step: number; reason: string }
+  | RolledBack
   | { phase: 'done'; step: number }
   | { phase: 'aborted'; step: -1 };
 
@@ -26,6 +26,14 @@ export interface Soaking {
   step: number;
   elapsedMs: number;
   requests: number;
+}
+
+export interface RolledBack {
+  phase: 'rolled-back';
+  step: number;
+  reason: string;
+  /** How many steps it passed on the way, because an early advance had left their shares unreached. */
+  passed?: number;
 }
 
 /** Plain JSON, never changed in place. */
@@ -57,10 +65,11 @@ export function shareOf(state: RolloutState, plan: RolloutPlan): number {
   return percentAt(state.position, plan) / 100;
 }
 
-/** The rate a `grow` rollout allows, at least 1 a second. The other uses set no ceiling, which is `Infinity`. */
-export function ceilingRps(state: RolloutState, plan: RolloutPlan): number {
-  if (plan.use !== 'grow') return Number.POSITIVE_INFINITY;
-  return Math.max(minCeilingRps, plan.fromRps + (plan.targetRps - plan.fromRps) * shareOf(state, plan));
+/** The rate that a `grow` rollout allows, at least 1 a second. Being done lifts it, and being aborted does not. */
+export function ceilingRps(state: RolloutState, plan: RolloutPlan): number | undefined {
+  if (plan.use !== 'grow' || state.position.phase === 'done') return undefined;
+  const { fromRps = 0, targetRps } = plan;
+  return Math.max(minCeilingRps, fromRps + (targetRps - fromRps) * shareOf(state, plan));
 }
 
 /** False once it is done or aborted, when ticks change nothing. */

@@ -1,7 +1,7 @@
 import type { Guards, RolloutPlan } from '../../contract/rollout-plan.js';
 import type { Hold, RolloutStatus } from '../../contract/rollout-status.js';
-import { type GuardMemory, hourMs, windowOf } from './guards.js';
-import { ceilingRps, isActive, type Position, percentAt, type RolloutState, stepPercent } from './state.js';
+import { type GuardMemory, hourMs, recoveryOf, slowLimitPercent, windowOf, windowSoFar } from './guards.js';
+import { ceilingRps, type Position, percentAt, type RolledBack, type RolloutState, stepPercent } from './state.js';
 import { figure, span } from './words.js';
 
 /** Everything a dashboard, a status command or a metric shows, as plain JSON. */
@@ -14,7 +14,7 @@ export function statusOf(state: RolloutState, plan: RolloutPlan): RolloutStatus 
     stepCount: plan.steps.length,
     percent: percentAt(position, plan),
     stepPercent: stepPercent(plan, position.step),
-    ceilingRps: plan.use === 'grow' && isActive(state) ? ceilingRps(state, plan) : null,
+    ceilingRps: ceilingRps(state, plan) ?? null,
     hold: holdOf(state, plan),
     remainingMs: remainingMs(position, plan),
     description: describeRollout(state, plan),
@@ -23,9 +23,10 @@ export function statusOf(state: RolloutState, plan: RolloutPlan): RolloutStatus 
     guards: {
       limits: plan.guards,
       latest: watch.latest,
-      window: windowOf(watch, plan.guards),
+      window: windowSoFar(watch, plan.guards),
       breached: watch.breach?.guards ?? [],
       breachedForMs: watch.breach?.forMs ?? 0,
+      explanation: explainBreach(watch, plan.guards),
     },
     history: state.history,
   };
@@ -61,7 +62,24 @@ export function breachInWords({ breach }: GuardMemory, guards: Guards): string {
   return (breach?.guards ?? []).map((name) => words[name]).join(' and ');
 }
 
-/** One sentence on where the rollout stands, and why. */
+function passedInWords({ step, passed = 0 }: RolledBack): string {
+  if (passed === 0) return '';
+  const steps = passed === 1 ? `Step ${step + 2} is` : `Steps ${step + 2} to ${step + 1 + passed} are`;
+  return ` ${steps} passed over: the rollout was advanced before it had risen that far, and going back never raises traffic.`;
+}
+
+/** A breach outlasts the reading that began it, so the latest reading alone may look healthy. */
+function explainBreach(watch: GuardMemory, guards: Guards): string | null {
+  if (!watch.breach) return null;
+  const { spanMs, minRequests, soFar } = recoveryOf(watch, guards);
+  return (
+    `The breach is for ${breachInWords(watch, guards)}, and one good reading does not end it. ` +
+    `That takes ${span(spanMs)} with ${figure(minRequests)} requests or more, of which at most ${slowLimitPercent}% are slower than ${guards.p95Ms} ms and at most ${guards.errorPercent}% are errors. ` +
+    `The last ${span(spanMs)} had ${figure(soFar.requests)} requests: ${figure(soFar.slowPercent)}% slower, and ${figure(soFar.errorPercent)}% errors.`
+  );
+}
+
+/** Where the rollout stands, and why. */
 export function describeRollout(state: RolloutState, plan: RolloutPlan): string {
   const { position, watch } = state;
   const { guards } = plan;
@@ -87,10 +105,12 @@ export function describeRollout(state: RolloutState, plan: RolloutPlan): string 
     case 'paused':
       return `Paused at ${at} (${step}); the guards still watch.`;
     case 'rolled-back':
-      return `Rolled back to ${at} (${position.reason}); it waits for a person to resume, advance or abort it.`;
+      return `Rolled back to ${at} (${position.reason}); it waits for a person to resume, advance or abort it.${passedInWords(position)}`;
     case 'done':
       return 'Done: the rollout is at 100%.';
     case 'aborted':
-      return 'Aborted: the rollout is back at 0%.';
+      return plan.use === 'grow'
+        ? `Aborted: the limit is back at its start, ${figure(ceilingRps(state, plan) ?? 0)} a second, and stays until the rollout is cleared.`
+        : 'Aborted: the rollout is back at 0%.';
   }
 }

@@ -42,7 +42,7 @@ export function rolloutApi(service: ServiceClient, routes: RolloutRoutes) {
     async planRollout(options) {
       const quotaPerMinute = options.quotaPerMinute ?? (await service.overview()).quotaPerMinute;
       const route = allowedRoute(routes, options.route);
-      return makePlan({ ...options, quotaPerMinute, route: route && withoutPassword(route) });
+      return service.previewRollout(makePlan({ ...options, quotaPerMinute, route }));
     },
 
     async startRollout(given, options) {
