@@ -24,6 +24,11 @@ const dayNotations = [
   /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})/i,
   yearLast,
 ];
+const dateShapes = [
+  /^(19|20)\d\d([-/]\d\d?[-/]\d\d?|\.\d\d\.\d\d)($|[ T])/,
+  /^\d\d?[-/.]\d\d?[-/.](19|20)\d\d($|[ ,T])/,
+  /^\d\d?\/\d\d?\/\d\d($|[ ,])/,
+];
 const clockTime = /^(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?(?: ?([ap])m)?/i;
 /** After an offset, JavaScript and Java add the zone's name. */
 const offsetAtEnd = /^ ?(?:z|utc|gmt)?(?:([-+])([01]?\d)(?::?([0-5]\d))?(?: utc| \(.*\)|\[.*\])?)?$/i;
@@ -87,7 +92,7 @@ export function dateReadings(cell: string): Moment[] {
 
 /** Whether the text was surely meant as a date, even an impossible one. A number or a version such as 2027.3.1 was not. */
 export function looksLikeDate(text: string): boolean {
-  if (/^\d+[-/]\d+[-/]\d+(?![-\d])|^\d\d?\.\d\d?\.(19|20)\d\d\b|^\d{4}\.\d\d\.\d\d\b/.test(text)) return true;
+  if (dateShapes.some((shape) => shape.test(text))) return true;
   return !/^[\d.]+$/.test(text) && dateReadings(text).length > 0;
 }
 

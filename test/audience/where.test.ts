@@ -111,6 +111,13 @@ describe('dates', () => {
     expect(() => kept('due!=2027-03-04', ['04.03.2027'])).toThrow(/day or its month first/);
   });
 
+  test('a code with dashes is no date', () => {
+    expect(kept('code=20-45-77,123-456-789', ['20-45-77', '1-2-3', '123-456-789'])).toEqual([
+      '20-45-77',
+      '123-456-789',
+    ]);
+  });
+
   test('times of day are ordered as times', () => {
     expect(kept('slot>=14:30', ['9:00', '14:30:00', '3:00 PM'])).toEqual(['14:30:00', '3:00 PM']);
   });
