@@ -4,7 +4,7 @@ const mayImport = {
   contract: ['policy', 'message'],
   message: ['contract'],
   policy: ['contract'],
-  report: ['contract'],
+  report: ['contract', 'policy'],
   emulator: ['contract'],
   audience: ['contract', 'message'],
   fcm: rules,

@@ -1,9 +1,11 @@
 import type { QuotaCondition, Usage, UsageDay } from '../src/contract/usage.js';
 import { dayMs, formatCount, formatDate, formatDateTime, formatPercent, minuteMs } from '../src/report/format.js';
+import { renderHtml } from '../src/report/html.js';
+import { quotaWords, usagePage } from '../src/report/usage.js';
 import { linkTo, setParams, useChoice } from './address.js';
 import { usePoll } from './hooks.js';
 import { Chart } from './ui/chart.js';
-import { Choice } from './ui/forms.js';
+import { Button, Choice } from './ui/forms.js';
 import { Badge, Card, Empty, Figure, Figures, Loaded, Page, Table } from './ui/parts.js';
 import { counted } from './ui/words.js';
 
@@ -126,9 +128,21 @@ function Minutes({ usage: { day, minutes, toMs } }: { usage: Usage }) {
   );
 }
 
+/** The page that `pushpace usage --report` writes, for Firebase Support. */
+function saveReport(usage: Usage): void {
+  const href = URL.createObjectURL(new Blob([renderHtml(usagePage(usage))], { type: 'text/html' }));
+  Object.assign(document.createElement('a'), { href, download: `usage-${usage.project}.html` }).click();
+  // The browser reads it after this turn of the event loop.
+  setTimeout(() => URL.revokeObjectURL(href), minuteMs);
+}
+
 function Conditions({ usage }: { usage: Usage }) {
   return (
-    <Card title="Google's conditions for more quota">
+    <Card
+      title="Google's conditions for more quota"
+      aside={<Button onClick={() => saveReport(usage)}>Download the report</Button>}
+    >
+      <p>They are judged against the project's quota at FCM: {quotaWords(usage)}.</p>
       {usage.conditions.map(({ name, met, asked, found }) => (
         <div key={name}>
           <b>{conditionNames[name]}</b> <Badge tone={met ? 'good' : 'muted'}>{met ? 'Met' : 'Not met'}</Badge>

@@ -18,7 +18,7 @@ export interface RequestCounts {
 export interface UsageMinute extends RequestCounts {
   /** Its start. */
   atMs: number;
-  /** The quota that was in force. */
+  /** FCM's quota at the time. */
   quotaPerMinute: number;
 }
 
@@ -55,8 +55,12 @@ export interface Usage extends UsageTotals {
   destination: string;
   fromMs: number;
   toMs: number;
-  /** The quota now. */
+  /** FCM's quota now, against which use is judged. */
   quotaPerMinute: number;
+  /** How that is known: FCM stated it in a 429, a setting is above FCM's default, or neither. */
+  quotaSource: 'fcm' | 'setting' | 'default';
+  /** The quota that pushpace paces itself by, which may have been set lower. */
+  pacedToPerMinute: number;
   /** Parts of `requests`, from 0 to 1. */
   clientErrorShare: number;
   quietWindowShare: number;

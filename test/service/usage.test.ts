@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { fcmQuota } from '../../src/policy/quota.js';
 import { quotaConditions, totalsOf } from '../../src/policy/usage.js';
 import { World } from '../../src/simulator/world.js';
 import { Database } from '../../src/store/database.js';
@@ -37,8 +38,9 @@ test("a fleet's minutes match what arrived, count a process that lived a second,
   const reader = await open();
   const { log } = world.fcm.model.ledger;
   const usage = await reader.usage({ days: 7 });
-  expect(usage).toMatchObject({ requests: log.length, clientErrors: 5, throttled: 0, conditionsMet: true });
-  expect(usage).toMatchObject({ day: '2027-03-01', longestRunAbove80: 7, quotaAtPeak: 60 });
+  expect(usage).toMatchObject({ requests: log.length, clientErrors: 5, throttled: 0, conditionsMet: false });
+  expect(usage).toMatchObject({ day: '2027-03-01', longestRunAbove80: 0, quotaAtPeak: 600_000 });
+  expect(usage).toMatchObject({ quotaPerMinute: 600_000, quotaSource: 'default', pacedToPerMinute: 60 });
   expect(usage.days).toHaveLength(7);
   const arrivedIn = (fromMs, toMs) => log.filter(({ at }) => at >= fromMs && at < toMs).length;
   for (const { atMs, requests } of usage.minutes)
@@ -56,6 +58,26 @@ test("a fleet's minutes match what arrived, count a process that lived a second,
   await tidy();
   expect((await reader.usage({ day: '2027-03-01' })).minutes).toEqual([]);
   await expect(reader.usage({ days: 91 })).rejects.toMatchObject({ option: 'days' });
+});
+
+test('use is judged against the quota that FCM states', async (context) => {
+  const world = new World({ fcm: { quotaPerMinute: 60, latencyMs: 1 }, timing: { renewMs: 2000, leaseMs: 20_000 } });
+  context.onTestFinished(() => world.close());
+  const service = await world.open({ quotaPerMinute: 120, ramp: '0s', quietWindows: false });
+  await service.launch((await service.prepare({ id: 'a', message: hello, to: { rows: people(600) } })).draft);
+  await service.start();
+  await world.clock.run(service.wait('a'));
+  expect(await service.usage()).toMatchObject({ quotaPerMinute: 60, quotaSource: 'fcm', conditionsMet: true });
+});
+
+test("a setting can raise what FCM's quota is taken to be, and only FCM can lower it", () => {
+  const quotaOf = (settings, stated, agoMs = 0) => Object.values(fcmQuota({ stated, refusedAtMs: 0 }, settings, agoMs));
+  expect(quotaOf([600])).toEqual([600_000, 'default']);
+  expect(quotaOf([1_200_000, 700_000])).toEqual([1_200_000, 'setting']);
+  expect(quotaOf([750_000], 600_000)).toEqual([600_000, 'fcm']);
+  // It may have been raised since.
+  expect(quotaOf([750_000], 600_000, hours(7))).toEqual([750_000, 'setting']);
+  expect(quotaOf([600], 900_000, hours(7))).toEqual([900_000, 'fcm']);
 });
 
 test("Google's conditions need five minutes in a row on each day, where 429s use no quota, and few client errors", () => {

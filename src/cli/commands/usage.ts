@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { usageOptions } from '../../contract/usage.js';
 import { formatCount, formatPercent } from '../../report/format.js';
+import { peakWords, periodWords, quotaWords, usagePage, usageTable, verdictWords } from '../../report/usage.js';
 import { checkOutput, settingFiles, writeReport } from '../files.js';
 import { toLook, withClient } from '../open-client.js';
 import { addOptions, pickOptions, storeCommand } from '../options.js';
 import { print } from '../terminal/output.js';
 import { counted, factLines, placeWords, tableLines } from '../terminal/words.js';
-import { peakWords, periodWords, usagePage, usageTable, verdictWords } from './usage-report.js';
 
 export function register(program: Command): void {
   addOptions(
@@ -28,7 +28,7 @@ function show(flags: { report?: string }, command: Command): Promise<void> {
         ['Project', placeWords(usage)],
         ['Period', periodWords(usage)],
         ['Requests', `${formatCount(usage.requests)}, with ${formatPercent(usage.quietWindowShare)} in quiet windows`],
-        ['Quota', `${formatCount(usage.quotaPerMinute)} a minute`],
+        ['Quota', quotaWords(usage)],
         ['Peak', peakWords(usage)],
         ['At 80%', `${counted(usage.minutesAbove80, 'minute')}, and at most ${usage.longestRunAbove80} in a row`],
         ['Errors', `${counted(usage.clientErrors, 'client error')}, and ${formatCount(usage.throttled)} answered 429`],

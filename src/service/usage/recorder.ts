@@ -5,6 +5,7 @@ import type { Timing } from '../../engine/options.js';
 import { Alarm } from '../../runtime/clock.js';
 import { writeUsage } from '../../store/fleet/usage.js';
 import type { Context } from '../context.js';
+import { fcmQuotaOf } from './fcm-quota.js';
 
 const minuteMs = 60_000;
 /** It divides a minute, so that a reading falls on each minute's end. A process that is killed loses this much. */
@@ -73,7 +74,8 @@ export class UsageRecorder {
     const nowMs = this.#context.scope.db.now();
     const { totals, grant } = this.#engine;
     if (grant && totals.requests > this.#counted.requests) {
-      const minute = { ...this.#minute, quotaPerMinute: grant.pace.quotaPerMinute };
+      const quota = fcmQuotaOf({ ...grant, workers: grant.others, nowMs }, this.#context.settings);
+      const minute = { ...this.#minute, quotaPerMinute: quota.perMinute };
       for (const name of countNames) minute[name] += totals[name] - this.#counted[name];
       this.#counted = { requests: totals.requests, clientErrors: totals.clientErrors, throttled: totals.throttled };
       this.#minute = minute;

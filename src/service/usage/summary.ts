@@ -4,7 +4,8 @@ import { quotaConditions, shareOf, sumOfDays, totalsOf } from '../../policy/usag
 import { breathe } from '../../store/database.js';
 import { readUsage } from '../../store/fleet/usage.js';
 import type { Context } from '../context.js';
-import { readConditions } from '../fleet/fleet-state.js';
+import { readConditions, readFleetState } from '../fleet/fleet-state.js';
+import { fcmQuotaOf } from './fcm-quota.js';
 
 const dayMs = 24 * 60 * 60_000;
 const startOfDay = (ms: number) => Math.floor(ms / dayMs) * dayMs;
@@ -17,7 +18,8 @@ export function usageOperations(context: Context) {
   return {
     async usage(options: UsageOptions = {}): Promise<Usage> {
       const asked = readOptions('an option of the usage history', usageOptions, options);
-      const { nowMs, quotaPerMinute } = await readConditions(context);
+      const { nowMs, quotaPerMinute: pacedToPerMinute } = await readConditions(context);
+      const quota = fcmQuotaOf(await readFleetState(context), context.settings);
       const fromMs = startOfDay(nowMs) - ((asked.days ?? 30) - 1) * dayMs;
       const days: UsageDay[] = [];
       // A day at a time, so that sending goes on meanwhile.
@@ -33,7 +35,9 @@ export function usageOperations(context: Context) {
         destination,
         fromMs,
         toMs: nowMs,
-        quotaPerMinute,
+        quotaPerMinute: quota.perMinute,
+        quotaSource: quota.source,
+        pacedToPerMinute,
         ...totals,
         clientErrorShare: shareOf(totals.clientErrors, totals),
         quietWindowShare: shareOf(totals.inQuietWindows, totals),

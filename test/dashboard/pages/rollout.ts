@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { makeTokens } from '../../../src/emulator/index.js';
 import { makePlan } from '../../../src/policy/rollout/plan.js';
@@ -75,5 +76,18 @@ export function rolloutTests() {
     await go('Rollout');
     await row('p95 latency').getByText('Breached').waitFor();
     await see(/one good reading does not end it\. That takes 10 minutes with 34 requests.*100% slower/);
+  });
+
+  test("Usage states FCM's quota, and offers its report", async (context) => {
+    const { page, service, button, see, go } = await open(context);
+    await service.setControls({ quotaPerMinute: 600 });
+    await go('Usage');
+    const quota = /600,000 a minute \(FCM.{1,6}s default\), of which pushpace is set to use 600\./;
+    await see(quota);
+    const [file] = await Promise.all([page.waitForEvent('download'), button('Download the report').click()]);
+    const html = await readFile(await file.path(), 'utf8');
+    expect(file.suggestedFilename()).toBe('usage-shop.html');
+    expect(html).toMatch(/FCM usage of shop.*<svg/s);
+    expect(html).toMatch(quota);
   });
 }

@@ -1,17 +1,9 @@
-import type { Usage, UsageMinute } from '../../contract/usage.js';
-import { quietWindowFrom } from '../../policy/quiet.js';
-import { highUseShare, quotaUsedIn, shareOf } from '../../policy/usage.js';
-import type { Band, Chart, Point, ReferenceLine } from '../../report/chart.js';
-import {
-  dayMs,
-  formatCount,
-  formatDate,
-  formatDateTime,
-  formatDay,
-  formatPercent,
-  minuteMs,
-} from '../../report/format.js';
-import type { Page, Table } from '../../report/page.js';
+import type { Usage, UsageMinute } from '../contract/usage.js';
+import { quietWindowFrom } from '../policy/quiet.js';
+import { highUseShare, quotaUsedIn, shareOf } from '../policy/usage.js';
+import type { Band, Chart, Point, ReferenceLine } from './chart.js';
+import { dayMs, formatCount, formatDate, formatDateTime, formatDay, formatPercent, minuteMs } from './format.js';
+import type { Page, Table } from './page.js';
 
 /** Over a longer span the quiet windows would be too narrow to see. */
 const maxBandedMs = 6 * 60 * minuteMs;
@@ -24,6 +16,18 @@ export function peakWords({ peakPerMinute, peakAtMs, quotaAtPeak }: Usage): stri
   if (peakAtMs === null || quotaAtPeak === null) return 'none';
   const when = formatDateTime(peakAtMs, { timeZone: 'UTC' });
   return `${formatCount(peakPerMinute)} a minute on ${when} UTC, ${formatPercent(peakPerMinute / quotaAtPeak)} of the quota`;
+}
+
+const quotaSources: Record<Usage['quotaSource'], string> = {
+  fcm: 'as FCM stated it',
+  setting: 'as set in pushpace',
+  default: "FCM's default",
+};
+
+export function quotaWords({ quotaPerMinute, quotaSource, pacedToPerMinute }: Usage): string {
+  const lowered =
+    pacedToPerMinute < quotaPerMinute ? `, of which pushpace is set to use ${formatCount(pacedToPerMinute)}` : '';
+  return `${formatCount(quotaPerMinute)} a minute (${quotaSources[quotaSource]})${lowered}`;
 }
 
 export const verdictWords = ({ conditionsMet }: Usage) =>
@@ -46,7 +50,7 @@ export function usagePage(usage: Usage): Page {
         ],
       },
       { kind: 'heading', text: 'Conditions for more quota' },
-      { kind: 'paragraph', text: verdictWords(usage) },
+      { kind: 'paragraph', text: `${verdictWords(usage)} The quota is ${quotaWords(usage)}.` },
       {
         kind: 'table',
         columns: ['Condition', 'In this period', 'Met'],
