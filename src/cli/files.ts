@@ -1,6 +1,6 @@
 // The files that commands write.
 import { createWriteStream } from 'node:fs';
-import { access, constants, stat, writeFile } from 'node:fs/promises';
+import { access, constants, lstat, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
@@ -105,7 +105,9 @@ export async function writeRecords<T>(
   // Private, because it holds device tokens.
   const file = createWriteStream(path, { mode: 0o600 });
   const gzip = /\.gz$/i.test(path) ? (await import('node:zlib')).createGzip() : undefined;
-  await (gzip ? pipeline(text, gzip, file) : pipeline(text, file)).catch((error) => {
+  await (gzip ? pipeline(text, gzip, file) : pipeline(text, file)).catch(async (error) => {
+    // A part could pass for the whole. A link, a pipe or a device is not ours to remove.
+    if ((await lstat(path).catch(() => undefined))?.isFile()) await rm(path).catch(() => {});
     throw error.syscall ? cannotWrite(path, error) : error;
   });
   return records;

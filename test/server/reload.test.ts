@@ -6,7 +6,7 @@ import { describe, test } from 'vitest';
 import { makeCertificate } from '../../src/emulator/credentials.js';
 import { makeTokens } from '../../src/emulator/index.js';
 import { rigFor, send } from '../cli/rig.js';
-import { startCli } from '../support/cli.js';
+import { runCli, startCli } from '../support/cli.js';
 import { emulatorFor, serviceFor, tempFolder, until } from '../support/harness.js';
 import { replaceFile, tokenEndpointFor } from '../support/token-endpoint.js';
 import { callerOf, receiverFor, sendPath, serverFor } from './support.js';
@@ -123,5 +123,12 @@ describe.concurrent('going away', () => {
     const { code, json } = await sending.done.finally(() => clearInterval(again));
     context.expect([code ?? 3, json.state, json.error]).toEqual([3, 'paused', undefined]);
     context.expect(json.accepted).toBe(emulator.ledger.deliveries);
+  });
+
+  test('`serve` exits 3 when PostgreSQL is down, so that it is started again', async (context) => {
+    const gone = await emulatorFor(context);
+    await gone.close();
+    const args = ['serve', '--port', 0, '--endpoint', gone.url, '--store', `postgres://u@127.0.0.1:${gone.port}/db`];
+    context.expect((await runCli(context, args)).code).toBe(3);
   });
 });

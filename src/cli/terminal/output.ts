@@ -51,6 +51,6 @@ export function noteChange(): void {
 export function reportError(error: unknown): void {
   say(`pushpace: ${process.env.PUSHPACE_DEBUG && error instanceof Error ? error.stack : errorInFlags(error)}`);
   printJson({ error: errorJson(error) });
-  const halted = error instanceof PushpaceError && error.code === 'halted';
-  process.exitCode = halted || changed ? exitCodes.resumable : exitCodes.refused;
+  const mayPass = error instanceof PushpaceError && (error.code === 'halted' || error.code === 'store-failed');
+  process.exitCode = mayPass || changed ? exitCodes.resumable : exitCodes.refused;
 }

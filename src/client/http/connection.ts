@@ -1,5 +1,6 @@
 // Requests to a server, with its refusals as the errors that a local service would throw.
 import type { ApiError } from '../../contract/api.js';
+import { endMark } from '../../contract/end-mark.js';
 import { type ErrorCode, errorFromJson, invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { HttpRequest } from '../../contract/http.js';
 
@@ -63,21 +64,26 @@ export class Connection {
 
   /** The records of an NDJSON reply, in pages. A field that is null there is absent here, unless it is one of `nulls`. */
   async *records<Item>(request: Request, nulls: NullsOf<Item>): AsyncGenerator<Item[]> {
-    const { body } = await this.#send(request);
+    const { body } = await this.#send({ ...request, query: { ...request.query, endMark: 'true' } });
     const parse = (line: string) =>
       Object.fromEntries(
         Object.entries(JSON.parse(line)).filter(([field, value]) => value !== null || field in nulls),
       ) as Item;
     let rest = '';
+    let isWhole = false;
     try {
       for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
         const lines = (rest + text).split('\n');
         rest = lines.pop() ?? '';
-        if (lines.length > 0) yield lines.map(parse);
+        const records = lines.filter((line) => line !== endMark);
+        isWhole ||= records.length < lines.length;
+        if (records.length > 0) yield records.map(parse);
       }
     } catch (error) {
       throw this.#lost(error);
     }
+    if (!isWhole)
+      throw new Unreachable('store-failed', `The export from ${this.#base.origin} was cut short. Try again`);
   }
 
   async #send({ method, path, query, headers, body, bytes, limitMs }: Request): Promise<Response> {

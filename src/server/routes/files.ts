@@ -10,6 +10,7 @@ import {
 } from '../../client/export.js';
 import type { ResultFilter } from '../../contract/campaigns.js';
 import type { Operation } from '../../contract/declare.js';
+import { endMark } from '../../contract/end-mark.js';
 import { invalid } from '../../contract/errors.js';
 import * as kinds from '../../contract/kinds.js';
 import { outcomes } from '../../contract/states.js';
@@ -21,6 +22,7 @@ import { addRoute } from './operations.js';
 
 const fileOptions = {
   format: kinds.choice(exportFormats),
+  endMark: { ...kinds.flag, help: `end an NDJSON export with the line ${endMark}, which shows that it is whole` },
   ticket: { ...kinds.text, help: 'from POST /api/downloads' },
 };
 
@@ -62,24 +64,34 @@ const suppressions: Operation = {
   options: { ...fileOptions, category: kinds.category },
 };
 
+interface FileOptions {
+  format?: ExportFormat;
+  endMark?: boolean;
+}
+
 /** The first page is read before the reply begins, so that a refusal can still be one. A later failure cuts the reply. */
 async function download<Page>(
   reply: FastifyReply,
   name: string,
-  format: ExportFormat,
+  { format = 'ndjson', endMark: isMarked }: FileOptions,
   pages: AsyncGenerator<Page>,
   write: (pages: AsyncIterable<Page>, format: ExportFormat) => AsyncIterable<string>,
 ) {
+  if (isMarked && format !== 'ndjson') throw invalid('endMark: is only for ndjson', { option: 'endMark' });
   const first = await pages.next();
   async function* all() {
     if (first.done) return;
     yield first.value;
     yield* pages;
   }
+  async function* text() {
+    yield* write(all(), format);
+    if (isMarked) yield `${endMark}\n`;
+  }
   return reply
     .type(format === 'csv' ? 'text/csv; charset=utf-8' : 'application/x-ndjson')
     .header('content-disposition', `attachment; filename="${name.replace(/[^\w.-]/g, '_')}.${format}"`)
-    .send(Readable.from(write(all(), format), { objectMode: false }));
+    .send(Readable.from(text(), { objectMode: false }));
 }
 
 async function uploadRoute(app: FastifyInstance, projects: Projects, uploads: Uploads): Promise<void> {
@@ -98,34 +110,19 @@ async function uploadRoute(app: FastifyInstance, projects: Projects, uploads: Up
 async function downloadRoutes(app: FastifyInstance, projects: Projects): Promise<void> {
   app.addHook('onRoute', ({ config }) => void Object.assign(config ?? {}, { download: true }));
   addRoute(app, projects, 'file', results, ({ service }, args, _, reply) => {
-    const [id, { format = 'ndjson', outcomes }] = args as [string, ResultFilter & { format?: ExportFormat }];
-    return download(
-      reply,
-      `${service.project}-${id}-results`,
-      format,
-      service.results(id, { outcomes }),
-      exportResults,
-    );
+    const [id, options] = args as [string, FileOptions & ResultFilter];
+    const pages = service.results(id, { outcomes: options.outcomes });
+    return download(reply, `${service.project}-${id}-results`, options, pages, exportResults);
   });
   addRoute(app, projects, 'file', suppressions, ({ service }, args, _, reply) => {
-    const [{ format = 'ndjson', category }] = args as [{ format?: ExportFormat; category?: string }];
-    return download(
-      reply,
-      `${service.project}-suppressions`,
-      format,
-      service.allSuppressions({ category }),
-      exportSuppressions,
-    );
+    const [options] = args as [FileOptions & { category?: string }];
+    const pages = service.allSuppressions({ category: options.category });
+    return download(reply, `${service.project}-suppressions`, options, pages, exportSuppressions);
   });
   addRoute(app, projects, 'file', deadTokens, ({ service }, args, _, reply) => {
-    const [{ format = 'ndjson', since }] = args as [{ format?: ExportFormat; since?: number }];
-    return download(
-      reply,
-      `${service.project}-dead-tokens`,
-      format,
-      service.deadTokens({ sinceMs: since }),
-      exportDeadTokens,
-    );
+    const [options] = args as [FileOptions & { since?: number }];
+    const pages = service.deadTokens({ sinceMs: options.since });
+    return download(reply, `${service.project}-dead-tokens`, options, pages, exportDeadTokens);
   });
 }
 
