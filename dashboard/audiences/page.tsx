@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { AudienceInfo } from '../../src/contract/audiences.js';
 import { skipReasonWords } from '../../src/contract/skip-reasons.js';
+import { userIdWords } from '../../src/contract/user-ids.js';
 import { formatCount, formatDateTime, plain } from '../../src/report/format.js';
 import { linkTo } from '../address.js';
 import { FieldError, useApi } from '../api.js';
@@ -38,7 +39,7 @@ export function AudiencesPage() {
 function AudienceTable({ audiences }: { audiences: AudienceInfo[] }) {
   const api = useApi();
   const action = useCommand();
-  const rowOf = ({ name, savedAtMs, sendable, skipped, columns }: AudienceInfo) => ({
+  const rowOf = ({ name, savedAtMs, sendable, skipped, columns, userIds }: AudienceInfo) => ({
     key: name,
     cells: [
       <b key="name">{plain(name)}</b>,
@@ -50,9 +51,10 @@ function AudienceTable({ audiences }: { audiences: AudienceInfo[] }) {
           </p>
         ))}
       </>,
-      <p key="columns" class="clamp">
-        {plain(columns.join(', ')) || 'Only targets'}
-      </p>,
+      <>
+        <p class="clamp">{plain(columns.join(', ')) || 'Only targets'}</p>
+        <p class="hint">User ids: {plain(userIdWords(userIds))}</p>
+      </>,
       formatDateTime(savedAtMs),
       <ForAdmins key="actions">
         <div class="row end">

@@ -1,7 +1,8 @@
 import { useRef, useState } from 'preact/hooks';
-import type { AmendmentPlan } from '../../src/contract/amendments.js';
+import type { AmendmentPlan, AmendOptions } from '../../src/contract/amendments.js';
+import { noIdColumn } from '../../src/contract/user-ids.js';
 import { formatCount, plain } from '../../src/report/format.js';
-import { useApi } from '../api.js';
+import { FieldError, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, messageFrom, textOf } from '../ui/forms.js';
 import { Notification } from '../ui/notification.js';
@@ -10,18 +11,19 @@ import { counted, inPageWords, labels } from '../ui/words.js';
 
 interface Previewed {
   message: unknown;
-  replaceSent: boolean;
+  options: AmendOptions;
   plan: AmendmentPlan;
 }
 
-const changesAnything = ({ plan, replaceSent }: Previewed) =>
-  (!plan.unchanged && plan.unsent > 0) || (replaceSent && plan.toReplace > 0);
+const changesAnything = ({ plan, options }: Previewed) =>
+  (!plan.unchanged && plan.unsent > 0) || (options.replaceSent && plan.toReplace > 0);
 
 /** What is applied is what was previewed, since any edit drops the preview. `current` is the message's JSON. */
 export function Amend({ id, current }: { id: string; current: string }) {
   const api = useApi();
   const action = useAction();
   const [previewed, setPreviewed] = useState<Previewed>();
+  const [lacksUserIds, setLacksUserIds] = useState(false);
   const edits = useRef(0);
   function dropPreview() {
     edits.current++;
@@ -30,12 +32,18 @@ export function Amend({ id, current }: { id: string; current: string }) {
   async function preview(form: FormData) {
     const before = edits.current;
     const message = messageFrom(textOf(form, 'message') ?? '');
-    const replaceSent = form.has('replaceSent');
-    const plan = await api.call.planAmendment(id, message, { replaceSent });
-    if (before === edits.current) setPreviewed({ message, replaceSent, plan });
+    const options = {
+      replaceSent: form.has('replaceSent'),
+      idColumn: form.has('idColumn') ? noIdColumn : undefined,
+    } as const;
+    const plan = await api.call.planAmendment(id, message, options).catch((error: unknown) => {
+      if (error instanceof FieldError && error.field === 'idColumn') setLacksUserIds(true);
+      throw error;
+    });
+    if (before === edits.current) setPreviewed({ message, options, plan });
   }
-  async function apply({ message, replaceSent }: Previewed) {
-    const { correction } = await api.call.amend(id, message, { replaceSent });
+  async function apply({ message, options }: Previewed) {
+    const { correction } = await api.call.amend(id, message, options);
     dropPreview();
     return `The message is corrected${correction ? `, and is going to ${counted(correction.total, 'recipient')} who had the old one` : ''}.`;
   }
@@ -47,6 +55,13 @@ export function Amend({ id, current }: { id: string; current: string }) {
         name="replaceSent"
         hint="Those who got the old message get this one too, in its place on screen. Their phones may sound again."
       />
+      {lacksUserIds && (
+        <Check
+          label="Go by targets alone"
+          name="idColumn"
+          hint="Someone who opted out by user id may get the correction."
+        />
+      )}
       {previewed && <Preview of={previewed} />}
       <Feedback of={action} />
       <div class="row end">
@@ -64,7 +79,7 @@ export function Amend({ id, current }: { id: string; current: string }) {
 }
 
 function Preview({ of }: { of: Previewed }) {
-  const { plan, replaceSent } = of;
+  const { plan, options } = of;
   return (
     <>
       {!changesAnything(of) && (
@@ -82,7 +97,7 @@ function Preview({ of }: { of: Previewed }) {
         <Figure label="Yet to be sent" value={formatCount(plan.unsent)} note="will get the new one" />
         <Figure
           label="Sent again"
-          value={formatCount(replaceSent ? plan.toReplace : 0)}
+          value={formatCount(options.replaceSent ? plan.toReplace : 0)}
           note="to replace the old one"
         />
       </Figures>

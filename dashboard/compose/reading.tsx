@@ -7,7 +7,6 @@ import { counted, placeInWords } from '../ui/words.js';
 
 const uses: [keyof ColumnsRead, string][] = [
   ['target', 'Targets from'],
-  ['id', 'Row ids from'],
   ['locale', 'Locales from'],
   ['zone', 'Zones from'],
   ['priority', 'Priorities from'],

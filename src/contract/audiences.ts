@@ -3,6 +3,7 @@ import { type SaveOptions, saveOptions } from './campaign-options.js';
 import { type Field, operation } from './declare.js';
 import * as kinds from './kinds.js';
 import { type Outcome, outcomes } from './states.js';
+import type { UserIds } from './user-ids.js';
 
 /** The rows of a PostgreSQL query. The caller's own process runs it, never a server, and the URL is kept nowhere. */
 export interface QuerySource {
@@ -38,6 +39,7 @@ export interface AudienceInfo {
   sendable: number;
   skipped: Record<string, number>;
   columns: string[];
+  userIds: UserIds;
 }
 
 export const maxUploads = 1000;
@@ -74,7 +76,7 @@ export const audienceOperations = {
     scope: 'read',
     changes: false,
   }),
-  /** Keeps every column, for whatever message comes later. It replaces an audience of the same name. */
+  /** Keeps every column, for whatever message comes later. It replaces an audience of the same name, whose `idColumn` it keeps. */
   addAudience: operation<(name: string, from: AudienceSource, options?: SaveOptions) => Promise<AudienceInfo>>({
     route: 'PUT /api/audiences/:name',
     summary: 'Save or replace an audience',

@@ -6,17 +6,18 @@ export const noIdColumn = 'none';
 /** How an id has lost what it needs to match its person. */
 export type IdDamage = 'rounded' | 'undecodable' | 'not-text';
 
+/** `named` says that the caller decided it, with `idColumn`. */
 export type UserIds =
   /** Each file has one column of them. There are several names only if the files spell it differently. */
-  | { kind: 'column'; columns: string[] }
+  | { kind: 'column'; columns: string[]; named?: boolean }
   /** The caller said that there are none, or the campaign has no list of devices. */
-  | { kind: 'none' }
+  | { kind: 'none'; named?: boolean }
   /** No column of `file` has a name that says so. */
   | { kind: 'absent'; file: string }
   /** Several have. `columns` is empty for rows that an earlier release stored with ids of uncertain origin. */
   | { kind: 'ambiguous'; file: string; columns: string[] }
   /** `at` is the first damaged id, as `file:row`. */
-  | { kind: 'damaged'; columns: string[]; at: string; damage: IdDamage };
+  | { kind: 'damaged'; columns: string[]; named?: boolean; at: string; damage: IdDamage };
 
 /** User ids against which an opt-out or an exclusion could miss its person. */
 export type UnsureUserIds = Extract<UserIds, { kind: 'absent' | 'ambiguous' | 'damaged' }>;

@@ -12,7 +12,7 @@ for (const { name, present, restore, delivered, optedOutToken } of oldStores(2))
       const userIdsOf = async (to) => (await plan(to)).userIds;
       const uncertain = { kind: 'ambiguous', file: 'rows', columns: [] };
       expect(await userIdsOf({ saved: 'members' })).toEqual({ kind: 'column', columns: ['user_id'] });
-      expect(await userIdsOf({ saved: 'named' })).toEqual({ kind: 'column', columns: ['member_no'] });
+      expect(await userIdsOf({ saved: 'named' })).toEqual({ kind: 'column', columns: ['member_no'], named: true });
       expect(await userIdsOf({ saved: 'tokens' })).toEqual({ kind: 'absent', file: 'rows' });
       expect(await userIdsOf({ campaign: 'finished', outcomes: ['accepted'] })).toMatchObject({ kind: 'column' });
       expect(await userIdsOf({ campaign: 'uncertain', outcomes: ['accepted'] })).toEqual(uncertain);

@@ -46,10 +46,10 @@ function withoutTypeWrapper(path: string): string {
 
 /** The column that the caller names, or else the only one whose name says so. A bare `id` may be a device's. */
 export function decideUserIds({ file, names, targets, userKey }: Shown, { idColumn }: ReadOptions): UserIds {
-  if (idColumn === noIdColumn) return { kind: 'none' };
-  if (idColumn !== undefined) return { kind: 'column', columns: [idColumn] };
-  const named = userIdColumns(names, targets);
-  const columns = userKey === undefined ? named : [userKey, ...named];
+  if (idColumn === noIdColumn) return { kind: 'none', named: true };
+  if (idColumn !== undefined) return { kind: 'column', columns: [idColumn], named: true };
+  const byName = userIdColumns(names, targets);
+  const columns = userKey === undefined ? byName : [userKey, ...byName];
   if (columns.length === 0) return { kind: 'absent', file };
   return columns.length === 1 ? { kind: 'column', columns } : { kind: 'ambiguous', file, columns };
 }
@@ -75,13 +75,14 @@ export function userIdOf(
   const id = idOf(cell);
   const damage = damageOf(cell, id);
   if (damage && !skip && found.userIds?.kind === 'column')
-    found.userIds = { kind: 'damaged', columns: found.userIds.columns, at: `${file}:${row}`, damage };
+    found.userIds = { ...found.userIds, kind: 'damaged', at: `${file}:${row}`, damage };
   return id;
 }
 
 /** An audience's user ids are only as sure as those of its least sure file. Files with no rows have no say. */
 export function mergeUserIds(files: readonly Pick<FileColumns, 'userIds'>[]): UserIds {
   const decided = files.flatMap(({ userIds }) => userIds ?? []);
+  const [first = { kind: 'none' } as const] = decided;
   const columns = [...new Set(decided.flatMap((userIds) => userIdColumnOf(userIds) ?? []))];
-  return decided.find(areUnsure) ?? (columns.length > 0 ? { kind: 'column', columns } : { kind: 'none' });
+  return decided.find(areUnsure) ?? (first.kind === 'column' ? { ...first, columns } : first);
 }

@@ -5,7 +5,6 @@ import type { Table } from '../../report/index.js';
 
 const uses: [keyof ColumnsRead, string][] = [
   ['target', 'targets'],
-  ['id', 'row ids'],
   ['locale', 'locales'],
   ['zone', 'zones'],
   ['priority', 'lanes'],

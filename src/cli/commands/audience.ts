@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { SaveOptions } from '../../contract/campaign-options.js';
 import { saveOptions } from '../../contract/campaign-options.js';
 import { invalid } from '../../contract/errors.js';
+import { userIdWords } from '../../contract/user-ids.js';
 import { queryFlag, sourceOf } from '../campaign/request.js';
 import { toHandOver, toLook, withClient } from '../open-client.js';
 import { addOptions, pickOptions, storeCommand } from '../options.js';
@@ -55,6 +56,7 @@ function add(
     print(
       saved,
       `Saved the audience ${saved.name} for ${placeWords(client)}: ${counted(saved.sendable, 'recipient')}.`,
+      `User ids: ${userIdWords(saved.userIds)}.`,
       ...(saved.sendable < saved.total ? [`Skipped: ${reasonWords(saved.skipped)}.`] : []),
     );
   });

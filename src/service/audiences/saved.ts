@@ -1,4 +1,5 @@
 // Saved audiences and dead tokens.
+import { userIdColumnOf } from '../../audience/columns/user-ids.js';
 import { count } from '../../audience/limits.js';
 import type { AudienceInfo, AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
@@ -20,7 +21,7 @@ import { rowsIn } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
 import { filledColumns } from './columns.js';
 import { tokensMeantBy } from './exported-tokens.js';
-import { loadAudienceToSave } from './load.js';
+import { type LoadedAudience, loadAudienceToSave } from './load.js';
 
 function infoOf({ name, savedAtMs, summary }: SavedAudience): AudienceInfo {
   const { total, skipped, cohorts } = summary;
@@ -31,6 +32,7 @@ function infoOf({ name, savedAtMs, summary }: SavedAudience): AudienceInfo {
     sendable: rowsIn(cohorts),
     skipped,
     columns: filledColumns(summary),
+    userIds: summary.userIds,
   };
 }
 
@@ -48,6 +50,27 @@ function refusalToSave({ cohorts, files }: AudienceSummary, replaced: SavedAudie
   );
 }
 
+/** Reads it with the `idColumn` of the audience that it replaces, unless it has its own. */
+async function loadInPlaceOf(
+  earlier: SavedAudience | undefined,
+  context: Context,
+  from: AudienceSource,
+  options: SaveOptions,
+  reading: string | undefined,
+): Promise<LoadedAudience> {
+  const before = earlier?.summary.userIds;
+  const kept = options.idColumn === undefined && before && 'named' in before ? before : undefined;
+  const loaded = await loadAudienceToSave(
+    context,
+    from,
+    { ...options, idColumn: options.idColumn ?? userIdColumnOf(kept) },
+    reading,
+  );
+  // To have said of one export that it has no user ids is no reason to pass over those of the next.
+  if (kept?.kind === 'none' && loaded.summary.userIds.kind === 'absent') loaded.summary.userIds = kept;
+  return loaded;
+}
+
 const deadPageSize = 5000;
 
 export function listOperations(context: Context) {
@@ -61,7 +84,8 @@ export function listOperations(context: Context) {
       reading?: string,
     ): Promise<AudienceInfo> {
       const name = optional('name', given ?? '', readName) ?? '';
-      const { audience, summary } = await loadAudienceToSave(context, from, options, reading);
+      const [earlier] = await listAudiences(scope, name);
+      const { audience, summary } = await loadInPlaceOf(earlier, context, from, options, reading);
       const [replaced] = await listAudiences(scope, name);
       const refusal = refusalToSave(summary, options.force ? undefined : replaced);
       if (refusal) {

@@ -26,11 +26,15 @@ function userIdsOf({ files = [], columns, filled = {}, idDoubt }: OldReading): U
   if (columns.id.length === 0) return { kind: 'absent', file };
   const names = columns.id.map(plain);
   if (names.some((name) => bareIds.includes(name))) return uncertain;
-  const wasNamed = names.every((name) => !usualNames.includes(name));
+  // Unless a column was named, `id` lists every usual one that the first rows had.
+  const usual = columns.all.filter((name) => usualNames.includes(plain(name)));
+  const wasNamed =
+    names.every((name) => !usualNames.includes(name)) || usual.some((name) => !names.includes(plain(name)));
+  if (wasNamed) return { kind: 'column', columns: columns.id, named: true };
   // A device in an array, or a record beyond the first few, may have had an id that came before the user's.
   const hasDevices = columns.target.some((target) => target.includes('.'));
   const hasLateId = Object.keys(filled).some((name) => usualNames.includes(plain(name)) && !columns.all.includes(name));
-  return wasNamed || !(hasDevices || hasLateId) ? { kind: 'column', columns: columns.id } : uncertain;
+  return hasDevices || hasLateId ? uncertain : { kind: 'column', columns: columns.id };
 }
 
 const readingsPerPage = 100;
