@@ -3,8 +3,11 @@
 /** As `idColumn`, it says that the audience has no user ids. */
 export const noIdColumn = 'none';
 
+/** The most that an opt-out or a lookup takes. */
+export const maxUserIdChars = 4096;
+
 /** How an id has lost what it needs to match its person. */
-export type IdDamage = 'rounded' | 'undecodable' | 'not-text';
+export type IdDamage = 'rounded' | 'undecodable' | 'not-text' | 'too-long';
 
 /** `named` says that the caller decided it, with `idColumn`. */
 export type UserIds =
@@ -29,6 +32,7 @@ const damageWords: Record<IdDamage, string> = {
   rounded: 'has been rounded, as a spreadsheet does',
   undecodable: 'could not be decoded',
   'not-text': 'is neither text nor a number',
+  'too-long': 'has over 4,096 characters',
 };
 
 const listed = (columns: string[]) => columns.map((name) => JSON.stringify(name)).join(', ');

@@ -158,6 +158,7 @@ describe('user ids that are not sure', () => {
     ['two columns', [`uid,customer_id,token\n2,3,${a}`], 'ambiguous'],
     ['a rounded id', [`user_id,token\n1.23457E+17,${a}`], 'damaged'],
     ['a list for an id', [lines([{ user_id: [2, 3], token: a }])], 'damaged'],
+    ['an id too long to opt out', [`user_id,token\n${'u '.repeat(3000)},${a}`], 'damaged'],
   ])('stop a campaign only once an opt-out by user id covers it: %s', async ([, contents, kind], context) => {
     const { service, files, plan } = await rig(context);
     const to = files(...contents);

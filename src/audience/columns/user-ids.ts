@@ -1,5 +1,5 @@
 // Who a row is. Every format asks `decideUserIds` which column holds the user ids, and `userIdOf` what a cell of it says.
-import { areUnsure, type IdDamage, noIdColumn, type UserIds } from '../../contract/user-ids.js';
+import { areUnsure, type IdDamage, maxUserIdChars, noIdColumn, type UserIds } from '../../contract/user-ids.js';
 import type { Recipient } from '../../message/recipient.js';
 import { isRoundedBySpreadsheet } from '../../message/user-id.js';
 import { replacementCharacter } from '../formats/text.js';
@@ -60,6 +60,7 @@ export const userIdColumnOf = (userIds: UserIds | undefined): string | undefined
 
 function damageOf(value: unknown, id: string | undefined): IdDamage | undefined {
   if (id === undefined) return isNull(value) ? undefined : 'not-text';
+  if (id.length > maxUserIdChars) return 'too-long';
   if (id.includes(replacementCharacter)) return 'undecodable';
   const hasLostDigits = typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
   return hasLostDigits || isRoundedBySpreadsheet(id) ? 'rounded' : undefined;

@@ -10,6 +10,7 @@ const repairs: Record<IdDamage, string> = {
   rounded: 'Export the ids as text',
   undecodable: "Give the file's `encoding`",
   'not-text': 'Export the ids as text',
+  'too-long': 'Export shorter ids',
 };
 
 /** The ways on that are open to the caller. */
