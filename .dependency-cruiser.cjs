@@ -1,7 +1,7 @@
-// What each folder of src/ may import, types included. Any of them may also use the two leaves, runtime/ and text/.
+// What each folder of src/ may import, types included. Any of them may also use runtime/ and text/.
+// Those two and contract/ are leaves, which import no other folder.
 const rules = ['contract', 'message', 'policy'];
 const mayImport = {
-  contract: ['policy', 'message'],
   message: ['contract'],
   policy: ['contract'],
   report: ['contract', 'policy'],
@@ -38,7 +38,7 @@ module.exports = {
     {
       name: 'leaves-stay-leaves',
       severity: 'error',
-      from: { path: '^src/(runtime|text)/' },
+      from: { path: '^src/(contract|runtime|text)/' },
       to: { path: '^src/', pathNot: '^src/$1/' },
     },
     {

@@ -14,8 +14,8 @@ import {
   sendOptions,
   UnfinishedSendError,
 } from '../contract/singles.js';
+import type { TargetKind } from '../contract/states.js';
 import { checkTarget, parseMessage } from '../message/parse.js';
-import type { TargetKind } from '../message/recipient.js';
 import { normalLane } from '../policy/lanes.js';
 import { within } from '../runtime/waiting.js';
 import { SendSpan } from './tracing.js';

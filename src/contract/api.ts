@@ -164,5 +164,3 @@ export function apiMethods(send: (request: HttpRequest, operation: Operation) =>
   ]);
   return Object.fromEntries(methods);
 }
-
-export type { ApiError } from './http.js';

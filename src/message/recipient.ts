@@ -27,5 +27,3 @@ const installationIdChars = 22;
 /** The installation ID that a token begins with. FCM does not promise that, so nothing is ever sent to it. */
 export const installationOf = (token: string): string | undefined =>
   token[installationIdChars] === ':' ? token.slice(0, installationIdChars) : undefined;
-
-export type { Target, TargetKind } from '../contract/states.js';

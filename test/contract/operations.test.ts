@@ -83,6 +83,6 @@ test('the HTTP client loads the contract, and no service, store or schema librar
     write: false,
     metafile: true,
   });
-  const allowed = /^src\/(client\/http|contract)\/|^src\/policy\/lanes|\/parse-duration\//;
+  const allowed = /^src\/(client\/http|contract)\/|\/parse-duration\//;
   expect(Object.keys(metafile.inputs).filter((path) => !allowed.test(path))).toEqual([]);
 });

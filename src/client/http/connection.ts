@@ -1,8 +1,8 @@
 // Requests to a server, with its refusals as the errors that a local service would throw.
-import type { ApiError } from '../../contract/api.js';
+
 import { endMark } from '../../contract/end-mark.js';
 import { type ErrorCode, errorFromJson, invalid, messageOf, PushpaceError } from '../../contract/errors.js';
-import type { HttpRequest } from '../../contract/http.js';
+import type { ApiError, HttpRequest } from '../../contract/http.js';
 
 /** Every field of a record that may be null. */
 type NullsOf<Item> = { [Field in keyof Item as null extends Item[Field] ? Field : never]: null };

@@ -1,6 +1,5 @@
 // Making and checking plans is in plan.js, which is loaded only then, since its schema library is slow to load.
 
-export type { RolloutRoute } from '../../contract/rollout-plan.js';
 export { quotaNeeded } from './advice.js';
 export type { Figures } from './guards.js';
 export { onNewPath } from './hash.js';

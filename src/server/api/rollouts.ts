@@ -2,7 +2,7 @@
 import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
 import type { ServiceClient } from '../../contract/index.js';
-import type { RolloutRoute } from '../../policy/rollout/index.js';
+import type { RolloutRoute } from '../../contract/rollout-plan.js';
 import { makePlan } from '../../policy/rollout/plan.js';
 import { planFile } from '../../policy/rollout/schema.js';
 
