@@ -7,7 +7,7 @@ export function peopleTests() {
     const { page, emulator, service, problems, launch, field, button, see, go, row, download } = await open(context);
     const [token] = makeTokens(1);
     const send = async (id) => {
-      await launch([{ token, id: 'user-7', name: 'Ada' }], {
+      await launch([{ token, user_id: 'user-7', name: 'Ada' }], {
         id,
         message: { notification: { title: `${id} for {{ name }}` } },
       });
@@ -37,6 +37,14 @@ export function peopleTests() {
     await button('Send to them again').click();
     await see('There are none.');
     expect((await service.suppressions()).total).toBe(0);
+
+    await service.suppress([token], { category: 'offers' });
+    await page.reload();
+    await see('In use: offers');
+    await field('User ids or tokens, one on each line').fill('user-7');
+    await page.getByLabel('Category', { exact: true }).fill('offer');
+    await button('Opt them out').click();
+    await see('The category "offer" is new, and "offers" is in use.');
     expect(problems).toEqual([]);
   });
 }
