@@ -54,7 +54,7 @@ wholeFile.onTestFinished(() => server.close());
 const exampleFolder = tempFolder(wholeFile);
 
 beforeAll(async () => {
-  const csv = `token,name,timezone\n${tokens.map((token) => `${token},Ana,Europe/Paris\n`).join('')}`;
+  const csv = `token,user_id,name,timezone\n${tokens.map((token, n) => `${token},u${n},Ana,Europe/Paris\n`).join('')}`;
   const scenario = blocks('json').find(({ name }) => name === 'docs/simulator.md').code;
   const files = {
     'message.json': JSON.stringify(hello),

@@ -17,12 +17,8 @@ export class RowZones {
   zoneOf(cell: unknown, placeOfRow: () => string): string | undefined {
     if (cell === undefined) {
       if (this.#defaultZone !== undefined) return undefined;
-      throw invalid(
-        'the row has no time zone. Give a `defaultZone` for such rows, or name the column with `zoneColumn`',
-        {
-          option: 'defaultZone',
-        },
-      );
+      const waysOn = 'Name the column with `zoneColumn`, or give a `defaultZone` for such rows';
+      throw invalid(`the row has no time zone. ${waysOn}`, { option: 'zoneColumn' });
     }
     const reading = this.#read(cell);
     if (!reading.problem) return reading.zone;
