@@ -29,6 +29,9 @@ const debianFolders = globSync('*/bin', { cwd: '/usr/lib/postgresql', absolute: 
 export const programs = {
   postgres: findProgram('postgres', ...debianFolders.sort().reverse()),
   pgbouncer: findProgram('pgbouncer', '/usr/sbin'),
+  haproxy: findProgram('haproxy', '/usr/sbin'),
+  prometheus: findProgram('prometheus'),
+  promtool: findProgram('promtool'),
 };
 
 /** Neither program will run as root. */
@@ -38,7 +41,7 @@ function account() {
   return { uid: id('-u'), gid: id('-g') };
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address();

@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t pushpace .
 
-# Node 22 has its own SQLite, so nothing is compiled.
-FROM node:22-bookworm-slim AS build
+# The benchmarks ran on Node 24. It has its own SQLite, so nothing is compiled.
+FROM node:24-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts && npm rebuild esbuild
@@ -11,7 +11,7 @@ COPY dashboard dashboard
 COPY src src
 RUN node scripts/build.js && npm prune --omit=dev --ignore-scripts
 
-FROM node:22-bookworm-slim
+FROM node:24-bookworm-slim
 ENV NODE_ENV=production
 WORKDIR /app
 COPY --from=build /app/package.json ./

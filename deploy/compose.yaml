@@ -1,4 +1,4 @@
-# PostgreSQL, one server and two workers. The variables that it needs are listed in docs/fleet.md.
+# PostgreSQL, one server and two workers. The variables that it needs are listed in docs/deploying.md.
 name: pushpace
 
 x-settings: &settings
@@ -13,8 +13,8 @@ x-pushpace: &pushpace
     dockerfile: deploy/Dockerfile
   init: true
   restart: unless-stopped
-  # Time for the requests in flight to be answered and recorded.
-  stop_grace_period: 45s
+  # The drain delay, the open requests, and FCM's answers to what is in flight.
+  stop_grace_period: 60s
   secrets: [service-account]
   depends_on:
     postgres:

@@ -43,6 +43,23 @@ groups:
         annotations:
           summary: "Callers of {{ $labels.project }} will soon get 429."
 
+      - alert: PushpaceApnsKeyRefused
+        expr: |
+          (sum by (project) (increase(pushpace_fcm_refusals_total{reason="THIRD_PARTY_AUTH_ERROR"}[10m])) >= 10)
+            / sum by (project) (increase(pushpace_fcm_requests_total[10m])) > 0.01
+        labels: { severity: page }
+        annotations:
+          summary: "Apple or a browser refuses the APNs or web push key of {{ $labels.project }}. Replace it in the Firebase console."
+
+      # This one also covers campaigns whose senders are not scraped, such as `pushpace send`.
+      - alert: PushpaceCampaignsFailing
+        expr: |
+          (max by (project) (sum without (outcome) (increase(pushpace_campaign_recipients_total{outcome=~"failed|expired|unknown"}[10m]))) >= 10)
+            / max by (project) (sum without (outcome) (increase(pushpace_campaign_recipients_total{outcome!~"skipped|cancelled"}[10m]))) > 0.05
+        labels: { severity: page }
+        annotations:
+          summary: "Over 5% of the recipients of campaigns for {{ $labels.project }} end as failed, expired or unknown. `pushpace status ID` says why."
+
       - alert: PushpaceMessagesGivenUp
         expr: |
           max by (project) (sum without (outcome) (rate(pushpace_singles_total{outcome=~"failed|expired|unknown"}[10m])))
@@ -93,6 +110,12 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: "The rollout for {{ $labels.project }} has gone back, and waits for a person."
+
+      - alert: PushpaceWebhookDown
+        expr: max by (project, webhook) (pushpace_webhook_wait_seconds) > 300
+        labels: { severity: ticket }
+        annotations:
+          summary: "Webhook {{ $labels.webhook }} has not taken an event of {{ $labels.project }} for 5 minutes. Events are kept for four days."
 
       - alert: PushpaceWebhookDropping
         expr: increase(pushpace_webhook_events_total{result="dropped"}[15m]) > 0

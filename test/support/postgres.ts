@@ -3,7 +3,7 @@ import { programs, query, startPostgres } from '../../bench/postgres.js';
 
 export { query, startPostgres };
 
-function installed(name) {
+export function installed(name) {
   if (programs[name]) return true;
   if (process.env.REQUIRE_SYSTEM_TOOLS === '1') throw new Error(`${name} is not installed, and is required`);
   console.warn(`${name} is not installed, so the tests that need it are skipped`);
