@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import type { History } from './history.js';
 import { kindOf } from './judge/answers.js';
 import type { Request } from './judge/evidence.js';
+import { withoutPadding } from './people.js';
 import type { Stage } from './stage.js';
 
 const maxRequestsShown = 30;
@@ -25,7 +26,7 @@ export function describe({ setup, steps }: History, stage: Stage, everyRequest: 
     : (violation?.requests ?? evidence.requests).slice(-maxRequestsShown);
   const account = [...stage.notes, ...relevant.map((request) => ({ atMs: request.atMs, text: requestLine(request) }))];
   const relative = (text: string) => text.replace(/@(\d{13})(\.\d+)?/g, (_, ms) => seconds(ms - clock.startMs).trim());
-  return [
+  const lines = [
     ...(violation ? [`Broken: ${violation.promise}`, `  ${relative(violation.detail)}`] : ['It holds.']),
     `Setup: ${inline(setup)}`,
     'Steps:',
@@ -35,5 +36,6 @@ export function describe({ setup, steps }: History, stage: Stage, everyRequest: 
       .sort((a, b) => a.atMs - b.atMs)
       .filter(({ text }, index, all) => text !== all[index - 1]?.text)
       .map(({ atMs, text }) => `${seconds(atMs - clock.startMs)}  ${text}`),
-  ].join('\n');
+  ];
+  return withoutPadding(lines.join('\n'));
 }

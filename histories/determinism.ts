@@ -1,12 +1,19 @@
-// The product makes ids and salts with node:crypto, and yields to the event loop in long jobs. While a history plays,
-// these follow its seed and its clock, so that it replays exactly.
+// The product makes ids and salts with node:crypto, yields to the event loop in long jobs, and reads files. While a
+// history plays, these follow its seed and its clock, so that it replays exactly.
 import crypto from 'node:crypto';
+import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import { Transform } from 'node:stream';
 import timers from 'node:timers/promises';
+import zlib from 'node:zlib';
+import type { VirtualClock } from '../src/simulator/clock.js';
 import { Dice } from './dice.js';
 
+type Restore = () => void;
+type AnyFunction = (...args: unknown[]) => unknown;
+
 /** Returns a function that puts the real ones back. */
-export function makeDeterministic(seed: number, now: () => number): () => void {
+export function makeDeterministic(seed: number, clock: VirtualClock): Restore {
   const dice = new Dice(seed ^ 0x5eed);
   const randomBytes = (size: number) => Buffer.from(Array.from({ length: size }, () => dice.between(0, 255)));
   const randomUUID = () =>
@@ -18,7 +25,11 @@ export function makeDeterministic(seed: number, now: () => number): () => void {
     replace(crypto, 'randomUUID', randomUUID),
     replace(timers, 'setImmediate', async () => {}),
     replace(Math, 'random', dice.random),
-    replace(Date, 'now', now),
+    replace(Date, 'now', () => clock.now()),
+    replace(performance, 'now', () => clock.monotonic()),
+    replace(zlib, 'createGunzip', gunzipAtOnce),
+    ...instantStreams(clock),
+    ...instantFiles(clock),
   ];
   syncBuiltinESMExports();
   return () => {
@@ -27,8 +38,79 @@ export function makeDeterministic(seed: number, now: () => number): () => void {
   };
 }
 
-function replace<T extends object>(owner: T, name: keyof T, standIn: unknown): () => void {
-  const real = owner[name];
-  Object.assign(owner, { [name]: standIn });
-  return () => Object.assign(owner, { [name]: real });
+/** Streams move on by ticks and immediates, and no time may pass between those. */
+function instantStreams(clock: VirtualClock): Restore[] {
+  const { nextTick } = process;
+  const { setImmediate } = globalThis;
+  let isWaiting = false;
+  const untilTicksEnd = () =>
+    new Promise<void>((resolve) =>
+      setImmediate(() => {
+        isWaiting = false;
+        resolve();
+      }),
+    );
+  return [
+    replace(process, 'nextTick', (callback: AnyFunction, ...args: unknown[]) => {
+      if (!isWaiting) clock.standStill(untilTicksEnd());
+      isWaiting = true;
+      nextTick(callback, ...args);
+    }),
+    replace(globalThis, 'setImmediate', (callback: AnyFunction, ...args: unknown[]) =>
+      clock.after(0, () => callback(...args)),
+    ),
+    replace(globalThis, 'clearImmediate', (cancel?: () => void) => cancel?.()),
+  ];
+}
+
+/** Files are real. Time stands still for the disk, and its answers are heard in the order in which it was asked. */
+function instantFiles(clock: VirtualClock): Restore[] {
+  function inTurn<T>(work: Promise<T>): Promise<T> {
+    clock.standStill(work.catch(() => {}));
+    return new Promise((resolve) => clock.after(0, () => resolve(work)));
+  }
+  const promising =
+    (real: AnyFunction) =>
+    (...args: unknown[]) =>
+      inTurn(Promise.resolve(real(...args)));
+  const callingBack =
+    (real: AnyFunction) =>
+    (...args: unknown[]) => {
+      const callback = args.pop() as AnyFunction;
+      const answer = new Promise<unknown[]>((resolve) => real(...args, (...values: unknown[]) => resolve(values)));
+      void inTurn(answer).then((values) => callback(...values));
+    };
+  const wrap = <T extends object>(owner: T, names: (keyof T)[], wrapper: typeof callingBack) =>
+    names.map((name) => replace(owner, name, wrapper((owner[name] as AnyFunction).bind(owner))));
+  const { open } = fs.promises;
+  return [
+    ...wrap(fs, ['open', 'read', 'write', 'writev', 'close'], callingBack),
+    ...wrap(fs.promises, ['stat', 'lstat', 'access', 'readFile', 'writeFile', 'utimes'], promising),
+    ...wrap(fs.promises, ['mkdir', 'mkdtemp', 'readdir', 'rm', 'unlink'], promising),
+    replace(fs.promises, 'open', async (...args: Parameters<typeof open>) => {
+      const file = await inTurn(open(...args));
+      wrap(file, ['read', 'write', 'appendFile', 'stat', 'close'], promising);
+      return file;
+    }),
+  ];
+}
+
+/** The real one works in another thread. */
+function gunzipAtOnce(): Transform {
+  const chunks: Buffer[] = [];
+  const stream: Transform & { bytesWritten?: number } = new Transform({
+    transform(chunk: Buffer, _, done) {
+      chunks.push(chunk);
+      stream.bytesWritten = (stream.bytesWritten ?? 0) + chunk.length;
+      done();
+    },
+    flush: (done) => done(null, zlib.gunzipSync(Buffer.concat(chunks))),
+  });
+  return stream;
+}
+
+function replace<T extends object>(owner: T, name: keyof T, standIn: unknown): Restore {
+  const real = Object.getOwnPropertyDescriptor(owner, name);
+  Object.defineProperty(owner, name, { value: standIn, configurable: true, writable: true, enumerable: true });
+  return () => void (real ? Object.defineProperty(owner, name, real) : delete owner[name]);
 }

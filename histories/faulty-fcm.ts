@@ -14,6 +14,7 @@ interface Body {
   validate_only?: boolean;
   message: {
     token?: string;
+    fid?: string;
     topic?: string;
     data?: { name?: string; version?: string };
     android?: { notification?: { tag?: string } };
@@ -29,7 +30,7 @@ function readBody(text: string): Sent | undefined {
     tag,
     version: message.data?.version,
     message: name ?? '(a message with no name)',
-    target: message.token ?? `topic:${message.topic}`,
+    target: message.token ?? message.fid ?? `topic:${message.topic}`,
     dryRun,
   };
 }

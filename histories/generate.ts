@@ -7,6 +7,7 @@ import { campaign } from './operations/campaigns.js';
 import { operations } from './operations/index.js';
 import { type Operation, Sketch } from './operations/operation.js';
 import { singles } from './operations/singles.js';
+import { populations } from './people.js';
 
 /** A mixed history uses only some operations, so that those few meet often (Groce et al., "Swarm Testing", 2012). */
 const shareOfOperations = 0.25;
@@ -95,6 +96,7 @@ function drawSetup(seed: number, dice: Dice): Setup {
     maxFcmLatencyMs: dice.pick([5, 80, 400]),
     maxStoreLatencyMs: dice.pick([0, 2, 10]),
     badTokens: dice.chance(0.4),
+    population: dice.chance(0.5) ? dice.pick(populations) : undefined,
     webhooks: dice.chance(0.6),
     calmAfterMs: dice.pick([300, 300, 1500, 3000, 12_000]),
     patienceMs: dice.chance(0.02) ? 70_000 : 0,

@@ -1,5 +1,7 @@
 // A history is plain data: a setup and timed steps. It plays the same whatever made it, so it can be shrunk and kept.
 
+import type { Population } from './people.js';
+
 export interface Setup {
   /** For the chance that is left once the steps are fixed: latencies, jitter and ids. */
   seed: number;
@@ -15,6 +17,8 @@ export interface Setup {
   maxStoreLatencyMs: number;
   /** Some of the people have dead, malformed or foreign tokens. */
   badTokens: boolean;
+  /** People have several devices, share some, and come in files. It names the form of their user ids. */
+  population?: Population;
   webhooks: boolean;
   /** How long after the last step the faults stop. */
   calmAfterMs: number;

@@ -7,8 +7,10 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { chooseCovering, coverageLines, everythingToExercise, exercisedBy } from './coverage.js';
 import { describe } from './describe.js';
+import { removeFiles } from './files/disk.js';
 import { generate } from './generate.js';
 import type { History } from './history.js';
+import { withoutPadding } from './people.js';
 import { play } from './play.js';
 import { shrink } from './shrink.js';
 import { type Backend, postgresBackend, sqliteBackend } from './store/backend.js';
@@ -58,6 +60,9 @@ const command = new Command('npm run histories --')
   .addOption(
     new Option('--choose <file>', 'write a few seeds that exercise as much as all').implies({ coverage: true }),
   )
+  // These two are read by scripts/histories.js, as it makes the bundle.
+  .option('--plant <fault>', 'play with this fault put into the source')
+  .option('--faults <file>', 'the list that has it (default: histories/planted/index.js)')
   .option('--postgres <url>', 'use this database, and drop its pushpace schema before each history');
 
 /** Returns the exit code. */
@@ -126,10 +131,11 @@ async function playHere(options: Options): Promise<Summary> {
       summary.exercisesBySeed.push([history.setup.seed, [...exercisedBy(stage)]]);
     if (options.trace) console.log(`${name}\n${describe(history, stage, true)}\n`);
     if (!stage.violation) continue;
-    console.log(`${name} fails. ${stage.violation.promise}: ${stage.violation.detail.split('\n')[0]}`);
+    console.log(`${name} fails. ${stage.violation.promise}: ${withoutPadding(stage.violation.detail).split('\n')[0]}`);
     if (options.shrink) await reportShrunk(history, stage.violation.promise, backend, options);
     if (++summary.failed >= options.maxFailures) break;
   }
+  removeFiles();
   const { user, system } = process.cpuUsage(cpuBefore);
   return { ...summary, digest: digest.digest('hex').slice(0, 12), cpuMs: (user + system) / 1000 };
 }

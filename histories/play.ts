@@ -17,7 +17,7 @@ const maxHistoryMs = 400 * 86_400_000;
 export async function play(history: History, backend: Backend): Promise<Stage> {
   await backend.reset();
   const stage = new Stage(history.setup, backend);
-  const restore = makeDeterministic(history.setup.seed, () => stage.now());
+  const restore = makeDeterministic(history.setup.seed, stage.clock);
   const escaped = (error: unknown) =>
     stage.fail('Nothing is thrown at the application', error instanceof Error ? String(error.stack) : String(error));
   process.on('unhandledRejection', escaped);

@@ -1,22 +1,19 @@
 // The only file that calls the product. It turns the checker's orders into the service's requests, and back.
 
-import type { CampaignRequest } from '../src/contract/drafts.js';
 import { PushpaceError } from '../src/contract/errors.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
-import { lanes } from '../src/contract/states.js';
 import { defaultTiming, type Timing } from '../src/engine/options.js';
 import type { Service } from '../src/service/index.js';
 import { type ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';
 import type {
-  Audience,
   AuditEntry,
   CampaignOrder,
   CampaignStatus,
   Controls,
   Found,
   Life,
-  Person,
+  Plan,
   Report,
   Result,
   SingleOrder,
@@ -25,7 +22,17 @@ import type {
   WebhookEvent,
 } from './judge/evidence.js';
 import { dayMs } from './judge/schedule.js';
-import { userIdOf } from './people.js';
+import {
+  campaignRequest,
+  duration,
+  messageOf,
+  type Order,
+  planOf,
+  singleRequest,
+  sourceOf,
+  type WrittenList,
+  type WrittenNames,
+} from './orders.js';
 
 /** What a process is started with. */
 export interface Role {
@@ -80,57 +87,6 @@ export function newWorld({ seed, start, slowdown, maxFcmLatencyMs }: Setup): Wor
 export function errorCodeOf(error: unknown, injected: WeakSet<object>): string | undefined {
   if (error instanceof PushpaceError) return error.code === 'conflict' && error.campaign ? 'barred' : error.code;
   return error instanceof Error && injected.has(error) ? 'store-failed' : undefined;
-}
-
-const duration = (ms: number | undefined) => (ms === undefined ? undefined : (`${ms}ms` as const));
-const clockTime = (minute: number) => new Date(minute * 60_000).toISOString().slice(11, 16);
-const rowsOf = (people: Person[]) => ({
-  rows: people.map(({ token, offsetMinutes, plan }) => ({
-    token,
-    user_id: userIdOf(token),
-    timezone: `+${clockTime(offsetMinutes)}`,
-    plan,
-  })),
-});
-const audienceOf = (to: Audience) => ('people' in to ? rowsOf(to.people) : to);
-
-function localTimeOf({ atLocalMinute, atLocalDay }: CampaignOrder): string | undefined {
-  if (atLocalMinute === undefined) return undefined;
-  const date = atLocalDay === undefined ? '' : new Date(atLocalDay * 86_400_000).toISOString().slice(0, 11);
-  return date + clockTime(atLocalMinute);
-}
-
-const messageOf = ({ message, displayed }: CampaignOrder, version?: string) => ({
-  data: { name: message, ...(version && { version }) },
-  ...(displayed && { notification: { title: 'News' } }),
-});
-
-function campaignRequest(order: CampaignOrder): CampaignRequest {
-  const { id, again, priority, rate, atMostOnce, dryRun, atMs, night, onlyPlan } = order;
-  return {
-    message: messageOf(order),
-    category: order.category,
-    to: audienceOf(order.to),
-    ...{ id, again, priority, rate, atMostOnce, dryRun },
-    spread: duration(order.spreadMs),
-    expires: duration(order.expiresMs),
-    at: atMs === undefined ? undefined : new Date(atMs),
-    atLocal: localTimeOf(order),
-    nightHours: night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`,
-    where: onlyPlan && [`plan=${onlyPlan}`],
-  };
-}
-
-function singleRequest({ message, target, priority, ...options }: SingleOrder) {
-  const [, topic] = target.split('topic:');
-  return {
-    kind: topic ? ('topic' as const) : ('token' as const),
-    target: topic ?? target,
-    message: JSON.stringify({ data: { name: message } }),
-    lane: lanes.indexOf(priority),
-    userId: userIdOf(target),
-    ...options,
-  };
 }
 
 async function unlessGone<T>(reading: Promise<T>): Promise<T | undefined> {
@@ -192,10 +148,14 @@ export class Product {
     return this.#service.close();
   }
 
-  async launch(order: CampaignOrder): Promise<{ id: string; resumed: boolean }> {
-    const { draft } = await this.#service.prepare(campaignRequest(order));
+  async plan(order: Order): Promise<Plan> {
+    return planOf(await this.#service.plan(campaignRequest(order)));
+  }
+
+  async launch(order: Order): Promise<{ id: string; resumed: boolean; plan?: Plan }> {
+    const { draft, plan } = await this.#service.prepare(campaignRequest(order));
     const { status, resumed } = await this.#service.launch(draft);
-    return { id: status.id, resumed };
+    return { id: status.id, resumed, plan: resumed || plan.repeat ? undefined : planOf(plan) };
   }
 
   /** Until it has ended, halted or been paused. */
@@ -230,12 +190,17 @@ export class Product {
     return { correction: correction?.id };
   }
 
-  async setSuppressed(who: string[], category: string | undefined, suppressed: boolean): Promise<{ changed: number }> {
-    return { changed: await this.#service[suppressed ? 'suppress' : 'unsuppress'](who, { category }) };
+  async setSuppressed(
+    { names }: WrittenNames,
+    category: string | undefined,
+    suppressed: boolean,
+  ): Promise<{ changed: number }> {
+    return { changed: await this.#service[suppressed ? 'suppress' : 'unsuppress'](names, { category }) };
   }
 
-  saveAudience(name: string, people: Person[]): Promise<unknown> {
-    return this.#service.addAudience(name, rowsOf(people), { force: true });
+  saveAudience(name: string, list: WrittenList): Promise<unknown> {
+    const { source, idColumn } = sourceOf(list);
+    return this.#service.addAudience(name, source, { idColumn, force: true });
   }
 
   async removeAudience(name: string): Promise<true> {

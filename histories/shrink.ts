@@ -4,13 +4,14 @@ const plainSetup: Partial<Setup> = {
   processes: 1,
   webhooks: false,
   badTokens: false,
+  population: undefined,
   rampMs: 0,
   maxStoreLatencyMs: 0,
   patienceMs: 0,
 };
 /** Arguments that a step can do without. */
 const optional =
-  /^(id|rate|spreadMs|startsInMs|localStartInMinutes|nightMinutes|expiresMs|atMostOnce|dryRun|onlyPlan|duplicateRow|keyed|replaceKey|retryAfter|latencyMs|deliver|share|again|followAfterMs|lastsMs)$/;
+  /^(id|rate|spreadMs|startsInMs|localStartInMinutes|nightMinutes|expiresMs|atMostOnce|dryRun|onlyPlan|duplicateRow|keyed|replaceKey|retryAfter|latencyMs|deliver|share|again|followAfterMs|lastsMs|file|exclude)$/;
 
 /** The smallest history that can be reached, one change at a time, for which `stillFails` holds. */
 export async function shrink(history: History, stillFails: (history: History) => Promise<boolean>): Promise<History> {

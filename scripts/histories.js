@@ -1,11 +1,19 @@
-// Bundles the history checker with the product's source, and runs it. In one bundle a dynamic import reads no file,
-// so nothing in a history waits for real time.
+// Runs the history checker: see docs/histories.md.
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'esbuild';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { parseArgs } from 'node:util';
+import { bundleHistories, root } from './bundle-histories.js';
 
-const root = fileURLToPath(new URL('..', import.meta.url));
+const options = { plant: { type: 'string' }, faults: { type: 'string' } };
+const { values } = parseArgs({ options, strict: false });
+
+async function editsOf(name) {
+  const { faults } = await import(pathToFileURL(resolve(values.faults ?? join(root, 'histories/planted/index.js'))));
+  if (!Object.hasOwn(faults, name)) throw new Error(`There is no fault called "${name}"`);
+  return [faults[name]].flat();
+}
+
 // From here the bundle finds the packages that are left out of it.
 const cache = join(root, 'node_modules/.cache');
 await mkdir(cache, { recursive: true });
@@ -13,18 +21,7 @@ const folder = await mkdtemp(join(cache, 'histories-'));
 const bundle = join(folder, 'histories.mjs');
 
 try {
-  await build({
-    absWorkingDir: root,
-    entryPoints: ['histories/main.ts'],
-    outfile: bundle,
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    external: ['better-sqlite3', 'google-auth-library', 'pg-native'],
-    // Kysely freezes every node of every query, which only costs time here.
-    define: { 'Object.freeze': 'Object' },
-    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
-  });
+  await bundleHistories(bundle, values.plant === undefined ? [] : await editsOf(values.plant));
   const { main } = await import(pathToFileURL(bundle).href);
   process.exitCode = await main();
 } finally {

@@ -1,6 +1,7 @@
 // The rules that are aimed at rows, and how to tell that one has met a row.
 import type { Call } from '../judge/evidence.js';
 import type { Facts, Row } from '../judge/facts.js';
+import { isNameOf } from '../judge/people.js';
 import { minuteMs, morningMs } from '../judge/schedule.js';
 import { rerun, resend } from '../operations/campaigns.js';
 import { blackout, pauseAll } from '../operations/controls.js';
@@ -48,8 +49,12 @@ export const rules: Rule[] = [
     misses: ['sent'],
     operations: [suppress],
     features: ['category'],
-    moments: (_, { target }, { evidence }) =>
-      timesOf(evidence.suppressions.filter(({ tokens, suppressed }) => suppressed && tokens.includes(target))),
+    moments: ({ recipient }, _, { evidence }) =>
+      timesOf(
+        evidence.suppressions.filter(
+          ({ names, suppressed }) => suppressed && names.some((name) => isNameOf(recipient, name)),
+        ),
+      ),
   },
   {
     name: 'night hours',
@@ -70,7 +75,13 @@ export const rules: Rule[] = [
     misses: ['sent'],
     prepare(sketch, work) {
       Object.assign(sketch.setup, { quotaPerMinute: 600_000, badTokens: false });
-      Object.assign(work, { priority: 'bulk', onlyPlan: undefined, rate: undefined, spreadMs: undefined });
+      Object.assign(work, {
+        priority: 'bulk',
+        onlyPlan: undefined,
+        exclude: undefined,
+        rate: undefined,
+        spreadMs: undefined,
+      });
       work.to.count = sketch.dice.between(1001, 1040);
     },
     schedule: beginQuietAt,
@@ -193,7 +204,8 @@ export const rules: Rule[] = [
   {
     name: 'lookup',
     operations: [lookup],
-    moments: (_, { target }, { evidence }) => timesOf(evidence.lookups.filter(({ token }) => token === target)),
+    moments: ({ recipient }, _, { evidence }) =>
+      timesOf(evidence.lookups.filter(({ who }) => isNameOf(recipient, who))),
   },
   {
     name: 'crash',

@@ -65,9 +65,13 @@ export class Doubts {
   /** Every value that a setting may have had, as the sender of this request knew it. */
   possibleValues<T>(initial: T, changes: readonly Change<T>[], request: Pick<Request, 'process' | 'atMs'>): T[] {
     if (changes.length === 0) return [initial];
-    const knownBeforeMs = request.atMs - this.lagMs(request);
-    const made = changes.filter(({ call }) => call.fromMs <= request.atMs && this.mayHaveTakenEffect(call));
-    const known = made.filter(({ call }) => call.toMs < knownBeforeMs && this.tookEffect(call));
+    return this.valuesDuring(initial, changes, { fromMs: request.atMs - this.lagMs(request), toMs: request.atMs });
+  }
+
+  /** Every value that a setting may have had in the store in this time. */
+  valuesDuring<T>(initial: T, changes: readonly Change<T>[], { fromMs, toMs }: Span): T[] {
+    const made = changes.filter(({ call }) => call.fromMs <= toMs && this.mayHaveTakenEffect(call));
+    const known = made.filter(({ call }) => call.toMs < fromMs && this.tookEffect(call));
     const standing = made.filter(({ call }) => !known.some((later) => later.call.fromMs > call.toMs));
     return [...(known.length === 0 ? [initial] : []), ...standing.map(({ value }) => value)];
   }

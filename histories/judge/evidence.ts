@@ -31,14 +31,29 @@ export interface Terms {
 export type Priority = 'urgent' | 'normal' | 'bulk';
 export type Outcome = 'accepted' | 'dead' | 'failed' | 'expired' | 'unknown' | 'skipped' | 'cancelled';
 
-export interface Person {
-  token: string;
+/** A row of a list: one device, and whose it is. */
+export interface Recipient {
+  /** A token or an installation ID. */
+  target: string;
+  userId?: string;
   /** Minutes east of UTC. */
   offsetMinutes: number;
   plan: 'free' | 'pro';
 }
 
-export type Audience = { people: Person[] } | { saved: string } | { campaign: string; outcomes: Outcome[] };
+export interface List {
+  people: Recipient[];
+  /** Why no row has one: the file lacks them, or the caller also said so. */
+  userIds?: 'absent' | 'none';
+}
+
+export type Audience = List | { saved: string } | { campaign: string; outcomes: Outcome[] };
+
+/** Those who opt out, or are excluded. */
+export interface Names {
+  by: 'user id' | 'token' | 'installation ID';
+  names: string[];
+}
 
 export interface CampaignOrder {
   /** Each message has a name, which it carries to FCM in its data. */
@@ -59,13 +74,27 @@ export interface CampaignOrder {
   expiresMs?: number;
   atMostOnce?: boolean;
   dryRun?: boolean;
-  onlyPlan?: Person['plan'];
+  onlyPlan?: Recipient['plan'];
+  exclude?: Names;
   category?: string;
+}
+
+export interface Plan {
+  total: number;
+  toSend: number;
+  /** By reason. */
+  skipped: Record<string, number>;
+}
+
+export interface Planning {
+  order: CampaignOrder;
+  call: Call<Plan>;
 }
 
 export interface Launch {
   order: CampaignOrder;
-  call: Call<{ id: string; resumed: boolean }>;
+  /** `plan` is what was shown before a new campaign began. */
+  call: Call<{ id: string; resumed: boolean; plan?: Plan }>;
 }
 
 export interface Steering {
@@ -84,9 +113,7 @@ export interface Amendment {
 }
 
 /** A call that adds suppressions for these people, or removes them. */
-export interface SuppressionChange {
-  tokens: string[];
-  byUserId: boolean;
+export interface SuppressionChange extends Names {
   category?: string;
   suppressed: boolean;
   call: Call<{ changed: number }>;
@@ -94,8 +121,9 @@ export interface SuppressionChange {
 
 export interface SingleOrder {
   message: string;
-  /** A token, or `topic:NAME`. */
+  /** A token, an installation ID or `topic:NAME`. */
   target: string;
+  userId?: string;
   priority: Priority;
   key?: string;
   replaceKey?: string;
@@ -251,8 +279,9 @@ export interface WebhookEvent {
 
 export class Evidence {
   readonly launches: Launch[] = [];
+  readonly plans: Planning[] = [];
   readonly steerings: Steering[] = [];
-  readonly savedAudiences: { name: string; people: Person[]; call: Call }[] = [];
+  readonly savedAudiences: { name: string; people: Recipient[]; call: Call }[] = [];
   readonly deletions: Deletion[] = [];
   readonly amendments: Amendment[] = [];
   readonly suppressions: SuppressionChange[] = [];
@@ -264,8 +293,7 @@ export class Evidence {
   readonly follows: { id: string; call: Call }[] = [];
   /** Changes that no promise about sending rests on, by their names in the audit log. */
   readonly otherChanges: { action: string; subject: string; call: Call }[] = [];
-  /** `who` is the token, or its user id. */
-  readonly lookups: { token: string; who: string; call: Call<Found[]> }[] = [];
+  readonly lookups: { who: string; call: Call<Found[]> }[] = [];
   readonly usages: Call<Usage>[] = [];
 
   readonly lives: Life[] = [];

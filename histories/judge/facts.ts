@@ -5,15 +5,16 @@ import type {
   CampaignStatus,
   Evidence,
   Launch,
-  Person,
   Priority,
   Reading,
+  Recipient,
   Report,
   Request,
   Result,
   Span,
   Submission,
 } from './evidence.js';
+import { byTarget, isSkippedAtReading, recipientAmong } from './people.js';
 import { earlierLocalRuns, startSpan } from './schedule.js';
 
 export interface Campaign {
@@ -21,6 +22,8 @@ export interface Campaign {
   /** A correction has the launch of the campaign that it corrects, whose options and deadlines it keeps. */
   launch: Launch;
   corrects?: Campaign;
+  /** By target, the rows of the list that it was given, or that the campaign whose rows it takes was. */
+  listed: Map<string, Recipient[]>;
   /** From the last reading that had them. */
   results: (Result & { target: string })[];
 }
@@ -31,6 +34,9 @@ export interface Row {
   name: string;
   order: Pick<CampaignOrder, 'atMostOnce' | 'expiresMs' | 'night'>;
   priority: Priority;
+  /** The row of its list that is sent to, and every row that has the same target. */
+  recipient: Recipient;
+  listed: Recipient[];
   offsetMinutes: number;
   /** The bounds of the time from which it may be sent. */
   start: Span;
@@ -68,13 +74,20 @@ export interface Check {
   breaches(facts: Facts): Iterable<Breach>;
 }
 
+const unlisted = ({ target, userId }: Pick<Recipient, 'target' | 'userId'>): Recipient => ({
+  target,
+  userId,
+  offsetMinutes: 0,
+  plan: 'pro',
+});
+
 export class Facts {
   readonly doubts: Doubts;
   readonly last: Reading;
   readonly campaigns: Campaign[] = [];
   /** In the store, though no call can have made them. */
   readonly strayCampaigns: string[] = [];
-  readonly people = new Map<string, Person>();
+  readonly people = new Map<string, Recipient>();
   readonly #deliveries = new Map<string, Delivery>();
   readonly #reports = new Map<string, Report[]>();
 
@@ -83,14 +96,13 @@ export class Facts {
     if (!last) throw new Error('The store was never read');
     this.last = last;
     this.doubts = new Doubts(evidence);
-    const audiences = [...evidence.savedAudiences, ...evidence.launches.map(({ order }) => order.to)];
-    for (const audience of audiences)
-      for (const person of 'people' in audience ? audience.people : []) this.people.set(person.token, person);
     for (const report of evidence.reports) {
       const key = `${report.id} ${report.target ?? ''}`;
       if (!this.doubts.mayBeForgotten(report)) this.#reports.set(key, [...(this.#reports.get(key) ?? []), report]);
     }
-    for (const { status } of last.campaigns) if (!status.corrects) this.#addCampaign(status);
+    // The oldest first, so that a resend finds the campaign whose rows it takes.
+    const byAge = last.campaigns.toSorted((a, b) => a.status.createdAtMs - b.status.createdAtMs);
+    for (const { status } of byAge) if (!status.corrects) this.#addCampaign(status);
     for (const { status } of last.campaigns) if (status.corrects) this.#addCampaign(status);
     this.#addSingles();
     for (const request of evidence.requests) {
@@ -112,6 +124,26 @@ export class Facts {
       );
       if (row && !another) yield [row, delivery];
     }
+  }
+
+  /** The lists that a saved audience can have had in this time. */
+  savedLists(name: string, span: Span): Recipient[][] {
+    const versions = this.evidence.savedAudiences.filter((one) => one.name === name);
+    const changes = versions.map(({ people, call }) => ({ value: people as Recipient[] | undefined, call }));
+    return this.doubts.valuesDuring(undefined, changes, span).filter((people) => people !== undefined);
+  }
+
+  /** The campaign that first read these rows. */
+  #readerOf(launch: Launch): Launch {
+    const { to } = launch.order;
+    const source = 'campaign' in to && this.evidence.launches.find(({ call }) => call.answer?.id === to.campaign);
+    return source ? this.#readerOf(source) : launch;
+  }
+
+  /** A device has the same rows in every version of a saved audience. */
+  #listedBy({ order: { to } }: Launch): Map<string, Recipient[]> {
+    if ('people' in to) return byTarget(to.people);
+    return new Map(this.evidence.savedAudiences.flatMap(({ people }) => [...byTarget(people)]));
   }
 
   #delivery(message: string, target: string): Delivery {
@@ -154,20 +186,26 @@ export class Facts {
     const seen = this.evidence.readings.flatMap(({ campaigns }) =>
       campaigns.filter((one) => one.status.id === status.id && one.results),
     );
-    const campaign = { status, launch, corrects, results: seen.at(-1)?.results ?? [] };
+    const reader = this.#readerOf(launch);
+    const campaign = { status, launch, corrects, listed: this.#listedBy(reader), results: seen.at(-1)?.results ?? [] };
     const upToDate = seen.at(-1)?.status.pending === status.pending;
     this.campaigns.push(campaign);
     const { order, call } = launch;
     const earlierRuns = earlierLocalRuns(order, this.evidence.launches, call.toMs);
     for (const result of campaign.results) {
-      const offsetMinutes = this.people.get(result.target)?.offsetMinutes ?? 0;
-      const reports = result.reason === 'duplicate' ? [] : (this.#reports.get(`${status.id} ${result.target}`) ?? []);
+      const listed = campaign.listed.get(result.target) ?? [unlisted(result)];
+      const recipient = recipientAmong(reader.order, listed) ?? (listed[0] as Recipient);
+      if (result.reason === 'filtered')
+        this.people.set(result.target, listed.find(({ plan }) => plan === 'free') ?? recipient);
+      const reports = isSkippedAtReading(result) ? [] : (this.#reports.get(`${status.id} ${result.target}`) ?? []);
       this.#delivery(order.message, result.target).rows.push({
         name: `${result.target} in "${status.id}"`,
         order,
         priority: order.priority ?? 'bulk',
-        offsetMinutes,
-        start: startSpan(launch, offsetMinutes, earlierRuns),
+        recipient,
+        offsetMinutes: recipient.offsetMinutes,
+        listed,
+        start: startSpan(launch, recipient.offsetMinutes, earlierRuns),
         result: upToDate || result.outcome !== 'pending' ? result : undefined,
         settledByMs: reports[0]?.atMs ?? this.#endedByMs(status),
         reports,
@@ -204,6 +242,8 @@ export class Facts {
         name: `${order.message} to ${order.target}${id ? ` (${id})` : ''}`,
         order,
         priority: order.priority,
+        recipient: unlisted(order),
+        listed: [unlisted(order)],
         offsetMinutes: 0,
         start: { fromMs: earlier?.start.fromMs ?? call.fromMs, toMs: call.toMs },
         result: reading === this.last || result?.outcome !== 'pending' ? result : undefined,

@@ -16,6 +16,7 @@ import type { Evidence } from './evidence.js';
 import { type Breach, type Check, Facts } from './facts.js';
 import { lookupsAgree } from './lookups.js';
 import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHaveCauses } from './outcomes.js';
+import { everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreCarriedOut, plansAreTrue } from './people.js';
 import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
 import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
@@ -32,6 +33,7 @@ export interface Violation extends Breach {
 /** The first that is broken is reported, so those that others rest on come first. */
 const checks: Check[] = [
   ...[nothingIsLost, forgottenSinglesReturn, everyoneHasARow, allWorkEnds, countsAddUp, outcomesAreFinal],
+  ...[everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreTrue, plansAreCarriedOut],
   ...[aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace],
   ...[deletionsStand, everyChangeIsAudited, keysAreAudited],
   ...nothingGoesOutOfTurn,

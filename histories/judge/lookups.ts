@@ -1,6 +1,7 @@
 // A lookup has each of a person's messages, as docs/on-call.md says, and agrees with the results.
 import type { Call, Found } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
+import { installationOf, isNameOf, isSkippedAtReading, isUserIdOf } from './people.js';
 import { dayMs } from './schedule.js';
 
 /** The id of the row's campaign, or its own. */
@@ -23,6 +24,22 @@ function mustBeFound({ campaign, submission, start }: Row, lookup: Call, { evide
   return wasThere && !mayBeDeleted && lookup.toMs - status.createdAtMs < 30 * dayMs;
 }
 
+/** A token does not find the rows that have only its installation ID. Of a shared device's rows, one is sure to be found. */
+function leadsTo(who: string, { recipient, listed, result }: Row): boolean {
+  if (who === recipient.target || who === installationOf(recipient.target)) return true;
+  return isUserIdOf(recipient, who) && (listed.length === 1 || !isSkippedAtReading(result ?? {}));
+}
+
+/** Any call may have listed it, even one whose campaign the store has forgotten since. */
+function isTheirs({ target }: Found, who: string, { evidence }: Facts): boolean {
+  const everyone = [
+    ...evidence.launches.flatMap(({ order: { to } }) => ('people' in to ? to.people : [])),
+    ...evidence.savedAudiences.flatMap(({ people }) => people),
+    ...evidence.submissions.map(({ order }) => order),
+  ];
+  return everyone.some((one) => one.target === target && isNameOf(one, who));
+}
+
 function agrees(found: Found, { result, settledByMs }: Row, lookup: Call): boolean {
   if (!result) return true;
   if (found.outcome === 'pending') return lookup.fromMs <= settledByMs;
@@ -33,23 +50,29 @@ export const lookupsAgree: Check = {
   promise: "A lookup has a person's messages, with their results",
   *breaches(facts) {
     const { evidence, doubts } = facts;
-    for (const { token, who, call } of evidence.lookups) {
+    for (const { who, call } of evidence.lookups) {
       if (!call.answer || !doubts.tookEffect(call)) continue;
       const asked = `the lookup of ${who} at @${call.fromMs}`;
-      const rows = [...facts.deliveries].flatMap(({ target, rows }) => (target === token ? rows : []));
+      const rows = [...facts.deliveries].flatMap(({ rows }) =>
+        rows.filter(({ listed }) => listed.some((one) => isNameOf(one, who))),
+      );
+      const isSame = (found: Found, row: Row) =>
+        idOfFound(found) === idOf(row) && found.target === row.recipient.target;
       for (const found of call.answer) {
         const id = idOfFound(found);
-        const candidates = rows.filter((row) => idOf(row) === id);
-        if (found.target !== token) yield { detail: `${asked} has a message to ${found.target}` };
-        if (call.answer.filter((other) => idOfFound(other) === id).length > Math.max(1, candidates.length))
+        const candidates = rows.filter((row) => isSame(found, row));
+        if (!isTheirs(found, who, facts)) yield { detail: `${asked} has a message to ${found.target}` };
+        if (
+          call.answer.filter((other) => idOfFound(other) === id && other.target === found.target).length >
+          Math.max(1, candidates.length)
+        )
           yield { detail: `${asked} has ${id} too often` };
         if (candidates.length > 0 && !candidates.some((row) => agrees(found, row, call)))
           yield { detail: `${asked} has ${JSON.stringify(found)}, and not ${JSON.stringify(candidates[0]?.result)}` };
       }
       for (const row of rows) {
-        const id = idOf(row);
-        if (id !== undefined && mustBeFound(row, call, facts) && !call.answer.some((found) => idOfFound(found) === id))
-          yield { detail: `${asked} lacks ${row.name}` };
+        const isDue = idOf(row) !== undefined && leadsTo(who, row) && mustBeFound(row, call, facts);
+        if (isDue && !call.answer.some((found) => isSame(found, row))) yield { detail: `${asked} lacks ${row.name}` };
       }
     }
   },

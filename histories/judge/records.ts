@@ -1,5 +1,5 @@
 // Everyone who was taken has exactly one outcome, and it stays.
-import type { Person, Reading, Report, Request } from './evidence.js';
+import type { Reading, Recipient, Report, Request } from './evidence.js';
 import type { Breach, Campaign, Check, Facts } from './facts.js';
 import { replacesOnScreen } from './reruns.js';
 import { dayMs } from './schedule.js';
@@ -7,7 +7,7 @@ import { dayMs } from './schedule.js';
 const counted = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled', 'pending'] as const;
 
 const sorted = (targets: string[]) => targets.toSorted().join();
-const tokensOf = (people: Person[]) => sorted(people.map(({ token }) => token));
+const targetsOf = (people: Recipient[]) => sorted(people.map(({ target }) => target));
 
 export const nothingIsLost: Check = {
   promise: 'What was taken stays in the store',
@@ -57,19 +57,13 @@ export const everyoneHasARow: Check = {
   },
 };
 
-function isWholeAudience({ evidence, doubts, campaigns }: Facts, { launch, corrects, results }: Campaign): boolean {
+function isWholeAudience(facts: Facts, { launch, corrects, results }: Campaign): boolean {
+  const { evidence, campaigns } = facts;
   const { to } = launch.order;
   const targets = results.map(({ target }) => target);
   if (corrects) return targets.every((target) => corrects.results.some((one) => one.target === target));
-  if ('people' in to) return sorted(targets) === tokensOf(to.people);
-  if ('saved' in to) {
-    const versions = evidence.savedAudiences.filter(
-      ({ name, call }) => name === to.saved && call.fromMs <= launch.call.toMs,
-    );
-    const replaced = (toMs: number) =>
-      versions.some(({ call }) => doubts.tookEffect(call) && call.fromMs > toMs && call.toMs < launch.call.fromMs);
-    return versions.some(({ people, call }) => !replaced(call.toMs) && tokensOf(people) === sorted(targets));
-  }
+  if ('people' in to) return sorted(targets) === targetsOf(to.people);
+  if ('saved' in to) return facts.savedLists(to.saved, launch.call).some((list) => targetsOf(list) === sorted(targets));
   // The outcomes that a resend chose by may since have been forgotten.
   if (evidence.forgotten.length > 0) return true;
   const source = campaigns.find(({ status }) => status.id === to.campaign);

@@ -1,7 +1,14 @@
 // Who had opted out, as docs/on-call.md gives it.
 import type { Change } from './doubts.js';
-import type { Request } from './evidence.js';
+import type { Recipient, Request, Span } from './evidence.js';
 import type { Campaign, Facts, Row } from './facts.js';
+import { isNameOf } from './people.js';
+
+/** Whether something held throughout a time, and whether it can have held at any moment of it. */
+interface Bounds {
+  surely: boolean;
+  maybe: boolean;
+}
 
 /** A resend has the category of the campaign whose rows it takes. */
 function categoryOf(facts: Facts, { launch: { order } }: Campaign): string | undefined {
@@ -10,38 +17,59 @@ function categoryOf(facts: Facts, { launch: { order } }: Campaign): string | und
   return order.category ?? (source && categoryOf(facts, source));
 }
 
-/** The changes to each suppression that would cover the row. Every row has a user id as well as its target. */
-function coveringChanges(facts: Facts, { campaign, submission }: Row, target: string): Change<boolean>[][] {
-  const own = campaign ? categoryOf(facts, campaign) : submission?.order.category;
-  if (!campaign && own === undefined) return [];
-  const theirs = facts.evidence.suppressions.filter(({ tokens }) => tokens.includes(target));
-  return [undefined, own].flatMap((category) =>
-    [false, true].map((byUserId) =>
-      theirs
-        .filter((one) => one.category === category && one.byUserId === byUserId)
-        .map(({ suppressed, call }) => ({ value: suppressed, call })),
-    ),
-  );
+/** The changes to each opt-out that covers this category and has a chosen name. */
+function changesTo({ evidence }: Facts, category: string | undefined, isChosen: (name: string, by: string) => boolean) {
+  const byOptOut = new Map<string, Change<boolean>[]>();
+  for (const { names, by, category: covered, suppressed, call } of evidence.suppressions) {
+    if (covered !== undefined && covered !== category) continue;
+    for (const name of names.filter((one) => isChosen(one, by))) {
+      const key = `${covered} ${name}`;
+      byOptOut.set(key, [...(byOptOut.get(key) ?? []), { value: suppressed, call }]);
+    }
+  }
+  return [...byOptOut.values()];
 }
 
+const changesFor = (facts: Facts, category: string | undefined, rows: Recipient[]) =>
+  changesTo(facts, category, (name) => rows.some((row) => isNameOf(row, name)));
+
+/** A single send with no category always goes. */
+function changesCovering(facts: Facts, { campaign, submission }: Row, rows: Recipient[]): Change<boolean>[][] {
+  const category = campaign ? categoryOf(facts, campaign) : submission?.order.category;
+  return campaign || category !== undefined ? changesFor(facts, category, rows) : [];
+}
+
+function boundsDuring(span: Span, optOuts: Change<boolean>[][], { doubts }: Facts): Bounds {
+  const values = optOuts.map((changes) => doubts.valuesDuring(false, changes, span));
+  return { surely: values.some((some) => some.every(Boolean)), maybe: values.some((some) => some.includes(true)) };
+}
+
+export function optOutsDuring(
+  span: Span,
+  { recipient, listed }: Pick<Row, 'recipient' | 'listed'>,
+  category: string | undefined,
+  facts: Facts,
+): Bounds {
+  return {
+    surely: boundsDuring(span, changesFor(facts, category, [recipient]), facts).surely,
+    maybe: boundsDuring(span, changesFor(facts, category, listed), facts).maybe,
+  };
+}
+
+export const userOptOutsDuring = (span: Span, category: string | undefined, facts: Facts): Bounds =>
+  boundsDuring(
+    span,
+    changesTo(facts, category, (_, by) => by === 'user id'),
+    facts,
+  );
+
 export const wasSuppressed = (row: Row, request: Request, facts: Facts): boolean =>
-  coveringChanges(facts, row, request.target).some((changes) =>
+  changesCovering(facts, row, [row.recipient]).some((changes) =>
     facts.doubts.possibleValues(false, changes, request).every(Boolean),
   );
 
-/** Whether a suppression can have been in force at some time between the row's start and its end. */
-export function mayHaveBeenSuppressed(row: Row, target: string, facts: Facts): boolean {
-  const { doubts, evidence } = facts;
-  const knownByMs = row.start.fromMs - evidence.terms.leaseMs;
-  return coveringChanges(facts, row, target).some((changes) =>
-    changes.some(
-      (added) =>
-        added.value &&
-        added.call.fromMs <= row.settledByMs &&
-        !changes.some(
-          ({ value, call }) =>
-            !value && doubts.tookEffect(call) && call.fromMs > added.call.toMs && call.toMs < knownByMs,
-        ),
-    ),
-  );
+/** Whether an opt-out can have been in force at some time between the row's start and its end. */
+export function mayHaveBeenSuppressed(row: Row, _target: string, facts: Facts): boolean {
+  const span = { fromMs: row.start.fromMs - facts.evidence.terms.leaseMs, toMs: row.settledByMs };
+  return boundsDuring(span, changesCovering(facts, row, row.listed), facts).maybe;
 }

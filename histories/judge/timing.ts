@@ -58,12 +58,13 @@ const rules: Record<string, Forbids> = {
   "in its zone's night": ({ order, offsetMinutes }, { atMs }) =>
     morningMs(order.night, offsetMinutes, atMs) !== undefined,
 
-  'in a quiet window'({ campaign, priority }, { atMs }, { people }) {
+  'in a quiet window'({ campaign, priority }, { atMs }) {
     if (!campaign || priority !== 'bulk' || campaign.status.total <= 1000 || !isQuiet(atMs)) return false;
     const { order, call } = campaign.launch;
     const recipients = campaign.results.filter(
       ({ outcome, target }) =>
-        outcome !== 'skipped' && !hasMissed(order, people.get(target)?.offsetMinutes ?? 0, call.toMs),
+        outcome !== 'skipped' &&
+        !campaign.listed.get(target)?.some((one) => hasMissed(order, one.offsetMinutes, call.toMs)),
     );
     return recipients.length > 1000;
   },

@@ -1,7 +1,17 @@
 // Starting campaigns: new ones, the same command again, and resends of an earlier one's rows.
-import type { CampaignOrder, Launch, Outcome } from '../judge/evidence.js';
+import {
+  drawListFile,
+  drawNamesFormat,
+  exercisesOf,
+  fileExercises,
+  type ListFile,
+  type NamesFormat,
+  targetsAlone,
+} from '../files/lists.js';
+import type { CampaignOrder, Launch, List, Names, Outcome } from '../judge/evidence.js';
 import { earlierLocalRuns, mayBecomeDueAt } from '../judge/schedule.js';
-import { peopleIn, type Range } from '../people.js';
+import type { Order } from '../orders.js';
+import { drawNaming, namesOf, peopleIn, type Range } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
 import { saveAudience } from './audiences.js';
@@ -14,9 +24,15 @@ import { operation, type Sketch } from './operation.js';
  */
 type Caller = number | 'send' | 'detach';
 
-export interface CampaignArgs extends Omit<CampaignOrder, 'to' | 'atMs' | 'atLocalMinute' | 'atLocalDay' | 'night'> {
+export interface CampaignArgs
+  extends Omit<CampaignOrder, 'to' | 'atMs' | 'atLocalMinute' | 'atLocalDay' | 'night' | 'exclude'> {
   by: Caller;
   to: Range | { saved: string };
+  /** Without it, the list is given as rows. */
+  file?: ListFile;
+  /** The file has targets alone. */
+  userIds?: List['userIds'];
+  exclude?: Range & { namedBy: Names['by']; format: NamesFormat };
   /** Its first row is there twice. */
   duplicateRow?: boolean;
   startsInMs?: number;
@@ -41,6 +57,7 @@ const optionNames = [
   'atMostOnce',
   'dryRun',
   'onlyPlan',
+  'exclude',
   'category',
 ] as const;
 
@@ -55,7 +72,7 @@ function drawAudience(sketch: Sketch): CampaignArgs['to'] {
   if (!sketch.sometimes('saved', true, 0.35)) return people;
   const name = sketch.someEarlier(saveAudience)?.name ?? 'everyone';
   if (sketch.earlier(saveAudience).length === 0) {
-    sketch.plan(0, saveAudience, { by: 0, name, people });
+    sketch.plan(0, saveAudience, { by: 0, name, people, file: setup.population && drawListFile(dice) });
     sketch.atMs += 300;
   }
   if (dice.chance(0.7))
@@ -67,6 +84,21 @@ function drawAudience(sketch: Sketch): CampaignArgs['to'] {
   return { saved: name };
 }
 
+function drawFiles(sketch: Sketch): Pick<CampaignArgs, 'file' | 'userIds' | 'exclude'> {
+  const { dice, setup } = sketch;
+  if (!setup.population) return {};
+  const excluded = { first: dice.pick([0, 2, 3, 20]), count: dice.between(1, 14) };
+  return {
+    file: drawListFile(dice),
+    userIds: sketch.sometimes('targets alone', dice.pick(['absent', 'absent', 'none']), 0.2),
+    exclude: sketch.sometimes(
+      'exclude',
+      { ...excluded, namedBy: drawNaming(dice, setup), format: drawNamesFormat(dice) },
+      0,
+    ),
+  };
+}
+
 export const campaign = operation<CampaignArgs>({
   name: 'campaign',
   kind: 'work',
@@ -75,6 +107,7 @@ export const campaign = operation<CampaignArgs>({
     'campaign by send',
     'campaign detached',
     'campaign to a saved audience',
+    ...fileExercises,
     ...optionNames.map((name) => `campaign with ${name}`),
   ],
   draw(sketch) {
@@ -95,6 +128,7 @@ export const campaign = operation<CampaignArgs>({
       message,
       displayed: dice.chance(0.5),
       to,
+      ...drawFiles(sketch),
       rate,
       id: sketch.sometimes('id', `id-${message}`),
       duplicateRow: sketch.sometimes('duplicate row', true, 0.1),
@@ -112,24 +146,38 @@ export const campaign = operation<CampaignArgs>({
       onlyPlan: sketch.sometimes('filter', 'pro' as const, 'saved' in to ? 0.7 : 0.1),
     };
   },
-  run(stage, { by, to, duplicateRow, startsInMs, localStartInMinutes, nightMinutes, dated, ...options }) {
-    const nextMinute = Math.ceil(stage.now() / minuteMs);
-    const minuteOfDay = (later: number) => (nextMinute + later) % minutesInDay;
-    const people = 'saved' in to ? [] : peopleIn(to, stage.setup.badTokens);
-    return launch(stage, by, {
-      ...options,
-      to: 'saved' in to ? to : { people: duplicateRow ? [...people, ...people.slice(0, 1)] : people },
-      atMs: startsInMs === undefined ? undefined : stage.now() + startsInMs,
-      atLocalMinute: localStartInMinutes === undefined ? undefined : minuteOfDay(localStartInMinutes),
-      atLocalDay:
-        dated && localStartInMinutes !== undefined
-          ? Math.floor((nextMinute + localStartInMinutes) / minutesInDay)
-          : undefined,
-      night:
-        nightMinutes === undefined ? undefined : { fromMinute: minuteOfDay(0), toMinute: minuteOfDay(nightMinutes) },
-    });
-  },
+  run: (stage, { by, ...args }) => launch(stage, by, orderOf(stage, args)),
 });
+
+type OrderArgs = Omit<CampaignArgs, 'by'>;
+
+function listOf({ setup }: Stage, range: Range, { file, userIds, duplicateRow, ...args }: OrderArgs): Order['to'] {
+  const rows = peopleIn(range, setup);
+  const people = duplicateRow ? [...rows, ...rows.slice(0, 1)] : rows;
+  const needsValues = [args.onlyPlan, args.localStartInMinutes, args.nightMinutes].some((one) => one !== undefined);
+  if (!userIds || needsValues) return { people, file };
+  return { people: people.map((row) => ({ ...row, userId: undefined })), file: targetsAlone, userIds };
+}
+
+export function orderOf(stage: Stage, args: OrderArgs): Order {
+  const { to, exclude, startsInMs, localStartInMinutes, nightMinutes, dated, ...rest } = args;
+  const { file: _, userIds: __, duplicateRow: ___, ...options } = rest;
+  const nextMinute = Math.ceil(stage.now() / minuteMs);
+  const minuteOfDay = (later: number) => (nextMinute + later) % minutesInDay;
+  const excluded = exclude && { ...namesOf(exclude, exclude.namedBy, stage.setup), format: exclude.format };
+  return {
+    ...options,
+    to: 'saved' in to ? to : listOf(stage, to, args),
+    exclude: excluded?.names.length ? excluded : undefined,
+    atMs: startsInMs === undefined ? undefined : stage.now() + startsInMs,
+    atLocalMinute: localStartInMinutes === undefined ? undefined : minuteOfDay(localStartInMinutes),
+    atLocalDay:
+      dated && localStartInMinutes !== undefined
+        ? Math.floor((nextMinute + localStartInMinutes) / minutesInDay)
+        : undefined,
+    night: nightMinutes === undefined ? undefined : { fromMinute: minuteOfDay(0), toMinute: minuteOfDay(nightMinutes) },
+  };
+}
 
 export const rerun = operation<{
   by: Caller;
@@ -159,8 +207,11 @@ export const rerun = operation<{
     let { to } = order;
     if ('people' in to && audience !== 'same') {
       const count = audience === 'one more row' ? 1 : to.people.length;
-      const others = peopleIn({ first: 9001, count }, stage.setup.badTokens);
-      to = { people: audience === 'one more row' ? [...to.people, ...others] : others };
+      const hasIds = !to.userIds;
+      const others = peopleIn({ first: 9001, count }, stage.setup).map((row) =>
+        hasIds ? row : { ...row, userId: undefined },
+      );
+      to = { ...to, people: audience === 'one more row' ? [...to.people, ...others] : others };
       stage.exercised.push(`rerun with ${audience}`);
     }
     await launch(stage, by, { ...order, to, again: order.id ? undefined : again }, ({ answer, error }) => {
@@ -196,12 +247,7 @@ export function campaignOf({ evidence }: Stage, message: string): string | undef
   return evidence.launches.findLast(({ order, call }) => order.message === message && call.answer)?.call.answer?.id;
 }
 
-async function launch(
-  stage: Stage,
-  by: Caller,
-  order: CampaignOrder,
-  count?: (call: Launch['call']) => void,
-): Promise<void> {
+async function launch(stage: Stage, by: Caller, order: Order, count?: (call: Launch['call']) => void): Promise<void> {
   const process =
     typeof by === 'number'
       ? stage.worker(by)
@@ -222,6 +268,7 @@ async function launch(
       ...optionNames.filter((name) => order[name] !== undefined).map((name) => `campaign with ${name}`),
     );
     if (by === 'detach') stage.exercised.push('campaign detached');
+    if ('file' in order.to && order.to.file) stage.exercised.push(...exercisesOf(order.to.file));
     if ('saved' in order.to) stage.exercised.push('campaign to a saved audience');
   }
   if (typeof by !== 'number') await sendAndExit(stage, process, by === 'send' ? call.answer?.id : undefined);

@@ -1,7 +1,7 @@
 // FCM's bad answers, for one target, one message, one route or all.
 import { type AnswerName, answerNames } from '../../src/emulator/answers.js';
 import type { FcmFault } from '../faulty-fcm.js';
-import { person } from '../people.js';
+import { device } from '../people.js';
 import type { Stage } from '../stage.js';
 import { operation, type Sketch } from './operation.js';
 
@@ -50,7 +50,7 @@ export function drawAnswer({ dice }: Sketch): Answer {
 }
 
 function addFault(stage: Stage, { on, share = 1, ...effect }: Omit<Args, 'forMs'>): FcmFault {
-  const target = typeof on === 'object' && 'person' in on ? person(on.person, stage.setup.badTokens).token : undefined;
+  const target = typeof on === 'object' && 'person' in on ? device(on.person, stage.setup).target : undefined;
   const message = typeof on === 'object' && 'message' in on ? on.message : undefined;
   const scope = typeof on === 'string' ? on : `one ${Object.keys(on)}`;
   const fault: FcmFault = (route, request) => {

@@ -6,6 +6,7 @@ import { fcmFault, sickToken, unreachable } from './fcm.js';
 import { changeKey } from './keys.js';
 import { amend, suppress } from './on-call.js';
 import type { Operation } from './operation.js';
+import { plan } from './plans.js';
 import { join, lastCommit, mishap, skew, trap } from './processes.js';
 import { lookup, usage } from './questions.js';
 import { startRollout, steerRollout } from './rollouts.js';
@@ -21,7 +22,7 @@ import { deliverWebhooks } from './webhooks.js';
 export const operations: Operation[] = [
   ...[campaign, campaign, campaign, rerun, rerun, resend, resend, saveAudience, removeAudience, removeAudience],
   ...[pause, pause, resume, cancel, cancel, setRate, deleteCampaign, deleteCampaign],
-  ...[suppress, amend, amend, lookup, usage, changeKey],
+  ...[suppress, amend, amend, plan, lookup, usage, changeKey],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
   ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap, lastCommit],

@@ -1,12 +1,16 @@
 // Opt-outs and corrections.
-import { peopleIn, type Range, userIdOf } from '../people.js';
+import { drawNamesFormat, type NamesFormat } from '../files/lists.js';
+import type { Names } from '../judge/evidence.js';
+import { drawNaming, namesOf, type Range } from '../people.js';
 import { campaign, campaignOf, rerun } from './campaigns.js';
 import { operation } from './operation.js';
 
 interface SuppressArgs {
   by: number;
   who: Range;
-  byUserId: boolean;
+  namedBy: Names['by'];
+  /** Where the interface takes a file. */
+  format?: NamesFormat;
   category?: string;
   suppressed: boolean;
 }
@@ -24,19 +28,21 @@ export const suppress = operation<SuppressArgs>({
     const args = {
       by: sketch.process(),
       who,
-      byUserId: dice.chance(0.5),
+      namedBy: drawNaming(dice, sketch.setup),
+      format: sketch.setup.population && drawNamesFormat(dice),
       category: dice.chance(0.5) ? ((sketch.target?.category as string | undefined) ?? 'offers') : undefined,
     };
     if (dice.chance(0.4)) sketch.plan(sketch.faultMs(), suppress, { ...args, by: sketch.process(), suppressed: false });
     return { ...args, suppressed: true };
   },
-  async run(stage, { by, who, byUserId, category, suppressed }) {
+  async run(stage, { by, who, namedBy, format, category, suppressed }) {
     const process = stage.worker(by);
-    if (!process) return;
-    const names = peopleIn(who, stage.setup.badTokens).map(({ token }) => (byUserId ? userIdOf(token) : token));
-    const { call, ended } = process.call((product) => product.setSuppressed(names, category, suppressed));
-    const tokens = peopleIn(who, stage.setup.badTokens).map(({ token }) => token);
-    stage.evidence.suppressions.push({ tokens, byUserId, category, suppressed, call });
+    const names = namesOf(who, namedBy, stage.setup);
+    if (!process || names.names.length === 0) return;
+    const { call, ended } = process.call((product) =>
+      product.setSuppressed({ ...names, format }, category, suppressed),
+    );
+    stage.evidence.suppressions.push({ ...names, category, suppressed, call });
     if ((await ended).answer) stage.exercised.push(suppressed ? 'suppress' : 'unsuppress');
   },
 });

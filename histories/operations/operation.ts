@@ -43,7 +43,10 @@ export class Sketch {
 
   /** Adds a step that goes with the one being drawn, this long after it. */
   plan<Args extends object>(afterMs: number, operation: Operation<Args>, args: Args): void {
-    const step = { atMs: Math.max(0, this.atMs + afterMs), do: operation.name, ...args };
+    const step = Object.assign({ atMs: 0, do: '' }, args, {
+      atMs: Math.max(0, this.atMs + afterMs),
+      do: operation.name,
+    });
     // Through JSON, so that it is exactly what a saved history would give.
     this.steps.push(JSON.parse(JSON.stringify(step)));
   }

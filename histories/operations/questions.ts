@@ -1,30 +1,29 @@
 // Questions that change nothing. Each is asked again when the history has ended.
-import { person, userIdOf } from '../people.js';
+import type { Names } from '../judge/evidence.js';
+import { drawNaming, namesOf } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
 import { operation } from './operation.js';
 
-async function lookUp(stage: Stage, process: Process | undefined, token: string, who: string): Promise<void> {
-  if (!process) return;
+async function lookUp(stage: Stage, process: Process | undefined, who: string | undefined): Promise<void> {
+  if (!process || who === undefined) return;
   const { call, ended } = process.call((product) => product.lookup(who));
-  stage.evidence.lookups.push({ token, who, call });
+  stage.evidence.lookups.push({ who, call });
   for (const { campaign } of (await ended).answer ?? [])
     stage.exercised.push(campaign === null ? 'lookup finds a single send' : 'lookup finds a row of a campaign');
 }
 
-export const lookup = operation<{ by: number; person: number; byUserId: boolean }>({
+export const lookup = operation<{ by: number; person: number; namedBy: Names['by'] }>({
   name: 'lookup',
   kind: 'action',
   exercises: ['lookup finds a single send', 'lookup finds a row of a campaign'],
   draw: (sketch) => ({
     by: sketch.process(),
     person: sketch.dice.pick([0, 0, 1, 3, 7, 20]),
-    byUserId: sketch.dice.chance(0.5),
+    namedBy: drawNaming(sketch.dice, sketch.setup),
   }),
-  run(stage, { by, person: number, byUserId }) {
-    const { token } = person(number, stage.setup.badTokens);
-    return lookUp(stage, stage.worker(by), token, byUserId ? userIdOf(token) : token);
-  },
+  run: (stage, { by, person, namedBy }) =>
+    lookUp(stage, stage.worker(by), namesOf({ first: person, count: 1 }, namedBy, stage.setup).names[0]),
 });
 
 async function askUsage(stage: Stage, process: Process | undefined): Promise<void> {
@@ -44,8 +43,7 @@ export const usage = operation<{ by: number }>({
 
 export async function askAgain(stage: Stage): Promise<void> {
   const { lookups, usages, terms } = stage.evidence;
-  for (const [who, token] of new Map(lookups.map(({ who, token }) => [who, token])))
-    await lookUp(stage, stage.worker(0), token, who);
+  for (const who of new Set(lookups.map(({ who }) => who))) await lookUp(stage, stage.worker(0), who);
   if (usages.length === 0) return;
   await stage.wait(terms.usageWriteMs + 2 * terms.renewMs);
   await askUsage(stage, stage.worker(0));

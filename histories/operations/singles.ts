@@ -1,13 +1,13 @@
 // Single sends: new ones, the same ones again under their keys, and aborts.
 import type { SingleOrder, Submission } from '../judge/evidence.js';
 import { dayMs } from '../judge/schedule.js';
-import { peopleIn, type Range } from '../people.js';
+import { eachDevice, type Range } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
 import { fcmFault } from './fcm.js';
 import { operation, type Sketch } from './operation.js';
 
-export interface SinglesArgs extends Omit<SingleOrder, 'target' | 'key'> {
+export interface SinglesArgs extends Omit<SingleOrder, 'target' | 'userId' | 'key'> {
   by: number;
   /** People, or one target as it is written. */
   to: Range | string;
@@ -33,8 +33,13 @@ export function drawSingles(sketch: Sketch): SinglesArgs {
 }
 
 export function ordersOf({ setup }: Stage, { by: _, to, keyed, ...options }: SinglesArgs): SingleOrder[] {
-  const targets = typeof to === 'string' ? [to] : peopleIn(to, setup.badTokens).map(({ token }) => token);
-  return targets.map((target) => ({ ...options, target, key: keyed ? `${options.message} ${target}` : undefined }));
+  const devices = typeof to === 'string' ? [{ target: to, userId: undefined }] : eachDevice(to, setup);
+  return devices.map(({ target, userId }) => ({
+    ...options,
+    target,
+    userId,
+    key: keyed ? `${options.message} ${target}` : undefined,
+  }));
 }
 
 /** Resolves once each has been taken or refused. */

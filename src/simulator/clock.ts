@@ -16,9 +16,11 @@ const firstMonotonicMs = 1_000_000;
 const timersPerRealTurn = 2000;
 const maxTimersAtOnce = 200_000;
 
+/** Taken now, since the history checker watches for everyone else's ticks. */
+const { nextTick } = process;
 const realTurn = () => new Promise<void>((resolve) => setImmediate(resolve));
 /** A tick that is asked for from a microtask runs only when no microtask is left. */
-const microtasksDone = () => new Promise<void>((resolve) => process.nextTick(resolve));
+const microtasksDone = () => new Promise<void>((resolve) => nextTick(resolve));
 
 /** Time that passes only inside `advance` and `run`, from one timer straight to the next. Work takes none. */
 export class VirtualClock implements Clock {

@@ -1,0 +1,149 @@
+// Users think of people: each gets what the list, the filter and the exclusions say, and the plan said so beforehand.
+import { saysDead } from './answers.js';
+import type { CampaignOrder, Planning, Recipient } from './evidence.js';
+import type { Check, Facts } from './facts.js';
+import { dayMs, hasMissed } from './schedule.js';
+import { optOutsDuring, userOptOutsDuring } from './suppressions.js';
+
+const installationIdChars = 22;
+
+export const isInstallationId = (target: string): boolean => /^[c-f]T[\w-]{20}$/.test(target);
+
+/** The installation ID that a token begins with. */
+export const installationOf = (target: string): string | undefined =>
+  target[installationIdChars] === ':' ? target.slice(0, installationIdChars) : undefined;
+
+type Named = Pick<Recipient, 'target' | 'userId'>;
+
+/** An email address matches in any case. */
+export const isUserIdOf = ({ userId }: Named, name: string): boolean => userId?.toLowerCase() === name.toLowerCase();
+
+/** Whether this is the recipient's user id, or its device's token or installation ID. */
+export const isNameOf = (recipient: Named, name: string): boolean =>
+  name === recipient.target ||
+  name === installationOf(recipient.target) ||
+  installationOf(name) === recipient.target ||
+  isUserIdOf(recipient, name);
+
+export function byTarget<T extends { target: string }>(rows: readonly T[]): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const row of rows) groups.set(row.target, [...(groups.get(row.target) ?? []), row]);
+  return groups;
+}
+
+export const passesFilter = ({ onlyPlan }: CampaignOrder, { plan }: Recipient): boolean => (onlyPlan ?? plan) === plan;
+
+/** A device that any of its rows excludes is excluded. */
+export const isExcluded = ({ exclude }: CampaignOrder, rows: Recipient[]): boolean =>
+  rows.some((row) => exclude?.names.some((name) => isNameOf(row, name)));
+
+/** Of a device's rows, the one that is sent to, if any is. */
+export function recipientAmong(order: CampaignOrder, rows: Recipient[]): Recipient | undefined {
+  return isExcluded(order, rows) ? undefined : rows.find((row) => passesFilter(order, row));
+}
+
+/** The reasons for which a row is skipped as the list is read. */
+const readingSkips = ['filtered', 'excluded', 'duplicate'];
+export const isSkippedAtReading = ({ reason }: { reason?: string }): boolean => readingSkips.includes(reason ?? '');
+
+export const everyDeviceHasItsTurn: Check = {
+  promise: "Each of a person's devices is a recipient once, unless it is filtered or excluded",
+  *breaches({ campaigns }) {
+    for (const { status, launch, corrects, results, listed } of campaigns) {
+      if (corrects || 'campaign' in launch.order.to) continue;
+      for (const [target, rows] of byTarget(results)) {
+        const expected = recipientAmong(launch.order, listed.get(target) ?? []);
+        const recipients = rows.filter((row) => !isSkippedAtReading(row));
+        if (recipients.length === (expected ? 1 : 0)) continue;
+        const owners = listed.get(target)?.map(({ userId }) => userId ?? 'nobody');
+        const ends = rows.map(({ outcome, reason }) => reason ?? outcome);
+        yield { detail: `${target}, of ${owners?.join(' and ')}, is ${ends.join(' and ')} in "${status.id}"` };
+      }
+    }
+  },
+};
+
+/** The lists that a plan can have been made from. */
+function listsOf({ order: { to }, call }: Planning, facts: Facts): Recipient[][] {
+  if ('people' in to) return [to.people];
+  return 'saved' in to ? facts.savedLists(to.saved, call) : [];
+}
+
+/** The fewest and the most that a plan of this list may say it will send to. */
+function toSendBounds(list: Recipient[], { order, call }: Planning, facts: Facts): [min: number, max: number] {
+  const { requests, reports, forgotten } = facts.evidence;
+  const mayBeDead = new Set(
+    requests.filter((one) => one.atMs <= call.toMs && saysDead(one)).map(({ target }) => target),
+  );
+  const dead = new Set(
+    reports
+      .filter(({ atMs, result }) => result.outcome === 'dead' && atMs < call.fromMs && call.toMs - atMs < 80 * dayMs)
+      .flatMap(({ target }) => (forgotten.length > 0 ? [] : target)),
+  );
+  const bounds: [number, number] = [0, 0];
+  for (const [target, rows] of byTarget(list)) {
+    const recipient = recipientAmong(order, rows);
+    if (!recipient) continue;
+    const optedOut = optOutsDuring(call, { recipient, listed: rows }, order.category, facts);
+    const missedBy = (atMs: number) => hasMissed(order, recipient.offsetMinutes, atMs);
+    if (!optedOut.maybe && !mayBeDead.has(target) && !missedBy(call.toMs)) bounds[0]++;
+    if (!optedOut.surely && !dead.has(target) && !missedBy(call.fromMs)) bounds[1]++;
+  }
+  return bounds;
+}
+
+export const plansAreTrue: Check = {
+  promise: 'A plan says how many will be sent to',
+  *breaches(facts) {
+    const { plans, launches } = facts.evidence;
+    const shown = launches
+      .filter(({ order }) => !('saved' in order.to))
+      .map(({ order, call }) => ({ order, call: { ...call, answer: call.answer?.plan } }));
+    for (const planning of [...plans, ...shown]) {
+      const { order, call } = planning;
+      const plan = call.answer;
+      const lists = listsOf(planning, facts);
+      if (!plan || lists.length === 0) continue;
+      const bounds = lists
+        .filter(({ length }) => length === plan.total)
+        .map((list) => toSendBounds(list, planning, facts));
+      if (!bounds.some(([min, max]) => min <= plan.toSend && plan.toSend <= max))
+        yield {
+          detail: `the plan of ${order.message} at @${call.fromMs} is ${JSON.stringify(plan)}, and not for ${bounds[0]?.join(' to ') ?? 'its list'}`,
+        };
+    }
+  },
+};
+
+export const plansAreCarriedOut: Check = {
+  promise: 'A campaign skips whom its plan said that it would',
+  *breaches({ campaigns }) {
+    for (const { status, launch, corrects, results } of campaigns) {
+      const plan = launch.call.answer?.plan;
+      if (!plan || corrects || results.length === 0) continue;
+      for (const reason of readingSkips) {
+        const [planned, count] = [plan.skipped[reason] ?? 0, results.filter((row) => row.reason === reason).length];
+        if (planned !== count)
+          yield { detail: `"${status.id}" has ${count} ${reason} rows, and its plan had ${planned}` };
+      }
+    }
+  },
+};
+
+export const listsAreRefusedOnlyInDoubt: Check = {
+  promise: 'A list is refused if, and only if, an opt-out or an exclusion could miss its person',
+  *breaches(facts) {
+    for (const { order, call } of facts.evidence.launches) {
+      const { to, exclude, category } = order;
+      if (!('people' in to)) continue;
+      const optOuts = userOptOutsDuring(call, category, facts);
+      const lacksIds = to.userIds === 'absent';
+      const excludesNobody = exclude?.by === 'user id' && to.people.every(({ userId }) => userId === undefined);
+      if (call.answer && ((lacksIds && optOuts.surely) || excludesNobody))
+        yield { detail: `${order.message} has no user ids, and was taken at @${call.toMs}` };
+      const mayBeTooLate = order.atLocalDay !== undefined || (order.atMs ?? call.toMs) < call.toMs;
+      if (call.error === 'invalid-input' && !(lacksIds && optOuts.maybe) && !excludesNobody && !mayBeTooLate)
+        yield { detail: `${order.message} was refused at @${call.toMs}` };
+    }
+  },
+};
