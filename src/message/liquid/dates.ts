@@ -5,7 +5,7 @@ import { quoteCell } from '../cells.js';
 import { type Moment, readDate } from '../dates.js';
 import { kindOf } from '../rules.js';
 import { zoneReader } from '../zones.js';
-import type { Handler } from './filters.js';
+import type { Handler } from './row-context.js';
 
 const readZone = zoneReader();
 

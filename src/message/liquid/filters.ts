@@ -1,15 +1,14 @@
 // Liquid's filters, made to spend from the row's budget and to do arithmetic only on what is surely a number.
+
 import { type Liquid, toValue } from 'liquidjs';
 import { structureOf } from '../cells.js';
 import { readNumber } from '../numbers.js';
 import { isObject, kindOf } from '../rules.js';
 import { dateHandler } from './dates.js';
-import type { RowContext } from './row-context.js';
+import type { Handler, RowContext } from './row-context.js';
 
 /** The filter that makes a string's one output a JSON number. */
 export const numberFilter = 'as_number';
-
-export type Handler = (this: { context: RowContext }, input: unknown, ...args: unknown[]) => unknown;
 
 export const isNil = (value: unknown) => value === undefined || value === null;
 

@@ -68,3 +68,6 @@ export class RowContext extends Context {
     throw new Error(`it computes ${value}, which has over ${maxPrintedDecimals} decimals; add "round: 2" or "floor"`);
   }
 }
+
+/** A filter, as Liquid calls it. */
+export type Handler = (this: { context: RowContext }, input: unknown, ...args: unknown[]) => unknown;
