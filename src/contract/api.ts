@@ -164,3 +164,6 @@ export function apiMethods(send: (request: HttpRequest, operation: Operation) =>
   ]);
   return Object.fromEntries(methods);
 }
+
+/** scripts/reply-schemas.js reads every reply's type from this file. @public */
+export type { ApiError } from './http.js';
