@@ -40,7 +40,7 @@ async function addCampaigns(service, store, count) {
   const scope = await openScope(db, service.project, service.destination);
   const [{ id, audience, header }] = await listCampaigns(db.sql, scope, {});
   const cohorts = [{ count: rowsEach, queue: queueOf({ lane: bulkLane }), startMs: 0, deadlineMs: header.deadlineMs }];
-  const campaign = { fingerprint: '', audience, header, spec: await readSpec(scope, id), total: rowsEach, cohorts };
+  const campaign = { audience, header, spec: await readSpec(scope, id), total: rowsEach, cohorts };
   await withLaunchLock(scope, async (trx) => {
     for (let copy = 1; copy < count; copy++) await insertCampaign(trx, scope, { ...campaign, name: `copy-${copy}` });
   });

@@ -52,7 +52,6 @@ async function addFinishedCampaign(scope, name, blocks) {
   const campaign = await withLaunchLock(scope, (trx) =>
     insertCampaign(trx, scope, {
       name,
-      fingerprint: name,
       audience,
       total: size,
       header: { lane: 2, skipped: {} },

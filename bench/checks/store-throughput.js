@@ -82,7 +82,6 @@ async function supply(scope, audience) {
     const name = `bench-${state.campaigns.length}`;
     const campaign = {
       name,
-      fingerprint: name,
       audience,
       header: {},
       spec: {},

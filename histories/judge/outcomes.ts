@@ -11,7 +11,6 @@ import {
 } from './answers.js';
 import type { Outcome, Request, Result } from './evidence.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
-import { mayBeReplaced } from './reruns.js';
 import { hasMissed, morningMs } from './schedule.js';
 import { mayHaveBeenSuppressed } from './suppressions.js';
 import { lifetimeMs, mayBeSuperseded } from './timing.js';
@@ -60,7 +59,6 @@ const causes: Record<Outcome, HasCause> = {
   },
   cancelled({ campaign, submission }, _, __, facts) {
     const { steerings, aborts } = facts.evidence;
-    if (campaign && mayBeReplaced(facts, campaign)) return true;
     const ids = [campaign?.status.id, campaign?.status.corrects];
     if (!submission) return steerings.some((one) => one.action === 'cancel' && ids.includes(one.campaign));
     const { message, target, key } = submission.order;

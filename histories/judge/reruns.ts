@@ -1,30 +1,16 @@
 // Running a command again sends nothing twice, and undoes nothing that a person decided.
 import type { CampaignOrder } from './evidence.js';
-import type { Campaign, Check, Facts } from './facts.js';
-import { hourMs, minuteMs } from './schedule.js';
+import type { Campaign, Check } from './facts.js';
+import { dayMs, hourMs } from './schedule.js';
 import { pauseChanges } from './timing.js';
 
 const sameJobForMs = 12 * hourMs;
-const sameDataForMs = 10 * minuteMs;
-const nextDayMs = 22 * hourMs;
 
 const isResend = ({ to }: CampaignOrder) => 'campaign' in to;
 
 /** Whether a resend takes the rows that may have been sent, since it replaces what they show. */
 export const replacesOnScreen = (resend: CampaignOrder, source: CampaignOrder): boolean =>
   resend.message === source.message && resend.displayed && !resend.atMostOnce && !source.atMostOnce;
-
-/** Whether a later day's run of its job can have cancelled what was left of it. */
-export function mayBeReplaced({ evidence, doubts }: Facts, { launch, status }: Campaign): boolean {
-  return evidence.launches.some(
-    ({ order, call }) =>
-      order.message === launch.order.message &&
-      !isResend(order) &&
-      doubts.mayHaveTakenEffect(call) &&
-      !call.answer?.resumed &&
-      call.toMs - status.createdAtMs >= nextDayMs,
-  );
-}
 
 export const resendsReplace: Check = {
   promise: 'A correction, or a resend of the same message, replaces the first on screen',
@@ -40,49 +26,29 @@ export const resendsReplace: Check = {
   },
 };
 
-/** Half or more of the later campaign's people are in the earlier one. */
-function sharesAudience(later: Campaign, earlier: Campaign): boolean {
+/** They have the same list, or more than ten devices in common. */
+function overlap(one: Campaign, other: Campaign): boolean {
   const sendable = ({ results }: Campaign) =>
     results.filter(({ outcome }) => outcome !== 'skipped').map(({ target }) => target);
-  const before = new Set(sendable(earlier));
-  const now = sendable(later);
-  const shared = now.filter((target) => before.has(target)).length;
-  return shared > 0 && shared >= later.results.length / 2;
+  const targets = new Set(sendable(one));
+  const shared = sendable(other).filter((target) => targets.has(target)).length;
+  return shared > 10 || (shared > 0 && shared >= 0.9 * Math.max(one.results.length, other.results.length));
 }
 
 export const aJobIsSentOnce: Check = {
-  promise: 'The same job is not started twice',
+  promise: 'A launch with no id does not repeat a message within 12 hours',
   *breaches(facts) {
     const campaigns = facts.campaigns.filter(({ corrects }) => !corrects);
     for (const later of campaigns) {
-      const { message, again, dryRun, displayed } = later.launch.order;
-      if (again || dryRun || isResend(later.launch.order)) continue;
-      for (const earlier of campaigns) {
-        const { id, state, createdAtMs, activeAtMs } = earlier.status;
+      const { order } = later.launch;
+      if (order.id !== undefined || order.again || order.dryRun || isResend(order)) continue;
+      for (const earlier of campaigns.filter((other) => other !== later)) {
+        const { id, state, createdAtMs, accepted, maybeSent } = earlier.status;
         const ageMs = later.status.createdAtMs - createdAtMs;
-        if (earlier === later || earlier.launch.order.message !== message || ageMs < 0 || ageMs >= sameJobForMs)
-          continue;
         // Of two in one millisecond, either may be the later.
-        if (ageMs === 0 && (earlier.launch.order.again || !sharesAudience(earlier, later))) continue;
-        // A run whose rows had all expired had ended then, even if the store counted them only later.
-        const { atMs = createdAtMs, expiresMs = Number.POSITIVE_INFINITY } = earlier.launch.order;
-        const endedAtMs = Math.min(activeAtMs, atMs + expiresMs - sameDataForMs);
-        const isPaused = facts.doubts
-          .possibleValues(false, pauseChanges(facts, id), {
-            process: later.launch.call.process,
-            atMs: later.launch.call.fromMs,
-          })
-          .every(Boolean);
-        const stopped = state === 'cancelled' || (isPaused && activeAtMs > later.status.createdAtMs);
-        const reachedNobody =
-          atMs + expiresMs <= later.launch.call.toMs + (createdAtMs - earlier.launch.call.fromMs) &&
-          (facts.evidence.forgotten.length > 0 ||
-            earlier.results.every(
-              ({ outcome, maybeSent }) => !maybeSent && (outcome === 'expired' || outcome === 'skipped'),
-            ));
-        const stillBars =
-          stopped || (!reachedNobody && (displayed || later.status.createdAtMs - endedAtMs < sameDataForMs));
-        if (stillBars && sharesAudience(later, earlier))
+        const isRecent = ageMs < sameJobForMs && (ageMs > 0 || (ageMs === 0 && !earlier.launch.order.again));
+        const reachedNobody = state === 'finished' && accepted + maybeSent === 0;
+        if (earlier.launch.order.message === order.message && isRecent && !reachedNobody && overlap(later, earlier))
           yield { detail: `"${later.status.id}" repeats "${id}" (${state}), ${ageMs / 1000} s after it` };
       }
     }
@@ -90,19 +56,16 @@ export const aJobIsSentOnce: Check = {
 };
 
 export const dailyJobsRun: Check = {
-  promise: 'A launch is refused only for an earlier job that bars it',
+  promise: 'A launch is refused only for a campaign with its id, or with its message within 12 hours',
   *breaches({ evidence, campaigns }) {
     for (const { order, call } of evidence.launches) {
       if (call.error !== 'barred' || evidence.forgotten.length > 0) continue;
-      const barred = campaigns.some(({ launch, status }) => {
-        const recent =
-          call.fromMs - status.createdAtMs < sameJobForMs || call.fromMs - status.activeAtMs < sameDataForMs;
-        return (
-          launch.order.message === order.message &&
-          (recent || order.id !== undefined || order.atLocalDay !== undefined || isResend(order))
-        );
-      });
-      if (!barred) yield { detail: `${order.message} was refused at @${call.toMs}` };
+      // A campaign that was stopped would have gone on until its start, which is at most a day after its launch.
+      const leadMs = (order.atLocalMinute ?? order.atMs ?? order.night) === undefined ? 0 : dayMs;
+      const bars = ({ launch, status: { id, createdAtMs, activeAtMs } }: Campaign) =>
+        launch.order.message === order.message &&
+        (id === order.id || isResend(order) || call.fromMs - Math.max(activeAtMs, createdAtMs + leadMs) < sameJobForMs);
+      if (!campaigns.some(bars)) yield { detail: `${order.message} was refused at @${call.toMs}` };
     }
   },
 };

@@ -5,6 +5,7 @@ import { type CampaignOptions, campaignOptions } from './campaign-options.js';
 import type { CampaignStatus } from './campaigns.js';
 import { operation } from './declare.js';
 import * as kinds from './kinds.js';
+import type { ListDifference, Repeat } from './reruns.js';
 import type { UserIds } from './user-ids.js';
 import type { WireMessage } from './wire-message.js';
 
@@ -88,15 +89,6 @@ export interface ZonesRead {
   starts: ZoneStart[];
 }
 
-/** What becomes of a request that is the same job as an earlier campaign. */
-interface Repeat {
-  campaign: string;
-  /** `resume` carries on with that campaign, `leave` only reports it, and with `refuse` sending is an error. */
-  action: 'resume' | 'leave' | 'refuse';
-  /** The same in a sentence or two. */
-  words: string;
-}
-
 /** What the messages will look like. */
 export interface Preview {
   sample?: WireMessage;
@@ -141,14 +133,6 @@ export interface CampaignPlan extends Preview, Forecast {
   /** What will go wrong unless something is changed. */
   warnings: string[];
   advice: string[];
-}
-
-/** How a request's audience differs from that of the earlier campaign, whose list stands. A changed row counts in both. */
-export interface ListDifference {
-  /** Rows that only the request has. They are not sent. */
-  added: number;
-  /** Rows that only the earlier campaign has. They stay in it. */
-  removed: number;
 }
 
 export interface Prepared {

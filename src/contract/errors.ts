@@ -17,12 +17,33 @@ export type ErrorCode =
   | 'store-failed'
   | 'closed';
 
+/** Why a request that repeats an earlier campaign is refused. */
+export type RerunReason =
+  /** It has no id, and another campaign has its message for its list, or for over ten of its devices. */
+  | 'same-message'
+  /** It has no id, and cannot be compared with a recent campaign that had its message. */
+  | 'rows-removed'
+  | 'other-message'
+  | 'other-audience'
+  | 'other-values'
+  | 'other-options'
+  /** The campaign has yet to send to devices that `exclude` or `where` now leaves out. */
+  | 'left-out'
+  /** It has `again`, and the id of a campaign that has ended. */
+  | 'id-used'
+  | 'id-deleted'
+  /** Launching the draft would no longer do what its plan showed. */
+  | 'plan-outdated';
+
 /** What an error is about. */
 export interface ErrorSubject {
   /** The option or setting at fault, or the one that is the way on, as the library spells it. */
   option?: string;
   /** The id of the earlier campaign that is in the way. */
   campaign?: string;
+  reason?: RerunReason;
+  /** How many devices the `reason` is about. */
+  devices?: number;
   /** Set if what was asked for may have happened all the same, or still may. */
   maybeDone?: true;
 }
@@ -40,6 +61,9 @@ export class PushpaceError extends Error implements ErrorJson {
   readonly option?: string;
   /** The id of the earlier campaign that is in the way. */
   readonly campaign?: string;
+  readonly reason?: RerunReason;
+  /** How many devices the `reason` is about. */
+  readonly devices?: number;
   /** Set if what was asked for may have happened all the same, or still may. */
   readonly maybeDone?: true;
 
@@ -51,6 +75,8 @@ export class PushpaceError extends Error implements ErrorJson {
     super(message, details);
     this.option = details.option;
     this.campaign = details.campaign;
+    this.reason = details.reason;
+    this.devices = details.devices;
     this.maybeDone = details.maybeDone;
   }
 }
@@ -77,8 +103,8 @@ export function maybeDone(error: PushpaceError): PushpaceError {
   return new PushpaceError(error.code, message, { ...errorToJson(error), cause: error.cause, maybeDone: true });
 }
 
-export function errorToJson({ code, message, option, campaign, maybeDone }: PushpaceError): ErrorJson {
-  return { code, message, option, campaign, maybeDone };
+export function errorToJson({ code, message, option, campaign, reason, devices, maybeDone }: PushpaceError): ErrorJson {
+  return { code, message, option, campaign, reason, devices, maybeDone };
 }
 
 export function errorFromJson({ code, message, ...subject }: ErrorJson): PushpaceError {

@@ -18,6 +18,8 @@ export type Counts = Record<Outcome | 'total' | 'pending', number>;
 export const campaignStates = ['running', 'paused', 'halted', 'cancelled', 'finished'] as const;
 export type CampaignState = (typeof campaignStates)[number];
 export const unfinishedStates: CampaignState[] = ['running', 'paused', 'halted'];
+export const endedStates: CampaignState[] = ['finished', 'cancelled'];
+export const hasEnded = ({ state }: { state: CampaignState }): boolean => endedStates.includes(state);
 
 /** Why sending has stopped until a person acts. */
 export interface Halt {

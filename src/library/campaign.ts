@@ -5,12 +5,13 @@ import type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/
 import type { Duration } from '../contract/duration.js';
 import { PushpaceError } from '../contract/errors.js';
 import { readSpanMs } from '../contract/readers.js';
+import type { ListDifference } from '../contract/reruns.js';
 import { optional } from '../contract/values.js';
 import type { Message } from '../message/parse.js';
 import { untilAborted } from '../runtime/waiting.js';
 import type { Lifecycle } from './lifecycle.js';
 
-const hasEnded = ({ state, pending }: CampaignStatus) =>
+const hasStopped = ({ state, pending }: CampaignStatus) =>
   state === 'finished' || state === 'halted' || (state === 'cancelled' && pending === 0);
 
 /** A campaign in the store. Any process on that store can hold one, and steer it. */
@@ -22,6 +23,8 @@ export class Campaign {
     readonly id: string,
     /** The same campaign was in the store already, and was carried on with instead of being sent again. */
     readonly resumed = false,
+    /** With `resumed`, how the audience that was given differs from the campaign's own, which stands. */
+    readonly difference?: ListDifference,
   ) {
     this.#lifecycle = lifecycle;
   }
@@ -36,7 +39,7 @@ export class Campaign {
     for (;;) {
       const status = await this.status();
       yield status;
-      if (hasEnded(status)) return;
+      if (hasStopped(status)) return;
       if (status.state !== 'running') await sleep(everyMs);
       else {
         const tick = new AbortController();
@@ -57,7 +60,7 @@ export class Campaign {
       const status = await untilAborted(lifecycle.follow(this.id), signal);
       if (status.state === 'halted')
         throw new PushpaceError('halted', `The campaign "${this.id}" has halted: ${status.cause}`);
-      if (hasEnded(status)) return status;
+      if (hasStopped(status)) return status;
       await untilAborted(sleep(250), signal);
     }
   }

@@ -12,11 +12,12 @@ export type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/
 export type { DeadToken } from '../contract/dead-tokens.js';
 export type { CampaignPlan } from '../contract/drafts.js';
 export type { Duration } from '../contract/duration.js';
-export { type ErrorCode, PushpaceError } from '../contract/errors.js';
+export { type ErrorCode, PushpaceError, type RerunReason } from '../contract/errors.js';
 export type { OutcomeEvent, SenderEvents, Throttled } from '../contract/events.js';
 export type { KeyInfo, KeyOptions, NewKey } from '../contract/keys.js';
 export type { FoundMessage, Lookup, LookupOptions } from '../contract/lookup.js';
 export type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
+export type { ListDifference } from '../contract/reruns.js';
 export type { PlanOptions as RolloutPlanOptions, RolloutPlan } from '../contract/rollout-plan.js';
 export type { RolloutEvent } from '../contract/rollout-status.js';
 export type { RolloutView } from '../contract/rollouts.js';

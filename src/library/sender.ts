@@ -87,8 +87,8 @@ export class Sender extends SenderEmitter {
         if (stop.aborted) await client.discard(prepared.draft);
         return prepared;
       });
-      const { status, resumed } = await client.launch(draft);
-      const campaign = new Campaign(this.#lifecycle, status.id, resumed);
+      const { status, resumed, difference } = await client.launch(draft);
+      const campaign = new Campaign(this.#lifecycle, status.id, resumed, difference);
       this.#lifecycle.adopt(campaign.id);
       if (signal && !resumed) this.#cancelOnAbort(campaign, signal);
       return campaign;

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { auditKeptDays } from '../contract/audit.js';
+import { endedStates } from '../contract/states.js';
 import { usageKeptDays } from '../contract/usage.js';
-import { forgetSamples } from './audiences/audience-index.js';
 import { dropAudience } from './audiences/audiences.js';
 import { type Result, unpack } from './audiences/rows.js';
 import { sweepCancelled } from './campaigns/cancellation.js';
@@ -16,8 +16,6 @@ import { forgetRecipients, indexRecipients } from './singles/recipients.js';
 const dayMs = 24 * 60 * 60_000;
 const singleResultMs = dayMs;
 const defaultKeepResultsMs = 30 * dayMs;
-/** An ended campaign stands in the way of a second run for 12 hours at most. */
-const sampleMs = dayMs;
 const deadTokenMs = 90 * dayMs;
 /** A subscription outlasts a weekend with every server down. */
 const subscriptionMs = 3 * dayMs;
@@ -52,7 +50,6 @@ async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
   await forgetDead(scope, { beforeMs: nowMs - deadTokenMs });
   await forgetSubscriptions(scope, nowMs - subscriptionMs, stopped);
   await finishCancels(scope);
-  await forgetSamples(scope, nowMs - sampleMs, stopped);
   await forgetCampaignRows(scope, nowMs, stopped);
   await forgetUnusedAudiences(scope, nowMs - abandonedMs, stopped);
   await forgetUsage(scope, nowMs - usageKeptDays * dayMs);
@@ -65,7 +62,7 @@ const endedCampaigns = (scope: Scope) =>
     .innerJoin('progress', 'progress.campaign', 'campaigns.id')
     .select('id')
     .where('progress.scope', '=', scope.id)
-    .where('state', 'in', ['finished', 'cancelled']);
+    .where('state', 'in', endedStates);
 
 /** A cancel leaves rows pending if its process is killed, or if a worker that held some of them is. */
 async function finishCancels(scope: Scope): Promise<void> {

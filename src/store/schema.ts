@@ -54,19 +54,13 @@ export interface Schema {
   amendments: { campaign: number; version: number; message_digest: string };
   /** Which rows of a block belong to a correction. See corrections.ts. */
   correction_blocks: { campaign: number; block: number; size: number; marks: string };
-  /** The lowest digests of a recent campaign's targets. See digests.ts. */
-  samples: { message_digest: string; digest: number; campaign: number };
   /** Each scope also has one with an empty name, which holds its single sends. */
   campaigns: {
     id: Generated<number>;
     scope: number;
     name: string;
-    /** The same for the same message, recipients and values. */
-    fingerprint: string;
     /** The same for the same message. Empty for a campaign that never counts as an earlier run, such as a dry run. */
     message_digest: Generated<string>;
-    /** Its sample is complete up to this digest, or -1 if it has none. */
-    sample_limit: Generated<number>;
     audience: number | null;
     created_at: number;
     /** Small facts for lists, as JSON. */
@@ -184,7 +178,6 @@ export const tables = Object.keys({
   suppression_log: 0,
   amendments: 0,
   correction_blocks: 0,
-  samples: 0,
   campaigns: 0,
   progress: 0,
   chunks: 0,

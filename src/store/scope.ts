@@ -69,7 +69,7 @@ function createScope(db: Database, project: string, destination: string): Promis
     if (known) return { db, id, salt, singles: known.id };
     const { id: singles } = await trx
       .insertInto('campaigns')
-      .values({ scope: id, name: '', fingerprint: '', created_at: db.now(), header: '{}', spec: '{}' })
+      .values({ scope: id, name: '', created_at: db.now(), header: '{}', spec: '{}' })
       .returning('id')
       .executeTakeFirstOrThrow();
     await trx

@@ -20,9 +20,9 @@ describe('rows that nobody gave an expiry', () => {
     const { run, service, sendFor, wait, ledger } = await rig(context);
     const { id } = (await run(people(50))).status;
     await service.setRate(id, 0.05);
-    for (let day = 0; day < 3; day++) {
+    for (let shift = 0; shift < 5; shift++) {
       await sendFor(minutes(1));
-      await wait(hours(20));
+      await wait(hours(11));
     }
     await sendFor(minutes(20));
     expect(await service.status(id)).toMatchObject({ state: 'finished', expired: 0 });

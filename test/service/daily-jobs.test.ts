@@ -33,18 +33,21 @@ describe('a job that is scheduled and has not begun', () => {
     { at: '2027-03-05T15:00Z' },
     { atLocal: '2027-03-05T15:00' },
     { atLocal: '15:00' },
-  ])('is not scheduled a second time under a new id: %o', async (request, context) => {
+  ])('is scheduled a second time only under a new id: %o', async (request, context) => {
     const { run } = await rig(context);
     await run(rows, { ...request, id: 'try-1' });
-    await expect(run(rows, { ...request, id: 'try-2' })).rejects.toThrow(/"try-1".*same time.*again/);
-    expect((await run(rows, { ...request, id: 'try-2', again: true })).resumed).toBe(false);
-    expect((await run(rows, { at: '2027-03-01T18:00Z', id: 'evening' })).resumed).toBe(false);
+    expect(await run(rows, request)).toMatchObject({ resumed: true, status: { id: 'try-1' } });
+    expect((await run(rows, { ...request, id: 'try-2' })).resumed).toBe(false);
   });
 
   test('is not taken for a request to send now', async (context) => {
-    const { run } = await rig(context);
+    const { run, service, wait } = await rig(context);
     await run(rows, { atLocal: '2027-03-08T09:00' });
-    await expect(run(rows)).rejects.toThrow('is not due before 2027-03-08T09:00');
+    await run(rows, { at: '2027-03-01T15:00Z', id: 'later' });
+    await expect(run(rows)).rejects.toMatchObject({ reason: 'other-options', option: 'at', campaign: 'later' });
+    await service.cancel('later');
+    await wait(hours(18));
+    expect((await run(rows)).resumed).toBe(false);
   });
 
   test('leaves today free if it is cancelled before it has sent anything', async (context) => {
@@ -175,14 +178,12 @@ describe('a daily job that crashed', () => {
       { atLocal: '09:30', defaultZone: 'UTC' },
       { atLocal: '09:30', defaultZone: 'UTC' },
     ],
-  ])('runs the next day, in place of what was left (%o)', async ([first, second], context) => {
-    const { prepare, service, sendFor, ledger, id, yesterday } = await crashed(context, first);
-    const { plan, draft } = await prepare(list, second);
-    expect(plan.warnings).toEqual([expect.stringMatching(`${id}.*cancelled`)]);
-    await service.launch(draft);
+  ])('runs the next day, and what was left stays unsent (%o)', async ([first, second], context) => {
+    const { run, service, sendFor, ledger, id, yesterday } = await crashed(context, first);
+    await run(list, second);
     await sendFor(30_000);
     expect(ledger.deliveries - yesterday).toBe(200);
-    expect(await service.status(id)).toMatchObject({ state: 'cancelled', pending: 0 });
+    expect(await service.status(id)).toMatchObject({ state: 'paused', pending: 200 - yesterday });
   });
 
   test('is not finished by a sender that starts just before the next run', async (context) => {
@@ -193,12 +194,33 @@ describe('a daily job that crashed', () => {
     expect(ledger.deliveries - yesterday).toBe(200);
   });
 
+  test("is not finished by a worker that starts while the next day's command is sending", async (context) => {
+    const { run, open, wait, sendFor, ledger, yesterday } = await crashed(context, {});
+    const command = await open();
+    await command.start({ only: (await run(list, { rate: 20 })).status.id });
+    await wait(2000);
+    await sendFor(minutes(1));
+    expect(ledger.deliveries - yesterday).toBe(200);
+  });
+
+  test.for(['cancel', 'pause'])('does not block the next run after a late %s', async (action, context) => {
+    const { run, service, id } = await crashed(context, {});
+    await service[action](id);
+    expect((await run(list)).resumed).toBe(false);
+  });
+
+  test('does not block the next run when a worker has only just counted it as expired', async (context) => {
+    const { run, service, sendFor, id } = await crashed(context, { expires: '1h' });
+    await sendFor(20_000);
+    expect((await service.status(id)).state).toBe('finished');
+    expect((await run(list, { expires: '1h' })).resumed).toBe(false);
+  });
+
   test('is resumed by its id, and stays as it is if a person paused it', async (context) => {
     const { run, service, wait, id } = await crashed(context, { id: 'sale' });
     expect(await run(list, { id })).toMatchObject({ resumed: true, status: { state: 'running' } });
     await service.pause(id);
     await wait(hours(2));
-    await expect(run(list)).rejects.toMatchObject({ code: 'conflict' });
-    expect((await service.status(id)).state).toBe('paused');
+    expect((await run(list, { id })).status.state).toBe('paused');
   });
 });

@@ -34,9 +34,9 @@ test('a deleted campaign frees its room, and neither its id nor its job is sent 
   expect(await service.campaigns()).toEqual([]);
   await expect(service.status('sale')).rejects.toThrow('has been deleted');
 
-  for (const rows of [audience, [...audience.slice(5), 'newcomer'], audience.slice(0, 3)])
-    await expect(run(rows)).rejects.toMatchObject({ code: 'conflict', option: 'again' });
-  expect((await run(people(600, 'other'))).resumed).toBe(false);
+  for (const rows of [audience, people(600, 'other')])
+    await expect(run(rows)).rejects.toMatchObject({ reason: 'rows-removed', option: 'again' });
+  expect((await run(people(600, 'other'), { id: 'other' })).resumed).toBe(false);
   await wait(hours(24 * 40));
   await sendFor(minutes(1));
   for (const again of [false, true])

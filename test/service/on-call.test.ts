@@ -196,7 +196,7 @@ describe('amend', () => {
     const second = await correct('Third');
     await call('resume', 'sale');
     expect(await launch(tokens, typo)).toBe('sale');
-    expect(await launch(tokens, { message: saying('Third') })).toBe('sale');
+    expect(await launch(tokens, { id: 'sale', message: saying('Third') })).toBe('sale');
     for (const id of ['sale', first.correction.id, second.correction.id]) await finish(id);
     await expect(launch(tokens, { message: saying('Third') })).rejects.toMatchObject({ option: 'again' });
 

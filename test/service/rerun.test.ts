@@ -1,6 +1,7 @@
 // The rule for running a job again, judged by what FCM receives.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { hello, tempFolder } from '../support/harness.js';
@@ -8,7 +9,8 @@ import { hours, jobsFor, minutes, people, silent } from './rig.js';
 
 const list = people(200);
 const grown = [...list.slice(2), 'new-1', 'new-2', 'new-3'];
-const needsAgain = { code: 'conflict', option: 'again' };
+const refused = (reason, more) => ({ code: 'conflict', reason, ...more });
+const sameMessage = (devices) => refused('same-message', { devices, option: 'again' });
 const rig = (context) => jobsFor(context, join(tempFolder(context), 's.db'));
 
 /** A campaign whose process died part-way. */
@@ -44,27 +46,64 @@ describe('an unfinished job', () => {
     },
   );
 
-  test('is the same job from exactly half of the new audience, whatever the two sizes', async (context) => {
+  test('is resumed from nine in ten of each list, and else refused from eleven shared devices', async (context) => {
     const { service, run } = await rig(context);
     let round = 0;
-    const sizes = fc.tuple(fc.integer({ min: 2, max: 150 }), fc.constantFrom(0, 7, 1500), fc.constantFrom(0, 1));
-    const property = fc.asyncProperty(sizes, async ([shared, onlyEarlier, pastHalf]) => {
+    const sizes = fc.tuple(
+      fc.constantFrom(1, 9, 10, 11, 90, 900),
+      ...Array(2).fill(fc.constantFrom(0, 1, 10, 11, 101)),
+    );
+    const property = fc.asyncProperty(sizes, async ([shared, removed, added]) => {
       const both = people(shared, `both${++round}`);
-      const { status } = await run([...people(onlyEarlier, `old${round}`), ...both]);
-      const { repeat } = await service.plan({
-        message: hello,
-        to: { rows: [...both, ...people(shared + pastHalf, `new${round}`)] },
-      });
-      expect(repeat?.campaign).toBe(pastHalf ? undefined : status.id);
+      const { id: campaign } = (await run([...people(removed, `old${round}`), ...both])).status;
+      const rows = [...both, ...people(added, `new${round}`)];
+      const { repeat } = await service.plan({ message: hello, to: { rows } });
+      if (shared >= 9 * Math.max(added, removed))
+        expect(repeat).toMatchObject({ campaign, action: 'resume', difference: { added, removed } });
+      else if (shared <= 10) expect(repeat).toBeUndefined();
+      else expect(repeat).toMatchObject({ campaign, action: 'refuse', reason: 'same-message', devices: shared });
     });
-    await fc.assert(property, { seed: 1, numRuns: 25 });
+    await fc.assert(property, { seed: 1, numRuns: 50 });
   });
 
-  test('refuses its id for a mostly different audience, and a new id for the same one', async (context) => {
+  test('is the same list although many of its tokens have died since', async (context) => {
+    const rows = list.flatMap((token) => [token, `dead-${token}`]);
+    const { run, service, sendFor } = await halfSent(context, { rate: 10 }, rows);
+    await sendFor(20_000);
+    expect(await service.countDeadTokens()).toBeGreaterThan(40);
+    expect((await run(rows)).difference).toEqual({ added: 0, removed: 0 });
+  });
+
+  test('is resumed for 12 hours, and after that is abandoned', async (context) => {
+    const { prepare, run, service, sendFor, wait, ledger, id } = await halfSent(context);
+    const before = ledger.deliveries;
+    await wait(hours(11.9));
+    expect((await prepare(list)).earlier.id).toBe(id);
+    await wait(hours(0.2));
+    expect((await run(list)).resumed).toBe(false);
+    await sendFor(30_000);
+    expect(ledger.deliveries - before).toBe(200);
+    expect(await service.status(id)).toMatchObject({ state: 'paused', interrupted: true });
+  });
+
+  test('refuses its id for another message or a mostly different audience', async (context) => {
     const { run } = await halfSent(context, { id: 'sale' });
-    await expect(run(people(200, 'other'), { id: 'sale' })).rejects.toMatchObject({ code: 'conflict', option: 'id' });
-    await expect(run(grown, { id: 'sale-2' })).rejects.toMatchObject({ code: 'conflict', campaign: 'sale' });
-    expect(await run(grown, { id: 'sale-2', again: true })).toMatchObject({ resumed: false });
+    const conflict = (reason) => refused(reason, { option: 'id', campaign: 'sale' });
+    await expect(run(people(200, 'other'), { id: 'sale' })).rejects.toMatchObject(conflict('other-audience'));
+    await expect(run(list, { id: 'sale', message: silent })).rejects.toMatchObject({
+      ...conflict('other-message'),
+      message: expect.stringContaining('`amend`'),
+    });
+  });
+
+  test.for([
+    [{ expires: '1h' }, 'expires'],
+    [{ atMostOnce: true }, 'atMostOnce'],
+    [{ at: '2027-03-01T12:00Z' }, 'at'],
+    [{ nightHours: '22:00-08:00', defaultZone: 'UTC' }, 'nightHours'],
+  ])('is not resumed by a request with %o', async ([request, option], context) => {
+    const { run } = await halfSent(context);
+    await expect(run(list, request)).rejects.toMatchObject(refused('other-options', { option }));
   });
 
   test('is found behind later campaigns that do not matter', async (context) => {
@@ -78,8 +117,9 @@ describe('an unfinished job', () => {
   test('is not set going by a test on a few of its tokens', async (context) => {
     const { run, service, id } = await halfSent(context);
     await service.pause(id, { interrupted: true });
-    for (const size of [1, 2, 19]) await expect(run(list.slice(0, size))).rejects.toThrow(/`resume`.*`again: true`/);
-    expect((await run(list.slice(0, 20))).resumed).toBe(true);
+    for (const size of [1, 10]) expect((await run(list.slice(0, size))).resumed).toBe(false);
+    await expect(run(list.slice(20, 31))).rejects.toMatchObject(sameMessage(11));
+    expect((await service.status(id)).state).toBe('paused');
   });
 
   test.for([{}, { id: 'sale' }])(
@@ -91,7 +131,7 @@ describe('an unfinished job', () => {
         writeFileSync(file, `token\n${token}\n`);
         return run(list, { ...given, exclude: [file] });
       };
-      await expect(excluding(list.at(-1))).rejects.toThrow(/would send to 1 whom `exclude` or `where` now leaves out/);
+      await expect(excluding(list.at(-1))).rejects.toMatchObject(refused('left-out', { devices: 1 }));
       // It is too late to spare someone who has had the message.
       expect((await excluding(list.find((token) => ledger.deliveriesTo(token) > 0))).resumed).toBe(true);
     },
@@ -100,21 +140,12 @@ describe('an unfinished job', () => {
   test('is not resumed for people whom a new filter leaves out, but is when only their values have changed', async (context) => {
     const rows = (free) => list.map((token, index) => ({ token, index, plan: index >= 200 - free ? 'free' : 'pro' }));
     const { run } = await halfSent(context, { where: ['plan=pro'] }, rows(10));
-    await expect(run(rows(10), { where: ['plan=pro', 'index<150'] })).rejects.toThrow(/would send to 40 whom/);
+    await expect(run(rows(10), { where: ['plan=pro', 'index<180'] })).rejects.toMatchObject(
+      refused('left-out', { devices: 10 }),
+    );
     expect((await run(rows(15), { where: ['plan=pro'] })).difference).toEqual({ added: 0, removed: 5 });
     const alsoKept = [...rows(10), { token: list[180], index: 0, plan: 'pro' }];
     expect((await run(alsoKept, { where: ['plan=pro', 'index!=180'] })).resumed).toBe(true);
-  });
-
-  test('is named in a warning when the same people are to get another message', async (context) => {
-    const { prepare, service, id } = await halfSent(context);
-    const message = { notification: { title: 'Corrected' } };
-    const named = [expect.stringMatching(`${id}.*\`amend\`.*\`cancel\``)];
-    expect((await prepare(grown, { message })).plan.warnings).toEqual(named);
-    expect((await service.plan({ message, to: { rows: grown } })).warnings).toEqual(named);
-    expect((await prepare(people(200, 'other'), { message })).plan.warnings).toEqual([]);
-    await service.cancel(id);
-    expect((await prepare(grown, { message })).plan.warnings).toEqual([]);
   });
 
   test('is resumed when a few values have changed, and refused when most have', async (context) => {
@@ -122,13 +153,53 @@ describe('an unfinished job', () => {
     const rows = (changed) => list.map((token, index) => ({ token, points: index < changed ? 2 : 1 }));
     const { run } = await halfSent(context, { message }, rows(0));
     expect((await run(rows(5), { message })).difference).toEqual({ added: 5, removed: 5 });
-    await expect(run(rows(150), { message })).rejects.toThrow(/other values/);
+    await expect(run(rows(150), { message })).rejects.toMatchObject(refused('other-values'));
+  });
+});
+
+describe('a job that a process holds a lease on', () => {
+  /** Reading an audience takes real time, in which `clock.run` would let the whole campaign finish. */
+  async function whileTimePasses({ wait }, work) {
+    let ended = false;
+    Promise.allSettled([work]).then(() => {
+      ended = true;
+    });
+    while (!ended) await Promise.all([wait(200), setImmediate()]);
+    return work;
+  }
+
+  async function sending(context) {
+    const jobs = await rig(context);
+    const worker = await jobs.open();
+    await worker.start();
+    const launch = async (service, request) =>
+      service.launch((await service.prepare({ message: hello, to: { rows: list }, rate: 0.01, ...request })).draft);
+    await jobs.wait(1000);
+    const { status } = await launch(worker);
+    await jobs.wait(20_000);
+    return { ...jobs, worker, id: status.id, launch: (...args) => whileTimePasses(jobs, launch(...args)) };
+  }
+
+  test('is refused while it lives, and a new id is a second campaign', async (context) => {
+    const { launch, service, worker } = await sending(context);
+    for (const from of [service, worker]) await expect(launch(from)).rejects.toMatchObject(sameMessage(200));
+    expect((await launch(service, { id: 'second-goal' })).resumed).toBe(false);
   });
 
-  test('that is only partly the same is named in a warning', async (context) => {
-    const { prepare, id } = await halfSent(context);
-    const { earlier, plan } = await prepare([...list, ...people(250, 'more')]);
-    expect([earlier, plan.warnings]).toEqual([undefined, [expect.stringMatching(`${id}.* 200 of these`)]]);
+  test('is resumed straight after it is killed', async (context) => {
+    const { launch, service, worker, world, id } = await sending(context);
+    world.freeze(worker);
+    expect(await launch(service)).toMatchObject({ resumed: true, status: { id } });
+  });
+
+  test('is resumed, once, by a restarted program that has taken it up', async (context) => {
+    const { launch, open, wait, worker, world, id } = await sending(context);
+    world.freeze(worker);
+    const restarted = await open();
+    await restarted.start();
+    await wait(1000);
+    expect(await launch(restarted)).toMatchObject({ resumed: true, status: { id } });
+    await expect(launch(restarted)).rejects.toMatchObject(sameMessage(200));
   });
 });
 
@@ -142,7 +213,8 @@ describe('what a person decided', () => {
     await service.pause(id);
     await service.pause(id, { interrupted: true });
     const before = ledger.deliveries;
-    expect(await run(grown, given)).toMatchObject({ resumed: true, status: { id, state: 'paused' } });
+    if (given.id) expect(await run(grown, given)).toMatchObject({ resumed: true, status: { id, state: 'paused' } });
+    else await expect(run(grown)).rejects.toMatchObject(sameMessage(198));
     await sendFor(10_000);
     expect(ledger.deliveries).toBe(before);
     expect((await service.resume(id)).state).toBe('running');
@@ -159,27 +231,50 @@ describe('what a person decided', () => {
     const { run, service, wait } = await rig(context);
     await service.cancel((await run(list, { message: silent })).status.id);
     await wait(hours(11.9));
-    await expect(run(grown, { message: silent })).rejects.toMatchObject(needsAgain);
+    await expect(run(grown, { message: silent })).rejects.toMatchObject(sameMessage(198));
     await wait(hours(0.2));
     expect((await run(grown, { message: silent })).resumed).toBe(false);
   });
 });
 
 describe('a finished job', () => {
-  test('that is displayed needs `again` for 12 hours', async (context) => {
-    const { run, wait } = await finished(context);
+  test.for([hello, silent])('is refused for 12 hours: %j', async (message, context) => {
+    const { run, wait } = await finished(context, { message });
     await wait(hours(11.9));
-    await expect(run(grown)).rejects.toMatchObject(needsAgain);
+    await expect(run(grown, { message })).rejects.toMatchObject(sameMessage(198));
     await wait(hours(0.2));
-    expect((await run(grown)).resumed).toBe(false);
+    expect((await run(grown, { message })).resumed).toBe(false);
   });
 
-  test('that is data needs it for 10 minutes', async (context) => {
-    const { run, wait } = await finished(context, { message: silent });
-    await wait(minutes(9));
-    await expect(run(grown, { message: silent })).rejects.toMatchObject(needsAgain);
-    await wait(minutes(2));
-    expect((await run(grown, { message: silent })).resumed).toBe(false);
+  test.for([120, 80, 20])('that has %i of the devices is refused, with the ways on', async (shared, context) => {
+    const { run, id } = await finished(context, {}, list.slice(0, shared));
+    await expect(run(list)).rejects.toMatchObject({
+      ...sameMessage(shared),
+      campaign: id,
+      message: expect.stringMatching(`${shared} devices.*excludeCampaigns.*\`id\`.*again`),
+    });
+  });
+
+  test('for Alice and Bob does not keep the message from Carol', async (context) => {
+    const { run, sendFor, ledger } = await rig(context);
+    await run(['alice', 'bob']);
+    await run(['alice', 'carol']);
+    await sendFor(20_000);
+    expect(['bob', 'carol'].map((token) => ledger.deliveriesTo(token))).toEqual([1, 1]);
+  });
+
+  test('of whole messages stands in the way of the same messages alone', async (context) => {
+    const rows = (text) => list.map((token) => ({ token, data: { text } }));
+    const { run } = await finished(context, { message: undefined }, rows('Goal'));
+    await expect(run(rows('Goal'), { message: undefined })).rejects.toMatchObject(sameMessage(200));
+    expect((await run(rows('Full time'), { message: undefined })).resumed).toBe(false);
+  });
+
+  test('is reported under its id, with how the list differs', async (context) => {
+    const { run } = await finished(context, { id: 'sale' });
+    const difference = { added: 3, removed: 2 };
+    expect(await run(grown, { id: 'sale' })).toMatchObject({ status: { state: 'finished' }, difference });
+    await expect(run(list, { id: 'sale', again: true })).rejects.toMatchObject(refused('id-used'));
   });
 
   test('on one token does not block the list', async (context) => {
@@ -218,13 +313,23 @@ describe('a finished job', () => {
 });
 
 describe('a launch', () => {
-  test("of a plan for tomorrow does not resume another tab's campaign", async (context) => {
+  test("of a plan for later does not resume another tab's campaign", async (context) => {
     const { prepare, run, service, world } = await rig(context);
-    const { draft } = await prepare(list, { at: new Date(world.clock.now() + hours(24)) });
+    const { draft } = await prepare(list, { at: new Date(world.clock.now() + hours(2)) });
     const { id } = (await run(list)).status;
     await service.pause(id, { interrupted: true });
     await expect(service.launch(draft)).rejects.toMatchObject({ code: 'conflict', campaign: id });
     expect((await service.campaigns()).map(({ state }) => state)).toEqual(['paused']);
+  });
+
+  test('of many at once starts each list once, and each id once', async (context) => {
+    const { prepare, service } = await rig(context);
+    const drafts = [];
+    for (let index = 0; index < 20; index++) drafts.push(await prepare([`tok-${index % 10}`]));
+    for (let index = 0; index < 3; index++) drafts.push(await prepare(list, { id: 'sale', message: silent }));
+    const ends = await Promise.allSettled(drafts.map(({ draft }) => service.launch(draft)));
+    expect(ends.flatMap(({ reason }) => reason?.reason ?? [])).toEqual(Array(10).fill('plan-outdated'));
+    expect(await service.campaigns()).toHaveLength(11);
   });
 
   test('is refused when a nearly identical job has started since its plan', async (context) => {
@@ -238,7 +343,7 @@ describe('a launch', () => {
     const { prepare, service, id } = await halfSent(context);
     const { draft } = await prepare(list);
     await service.pause(id);
-    await expect(service.launch(draft)).rejects.toThrow(/since the plan/);
+    await expect(service.launch(draft)).rejects.toMatchObject(sameMessage(200));
     expect((await service.status(id)).state).toBe('paused');
   });
 

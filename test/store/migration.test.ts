@@ -56,15 +56,18 @@ for (const { name, present, run, restore, delivered } of oldStores(1)) {
     test('has its campaigns recognised when their jobs are run again with a changed list', async (context) => {
       const { expect } = context;
       const { service } = await (await restore(context)).openAfter(30 * 60);
-      async function runAgain(prefix, count) {
+      async function runAgain(prefix, count, more) {
         const rows = tokens(prefix, count + 1).map((token, n) => ({ token, name: `N${n}` }));
         const message = { notification: { title: 'Hello {{ name }}' } };
-        return service.launch((await service.prepare({ message, to: { rows } })).draft);
+        return service.launch((await service.prepare({ message, to: { rows }, ...more })).draft);
       }
       const difference = { added: 1, removed: 0 };
       expect(await runAgain('killed', 100)).toMatchObject({ status: { id: 'killed' }, difference });
-      expect(await runAgain('paused', 60)).toMatchObject({ status: { id: 'paused', state: 'paused' } });
-      await expect(runAgain('finished', 3)).rejects.toMatchObject({ option: 'again', campaign: 'finished' });
+      await expect(runAgain('paused', 60)).rejects.toMatchObject({ reason: 'same-message', devices: 60 });
+      await expect(runAgain('finished', 2, { id: 'finished', again: true })).rejects.toMatchObject({
+        option: 'again',
+        campaign: 'finished',
+      });
       expect(await runAgain('strangers', 100)).toMatchObject({ resumed: false });
       expect(await runAgain('strangers', 101)).toMatchObject({ resumed: true, difference });
     });

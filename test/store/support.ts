@@ -70,7 +70,7 @@ export async function openStore({ onTestFinished }, location, project = 'demo') 
     async campaign(count, { from = undefined, startMs = 0, deadlineMs = db.now() + dayMs } = {}) {
       const name = crypto.randomUUID();
       const cohorts = [{ count, queue: bulk, startMs, deadlineMs }];
-      const campaign = { name, fingerprint: name, audience: from ?? (await audience(count)), total: count, cohorts };
+      const campaign = { name, audience: from ?? (await audience(count)), total: count, cohorts };
       return withLaunchLock(scope, (trx) => insertCampaign(trx, scope, { ...campaign, header: {}, spec: {} }));
     },
     status: async (id) => (await listCampaigns(db.sql, scope, { id }))[0],

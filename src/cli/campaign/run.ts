@@ -1,9 +1,10 @@
 // Sees a campaign through: send it or watch it, stop it on a signal, write its results and sum it up.
 import type { Command } from 'commander';
 import type { CampaignStatus, RecipientResult } from '../../contract/campaigns.js';
+import type { Launched } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import type { Settings } from '../../contract/settings.js';
-import { unfinishedStates } from '../../contract/states.js';
+import { hasEnded, unfinishedStates } from '../../contract/states.js';
 import { openSink, type Sink, writeRecords } from '../files.js';
 import { collectLessOften } from '../heap.js';
 import { isNotFound, type ServiceClient } from '../open-client.js';
@@ -62,7 +63,6 @@ export async function runOf(command: Command, inputs: () => Promise<string[]>): 
   };
 }
 
-const isOver = ({ state }: CampaignStatus) => state === 'finished' || state === 'cancelled';
 const troubled = ['failed', 'expired', 'unknown'] as const;
 const maxReasons = 100;
 
@@ -70,7 +70,7 @@ const maxReasons = 100;
 const hadNobody = ({ total, skipped, corrects }: CampaignStatus) => total === skipped && corrects === undefined;
 
 function exitCodeOf(status: CampaignStatus): number {
-  if (!isOver(status)) return exitCodes.resumable;
+  if (!hasEnded(status)) return exitCodes.resumable;
   const wanting = status.state === 'cancelled' || hadNobody(status) || troubled.some((name) => status[name] > 0);
   return wanting ? exitCodes.incomplete : exitCodes.finished;
 }
@@ -101,7 +101,7 @@ async function goThroughResults(
     }
     const records = await writeRecords(sink, tallied(), (await import('../../client/export.js')).exportResults);
     say(`Wrote ${counted(records, 'result')} to ${sink.path}.`);
-  } else if (isOver(status) && troubled.some((name) => status[name] > 0)) {
+  } else if (hasEnded(status) && troubled.some((name) => status[name] > 0)) {
     for await (const page of client.results(status.id, { outcomes: [...troubled] })) tally(reasons, page);
   }
   return reasons;
@@ -155,19 +155,21 @@ function nextSteps({ id, state }: CampaignStatus, run: Run, failed: boolean): st
 export async function runCampaign(
   client: ServiceClient,
   run: Run,
-  begin: () => Promise<CampaignStatus>,
+  begin: () => Promise<Pick<Launched, 'status' | 'difference'>>,
 ): Promise<void> {
   const signal = nextSignal();
-  let status = await begin();
+  const { difference, ...begun } = await begin();
+  let { status } = begun;
+  const brief = () => ({ ...briefOf(status), difference });
   if (run.detach && status.state === 'running') {
     if ((await client.overview()).workers.length === 0)
       say('Warning: no worker is running. Start `pushpace worker` or `pushpace serve` on this store.');
-    return print(briefOf(status), `Handed over ${status.id}. See it with: ${run.commandFor('status', status.id)}`);
+    return print(brief(), `Handed over ${status.id}. See it with: ${run.commandFor('status', status.id)}`);
   }
   exitOnSignal(() => {
     say(`Stopped at once. Carry on with: ${run.commandFor('resume', status.id)}`);
     printJson({
-      ...briefOf(status),
+      ...brief(),
       error: { code: 'interrupted', message: 'Interrupted: the counts may be out of date' },
     });
   });
@@ -184,16 +186,16 @@ export async function runCampaign(
     if (run.results || !isNotFound(error)) note(error);
     return undefined;
   });
-  const corrections = isOver(status) ? ((await correctionsBeside(client, status).catch(note)) ?? []) : [];
+  const corrections = hasEnded(status) ? ((await correctionsBeside(client, status).catch(note)) ?? []) : [];
   // This process can no longer send, whatever the store says.
   if (failure && status.state === 'running' && client.start) status = { ...status, state: 'halted' };
 
   const lines = statusLines(status, reasons);
   if (wantsJson) say(...lines);
-  print({ ...briefOf(status), error: failure ? errorJson(failure) : undefined }, ...lines);
+  print({ ...brief(), error: failure ? errorJson(failure) : undefined }, ...lines);
   if (failure) say(`pushpace: ${errorInFlags(failure)}`);
   if (hadNobody(status)) say('There was no one to send to.');
-  if (!isOver(status) || (failure && !isNotFound(failure))) say(...nextSteps(status, run, failure !== undefined));
+  if (!hasEnded(status) || (failure && !isNotFound(failure))) say(...nextSteps(status, run, failure !== undefined));
   for (const { id, state, pending } of corrections)
     say(
       `${id} is ${state}, with ${counted(pending, 'recipient')} pending. Send it with: ${run.commandFor('resume', id)}`,

@@ -70,6 +70,6 @@ async function amend(id: string, path: string, flags: Flags, command: Command): 
     if (!watched) return print(briefOf(status), amended, ...nobody);
     say(amended, ...nobody);
     if (correction) say(`${correction.id} replaces the old message for ${counted(correction.total, 'recipient')}.`);
-    await runCampaign(client, run, async () => watched);
+    await runCampaign(client, run, async () => ({ status: watched }));
   });
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { invalid } from '../../contract/errors.js';
 import { destinationOf, settingTable } from '../../contract/settings.js';
+import { hasEnded } from '../../contract/states.js';
 import { addRunOptions, type RunFlags, runCampaign, runOf, sayIfOverruled } from '../campaign/run.js';
 import { settingFiles } from '../files.js';
 import { chooseCampaign, isNotFound, type ServiceClient, toLook, toSend, withClient } from '../open-client.js';
@@ -52,8 +53,7 @@ export async function toCarryOn(
 ): Promise<ServiceClient> {
   const { settings, sources, given } = loaded;
   const { project, destination, status } = await locate(id, loaded);
-  const hasEnded = status.state === 'finished' || status.state === 'cancelled';
-  if (hasEnded && !evenIfEnded) return toLook(status.id)(loaded);
+  if (hasEnded(status) && !evenIfEnded) return toLook(status.id)(loaded);
   // A destination's name says nothing of its address, and the default address is the real FCM.
   if (destination !== destinationOf(settings) || (sources.flags.destination && !given('endpoint')))
     throw invalid(
@@ -77,7 +77,7 @@ function resume(id: string | undefined, flags: Flags, command: Command): Promise
           ? `Resuming ${status.id}, with ${counted(status.pending, 'recipient')} pending.`
           : `The campaign ${status.id} has already ended, so nothing more is sent.`,
       );
-      return status;
+      return { status };
     });
   });
 }

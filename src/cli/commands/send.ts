@@ -42,9 +42,9 @@ async function send(path: string | undefined, flags: Flags, command: Command): P
       throw error;
     });
     await runCampaign(client, run, async () => {
-      const { status, resumed } = await client.launch(prepared.draft);
+      const { status, resumed, difference } = await client.launch(prepared.draft);
       if (status.state === 'running') say(`${resumed ? 'Resuming' : 'Started'} ${status.id}.`);
-      return status;
+      return { status, difference };
     });
   });
 }

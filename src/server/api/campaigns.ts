@@ -16,18 +16,16 @@ import type { Uploads } from '../uploads.js';
 import type { Readings } from './readings.js';
 
 /** An `Idempotency-Key` has no rule of its own. It names a campaign that has no id, and one with an id is sent once. */
-async function namedByKey(service: LocalClient, body: CampaignBody, key: string | undefined): Promise<CampaignBody> {
+function namedByKey(body: CampaignBody, key: string | undefined): CampaignBody {
   if (key === undefined) return body;
-  const id = body.id ?? `key-${hash('sha256', key).slice(0, 20)}`;
-  // `again` is for the first request. A repeat of that request does not ask for yet another campaign.
-  const isRepeat = body.again && (await service.status(id).catch(() => undefined));
-  return { ...body, id, again: isRepeat ? undefined : body.again };
+  // The first request is a new campaign anyway, and a repeat of it does not ask for yet another.
+  return { ...body, id: body.id ?? `key-${hash('sha256', key).slice(0, 20)}`, again: undefined };
 }
 
 /** A repeat may come after its upload has gone, and its caller must not think that nothing was started. */
 async function explainRepeat(service: LocalClient, error: unknown, id: string | undefined, isKeyed: boolean) {
   if (!(error instanceof PushpaceError) || id === undefined) return error;
-  const conflict = (message: string) => new PushpaceError('conflict', message, { campaign: id });
+  const conflict = (message: string) => new PushpaceError('conflict', message, { campaign: id, reason: error.reason });
   if (error.code === 'conflict' && error.option === 'id' && isKeyed)
     return conflict(`This Idempotency-Key was used for another or a deleted campaign, "${id}". Give a new key`);
   if (error.code !== 'not-found' || !(await service.status(id).catch(() => undefined))) return error;
@@ -91,7 +89,7 @@ export function campaignApi(needs: CampaignNeeds, project: Project, service: Loc
     discard: (draft) => takeDraft(draft).discard(draft),
 
     async startCampaign({ idempotencyKey, ...body }) {
-      const named = await namedByKey(service, body, idempotencyKey);
+      const named = namedByKey(body, idempotencyKey);
       const { draft } = await withFiles(named, service.prepare).catch(async (error: unknown) => {
         throw await explainRepeat(service, error, named.id, named.id !== body.id);
       });

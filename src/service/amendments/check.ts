@@ -4,6 +4,7 @@ import { listNames } from '../../audience/columns/names.js';
 import { count } from '../../audience/limits.js';
 import type { AmendOptions } from '../../contract/amendments.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import { hasEnded } from '../../contract/states.js';
 import type { WireMessage } from '../../contract/wire-message.js';
 import { compileMessage } from '../../message/encode.js';
 import { loadTemplate, localeField, type Template } from '../../message/template.js';
@@ -16,7 +17,6 @@ import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Scope } from '../../store/scope.js';
 import { isDisplayed } from '../audiences/recipient-filter.js';
 import { findCampaign } from '../campaigns/control.js';
-import { hasEnded } from '../campaigns/rerun-rule.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
 import { checkOptOutsReach } from '../people/unsure-ids.js';
@@ -104,7 +104,7 @@ function replacementWarnings(
     warnings.push(
       'With `replaceKeys: false`, the new message appears beside the old one unless both have their own tag.',
     );
-  if (spec.terms?.['at-local'] !== undefined && !spec.night)
+  if (spec.terms?.atLocal && !spec.night)
     warnings.push('The correction goes at once, whatever the time is for each recipient.');
   return warnings;
 }
@@ -112,13 +112,12 @@ function replacementWarnings(
 /** A resend of the same message is a campaign of its own, which shares only the replace key. */
 async function resendWarnings(scope: Scope, { id }: CampaignRecord, spec: CampaignSpec): Promise<string[]> {
   const messageDigest = messageDigestOf(currentMessageOf(spec));
-  const query = { messageDigest, probes: undefined, minHits: 0, endedSinceMs: 0, afterCampaign: id };
+  const query = { messageDigest, sinceMs: 0, afterId: id };
   const warnings: string[] = [];
-  for (const later of await listEarlierRuns(scope.db.sql, scope, query)) {
-    const laterSpec = await readSpec(scope, later.id);
+  for (const { name, spec: laterSpec } of await listEarlierRuns(scope.db.sql, scope, query)) {
     const isResend = laterSpec.replaceKeyOf === (spec.replaceKeyOf ?? id);
     if (isResend && messageDigestOf(currentMessageOf(laterSpec)) === messageDigest)
-      warnings.push(`The resend "${later.name}" has the old message too. Amend it separately.`);
+      warnings.push(`The resend "${name}" has the old message too. Amend it separately.`);
   }
   return warnings;
 }

@@ -136,7 +136,6 @@ export async function startCorrection(
     });
     await insertCampaign(trx, scope, {
       name,
-      fingerprint: '',
       audience: amendment.audience,
       correction: { of: id, blocks },
       rate: rate ?? undefined,

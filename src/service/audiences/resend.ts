@@ -48,13 +48,12 @@ export async function withInheritedOptions(scope: Scope, request: CampaignReques
   const { id, header } = await findCampaign(scope, to.campaign);
   const { night, terms } = await readSpec(scope, id);
   const nightHours = request.nightHours ?? (night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`);
-  const statedZone: string | undefined = terms?.['default-zone'] && JSON.parse(terms['default-zone']);
   const usesZones = nightHours !== undefined || request.atLocal !== undefined;
   return {
     ...request,
     category: request.category || header.category,
     nightHours,
-    defaultZone: request.defaultZone ?? (usesZones ? statedZone : undefined),
+    defaultZone: request.defaultZone ?? (usesZones ? terms?.defaultZone : undefined),
   };
 }
 

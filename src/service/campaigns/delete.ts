@@ -1,11 +1,11 @@
 import { PushpaceError } from '../../contract/errors.js';
+import { hasEnded } from '../../contract/states.js';
 import { listCorrections } from '../../store/campaigns/amendments.js';
 import type { CampaignRecord } from '../../store/campaigns/campaigns.js';
 import { beginRemoval, finishRemovals, markDeleted } from '../../store/campaigns/removal.js';
 import { withLaunchLock } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { findCampaign } from './control.js';
-import { hasEnded } from './rerun-rule.js';
 
 const refusal = ({ name }: CampaignRecord, why: string) =>
   new PushpaceError('conflict', `The campaign "${name}" ${why}`, { campaign: name });

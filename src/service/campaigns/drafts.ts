@@ -6,8 +6,6 @@ import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from 
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { findLaunchOf } from '../../store/access/audit.js';
 import { dropAudience } from '../../store/audiences/audiences.js';
-import type { CampaignRecord } from '../../store/campaigns/campaigns.js';
-import { sweepCancelled } from '../../store/campaigns/cancellation.js';
 import {
   countCampaignAudience,
   type LoadedAudience,
@@ -20,11 +18,11 @@ import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
 import { checkOptOutsReach, laterOptOutWarnings } from '../people/unsure-ids.js';
 import { findCampaign, statusOf } from './control.js';
-import { type Draft, launchDraft } from './launch.js';
+import { type Draft, launchDraft, startsOf } from './launch.js';
 import { makePlan } from './plan.js';
-import { asRefusal, warnOfOtherMessage, withDecision } from './repeat.js';
-import { type CheckedRequest, checkRequest } from './request.js';
-import { type Decision, mayRepeat, RerunCheck, takenDatesOf } from './rerun.js';
+import { type CheckedRequest, checkRequest, plainRequest } from './request.js';
+import { type Decision, decide, findEarlier } from './reruns/rule.js';
+import { refusedRepeat, repeatOf } from './reruns/words.js';
 import { makeSchedule, type Schedule } from './schedule.js';
 
 function checkNoneMissing({ missing }: Preview): void {
@@ -53,26 +51,22 @@ export function draftOperations(context: Context) {
 
   async function scheduleAndPlan(request: CheckedRequest, read: ReadResult, decision?: Decision) {
     const conditions = await readConditions(context);
-    const schedule = makeSchedule(request, read.summary, conditions, takenDatesOf(decision));
-    const plan = { project, destination, ...makePlan(request, read, schedule, conditions) };
-    const isNew = decision === undefined || decision.action === 'start';
-    if (isNew) {
+    const takenDates = decision?.action === 'start' ? decision.takenDates : undefined;
+    const schedule = makeSchedule(request, read.summary, conditions, takenDates);
+    const plan: CampaignPlan = { project, destination, ...makePlan(request, read, schedule, conditions) };
+    if (decision && decision.action !== 'start') {
+      plan.repeat = repeatOf(decision.action, decision.earlier, decision.difference);
+      plan.toSend = decision.action === 'resume' ? decision.earlier.counts.pending : 0;
+    } else {
       const { userIds } = read.summary;
       await checkOptOutsReach(scope, { userIds, category: request.category });
       plan.warnings.push(...laterOptOutWarnings(userIds));
-      plan.warnings.push(...(await warnOfOtherMessage(scope, request, read.summary)));
     }
     return { schedule, plan };
   }
 
   async function release({ audience, borrowed }: LoadedAudience): Promise<void> {
     if (!borrowed) await dropAudience(scope, audience);
-  }
-
-  /** If this process ends first, any worker's retention completes the cancel. */
-  async function completeCancel({ id, name }: CampaignRecord): Promise<void> {
-    await sweepCancelled(scope, id);
-    context.emit({ type: 'campaign', status: statusOf(await findCampaign(scope, name)) });
   }
 
   function take(id: string): Draft | undefined {
@@ -94,15 +88,14 @@ export function draftOperations(context: Context) {
   async function launchAndRelease(draft: Draft): Promise<Launched> {
     let inUse = false;
     try {
-      const { name, resumed } = await launchDraft(context, draft, await readConditions(context));
+      const { name, decision } = await launchDraft(context, draft);
+      const resumed = decision.action !== 'start';
       inUse = !resumed;
       context.engine?.wake();
       const status = statusOf(await findCampaign(scope, name));
       if (!resumed && status.state === 'finished' && status.total === status.skipped)
         context.emit({ type: 'campaign', status });
-      const { decision } = draft;
-      if (!resumed && decision.action === 'start') for (const left of decision.replaced) await completeCancel(left);
-      return { status, resumed, difference: decision.action === 'start' ? undefined : decision.difference };
+      return { status, resumed, difference: resumed ? decision.difference : undefined };
     } finally {
       if (!inUse) await release(draft.loaded);
     }
@@ -113,15 +106,17 @@ export function draftOperations(context: Context) {
     async plan(stated: CampaignRequest, reading?: string): Promise<CampaignPlan> {
       const given = await withInheritedOptions(scope, stated);
       const checked = await checkRequest(given, scope.db.now());
-      if (!(await mayRepeat(scope, checked))) {
+      if ((await findEarlier(scope.db.sql, scope, checked)).length === 0) {
         const counted = await countCampaignAudience(context, { given, checked }, reading);
         return (await scheduleAndPlan(checked, counted)).plan;
       }
       const loaded = await storeCampaignAudience(context, { given, checked }, reading);
       try {
-        const decision = await new RerunCheck(scope, checked, loaded).decide().catch(asRefusal);
-        const { plan } = await scheduleAndPlan(checked, loaded, decision.action === 'refuse' ? undefined : decision);
-        return withDecision(plan, decision);
+        const decision = await decide(context, { request: checked, loaded, counted: { devices: {}, rows: {} } });
+        return (await scheduleAndPlan(checked, loaded, decision)).plan;
+      } catch (error) {
+        const repeat = refusedRepeat(error);
+        return { ...(await scheduleAndPlan(checked, loaded)).plan, toSend: 0, repeat };
       } finally {
         await release(loaded);
       }
@@ -134,13 +129,19 @@ export function draftOperations(context: Context) {
       const loaded = await loadCampaignAudience(context, { given, checked: request }, reading);
       try {
         if (!request.skipMissing) checkNoneMissing(loaded.preview);
-        const check = new RerunCheck(scope, request, loaded);
-        const decision = await check.decide();
-        const { schedule, plan: fresh } = await scheduleAndPlan(request, loaded, decision);
-        const plan = withDecision(fresh, decision);
+        const counted = { devices: {}, rows: {} };
+        const decision = await decide(context, { request, loaded, counted });
+        const { schedule, plan } = await scheduleAndPlan(request, loaded, decision);
         checkNotAllMissed(plan, schedule);
         const draft = randomBytes(9).toString('base64url');
-        drafts.set(draft, { id: draft, request, loaded, check, decision, schedule });
+        drafts.set(draft, {
+          id: draft,
+          request: plainRequest(given, request),
+          loaded,
+          counted,
+          decision,
+          starts: startsOf(schedule),
+        });
         if (decision.action !== 'start')
           return { draft, plan, earlier: statusOf(decision.earlier), difference: decision.difference };
         return { draft, plan };

@@ -1,54 +1,67 @@
 // Launches a draft: does what its plan showed, or refuses.
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import type { CampaignRequest } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { queueOf } from '../../store/audiences/rows.js';
 import { insertCampaign, listCampaigns } from '../../store/campaigns/campaigns.js';
-import { lockCampaign, moveCampaign, setAskedRate } from '../../store/campaigns/controls.js';
+import { lockCampaign, resumeAsJob } from '../../store/campaigns/controls.js';
+import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Sql } from '../../store/database.js';
 import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
 import { keptColumns } from '../audiences/columns.js';
 import type { LoadedAudience } from '../audiences/load.js';
 import type { Context } from '../context.js';
-import type { CheckedRequest } from './request.js';
-import { type Decision, type RerunCheck, type Start, takenDatesOf } from './rerun.js';
-import { lapsesAfterMs } from './rerun-rule.js';
+import { readConditions } from '../fleet/fleet-state.js';
+import { type CheckedRequest, checkRequest } from './request.js';
+import type { Counted, Job } from './reruns/compare.js';
+import { type Decision, decide, findEarlier } from './reruns/rule.js';
 import { type Conditions, makeSchedule, type Schedule } from './schedule.js';
 
+/** It is plain data, which JSON keeps whole. */
 export interface Draft {
   /** The launch's audit entry keeps it, so that any process can later say whether the draft was launched. */
   id: string;
-  request: CheckedRequest;
+  request: CampaignRequest;
   loaded: LoadedAudience;
-  check: RerunCheck;
+  counted: Counted;
   /** What its plan showed. */
   decision: Decision;
-  schedule: Schedule;
+  /** By the audience's cohort numbers. */
+  starts: { startMs: number; missed?: boolean }[];
 }
+
+export const startsOf = ({ cohorts }: Schedule): Draft['starts'] =>
+  cohorts.map(({ startMs, local }) => ({ startMs, missed: local?.missed }));
 
 const outdated = (what: string, campaign?: string) =>
   new PushpaceError('conflict', `Nothing was launched, because ${what} since the plan was made. Plan it again`, {
+    reason: 'plan-outdated',
     campaign,
   });
 
-const effectsOf = ({ replaced, takenDates }: Start) => [replaced.map(({ id }) => id), takenDates];
-
-/** Whether acting on `now` has the effect that the plan showed. */
-function isAsPlanned(planned: Decision, now: Decision): boolean {
-  if (now.action === 'start')
-    return planned.action === 'start' && isDeepStrictEqual(effectsOf(planned), effectsOf(now));
-  const needsNoHelp = now.earlier.state === 'running' || now.earlier.state === 'finished';
-  // Of two runs of one job at once, the slower joins the faster, and each recipient still gets the message once.
-  if (planned.action === 'start') return needsNoHelp && now.difference.added + now.difference.removed === 0;
-  return now.earlier.id === planned.earlier.id && (now.action === planned.action || needsNoHelp);
+/** Throws unless acting on `now` has the effect that the plan showed. */
+function checkAsPlanned({ decision: planned, request }: Draft, now: Decision): void {
+  if (now.action === 'start') {
+    if (planned.action === 'start' && isDeepStrictEqual(planned.takenDates, now.takenDates)) return;
+    throw outdated('an earlier run of this job has ended or changed');
+  }
+  const { earlier, difference } = now;
+  const needsNoHelp = earlier.state === 'running' || earlier.state === 'finished';
+  // Of two requests with one id at once, the slower joins the faster.
+  const isAsPlanned =
+    planned.action === 'start'
+      ? request.id !== undefined && needsNoHelp && !difference?.added && !difference?.removed
+      : earlier.id === planned.earlier.id && (now.action === planned.action || needsNoHelp);
+  if (!isAsPlanned) throw outdated(`the campaign "${earlier.name}" has started or changed`, earlier.name);
 }
 
 /** A zone whose time has passed since the plan was made would now wait for the next day, or be left out. */
-function hasMoved(planned: Schedule, now: Schedule, nowMs: number): boolean {
-  return now.cohorts.some(({ startMs, local }, number) => {
-    const before = planned.cohorts[number];
-    return startMs > Math.max(nowMs, before?.startMs ?? 0) || local?.missed !== before?.local?.missed;
+function hasMoved({ starts }: Draft, now: Schedule, nowMs: number): boolean {
+  return startsOf(now).some(({ startMs, missed }, number) => {
+    const before = starts[number];
+    return startMs > Math.max(nowMs, before?.startMs ?? 0) || missed !== before?.missed;
   });
 }
 
@@ -69,19 +82,16 @@ async function nameFor(trx: Sql, scope: Scope, { id, dryRun }: CheckedRequest): 
   }
 }
 
-async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): Promise<string> {
-  const { request, loaded, check } = draft;
+async function start(trx: Sql, scope: Scope, { request, loaded }: Job, schedule: Schedule): Promise<string> {
   const { summary } = loaded;
   const { dryRun } = request;
   const { forecast, input, defaultZone } = schedule;
   const { quietWindows } = input;
   const name = await nameFor(trx, scope, request);
-  const deadlines = schedule.cohorts.map(({ deadlineMs }) => deadlineMs ?? forecast.endMs + lapsesAfterMs);
+  const deadlines = schedule.cohorts.map(({ deadlineMs }) => deadlineMs ?? noDeadline);
   await insertCampaign(trx, scope, {
     name,
-    fingerprint: dryRun ? '' : check.fingerprint,
-    messageDigest: dryRun ? undefined : check.messageDigest,
-    sample: summary.sample,
+    messageDigest: dryRun ? undefined : messageDigestOf(request.template?.source),
     audience: loaded.audience,
     rate: input.rate,
     keepMs: request.keepResults,
@@ -128,52 +138,60 @@ async function start(trx: Sql, scope: Scope, draft: Draft, schedule: Schedule): 
   return name;
 }
 
-/** Resolves with the name of the campaign, and whether it is an earlier one. */
-export async function launchDraft(
-  { scope, audit }: Context,
-  draft: Draft,
-  conditions: Conditions,
-): Promise<{ name: string; resumed: boolean }> {
-  const { request, loaded, check, decision: planned } = draft;
-  const schedule = makeSchedule(request, loaded.summary, conditions, takenDatesOf(planned));
+/** Whether what was decided without the launch lock still holds under it. */
+async function stillHolds(trx: Sql, scope: Scope, request: CheckedRequest, decision: Decision): Promise<boolean> {
+  if ((await findEarlier(trx, scope, request, decision.newest)).length > 0) return false;
+  if (decision.action !== 'resume') return true;
+  // A pause does not take the launch lock, and must not land between the decision and the resuming.
+  const { id, state, interrupted } = decision.earlier;
+  await lockCampaign(trx, scope, id);
+  const [now] = await listCampaigns(trx, scope, { id });
+  return now?.state === state && now.interrupted === interrupted;
+}
 
-  async function act(trx: Sql) {
-    // A pause does not take the launch lock, and must not land between the decision and the resuming.
-    for (const { id } of planned.action === 'start' ? planned.replaced : [planned.earlier])
-      await lockCampaign(trx, scope, id);
-    const decision = await check.decideLocked(trx);
-    if (!decision) return undefined;
-    if (!isAsPlanned(planned, decision)) {
-      const name = decision.action === 'start' ? undefined : decision.earlier.name;
-      throw outdated(
-        name ? `the campaign "${name}" has started or changed` : 'an earlier run of this job has ended or changed',
-        name,
-      );
-    }
+/** Launches that have overtaken each other try again one at a time, or all but one would be overtaken in every round. */
+const lastRetry = new WeakMap<Scope, Promise<unknown>>();
+
+/** The campaign's name, and what was done about it. */
+type Launch = { name: string; decision: Decision };
+
+export async function launchDraft(context: Context, draft: Draft): Promise<Launch> {
+  const { scope, audit } = context;
+  const request = await checkRequest(draft.request, scope.db.now());
+  const { loaded, counted } = draft;
+  const job = { request, loaded, counted };
+
+  async function act(trx: Sql, decision: Decision, conditions: Conditions): Promise<string> {
     if (decision.action === 'start') {
-      if (hasMoved(draft.schedule, schedule, conditions.nowMs)) throw outdated('its start has moved');
-      const cancelled: string[] = [];
-      for (const { id, name } of decision.replaced)
-        if (await moveCampaign(trx, scope, id, 'cancelled')) cancelled.push(name);
-      const name = await start(trx, scope, draft, schedule);
-      for (const subject of cancelled) await audit(trx, { action: 'cancel', subject, details: { replacedBy: name } });
+      const schedule = makeSchedule(request, loaded.summary, conditions, decision.takenDates);
+      if (hasMoved(draft, schedule, conditions.nowMs)) throw outdated('its start has moved');
+      const name = await start(trx, scope, job, schedule);
       await audit(trx, { action: 'launch', subject: name, details: { draft: draft.id, total: loaded.summary.total } });
-      return { name, resumed: false };
+      return name;
     }
     const { earlier } = decision;
-    if (decision.action === 'resume' && planned.action === 'resume') {
-      await moveCampaign(trx, scope, earlier.id, 'running');
-      // The rate that the job always asks for must not undo one that a person has set since.
-      if (request.rate !== undefined && request.rate !== earlier.header.askedRate)
-        await setAskedRate(trx, earlier, request.rate);
+    if (decision.action === 'resume' && draft.decision.action === 'resume') {
+      await resumeAsJob(trx, scope, earlier, request.rate);
       await audit(trx, { action: 'launch', subject: earlier.name, details: { draft: draft.id, resumed: true } });
     }
-    return { name: earlier.name, resumed: true };
+    return earlier.name;
   }
 
-  for (;;) {
-    const launched = await withLaunchLock(scope, act);
-    if (launched) return launched;
-    await check.decide();
+  async function attempt(): Promise<Launch | undefined> {
+    const decision = await decide(context, job);
+    checkAsPlanned(draft, decision);
+    const conditions = await readConditions(context);
+    const name = await withLaunchLock(scope, async (trx) =>
+      (await stillHolds(trx, scope, request, decision)) ? act(trx, decision, conditions) : undefined,
+    );
+    return name === undefined ? undefined : { name, decision };
   }
+
+  let outcome = await attempt();
+  while (!outcome) {
+    const turn = Promise.allSettled([lastRetry.get(scope)]).then(attempt);
+    lastRetry.set(scope, turn);
+    outcome = await turn;
+  }
+  return outcome;
 }

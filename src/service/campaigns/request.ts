@@ -4,6 +4,7 @@ import { campaignOptions } from '../../contract/campaign-options.js';
 import { type CheckedOptionsOf, readOptions } from '../../contract/declare.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
+import { type Terms, termNames } from '../../contract/reruns.js';
 import { loadTemplate, type Template } from '../../message/template.js';
 import type { ZoneReading } from '../../message/zones.js';
 import { bulkLane, normalLane } from '../../policy/lanes.js';
@@ -17,27 +18,12 @@ export interface CheckedRequest extends Omit<CheckedOptionsOf<typeof campaignOpt
   nowMs: number;
   template: Template | undefined;
   to: AudienceInput | undefined;
-  /** The options given that say when and how it goes, by flag. */
-  terms: Record<string, string>;
+  terms: Terms;
   /** Loaded only for a campaign that goes by local time. */
   zones: typeof import('../../policy/local-time.js') | undefined;
   /** Reads the zone in a cell. Present whenever `zones` is. */
   readZone: ((cell: unknown) => ZoneReading) | undefined;
 }
-
-const flagOf = (key: string) => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-const termKeys = [
-  'priority',
-  'priorityColumn',
-  'spread',
-  'atLocal',
-  'nightHours',
-  'defaultZone',
-  'zoneColumn',
-  'offsetMinutes',
-  'expires',
-  'category',
-] as const;
 
 const fileOptions = ['column', 'encoding', 'expectRows'] as const;
 const zoneOptions = ['zoneColumn', 'defaultZone', 'offsetMinutes'] as const;
@@ -84,8 +70,6 @@ export async function checkRequest(
   const defaultZone = read.defaultZone === undefined ? undefined : readZone?.(read.defaultZone);
   if (defaultZone?.problem) throw invalid(`defaultZone: ${defaultZone.why}`, { option: 'defaultZone' });
   const priority = read.priority ?? (to ? bulkLane : normalLane);
-  // Format 1 wrote a local time, which had no date, as its minute of the day.
-  const stated = { ...read, atLocal: read.atLocal?.date ? read.atLocal : read.atLocal?.minuteOfDay };
   return {
     ...read,
     where,
@@ -95,10 +79,19 @@ export async function checkRequest(
     dryRun: read.dryRun === true || template?.validateOnly === true,
     template,
     to,
-    terms: Object.fromEntries(
-      termKeys.flatMap((key) => (stated[key] === undefined ? [] : [[flagOf(key), JSON.stringify(stated[key])]])),
-    ),
+    terms: Object.fromEntries(termNames.flatMap((name) => (read[name] === undefined ? [] : [[name, read[name]]]))),
     zones,
     readZone,
+  };
+}
+
+/** The request as JSON that checks to the same, for when its audience has been read. It holds no row and no password. */
+export function plainRequest(given: CampaignRequest, { template, dryRun, at, to }: CheckedRequest): CampaignRequest {
+  return {
+    ...given,
+    message: template?.source,
+    dryRun,
+    at: at === undefined ? undefined : new Date(at).toISOString(),
+    to: to && ('campaign' in to || 'saved' in to ? to : { files: [] }),
   };
 }

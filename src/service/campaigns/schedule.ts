@@ -10,7 +10,9 @@ import { smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import type { CheckedRequest } from './request.js';
-import type { TakenDates } from './taken-dates.js';
+
+/** The dates, such as `2027-03-01`, on which earlier runs of a daily job reach each zone. */
+export type TakenDates = Record<string, string[]>;
 
 export interface Conditions {
   nowMs: number;

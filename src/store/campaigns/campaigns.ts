@@ -1,16 +1,15 @@
 import { type Selectable, sql } from 'kysely';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
+import type { Terms } from '../../contract/reruns.js';
 import type { CampaignState, Counts } from '../../contract/states.js';
 import type { UserIds } from '../../contract/user-ids.js';
 import { bulkLane } from '../../policy/lanes.js';
 import type { LocalTime } from '../../policy/local-time.js';
-import { insertSample } from '../audiences/audience-index.js';
 import { checkAudienceIsWhole } from '../audiences/audiences.js';
 import { kindOfQueue, wasIntended } from '../audiences/rows.js';
 import { type Sql, slices } from '../database.js';
 import { slow } from '../drivers/hints.js';
-import { sampleLimit } from '../people/digests.js';
 import type { Schema } from '../schema.js';
 import type { Scope } from '../scope.js';
 import { noCounts } from './progress.js';
@@ -36,7 +35,7 @@ export interface CampaignSpec {
   files: string[];
   /** The start and the other options that it was given, to which a second run of the job is held. */
   at?: number;
-  terms?: Record<string, string>;
+  terms?: Terms;
   /** Its filters. Absent in a campaign of format 1. */
   where?: string[];
   /** The local time that it was given, and the date that each zone got. Absent in a campaign of format 1. */
@@ -54,10 +53,12 @@ interface CampaignHeader {
   quietWindows: boolean;
   startsAtMs: number;
   plannedEndMs: number;
-  /** The last of its rows' deadlines or, if they never expire, a day after its planned end. */
+  /** The last of its rows' deadlines or, if they never expire, `noDeadline`. */
   deadlineMs: number;
   /** The rate that its job last asked for, which a person may have changed since. */
   askedRate?: number;
+  /** When running its job again last resumed it. */
+  resumedAtMs?: number;
   category?: string;
   /** For a correction, the name of the campaign that it corrects. */
   corrects?: string;
@@ -67,7 +68,6 @@ interface CampaignHeader {
 export interface CampaignRecord {
   id: number;
   name: string;
-  fingerprint: string;
   /** Null once its rows have been removed, by retention or because it was deleted. */
   audience: number | null;
   deleted: boolean;
@@ -97,16 +97,15 @@ export type CampaignRow = Pick<Selectable<Schema['campaigns']>, (typeof campaign
     'campaign' | 'scope' | 'forced' | 'version' | 'lane' | 'forgotten' | `mark_${string}` | `earlier_${string}`
   >;
 
-const campaignColumns = ['id', 'name', 'fingerprint', 'audience', 'created_at', 'header', 'deleted'] as const;
+const campaignColumns = ['id', 'name', 'audience', 'created_at', 'header', 'deleted'] as const;
 
 export function campaignRecord(row: CampaignRow): CampaignRecord {
-  const { id, name, fingerprint, audience, state, cause, rate } = row;
+  const { id, name, audience, state, cause, rate } = row;
   const counts = noCounts();
   for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] = row[key];
   return {
     id,
     name,
-    fingerprint,
     audience,
     deleted: row.deleted === 1,
     state,
@@ -179,23 +178,32 @@ export async function hasIntents(sql: Sql, campaign: number): Promise<boolean> {
   return (await started.execute()).some(({ marks }) => Buffer.from(marks).some(wasIntended));
 }
 
-/** When the first of its unfinished rows was or will be due. */
-export async function firstDueAtMs(sql: Sql, campaign: number): Promise<number> {
-  const { dueAtMs } = await sql
-    .selectFrom('chunks')
-    .select(({ fn }) => fn.min<number | null>('due_at').as('dueAtMs'))
-    .where('campaign', '=', campaign)
-    .executeTakeFirstOrThrow();
-  return dueAtMs ?? 0;
+/** By campaign, when the first of its unfinished rows that have not expired was or will be due. */
+export async function readDueTimes(
+  sql: Sql,
+  campaigns: readonly number[],
+  nowMs: number,
+): Promise<Map<number, number>> {
+  const times = new Map<number, number>();
+  for (const some of slices(campaigns)) {
+    const firstDue = sql
+      .selectFrom('chunks')
+      .select(({ fn }) => ['campaign', fn.min<number>('due_at').as('dueAtMs')])
+      .where('campaign', 'in', some)
+      .where('deadline', '>', nowMs)
+      .groupBy('campaign');
+    // Free chunks and held ones are in different indexes.
+    const both = firstDue.where('holder', 'is', null).unionAll(firstDue.where('holder', 'is not', null));
+    for (const { campaign, dueAtMs } of await both.execute())
+      times.set(campaign, Math.min(dueAtMs, times.get(campaign) ?? dueAtMs));
+  }
+  return times;
 }
 
 export interface NewCampaign {
   name: string;
-  fingerprint: string;
   /** Absent for a campaign that never counts as an earlier run of a job. */
   messageDigest?: string;
-  /** Its audience's lowest digests, if they are known. */
-  sample?: readonly number[];
   audience: number;
   /** It goes only to these rows of the audience. */
   correction?: { of: number; blocks: readonly CorrectionBlock[] };
@@ -219,7 +227,7 @@ export interface CorrectionBlock {
 
 /** Makes a chunk for each of the audience's blocks, without reading or copying a row. Call it under the launch lock. */
 export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampaign): Promise<number> {
-  const { name, fingerprint, messageDigest, sample, audience, total, correction } = campaign;
+  const { name, messageDigest, audience, total, correction } = campaign;
   const nowMs = scope.db.now();
   const present = await scope.db.dialect
     .lock(trx.selectFrom('audiences').select('id').where('id', '=', audience).where('touched_at', '>', 0))
@@ -231,9 +239,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
     .values({
       scope: scope.id,
       name,
-      fingerprint,
       message_digest: messageDigest ?? '',
-      sample_limit: sample ? sampleLimit(sample) : -1,
       audience,
       created_at: nowMs,
       keep_ms: campaign.keepMs ?? null,
@@ -246,7 +252,6 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
     })
     .returning('id')
     .executeTakeFirstOrThrow();
-  if (messageDigest && sample) await insertSample(trx, id, messageDigest, sample);
   const pending = campaign.cohorts.reduce((sum, { count }) => sum + count, 0);
   if (pending > 0) {
     const cohorts = campaign.cohorts.map(

@@ -40,14 +40,21 @@ export async function lockCampaign(trx: Sql, scope: Scope, campaign: number): Pr
   await scope.db.dialect.lock(trx.selectFrom('progress').select('campaign').where('campaign', '=', campaign)).execute();
 }
 
-/** Gives it the rate that a later run of its job asks for. */
-export async function setAskedRate(trx: Sql, { id, header }: CampaignRecord, askedRate: number): Promise<void> {
+/** For a later run of its job. The rate that the job always asks for must not undo one that a person has set since. */
+export async function resumeAsJob(
+  trx: Sql,
+  scope: Scope,
+  { id, header }: CampaignRecord,
+  rate?: number,
+): Promise<void> {
+  const askedRate = rate ?? header.askedRate;
+  await moveCampaign(trx, scope, id, 'running');
   await trx
     .updateTable('campaigns')
-    .set({ header: JSON.stringify({ ...header, askedRate }) })
+    .set({ header: JSON.stringify({ ...header, askedRate, resumedAtMs: scope.db.now() }) })
     .where('id', '=', id)
     .execute();
-  await setCampaignRate(trx, id, askedRate);
+  if (askedRate !== header.askedRate) await setCampaignRate(trx, id, askedRate ?? null);
 }
 
 /** The running campaigns to which nothing has happened since `sinceMs`. */

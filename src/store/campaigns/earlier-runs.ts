@@ -1,73 +1,48 @@
-// Finds the campaigns that a new one may be repeating. digests.ts describes the samples.
-
+// Finds the campaigns that a request may be repeating.
 import type { Sql } from '../database.js';
 import type { Scope } from '../scope.js';
-import { type CampaignRecord, campaignRecord, selectCampaigns } from './campaigns.js';
+import { type CampaignRecord, type CampaignSpec, campaignRecord, readDueTimes, selectCampaigns } from './campaigns.js';
 
-export interface EarlierRunQuery {
-  messageDigest: string;
-  /** The new audience's lowest digests, in rising order. Without them, every campaign with the message is found. */
-  probes: readonly number[] | undefined;
-  /** How many of them a campaign must have. */
-  minHits: number;
-  /** Campaigns that ended before this are left out. */
-  endedSinceMs: number;
-  /** So are this one and those before it. */
-  afterCampaign: number;
+export interface EarlierRun extends CampaignRecord {
+  spec: CampaignSpec;
+  /** The message that was asked about is a version of its own. */
+  hasMessage: boolean;
+  /** When FCM last answered for it, give or take a few seconds. 0 if that is not known. */
+  answeredAtMs: number;
+  /** When the first of the rows that it can still send was or will be due. */
+  dueAtMs: number | undefined;
 }
 
-/** Only the newest are searched, since a store may have many thousands of unfinished campaigns. */
-const maxUnfinishedSearched = 100;
-
-/** The unfinished campaigns with another message whose samples have at least half of this one. The newest first. */
-export async function listUnfinishedToSamePeople(
+/** The campaign with this name, or those with the message that had not finished by that time. The newest first. */
+export async function listEarlierRuns(
+  sql: Sql,
   scope: Scope,
-  messageDigest: string,
-  sample: readonly number[],
-): Promise<CampaignRecord[]> {
-  const { sql } = scope.db;
-  const unfinished = sql
-    .selectFrom('progress')
-    .select('campaign')
-    .where('scope', '=', scope.id)
-    .where('state', 'in', ['running', 'paused', 'halted'])
-    .orderBy('campaign', 'desc')
-    .limit(maxUnfinishedSearched);
-  const withHits = sql
-    .selectFrom('samples')
-    .select('campaign')
-    .where('campaign', 'in', unfinished)
-    .where('digest', 'in', sample)
-    .where('message_digest', '<>', messageDigest)
-    .groupBy('campaign')
-    .having(({ fn }) => fn.countAll(), '>=', Math.ceil(sample.length / 2));
-  return (await selectCampaigns(sql).where('id', 'in', withHits).orderBy('id', 'desc').execute()).map(campaignRecord);
-}
-
-/** The campaigns with this message that have enough of the probes, or whose sample cannot tell. The newest first. */
-export async function listEarlierRuns(sql: Sql, scope: Scope, query: EarlierRunQuery): Promise<CampaignRecord[]> {
-  const { messageDigest, probes = [], minHits, endedSinceMs, afterCampaign } = query;
-  const cannotTell = sql
-    .selectFrom('campaigns')
-    .select('id')
-    .where('scope', '=', scope.id)
-    .where('message_digest', '=', messageDigest)
-    .where('sample_limit', '<', probes.at(-1) ?? Number.MAX_SAFE_INTEGER);
-  const withHits = sql
-    .selectFrom('samples')
-    .select('campaign as id')
-    .where('message_digest', '=', messageDigest)
-    .where('digest', 'in', probes)
-    .groupBy('campaign')
-    .having(({ fn }) => fn.countAll(), '>=', minHits);
-  // A sample is filed under the campaign's first message, so it cannot tell for an amended one.
+  query: { messageDigest: string; afterId: number } & ({ name: string } | { sinceMs: number }),
+): Promise<EarlierRun[]> {
+  const { messageDigest, afterId } = query;
   const amended = sql.selectFrom('amendments').select('campaign as id').where('message_digest', '=', messageDigest);
-  const unsampled = cannotTell.union(amended);
+  const ids = sql.selectFrom('campaigns').select('id').where('scope', '=', scope.id).where('id', '>', afterId);
+  const selected = selectCampaigns(sql).select(({ eb }) => [
+    'spec',
+    eb.or([eb('message_digest', '=', messageDigest), eb('id', 'in', amended)]).as('hasMessage'),
+  ]);
   // Only the ids narrow this query, so that no planner prefers to walk through all of the scope's campaigns.
-  const rows = await selectCampaigns(sql)
-    .where('id', 'in', probes.length > 0 ? unsampled.union(withHits) : unsampled)
-    .where(({ or, eb }) => or([eb('state', 'not in', ['finished', 'cancelled']), eb('active_at', '>', endedSinceMs)]))
-    .orderBy('id', 'desc')
-    .execute();
-  return rows.filter((row) => row.scope === scope.id && row.id > afterCampaign).map(campaignRecord);
+  const found =
+    'name' in query
+      ? selected.where('id', 'in', ids.where('name', '=', query.name))
+      : selected
+          .where('id', 'in', ids.where('message_digest', '=', messageDigest).union(amended))
+          .where(({ or, eb }) => or([eb('state', '<>', 'finished'), eb('active_at', '>', query.sinceMs)]));
+  const rows = (await found.orderBy('id', 'desc').execute()).filter(
+    (row) => row.scope === scope.id && row.id > afterId,
+  );
+  const unfinished = rows.filter(({ pending }) => pending > 0).map(({ id }) => id);
+  const dueTimes = await readDueTimes(sql, unfinished, scope.db.now());
+  return rows.map((row) => ({
+    ...campaignRecord(row),
+    spec: JSON.parse(row.spec),
+    hasMessage: Boolean(row.hasMessage),
+    answeredAtMs: row.mark_at,
+    dueAtMs: dueTimes.get(row.id),
+  }));
 }

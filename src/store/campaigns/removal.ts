@@ -1,5 +1,5 @@
 // Removing a campaign's rows and results, for `deleteCampaign` and for retention. Its own row always stays, with its
-// totals and its sample, so that its id is never sent again and a rerun of its job is still recognised.
+// totals and its message's digest, so that its id is never sent again and a rerun of its job is still recognised.
 import { dropUnnamedAudience } from '../audiences/audiences.js';
 import type { Sql } from '../database.js';
 import type { Scope } from '../scope.js';

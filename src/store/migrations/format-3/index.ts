@@ -1,8 +1,9 @@
 import type { Dialect, Sql } from '../../drivers/dialect.js';
+import { upgradeReruns } from './reruns.js';
 import { upgradeUserIds } from './user-ids.js';
 
 /** One for each subject, in the order in which they run. Each must suit both SQLite and PostgreSQL. */
-const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [upgradeUserIds];
+const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [upgradeUserIds, upgradeReruns];
 
 /** Runs in one transaction, on new stores too. */
 export async function upgradeToFormat3(trx: Sql, dialect: Dialect): Promise<void> {

@@ -1,0 +1,83 @@
+// What a request's audience has in common with earlier campaigns.
+import { isDeepStrictEqual } from 'node:util';
+import { DigestSet } from '../../../audience/index.js';
+import { readWholeAudience } from '../../../store/audiences/audiences.js';
+import type { Row } from '../../../store/audiences/rows.js';
+import type { EarlierRun } from '../../../store/campaigns/earlier-runs.js';
+import { compareAudiences, compareRows, countMembers } from '../../../store/people/members.js';
+import type { Scope } from '../../../store/scope.js';
+import { columnsOf, deliveryOf } from '../../audiences/identity.js';
+import type { LoadedAudience } from '../../audiences/load.js';
+import type { CheckedRequest } from '../request.js';
+import { withResults } from '../results.js';
+
+/** What has been counted so far, by the other audience's id. Audiences never change, so a launch reuses its plan's. */
+export type Counted = Record<'devices' | 'rows', Record<number, number>>;
+
+export interface Job {
+  request: CheckedRequest;
+  loaded: LoadedAudience;
+  counted: Counted;
+}
+
+export interface Overlap {
+  earlier: EarlierRun;
+  size: number;
+  earlierSize: number;
+  /** The devices that both have. Of whole messages, only those that are alike count. */
+  devices: number;
+  /** Those of them whose values for the message are the same too. */
+  rows: number;
+}
+
+/** A template sees `1` and `"1"` alike, and one export may give what another gave as text. */
+const textOf = (value: unknown) => (typeof value === 'object' ? JSON.stringify(value) : String(value ?? ''));
+
+/** A campaign whose rows have been removed is taken to have had all the devices that it could have had. */
+export async function compare(scope: Scope, job: Job, runs: EarlierRun[], byValues = true): Promise<Overlap[]> {
+  const { request, loaded, counted } = job;
+  const columns = byValues ? columnsOf(request.template) : [];
+  const keyOf = (row: Row) => [deliveryOf(row), ...columns.map((name) => textOf(row.fields?.[name]))].join('\0');
+  const needsRows = !request.template || columns.length > 0;
+
+  const others = runs.flatMap(({ audience }) => (audience === null || audience === loaded.audience ? [] : audience));
+  const unseen = others.filter((other) => counted.devices[other] === undefined);
+  for (const [other, count] of await compareAudiences(scope, loaded.audience, unseen)) counted.devices[other] = count;
+  const unread = others.filter((other) => needsRows && counted.devices[other] && counted.rows[other] === undefined);
+  for (const [other, count] of await compareRows(scope, loaded.audience, unread, keyOf)) counted.rows[other] = count;
+
+  const size = countMembers(loaded.summary.total, loaded.summary.skipped);
+  return runs.map((earlier) => {
+    const earlierSize = countMembers(earlier.counts.total, earlier.header.skipped);
+    const devices = counted.devices[earlier.audience ?? 0] ?? Math.min(size, earlierSize);
+    const rows = counted.rows[earlier.audience ?? 0] ?? devices;
+    return { earlier, size, earlierSize, devices: request.template ? devices : rows, rows };
+  });
+}
+
+/** How many of the campaign's pending devices the request leaves out on purpose. */
+export async function countLeftOut(scope: Scope, { request, loaded }: Job, earlier: EarlierRun): Promise<number> {
+  // Under the same filters, a row that no longer passes is only a changed row of a live table.
+  const hasSameFilters = isDeepStrictEqual(request.where?.expressions, earlier.spec.where);
+  const reasons = hasSameFilters ? ['excluded'] : ['excluded', 'filtered'];
+  if (!reasons.some((reason) => loaded.summary.skipped[reason])) return 0;
+
+  // One device may have two rows, of which only one is left out.
+  const [leftOut, kept] = [new DigestSet(), new DigestSet()];
+  let count = 0;
+  try {
+    for await (const page of readWholeAudience(scope, loaded.audience)) {
+      for (const row of page.flatMap(({ rows }) => rows)) {
+        if (row.skip === undefined) kept.add(row.target);
+        else if (reasons.includes(row.skip)) leftOut.add(row.target);
+      }
+    }
+    for await (const page of withResults(scope, earlier))
+      for (const [{ target }, { outcome }] of page)
+        if (outcome === 'pending' && leftOut.has(target) && !kept.has(target)) count++;
+    return count;
+  } finally {
+    leftOut.release();
+    kept.release();
+  }
+}

@@ -1,0 +1,59 @@
+// Format 2 knew a job again by a fingerprint and a sample of its audience, and kept its options under their flags' names.
+// Format 3 goes by the message's digest and the rows themselves, and keeps the options as data.
+import { sql } from 'kysely';
+import { messageDigestOf } from '../../campaigns/message-digest.js';
+import type { Dialect, Sql } from '../../drivers/dialect.js';
+
+const campaignsPerPage = 100;
+
+function termsAsData(terms: Record<string, string>): object {
+  const entries = Object.entries(terms).map(([flag, json]) => {
+    const name = flag.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
+    const value: unknown = JSON.parse(json);
+    return [name, name === 'atLocal' && typeof value === 'number' ? { minuteOfDay: value } : value];
+  });
+  return Object.fromEntries(entries);
+}
+
+async function upgradeEachCampaign(trx: Sql): Promise<void> {
+  for (let after = 0; ; ) {
+    const { rows } = await sql<{ id: number; spec: string; fingerprint: string; message_digest: string }>`
+      select id, spec, fingerprint, message_digest from campaigns
+      where id > ${after} order by id limit ${sql.lit(campaignsPerPage)}`.execute(trx);
+    if (rows.length === 0) return;
+    for (const { id, spec, fingerprint, message_digest } of rows) {
+      after = id;
+      const old: { message?: unknown; files?: string[]; terms?: Record<string, string> } = JSON.parse(spec);
+      const upgraded = JSON.stringify({ ...old, terms: old.terms && termsAsData(old.terms) });
+      // Format 2 gave no digest to format 1's older campaigns, which their fingerprints stood in for.
+      const digest = message_digest || (fingerprint && old.files ? messageDigestOf(old.message) : '');
+      await sql`update campaigns set spec = ${upgraded}, message_digest = ${digest} where id = ${id}`.execute(trx);
+    }
+  }
+}
+
+/** The triggers that add a campaign's webhook events record its fingerprint, and are otherwise kept as they are. */
+async function removeFingerprintFromEvents(trx: Sql, { kind }: Dialect): Promise<void> {
+  const definitions =
+    kind === 'postgres'
+      ? sql<{ name: string; text: string }>`select pg_get_functiondef('add_campaign_event'::regproc) as text`
+      : sql<{ name: string; text: string }>`
+          select name, sql as text from sqlite_master where type = 'trigger' and name like 'campaign_event_on_%'`;
+  for (const { name, text } of (await definitions.execute(trx)).rows) {
+    if (kind !== 'postgres') await sql`drop trigger ${sql.ref(name)}`.execute(trx);
+    await sql.raw(text.replace(`'fingerprint', campaigns."fingerprint", `, '')).execute(trx);
+  }
+}
+
+export async function upgradeReruns(trx: Sql, dialect: Dialect): Promise<void> {
+  await upgradeEachCampaign(trx);
+  await removeFingerprintFromEvents(trx, dialect);
+  const statements = [
+    sql`drop table samples`,
+    sql`drop index campaigns_by_message`,
+    sql`alter table campaigns drop column sample_limit`,
+    sql`alter table campaigns drop column fingerprint`,
+    sql`create index campaigns_by_message on campaigns (scope, message_digest, id)`,
+  ];
+  for (const statement of statements) await statement.execute(trx);
+}
