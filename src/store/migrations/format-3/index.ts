@@ -1,9 +1,15 @@
 import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { upgradeReruns } from './reruns.js';
+import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
 import { upgradeUserIds } from './user-ids.js';
 
 /** One for each subject, in the order in which they run. Each must suit both SQLite and PostgreSQL. */
-const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [upgradeUserIds, upgradeReruns];
+const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
+  upgradeUserIds,
+  upgradeReruns,
+  clearAbortedGrowth,
+  raiseUsageQuotas,
+];
 
 /** Runs in one transaction, on new stores too. */
 export async function upgradeToFormat3(trx: Sql, dialect: Dialect): Promise<void> {
