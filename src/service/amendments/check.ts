@@ -44,7 +44,7 @@ const neededColumns = ({ columns, localised }: Template) => (localised ? [...col
 
 /** Returns the first row that can be sent. It reads them all only if the message uses their values. */
 async function checkRows(scope: Scope, audience: number, spec: CampaignSpec, template: Template) {
-  const kept = new Set(neededColumns(await loadTemplate(spec.message)));
+  const kept = new Set(neededColumns(await loadTemplate(spec.message, { isStored: true })));
   const unseen = new Set(neededColumns(template).filter((name) => !kept.has(name)));
   const placeOf = ({ file, row }: Row) => `${spec.files[file]}:${row}`;
   let first: Row | undefined;
@@ -130,7 +130,7 @@ function checkAmendable(campaign: CampaignRecord, spec: CampaignSpec): void {
 }
 
 async function checkSameKind(spec: CampaignSpec, template: Template): Promise<void> {
-  const { target } = await loadTemplate(spec.message);
+  const { target } = await loadTemplate(spec.message, { isStored: true });
   if (template.target && (template.target.kind !== target?.kind || template.target.target !== target.target))
     throw invalid(
       `The new message names a ${template.target.kind}, and an amendment cannot change who a campaign goes to`,
@@ -194,7 +194,12 @@ export async function checkAmendment(
     warnings.push(`The campaign is ${state}, and its unsent rows wait for \`resume\`.`);
   if (replaceSent && first && sample)
     warnings.push(
-      ...replacementWarnings(context, spec, (await loadTemplate(spec.message)).render(first.fields), sample),
+      ...replacementWarnings(
+        context,
+        spec,
+        (await loadTemplate(spec.message, { isStored: true })).render(first.fields),
+        sample,
+      ),
     );
   return { campaign, audience, template, version: versionOf(spec), unchanged, unsent, sample, warnings };
 }
