@@ -23,8 +23,15 @@ export type { RolloutEvent } from '../contract/rollout-status.js';
 export type { RolloutView } from '../contract/rollouts.js';
 export { type Fate, type SingleResult as SendResult, UnfinishedSendError } from '../contract/singles.js';
 export type { CampaignState, Halt, Lane, Outcome } from '../contract/states.js';
-export type { Suppression, SuppressionFilter, SuppressionPage, SuppressOptions } from '../contract/suppressions.js';
+export type {
+  Suppression,
+  SuppressionFilter,
+  SuppressionPage,
+  SuppressionPlan,
+  SuppressOptions,
+} from '../contract/suppressions.js';
 export type { Usage, UsageOptions } from '../contract/usage.js';
+export type { UserIds } from '../contract/user-ids.js';
 export type { Message } from '../message/parse.js';
 export type { Campaign } from './campaign.js';
 export type { Keys } from './keys.js';

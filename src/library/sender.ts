@@ -11,7 +11,13 @@ import type { Lookup, LookupOptions } from '../contract/lookup.js';
 import type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
 import type { SingleResult } from '../contract/singles.js';
 import type { CampaignState } from '../contract/states.js';
-import type { Suppression, SuppressionFilter, SuppressionPage, SuppressOptions } from '../contract/suppressions.js';
+import type {
+  Suppression,
+  SuppressionFilter,
+  SuppressionPage,
+  SuppressionPlan,
+  SuppressOptions,
+} from '../contract/suppressions.js';
 import type { Usage, UsageOptions } from '../contract/usage.js';
 import { checkKeys, instantMs, optional } from '../contract/values.js';
 import type { Message } from '../message/parse.js';
@@ -150,6 +156,16 @@ export class Sender extends SenderEmitter {
       this.#checkStore('suppress');
       return client.suppress(who, options);
     });
+  }
+
+  /** Checks what `suppress` would be given, and names the unfinished campaigns that a user id could not reach. */
+  planSuppression(who: string[], options: SuppressOptions = {}): Promise<SuppressionPlan> {
+    return this.#lifecycle.run((client) => client.planSuppression(who, options));
+  }
+
+  /** The categories of the opt-outs and of the latest campaigns. */
+  categories(): Promise<string[]> {
+    return this.#lifecycle.run((client) => client.categories());
   }
 
   /** Takes back what `suppress` did with the same category. Resolves with how many there were. */

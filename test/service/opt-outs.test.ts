@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
+import { forms, rig } from '../library/rig.js';
 import { emulatorFor, hello, serviceFor, tempFolder } from '../support/harness.js';
 import { jobsFor } from './rig.js';
 
@@ -50,6 +51,16 @@ test('a new category that is close to one in use is pointed out', async (context
   expect(await warningsFor('offer')).toEqual([expect.stringMatching(/"offer" is new, and "offers"/)]);
   expect(await warningsFor('breaking-news')).toHaveLength(1);
   for (const category of ['offers', 'scores']) expect(await warningsFor(category)).toEqual([]);
+  const { warnings } = await service.plan({ message: hello, to: { rows: [otherToken] }, category: 'offer' });
+  expect(warnings).toEqual([expect.stringMatching(/"offer" is new/)]);
+});
+
+test('a draft is not launched past an opt-out that came after its plan, and that could not reach it', async (context) => {
+  const { service, prepare } = await jobs(context);
+  const { draft } = await prepare([token]);
+  await service.suppress(['u1']);
+  await expect(service.launch(draft)).rejects.toThrow('`idColumn: none`');
+  expect(await service.campaigns()).toEqual([]);
 });
 
 test('the unfinished campaigns that a user id cannot reach are named', async (context) => {
@@ -63,4 +74,17 @@ test('the unfinished campaigns that a user id cannot reach are named', async (co
   expect(await unreachable('7')).toEqual(['members', 'tokens']);
   expect(await unreachable('7', 'offers')).toEqual(['members']);
   expect(await unreachable(token)).toEqual([]);
+});
+
+test.for(forms)('a sender $form checks opt-outs and lists the categories', async (form, context) => {
+  const { sender } = await rig(context, form);
+  await sender.campaign({
+    id: 'sale',
+    message: hello,
+    to: [token],
+    category: 'offers',
+    at: new Date(Date.now() + 3_600_000),
+  });
+  expect((await sender.planSuppression(['u1'])).unreachable).toEqual(['sale']);
+  expect(await sender.categories()).toEqual(['offers']);
 });

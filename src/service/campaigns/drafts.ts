@@ -16,6 +16,7 @@ import type { ReadResult } from '../audiences/reader.js';
 import { withInheritedOptions } from '../audiences/resend.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
+import { similarCategoryWarnings } from '../people/categories.js';
 import { checkOptOutsReach, laterOptOutWarnings } from '../people/unsure-ids.js';
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft, startsOf } from './launch.js';
@@ -60,7 +61,7 @@ export function draftOperations(context: Context) {
     } else {
       const { userIds } = read.summary;
       await checkOptOutsReach(scope, { userIds, category: request.category });
-      plan.warnings.push(...laterOptOutWarnings(userIds));
+      plan.warnings.push(...laterOptOutWarnings(userIds), ...(await similarCategoryWarnings(scope, request.category)));
     }
     return { schedule, plan };
   }

@@ -14,6 +14,7 @@ import { keptColumns } from '../audiences/columns.js';
 import type { LoadedAudience } from '../audiences/load.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
+import { checkOptOutsReach } from '../people/unsure-ids.js';
 import { type CheckedRequest, checkRequest } from './request.js';
 import type { Counted, Job } from './reruns/compare.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
@@ -160,6 +161,9 @@ export async function launchDraft(context: Context, draft: Draft): Promise<Launc
   const request = await checkRequest(draft.request, scope.db.now());
   const { loaded, counted } = draft;
   const job = { request, loaded, counted };
+  // The first opt-out by user id may have come since the plan.
+  if (draft.decision.action === 'start')
+    await checkOptOutsReach(scope, { userIds: loaded.summary.userIds, category: request.category });
 
   async function act(trx: Sql, decision: Decision, conditions: Conditions): Promise<string> {
     if (decision.action === 'start') {
