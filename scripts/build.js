@@ -50,4 +50,4 @@ for (const { path, text } of outputFiles) {
 const changedAtMs = async (path) => (await stat(join(root, path)).catch(() => undefined))?.mtimeMs ?? 0;
 const typeFiles = sources.filter((name) => /^(contract|policy|message)\b/.test(name));
 const typesChangedAtMs = Math.max(...(await Promise.all(typeFiles.map((name) => changedAtMs(join('src', name))))));
-if (typesChangedAtMs > (await changedAtMs('dist/contract/replies.json'))) await import('./reply-schemas.js');
+if (typesChangedAtMs > (await changedAtMs('dist/contract/schemas.json'))) await import('./api-schemas.js');

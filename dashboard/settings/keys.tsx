@@ -12,6 +12,7 @@ import { labels, titled } from '../ui/words.js';
 
 const scopes: Record<KeyScope, string> = {
   send: 'Send single messages',
+  campaigns: 'Launch and steer campaigns',
   read: 'Read everything',
   metrics: 'Read the metrics',
   admin: 'Do everything',

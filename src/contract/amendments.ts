@@ -52,13 +52,13 @@ export const amendOptions = {
 
 export interface AmendOptions extends OptionsOf<typeof amendOptions> {}
 
-const args = { id: kinds.name, message: { schema: {}, help: "FCM's JSON, or the Node Admin SDK's shape" } };
+const args = { id: kinds.name, message: kinds.message };
 
 export const amendmentOperations = {
   campaignMessage: operation<(id: string) => Promise<CampaignMessage>>({
     route: 'GET /api/campaigns/:id/message',
     summary: "A campaign's message, and its earlier versions",
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
     args: { id: kinds.name },
   }),
@@ -66,7 +66,7 @@ export const amendmentOperations = {
   planAmendment: operation<(id: string, message: unknown, options?: AmendOptions) => Promise<AmendmentPlan>>({
     route: 'POST /api/campaigns/:id/amend/plan',
     summary: 'What correcting the message would do. Nothing is changed',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: false,
     args,
     options: amendOptions,
@@ -76,7 +76,7 @@ export const amendmentOperations = {
   amend: operation<(id: string, message: unknown, options?: AmendOptions) => Promise<Amended>>({
     route: 'POST /api/campaigns/:id/amend',
     summary: "Correct a campaign's message",
-    scope: 'admin',
+    scope: 'campaigns',
     changes: true,
     args,
     options: amendOptions,

@@ -61,20 +61,20 @@ export interface RolloutPlanBody extends Omit<PlanOptions, 'route'> {
 const serverOperations = {
   whoami: operation<() => Promise<KeyRights>>({
     route: 'GET /api/whoami',
-    summary: "The caller's own key: its name and what it allows",
-    scope: 'read',
+    summary: 'Who the caller is, and what they may do',
+    scope: ['read', 'campaigns'],
     changes: false,
   }),
   projects: operation<() => Promise<ProjectInfo[]>>({
     route: 'GET /api/projects',
     summary: 'The projects served',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
   }),
   history: operation<(only?: { since?: number }) => Promise<History>>({
     route: 'GET /api/history',
     summary: 'A point for each second of the last 30 minutes',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
     options: { since: kinds.unixMs },
   }),
@@ -88,7 +88,7 @@ const serverOperations = {
   startCampaign: operation<(request: CampaignBody & { idempotencyKey?: string }) => Promise<Launched>>({
     route: 'POST /api/campaigns',
     summary: 'Start a campaign',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: true,
     options: { ...requestFields, idempotencyKey },
     large: true,
@@ -99,8 +99,9 @@ const serverOperations = {
   recipient: operation<(id: string, target: string) => Promise<RecipientResult[]>>({
     route: 'GET /api/campaigns/:id/recipient',
     summary: 'What became of one recipient',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
+    recordedAs: 'lookup',
     args: { id: kinds.name, target: kinds.text },
   }),
   planRollout: operation<(options: RolloutPlanBody) => Promise<RolloutPlan>>({
@@ -111,7 +112,10 @@ const serverOperations = {
     options: {
       ...rolloutPlanOptions,
       targetRps: { ...rolloutPlanOptions.targetRps, required: true },
-      guards: { schema: { type: 'object' }, help: '{ p95Ms, errorPercent, windowHours, minRequests }' },
+      guards: {
+        schema: { type: 'object', additionalProperties: true },
+        help: '{ p95Ms, errorPercent, windowHours, minRequests }',
+      },
       route: { schema: {}, help: "the name of a route in the server's config" },
       quotaPerMinute: { schema: { type: 'number' } },
       allowUnsafe,
@@ -120,7 +124,7 @@ const serverOperations = {
   uploadColumns: operation<(id: string, options?: { encoding?: string }) => Promise<string[]>>({
     route: 'GET /api/uploads/:id/columns',
     summary: "The names of an upload's columns, from its first rows",
-    scope: 'admin',
+    scope: 'campaigns',
     changes: false,
     args: { id: kinds.text },
     options: { encoding: saveOptions.encoding },
@@ -128,7 +132,7 @@ const serverOperations = {
   removeUpload: operation<(id: string) => Promise<void>>({
     route: 'DELETE /api/uploads/:id',
     summary: 'Delete an upload',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: false,
     args: { id: kinds.text },
     statuses: [204],
@@ -137,7 +141,7 @@ const serverOperations = {
   download: operation<(path: string) => Promise<{ url: string }>>({
     route: 'POST /api/downloads',
     summary: 'An address for one download, without a key, within a minute',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
     args: { path: { schema: { type: 'string', maxLength: 4000 } } },
   }),

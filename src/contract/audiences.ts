@@ -73,7 +73,7 @@ export const audienceOperations = {
   audiences: operation<() => Promise<AudienceInfo[]>>({
     route: 'GET /api/audiences',
     summary: 'Saved audiences',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
   }),
   /** Keeps every column, for whatever message comes later. It replaces an audience of the same name, whose `idColumn` it keeps. */

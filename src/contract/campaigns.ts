@@ -76,7 +76,7 @@ export const campaignOperations = {
   campaigns: operation<(filter?: { states?: CampaignState[]; limit?: number }) => Promise<CampaignStatus[]>>({
     route: 'GET /api/campaigns',
     summary: 'Campaigns, the newest first',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
     options: {
       states: { ...kinds.list(kinds.choice(campaignStates)), queryName: 'state' },
@@ -86,7 +86,7 @@ export const campaignOperations = {
   status: operation<(id: string) => Promise<CampaignStatus>>({
     route: 'GET /api/campaigns/:id',
     summary: "A campaign's state and counts",
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
     args: { id },
   }),
@@ -94,7 +94,7 @@ export const campaignOperations = {
   setRate: operation<(id: string, rate: number | null) => Promise<CampaignStatus>>({
     route: 'PATCH /api/campaigns/:id',
     summary: "Change a campaign's own cap on the rate",
-    scope: 'admin',
+    scope: 'campaigns',
     changes: true,
     args: { id, rate: kinds.orNull(kinds.rate) },
   }),
@@ -102,7 +102,7 @@ export const campaignOperations = {
   pause: operation<(id: string, options?: { interrupted?: boolean }) => Promise<CampaignStatus>>({
     route: 'POST /api/campaigns/:id/pause',
     summary: 'Pause a campaign',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: true,
     args: { id },
     options: {
@@ -114,7 +114,7 @@ export const campaignOperations = {
   resume: operation<(id: string, options?: { force?: boolean }) => Promise<CampaignStatus>>({
     route: 'POST /api/campaigns/:id/resume',
     summary: 'Resume a paused or halted campaign',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: true,
     args: { id },
     options: { force: { ...kinds.flag, help: 'refusals no longer halt it' } },
@@ -124,7 +124,7 @@ export const campaignOperations = {
   cancel: operation<(id: string) => Promise<CampaignStatus>>({
     route: 'POST /api/campaigns/:id/cancel',
     summary: 'Cancel a campaign',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: true,
     args: { id },
   }),

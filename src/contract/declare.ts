@@ -48,6 +48,8 @@ export function readOptions<Table extends Record<string, Kind>>(
 /** One input of an operation. Any kind or option is one. */
 export interface Field extends Omit<Kind, 'read'> {
   help?: string;
+  /** What the OpenAPI document says of it, if `schema` leaves its checking to the service. */
+  documentedAs?: JsonSchema;
   /** Without it, an argument is required and an option is not. */
   required?: boolean;
   /** Its name in a query, where that differs. */
@@ -56,16 +58,26 @@ export interface Field extends Omit<Kind, 'read'> {
   header?: string;
 }
 
-/** The kind of key that may call an operation. An admin key may call them all. */
-type Scope = 'admin' | 'read' | 'send';
+export const keyScopes = ['admin', 'campaigns', 'read', 'send', 'metrics'] as const;
+export type KeyScope = (typeof keyScopes)[number];
+
+/** The scope, or scopes, that may call an operation. */
+export type Scopes = KeyScope | readonly KeyScope[];
+
+/** An admin may call them all. */
+export function isAllowed(scope: KeyScope, allowed: Scopes): boolean {
+  return scope === 'admin' || (typeof allowed === 'string' ? allowed === scope : allowed.includes(scope));
+}
 
 export interface Operation<Signature = unknown> {
   /** An argument that the path names is taken from it. The rest go in the query of a GET or DELETE, else in the body. */
   route: `${'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE'} /api/${string}`;
   summary: string;
-  scope: Scope;
+  scope: Scopes;
   /** Whether it changes what is sent or kept. If so, the service's method must write an audit entry. */
   changes: boolean;
+  /** Its reply tells of people or their devices, so a server puts each call in the audit log, as this action. */
+  recordedAs?: 'lookup' | 'export';
   /** It concerns the whole store, so a key that is held to some projects cannot call it. */
   allProjects?: boolean;
   /** Its leading arguments, in order. */
@@ -74,6 +86,8 @@ export interface Operation<Signature = unknown> {
   options?: Record<string, Field>;
   /** Its inputs go in the query, whatever its method. */
   inQuery?: boolean;
+  /** Its request or its reply is a file, and no JSON. */
+  file?: 'upload' | 'download';
   /** Its body may hold a long list. */
   large?: boolean;
   /** The statuses of a success: 200, unless given. With two, the second is for a reply that has `secondStatusIf`. */

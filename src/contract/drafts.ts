@@ -155,7 +155,7 @@ export interface Launched {
 }
 
 export const requestFields = {
-  message: { schema: {}, help: "FCM's JSON, or the Node Admin SDK's shape" },
+  message: kinds.message,
   to: audienceField,
   ...campaignOptions,
   exclude: uploadsField,
@@ -166,7 +166,7 @@ export const draftOperations = {
   plan: operation<(request: CampaignRequest) => Promise<CampaignPlan>>({
     route: 'POST /api/plans',
     summary: 'What a campaign would do. Nothing is sent',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: false,
     options: requestFields,
     large: true,
@@ -175,7 +175,7 @@ export const draftOperations = {
   prepare: operation<(request: CampaignRequest) => Promise<Prepared>>({
     route: 'POST /api/drafts',
     summary: 'Store a campaign, to launch or discard',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: false,
     options: requestFields,
     large: true,
@@ -185,7 +185,7 @@ export const draftOperations = {
   launch: operation<(draft: string) => Promise<Launched>>({
     route: 'POST /api/drafts/:id/launch',
     summary: 'Start a draft',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: true,
     args: { id: kinds.text },
   }),
@@ -193,7 +193,7 @@ export const draftOperations = {
   discard: operation<(draft: string) => Promise<void>>({
     route: 'DELETE /api/drafts/:id',
     summary: 'Discard a draft',
-    scope: 'admin',
+    scope: 'campaigns',
     changes: false,
     args: { id: kinds.text },
     statuses: [204],

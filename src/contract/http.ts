@@ -88,5 +88,5 @@ export function resultOf({ replyField }: Operation, json: unknown): unknown {
 
 /** The body of every refusal over HTTP. */
 export interface ApiError {
-  error: ErrorJson<ErrorCode | 'unauthorized' | 'forbidden' | 'too-large' | 'internal'>;
+  error: ErrorJson<ErrorCode | 'unauthorized' | 'forbidden' | 'too-large' | 'unavailable' | 'internal'>;
 }

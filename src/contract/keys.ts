@@ -1,16 +1,16 @@
 // The named keys with which a server's callers prove who they are.
 
-import { type OptionsOf, operation, option } from './declare.js';
+import { type KeyScope, keyScopes, type OptionsOf, operation, option } from './declare.js';
 import { invalid } from './errors.js';
 import * as kinds from './kinds.js';
 import type { Lane } from './states.js';
 
-const keyScopes = ['admin', 'read', 'send', 'metrics'] as const;
-export type KeyScope = (typeof keyScopes)[number];
-
-/** Who holds a key, and what it allows. */
+/** Who is calling, with a key or through a proxy's sign-in, and what they may do. */
 export interface KeyRights {
+  /** A key's name, or a person's email address. */
   name: string;
+  /** Whom it counts as, for approvals. A key that was made through a server has the owner of whoever made it. */
+  owner: string;
   scope: KeyScope;
   /** Absent when it is for every project. */
   projects?: string[];
@@ -18,17 +18,23 @@ export interface KeyRights {
   priority?: Lane;
   /** It cannot send to a topic or a condition. */
   denyTopics: boolean;
+  /** Absent when it never expires. */
+  expiresAtMs?: number;
 }
 
 export interface KeyInfo extends KeyRights {
   createdAtMs: number;
   createdBy: string;
+  /** To the minute. Absent until it is first used. */
+  lastUsedAtMs?: number;
 }
 
 export interface NewKey extends KeyInfo {
   /** The bearer. It is given this once, since the store keeps only its hash. */
   key: string;
 }
+
+export type { KeyScope };
 
 export const maxKeys = 1000;
 
@@ -41,8 +47,10 @@ export const keyName = kinds.textOf((value) => {
 // biome-ignore format: one option a line
 export const keyOptions = {
   /** `send`, unless given. */
-  scope: option('--scope <scope>', kinds.choice(keyScopes), 'admin, read, send or metrics (default: send)'),
-  /** Without it, the key is for every project of the store. */
+  scope: option('--scope <scope>', kinds.choice(keyScopes), 'admin, campaigns, read, send or metrics (default: send)'),
+  /** Such as `90d`. Without it, the key works until it is revoked. */
+  expires: option('--expires <duration>', kinds.keepTime, 'stop working after this long, such as 90d (default: never)'),
+  /** The store must have them already. Without it, the key is for every project of the store. */
   projects: option('--projects <id...>', kinds.list(kinds.name, 100), 'only these projects (default: all)'),
   /** The lane of its single sends that name none. */
   priority: option('--priority <lane>', kinds.lane, 'the lane of its single sends that name none'),

@@ -44,6 +44,15 @@ export function objectSchema(properties: Record<string, object>, required: strin
   return { type: 'object', properties, required, additionalProperties: false };
 }
 
+/** One of the schemas that the OpenAPI document takes from the types of that name. */
+export const namedSchema = (name: string) => ({ $ref: `#/components/schemas/${name}` });
+
+export const message = {
+  schema: {},
+  documentedAs: namedSchema('Message'),
+  help: "FCM's JSON, or the Node Admin SDK's shape",
+};
+
 export const text = textOf(read.text);
 /** What a user calls a campaign or a saved audience. */
 export const name = textOf(readName);

@@ -53,6 +53,7 @@ export const lookupOperations = {
     summary: "One person's messages, the newest first",
     scope: 'read',
     changes: false,
+    recordedAs: 'lookup',
     args: { who: kinds.who },
     options: lookupOptions,
   }),

@@ -34,7 +34,7 @@ export interface BatchReceipt {
 export const maxBatchMessages = 10_000;
 
 const { key, ...sharedOptions } = sendOptions;
-const message = { schema: {}, help: "FCM's JSON, or the Node Admin SDK's shape" };
+const { message } = kinds;
 
 export const messageOperations = {
   sendMessage: operation<(body: MessageBody) => Promise<MessageReceipt>>({
@@ -60,6 +60,7 @@ export const messageOperations = {
     options: {
       messages: {
         schema: { type: 'array', maxItems: maxBatchMessages },
+        documentedAs: { type: 'array', maxItems: maxBatchMessages, items: message.documentedAs },
         help: 'each bare, or { message, ...options }',
       },
       message,

@@ -140,7 +140,7 @@ export const overviewOperations = {
   overview: operation<() => Promise<Overview>>({
     route: 'GET /api/overview',
     summary: 'The rate and why, backlog and workers',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
   }),
   store: operation<() => Promise<StoreInfo>>({

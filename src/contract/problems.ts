@@ -22,7 +22,7 @@ export const problemOperations = {
   problems: operation<(id: string) => Promise<Problem[]>>({
     route: 'GET /api/campaigns/:id/problems',
     summary: 'Why rows failed, expired or are in doubt, from a sample of them',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
     args: { id: kinds.name },
     replyField: 'problems',

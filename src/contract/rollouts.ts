@@ -72,7 +72,7 @@ export const rolloutOperations = {
     summary: 'Check a plan, and fill in its starting rate. Nothing is started',
     scope: 'read',
     changes: false,
-    args: { plan: { schema: { type: 'object' }, help: 'a plan file' } },
+    args: { plan: { schema: { type: 'object', additionalProperties: true }, help: 'a plan file' } },
     options: { allowUnsafe },
   }),
   /** `plan` is a plan file's JSON. `allowUnsafe` permits steps that are coarser or quicker than the guide's. */

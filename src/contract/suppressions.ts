@@ -94,6 +94,7 @@ export const suppressionOperations = {
     summary: 'Suppressions, the newest first',
     scope: 'read',
     changes: false,
+    recordedAs: 'lookup',
     options: suppressionFilter,
   }),
 };

@@ -11,6 +11,7 @@ import { optional, wholeNumberIn } from '../contract/values.js';
 import { topics } from '../contract/webhooks.js';
 import { planFile } from '../policy/rollout/schema.js';
 import type { FixedKeys } from './access/keys.js';
+import { signInConfig } from './access/sign-in-config.js';
 import type { ServerOptions } from './index.js';
 
 const text = z.string().trim().min(1);
@@ -42,6 +43,7 @@ const serverConfig = z.strictObject({
   drainDelay: z.unknown().optional(),
   uploadFolder: text.optional(),
   logLevel: z.enum(['info', 'warn', 'error', 'silent']).optional(),
+  signIn: signInConfig.optional(),
   webhooks: z
     .array(webhook)
     .max(20)

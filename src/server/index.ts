@@ -8,10 +8,15 @@ import { linesOf } from '../client/secrets.js';
 import { PushpaceError } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import { crashReason } from '../contract/states.js';
+import { AccessLog } from './access/access-log.js';
+import { Authenticator } from './access/authenticator.js';
 import { guard } from './access/guard.js';
 import { keptKey } from './access/key-file.js';
 import { Keys, randomSecret } from './access/keys.js';
 import { NamedKeys } from './access/named-keys.js';
+import { recordReads } from './access/recording.js';
+import type { SignInConfig } from './access/sign-in-config.js';
+import { storesOf } from './access/stores.js';
 import { Tickets } from './access/tickets.js';
 import { projectApi } from './api/index.js';
 import { Readings } from './api/readings.js';
@@ -21,7 +26,7 @@ import { createApp, type RouteInfo } from './http/app.js';
 import { Front, type KeyPair, urlOf } from './http/front.js';
 import { limits } from './limits.js';
 import { readiness } from './monitoring/health.js';
-import { type LogLevel, logEvents, logSummaries, openLog } from './monitoring/logs.js';
+import { failureLog, type LogLevel, logEvents, logSummaries, openLog } from './monitoring/logs.js';
 import { createMetrics } from './monitoring/metrics.js';
 import { Traffic } from './monitoring/traffic.js';
 import { Projects } from './projects.js';
@@ -48,6 +53,8 @@ export interface ServerOptions {
   keyFile?: string;
   sendKeys?: string[];
   metricsKeys?: string[];
+  /** Lets people in by the signed tokens that a proxy adds to their requests. */
+  signIn?: SignInConfig;
   /** The names that it may be asked for by, besides localhost and addresses. Default: none on loopback, else any. */
   allowedHosts?: string[];
   webhooks?: WebhookConfig[];
@@ -66,7 +73,7 @@ export interface Server {
   log: Logger;
   /** Resolves if a project's sender stops on a bug. It never sends again, so the server should then be closed. */
   crashed: Promise<PushpaceError>;
-  /** Takes the API keys, TLS files, webhooks and service-account keys from these options. One call at a time. */
+  /** Takes the API keys, sign-in, TLS files, webhooks and service-account keys from these options. One call at a time. */
   reload(options: ServerOptions): Promise<Reloaded>;
   /** Fails `/readyz` and goes on serving. Resolves when a balancer has had time to send its requests elsewhere. */
   drain(): Promise<void>;
@@ -88,7 +95,16 @@ async function keysOf({ apiKey, keyFile, sendKeys = [], metricsKeys = [] }: Serv
 function needingRestart(before: ServerOptions, now: ServerOptions): string[] {
   const [was, is] = [[before.settings].flat(), [now.settings].flat()];
   return [
-    ...changedFields(before, now, ['settings', 'apiKey', 'keyFile', 'sendKeys', 'metricsKeys', 'tls', 'webhooks']),
+    ...changedFields(before, now, [
+      'settings',
+      'apiKey',
+      'keyFile',
+      'sendKeys',
+      'metricsKeys',
+      'signIn',
+      'tls',
+      'webhooks',
+    ]),
     ...(was.length === is.length
       ? was.flatMap((settings, place) => changedFields(settings, is[place] as Settings, ['credentials']))
       : ['projects']),
@@ -140,10 +156,18 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const services = projects.all.map(({ service }) => service);
     undo.push(async () => namedKeys.stop());
     await namedKeys.start(projects.all);
+    const logFailure = failureLog(log);
+    const accessLog = new AccessLog((error) => logFailure(error, 'audit log'));
+    undo.push(() => accessLog.close());
+    const authenticator = new Authenticator(keys, accessLog, storesOf(projects.all));
+    const setSignIn = ({ signIn }: ServerOptions) =>
+      authenticator.setSignIn(signIn, (error) => logFailure(error, 'sign-in'));
+    await setSignIn(options);
 
     const { app, routes: table } = await createApp(log, traffic);
     const allowedHosts = options.allowedHosts?.map((name) => name.toLowerCase()) ?? (isLoopback(host) ? [] : 'any');
-    guard(app, { keys, tickets, allowedHosts, isDraining: () => draining });
+    guard(app, { authenticator, tickets, allowedHosts, isDraining: () => draining });
+    recordReads(app, projects, accessLog);
     siteRoutes(app, () => readiness(draining, projects.all), createMetrics(projects.all, traffic, webhooks));
     const needs = { projects, uploads, readings: new Readings(), namedKeys, tickets, routes, traffic, log };
     operationRoutes(app, projects, (project, caller) => projectApi(needs, project, caller), log);
@@ -152,7 +176,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     undo.push(() => app.close().then(() => projects.discardDrafts()));
 
     // The port is taken before anything is sent, so that a second server started by mistake sends nothing.
-    const direct = compatibleEndpoint(keys, projects, traffic, log);
+    const direct = compatibleEndpoint(authenticator, projects, traffic, log);
     const front = new Front({ isDirect: isCompatible, direct, routed: app.routing }, tls);
     const port = await front.listen(options.port ?? 8080, host);
     undo.push(() => front.close());
@@ -182,6 +206,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       ]);
       const parts = {
         'API keys': async () => keys.setFixed(await keysOf(now, madeKey)),
+        'sign-in': () => setSignIn(now),
         TLS: () => front.setKeyPair(now.tls),
         webhooks: () => webhooks.set(now.webhooks ?? [], services),
         ...Object.fromEntries(accountKeys),

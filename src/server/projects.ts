@@ -4,8 +4,9 @@ import type { LocalClient } from '../client/local.js';
 import { hostService } from '../client/thread/host.js';
 import { invalid } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
-import { type Caller, checkProjectAllowed, mayUse } from './access/keys.js';
+import { type Caller, mayUse } from './access/keys.js';
 import { Expiring } from './expiring.js';
+import { HttpRefusal } from './http/refusals.js';
 import { limits } from './limits.js';
 import { Monitor } from './monitoring/monitor.js';
 import { ThinRelay } from './thin/relay.js';
@@ -42,36 +43,35 @@ export class Projects {
       thin: new ThinRelay(service),
       drafts: new Expiring('drafts', limits.drafts, limits.draftKeptMs, discardDraft),
     };
+    const isRepeat = this.all.some((other) => other.service.project === service.project);
     this.all.push(project);
-    if (this.named(service.project) !== project) throw invalid(`The project ${service.project} is listed twice`);
+    if (isRepeat) throw invalid(`The project ${service.project} is listed twice`);
     return project;
-  }
-
-  /** The first, unless one is named. */
-  named(name?: string): Project {
-    const found = this.all.find(({ service }) => service.project === (name ?? service.project));
-    if (found) return found;
-    const served = this.all.map(({ service }) => service.project).join(', ');
-    throw invalid(`This pushpace server does not serve the project "${name?.slice(0, 100)}". It serves ${served}`);
-  }
-
-  /** FCM takes a project's number in place of its id. A lone project whose number is not stated answers to any. */
-  byIdOrNumber(name: string): Project {
-    if (!/^\d{1,16}$/.test(name)) return this.named(name);
-    const isAlone = this.all.length === 1;
-    const found = this.all.find(({ settings: { projectNumber } }) =>
-      projectNumber === undefined ? isAlone : projectNumber === Number(name),
-    );
-    if (found) return found;
-    throw invalid(`This pushpace server has no project with the number ${name}. Give a project's in \`projectNumber\``);
   }
 
   /** The first that the caller may use, unless one is named. */
   forCaller(caller: Caller, name?: string): Project {
-    const first = this.all.find(({ service }) => mayUse(caller, service.project));
-    const project = name === undefined && first ? first : this.named(name);
-    checkProjectAllowed(caller, project.service.project);
-    return project;
+    const found = this.all.find(({ service: { project } }) => project === (name ?? project) && mayUse(caller, project));
+    if (found) return found;
+    throw this.#notFound(caller, `the project "${name?.slice(0, 100) ?? caller.projects?.[0]}"`);
+  }
+
+  /** FCM takes a project's number in place of its id. A lone project whose number is not stated answers to any. */
+  byIdOrNumber(caller: Caller, name: string): Project {
+    if (!/^\d{1,16}$/.test(name)) return this.forCaller(caller, name);
+    const isAlone = this.all.length === 1;
+    const found = this.all.find(({ settings: { projectNumber } }) =>
+      projectNumber === undefined ? isAlone : projectNumber === Number(name),
+    );
+    if (found && mayUse(caller, found.service.project)) return found;
+    throw this.#notFound(caller, `a project whose \`projectNumber\` is ${name}`);
+  }
+
+  /** A caller who is held to some projects learns nothing of the others, not even whether they exist. */
+  #notFound({ served }: Caller, wanted: string): Error {
+    const names = (served ?? this.all.map(({ service }) => service.project)).join(', ') || 'none of its projects';
+    if (served) return new HttpRefusal('forbidden', `You may not use ${wanted}. On this server you may use ${names}`);
+    return invalid(`This pushpace server does not serve ${wanted}. It serves ${names}`);
   }
 
   async discardDrafts(): Promise<void> {

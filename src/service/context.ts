@@ -6,6 +6,7 @@ import type { Clock } from '../runtime/clock.js';
 import type { NewAuditEntry } from '../store/access/audit.js';
 import type { Sql } from '../store/database.js';
 import type { Scope } from '../store/scope.js';
+import type { Actor } from './access/callers.js';
 
 /** What an audit entry says of a change. Its details must hold no secret, token or message. */
 export interface Change extends Omit<NewAuditEntry, 'actor'> {
@@ -28,7 +29,9 @@ export interface Context {
   readonly settings: Settings;
   readonly clock: Clock;
   random(): number;
-  /** Who asked for the operation that is running: a key's name, or this process's own user and host. */
+  /** Who asked for the change that is running, if it came through a server. */
+  caller(): Actor | undefined;
+  /** The caller's name, or else this process's own user and host. */
   actor(): string;
   /** Every operation that is declared with `changes` calls this, in the transaction that makes the change. */
   audit(trx: Sql, change: Change): Promise<void>;

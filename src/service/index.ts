@@ -9,7 +9,7 @@ import { type Connector, defaultTiming, type Timing } from '../engine/options.js
 import { type Clock, holdingProcess, systemClock } from '../runtime/clock.js';
 import type { Dialect } from '../store/database.js';
 import { auditOperations } from './access/audit.js';
-import { Callers, systemUser } from './access/callers.js';
+import { Callers } from './access/callers.js';
 import { keyOperations } from './access/keys.js';
 import { amendmentOperations } from './amendments/index.js';
 import { listOperations } from './audiences/saved.js';
@@ -61,7 +61,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     fromStore,
     store: world?.store,
     random: world?.random ?? Math.random,
-    actor: () => callers.current ?? systemUser(),
+    caller: () => callers.current,
   });
   const { scope, project, destination } = context;
   const { db } = scope;

@@ -7,6 +7,7 @@ import type { Clock } from '../runtime/clock.js';
 import { insertAuditEntry } from '../store/access/audit.js';
 import { Database, type Dialect, memoryStore } from '../store/database.js';
 import { listScopes, openScope, wholeStoreScope } from '../store/scope.js';
+import { systemUser } from './access/callers.js';
 import type { Context, Place } from './context.js';
 
 /**
@@ -24,7 +25,7 @@ export interface FromStore {
 
 type NamedPlace = Partial<Place> & Pick<Place, 'destination'>;
 
-interface ContextOptions extends Pick<Context, 'random' | 'actor'> {
+interface ContextOptions extends Pick<Context, 'random' | 'caller'> {
   clock: Clock;
   /** The project of the key, or of the settings. */
   project: string | undefined;
@@ -89,7 +90,8 @@ function eventBus(): Pick<Context, 'emit' | 'listen'> {
 }
 
 export async function openContext(settings: Settings, options: ContextOptions): Promise<Context> {
-  const { clock, random, actor, fromStore } = options;
+  const { clock, random, caller, fromStore } = options;
+  const actor = () => caller()?.name ?? systemUser();
   const db = await Database.open(options.store ?? settings.store ?? memoryStore, clock);
   try {
     const named = { project: options.project, destination: destinationOf(settings) };
@@ -105,6 +107,7 @@ export async function openContext(settings: Settings, options: ContextOptions): 
       settings,
       clock,
       random,
+      caller,
       actor,
       audit: (trx, change) => insertAuditEntry(trx, scope, { ...change, actor: actor() }),
       engine: undefined,

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
-import { auditKeptDays } from '../contract/audit.js';
 import { endedStates } from '../contract/states.js';
 import { usageKeptDays } from '../contract/usage.js';
+import { forgetAuditEntries } from './access/audit.js';
 import { dropAudience } from './audiences/audiences.js';
 import { type Result, unpack } from './audiences/rows.js';
 import { sweepCancelled } from './campaigns/cancellation.js';
@@ -40,7 +40,7 @@ export async function applyRetention(own: Scope, stopped: Stopped): Promise<void
     await tidyScope(scope, stopped).catch((error: unknown) => failures.push(error));
   }
   if (failures.length > 0) throw failures[0];
-  await forgetAuditEntries(own, own.db.now() - auditKeptDays * dayMs, stopped);
+  await forgetAuditEntries(own, stopped);
 }
 
 async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
@@ -94,12 +94,6 @@ async function forgetCampaignRows(scope: Scope, nowMs: number, stopped: Stopped)
   for (let due = await old.execute(); due.length > 0 && !stopped(); due = await old.execute())
     for (const { id } of due) if (!stopped()) await scope.db.tidy((trx) => beginRemoval(trx, scope, id));
   await finishRemovals(scope, stopped);
-}
-
-/** The entries of every scope go together, those that belong to the whole store included. */
-async function forgetAuditEntries({ db }: Scope, beforeMs: number, stopped: Stopped): Promise<void> {
-  const any = await db.sql.selectFrom('audit').select('id').where('at', '<', beforeMs).limit(1).executeTakeFirst();
-  if (any) await db.deleteInSteps('audit', (query) => query.where('at', '<', beforeMs), stopped);
 }
 
 async function forgetUnusedAudiences(scope: Scope, beforeMs: number, stopped: Stopped): Promise<void> {

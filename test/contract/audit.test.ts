@@ -53,7 +53,8 @@ test('every operation that is declared to change anything does so only together 
 
   const secrets = ['secret-token'];
   for (const [name, argumentsFor] of Object.entries(calls)) {
-    const call = async () => actingAs(service, 'on-call')[name](...(await argumentsFor(jobs)));
+    const call = async () =>
+      actingAs(service, { name: 'on-call', owner: 'on-call' })[name](...(await argumentsFor(jobs)));
     const before = await contents();
     file.exec("create trigger no_audit before insert on audit begin select raise(abort, 'refused'); end");
     await expect(call(), name).rejects.toMatchObject({ code: 'store-failed' });

@@ -8,15 +8,15 @@ test('operations that overlap each learn their own caller, and one called direct
   const client = {
     async pause(id) {
       for (let turn = 0; turn < id.length; turn++) await nextTurn();
-      return `${id} by ${callers.current}`;
+      return `${id} by ${callers.current?.name}`;
     },
   };
   const service = { ...client, callAs: callers.callsOn(client) };
   const pausing = [
-    actingAs(service, 'ops').pause('slowest'),
-    actingAs(service, 'cron').pause('a'),
+    actingAs(service, { name: 'ops' }).pause('slowest'),
+    actingAs(service, { name: 'cron' }).pause('a'),
     service.pause('bb'),
   ];
   expect(await Promise.all(pausing)).toEqual(['slowest by ops', 'a by cron', 'bb by undefined']);
-  expect(await actingAs(service, 'ops').pause('later')).toBe('later by ops');
+  expect(await actingAs(service, { name: 'ops' }).pause('later')).toBe('later by ops');
 });

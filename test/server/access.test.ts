@@ -4,7 +4,7 @@ import http from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { hello } from '../support/harness.js';
-import { adminKey, sendKey, serverFor } from './support.js';
+import { adminKey, callerOf, sendKey, serverFor } from './support.js';
 
 const nameOf = ({ method, url }) => `${method} ${url}`;
 const probes = ['GET', 'HEAD', 'OPTIONS'].flatMap((method) => [`${method} /healthz`, `${method} /readyz`]);
@@ -20,6 +20,16 @@ const forSenders = [
   'POST /api/thin/events',
   'POST /api/thin/withdrawals',
 ];
+
+const forCampaigns = Object.entries({
+  GET: 'whoami projects overview history openapi.json audiences campaigns uploads/:id/columns campaigns/:id',
+  POST: 'uploads plans drafts drafts/:id/launch campaigns downloads',
+  DELETE: 'uploads/:id drafts/:id',
+  PATCH: 'campaigns/:id',
+})
+  .flatMap(([method, paths]) => paths.split(' ').map((path) => `${method} /api/${path}`))
+  .concat(['message', 'problems', 'recipient', 'results'].map((part) => `GET /api/campaigns/:id/${part}`))
+  .concat(['pause', 'resume', 'cancel', 'amend', 'amend/plan'].map((verb) => `POST /api/campaigns/:id/${verb}`));
 
 describe.concurrent('who may do what', () => {
   test('every route, with no key, a wrong key and each kind of key', async (context) => {
@@ -41,6 +51,12 @@ describe.concurrent('who may do what', () => {
       context.expect(await admitted(authorization, 401)).toEqual(open.toSorted());
     context.expect(await admitted(`Bearer ${sendKey}`, 403)).toEqual([...open, ...forSenders].sort());
     context.expect(await admitted('Bearer key-for-prometheus', 403)).toEqual([...open, 'GET /metrics'].sort());
+    const { key } = (await call('POST', '/api/keys', { name: 'cms', scope: 'campaigns' })).json;
+    context.expect(await admitted(`Bearer ${key}`, 403)).toEqual([...open, ...forCampaigns].sort());
+    // A download address allows no more than the key that asked for it.
+    const { url } = (await callerOf(server.url, key)('POST', '/api/downloads', { path: '/api/suppressions/export' }))
+      .json;
+    context.expect((await call('GET', url, undefined, { authorization: null })).status).toBe(403);
     for (const refusal of [401, 403])
       context.expect(await admitted(`bearer ${adminKey}`, refusal)).toHaveLength(server.routes.length);
   });

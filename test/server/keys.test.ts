@@ -98,6 +98,68 @@ describe.concurrent('named keys', () => {
     expect(await statusOf(chat('POST', '/v1/projects/chat/messages:send', message))).toBe(200);
   });
 
+  test('stop working when they expire, and show their last use', async (context) => {
+    const { expect } = context;
+    const { call, addKey } = await keyedServerFor(context);
+    const [lasting, brief] = [await addKey('lasting', { expires: '90d' }), await addKey('brief', { expires: '1s' })];
+    await addKey('unused');
+    expect(await statusOf(lasting('POST', sendPath, { message: { token: 'a' } }))).toBe(200);
+    const listed = async () => (await call('GET', '/api/keys')).json.keys;
+    await expect.poll(async () => (await listed())[1].lastUsedAtMs).toBeGreaterThan(0);
+    const [, { createdAtMs, expiresAtMs }, unused] = await listed();
+    expect([expiresAtMs - createdAtMs, unused.lastUsedAtMs, unused.expiresAtMs]).toEqual([
+      90 * 86_400_000,
+      undefined,
+      undefined,
+    ]);
+
+    await expect.poll(() => statusOf(brief('GET', '/api/thin/status'))).toBe(401);
+    expect((await brief('POST', sendPath, { message: { token: 'b' } })).json.error.message).toContain('has expired');
+    await expect
+      .poll(async () => (await call('GET', '/api/audit?action=failedSignIn')).json.entries)
+      .toMatchObject([{ subject: 'brief', details: { reason: 'expired-key' } }]);
+  });
+
+  test('for one project learn nothing of the others, from the audit log or from an error', async (context) => {
+    const { expect } = context;
+    const projects = [{ projectId: 'merger', projectNumber: 42 }, { projectId: 'chat' }];
+    const { server, addKey } = await keyedServerFor(context, { projects });
+    await addKey('merger-cms', { projects: ['merger'] });
+    await callerOf(server.url, 'wrong')('GET', '/api/whoami');
+    const chat = await addKey('chat', { scope: 'admin', projects: ['chat'] });
+    for (const query of ['', '?action=addKey', '?subject=merger-cms', '?action=failedSignIn'])
+      expect((await chat('GET', `/api/audit${query}`)).json.entries).toEqual([]);
+
+    const message = { message: { token: 'a' } };
+    const viaApi = (name) => chat('GET', `/api/overview?project=${name}`);
+    const viaFcm = (name) => chat('POST', `/v1/projects/${name}/messages:send`, message);
+    for (const [ask, real, unreal] of [
+      [viaApi, 'merger', 'nothing'],
+      [viaFcm, 'merger', 'nothing'],
+      [viaFcm, '42', '43'],
+    ]) {
+      const [ofReal, ofUnreal] = [await ask(real), await ask(unreal)];
+      expect([ofReal.status, ofReal.text.replace(real, unreal)]).toEqual([403, ofUnreal.text]);
+      expect(ofUnreal.text).not.toContain('merger');
+    }
+  });
+
+  test('are not issued if they could never work', async (context) => {
+    const { expect } = context;
+    const apart = { projectId: 'apart', store: join(tempFolder(context), 'apart.db') };
+    const { call } = await keyedServerFor(context, { projects: [{}, apart] });
+    for (const rights of [{ projects: ['demo-project', 'typo'] }, { projects: ['apart'] }, { scope: 'metrics' }]) {
+      const { json } = await call('POST', '/api/keys', { name: 'k', ...rights });
+      expect(json.error).toMatchObject({
+        code: 'invalid-input',
+        option: 'projects',
+        message: expect.stringContaining('never'),
+      });
+    }
+    expect((await call('GET', '/api/keys')).json.keys).toEqual([]);
+    expect(await statusOf(call('POST', '/api/keys?project=apart', { name: 'k', projects: ['apart'] }))).toBe(201);
+  });
+
   test("a send key's lane and its ban on topics hold at every door", async (context) => {
     const { expect } = context;
     const { server, call, emulator, addKey } = await keyedServerFor(context);

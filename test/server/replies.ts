@@ -1,8 +1,8 @@
 // Every JSON reply that a test gets from the REST API is checked here against the contract's types.
-import { z } from 'zod';
+import { Ajv } from 'ajv';
 import { apiOperations } from '../../src/contract/api.js';
 import { routeOf } from '../../src/contract/http.js';
-import { responsesOf } from '../../src/server/http/openapi.js';
+import { replySchemaOf, schemas } from '../../src/server/http/openapi.js';
 
 /** The published schemas leave room for new fields. Here a field that the contract lacks is a fault. */
 const strictly = (schema) =>
@@ -15,15 +15,15 @@ const routes = Object.entries(apiOperations)
   // A fixed segment wins over a parameter, as it does in the router.
   .sort((a, b) => Number(a.path.includes(':')) - Number(b.path.includes(':')));
 
-const schemas = new Map();
+const ajv = new Ajv({ strict: false, validateSchema: false, inlineRefs: false, code: { optimize: false } });
+ajv.addSchema({ components: { schemas: strictly(schemas.named) } }, 'api');
+const validators = new Map();
 
-function schemaOf({ name, operation }, status) {
-  const key = `${name} ${status}`;
-  if (!schemas.has(key)) {
-    const responses = responsesOf(name, operation);
-    schemas.set(key, z.fromJSONSchema(strictly(responses[status] ?? responses.default)));
-  }
-  return schemas.get(key);
+export function checkSchema(schema, json, what) {
+  const key = JSON.stringify(strictly(schema)).replaceAll('"#/components', '"api#/components');
+  if (!validators.has(key)) validators.set(key, ajv.compile(JSON.parse(key)));
+  const validate = validators.get(key);
+  if (!validate(json)) throw new Error(`${what} breaks the contract:\n${JSON.stringify(validate.errors, null, 1)}`);
 }
 
 export function checkReply(method, url, status, json) {
@@ -32,6 +32,7 @@ export function checkReply(method, url, status, json) {
     (one) => one.method === method && new RegExp(`^${one.path.replace(/:\w+/g, '[^/]+')}$`).test(path),
   );
   if (!route) return;
-  const { error } = schemaOf(route, status).safeParse(json);
-  if (error) throw new Error(`The ${status} reply of ${route.name} breaks the contract:\n${z.prettifyError(error)}`);
+  const isSuccess = (route.operation.statuses ?? [200]).includes(status);
+  const schema = isSuccess ? replySchemaOf(route.name, route.operation) : { $ref: '#/components/schemas/ApiError' };
+  checkSchema(schema, json, `The ${status} reply of ${route.name}`);
 }

@@ -40,15 +40,31 @@ function add(name: string, flags: KeyOptions & { project?: string }, command: Co
 function list(_flags: unknown, command: Command): Promise<void> {
   return withClient(command, toExistingStore, async (client) => {
     const keys = await client.keys();
-    const columns = ['Key', 'Scope', 'Projects', 'Lane', 'Topics', 'Added', 'By'];
+    const columns = ['Key', 'Scope', 'Projects', 'Lane', 'Topics', 'Added', 'By', 'Expires', 'Last used'];
     print({ keys }, ...(await tableLines({ columns, rows: keys.map(rowOf) }, 'No named keys yet.')));
   });
 }
 
-function rowOf({ name, scope, projects, priority, denyTopics, createdAtMs, createdBy }: KeyInfo): string[] {
+function expiryOf({ expiresAtMs }: KeyInfo): string {
+  if (expiresAtMs === undefined) return 'never';
+  return expiresAtMs <= Date.now() ? 'expired' : clockTime(expiresAtMs);
+}
+
+function rowOf(key: KeyInfo): string[] {
+  const { name, scope, projects, priority, denyTopics, createdAtMs, createdBy, lastUsedAtMs } = key;
+  const lastUse = lastUsedAtMs === undefined ? '-' : clockTime(lastUsedAtMs);
   const sends = scope === 'send' || scope === 'admin';
   const sending = sends ? [priority ?? 'normal', denyTopics ? 'denied' : 'allowed'] : ['-', '-'];
-  return [name, scope, projects?.join(', ') ?? 'all', ...sending, clockTime(createdAtMs), createdBy];
+  return [
+    name,
+    scope,
+    projects?.join(', ') ?? 'all',
+    ...sending,
+    clockTime(createdAtMs),
+    createdBy,
+    expiryOf(key),
+    lastUse,
+  ];
 }
 
 function revoke(name: string, _flags: unknown, command: Command): Promise<void> {

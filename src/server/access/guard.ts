@@ -2,9 +2,12 @@
 import { Http2ServerRequest } from 'node:http2';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { ApiRoute } from '../http/openapi.js';
 import { HttpRefusal } from '../http/refusals.js';
 import { limits } from '../limits.js';
-import type { Access, Caller, Keys } from './keys.js';
+import type { Source } from './access-log.js';
+import type { Authenticator } from './authenticator.js';
+import { type Access, admit, type Caller } from './keys.js';
 import type { Tickets } from './tickets.js';
 
 declare module 'fastify' {
@@ -14,6 +17,8 @@ declare module 'fastify' {
   }
   interface FastifyContextConfig {
     access?: Access;
+    /** For a route that follows from the contract. */
+    api?: ApiRoute;
     /** A balancer's check, which may name any host, or none. */
     probe?: boolean;
     /** A ticket from /api/downloads may stand in for the key. */
@@ -46,7 +51,7 @@ function checkHost({ hostname }: FastifyRequest, allowed: string[] | 'any'): voi
   );
 }
 
-/** No answer carries CORS headers either, and no cookie is set, so another site has nothing to ride on. */
+/** A browser sends a sign-in proxy's cookie with other sites' requests too. No answer carries CORS headers either. */
 function checkSite({ headers, host }: FastifyRequest): void {
   const { 'sec-fetch-site': site, origin } = headers;
   const foreign = site ? site !== 'same-origin' && site !== 'none' : origin && URL.parse(origin)?.host !== host;
@@ -56,14 +61,19 @@ function checkSite({ headers, host }: FastifyRequest): void {
 const hasArrived = ({ raw }: FastifyRequest) =>
   raw.complete || (raw instanceof Http2ServerRequest && Boolean(raw.stream.state.remoteClose));
 
+export const sourceOf = ({ headers, raw }: FastifyRequest): Source => ({
+  headers,
+  peer: () => raw.socket.remoteAddress,
+});
+
 interface GuardOptions {
-  keys: Keys;
+  authenticator: Authenticator;
   tickets: Tickets;
   allowedHosts: string[] | 'any';
   isDraining(): boolean;
 }
 
-export function guard(app: FastifyInstance, { keys, tickets, allowedHosts, isDraining }: GuardOptions): void {
+export function guard(app: FastifyInstance, { authenticator, tickets, allowedHosts, isDraining }: GuardOptions): void {
   app.decorateRequest('caller');
   app.addHook('onRequest', async (request, reply) => {
     const { access = 'admin', probe, download, streamed } = request.routeOptions.config;
@@ -71,7 +81,7 @@ export function guard(app: FastifyInstance, { keys, tickets, allowedHosts, isDra
     if (!probe) checkHost(request, allowedHosts);
     if (access === 'open') return;
     const holder = download ? tickets.holderOf(request.url) : undefined;
-    request.caller = holder ?? keys.admit(request.headers.authorization, access);
+    request.caller = admit(holder ?? (await authenticator.byKeyOrToken(sourceOf(request))), access);
     checkSite(request);
     if (request.method === 'GET') return;
     const cutIfUnfinished = () => hasArrived(request) || reply.raw.destroy();

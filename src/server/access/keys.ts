@@ -1,16 +1,18 @@
 // Who is calling, and what their key allows.
 import { randomBytes } from 'node:crypto';
+import { isAllowed, type Scopes } from '../../contract/declare.js';
 import { invalid } from '../../contract/errors.js';
 import { digestOfKey } from '../../contract/key-digest.js';
 import type { KeyRights, KeyScope } from '../../contract/keys.js';
 import type { SingleRequest } from '../../contract/singles.js';
 import { lanes } from '../../contract/states.js';
 import { HttpRefusal } from '../http/refusals.js';
+import { FailedSignIn } from './failed-sign-in.js';
 
 /** Who may use a route. An admin key may use them all. */
-export type Access = KeyScope | 'open';
+export type Access = Scopes | 'open';
 
-/** Whose key a request came with. The log and the audit log know it by `name`. */
+/** Whose key or token a request came with. The log and the audit log know it by `name`. */
 export interface Caller extends KeyRights {
   digest: string;
   /** Which of this server's projects it may use. Absent for all of them. */
@@ -22,7 +24,9 @@ export type FixedKeys = Partial<Record<KeyScope, readonly string[]>>;
 
 export const randomSecret = () => randomBytes(24).toString('base64url');
 
-const bearerOf = (authorization = '') => /^Bearer +(\S+) *$/i.exec(authorization)?.[1];
+export const bearerOf = (authorization = '') => /^Bearer +(\S+) *$/i.exec(authorization)?.[1];
+
+const hasExpired = ({ expiresAtMs }: Caller) => expiresAtMs !== undefined && expiresAtMs <= Date.now();
 
 /**
  * The keys that a server accepts: those from its variables, and its stores' named keys as they were last read. Checking
@@ -31,6 +35,8 @@ const bearerOf = (authorization = '') => /^Bearer +(\S+) *$/i.exec(authorization
 export class Keys {
   #fixed = new Map<string, Caller>();
   #named = new Map<string, Caller>();
+  /** Hears of each request that comes with a named key. */
+  onNamedUse: (caller: Caller) => void = () => {};
 
   constructor(byScope: FixedKeys) {
     this.setFixed(byScope);
@@ -45,7 +51,7 @@ export class Keys {
           throw invalid(`One of the ${scope} keys is empty, or holds a space or a character that a header cannot`);
         const digest = digestOfKey(key);
         if (fixed.has(digest)) throw invalid(`One of the ${scope} keys is given twice. Each key has one role`);
-        fixed.set(digest, { name: `${scope} key`, scope, denyTopics: false, digest });
+        fixed.set(digest, { name: `${scope} key`, owner: `${scope} key`, scope, denyTopics: false, digest });
       }
     }
     this.#fixed = fixed;
@@ -55,32 +61,44 @@ export class Keys {
     this.#named = new Map(callers.map((caller) => [caller.digest, caller]));
   }
 
+  /** The key, if it is still good. */
   withDigest(digest: string): Caller | undefined {
-    return this.#fixed.get(digest) ?? this.#named.get(digest);
+    const caller = this.#fixed.get(digest) ?? this.#named.get(digest);
+    return caller && !hasExpired(caller) ? caller : undefined;
   }
 
-  /** Who sent this `Authorization` header. Throws unless they may use such a route. */
-  admit(authorization: string | undefined, access: KeyScope): Caller {
-    const key = bearerOf(authorization);
-    if (!key) throw new HttpRefusal('unauthorized', 'pushpace needs its key, as "Authorization: Bearer KEY"');
-    const caller = this.withDigest(digestOfKey(key));
-    if (!caller) throw new HttpRefusal('unauthorized', "The bearer is not one of this pushpace server's keys");
-    if (caller.scope !== 'admin' && caller.scope !== access)
-      throw new HttpRefusal('forbidden', `This is a ${caller.scope}-only key, which cannot use this route`);
-    // The metrics tell of every project.
-    if (access === 'metrics' && caller.served) throw onlySomeProjects();
-    return caller;
+  has(key: string): boolean {
+    return this.withDigest(digestOfKey(key)) !== undefined;
   }
+
+  /** Whose key is in this `Authorization` header. */
+  identify(authorization: string | undefined): Caller {
+    const key = bearerOf(authorization);
+    if (!key) throw new HttpRefusal('unauthorized', 'pushpace needs its key, as "Authorization: Bearer KEY"', 'apiKey');
+    const digest = digestOfKey(key);
+    const fixed = this.#fixed.get(digest);
+    if (fixed) return fixed;
+    const named = this.#named.get(digest);
+    if (!named) throw new FailedSignIn('unknown-key');
+    if (hasExpired(named)) throw new FailedSignIn('expired-key', named);
+    this.onNamedUse(named);
+    return named;
+  }
+}
+
+/** Throws unless the caller may use such a route. */
+export function admit(caller: Caller, access: Scopes): Caller {
+  if (!isAllowed(caller.scope, access))
+    throw new HttpRefusal('forbidden', `The scope "${caller.scope}" does not allow this route`);
+  // The metrics tell of every project.
+  if (access === 'metrics' && caller.served) throw onlySomeProjects();
+  return caller;
 }
 
 export const onlySomeProjects = () =>
-  new HttpRefusal('forbidden', 'This key is for some projects only, and this route concerns them all');
+  new HttpRefusal('forbidden', 'This route concerns every project, and you may use only some');
 
 export const mayUse = ({ served }: Caller, project: string): boolean => served?.includes(project) ?? true;
-
-export function checkProjectAllowed(caller: Caller, project: string): void {
-  if (!mayUse(caller, project)) throw new HttpRefusal('forbidden', `This key is not for the project "${project}"`);
-}
 
 /** The lane of the caller's single sends that name none, if its key has one. */
 export const laneOf = ({ priority }: Caller): number | undefined => priority && lanes.indexOf(priority);

@@ -1,17 +1,15 @@
 import type { LocalClient } from '../../client/local.js';
 import type { Settings } from '../../contract/settings.js';
-import { storeKind } from '../../contract/store-location.js';
 import type { Caller, Keys } from './keys.js';
+import { type ServedStore, storesOf } from './stores.js';
 
 const everyMs = 500;
+/** How often a key that is in use has that written to its store. */
+const lastUseEveryMs = 60_000;
 
 type StoredKeys = Awaited<ReturnType<LocalClient['keysWithDigests']>>;
 
-/** One of the stores that the server's projects are in. */
-interface KeyStore {
-  /** Any one of its projects' services. */
-  service: LocalClient;
-  projects: string[];
+interface KeyStore extends ServedStore {
   keys: StoredKeys;
   isReading: boolean;
   /** Reads are numbered, so that a slow one cannot bring back a key that a later one found revoked. */
@@ -24,25 +22,25 @@ interface KeyStore {
  * cannot be read its keys stay as they were, and the others' are still followed.
  */
 export class NamedKeys {
-  readonly #stores = new Map<string, KeyStore>();
+  #stores: KeyStore[] = [];
+  readonly #useWrittenAtMs = new WeakMap<Caller, number>();
   #timer: NodeJS.Timeout | undefined;
   readonly #keys: Keys;
 
   constructor(keys: Keys) {
     this.#keys = keys;
+    keys.onNamedUse = (caller) => this.#noteUse(caller);
   }
 
   async start(projects: readonly { service: LocalClient; settings: Settings }[]): Promise<void> {
-    for (const { service, settings } of projects) {
-      const place = settings.store ?? ':memory:';
-      // Each project that is kept in memory has a store of its own.
-      const name = storeKind(place) === 'memory' ? `${place} ${service.project}` : place;
-      const known = this.#stores.get(name);
-      const store = known ?? { service, projects: [], keys: [], isReading: false, readsBegun: 0, latestRead: 0 };
-      store.projects.push(service.project);
-      this.#stores.set(name, store);
-    }
-    await Promise.all([...this.#stores.values()].map((store) => this.#read(store)));
+    this.#stores = storesOf(projects).map((store) => ({
+      ...store,
+      keys: [],
+      isReading: false,
+      readsBegun: 0,
+      latestRead: 0,
+    }));
+    await Promise.all(this.#stores.map((store) => this.#read(store)));
     this.#timer = setInterval(() => this.#poll(), everyMs).unref();
   }
 
@@ -52,13 +50,20 @@ export class NamedKeys {
 
   /** For after a change to the keys of this project's store. It never throws, since the next poll makes up for it. */
   async refresh(project: string): Promise<void> {
-    for (const store of this.#stores.values())
-      if (store.projects.includes(project)) await this.#read(store).catch(() => {});
+    for (const store of this.#stores) if (store.projects.includes(project)) await this.#read(store).catch(() => {});
+  }
+
+  #noteUse(caller: Caller): void {
+    const nowMs = performance.now();
+    if (nowMs - (this.#useWrittenAtMs.get(caller) ?? Number.NEGATIVE_INFINITY) < lastUseEveryMs) return;
+    this.#useWrittenAtMs.set(caller, nowMs);
+    for (const { service, keys } of this.#stores)
+      if (keys.some(({ digest }) => digest === caller.digest)) service.noteKeyUse(caller.digest).catch(() => {});
   }
 
   #poll(): void {
     // The engine reports a failing store.
-    for (const store of this.#stores.values()) if (!store.isReading) this.#read(store).catch(() => {});
+    for (const store of this.#stores) if (!store.isReading) this.#read(store).catch(() => {});
   }
 
   async #read(store: KeyStore): Promise<void> {
@@ -76,11 +81,11 @@ export class NamedKeys {
   }
 
   #callers(): Caller[] {
-    const stores = [...this.#stores.values()];
+    const stores = this.#stores;
     const projectCount = stores.reduce((count, { projects }) => count + projects.length, 0);
     const callers = new Map<string, Caller & { served: string[] }>();
     for (const { keys, projects } of stores) {
-      for (const { createdAtMs, createdBy, ...key } of keys) {
+      for (const { createdAtMs, createdBy, lastUsedAtMs, ...key } of keys) {
         // Two addresses may lead to one store.
         const caller = callers.get(key.digest) ?? { ...key, served: [] };
         caller.served.push(...projects.filter((project) => key.projects?.includes(project) ?? true));

@@ -64,7 +64,7 @@ export function campaignApi(needs: CampaignNeeds, project: Project, service: Loc
   function takeDraft(draft: string): LocalClient {
     for (const other of projects.all) {
       const holder = mayUse(caller, other.service.project) ? other.drafts.take(draft) : undefined;
-      if (holder) return actingAs(holder, caller.name);
+      if (holder) return actingAs(holder, caller);
     }
     return service;
   }

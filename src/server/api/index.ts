@@ -5,9 +5,10 @@ import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
 import { type Caller, mayUse } from '../access/keys.js';
 import type { NamedKeys } from '../access/named-keys.js';
+import { storesOf } from '../access/stores.js';
 import type { Tickets } from '../access/tickets.js';
 import type { Traffic } from '../monitoring/traffic.js';
-import type { Project } from '../projects.js';
+import type { Project, Projects } from '../projects.js';
 import { type CampaignNeeds, campaignApi } from './campaigns.js';
 import { messageApi } from './messages.js';
 import { type RolloutRoutes, rolloutApi } from './rollouts.js';
@@ -22,10 +23,21 @@ interface Needs extends CampaignNeeds {
   traffic: Traffic;
 }
 
+/** The metrics tell of every project, so a key that lacks one of them is always refused. */
+function checkReadsMetrics({ all }: Projects, project: string, limitedTo: string[] | undefined): void {
+  const inStore = storesOf(all).find(({ projects }) => projects.includes(project))?.projects;
+  if (all.every(({ service }) => inStore?.includes(service.project) && (limitedTo?.includes(service.project) ?? true)))
+    return;
+  throw invalid(
+    "The key could never read this server's metrics, which cover projects that it is not for. Give it every project or, if they are in several stores, use PUSHPACE_METRICS_KEYS",
+    { option: 'projects' },
+  );
+}
+
 export function projectApi(needs: Needs, project: Project, caller: Caller): Api {
   const { projects, namedKeys, tickets, routes, traffic, log } = needs;
   const { monitor } = project;
-  const service = actingAs(project.service, caller.name);
+  const service = actingAs(project.service, caller);
   const refreshKeys = () => namedKeys.refresh(service.project);
   const countTaken = (messages: number) => traffic.countMessages(caller, service.project, messages);
   return {
@@ -45,9 +57,13 @@ export function projectApi(needs: Needs, project: Project, caller: Caller): Api 
         .filter(({ project }) => mayUse(caller, project)),
     history: async (only) => monitor.history(only?.since),
     controls: async () => (await service.overview()).controls,
+    audit: (filter) => service.audit(filter, { projectOnly: caller.projects !== undefined }),
 
     // This server follows a change of keys before it replies. The others do within two seconds.
-    addKey: (name, options) => service.addKey(name, options).finally(refreshKeys),
+    async addKey(name, options) {
+      if (options?.scope === 'metrics') checkReadsMetrics(projects, service.project, options.projects);
+      return service.addKey(name, options).finally(refreshKeys);
+    },
     revokeKey: (name) => service.revokeKey(name).finally(refreshKeys),
 
     async setControls(change) {

@@ -6,7 +6,8 @@ import { toRequest } from '../../client/singles.js';
 import { inTraceOf } from '../../client/tracing.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { JsonLoss, parseExactly } from '../../text/json-text.js';
-import { type Caller, checkProjectAllowed, checkTargetAllowed, type Keys, laneOf } from '../access/keys.js';
+import type { Authenticator } from '../access/authenticator.js';
+import { admit, type Caller, checkTargetAllowed, laneOf } from '../access/keys.js';
 import type { Exchange, Reply } from '../http/front.js';
 import { HttpRefusal, tooLarge } from '../http/refusals.js';
 import { limits } from '../limits.js';
@@ -26,15 +27,14 @@ export const isCompatible = (path: string) => path.startsWith('/v1') || /^[^?]*\
 function checkHead(caller: Caller, projects: Projects, { method, path, headers }: Exchange) {
   const name = method === 'POST' ? sendPath.exec(path)?.[1] : undefined;
   if (!name) throw invalid("Of FCM's API, pushpace serves only POST /v1/projects/PROJECT/messages:send");
-  const project = projects.byIdOrNumber(name.replace(/%3A/gi, ':'));
-  checkProjectAllowed(caller, project.service.project);
+  const project = projects.byIdOrNumber(caller, name.replace(/%3A/gi, ':'));
   // Checked apart from the message, so that a bad header is never reported as a bad message.
   const options = optionsOf(headers);
   options.priority ??= laneOf(caller);
   return { project, options };
 }
 
-export function compatibleEndpoint(keys: Keys, projects: Projects, traffic: Traffic, log: Logger) {
+export function compatibleEndpoint(authenticator: Authenticator, projects: Projects, traffic: Traffic, log: Logger) {
   const logFailure = failureLog(log);
   return (exchange: Exchange): void => {
     const arrivedAtMs = performance.now();
@@ -44,7 +44,7 @@ export function compatibleEndpoint(keys: Keys, projects: Projects, traffic: Traf
       exchange.reply(answer);
     };
     try {
-      const caller = keys.admit(exchange.headers.authorization, 'send');
+      const caller = admit(authenticator.byKey(exchange), 'send');
       known = caller;
       const { project, options } = checkHead(caller, projects, exchange);
       readBody(exchange, reply, (bytes) => {

@@ -1,6 +1,5 @@
 // The framework that serves everything but the FCM-compatible endpoint: its parsers, its refusals and its list of routes.
 
-import swagger from '@fastify/swagger';
 import { type FastifyError, type FastifyReply, type FastifyRequest, fastify } from 'fastify';
 import type { Logger } from 'pino';
 import { invalid, PushpaceError } from '../../contract/errors.js';
@@ -11,7 +10,6 @@ import { limits } from '../limits.js';
 import { failureLog } from '../monitoring/logs.js';
 import type { Traffic } from '../monitoring/traffic.js';
 import { limitBodies } from './body-budget.js';
-import { aboutApi } from './openapi.js';
 import { refusalOf, tooLarge } from './refusals.js';
 import { validatorCompiler } from './validation.js';
 
@@ -50,8 +48,6 @@ export async function createApp(log: Logger, traffic: Traffic) {
     frameworkErrors: refuse,
   });
   app.setValidatorCompiler(validatorCompiler());
-  // Replies are typed where they are made. Their schemas are for the OpenAPI document.
-  app.setSerializerCompiler(() => (data) => JSON.stringify(data));
   app.setErrorHandler(refuse);
   app.setNotFoundHandler(async (request, reply) => {
     const advice = 'There is no such route. /api/openapi.json lists them';
@@ -80,6 +76,5 @@ export async function createApp(log: Logger, traffic: Traffic) {
   );
   limitBodies(app);
 
-  await app.register(swagger, { openapi: aboutApi() });
   return { app, routes };
 }

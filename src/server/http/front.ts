@@ -22,6 +22,8 @@ export interface Exchange {
   path: string;
   headers: IncomingHttpHeaders;
   body: Readable;
+  /** The address at the other end of its connection. */
+  peer(): string | undefined;
   /** Whatever is still to come of the body is not read. */
   reply(reply: Reply): void;
 }
@@ -150,7 +152,7 @@ export class Front {
         if (this.#draining || !request.complete) headers.connection = 'close';
         response.writeHead(status, headers).end(body);
       };
-      direct({ method, path, headers, body: request, reply });
+      direct({ method, path, headers, body: request, peer: () => request.socket.remoteAddress, reply });
     });
   }
 
@@ -182,7 +184,7 @@ export class Front {
         if (method !== 'HEAD') stream.end(body);
         if (!stream.readableEnded) endUnread(stream);
       };
-      direct({ method, path, headers, body: stream, reply });
+      direct({ method, path, headers, body: stream, peer: () => stream.session?.socket.remoteAddress, reply });
     });
   }
 }

@@ -8,6 +8,7 @@ export class HttpRefusal extends Error {
   constructor(
     readonly code: Exclude<RefusalCode, PushpaceError['code']>,
     message: string,
+    readonly option?: string,
   ) {
     super(message);
   }
@@ -25,6 +26,7 @@ const statuses: Record<RefusalCode, number> = {
   halted: 503,
   'store-failed': 503,
   closed: 503,
+  unavailable: 503,
 };
 
 const headersOf: Partial<Record<RefusalCode, Record<string, string>>> = {
@@ -34,6 +36,7 @@ const headersOf: Partial<Record<RefusalCode, Record<string, string>>> = {
   halted: { 'retry-after': '30' },
   'store-failed': { 'retry-after': '5' },
   closed: { 'retry-after': '1' },
+  unavailable: { 'retry-after': '5' },
 };
 
 export function refusalOf(error: unknown) {
@@ -45,7 +48,7 @@ export function refusalOf(error: unknown) {
   const reply = json?.maybeDone
     ? { status: 504, headers: {} }
     : { status: statuses[code], headers: headersOf[code] ?? {} };
-  return { ...json, code, message, ...reply };
+  return { ...json, option: known ? error.option : undefined, code, message, ...reply };
 }
 
 export const tooLarge = (what: string, bytes: number) =>

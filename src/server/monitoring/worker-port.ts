@@ -2,7 +2,7 @@
 import type { LocalClient } from '../../client/local.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { Settings } from '../../contract/settings.js';
-import { type FixedKeys, Keys } from '../access/keys.js';
+import { admit, type FixedKeys, Keys } from '../access/keys.js';
 import { NamedKeys } from '../access/named-keys.js';
 import { type Exchange, Front, type Reply, urlOf } from '../http/front.js';
 import { refusalOf } from '../http/refusals.js';
@@ -55,7 +55,7 @@ export async function openWorkerPort(
         return jsonReply(code, body);
       }
       case 'GET /metrics':
-        keys.admit(headers.authorization, 'metrics');
+        admit(keys.identify(headers.authorization), 'metrics');
         return { status: 200, headers: { 'content-type': metrics.contentType }, body: await metrics.metrics() };
       default:
         // Never a 404, which an Admin SDK that was pointed here by mistake would read as a dead token.

@@ -29,18 +29,21 @@ const fileOptions = {
 const upload: Operation = {
   route: 'POST /api/uploads',
   summary: "Upload an audience file: the body is the file's bytes",
-  scope: 'admin',
+  scope: 'campaigns',
   changes: false,
   options: { name: { schema: { type: 'string', pattern: String.raw`^\P{C}{1,1000}$` }, help: 'a file name' } },
   inQuery: true,
+  file: 'upload',
   statuses: [201],
 };
 
 const results: Operation = {
   route: 'GET /api/campaigns/:id/results',
-  summary: 'One record for each recipient',
-  scope: 'read',
+  summary: 'One record for each recipient. In NDJSON, each line is a ResultRecord',
+  scope: ['read', 'campaigns'],
   changes: false,
+  recordedAs: 'export',
+  file: 'download',
   args: { id: kinds.name },
   options: {
     ...fileOptions,
@@ -53,6 +56,8 @@ const deadTokens: Operation = {
   summary: 'Export the dead tokens',
   scope: 'read',
   changes: false,
+  recordedAs: 'export',
+  file: 'download',
   options: { ...fileOptions, since: kinds.unixMs },
 };
 
@@ -61,6 +66,8 @@ const suppressions: Operation = {
   summary: 'Export the suppressions',
   scope: 'read',
   changes: false,
+  recordedAs: 'export',
+  file: 'download',
   options: { ...fileOptions, category: kinds.category },
 };
 
@@ -109,17 +116,17 @@ async function uploadRoute(app: FastifyInstance, projects: Projects, uploads: Up
 
 async function downloadRoutes(app: FastifyInstance, projects: Projects): Promise<void> {
   app.addHook('onRoute', ({ config }) => void Object.assign(config ?? {}, { download: true }));
-  addRoute(app, projects, 'file', results, ({ service }, args, _, reply) => {
+  addRoute(app, projects, 'results', results, ({ service }, args, _, reply) => {
     const [id, options] = args as [string, FileOptions & ResultFilter];
     const pages = service.results(id, { outcomes: options.outcomes });
     return download(reply, `${service.project}-${id}-results`, options, pages, exportResults);
   });
-  addRoute(app, projects, 'file', suppressions, ({ service }, args, _, reply) => {
+  addRoute(app, projects, 'allSuppressions', suppressions, ({ service }, args, _, reply) => {
     const [options] = args as [FileOptions & { category?: string }];
     const pages = service.allSuppressions({ category: options.category });
     return download(reply, `${service.project}-suppressions`, options, pages, exportSuppressions);
   });
-  addRoute(app, projects, 'file', deadTokens, ({ service }, args, _, reply) => {
+  addRoute(app, projects, 'deadTokens', deadTokens, ({ service }, args, _, reply) => {
     const [options] = args as [FileOptions & { since?: number }];
     const pages = service.deadTokens({ sinceMs: options.since });
     return download(reply, `${service.project}-dead-tokens`, options, pages, exportDeadTokens);

@@ -1,4 +1,4 @@
-// The routes that follow from the contract, with their validation and their entries in the OpenAPI document.
+// The routes that follow from the contract, with their validation.
 
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
@@ -10,14 +10,13 @@ import { objectSchema } from '../../contract/kinds.js';
 import { flag, optional } from '../../contract/values.js';
 import { type Caller, onlySomeProjects } from '../access/keys.js';
 import { refuseOptionHeaders } from '../compatible/option-headers.js';
-import { responsesOf } from '../http/openapi.js';
 import { limits } from '../limits.js';
 import type { Project, Projects } from '../projects.js';
 
 type Values = Record<string, unknown>;
 type Handler = (project: Project, args: unknown[], request: FastifyRequest, reply: FastifyReply) => Promise<unknown>;
 
-const projectSchema = { type: 'string', description: 'Default: the first' };
+const projectSchema = { type: 'string' };
 
 /** Unknown fields are refused, in a query too: a mistyped `project` would otherwise mean the first. */
 function schemaOf(inputs: Input[], place: Place, more = {}): JsonSchema {
@@ -57,19 +56,17 @@ export function addRoute(
   const inQuery = inputs.filter(({ place }) => place === 'query');
   const stated = inputs.filter((input) => input !== chosen);
   for (const choice of (chosen?.field.schema.enum as string[] | undefined) ?? [undefined]) {
+    const url = choice ? path.replace(/:\w+$/, choice) : path;
     app.route({
       method,
-      url: choice ? path.replace(/:\w+$/, choice) : path,
-      config: { access: operation.scope },
+      url,
+      config: { access: operation.scope, api: { name, operation, path: url, choice, inputs: stated } },
       bodyLimit: operation.large ? limits.listBytes : limits.messageBytes,
       schema: {
-        tags: [path.split('/')[2] as string],
-        summary: choice ? `${operation.summary}: ${choice}` : operation.summary,
         params: schemaOf(stated, 'path'),
         querystring: schemaOf(stated, 'query', { project: projectSchema }),
         ...(takes('header') && { headers: { ...schemaOf(stated, 'header'), additionalProperties: true } }),
         ...(takes('body') && { body: schemaOf(stated, 'body') }),
-        response: responsesOf(name, operation),
       },
       async preValidation(request) {
         const query = request.query as Values;
@@ -114,7 +111,7 @@ export function operationRoutes(
     addRoute(app, projects, name, operation, async (project, args, request, reply) => {
       const { caller } = request;
       const result = await Reflect.apply(apiFor(project, caller)[name as keyof Api], undefined, args);
-      if (operation.changes && operation.scope === 'admin')
+      if (operation.changes && operation.scope !== 'send')
         log.info(
           { project: project.service.project, caller: caller.name, operation: name, path: request.url },
           'changed',

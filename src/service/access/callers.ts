@@ -1,6 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { hostname, userInfo } from 'node:os';
 import type { OperationName, ServiceClient } from '../../contract/index.js';
+import type { KeyRights } from '../../contract/keys.js';
+
+/** Who asked for an operation through a server. */
+export type Actor = Pick<KeyRights, 'name' | 'owner'>;
 
 /** Such as `deploy@web-1`. */
 export function systemUser(): string {
@@ -14,16 +18,16 @@ export function systemUser(): string {
 
 /** Lets an operation learn who asked for it, however many run at once, with no argument to pass down. */
 export class Callers {
-  readonly #storage = new AsyncLocalStorage<string>();
+  readonly #storage = new AsyncLocalStorage<Actor>();
   #running = 0;
 
-  get current(): string | undefined {
+  get current(): Actor | undefined {
     return this.#storage.getStore();
   }
 
   /** Returns a function that calls one of the client's operations for a named caller. */
   callsOn(client: ServiceClient) {
-    return async (caller: string, name: OperationName, args: unknown[]): Promise<unknown> => {
+    return async (caller: Actor, name: OperationName, args: unknown[]): Promise<unknown> => {
       this.#running++;
       try {
         return await this.#storage.run(caller, () => Reflect.apply(client[name], client, args));

@@ -23,6 +23,14 @@ export async function insertApiKey(trx: Sql, { name, digest, ...info }: StoredKe
   return inserted !== undefined;
 }
 
+/** Nothing else in a key ever changes, so two writers cannot undo each other. */
+export async function setLastUse(trx: Sql, digest: string, lastUsedAtMs: number): Promise<void> {
+  const key = await trx.selectFrom('api_keys').select('info').where('digest', '=', digest).executeTakeFirst();
+  if (!key) return;
+  const info = JSON.stringify({ ...JSON.parse(key.info), lastUsedAtMs });
+  await trx.updateTable('api_keys').set({ info }).where('digest', '=', digest).execute();
+}
+
 /** False if there is none of that name. */
 export async function deleteApiKey(trx: Sql, name: string): Promise<boolean> {
   const deleted = await trx.deleteFrom('api_keys').where('name', '=', name).returning('name').executeTakeFirst();

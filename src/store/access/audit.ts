@@ -1,5 +1,6 @@
+import { hash } from 'node:crypto';
 import { sql } from 'kysely';
-import type { AuditEntry } from '../../contract/audit.js';
+import { type AuditEntry, accessActions, auditKeptDays, maxAccessEntries } from '../../contract/audit.js';
 import type { Sql } from '../database.js';
 import { type Scope, wholeStore } from '../scope.js';
 
@@ -14,6 +15,10 @@ export interface NewAuditEntry {
   /** The change is to the whole store, so every project's log shows it. */
   allProjects?: boolean;
 }
+
+/** What stands in the log for a target or a user id. Whoever knows one can find its entries, and the log gives away none. */
+export const personalSubject = ({ salt }: Scope, who: string) =>
+  `person-${hash('sha256', `${salt} ${who}`).slice(0, 16)}`;
 
 /** It takes no lock, so it may come anywhere in a transaction. */
 export async function insertAuditEntry(trx: Sql, scope: Scope, entry: NewAuditEntry): Promise<void> {
@@ -52,15 +57,20 @@ export interface AuditQuery {
   subject?: string;
   before?: number;
   limit: number;
+  /** Leaves out what belongs to the whole store. */
+  projectOnly: boolean;
 }
 
 /** The newest first. */
 export async function listAuditEntries(scope: Scope, filter: AuditQuery): Promise<AuditEntry[]> {
-  let query = scope.db.sql.selectFrom('audit').selectAll().where('scope', 'in', [scope.id, wholeStore]);
-  for (const column of ['actor', 'action', 'subject'] as const) {
+  const scopes = filter.projectOnly ? [scope.id] : [scope.id, wholeStore];
+  let query = scope.db.sql.selectFrom('audit').selectAll().where('scope', 'in', scopes);
+  for (const column of ['actor', 'action'] as const) {
     const wanted = filter[column];
     if (wanted !== undefined) query = query.where(column, '=', wanted);
   }
+  if (filter.subject !== undefined)
+    query = query.where('subject', 'in', [filter.subject, personalSubject(scope, filter.subject)]);
   if (filter.before !== undefined) query = query.where('id', '<', filter.before);
   const rows = await query.orderBy('id', 'desc').limit(filter.limit).execute();
   return rows.map(({ id, at, actor, action, subject, details }) => ({
@@ -71,4 +81,23 @@ export async function listAuditEntries(scope: Scope, filter: AuditQuery): Promis
     subject,
     details: JSON.parse(details),
   }));
+}
+
+/** Old entries go from every scope together. Each of the `accessActions` has a limit of its own, so none can push out another. */
+export async function forgetAuditEntries({ db, id }: Scope, stopped: () => boolean): Promise<void> {
+  const entries = db.sql.selectFrom('audit').select('id');
+  const beforeMs = db.now() - auditKeptDays * 24 * 60 * 60_000;
+  if (await entries.where('at', '<', beforeMs).limit(1).executeTakeFirst())
+    await db.deleteInSteps('audit', (query) => query.where('at', '<', beforeMs), stopped);
+  for (const action of accessActions) {
+    const scope = action === 'failedSignIn' ? wholeStore : id;
+    const newestFirst = entries.where('scope', '=', scope).where('action', '=', action).orderBy('id', 'desc');
+    const surplus = await newestFirst.limit(1).offset(maxAccessEntries).executeTakeFirst();
+    if (!surplus) continue;
+    await db.deleteInSteps(
+      'audit',
+      (query) => query.where('scope', '=', scope).where('action', '=', action).where('id', '<=', surplus.id),
+      stopped,
+    );
+  }
 }

@@ -1,4 +1,5 @@
 import type { Dialect, Sql } from '../../drivers/dialect.js';
+import { upgradeAccess } from './access.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
 import { upgradeUserIds } from './user-ids.js';
@@ -9,6 +10,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   upgradeReruns,
   clearAbortedGrowth,
   raiseUsageQuotas,
+  upgradeAccess,
 ];
 
 /** Runs in one transaction, on new stores too. */
