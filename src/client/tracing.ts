@@ -36,7 +36,7 @@ export class SendSpan {
     const api = apiIfUsed();
     if (!api || openSpans >= maxOpenSpans) return undefined;
     const attributes = { 'messaging.system': 'fcm', 'pushpace.target_kind': kind, 'pushpace.priority': lanes[lane] };
-    const span = api.trace.getTracer('pushpace').startSpan('pushpace send', { kind: api.SpanKind.CLIENT, attributes });
+    const span = api.trace.getTracer('pushpace').startSpan('pushpace.send', { kind: api.SpanKind.CLIENT, attributes });
     return span.isRecording() ? new SendSpan(span) : undefined;
   }
 

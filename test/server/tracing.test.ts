@@ -14,7 +14,7 @@ function tracingFor({ onTestFinished }) {
   onTestFinished(() => {
     for (const api of [trace, spans, propagation]) api.disable();
   });
-  return () => exporter.getFinishedSpans().filter(({ name }) => name === 'pushpace send');
+  return () => exporter.getFinishedSpans().filter(({ name }) => name === 'pushpace.send');
 }
 
 const traceparent = (digit, flags = '01') => ({ traceparent: `00-${digit.repeat(32)}-${digit.repeat(16)}-${flags}` });
