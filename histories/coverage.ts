@@ -20,6 +20,12 @@ const endings: Record<string, (results: Result[], evidence: Evidence) => boolean
       (results: Result[]) => results.some(({ outcome }) => outcome === name),
     ]),
   ),
+  ...Object.fromEntries(
+    [0, 1, 3].map((code) => [
+      `send exits ${code}`,
+      (_: Result[], { exits }: Evidence) => exits.some((one) => one.code === code && one.attends),
+    ]),
+  ),
   'a row is retried': (results) => results.some(({ attempts }) => attempts > 1),
   'a row is marked maybeSent': (results) => results.some(({ maybeSent }) => maybeSent),
   'a single send is superseded': (results) => results.some(({ reason }) => reason === 'superseded'),
@@ -33,11 +39,17 @@ const endings: Record<string, (results: Result[], evidence: Evidence) => boolean
 
 export const everythingToExercise = [
   ...new Set(operations.flatMap(({ exercises }) => exercises)),
+  ...['library', 'cli', 'servers'].flatMap((name) => [`change through ${name}`, `refusal through ${name}`]),
+  'servers take turns',
   ...Object.keys(endings),
   ...pairs.map(({ name }) => name),
 ];
 
-export function exercisedBy({ exercised, evidence }: Stage): Set<string> {
+export function exercisedBy({ exercised, evidence, setup: { through } }: Stage): Set<string> {
+  const calls = [...evidence.launches, ...evidence.steerings, ...evidence.amendments].map(({ call }) => call);
+  if (through && calls.some(({ answer }) => answer)) exercised.push(`change through ${through}`);
+  if (through && calls.some(({ error }) => error && error !== 'store-failed'))
+    exercised.push(`refusal through ${through}`);
   const results = resultsOf(evidence);
   const reached = Object.entries(endings).filter(([, happened]) => happened(results, evidence));
   return new Set([...exercised, ...reached.map(([name]) => name), ...pairsMet(evidence)]);

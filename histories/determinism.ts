@@ -4,6 +4,7 @@ import crypto from 'node:crypto';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { Transform } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import timers from 'node:timers/promises';
 import zlib from 'node:zlib';
 import type { VirtualClock } from '../src/simulator/clock.js';
@@ -82,11 +83,16 @@ function instantFiles(clock: VirtualClock): Restore[] {
     };
   const wrap = <T extends object>(owner: T, names: (keyof T)[], wrapper: typeof callingBack) =>
     names.map((name) => replace(owner, name, wrapper((owner[name] as AnyFunction).bind(owner))));
-  const { open } = fs.promises;
+  const { open, writeFile } = fs.promises;
   return [
     ...wrap(fs, ['open', 'read', 'write', 'writev', 'close'], callingBack),
-    ...wrap(fs.promises, ['stat', 'lstat', 'access', 'readFile', 'writeFile', 'utimes'], promising),
+    ...wrap(fs.promises, ['stat', 'lstat', 'access', 'readFile', 'utimes'], promising),
     ...wrap(fs.promises, ['mkdir', 'mkdtemp', 'readdir', 'rm', 'unlink'], promising),
+    replace(fs.promises, 'writeFile', async (...[path, data, options]: Parameters<typeof writeFile>) => {
+      // A stream's next chunk may be waiting for time to pass.
+      const isStream = typeof data === 'object' && Symbol.asyncIterator in data;
+      return inTurn(writeFile(path, isStream ? await buffer(data as AsyncIterable<Buffer>) : data, options));
+    }),
     replace(fs.promises, 'open', async (...args: Parameters<typeof open>) => {
       const file = await inTurn(open(...args));
       wrap(file, ['read', 'write', 'appendFile', 'stat', 'close'], promising);

@@ -13,6 +13,7 @@ import { populations } from './people.js';
 const shareOfOperations = 0.25;
 /** In these histories nothing troubles the whole fleet, so any delay shows. */
 const shareWithOnlyLocalFaults = 0.2;
+const shareThroughInterfaces = 0.35;
 
 /**
  * Odd seeds are aimed, each at the next pair of a rule and a state. Even ones are mixed, and each stresses the next
@@ -86,10 +87,12 @@ function drawWork(sketch: Sketch, operation: Operation): Work {
 
 function drawSetup(seed: number, dice: Dice): Setup {
   const startMs = quietFromMs - dice.between(500, 12_000);
+  const through = dice.chance(shareThroughInterfaces) ? dice.pick(['library', 'cli', 'cli', 'servers']) : undefined;
   return {
     seed,
+    through,
     start: new Date(startMs).toISOString(),
-    processes: dice.pick([1, 1, 1, 1, 2, 2, 2, 2, 3, 4]),
+    processes: through === 'servers' ? 2 : dice.pick([1, 1, 1, 1, 2, 2, 2, 2, 3, 4]),
     slowdown: dice.chance(0.15) ? 1 : 4,
     quotaPerMinute: dice.pick([1200, 6000, 6000, 60_000, 600_000]),
     rampMs: dice.pick([0, 0, 0, 5000, 20_000]),

@@ -19,6 +19,8 @@ export interface Setup {
   badTokens: boolean;
   /** People have several devices, share some, and come in files. It names the form of their user ids. */
   population?: Population;
+  /** What users make their calls through. Without it, they call the service itself. */
+  through?: 'library' | 'cli' | 'servers';
   webhooks: boolean;
   /** How long after the last step the faults stop. */
   calmAfterMs: number;

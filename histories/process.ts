@@ -1,4 +1,9 @@
+import type { Service } from '../src/service/index.js';
 import { ProcessClock } from '../src/simulator/clock.js';
+import { throughCli } from './interfaces/cli.js';
+import type { Interface } from './interfaces/interface.js';
+import { throughLibrary } from './interfaces/library.js';
+import { throughServers } from './interfaces/servers.js';
 import type { Call, Life, Silence } from './judge/evidence.js';
 import { errorCodeOf, Product, type Role } from './product.js';
 import type { Stage } from './stage.js';
@@ -10,6 +15,10 @@ export class Process implements Client {
   readonly clock: ProcessClock;
   readonly life: Life;
   lastCommitAtMs = 0;
+  #onVanish = () => {};
+  readonly vanished = new Promise<void>((resolve) => {
+    this.#onVanish = resolve;
+  });
   /** Absent until it has opened the store. */
   #product: Product | undefined;
   #stopping = false;
@@ -81,7 +90,13 @@ export class Process implements Client {
   async open(): Promise<boolean> {
     const stage = this.#stage;
     const call = await this.#record(() =>
-      Product.open(stage.world, stage.setup, this.role, { clock: this.clock, store: stage.store.dialectFor(this) }),
+      Product.open(
+        stage.world,
+        stage.setup,
+        this.role,
+        { clock: this.clock, store: stage.store.dialectFor(this) },
+        (service) => this.#interfaceTo(service),
+      ),
     );
     this.#product = call.answer;
     if (!this.#product || !this.alive) {
@@ -93,6 +108,22 @@ export class Process implements Client {
       broke: (message) => stage.fail('The engine keeps its own invariants', `process ${this.id}: ${message}`),
     });
     return true;
+  }
+
+  #interfaceTo(service: Service): Interface | undefined {
+    const { setup, balancer, evidence } = this.#stage;
+    const { takes, script, attends = false } = this.role;
+    if (setup.through === 'library') return takes === 'everything' ? throughLibrary(service, this.clock) : undefined;
+    if (setup.through === 'servers') return this.isWorker ? throughServers(service, this, balancer) : undefined;
+    if (setup.through !== 'cli' || script) return undefined;
+    return throughCli(service, this.clock, attends, {
+      exited: (exit) => evidence.exits.push({ ...exit, atMs: this.#stage.now() }),
+      interrupted: (campaign) => {
+        const call = this.#newCall<never>();
+        this.#calls.add(call);
+        evidence.steerings.push({ campaign, action: 'pause', call });
+      },
+    });
   }
 
   /** Begins to send. Returns false, and is gone, if it could not. */
@@ -173,8 +204,15 @@ export class Process implements Client {
     this.#freezes = Number.POSITIVE_INFINITY;
     this.clock.freeze();
     this.life.toMs = Math.min(this.life.toMs, nowMs);
+    this.#onVanish();
+    const elsewhere = this.#product?.callsElsewhere();
+    if (elsewhere) void elsewhere.then(() => this.#abandonCalls());
+    else this.#abandonCalls();
+  }
+
+  #abandonCalls(): void {
     for (const call of this.#calls) {
-      call.toMs = nowMs;
+      call.toMs = this.#stage.now();
       this.#stage.openCalls.delete(call);
     }
   }
@@ -190,7 +228,7 @@ export class Process implements Client {
     try {
       call.answer = await work();
     } catch (error) {
-      call.error = errorCodeOf(error, stage.store.injected);
+      call.error = errorCodeOf(error);
       if (call.error) stage.note(`process ${this.id} answers ${call.error}: ${(error as Error).message}`);
       else stage.fail('Every error has a code', `process ${this.id} threw ${(error as Error).stack}`);
     }

@@ -1,4 +1,4 @@
-// The only file that calls the product. It turns the checker's orders into the service's requests, and back.
+// One process's way to the product: its service, or an interface in front of that.
 
 import { PushpaceError } from '../src/contract/errors.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
@@ -6,6 +6,7 @@ import { defaultTiming, type Timing } from '../src/engine/options.js';
 import type { Service } from '../src/service/index.js';
 import { type ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';
+import { type Interface, Refused } from './interfaces/interface.js';
 import type {
   AuditEntry,
   CampaignOrder,
@@ -28,11 +29,11 @@ import {
   messageOf,
   type Order,
   planOf,
-  singleRequest,
   sourceOf,
   type WrittenList,
   type WrittenNames,
 } from './orders.js';
+import { SingleSends } from './single-sends.js';
 
 /** What a process is started with. */
 export interface Role {
@@ -41,6 +42,8 @@ export interface Role {
   region?: string;
   /** It ends once its own messages have, so it is given no other calls. */
   script?: boolean;
+  /** It is a `send` that stays until its campaign ends. */
+  attends?: boolean;
 }
 
 export interface Listener {
@@ -80,13 +83,11 @@ export function newWorld({ seed, start, slowdown, maxFcmLatencyMs }: Setup): Wor
   return new World({ seed, start, timing, fcm, newRoute: fcm });
 }
 
-/**
- * The code of an error that the product may throw. The store's own errors count as `store-failed`, and a conflict with
- * an earlier campaign is `barred`.
- */
-export function errorCodeOf(error: unknown, injected: WeakSet<object>): string | undefined {
-  if (error instanceof PushpaceError) return error.code === 'conflict' && error.campaign ? 'barred' : error.code;
-  return error instanceof Error && injected.has(error) ? 'store-failed' : undefined;
+/** The code of an error that the product may throw. A conflict with an earlier campaign is `barred`. */
+export function errorCodeOf(error: unknown): string | undefined {
+  if (error instanceof Refused) return 'refused';
+  if (!(error instanceof PushpaceError)) return undefined;
+  return error.code === 'conflict' && error.campaign ? 'barred' : error.code;
 }
 
 async function unlessGone<T>(reading: Promise<T>): Promise<T | undefined> {
@@ -105,29 +106,34 @@ async function allOf<T>(pages: AsyncIterable<T[]>): Promise<T[]> {
 }
 
 export class Product {
-  /** Those that have not ended, by their request's number. */
-  readonly #singles = new Map<
-    number,
-    { resolve(receipt: Receipt): void; reject(error: unknown): void; receipt?: Receipt }
-  >();
-  #nextNumber = 0;
-  #onIdle = () => {};
+  /** With the interface's calls in place of its own. */
   readonly #service: Service;
+  readonly #interface: Interface | undefined;
+  readonly #singles: SingleSends;
 
-  private constructor(service: Service) {
-    this.#service = service;
+  private constructor(service: Service, through: Interface | undefined) {
+    this.#service = { ...service, ...through?.calls };
+    this.#interface = through;
+    this.#singles = new SingleSends(service);
   }
 
-  static async open(world: World, setup: Setup, role: Role, process: ProcessOptions): Promise<Product> {
+  static async open(
+    world: World,
+    setup: Setup,
+    role: Role,
+    process: ProcessOptions,
+    interfaceTo?: (service: Service) => Interface | undefined,
+  ): Promise<Product> {
     const { quotaPerMinute, region } = role;
     const settings = { quotaPerMinute, region, ramp: duration(setup.rampMs), timeout: duration(timeoutMs) };
-    return new Product(await world.open(settings, process));
+    const service = await world.open(settings, process);
+    return new Product(service, interfaceTo?.(service));
   }
 
   async listen(listener: Listener): Promise<void> {
     await this.#service.reportOutcomes(true);
     this.#service.listen((event) => {
-      if (event.type.startsWith('singles-')) this.#answerSingles(event as SingleEvent, listener);
+      if (event.type.startsWith('singles-')) this.#singles.hear(event as SingleEvent, listener);
       if (event.type === 'outcomes')
         for (const result of event.results) listener.ended({ id: event.campaign, target: result.target, result });
       if (event.type === 'halted' && event.reason === 'INTERNAL_ERROR') listener.broke(event.detail);
@@ -144,7 +150,7 @@ export class Product {
   }
 
   close(): Promise<void> {
-    this.#onIdle();
+    this.#singles.stopWaiting();
     return this.#service.close();
   }
 
@@ -153,6 +159,7 @@ export class Product {
   }
 
   async launch(order: Order): Promise<{ id: string; resumed: boolean; plan?: Plan }> {
+    if (this.#interface) return this.#interface.launch(campaignRequest(order));
     const { draft, plan } = await this.#service.prepare(campaignRequest(order));
     const { status, resumed } = await this.#service.launch(draft);
     return { id: status.id, resumed, plan: resumed || plan.repeat ? undefined : planOf(plan) };
@@ -191,11 +198,14 @@ export class Product {
   }
 
   async setSuppressed(
-    { names }: WrittenNames,
+    who: WrittenNames,
     category: string | undefined,
     suppressed: boolean,
   ): Promise<{ changed: number }> {
-    return { changed: await this.#service[suppressed ? 'suppress' : 'unsuppress'](names, { category }) };
+    const change =
+      this.#interface?.changeOptOuts?.(who, category, suppressed) ??
+      this.#service[suppressed ? 'suppress' : 'unsuppress'](who.names, { category });
+    return { changed: await change };
   }
 
   saveAudience(name: string, list: WrittenList): Promise<unknown> {
@@ -213,52 +223,28 @@ export class Product {
     return true;
   }
 
-  submit(order: SingleOrder): Promise<Receipt> {
-    return new Promise((resolve, reject) => {
-      const number = this.#nextNumber++;
-      this.#singles.set(number, { resolve, reject });
-      this.#service.sendSingles([{ ...singleRequest(order), number }]).catch(reject);
-    });
+  /** A thin client's offers are played from the server's side. */
+  async submit(order: SingleOrder): Promise<Receipt> {
+    if (!this.#interface?.submit || order.origin) return this.#singles.submit(order);
+    return this.#singles.receiptFor((await this.#interface.submit(order)).id);
   }
 
-  /** Has the listener told of a single send that any process may have taken. */
   async follow(id: string): Promise<true> {
-    const number = this.#nextNumber++;
-    this.#singles.set(number, { resolve() {}, reject() {}, receipt: { id, repeat: true } });
-    await this.#service.watchSingles([{ number, id }]).catch((error: unknown) => {
-      this.#singles.delete(number);
-      throw error;
-    });
+    await this.#singles.follow(id);
     return true;
   }
 
   get awaitsSingles(): boolean {
-    return this.#singles.size > 0;
+    return this.#singles.anyUnfinished;
   }
 
   /** Until each that was submitted here has ended, or the process is closed. */
   untilSinglesEnd(): Promise<void> {
-    return new Promise((resolve) => {
-      this.#onIdle = resolve;
-      if (this.#singles.size === 0) resolve();
-    });
+    return this.#singles.untilAllEnd();
   }
 
-  #answerSingles(event: SingleEvent, listener: Listener): void {
-    for (const [index, number] of event.numbers.entries()) {
-      const single = this.#singles.get(number);
-      if (!single) return listener.broke(`request ${number} was answered after its end`);
-      if (event.type === 'singles-stored') {
-        single.receipt = event.receipts[index] as Receipt;
-        single.resolve(single.receipt);
-        continue;
-      }
-      this.#singles.delete(number);
-      if (event.type === 'singles-refused') single.reject(new PushpaceError(event.error.code, event.error.message));
-      else if (single.receipt) listener.ended({ id: single.receipt.id, result: event.results[index] as Result });
-      else listener.broke(`request ${number} had its result before its receipt`);
-    }
-    if (this.#singles.size === 0) this.#onIdle();
+  callsElsewhere(): Promise<unknown> | undefined {
+    return this.#interface?.callsElsewhere?.();
   }
 
   async abort(id: string): Promise<{ stopped: boolean }> {

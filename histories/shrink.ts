@@ -1,6 +1,7 @@
 import type { History, Setup, Step } from './history.js';
 
 const plainSetup: Partial<Setup> = {
+  through: undefined,
   processes: 1,
   webhooks: false,
   badTokens: false,

@@ -3,6 +3,7 @@ import type { World } from '../src/simulator/world.js';
 import { Dice } from './dice.js';
 import { FaultyFcm } from './faulty-fcm.js';
 import type { Setup } from './history.js';
+import { Balancer } from './interfaces/servers.js';
 import { type Call, Evidence } from './judge/evidence.js';
 import type { Violation } from './judge/index.js';
 import { Process } from './process.js';
@@ -20,6 +21,7 @@ export class Stage {
   readonly evidence: Evidence;
   readonly store: SharedStore;
   readonly fcm: FaultyFcm;
+  readonly balancer: Balancer;
   /** Every process that there has been, by id. */
   readonly processes: Process[] = [];
   readonly openCalls = new Set<Call>();
@@ -48,6 +50,7 @@ export class Stage {
     this.evidence = new Evidence(termsOf(setup));
     this.store = new SharedStore(backend, this.clock);
     this.fcm = new FaultyFcm(this);
+    this.balancer = new Balancer(this.clock, () => this.exercised.push('servers take turns'));
   }
 
   now(): number {

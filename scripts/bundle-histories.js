@@ -14,10 +14,11 @@ const programGlobals = [
   ...['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'setImmediate', 'clearImmediate'],
 ];
 /** A history stands in for these, although they are in those folders. */
-const replacedInPrograms = ['src/cli/heap.ts', 'src/server/http/front.ts'];
+const replacedInPrograms = ['src/cli/heap.ts', 'src/server/http/front.ts', 'src/server/http/openapi.ts'];
 const programEntries = `module.exports = {
   cli: () => require('./src/cli/main.ts'),
   library: () => require('./src/library/index.ts'),
+  httpClient: () => require('./src/client/http/client.ts'),
   server: () => require('./src/server/index.ts'),
 };`;
 

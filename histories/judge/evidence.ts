@@ -97,6 +97,18 @@ export interface Launch {
   call: Call<{ id: string; resumed: boolean; plan?: Plan }>;
 }
 
+/** How a `pushpace send` ended that had launched or resumed a campaign. */
+export interface Exit {
+  atMs: number;
+  campaign: string;
+  code: number;
+  /** What it printed. */
+  told: { state?: string };
+  hasError: boolean;
+  /** It had no `--detach`. */
+  attends: boolean;
+}
+
 export interface Steering {
   campaign: string;
   action: 'pause' | 'resume' | 'cancel' | 'rate';
@@ -280,6 +292,7 @@ export interface WebhookEvent {
 export class Evidence {
   readonly launches: Launch[] = [];
   readonly plans: Planning[] = [];
+  readonly exits: Exit[] = [];
   readonly steerings: Steering[] = [];
   readonly savedAudiences: { name: string; people: Recipient[]; call: Call }[] = [];
   readonly deletions: Deletion[] = [];

@@ -87,7 +87,6 @@ export class Facts {
   readonly campaigns: Campaign[] = [];
   /** In the store, though no call can have made them. */
   readonly strayCampaigns: string[] = [];
-  readonly people = new Map<string, Recipient>();
   readonly #deliveries = new Map<string, Delivery>();
   readonly #reports = new Map<string, Report[]>();
 
@@ -195,8 +194,6 @@ export class Facts {
     for (const result of campaign.results) {
       const listed = campaign.listed.get(result.target) ?? [unlisted(result)];
       const recipient = recipientAmong(reader.order, listed) ?? (listed[0] as Recipient);
-      if (result.reason === 'filtered')
-        this.people.set(result.target, listed.find(({ plan }) => plan === 'free') ?? recipient);
       const reports = isSkippedAtReading(result) ? [] : (this.#reports.get(`${status.id} ${result.target}`) ?? []);
       this.#delivery(order.message, result.target).rows.push({
         name: `${result.target} in "${status.id}"`,

@@ -13,6 +13,7 @@ import {
   retriesWait,
 } from './duplicates.js';
 import type { Evidence } from './evidence.js';
+import { exitCodesAreTrue } from './exits.js';
 import { type Breach, type Check, Facts } from './facts.js';
 import { lookupsAgree } from './lookups.js';
 import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHaveCauses } from './outcomes.js';
@@ -51,7 +52,7 @@ const checks: Check[] = [
   ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
   ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds, abortedLimitHolds],
   ...[lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
-  ...[callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
+  ...[exitCodesAreTrue, callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
 ];
 
 export function judge(evidence: Evidence): Violation | undefined {

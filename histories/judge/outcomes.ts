@@ -11,6 +11,7 @@ import {
 } from './answers.js';
 import type { Outcome, Request, Result } from './evidence.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
+import { isExcluded, passesFilter } from './people.js';
 import { hasMissed, morningMs } from './schedule.js';
 import { mayHaveBeenSuppressed } from './suppressions.js';
 import { lifetimeMs, mayBeSuperseded } from './timing.js';
@@ -48,14 +49,16 @@ const causes: Record<Outcome, HasCause> = {
   unknown: ({ order }, { maybeSent }) => order.atMostOnce === true && maybeSent,
   skipped(row, { reason }, { target, rows }, facts) {
     const { campaign } = row;
-    const { people, evidence } = facts;
-    if (reason === 'suppressed') return mayHaveBeenSuppressed(row, target, facts);
+    const { evidence } = facts;
+    if (reason === 'suppressed') return mayHaveBeenSuppressed(row, facts);
     if (reason === 'known-dead')
       return evidence.requests.some((request) => request.target === target && saysDead(request));
     if (reason === 'duplicate')
       return rows.some((other) => other.campaign === campaign && other.result?.reason !== reason);
-    const onlyPlan = campaign?.launch.order.onlyPlan;
-    return onlyPlan !== undefined && people.get(target)?.plan !== onlyPlan;
+    if (!campaign) return false;
+    const { order } = campaign.launch;
+    if (reason === 'excluded') return isExcluded(order, row.listed);
+    return reason === 'filtered' && row.listed.some((one) => !passesFilter(order, one));
   },
   cancelled({ campaign, submission }, _, __, facts) {
     const { steerings, aborts } = facts.evidence;

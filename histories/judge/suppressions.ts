@@ -69,7 +69,7 @@ export const wasSuppressed = (row: Row, request: Request, facts: Facts): boolean
   );
 
 /** Whether an opt-out can have been in force at some time between the row's start and its end. */
-export function mayHaveBeenSuppressed(row: Row, _target: string, facts: Facts): boolean {
+export function mayHaveBeenSuppressed(row: Row, facts: Facts): boolean {
   const span = { fromMs: row.start.fromMs - facts.evidence.terms.leaseMs, toMs: row.settledByMs };
   return boundsDuring(span, changesCovering(facts, row, row.listed), facts).maybe;
 }

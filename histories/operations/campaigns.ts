@@ -11,7 +11,7 @@ import {
 import type { CampaignOrder, Launch, List, Names, Outcome } from '../judge/evidence.js';
 import { earlierLocalRuns, mayBecomeDueAt } from '../judge/schedule.js';
 import type { Order } from '../orders.js';
-import { drawNaming, namesOf, peopleIn, type Range } from '../people.js';
+import { namesOf, peopleIn, type Range } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
 import { saveAudience } from './audiences.js';
@@ -62,7 +62,11 @@ const optionNames = [
 ] as const;
 
 const drawCaller = (sketch: Sketch): Caller =>
-  sketch.sometimes('send', sketch.dice.pick<Caller>(['send', 'send', 'detach'])) ?? sketch.process();
+  sketch.sometimes(
+    'send',
+    sketch.dice.pick<Caller>(['send', 'send', 'detach']),
+    sketch.setup.through === 'cli' ? 2 : 0.25,
+  ) ?? sketch.process();
 
 function drawAudience(sketch: Sketch): CampaignArgs['to'] {
   const { dice, setup } = sketch;
@@ -93,8 +97,8 @@ function drawFiles(sketch: Sketch): Pick<CampaignArgs, 'file' | 'userIds' | 'exc
     userIds: sketch.sometimes('targets alone', dice.pick(['absent', 'absent', 'none']), 0.2),
     exclude: sketch.sometimes(
       'exclude',
-      { ...excluded, namedBy: drawNaming(dice, setup), format: drawNamesFormat(dice) },
-      0,
+      { ...excluded, namedBy: dice.pick(['token', 'installation ID'] as const), format: drawNamesFormat(dice) },
+      0.7,
     ),
   };
 }
@@ -251,7 +255,7 @@ async function launch(stage: Stage, by: Caller, order: Order, count?: (call: Lau
   const process =
     typeof by === 'number'
       ? stage.worker(by)
-      : await stage.openProcess({ ...stage.workerRole(), takes: 'one campaign' });
+      : await stage.openProcess({ ...stage.workerRole(), takes: 'one campaign', attends: by === 'send' });
   if (!process) return;
   const { call, ended } = process.call((product) => product.launch(order));
   stage.evidence.launches.push({ order, call });

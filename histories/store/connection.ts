@@ -92,7 +92,7 @@ export class Connection implements DatabaseConnection {
   }
 
   #passThrough(point: Point): void {
-    if (this.#store.passThrough(point, this.#trail, this.#client)) throw this.#store.newError();
+    if (this.#store.passThrough(point, this.#trail, this.#client)) throw this.#store.newError(point);
   }
 
   #open(): Transaction {

@@ -1,6 +1,7 @@
 import { Kysely, sql } from 'kysely';
 import type { VirtualClock } from '../../src/simulator/clock.js';
 import type { Dialect } from '../../src/store/database.js';
+import { CommitInDoubt, storeFailure } from '../../src/store/drivers/failure.js';
 import type { Backend } from './backend.js';
 import { type Client, Connection } from './connection.js';
 
@@ -29,8 +30,6 @@ export interface Trap {
 /** The store as a server that all processes share: its lock, its clock, and the traps that wait in it. */
 export class SharedStore {
   readonly traps = new Set<Trap>();
-  /** The errors that were made up here, so that they can be told from the product's own. */
-  readonly injected = new WeakSet<object>();
   #lastInLine: Promise<void> = Promise.resolve();
 
   constructor(
@@ -94,9 +93,11 @@ export class SharedStore {
     return false;
   }
 
-  newError(): Error {
-    const error = this.backend.transientError();
-    this.injected.add(error);
-    return error;
+  /** As the product's drivers report a failure at this point. A commit's may have landed. */
+  newError(point?: Point): Error {
+    const failure = storeFailure(this.backend.dialect.label, this.backend.transientError());
+    return point?.endsWith('commit')
+      ? new CommitInDoubt(failure.code, failure.message, { cause: failure.cause })
+      : failure;
   }
 }

@@ -1,0 +1,51 @@
+import type { CampaignRequest } from '../../src/contract/drafts.js';
+import { type ErrorJson, isRefusal, PushpaceError } from '../../src/contract/errors.js';
+import type { Service } from '../../src/service/index.js';
+import type { Receipt, SingleOrder } from '../judge/evidence.js';
+import { isInstallationId } from '../judge/people.js';
+import { duration, type WrittenNames } from '../orders.js';
+
+/** How one process's users reach the product. Whatever it lacks, they ask of the service directly. */
+export interface Interface {
+  /** These operations of the service, by way of the interface. */
+  calls: Partial<Service>;
+  launch(request: CampaignRequest): Promise<{ id: string; resumed: boolean }>;
+  /** The library does not say whether it is a repeat. */
+  submit?(order: SingleOrder): Promise<Pick<Receipt, 'id'>>;
+  changeOptOuts?(names: WrittenNames, category: string | undefined, suppressed: boolean): Promise<number>;
+  /** Resolves once no other process is at work on a call of this one's. */
+  callsElsewhere?(): Promise<unknown> | undefined;
+}
+
+/** An error of which an interface has said that nothing was done. The judge holds it to that. */
+export class Refused extends Error {
+  constructor(readonly error: ErrorJson<string>) {
+    super(error.message);
+  }
+}
+
+/** An interface says of each failure whether it may have taken effect, where the service leaves that open. */
+export function heldToItsWord<T>(call: Promise<T>): Promise<T> {
+  return call.catch((error: unknown) => {
+    if (!(error instanceof PushpaceError)) throw error;
+    const { fate } = error as { fate?: string };
+    const isUnsure = error.maybeDone || fate === 'unsure' || fate === 'queued';
+    if (isUnsure) throw new PushpaceError('store-failed', error.message);
+    throw isRefusal(error) ? error : new Refused(error);
+  });
+}
+
+export function eachHeldToItsWord(calls: Partial<Service>): Partial<Service> {
+  const held = Object.entries(calls).map(([name, call]) => [
+    name,
+    (...args: unknown[]) => heldToItsWord(Reflect.apply(call as () => unknown, undefined, args) as Promise<unknown>),
+  ]);
+  return Object.fromEntries(held);
+}
+
+/** A single send, as the library and the REST API take it. */
+export function messageAndOptions({ message, target, expiresMs, origin: _, ...options }: SingleOrder) {
+  const [, topic] = target.split('topic:');
+  const to = topic ? { topic } : isInstallationId(target) ? { fid: target } : { token: target };
+  return { message: { ...to, data: { name: message } }, options: { ...options, expires: duration(expiresMs) } };
+}

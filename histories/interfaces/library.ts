@@ -1,0 +1,55 @@
+// An application that has a `Sender` of its own.
+import type { AudienceInput } from '../../src/contract/audiences.js';
+import type { CampaignRequest } from '../../src/contract/drafts.js';
+import type { Audience, AudienceSource, Sender } from '../../src/library/index.js';
+import type { Clock } from '../../src/runtime/clock.js';
+import type { Service } from '../../src/service/index.js';
+import { eachHeldToItsWord, heldToItsWord, type Interface, messageAndOptions } from './interface.js';
+import { newProgram, place } from './program.js';
+
+const audienceOf = (to: AudienceInput | undefined) => (to && 'rows' in to ? to.rows : to) as Audience;
+const requestOf = ({ to, message, ...options }: CampaignRequest) => ({
+  ...options,
+  message: message as object,
+  to: audienceOf(to),
+});
+
+export function throughLibrary(service: Service, clock: Clock): Interface {
+  let opened: Sender | undefined;
+  const sender = () => opened as Sender;
+  const campaign = (id: string) => sender().getCampaign(id);
+  return {
+    calls: {
+      async start() {
+        opened = await newProgram({ clock, service })
+          .library()
+          .createSender({ ...place, threads: 0 });
+      },
+      close: () => opened?.close({ timeout: '0s' }) ?? service.close(),
+      ...eachHeldToItsWord({
+        plan: (request) => sender().plan(requestOf(request)),
+        pause: async (id) => (await campaign(id)).pause(),
+        resume: async (id, options) => (await campaign(id)).resume(options),
+        cancel: async (id) => (await campaign(id)).cancel(),
+        setRate: async (id, rate) => (await campaign(id)).setRate(rate),
+        amend: async (id, message, options) => (await campaign(id)).amend(message as object, options),
+        deleteCampaign: async (id) => (await campaign(id)).delete(),
+        suppress: (who, options) => sender().suppress(who, options),
+        unsuppress: (who, options) => sender().unsuppress(who, options),
+        addAudience: (name, from, options) => sender().saveAudience(name, audienceOf(from) as AudienceSource, options),
+        removeAudience: (name) => sender().removeAudience(name),
+        setControls: (change) => sender().setControls(change),
+        lookup: (who) => sender().lookup(who),
+        usage: (options) => sender().usage(options),
+      }),
+    },
+    async launch(request) {
+      const { id, resumed } = await heldToItsWord(sender().campaign(requestOf(request)));
+      return { id, resumed };
+    },
+    async submit(order) {
+      const { message, options } = messageAndOptions(order);
+      return { id: await heldToItsWord(sender().enqueue(message, options)) };
+    },
+  };
+}

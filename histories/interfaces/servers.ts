@@ -1,0 +1,145 @@
+// Every worker is a server, and a balancer gives them a client's requests in turn.
+import { buffer } from 'node:stream/consumers';
+import inject from 'light-my-request';
+import * as metrics from 'prom-client';
+import { withMaybeDone } from '../../src/client/changes.js';
+import { apiMethods } from '../../src/contract/api.js';
+import { errorFromJson } from '../../src/contract/errors.js';
+import type { ApiError } from '../../src/contract/http.js';
+import type { ServiceClient } from '../../src/contract/index.js';
+import { resolveSettings } from '../../src/contract/settings.js';
+import type { Clock } from '../../src/runtime/clock.js';
+import type { Handlers } from '../../src/server/http/front.js';
+import type { Server } from '../../src/server/index.js';
+import type { Service } from '../../src/service/index.js';
+import { eachHeldToItsWord, heldToItsWord, type Interface, messageAndOptions } from './interface.js';
+import { newProgram, place } from './program.js';
+
+const url = 'http://127.0.0.1:1';
+const apiKey = 'the-key-of-every-server';
+
+/** A process, as the balancer sees it. */
+export interface Host {
+  readonly clock: Clock;
+  /** It passes its health check. */
+  readonly ready: boolean;
+  readonly vanished: Promise<void>;
+}
+
+export class Balancer {
+  readonly #listening = new Map<Host, Handlers>();
+  #turn = 0;
+  #last: Host | undefined;
+
+  constructor(
+    /** Its clients' own time, which no fault touches. */
+    readonly clock: Clock,
+    /** Told of each request that goes to another server than the one before it. */
+    readonly onTurn: () => void,
+  ) {}
+
+  /** Stands in for the module that has a server's port. */
+  frontOf(host: Host): object {
+    const listening = this.#listening;
+    void host.vanished.then(() => listening.delete(host));
+    class Front {
+      constructor(readonly handlers: Handlers) {}
+      listen = async () => void listening.set(host, this.handlers);
+      close = async () => void listening.delete(host);
+      drain() {}
+    }
+    return { Front, urlOf: () => url };
+  }
+
+  next(): Host | undefined {
+    const ready = [...this.#listening.keys()].filter((host) => host.ready);
+    const host = ready[this.#turn++ % ready.length];
+    if (host && host !== (this.#last ?? host)) this.onTurn();
+    this.#last = host;
+    return host;
+  }
+
+  async fetch(address: URL, { method, headers, body }: RequestInit, host = this.next()): Promise<Response> {
+    const payload =
+      typeof body === 'string' || !body ? (body ?? undefined) : await buffer(body as AsyncIterable<Buffer>);
+    const handlers = host && this.#listening.get(host);
+    if (!host || !handlers) throw new TypeError('connect ECONNREFUSED');
+    const request = { method: method as 'GET', url: address.href, headers: headers as Record<string, string>, payload };
+    const reply = await Promise.race([inject(handlers.routed, request), host.vanished]);
+    if (!reply) throw new TypeError('read ECONNRESET');
+    return new Response(reply.statusCode === 204 ? null : new Uint8Array(reply.rawPayload), {
+      status: reply.statusCode,
+    });
+  }
+}
+
+const remoteOperations = [
+  ...(['plan', 'pause', 'resume', 'cancel', 'setRate', 'amend', 'deleteCampaign', 'suppress', 'unsuppress'] as const),
+  ...(['addAudience', 'removeAudience', 'setControls', 'addKey', 'revokeKey', 'lookup', 'usage'] as const),
+];
+
+export function throughServers(service: Service, host: Host, balancer: Balancer): Interface {
+  let server: Server | undefined;
+  const underWay = new Set<Promise<unknown>>();
+
+  /** Each call is made by a new client, as each `pushpace --server` is. */
+  function asClient<T>(use: (client: ServiceClient) => Promise<T>): Promise<T> {
+    const chosen = balancer.next();
+    const program = newProgram({
+      clock: balancer.clock,
+      fetch: (address, init) => balancer.fetch(address, init, chosen),
+    });
+    const call = program
+      .httpClient()
+      .remoteService({ url, apiKey })
+      .then((client) => use(withMaybeDone(client)));
+    const ended: Promise<unknown> = call.catch(() => {}).then(() => underWay.delete(ended));
+    underWay.add(ended);
+    return call;
+  }
+
+  /** To this process's own server, since the judge must know which process took a single send. */
+  const ownRoutes = apiMethods(async ({ method, path, body }) => {
+    const headers = { authorization: `Bearer ${apiKey}`, 'content-type': 'application/json' };
+    const response = await balancer.fetch(new URL(path, url), { method, headers, body: JSON.stringify(body) }, host);
+    if (response.ok) return response.json();
+    throw errorFromJson(((await response.json()) as ApiError).error as never);
+  });
+
+  const remoteCalls = remoteOperations.map((name) => [
+    name,
+    (...args: unknown[]) => asClient((client) => Reflect.apply(client[name], client, args)),
+  ]);
+  return {
+    calls: {
+      async start() {
+        const modules = {
+          'src/server/http/front.ts': balancer.frontOf(host),
+          // Its schemas come from a build, and are only for the OpenAPI document.
+          'src/server/http/openapi.ts': { responsesOf: () => ({}), aboutApi: () => ({}) },
+          // Those would watch this thread for ever.
+          'prom-client': { ...metrics, collectDefaultMetrics() {} },
+        };
+        const settings = resolveSettings({ options: { ...place, threads: 0 } });
+        const { startServer } = newProgram({ clock: host.clock, service, modules }).server();
+        server = await startServer({ settings, apiKey, logLevel: 'silent' });
+      },
+      close: () => server?.close() ?? service.close(),
+      ...eachHeldToItsWord(Object.fromEntries(remoteCalls)),
+    },
+    launch: (request) =>
+      heldToItsWord(
+        asClient(async (client) => {
+          const { status, resumed } = await client.launch((await client.prepare(request)).draft);
+          return { id: status.id, resumed };
+        }),
+      ),
+    submit(order) {
+      const { message, options } = messageAndOptions(order);
+      const sent = ownRoutes.sendMessage({ message, ...options });
+      // If the server has gone, so has the process whose call this is.
+      return heldToItsWord(Promise.race([sent, host.vanished.then(() => new Promise<never>(() => {}))]));
+    },
+    callsElsewhere: () => (underWay.size > 0 ? Promise.all(underWay) : undefined),
+  };
+}
