@@ -12,9 +12,10 @@ import { defaultTiming } from '../../dist/engine/options.js';
 import { Meter } from '../../dist/engine/settle/meter.js';
 import { bulkLane, byClass } from '../../dist/policy/lanes.js';
 import { systemClock } from '../../dist/runtime/clock.js';
-import { addBlocks, beginAudience, finishBlocks } from '../../dist/store/audiences/audiences.js';
+import { beginAudience } from '../../dist/store/audiences/audiences.js';
 import { packBlock } from '../../dist/store/audiences/blocks.js';
 import { blockSize, queueOf } from '../../dist/store/audiences/rows.js';
+import { addBlocks, finishBlocks } from '../../dist/store/audiences/write-blocks.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns/campaigns.js';
 import { Database } from '../../dist/store/database.js';
 import { IndexWriter } from '../../dist/store/people/lookup-index.js';
@@ -69,7 +70,11 @@ async function loadAudience(scope) {
         return { kind: 'token', target: tokens[row % tokens.length], file: 0, row: row + 1 };
       }),
     }));
-    await addBlocks(scope, index, blocks.map(packBlock));
+    await addBlocks(
+      scope,
+      index,
+      blocks.map((block) => packBlock(block)),
+    );
   }
   await finishBlocks(scope, index);
   return audience;

@@ -42,6 +42,7 @@ export const labels = {
   expectRows: 'Rows expected',
   where: 'Only rows where',
   exclude: 'Leave out the people in',
+  excludeCampaigns: 'Leave out earlier campaigns',
   skipMissing: 'Skip incomplete rows',
   includeMaybeSent: 'Include those who may have got it',
   force: 'Replace even if much smaller',

@@ -1,4 +1,3 @@
-export { DigestSet } from './digest-set.js';
 export { readJsonFile } from './formats/json-file.js';
 export { readAudience } from './read.js';
 export type { Audience, AudienceSource, FileColumns, ReadOptions } from './types.js';

@@ -114,6 +114,11 @@ export function addOptions(command: Command, table: Record<string, ContractOptio
 }
 
 /** Those of the flags that are the table's options. They are still text, which whoever checks them accepts. */
-export function pickOptions<Table extends object>(table: Table, flags: object): OptionsOf<Table> {
-  return Object.fromEntries(Object.entries(flags).filter(([name]) => name in table)) as OptionsOf<Table>;
+export function pickOptions<Table extends Record<string, ContractOption>>(
+  table: Table,
+  flags: object,
+): OptionsOf<Table> {
+  const given = new Map(Object.entries(flags));
+  const picked = Object.entries(table).map(([name, { flag }]) => [name, given.get(new Option(flag).attributeName())]);
+  return Object.fromEntries(picked.filter(([, value]) => value !== undefined));
 }

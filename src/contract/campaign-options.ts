@@ -57,6 +57,8 @@ export const campaignOptions = {
   where: option('--where <filter>', kinds.list(kinds.text), 'keep only rows such as plan=pro or age>=18; may be repeated'),
   /** Files of targets, or of the rows' ids, to leave out. */
   exclude: option('--exclude <file...>', kinds.list(kinds.text), 'files of targets or user ids to leave out'),
+  /** Leave out everyone whom these campaigns have reached or still will, by user id and by device. */
+  excludeCampaigns: option('--exclude-campaign <id...>', kinds.list(kinds.name), 'leave out everyone whom these campaigns have reached or still will'),
   /** Skip rows that lack a value which the message needs. Without it, such a row stops the campaign from starting. */
   skipMissing: option('--skip-missing', kinds.flag, 'skip rows that lack a value which the message needs'),
 };

@@ -26,3 +26,14 @@ export function shownTexts({ notification, android, android_v2, apns, webpush }:
   const androidNotification = android_v2?.remote_notification?.notification ?? android?.notification;
   return [notification, androidNotification, apns?.payload?.aps?.alert, webpush?.notification].flatMap(textsOf);
 }
+
+/** Whether a device shows the message by itself, as opposed to handing data to the app. */
+export function isDisplayed({ notification, android, android_v2, apns, webpush }: WireMessage): boolean {
+  const parts = [
+    notification,
+    android?.notification,
+    android_v2?.remote_notification?.notification,
+    webpush?.notification,
+  ];
+  return parts.some((part) => Object.keys(part ?? {}).length > 0) || apns?.payload?.aps?.alert !== undefined;
+}

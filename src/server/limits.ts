@@ -19,8 +19,9 @@ export const limits = {
   uploadKeptMs: 60 * minuteMs,
   drafts: 20,
   draftKeptMs: 30 * minuteMs,
-  /** Audiences being read at one time. */
+  /** Audiences being read at one time, and those that may wait their turn. */
   readings: 4,
+  waitingReadings: 1000,
   downloads: 1000,
   downloadKeptMs: minuteMs,
   connections: 10_000,

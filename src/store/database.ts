@@ -11,7 +11,7 @@ import type { Schema } from './schema.js';
 export { memoryStore } from '../contract/store-location.js';
 export type { Dialect, Sql } from './drivers/dialect.js';
 
-type LongTable = 'audit' | 'blocks' | 'results' | 'webhook_outbox';
+type LongTable = 'audit' | 'results' | 'webhook_outbox';
 type IdQuery = SelectQueryBuilder<Schema, LongTable, { id: number }>;
 
 /** SQLite answers without ever leaving the microtask queue, so a long loop over it must let timers run. */

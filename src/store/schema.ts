@@ -23,16 +23,26 @@ export interface Schema {
     summary: string | null;
     /** Something may be reading its rows until then, so they are kept even if it is replaced or removed. */
     read_until: Generated<number>;
+    /** For a selection, the saved audience whose blocks its own refer to. */
+    source: number | null;
   };
   /** Rows, written once. Those of single sends and retries have no audience, and go when their chunk does. */
   blocks: {
     id: Generated<number>;
     audience: number | null;
     size: number;
-    /** Which of its audience's cohorts it belongs to, or -1 for rows that are skipped. */
+    /** Which of its audience's cohorts it belongs to. It is negative for rows that are skipped. */
     cohort: number;
     payload: string;
+    /** These three are described in audiences/blocks.ts. */
+    source: number | null;
+    digests: string | null;
+    targets: string | null;
   };
+  /** One column of one block of a saved audience. See audiences/values.ts. */
+  block_columns: { block: number; name_digest: number; payload: string };
+  /** The further user ids of some of a block's rows, as JSON by slot. */
+  shared_devices: { block: number; user_ids: string };
   /** One bucket of one segment. See lookup-index.ts. */
   lookup_index: { scope: number; audience: number; first_block: number; bucket: number; entries: string };
   /** Whom a block of single sends was for. See single-recipients.ts. */
@@ -121,7 +131,15 @@ export interface Schema {
   /** What became of rows of one block, in the order learned. */
   results: { id: Generated<number>; campaign: number; block: number; size: number; at: number; payload: string };
   /** `key` is the token in a form that can be indexed. `target` is only set when the key had to be cut short. */
-  dead: { scope: number; key: string; target: string | null; row_id: string | null; reason: string; at: number };
+  dead: {
+    scope: number;
+    key: string;
+    digest: number;
+    target: string | null;
+    row_id: string | null;
+    reason: string;
+    at: number;
+  };
   /** Idempotency keys and replace keys, and the single send that each leads to. */
   keys: { scope: number; key: string; block: number; slot: number; digest: string };
   /** Single sends that must no longer go out. */
@@ -172,6 +190,8 @@ export const tables = Object.keys({
   workers: 0,
   audiences: 0,
   blocks: 0,
+  block_columns: 0,
+  shared_devices: 0,
   lookup_index: 0,
   single_recipients: 0,
   suppressions: 0,

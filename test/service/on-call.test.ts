@@ -67,13 +67,6 @@ describe('lookup', () => {
     expect(await call('lookup', token, { limit: 1 })).toMatchObject({ messages: [single], more: true });
     expect((await call('lookup', token, { since: '1m' })).messages).toEqual([]);
   });
-
-  test('reads through an audience that has no index, as those of format 1 do not', async (context) => {
-    const { run, execute, call } = await onCall(context);
-    await run([...named('tok', 600), { token: 'mine', user_id: 'u1' }], { id: 'old' });
-    await execute('delete from lookup_index');
-    expect((await call('lookup', 'u1')).messages).toMatchObject([{ campaign: 'old', target: 'mine' }]);
-  });
 });
 
 describe('suppressions', () => {

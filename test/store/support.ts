@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { systemClock } from '../../src/runtime/clock.js';
-import { addBlocks, beginAudience, finishBlocks } from '../../src/store/audiences/audiences.js';
+import { beginAudience } from '../../src/store/audiences/audiences.js';
 import { packBlock } from '../../src/store/audiences/blocks.js';
 import { intoBlocks, mark } from '../../src/store/audiences/rows.js';
+import { addBlocks, finishBlocks } from '../../src/store/audiences/write-blocks.js';
 import { insertCampaign, listCampaigns } from '../../src/store/campaigns/campaigns.js';
 import { Database } from '../../src/store/database.js';
 import { withFleet } from '../../src/store/fleet/fleet.js';

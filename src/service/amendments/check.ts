@@ -7,15 +7,15 @@ import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { hasEnded } from '../../contract/states.js';
 import type { WireMessage } from '../../contract/wire-message.js';
 import { compileMessage } from '../../message/encode.js';
+import { isDisplayed } from '../../message/shown.js';
 import { loadTemplate, localeField, type Template } from '../../message/template.js';
-import { readWholeAudience } from '../../store/audiences/audiences.js';
+import { readWholeAudience } from '../../store/audiences/read-blocks.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { currentMessageOf, listCorrections, versionOf } from '../../store/campaigns/amendments.js';
 import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
 import { listEarlierRuns } from '../../store/campaigns/earlier-runs.js';
 import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Scope } from '../../store/scope.js';
-import { isDisplayed } from '../audiences/recipient-filter.js';
 import { findCampaign } from '../campaigns/control.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
@@ -49,8 +49,8 @@ async function checkRows(scope: Scope, audience: number, spec: CampaignSpec, tem
   const placeOf = ({ file, row }: Row) => `${spec.files[file]}:${row}`;
   let first: Row | undefined;
   let problem: string | undefined;
-  for await (const page of readWholeAudience(scope, audience)) {
-    for (const row of page.flatMap(({ rows }) => rows).filter(({ skip }) => !skip)) {
+  for await (const page of readWholeAudience(scope, audience, 'sendable')) {
+    for (const row of page.flatMap(({ rows }) => rows)) {
       first ??= row;
       if (unseen.size > 0) for (const name in row.fields) kept.add(name);
       if (!template.personalised || problem) continue;

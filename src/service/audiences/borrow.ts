@@ -1,34 +1,80 @@
+// A saved audience that is sent to whole, as it stands. That costs no time for each row, unless the plan has dead tokens
+// or opt-outs to count, and then only its digests are read.
 import { payloadBytes } from '../../message/encode.js';
 import type { Fields } from '../../message/recipient.js';
 import { localeField } from '../../message/template.js';
-import { findAudienceToRead, readWholeAudience } from '../../store/audiences/audiences.js';
+import type { SavedAudience } from '../../store/audiences/audiences.js';
+import {
+  listBlocks,
+  readAudienceDigests,
+  readRows,
+  readStoredBlocks,
+  readWholeAudience,
+} from '../../store/audiences/read-blocks.js';
 import type { Row } from '../../store/audiences/rows.js';
+import { rowsIn } from '../../store/people/row-digests.js';
 import type { Scope } from '../../store/scope.js';
 import type { CheckedRequest } from '../campaigns/request.js';
-import { mergeColumns, rereadColumns, savedColumns } from './columns.js';
-import { campaignReadOptions, type ReadResult } from './reader.js';
-import { isDisplayed, sampleRowOf } from './recipient-filter.js';
+import { mergeColumns, rereadColumns } from './columns.js';
+import { Devices } from './devices.js';
+import { sampleRowOf } from './preview.js';
+import { campaignReadOptions } from './read-options.js';
+import type { ReadResult } from './reader.js';
+import { openScreen } from './screens.js';
+import { repeatedDevices } from './selection.js';
+
+const maxPlaces = 3;
+
+const placeOf = ({ summary }: SavedAudience, { file, row }: Row) => `${summary.files[file]}:${row}`;
 
 async function firstSendableRow(scope: Scope, audience: number): Promise<Row | undefined> {
-  for await (const page of readWholeAudience(scope, audience)) {
-    const first = page.flatMap(({ rows }) => rows).find(({ skip }) => !skip);
-    if (first) return first;
-  }
+  for await (const [first] of readWholeAudience(scope, audience, 'sendable')) return first?.rows[0];
   return undefined;
 }
 
-/** A saved audience as it stands, which costs no time, if its summary alone shows that every row can be sent. */
+async function countSkippedLater(scope: Scope, saved: SavedAudience, category: string | undefined) {
+  const { sql } = scope.db;
+  const skipped = { 'known-dead': { count: 0, at: [] as string[] }, suppressed: { count: 0, at: [] as string[] } };
+  const screen = await openScreen(scope, category);
+  if (!screen) return skipped;
+  const skippedBlocks = await listBlocks(sql, [saved.id], 'skipped');
+  const devices = new Devices({
+    repeated: await repeatedDevices((ids, parts) => readStoredBlocks(sql, ids, parts), skippedBlocks),
+  });
+  for await (const page of readAudienceDigests(scope, saved.id, 'all')) {
+    for (const { id, cohort, digests } of page) {
+      const rows = { digests, flags: await screen(digests) };
+      for (let slot = 0; slot < rowsIn(digests); slot++) {
+        devices.note(rows, slot);
+        const kept = cohort < 0 ? 'duplicate' : devices.keep(rows, slot);
+        if (kept === 'kept' || kept === 'duplicate') continue;
+        const counted = kept === 'known-dead' ? skipped['known-dead'] : skipped.suppressed;
+        counted.count++;
+        if (counted.at.length >= maxPlaces) continue;
+        const [block] = await readRows(sql, [id], { rows: true });
+        if (block) counted.at.push(placeOf(saved, block.rows[slot] as Row));
+      }
+    }
+  }
+  devices.release();
+  skipped.suppressed.count = devices.optedOutCount;
+  return skipped;
+}
+
+/** Nothing unless the audience's summary alone shows that every row can be sent. */
 export async function borrowSavedAudience(
   scope: Scope,
+  saved: SavedAudience,
   request: CheckedRequest,
-): Promise<(ReadResult & { audience: number }) | undefined> {
-  const { to, template, where, exclude, zones, priorityColumn, localeColumn, idColumn } = request;
-  const changesRows = where?.columns.length || exclude?.length || zones || priorityColumn || localeColumn || idColumn;
-  if (!to || !('saved' in to) || !template || changesRows || template.needsEveryRowChecked) return undefined;
-  const { id, summary } = await findAudienceToRead(scope, to.saved);
-  const first = await firstSendableRow(scope, id);
+): Promise<ReadResult | undefined> {
+  const { template, where, exclude, excludeCampaigns, zones, priorityColumn, localeColumn, idColumn } = request;
+  const dropsRows = where?.columns.length || exclude?.length || excludeCampaigns?.length;
+  const changesRows = zones || priorityColumn || localeColumn || idColumn;
+  if (!template || dropsRows || changesRows || template.needsEveryRowChecked) return undefined;
+  const first = await firstSendableRow(scope, saved.id);
   if (!first) return undefined;
 
+  const { summary } = saved;
   const { filled = {} } = summary;
   const sendable = summary.cohorts.reduce((sum, { count }) => sum + count, 0);
   const inEveryRow: Fields = Object.fromEntries(
@@ -41,15 +87,13 @@ export async function borrowSavedAudience(
   if (!isFlat || lacksLocales || template.missing(inEveryRow) !== undefined) return undefined;
 
   const sample = template.render(first.fields);
-  const at = `${summary.files[first.file]}:${first.row}`;
+  const at = placeOf(saved, first);
   const largest = { bytes: payloadBytes(sample), at };
-  const preview = { sample, sampleRow: sampleRowOf(at, first.fields, template), largest, missing: {} };
-  const columns = mergeColumns([rereadColumns(savedColumns(summary), campaignReadOptions(request))]);
+  const columns = mergeColumns([rereadColumns(summary.columns, campaignReadOptions(request))]);
   return {
-    audience: id,
     summary: { ...summary, columns },
-    preview,
-    displayed: isDisplayed(sample),
+    preview: { sample, sampleRow: sampleRowOf(at, first.fields, template), largest, missing: {} },
+    skippedLater: await countSkippedLater(scope, saved, request.category),
     warnings: [...template.warnings],
   };
 }

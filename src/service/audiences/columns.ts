@@ -28,10 +28,6 @@ export function mergeColumns(files: readonly AudienceColumns[]): AudienceColumns
 export const filledColumns = ({ filled = {} }: AudienceSummary): string[] =>
   Object.keys(filled).filter((column) => !column.startsWith('$'));
 
-/** An audience that format 1 saved knows only its columns' names. */
-export const savedColumns = (summary: AudienceSummary): AudienceColumns =>
-  summary.columns ?? { ...mergeColumns([]), all: filledColumns(summary) };
-
 /** How stored rows are read with these options. A role that names no column keeps the one that they were stored with. */
 export function rereadColumns(stored: AudienceColumns, options: ReadOptions): FileColumns {
   const names = Object.fromEntries(stored.all.map((name) => [name, true]));

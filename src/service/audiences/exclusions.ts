@@ -1,19 +1,21 @@
 // Who must not be sent to: devices by their targets, and people by their user ids.
 import { indexOfName, kindNamed } from '../../audience/columns/names.js';
-import { holdsToken, minTokenChars } from '../../audience/columns/targets.js';
+import { holdsToken } from '../../audience/columns/targets.js';
 import { quote } from '../../audience/formats/text.js';
-import { DigestSet, type FileColumns } from '../../audience/index.js';
+import type { FileColumns } from '../../audience/index.js';
 import { mayBeTarget, type Places, readPeopleLists } from '../../audience/people-lists.js';
 import { namedIdColumn } from '../../audience/values/fields.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import type { Target } from '../../contract/states.js';
 import { areUnsure, type UserIds } from '../../contract/user-ids.js';
-import { installationOf, type Recipient } from '../../message/recipient.js';
-import { comparable, type Shape, shapeOf } from '../../message/user-id.js';
+import type { Recipient } from '../../message/recipient.js';
+import { type Shape, shapeOf } from '../../message/user-id.js';
+import { NameSet } from '../../store/people/name-set.js';
+import { type RowDigests, rowsIn } from '../../store/people/row-digests.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import { unsureIdsError } from '../people/unsure-ids.js';
-import { identityOf } from './identity.js';
+import type { ReaderHost } from './reader-host.js';
 
 /** What one file lists. */
 interface List {
@@ -28,17 +30,16 @@ interface List {
 }
 
 /**
- * The entries of the exclusion files. Tokens are opaque, so an entry that is not plainly a target is held against both
- * a row's target and its id. Whether a list could match at all is known only once the audience has been read.
+ * The entries of the exclusion files, and whom the excluded campaigns reach. Tokens are opaque, so an entry is held against
+ * both a row's target and its user id. Whether a list could match at all is known only once the audience has been read.
  */
 export class Exclusions {
-  readonly #targets = new DigestSet();
-  readonly #installationsOfTokens = new DigestSet();
-  readonly #ids = new DigestSet();
+  readonly #listed = new NameSet();
+  readonly #reached = new NameSet();
   readonly #lists: List[] = [];
-  readonly #audienceShapes = new Set<Shape>();
+  /** The shapes of the lists' ids that no row has had so far. */
+  readonly #unseenShapes = new Set<Shape>();
   readonly #request: CheckedRequest;
-  #hasFids = false;
   #hasMatched = false;
   /** A list that has a column of targets is read by that column alone. */
   #withoutTarget: Places | undefined;
@@ -47,75 +48,66 @@ export class Exclusions {
     this.#request = request;
   }
 
-  static async read(request: CheckedRequest): Promise<Exclusions> {
-    const { exclude = [], encoding } = request;
+  /** Nothing if the request excludes nobody. */
+  static async read(request: CheckedRequest, host: ReaderHost): Promise<Exclusions | undefined> {
+    const { exclude = [], excludeCampaigns = [] } = request;
+    if (exclude.length + excludeCampaigns.length === 0) return undefined;
     const exclusions = new Exclusions(request);
+    if (exclude.length > 0) await exclusions.#readLists(exclude);
+    for (let reached = await host.pullReached(); reached; reached = await host.pullReached())
+      for (let slot = 0; slot < rowsIn(reached); slot++) exclusions.#reached.addRow(reached, slot);
+    return exclusions;
+  }
+
+  async #readLists(exclude: string[]): Promise<void> {
     const { files, columns, entries, passedOver } = readPeopleLists(exclude, {
-      preferred: namedIdColumn(request),
-      encoding,
+      preferred: namedIdColumn(this.#request),
+      encoding: this.#request.encoding,
     });
-    const lists = exclusions.#lists;
+    const lists = this.#lists;
     for await (const batch of entries) {
       for (const name of files.slice(lists.length)) lists.push({ name, hasTargets: false, ids: new Map() });
-      for (const row of batch) exclusions.#add(row, lists[row.file] as List);
+      for (const row of batch) this.#add(row, lists[row.file] as List);
     }
     for (const [file, list] of lists.entries()) {
       list.idColumn = idColumnOf(columns[file]);
       list.isOfTargets = columns[file]?.target.some(kindNamed);
     }
-    exclusions.#withoutTarget = passedOver.withUserId;
-    return exclusions;
+    this.#withoutTarget = passedOver.withUserId;
   }
 
   #add(row: Recipient, list: List): void {
     const isTarget = mayBeTarget(row);
-    if (isTarget) this.#addTarget(row);
+    if (isTarget) this.#listed.addTarget(row.target);
+    this.#listed.addUserId(row.target);
     list.hasTargets ||= isTarget && (row.kind === 'fid' || !mayBeId(row));
-    if (isTarget && !mayBeId(row)) return;
-    this.#ids.add(comparable(row.target));
-    if (row.kind === 'fid') return;
+    if ((isTarget && !mayBeId(row)) || row.kind === 'fid') return;
     const shape = shapeOf(row.target);
     const entries = list.ids.get(shape) ?? { count: 0, at: `${list.name}:${row.row}` };
     entries.count++;
     list.ids.set(shape, entries);
+    this.#unseenShapes.add(shape);
   }
 
-  #addTarget(row: Target): void {
-    const installation = installationOf(row.target);
-    this.#targets.add(identityOf(row));
-    this.#hasFids ||= row.kind === 'fid';
-    if (installation) this.#installationsOfTokens.add(installation);
-  }
-
-  has(row: Recipient): boolean {
-    const isListed = (this.#ids.size > 0 && this.#hasId(row)) || this.#hasTarget(row) || this.#hasLongId(row);
+  has(digests: RowDigests, slot: number): boolean {
+    const isListed = this.#listed.has(digests, slot);
     this.#hasMatched ||= isListed;
-    return isListed;
+    return isListed || this.#reached.has(digests, slot);
   }
 
-  #hasId(row: Recipient): boolean {
-    if (row.kind === 'token' && mayBeId(row)) this.#audienceShapes.add(shapeOf(row.target));
-    if (row.userId === undefined) return false;
-    this.#audienceShapes.add(shapeOf(row.userId));
-    return this.#ids.has(comparable(row.userId));
-  }
-
-  /** An id as long as a token has been read as one. */
-  #hasLongId({ userId }: Recipient): boolean {
-    return userId !== undefined && userId.length >= minTokenChars && this.#targets.has(userId);
-  }
-
-  #hasTarget(row: Target): boolean {
-    if (this.#targets.has(identityOf(row))) return true;
-    if (row.kind === 'fid') return this.#installationsOfTokens.has(row.target);
-    const installation = this.#hasFids && installationOf(row.target);
-    return installation ? this.#targets.has(installation) : false;
+  /** Learns what the audience's ids are like. A saved audience's rows may come without their targets. */
+  notice(rows: readonly Recipient[]): void {
+    for (const row of rows) {
+      if (this.#unseenShapes.size === 0) return;
+      if (row.skip) continue;
+      if (row.kind === 'token' && row.target && mayBeId(row)) this.#unseenShapes.delete(shapeOf(row.target));
+      if (row.userId !== undefined) this.#unseenShapes.delete(shapeOf(row.userId));
+    }
   }
 
   release(): void {
-    this.#targets.release();
-    this.#installationsOfTokens.release();
-    this.#ids.release();
+    this.#listed.release();
+    this.#reached.release();
   }
 
   /** For when the audience has been read. Throws if a list could match nothing, or the wrong people. Returns warnings. */
@@ -127,7 +119,7 @@ export class Exclusions {
     for (const list of this.#lists) {
       const isIdList = !list.hasTargets && list.ids.size > 0;
       if (isIdList && columns && this.#request.idColumn === undefined) checkSameColumn(list, columns, userIds);
-      const unmatchable = [...list.ids].flatMap(([shape, entries]) => (this.#audienceShapes.has(shape) ? [] : entries));
+      const unmatchable = [...list.ids].flatMap(([shape, entries]) => (this.#unseenShapes.has(shape) ? entries : []));
       const [first] = unmatchable;
       const mayMissPeople = userIds.kind === 'damaged' ? list.ids.size > 0 : first !== undefined;
       if (mayMissPeople && !list.isOfTargets && areUnsure(userIds))
@@ -145,7 +137,8 @@ export class Exclusions {
         `Exclusions that are neither FCM targets nor like the rows' ids exclude nobody: ${count}, first at ${first.at}.`,
       );
     }
-    if (!this.#hasMatched) warnings.push('The exclusions match nobody in this audience.');
+    if (this.#request.exclude?.length && !this.#hasMatched)
+      warnings.push('The exclusions match nobody in this audience.');
     return warnings;
   }
 }

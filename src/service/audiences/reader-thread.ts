@@ -3,11 +3,12 @@
 import { createBirpc } from 'birpc';
 import { errorFromJson, messageOf, PushpaceError } from '../../contract/errors.js';
 import { startThread } from '../../runtime/start-thread.js';
-import type { ReaderHost, ReadResult, ReadTask } from './reader.js';
+import type { ReaderResult, ReadTask } from './reader.js';
+import type { ReaderHost } from './reader-host.js';
 import type { ReaderWorker } from './reader-worker.js';
 
 /** The thread ends with its one task, which gives all its memory back at once. */
-export async function readInThread(task: ReadTask, host: ReaderHost): Promise<ReadResult> {
+export async function readInThread(task: ReadTask, host: ReaderHost): Promise<ReaderResult> {
   const worker = startThread('reader');
   try {
     const reply = await new Promise<Awaited<ReturnType<ReaderWorker['read']>>>((resolve, reject) => {

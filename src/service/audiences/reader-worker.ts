@@ -2,11 +2,12 @@
 import { type MessagePort, parentPort } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import { type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
-import { type ReaderHost, type ReadResult, type ReadTask, readRecipients } from './reader.js';
+import { type ReaderResult, type ReadTask, readRecipients } from './reader.js';
+import type { ReaderHost } from './reader-host.js';
 
 export interface ReaderWorker {
   /** Our own errors are returned as data, since a thrown one loses its code on the way to another thread. */
-  read(task: ReadTask): Promise<ReadResult | { error: ErrorJson }>;
+  read(task: ReadTask): Promise<ReaderResult | { error: ErrorJson }>;
 }
 
 const port = parentPort as MessagePort;

@@ -2,88 +2,51 @@
 // and returns plain data and reaches the store only through its host, so it runs alike in any thread.
 
 import { listNames } from '../../audience/columns/names.js';
-import type { FileColumns, ReadOptions } from '../../audience/index.js';
-import { type SaveOptions, saveOptions } from '../../contract/campaign-options.js';
-import { readOptions } from '../../contract/declare.js';
+import type { Audience, FileColumns } from '../../audience/index.js';
+import type { SaveOptions } from '../../contract/campaign-options.js';
 import type { CampaignRequest, Preview } from '../../contract/drafts.js';
 import { areUnsure, type UserIds } from '../../contract/user-ids.js';
 import { localeField } from '../../message/template.js';
 import type { AudienceSummary } from '../../store/audiences/audiences.js';
-import type { PackedBlock } from '../../store/audiences/blocks.js';
-import { isKnownDead, type Row } from '../../store/audiences/rows.js';
+import type { Row } from '../../store/audiences/rows.js';
+import { hashRows } from '../../store/people/row-digests.js';
 import { type CheckedRequest, checkRequest } from '../campaigns/request.js';
-import { BlockBuilder } from './block-builder.js';
-import { mergeColumns, namedColumns, zoneField } from './columns.js';
+import { mergeColumns } from './columns.js';
 import { Exclusions } from './exclusions.js';
-import { RecipientFilter } from './recipient-filter.js';
-import { openRecipients, type Pull, type SourceSpec } from './recipients.js';
-import { AudienceTally } from './tally.js';
+import { Intake } from './intake.js';
+import { campaignReadOptions, savedReadOptions } from './read-options.js';
+import { inBackground, type ReaderHost } from './reader-host.js';
+import { openRecipients, type SourceSpec } from './recipients.js';
+import type { SavedFields } from './saved-fields.js';
+import { repeatedDevices, type SavedBlock, Selection } from './selection.js';
 
 export interface ReadTask {
   source: SourceSpec;
+  /** For a saved audience whose rows can be selected where they are, in place of being pulled. */
+  selection?: { blocks: SavedBlock[]; fields: SavedFields };
   /** A campaign keeps the values that its message uses, and a saved audience keeps them all. */
   purpose: { campaign: CampaignRequest; nowMs: number } | { save: SaveOptions };
   /** False when the rows are only counted. */
   packsBlocks: boolean;
-  skipsDead: boolean;
-}
-
-/** What the reader asks of the service. */
-export interface ReaderHost {
-  pull: Pull;
-  /** Which of these targets are known to be dead. */
-  knownDead(targets: string[]): Promise<Set<string>>;
-  /** Stores these blocks, if there are any, and gives timers and signals a turn. Throws if the reading must stop. */
-  write(blocks: PackedBlock[]): Promise<void>;
+  /** Whether the host has anything against anyone. */
+  screens: boolean;
 }
 
 export interface ReadResult {
   summary: AudienceSummary;
   preview: Preview;
-  /** Rows whose recipients have opted out, as things stand. `summary` counts them as sendable. */
-  suppressed?: { count: number; at: string[] };
-  /** Whether devices show the message by themselves. */
-  displayed: boolean;
+  /** By reason, the rows that will be skipped at send time, as things stand. `summary` counts them as sendable. */
+  skippedLater: Record<string, { count: number; at: string[] }>;
   /** Likely slips that do not stop it from being sent. */
   warnings: string[];
 }
 
-/** The longest that the reader works on rows before its host gets a turn. */
-const maxTurnMs = 20;
-/** Reading the clock costs a few percent of a plain row's time, so such rows are timed in runs. */
-const plainRowsPerClockCheck = 256;
+export interface ReaderResult extends ReadResult {
+  /** The digests of devices that were counted and stored to be sent, and that a later row excluded. */
+  excludedLate: Int32Array;
+}
+
 const maxMessageWarnings = 10;
-
-export function campaignReadOptions(request: CheckedRequest): ReadOptions {
-  const { template, where } = request;
-  return {
-    column: request.column,
-    idColumn: request.idColumn,
-    encoding: request.encoding,
-    expectRows: request.expectRows,
-    keep: [...new Set([...(template?.columns ?? []), ...namedColumns(request)])],
-    // A message with its own target has no columns to filter by.
-    require: request.to && where?.columns,
-    roles: request.to && {
-      locale: template?.localised ? (request.localeColumn ?? true) : undefined,
-      // Any campaign keeps its rows' zones, since a resend may go by local time.
-      zone: request.zoneColumn ?? true,
-      priority: request.priorityColumn,
-    },
-    spare: request.zones ? [] : [zoneField],
-    messages: !template,
-  };
-}
-
-function savedReadOptions(given: SaveOptions): ReadOptions {
-  const {
-    localeColumn,
-    zoneColumn,
-    force: _,
-    ...options
-  } = readOptions('an option of an audience', saveOptions, given);
-  return { ...options, keep: 'all', roles: { locale: localeColumn, zone: zoneColumn } };
-}
 
 /** The columns that the audience has, if none of its files has this one, which is then likely misspelt. */
 function columnsInPlaceOf(name: string, files: FileColumns[] = []): string[] | undefined {
@@ -91,75 +54,75 @@ function columnsInPlaceOf(name: string, files: FileColumns[] = []): string[] | u
   return isAbsent ? [...new Set(files.flatMap(({ all }) => all))] : undefined;
 }
 
-/** Starts work whose result is awaited later. Until then its failure is not an unhandled one. */
-function inBackground<T>(work: Promise<T>): Promise<T> {
-  work.catch(() => {});
-  return work;
+async function takeBatches({ batches }: Audience, intake: Intake, task: ReadTask, host: ReaderHost): Promise<void> {
+  async function take(rows: Row[], digests: Int32Array, screening?: Promise<Uint8Array | undefined>): Promise<void> {
+    const cohorts = await intake.sift(rows, { digests, flags: await screening });
+    const { blocks } = intake;
+    if (blocks) rows.forEach((row, slot) => void blocks.add(cohorts[slot] as number, row, digests, slot));
+    await intake.writeIfDue();
+  }
+  // The host screens one batch while the next is parsed.
+  let waiting: Parameters<typeof take> | undefined;
+  for await (const rows of batches) {
+    const digests = hashRows(rows);
+    if (waiting) await take(...waiting);
+    if (task.screens) waiting = [rows, digests, inBackground(host.screen(digests))];
+    else await take(rows, digests);
+  }
+  if (waiting) await take(...waiting);
 }
 
-export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<ReadResult> {
-  const { purpose } = task;
-  const warnings: string[] = [];
+/** What the columns said, unless the rows say otherwise: topics are nobody's, and a blank column names nobody. */
+function userIdsOf(audience: Audience, hasUserIds: boolean, { cohorts }: Pick<AudienceSummary, 'cohorts'>): UserIds {
+  const found = audience.userIds();
+  if (cohorts.length === 0) return found;
+  const isBlank = found.kind === 'column' && !hasUserIds;
+  const userIds: UserIds = isBlank ? { kind: 'absent', file: audience.files[0] ?? '' } : found;
+  return areUnsure(userIds) && cohorts.every(({ fanout }) => fanout) ? { kind: 'none' } : userIds;
+}
+
+/** Of the message's values that no row has. */
+function warningsOfUnseen(names: Iterable<string>, { columns }: Audience, source: SourceSpec): string[] {
+  return Array.from(names, (name) => {
+    const value = name === localeField ? 'a locale' : `a value for "${name}"`;
+    const others = columnsInPlaceOf(name, columns);
+    const holder = source.kind === 'stored' ? `${source.label} has these columns:` : 'The columns are';
+    return `No row has ${value}, so all get the default text.${others ? ` ${holder} ${listNames(others)}.` : ''}`;
+  });
+}
+
+export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<ReaderResult> {
+  const { purpose, selection, packsBlocks } = task;
   const request = 'campaign' in purpose ? await checkRequest(purpose.campaign, purpose.nowMs) : undefined;
   const options = 'save' in purpose ? savedReadOptions(purpose.save) : campaignReadOptions(request as CheckedRequest);
   const messageWarnings = new Set<string>();
   options.onWarning = (warning) => {
     if (messageWarnings.size < maxMessageWarnings) messageWarnings.add(warning);
   };
-  const excluded = request?.exclude?.length ? await Exclusions.read(request) : undefined;
+  const exclusions = request && (await Exclusions.read(request, host));
   const audience = openRecipients(task.source, host.pull, options);
-  const { files, columns, batches } = audience;
-  const filter = new RecipientFilter(files, request, excluded);
-  const tally = new AudienceTally(filter, { isSaved: !request, template: request?.template });
-  const blocks = new BlockBuilder();
-  const rowsPerClockCheck = request?.template?.personalised ? 1 : plainRowsPerClockCheck;
+  const { files, columns } = audience;
+  const repeated = selection && (await repeatedDevices(host.readBlocks, selection.blocks));
+  const intake = new Intake(host, { files, request, exclusions, repeated, packsBlocks });
+  if (selection && request) await new Selection(host, intake, request, selection.fields).run(selection.blocks);
+  else await takeBatches(audience, intake, task, host);
+  await intake.finish();
 
-  // One write is under way while the next rows are read.
-  let writing = Promise.resolve();
-  let turnEndsAtMs = performance.now() + maxTurnMs;
-  async function handOver(packed: PackedBlock[]): Promise<void> {
-    await writing;
-    writing = inBackground(host.write(packed));
-    turnEndsAtMs = performance.now() + maxTurnMs;
-  }
-
-  for await (const rows of batches as AsyncIterable<Row[]>) {
-    const findingDead = task.skipsDead ? inBackground(host.knownDead(rows.map(({ target }) => target))) : undefined;
-    const lanes: (number | undefined)[] = [];
-    for (const row of rows) {
-      const mayBeLate = lanes.length % rowsPerClockCheck === 0;
-      if (mayBeLate && performance.now() > turnEndsAtMs) await handOver([]);
-      lanes.push(filter.apply(row));
-    }
-    const dead = await findingDead;
-    for (const [index, row] of rows.entries()) {
-      if (!row.skip && dead && isKnownDead(dead, row)) row.skip = 'known-dead';
-      const cohort = tally.add(row, lanes[index]);
-      if (task.packsBlocks) blocks.add(cohort, row);
-    }
-    if (blocks.hasEnough) await handOver(blocks.takePacked());
-  }
-  blocks.closeAll();
-  await handOver(blocks.takePacked());
-  await writing;
-
+  const { tally, filter, devices } = intake;
+  const { preview, unseen } = filter.preview;
   const counts = tally.finish();
-  const hasOnlyTopics = counts.cohorts.length > 0 && counts.cohorts.every(({ fanout }) => fanout);
-  const userIds: UserIds = hasOnlyTopics && areUnsure(audience.userIds()) ? { kind: 'none' } : audience.userIds();
-  const summary = { files, userIds, columns: columns && mergeColumns(columns), ...counts, ...filter.finish() };
-  warnings.push(...(excluded?.check(summary.columns, userIds) ?? []), ...(filter.zones?.warnings ?? []));
-  for (const name of summary.cohorts.length > 0 ? filter.unseen : []) {
-    const value = name === localeField ? 'a locale' : `a value for "${name}"`;
-    const others = columnsInPlaceOf(name, columns);
-    const holder = task.source.kind === 'stored' ? `${task.source.label} has these columns:` : 'The columns are';
-    warnings.push(
-      `No row has ${value}, so all get the default text.${others ? ` ${holder} ${listNames(others)}.` : ''}`,
-    );
-  }
-  for (const [name, missing] of Object.entries(filter.preview.missing)) {
+  const userIds = userIdsOf(audience, tally.hasUserIds || task.source.kind === 'stored', counts);
+  const summary = { files, userIds, columns: columns && mergeColumns(columns), ...counts };
+  for (const [name, missing] of Object.entries(preview.missing)) {
     const others = columnsInPlaceOf(name, columns);
     if (others) missing.columns = others;
   }
-  warnings.push(...(request?.template?.warnings ?? messageWarnings));
-  return { summary, preview: filter.preview, displayed: filter.displayed, warnings };
+  const warnings = [
+    ...(exclusions?.check(summary.columns, userIds) ?? []),
+    ...(filter.zones?.warnings ?? []),
+    ...warningsOfUnseen(summary.cohorts.length > 0 ? unseen : [], audience, task.source),
+    ...(request?.template?.warnings ?? messageWarnings),
+  ];
+  const skippedLater = { suppressed: { count: devices.optedOutCount, at: filter.optedOutAt } };
+  return { summary, preview, skippedLater, warnings, excludedLate: Int32Array.from(devices.excludedLate) };
 }

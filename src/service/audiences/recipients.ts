@@ -8,7 +8,7 @@ import type { UserIds } from '../../contract/user-ids.js';
 import type { Recipient } from '../../message/recipient.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { rereadColumns } from './columns.js';
-import { sameAsTarget } from './identity.js';
+import type { ReaderHost } from './reader-host.js';
 
 /** Where rows come from, as plain data. What cannot cross a thread stays behind, and is pulled a piece at a time. */
 export type SourceSpec =
@@ -19,10 +19,7 @@ export type SourceSpec =
   /** Rows from the store. `label` is what errors call them. */
   | { kind: 'stored'; files: string[]; label: string; columns?: AudienceColumns; userIds: UserIds };
 
-/** The next rows or chunks of bytes, or nothing at the end. */
-export type Pull = () => Promise<unknown[] | undefined>;
-
-export function openRecipients(spec: SourceSpec, pull: Pull, options: ReadOptions): Audience {
+export function openRecipients(spec: SourceSpec, pull: ReaderHost['pull'], options: ReadOptions): Audience {
   async function* pieces<Item>(): AsyncGenerator<Item[]> {
     for (let piece = await pull(); piece; piece = await pull()) yield piece as Item[];
   }
@@ -83,8 +80,6 @@ async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, label:
   for (const [role, column] of Object.entries(roles)) if (typeof column === 'string') unseen.set(`$${role}`, column);
   let hasRows = false;
   for await (const rows of pages) {
-    for (const { fields, target } of rows)
-      for (const name in fields) if (fields[name] === sameAsTarget) fields[name] = target;
     const recipients = narrow(rows, options);
     for (const [index, recipient] of recipients.entries()) {
       const { fields, zone = fields?.$zone } = rows[index] as Row;

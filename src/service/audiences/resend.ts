@@ -5,6 +5,7 @@ import type { CampaignRequest } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { outcomes } from '../../contract/states.js';
 import { oneOf, optional } from '../../contract/values.js';
+import { isDisplayed } from '../../message/shown.js';
 import type { Template } from '../../message/template.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { currentMessageOf, messagesOf } from '../../store/campaigns/amendments.js';
@@ -15,7 +16,6 @@ import { findCampaign } from '../campaigns/control.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import { withResults } from '../campaigns/results.js';
 import type { Context } from '../context.js';
-import { isDisplayed } from './recipient-filter.js';
 import type { SourceSpec } from './recipients.js';
 
 interface Resend {
@@ -84,7 +84,7 @@ export async function openResend(
 
   async function* chosenRows(): AsyncGenerator<Row[]> {
     let leftOut = 0;
-    for await (const page of withResults(scope, earlier)) {
+    for await (const page of withResults(scope, earlier, { outcomes: wanted })) {
       const matching = page.filter(([, { outcome }]) => outcome !== 'pending' && wanted.includes(outcome));
       const safe = matching.filter(
         ([row, { outcome, maybeSent }]) =>

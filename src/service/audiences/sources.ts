@@ -2,14 +2,16 @@
 import { stat } from 'node:fs/promises';
 import type { AudienceSource } from '../../contract/audiences.js';
 import { invalid } from '../../contract/errors.js';
-import { findAudienceToRead, readWholeAudience } from '../../store/audiences/audiences.js';
+import { findAudienceToRead, type SavedAudience } from '../../store/audiences/audiences.js';
+import { listBlocks, readWholeAudience } from '../../store/audiences/read-blocks.js';
 import type { Row } from '../../store/audiences/rows.js';
 import type { Scope } from '../../store/scope.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import type { Context } from '../context.js';
-import { savedColumns } from './columns.js';
+import type { ReadTask } from './reader.js';
 import type { SourceSpec } from './recipients.js';
 import { openResend } from './resend.js';
+import { savedFieldsOf } from './saved-fields.js';
 
 export interface Source {
   spec: SourceSpec;
@@ -17,6 +19,8 @@ export interface Source {
   pieces?: AsyncGenerator<unknown[]>;
   /** About how large it is. For a stream it is what was read ahead, which stops soon after `largeSourceBytes`. */
   bytes: number;
+  saved?: SavedAudience;
+  selection?: ReadTask['selection'];
   /** For a resend of the same message, the campaign whose replace key it uses. */
   replaceKeyOf?: number;
 }
@@ -45,16 +49,20 @@ export async function openSource(context: Context, request: CheckedRequest, warn
   }
   if (!('saved' in to)) return openOwnSource(to);
   if (!template) throw invalid('A saved audience needs a message');
-  const { id, summary } = await findAudienceToRead(scope, to.saved);
+  const saved = await findAudienceToRead(scope, to.saved);
+  const { id, summary } = saved;
+  const fields = savedFieldsOf(summary, request);
   return {
+    saved,
+    selection: fields && { fields, blocks: await listBlocks(scope.db.sql, [id], 'all') },
     spec: {
       kind: 'stored',
       files: summary.files,
       label: `The saved audience "${to.saved}"`,
-      columns: savedColumns(summary),
+      columns: summary.columns,
       userIds: summary.userIds,
     },
-    pieces: savedRows(scope, id, 'duplicate' in summary.skipped),
+    pieces: savedRows(scope, id),
     bytes: summary.total * bytesPerRow,
   };
 }
@@ -119,11 +127,11 @@ async function readAhead<Piece extends unknown[]>(rest: AsyncGenerator<Piece>, s
 }
 
 /** Duplicates come last and unmarked, since a filter may drop the rows that they repeat. */
-async function* savedRows(scope: Scope, audience: number, hasDuplicates: boolean): AsyncGenerator<Row[]> {
-  const isDuplicate = ({ skip }: Row) => skip === 'duplicate';
-  for await (const page of readWholeAudience(scope, audience))
-    yield page.flatMap(({ rows }) => rows).filter((row) => !isDuplicate(row));
-  if (!hasDuplicates) return;
-  for await (const page of readWholeAudience(scope, audience, 'duplicate'))
-    yield page.flatMap(({ rows }) => rows.filter(isDuplicate).map((row) => ({ ...row, skip: undefined })));
+async function* savedRows(scope: Scope, audience: number): AsyncGenerator<Row[]> {
+  for (const which of ['sendable', 'skipped'] as const) {
+    for await (const page of readWholeAudience(scope, audience, which)) {
+      const rows = page.flatMap(({ rows }) => rows);
+      yield rows.map((row) => (row.skip === 'duplicate' ? { ...row, skip: undefined } : row));
+    }
+  }
 }

@@ -1,9 +1,8 @@
 import { localeField, type Template } from '../../message/template.js';
 import type { AudienceSummary, CohortSummary } from '../../store/audiences/audiences.js';
-import { skippedCohort } from '../../store/audiences/blocks.js';
+import { cohortOfSkipped } from '../../store/audiences/blocks.js';
 import { isFanout, type Row } from '../../store/audiences/rows.js';
 import { maxCountedColumns } from './columns.js';
-import { sameAsTarget } from './identity.js';
 import type { RecipientFilter } from './recipient-filter.js';
 
 const maxPlacesPerReason = 3;
@@ -13,6 +12,7 @@ const maxLocaleChars = 64;
 
 /** Counts an audience's rows, and sorts them into cohorts: the rows that start together in one queue. */
 export class AudienceTally {
+  hasUserIds = false;
   #total = 0;
   readonly #skipped: Record<string, number> = {};
   readonly #skippedAt: Record<string, string[]> = {};
@@ -34,11 +34,12 @@ export class AudienceTally {
   /** Returns the number of the row's cohort. */
   add(row: Row, lane: number | undefined): number {
     this.#total++;
-    if (this.#filled) countColumns(row, this.#filled);
+    this.hasUserIds ||= row.userId !== undefined;
     if (row.skip) {
       this.#addSkipped(row, row.skip);
-      return skippedCohort;
+      return cohortOfSkipped(row.skip);
     }
+    if (this.#filled) countColumns(row, this.#filled);
     if (this.#locales) this.#countLocale(row, this.#locales);
     const fanout = isFanout(row);
     const key = lane === undefined && !fanout ? (row.zone ?? '') : `${lane} ${fanout} ${row.zone}`;
@@ -49,6 +50,17 @@ export class AudienceTally {
     }
     cohort.summary.count++;
     return cohort.number;
+  }
+
+  /** Counts skipped rows that were never read whole. */
+  addUnseen(reason: string, count: number): void {
+    this.#total += count;
+    if (count > 0) this.#skipped[reason] = (this.#skipped[reason] ?? 0) + count;
+  }
+
+  /** Whether it has all the places that it shows of rows that are skipped for this reason. */
+  hasPlacesOf(reason: string): boolean {
+    return this.#skippedAt[reason]?.length === maxPlacesPerReason;
   }
 
   finish(): Pick<AudienceSummary, 'total' | 'skipped' | 'skippedAt' | 'cohorts' | 'filled' | 'locales'> {
@@ -80,11 +92,10 @@ export class AudienceTally {
   }
 }
 
-/** The column that the target came from is blanked and not counted, so that the target is stored once. */
-function countColumns({ fields, target, skip }: Row, filled: Map<string, number>): void {
+/** The column that the target came from is not counted. */
+function countColumns({ fields, target }: Row, filled: Map<string, number>): void {
   for (const name in fields) {
-    if (fields[name] === target) fields[name] = sameAsTarget;
-    else if (!skip && (filled.has(name) || filled.size < maxCountedColumns))
+    if (fields[name] !== target && (filled.has(name) || filled.size < maxCountedColumns))
       filled.set(name, (filled.get(name) ?? 0) + 1);
   }
 }

@@ -6,12 +6,7 @@ import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from 
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { findLaunchOf } from '../../store/access/audit.js';
 import { dropAudience } from '../../store/audiences/audiences.js';
-import {
-  countCampaignAudience,
-  type LoadedAudience,
-  loadCampaignAudience,
-  storeCampaignAudience,
-} from '../audiences/load.js';
+import { countCampaignAudience, type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
 import { withInheritedOptions } from '../audiences/resend.js';
 import type { Context } from '../context.js';
@@ -111,7 +106,7 @@ export function draftOperations(context: Context) {
         const counted = await countCampaignAudience(context, { given, checked }, reading);
         return (await scheduleAndPlan(checked, counted)).plan;
       }
-      const loaded = await storeCampaignAudience(context, { given, checked }, reading);
+      const loaded = await loadCampaignAudience(context, { given, checked }, reading);
       try {
         const decision = await decide(context, { request: checked, loaded, counted: { devices: {}, rows: {} } });
         return (await scheduleAndPlan(checked, loaded, decision)).plan;

@@ -18,7 +18,7 @@ const payloadLimitBytes = 4096;
 
 export function makePlan(
   request: CheckedRequest,
-  { summary, preview, warnings, suppressed }: ReadResult,
+  { summary, preview, warnings, skippedLater }: ReadResult,
   schedule: Schedule,
   conditions: Conditions,
 ): Omit<CampaignPlan, 'project' | 'destination'> {
@@ -39,11 +39,12 @@ export function makePlan(
     quietCostMs: quietWindows ? Math.max(0, expected.endMs - forecast({ ...input, quietWindows: false }).endMs) : 0,
     quotaNeeded: quotaNeeded(request, schedule, conditions),
   };
-  if (suppressed) {
-    plan.skipped.suppressed = { ...suppressed, words: skipReasonWords('suppressed') };
-    plan.sendable -= suppressed.count;
+  for (const [reason, rows] of Object.entries(skippedLater)) {
+    if (rows.count === 0) continue;
+    plan.skipped[reason] = { ...rows, words: skipReasonWords(reason) };
+    plan.sendable -= rows.count;
     // Some of them may be in zones that have missed their time, and so not be counted in `toSend` at all.
-    plan.toSend = Math.max(0, plan.toSend - suppressed.count);
+    plan.toSend = Math.max(0, plan.toSend - rows.count);
   }
   return {
     ...plan,

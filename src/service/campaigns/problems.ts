@@ -16,7 +16,7 @@ export function problemOperations({ scope }: Context) {
       const problems = new Map<string, Problem>();
       let sampled = 0;
       let read = 0;
-      for await (const page of withResults(scope, campaign)) {
+      for await (const page of withResults(scope, campaign, { outcomes: problemOutcomes })) {
         for (const [, result] of page) {
           const outcome = problemOutcomes.find((name) => name === result.outcome);
           if (!outcome) continue;

@@ -1,17 +1,17 @@
 import type { Delivery, RecipientResult, ResultFilter } from '../../contract/campaigns.js';
 import { PushpaceError } from '../../contract/errors.js';
-import { readWholeAudience } from '../../store/audiences/audiences.js';
+import { readWholeAudience, type WhichRows } from '../../store/audiences/read-blocks.js';
 import type { Result, Row } from '../../store/audiences/rows.js';
 import { type CampaignRecord, readSpec } from '../../store/campaigns/campaigns.js';
 import { isCorrected, readCorrectionMarks } from '../../store/campaigns/corrections.js';
 import { hasRows } from '../../store/campaigns/removal.js';
 import { readResults } from '../../store/campaigns/results.js';
-import { type Block, readBlocksWith } from '../../store/people/lookup.js';
+import { readBlocksWith } from '../../store/people/lookup.js';
 import type { Scope } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { findCampaign } from './control.js';
 
-export type RowResult = [Row, Omit<Result, 'slot'>];
+export type RowResult<R = Row> = [R, Omit<Result, 'slot'>];
 
 /** Neighbouring results nearly always share their second, and formatting a time costs more than the rest of a result. */
 let lastFormatted = { seconds: -1, text: '' };
@@ -42,7 +42,11 @@ export const rowsRemoved = ({ name }: CampaignRecord) =>
   new PushpaceError('not-found', `The rows and the message of "${name}" have been removed. Only its totals are kept`);
 
 /** The campaign's rows in these blocks of its audience, with what is known of each. Follow it with `hasRows`. */
-export async function resultsOfBlocks(scope: Scope, campaign: CampaignRecord, blocks: Block[]): Promise<RowResult[]> {
+export async function resultsOfBlocks<R extends Pick<Row, 'skip'>>(
+  scope: Scope,
+  campaign: CampaignRecord,
+  blocks: { id: number; rows: R[] }[],
+): Promise<RowResult<R>[]> {
   const { sql } = scope.db;
   const ids = blocks.map(({ id }) => id);
   const results = await readResults(sql, campaign.id, ids);
@@ -50,7 +54,7 @@ export async function resultsOfBlocks(scope: Scope, campaign: CampaignRecord, bl
   const unfinished = campaign.state === 'cancelled' && campaign.counts.pending === 0 ? 'cancelled' : 'pending';
   return blocks.flatMap(({ id, rows }) => {
     const slots = results.get(id);
-    const all = rows.map((row, slot): RowResult => {
+    const all = rows.map((row, slot): RowResult<R> => {
       const result = slots?.[slot];
       if (row.skip) return [row, { outcome: 'skipped', reason: row.skip, attempts: 0 }];
       return [row, result && result.outcome !== 'pending' ? result : { attempts: 0, ...result, outcome: unfinished }];
@@ -59,15 +63,17 @@ export async function resultsOfBlocks(scope: Scope, campaign: CampaignRecord, bl
   });
 }
 
-/** Each of a campaign's rows with what is known of it, a page at a time. With `target`, only the blocks that may have it. */
+/** Each of a campaign's rows with what is known of it, a page at a time. A filter spares the blocks that cannot match. */
 export async function* withResults(
   scope: Scope,
   campaign: CampaignRecord,
-  target?: string,
+  { target, outcomes }: { target?: string; outcomes?: readonly unknown[] } = {},
 ): AsyncGenerator<RowResult[]> {
   const { audience } = campaign;
   if (audience === null) throw rowsRemoved(campaign);
-  const pages = target === undefined ? readWholeAudience(scope, audience) : readBlocksWith(scope, audience, target);
+  const which: WhichRows = !outcomes || outcomes.includes('skipped') ? 'all' : 'sendable';
+  const pages =
+    target === undefined ? readWholeAudience(scope, audience, which) : readBlocksWith(scope, audience, target);
   for await (const blocks of pages) {
     const page = await resultsOfBlocks(scope, campaign, blocks);
     // A row whose result has just been removed would pass for one that was never sent.
@@ -82,7 +88,7 @@ export function resultOperations({ scope }: Context) {
     async *results(id: string, only: ResultFilter = {}): AsyncGenerator<RecipientResult[]> {
       const campaign = await findCampaign(scope, id);
       const { files } = await readSpec(scope, campaign.id);
-      for await (const page of withResults(scope, campaign, only.target)) {
+      for await (const page of withResults(scope, campaign, only)) {
         const wanted = page.filter(
           ([row, { outcome }]) =>
             (only.outcomes?.includes(outcome) ?? true) && (only.target ?? row.target) === row.target,

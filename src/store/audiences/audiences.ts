@@ -2,12 +2,11 @@ import type { AudienceColumns, LocaleCount } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { UserIds } from '../../contract/user-ids.js';
 import type { Alongside } from '../access/audit.js';
-import { readBlocks } from '../campaigns/results.js';
 import { type Sql, slices } from '../database.js';
-import type { IndexWriter } from '../people/lookup-index.js';
+import { forgetIndex } from '../people/lookup-index.js';
 import { type Scope, withLaunchLock } from '../scope.js';
-import type { PackedBlock } from './blocks.js';
-import type { Row } from './rows.js';
+import { listBlocks } from './read-blocks.js';
+import { deleteBlocks } from './write-blocks.js';
 
 /** Rows of an audience that start together in one queue. */
 export interface CohortSummary {
@@ -26,12 +25,6 @@ export interface AudienceSummary {
   /** The first few of each reason, as `file:row`. */
   skippedAt: Record<string, string[]>;
   cohorts: CohortSummary[];
-  /** The same for the same recipients, in any order. */
-  fingerprint: string;
-  /** For each column, a checksum of who has which value in it. */
-  valueSums: Record<string, number>;
-  /** The lowest digests of its targets. Absent in an audience that format 1 saved. */
-  sample?: number[];
   /** For a saved audience: each column, and how many rows have a value in it. */
   filled?: Record<string, number>;
   /** How its files were read, taken together. */
@@ -45,57 +38,19 @@ export interface SavedAudience {
   id: number;
   name: string;
   savedAtMs: number;
-  summary: AudienceSummary;
+  summary: AudienceSummary & { columns: AudienceColumns };
 }
 
-export function beginAudience(scope: Scope): Promise<number> {
+/** `source` is the saved audience whose rows it may refer to, which is then kept for as long as it is. */
+export function beginAudience(scope: Scope, source?: number): Promise<number> {
   return scope.db.write(async (trx) => {
     const { id } = await trx
       .insertInto('audiences')
-      .values({ scope: scope.id, touched_at: scope.db.now() })
+      .values({ scope: scope.id, touched_at: scope.db.now(), source })
       .returning('id')
       .executeTakeFirstOrThrow();
     return id;
   });
-}
-
-const blocksPerInsert = 50;
-
-/** Adds them to the audience that `index` is for. Call `finishBlocks` after the last. */
-export async function addBlocks(scope: Scope, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
-  const { audience } = index;
-  await scope.db.write(async (trx) => {
-    for (const some of slices(blocks, blocksPerInsert)) {
-      const inserted = await trx
-        .insertInto('blocks')
-        .values(some.map(({ cohort, size, payload }) => ({ audience, cohort, size, payload })))
-        .returning('id')
-        .execute();
-      // Ids count up in the order of the values, though `returning` promises no order.
-      const ids = inserted.map(({ id }) => id).sort((a, b) => a - b);
-      for (const [place, { digests }] of some.entries()) await index.add(trx, { block: ids[place] as number, digests });
-    }
-    await trx.updateTable('audiences').set({ touched_at: scope.db.now() }).where('id', '=', audience).execute();
-  });
-}
-
-export const finishBlocks = (scope: Scope, index: IndexWriter): Promise<void> =>
-  scope.db.write((trx) => index.flush(trx));
-
-/** An audience's blocks, a few at a time. Throws if it was deleted meanwhile, so that a part never passes for the whole. */
-export async function* readWholeAudience(
-  scope: Scope,
-  audience: number,
-  containing?: string,
-): AsyncGenerator<{ id: number; rows: Row[] }[]> {
-  yield* readBlocks(scope, audience, containing);
-  const present = await scope.db.sql
-    .selectFrom('audiences')
-    .select('id')
-    .where('id', '=', audience)
-    .where('touched_at', '>', 0)
-    .executeTakeFirst();
-  if (!present) throw new PushpaceError('conflict', 'The audience was removed while it was being read. Try again');
 }
 
 /** Loading takes many commits, and a failover between them leaves the audience without some of its blocks. */
@@ -188,7 +143,7 @@ export async function dropAudience(scope: Scope, audience: number, alongside?: A
   if (unused) await deleteAudience(scope, audience);
 }
 
-/** Deletes it unless it is saved, or a campaign or a reader needs it. Retention completes a deletion that is stopped. */
+/** Deletes it unless it is saved, or a campaign, a selection or a reader needs it. Retention completes a deletion that is stopped. */
 export async function dropUnnamedAudience(scope: Scope, audience: number, stopped: () => boolean): Promise<void> {
   if (stopped()) return;
   const unused = await withLaunchLock(scope, (trx) => markIfUnused(trx, scope, audience));
@@ -206,16 +161,24 @@ async function markIfUnused(trx: Sql, scope: Scope, audience: number): Promise<b
     .where(({ not, exists, selectFrom }) =>
       not(exists(selectFrom('campaigns').select('campaigns.id').where('campaigns.audience', '=', audience))),
     )
+    .where(({ not, exists, selectFrom }) =>
+      not(exists(selectFrom('audiences as selection').select('selection.id').where('selection.source', '=', audience))),
+    )
     .returning('id')
     .executeTakeFirst();
   return marked !== undefined;
 }
 
-async function deleteAudience({ db }: Scope, audience: number, stopped = () => false): Promise<void> {
-  await db.deleteInSteps('blocks', (query) => query.where('audience', '=', audience), stopped);
+const blocksPerDelete = 100;
+
+async function deleteAudience(scope: Scope, audience: number, stopped = () => false): Promise<void> {
+  const { db } = scope;
+  const ids = (await listBlocks(db.sql, [audience], 'all')).map(({ id }) => id);
+  for (const some of slices(ids, blocksPerDelete)) if (!stopped()) await db.tidy((trx) => deleteBlocks(trx, some));
+  await forgetIndex(scope, audience, stopped);
   if (stopped()) return;
-  await db.write(async (trx) => {
-    await trx.deleteFrom('lookup_index').where('audience', '=', audience).execute();
-    await trx.deleteFrom('audiences').where('id', '=', audience).execute();
-  });
+  const deleted = await db.write((trx) =>
+    trx.deleteFrom('audiences').where('id', '=', audience).returning('source').executeTakeFirst(),
+  );
+  if (deleted?.source) await dropUnnamedAudience(scope, deleted.source, stopped);
 }

@@ -1,17 +1,143 @@
-// An audience's blocks in the form in which they are written. Packing needs no database, so any thread can do it.
-import { digestsOf } from '../people/digests.js';
-import { pack, type Row } from './rows.js';
+// An audience's blocks in the form in which they are stored. Packing needs no database, so any thread can do it.
+//
+// A block either holds its rows, or is a view: it names some rows of a saved audience's block, and says what a campaign
+// does with them. So a campaign to a saved audience copies only rows that are too scattered to send from where they are.
+import { hashRows, packRowDigests, pickRowDigests, type RowDigests, unpackRowDigests } from '../people/row-digests.js';
+import { pack, type Row, unpack } from './rows.js';
+import { addFields, type FieldSources, type PackedColumn, packColumns } from './values.js';
 
-/** The cohort of the blocks that hold skipped rows. */
+/** Blocks of rows to send have their cohorts' numbers, from 0. Those of skipped rows have one of these two. */
 export const skippedCohort = -1;
+/** Tokens die between two runs of one job, so rows that are skipped for that are kept apart, as members still. */
+export const deadCohort = -2;
+
+export const cohortOfSkipped = (reason: string) => (reason === 'known-dead' ? deadCohort : skippedCohort);
 
 export interface PackedBlock {
   cohort: number;
   size: number;
   payload: string;
-  digests: Uint32Array;
+  /** The rows' targets, one on a line. They are most of a block, and few readers need them all. */
+  targets?: string;
+  digests?: RowDigests;
+  /** Only in a saved audience. Any other keeps its few values in `payload`. */
+  columns?: PackedColumn[];
+  /** For a view, the block that holds its rows. */
+  source?: number;
 }
 
-export function packBlock({ cohort, rows }: { cohort: number; rows: readonly Row[] }): PackedBlock {
-  return { cohort, size: rows.length, payload: pack(rows), digests: digestsOf(rows) };
+/** What a view does with the rows that it names. */
+export interface View {
+  skip?: string;
+  zone?: string;
+  fields?: FieldSources;
+}
+
+/** `slots` is a bitmap in base64, and is absent when the view has every row. */
+type StoredView = View & { slots?: string };
+
+/** Anything else, such as what a broken cell held, is kept as JSON, which can hold any text. */
+const fitsOnLines = (targets: readonly string[], lines: string) =>
+  Buffer.byteLength(lines) === lines.length && !lines.includes('\0') && !targets.some((one) => one.includes('\n'));
+
+export function packBlock(
+  { cohort, rows, digests = hashRows(rows) }: { cohort: number; rows: readonly Row[]; digests?: RowDigests },
+  byColumn = false,
+): PackedBlock & { digests: RowDigests } {
+  const each = rows.map(({ target }) => target);
+  const lines = each.join('\n');
+  const targets = fitsOnLines(each, lines) ? lines : undefined;
+  const keptApart = [...(targets === undefined ? [] : ['target']), ...(byColumn ? ['fields'] : [])];
+  const columns = byColumn ? packColumns(rows) : undefined;
+  return { cohort, size: rows.length, payload: pack(rows, keptApart), targets, digests, columns };
+}
+
+/** `slots` are in rising order. */
+export function packView(source: { id: number; size: number }, slots: readonly number[], cohort: number, view: View) {
+  const bitmap = Buffer.alloc(Math.ceil(source.size / 8));
+  for (const slot of slots) bitmap[slot >> 3] = (bitmap[slot >> 3] as number) | (1 << (slot & 7));
+  const stored: StoredView = { ...view, slots: slots.length === source.size ? undefined : bitmap.toString('base64') };
+  return { cohort, size: slots.length, payload: JSON.stringify(stored), source: source.id } satisfies PackedBlock;
+}
+
+/** Its row in the table of blocks. */
+export const blockValues = ({ cohort, size, payload, source, digests, targets }: PackedBlock) => ({
+  cohort,
+  size,
+  payload,
+  source: source ?? null,
+  digests: digests ? packRowDigests(digests) : null,
+  targets: targets ?? null,
+});
+
+/** The parts of a block that were asked for. Those of a view are its source's. */
+export interface StoredBlock {
+  id: number;
+  audience: number | null;
+  cohort: number;
+  /** The size of the block that holds the rows. */
+  heldSize: number;
+  view: string | null;
+  payload?: string;
+  targets?: string | null;
+  digests?: string | null;
+  /** Its columns' payloads, one on a line. */
+  columns?: string | null;
+  /** By slot, as JSON. See `Row.otherUserIds`. */
+  otherUserIds?: string | null;
+}
+
+export const allSlots = (size: number): number[] => Array.from({ length: size }, (_, slot) => slot);
+
+function viewOf({ view, heldSize }: StoredBlock): (View & { slots: number[] }) | undefined {
+  if (view === null) return undefined;
+  const { slots, ...rest }: StoredView = JSON.parse(view);
+  const bitmap = slots === undefined ? undefined : Buffer.from(slots, 'base64');
+  const isNamed = (slot: number) => !bitmap || ((bitmap[slot >> 3] as number) & (1 << (slot & 7))) !== 0;
+  return { ...rest, slots: allSlots(heldSize).filter(isNamed) };
+}
+
+/** The targets at these rising slots of a block that holds its rows. The others are never made into strings. */
+export function targetsAt({ targets, payload }: StoredBlock, slots: readonly number[]): string[] {
+  if (typeof targets !== 'string') return unpack<Row>(payload as string, slots).map(({ target }) => target);
+  let line = 0;
+  let start = 0;
+  return slots.map((slot) => {
+    for (; line < slot; line++) start = targets.indexOf('\n', start) + 1;
+    const end = targets.indexOf('\n', start);
+    return targets.slice(start, end < 0 ? undefined : end);
+  });
+}
+
+/** The rows at these slots of the block that holds them. A part that was not read is absent from them. */
+export function heldRows(
+  block: StoredBlock,
+  slots: readonly number[],
+  fields?: FieldSources,
+  targets = typeof block.targets === 'string' ? targetsAt(block, slots) : undefined,
+): Row[] {
+  const rows = unpack<Row>(block.payload as string, slots);
+  targets?.forEach((target, place) => {
+    (rows[place] as Row).target = target;
+  });
+  if (block.columns) addFields(rows, slots, block.columns, fields);
+  return rows;
+}
+
+export function rowsOf(block: StoredBlock): Row[] {
+  const view = viewOf(block);
+  const rows = heldRows(block, view?.slots ?? allSlots(block.heldSize), view && (view.fields ?? []));
+  for (const row of view ? rows : []) {
+    row.skip = view?.skip;
+    row.zone = view?.zone;
+  }
+  const others: Record<number, string[]> = JSON.parse(block.otherUserIds ?? '{}');
+  for (const [slot, userIds] of Object.entries(others)) (rows[Number(slot)] as Row).otherUserIds = userIds;
+  return rows;
+}
+
+export function digestsOf(block: StoredBlock): RowDigests {
+  const digests = unpackRowDigests(block.digests as string, block.heldSize);
+  const slots = viewOf(block)?.slots;
+  return slots && slots.length < block.heldSize ? pickRowDigests(digests, slots) : digests;
 }

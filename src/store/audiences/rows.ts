@@ -1,6 +1,6 @@
 // What blocks and results hold, and how they are written.
 
-import type { Outcome } from '../../contract/states.js';
+import type { Outcome, Target } from '../../contract/states.js';
 import { lanes } from '../../contract/states.js';
 import type { Recipient } from '../../message/recipient.js';
 import { comparable, ignoresCase } from '../../message/user-id.js';
@@ -20,6 +20,8 @@ export interface Row extends Recipient {
   home?: number;
   slot?: number;
   zone?: string;
+  /** The user ids that its device has in the audience's other rows. An opt-out by any of them covers it. */
+  otherUserIds?: string[];
   /** When it differs from its chunk's. */
   deadline?: number;
   /** The deadline is the user's own, and is also written to each platform's lifetime. */
@@ -90,7 +92,7 @@ function columnOf(name: string, values: unknown[]): Column {
 }
 
 /** JSON by column. A value that every record shares, such as the message of a multicast, is written once. */
-export function pack(records: readonly object[]): string {
+export function pack(records: readonly object[], leftOut: readonly string[] = []): string {
   const list = records as readonly Record<string, unknown>[];
   const values = new Map<string, unknown[]>();
   // Records mostly have the same keys in the same order, so each column is first looked for where it last was.
@@ -112,20 +114,23 @@ export function pack(records: readonly object[]): string {
       place++;
     }
   });
+  for (const name of leftOut) values.delete(name);
   const packed = Object.fromEntries([...values].map(([name, column]) => [name, columnOf(name, column)]));
   return JSON.stringify({ size: list.length, columns: packed });
 }
 
-export function unpack<T extends object>(payload: string): T[] {
+/** With `slots`, only the records at those places. */
+export function unpack<T extends object>(payload: string, slots?: readonly number[]): T[] {
   const { size, columns } = JSON.parse(payload) as { size: number; columns: Record<string, Column> };
   const blank = Object.fromEntries(
     Object.entries(columns).map(([name, column]) => [name, 'same' in column ? column.same : undefined]),
   );
   const records: Record<string, unknown>[] = [];
-  while (records.length < size) records.push({ ...blank });
+  while (records.length < (slots?.length ?? size)) records.push({ ...blank });
   for (const [name, column] of Object.entries(columns)) {
     if ('same' in column) continue;
-    records.forEach((record, index) => {
+    records.forEach((record, place) => {
+      const index = slots ? (slots[place] as number) : place;
       if ('from' in column) record[name] = column.from + index;
       else if (column.each[index] === null) return;
       else if (column.prefix) record[name] = column.prefix + column.each[index];
@@ -209,6 +214,6 @@ const installationId = /^[cdef][\w-]{21}$/;
  * Whether a target must be skipped, given those that FCM has called dead. Only a registration token stays dead: an
  * installation ID can come back, and a topic only happens to share its name with a malformed token.
  */
-export function isKnownDead(dead: ReadonlySet<string>, { kind, target }: Recipient): boolean {
+export function isKnownDead(dead: ReadonlySet<string>, { kind, target }: Target): boolean {
   return dead.size > 0 && kind === 'token' && dead.has(target) && !installationId.test(target);
 }

@@ -1,6 +1,5 @@
-import { mayContain, pack, type Result, type Row, unpack } from '../audiences/rows.js';
-import { breathe, type Sql, slices } from '../database.js';
-import type { Scope } from '../scope.js';
+import { pack, type Result, unpack } from '../audiences/rows.js';
+import { type Sql, slices } from '../database.js';
 
 export interface BlockResults {
   campaign: number;
@@ -38,30 +37,4 @@ export async function readResults(
     }
   }
   return byBlock;
-}
-
-const blocksPerPage = 8;
-
-/** An audience's blocks, a few at a time, in the order stored. With `containing`, those without that text are passed over. */
-export async function* readBlocks(
-  scope: Scope,
-  audience: number,
-  containing?: string,
-): AsyncGenerator<{ id: number; rows: Row[] }[]> {
-  for (let after = 0; ; await breathe()) {
-    const blocks = await scope.db.sql
-      .selectFrom('blocks')
-      .select(['id', 'payload'])
-      .where('audience', '=', audience)
-      .where('id', '>', after)
-      .orderBy('id')
-      .limit(blocksPerPage)
-      .execute();
-    const last = blocks.at(-1);
-    if (!last) return;
-    after = last.id;
-    yield blocks
-      .filter(({ payload }) => containing === undefined || mayContain(payload, containing))
-      .map(({ id, payload }) => ({ id, rows: unpack<Row>(payload) }));
-  }
 }

@@ -4,6 +4,7 @@ import type { Alongside } from '../access/audit.js';
 import { type Sql, slices } from '../database.js';
 import { addToOutbox } from '../fleet/webhook-outbox.js';
 import type { Scope } from '../scope.js';
+import { exactDigestOf } from './digests.js';
 
 /** At three bytes a character, a key this long still fits in an entry of PostgreSQL's index (2,704 bytes). */
 const maxKeyChars = 600;
@@ -33,6 +34,7 @@ export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadTo
       scope: scope.id,
       key,
       target: whole,
+      digest: exactDigestOf(target),
       row_id: id === undefined ? null : escaped(id),
       reason,
       at: Math.floor(atMs),
@@ -68,6 +70,22 @@ export async function knownDead(sql: Sql, scope: Scope, targets: readonly string
     for (const row of await mine.where('key', 'in', some.map(keyOf)).execute()) dead.add(targetOf(row));
   }
   return dead;
+}
+
+/** The dead tokens that have one of these digests. */
+export async function deadWithDigests(scope: Scope, digests: readonly number[]): Promise<Set<string>> {
+  const dead = new Set<string>();
+  const mine = scope.db.sql.selectFrom('dead').select(['key', 'target']).where('scope', '=', scope.id);
+  for (const some of slices(digests))
+    for (const row of await mine.where('digest', 'in', some).execute()) dead.add(targetOf(row));
+  return dead;
+}
+
+/** The next page of the dead tokens' digests, in rising order. */
+export async function readDeadDigests(scope: Scope, after: number): Promise<number[]> {
+  const query = scope.db.sql.selectFrom('dead').select('digest').where('scope', '=', scope.id);
+  const rows = await query.where('digest', '>', after).orderBy('digest').limit(10_000).execute();
+  return rows.map(({ digest }) => digest);
 }
 
 /** One page, in the order of the tokens. */

@@ -1,30 +1,23 @@
-// Two small indexes of who is in an audience. Both hold 32-bit digests, so either can rule a recipient out for certain,
-// while a match must be confirmed from the rows.
-//
-// - The lookup index (lookup-index.ts) has the digest of every name of every row. Format 1's audiences are not in it.
-// - Each campaign has a sample: the lowest digests of its targets. Two audiences that share people share low digests,
-//   so one indexed query finds the campaigns that may overlap a new one, however many there are.
-import { crc32 } from 'node:zlib';
+// The 32-bit digests by which tables are indexed. One can rule a name out for certain, and a match must be confirmed.
 import { installationOf, type Recipient } from '../../message/recipient.js';
 import { comparable } from '../../message/user-id.js';
+import { hashText, wordsPerDigest } from './hash.js';
 
-/** Every spelling of a user id has the same one. */
-export const digestOf = (name: string): number => crc32(comparable(name));
-const digestBytes = 4;
-const aboveAllDigests = 2 ** 32;
+const whole = new Int32Array(wordsPerDigest);
 
-export const sampleSize = 64;
-
-/** Keeps `sample` as the lowest distinct digests that it has been offered, in rising order. */
-export function addToSample(sample: number[], digest: number): void {
-  if (digest >= sampleLimit(sample) || sample.includes(digest)) return;
-  sample.push(digest);
-  sample.sort((a, b) => a - b);
-  if (sample.length > sampleSize) sample.pop();
+/** The first word of the text's hash. */
+export function exactDigestOf(text: string): number {
+  hashText(text, whole, 0);
+  return (whole[0] as number) >>> 0;
 }
 
-/** Every digest of the audience up to this one is in its sample. */
-export const sampleLimit = (sample: readonly number[]): number => sample[sampleSize - 1] ?? aboveAllDigests;
+/** Every spelling of a user id has the same one. */
+export const digestOf = (name: string): number => exactDigestOf(comparable(name));
+
+/** A token and its installation ID have the same one, so that in a list either finds the other. */
+export const listDigestOf = (who: string): number => digestOf(installationOf(who) ?? who);
+
+const digestBytes = 4;
 
 type Named = Pick<Recipient, 'target' | 'userId'>;
 
@@ -40,12 +33,6 @@ export function namesOf({ target, userId }: Named): string[] {
 export function isNamed(row: Named, who: string): boolean {
   const wanted = comparable(who);
   return namesOf(row).some((name) => comparable(name) === wanted);
-}
-
-export function digestsOf(rows: readonly Named[]): Uint32Array {
-  const digests: number[] = [];
-  for (const row of rows) for (const name of namesOf(row)) digests.push(digestOf(name));
-  return new Uint32Array(digests);
 }
 
 export function packDigests(digests: readonly number[]): string {

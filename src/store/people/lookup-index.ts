@@ -2,11 +2,12 @@
 //
 // A segment covers a run of one audience's blocks. It has a 32-bit entry for each of their digests: the digest's low 20
 // bits, and the block's distance from the segment's first. Entries are filed in buckets by the digest's top bits, and a
-// bucket is one table row of about 5 kB. So a lookup reads one such row for each segment, which is four to six for a
+// bucket is one table row of about 5 kB. So a lookup reads one such row for each segment, which is two to four for a
 // million recipients. About one segment in a thousand names a block in vain, so a match must be confirmed from the rows.
 import { type Sql, slices } from '../database.js';
 import type { Scope } from '../scope.js';
-import { packDigests, unpackDigests } from './digests.js';
+import { digestOf, listDigestOf, unpackDigests } from './digests.js';
+import { indexDigestsOf, type RowDigests } from './row-digests.js';
 
 /** Stands for the audience of a scope's single sends. */
 export const singlesAudience = 0;
@@ -23,25 +24,45 @@ const bucketsPerInsert = 64;
 const bucketOf = (digest: number, bits: number) => (1 << bits) | ((digest >>> 1) >>> (31 - bits));
 const entryOf = (digest: number, distance: number) => ((digest << distanceBits) | distance) >>> 0;
 
-export interface BlockDigests {
+interface IndexedBlock {
   block: number;
   digests: Uint32Array;
 }
 
+/** A counting sort. Only the buckets that have entries are returned, packed as `unpackDigests` reads them. */
+function intoBuckets(blocks: readonly IndexedBlock[], count: number, bits: number) {
+  const firstBlock = blocks[0]?.block ?? 0;
+  const ends = new Uint32Array(2 << bits);
+  for (const { digests } of blocks) for (const digest of digests) (ends[bucketOf(digest, bits)] as number)++;
+  for (let bucket = 1; bucket < ends.length; bucket++) (ends[bucket] as number) += ends[bucket - 1] as number;
+  const starts = ends.slice();
+  const bytes = Buffer.allocUnsafe(count * 4);
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  for (const { block, digests } of blocks) {
+    for (const digest of digests)
+      view.setUint32(--(starts[bucketOf(digest, bits)] as number) * 4, entryOf(digest, block - firstBlock), true);
+  }
+  return Array.from(starts, (start, bucket) => ({
+    bucket,
+    entries: bytes.toString('base64', start * 4, (ends[bucket] as number) * 4),
+  })).filter(({ entries }) => entries !== '');
+}
+
 /** Indexes one audience. Give it the blocks in order of id, and `flush` after the last. It holds at most one segment. */
 export class IndexWriter {
-  #blocks: BlockDigests[] = [];
+  #blocks: IndexedBlock[] = [];
   #entries = 0;
-  readonly #scope: Scope;
+  readonly #scope: Pick<Scope, 'id'>;
 
   constructor(
-    scope: Scope,
+    scope: Pick<Scope, 'id'>,
     readonly audience: number,
   ) {
     this.#scope = scope;
   }
 
-  async add(trx: Sql, next: BlockDigests): Promise<void> {
+  async addRows(trx: Sql, block: number, rows: RowDigests): Promise<void> {
+    const next = { block, digests: indexDigestsOf(rows) };
     const [first] = this.#blocks;
     const distance = first ? next.block - first.block : 0;
     const fits = distance >= 0 && distance <= maxBlockDistance;
@@ -54,28 +75,23 @@ export class IndexWriter {
     const [first] = this.#blocks;
     if (!first) return;
     const bits = Math.max(0, Math.ceil(Math.log2(this.#entries / entriesPerBucket)));
-    const buckets: number[][] = Array.from({ length: 2 << bits }, () => []);
-    for (const { block, digests } of this.#blocks)
-      for (const digest of digests) buckets[bucketOf(digest, bits)]?.push(entryOf(digest, block - first.block));
+    const buckets = intoBuckets(this.#blocks, this.#entries, bits);
     this.#blocks = [];
     this.#entries = 0;
 
     const segment = { scope: this.#scope.id, audience: this.audience, first_block: first.block };
-    const rows = buckets.flatMap((entries, bucket) =>
-      entries.length > 0 ? [{ ...segment, bucket, entries: packDigests(entries) }] : [],
-    );
+    const rows = buckets.map((bucket) => ({ ...segment, ...bucket }));
     for (const some of slices(rows, bucketsPerInsert)) await trx.insertInto('lookup_index').values(some).execute();
   }
 }
 
 export interface Match {
-  digest: number;
   audience: number;
   block: number;
 }
 
-/** Where these few digests may be, in one audience or in all of the scope's. */
-export async function findDigests(scope: Scope, digests: readonly number[], only?: number): Promise<Match[]> {
+/** Where these few digests may be, in any of the scope's audiences. */
+export async function findDigests(scope: Scope, digests: readonly number[]): Promise<Match[]> {
   const wanted = new Map<number, number[]>();
   for (const digest of digests) {
     for (let bits = 0; bits <= maxBucketBits; bits++) {
@@ -84,12 +100,11 @@ export async function findDigests(scope: Scope, digests: readonly number[], only
     }
   }
   if (wanted.size === 0) return [];
-  let query = scope.db.sql
+  const query = scope.db.sql
     .selectFrom('lookup_index')
     .select(['audience', 'first_block', 'bucket', 'entries'])
     .where('scope', '=', scope.id)
     .where('bucket', 'in', [...wanted.keys()]);
-  if (only !== undefined) query = query.where('audience', '=', only);
 
   const matches: Match[] = [];
   for (const { audience, first_block, bucket, entries } of await query.execute()) {
@@ -97,15 +112,23 @@ export async function findDigests(scope: Scope, digests: readonly number[], only
     for (const digest of wanted.get(bucket) ?? []) {
       for (const entry of unpacked) {
         const distance = entry & maxBlockDistance;
-        if (entry === entryOf(digest, distance)) matches.push({ digest, audience, block: first_block + distance });
+        if (entry === entryOf(digest, distance)) matches.push({ audience, block: first_block + distance });
       }
     }
   }
   return matches;
 }
 
-/** An audience that format 1 stored has no index. */
-export async function isIndexed(scope: Scope, audience: number): Promise<boolean> {
-  const any = scope.db.sql.selectFrom('lookup_index').select('bucket').where('audience', '=', audience).limit(1);
-  return (await any.executeTakeFirst()) !== undefined;
+/** The digests under which a target or a user id may have been indexed. */
+export const indexedDigestsOf = (who: string): number[] => [...new Set([listDigestOf(who), digestOf(who)])];
+
+/** A segment at a time, so that sending goes on in between. */
+export async function forgetIndex({ db }: Scope, audience: number, stopped: () => boolean): Promise<void> {
+  const segments = db.sql.selectFrom('lookup_index').select('first_block').distinct().where('audience', '=', audience);
+  for (const { first_block } of await segments.execute()) {
+    if (stopped()) return;
+    await db.tidy((trx) =>
+      trx.deleteFrom('lookup_index').where('audience', '=', audience).where('first_block', '=', first_block).execute(),
+    );
+  }
 }

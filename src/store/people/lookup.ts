@@ -1,34 +1,27 @@
-// Finds one person's rows in campaigns.
-
-import { type Row, unpack } from '../audiences/rows.js';
+// Finds one person's rows in audiences and campaigns.
+import { type Block, readRows } from '../audiences/read-blocks.js';
 import { type CampaignRecord, campaignRecord, selectCampaigns } from '../campaigns/campaigns.js';
-import { readBlocks } from '../campaigns/results.js';
-import { slices } from '../database.js';
+import { breathe, slices } from '../database.js';
 import type { Scope } from '../scope.js';
-import { digestOf } from './digests.js';
-import { findDigests, isIndexed, type Match } from './lookup-index.js';
+import { findDigests, indexedDigestsOf, type Match } from './lookup-index.js';
 
-export interface Block {
-  id: number;
-  rows: Row[];
+/** The blocks that may hold `who`, in every audience and among the single sends. A view may if its source may. */
+export async function findBlocks(scope: Scope, who: string): Promise<Match[]> {
+  const matches = await findDigests(scope, indexedDigestsOf(who));
+  const views: Match[] = [];
+  for (const some of slices([...new Set(matches.map(({ block }) => block))])) {
+    const query = scope.db.sql.selectFrom('blocks').select(['id as block', 'audience']).where('source', 'in', some);
+    views.push(...(await query.$narrowType<{ audience: number }>().execute()));
+  }
+  return [...matches, ...views];
 }
 
-/** The campaigns whose rows are kept, and whose audience has a match or has no index. The latest to be active first. */
+/** The campaigns whose rows are kept, and whose audience has a match. The latest to be active first. */
 export async function campaignsToSearch(scope: Scope, matches: readonly Match[]): Promise<CampaignRecord[]> {
-  const withRows = selectCampaigns(scope.db.sql)
-    .where('campaigns.scope', '=', scope.id)
-    .where('audience', 'is not', null);
-  const rows = await withRows
-    .where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('lookup_index').select('bucket').whereRef('lookup_index.audience', '=', 'campaigns.audience'),
-        ),
-      ),
-    )
-    .execute();
+  const campaigns = selectCampaigns(scope.db.sql).where('campaigns.scope', '=', scope.id);
+  const rows = [];
   for (const audiences of slices([...new Set(matches.map(({ audience }) => audience))]))
-    rows.push(...(await withRows.where('audience', 'in', audiences).execute()));
+    rows.push(...(await campaigns.where('audience', 'in', audiences).execute()));
   return rows.map(campaignRecord).sort((a, b) => b.activeAtMs - a.activeAtMs);
 }
 
@@ -41,14 +34,10 @@ export async function* readBlocksWith(
   who: string,
   matches?: readonly Match[],
 ): AsyncGenerator<Block[]> {
-  const found = matches ?? (await findDigests(scope, [digestOf(who)], audience));
-  const ids = new Set(found.filter((match) => match.audience === audience).map(({ block }) => block));
-  if (ids.size === 0 && !(await isIndexed(scope, audience))) return yield* readBlocks(scope, audience, who);
-  for (const some of slices(
-    [...ids].sort((a, b) => a - b),
-    blocksPerRead,
-  )) {
-    const query = scope.db.sql.selectFrom('blocks').select(['id', 'payload']).where('id', 'in', some).orderBy('id');
-    yield (await query.execute()).map(({ id, payload }) => ({ id, rows: unpack<Row>(payload) }));
+  const found = (matches ?? (await findBlocks(scope, who))).filter((match) => match.audience === audience);
+  const ids = [...new Set(found.map(({ block }) => block))].sort((a, b) => a - b);
+  for (const some of slices(ids, blocksPerRead)) {
+    yield readRows(scope.db.sql, some);
+    await breathe();
   }
 }

@@ -1,9 +1,12 @@
-// Which devices are in which audiences. Each answer is exact, and may read whole audiences, so hold no lock.
-import { DigestSet } from '../../audience/digest-set.js';
-import { readWholeAudience } from '../audiences/audiences.js';
-import { type Row, unpack } from '../audiences/rows.js';
+// Which devices and people are in which audiences. Each answer is exact, and may read whole audiences, so hold no lock.
+import { digestsOf, rowsOf, type StoredBlock } from '../audiences/blocks.js';
+import { checkAudienceRemains, listBlocks, type Parts, readStoredBlocks, wholeRows } from '../audiences/read-blocks.js';
+import type { Row } from '../audiences/rows.js';
 import { breathe, slices } from '../database.js';
 import type { Scope } from '../scope.js';
+import { DigestSet } from './digest-set.js';
+import { hashText, wordsPerDigest } from './hash.js';
+import { deviceAt, rowsIn } from './row-digests.js';
 
 /** Tokens die between two runs of one job, so a row that is skipped for that is still a member. */
 export const isMember = ({ skip }: Pick<Row, 'skip'>) => skip === undefined || skip === 'known-dead';
@@ -13,51 +16,71 @@ export function countMembers(total: number, skipped: Record<string, number>): nu
   return Object.entries(skipped).reduce((count, [skip, rows]) => (isMember({ skip }) ? count : count - rows), total);
 }
 
+/** Calls `use` with where the digest of each of a block's rows is. */
+type EachDigest = (block: StoredBlock, use: (digests: Int32Array, at: number) => void) => void;
+
 /** How many of the devices of `audience` each of the `others` has. Thousands of small ones cost a few queries. */
 export function compareAudiences(
   scope: Scope,
   audience: number,
   others: readonly number[],
 ): Promise<Map<number, number>> {
-  return compareRows(scope, audience, others, ({ target }) => target);
+  return compare(scope, audience, others, { digests: true }, (block, use) => {
+    const digests = digestsOf(block);
+    for (let slot = 0; slot < rowsIn(digests); slot++) use(digests, deviceAt(slot));
+  });
 }
 
 /** The same for rows, of which two are alike when they have the same key. It is slower, since it reads them all. */
-export async function compareRows(
+export function compareRows(
   scope: Scope,
   audience: number,
   others: readonly number[],
   keyOf: (row: Row) => string,
 ): Promise<Map<number, number>> {
+  const digest = new Int32Array(wordsPerDigest);
+  return compare(scope, audience, others, wholeRows, (block, use) => {
+    for (const row of rowsOf(block)) {
+      hashText(keyOf(row), digest, 0);
+      use(digest, 0);
+    }
+  });
+}
+
+async function compare(scope: Scope, audience: number, others: readonly number[], parts: Parts, each: EachDigest) {
   const shared = new Map(others.map((other) => [other, 0]));
   if (others.length === 0) return shared;
-  const keys = new DigestSet();
+  const own = new DigestSet();
   try {
-    for await (const page of readWholeAudience(scope, audience))
-      for (const { rows } of page) for (const row of rows) if (isMember(row)) keys.add(keyOf(row));
-    for await (const { other, rows } of readBlocksOf(scope, [...shared.keys()])) {
-      const found = rows.filter((row) => isMember(row) && keys.has(keyOf(row)));
-      shared.set(other, (shared.get(other) ?? 0) + found.length);
+    for await (const block of readMembers(scope, [audience], parts))
+      each(block, (digests, at) => own.addAt(digests, at));
+    await checkAudienceRemains(scope, audience);
+    for await (const block of readMembers(scope, [...shared.keys()], parts)) {
+      const other = block.audience as number;
+      let count = shared.get(other) ?? 0;
+      each(block, (digests, at) => {
+        if (own.hasAt(digests, at)) count++;
+      });
+      shared.set(other, count);
     }
     return shared;
   } finally {
-    keys.release();
+    own.release();
   }
 }
 
 const rowsPerRead = 4000;
 
-async function* readBlocksOf({ db }: Scope, audiences: readonly number[]) {
+async function* readMembers({ db }: Scope, audiences: readonly number[], parts: Parts): AsyncGenerator<StoredBlock> {
   for (const some of slices(audiences)) {
-    const blocks = await db.sql.selectFrom('blocks').select(['id', 'size']).where('audience', 'in', some).execute();
+    const blocks = await listBlocks(db.sql, some, 'members');
     let ids: number[] = [];
     let rowCount = 0;
     for (const block of blocks) {
       ids.push(block.id);
       rowCount += block.size;
       if (rowCount < rowsPerRead && block !== blocks.at(-1)) continue;
-      const read = await db.sql.selectFrom('blocks').select(['audience', 'payload']).where('id', 'in', ids).execute();
-      for (const { audience, payload } of read) yield { other: audience as number, rows: unpack<Row>(payload) };
+      yield* await readStoredBlocks(db.sql, ids, parts);
       ids = [];
       rowCount = 0;
       await breathe();

@@ -4,6 +4,8 @@ import { comparable } from '../../message/user-id.js';
 import type { Row } from '../audiences/rows.js';
 import type { Scope } from '../scope.js';
 import { DigestFilter } from './digest-filter.js';
+import { NameSet } from './name-set.js';
+import { indexDigestsOf, type RowDigests } from './row-digests.js';
 import {
   digestsPerLogPage,
   readLogPage,
@@ -13,10 +15,13 @@ import {
   suppressionsWith,
 } from './suppressions.js';
 
-type Person = Pick<Row, 'kind' | 'target' | 'userId'>;
+type Person = Pick<Row, 'kind' | 'target' | 'userId' | 'otherUserIds'>;
 
 /** Asking the table about one digest takes about as long as loading this many from the log. */
 const loadsPerProbe = 100;
+
+const isFor = (suppression: Suppression, category: string | undefined) =>
+  suppression.category === null || suppression.category === category;
 
 /** Some suppressions, as a test of rows. */
 export class SuppressedSet {
@@ -37,10 +42,10 @@ export class SuppressedSet {
   }
 
   /** Those of its target, its user id, or its device under the other name, whatever their category. */
-  of({ kind, target, userId }: Person): Suppression[] {
+  of({ kind, target, userId, otherUserIds = [] }: Person): Suppression[] {
     const installation = installationOf(target);
     const found = [...(this.#byName.get(comparable(target)) ?? [])];
-    if (userId !== undefined) found.push(...(this.#byName.get(comparable(userId)) ?? []));
+    for (const id of [userId ?? [], otherUserIds].flat()) found.push(...(this.#byName.get(comparable(id)) ?? []));
     if (installation !== undefined) found.push(...(this.#byName.get(installation) ?? []));
     if (kind === 'fid') found.push(...(this.#byInstallation.get(target) ?? []));
     return found;
@@ -48,7 +53,7 @@ export class SuppressedSet {
 
   /** Whether a message in this category, or in none, must not go to the row. */
   covers(row: Person, category: string | undefined): boolean {
-    return this.of(row).some((suppression) => suppression.category === null || suppression.category === category);
+    return this.of(row).some((suppression) => isFor(suppression, category));
   }
 }
 
@@ -78,10 +83,21 @@ export class SuppressionScreen {
     return this.#state;
   }
 
-  /** The suppressions that have one of these digests. */
-  async find(digests: Uint32Array): Promise<SuppressedSet> {
+  /** Those who have opted out of this category and may be among these rows. */
+  async find(rows: RowDigests, category: string | undefined): Promise<NameSet> {
+    const digests = indexDigestsOf(rows);
     const mayHave = await this.#testFor(digests.length);
-    return this.#ask(mayHave ? digests.filter(mayHave) : []);
+    const names = new NameSet();
+    for (const found of await suppressionsWith(
+      this.#scope.db.sql,
+      this.#scope,
+      mayHave ? digests.filter(mayHave) : [],
+    )) {
+      if (!isFor(found, category)) continue;
+      names.addTarget(found.who);
+      names.addUserId(found.who);
+    }
+    return names;
   }
 
   /** Those of the items that must not be sent. */
@@ -102,7 +118,8 @@ export class SuppressionScreen {
     const suspects = items.filter(({ row }) => {
       const byTarget = passes(row.target);
       const byId = passes(row.userId);
-      return byTarget || byId;
+      const byOtherId = row.otherUserIds?.filter(passes).length;
+      return byTarget || byId || byOtherId;
     });
     const suppressed = await this.#ask(passed);
     return suppressed.isEmpty ? [] : suspects.filter((item) => suppressed.covers(item.row, categoryOf(item)));

@@ -1,8 +1,11 @@
 // A chunk is one block's unfinished work for one campaign. It is the unit that workers claim.
+
 import { sql } from 'kysely';
 import { messageOf, PushpaceError } from '../../contract/errors.js';
 import { invariant } from '../../runtime/invariant.js';
-import { blockSize, kindOfQueue, pack, type Row, unpack } from '../audiences/rows.js';
+import { rowsOf, type StoredBlock } from '../audiences/blocks.js';
+import { selectBlocks, wholeRows } from '../audiences/read-blocks.js';
+import { blockSize, kindOfQueue, pack, type Row } from '../audiences/rows.js';
 import { type Sql, slices } from '../database.js';
 import { last } from '../drivers/hints.js';
 import { holdLease, type Stamp } from '../fleet/workers.js';
@@ -217,17 +220,17 @@ async function lockDue(
 
 /** Returns a function that gives one of these chunks its rows. That takes time, and is best done with no lock held. */
 export async function readChunkBlocks(trx: Sql, chunks: readonly { block: number }[], isLast = false) {
-  const blocks = new Map<number, { audience: number | null; payload: string }>();
+  const blocks = new Map<number, StoredBlock>();
   const pages = [...slices(chunks.map(({ block }) => block))];
   for (const some of pages) {
-    const query = trx.selectFrom('blocks').select(['id', 'audience', 'payload']).where('id', 'in', some);
+    const query = selectBlocks(trx, some, wholeRows);
     for (const row of await (isLast && some === pages.at(-1) ? query.modifyEnd(last) : query).execute())
       blocks.set(row.id, row);
   }
   return <T extends { block: number }>(chunk: T): T & Pick<Chunk, 'rows' | 'ownsBlock'> => {
     const block = blocks.get(chunk.block);
     if (!block) throw new Error(`block ${chunk.block} is missing`);
-    return { ...chunk, rows: unpack<Row>(block.payload), ownsBlock: block.audience === null };
+    return { ...chunk, rows: rowsOf(block), ownsBlock: block.audience === null };
   };
 }
 

@@ -3,14 +3,8 @@
 
 import { mayContain, pack, type Row, unpack } from '../audiences/rows.js';
 import { breathe, type Sql, slices } from '../database.js';
-import { digestsOf } from '../people/digests.js';
-import {
-  type BlockDigests,
-  IndexWriter,
-  type Match,
-  maxBlockDistance,
-  singlesAudience,
-} from '../people/lookup-index.js';
+import { IndexWriter, type Match, maxBlockDistance, singlesAudience } from '../people/lookup-index.js';
+import { hashRows, type RowDigests, rowsIn } from '../people/row-digests.js';
 import { readDocuments, type Scope, writeDocument } from '../scope.js';
 
 export type SingleRecipient = Pick<Row, 'kind' | 'target' | 'userId' | 'category' | 'dryRun'> & { slot: number };
@@ -30,7 +24,7 @@ interface Position {
 /** In PostgreSQL a block may commit after a newer one, but never this long after: its writer would have been evicted. */
 const indexAfterMs = 60_000;
 const blocksPerPage = 100;
-const maxDigestsPerStep = 250_000;
+const maxRowsPerStep = 100_000;
 
 /** A row's slot is its place in `rows`, unless it has one of its own. */
 export async function keepRecipients(
@@ -102,22 +96,22 @@ async function* blocksAfter(scope: Scope, from: Position, untilMs = Number.MAX_S
 /** Returns false when there was nothing to index. */
 async function indexNextBlocks(scope: Scope, untilMs: number): Promise<boolean> {
   const from = await readIndexedUntil(scope.db.sql, scope);
-  const blocks: BlockDigests[] = [];
+  const blocks: { block: number; digests: RowDigests }[] = [];
   let until = from;
   let count = 0;
   for await (const { at, block, payload } of blocksAfter(scope, from, untilMs)) {
-    const digests = digestsOf(unpack<SingleRecipient>(payload));
+    const digests = hashRows(unpack<SingleRecipient>(payload));
     blocks.push({ block, digests });
     until = { at, block };
-    count += digests.length;
-    if (count >= maxDigestsPerStep || blocks.length > maxBlockDistance) break;
+    count += rowsIn(digests);
+    if (count >= maxRowsPerStep || blocks.length > maxBlockDistance) break;
   }
   if (blocks.length === 0) return false;
   await scope.db.tidy(async (trx) => {
     // Another process has done the same meanwhile.
     if ((await readIndexedUntil(trx, scope)).block !== from.block) return;
     const index = new IndexWriter(scope, singlesAudience);
-    for (const block of blocks.sort((a, b) => a.block - b.block)) await index.add(trx, block);
+    for (const { block, digests } of blocks.sort((a, b) => a.block - b.block)) await index.addRows(trx, block, digests);
     await index.flush(trx);
     await writeDocument(trx, scope, 'singlesIndexedUntil', until);
   });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readBlocks, readResults } from '../../../src/store/campaigns/results.js';
+import { readResults } from '../../../src/store/campaigns/results.js';
 import { changeDocument, readDocuments } from '../../../src/store/scope.js';
 import { accepting, ids, rowsOf } from '../support.js';
 
@@ -59,10 +59,5 @@ export function testCommits({ open, openMany }) {
     const accepted = { slot: 2, outcome: 'accepted', attempts: 2, messageId: 'projects/demo/messages/1' };
     for (const results of [waiting, [accepted]]) await worker.commit({ results: [{ campaign, block, results }] });
     expect((await readResults(db.sql, campaign, [block])).get(block)).toEqual([waiting[0], undefined, accepted]);
-
-    const found = [];
-    for await (const page of readBlocks(scope, (await store.status(campaign)).audience, 'token-4999'))
-      found.push(...page);
-    expect(found.map(({ rows }) => rows.at(-1).row)).toEqual([5000]);
   });
 }

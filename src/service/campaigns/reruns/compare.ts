@@ -1,9 +1,9 @@
 // What a request's audience has in common with earlier campaigns.
 import { isDeepStrictEqual } from 'node:util';
-import { DigestSet } from '../../../audience/index.js';
-import { readWholeAudience } from '../../../store/audiences/audiences.js';
+import { readWholeAudience } from '../../../store/audiences/read-blocks.js';
 import type { Row } from '../../../store/audiences/rows.js';
 import type { EarlierRun } from '../../../store/campaigns/earlier-runs.js';
+import { DigestSet } from '../../../store/people/digest-set.js';
 import { compareAudiences, compareRows, countMembers } from '../../../store/people/members.js';
 import type { Scope } from '../../../store/scope.js';
 import { columnsOf, deliveryOf } from '../../audiences/identity.js';
@@ -72,7 +72,7 @@ export async function countLeftOut(scope: Scope, { request, loaded }: Job, earli
         else if (reasons.includes(row.skip)) leftOut.add(row.target);
       }
     }
-    for await (const page of withResults(scope, earlier))
+    for await (const page of withResults(scope, earlier, { outcomes: ['pending'] }))
       for (const [{ target }, { outcome }] of page)
         if (outcome === 'pending' && leftOut.has(target) && !kept.has(target)) count++;
     return count;

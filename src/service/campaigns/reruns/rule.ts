@@ -39,7 +39,7 @@ export async function findEarlier(sql: Sql, scope: Scope, request: CheckedReques
   // A resend repeats neither its first campaign nor those that led up to it.
   const [resent] = 'campaign' in to ? await listCampaigns(sql, scope, { name: to.campaign }) : [];
   const runs = await listEarlierRuns(sql, scope, { ...query, sinceMs: scope.db.now() - lookBackMs });
-  return runs.filter((run) => run.id > (resent?.id ?? 0));
+  return runs.filter((run) => run.id > (resent?.id ?? 0) && !request.excludeCampaigns?.includes(run.name));
 }
 
 /** Throws if the request is refused. It may read whole audiences, and wait for a lease to end, so hold no lock. */

@@ -4,8 +4,8 @@ import * as kinds from '../../../contract/kinds.js';
 import { type FoundMessage, type Lookup, type LookupOptions, lookupOptions } from '../../../contract/lookup.js';
 import type { Suppression } from '../../../contract/suppressions.js';
 import { optional } from '../../../contract/values.js';
-import { digestOf, namesOf } from '../../../store/people/digests.js';
-import { findDigests } from '../../../store/people/lookup-index.js';
+import { namesOf } from '../../../store/people/digests.js';
+import { findBlocks } from '../../../store/people/lookup.js';
 import { SuppressedSet } from '../../../store/people/suppression-screen.js';
 import { suppressionDigestOf, suppressionsWith } from '../../../store/people/suppressions.js';
 import type { Scope } from '../../../store/scope.js';
@@ -37,7 +37,7 @@ export function lookupOperations({ scope }: Context) {
       const timeline = new Timeline(since === undefined ? 0 : scope.db.now() - since, limit);
 
       const unindexed = await findUnindexed(scope, who);
-      const matches = await findDigests(scope, [digestOf(who)]);
+      const matches = await findBlocks(scope, who);
       await searchSingles(scope, who, [...unindexed, ...singleBlocksIn(matches)], timeline);
       await searchCampaigns(scope, who, matches, timeline);
       const { messages, more } = timeline;

@@ -36,8 +36,9 @@ export class Timeline {
   add(found: readonly FoundMessage[], latestMs: number): void {
     const isRecent = ({ outcome, sentAt }: FoundMessage) =>
       outcome === 'pending' || (sentAt === null ? latestMs : Date.parse(sentAt) + 999) >= this.#sinceMs;
-    const all = [...this.#messages, ...found.filter(isRecent)].sort((a, b) => timeOf(b) - timeOf(a));
+    const all = [...this.#messages, ...found.filter(isRecent)].map((message) => ({ message, atMs: timeOf(message) }));
+    all.sort((a, b) => b.atMs - a.atMs);
     this.#more ||= all.length > this.#limit;
-    this.#messages = all.slice(0, this.#limit);
+    this.#messages = all.slice(0, this.#limit).map(({ message }) => message);
   }
 }

@@ -1,5 +1,7 @@
 import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { upgradeAccess } from './access.js';
+import { upgradeBlocks } from './blocks.js';
+import { upgradeDigests } from './digests.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
 import { upgradeUserIds } from './user-ids.js';
@@ -7,6 +9,8 @@ import { upgradeUserIds } from './user-ids.js';
 /** One for each subject, in the order in which they run. Each must suit both SQLite and PostgreSQL. */
 const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   upgradeUserIds,
+  upgradeBlocks,
+  upgradeDigests,
   upgradeReruns,
   clearAbortedGrowth,
   raiseUsageQuotas,

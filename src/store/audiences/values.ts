@@ -1,0 +1,72 @@
+// A saved audience keeps its rows' values by column, each column of each block in a table row of its own, so that a
+// filter reads only what it tests.
+import type { Fields } from '../../message/recipient.js';
+import type { Row } from './rows.js';
+
+/** Stands for the row's target, which is stored once. No value is ever read as empty. */
+export const sameAsTarget = '';
+
+/** `slots` says which rows the values belong to, unless every row has one. */
+type StoredColumn = [name: string, values: unknown[], slots?: number[]];
+
+export interface PackedColumn {
+  name: string;
+  /** One line of JSON. */
+  payload: string;
+}
+
+export function packColumns(rows: readonly Row[]): PackedColumn[] {
+  const columns = new Map<string, { values: unknown[]; slots: number[] }>();
+  rows.forEach(({ fields, target }, slot) => {
+    for (const name in fields) {
+      let column = columns.get(name);
+      if (!column) {
+        column = { values: [], slots: [] };
+        columns.set(name, column);
+      }
+      column.values.push(fields[name] === target ? sameAsTarget : fields[name]);
+      column.slots.push(slot);
+    }
+  });
+  return Array.from(columns, ([name, { values, slots }]) => {
+    const stored: StoredColumn = slots.length === rows.length ? [name, values] : [name, values, slots];
+    return { name, payload: JSON.stringify(stored) };
+  });
+}
+
+/** Each column's values by slot, from the columns' payloads, one on a line. Only those in `names` are parsed. */
+export function unpackColumns(lines: string | null | undefined, names?: readonly string[]): Map<string, unknown[]> {
+  const starts = names?.map((name) => `[${JSON.stringify(name)},`);
+  const columns = new Map<string, unknown[]>();
+  for (const line of lines ? lines.split('\n') : []) {
+    if (starts && !starts.some((start) => line.startsWith(start))) continue;
+    const [name, values, slots] = JSON.parse(line) as StoredColumn;
+    const bySlot = slots ? [] : values;
+    slots?.forEach((slot, place) => {
+      bySlot[slot] = values[place];
+    });
+    columns.set(name, bySlot);
+  }
+  return columns;
+}
+
+/** Which column each field of a row comes from. */
+export type FieldSources = [field: string, column: string][];
+
+/** Gives the rows, which have these slots in their block, their fields. Without `sources`, each column is a field. */
+export function addFields(rows: Row[], slots: readonly number[], lines: string, sources?: FieldSources): void {
+  const columns = unpackColumns(
+    lines,
+    sources?.map(([, column]) => column),
+  );
+  for (const [field, column] of sources ?? Array.from(columns.keys(), (name) => [name, name] as const)) {
+    const values = columns.get(column);
+    if (!values) continue;
+    rows.forEach((row, place) => {
+      const value = values[slots[place] as number];
+      if (value === undefined) return;
+      row.fields ??= {} as Fields;
+      row.fields[field] = value === sameAsTarget ? row.target : value;
+    });
+  }
+}

@@ -1,0 +1,70 @@
+import { type Sql, slices } from '../database.js';
+import { digestOf } from '../people/digests.js';
+import type { IndexWriter } from '../people/lookup-index.js';
+import type { Scope } from '../scope.js';
+import { blockValues, type PackedBlock } from './blocks.js';
+
+const blocksPerInsert = 50;
+
+/** Takes blocks with their ids. */
+export async function insertColumns(trx: Sql, blocks: readonly [PackedBlock, number][]): Promise<void> {
+  const rows = blocks.flatMap(([{ columns = [] }, block]) =>
+    columns.map(({ name, payload }) => ({ block, name_digest: digestOf(name), payload })),
+  );
+  for (const some of slices(rows)) await trx.insertInto('block_columns').values(some).execute();
+}
+
+export async function insertBlocks(trx: Sql, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
+  for (const some of slices(blocks, blocksPerInsert)) {
+    const inserted = await trx
+      .insertInto('blocks')
+      .values(some.map((block) => ({ audience: index.audience, ...blockValues(block) })))
+      .returning('id')
+      .execute();
+    // Ids count up in the order of the values, though `returning` promises no order.
+    const ids = inserted.map(({ id }) => id).sort((a, b) => a - b);
+    const stored = some.map((block, place): [PackedBlock, number] => [block, ids[place] as number]);
+    await insertColumns(trx, stored);
+    // A view is found through its source.
+    for (const [{ digests }, id] of stored) if (digests) await index.addRows(trx, id, digests);
+  }
+}
+
+/** Adds them to the audience that `index` is for. Call `finishBlocks` after the last. */
+export function addBlocks(scope: Scope, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
+  return scope.db.write(async (trx) => {
+    await insertBlocks(trx, index, blocks);
+    await trx.updateTable('audiences').set({ touched_at: scope.db.now() }).where('id', '=', index.audience).execute();
+  });
+}
+
+export const finishBlocks = (scope: Scope, index: IndexWriter): Promise<void> =>
+  scope.db.write((trx) => index.flush(trx));
+
+export async function deleteBlocks(trx: Sql, ids: readonly number[]): Promise<void> {
+  for (const table of ['block_columns', 'shared_devices'] as const)
+    await trx.deleteFrom(table).where('block', 'in', ids).execute();
+  await trx.deleteFrom('blocks').where('id', 'in', ids).execute();
+}
+
+/** Only for an audience that is still being loaded, since nothing may refer to the block. */
+export function replaceBlock(scope: Scope, index: IndexWriter, id: number, blocks: readonly PackedBlock[]) {
+  return scope.db.write(async (trx) => {
+    await deleteBlocks(trx, [id]);
+    await insertBlocks(trx, index, blocks);
+  });
+}
+
+/** Records the further user ids of some of a block's rows, by slot. */
+export async function insertOtherUserIds(
+  scope: Scope,
+  block: number,
+  userIds: Record<number, string[]>,
+): Promise<void> {
+  await scope.db.write((trx) =>
+    trx
+      .insertInto('shared_devices')
+      .values({ block, user_ids: JSON.stringify(userIds) })
+      .execute(),
+  );
+}

@@ -1,0 +1,125 @@
+import { invalid } from '../../contract/errors.js';
+import { hashText, wordsPerDigest } from './hash.js';
+
+const shardCount = 1024;
+const firstSlots = 8;
+// Full tables and small steps hold the cost near 10 bytes a member, of which 8 are the digest.
+const maxLoad = 0.9;
+const growth = 1.2;
+/** Below this, tables double, which spends a few megabytes to save most of the copying. */
+const slotsBeforeSmallSteps = 4096;
+
+interface Shard {
+  /** Open addressing. A slot whose first word is 0 is free. */
+  words: Int32Array;
+  size: number;
+}
+
+const ofText = new Int32Array(wordsPerDigest);
+
+/**
+ * A set of digests, in many tables that grow one at a time. The odds that any two of 10,000,000 members look alike are 3
+ * in a million. They are a thousandth of that with `extra`: any further word that is the same for the same member.
+ */
+export class DigestSet {
+  static readonly maxSize = 100_000_000;
+
+  readonly #shards: (Shard | undefined)[] = new Array(shardCount).fill(undefined);
+  #size = 0;
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** Returns whether the text is new. */
+  add(text: string): boolean {
+    hashText(text, ofText, 0);
+    return this.addAt(ofText, 0);
+  }
+
+  has(text: string): boolean {
+    if (this.#size === 0) return false;
+    hashText(text, ofText, 0);
+    return this.hasAt(ofText, 0);
+  }
+
+  /** Adds the digest that begins at this word, unless it is none. Returns whether it is new. */
+  addAt(digests: Int32Array, at: number, extra = 0): boolean {
+    const first = digests[at] as number;
+    const second = digests[at + 1] as number;
+    if (first === 0) return false;
+    const index = (second ^ extra) & (shardCount - 1);
+    const shard = this.#shards[index] ?? this.#newShard(index);
+    const { words } = shard;
+    const place = find(words, first, second);
+    if (words[place] !== 0) return false;
+    if (this.#size >= DigestSet.maxSize) {
+      const most = DigestSet.maxSize.toLocaleString('en-US');
+      throw invalid(`An audience can hold at most ${most} different recipients. Split it.`);
+    }
+    words[place] = first;
+    words[place + 1] = second;
+    this.#size++;
+    shard.size++;
+    if (shard.size * wordsPerDigest > words.length * maxLoad) shard.words = grown(words);
+    return true;
+  }
+
+  hasAt(digests: Int32Array, at: number, extra = 0): boolean {
+    const first = digests[at] as number;
+    if (this.#size === 0 || first === 0) return false;
+    const second = digests[at + 1] as number;
+    const words = this.#shards[(second ^ extra) & (shardCount - 1)]?.words;
+    return words !== undefined && words[find(words, first, second)] !== 0;
+  }
+
+  /** Frees the tables now, and not at some later collection. Only `size` may be used afterwards. */
+  release(): void {
+    for (const shard of this.#shards.splice(0)) if (shard) free(shard.words);
+  }
+
+  #newShard(index: number): Shard {
+    const shard = { words: new Int32Array(firstSlots * wordsPerDigest), size: 0 };
+    this.#shards[index] = shard;
+    return shard;
+  }
+}
+
+/** Slots follow the order of the digests, so growing reads and writes memory in sequence. */
+function home(words: Int32Array, first: number): number {
+  return (((first >>> 0) * (words.length / wordsPerDigest / 2 ** 32)) | 0) * wordsPerDigest;
+}
+
+/** The slot that holds a digest, or the free one where it belongs. */
+function find(words: Int32Array, first: number, second: number): number {
+  for (let at = home(words, first); ; at += wordsPerDigest) {
+    if (at === words.length) at = 0;
+    const word = words[at];
+    if (word === 0 || (word === first && words[at + 1] === second)) return at;
+  }
+}
+
+/** A resizable buffer gets pages of its own, which go back to the system when freed. Those of malloc would not. */
+function allocate(words: number): Int32Array {
+  const bytes = words * Int32Array.BYTES_PER_ELEMENT;
+  return new Int32Array(new ArrayBuffer(bytes, bytes < 2 ** 13 ? undefined : { maxByteLength: bytes }), 0, words);
+}
+
+function free({ buffer }: Int32Array): void {
+  if ((buffer as ArrayBuffer).resizable) (buffer as ArrayBuffer).resize(0);
+}
+
+function grown(old: Int32Array): Int32Array {
+  const slots = old.length / wordsPerDigest;
+  const words = allocate(Math.ceil(slots * (slots < slotsBeforeSmallSteps ? 2 : growth)) * wordsPerDigest);
+  for (let from = 0; from < old.length; from += wordsPerDigest) {
+    const first = old[from] as number;
+    if (first === 0) continue;
+    const second = old[from + 1] as number;
+    const at = find(words, first, second);
+    words[at] = first;
+    words[at + 1] = second;
+  }
+  free(old);
+  return words;
+}
