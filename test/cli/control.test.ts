@@ -1,8 +1,6 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, test } from 'vitest';
 import { emulatorFor, lost, until } from '../support/harness.js';
-import { Sqlite } from '../support/sqlite.js';
 import { rigFor, send } from './rig.js';
 
 describe.concurrent('a campaign under way', () => {
@@ -42,31 +40,13 @@ describe.concurrent('a campaign under way', () => {
     await look(`rate ${paused.json.id} off`);
     write('tokens.txt', [...tokens, 'one-more'].join('\n'));
     const rerun = await run(send);
-    expect([rerun.code, rerun.json.id, rerun.json.state]).toEqual([3, paused.json.id, 'paused']);
-    expect(rerun.stderr).toMatch(/1 new or changed row will not be sent[\s\S]*pushpace resume/);
+    expect([rerun.code, rerun.json.error]).toMatchObject([2, { reason: 'same-message', devices: 900 }]);
+    expect(rerun.stderr).toMatch(/pushpace resume.*--id.*--again/);
+    const named = await run(`${send} --id ${paused.json.id}`);
+    expect([named.code, named.json]).toMatchObject([3, { state: 'paused', difference: { added: 1, removed: 0 } }]);
+    expect(named.stderr).toMatch(/1 new or changed row will not be sent[\s\S]*pushpace resume/);
     expect((await run('resume')).json).toMatchObject({ id: paused.json.id, accepted: 900 });
     expect(emulator.ledger.requests).toBe(900);
-  });
-
-  test('is left to a person after an hour, and twelve hours after its end is sent afresh', async (context) => {
-    const { expect } = context;
-    const { emulator, start, run, cwd } = await rigFor(context, 100);
-    const age = (minutes) => {
-      const store = new Sqlite(join(cwd, 'store.db'));
-      store.prepare('update progress set active_at = active_at - ?').run(minutes * 60_000);
-      store.prepare('update chunks set due_at = due_at - ?').run(minutes * 60_000);
-      store.close();
-    };
-    const sending = start(`${send} --rate 1`);
-    await until(() => emulator.ledger.requests > 0);
-    const { id } = (await sending.stop()).json;
-    age(61);
-    const stale = await run(send);
-    expect([stale.code, stale.stderr]).toEqual([2, expect.stringMatching(`resume ${id}.*--again`)]);
-    await run('resume --rate off');
-    age(721);
-    expect((await run(send)).json.id).not.toBe(id);
-    expect(emulator.ledger.deliveries).toBe(200);
   });
 
   test('exits at once on a second signal', async (context) => {

@@ -37,7 +37,7 @@ test.for([false, true])(
     const boundPerCrash = 475 * (0.25 + 0.07);
     const startAgain = async () => {
       const service = await world.open(settings);
-      const { status } = await launch(service, tokens, { atMostOnce });
+      const { status } = await launch(service, tokens, { id: 'sale', atMostOnce });
       await service.start({ only: status.id });
       return { service, id: status.id };
     };

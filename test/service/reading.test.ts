@@ -85,7 +85,7 @@ describe('a plan', () => {
       repeat: { campaign: id, action: 'resume', words: expect.stringContaining('1 new or changed row will not') },
     });
     await service.pause(id);
-    expect(await plan()).toMatchObject({ toSend: 0, repeat: { action: 'leave' } });
+    expect(await plan()).toMatchObject({ toSend: 0, repeat: { action: 'refuse', reason: 'same-message' } });
     await service.cancel(id);
     expect(await plan()).toMatchObject({
       toSend: 0,

@@ -23,19 +23,20 @@ export function launchTests() {
     await button('Preview the plan').click();
     await button('Send to 3 recipients').waitFor();
     const { id } = (await launch(tokens)).status;
-    await service.pause(id);
+    await service.pause(id, { interrupted: true });
     await button('Send to 3 recipients').click();
     await see(/Nothing was launched, because the campaign .* has started or changed .* This is the plan now/);
-    expect(await plan.textContent()).toContain('It stays paused.To send0of 3 rows');
-    expect(await plan.getByRole('button').allTextContents()).toEqual(['Preview the plan']);
+    expect(await plan.textContent()).toContain(`This is the unfinished campaign ${id}, with 3 recipients pending`);
+    await button('Carry on with 3 recipients').waitFor();
 
     await service.resume(id);
-    await button('Preview the plan').click();
-    await button('Carry on with 3 recipients').waitFor();
     await service.setControls({ paused: false });
     await service.wait(id);
     await button('Preview the plan').click();
-    await page.locator('.fault').getByText('To send it a second time, add “Send again”').waitFor();
+    await page
+      .locator('.fault')
+      .getByText(/for 3 devices.*add “Send again”/)
+      .waitFor();
     await page.getByLabel('Send again').check();
     expect(deliveries()).toEqual([1, 1, 1]);
     await button('Preview the plan').click();
