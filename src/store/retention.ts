@@ -11,6 +11,7 @@ import { forgetUsage, mergeUsage } from './fleet/usage.js';
 import { forgetSubscriptions } from './fleet/webhook-outbox.js';
 import { forgetDead } from './people/dead.js';
 import { readDocuments, type Scope, unservedScopes, writeDocument } from './scope.js';
+import { keyTables } from './singles/keys.js';
 import { forgetRecipients, indexRecipients } from './singles/recipients.js';
 
 const dayMs = 24 * 60 * 60_000;
@@ -151,7 +152,7 @@ async function forgetResults(trx: Sql, scope: Scope, ids: number[]): Promise<voi
     .execute();
   const blocks = gone.map(({ block }) => block);
   await forgetRecipients(trx, scope, blocks);
-  for (const table of ['keys', 'withdrawals'] as const) {
+  for (const table of [...keyTables, 'withdrawals'] as const) {
     const found = await trx.selectFrom(table).select('block').distinct().where('block', 'in', blocks).execute();
     for (const { block, slots } of settled) {
       if (slots.length === 0 || !found.some((row) => row.block === block)) continue;

@@ -4,6 +4,14 @@ import type { CampaignState, Counts } from '../contract/states.js';
 /** The deadline of rows that never expire. */
 export const noDeadline = Date.UTC(9999, 0);
 
+/** A name that leads to a single send, and goes with its result. */
+export interface SingleKey {
+  scope: number;
+  key: string;
+  block: number;
+  slot: number;
+}
+
 /** Times are Unix milliseconds on the database's clock. Large fixed values and small changing ones never share a row. */
 export interface Schema {
   /** A row for each migration that the store has had. */
@@ -140,8 +148,14 @@ export interface Schema {
     reason: string;
     at: number;
   };
-  /** Idempotency keys and replace keys, and the single send that each leads to. */
-  keys: { scope: number; key: string; block: number; slot: number; digest: string };
+  /** `message_digest` tells whether a second message with the key is the same one. */
+  idempotency_keys: SingleKey & { message_digest: string };
+  /** The newest single send with one replace key to one target. `key` is a digest of both. */
+  replace_keys: SingleKey;
+  /** Shows that the store still has the commit that took some single sends, of which this is the first. */
+  submission_markers: SingleKey;
+  /** Where some of a thin client's numbered sends were stored. See origins.ts. */
+  single_origins: SingleKey & { addresses: string };
   /** Single sends that must no longer go out. */
   withdrawals: { block: number; slot: number; reason: string };
   /** The topics that a webhook wants. `hook` is a digest of its address. */
@@ -203,7 +217,10 @@ export const tables = Object.keys({
   chunks: 0,
   results: 0,
   dead: 0,
-  keys: 0,
+  idempotency_keys: 0,
+  replace_keys: 0,
+  submission_markers: 0,
+  single_origins: 0,
   withdrawals: 0,
   subscriptions: 0,
   webhook_outbox: 0,

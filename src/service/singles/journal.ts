@@ -3,7 +3,7 @@ import Denque from 'denque';
 import { type Address, pack, type Result, unpack } from '../../store/audiences/rows.js';
 import type { BlockResults } from '../../store/campaigns/results.js';
 import type { Scope } from '../../store/scope.js';
-import { keyPrefixes, readKeys } from '../../store/singles/keys.js';
+import { readKeys } from '../../store/singles/keys.js';
 import { type ForgottenSingle, restoreSingles } from '../../store/singles/recovery.js';
 import { findRepeats, type Placement, type Single, type Withdrawal } from '../../store/singles/singles.js';
 
@@ -70,7 +70,7 @@ export class SinglesJournal {
   }
 
   async submit(singles: Single[], store: (singles: Single[]) => Promise<Placement[]>): Promise<Placement[]> {
-    const marker = keyPrefixes.marker + randomUUID();
+    const marker = randomUUID();
     for (const single of singles) single.marker = marker;
     try {
       const placements = await store(singles);
@@ -88,7 +88,7 @@ export class SinglesJournal {
   async settleDoubts(): Promise<void> {
     const scope = this.#scope;
     for (const [note, singles] of [...this.#inDoubt]) {
-      const first = (await readKeys(scope.db.sql, scope, [note.marker])).get(note.marker);
+      const first = (await readKeys(scope.db.sql, scope, 'submission_markers', [note.marker])).get(note.marker);
       if (first) {
         // The marker is in the first new block, so a send in an earlier block was a repeat even then.
         const placements = (await findRepeats(scope, singles)).map((found) =>
@@ -112,7 +112,7 @@ export class SinglesJournal {
     const scope = this.#scope;
     const notes = this.#notes.toArray();
     const markers = notes.flatMap((note) => (note.kind === 'stored' ? note.marker : []));
-    const kept = await readKeys(scope.db.sql, scope, markers);
+    const kept = await readKeys(scope.db.sql, scope, 'submission_markers', markers);
     const forgotten = new Map<string, ForgottenSingle>();
     const withdrawals: Withdrawal[] = [];
     for (const note of notes) {
@@ -122,7 +122,7 @@ export class SinglesJournal {
           const entry = forgotten.get(`${note.block} ${result.slot}`);
           if (entry && result.outcome !== 'pending') entry.result = result;
         }
-      } else if (note.packed && !kept.has(note.marker)) {
+      } else if (note.packed && !kept.get(note.marker)) {
         for (const { single, address } of unpackSingles(note.packed))
           forgotten.set(`${address.block} ${address.slot}`, { single, address, result: undefined });
       }

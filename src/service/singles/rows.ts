@@ -4,7 +4,6 @@ import type { SingleRequest } from '../../contract/singles.js';
 import { sortKeys } from '../../contract/values.js';
 import { ownDeadlineMs } from '../../message/encode.js';
 import { urgentLane } from '../../policy/lanes.js';
-import { keyPrefixes } from '../../store/singles/keys.js';
 import { originOf } from '../../store/singles/origins.js';
 import type { Single } from '../../store/singles/singles.js';
 
@@ -13,7 +12,7 @@ const usualWaitMs = 24 * 60 * 60_000;
 
 const digest = (text: string) => hash('sha256', text, 'base64url').slice(0, 22);
 
-export const keyNameOf = (key: string): string => keyPrefixes.idempotency + digest(key);
+export const keyNameOf = (key: string): string => digest(key);
 
 /** When the message's own lifetime has ended on every platform, if it states one for each. */
 function ownDeadline(message: string, nowMs: number): number | undefined {
@@ -58,6 +57,6 @@ function toSingle(request: SingleRequest, deadline: number): Single {
     const content = JSON.stringify(JSON.parse(message), sortKeys);
     single.key = { name: keyNameOf(key), digest: digest(`${kind} ${target} ${content}`) };
   }
-  if (replaceKey !== undefined) single.replaces = keyPrefixes.replace + digest(`${kind} ${target} ${replaceKey}`);
+  if (replaceKey !== undefined) single.replaces = digest(`${kind} ${target} ${replaceKey}`);
   return single;
 }

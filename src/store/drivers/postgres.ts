@@ -132,7 +132,10 @@ const rowBytes = {
   results: sql`octet_length(payload) + 150`,
   chunks: sql`octet_length(marks) + 300`,
   dead: sql`2 * octet_length(key) + 100`,
-  keys: sql`200`,
+  idempotency_keys: sql`200`,
+  replace_keys: sql`200`,
+  submission_markers: sql`200`,
+  single_origins: sql`octet_length(addresses) + 200`,
   webhook_outbox: sql`octet_length(body) + 250`,
 } satisfies Partial<Record<keyof Schema, RawBuilder<unknown>>>;
 const sampledBytes = 4_000_000;

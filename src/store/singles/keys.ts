@@ -1,57 +1,76 @@
-// Names that lead to single sends: idempotency keys, replace keys, the markers of submissions, and thin clients' origins.
+// Four tables give names to single sends: see the schema. Each is read and written alike.
 
 import type { Address } from '../audiences/rows.js';
 import { addProgress } from '../campaigns/progress.js';
 import { type Sql, slices } from '../database.js';
+import type { Schema } from '../schema.js';
 import type { Scope } from '../scope.js';
 
-/** `digest` tells whether a second message with an idempotency key is the same one. For origins, it lists them. */
-export type KeyEntry = Address & { digest: string };
-
-/** The first letter of a name says which kind it is. */
-export const keyPrefixes = { idempotency: 'k', replace: 'r', marker: 'm', origin: 'o' };
+export const keyTables = ['idempotency_keys', 'replace_keys', 'submission_markers', 'single_origins'] as const;
+export type KeyTable = (typeof keyTables)[number];
+type KeyEntry<Table extends KeyTable> = Omit<Schema[Table], 'scope' | 'key'>;
 
 /** Makes processes that write keys take turns, until the transaction ends. */
 export async function lockKeys(trx: Sql, scope: Scope): Promise<void> {
   await addProgress(trx, scope, scope.singles, {});
 }
 
-export async function readKeys(sql: Sql, scope: Scope, names: readonly string[]): Promise<Map<string, KeyEntry>> {
-  const known = new Map<string, KeyEntry>();
-  for (const some of slices(names)) {
-    const rows = await sql
-      .selectFrom('keys')
-      .select(['key', 'block', 'slot', 'digest'])
-      .where('scope', '=', scope.id)
-      .where('key', 'in', some)
-      .execute();
-    for (const { key, ...entry } of rows) known.set(key, entry);
+export async function readKeys<Table extends KeyTable>(
+  sql: Sql,
+  scope: Scope,
+  table: Table,
+  keys: readonly string[],
+): Promise<Keys<Table>> {
+  const stored = new Map<string, KeyEntry<Table>>();
+  for (const some of slices([...new Set(keys)])) {
+    const query = sql.selectFrom(table as KeyTable).selectAll();
+    const rows = await query.where('scope', '=', scope.id).where('key', 'in', some).execute();
+    for (const { scope: _, key, ...entry } of rows) stored.set(key, entry as Address as KeyEntry<Table>);
   }
-  return known;
+  return new Keys(table, stored);
 }
 
-export async function writeKeys(trx: Sql, scope: Scope, keys: Map<string, KeyEntry>): Promise<void> {
-  for (const some of slices([...keys])) {
-    await trx
-      .insertInto('keys')
-      .values(some.map(([key, entry]) => ({ scope: scope.id, key, ...entry })))
-      .onConflict((conflict) =>
-        conflict.columns(['scope', 'key']).doUpdateSet(({ ref }) => ({
-          block: ref('excluded.block'),
-          slot: ref('excluded.slot'),
-          digest: ref('excluded.digest'),
-        })),
-      )
-      .execute();
+/** Some rows of one table, with what a transaction changes in them. */
+export class Keys<Table extends KeyTable> {
+  readonly #table: Table;
+  readonly #stored: ReadonlyMap<string, KeyEntry<Table>>;
+  readonly #changed = new Map<string, KeyEntry<Table>>();
+
+  constructor(table: Table, stored: ReadonlyMap<string, KeyEntry<Table>> = new Map()) {
+    this.#table = table;
+    this.#stored = stored;
+  }
+
+  get(key: string): KeyEntry<Table> | undefined {
+    return this.#changed.get(key) ?? this.#stored.get(key);
+  }
+
+  set(key: string, entry: KeyEntry<Table>): void {
+    this.#changed.set(key, entry);
+  }
+
+  async write(trx: Sql, scope: Scope): Promise<void> {
+    const [first = {}] = this.#changed.values();
+    const columns = Object.keys(first) as (keyof Address)[];
+    for (const some of slices([...this.#changed])) {
+      await trx
+        .insertInto(this.#table as KeyTable)
+        .values(some.map(([key, entry]) => ({ scope: scope.id, key, ...entry })))
+        .onConflict((conflict) =>
+          conflict
+            .columns(['scope', 'key'])
+            .doUpdateSet(({ ref }) => Object.fromEntries(columns.map((name) => [name, ref(`excluded.${name}`)]))),
+        )
+        .execute();
+    }
   }
 }
 
 /** Those of these single sends that have an idempotency key. */
 export async function findKeyed(scope: Scope, addresses: readonly Address[]): Promise<Set<Address>> {
   const keyed = new Set<string>();
-  for (const blocks of slices([...new Set(addresses.map(({ block }) => block))])) {
-    const keys = await scope.db.sql.selectFrom('keys').selectAll().where('block', 'in', blocks).execute();
-    for (const { key, block, slot } of keys) if (key.startsWith(keyPrefixes.idempotency)) keyed.add(`${block} ${slot}`);
-  }
+  const query = scope.db.sql.selectFrom('idempotency_keys').select(['block', 'slot']);
+  for (const blocks of slices([...new Set(addresses.map(({ block }) => block))]))
+    for (const { block, slot } of await query.where('block', 'in', blocks).execute()) keyed.add(`${block} ${slot}`);
   return new Set(addresses.filter(({ block, slot }) => keyed.has(`${block} ${slot}`)));
 }

@@ -1,8 +1,10 @@
 // Where the sends of thin clients were stored, so that one which is offered again is found and not stored twice.
 import { type Address, pack, unpack } from '../audiences/rows.js';
-import { type KeyEntry, keyPrefixes } from './keys.js';
+import type { Sql } from '../database.js';
+import type { Scope } from '../scope.js';
+import type { Keys } from './keys.js';
 
-/** One row of `keys` serves this many consecutive numbers. Each commit that adds to the row writes all of it. */
+/** One row serves this many consecutive numbers. Each commit that adds to the row writes all of it. */
 const numbersPerKey = 128;
 
 /** A client's number for a send, and the key that holds it. */
@@ -12,20 +14,20 @@ export interface Origin {
 }
 
 export function originOf(client: string, number: number): Origin {
-  return { key: `${keyPrefixes.origin}${client} ${Math.floor(number / numbersPerKey)}`, number };
+  return { key: `${client} ${Math.floor(number / numbersPerKey)}`, number };
 }
 
 type Entry = Address & { number: number };
 
-/** The origins in some keys that have been read, with those that a transaction adds to them. */
+/** The origins in some rows that have been read, with those that a transaction adds to them. */
 export class Origins {
   readonly #byKey = new Map<string, Map<number, Entry>>();
   /** The last address that was added under each key. */
   readonly #latest = new Map<string, Address>();
-  readonly #known: ReadonlyMap<string, KeyEntry>;
+  readonly #rows: Keys<'single_origins'>;
 
-  constructor(known: ReadonlyMap<string, KeyEntry>) {
-    this.#known = known;
+  constructor(rows: Keys<'single_origins'>) {
+    this.#rows = rows;
   }
 
   find({ key, number }: Origin): Address | undefined {
@@ -37,19 +39,18 @@ export class Origins {
     this.#latest.set(key, address);
   }
 
-  /** Each has the address of its latest send, since retention removes a key together with that send's result. */
-  changedKeys(): [string, KeyEntry][] {
-    return [...this.#latest].map(([key, { block, slot }]) => {
-      const digest = pack([...this.#entriesOf(key).values()]);
-      return [key, { block, slot, digest }];
-    });
+  /** Each row has the address of its latest send, since retention removes it together with that send's result. */
+  write(trx: Sql, scope: Scope): Promise<void> {
+    for (const [key, { block, slot }] of this.#latest)
+      this.#rows.set(key, { block, slot, addresses: pack([...this.#entriesOf(key).values()]) });
+    return this.#rows.write(trx, scope);
   }
 
   #entriesOf(key: string): Map<number, Entry> {
     let entries = this.#byKey.get(key);
     if (!entries) {
-      const stored = this.#known.get(key);
-      entries = new Map(stored && unpack<Entry>(stored.digest).map((entry) => [entry.number, entry]));
+      const stored = this.#rows.get(key);
+      entries = new Map(stored && unpack<Entry>(stored.addresses).map((entry) => [entry.number, entry]));
       this.#byKey.set(key, entries);
     }
     return entries;

@@ -9,10 +9,9 @@ import { addToOutbox } from '../fleet/webhook-outbox.js';
 import { insertChunks } from '../queue/chunks.js';
 import type { Scope } from '../scope.js';
 import { singleEndEvents } from './events.js';
-import { type KeyEntry, lockKeys, readKeys, writeKeys } from './keys.js';
-import { Origins } from './origins.js';
+import { lockKeys } from './keys.js';
 import { keepRecipients } from './recipients.js';
-import { chunksOf, keyNamesOf, type Single, type Withdrawal, withdraw } from './singles.js';
+import { chunksOf, type KeysOfSingles, readKeysOf, type Single, type Withdrawal, withdraw } from './singles.js';
 
 export interface ForgottenSingle {
   single: Single;
@@ -51,40 +50,45 @@ export function restoreSingles(
     await lockKeys(trx, scope);
     // Any process's forgotten addresses must not be given to new messages, so this is done even with none to restore.
     await db.dialect.failover?.skipBlockIds(trx);
-    const known = await readKeys(trx, scope, keyNamesOf(forgotten.map(({ single }) => single)));
-    const { keys, superseded } = restoreKeys(forgotten, known);
+    const keys = await readKeysOf(
+      trx,
+      scope,
+      forgotten.map(({ single }) => single),
+    );
+    const superseded = restoreKeys(forgotten, keys);
     await insertChunks(trx, chunksOf(scope, unsettled, dueAtMs));
     await keepRecipients(trx, scope, groups);
     await appendResults(trx, packResults(groups, db.now()));
     await addToOutbox(trx, scope, 'message', singleEndEvents(scope, groups));
-    await writeKeys(trx, scope, keys);
+    await keys.write();
     await withdraw(trx, scope, [...superseded, ...withdrawals]);
     await addProgress(trx, scope, scope.singles, tally);
   });
 }
 
 /** A caller may have used the same key again through another process since the failover. That later message stands. */
-function restoreKeys(forgotten: readonly ForgottenSingle[], known: ReadonlyMap<string, KeyEntry>) {
-  const keys = new Map<string, KeyEntry>();
+function restoreKeys(forgotten: readonly ForgottenSingle[], keys: KeysOfSingles): Withdrawal[] {
+  const { idempotency, replace, markers, origins } = keys;
   const superseded: Withdrawal[] = [];
   const supersede = ({ block, slot }: Address) => superseded.push({ block, slot, reason: 'superseded' });
-  const origins = new Origins(known);
+  const restored = new Set<string>();
   for (const { single, address } of forgotten) {
     const { key, replaces, marker, origin } = single;
-    if (marker) keys.set(marker, { ...address, digest: '' });
+    if (marker) markers.set(marker, address);
     if (origin && origins.find(origin)) supersede(address);
     else if (origin) origins.add(origin, address);
-    if (key && known.has(key.name)) supersede(address);
-    else if (key) keys.set(key.name, { ...address, digest: key.digest });
+    if (key && idempotency.get(key.name)) supersede(address);
+    else if (key) idempotency.set(key.name, { ...address, message_digest: key.digest });
     if (!replaces) continue;
-    const other = keys.get(replaces) ?? known.get(replaces);
-    if (other && !keys.has(replaces) && other.block > address.block) supersede(address);
+    const other = replace.get(replaces);
+    if (other && !restored.has(replaces) && other.block > address.block) supersede(address);
     else {
       if (other) supersede(other);
-      keys.set(replaces, { ...address, digest: '' });
+      replace.set(replaces, address);
+      restored.add(replaces);
     }
   }
-  return { keys: new Map([...keys, ...origins.changedKeys()]), superseded };
+  return superseded;
 }
 
 /** Those of these addresses at which the store has neither a waiting message nor a result. */

@@ -21,7 +21,7 @@ import { holdLease, type Stamp } from '../fleet/workers.js';
 import { knownDead } from '../people/dead.js';
 import { type Chunk, insertChunks, type NewChunk } from '../queue/chunks.js';
 import { changeDocument, readDocuments, type Scope } from '../scope.js';
-import { type KeyEntry, lockKeys, readKeys, writeKeys } from './keys.js';
+import { Keys, type KeyTable, lockKeys, readKeys } from './keys.js';
 import { type Origin, Origins } from './origins.js';
 import { keepRecipients } from './recipients.js';
 
@@ -32,7 +32,7 @@ export interface Single {
   key?: { name: string; digest: string };
   /** A later message with this key withdraws this one, if it is still waiting. */
   replaces?: string;
-  /** Kept among the keys, where it shows that the store still has the commit that took this message. */
+  /** Stored beside it, to show that the store still has the commit that took this message. */
   marker?: string;
   /** A second offer with this origin is the same send, from a client that never got its receipt. */
   origin?: Origin;
@@ -79,11 +79,11 @@ export async function submit(
     // A failover that lost none of this process's writes goes unnoticed, but may have lost another's single sends. The
     // next addresses would then be theirs.
     const mayHaveFailedOver = failover !== undefined && server !== db.singlesServer;
-    const names = keyNamesOf(singles);
-    if (names.length > 0 || mayHaveFailedOver) await lockKeys(trx, scope);
+    const hasKeys = singles.some(({ key, replaces, origin }) => key || replaces || origin);
+    if (hasKeys || mayHaveFailedOver) await lockKeys(trx, scope);
     if (mayHaveFailedOver) await failover.skipBlockIds(trx);
-    const known = await readKeys(trx, scope, names);
-    const fresh = withoutRepeats(singles, known);
+    const keys = await readKeysOf(trx, scope, singles);
+    const fresh = withoutRepeats(singles, keys);
 
     const planned = chunksOf(scope, fresh, 0);
     for (const chunk of planned) {
@@ -92,8 +92,8 @@ export async function submit(
     }
     const chunks = await insertChunks(trx, planned);
     await keepRecipients(trx, scope, chunks);
-    const { placements, keys, superseded } = place(singles, chunks, known);
-    await writeKeys(trx, scope, keys);
+    const { placements, superseded } = place(singles, chunks, keys);
+    await keys.write();
     await withdraw(trx, scope, superseded);
 
     const held = chunks.filter((_, index) => planned[index]?.holder);
@@ -107,19 +107,33 @@ export async function submit(
   return submitted;
 }
 
-export function keyNamesOf(singles: readonly Single[]): string[] {
-  const names = new Set<string>();
-  for (const { key, replaces, origin } of singles) {
-    if (key) names.add(key.name);
-    if (replaces) names.add(replaces);
-    if (origin) names.add(origin.key);
-  }
-  return [...names];
+export type KeysOfSingles = Awaited<ReturnType<typeof readKeysOf>>;
+
+/** What the store has under these single sends' names. Their markers are new, so those are not looked for. */
+export async function readKeysOf(sql: Sql, scope: Scope, singles: readonly Single[]) {
+  const read = <Table extends KeyTable>(table: Table, keyOf: (single: Single) => string | undefined) =>
+    readKeys(
+      sql,
+      scope,
+      table,
+      singles.flatMap((single) => keyOf(single) ?? []),
+    );
+  const tables = {
+    idempotency: await read('idempotency_keys', ({ key }) => key?.name),
+    replace: await read('replace_keys', ({ replaces }) => replaces),
+    origins: new Origins(await read('single_origins', ({ origin }) => origin?.key)),
+    markers: new Keys('submission_markers'),
+  };
+  return {
+    ...tables,
+    async write(): Promise<void> {
+      for (const table of Object.values(tables)) await table.write(sql, scope);
+    },
+  };
 }
 
-function withoutRepeats(singles: readonly Single[], known: ReadonlyMap<string, KeyEntry>): Single[] {
+function withoutRepeats(singles: readonly Single[], { idempotency, origins }: KeysOfSingles): Single[] {
   const seen = new Set<string>();
-  const origins = new Origins(known);
   function isFirst(name: string): boolean {
     if (seen.has(name)) return false;
     seen.add(name);
@@ -127,7 +141,7 @@ function withoutRepeats(singles: readonly Single[], known: ReadonlyMap<string, K
   }
   return singles.filter(({ key, origin }) => {
     if (origin && (origins.find(origin) || !isFirst(`${origin.key} ${origin.number}`))) return false;
-    return !key || (!known.has(key.name) && isFirst(key.name));
+    return !key || (!idempotency.get(key.name) && isFirst(key.name));
   });
 }
 
@@ -148,53 +162,47 @@ export function chunksOf(scope: Scope, singles: readonly Single[], dueAt: number
   );
 }
 
-/** Says where each single send is, which keys now lead to the new ones, and which older ones they supersede. */
-function place(singles: readonly Single[], chunks: readonly Chunk[], known: ReadonlyMap<string, KeyEntry>) {
+/** Gives the new single sends their keys. Says where each one is, and which older ones they supersede. */
+function place(singles: readonly Single[], chunks: readonly Chunk[], keys: KeysOfSingles) {
   const addresses = new Map<Row, Address>();
   for (const { block, rows } of chunks) for (const [slot, row] of rows.entries()) addresses.set(row, { block, slot });
-  const keys = new Map<string, KeyEntry>();
   const superseded: Withdrawal[] = [];
-  const origins = new Origins(known);
   const placements = singles.map((single): Placement => {
     const { row, key, replaces, marker, origin } = single;
     const address = addresses.get(row);
     if (!address) {
-      const repeat = repeatOf(single, origins, (name) => known.get(name) ?? keys.get(name));
+      const repeat = repeatOf(single, keys);
       invariant(repeat, 'a single send that was not stored repeats a key or an origin');
       return repeat;
     }
     const { block, slot } = address;
-    if (origin) origins.add(origin, address);
-    if (marker && block < (keys.get(marker)?.block ?? Number.POSITIVE_INFINITY))
-      keys.set(marker, { block, slot, digest: '' });
-    if (key) keys.set(key.name, { block, slot, digest: key.digest });
+    if (origin) keys.origins.add(origin, address);
+    if (marker && block < (keys.markers.get(marker)?.block ?? Number.POSITIVE_INFINITY))
+      keys.markers.set(marker, address);
+    if (key) keys.idempotency.set(key.name, { block, slot, message_digest: key.digest });
     if (replaces) {
-      const older = keys.get(replaces) ?? known.get(replaces);
+      const older = keys.replace.get(replaces);
       if (older) superseded.push({ block: older.block, slot: older.slot, reason: 'superseded' });
-      keys.set(replaces, { block, slot, digest: '' });
+      keys.replace.set(replaces, address);
     }
     return { block, slot, repeat: false };
   });
-  return { placements, keys: new Map([...keys, ...origins.changedKeys()]), superseded };
+  return { placements, superseded };
 }
 
 /** Where those are that were taken before under the same key or origin. */
 export async function findRepeats(scope: Scope, singles: readonly Single[]): Promise<(Placement | undefined)[]> {
-  const known = await readKeys(scope.db.sql, scope, keyNamesOf(singles));
-  const origins = new Origins(known);
-  return singles.map((single) => repeatOf(single, origins, (name) => known.get(name)));
+  const keys = await readKeysOf(scope.db.sql, scope, singles);
+  return singles.map((single) => repeatOf(single, keys));
 }
 
-function repeatOf(
-  { key, origin }: Single,
-  origins: Origins,
-  findKey: (name: string) => KeyEntry | undefined,
-): Placement | undefined {
+function repeatOf({ key, origin }: Single, { idempotency, origins }: KeysOfSingles): Placement | undefined {
   const own = origin && origins.find(origin);
   if (own) return { block: own.block, slot: own.slot, repeat: true, own: true };
-  const earlier = key && findKey(key.name);
+  const earlier = key && idempotency.get(key.name);
   if (!earlier) return undefined;
-  return earlier.digest === key.digest ? { block: earlier.block, slot: earlier.slot, repeat: true } : 'key-conflict';
+  const { block, slot, message_digest } = earlier;
+  return message_digest === key.digest ? { block, slot, repeat: true } : 'key-conflict';
 }
 
 /** Whoever holds or next claims these rows cancels them. Returns those that had settled, or may have gone out, already. */

@@ -25,7 +25,7 @@ export function testRetention({ create, open }) {
       store.skip((next - day) * dayMs);
       day = next;
       await Promise.all([1, 2].map(() => applyRetention(scope, () => false)));
-      return Promise.all(['results', 'keys', 'audiences', 'blocks', 'dead'].map(store.count));
+      return Promise.all(['results', 'idempotency_keys', 'audiences', 'blocks', 'dead'].map(store.count));
     };
     expect(await leftOn(0.9)).toEqual([2, 2, 4, 5, 1]);
     expect(await leftOn(1.1)).toEqual([1, 1, 3, 4, 1]);

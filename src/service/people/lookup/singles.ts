@@ -43,7 +43,8 @@ async function addToTimeline(scope: Scope, found: readonly Found[], timeline: Ti
 
 /** The single send that has this idempotency key. */
 export async function findKeyed(scope: Scope, key: string): Promise<Found | undefined> {
-  const [address] = (await readKeys(scope.db.sql, scope, [keyNameOf(key)])).values();
+  const name = keyNameOf(key);
+  const address = (await readKeys(scope.db.sql, scope, 'idempotency_keys', [name])).get(name);
   if (!address) return undefined;
   const [kept] = await readRecipients(scope, [address.block]);
   return { address, recipient: kept?.recipients.find(({ slot }) => slot === address.slot), takenAtMs: kept?.takenAtMs };

@@ -4,6 +4,7 @@ import { upgradeBlocks } from './blocks.js';
 import { upgradeDigests } from './digests.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
+import { splitKeys } from './single-keys.js';
 import { upgradeUserIds } from './user-ids.js';
 
 /** One for each subject, in the order in which they run. Each must suit both SQLite and PostgreSQL. */
@@ -15,6 +16,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   clearAbortedGrowth,
   raiseUsageQuotas,
   upgradeAccess,
+  splitKeys,
 ];
 
 /** Runs in one transaction, on new stores too. */
