@@ -176,6 +176,12 @@ describe('user ids that are not sure', () => {
     expect((await plan(undefined, { message: { token: a, ...hello } })).toSend).toBe(1);
   });
 
+  test('stop a list that excludes people, even if some rows have ids like theirs', async (context) => {
+    const { file, files, plan } = await rig(context);
+    const to = files(`user_id,token\nu1,${a}`, b);
+    await expect(plan(to, { exclude: [file('u1\nu2\n')] })).rejects.toThrow('user ids are not found in');
+  });
+
   test('stop a list that excludes both tokens and people', async (context) => {
     const { file, plan } = await rig(context);
     const exclude = [file(`${a}\nu2\n`)];

@@ -48,6 +48,27 @@ for (const { name, present, restore, delivered, optedOutToken } of oldStores(2))
       );
     });
 
+    test('still finds people by their user ids, and spares them in its unfinished campaigns', async (context) => {
+      const { expect } = context;
+      const { ledger, openAfter } = await restore(context);
+      const { service, results } = await openAfter(11 * 60);
+      const targetsOf = async (who) => (await service.lookup(who)).messages.map(({ target }) => target);
+      expect(await targetsOf('user-finished-1')).toEqual(['finished-1']);
+      expect(await targetsOf('user-single-0')).toEqual(['single-settled']);
+      await service.suppress(['id-1', 'user-single-1']);
+      for (const id of ['killed', 'at-most-once']) await service.pause(id);
+      await service.start();
+      for (const [id, spared] of [
+        ['scheduled', 'member-1'],
+        ['uncertain', 'uncertain-1'],
+      ]) {
+        await service.wait(id);
+        expect((await results(id)).filter(({ reason }) => reason === 'suppressed')).toMatchObject([{ target: spared }]);
+        expect(ledger.deliveriesTo(spared)).toBe(0);
+      }
+      await until(async () => (await service.lookup('user-single-1')).messages[0].outcome === 'skipped');
+    });
+
     test('makes the retries that were waiting', async (context) => {
       const { ledger, openAfter } = await restore(context);
       const { service } = await openAfter(5 * 60);

@@ -41,6 +41,8 @@ export class Exclusions {
   readonly #unseenShapes = new Set<Shape>();
   readonly #request: CheckedRequest;
   #hasMatched = false;
+  /** The audience has made-up tokens, so an entry that looks like an id may be one of those. */
+  #hasShortTokens = false;
   /** A list that has a column of targets is read by that column alone. */
   #withoutTarget: Places | undefined;
 
@@ -100,7 +102,10 @@ export class Exclusions {
     for (const row of rows) {
       if (this.#unseenShapes.size === 0) return;
       if (row.skip) continue;
-      if (row.kind === 'token' && row.target && mayBeId(row)) this.#unseenShapes.delete(shapeOf(row.target));
+      if (row.kind === 'token' && row.target && mayBeId(row)) {
+        this.#hasShortTokens = true;
+        this.#unseenShapes.delete(shapeOf(row.target));
+      }
       if (row.userId !== undefined) this.#unseenShapes.delete(shapeOf(row.userId));
     }
   }
@@ -121,8 +126,8 @@ export class Exclusions {
       if (isIdList && columns && this.#request.idColumn === undefined) checkSameColumn(list, columns, userIds);
       const unmatchable = [...list.ids].flatMap(([shape, entries]) => (this.#unseenShapes.has(shape) ? entries : []));
       const [first] = unmatchable;
-      const mayMissPeople = userIds.kind === 'damaged' ? list.ids.size > 0 : first !== undefined;
-      if (mayMissPeople && !list.isOfTargets && areUnsure(userIds))
+      const mayListTokens = list.isOfTargets || (this.#hasShortTokens && !first && list.idColumn === undefined);
+      if (list.ids.size > 0 && !mayListTokens && areUnsure(userIds))
         throw unsureIdsError(`The ids in ${list.name} could exclude nobody, or the wrong people`, userIds, {
           mayHaveNone: list.hasTargets,
         });
