@@ -55,6 +55,7 @@ export function exportResults(pages: AsyncIterable<RecipientResult[]>, format: E
     'id',
     'detail',
     'sentAt',
+    'userId',
   ]);
 }
 

@@ -59,8 +59,10 @@ export interface RecipientResult extends Delivery {
   kind: TargetKind;
   file: string;
   row: number;
-  /** The user's own id for the row. */
+  /** The caller's own id for the row, which may be a device's. */
   id?: string;
+  /** Whose device it is. */
+  userId?: string;
 }
 
 export interface ResultFilter {

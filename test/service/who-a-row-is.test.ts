@@ -6,10 +6,11 @@ import { parquetWriteBuffer } from 'hyparquet-writer';
 import papa from 'papaparse';
 import { describe, expect, test } from 'vitest';
 import { looksLikeToken } from '../../src/audience/columns/targets.js';
+import { exportResults } from '../../src/client/export.js';
 import { makeTokens } from '../../src/emulator/index.js';
 import { sheetXml, workbook } from '../audience/support.js';
 import { hello, tempFolder } from '../support/harness.js';
-import { jobsFor } from './rig.js';
+import { jobsFor, silent } from './rig.js';
 
 async function rig(context) {
   const folder = tempFolder(context);
@@ -92,7 +93,7 @@ test('the same people are the same in every format and nesting', { timeout: 120_
     }));
     const [optedOut, excluded] = users;
     const reasonOf = (user) => (user === optedOut ? 'suppressed' : user === excluded ? 'excluded' : undefined);
-    const expected = users.flatMap((user) => user.devices.map(({ token }) => [token, reasonOf(user)]));
+    const expected = users.flatMap((user) => user.devices.map(({ token }) => [token, reasonOf(user), user.userId]));
     await service.suppress([optedOut.userId]);
     const exclude = [file(`${excluded.userId}\n`)];
 
@@ -110,7 +111,9 @@ test('the same people are the same in every format and nesting', { timeout: 120_
     await sendFor(10_000);
 
     for (const [id] of sources)
-      expect((await results(id)).map(({ target, reason }) => [target, reason]).sort(), id).toEqual(expected.toSorted());
+      expect((await results(id)).map((row) => [row.target, row.reason, row.userId]).sort(), id).toEqual(
+        expected.toSorted(),
+      );
     for (const [token, reason] of expected) expect(ledger.deliveriesTo(token)).toBe(reason ? 0 : sources.length);
     for (const { userId, devices } of users) {
       const { messages } = await service.lookup(userId);
@@ -134,6 +137,14 @@ test("a row keeps its own id, whole, and that is never taken for its user's", as
     { id: '2', outcome: 'accepted' },
     { id: long, reason: 'suppressed' },
   ]);
+
+  let exported = '';
+  for await (const text of exportResults(service.results('both'), 'csv')) exported += text;
+  await service.suppress(['3']);
+  expect(await service.plan({ message: silent, to: files(exported) })).toMatchObject({
+    toSend: 0,
+    userIds: { columns: ['userId'] },
+  });
 });
 
 test('a column that first appears deep in a file counts', async (context) => {

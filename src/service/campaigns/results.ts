@@ -35,6 +35,7 @@ export function recipientResult(row: Row, result: Omit<Result, 'slot'>, files: r
     file: files[row.file] ?? '',
     row: row.row,
     id: row.id,
+    userId: row.userId,
   };
 }
 
