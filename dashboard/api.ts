@@ -51,11 +51,12 @@ function withErrorsReworded(methods: Operations): Operations {
 
 /** The REST API of one project. Paths are relative, so that a proxy can serve the page under a prefix. */
 export class Api extends EventTarget {
-  readonly #key: string;
+  /** Absent for a person who signed in at a proxy, which adds their token itself. */
+  readonly #key: string | undefined;
   /** Empty before sign-in. */
   readonly project: string;
 
-  constructor(key: string, project = '') {
+  constructor(key?: string, project = '') {
     super();
     this.#key = key;
     this.project = project;
@@ -88,14 +89,19 @@ export class Api extends EventTarget {
   async #send<T>(request: HttpRequest, body: string | Blob | undefined, signal?: AbortSignal): Promise<T> {
     const query = new URLSearchParams(request.query);
     if (this.project) query.set('project', this.project);
-    const headers = { 'content-type': 'application/json', ...request.headers, authorization: `Bearer ${this.#key}` };
+    const headers = {
+      'content-type': 'application/json',
+      ...request.headers,
+      ...(this.#key && { authorization: `Bearer ${this.#key}` }),
+    };
     const unanswered = () => {
       throw new RequestFailed(0, 'The server did not answer.');
     };
-    const init = { method: request.method, headers, body, signal, cache: 'no-store' } as const;
+    const init = { method: request.method, headers, body, signal, cache: 'no-store', redirect: 'manual' } as const;
     const response = await fetch(`${request.path}?${query}`, init).catch(unanswered);
     if (response.ok) return response.status === 204 ? (undefined as T) : response.json().catch(unanswered);
-    if (response.status === 401) this.dispatchEvent(new Event('refused'));
+    // The server never redirects, but a proxy does when its session has ended.
+    if (response.status === 401 || response.type === 'opaqueredirect') this.dispatchEvent(new Event('refused'));
     // A proxy's error page is not JSON.
     const refusal: Partial<ApiError> | undefined = await response.json().catch(() => undefined);
     const { message = `The server answered ${response.status}.`, option, campaign } = refusal?.error ?? {};
@@ -103,7 +109,7 @@ export class Api extends EventTarget {
   }
 }
 
-export const ApiContext = createContext(new Api(''));
+export const ApiContext = createContext(new Api());
 export const useApi = () => useContext(ApiContext);
 export const useProject = () => useApi().project;
 

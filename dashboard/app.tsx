@@ -2,7 +2,7 @@ import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import type { ProjectInfo } from '../src/contract/api.js';
 import type { KeyRights } from '../src/contract/keys.js';
 import { useAddress } from './address.js';
-import { Api, ApiContext } from './api.js';
+import { Api, ApiContext, RequestFailed } from './api.js';
 import { useAction } from './hooks.js';
 import { forgetKept } from './kept.js';
 import { RightsContext } from './session.js';
@@ -12,7 +12,8 @@ import { Button, Feedback, Field, Form, textOf } from './ui/forms.js';
 const storedKey = 'pushpace-key';
 
 interface Session {
-  key: string;
+  /** Absent for a person who signed in at a proxy. */
+  key?: string;
   rights: KeyRights;
   projects: ProjectInfo[];
 }
@@ -24,6 +25,17 @@ function takeKeyFromAddress(): string | undefined {
   const key = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B')).get('key');
   history.replaceState(null, '', location.pathname + location.search);
   return key ?? undefined;
+}
+
+/** Whom a proxy has signed in, if anyone. It throws if the server was given a token, and refused it. */
+async function sessionFromProxy(): Promise<Session | undefined> {
+  const { call } = new Api();
+  try {
+    return { rights: await call.whoami(), projects: await call.projects() };
+  } catch (error) {
+    if (error instanceof RequestFailed && error.field === 'apiKey') return undefined;
+    throw error;
+  }
 }
 
 export function App() {
@@ -53,10 +65,13 @@ export function App() {
   }
 
   useLayoutEffect(() => {
-    const restore = (key: string | null | undefined) =>
-      key ? action.run(() => signIn(key).finally(() => setRestoring(false))) : setRestoring(false);
+    const restore = (key: string | null) =>
+      action.run(() => (key ? signIn(key) : sessionFromProxy().then(setSession)).finally(() => setRestoring(false)));
     restore(takeKeyFromAddress() ?? sessionStorage.getItem(storedKey));
-    addEventListener('hashchange', () => restore(takeKeyFromAddress()));
+    addEventListener('hashchange', () => {
+      const key = takeKeyFromAddress();
+      if (key) restore(key);
+    });
   }, []);
 
   if (session) return <SignedIn session={session} signOut={signOut} />;
@@ -76,7 +91,7 @@ export function App() {
             autocomplete="current-password"
             required
             autofocus
-            hint="An admin or read key: a named one, PUSHPACE_API_KEY, or the one that pushpace serve made at its first start. It is kept in this tab only."
+            hint="An admin, campaigns or read key: a named one, PUSHPACE_API_KEY, or the one that pushpace serve made at its first start. It is kept in this tab only."
           />
           <Feedback of={action} />
           <Button type="submit" tone="primary" busy={action.busy}>
@@ -94,9 +109,16 @@ function SignedIn({ session: { key, rights, projects }, signOut }: { session: Se
   const project = address.project ?? projects[0]?.project ?? '';
   const api = useMemo(() => {
     const made = new Api(key, project);
-    made.addEventListener('refused', () => signOut('The server no longer accepts the key. Sign in again.'));
+    const why = key
+      ? 'The server no longer accepts the key. Sign in again.'
+      : 'Your sign-in has ended. Reload the page to sign in again.';
+    made.addEventListener('refused', () => signOut(why));
     return made;
   }, [key, project]);
+  function leave() {
+    forgetKept();
+    signOut();
+  }
 
   return (
     <ApiContext.Provider value={api}>
@@ -104,10 +126,7 @@ function SignedIn({ session: { key, rights, projects }, signOut }: { session: Se
         <Shell
           address={address}
           projects={[...new Set([...projects.map((info) => info.project), project])]}
-          signOut={() => {
-            forgetKept();
-            signOut();
-          }}
+          signOut={key ? leave : undefined}
         />
       </RightsContext.Provider>
     </ApiContext.Provider>

@@ -31,6 +31,9 @@ const actions = new Map(
     keepResults: 'Changed how long results are kept',
     addKey: 'Made a key',
     revokeKey: 'Revoked a key',
+    lookup: 'Looked someone up',
+    export: 'Exported',
+    failedSignIn: 'Failed to sign in',
   }),
 );
 
@@ -80,9 +83,9 @@ export function AuditPage({ params }: { params: URLSearchParams }) {
         </span>
       }
     >
-      <Card title="Who changed what" aside={String(params) && <a href="#/audit">Show the newest of all</a>}>
+      <Card title="Who did what" aside={String(params) && <a href="#/audit">Show the newest of all</a>}>
         <Form key={String(params)} class="row" onSubmit={apply}>
-          <Field label="By" name="actor" defaultValue={filter.actor} placeholder="A key, or user@host" />
+          <Field label="By" name="actor" defaultValue={filter.actor} placeholder="A key, a person, or user@host" />
           <Field
             label="Action"
             name="action"

@@ -1,7 +1,7 @@
 import { formatCount, plain } from '../src/report/format.js';
 import { useApi } from './api.js';
 import { useAction, usePoll } from './hooks.js';
-import { ForAdmins } from './session.js';
+import { IfAllowed } from './session.js';
 import { Confirm } from './ui/confirm.js';
 import { DownloadForm } from './ui/download.js';
 import { Button, Feedback, Field, Form, instantOf, linesOf } from './ui/forms.js';
@@ -49,7 +49,7 @@ export function DeadTokensPage() {
             <Field label="Found since (optional)" name="since" type="datetime-local" />
           </DownloadForm>
         </Card>
-        <ForAdmins>
+        <IfAllowed to="clearDeadTokens">
           <Card title="Clear">
             <p>A cleared token is sent to again the next time it appears in an audience.</p>
             <Form onSubmit={(form) => action.run(() => clearLines(linesOf(form, 'targets') ?? []))}>
@@ -79,7 +79,7 @@ export function DeadTokensPage() {
               <Feedback of={action} />
             </Form>
           </Card>
-        </ForAdmins>
+        </IfAllowed>
       </div>
     </Page>
   );

@@ -1,12 +1,18 @@
 import { type ComponentChildren, createContext } from 'preact';
 import { useContext } from 'preact/hooks';
+import { apiOperations } from '../src/contract/api.js';
+import { isAllowed } from '../src/contract/declare.js';
 import type { KeyRights } from '../src/contract/keys.js';
 
-/** What the key that is signed in allows. */
+export type OperationName = keyof typeof apiOperations;
+
+/** What whoever is signed in may do. */
 export const RightsContext = createContext<KeyRights>({ name: '', owner: '', scope: 'read', denyTopics: false });
 export const useRights = () => useContext(RightsContext);
 
-/** Leaves out the controls that a read key would only be refused. */
-export function ForAdmins({ children }: { children: ComponentChildren }) {
-  return useRights().scope === 'admin' ? children : null;
+export const mayCall = ({ scope }: KeyRights, name: OperationName) => isAllowed(scope, apiOperations[name].scope);
+
+/** Leaves out what the server would only refuse. */
+export function IfAllowed({ to, children }: { to: OperationName; children: ComponentChildren }) {
+  return mayCall(useRights(), to) ? children : null;
 }

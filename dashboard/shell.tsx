@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Overview } from '../src/contract/overview.js';
-import { formatClockTime } from '../src/report/format.js';
+import { formatClockTime, plain } from '../src/report/format.js';
 import { type Address, switchProject } from './address.js';
 import { useProject } from './api.js';
 import { AudiencesPage } from './audiences/page.js';
@@ -15,22 +15,24 @@ import { holdsCampaigns, PhaseBanner, stopsEverything } from './overview/phase.j
 import { OptOutsPage } from './people/opt-outs.js';
 import { PersonPage, PersonSearch } from './people/person.js';
 import { RolloutPage } from './rollout/page.js';
+import { IfAllowed, mayCall, type OperationName, useRights } from './session.js';
 import { SettingsPage } from './settings/page.js';
 import { Button } from './ui/forms.js';
 import { Empty, Loaded, Notice, Page } from './ui/parts.js';
 import { UsagePage } from './usage.js';
 
-const sections = [
-  ['', 'Overview'],
-  ['campaigns', 'Campaigns'],
-  ['send', 'Send'],
-  ['audiences', 'Audiences'],
-  ['rollout', 'Rollout'],
-  ['dead-tokens', 'Dead tokens'],
-  ['opt-outs', 'Opt-outs'],
-  ['usage', 'Usage'],
-  ['audit', 'Audit log'],
-  ['settings', 'Settings'],
+/** Each with the operation that it cannot do without. */
+const sections: [string, string, OperationName][] = [
+  ['', 'Overview', 'overview'],
+  ['campaigns', 'Campaigns', 'campaigns'],
+  ['send', 'Send', 'campaigns'],
+  ['audiences', 'Audiences', 'audiences'],
+  ['rollout', 'Rollout', 'rollout'],
+  ['dead-tokens', 'Dead tokens', 'countDeadTokens'],
+  ['opt-outs', 'Opt-outs', 'suppressions'],
+  ['usage', 'Usage', 'usage'],
+  ['audit', 'Audit log', 'audit'],
+  ['settings', 'Settings', 'store'],
 ];
 
 export function Brand() {
@@ -48,11 +50,13 @@ export function Brand() {
 interface ShellProps {
   address: Address;
   projects: string[];
-  signOut(): void;
+  /** Absent for a person, whose session is the proxy's. */
+  signOut?(): void;
 }
 
 export function Shell({ address, projects, signOut }: ShellProps) {
   const project = useProject();
+  const rights = useRights();
   const { section, id, params } = address;
   const page = `${section}/${id}`;
   const main = useRef<HTMLElement>(null);
@@ -76,23 +80,31 @@ export function Shell({ address, projects, signOut }: ShellProps) {
       </button>
       <header class="top">
         <Brand />
-        <PersonSearch who={params.get('who') ?? undefined} />
+        <IfAllowed to="lookup">
+          <PersonSearch who={params.get('who') ?? undefined} />
+        </IfAllowed>
         <div class="account">
           <select aria-label="Project" value={project} onChange={(event) => switchProject(event.currentTarget.value)}>
             {projects.map((name) => (
               <option key={name}>{name}</option>
             ))}
           </select>
-          <Button tone="quiet" onClick={signOut}>
-            Sign out
-          </Button>
+          {signOut ? (
+            <Button tone="quiet" onClick={signOut}>
+              Sign out
+            </Button>
+          ) : (
+            <span class="person hint">{plain(rights.name)}</span>
+          )}
         </div>
         <nav ref={nav} aria-label="Sections">
-          {sections.map(([path, name]) => (
-            <a key={path} href={`#/${path}`} aria-current={path === section ? 'page' : undefined}>
-              {name}
-            </a>
-          ))}
+          {sections
+            .filter(([, , needs]) => mayCall(rights, needs))
+            .map(([path, name]) => (
+              <a key={path} href={`#/${path}`} aria-current={path === section ? 'page' : undefined}>
+                {name}
+              </a>
+            ))}
         </nav>
       </header>
       <main ref={main} tabIndex={-1} class="stack">

@@ -7,7 +7,7 @@ import { linkTo } from '../address.js';
 import { FieldError, useApi } from '../api.js';
 import { useAction, useCommand, usePoll } from '../hooks.js';
 import { useKept } from '../kept.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Check, Feedback, Field, Form } from '../ui/forms.js';
 import { Card, Empty, Loaded, Page, Table } from '../ui/parts.js';
@@ -29,9 +29,9 @@ export function AudiencesPage() {
           }
         </Loaded>
       </Card>
-      <ForAdmins>
+      <IfAllowed to="addAudience">
         <SaveAudience saved={polled.data ?? []} />
-      </ForAdmins>
+      </IfAllowed>
     </Page>
   );
 }
@@ -56,7 +56,7 @@ function AudienceTable({ audiences }: { audiences: AudienceInfo[] }) {
         <p class="hint">User ids: {plain(userIdWords(userIds))}</p>
       </>,
       formatDateTime(savedAtMs),
-      <ForAdmins key="actions">
+      <IfAllowed to="removeAudience" key="actions">
         <div class="row end">
           <a class="button" href={linkTo('send', { saved: name })} aria-label={`Send to ${plain(name)}`}>
             Send
@@ -73,7 +73,7 @@ function AudienceTable({ audiences }: { audiences: AudienceInfo[] }) {
             Campaigns that have started keep their rows. A job that sends to it by name will fail.
           </Confirm>
         </div>
-      </ForAdmins>,
+      </IfAllowed>,
     ],
   });
   return (

@@ -6,7 +6,7 @@ import { formatClockTime, formatCount, formatDateTime, formatRate, plain } from 
 import { RecentChanges } from '../audit.js';
 import { usePoll } from '../hooks.js';
 import { whyOf } from '../overview/phase.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Card, Facts, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
 import { counted, inPageWords, sum, titled } from '../ui/words.js';
@@ -39,7 +39,11 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
       )}
       <Card
         title={counted(campaign.total, 'recipient')}
-        aside={<ForAdmins>{unfinished ? <Controls campaign={campaign} /> : <DeleteCampaign id={id} />}</ForAdmins>}
+        aside={
+          <IfAllowed to={unfinished ? 'cancel' : 'deleteCampaign'}>
+            {unfinished ? <Controls campaign={campaign} /> : <DeleteCampaign id={id} />}
+          </IfAllowed>
+        }
       >
         <Progress campaign={campaign} />
         {state === 'running' && <Outlook campaign={campaign} overview={overview} />}
@@ -51,13 +55,15 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
           <MessageCard id={id} />
           <Card title="Details">
             <Details campaign={campaign} />
-            <ForAdmins>{unfinished && <RateForm id={id} />}</ForAdmins>
+            <IfAllowed to="setRate">{unfinished && <RateForm id={id} />}</IfAllowed>
           </Card>
         </div>
         <div class="stack">
           <Downloads id={id} />
           <Lookup id={id} />
-          <RecentChanges subject={id} />
+          <IfAllowed to="audit">
+            <RecentChanges subject={id} />
+          </IfAllowed>
         </div>
       </div>
     </>

@@ -3,7 +3,7 @@ import { type CampaignState, unfinishedStates } from '../../src/contract/states.
 import { formatCount } from '../../src/report/format.js';
 import { setParams, useChoice } from '../address.js';
 import { usePoll } from '../hooks.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Button, Choice } from '../ui/forms.js';
 import { Card, Empty, Loaded, Page } from '../ui/parts.js';
 import { CampaignTable } from './table.js';
@@ -21,11 +21,11 @@ export function CampaignsPage({ params, overview }: { params: URLSearchParams; o
     <Page
       title="Campaigns"
       aside={
-        <ForAdmins>
+        <IfAllowed to="launch">
           <a class="button primary" href="#/send">
             New campaign
           </a>
-        </ForAdmins>
+        </IfAllowed>
       }
     >
       <Card

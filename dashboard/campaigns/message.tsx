@@ -3,7 +3,7 @@ import type { CampaignMessage } from '../../src/contract/amendments.js';
 import { formatDateTime } from '../../src/report/format.js';
 import { linkTo } from '../address.js';
 import { usePoll } from '../hooks.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Button } from '../ui/forms.js';
 import { Notification } from '../ui/notification.js';
 import { Card, Facts, Loaded } from '../ui/parts.js';
@@ -24,7 +24,7 @@ export function MessageCard({ id }: { id: string }) {
     </div>
   );
   return (
-    <Card title="Message" aside={<ForAdmins>{Boolean(polled.data?.message) && controls}</ForAdmins>}>
+    <Card title="Message" aside={<IfAllowed to="amend">{Boolean(polled.data?.message) && controls}</IfAllowed>}>
       <Loaded from={polled}>
         {(data) => (
           <>

@@ -2,7 +2,7 @@ import { useFileColumns } from '../audiences/columns.js';
 import { useAudiences } from '../audiences/page.js';
 import { CampaignLink } from '../campaigns/table.js';
 import { useKept } from '../kept.js';
-import { useRights } from '../session.js';
+import { mayCall, useRights } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Form } from '../ui/forms.js';
 import { Empty, Notice, Page } from '../ui/parts.js';
@@ -24,10 +24,10 @@ interface ComposeProps {
 }
 
 export function ComposePage(props: ComposeProps) {
-  if (useRights().scope === 'admin') return <Composer {...props} />;
+  if (mayCall(useRights(), 'launch')) return <Composer {...props} />;
   return (
     <Page title={title}>
-      <Empty>This key may only read. Sign in with an admin key to send.</Empty>
+      <Empty>You may only read. Sending needs the scope “campaigns” or “admin”.</Empty>
     </Page>
   );
 }

@@ -5,6 +5,7 @@ import { plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { never, useAction, usePoll } from '../hooks.js';
 import { useKept } from '../kept.js';
+import { IfAllowed } from '../session.js';
 import { Button, Choice, Feedback, Field, Form } from '../ui/forms.js';
 import { isObject, partOf } from '../ui/message-parts.js';
 import { Notification, type Platform, platforms } from '../ui/notification.js';
@@ -78,19 +79,21 @@ export function PhoneCard({ composition, plan }: { composition: Composition; pla
             options={[['', "The row's own locale"], ...locales.map((name): [string, string] => [name, plain(name)])]}
           />
         )}
-        <div class="row">
-          <Field
-            label="Token of a test device"
-            name="token"
-            code
-            required
-            value={token}
-            onEdit={(typed) => keep({ token: typed })}
-          />
-          <Button type="submit" busy={action.busy}>
-            Send a test
-          </Button>
-        </div>
+        <IfAllowed to="sendMessage">
+          <div class="row">
+            <Field
+              label="Token of a test device"
+              name="token"
+              code
+              required
+              value={token}
+              onEdit={(typed) => keep({ token: typed })}
+            />
+            <Button type="submit" busy={action.busy}>
+              Send a test
+            </Button>
+          </div>
+        </IfAllowed>
         <Feedback of={action} />
       </Form>
     </Card>

@@ -2,7 +2,7 @@ import type { Overview, Phase } from '../../src/contract/overview.js';
 import { formatClockTime, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useCommand } from '../hooks.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Button, Feedback } from '../ui/forms.js';
 import type { Tone } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
@@ -50,9 +50,9 @@ export function PhaseBanner({ overview }: { overview: Overview }) {
         <strong role="status">{name}</strong>
         <p>{whyOf(overview)}</p>
       </div>
-      <ForAdmins>
+      <IfAllowed to="setControls">
         <PauseEverything paused={overview.controls.paused} />
-      </ForAdmins>
+      </IfAllowed>
     </section>
   );
 }

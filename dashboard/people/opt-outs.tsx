@@ -4,7 +4,7 @@ import { formatCount, formatDateTime, plain } from '../../src/report/format.js';
 import { linkTo } from '../address.js';
 import { useApi } from '../api.js';
 import { useAction, useCommand, usePoll } from '../hooks.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { DownloadForm } from '../ui/download.js';
 import { Button, Feedback, Field, Form, linesOf, textOf } from '../ui/forms.js';
@@ -21,11 +21,11 @@ export function OptOutsPage({ params }: { params: URLSearchParams }) {
   return (
     <Page title="Opt-outs" aside={<span class="hint">Running campaigns follow within two seconds</span>}>
       <div class="columns">
-        <ForAdmins>
+        <IfAllowed to="suppress">
           <Card title="Add">
             <AddOptOuts />
           </Card>
-        </ForAdmins>
+        </IfAllowed>
         <Card title="Export">
           <p>
             Opt-outs stay until they are removed. A single send heeds them only if it has a category, so codes still
@@ -99,7 +99,7 @@ export function OptOutTable({ suppressions }: { suppressions: Suppression[] }) {
       </a>,
       plain(category ?? 'Everything'),
       formatDateTime(Date.parse(at)),
-      <ForAdmins key="remove">
+      <IfAllowed to="unsuppress" key="remove">
         <Confirm
           label="Remove"
           aria-label={`Remove the opt-out of ${plain(who)}`}
@@ -111,7 +111,7 @@ export function OptOutTable({ suppressions }: { suppressions: Suppression[] }) {
           {plain(who)} opted out of {category ? `“${plain(category)}”` : 'everything'}. Remove that only if they have
           asked for messages again.
         </Confirm>
-      </ForAdmins>,
+      </IfAllowed>,
     ],
   });
   return (

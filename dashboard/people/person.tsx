@@ -3,7 +3,7 @@ import { formatCount, formatDateTime, plain } from '../../src/report/format.js';
 import { linkTo, setParams } from '../address.js';
 import { CampaignLink } from '../campaigns/table.js';
 import { usePoll } from '../hooks.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Button } from '../ui/forms.js';
 import { Badge, Card, Empty, Facts, Loaded, Page } from '../ui/parts.js';
 import { localZone } from '../ui/words.js';
@@ -81,9 +81,9 @@ function Person({ who, limit }: { who: string; limit: number }) {
             ) : (
               <OptOutTable suppressions={suppressions} />
             )}
-            <ForAdmins>
+            <IfAllowed to="suppress">
               <AddOptOuts who={who} />
-            </ForAdmins>
+            </IfAllowed>
           </Card>
         </div>
       )}

@@ -1,7 +1,7 @@
 import type { Overview } from '../../src/contract/overview.js';
 import type { RolloutView } from '../../src/contract/rollouts.js';
 import { formatClockTime, formatCount, formatDuration, formatRate, hourMs, plain } from '../../src/report/format.js';
-import { ForAdmins, useRights } from '../session.js';
+import { IfAllowed, useRights } from '../session.js';
 import { Advice, Badge, Card, Empty, Facts, Figure, Figures, Page, Table, type Tone } from '../ui/parts.js';
 import { titled } from '../ui/words.js';
 import { Controls, hasEnded, percent } from './controls.js';
@@ -47,9 +47,9 @@ function Rollout({ rollout, nowMs }: { rollout: RolloutView; nowMs: number }) {
           <strong role="status">{name}</strong>
           <p>{plain(rollout.description)}</p>
         </div>
-        <ForAdmins>
+        <IfAllowed to="steerRollout">
           <Controls rollout={rollout} />
-        </ForAdmins>
+        </IfAllowed>
       </section>
       <Figures>
         <Figure

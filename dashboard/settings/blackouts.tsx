@@ -3,7 +3,7 @@ import type { Blackout } from '../../src/contract/values.js';
 import { formatDateTime, formatPercent, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Button, Feedback, Field, Form, instantOf, numberOf, textOf } from '../ui/forms.js';
 import { Badge, Card, Empty, Table } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
@@ -63,11 +63,11 @@ export function Blackouts({ overview: { blackouts, controls, nowMs } }: { overvi
                 formatDateTime(one.toMs),
                 effectOf(one, nowMs),
                 removable.has(identity(one)) ? (
-                  <ForAdmins key="remove">
+                  <IfAllowed to="setControls" key="remove">
                     <Button aria-label={`Remove ${plain(one.name)}`} busy={action.busy} onClick={() => remove(one)}>
                       Remove
                     </Button>
-                  </ForAdmins>
+                  </IfAllowed>
                 ) : (
                   "In a worker's config"
                 ),
@@ -75,7 +75,7 @@ export function Blackouts({ overview: { blackouts, controls, nowMs } }: { overvi
             }))}
         />
       )}
-      <ForAdmins>
+      <IfAllowed to="setControls">
         <Form class="row" onSubmit={(data, form) => action.run(() => add(data, form))}>
           <Field label="Name" name="name" required />
           <Field label="From" name="from" type="datetime-local" required />
@@ -86,7 +86,7 @@ export function Blackouts({ overview: { blackouts, controls, nowMs } }: { overvi
           </Button>
           <Feedback of={action} />
         </Form>
-      </ForAdmins>
+      </IfAllowed>
     </Card>
   );
 }

@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { KeyInfo, KeyOptions, KeyScope, NewKey } from '../../src/contract/keys.js';
 import { lanes } from '../../src/contract/states.js';
 import { formatDateTime, plain } from '../../src/report/format.js';
@@ -7,7 +7,7 @@ import { useAction, useCommand, useFocusOnMount, usePoll } from '../hooks.js';
 import { useRights } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Check, Feedback, Field, Form, textOf } from '../ui/forms.js';
-import { Card, Empty, Loaded, Notice, Table } from '../ui/parts.js';
+import { Badge, Card, Empty, Loaded, Notice, Table } from '../ui/parts.js';
 import { labels, titled } from '../ui/words.js';
 
 const scopes: Record<KeyScope, string> = {
@@ -18,6 +18,8 @@ const scopes: Record<KeyScope, string> = {
   admin: 'Do everything',
 };
 const laneChoices = { '': 'The usual', ...Object.fromEntries(lanes.map((lane) => [lane, titled(lane)])) };
+
+const lifetimes = { '': 'Never', '1d': 'In a day', '30d': 'In 30 days', '90d': 'In 90 days', '365d': 'In a year' };
 
 /** Keys belong to the whole store, so only an admin key for every project may see them. */
 export function Keys() {
@@ -35,6 +37,11 @@ function allowanceOf({ scope, priority, denyTopics }: KeyInfo): string {
   return [scopes[scope], priority && `${priority} by default`, denyTopics && 'no topics'].filter(Boolean).join(', ');
 }
 
+function Expiry({ atMs }: { atMs: number | undefined }) {
+  if (atMs === undefined) return 'Never';
+  return atMs <= Date.now() ? <Badge tone="bad">Expired</Badge> : formatDateTime(atMs);
+}
+
 function KeyList() {
   const api = useApi();
   const action = useCommand();
@@ -47,6 +54,8 @@ function KeyList() {
       allowanceOf(info),
       plain(info.projects?.join(', ') ?? 'All'),
       `${formatDateTime(info.createdAtMs)}, by ${plain(info.createdBy)}`,
+      <Expiry key="expiry" atMs={info.expiresAtMs} />,
+      info.lastUsedAtMs === undefined ? 'Not yet' : formatDateTime(info.lastUsedAtMs),
       <Confirm
         key="revoke"
         label="Revoke"
@@ -71,7 +80,11 @@ function KeyList() {
               There is no named key. Give each person and program its own, and the audit log says who did what.
             </Empty>
           ) : (
-            <Table columns={['Name', 'May', 'Projects', 'Made', 'Action']} figuresFrom={4} rows={keys.map(rowOf)} />
+            <Table
+              columns={['Name', 'May', 'Projects', 'Made', 'Expires', 'Last used', 'Action']}
+              figuresFrom={6}
+              rows={keys.map(rowOf)}
+            />
           )
         }
       </Loaded>
@@ -88,6 +101,7 @@ function AddKey() {
   async function add(form: FormData) {
     const options: KeyOptions = {
       scope,
+      expires: textOf(form, 'expires'),
       projects: textOf(form, 'projects')
         ?.split(/[\s,]+/)
         .filter(Boolean),
@@ -104,6 +118,7 @@ function AddKey() {
         <Field label="Key name" name="keyName" required />
         <Field label="It may" name="scope" options={scopes} onEdit={(picked) => setScope(picked as KeyScope)} />
         <Field label={labels.projects} name="projects" placeholder="All" />
+        <Field label="Expires" name="expires" options={lifetimes} />
         {scope === 'send' && <Field label="Default lane" name="priority" options={laneChoices} />}
         <Button type="submit" busy={action.busy}>
           Make key
@@ -118,14 +133,32 @@ function AddKey() {
 }
 
 function MadeKey({ made, onDone }: { made: NewKey; onDone(): void }) {
+  const action = useAction();
+  const secret = useRef<HTMLPreElement>(null);
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(made.key);
+      return 'It is on your clipboard.';
+    } catch {
+      // Over plain HTTP, a page has no clipboard.
+      getSelection()?.selectAllChildren(secret.current as HTMLPreElement);
+      throw new Error('The browser does not let this page copy. The key is selected, so copy it with your keyboard.');
+    }
+  }
   return (
     <div ref={useFocusOnMount<HTMLDivElement>()} tabIndex={-1}>
       <Notice tone="good">
         <div class="stack">
           <p>This is the key “{made.name}”. Copy it now: the store keeps only its hash, so it is never shown again.</p>
-          <pre class="secret">{made.key}</pre>
+          <pre class="secret" ref={secret}>
+            {made.key}
+          </pre>
           <div class="row">
+            <Button tone="primary" onClick={() => action.run(copy)}>
+              Copy
+            </Button>
             <Button onClick={onDone}>I have copied it</Button>
+            <Feedback of={action} />
           </div>
         </div>
       </Notice>

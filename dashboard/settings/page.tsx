@@ -2,7 +2,7 @@ import type { Overview } from '../../src/contract/overview.js';
 import { formatCount, formatDuration, formatPercent, formatRate, plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { useAction, usePoll } from '../hooks.js';
-import { ForAdmins } from '../session.js';
+import { IfAllowed } from '../session.js';
 import { Button, Feedback, Field, Form, numberOf } from '../ui/forms.js';
 import { Bar, Card, Facts, Loaded, Notice, Page } from '../ui/parts.js';
 import { formatBytes, labels } from '../ui/words.js';
@@ -41,7 +41,7 @@ function Quota({ overview: { quotaPerMinute, quotaSource, ceiling, ceilingWhy, c
         }}
       />
       {ceilingWhy && <Notice tone="warn">{plain(ceilingWhy)}</Notice>}
-      <ForAdmins>
+      <IfAllowed to="setControls">
         <Form class="row" onSubmit={(form) => save(numberOf(form, 'quota') ?? null)}>
           <Field label={labels.quotaPerMinute} name="quota" type="number" required />
           <Button type="submit" busy={action.busy}>
@@ -52,7 +52,7 @@ function Quota({ overview: { quotaPerMinute, quotaSource, ceiling, ceilingWhy, c
           </Button>
           <Feedback of={action} />
         </Form>
-      </ForAdmins>
+      </IfAllowed>
     </Card>
   );
 }

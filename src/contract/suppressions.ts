@@ -74,7 +74,7 @@ export const suppressionOperations = {
   categories: operation<() => Promise<string[]>>({
     route: 'GET /api/categories',
     summary: 'The categories in use',
-    scope: 'read',
+    scope: ['read', 'campaigns'],
     changes: false,
     replyField: 'categories',
   }),

@@ -1,6 +1,7 @@
 // Each page's tests are in pages/. They run from this one file so that they share one browser.
 import { describe } from 'vitest';
 import { hasChromium } from '../support/browser.js';
+import { accessTests } from './pages/access.js';
 import { audiencesTests } from './pages/audiences.js';
 import { campaignsTests } from './pages/campaigns.js';
 import { composeTests } from './pages/compose.js';
@@ -14,7 +15,7 @@ import { shellTests } from './pages/shell.js';
 /** Each line runs beside the others, which fills the time that a test spends waiting. More would only compete for the CPU. */
 const lines = [
   { shell: shellTests, launch: launchTests, rollout: rolloutTests, people: peopleTests },
-  { compose: composeTests, settings: settingsTests },
+  { compose: composeTests, settings: settingsTests, access: accessTests },
   { overview: overviewTests, campaigns: campaignsTests, audiences: audiencesTests },
 ];
 

@@ -13,16 +13,24 @@ export const markup = '<img src=x onerror=alert(1)>';
 /** An emulator, a server that sends to it, and a tab of the one browser, signed in. */
 export async function open(
   context,
-  { fcm = {}, projects = ['shop'], ownWindow = undefined, signIn = true, at = '' } = {},
+  {
+    fcm = {},
+    projects = ['shop'],
+    ownWindow = undefined,
+    signIn = true,
+    at = '',
+    settings: own = {},
+    serverOptions = {},
+  } = {},
 ) {
   const emulator = await emulatorFor(context, fcm);
   const folder = tempFolder(context);
   const store = join(folder, 'store.db');
   const options = { endpoint: emulator.url, store, ramp: '0s', quietWindows: false, threads: 0 };
-  const settings = projects.map((projectId) => resolveSettings({ options: { ...options, projectId } }));
+  const settings = projects.map((projectId) => resolveSettings({ options: { ...options, ...own, projectId } }));
   const uploadFolder = join(folder, 'uploads');
   const serve = (port) =>
-    startServer({ settings, port, apiKey, sendKeys: [sendKey], uploadFolder, logLevel: 'silent' });
+    startServer({ settings, port, apiKey, sendKeys: [sendKey], uploadFolder, logLevel: 'silent', ...serverOptions });
   let server = await serve(0);
   context.onTestFinished(() => server.close());
   const [service] = server.services;

@@ -22,7 +22,7 @@ const forSenders = [
 ];
 
 const forCampaigns = Object.entries({
-  GET: 'whoami projects overview history openapi.json audiences campaigns uploads/:id/columns campaigns/:id',
+  GET: 'whoami projects overview history openapi.json audiences categories campaigns uploads/:id/columns campaigns/:id',
   POST: 'uploads plans drafts drafts/:id/launch campaigns downloads',
   DELETE: 'uploads/:id drafts/:id',
   PATCH: 'campaigns/:id',

@@ -13,7 +13,10 @@ export function shellTests() {
     expect(await seriousViolations(page)).toEqual([]);
     await field('API key').fill(sendKey);
     await page.keyboard.press('Enter');
-    await page.getByRole('alert').getByText(/send/i).waitFor();
+    await page
+      .getByRole('alert')
+      .getByText(/scope .send/i)
+      .waitFor();
     await field('API key').fill(apiKey);
     await page.keyboard.press('Enter');
     await see('Nothing is waiting to be sent.');
@@ -32,7 +35,7 @@ export function shellTests() {
     await button('Sign out').click();
     await field('API key').waitFor();
     expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
-    expect(problems).toEqual([expect.stringContaining('401'), expect.stringContaining('403')]);
+    expect(problems).toEqual(['401', '401', '403'].map((status) => expect.stringContaining(status)));
   });
 
   test('shows markup as text, fits a phone and passes axe on every page, and forces a halted campaign on', async (context) => {

@@ -1,0 +1,91 @@
+import { expect, test } from 'vitest';
+import { signInConfig } from '../../../src/server/access/sign-in-config.js';
+import { providerFor, proxyFor } from '../../support/openid.js';
+import { seriousViolations } from '../axe.js';
+import { newPage, open } from '../rig.js';
+
+const allow = [
+  { email: 'lead@example.com', scope: 'admin' },
+  { domain: 'example.com', scope: 'campaigns' },
+];
+
+/** Besides what `open` gives, `through(email)` opens a tab of that person's, behind a proxy of its own. */
+async function openWithSignIn(context, options = {}) {
+  const provider = await providerFor(context);
+  const signIn = signInConfig.parse({ issuer: provider.issuer, audience: 'pushpace', allow });
+  const rig = await open(context, { ...options, serverOptions: { signIn } });
+  async function through(email, path = '') {
+    const { url, session } = await proxyFor(context, rig.server.url);
+    session.token = await provider.signIn(email);
+    const { page, problems } = await newPage(context, url);
+    await page.goto(`${url}/#/${path}`);
+    const see = (text) => page.getByText(text).first().waitFor();
+    return { page, problems, session, see, button: (name) => page.getByRole('button', { name, exact: true }) };
+  }
+  return { ...rig, through };
+}
+
+export function accessTests() {
+  test('signs a person in through a proxy, shows only what they may use, and says when that ends', async (context) => {
+    const { through, launch, service, go, row } = await openWithSignIn(context);
+    await launch(['abc'], { id: 'sale', at: '2099-01-01T00:00Z' });
+    const { page, problems, session, see, button } = await through('editor@example.com', 'campaigns/sale');
+    await see('editor@example.com');
+    expect(await page.getByRole('navigation').getByRole('link').allTextContents()).toEqual([
+      'Overview',
+      'Campaigns',
+      'Send',
+      'Audiences',
+    ]);
+    await button('Pause').click();
+    await button('Resume').waitFor();
+    expect(await service.audit({ limit: 1 })).toMatchObject([{ actor: 'editor@example.com', action: 'pause' }]);
+    const [file] = await Promise.all([page.waitForEvent('download'), button('Download').click()]);
+    expect(await file.failure()).toBeNull();
+    for (const [name, text] of [
+      ['Overview', 'Unfinished campaigns'],
+      ['Send', '4. Plan'],
+    ]) {
+      await page.getByRole('link', { name, exact: true }).click();
+      await see(text);
+    }
+    expect(await button('Sign out').count()).toBe(0);
+    expect([problems, await seriousViolations(page)]).toEqual([[], []]);
+    session.token = undefined;
+    await see('Your sign-in has ended.');
+
+    await (await through('stranger@elsewhere.example')).see('no rule');
+    await go('Audit log');
+    await row('Failed to sign in').getByText('stranger@elsewhere.example').waitFor();
+    expect(await row('Exported').textContent()).toMatch(/editor@example.com.*forwarded for: 203.0.113.7/);
+  });
+
+  test("copies a new key, and shows each key's expiry and last use", async (context) => {
+    const ownWindow = { permissions: ['clipboard-read', 'clipboard-write'] };
+    const { page, server, service, field, button, see, row, refresh } = await open(context, {
+      ownWindow,
+      at: 'settings',
+    });
+    await service.addKey('brief', { expires: '1s' });
+    await field('Key name').fill('cms');
+    await field('It may').selectOption('campaigns');
+    await field('Expires').selectOption('90d');
+    await button('Make key').click();
+    await button('Copy').click();
+    await see('It is on your clipboard.');
+    const key = await page.evaluate(() => navigator.clipboard.readText());
+    await row('cms').getByText('Not yet').waitFor();
+    const reply = await fetch(`${server.url}/api/whoami`, { headers: { authorization: `Bearer ${key}` } });
+    const { expiresAtMs } = await reply.json();
+    expect(Math.round((expiresAtMs - Date.now()) / 86_400_000)).toBe(90);
+    const cellsOf = (name) => refresh().then(() => row(name).getByRole('cell').allTextContents());
+    const time = expect.stringMatching(/\d\d:\d\d$/);
+    await expect.poll(async () => (await cellsOf('cms')).slice(-3, -1)).toEqual([time, time]);
+    await expect.poll(() => cellsOf('brief')).toContain('Expired');
+
+    await page.evaluate(() => Object.defineProperty(navigator, 'clipboard', { value: undefined }));
+    await button('Copy').click();
+    await see('The key is selected');
+    expect(await page.evaluate(() => String(getSelection()).trim())).toBe(key);
+  });
+}
