@@ -94,12 +94,12 @@ export class Connection implements StreamOwner {
 
   /** The connection may be dead, and takes no request until `check` has shown otherwise. */
   get needsCheck(): boolean {
-    return this.#state === 'ready' && this.#liveness.inDoubt;
+    return this.#state === 'ready' && this.#liveness.needsCheck;
   }
 
   /** Returns false if nothing was written: the connection is full, needs a check, or has taken itself out of use. */
   write(request: PoolRequest, headers: http2.OutgoingHttpHeaders, bearerSerial: number, nowMs: number): boolean {
-    if (this.#requests.size >= this.capacity || this.#liveness.inDoubt) return false;
+    if (this.#requests.size >= this.capacity || this.#liveness.needsCheck) return false;
     this.#beforeRequest?.();
     let stream: http2.ClientHttp2Stream;
     try {
@@ -125,8 +125,8 @@ export class Connection implements StreamOwner {
   }
 
   /** The process was suspended, so what it last heard on this connection proves nothing. */
-  doubt(): void {
-    this.#liveness.doubt();
+  distrust(): void {
+    this.#liveness.distrust();
   }
 
   /** Pings a connection that needs a check, or retires it if Google would take no more pings. */

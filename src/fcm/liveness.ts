@@ -11,17 +11,17 @@ const maxPingsWithoutRequest = 2;
  * Whether the other end of one connection is still there. A NAT forgets an idle connection without telling either end.
  * A request written to it cannot be told from one that FCM took, and so costs a timeout and a retry's backoff.
  *
- * Google allows too few pings to keep a connection open with them. So one that has been silent falls into doubt, and is
+ * Google allows too few pings to keep a connection open with them. So one that has been silent is no longer trusted, and is
  * pinged only when a request needs it.
  */
 export class Liveness {
-  #inDoubt = false;
+  #needsCheck = false;
   #heardAtMs = 0;
   #pingedAtMs: number | undefined;
   #pingsSinceRequest = 0;
 
-  get inDoubt(): boolean {
-    return this.#inDoubt;
+  get needsCheck(): boolean {
+    return this.#needsCheck;
   }
 
   get isPinging(): boolean {
@@ -32,15 +32,15 @@ export class Liveness {
     return this.#pingsSinceRequest < maxPingsWithoutRequest;
   }
 
-  doubt(): void {
-    this.#inDoubt = true;
+  distrust(): void {
+    this.#needsCheck = true;
   }
 
   wrote(): void {
     this.#pingsSinceRequest = 0;
   }
 
-  /** This ends no doubt, since an answer may have lain in the socket's buffer while the process was suspended. */
+  /** This restores no trust, since an answer may have lain in the socket's buffer while the process was suspended. */
   heard(nowMs: number): void {
     this.#heardAtMs = nowMs;
   }
@@ -52,18 +52,18 @@ export class Liveness {
 
   pingAnswered(nowMs: number): void {
     this.#pingedAtMs = undefined;
-    this.#inDoubt = false;
+    this.#needsCheck = false;
     this.#heardAtMs = nowMs;
   }
 
   /** @param waitingSinceMs When the oldest request that has no answer was written, if there is one. */
   sweep(waitingSinceMs: number | undefined, nowMs: number): 'ping' | 'give-up' | undefined {
     if (this.#pingedAtMs !== undefined) {
-      const timeoutMs = this.#inDoubt ? checkTimeoutMs : slowAnswerMs;
+      const timeoutMs = this.#needsCheck ? checkTimeoutMs : slowAnswerMs;
       return nowMs - Math.max(this.#pingedAtMs, this.#heardAtMs) >= timeoutMs ? 'give-up' : undefined;
     }
     if (waitingSinceMs === undefined) {
-      if (nowMs - this.#heardAtMs >= maxTrustedSilenceMs) this.doubt();
+      if (nowMs - this.#heardAtMs >= maxTrustedSilenceMs) this.distrust();
       return undefined;
     }
     const isSlow = nowMs - Math.max(waitingSinceMs, this.#heardAtMs) >= slowAnswerMs;

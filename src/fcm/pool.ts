@@ -188,13 +188,13 @@ export class Pool implements ConnectionOwner {
     return left;
   }
 
-  /** Checks only as many doubtful connections as these requests need, since pings are rationed. Says if there were any. */
+  /** Checks only as many distrusted connections as these requests need, since pings are rationed. Says if there were any. */
   #checkConnectionsFor(requests: number, nowMs: number): boolean {
     if (requests === 0) return false;
-    const doubtful = this.#connections.filter(({ needsCheck }) => needsCheck);
-    for (const connection of doubtful.slice(0, Math.ceil(requests / this.#streamsPerConnection)))
+    const distrusted = this.#connections.filter(({ needsCheck }) => needsCheck);
+    for (const connection of distrusted.slice(0, Math.ceil(requests / this.#streamsPerConnection)))
       connection.check(nowMs);
-    return doubtful.length > 0;
+    return distrusted.length > 0;
   }
 
   /** A frozen container's monotonic clock may stand still, so the wall clock is watched too. */
@@ -203,7 +203,7 @@ export class Pool implements ConnectionOwner {
     const gapMs = Math.max(monotonicMs - this.#awakeAt.monotonicMs, wallMs - this.#awakeAt.wallMs);
     this.#awakeAt = { monotonicMs, wallMs };
     if (gapMs < maxTrustedSilenceMs || this.#connections.length === 0) return;
-    for (const connection of this.#connections) connection.doubt();
+    for (const connection of this.#connections) connection.distrust();
     // Timers run before sockets are read, and an answer that came meanwhile must not be called a timeout.
     this.#deadlinesFromMs = monotonicMs + checkTimeoutMs / 2;
   }

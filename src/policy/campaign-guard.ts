@@ -26,7 +26,7 @@ export class CampaignGuard<Suspect> {
   }
 
   /** Whether the answers so far point at the campaign, though they may be too few to halt it. */
-  get doubtful(): boolean {
+  get suspicious(): boolean {
     return this.#overtaken.length > 0 || this.#sound <= this.#run.length / 10;
   }
 

@@ -13,7 +13,7 @@ import { holdsToken, looksLikeFid } from '../columns/targets.js';
 import { detach } from '../formats/text.js';
 import type { Numbered, Origin, ReadOptions } from '../types.js';
 import { fieldAt, firstStep, firstValue } from '../values/fields.js';
-import { columnsInDoubt } from '../values/grouped-numbers.js';
+import { ambiguousColumns } from '../values/grouped-numbers.js';
 import { findHeader, findListHeader, firstShard } from './header.js';
 
 export interface Layout {
@@ -27,7 +27,7 @@ export interface Layout {
   /** The columns with no value in the sample. */
   empty: Set<number>;
   /** The columns in which 2.300 may mean 2300. */
-  inDoubt: number[];
+  ambiguous: number[];
 }
 
 /** The layout of a table whose header, if it has one, is somewhere among its first rows. */
@@ -65,7 +65,7 @@ export function namedLayout(
     hasNames,
     targets: isNested ? [] : targets,
     empty,
-    inDoubt: columnsInDoubt(body, names.length, origin.delimiter),
+    ambiguous: ambiguousColumns(body, names.length, origin.delimiter),
   };
 }
 

@@ -14,7 +14,7 @@ import { decideUserIds, userIdColumnOf, userIdOf } from '../columns/user-ids.js'
 import { detach } from '../formats/text.js';
 import type { Origin, ReadOptions } from '../types.js';
 import { describeColumns, idColumns, idOf, requiredColumns, wantedFields, withField } from '../values/fields.js';
-import { markDoubts } from '../values/grouped-numbers.js';
+import { markAmbiguous } from '../values/grouped-numbers.js';
 import { cellReader, type Layout, locate } from './layout.js';
 
 interface RowReader {
@@ -49,7 +49,7 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
     }
   }
   for (const { key, names: paths, isBest } of wantedFields(options)) copies.push({ key, read: reader(paths, isBest) });
-  const inDoubt = layout.inDoubt.filter(
+  const ambiguous = layout.ambiguous.filter(
     (index) => columnsRead.has(index) && !targets.some((target) => target.index === index),
   );
   const readId = reader(idColumns(options));
@@ -93,7 +93,7 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
     if (userId !== undefined) recipient.userId = isResults ? unguardFormulas(userId) : userId;
     let fields: Fields | undefined;
     for (const copy of copies) fields = withField(fields, copy.key, copy.read(cells));
-    if (fields && inDoubt.length > 0) markDoubts(fields, cells, inDoubt);
+    if (fields && ambiguous.length > 0) markAmbiguous(fields, cells, ambiguous);
     if (fields) recipient.fields = fields;
     return recipient;
   }

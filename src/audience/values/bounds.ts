@@ -80,7 +80,7 @@ function orderFor(bound: string, nowMs: number): Order {
 export function boundTest({ column, operator, bound, nowMs }: Bound): (cell: string) => boolean {
   const holds = operators[operator];
   const order = orderFor(bound, nowMs);
-  // 4.10 is below 4.2 as a number, and above it as a version. A last zero, or the column's name, leaves that in doubt.
+  // 4.10 is below 4.2 as a number, and above it as a version. A last zero, or the column's name, makes that ambiguous.
   const mayBeVersion = twoParts.test(bound) && (/\.[1-9]\d*0$/.test(bound) || versionColumn.test(column));
   return (cell) => {
     const passes = holds(order(cell));

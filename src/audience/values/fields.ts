@@ -4,7 +4,7 @@ import type { Fields, Recipient } from '../../message/recipient.js';
 import { plain, usualNames } from '../columns/names.js';
 import { maxDepth } from '../limits.js';
 import type { FileColumns, ReadOptions } from '../types.js';
-import { doubtField } from './grouped-numbers.js';
+import { ambiguousField } from './grouped-numbers.js';
 
 type FieldOptions = Pick<ReadOptions, 'keep' | 'roles'>;
 
@@ -192,7 +192,7 @@ export function narrow(recipients: Recipient[], options: FieldOptions): Recipien
   const copy = fieldCopier(options);
   return recipients.map(({ fields: all, ...recipient }: Recipient) => {
     const fields = all && copy(all);
-    if (fields && all[doubtField]) fields[doubtField] = all[doubtField];
+    if (fields && all[ambiguousField]) fields[ambiguousField] = all[ambiguousField];
     return fields ? Object.assign(recipient, { fields }) : recipient;
   });
 }

@@ -188,7 +188,7 @@ export class ActiveSet {
 
 function hasHadTurn({ guard, idle, requests }: ActiveCampaign, elapsedMs: number): boolean {
   // Its guard's evidence would be lost, and a bad campaign could then go round for ever without being halted.
-  if (guard?.holding && guard.doubtful) return false;
+  if (guard?.holding && guard.suspicious) return false;
   if (idle) return requests > 0 || elapsedMs >= turn.minMs;
   return elapsedMs >= (requests >= turn.minRequests ? turn.minMs : turn.maxMs);
 }

@@ -134,10 +134,10 @@ export class SendLoop {
       const queued = this.#requests.get(id);
       invariant(queued?.state === 'inFlight', 'a request is answered once, while its row is in flight');
       this.#requests.delete(id);
-      const doubtsRoute = typeof verdict !== 'string' && routing.mayBeAtFault(queued, meaning);
-      if (wasSent) meter.sample(id, queued, doubtsRoute ? 'doubted' : meaning.rate, latencyMs);
+      const suspectsRoute = typeof verdict !== 'string' && routing.mayBeAtFault(queued, meaning);
+      if (wasSent) meter.sample(id, queued, suspectsRoute ? 'suspect' : meaning.rate, latencyMs);
       if (wasSent && routing.isGuarded(queued.route)) meter.countForGuards(meaning, latencyMs);
-      if (doubtsRoute) settler.retry(queued, verdict, latencyMs, oldRoute);
+      if (suspectsRoute) settler.retry(queued, verdict, latencyMs, oldRoute);
       else settler.answer(id, queued, verdict, latencyMs);
     });
   }

@@ -29,7 +29,7 @@ const acceptedPerStray = 4;
 /** A row that has failed this often says more about itself than about the rate. */
 const maxTellingAttempts = 2;
 /** More of a new route's refusals in a row than this are no longer a few bad tokens. */
-const maxDoubtedInARow = 20;
+const maxSuspectsInARow = 20;
 
 /**
  * Counts this worker's requests and their answers: the totals since it started, which the status shows, and the activity
@@ -54,7 +54,7 @@ export class Meter {
   #behindQuota429: { id: number; accepted: number; refused: number } | undefined;
   readonly #throttledTargets = new Set<string>();
   #throttledSinceMs = 0;
-  #doubtedInARow = 0;
+  #suspectsInARow = 0;
   readonly #clock: Clock;
 
   constructor(clock: Clock) {
@@ -99,18 +99,18 @@ export class Meter {
     else this.#countRefusal(id, verdict);
   }
 
-  /** Adds a counted request to what the throttle of its route will judge. `doubted` is a refusal that may be the route's doing. */
+  /** Adds a counted request to what the throttle of its route will judge. `suspect` is a refusal that may be the route's doing. */
   sample(
     id: number,
     { row, campaign, attempts, route }: QueuedRow,
-    said: Meaning['rate'] | 'doubted',
+    said: Meaning['rate'] | 'suspect',
     latencyMs: number,
   ): void {
     const name = nameOfRoute(route);
-    if (said === 'doubted') this.#doubtedInARow++;
-    else if (name === 'new') this.#doubtedInARow = 0;
-    const doubtedMeans = this.#doubtedInARow > maxDoubtedInARow ? 'failing' : 'healthy';
-    const meaning = said === 'doubted' ? doubtedMeans : said;
+    if (said === 'suspect') this.#suspectsInARow++;
+    else if (name === 'new') this.#suspectsInARow = 0;
+    const suspectMeans = this.#suspectsInARow > maxSuspectsInARow ? 'failing' : 'healthy';
+    const meaning = said === 'suspect' ? suspectMeans : said;
     const sample = this.#activity.samples[name];
     const isCurrent = id >= this.#throttles[name].fromId;
     const { isolation } = campaign;

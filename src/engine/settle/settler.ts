@@ -101,7 +101,7 @@ export class Settler {
     if (!guard?.holding) return;
     // A campaign that was stopped part-way may yet prove to be at fault. One that has run out never will.
     const stoppedPartWay = queues.some(({ chunks }) => [...chunks].some(({ releasing }) => releasing));
-    const undecided = guard.doubtful && stoppedPartWay;
+    const undecided = guard.suspicious && stoppedPartWay;
     for (const suspect of guard.takeSuspects()) {
       if (undecided) this.#putBack(suspect.queued);
       else this.#refuse(suspect);

@@ -1,5 +1,5 @@
 // Decides, row by row, who is sent to, in which lane and zone.
-import { doubtField, refuseIfUsedAsNumber } from '../../audience/values/grouped-numbers.js';
+import { ambiguousField, refuseIfUsedAsNumber } from '../../audience/values/grouped-numbers.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { readLane } from '../../contract/readers.js';
 import type { Row } from '../../store/audiences/rows.js';
@@ -59,7 +59,7 @@ export class RecipientFilter {
   #reasonToSkip(row: Row, rows: Screened, slot: number): string | undefined {
     const where = this.#request?.where;
     const template = this.#request?.template;
-    if (row.fields?.[doubtField]) {
+    if (row.fields?.[ambiguousField]) {
       refuseIfUsedAsNumber(row.fields, (fields) => {
         if (!where || where.test(fields)) template?.missing(fields);
       });

@@ -1,7 +1,7 @@
 // Finds, once for a whole saved audience, the column that each of a campaign's values comes from.
 import { plain } from '../../audience/columns/names.js';
 import { firstStep } from '../../audience/values/fields.js';
-import { doubtField } from '../../audience/values/grouped-numbers.js';
+import { ambiguousField } from '../../audience/values/grouped-numbers.js';
 import { localeField } from '../../message/template.js';
 import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import type { FieldSources } from '../../store/audiences/values.js';
@@ -44,7 +44,7 @@ export function savedFieldsOf(
   const filtered = (where?.filters ?? []).map(({ column }) => locate(column));
   for (const { column } of filtered) sources.set(column, column);
   for (const name of template?.columns ?? []) take(name, name);
-  for (const field of [doubtField, zoneField, ...(template?.localised ? [localeField] : [])])
+  for (const field of [ambiguousField, zoneField, ...(template?.localised ? [localeField] : [])])
     if (Object.hasOwn(filled, field)) sources.set(field, field);
   if (localeColumn && template?.localised) take(localeField, localeColumn);
   if (zoneColumn) take(zoneField, zoneColumn);

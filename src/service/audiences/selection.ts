@@ -1,7 +1,7 @@
 // Selects a campaign's rows from a saved audience. A filter reads only the columns that it tests, and the campaign refers
 // to the saved blocks, so it costs time and space for the rows that it sends to, and little for the rest.
 import { fieldAt } from '../../audience/values/fields.js';
-import { doubtField } from '../../audience/values/grouped-numbers.js';
+import { ambiguousField } from '../../audience/values/grouped-numbers.js';
 import {
   allSlots,
   digestsOf,
@@ -126,16 +126,16 @@ export class Selection {
     const testsColumns = this.#filters.length > 0 && this.#intake.tally.hasPlacesOf('filtered');
     if (!testsColumns || blocks.some(({ cohort }) => cohort < 0)) return choices;
     const { devices } = this.#intake;
-    const names = [...this.#filters.map(({ column }) => column), doubtField];
+    const names = [...this.#filters.map(({ column }) => column), ambiguousField];
     const stored = await this.#host.readBlocks(idsOf(choices), { columns: names, digests: devices.hasRepeats });
     return choices.map(({ block, slots }, place) => {
       const read = stored[place] as StoredBlock;
       const columns = unpackColumns(read.columns, names);
-      const doubts = columns.get(doubtField);
+      const ambiguousCells = columns.get(ambiguousField);
       const digests = devices.hasRepeats ? digestsOf(read) : undefined;
       // A row may bear on another row of its device even if it is dropped.
       const mustBeSeen = (slot: number) =>
-        doubts?.[slot] !== undefined || (digests && devices.mayRepeat(digests, slot));
+        ambiguousCells?.[slot] !== undefined || (digests && devices.mayRepeat(digests, slot));
       const chosen = this.#filters.reduce((left, { column, mayPass }) => {
         const cells = columns.get(column) ?? [];
         return left.filter((slot) => mayPass(cells[slot]) || mustBeSeen(slot));
