@@ -1,4 +1,4 @@
-// A service in this process, as the doors reach it. The service's code is loaded only when one is opened.
+// A service in this process, as the interfaces reach it. The service's code is loaded only when one is opened.
 import type { AudienceSource } from '../contract/audiences.js';
 import type { Settings } from '../contract/settings.js';
 import type { Connection } from '../service/connect.js';

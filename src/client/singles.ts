@@ -25,7 +25,7 @@ export const checkSendOptions = (options: object) => readOptions('an option of a
 /** Throws `invalid-input`, naming the field or option. */
 export const checkSingle = (input: unknown, options: SendOptions) => toRequest(input, checkSendOptions(options));
 
-/** Options that have been checked, and those that only a door can set. */
+/** Options that have been checked, and those that only an interface can set. */
 export type SendTerms = CheckedSendOptions & Pick<SingleRequest, 'retryWindowMs' | 'waitsForRoom'>;
 
 /** As `checkSingle`, with options that have been checked. */

@@ -7,13 +7,13 @@ export type JsonSchema = Record<string, unknown>;
 export interface Kind<Given = unknown, Checked = unknown> {
   /** Its form in the REST API. */
   schema: JsonSchema;
-  /** Checks a value from any door, a flag's text included. */
+  /** Checks a value from any interface, a flag's text included. */
   read: Reader<Checked>;
   /** Puts a value that is not yet in its REST form, such as a `Date` or a flag's text, into it. */
   toJson?(value: Given): unknown;
 }
 
-/** An option of every door. */
+/** An option of every interface. */
 export interface Option<Given = unknown, Checked = unknown> extends Kind<Given, Checked> {
   /** As the CLI's help shows it, such as `--rate <n>`. */
   flag: string;

@@ -1,7 +1,7 @@
-// Errors, and how each door words them.
+// Errors, and how each interface words them.
 //
-// Below the doors, a message names an option or an operation in backticks, as the library and the REST API spell it:
-// "add `skipMissing: true`". The CLI and the dashboard put their own names in with `reword`.
+// Below the interfaces, a message names an option or an operation in backticks, as the library and the REST API spell
+// it: "add `skipMissing: true`". The CLI and the dashboard put their own names in with `reword`.
 import { brandError } from './error-brand.js';
 import type { Halt } from './states.js';
 
@@ -115,13 +115,13 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message || String((error as NodeJS.ErrnoException).code) : String(error);
 }
 
-/** A door's word for an option or an operation, or nothing if it has none. `value` is the text after the colon. */
+/** An interface's word for an option or an operation, or nothing if it has none. `value` is the text after the colon. */
 export type Vocabulary = (name: string, value?: string) => string | undefined;
 
 /** Text in double quotes is a user's own, and is matched only so that it is left alone. */
 const quotedOrNamed = /"[^"\n]*"|`(\w+)(?:: ([^`\n]+))?`/g;
 
-/** A message, a warning or a piece of advice in a door's own words. `option` is the name that it may begin with. */
+/** A message, a warning or a piece of advice in an interface's own words. `option` is the name that it may begin with. */
 export function reword(text: string, wordFor: Vocabulary, option?: string): string {
   const worded = text.replace(quotedOrNamed, (match, name, value) => (name && wordFor(name, value)) ?? match);
   if (option === undefined || !text.startsWith(`${option}: `)) return worded;

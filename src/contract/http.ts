@@ -71,7 +71,7 @@ export function requestOf(operation: Operation, given: unknown[]): HttpRequest {
   for (const { name, field, place, key } of inputsOf(operation)) {
     if (place === 'body') request.body ??= {};
     const json = (field.toJson && optional(name, values[name], field.toJson)) ?? values[name];
-    // The other doors take null for an option that is not given.
+    // The other interfaces take null for an option that is not given.
     if (json === undefined || (json === null && ![field.schema.type].flat().includes('null'))) continue;
     if (place === 'path') request.path = request.path.replace(`:${name}`, encodeURIComponent(String(json)));
     else if (place === 'query') request.query[key] = String(json);

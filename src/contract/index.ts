@@ -1,4 +1,4 @@
-// Every operation of the service, and the one interface through which the doors reach it.
+// Every operation of the service, and the one type through which the interfaces reach it.
 import { amendmentOperations } from './amendments.js';
 import { audienceOperations } from './audiences.js';
 import { auditOperations } from './audit.js';

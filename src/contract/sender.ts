@@ -1,4 +1,4 @@
-// What the library needs of a service, beyond the operations that every door has.
+// What the library needs of a service, beyond the operations that every interface has.
 import type { AudienceInfo, AudienceSource } from './audiences.js';
 import type { SaveOptions } from './campaign-options.js';
 import type { CampaignPlan, CampaignRequest, Prepared } from './drafts.js';

@@ -3,7 +3,7 @@ import { invalid, messageOf } from './errors.js';
 
 export type Reader<T> = (value: unknown) => T;
 
-/** Reads a value that may be absent, and names it in any error. `option` is for a `name` that is a door's own. */
+/** Reads a value that may be absent, and names it in any error. `option` is for a `name` that is an interface's own. */
 export function optional<T>(name: string, value: unknown, read: Reader<T>, option = name): T | undefined {
   if (value === undefined || value === null) return undefined;
   try {

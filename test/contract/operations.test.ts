@@ -9,7 +9,7 @@ import { checkReply } from '../server/replies.js';
 import { serverFor } from '../server/support.js';
 import { hello } from '../support/harness.js';
 
-test('a call becomes a request, with values from any door in their REST form', () => {
+test('a call becomes a request, with values from any interface in their REST form', () => {
   const request = { message: hello, rate: '5', at: new Date(0), where: 'a=b', spread: null, idempotencyKey: 'k' };
   expect(requestOf(apiOperations.startCampaign, [request])).toEqual({
     method: 'POST',

@@ -11,7 +11,7 @@ const belowTheCli = /^(audience|client|engine|fcm|library|message|policy|service
 const flagOrCommand =
   /(?<=[ ("'`])--(?!this)(?:[a-z][a-z-]+|\$\{)|pushpace (?:send|resume|status|pause|cancel|rollout|worker)\b/g;
 
-test("no text below the doors names one of the CLI's flags or commands", () => {
+test("no text below the interfaces names one of the CLI's flags or commands", () => {
   const folder = new URL('../../src/', import.meta.url);
   const found = readdirSync(folder, { recursive: true })
     .filter((name) => belowTheCli.test(name))
@@ -25,7 +25,7 @@ test("no text below the doors names one of the CLI's flags or commands", () => {
   expect(found).toEqual([]);
 });
 
-test('each door words an error in its own terms, and leaves what a user wrote alone', () => {
+test('each interface words an error in its own terms, and leaves what a user wrote alone', () => {
   const message = 'The campaign "a `rate` b" is unfinished. Finish it with `resume`, or add `again: true`';
   const error = errorFromJson(
     errorToJson(new PushpaceError('conflict', message, { option: 'again', campaign: 'a b' })),
@@ -41,7 +41,7 @@ test('each door words an error in its own terms, and leaves what a user wrote al
   );
 });
 
-test('a bad value names its option as each door does', () => {
+test('a bad value names its option as each interface does', () => {
   let error: unknown;
   try {
     readOptions('an option', campaignOptions, { nightHours: 'late' });

@@ -160,7 +160,7 @@ describe.concurrent('named keys', () => {
     expect(await statusOf(call('POST', '/api/keys?project=apart', { name: 'k', projects: ['apart'] }))).toBe(201);
   });
 
-  test("a send key's lane and its ban on topics hold at every door", async (context) => {
+  test("a send key's lane and its ban on topics hold at every interface", async (context) => {
     const { expect } = context;
     const { server, call, emulator, addKey } = await keyedServerFor(context);
     const codes = await addKey('codes', { priority: 'urgent', denyTopics: true });

@@ -153,7 +153,7 @@ export class Offers {
   }
 
   /** Tells the receipts, and resolves with the refusals. */
-  async #call(requests: NumberedRequest[]): Promise<Refusal[]> {
+  async #call(requests: NumberedRequest[]): Promise<Declined[]> {
     const reply = await this.#api
       .offerSends({ ...this.#session.call, groups: groupsOf(requests) })
       .catch((error: PushpaceError) => error);
@@ -168,7 +168,7 @@ export class Offers {
   }
 
   /** Refuses each send, has it wait for room, or leaves it to be offered again. Returns false if any is left so. */
-  #judge({ numbers, error, ofWholeCall, maybeStored }: Refusal): boolean {
+  #judge({ numbers, error, ofWholeCall, maybeStored }: Declined): boolean {
     const mayBeTaken = maybeStored || error.code === 'closed' || (ofWholeCall && error.code === 'store-failed');
     // The server looks for an earlier offer of a send only if it gets as far as its store.
     const hasLooked = !ofWholeCall && error.code !== 'store-failed';
@@ -202,7 +202,7 @@ export class Offers {
   }
 }
 
-interface Refusal {
+interface Declined {
   numbers: number[];
   error: ErrorJson;
   /** The call itself failed, or was refused before the service saw it. */
