@@ -12,7 +12,7 @@ import { refuseUndecodable } from './formats/undecodable.js';
 import { count, maxBatchRows } from './limits.js';
 import { recordRecipients } from './records/records.js';
 import { namedTableRecipients, tableRecipients } from './tables/table.js';
-import type { Audience, AudienceSource, FileColumns, Numbered, Origin, ReadOptions } from './types.js';
+import type { Audience, AudienceSource, FileColumns, Numbered, ReadOptions, SourceFile } from './types.js';
 
 type Batches = AsyncIterable<Recipient[]>;
 
@@ -26,7 +26,7 @@ export function readAudience(source: AudienceSource, options: ReadOptions = {}):
   const files: string[] = [];
   const columns: FileColumns[] = [];
 
-  function begin(name: string): Origin {
+  function begin(name: string): SourceFile {
     const found = { all: [], target: [], id: [], locale: [], zone: [], priority: [], absent: [] };
     files.push(name);
     columns.push(found);
@@ -38,8 +38,8 @@ export function readAudience(source: AudienceSource, options: ReadOptions = {}):
       yield* recordRecipients(numbered(source.rows), begin('rows'), options);
     } else if ('query' in source) {
       const { queryTable } = await import('./formats/query.js');
-      const origin = begin('query');
-      for await (const table of queryTable(source)) yield* namedTableRecipients(table, origin, options);
+      const sourceFile = begin('query');
+      for await (const table of queryTable(source)) yield* namedTableRecipients(table, sourceFile, options);
     } else {
       const sources = 'files' in source ? await openFiles(source.files, source.names) : [source];
       for (const file of sources) yield* fileRecipients(file, begin(file.name), options);
@@ -65,25 +65,26 @@ function unexpectedRows(problem: string): Error {
 }
 
 /** Formats are told apart by content, because pipes and uploads have no extension to trust. */
-function fileRecipients(file: ByteSource, origin: Origin, options: ReadOptions): Batches {
+function fileRecipients(file: ByteSource, sourceFile: SourceFile, options: ReadOptions): Batches {
   return peekBytes(contentOf(file), async function* (head, bytes) {
     const magic = head.toString('latin1');
     if (magic.startsWith('PK\x03\x04')) {
       const { sheetRows } = await import('./formats/xlsx.js');
-      yield* tableRecipients(sheetRows(bytes, origin.name), origin, options);
+      yield* tableRecipients(sheetRows(bytes, sourceFile.name), sourceFile, options);
     } else if (magic.startsWith('PAR1') && /[^\t-~]/.test(magic)) {
       const { parquetTable } = await import('./formats/parquet.js');
-      for await (const table of parquetTable({ ...file, bytes })) yield* namedTableRecipients(table, origin, options);
+      for await (const table of parquetTable({ ...file, bytes }))
+        yield* namedTableRecipients(table, sourceFile, options);
     } else {
-      yield* textRecipients(bytes, origin, options);
+      yield* textRecipients(bytes, sourceFile, options);
     }
   });
 }
 
-async function* textRecipients(bytes: AsyncIterable<Buffer>, origin: Origin, options: ReadOptions): Batches {
+async function* textRecipients(bytes: AsyncIterable<Buffer>, sourceFile: SourceFile, options: ReadOptions): Batches {
   let isDamaged = false;
   async function* watchedText(): AsyncGenerator<string> {
-    for await (const chunk of textOf(bytes, origin.name, options.encoding)) {
+    for await (const chunk of textOf(bytes, sourceFile.name, options.encoding)) {
       isDamaged ||= chunk.includes(replacementCharacter);
       yield chunk;
     }
@@ -95,14 +96,15 @@ async function* textRecipients(bytes: AsyncIterable<Buffer>, origin: Origin, opt
   };
   const batches = peek(watchedText(), isEnough, async function* (chunks, text) {
     const head = chunks.join('');
-    if (!startsAsJson.test(head)) return yield* tableRecipients(delimitedRows(head, text, origin), origin, options);
+    if (!startsAsJson.test(head))
+      return yield* tableRecipients(delimitedRows(head, text, sourceFile), sourceFile, options);
     const keyed = options.messages ? undefined : await findKeyedRecords(head);
-    if (keyed) origin.userKey = userKeyOf(keyed);
-    const records = keyed ? keyedRecords(text, keyed, origin.name) : jsonRecords(text, origin.name, options);
-    yield* recordRecipients(records, origin, options);
+    if (keyed) sourceFile.userKey = userKeyOf(keyed);
+    const records = keyed ? keyedRecords(text, keyed, sourceFile.name) : jsonRecords(text, sourceFile.name, options);
+    yield* recordRecipients(records, sourceFile, options);
   });
   for await (const batch of batches) {
-    if (isDamaged) refuseUndecodable(batch, origin, options);
+    if (isDamaged) refuseUndecodable(batch, sourceFile, options);
     yield batch;
   }
 }

@@ -53,7 +53,7 @@ export interface Audience {
 }
 
 /** The file being read. */
-export interface Origin {
+export interface SourceFile {
   name: string;
   index: number;
   /** The reader fills this in when it knows. */

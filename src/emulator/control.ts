@@ -1,7 +1,7 @@
 import { invalid, messageOf, PushpaceError } from '../contract/errors.js';
 import type { Reply } from './answers.js';
 import { type Exchange, jsonReply } from './exchange.js';
-import type { Fate } from './fates.js';
+import type { TargetFate } from './fates.js';
 import type { Ledger } from './ledger.js';
 import { isObject, type Json } from './schema.js';
 import type { EmulatorSettings } from './settings.js';
@@ -12,7 +12,7 @@ interface Controlled {
   readonly ledger: Ledger;
   readonly settings: Readonly<EmulatorSettings>;
   summary(): unknown;
-  fateOf(target: string): Fate;
+  fateOf(target: string): TargetFate;
   serviceAccount(): unknown;
   update(changes: Partial<EmulatorSettings>): void;
   reset(): void;

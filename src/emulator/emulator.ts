@@ -4,7 +4,7 @@ import type { ConnectionCounts } from './connection.js';
 import { control } from './control.js';
 import { makeCertificate, makeServiceAccount, type ServiceAccountKey } from './credentials.js';
 import { type Exchange, isControlPath } from './exchange.js';
-import type { Fate } from './fates.js';
+import type { TargetFate } from './fates.js';
 import { Front, type KeyPair } from './front.js';
 import type { Ledger, LedgerMode, LedgerSummary } from './ledger.js';
 import { FcmModel, type Hook } from './model.js';
@@ -91,7 +91,7 @@ export class Emulator {
     oauth: { ...this.oauth },
   });
 
-  readonly fateOf = (target: string): Fate => this.model.fateOf(target);
+  readonly fateOf = (target: string): TargetFate => this.model.fateOf(target);
   readonly isLive = (target: string): boolean => this.model.isLive(target);
 
   /** Drops every HTTP/2 connection without warning. */

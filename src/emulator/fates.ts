@@ -12,7 +12,7 @@ export const fateMarkers = {
 } as const;
 
 type BadFate = keyof typeof fateMarkers;
-export type Fate = 'live' | BadFate;
+export type TargetFate = 'live' | BadFate;
 
 const badFates = Object.keys(fateMarkers) as BadFate[];
 const marked = new RegExp(`^(?:${Object.values(fateMarkers).join('|')})`);
@@ -39,7 +39,7 @@ export class Fates {
     if (below > 1 + 1e-9) throw invalid(`The shares of ${badFates.join(', ')} add up to more than 1.`);
   }
 
-  of(target: string, digest: Digest): Fate {
+  of(target: string, digest: Digest): TargetFate {
     const listed = this.#listed.size > 0 ? this.#listed.get(target) : undefined;
     if (listed) return listed;
     if (marked.test(target)) return badFates.find((fate) => target.startsWith(fateMarkers[fate])) ?? 'live';

@@ -3,7 +3,7 @@ export { seededRandom } from './chance.js';
 export type { ConnectionCounts } from './connection.js';
 export { makeCertificate, makeServiceAccount, type ServiceAccountKey } from './credentials.js';
 export { type Emulator, type EmulatorOptions, type EmulatorSummary, startEmulator } from './emulator.js';
-export { type Fate, fateMarkers } from './fates.js';
+export { fateMarkers, type TargetFate } from './fates.js';
 export type { Attempt, Ledger, LedgerMode, LedgerSummary, RecordedRequest } from './ledger.js';
 export {
   type Effect,

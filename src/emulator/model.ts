@@ -1,7 +1,7 @@
 import { type AnswerName, fixedReplies, jsonHeaders, permissionDenied, projectQuota, type Reply } from './answers.js';
 import { Bearers } from './bearers.js';
 import { type Digest, digestOf, seededRandom } from './chance.js';
-import { type Fate, Fates } from './fates.js';
+import { Fates, type TargetFate } from './fates.js';
 import { FaultRule, retryAfterHeader } from './faults.js';
 import { latencyOf } from './latency.js';
 import { Ledger, type LedgerMode, type RecordedRequest } from './ledger.js';
@@ -115,7 +115,7 @@ export class FcmModel {
     this.#random = this.#givenRandom ?? seededRandom(this.#current.seed);
   }
 
-  fateOf(target: string): Fate {
+  fateOf(target: string): TargetFate {
     return this.#fates.of(target, digestOf(target));
   }
 

@@ -2,7 +2,7 @@ import { invalid } from '../../contract/errors.js';
 import { targetKinds } from '../../contract/states.js';
 import type { Recipient } from '../../message/recipient.js';
 import { quote, replacementCharacter } from '../formats/text.js';
-import type { Origin, ReadOptions } from '../types.js';
+import type { ReadOptions, SourceFile } from '../types.js';
 import { type ColumnKind, indexOfName, kindNamed, listNames, plain } from './names.js';
 import { isMarkedToken, knownAs, looksLikeFid, looksLikeToken, recipientOf } from './targets.js';
 import { userIdColumns } from './user-ids.js';
@@ -41,13 +41,13 @@ function isFilled(value: string | undefined): boolean {
 }
 
 /** The columns that hold targets, in the order in which a row's are preferred. Empty if there are none. */
-export function findTargetColumns(sampled: Sampled[], origin: Origin): TargetColumn[] {
+export function findTargetColumns(sampled: Sampled[], sourceFile: SourceFile): TargetColumn[] {
   const columns = sampled.map(({ name, values }, index): Candidate => {
     const kind = kindNamed(name);
     return { index, name, values, kind: kind ?? 'device', certain: kind !== undefined };
   });
   const only = (candidates: Candidate[]) => {
-    if (candidates.length > 1) throw ambiguous(origin.name, candidates);
+    if (candidates.length > 1) throw ambiguous(sourceFile.name, candidates);
     return candidates;
   };
   const named = (kind: ColumnKind) => columns.filter((column) => column.kind === kind);
@@ -71,7 +71,7 @@ export function findTargetColumns(sampled: Sampled[], origin: Origin): TargetCol
 export function orIdColumn(
   targets: TargetColumn[],
   sampled: Sampled[],
-  origin: Origin,
+  sourceFile: SourceFile,
   { idList }: ReadOptions,
 ): TargetColumn[] {
   if (!idList || !targets.every(isBroadcast)) return targets;
@@ -82,7 +82,7 @@ export function orIdColumn(
   const ofUsers = userIdColumns(names, []);
   if (stated === undefined && ofUsers.length > 1)
     throw invalid(
-      `${origin.name} has user ids in ${listNames(ofUsers)}. Name one, with \`column\` for opt-outs or \`idColumn\` for exclusions`,
+      `${sourceFile.name} has user ids in ${listNames(ofUsers)}. Name one, with \`column\` for opt-outs or \`idColumn\` for exclusions`,
     );
   const lastResorts = targets.length > 0 ? [] : ['id', '_id.$oid', ...(names.length === 1 ? names : [])];
   const name = stated ?? ofUsers[0] ?? firstOf(['email', ...lastResorts]);
@@ -124,17 +124,17 @@ export function ambiguous(place: string, columns: TargetColumn[]): Error {
   });
 }
 
-export function noTargetColumn(origin: Origin, names: string[]): Error {
+export function noTargetColumn(sourceFile: SourceFile, names: string[]): Error {
   return invalid(
-    `${origin.name}: found no column of FCM tokens. The columns are ${listNames(names)}. Name one with \`column\`.`,
+    `${sourceFile.name}: found no column of FCM tokens. The columns are ${listNames(names)}. Name one with \`column\`.`,
     { option: 'column' },
   );
 }
 
-export function noSuchColumn(origin: Origin, name: string, names: string[]): Error {
+export function noSuchColumn(sourceFile: SourceFile, name: string, names: string[]): Error {
   const isDamaged = names.some((other) => other.includes(replacementCharacter));
   const advice = isDamaged ? " Some could not be decoded: give the file's `encoding`." : '';
-  return invalid(`${origin.name} has no column ${quote(name)}. The columns are ${listNames(names)}.${advice}`);
+  return invalid(`${sourceFile.name} has no column ${quote(name)}. The columns are ${listNames(names)}.${advice}`);
 }
 
 /** Results files say in a `kind` column what each `target` is. */
@@ -160,11 +160,20 @@ export function kindOr(stated: unknown, column: TargetColumn): ColumnKind {
  * The one recipient of a row that has several target columns. A token wins over an installation ID, because FCM
  * may refuse the ID of a device whose token works.
  */
-export function pickRecipient(columns: TargetColumn[], cells: string[], origin: Origin, row: number): Recipient {
-  const all = columns.map(({ kind, certain }, at) => recipientOf(cells[at] ?? '', kind, certain, origin.index, row));
+export function pickRecipient(
+  columns: TargetColumn[],
+  cells: string[],
+  sourceFile: SourceFile,
+  row: number,
+): Recipient {
+  const all = columns.map(({ kind, certain }, at) =>
+    recipientOf(cells[at] ?? '', kind, certain, sourceFile.index, row),
+  );
   const filled = all.filter(({ skip }) => !isAbsent(skip));
   if (filled.length > 1 && filled.some(isBroadcast)) {
-    throw ambiguous(`${origin.name}, row ${row}`, columns);
+    throw ambiguous(`${sourceFile.name}, row ${row}`, columns);
   }
-  return filled.find(({ skip }) => !skip) ?? filled[0] ?? all[0] ?? recipientOf('', 'token', true, origin.index, row);
+  return (
+    filled.find(({ skip }) => !skip) ?? filled[0] ?? all[0] ?? recipientOf('', 'token', true, sourceFile.index, row)
+  );
 }

@@ -3,7 +3,7 @@ import { invalid } from '../../contract/errors.js';
 import { kindNamed } from '../columns/names.js';
 import { looksLikeToken } from '../columns/targets.js';
 import { count, maxLineChars } from '../limits.js';
-import type { Numbered, Origin } from '../types.js';
+import type { Numbered, SourceFile } from '../types.js';
 import { countNewlines } from './text.js';
 
 const delimiters = [',', '\t', ';', '|'];
@@ -27,13 +27,13 @@ type Parse = (text: string) => Parsed & { rest: string };
 export async function* delimitedRows(
   head: string,
   text: AsyncIterable<string>,
-  origin: Origin,
+  sourceFile: SourceFile,
 ): AsyncGenerator<Numbered<string[]>> {
-  const { name } = origin;
+  const { name } = sourceFile;
   const stated = /^"?sep=(.)"?[,;\t]*\n/i.exec(head);
   const table = stated || /[,\t;|"]/.test(head) ? await tableParser(head, stated?.[1]) : undefined;
   const parse = table?.parse ?? parseList;
-  origin.delimiter = table?.delimiter;
+  sourceFile.delimiter = table?.delimiter;
   let line = 1;
   let pending = '';
   const unclosed = (at: number) =>

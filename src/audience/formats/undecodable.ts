@@ -1,7 +1,7 @@
 // Bytes that are not text in a file's encoding do no harm in a column that nothing reads. In any other, they stop it.
 import { invalid } from '../../contract/errors.js';
 import type { Recipient } from '../../message/recipient.js';
-import type { Origin, ReadOptions } from '../types.js';
+import type { ReadOptions, SourceFile } from '../types.js';
 import { isUtf8Name, quote, replacementCharacter } from './text.js';
 
 const isDamaged = (value: unknown) => JSON.stringify(value ?? '').includes(replacementCharacter);
@@ -13,7 +13,7 @@ function damagedPart({ fields = {}, message }: Recipient, { spare = [] }: ReadOp
 }
 
 /** Throws if a value that these rows keep could not be decoded, or a heading that may be one of those asked for. */
-export function refuseUndecodable(batch: Recipient[], origin: Origin, options: ReadOptions): void {
+export function refuseUndecodable(batch: Recipient[], sourceFile: SourceFile, options: ReadOptions): void {
   const { encoding } = options;
   // Whoever says that a file is UTF-8 has the replacement characters in their data already, and accepts them.
   if (encoding !== undefined && isUtf8Name(encoding)) return;
@@ -21,11 +21,11 @@ export function refuseUndecodable(batch: Recipient[], origin: Origin, options: R
     const remedy = 'Save it as UTF-8, or give its `encoding`, such as windows-1252, big5, gbk or shift_jis';
     throw invalid(`${what} is not ${encoding ?? 'UTF-8'} text. ${remedy}.`, { option: 'encoding' });
   };
-  const { all, absent } = origin.columns;
+  const { all, absent } = sourceFile.columns;
   const mayBeWanted = options.keep === 'all' || absent.some((name) => /[^ -~]/.test(name));
-  if (mayBeWanted && all.some(isDamaged)) refuse(`${origin.name}: the header`);
+  if (mayBeWanted && all.some(isDamaged)) refuse(`${sourceFile.name}: the header`);
   for (const recipient of batch) {
     const part = recipient.skip ? undefined : damagedPart(recipient, options);
-    if (part) refuse(`${origin.name}, row ${recipient.row}: ${part}`);
+    if (part) refuse(`${sourceFile.name}, row ${recipient.row}: ${part}`);
   }
 }

@@ -3,7 +3,7 @@ import { isGeneratedId } from '../columns/names.js';
 import { looksLikeToken } from '../columns/targets.js';
 import { decideUserIds, userIdColumnOf, userIdOf } from '../columns/user-ids.js';
 import { maxDepth } from '../limits.js';
-import type { Origin, ReadOptions } from '../types.js';
+import type { ReadOptions, SourceFile } from '../types.js';
 import { fieldAt, isRecord } from '../values/fields.js';
 import { maxPaths } from './paths.js';
 
@@ -12,7 +12,7 @@ type Keys = Map<string, Keys>;
 
 /** Gives records their user ids. Any record may bring a new column, so each one's keys are held against those seen. */
 export class RecordUsers {
-  readonly #origin: Origin;
+  readonly #sourceFile: SourceFile;
   readonly #options: ReadOptions;
   readonly #keys: Keys = new Map();
   readonly #paths: string[] = [];
@@ -20,13 +20,13 @@ export class RecordUsers {
   /** The column of user ids, as one target's view of its record has it. */
   #pathInScope: string | undefined;
 
-  constructor(origin: Origin, options: ReadOptions) {
-    this.#origin = origin;
+  constructor(sourceFile: SourceFile, options: ReadOptions) {
+    this.#sourceFile = sourceFile;
     this.#options = options;
   }
 
   get column(): string | undefined {
-    return userIdColumnOf(this.#origin.columns.userIds);
+    return userIdColumnOf(this.#sourceFile.columns.userIds);
   }
 
   /** Call it with each record, before `name`. */
@@ -35,7 +35,7 @@ export class RecordUsers {
     const paths = this.#paths.length;
     if (this.#decidedFor?.paths === paths && this.#decidedFor.targets === targets) return;
     this.#decidedFor = { paths, targets };
-    const { name: file, userKey, columns } = this.#origin;
+    const { name: file, userKey, columns } = this.#sourceFile;
     const shown = { file, names: this.#paths, targets: targets.map(({ name }) => name), userKey };
     const decided = decideUserIds(shown, this.#options);
     if (decided.kind !== 'column' || columns.userIds?.kind !== 'damaged') columns.userIds = decided;
@@ -44,7 +44,12 @@ export class RecordUsers {
 
   name(recipient: Recipient, scope: Fields): void {
     if (this.#pathInScope === undefined) return;
-    const userId = userIdOf(fieldAt(scope, this.#pathInScope), recipient, this.#origin.name, this.#origin.columns);
+    const userId = userIdOf(
+      fieldAt(scope, this.#pathInScope),
+      recipient,
+      this.#sourceFile.name,
+      this.#sourceFile.columns,
+    );
     if (userId !== undefined) recipient.userId = userId;
   }
 

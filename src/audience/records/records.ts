@@ -17,7 +17,7 @@ import {
 } from '../columns/columns.js';
 import { recipientOf } from '../columns/targets.js';
 import { maxFannedFields } from '../limits.js';
-import type { Numbered, Origin, ReadOptions } from '../types.js';
+import type { Numbered, ReadOptions, SourceFile } from '../types.js';
 import {
   describeColumns,
   fieldAt,
@@ -39,10 +39,10 @@ const fieldsPerScope = 4;
 /** The recipients in JSON records or a caller's own rows. */
 export async function* recordRecipients(
   chunks: AsyncIterable<Numbered<unknown>>,
-  origin: Origin,
+  sourceFile: SourceFile,
   options: ReadOptions,
 ): AsyncGenerator<Recipient[]> {
-  const reader = new RecordReader(origin, options);
+  const reader = new RecordReader(sourceFile, options);
   for await (const chunk of chunks) yield reader.read(chunk);
   reader.end();
 }
@@ -53,7 +53,7 @@ export async function* recordRecipients(
  * to be absent at the end.
  */
 class RecordReader {
-  readonly #origin: Origin;
+  readonly #sourceFile: SourceFile;
   readonly #options: ReadOptions;
   readonly #paths = new Paths();
   readonly #copyFields: (record: Fields) => Fields | undefined;
@@ -71,12 +71,12 @@ class RecordReader {
   #sawAny = false;
   #batch: Recipient[] = [];
 
-  constructor(origin: Origin, options: ReadOptions) {
-    this.#origin = origin;
+  constructor(sourceFile: SourceFile, options: ReadOptions) {
+    this.#sourceFile = sourceFile;
     this.#options = options;
     this.#copyFields = fieldCopier(options);
     this.#idColumns = idColumns(options);
-    this.#users = new RecordUsers(origin, options);
+    this.#users = new RecordUsers(sourceFile, options);
     this.#column = options.column?.replace(/\[\*?\]/g, '');
     this.#targets = this.#column === undefined ? [] : [chosenColumn(this.#column, 0)];
     this.#unseen = requiredColumns(options);
@@ -102,13 +102,13 @@ class RecordReader {
     const names = this.#paths.names();
     const unseen = this.#column === undefined || this.#sawTarget ? this.#unseen : [...this.#unseen, this.#column];
     const missing = unseen.find((name) => this.#paths.find(name) === undefined);
-    if (this.#sawAny && missing !== undefined) throw noSuchColumn(this.#origin, missing, names);
+    if (this.#sawAny && missing !== undefined) throw noSuchColumn(this.#sourceFile, missing, names);
     const needsTargets = names.length > 0 && !this.#options.messages;
-    if (needsTargets && this.#targets.length === 0) throw noTargetColumn(this.#origin, names);
+    if (needsTargets && this.#targets.length === 0) throw noTargetColumn(this.#sourceFile, names);
     const columns = describeColumns(names, this.#targets, (name) => this.#paths.find(name), this.#options);
     // Only some records are surveyed, and a path may first appear in any other.
     const absent = columns.absent.filter((name) => this.#unfilled.includes(name));
-    Object.assign(this.#origin.columns, columns, { absent });
+    Object.assign(this.#sourceFile.columns, columns, { absent });
   }
 
   #add(recipient: Recipient, scope: Fields): void {
@@ -129,10 +129,10 @@ class RecordReader {
     if (grew) this.#options.onColumnNames?.(this.#paths.names());
     if (!grew || this.#column !== undefined || this.#options.messages) return false;
     const sampled = this.#paths.sampled();
-    const found = withoutNestedBroadcasts(findTargetColumns(sampled, this.#origin));
-    const targets = orIdColumn(found, sampled, this.#origin, this.#options);
+    const found = withoutNestedBroadcasts(findTargetColumns(sampled, this.#sourceFile));
+    const targets = orIdColumn(found, sampled, this.#sourceFile, this.#options);
     const dropped = this.#targets.filter((old) => isBroadcast(old) && !targets.some(({ name }) => name === old.name));
-    if (dropped.length > 0) throw ambiguous(this.#origin.name, [...targets, ...dropped]);
+    if (dropped.length > 0) throw ambiguous(this.#sourceFile.name, [...targets, ...dropped]);
     this.#targets = targets;
     return true;
   }
@@ -144,7 +144,7 @@ class RecordReader {
       fields += Object.keys(scope).length + fieldsPerScope;
       if (fields <= maxFannedFields) return scope;
       throw invalid(
-        `${this.#origin.name}, row ${row} holds too many targets. Put one on a line, or all in one top-level array.`,
+        `${this.#sourceFile.name}, row ${row} holds too many targets. Put one on a line, or all in one top-level array.`,
       );
     };
     return this.#targets.map(({ name }) => targetsAt(record, name, charge));
@@ -152,7 +152,9 @@ class RecordReader {
 
   #readValue(value: unknown, row: number): void {
     this.#users.see(value, this.#targets);
-    this.#batch.push(recipientOf(String(value ?? ''), 'device', typeof value === 'string', this.#origin.index, row));
+    this.#batch.push(
+      recipientOf(String(value ?? ''), 'device', typeof value === 'string', this.#sourceFile.index, row),
+    );
   }
 
   #readMessage(record: unknown, row: number): void {
@@ -161,7 +163,7 @@ class RecordReader {
     // FCM refuses a message that has a field of the user's own.
     const message = isRecord(record) && idColumn !== undefined ? { ...record, [idColumn]: undefined } : record;
     const warn = row <= maxRowsWarnedOf ? this.#options.onWarning : undefined;
-    this.#add(messageRecipient(message, this.#origin, row, warn), isRecord(record) ? record : {});
+    this.#add(messageRecipient(message, this.#sourceFile, row, warn), isRecord(record) ? record : {});
   }
 
   #readRecord(record: Fields, row: number): void {
@@ -174,7 +176,7 @@ class RecordReader {
       this.#sawTarget = true;
       for (const { value, scope } of found[0]) {
         const kind = hasKindColumn(single) ? kindOr(scope.kind, single) : single.kind;
-        const recipient = recipientOf(value, kind, single.certain, this.#origin.index, row);
+        const recipient = recipientOf(value, kind, single.certain, this.#sourceFile.index, row);
         if (hasKindColumn(single)) keepLeftOut(recipient, scope.outcome, scope.reason);
         this.#add(recipient, scope);
       }
@@ -182,7 +184,7 @@ class RecordReader {
       this.#readSiblings(found, row);
     } else {
       const cells = found.map((list) => list[0]?.value ?? '');
-      this.#add(pickRecipient(this.#targets, cells, this.#origin, row), found.flat()[0]?.scope ?? record);
+      this.#add(pickRecipient(this.#targets, cells, this.#sourceFile, row), found.flat()[0]?.scope ?? record);
     }
   }
 
@@ -202,7 +204,7 @@ class RecordReader {
       }
     });
     for (const { cells, scope } of devices.values())
-      this.#add(pickRecipient(this.#targets, cells, this.#origin, row), scope);
+      this.#add(pickRecipient(this.#targets, cells, this.#sourceFile, row), scope);
   }
 }
 
@@ -211,14 +213,19 @@ function withoutNestedBroadcasts(targets: TargetColumn[]): TargetColumn[] {
   return targets.filter((column) => !isBroadcast(column) || !column.name.includes('.'));
 }
 
-function messageRecipient(record: unknown, origin: Origin, row: number, warn: ReadOptions['onWarning']): Recipient {
+function messageRecipient(
+  record: unknown,
+  sourceFile: SourceFile,
+  row: number,
+  warn: ReadOptions['onWarning'],
+): Recipient {
   try {
     const { message, target, validateOnly } = parseDeferring(record, { warn });
     if (!target) throw invalid('the message needs a token, fid, topic or condition.');
-    const recipient = recipientOf(target.target, target.kind, true, origin.index, row);
+    const recipient = recipientOf(target.target, target.kind, true, sourceFile.index, row);
     return { ...recipient, message: JSON.stringify(message), ...(validateOnly && { dryRun: true }) };
   } catch (cause) {
     if (!(cause instanceof PushpaceError)) throw cause;
-    throw invalid(`${origin.name}, row ${row}: ${cause.message}`, { cause });
+    throw invalid(`${sourceFile.name}, row ${row}: ${cause.message}`, { cause });
   }
 }

@@ -3,7 +3,7 @@ import { invalid } from '../../contract/errors.js';
 import { plain } from '../columns/names.js';
 import { looksLikeFid, looksLikeToken, minTokenChars } from '../columns/targets.js';
 import { count, maxBlankRows, maxColumns } from '../limits.js';
-import type { Numbered, Origin, Rows } from '../types.js';
+import type { Numbered, Rows, SourceFile } from '../types.js';
 import { filledCells, headerOrder } from './header.js';
 import type { Layout } from './layout.js';
 
@@ -18,14 +18,15 @@ function isBlank(cells: string[]): boolean {
   return cells.every((cell) => cell.trim() === '');
 }
 
-export async function* withoutBlanks(chunks: Rows, origin: Origin): Rows {
+export async function* withoutBlanks(chunks: Rows, sourceFile: SourceFile): Rows {
   let blankRows = 0;
   for await (const chunk of chunks) {
     const kept = filterRows(chunk, (cells, row) => {
-      if (cells.length > maxColumns) throw invalid(`${origin.name}, row ${row} has over ${count(maxColumns)} columns.`);
+      if (cells.length > maxColumns)
+        throw invalid(`${sourceFile.name}, row ${row} has over ${count(maxColumns)} columns.`);
       blankRows = isBlank(cells) ? blankRows + 1 : 0;
       if (blankRows > maxBlankRows) {
-        throw invalid(`${origin.name} has over ${count(maxBlankRows)} blank lines in a row.`);
+        throw invalid(`${sourceFile.name} has over ${count(maxBlankRows)} blank lines in a row.`);
       }
       return blankRows === 0;
     });
@@ -80,7 +81,7 @@ function gluedHeaderRemover(header: string[], sample: string[][]): (cells: strin
 }
 
 /** The rows below the header, without the headers of joined shards, and all in the first header's column order. */
-export async function* bodyOf(chunks: Rows, layout: Layout, sample: string[][], origin: Origin): Rows {
+export async function* bodyOf(chunks: Rows, layout: Layout, sample: string[][], sourceFile: SourceFile): Rows {
   const { names, header, targets } = layout;
   if (!header) return yield* chunks;
   const index = targets[0]?.index ?? 0;
@@ -101,13 +102,15 @@ export async function* bodyOf(chunks: Rows, layout: Layout, sample: string[][], 
         return false;
       }
       if (isHeading(target) && filledCells(cells) > 1) {
-        throw invalid(`${origin.name}, line ${row} is a header with other columns. Give the parts as separate files.`);
+        throw invalid(
+          `${sourceFile.name}, line ${row} is a header with other columns. Give the parts as separate files.`,
+        );
       }
     }
     const hadHeader = (names.length === 1 || cells.length > names.length) && removeGluedHeader(cells);
     if (cells.length > names.length && filledCells(cells.slice(names.length)) > 0) {
       throw invalid(
-        `${origin.name}, line ${row} has ${cells.length} cells, but the header has ${names.length}. Put quotes around a cell that holds the delimiter.`,
+        `${sourceFile.name}, line ${row} has ${cells.length} cells, but the header has ${names.length}. Put quotes around a cell that holds the delimiter.`,
       );
     }
     if (order) cells.splice(0, cells.length, ...order.map((from) => cells[from] ?? ''));

@@ -11,7 +11,7 @@ import {
 } from '../columns/columns.js';
 import { holdsToken, looksLikeFid } from '../columns/targets.js';
 import { detach } from '../formats/text.js';
-import type { Numbered, Origin, ReadOptions } from '../types.js';
+import type { Numbered, ReadOptions, SourceFile } from '../types.js';
 import { fieldAt, firstStep, firstValue } from '../values/fields.js';
 import { ambiguousColumns } from '../values/grouped-numbers.js';
 import { findHeader, findListHeader, firstShard } from './header.js';
@@ -31,23 +31,23 @@ export interface Layout {
 }
 
 /** The layout of a table whose header, if it has one, is somewhere among its first rows. */
-export function layoutOf({ rows, numbers }: Numbered<string[]>, origin: Origin, options: ReadOptions): Layout {
+export function layoutOf({ rows, numbers }: Numbered<string[]>, sourceFile: SourceFile, options: ReadOptions): Layout {
   const { column, idList } = options;
   const headerAt = idList ? findListHeader(rows, column ?? idList.preferred) : findHeader(rows, column);
   const cells = rows[headerAt];
   if (!cells) {
     const names = Array.from({ length: Math.max(...rows.map((row) => row.length)) }, (_, at) => String(at + 1));
-    return namedLayout(names, rows, origin, options, false);
+    return namedLayout(names, rows, sourceFile, options, false);
   }
   const names = cells.map((name, at) => name || String(at + 1));
   const body = firstShard(cells, rows.slice(headerAt + 1));
-  return { ...namedLayout(names, body, origin, options), header: { cells, row: numbers[headerAt] as number } };
+  return { ...namedLayout(names, body, sourceFile, options), header: { cells, row: numbers[headerAt] as number } };
 }
 
 export function namedLayout(
   names: string[],
   body: string[][],
-  origin: Origin,
+  sourceFile: SourceFile,
   options: ReadOptions,
   hasNames = true,
 ): Layout {
@@ -57,23 +57,23 @@ export function namedLayout(
   const empty = new Set(sampled.flatMap(({ values }, at) => (values.some((value) => value !== '') ? [] : at)));
   const targets =
     column === undefined
-      ? foundTargets(sampled, empty, hasNames, origin, options)
-      : givenTargets(names, column, origin);
+      ? foundTargets(sampled, empty, hasNames, sourceFile, options)
+      : givenTargets(names, column, sourceFile);
   const isNested = targets.some(({ index }) => sampled[index]?.values.some(isStructure));
   return {
     names,
     hasNames,
     targets: isNested ? [] : targets,
     empty,
-    ambiguous: ambiguousColumns(body, names.length, origin.delimiter),
+    ambiguous: ambiguousColumns(body, names.length, sourceFile.delimiter),
   };
 }
 
 const isStructure = (cell: string) => typeof structureOf(cell) === 'object';
 
-function givenTargets(names: string[], column: string, origin: Origin): TargetColumn[] {
+function givenTargets(names: string[], column: string, sourceFile: SourceFile): TargetColumn[] {
   const found = locate(names, column);
-  if (!found) throw noSuchColumn(origin, column, names);
+  if (!found) throw noSuchColumn(sourceFile, column, names);
   return found.rest ? [] : [chosenColumn(names[found.index] ?? column, found.index)];
 }
 
@@ -81,10 +81,10 @@ function foundTargets(
   sampled: Sampled[],
   empty: Set<number>,
   hasNames: boolean,
-  origin: Origin,
+  sourceFile: SourceFile,
   options: ReadOptions,
 ): TargetColumn[] {
-  const targets = findTargetColumns(sampled, origin);
+  const targets = findTargetColumns(sampled, sourceFile);
   const [only, ...others] = sampled.filter((_, at) => !empty.has(at));
   if (only && others.length === 0 && !targets.some(({ certain }) => certain)) {
     const isList = !hasNames || targets.length > 0 || /token/i.test(only.name) || only.values.some(looksLikeFid);
@@ -93,10 +93,10 @@ function foundTargets(
   const hasNestedTokens = () =>
     sampled.some(({ values }) => values.some((cell) => holdsToken(cell) && isStructure(cell)));
   if (targets.length === 0 && hasNestedTokens()) return [];
-  const found = orIdColumn(targets, sampled, origin, options);
+  const found = orIdColumn(targets, sampled, sourceFile, options);
   if (found.length > 0) return found;
   throw noTargetColumn(
-    origin,
+    sourceFile,
     sampled.map(({ name }) => name),
   );
 }

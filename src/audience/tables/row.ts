@@ -12,7 +12,7 @@ import {
 import { isMarkedToken, recipientOf } from '../columns/targets.js';
 import { decideUserIds, userIdColumnOf, userIdOf } from '../columns/user-ids.js';
 import { detach } from '../formats/text.js';
-import type { Origin, ReadOptions } from '../types.js';
+import type { ReadOptions, SourceFile } from '../types.js';
 import { describeColumns, idColumns, idOf, requiredColumns, wantedFields, withField } from '../values/fields.js';
 import { markAmbiguous } from '../values/grouped-numbers.js';
 import { cellReader, type Layout, locate } from './layout.js';
@@ -24,15 +24,18 @@ interface RowReader {
 }
 
 /** Finds every column once, so that a row costs only a few array reads. */
-export function rowReader(layout: Layout, origin: Origin, options: ReadOptions): RowReader {
+export function rowReader(layout: Layout, sourceFile: SourceFile, options: ReadOptions): RowReader {
   const { names, hasNames, targets, empty } = layout;
-  for (const name of requiredColumns(options)) if (!locate(names, name)) throw noSuchColumn(origin, name, names);
+  for (const name of requiredColumns(options)) if (!locate(names, name)) throw noSuchColumn(sourceFile, name, names);
   const columnFor = (path: string) => {
     const place = locate(names, path);
     return place && (place.rest ? path : names[place.index]);
   };
-  Object.assign(origin.columns, describeColumns(names, targets, columnFor, options));
-  origin.columns.userIds = decideUserIds({ file: origin.name, names, targets: origin.columns.target }, options);
+  Object.assign(sourceFile.columns, describeColumns(names, targets, columnFor, options));
+  sourceFile.columns.userIds = decideUserIds(
+    { file: sourceFile.name, names, targets: sourceFile.columns.target },
+    options,
+  );
 
   const columnsRead = new Set(targets.map(({ index }) => index));
   const reader = (paths: string[], isBest?: (value: unknown) => boolean) => {
@@ -53,7 +56,7 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
     (index) => columnsRead.has(index) && !targets.some((target) => target.index === index),
   );
   const readId = reader(idColumns(options));
-  const userIdColumn = userIdColumnOf(origin.columns.userIds);
+  const userIdColumn = userIdColumnOf(sourceFile.columns.userIds);
   const readUserId = reader(userIdColumn === undefined ? [] : [userIdColumn]);
   const isResults = targets.some(hasKindColumn);
   const readKind = reader(isResults ? ['kind'] : []);
@@ -74,22 +77,23 @@ export function rowReader(layout: Layout, origin: Origin, options: ReadOptions):
       return pickRecipient(
         targets,
         targets.map(({ index }) => cells[index] ?? ''),
-        origin,
+        sourceFile,
         row,
       );
     const kind = isResults ? kindOr(readKind(cells), single) : single.kind;
-    return recipientOf(cells[single.index] ?? '', kind, single.certain, origin.index, row);
+    return recipientOf(cells[single.index] ?? '', kind, single.certain, sourceFile.index, row);
   }
 
   function read(cells: string[], row: number): Recipient {
     for (const rival of rivals) {
-      if (isMarkedToken(cells[rival.index] ?? '')) throw ambiguous(`${origin.name}, row ${row}`, [...targets, rival]);
+      if (isMarkedToken(cells[rival.index] ?? ''))
+        throw ambiguous(`${sourceFile.name}, row ${row}`, [...targets, rival]);
     }
     const recipient = recipientIn(cells, row);
     if (isResults) keepLeftOut(recipient, readOutcome(cells), readReason(cells));
     const id = idOf(readId(cells));
     if (id !== undefined) recipient.id = isResults ? unguardFormulas(id) : id;
-    const userId = userIdOf(readUserId(cells), recipient, origin.name, origin.columns);
+    const userId = userIdOf(readUserId(cells), recipient, sourceFile.name, sourceFile.columns);
     if (userId !== undefined) recipient.userId = isResults ? unguardFormulas(userId) : userId;
     let fields: Fields | undefined;
     for (const copy of copies) fields = withField(fields, copy.key, copy.read(cells));

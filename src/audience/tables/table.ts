@@ -6,7 +6,7 @@ import { noSuchColumn } from '../columns/columns.js';
 import { peek } from '../formats/bytes.js';
 import { detach } from '../formats/text.js';
 import { recordRecipients } from '../records/records.js';
-import type { NamedTable, Numbered, Origin, ReadOptions, Rows } from '../types.js';
+import type { NamedTable, Numbered, ReadOptions, Rows, SourceFile } from '../types.js';
 import { isNull, requiredColumns } from '../values/fields.js';
 import { bodyOf, withoutBlanks } from './body.js';
 import { cellReader, type Layout, layoutOf, locate, namedLayout } from './layout.js';
@@ -35,40 +35,45 @@ function withSample(rows: Rows, use: (sample: Numbered<string[]>, all: Rows) => 
   });
 }
 
-function refuseMessages({ name }: Origin, { messages }: ReadOptions): void {
+function refuseMessages({ name }: SourceFile, { messages }: ReadOptions): void {
   if (messages) throw invalid(`${name} is not JSON. Whole messages go one JSON object on a line.`);
 }
 
 /** The recipients in the rows of a list, a delimited file or a sheet. */
-export function tableRecipients(rows: Rows, origin: Origin, options: ReadOptions): Batches {
-  refuseMessages(origin, options);
-  return withSample(withoutBlanks(rows, origin), (sample, all) => {
-    const layout = layoutOf(sample, origin, options);
+export function tableRecipients(rows: Rows, sourceFile: SourceFile, options: ReadOptions): Batches {
+  refuseMessages(sourceFile, options);
+  return withSample(withoutBlanks(rows, sourceFile), (sample, all) => {
+    const layout = layoutOf(sample, sourceFile, options);
     return bodyRecipients(
-      { names: layout.names, rows: bodyOf(all, layout, sample.rows, origin) },
+      { names: layout.names, rows: bodyOf(all, layout, sample.rows, sourceFile) },
       layout,
-      origin,
+      sourceFile,
       options,
     );
   });
 }
 
 /** The recipients in a table that has no title, header or blank line among its rows. */
-export function namedTableRecipients(table: NamedTable, origin: Origin, options: ReadOptions): Batches {
-  refuseMessages(origin, options);
+export function namedTableRecipients(table: NamedTable, sourceFile: SourceFile, options: ReadOptions): Batches {
+  refuseMessages(sourceFile, options);
   return withSample(table.rows, (sample, rows) => {
-    const layout = namedLayout(table.names, sample.rows, origin, options);
-    return bodyRecipients({ ...table, rows }, layout, origin, options);
+    const layout = namedLayout(table.names, sample.rows, sourceFile, options);
+    return bodyRecipients({ ...table, rows }, layout, sourceFile, options);
   });
 }
 
-async function* bodyRecipients(body: NamedTable, layout: Layout, origin: Origin, options: ReadOptions): Batches {
+async function* bodyRecipients(
+  body: NamedTable,
+  layout: Layout,
+  sourceFile: SourceFile,
+  options: ReadOptions,
+): Batches {
   const { names } = body;
   if (layout.targets.length === 0) {
     const column = options.column && (names[Number(options.column) - 1] ?? options.column);
-    return yield* recordRecipients(asRecords(body), origin, { ...options, column });
+    return yield* recordRecipients(asRecords(body), sourceFile, { ...options, column });
   }
-  const { read, columnsRead } = rowReader(layout, origin, options);
+  const { read, columnsRead } = rowReader(layout, sourceFile, options);
   body.keepOnly?.(columnsRead);
   // A path into a JSON cell is not in the header, so only the rows can show that it exists.
   let unseen = requiredColumns(options).filter((path) => locate(names, path)?.rest);
@@ -78,7 +83,7 @@ async function* bodyRecipients(body: NamedTable, layout: Layout, origin: Origin,
     unseen = unseen.filter((path) => rows.map(cellReader(names, [path])).every(isNull));
     yield rows.map((cells, at) => read(cells, numbers[at] as number));
   }
-  if (unseen[0] && !isEmpty) throw noSuchColumn(origin, unseen[0], names);
+  if (unseen[0] && !isEmpty) throw noSuchColumn(sourceFile, unseen[0], names);
 }
 
 async function* asRecords({ names, rows: chunks }: NamedTable): AsyncIterable<Numbered<unknown>> {
