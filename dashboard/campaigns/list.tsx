@@ -1,5 +1,5 @@
 import type { Overview } from '../../src/contract/overview.js';
-import { type CampaignState, unfinishedStates } from '../../src/contract/states.js';
+import { type CampaignState, endedStates, unfinishedStates } from '../../src/contract/states.js';
 import { formatCount } from '../../src/report/format.js';
 import { setParams, useChoice } from '../address.js';
 import { usePoll } from '../hooks.js';
@@ -9,7 +9,7 @@ import { Card, Empty, Loaded, Page } from '../ui/parts.js';
 import { CampaignTable } from './table.js';
 
 const filters = { all: 'All', unfinished: 'Unfinished', ended: 'Ended' };
-const statesOf: Record<string, CampaignState[]> = { unfinished: unfinishedStates, ended: ['finished', 'cancelled'] };
+const statesOf: Record<string, CampaignState[]> = { unfinished: unfinishedStates, ended: endedStates };
 const firstShown = 50;
 const maxShown = 1000;
 

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { invalid } from '../../contract/errors.js';
+import { hasEnded } from '../../contract/states.js';
 import { toLook, withClient } from '../open-client.js';
 import { storeCommand } from '../options.js';
 import { print } from '../terminal/output.js';
@@ -16,7 +17,7 @@ function remove(id: string, { yes }: { yes?: boolean }, command: Command): Promi
   return withClient(command, toLook(id), async (client) => {
     const { state, total } = await client.status(id);
     const recipients = counted(total, 'recipient');
-    if (!yes && process.stderr.isTTY && (state === 'finished' || state === 'cancelled')) {
+    if (!yes && process.stderr.isTTY && hasEnded({ state })) {
       const { confirm } = await import('../terminal/confirm.js');
       if (!(await confirm(`Delete ${id}, and the results of its ${recipients}?`)))
         throw invalid('Not confirmed. Nothing was deleted');

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { readRate } from '../../contract/readers.js';
+import { hasEnded } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
 import { formatRate } from '../../report/format.js';
 import { toLook, withClient } from '../open-client.js';
@@ -14,8 +15,10 @@ export function register(program: Command): void {
       withClient(command, toLook(id), async (client) => {
         const status = await client.setRate(id, rateOf(rate));
         const cap = status.rate === undefined ? 'has no rate of its own' : `goes at up to ${formatRate(status.rate)}`;
-        const hasEnded = status.state === 'finished' || status.state === 'cancelled';
-        print(status, `Campaign ${id} (${status.state}) ${hasEnded ? 'has ended, and sends nothing more' : cap}.`);
+        print(
+          status,
+          `Campaign ${id} (${status.state}) ${hasEnded(status) ? 'has ended, and sends nothing more' : cap}.`,
+        );
       }),
     );
 }
