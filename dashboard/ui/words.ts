@@ -1,10 +1,10 @@
 import { reword } from '../../src/contract/errors.js';
-import { formatCount, formatDateTime, plain } from '../../src/report/format.js';
+import { formatDateTime, plain } from '../../src/report/format.js';
 
 /** `rolled-back` → `Rolled back` */
 export const titled = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll('-', ' ');
 
-export const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+export { counted } from '../../src/text/numbers.js';
 
 export const formatBytes = (bytes: number) =>
   bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;

@@ -19,10 +19,3 @@ export const maxWorkbookCells = 10_000_000;
 export const maxParquetPageBytes = 256_000_000;
 /** A stream of Parquet is copied to disk. This is above what the largest audience takes. */
 export const maxParquetCopyBytes = 32_000_000_000;
-
-export function count(value: number): string {
-  return Math.round(value).toLocaleString('en-US');
-}
-
-/** `1 row`, `2,000 rows` */
-export const counted = (number: number, noun: string): string => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;

@@ -2,6 +2,7 @@
 // table.ts reads, or JSON records, which records.ts reads.
 import { invalid } from '../contract/errors.js';
 import type { Recipient } from '../message/recipient.js';
+import { formatCount } from '../text/numbers.js';
 import { mergeUserIds } from './columns/user-ids.js';
 import { type ByteSource, contentOf, openFiles, peek, peekBytes } from './formats/bytes.js';
 import { delimitedRows } from './formats/delimited.js';
@@ -9,7 +10,7 @@ import { jsonRecords } from './formats/json.js';
 import { findKeyedRecords, keyedRecords, userKeyOf } from './formats/json-keyed.js';
 import { replacementCharacter, textOf } from './formats/text.js';
 import { refuseUndecodable } from './formats/undecodable.js';
-import { count, maxBatchRows } from './limits.js';
+import { maxBatchRows } from './limits.js';
 import { recordRecipients } from './records/records.js';
 import { namedTableRecipients, tableRecipients } from './tables/table.js';
 import type { Audience, AudienceSource, FileColumns, Numbered, ReadOptions, SourceFile } from './types.js';
@@ -51,10 +52,11 @@ export function readAudience(source: AudienceSource, options: ReadOptions = {}):
     let rows = 0;
     for await (const batch of read()) {
       rows += batch.length;
-      if (rows > max) throw unexpectedRows(`more than the ${count(max)} rows that \`expectRows\` allows`);
+      if (rows > max) throw unexpectedRows(`more than the ${formatCount(max)} rows that \`expectRows\` allows`);
       for (let at = 0; at < batch.length; at += maxBatchRows) yield batch.slice(at, at + maxBatchRows);
     }
-    if (rows < min) throw unexpectedRows(`${count(rows)} rows, and \`expectRows\` asks for at least ${count(min)}`);
+    if (rows < min)
+      throw unexpectedRows(`${formatCount(rows)} rows, and \`expectRows\` asks for at least ${formatCount(min)}`);
   }
 
   return { files, columns, userIds: () => mergeUserIds(columns), batches: batches() };

@@ -1,3 +1,5 @@
+export { formatCount } from '../text/numbers.js';
+
 export const secondMs = 1000;
 export const minuteMs = 60_000;
 export const hourMs = 3_600_000;
@@ -9,11 +11,6 @@ const noValue = '-';
 function decimal(value: number, maximumFractionDigits: number): string {
   // Negative zero would print as -0.
   return (value === 0 ? 0 : value).toLocaleString('en-US', { maximumFractionDigits });
-}
-
-/** `1,234,567` */
-export function formatCount(count: number): string {
-  return Number.isFinite(count) ? decimal(Math.round(count), 0) : noValue;
 }
 
 /** `9,500/s`, `0.25/s` */

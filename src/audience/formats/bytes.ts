@@ -5,7 +5,8 @@ import { pipeline } from 'node:stream';
 import { isNativeError } from 'node:util/types';
 import { createGunzip } from 'node:zlib';
 import { invalid, messageOf } from '../../contract/errors.js';
-import { count, maxGzipRatio } from '../limits.js';
+import { formatCount } from '../../text/numbers.js';
+import { maxGzipRatio } from '../limits.js';
 
 const chunkBytes = 96 * 1024;
 
@@ -144,8 +145,11 @@ async function* gunzip(bytes: AsyncIterable<Buffer>, name: string): AsyncGenerat
     const { code } = cause as NodeJS.ErrnoException;
     if (!code?.startsWith('Z_')) throw cause;
     const fault = code === 'Z_BUF_ERROR' ? 'is cut short' : `is damaged (${messageOf(cause)})`;
-    throw invalid(`${name}: the gzip data ${fault} at byte ${count(inflater.bytesWritten)}. Export or copy it again.`, {
-      cause,
-    });
+    throw invalid(
+      `${name}: the gzip data ${fault} at byte ${formatCount(inflater.bytesWritten)}. Export or copy it again.`,
+      {
+        cause,
+      },
+    );
   }
 }

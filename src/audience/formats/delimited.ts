@@ -1,8 +1,9 @@
 import type Papa from 'papaparse';
 import { invalid } from '../../contract/errors.js';
+import { formatCount } from '../../text/numbers.js';
 import { kindNamed } from '../columns/names.js';
 import { looksLikeToken } from '../columns/targets.js';
-import { count, maxLineChars } from '../limits.js';
+import { maxLineChars } from '../limits.js';
 import type { Numbered, SourceFile } from '../types.js';
 import { countNewlines } from './text.js';
 
@@ -67,7 +68,7 @@ export async function* delimitedRows(
     if (pending.length > maxLineChars) {
       if (pending.includes('\n')) throw unclosed(line);
       throw invalid(
-        `${name}, line ${line} is longer than ${count(maxLineChars)} characters. Put one recipient on a line.`,
+        `${name}, line ${line} is longer than ${formatCount(maxLineChars)} characters. Put one recipient on a line.`,
       );
     }
   }

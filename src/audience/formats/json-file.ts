@@ -1,5 +1,6 @@
 import { invalid } from '../../contract/errors.js';
-import { count, maxDepth, maxJsonFileChars } from '../limits.js';
+import { formatCount } from '../../text/numbers.js';
+import { maxDepth, maxJsonFileChars } from '../limits.js';
 import { contentOf, openFile } from './bytes.js';
 import { countNewlines, quote, replacementCharacter, textOf } from './text.js';
 
@@ -10,7 +11,9 @@ export async function readJsonFile(path: string): Promise<unknown> {
   for await (const chunk of textOf(contentOf(source), source.name)) {
     text += chunk;
     if (text.length > maxJsonFileChars) {
-      throw invalid(`${source.name} is over ${count(maxJsonFileChars)} characters, too long for a message or config.`);
+      throw invalid(
+        `${source.name} is over ${formatCount(maxJsonFileChars)} characters, too long for a message or config.`,
+      );
     }
   }
   if (text.trim() === '') throw invalid(`${source.name} is empty.`);

@@ -1,5 +1,6 @@
 import { lossIn, quoteLongIntegers } from '../../text/json-text.js';
-import { count, maxDepth, maxRecordChars } from '../limits.js';
+import { formatCount } from '../../text/numbers.js';
+import { maxDepth, maxRecordChars } from '../limits.js';
 
 const codeOf = (character: string) => character.charCodeAt(0);
 
@@ -47,7 +48,7 @@ export class JsonScanner {
     this.#pending += text.slice(from, end < 0 ? undefined : end);
     if (this.#pending.length <= maxRecordChars) return end;
     throw this.#fault(
-      `a record is over ${count(maxRecordChars)} characters long or is never closed. Put one record on a line, or all in one top-level array`,
+      `a record is over ${formatCount(maxRecordChars)} characters long or is never closed. Put one record on a line, or all in one top-level array`,
     );
   }
 

@@ -5,8 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type FileMetaData, parquetMetadataAsync, parquetSchema } from 'hyparquet';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import { formatCount } from '../../text/numbers.js';
 import { plain } from '../columns/names.js';
-import { count, maxColumns, maxParquetCopyBytes, maxParquetPageBytes } from '../limits.js';
+import { maxColumns, maxParquetCopyBytes, maxParquetPageBytes } from '../limits.js';
 import type { NamedTable, Rows } from '../types.js';
 import type { ByteSource } from './bytes.js';
 import { ColumnReader, type ReadRange } from './parquet-column.js';
@@ -62,7 +63,7 @@ function unreadable(name: string, cause: unknown): Error {
 
 function tableOf(metadata: FileMetaData, read: ReadRange, name: string): NamedTable {
   const schema = parquetSchema(metadata);
-  if (schema.children.length > maxColumns) throw invalid(`${name} has over ${count(maxColumns)} columns.`);
+  if (schema.children.length > maxColumns) throw invalid(`${name} has over ${formatCount(maxColumns)} columns.`);
   const ownNames = schema.children.map(({ element }) => element.name);
   const partitions = [...partitionsOf(name)].filter(([column]) => !ownNames.map(plain).includes(plain(column)));
   let needed: Set<number> | undefined;

@@ -1,7 +1,8 @@
 import { StringDecoder } from 'node:string_decoder';
 import { invalid } from '../../contract/errors.js';
 import { quoteCell as quote } from '../../message/cells.js';
-import { count, maxBlankChars } from '../limits.js';
+import { formatCount } from '../../text/numbers.js';
+import { maxBlankChars } from '../limits.js';
 import { peekBytes } from './bytes.js';
 
 const otherFormats: [magic: string, format: string][] = [
@@ -37,7 +38,7 @@ export async function* textOf(bytes: AsyncIterable<Buffer>, name: string, encodi
     }
     blankChars = /\S/.test(decoded) ? 0 : blankChars + decoded.length;
     if (blankChars > maxBlankChars) {
-      throw invalid(`${name} has over ${count(maxBlankChars)} characters of blank lines in a row.`);
+      throw invalid(`${name} has over ${formatCount(maxBlankChars)} characters of blank lines in a row.`);
     }
     // Joined files have a byte-order mark at each seam, and DOS tools end a file with Ctrl-Z.
     let text = heldReturns + decoded.replaceAll('\ufeff', '').replaceAll('\x1a', '');

@@ -1,9 +1,10 @@
 import { Unzip, UnzipInflate } from 'fflate';
 import readWorkbook from 'read-excel-file/node';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import { formatCount } from '../../text/numbers.js';
 import { kindNamed, listNames } from '../columns/names.js';
 import { looksLikeToken } from '../columns/targets.js';
-import { count, maxBatchRows, maxWorkbookBytes, maxWorkbookCells } from '../limits.js';
+import { maxBatchRows, maxWorkbookBytes, maxWorkbookCells } from '../limits.js';
 import type { Numbered } from '../types.js';
 
 /** Deflate expands a thousandfold at most, so a step this small overshoots the limit by little. */
@@ -98,7 +99,7 @@ async function measured(bytes: AsyncIterable<Buffer>, name: string): Promise<Buf
       unzip.push(chunk.subarray(at, at + inflateStepBytes));
       if (Math.max(packedBytes, unpackedBytes) > maxWorkbookBytes || cells > maxWorkbookCells) {
         throw invalid(
-          `${name} is too large a workbook: over ${maxWorkbookBytes / 1e6} MB unpacked or ${count(maxWorkbookCells)} cells. Save it as CSV.`,
+          `${name} is too large a workbook: over ${maxWorkbookBytes / 1e6} MB unpacked or ${formatCount(maxWorkbookCells)} cells. Save it as CSV.`,
         );
       }
     }

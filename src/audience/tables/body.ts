@@ -1,8 +1,9 @@
 // Takes out of a table's rows what is not data: blank lines, titles, and the headers of shards that have been joined.
 import { invalid } from '../../contract/errors.js';
+import { formatCount } from '../../text/numbers.js';
 import { plain } from '../columns/names.js';
 import { looksLikeFid, looksLikeToken, minTokenChars } from '../columns/targets.js';
-import { count, maxBlankRows, maxColumns } from '../limits.js';
+import { maxBlankRows, maxColumns } from '../limits.js';
 import type { Numbered, Rows, SourceFile } from '../types.js';
 import { filledCells, headerOrder } from './header.js';
 import type { Layout } from './layout.js';
@@ -23,10 +24,10 @@ export async function* withoutBlanks(chunks: Rows, sourceFile: SourceFile): Rows
   for await (const chunk of chunks) {
     const kept = filterRows(chunk, (cells, row) => {
       if (cells.length > maxColumns)
-        throw invalid(`${sourceFile.name}, row ${row} has over ${count(maxColumns)} columns.`);
+        throw invalid(`${sourceFile.name}, row ${row} has over ${formatCount(maxColumns)} columns.`);
       blankRows = isBlank(cells) ? blankRows + 1 : 0;
       if (blankRows > maxBlankRows) {
-        throw invalid(`${sourceFile.name} has over ${count(maxBlankRows)} blank lines in a row.`);
+        throw invalid(`${sourceFile.name} has over ${formatCount(maxBlankRows)} blank lines in a row.`);
       }
       return blankRows === 0;
     });

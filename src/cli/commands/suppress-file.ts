@@ -1,10 +1,10 @@
 // Reads whom to suppress from a file: whatever `--exclude` takes, or what `suppress export` wrote.
 import { listNames, plain } from '../../audience/columns/names.js';
-import { count, counted } from '../../audience/limits.js';
 import { type PeopleLists, readPeopleLists } from '../../audience/people-lists.js';
 import { invalid } from '../../contract/errors.js';
 import * as kinds from '../../contract/kinds.js';
 import { optional } from '../../contract/values.js';
+import { counted, formatCount } from '../../text/numbers.js';
 
 /** They are all held, so that the whole file is checked before any is stored. As tokens, this many take about 1 GB. */
 const maxNames = 5_000_000;
@@ -59,7 +59,7 @@ export async function readNames(path: string, flags: FileFlags): Promise<{ names
   let total = 0;
   for await (const entries of lists.entries) {
     total += entries.length;
-    if (total > maxNames) throw invalid(`${path} has over ${count(maxNames)} rows. Split it`);
+    if (total > maxNames) throw invalid(`${path} has over ${formatCount(maxNames)} rows. Split it`);
     for (const { target, fields } of entries) {
       const listed = byCell.get(fields?.category);
       if (listed) listed.push(target);

@@ -8,11 +8,12 @@ import { userIdWords } from '../../contract/user-ids.js';
 import { quietUntilMs } from '../../policy/quiet.js';
 import { formatClockTime, formatCount, formatDuration, formatRate, plain } from '../../report/format.js';
 import type { Table } from '../../report/index.js';
+import { counted } from '../../text/numbers.js';
 import { columnWords, localeWords, zoneTableOf } from '../campaign/plan-reading.js';
 import { unnamedProject } from '../open-client.js';
 import { inCommands, inFlags } from './vocabulary.js';
 
-export const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+export { counted };
 export const clockTime = (ms: number, seconds = false) => formatClockTime(ms, { nowMs: Date.now(), seconds });
 
 export type Fact = [label: string, value: string];

@@ -1,7 +1,6 @@
 // Whether a campaign can be given a new message, and what the person who asks should know.
 
 import { listNames } from '../../audience/columns/names.js';
-import { count } from '../../audience/limits.js';
 import type { AmendOptions } from '../../contract/amendments.js';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
 import { hasEnded } from '../../contract/states.js';
@@ -16,6 +15,7 @@ import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/ca
 import { listEarlierRuns } from '../../store/campaigns/earlier-runs.js';
 import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Scope } from '../../store/scope.js';
+import { formatCount } from '../../text/numbers.js';
 import { findCampaign } from '../campaigns/control.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
@@ -172,7 +172,7 @@ export async function checkAmendment(
       'replaceSent',
     );
   if (!unchanged && versionOf(spec) >= maxAmendments)
-    throw conflict(campaign, `has been amended ${count(maxAmendments)} times, which is the most`);
+    throw conflict(campaign, `has been amended ${formatCount(maxAmendments)} times, which is the most`);
   if (replaceSent) {
     if (idColumn === undefined) await checkOptOutsReach(scope, spec, { mayName: false });
     if (spec.dryRun) throw conflict(campaign, 'is a dry run, so nobody got a message to replace', 'replaceSent');

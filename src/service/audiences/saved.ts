@@ -1,6 +1,5 @@
 // Saved audiences and dead tokens.
 import { userIdColumnOf } from '../../audience/columns/user-ids.js';
-import { count } from '../../audience/limits.js';
 import type { AudienceInfo, AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
 import type { DeadToken } from '../../contract/dead-tokens.js';
@@ -17,6 +16,7 @@ import {
 } from '../../store/audiences/audiences.js';
 import { breathe } from '../../store/database.js';
 import { countDead, forgetDead, listDead } from '../../store/people/dead.js';
+import { formatCount } from '../../text/numbers.js';
 import { rowsIn } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
 import { filledColumns } from './columns.js';
@@ -45,7 +45,7 @@ function refusalToSave({ cohorts, files }: AudienceSummary, replaced: SavedAudie
   if (recipients * 2 >= before) return undefined;
   return new PushpaceError(
     'conflict',
-    `The audience "${replaced?.name}" would shrink from ${count(before)} recipients to ${count(recipients)}, so it was not replaced. If the export is complete, add \`force: true\``,
+    `The audience "${replaced?.name}" would shrink from ${formatCount(before)} recipients to ${formatCount(recipients)}, so it was not replaced. If the export is complete, add \`force: true\``,
     { option: 'force' },
   );
 }

@@ -1,7 +1,7 @@
 // Gives each row of a local-time campaign its zone.
-import { counted } from '../../audience/limits.js';
 import { invalid } from '../../contract/errors.js';
 import type { ZoneReading } from '../../message/zones.js';
+import { counted } from '../../text/numbers.js';
 
 export class RowZones {
   readonly #read: (cell: unknown) => ZoneReading;

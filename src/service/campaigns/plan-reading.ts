@@ -1,11 +1,11 @@
 // The part of a plan that shows how its audience was read: columns, zones and locales.
 
 import { listNames } from '../../audience/columns/names.js';
-import { counted } from '../../audience/limits.js';
 import type { CampaignPlan, LocaleCount, LocalesRead, ZoneStart, ZonesRead } from '../../contract/drafts.js';
 import { skipReasonWords } from '../../contract/skip-reasons.js';
 import { localeField, type Template } from '../../message/template.js';
 import type { AudienceSummary } from '../../store/audiences/audiences.js';
+import { counted } from '../../text/numbers.js';
 import type { CheckedRequest } from './request.js';
 import { rowsIn, type Schedule } from './schedule.js';
 

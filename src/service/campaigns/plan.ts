@@ -1,7 +1,6 @@
 // What a campaign would do, and the guide's advice on it.
 
 import { listNames } from '../../audience/columns/names.js';
-import { count } from '../../audience/limits.js';
 import type { CampaignPlan } from '../../contract/drafts.js';
 import { defaultQuotaPerMinute } from '../../contract/settings.js';
 import { skipReasonWords } from '../../contract/skip-reasons.js';
@@ -9,6 +8,7 @@ import { type ForecastInput, forecast, leastEnough } from '../../policy/forecast
 import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
+import { formatCount } from '../../text/numbers.js';
 import type { ReadResult } from '../audiences/reader.js';
 import { missedZoneWarnings, readingOf } from './plan-reading.js';
 import type { CheckedRequest } from './request.js';
@@ -74,7 +74,7 @@ function quotaNeeded(
 }
 
 function remedyFor(plan: Figures, input: ForecastInput): string {
-  if (plan.quotaNeeded) return `It would take a quota of ${count(plan.quotaNeeded)} a minute.`;
+  if (plan.quotaNeeded) return `It would take a quota of ${formatCount(plan.quotaNeeded)} a minute.`;
   if (plan.expiring > 0 && plan.quietWindows && forecast({ ...input, quietWindows: false }).expiring === 0)
     return 'A quiet window is the cause: start at another time, or set `quietWindows: false`.';
   return 'No quota would change that.';
@@ -83,21 +83,21 @@ function remedyFor(plan: Figures, input: ForecastInput): string {
 function warningsOn(plan: Figures, request: CheckedRequest, { heldByRollout, input }: Schedule): string[] {
   const warnings = Object.entries(plan.missing).map(
     ([name, { count: rows, at, columns }]) =>
-      `${count(rows)} rows lack "${name}", which the message needs (first at ${at}).${columns ? ` The columns are ${listNames(columns)}.` : ''}`,
+      `${formatCount(rows)} rows lack "${name}", which the message needs (first at ${at}).${columns ? ` The columns are ${listNames(columns)}.` : ''}`,
   );
   if (plan.sample && Object.keys(plan.sample).length === 0)
     warnings.push('The message is empty: it has no notification and no data.');
   if (heldByRollout)
     warnings.push(
-      `A rollout holds all but urgent sends to ${count(plan.ceiling)} a second, and this forecast assumes that it stays there.`,
+      `A rollout holds all but urgent sends to ${formatCount(plan.ceiling)} a second, and this forecast assumes that it stays there.`,
     );
   const remedy = remedyFor(plan, input);
-  if (plan.expiring > 0) warnings.push(`About ${count(plan.expiring)} recipients would expire unsent. ${remedy}`);
+  if (plan.expiring > 0) warnings.push(`About ${formatCount(plan.expiring)} recipients would expire unsent. ${remedy}`);
   else if (request.spread !== undefined && plan.rate === undefined && plan.sendable > 0)
     warnings.push(`It cannot finish within its spread. ${remedy}`);
   if (plan.largest && plan.largest.bytes > payloadLimitBytes) {
     warnings.push(
-      `The largest payload is about ${count(plan.largest.bytes)} bytes (${plan.largest.at}). FCM's stated limit is 4,096, and each row that it refuses ends as failed.`,
+      `The largest payload is about ${formatCount(plan.largest.bytes)} bytes (${plan.largest.at}). FCM's stated limit is 4,096, and each row that it refuses ends as failed.`,
     );
   }
   return warnings;

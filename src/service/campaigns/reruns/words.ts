@@ -1,10 +1,10 @@
 // The words for what becomes of a job that runs again. Each refusal names the ways on.
 
-import { counted } from '../../../audience/limits.js';
 import { PushpaceError, type RerunReason } from '../../../contract/errors.js';
 import type { ListDifference, Repeat } from '../../../contract/reruns.js';
 import { hasEnded } from '../../../contract/states.js';
 import type { CampaignRecord } from '../../../store/campaigns/campaigns.js';
+import { counted } from '../../../text/numbers.js';
 
 interface Why {
   reason: Exclude<RerunReason, 'plan-outdated'>;
