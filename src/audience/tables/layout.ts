@@ -27,7 +27,7 @@ export interface Layout {
   /** The columns with no value in the sample. */
   empty: Set<number>;
   /** The columns in which 2.300 may mean 2300. */
-  ambiguous: number[];
+  ambiguousNumbers: number[];
 }
 
 /** The layout of a table whose header, if it has one, is somewhere among its first rows. */
@@ -65,7 +65,7 @@ export function namedLayout(
     hasNames,
     targets: isNested ? [] : targets,
     empty,
-    ambiguous: ambiguousColumns(body, names.length, sourceFile.delimiter),
+    ambiguousNumbers: ambiguousColumns(body, names.length, sourceFile.delimiter),
   };
 }
 

@@ -52,7 +52,7 @@ export function rowReader(layout: Layout, sourceFile: SourceFile, options: ReadO
     }
   }
   for (const { key, names: paths, isBest } of wantedFields(options)) copies.push({ key, read: reader(paths, isBest) });
-  const ambiguous = layout.ambiguous.filter(
+  const ambiguousNumbers = layout.ambiguousNumbers.filter(
     (index) => columnsRead.has(index) && !targets.some((target) => target.index === index),
   );
   const readId = reader(idColumns(options));
@@ -97,7 +97,7 @@ export function rowReader(layout: Layout, sourceFile: SourceFile, options: ReadO
     if (userId !== undefined) recipient.userId = isResults ? unguardFormulas(userId) : userId;
     let fields: Fields | undefined;
     for (const copy of copies) fields = withField(fields, copy.key, copy.read(cells));
-    if (fields && ambiguous.length > 0) markAmbiguous(fields, cells, ambiguous);
+    if (fields && ambiguousNumbers.length > 0) markAmbiguous(fields, cells, ambiguousNumbers);
     if (fields) recipient.fields = fields;
     return recipient;
   }
