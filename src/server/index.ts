@@ -34,7 +34,7 @@ import { changedFields, type Reloaded, reloadParts } from './reload.js';
 import { fileRoutes } from './routes/files.js';
 import { operationRoutes } from './routes/operations.js';
 import { siteRoutes } from './routes/site.js';
-import { Uploads } from './uploads.js';
+import { Uploads } from './uploads/index.js';
 import { Webhooks } from './webhooks/index.js';
 import type { WebhookConfig } from './webhooks/webhook.js';
 
@@ -60,7 +60,7 @@ export interface ServerOptions {
   webhooks?: WebhookConfig[];
   /** The routes that a rollout started over the API may use, by name. */
   routes?: RolloutRoutes;
-  /** Where uploads wait. Default: the system's temporary folder. */
+  /** Where an upload is copied while it is read. Default: the system's temporary folder. */
   uploadFolder?: string;
   logLevel?: LogLevel;
 }
@@ -126,11 +126,11 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const log = openLog(options.logLevel ?? 'info');
   const keys = new Keys(fixedKeys);
   const namedKeys = new NamedKeys(keys);
-  const tickets = new Tickets(keys);
   const uploads = new Uploads(options.uploadFolder ?? tmpdir());
   const webhooks = new Webhooks(log);
   const traffic = new Traffic();
   const projects = new Projects();
+  const tickets = new Tickets(keys, projects);
   const stopSummaries = logSummaries(log, projects.all, traffic);
   let draining = false;
   /** Run from last to first. */
@@ -173,7 +173,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     operationRoutes(app, projects, (project, caller) => projectApi(needs, project, caller), log);
     fileRoutes(app, projects, uploads);
     await app.ready();
-    undo.push(() => app.close().then(() => projects.discardDrafts()));
+    undo.push(() => app.close());
 
     // The port is taken before anything is sent, so that a second server started by mistake sends nothing.
     const direct = compatibleEndpoint(authenticator, projects, traffic, log);

@@ -14,16 +14,15 @@ export const limits = {
   /** The most rows that a lookup of one recipient gives. */
   recipientRows: 10_000,
   uploadBytes: 4e9,
+  /** These two are for each project. */
   allUploadsBytes: 16e9,
   uploads: maxUploads,
+  /** Each takes about a megabyte of a server's memory. */
+  arrivingUploads: 64,
   uploadKeptMs: 60 * minuteMs,
-  drafts: 20,
-  draftKeptMs: 30 * minuteMs,
   /** Audiences being read at one time, and those that may wait their turn. */
   readings: 4,
   waitingReadings: 1000,
-  downloads: 1000,
-  downloadKeptMs: minuteMs,
   connections: 10_000,
   streamsPerConnection: 2000,
   /** Single sends whose callers are waiting, and the bytes of their messages. */

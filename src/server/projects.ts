@@ -5,9 +5,7 @@ import { hostService } from '../client/thread/host.js';
 import { invalid } from '../contract/errors.js';
 import type { Settings } from '../contract/settings.js';
 import { type Caller, mayUse } from './access/keys.js';
-import { Expiring } from './expiring.js';
 import { HttpRefusal } from './http/refusals.js';
-import { limits } from './limits.js';
 import { Monitor } from './monitoring/monitor.js';
 import { ThinRelay } from './thin/relay.js';
 import { WaitingRequests } from './waiting-requests.js';
@@ -18,12 +16,7 @@ export interface Project {
   waiting: WaitingRequests;
   thin: ThinRelay;
   monitor: Monitor;
-  /** Each with the service that holds it. */
-  drafts: Expiring<LocalClient>;
 }
-
-/** Retention removes the rows of a draft that cannot be discarded now. */
-const discardDraft = (draft: string, service: LocalClient) => service.discard(draft).catch(() => {});
 
 export class Projects {
   readonly all: Project[] = [];
@@ -41,7 +34,6 @@ export class Projects {
       monitor: new Monitor(service, settings.quietWindows),
       waiting: new WaitingRequests(service),
       thin: new ThinRelay(service),
-      drafts: new Expiring('drafts', limits.drafts, limits.draftKeptMs, discardDraft),
     };
     const isRepeat = this.all.some((other) => other.service.project === service.project);
     this.all.push(project);
@@ -72,10 +64,6 @@ export class Projects {
     const names = (served ?? this.all.map(({ service }) => service.project)).join(', ') || 'none of its projects';
     if (served) return new HttpRefusal('forbidden', `You may not use ${wanted}. On this server you may use ${names}`);
     return invalid(`This pushpace server does not serve ${wanted}. It serves ${names}`);
-  }
-
-  async discardDrafts(): Promise<void> {
-    await Promise.all(this.all.flatMap(({ drafts }) => drafts.takeAll()).map((entry) => discardDraft(...entry)));
   }
 
   /** Records what is in flight, and sends no more. The services still answer. */

@@ -11,8 +11,10 @@ import type { Dialect } from '../store/database.js';
 import { auditOperations } from './access/audit.js';
 import { Callers } from './access/callers.js';
 import { keyOperations } from './access/keys.js';
+import { ticketOperations } from './access/tickets.js';
 import { amendmentOperations } from './amendments/index.js';
 import { listOperations } from './audiences/saved.js';
+import { uploadOperations } from './audiences/uploads.js';
 import { pauseAbandonedCampaigns } from './campaigns/abandoned.js';
 import { campaignOperations, findCampaign } from './campaigns/control.js';
 import { deleteOperations } from './campaigns/delete.js';
@@ -102,6 +104,8 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...rolloutOperations(context),
     ...webhookOperations(context),
     ...usageOperations(context),
+    ...uploadOperations(context),
+    ...ticketOperations(context),
     ...keyOperations(context),
     ...auditOperations(context),
     otherPlaces: async () => context.otherPlaces,

@@ -10,6 +10,7 @@ import type { Sql } from './database.js';
 import { forgetUsage, mergeUsage } from './fleet/usage.js';
 import { forgetSubscriptions } from './fleet/webhook-outbox.js';
 import { forgetDead } from './people/dead.js';
+import { forgetUploadsAndDrafts } from './people/unlaunched.js';
 import { readDocuments, type Scope, unservedScopes, writeDocument } from './scope.js';
 import { keyTables } from './singles/keys.js';
 import { forgetRecipients, indexRecipients } from './singles/recipients.js';
@@ -46,6 +47,7 @@ export async function applyRetention(own: Scope, stopped: Stopped): Promise<void
 
 async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
   const nowMs = scope.db.now();
+  await forgetUploadsAndDrafts(scope, nowMs, stopped);
   await forgetSingles(scope, nowMs - singleResultMs, stopped);
   await indexRecipients(scope, stopped);
   await forgetDead(scope, { beforeMs: nowMs - deadTokenMs });

@@ -175,6 +175,13 @@ export interface Schema {
   };
   /** A server's named keys. `info` is the JSON of what each allows. */
   api_keys: { name: string; digest: string; info: string };
+  /** A file that a server was given. `whole` is 0 while it arrives. */
+  uploads: { id: string; scope: number; name: string; bytes: number; whole: number; expires_at: number };
+  upload_pieces: { upload: string; place: number; content: Uint8Array };
+  /** A campaign that waits to be launched. `body` is JSON, and `audience` is null if it borrows a saved one. */
+  drafts: { id: string; scope: number; audience: number | null; expires_at: number; body: string };
+  /** An address that may be downloaded once, and the key that asked for it, both as digests. */
+  tickets: { digest: string; scope: number; key_digest: string; expires_at: number };
   /** Who changed what. `details` is JSON. */
   audit: {
     id: Generated<number>;
@@ -225,6 +232,10 @@ export const tables = Object.keys({
   subscriptions: 0,
   webhook_outbox: 0,
   api_keys: 0,
+  uploads: 0,
+  upload_pieces: 0,
+  drafts: 0,
+  tickets: 0,
   audit: 0,
   usage: 0,
 } satisfies Record<keyof Schema, 0>);

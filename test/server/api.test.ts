@@ -1,15 +1,11 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import http from 'node:http';
-import http2 from 'node:http2';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { limits } from '../../src/server/limits.js';
-import { Uploads } from '../../src/server/uploads.js';
-import { emulatorFor, hello, lost, tempFolder, until } from '../support/harness.js';
-import { adminKey, serverFor } from './support.js';
+import { emulatorFor, hello, lost, until } from '../support/harness.js';
+import { serverFor } from './support.js';
 
 const singlesOf = async (call) => (await call('GET', '/api/overview')).json.singles;
 
@@ -239,41 +235,5 @@ describe.concurrent('the REST API', () => {
     expect((await call('POST', '/api/rollout/abort')).json.phase).toBe('aborted');
     expect((await call('POST', '/api/rollout/clear')).status).toBe(204);
     expect(other.ledger.requests).toBe(0);
-  });
-
-  test.for(['HTTP/1.1', 'HTTP/2'])('an upload that is cut off over %s leaves nothing', async (protocol, context) => {
-    const { server, folder } = await serverFor(context);
-    const headers = { authorization: `Bearer ${adminKey}`, 'content-type': 'text/csv' };
-    const session = protocol === 'HTTP/2' ? http2.connect(server.url) : undefined;
-    const request =
-      session?.request({ ':method': 'POST', ':path': '/api/uploads', ...headers }) ??
-      http.request(`${server.url}/api/uploads`, { method: 'POST', headers });
-    request.on('error', () => {}).write('abc\n');
-    const spool = join(folder, 'uploads');
-    await until(() => existsSync(spool) && readdirSync(spool).length === 1);
-    (session ?? request).destroy();
-    await until(() => readdirSync(spool).length === 0);
-  });
-
-  test('uploads are bounded in size, number and age', async (context) => {
-    const { expect } = context;
-    const folder = tempFolder(context);
-    const uploads = new Uploads(folder, {
-      ...limits,
-      uploadBytes: 10,
-      allUploadsBytes: 15,
-      uploads: 2,
-      uploadKeptMs: 0,
-    });
-    const add = (bytes) => uploads.add('demo-project', 'a', Readable.from([Buffer.alloc(bytes)]));
-    await expect(add(11)).rejects.toMatchObject({ code: 'too-large' });
-    const { id } = await add(10);
-    await expect(add(6)).rejects.toMatchObject({ code: 'backlog-full' });
-    await add(5);
-    await expect(add(0)).rejects.toMatchObject({ code: 'backlog-full' });
-    await expect(uploads.use([id], {})).rejects.toMatchObject({ code: 'not-found' });
-    expect(readdirSync(folder)).toHaveLength(2);
-    await uploads.close();
-    expect(readdirSync(folder)).toEqual([]);
   });
 });

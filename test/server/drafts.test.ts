@@ -1,41 +1,70 @@
-import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
-import { limits } from '../../src/server/limits.js';
-import { hello, tempFolder } from '../support/harness.js';
-import { serverFor } from './support.js';
+import { systemClock } from '../../src/runtime/clock.js';
+import { Database } from '../../src/store/database.js';
+import { forgetUploadsAndDrafts } from '../../src/store/people/unlaunched.js';
+import { openScope } from '../../src/store/scope.js';
+import { hello, until } from '../support/harness.js';
+import { bothStores, countRows, serverFor, twoServers } from './support.js';
 
 const prepare = async (call, token) =>
   (await call('POST', '/api/drafts', { message: hello, to: { rows: [token] } })).json.draft;
 
-describe.concurrent('drafts', () => {
-  test('abandoned ones give way to new ones, the oldest first', async (context) => {
-    const { call } = await serverFor(context);
-    const drafts = [];
-    for (let made = 0; made <= limits.drafts; made++) drafts.push(await prepare(call, `token-${made}`));
-    const launch = async (draft) => (await call('POST', `/api/drafts/${draft}/launch`, {})).status;
-    context.expect(await Promise.all([drafts[0], drafts[1], drafts.at(-1)].map(launch))).toEqual([404, 200, 200]);
+const stores = bothStores();
+
+describe.concurrent.for(Object.keys(stores))('a draft on %s', (kind) => {
+  test('outlives its server, and once it is gone any server says whether it was launched', async (context) => {
+    const { expect } = context;
+    const [first, { call }] = await twoServers(context, await stores[kind](context));
+    const [launched, discarded] = [await prepare(first.call, 'one'), await prepare(first.call, 'two')];
+    await first.server.close();
+    const { status } = (await call('POST', `/api/drafts/${launched}/launch`)).json;
+    await until(() => first.emulator.ledger.deliveriesTo('one') === 1);
+
+    const discard = async (draft) => (await call('DELETE', `/api/drafts/${draft}`)).json?.error;
+    expect(await discard(launched)).toMatchObject({ code: 'not-found', campaign: status.id });
+    expect(await discard(discarded)).toBeUndefined();
+    for (const draft of [discarded, '_'.repeat(launched.length)])
+      expect(await discard(draft)).toEqual({ code: 'not-found', message: expect.stringContaining('started nothing') });
   });
 
-  test('one that is gone says whether it was launched, during its launch and after a restart', async (context) => {
+  test('goes to one of those who ask for it at once, and the rest are told the truth', async (context) => {
     const { expect } = context;
-    const settings = { store: join(tempFolder(context), 'store.db') };
-    const before = await serverFor(context, { settings });
-    const [service] = before.server.services;
-    const launched = await prepare(before.call, 'one');
-    const left = await prepare(before.call, 'two');
-    const [{ status }, during] = await Promise.all([
-      service.launch(launched),
-      service.discard(launched).catch((error) => error),
-    ]);
-    expect(during).toMatchObject({ code: 'not-found', campaign: status.id });
-    await before.server.close();
+    const servers = await twoServers(context, await stores[kind](context));
+    const [one, other] = servers.map(({ server }) => server.services[0]);
+    for (let turns = 0; turns < 8; turns++) {
+      const draft = await prepare(servers[0].call, `token-${turns}`);
+      const discardLater = sleep(turns * turns).then(() => other.discard(draft));
+      const ends = await Promise.allSettled([one.launch(draft), other.launch(draft), discardLater]);
+      const [winner, ...more] = ends.filter(({ status }) => status === 'fulfilled');
+      expect(more).toEqual([]);
+      const campaign = winner.value?.status.id;
+      for (const { reason } of ends.filter((end) => end !== winner))
+        expect([reason.code, reason.campaign], reason.message).toEqual(['not-found', campaign]);
+      if (campaign) expect(await one.wait(campaign)).toMatchObject({ accepted: 1 });
+    }
+  });
 
-    const { call } = await serverFor(context, { settings: { ...settings, endpoint: before.emulator.url } });
-    const fateOf = async (draft) => (await call('DELETE', `/api/drafts/${draft}`)).json.error;
-    expect(await fateOf(launched)).toMatchObject({ code: 'not-found', campaign: status.id });
-    for (const draft of [left, '_'.repeat(launched.length)])
-      expect(await fateOf(draft)).toEqual({ code: 'not-found', message: expect.stringContaining('started nothing') });
+  test('expires with its rows, and can be removed at once with every upload of its project', async (context) => {
+    const { expect } = context;
+    const store = await stores[kind](context);
+    const { call, upload, server } = await serverFor(context, { settings: { store } });
+    await upload('fans', 'one');
+    const draft = await prepare(call, 'one');
+    const db = await Database.open(store, systemClock);
+    context.onTestFinished(() => db.close());
+    const scope = await openScope(db, 'demo-project', server.services[0].destination);
+    const left = () => Promise.all(['drafts', 'audiences', 'upload_pieces'].map((table) => countRows(store, table)));
+
+    await forgetUploadsAndDrafts(scope, db.now() + 20 * 60_000);
+    expect(await left()).toEqual([1, 1, 1]);
+    await forgetUploadsAndDrafts(scope, db.now() + 30 * 60_000);
+    expect(await left()).toEqual([0, 0, 1]);
+    expect((await call('POST', `/api/drafts/${draft}/launch`)).status).toBe(404);
+    await prepare(call, 'two');
+    await forgetUploadsAndDrafts(scope);
+    expect(await left()).toEqual([0, 0, 0]);
   });
 });
 

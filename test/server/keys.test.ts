@@ -80,7 +80,6 @@ describe.concurrent('named keys', () => {
     expect((await reader('GET', '/api/projects')).json.map(({ project }) => project)).toEqual(['demo-project', 'chat']);
     const chat = await addKey('chat', { scope: 'admin', projects: ['chat'] });
     expect((await chat('GET', '/api/overview')).json.project).toBe('chat');
-    const { url } = (await chat('POST', '/api/downloads', { path: '/api/dead-tokens?project=demo-project' })).json;
     const message = { message: { token: 'a' } };
     for (const [caller, ...request] of [
       [reader, 'GET', '/api/overview?project=apart'],
@@ -89,7 +88,7 @@ describe.concurrent('named keys', () => {
       [reader, 'GET', '/api/keys'],
       [chat, 'GET', '/api/campaigns?project=demo-project'],
       [chat, 'POST', sendPath, message],
-      [chat, 'GET', url],
+      [chat, 'POST', '/api/downloads', { path: '/api/dead-tokens?project=demo-project' }],
       [chat, 'POST', '/api/keys', { name: 'wider', scope: 'admin' }],
       [chat, 'DELETE', '/api/keys/reader'],
       [chat, 'GET', '/metrics'],

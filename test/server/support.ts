@@ -6,6 +6,8 @@ import { resolveSettings } from '../../src/contract/settings.js';
 import { startServer } from '../../src/server/index.js';
 import { startCli } from '../support/cli.js';
 import { emulatorFor, tempFolder } from '../support/harness.js';
+import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';
+import { Sqlite } from '../support/sqlite.js';
 import { checkReply } from './replies.js';
 
 export const adminKey = 'admin-key-for-the-tests';
@@ -69,6 +71,29 @@ export async function serverFor(context, { fcm = {}, settings = {}, projects = [
       return server.services[0].wait(json.status.id);
     },
   };
+}
+
+/** What makes a new store of each kind that is installed, by its name. Call it at the top of a file. */
+export const bothStores = () => ({
+  SQLite: (context) => join(tempFolder(context), 'store.db'),
+  ...(hasPostgres() && { PostgreSQL: sharedPostgres().newStore }),
+});
+
+/** Two servers on one store, as a balancer has them. */
+export async function twoServers(context, store) {
+  const one = await serverFor(context, { settings: { store } });
+  return [one, await serverFor(context, { settings: { store, endpoint: one.emulator.url } })];
+}
+
+export async function countRows(store, table) {
+  if (store.startsWith('postgres:'))
+    return Number((await query(store, `select count(*) from pushpace.${table}`))[0].count);
+  const file = new Sqlite(store, { readonly: true });
+  try {
+    return file.prepare(`select count(*) from ${table}`).pluck().get();
+  } finally {
+    file.close();
+  }
 }
 
 /** A webhook's receiver. It answers with `statuses` in turn, and then 200. */

@@ -80,7 +80,7 @@ export function guard(app: FastifyInstance, { authenticator, tickets, allowedHos
     reply.headers(safeHeaders);
     if (!probe) checkHost(request, allowedHosts);
     if (access === 'open') return;
-    const holder = download ? tickets.holderOf(request.url) : undefined;
+    const holder = download ? await tickets.holderOf(request.url) : undefined;
     request.caller = admit(holder ?? (await authenticator.byKeyOrToken(sourceOf(request))), access);
     checkSite(request);
     if (request.method === 'GET') return;

@@ -1,4 +1,4 @@
-// Campaigns over HTTP: uploads stand in for files, and a draft that nobody launches expires.
+// Campaigns over HTTP: uploads stand in for files.
 
 import { hash } from 'node:crypto';
 import type { Logger } from 'pino';
@@ -12,7 +12,7 @@ import { optional, text } from '../../contract/values.js';
 import { type Caller, mayUse } from '../access/keys.js';
 import { limits } from '../limits.js';
 import type { Project, Projects } from '../projects.js';
-import type { Uploads } from '../uploads.js';
+import type { Uploads } from '../uploads/index.js';
 import type { Readings } from './readings.js';
 
 /** An `Idempotency-Key` has no rule of its own. It names a campaign that has no id, and one with an id is sent once. */
@@ -45,27 +45,24 @@ export interface CampaignNeeds {
 export function campaignApi(needs: CampaignNeeds, project: Project, service: LocalClient, caller: Caller) {
   const { projects, uploads, readings, log } = needs;
 
-  const readAudience = <T>(read: () => Promise<T>) =>
-    readings.run(read).catch((error: unknown) => {
-      if (error instanceof PushpaceError) error.message = uploads.rename(error.message);
-      throw error;
-    });
+  /** Where the caller's uploads and drafts may be. The likeliest is first. */
+  const others = projects.all.filter((other) => other !== project && mayUse(caller, other.service.project));
+  const services = [service, ...others.map((other) => actingAs(other.service, caller))];
 
   const withFiles = <T>({ to, exclude, ...rest }: CampaignBody, use: (request: CampaignRequest) => Promise<T>) =>
-    readAudience(async () =>
-      use({
-        ...rest,
-        to: to && 'uploads' in to ? await uploads.use(to.uploads, caller) : to,
-        exclude: exclude && (await uploads.use(exclude, caller)).files,
-      }),
+    readings.run(() =>
+      uploads.asFiles(services, async (fetchFiles) =>
+        use({
+          ...rest,
+          to: to && 'uploads' in to ? await fetchFiles(to.uploads) : to,
+          exclude: exclude && (await fetchFiles(exclude)).files,
+        }),
+      ),
     );
 
-  /** It may be in any of the caller's projects. If it is in none, this project's service says what became of it. */
-  function takeDraft(draft: string): LocalClient {
-    for (const other of projects.all) {
-      const holder = mayUse(caller, other.service.project) ? other.drafts.take(draft) : undefined;
-      if (holder) return actingAs(holder, caller);
-    }
+  /** If no project has it, this project's service says what became of it. */
+  async function holderOf(draft: string): Promise<LocalClient> {
+    for (const candidate of services) if (await candidate.hasDraft(draft)) return candidate;
     return service;
   }
 
@@ -78,15 +75,9 @@ export function campaignApi(needs: CampaignNeeds, project: Project, service: Loc
 
   return {
     plan: (body) => withFiles(body, service.plan),
-
-    async prepare(body) {
-      const prepared = await withFiles(body, service.prepare);
-      project.drafts.put(prepared.draft, project.service);
-      return prepared;
-    },
-
-    launch: (draft) => launch(takeDraft(draft), draft),
-    discard: (draft) => takeDraft(draft).discard(draft),
+    prepare: (body) => withFiles(body, service.prepare),
+    launch: async (draft) => launch(await holderOf(draft), draft),
+    discard: async (draft) => (await holderOf(draft)).discard(draft),
 
     async startCampaign({ idempotencyKey, ...body }) {
       const named = namedByKey(body, idempotencyKey);
@@ -97,13 +88,15 @@ export function campaignApi(needs: CampaignNeeds, project: Project, service: Loc
     },
 
     uploadColumns: (id, options) =>
-      readAudience(async () => columnNamesIn(await uploads.use([id], caller), options?.encoding)),
+      readings.run(async () => columnNamesIn(await uploads.open(services, id), options?.encoding)),
 
-    removeUpload: (id) => uploads.remove(id, caller),
+    removeUpload: (id) => uploads.remove(services, id),
 
     addAudience: (name, from, options) =>
-      readAudience(async () =>
-        service.addAudience(name, 'uploads' in from ? await uploads.use(from.uploads, caller) : from, options),
+      readings.run(() =>
+        uploads.asFiles(services, async (fetchFiles) =>
+          service.addAudience(name, 'uploads' in from ? await fetchFiles(from.uploads) : from, options),
+        ),
       ),
 
     async recipient(id, target) {

@@ -80,7 +80,7 @@ export function projectApi(needs: Needs, project: Project, caller: Caller): Api 
     async download(path) {
       if (!downloadable.test(path))
         throw invalid("path: must be a campaign's results, the dead tokens or the suppressions", { option: 'path' });
-      return { url: tickets.issue(caller, service.project, path) };
+      return { url: await tickets.issue(caller, service.project, path) };
     },
   };
 }

@@ -17,7 +17,7 @@ import { outcomes } from '../../contract/states.js';
 import { tooLarge } from '../http/refusals.js';
 import { limits } from '../limits.js';
 import type { Projects } from '../projects.js';
-import type { Uploads } from '../uploads.js';
+import type { Uploads } from '../uploads/index.js';
 import { addRoute } from './operations.js';
 
 const fileOptions = {
@@ -110,7 +110,7 @@ async function uploadRoute(app: FastifyInstance, projects: Projects, uploads: Up
     if (Number(headers['content-length']) > limits.uploadBytes) throw tooLarge('The upload', limits.uploadBytes);
     if (headers['content-type']?.startsWith('multipart/'))
       throw invalid("Send the file's own bytes as the body, not a form: curl --data-binary @FILE");
-    return reply.code(201).send(await uploads.add(service.project, name, raw));
+    return reply.code(201).send(await uploads.add(service, name, raw));
   });
 }
 

@@ -3,9 +3,10 @@
 import { randomBytes } from 'node:crypto';
 import { listNames } from '../../audience/columns/names.js';
 import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from '../../contract/drafts.js';
-import { invalid, PushpaceError } from '../../contract/errors.js';
+import { invalid, isRefusal, PushpaceError } from '../../contract/errors.js';
 import { findLaunchOf } from '../../store/access/audit.js';
 import { dropAudience } from '../../store/audiences/audiences.js';
+import { dropDraft, insertDraft, readDraft } from '../../store/campaigns/drafts.js';
 import { countCampaignAudience, type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
 import { withInheritedOptions } from '../audiences/resend.js';
@@ -20,6 +21,9 @@ import { type CheckedRequest, checkRequest, plainRequest } from './request.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
 import { refusedRepeat, repeatOf } from './reruns/words.js';
 import { makeSchedule, type Schedule } from './schedule.js';
+
+/** A draft holds people's data, and its plan grows stale. */
+const draftKeptMs = 30 * 60_000;
 
 function checkNoneMissing({ missing }: Preview): void {
   for (const [name, { columns }] of Object.entries(missing)) {
@@ -42,8 +46,6 @@ function checkNotAllMissed({ repeat }: CampaignPlan, { cohorts }: Schedule): voi
 
 export function draftOperations(context: Context) {
   const { scope, project, destination } = context;
-  const drafts = new Map<string, Draft>();
-  const launching = new Map<string, Promise<Launched>>();
 
   async function scheduleAndPlan(request: CheckedRequest, read: ReadResult, decision?: Decision) {
     const conditions = await readConditions(context);
@@ -65,36 +67,13 @@ export function draftOperations(context: Context) {
     if (!borrowed) await dropAudience(scope, audience);
   }
 
-  function take(id: string): Draft | undefined {
-    const draft = drafts.get(id);
-    drafts.delete(id);
-    return draft;
-  }
-
   /** The error for a draft that is not here. A caller whose launch got no answer learns from it whether that took effect. */
   async function whatBecameOf(id: string): Promise<PushpaceError> {
-    await Promise.allSettled([launching.get(id)]);
     const campaign = await findLaunchOf(scope, id);
     const fate = campaign
       ? `has been launched already, as "${campaign}"`
-      : 'started nothing, and is gone: it was discarded, expired or lost in a restart. Plan it again';
+      : 'started nothing, and is gone: it was discarded, or has expired. Plan it again';
     return new PushpaceError('not-found', `That draft ${fate}`, { campaign });
-  }
-
-  async function launchAndRelease(draft: Draft): Promise<Launched> {
-    let inUse = false;
-    try {
-      const { name, decision } = await launchDraft(context, draft);
-      const resumed = decision.action !== 'start';
-      inUse = !resumed;
-      context.engine?.wake();
-      const status = statusOf(await findCampaign(scope, name));
-      if (!resumed && status.state === 'finished' && status.total === status.skipped)
-        context.emit({ type: 'campaign', status });
-      return { status, resumed, difference: resumed ? decision.difference : undefined };
-    } finally {
-      if (!inUse) await release(draft.loaded);
-    }
   }
 
   return {
@@ -130,14 +109,10 @@ export function draftOperations(context: Context) {
         const { schedule, plan } = await scheduleAndPlan(request, loaded, decision);
         checkNotAllMissed(plan, schedule);
         const draft = randomBytes(9).toString('base64url');
-        drafts.set(draft, {
-          id: draft,
-          request: plainRequest(given, request),
-          loaded,
-          counted,
-          decision,
-          starts: startsOf(schedule),
-        });
+        const starts = startsOf(schedule);
+        const body: Draft = { id: draft, request: plainRequest(given, request), loaded, counted, decision, starts };
+        const audience = loaded.borrowed ? undefined : loaded.audience;
+        await insertDraft(scope, { id: draft, audience, expiresAtMs: scope.db.now() + draftKeptMs, body });
         if (decision.action !== 'start')
           return { draft, plan, earlier: statusOf(decision.earlier), difference: decision.difference };
         return { draft, plan };
@@ -149,17 +124,27 @@ export function draftOperations(context: Context) {
 
     /** Does what `prepare` showed: starts the campaign, or carries on with the earlier one. It refuses to do otherwise. */
     async launch(id: string): Promise<Launched> {
-      const draft = take(id);
+      const draft = await readDraft<Draft>(scope, id);
       if (!draft) throw await whatBecameOf(id);
-      const launched = launchAndRelease(draft);
-      launching.set(id, launched);
-      return launched.finally(() => launching.delete(id));
+      const { name, decision } = await launchDraft(context, draft).catch(async (error: unknown) => {
+        // If the store itself is what failed, the draft expires.
+        const wasTakenByAnother = !(await dropDraft(scope, id).catch(() => true));
+        throw wasTakenByAnother && isRefusal(error) ? await whatBecameOf(id) : error;
+      });
+      context.engine?.wake();
+      const resumed = decision.action !== 'start';
+      if (resumed) await release(draft.loaded);
+      const status = statusOf(await findCampaign(scope, name));
+      if (!resumed && status.state === 'finished' && status.total === status.skipped)
+        context.emit({ type: 'campaign', status });
+      return { status, resumed, difference: resumed ? decision.difference : undefined };
     },
 
     async discard(id: string): Promise<void> {
-      const draft = take(id);
-      if (!draft) throw await whatBecameOf(id);
-      await release(draft.loaded);
+      if (!(await dropDraft(scope, id))) throw await whatBecameOf(id);
     },
+
+    /** For a server, which must find the project that a draft is in. */
+    hasDraft: async (id: string): Promise<boolean> => (await readDraft(scope, id)) !== undefined,
   };
 }

@@ -6,6 +6,7 @@ import { PushpaceError } from '../../contract/errors.js';
 import { queueOf } from '../../store/audiences/rows.js';
 import { insertCampaign, listCampaigns } from '../../store/campaigns/campaigns.js';
 import { lockCampaign, resumeAsJob } from '../../store/campaigns/controls.js';
+import { takeDraft } from '../../store/campaigns/drafts.js';
 import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Sql } from '../../store/database.js';
 import { noDeadline } from '../../store/schema.js';
@@ -166,6 +167,7 @@ export async function launchDraft(context: Context, draft: Draft): Promise<Launc
     await checkOptOutsReach(scope, { userIds: loaded.summary.userIds, category: request.category });
 
   async function act(trx: Sql, decision: Decision, conditions: Conditions): Promise<string> {
+    if (!(await takeDraft(trx, scope, draft.id))) throw outdated('its draft has gone');
     if (decision.action === 'start') {
       const schedule = makeSchedule(request, loaded.summary, conditions, decision.takenDates);
       if (hasMoved(draft, schedule, conditions.nowMs)) throw outdated('its start has moved');

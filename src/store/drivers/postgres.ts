@@ -136,6 +136,8 @@ const rowBytes = {
   replace_keys: sql`200`,
   submission_markers: sql`200`,
   single_origins: sql`octet_length(addresses) + 200`,
+  uploads: sql`bytes + 200`,
+  drafts: sql`octet_length(body) + 150`,
   webhook_outbox: sql`octet_length(body) + 250`,
 } satisfies Partial<Record<keyof Schema, RawBuilder<unknown>>>;
 const sampledBytes = 4_000_000;

@@ -4,6 +4,7 @@ import { upgradeBlocks } from './blocks.js';
 import { upgradeDigests } from './digests.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
+import { addUploadsDraftsAndTickets } from './shared-by-servers.js';
 import { splitKeys } from './single-keys.js';
 import { upgradeUserIds } from './user-ids.js';
 
@@ -13,6 +14,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   upgradeBlocks,
   upgradeDigests,
   upgradeReruns,
+  addUploadsDraftsAndTickets,
   clearAbortedGrowth,
   raiseUsageQuotas,
   upgradeAccess,
