@@ -1,5 +1,6 @@
 // The product makes ids and salts with node:crypto, yields to the event loop in long jobs, and reads files. While a
 // history plays, these follow its seed and its clock, so that it replays exactly.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import crypto from 'node:crypto';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
@@ -29,6 +30,7 @@ export function makeDeterministic(seed: number, clock: VirtualClock): Restore {
     replace(Date, 'now', () => clock.now()),
     replace(performance, 'now', () => clock.monotonic()),
     replace(zlib, 'createGunzip', gunzipAtOnce),
+    ...leftovers(),
     ...instantStreams(clock),
     ...instantFiles(clock),
   ];
@@ -37,6 +39,28 @@ export function makeDeterministic(seed: number, clock: VirtualClock): Restore {
     for (const restore of restorers) restore();
     syncBuiltinESMExports();
   };
+}
+
+/** A process that crashes leaves these behind. They would keep its history in memory, and slow every later one. */
+function leftovers(): Restore[] {
+  const { setInterval } = globalThis;
+  const { run } = AsyncLocalStorage.prototype;
+  const timers: NodeJS.Timeout[] = [];
+  const storages = new Set<AsyncLocalStorage<unknown>>();
+  return [
+    replace(globalThis, 'setInterval', (...args: Parameters<typeof setInterval>) => {
+      timers.push(setInterval(...args));
+      return timers.at(-1);
+    }),
+    replace(AsyncLocalStorage.prototype, 'run', function (this: AsyncLocalStorage<unknown>, ...args: unknown[]) {
+      storages.add(this);
+      return Reflect.apply(run, this, args);
+    }),
+    () => {
+      for (const timer of timers) clearInterval(timer);
+      for (const storage of storages) storage.disable();
+    },
+  ];
 }
 
 /** Streams move on by ticks and immediates, and no time may pass between those. */

@@ -64,7 +64,10 @@ function aimed(dice: Dice, setup: Setup, { rule, state }: Pair): Sketch {
     sketch.atMs = workAtMs;
     schedule?.(sketch, work, afterMs);
     sketch.atMs += afterMs;
-    for (const operation of operations) sketch.add(operation);
+    for (const operation of operations) {
+      sketch.add(operation);
+      sketch.atMs += 100;
+    }
   };
   const meetMs = dice.between(fromMs, toMs);
   // What takes rows out of their state comes after the rule, and often after the rule has had time to be broken.

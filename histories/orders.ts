@@ -4,7 +4,7 @@ import type { CampaignPlan, CampaignRequest } from '../src/contract/drafts.js';
 import { lanes } from '../src/contract/states.js';
 import { type ListFile, type NamesFormat, recordsOf, writeList, writeNames } from './files/lists.js';
 import type { Audience, CampaignOrder, List, Names, Plan, SingleOrder } from './judge/evidence.js';
-import { isInstallationId } from './judge/people.js';
+import { isInstallationId } from './judge/lists.js';
 
 /** How a list is written makes no difference to any promise, so the judge's types leave it out. */
 export type WrittenList = List & { file?: ListFile };
@@ -43,6 +43,7 @@ export function campaignRequest(order: Order): CampaignRequest {
     category: order.category,
     to: source,
     idColumn,
+    excludeCampaigns: order.excludeCampaigns,
     exclude: exclude && [writeNames(exclude, exclude.format ?? 'lines', idColumn === 'none' ? undefined : idColumn)],
     ...{ id, again, priority, rate, atMostOnce, dryRun },
     spread: duration(order.spreadMs),

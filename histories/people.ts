@@ -2,7 +2,7 @@
 import type { Dice } from './dice.js';
 import type { Setup } from './history.js';
 import type { Names, Recipient } from './judge/evidence.js';
-import { installationOf } from './judge/people.js';
+import { installationOf } from './judge/lists.js';
 import { offsetsMinutes } from './judge/schedule.js';
 
 /** Devices by number. Ranges overlap, so that one person gets several messages, and may cut through a person. */

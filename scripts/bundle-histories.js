@@ -22,6 +22,14 @@ const programEntries = `module.exports = {
   server: () => require('./src/server/index.ts'),
 };`;
 
+/** The edits of each of these faults in a list, or of all of them, by name. */
+export async function readFaults(file = join(root, 'histories/planted/index.js'), names = []) {
+  const { faults } = await import(pathToFileURL(file));
+  const unknown = names.find((name) => !Object.hasOwn(faults, name));
+  if (unknown !== undefined) throw new Error(`${file} has no fault called "${unknown}"`);
+  return new Map((names.length > 0 ? names : Object.keys(faults)).map((name) => [name, [faults[name]].flat()]));
+}
+
 /** The files that these edits change, by path. Throws unless each edit's text is in its file exactly once. */
 export async function editedFiles(edits) {
   const files = new Map();

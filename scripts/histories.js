@@ -1,18 +1,13 @@
 // Runs the history checker: see docs/histories.md.
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
-import { bundleHistories, root } from './bundle-histories.js';
+import { bundleHistories, readFaults, root } from './bundle-histories.js';
 
 const options = { plant: { type: 'string' }, faults: { type: 'string' } };
-const { values } = parseArgs({ options, strict: false });
-
-async function editsOf(name) {
-  const { faults } = await import(pathToFileURL(resolve(values.faults ?? join(root, 'histories/planted/index.js'))));
-  if (!Object.hasOwn(faults, name)) throw new Error(`There is no fault called "${name}"`);
-  return [faults[name]].flat();
-}
+const { plant, faults } = parseArgs({ options, strict: false }).values;
+const edits = plant === undefined ? [] : (await readFaults(faults, [plant])).get(plant);
 
 // From here the bundle finds the packages that are left out of it.
 const cache = join(root, 'node_modules/.cache');
@@ -21,7 +16,7 @@ const folder = await mkdtemp(join(cache, 'histories-'));
 const bundle = join(folder, 'histories.mjs');
 
 try {
-  await bundleHistories(bundle, values.plant === undefined ? [] : await editsOf(values.plant));
+  await bundleHistories(bundle, edits);
   const { main } = await import(pathToFileURL(bundle).href);
   process.exitCode = await main();
 } finally {

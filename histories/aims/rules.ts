@@ -1,12 +1,14 @@
 // The rules that are aimed at rows, and how to tell that one has met a row.
 import type { Call } from '../judge/evidence.js';
 import type { Facts, Row } from '../judge/facts.js';
-import { isNameOf } from '../judge/people.js';
+import { isNameOf } from '../judge/lists.js';
 import { minuteMs, morningMs } from '../judge/schedule.js';
 import { rerun, resend } from '../operations/campaigns.js';
 import { blackout, pauseAll } from '../operations/controls.js';
+import { followUp } from '../operations/follow-ups.js';
 import { amend, suppress } from '../operations/on-call.js';
 import type { Sketch } from '../operations/operation.js';
+import { plan } from '../operations/plans.js';
 import { mishap } from '../operations/processes.js';
 import { lookup } from '../operations/questions.js';
 import { abort, singles } from '../operations/singles.js';
@@ -47,7 +49,7 @@ export const rules: Rule[] = [
   {
     name: 'opt-out',
     misses: ['sent'],
-    operations: [suppress],
+    operations: [suppress, plan],
     features: ['category'],
     moments: ({ recipient }, _, { evidence }) =>
       timesOf(
@@ -177,6 +179,13 @@ export const rules: Rule[] = [
       evidence.launches.flatMap(({ order: { to }, call }) =>
         'campaign' in to && isAbout(row, to.campaign) ? call.fromMs : [],
       ),
+  },
+  {
+    name: 'excluded campaign',
+    only: 'campaign',
+    operations: [followUp],
+    moments: (row, _, { evidence }) =>
+      timesOf(evidence.launches.filter(({ order }) => order.excludeCampaigns?.some((id) => isAbout(row, id)))),
   },
   {
     name: 'abort',

@@ -4,6 +4,12 @@ import type { Call, Evidence, Request, Span } from './evidence.js';
 
 export const overlap = (a: Span, b: Span): boolean => a.fromMs <= b.toMs && b.fromMs <= a.toMs;
 
+/** Whether something must have been so, and whether it can have been. */
+export interface Bounds {
+  surely: boolean;
+  maybe: boolean;
+}
+
 export interface Change<T> {
   value: T;
   call: Call;

@@ -76,6 +76,7 @@ export interface CampaignOrder {
   dryRun?: boolean;
   onlyPlan?: Recipient['plan'];
   exclude?: Names;
+  excludeCampaigns?: string[];
   category?: string;
 }
 

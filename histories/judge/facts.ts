@@ -14,7 +14,7 @@ import type {
   Span,
   Submission,
 } from './evidence.js';
-import { byTarget, isSkippedAtReading, recipientAmong } from './people.js';
+import { byTarget, isSkippedAtReading, passesFilter } from './lists.js';
 import { earlierLocalRuns, startSpan } from './schedule.js';
 
 export interface Campaign {
@@ -193,7 +193,7 @@ export class Facts {
     const earlierRuns = earlierLocalRuns(order, this.evidence.launches, call.toMs);
     for (const result of campaign.results) {
       const listed = campaign.listed.get(result.target) ?? [unlisted(result)];
-      const recipient = recipientAmong(reader.order, listed) ?? (listed[0] as Recipient);
+      const recipient = listed.find((row) => passesFilter(reader.order, row)) ?? (listed[0] as Recipient);
       const reports = isSkippedAtReading(result) ? [] : (this.#reports.get(`${status.id} ${result.target}`) ?? []);
       this.#delivery(order.message, result.target).rows.push({
         name: `${result.target} in "${status.id}"`,

@@ -10,8 +10,9 @@ import {
   saysDead,
 } from './answers.js';
 import type { Outcome, Request, Result } from './evidence.js';
+import { exclusionsOf } from './exclusions.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
-import { isExcluded, passesFilter } from './people.js';
+import { passesFilter } from './lists.js';
 import { hasMissed, morningMs } from './schedule.js';
 import { mayHaveBeenSuppressed } from './suppressions.js';
 import { lifetimeMs, mayBeSuperseded } from './timing.js';
@@ -57,7 +58,7 @@ const causes: Record<Outcome, HasCause> = {
       return rows.some((other) => other.campaign === campaign && other.result?.reason !== reason);
     if (!campaign) return false;
     const { order } = campaign.launch;
-    if (reason === 'excluded') return isExcluded(order, row.listed);
+    if (reason === 'excluded') return exclusionsOf(campaign.launch, facts)(row.listed).maybe;
     return reason === 'filtered' && row.listed.some((one) => !passesFilter(order, one));
   },
   cancelled({ campaign, submission }, _, __, facts) {

@@ -1,63 +1,28 @@
 // Users think of people: each gets what the list, the filter and the exclusions say, and the plan said so beforehand.
 import { saysDead } from './answers.js';
-import type { CampaignOrder, Planning, Recipient } from './evidence.js';
+import type { Planning, Recipient } from './evidence.js';
+import { exclusionsOf } from './exclusions.js';
 import type { Check, Facts } from './facts.js';
+import { byTarget, isSkippedAtReading, passesFilter, readingSkips } from './lists.js';
 import { dayMs, hasMissed } from './schedule.js';
 import { optOutsDuring, userOptOutsDuring } from './suppressions.js';
 
-const installationIdChars = 22;
-
-export const isInstallationId = (target: string): boolean => /^[c-f]T[\w-]{20}$/.test(target);
-
-/** The installation ID that a token begins with. */
-export const installationOf = (target: string): string | undefined =>
-  target[installationIdChars] === ':' ? target.slice(0, installationIdChars) : undefined;
-
-type Named = Pick<Recipient, 'target' | 'userId'>;
-
-/** An email address matches in any case. */
-export const isUserIdOf = ({ userId }: Named, name: string): boolean => userId?.toLowerCase() === name.toLowerCase();
-
-/** Whether this is the recipient's user id, or its device's token or installation ID. */
-export const isNameOf = (recipient: Named, name: string): boolean =>
-  name === recipient.target ||
-  name === installationOf(recipient.target) ||
-  installationOf(name) === recipient.target ||
-  isUserIdOf(recipient, name);
-
-export function byTarget<T extends { target: string }>(rows: readonly T[]): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const row of rows) groups.set(row.target, [...(groups.get(row.target) ?? []), row]);
-  return groups;
-}
-
-export const passesFilter = ({ onlyPlan }: CampaignOrder, { plan }: Recipient): boolean => (onlyPlan ?? plan) === plan;
-
-/** A device that any of its rows excludes is excluded. */
-export const isExcluded = ({ exclude }: CampaignOrder, rows: Recipient[]): boolean =>
-  rows.some((row) => exclude?.names.some((name) => isNameOf(row, name)));
-
-/** Of a device's rows, the one that is sent to, if any is. */
-export function recipientAmong(order: CampaignOrder, rows: Recipient[]): Recipient | undefined {
-  return isExcluded(order, rows) ? undefined : rows.find((row) => passesFilter(order, row));
-}
-
-/** The reasons for which a row is skipped as the list is read. */
-const readingSkips = ['filtered', 'excluded', 'duplicate'];
-export const isSkippedAtReading = ({ reason }: { reason?: string }): boolean => readingSkips.includes(reason ?? '');
-
 export const everyDeviceHasItsTurn: Check = {
   promise: "Each of a person's devices is a recipient once, unless it is filtered or excluded",
-  *breaches({ campaigns }) {
-    for (const { status, launch, corrects, results, listed } of campaigns) {
+  *breaches(facts) {
+    for (const { status, launch, corrects, results, listed } of facts.campaigns) {
       if (corrects || 'campaign' in launch.order.to) continue;
+      const excludes = exclusionsOf(launch, facts);
       for (const [target, rows] of byTarget(results)) {
-        const expected = recipientAmong(launch.order, listed.get(target) ?? []);
-        const recipients = rows.filter((row) => !isSkippedAtReading(row));
-        if (recipients.length === (expected ? 1 : 0)) continue;
-        const owners = listed.get(target)?.map(({ userId }) => userId ?? 'nobody');
+        const own = listed.get(target) ?? [];
+        const passes = own.some((row) => passesFilter(launch.order, row));
+        const { surely, maybe } = excludes(own);
+        // A device that is both dead and excluded may be skipped for either.
+        const { length } = rows.filter((row) => !isSkippedAtReading(row) && !(surely && row.reason === 'known-dead'));
+        if (length === 0 ? !passes || maybe : length === 1 && passes && !surely) continue;
+        const owners = own.map(({ userId }) => userId ?? 'nobody');
         const ends = rows.map(({ outcome, reason }) => reason ?? outcome);
-        yield { detail: `${target}, of ${owners?.join(' and ')}, is ${ends.join(' and ')} in "${status.id}"` };
+        yield { detail: `${target}, of ${owners.join(' and ')}, is ${ends.join(' and ')} in "${status.id}"` };
       }
     }
   },
@@ -81,13 +46,14 @@ function toSendBounds(list: Recipient[], { order, call }: Planning, facts: Facts
       .flatMap(({ target }) => (forgotten.length > 0 ? [] : target)),
   );
   const bounds: [number, number] = [0, 0];
+  const excludes = exclusionsOf({ order, call }, facts);
   for (const [target, rows] of byTarget(list)) {
-    const recipient = recipientAmong(order, rows);
+    const recipient = rows.find((row) => passesFilter(order, row));
     if (!recipient) continue;
-    const optedOut = optOutsDuring(call, { recipient, listed: rows }, order.category, facts);
+    const leftOut = [excludes(rows), optOutsDuring(call, rows, order.category, facts)];
     const missedBy = (atMs: number) => hasMissed(order, recipient.offsetMinutes, atMs);
-    if (!optedOut.maybe && !mayBeDead.has(target) && !missedBy(call.toMs)) bounds[0]++;
-    if (!optedOut.surely && !dead.has(target) && !missedBy(call.fromMs)) bounds[1]++;
+    if (!leftOut.some(({ maybe }) => maybe) && !mayBeDead.has(target) && !missedBy(call.toMs)) bounds[0]++;
+    if (!leftOut.some(({ surely }) => surely) && !dead.has(target) && !missedBy(call.fromMs)) bounds[1]++;
   }
   return bounds;
 }
@@ -96,9 +62,7 @@ export const plansAreTrue: Check = {
   promise: 'A plan says how many will be sent to',
   *breaches(facts) {
     const { plans, launches } = facts.evidence;
-    const shown = launches
-      .filter(({ order }) => !('saved' in order.to))
-      .map(({ order, call }) => ({ order, call: { ...call, answer: call.answer?.plan } }));
+    const shown = launches.map(({ order, call }) => ({ order, call: { ...call, answer: call.answer?.plan } }));
     for (const planning of [...plans, ...shown]) {
       const { order, call } = planning;
       const plan = call.answer;

@@ -42,7 +42,9 @@ export const aJobIsSentOnce: Check = {
     for (const later of campaigns) {
       const { order } = later.launch;
       if (order.id !== undefined || order.again || order.dryRun || isResend(order)) continue;
-      for (const earlier of campaigns.filter((other) => other !== later)) {
+      for (const earlier of campaigns.filter(
+        (one) => one !== later && !order.excludeCampaigns?.includes(one.status.id),
+      )) {
         const { id, state, createdAtMs, accepted, maybeSent } = earlier.status;
         const ageMs = later.status.createdAtMs - createdAtMs;
         // Of two in one millisecond, either may be the later.

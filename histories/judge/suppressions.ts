@@ -1,14 +1,8 @@
 // Who had opted out, as docs/on-call.md gives it.
-import type { Change } from './doubts.js';
+import type { Bounds, Change } from './doubts.js';
 import type { Recipient, Request, Span } from './evidence.js';
 import type { Campaign, Facts, Row } from './facts.js';
-import { isNameOf } from './people.js';
-
-/** Whether something held throughout a time, and whether it can have held at any moment of it. */
-interface Bounds {
-  surely: boolean;
-  maybe: boolean;
-}
+import { isNameOf } from './lists.js';
 
 /** A resend has the category of the campaign whose rows it takes. */
 function categoryOf(facts: Facts, { launch: { order } }: Campaign): string | undefined {
@@ -34,9 +28,9 @@ const changesFor = (facts: Facts, category: string | undefined, rows: Recipient[
   changesTo(facts, category, (name) => rows.some((row) => isNameOf(row, name)));
 
 /** A single send with no category always goes. */
-function changesCovering(facts: Facts, { campaign, submission }: Row, rows: Recipient[]): Change<boolean>[][] {
+function changesCovering(facts: Facts, { campaign, submission, listed }: Row): Change<boolean>[][] {
   const category = campaign ? categoryOf(facts, campaign) : submission?.order.category;
-  return campaign || category !== undefined ? changesFor(facts, category, rows) : [];
+  return campaign || category !== undefined ? changesFor(facts, category, listed) : [];
 }
 
 function boundsDuring(span: Span, optOuts: Change<boolean>[][], { doubts }: Facts): Bounds {
@@ -44,17 +38,9 @@ function boundsDuring(span: Span, optOuts: Change<boolean>[][], { doubts }: Fact
   return { surely: values.some((some) => some.every(Boolean)), maybe: values.some((some) => some.includes(true)) };
 }
 
-export function optOutsDuring(
-  span: Span,
-  { recipient, listed }: Pick<Row, 'recipient' | 'listed'>,
-  category: string | undefined,
-  facts: Facts,
-): Bounds {
-  return {
-    surely: boundsDuring(span, changesFor(facts, category, [recipient]), facts).surely,
-    maybe: boundsDuring(span, changesFor(facts, category, listed), facts).maybe,
-  };
-}
+/** Any of a device's rows may opt it out. */
+export const optOutsDuring = (span: Span, rows: Recipient[], category: string | undefined, facts: Facts): Bounds =>
+  boundsDuring(span, changesFor(facts, category, rows), facts);
 
 export const userOptOutsDuring = (span: Span, category: string | undefined, facts: Facts): Bounds =>
   boundsDuring(
@@ -64,12 +50,10 @@ export const userOptOutsDuring = (span: Span, category: string | undefined, fact
   );
 
 export const wasSuppressed = (row: Row, request: Request, facts: Facts): boolean =>
-  changesCovering(facts, row, [row.recipient]).some((changes) =>
-    facts.doubts.possibleValues(false, changes, request).every(Boolean),
-  );
+  changesCovering(facts, row).some((changes) => facts.doubts.possibleValues(false, changes, request).every(Boolean));
 
 /** Whether an opt-out can have been in force at some time between the row's start and its end. */
 export function mayHaveBeenSuppressed(row: Row, facts: Facts): boolean {
   const span = { fromMs: row.start.fromMs - facts.evidence.terms.leaseMs, toMs: row.settledByMs };
-  return boundsDuring(span, changesCovering(facts, row, row.listed), facts).maybe;
+  return boundsDuring(span, changesCovering(facts, row), facts).maybe;
 }

@@ -11,7 +11,7 @@ import {
 import type { CampaignOrder, Launch, List, Names, Outcome } from '../judge/evidence.js';
 import { earlierLocalRuns, mayBecomeDueAt } from '../judge/schedule.js';
 import type { Order } from '../orders.js';
-import { namesOf, peopleIn, type Range } from '../people.js';
+import { drawNaming, namesOf, peopleIn, type Range } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
 import { saveAudience } from './audiences.js';
@@ -25,7 +25,10 @@ import { operation, type Sketch } from './operation.js';
 type Caller = number | 'send' | 'detach';
 
 export interface CampaignArgs
-  extends Omit<CampaignOrder, 'to' | 'atMs' | 'atLocalMinute' | 'atLocalDay' | 'night' | 'exclude'> {
+  extends Omit<
+    CampaignOrder,
+    'to' | 'atMs' | 'atLocalMinute' | 'atLocalDay' | 'night' | 'exclude' | 'excludeCampaigns'
+  > {
   by: Caller;
   to: Range | { saved: string };
   /** Without it, the list is given as rows. */
@@ -33,6 +36,8 @@ export interface CampaignArgs
   /** The file has targets alone. */
   userIds?: List['userIds'];
   exclude?: Range & { namedBy: Names['by']; format: NamesFormat };
+  /** A message, whose latest campaign it excludes. */
+  excludeCampaignOf?: string;
   /** Its first row is there twice. */
   duplicateRow?: boolean;
   startsInMs?: number;
@@ -58,6 +63,7 @@ const optionNames = [
   'dryRun',
   'onlyPlan',
   'exclude',
+  'excludeCampaigns',
   'category',
 ] as const;
 
@@ -97,7 +103,7 @@ function drawFiles(sketch: Sketch): Pick<CampaignArgs, 'file' | 'userIds' | 'exc
     userIds: sketch.sometimes('targets alone', dice.pick(['absent', 'absent', 'none']), 0.2),
     exclude: sketch.sometimes(
       'exclude',
-      { ...excluded, namedBy: dice.pick(['token', 'installation ID'] as const), format: drawNamesFormat(dice) },
+      { ...excluded, namedBy: drawNaming(dice, setup), format: drawNamesFormat(dice) },
       0.7,
     ),
   };
@@ -164,15 +170,17 @@ function listOf({ setup }: Stage, range: Range, { file, userIds, duplicateRow, .
 }
 
 export function orderOf(stage: Stage, args: OrderArgs): Order {
-  const { to, exclude, startsInMs, localStartInMinutes, nightMinutes, dated, ...rest } = args;
+  const { to, exclude, excludeCampaignOf, startsInMs, localStartInMinutes, nightMinutes, dated, ...rest } = args;
   const { file: _, userIds: __, duplicateRow: ___, ...options } = rest;
   const nextMinute = Math.ceil(stage.now() / minuteMs);
   const minuteOfDay = (later: number) => (nextMinute + later) % minutesInDay;
+  const earlier = excludeCampaignOf && campaignOf(stage, excludeCampaignOf);
   const excluded = exclude && { ...namesOf(exclude, exclude.namedBy, stage.setup), format: exclude.format };
   return {
     ...options,
     to: 'saved' in to ? to : listOf(stage, to, args),
     exclude: excluded?.names.length ? excluded : undefined,
+    excludeCampaigns: earlier ? [earlier] : undefined,
     atMs: startsInMs === undefined ? undefined : stage.now() + startsInMs,
     atLocalMinute: localStartInMinutes === undefined ? undefined : minuteOfDay(localStartInMinutes),
     atLocalDay:

@@ -3,6 +3,7 @@ import { campaign, rerun, resend } from './campaigns.js';
 import { blackout, pauseAll, setQuota } from './controls.js';
 import { deleteCampaign } from './deleting.js';
 import { fcmFault, sickToken, unreachable } from './fcm.js';
+import { followUp } from './follow-ups.js';
 import { changeKey } from './keys.js';
 import { amend, suppress } from './on-call.js';
 import type { Operation } from './operation.js';
@@ -20,7 +21,19 @@ import { deliverWebhooks } from './webhooks.js';
 
 /** One that is listed twice is drawn twice as often. */
 export const operations: Operation[] = [
-  ...[campaign, campaign, campaign, rerun, rerun, resend, resend, saveAudience, removeAudience, removeAudience],
+  ...[
+    campaign,
+    campaign,
+    campaign,
+    rerun,
+    rerun,
+    resend,
+    resend,
+    followUp,
+    saveAudience,
+    removeAudience,
+    removeAudience,
+  ],
   ...[pause, pause, resume, cancel, cancel, setRate, deleteCampaign, deleteCampaign],
   ...[suppress, amend, amend, plan, lookup, usage, changeKey],
   ...[singles, abort, script, thinClient],

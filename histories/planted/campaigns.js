@@ -1,0 +1,53 @@
+export const campaignFaults = {
+  'rerun-needs-an-identical-list': {
+    file: 'src/service/campaigns/reruns/rule.ts',
+    find: 'if (isSameList || shared > maxTestDevices)',
+    put: 'if (shared > 0 && shared === size && size === earlierSize)',
+  },
+  'rerun-lifts-a-pause': {
+    file: 'src/service/campaigns/reruns/times.ts',
+    find: "state === 'halted' || interrupted",
+    put: "state === 'halted' || state === 'paused'",
+  },
+  'audience-is-replaced-while-read': {
+    file: 'src/store/audiences/read-blocks.ts',
+    find: "if (await query.where('touched_at', '>', 0).executeTakeFirst()) return;",
+    put: 'return;',
+  },
+  'event-is-queued-after-its-commit': [
+    {
+      file: 'src/store/queue/commit.ts',
+      find: "await addToOutbox(trx, scope, 'message', singleEvents);",
+      put: '',
+    },
+    {
+      file: 'src/store/queue/commit.ts',
+      find: '    return standings;\n  });',
+      put: `    return standings;
+        }).then(async (standings) => {
+          if (singleEvents.length > 0) await db.write((trx) => addToOutbox(trx, scope, 'message', singleEvents));
+          return standings;
+        });`,
+    },
+  ],
+  'cancel-loses-maybe-sent': {
+    file: 'src/store/campaigns/cancellation.ts',
+    find: 'await resultsInDoubt(trx, doubtful)',
+    put: 'new Map()',
+  },
+  'resume-revives-a-cancelled-campaign': {
+    file: 'src/store/campaigns/controls.ts',
+    find: "running: { state: 'running', from: [",
+    put: "running: { state: 'running', from: ['cancelled', ",
+  },
+  'correction-misses-maybe-sent': {
+    file: 'src/store/campaigns/corrections.ts',
+    find: ' || result?.maybeSent',
+    put: '',
+  },
+  'correction-loses-its-category': {
+    file: 'src/service/amendments/correction.ts',
+    find: 'spec: { ...spec,',
+    put: 'spec: { ...spec, category: undefined,',
+  },
+};

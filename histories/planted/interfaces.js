@@ -1,0 +1,22 @@
+export const interfaceFaults = {
+  'send-exits-0-with-expired-rows': {
+    file: 'src/cli/campaign/run.ts',
+    find: ' || troubled.some((name) => status[name] > 0);',
+    put: ';',
+  },
+  'possible-change-is-called-refused': {
+    file: 'src/client/changes.ts',
+    find: 'if (isRefusal(error)) throw error;',
+    put: 'throw error;',
+  },
+  'cli-drops-an-opt-outs-category': {
+    file: 'src/cli/commands/suppress.ts',
+    find: 'namesPerCall), { category }];',
+    put: 'namesPerCall), {}];',
+  },
+  'library-drops-replace-sent': {
+    file: 'src/library/campaign.ts',
+    find: 'await client.amend(this.id, message, options)',
+    put: 'await client.amend(this.id, message, {})',
+  },
+};

@@ -1,0 +1,37 @@
+export const peopleFaults = {
+  'exclusion-misses-an-installation-id': {
+    file: 'src/service/audiences/exclusions.ts',
+    find: 'if (isTarget) this.#listed.addTarget(row.target);',
+    put: "if (isTarget && row.kind !== 'fid') this.#listed.addTarget(row.target);",
+  },
+  'exclusion-misses-a-second-row': {
+    file: 'src/service/audiences/devices.ts',
+    find: 'isListed || this.#excludedByUserId.hasAt(digests, device)',
+    put: 'isListed',
+  },
+  'opt-out-misses-a-second-owner': {
+    file: 'src/store/people/suppression-screen.ts',
+    find: '[userId ?? [], otherUserIds].flat()) found.push',
+    put: '[userId ?? []].flat()) found.push',
+  },
+  'bare-id-is-taken-for-the-user': {
+    file: 'src/audience/columns/user-ids.ts',
+    find: 'const named = userIdColumns(names, targets);',
+    put: "const named = names.includes('id') ? ['id'] : userIdColumns(names, targets);",
+  },
+  'list-without-ids-ignores-opt-outs': {
+    file: 'src/service/people/unsure-ids.ts',
+    find: 'if (areUnsure(userIds) && ',
+    put: "if (userIds.kind !== 'absent' && areUnsure(userIds) && ",
+  },
+  'excluded-campaign-forgets-who-is-pending': {
+    file: 'src/service/audiences/reached.ts',
+    find: " || outcome === 'pending'",
+    put: '',
+  },
+  'plan-of-a-saved-audience-skips-nobody': {
+    file: 'src/service/audiences/borrow.ts',
+    find: 'if (!screen) return skipped;',
+    put: 'return skipped;',
+  },
+};
