@@ -16,8 +16,8 @@ export const peopleFaults = {
   },
   'bare-id-is-taken-for-the-user': {
     file: 'src/audience/columns/user-ids.ts',
-    find: 'const named = userIdColumns(names, targets);',
-    put: "const named = names.includes('id') ? ['id'] : userIdColumns(names, targets);",
+    find: 'const byName = userIdColumns(names, targets);',
+    put: "const byName = names.includes('id') ? ['id'] : userIdColumns(names, targets);",
   },
   'list-without-ids-ignores-opt-outs': {
     file: 'src/service/people/unsure-ids.ts',

@@ -5,7 +5,7 @@ const saying = (title) => ({ notification: { title } });
 
 /** Sends a typo. `correct` then mends it, and resolves with the correction's results and the tokens that got it. */
 async function sentTypo(context, request, faults = []) {
-  const { world, service, clock, run, finish, results } = await engineRig(context, {}, { fcm: { faults } });
+  const { world, service, run, finish, results } = await engineRig(context, {}, { fcm: { faults } });
   const mended = [];
   world.fcm.watchers.push((body) => {
     const { token, notification } = JSON.parse(body).message;
@@ -15,7 +15,7 @@ async function sentTypo(context, request, faults = []) {
   const rows = ['ana', 'ben', 'cy'].map((name) => ({ token: `tok-${name}`, user_id: name }));
   const typo = await run(rows, { id: 'sale', message: saying('Typo'), ...request });
   async function correct() {
-    const { correction } = await clock.run(service.amend('sale', saying('Fixed'), { replaceSent: true }));
+    const { correction } = await service.amend('sale', saying('Fixed'), { replaceSent: true });
     await finish(correction.id);
     return { mended, results: await results(correction.id) };
   }
