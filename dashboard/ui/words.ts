@@ -22,6 +22,7 @@ export const labels = {
   again: 'Send again',
   priority: 'Priority',
   category: 'Category',
+  replaceKey: 'Replace key',
   rate: 'At most, a second',
   spread: 'Spread over',
   at: 'Start at',

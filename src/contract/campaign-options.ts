@@ -34,6 +34,8 @@ export const campaignOptions = {
   priority: option('--priority <lane>', kinds.lane, 'urgent, normal or bulk (default: bulk for an audience)'),
   /** What people can opt out of by name, such as `offers`. A resend has that of its first campaign, unless given. */
   category: option('--category <name>', kinds.category, 'what people can opt out of by name, such as offers'),
+  /** A later campaign or single send with this key supersedes this one's unsent rows for its own devices, and replaces it on screen. */
+  replaceKey: option('--replace-key <key>', kinds.key, 'the newest message with this key wins, for each device'),
   /** The most requests a second. */
   rate: option('--rate <n>', kinds.rate, 'most requests a second'),
   spread: option('--spread <duration>', kinds.span, 'send evenly over this long, such as 5m'),

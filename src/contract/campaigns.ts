@@ -18,6 +18,7 @@ export interface CampaignStatus extends Counts {
   priority: Lane;
   dryRun: boolean;
   category?: string;
+  replaceKey?: string;
   /** For a campaign that `replaceSent` started, the one that it corrects. */
   corrects?: string;
   /** Whether quiet windows hold its bulk rows. */

@@ -104,3 +104,9 @@ export const countRange = textOf((value) => {
 
 /** The most tokens or keys in one request. */
 export const maxListItems = 100_000;
+
+/** An idempotency key or a replace key. */
+export const key = textOf((value) => {
+  if (typeof value === 'string' && value !== '' && value.length <= 1024) return value;
+  throw invalid('must be text of 1 to 1,024 characters');
+});

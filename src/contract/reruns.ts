@@ -15,6 +15,7 @@ export const termNames = [
   'offsetMinutes',
   'expires',
   'category',
+  'replaceKey',
 ] as const;
 
 export type Terms = Partial<Pick<CheckedOptionsOf<typeof campaignOptions>, (typeof termNames)[number]>>;

@@ -3,22 +3,17 @@
 import type { Delivery } from './campaigns.js';
 import type { CheckedOptionsOf, OptionsOf } from './declare.js';
 import { brandError } from './error-brand.js';
-import { type ErrorJson, invalid, PushpaceError } from './errors.js';
+import { type ErrorJson, PushpaceError } from './errors.js';
 import * as kinds from './kinds.js';
 import type { Target } from './states.js';
-
-const keyText = kinds.textOf((value) => {
-  if (typeof value === 'string' && value !== '' && value.length <= 1024) return value;
-  throw invalid('must be text of 1 to 1,024 characters');
-});
 
 /** For the library and the REST API. `fcmHeader` carries the option to the FCM-compatible endpoint. */
 export const sendOptions = {
   priority: { ...kinds.lane, fcmHeader: 'pushpace-priority' },
   /** A second message with this key is not sent, and gets the first one's outcome. Keys are kept for a day. */
-  key: { ...keyText, fcmHeader: 'idempotency-key' },
-  /** A later message to the same target with this key supersedes this one, if it is still waiting. */
-  replaceKey: { ...keyText, fcmHeader: 'pushpace-replace-key' },
+  key: { ...kinds.key, fcmHeader: 'idempotency-key' },
+  /** A later message or campaign with this key, to the same target, supersedes this one or replaces it on screen. */
+  replaceKey: { ...kinds.key, fcmHeader: 'pushpace-replace-key' },
   /** The deadline, which is also written to each platform's lifetime. */
   expires: { ...kinds.span, fcmHeader: 'pushpace-expires' },
   /** An attempt with no clear answer ends as `unknown`, and is not repeated. */

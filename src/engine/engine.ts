@@ -10,6 +10,7 @@ import { ActiveSet } from './claim/active-set.js';
 import { ClaimedChunks } from './claim/claimed-chunks.js';
 import type { LocalQueue } from './claim/local-queue.js';
 import { Lookahead } from './claim/lookahead.js';
+import { ReplaceScreen } from './claim/replace-screen.js';
 import type { Grant } from './lease/lease.js';
 import { Renewer } from './lease/renewer.js';
 import type { EngineOptions } from './options.js';
@@ -78,6 +79,12 @@ export class Engine {
       activeSet,
       sendLoop,
       claimedChunks: new ClaimedChunks(parts),
+      replaceScreen: new ReplaceScreen(options, activeSet, commitBuffer, (work) =>
+        this.#guarded(() => {
+          work();
+          this.#nextPass.by(0);
+        }),
+      ),
       lookahead: new Lookahead(parts, activeSet, timing),
       renewer: new Renewer(options, parts, sendLoop),
     };

@@ -66,12 +66,17 @@ function androidNotificationWriter(message: WireMessage, config: WireAndroid | u
   return (key: string | undefined) => nest(holder, write(key) + rest);
 }
 
-export function androidPlatform(message: WireMessage): Platform {
+function androidConfigOf(message: WireMessage) {
   // `android_v2` excludes `android`. Messages from the FCM-compatible endpoint may spell its names in camelCase.
   const name = ['android_v2', 'androidV2'].find((v2) => message[v2]) ?? 'android';
   const config = message[name] as WireAndroid | undefined;
   const v2Holder = config?.remoteNotification ? 'remoteNotification' : 'remote_notification';
   const holder = name === 'android' ? 'notification' : v2Holder;
+  return { name, config, holder };
+}
+
+export function androidPlatform(message: WireMessage): Platform {
+  const { name, config, holder } = androidConfigOf(message);
   const writeNotification = androidNotificationWriter(message, config, holder);
   const ownSeconds = secondsOf(config?.ttl);
   const rest = members(config, 'ttl', holder);
@@ -120,6 +125,16 @@ export function apnsPlatform(message: WireMessage): Platform {
       return run || apns ? nest('apns', run) : '';
     },
   };
+}
+
+/** What a message has each of the two phone platforms replace it by, as one text, if it states that for both. */
+export function statedTagsOf(message: WireMessage): string | undefined {
+  const { config, holder } = androidConfigOf(message);
+  const held = config?.[holder] as JsonObject | undefined;
+  const notification = (holder === 'notification' ? held : held?.notification) as JsonObject | undefined;
+  const headers = message.apns?.headers;
+  const collapseId = headers?.[headerName(headers, 'apns-collapse-id')];
+  return notification?.tag && collapseId ? JSON.stringify([notification.tag, notification.id, collapseId]) : undefined;
 }
 
 export function webPlatform({ webpush, notification }: WireMessage): Platform {

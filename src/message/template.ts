@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { invalid, messageOf } from '../contract/errors.js';
 import type { Target } from '../contract/states.js';
 import type { WireMessage } from '../contract/wire-message.js';
@@ -27,6 +28,8 @@ export interface Template {
   /** The keys of `locales`, as they were written. */
   readonly locales: string[];
   readonly personalised: boolean;
+  /** A digest of its Android tag and APNs collapse id, if it states both and they are the same for every row. */
+  readonly tags: string | undefined;
   /** A row may be unfit for it even with a value in every column: it computes, or its text may come out blank. */
   readonly needsEveryRowChecked: boolean;
   /** Likely slips that do not stop it from being sent. */
@@ -88,6 +91,7 @@ export async function loadTemplate(input: unknown, { isStored = false } = {}): P
     return typeof locale === 'string' && variants.size > 0 ? matcher.match(locale) : undefined;
   };
   const variantFor = (fields: Fields | undefined) => variants.get(localeOf(fields)) ?? fallback;
+  const tags = fallback.fixedTags;
 
   return {
     ...envelope,
@@ -96,6 +100,10 @@ export async function loadTemplate(input: unknown, { isStored = false } = {}): P
     localised: variants.size > 0,
     locales: [...messages.keys()],
     personalised: compiled.size > 0,
+    tags:
+      tags && [...variants.values()].every(({ fixedTags }) => fixedTags === tags)
+        ? hash('sha256', tags, 'base64url')
+        : undefined,
     needsEveryRowChecked: [fallback, ...variants.values()].some((variant) => variant.needsEveryRowChecked),
     warnings: [...warnings].slice(0, maxWarnings),
     localeOf,

@@ -7,6 +7,7 @@ import { quote } from './json-members.js';
 import { Budget } from './liquid/budget.js';
 import type { LiquidText, Rendered } from './liquid/index.js';
 import { type ParsedMessage, type ParseOptions, parseDeferring } from './parse.js';
+import { statedTagsOf } from './platforms.js';
 import type { Fields } from './recipient.js';
 import { apply, maxMessageChars, printable, type Rule, refuse } from './rules.js';
 import { shownTexts } from './shown.js';
@@ -96,6 +97,12 @@ export class Variant {
   get isAlwaysBlank(): boolean {
     const texts = shownTexts(this.parsed.message);
     return texts.length > 0 && texts.every((text) => text.trim() === '');
+  }
+
+  /** Its Android tag and APNs collapse id, if it states both and neither has Liquid in it. */
+  get fixedTags(): string | undefined {
+    const tags = statedTagsOf(this.parsed.message);
+    return tags?.includes(mark) ? undefined : tags;
   }
 
   get needsEveryRowChecked(): boolean {

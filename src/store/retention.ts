@@ -11,6 +11,7 @@ import { forgetUsage, mergeUsage } from './fleet/usage.js';
 import { forgetSubscriptions } from './fleet/webhook-outbox.js';
 import { forgetDead } from './people/dead.js';
 import { forgetUploadsAndDrafts } from './people/unlaunched.js';
+import { findDependent } from './replace/keys.js';
 import { readDocuments, type Scope, unservedScopes, writeDocument } from './scope.js';
 import { keyTables } from './singles/keys.js';
 import { forgetRecipients, indexRecipients } from './singles/recipients.js';
@@ -93,9 +94,14 @@ async function forgetCampaignRows(scope: Scope, nowMs: number, stopped: Stopped)
     // While a campaign can still be amended, its corrections' results say who has which message.
     .where(ofCorrected('audience'), 'is', null)
     .where(sql`active_at + coalesce(keep_ms, ${ofCorrected('keep_ms')}, ${usualMs})`, '<', nowMs);
+  async function listDue(): Promise<number[]> {
+    const due: number[] = [];
+    for (const { id } of await old.execute()) if (!(await findDependent(scope.db.sql, scope, id))) due.push(id);
+    return due;
+  }
   // A correction becomes due only once its campaign has gone, so this goes on until none is left.
-  for (let due = await old.execute(); due.length > 0 && !stopped(); due = await old.execute())
-    for (const { id } of due) if (!stopped()) await scope.db.tidy((trx) => beginRemoval(trx, scope, id));
+  for (let due = await listDue(); due.length > 0 && !stopped(); due = await listDue())
+    for (const id of due) if (!stopped()) await scope.db.tidy((trx) => beginRemoval(trx, scope, id));
   await finishRemovals(scope, stopped);
 }
 

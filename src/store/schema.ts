@@ -156,6 +156,19 @@ export interface Schema {
   submission_markers: SingleKey;
   /** Where some of a thin client's numbered sends were stored. See origins.ts. */
   single_origins: SingleKey & { addresses: string };
+  /** A campaign that has a replace key or states its tags, for as long as it has its rows. See replace/keys.ts. */
+  campaign_keys: {
+    campaign: number;
+    scope: number;
+    replace_key: string | null;
+    tags: string | null;
+    /** The campaign whose place it has: its own id, unless it is a correction or a resend. */
+    original: number;
+    /** When that was launched or, if it was scheduled, was to start. It orders campaigns that share only their tags. */
+    due_at: number;
+  };
+  /** A single send that came after a campaign with its replace key. `key` is as in `replace_keys`. */
+  later_singles: { campaign: number; key: string };
   /** Single sends that must no longer go out. */
   withdrawals: { block: number; slot: number; reason: string };
   /** The topics that a webhook wants. `hook` is a digest of its address. */
@@ -228,6 +241,8 @@ export const tables = Object.keys({
   replace_keys: 0,
   submission_markers: 0,
   single_origins: 0,
+  campaign_keys: 0,
+  later_singles: 0,
   withdrawals: 0,
   subscriptions: 0,
   webhook_outbox: 0,

@@ -8,6 +8,7 @@ import { invariant } from '../../runtime/invariant.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { currentMessageOf, versionOf } from '../../store/campaigns/amendments.js';
 import type { CampaignSpec } from '../../store/campaigns/campaigns.js';
+import { mayBeUndone } from '../../store/campaigns/corrections.js';
 import { overdueQueue } from '../../store/queue/chunks.js';
 import type { Running } from '../../store/queue/running.js';
 import { LocalQueue } from './local-queue.js';
@@ -34,6 +35,8 @@ export class ActiveCampaign {
   readonly isolation: Isolation | undefined;
   /** The version of its message. It never changes: an amended campaign is stopped, and loaded afresh. */
   readonly version: number;
+  /** Whether another message may supersede any of its rows. A single send has a key of its own, or none. */
+  readonly isReplaceable: boolean;
   readonly #queues: LocalQueue[] = [];
   #state: 'running' | 'halted' | 'stopped' = 'running';
   #guard: CampaignGuard<Suspect> | undefined;
@@ -57,6 +60,7 @@ export class ActiveCampaign {
     this.#replaceKey = replaceKey;
     this.#templateIsLiveActivity = hasLiveActivityToken(spec && currentMessageOf(spec));
     this.version = spec ? versionOf(spec) : 0;
+    this.isReplaceable = spec !== undefined && ((spec.replaceKey ?? spec.tags) !== undefined || mayBeUndone(spec));
     if (!spec) return;
     this.isolation = new Isolation();
     this.#guard = new CampaignGuard();
@@ -72,7 +76,7 @@ export class ActiveCampaign {
     const template =
       spec.message === undefined ? undefined : await loadTemplate(currentMessageOf(spec), { isStored: true });
     let encoder = template?.encoder({ validateOnly: spec.dryRun });
-    if (template && encoder) {
+    if (template && encoder && spec.replaceKey === undefined) {
       // The first message decides, so that an amended one still replaces it.
       const first = versionOf(spec) === 0 ? template : await loadTemplate(spec.message, { isStored: true });
       if (first.localised || first.columns.length > 0) encoder = withKeyForEachBroadcast(encoder);
@@ -202,9 +206,10 @@ export class ActiveCampaign {
     const { row } = queued;
     const expiresAtMs = this.expires(row) ? queued.deadlineMs : undefined;
     if (this.template) return this.template.encode(row, { nowMs, expiresAtMs, replaceKey: this.#replaceKey });
-    // One device may get several of these messages, and none may replace another.
+    const stated = this.spec?.replaceKey === undefined ? row.replaceKey : this.#replaceKey;
+    // One device may get several of these messages, and without a stated key none may replace another.
     const { block, slot } = queued.address;
-    const replaceKey = this.#replaceKey && `${this.#replaceKey}-${block}-${slot}`;
+    const replaceKey = stated ?? (this.#replaceKey && `${this.#replaceKey}-${block}-${slot}`);
     return this.#encoderOf(row).encode(row, { nowMs, expiresAtMs, replaceKey });
   }
 

@@ -3,6 +3,7 @@ import { lanes } from '../../contract/states.js';
 import { canarySize } from '../../policy/campaign-guard.js';
 import { type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
 import type { Running, Selection } from '../../store/queue/running.js';
+import { keyDigest } from '../../store/replace/keys.js';
 import type { EngineOptions } from '../options.js';
 import type { CommitBuffer } from '../sync/commit-buffer.js';
 import { ActiveCampaign } from './active-campaign.js';
@@ -176,7 +177,8 @@ export class ActiveSet {
     let spec: CampaignSpec | undefined;
     try {
       spec = await readSpec(scope, id);
-      return await ActiveCampaign.load(id, spec, replaceKeyOf(spec.replaceKeyOf ?? id));
+      const key = spec.replaceKey === undefined ? replaceKeyOf(spec.replaceKeyOf ?? id) : keyDigest(spec.replaceKey);
+      return await ActiveCampaign.load(id, spec, key);
     } catch (error) {
       // Until its spec has been read, any error but bad JSON is the store's and not the campaign's.
       if (spec === undefined && !(error instanceof SyntaxError)) throw scope.db.failure(error);

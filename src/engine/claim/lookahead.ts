@@ -113,7 +113,11 @@ export class Lookahead {
       // A group that is nearly within the target is intended whole, since the rest would need a commit at once.
       const intended = rows.length <= room + Math.min(rows.length, blockSize) / 2 ? rows.length : room;
       rows.forEach((row, index) => {
-        marks.set(row, index < intended ? mark.intended + this.#routeOf(row) : mark.waiting);
+        // One with a replace key is only cleared after a look at the store, which follows a commit.
+        marks.set(
+          row,
+          index < intended && row.replaceKey === undefined ? mark.intended + this.#routeOf(row) : mark.waiting,
+        );
       });
     }
     return marks;

@@ -80,6 +80,11 @@ export class QueuedRow {
     return this.chunk.queue.campaign;
   }
 
+  /** Another message may supersede it, so `ReplaceScreen` decides when it is cleared. */
+  get isReplaceable(): boolean {
+    return this.row.replaceKey !== undefined || this.campaign.isReplaceable;
+  }
+
   get address(): Address {
     return { block: this.row.home ?? this.chunk.block, slot: this.row.slot ?? this.index };
   }

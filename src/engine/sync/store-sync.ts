@@ -18,6 +18,7 @@ import { type Placement, readWithdrawals, type Single, submit } from '../../stor
 import type { AllParts } from '../all-parts.js';
 import type { ActiveCampaign } from '../claim/active-campaign.js';
 import type { LocalQueue } from '../claim/local-queue.js';
+import type { QueuedRow } from '../claim/queued-row.js';
 import { Suppressor } from '../claim/suppressor.js';
 import type { Grant } from '../lease/lease.js';
 import { LeaseTerm } from '../lease/term.js';
@@ -113,6 +114,7 @@ export class StoreSync {
     const { queues, singles } = activeSet;
     if (singles && others.length > 0) await this.#applyWithdrawals(singles);
     await this.#read(this.#suppressor.screenAgain(activeSet.campaigns));
+    this.#parts.replaceScreen.renewed();
     claimedChunks.expireOverdue(queues, scope.db.now());
     listener.renewed(alone);
   }
@@ -177,7 +179,13 @@ export class StoreSync {
     this.#unconfirmed = undefined;
 
     // The others have been withdrawn, released or expired in the meantime.
-    for (const queued of intents) if (queued.state === 'intending') queued.moveTo('cleared');
+    const replaceable: QueuedRow[] = [];
+    for (const queued of intents) {
+      if (queued.state !== 'intending') continue;
+      if (queued.isReplaceable) replaceable.push(queued);
+      else queued.moveTo('cleared');
+    }
+    this.#parts.replaceScreen.clear(replaceable);
     if (results.length > 0) listener.recorded(results, dead);
     for (const [campaign, { state, pending }] of standings) {
       if (campaign === scope.singles) this.#backlog = pending;
@@ -194,6 +202,7 @@ export class StoreSync {
     this.#parts.commitBuffer.clear();
     this.#parts.sendLoop.abandonRequests();
     this.#parts.activeSet.reset();
+    this.#parts.replaceScreen.reset();
     this.#inDoubt = true;
     this.#mayBeRewound = true;
   }
@@ -273,6 +282,7 @@ export class StoreSync {
       // What is left of them may not be due yet.
       claimedChunks.release(held);
     } else {
+      this.#parts.replaceScreen.dropOvertaken(campaign, held);
       const rows = held.reduce((sum, chunk) => sum + chunk.rows.length, 0);
       campaign.queue(want.queue).expectMore(held.length >= maxChunksPerClaim || rows >= want.rows);
     }

@@ -100,7 +100,7 @@ function replacementWarnings(
     warnings.push('One of the two messages shows no notification, so it is for the app to replace what it showed.');
   else if (replaceKeysOf(old) !== replaceKeysOf(fresh))
     warnings.push('The two messages differ in a tag or a collapse id, so the new one may appear beside the old one.');
-  else if (!settings.replaceKeys)
+  else if (!settings.replaceKeys && spec.replaceKey === undefined)
     warnings.push(
       'With `replaceKeys: false`, the new message appears beside the old one unless both have their own tag.',
     );

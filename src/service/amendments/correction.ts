@@ -3,7 +3,7 @@ import { closedError, PushpaceError } from '../../contract/errors.js';
 import { forecast } from '../../policy/forecast.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import { kindOfQueue, queueOf } from '../../store/audiences/rows.js';
-import { isOlderVersionHeld, listCorrections, messagesOf, versionOf } from '../../store/campaigns/amendments.js';
+import { isOlderVersionHeld, listCorrections, versionOf } from '../../store/campaigns/amendments.js';
 import type { CorrectionBlock } from '../../store/campaigns/campaigns.js';
 import {
   type CampaignRecord,
@@ -13,8 +13,7 @@ import {
   readSpec,
 } from '../../store/campaigns/campaigns.js';
 import { sweepCancelled } from '../../store/campaigns/cancellation.js';
-import { findUncorrected } from '../../store/campaigns/corrections.js';
-import { messageDigestOf } from '../../store/campaigns/message-digest.js';
+import { findUncorrected, versionsWith } from '../../store/campaigns/corrections.js';
 import { hasRows } from '../../store/campaigns/removal.js';
 import type { Sql } from '../../store/database.js';
 import { noDeadline } from '../../store/schema.js';
@@ -45,11 +44,9 @@ async function readFamily(scope: Scope, name: string): Promise<[CampaignRecord, 
 /** Those who need a correction to get this amendment's message. */
 export async function findRowsToCorrect(scope: Scope, { campaign, audience, template }: Amendment) {
   const family = await readFamily(scope, campaign.name);
-  const digest = messageDigestOf(template.source);
-  // An amendment may go back to an earlier message, which some have already.
-  const isSame = messagesOf(await readSpec(scope, campaign.id)).map((message) => messageDigestOf(message) === digest);
+  const isCurrent = versionsWith(await readSpec(scope, campaign.id), template.source);
   const withRows = family.filter((member) => member.audience !== null);
-  const blocks = await findUncorrected(scope, audience, withRows, (version) => isSame[version] === true);
+  const blocks = await findUncorrected(scope, audience, withRows, isCurrent);
   // With its results gone, nobody would seem to need one.
   if (!(await hasRows(scope, campaign.id))) throw rowsRemoved(campaign);
   return { family, blocks, total: blocks.reduce((sum, { size }) => sum + size, 0) };

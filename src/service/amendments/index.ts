@@ -35,7 +35,7 @@ export function amendmentOperations(context: Context) {
         const why = `Someone else has just amended "${name}", so nothing was changed. Look at its message, and try again`;
         throw new PushpaceError('conflict', why, { campaign: name });
       }
-      await addAmendment(trx, scope, id, template.source);
+      await addAmendment(trx, scope, id, template.source, template.tags);
       await context.audit(trx, { action: 'amend', subject: name, details: { version } });
     });
     context.engine?.wake();

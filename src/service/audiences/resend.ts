@@ -9,7 +9,7 @@ import { isDisplayed } from '../../message/shown.js';
 import type { Template } from '../../message/template.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { currentMessageOf, messagesOf } from '../../store/campaigns/amendments.js';
-import { readSpec } from '../../store/campaigns/campaigns.js';
+import { type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
 import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Scope } from '../../store/scope.js';
 import { findCampaign } from '../campaigns/control.js';
@@ -36,6 +36,10 @@ function displayTest(template: Template): (row: Row) => boolean {
   };
 }
 
+/** Without a message, whether each row had its own. */
+const hasHad = (spec: CampaignSpec, message: unknown) =>
+  messagesOf(spec).map(messageDigestOf).includes(messageDigestOf(message));
+
 const clockTime = (minuteOfDay: number) => new Date(minuteOfDay * 60_000).toISOString().slice(11, 16);
 
 /**
@@ -46,12 +50,14 @@ export async function withInheritedOptions(scope: Scope, request: CampaignReques
   const { to } = request;
   if (!to || !('campaign' in to)) return request;
   const { id, header } = await findCampaign(scope, to.campaign);
-  const { night, terms } = await readSpec(scope, id);
+  const spec = await readSpec(scope, id);
+  const { night, terms } = spec;
   const nightHours = request.nightHours ?? (night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`);
   const usesZones = nightHours !== undefined || request.atLocal !== undefined;
   return {
     ...request,
     category: request.category || header.category,
+    replaceKey: request.replaceKey ?? (spec.replaceKey && hasHad(spec, request.message) ? spec.replaceKey : undefined),
     nightHours,
     defaultZone: request.defaultZone ?? (usesZones ? terms?.defaultZone : undefined),
   };
@@ -60,7 +66,7 @@ export async function withInheritedOptions(scope: Scope, request: CampaignReques
 /** What the user should know of it is added to `warnings` as it is read. */
 export async function openResend(
   { scope, settings }: Context,
-  { template, atMostOnce, again }: CheckedRequest,
+  { template, atMostOnce, again, replaceKey }: CheckedRequest,
   to: Extract<AudienceInput, { campaign: string }>,
   warnings: string[],
 ): Promise<Resend> {
@@ -69,17 +75,17 @@ export async function openResend(
   const spec = await readSpec(scope, earlier.id);
   if (!template && spec.message !== undefined) throw invalid('A message is needed');
 
-  // Whole messages each have a key of their own, made from the row's place in its campaign.
-  const sharesKey =
-    template !== undefined && messagesOf(spec).map(messageDigestOf).includes(messageDigestOf(template.source));
-  const isWithdrawn = sharesKey && messageDigestOf(template.source) !== messageDigestOf(currentMessageOf(spec));
+  const isSameMessage = hasHad(spec, template?.source);
+  const sharesKey = isSameMessage && replaceKey === spec.replaceKey;
+  const isWithdrawn = isSameMessage && messageDigestOf(template?.source) !== messageDigestOf(currentMessageOf(spec));
   if (isWithdrawn && !again)
     throw new PushpaceError(
       'conflict',
       `The campaign "${earlier.name}" has been amended, and this is its old message. Give its current one or, to send the old one all the same, add \`again: true\``,
       { option: 'again', campaign: earlier.name },
     );
-  const mayReplace = sharesKey && settings.replaceKeys && !spec.atMostOnce && !atMostOnce;
+  // Whole messages each have a key of their own, made from the row's place in its campaign.
+  const mayReplace = template && sharesKey && (replaceKey || settings.replaceKeys) && !spec.atMostOnce && !atMostOnce;
   const replacesFirst = mayReplace ? displayTest(template) : () => false;
 
   async function* chosenRows(): AsyncGenerator<Row[]> {

@@ -29,6 +29,7 @@ export function statusOf(campaign: CampaignRecord): CampaignStatus {
     priority: lanes[lane] ?? 'bulk',
     dryRun,
     category: header.category,
+    replaceKey: header.replaceKey,
     corrects: header.corrects,
     quietWindows,
     rate: rate ?? undefined,

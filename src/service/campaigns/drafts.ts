@@ -21,6 +21,7 @@ import { type CheckedRequest, checkRequest, plainRequest } from './request.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
 import { refusedRepeat, repeatOf } from './reruns/words.js';
 import { makeSchedule, type Schedule } from './schedule.js';
+import { supersedingWarnings } from './superseding.js';
 
 /** A draft holds people's data, and its plan grows stale. */
 const draftKeptMs = 30 * 60_000;
@@ -59,6 +60,7 @@ export function draftOperations(context: Context) {
       const { userIds } = read.summary;
       await checkOptOutsReach(scope, { userIds, category: request.category });
       plan.warnings.push(...laterOptOutWarnings(userIds), ...(await similarCategoryWarnings(scope, request.category)));
+      plan.warnings.push(...(await supersedingWarnings(scope, request)));
     }
     return { schedule, plan };
   }

@@ -112,6 +112,7 @@ async function start(trx: Sql, scope: Scope, { request, loaded }: Job, schedule:
       deadlineMs: Math.max(0, ...deadlines),
       askedRate: request.rate,
       category: request.category,
+      replaceKey: request.replaceKey,
       skipped: summary.skipped,
     },
     spec: {
@@ -132,6 +133,8 @@ async function start(trx: Sql, scope: Scope, { request, loaded }: Job, schedule:
       terms: request.terms,
       where: request.where?.expressions,
       local: request.atLocal && { ...request.atLocal, datesByZone: datesByZone(schedule) },
+      // A dry run delivers nothing, so it replaces nothing.
+      ...(!dryRun && { replaceKey: request.replaceKey, tags: request.template?.tags }),
       replaceKeyOf: loaded.replaceKeyOf,
       userIds: summary.userIds,
       columns: loaded.borrowed ? summary.columns : keptColumns(request, summary.columns),
@@ -172,7 +175,11 @@ export async function launchDraft(context: Context, draft: Draft): Promise<Launc
       const schedule = makeSchedule(request, loaded.summary, conditions, decision.takenDates);
       if (hasMoved(draft, schedule, conditions.nowMs)) throw outdated('its start has moved');
       const name = await start(trx, scope, job, schedule);
-      await audit(trx, { action: 'launch', subject: name, details: { draft: draft.id, total: loaded.summary.total } });
+      await audit(trx, {
+        action: 'launch',
+        subject: name,
+        details: { draft: draft.id, total: loaded.summary.total, replaceKey: request.replaceKey },
+      });
       return name;
     }
     const { earlier } = decision;

@@ -1,18 +1,14 @@
 // From a checked request to what the store keeps of it.
-import { hash } from 'node:crypto';
 import type { SingleRequest } from '../../contract/singles.js';
 import { sortKeys } from '../../contract/values.js';
 import { ownDeadlineMs } from '../../message/encode.js';
 import { urgentLane } from '../../policy/lanes.js';
+import { keyAtDevice, keyDigest } from '../../store/replace/keys.js';
 import { originOf } from '../../store/singles/origins.js';
 import type { Single } from '../../store/singles/singles.js';
 
 const urgentWaitMs = 5 * 60_000;
 const usualWaitMs = 24 * 60 * 60_000;
-
-const digest = (text: string) => hash('sha256', text, 'base64url').slice(0, 22);
-
-export const keyNameOf = (key: string): string => digest(key);
 
 /** When the message's own lifetime has ended on every platform, if it states one for each. */
 function ownDeadline(message: string, nowMs: number): number | undefined {
@@ -48,6 +44,7 @@ function toSingle(request: SingleRequest, deadline: number): Single {
     retryWindowMs,
     userId,
     category,
+    replaceKey: replaceKey === undefined || dryRun ? undefined : keyDigest(replaceKey),
   };
   const origin = request.origin && originOf(request.origin.client, request.origin.number);
   const single: Single = { lane, row, origin, key: undefined, replaces: undefined, marker: undefined };
@@ -55,8 +52,8 @@ function toSingle(request: SingleRequest, deadline: number): Single {
   if (dryRun) return single;
   if (key !== undefined) {
     const content = JSON.stringify(JSON.parse(message), sortKeys);
-    single.key = { name: keyNameOf(key), digest: digest(`${kind} ${target} ${content}`) };
+    single.key = { name: keyDigest(key), digest: keyDigest(`${kind} ${target} ${content}`) };
   }
-  if (replaceKey !== undefined) single.replaces = digest(`${kind} ${target} ${replaceKey}`);
+  if (replaceKey !== undefined) single.replaces = keyAtDevice(replaceKey, request);
   return single;
 }

@@ -38,6 +38,9 @@ export interface Row extends Recipient {
   path?: number;
   // A single send's own rules. A campaign's are in its spec.
   atMostOnce?: boolean;
+  /** The digest of its replace key, and the last campaign that had that key when it was taken. */
+  replaceKey?: string;
+  follows?: number;
   category?: string;
   /** A campaign's row has one too, once night hours have lengthened its window. */
   retryWindowMs?: number;

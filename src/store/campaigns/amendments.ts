@@ -6,6 +6,7 @@
 
 import type { Sql } from '../database.js';
 import { reapWorkers } from '../fleet/workers.js';
+import { forgetTags } from '../replace/keys.js';
 import { type Scope, withScopeLock } from '../scope.js';
 import { type CampaignRecord, type CampaignSpec, campaignRecord, readSpec, selectCampaigns } from './campaigns.js';
 import { messageDigestOf } from './message-digest.js';
@@ -25,18 +26,34 @@ export async function listCorrections(sql: Sql, campaign: number): Promise<Campa
   return rows.map(campaignRecord);
 }
 
-/** Gives the campaign and its unfinished corrections a new version. Call it under the launch lock. */
-export async function addAmendment(trx: Sql, scope: Scope, campaign: number, message: unknown): Promise<void> {
-  const { amendments: before = [] } = await readSpec(scope, campaign, trx);
+/**
+ * Gives the campaign and its unfinished corrections a new version. Call it under the launch lock. With other `tags` than
+ * before, its rows no longer all have the same, so it leaves the rule for tags.
+ */
+export async function addAmendment(
+  trx: Sql,
+  scope: Scope,
+  campaign: number,
+  message: unknown,
+  tags?: string,
+): Promise<void> {
+  const { amendments: before = [], tags: earlierTags } = await readSpec(scope, campaign, trx);
   const amendments = [...before, { message, atMs: scope.db.now() }];
   const version = amendments.length;
   await trx
     .insertInto('amendments')
     .values({ campaign, version, message_digest: messageDigestOf(message) })
     .execute();
-  const unfinished = (await listCorrections(trx, campaign)).filter(({ counts }) => counts.pending > 0);
+  const corrections = await listCorrections(trx, campaign);
+  const keepsTags = tags === earlierTags;
+  if (!keepsTags) await forgetTags(trx, [campaign, ...corrections.map(({ id }) => id)]);
+  const unfinished = corrections.filter(({ counts }) => counts.pending > 0);
   for (const id of [campaign, ...unfinished.map((correction) => correction.id)]) {
-    const spec = JSON.stringify({ ...(await readSpec(scope, id, trx)), amendments });
+    const spec = JSON.stringify({
+      ...(await readSpec(scope, id, trx)),
+      amendments,
+      tags: keepsTags ? tags : undefined,
+    });
     // A campaign whose rows are being removed must not get its message back.
     await trx.updateTable('campaigns').set({ spec }).where('id', '=', id).where('audience', 'is not', null).execute();
     await trx.updateTable('progress').set({ version }).where('campaign', '=', id).execute();

@@ -10,12 +10,13 @@ import { checkAudienceIsWhole } from '../audiences/audiences.js';
 import { kindOfQueue, wasIntended } from '../audiences/rows.js';
 import { type Sql, slices } from '../database.js';
 import { slow } from '../drivers/hints.js';
+import { addCampaignKeys, type ReplaceTerms } from '../replace/keys.js';
 import type { Schema } from '../schema.js';
 import type { Scope } from '../scope.js';
 import { noCounts } from './progress.js';
 
 /** How a campaign's rows are sent. */
-export interface CampaignSpec {
+export interface CampaignSpec extends ReplaceTerms {
   /** A template's source. Absent when each row has a message of its own. */
   message?: unknown;
   /** The later versions of `message`, which itself never changes. See amendments.ts. */
@@ -40,8 +41,6 @@ export interface CampaignSpec {
   where?: string[];
   /** The local time that it was given, and the date that each zone got. Absent in a campaign of format 1. */
   local?: LocalTime & { datesByZone: Record<string, string> };
-  /** For a resend that replaces an earlier campaign's message on screen, the campaign whose replace key it uses. */
-  replaceKeyOf?: number;
   /** The columns that its rows kept. */
   columns?: AudienceColumns;
   userIds: UserIds;
@@ -60,6 +59,7 @@ interface CampaignHeader {
   /** When running its job again last resumed it. */
   resumedAtMs?: number;
   category?: string;
+  replaceKey?: string;
   /** For a correction, the name of the campaign that it corrects. */
   corrects?: string;
   skipped: Record<string, number>;
@@ -252,6 +252,8 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
     })
     .returning('id')
     .executeTakeFirstOrThrow();
+  const { spec, header } = campaign;
+  await addCampaignKeys(trx, scope, id, spec, spec.at === undefined && !spec.local ? nowMs : header.startsAtMs);
   const pending = campaign.cohorts.reduce((sum, { count }) => sum + count, 0);
   if (pending > 0) {
     const cohorts = campaign.cohorts.map(

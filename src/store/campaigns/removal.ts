@@ -2,6 +2,7 @@
 // totals and its message's digest, so that its id is never sent again and a rerun of its job is still recognised.
 import { dropUnnamedAudience } from '../audiences/audiences.js';
 import type { Sql } from '../database.js';
+import { forgetCampaignKeys, forgetLaterSingles } from '../replace/keys.js';
 import type { Scope } from '../scope.js';
 import { readSpec } from './campaigns.js';
 
@@ -18,6 +19,7 @@ export async function beginRemoval(trx: Sql, scope: Scope, campaign: number): Pr
     .where('id', '=', campaign)
     .where('audience', 'is not', null)
     .execute();
+  await forgetCampaignKeys(trx, campaign);
 }
 
 export async function hasRows(scope: Scope, campaign: number): Promise<boolean> {
@@ -54,6 +56,7 @@ export async function finishRemovals(scope: Scope, stopped: () => boolean, only?
   if (only !== undefined) query = query.where('id', '=', only);
   for (const { id, removing } of await query.execute()) {
     await db.deleteInSteps('results', (results) => results.where('campaign', '=', id), stopped);
+    await forgetLaterSingles(scope, id, stopped);
     await dropUnnamedAudience(scope, removing, stopped);
     if (stopped()) return;
     await db.write(async (trx) => {

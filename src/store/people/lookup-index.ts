@@ -90,8 +90,8 @@ export interface Match {
   block: number;
 }
 
-/** Where these few digests may be, in any of the scope's audiences. */
-export async function findDigests(scope: Scope, digests: readonly number[]): Promise<Match[]> {
+/** Where these few digests may be, in one audience or in any of the scope's. */
+export async function findDigests(scope: Scope, digests: readonly number[], only?: number): Promise<Match[]> {
   const wanted = new Map<number, number[]>();
   for (const digest of digests) {
     for (let bits = 0; bits <= maxBucketBits; bits++) {
@@ -104,7 +104,8 @@ export async function findDigests(scope: Scope, digests: readonly number[]): Pro
     .selectFrom('lookup_index')
     .select(['audience', 'first_block', 'bucket', 'entries'])
     .where('scope', '=', scope.id)
-    .where('bucket', 'in', [...wanted.keys()]);
+    .where('bucket', 'in', [...wanted.keys()])
+    .$if(only !== undefined, (all) => all.where('audience', '=', only as number));
 
   const matches: Match[] = [];
   for (const { audience, first_block, bucket, entries } of await query.execute()) {

@@ -7,6 +7,7 @@ import { appendResults, type BlockResults, packResults, readResults } from '../c
 import { slices } from '../database.js';
 import { addToOutbox } from '../fleet/webhook-outbox.js';
 import { insertChunks } from '../queue/chunks.js';
+import { addLaterSingles } from '../replace/keys.js';
 import type { Scope } from '../scope.js';
 import { singleEndEvents } from './events.js';
 import { lockKeys } from './keys.js';
@@ -61,6 +62,10 @@ export function restoreSingles(
     await appendResults(trx, packResults(groups, db.now()));
     await addToOutbox(trx, scope, 'message', singleEndEvents(scope, groups));
     await keys.write();
+    await addLaterSingles(
+      trx,
+      forgotten.map(({ single }) => single),
+    );
     await withdraw(trx, scope, [...superseded, ...withdrawals]);
     await addProgress(trx, scope, scope.singles, tally);
   });

@@ -20,6 +20,7 @@ import { type Sql, slices } from '../database.js';
 import { holdLease, type Stamp } from '../fleet/workers.js';
 import { knownDead } from '../people/dead.js';
 import { type Chunk, insertChunks, type NewChunk } from '../queue/chunks.js';
+import { placeAmongCampaigns } from '../replace/keys.js';
 import { changeDocument, readDocuments, type Scope } from '../scope.js';
 import { Keys, type KeyTable, lockKeys, readKeys } from './keys.js';
 import { type Origin, Origins } from './origins.js';
@@ -84,6 +85,7 @@ export async function submit(
     if (mayHaveFailedOver) await failover.skipBlockIds(trx);
     const keys = await readKeysOf(trx, scope, singles);
     const fresh = withoutRepeats(singles, keys);
+    if (hasKeys) await placeAmongCampaigns(trx, scope, fresh);
 
     const planned = chunksOf(scope, fresh, 0);
     for (const chunk of planned) {

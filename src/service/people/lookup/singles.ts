@@ -2,13 +2,13 @@ import type { FoundMessage } from '../../../contract/lookup.js';
 import type { Address } from '../../../store/audiences/rows.js';
 import { slices } from '../../../store/database.js';
 import { isNamed } from '../../../store/people/digests.js';
+import { keyDigest } from '../../../store/replace/keys.js';
 import type { Scope } from '../../../store/scope.js';
 import { readKeys } from '../../../store/singles/keys.js';
 import { readRecipients, type SingleRecipient } from '../../../store/singles/recipients.js';
 import { idSecret, readSingle } from '../../../store/singles/singles.js';
 import { deliveryOf } from '../../campaigns/results.js';
 import { SingleIds } from '../../singles/ids.js';
-import { keyNameOf } from '../../singles/rows.js';
 import type { Timeline } from './timeline.js';
 
 interface Found {
@@ -43,7 +43,7 @@ async function addToTimeline(scope: Scope, found: readonly Found[], timeline: Ti
 
 /** The single send that has this idempotency key. */
 export async function findKeyed(scope: Scope, key: string): Promise<Found | undefined> {
-  const name = keyNameOf(key);
+  const name = keyDigest(key);
   const address = (await readKeys(scope.db.sql, scope, 'idempotency_keys', [name])).get(name);
   if (!address) return undefined;
   const [kept] = await readRecipients(scope, [address.block]);

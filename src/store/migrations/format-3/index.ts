@@ -2,6 +2,7 @@ import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { upgradeAccess } from './access.js';
 import { upgradeBlocks } from './blocks.js';
 import { upgradeDigests } from './digests.js';
+import { addReplaceKeys } from './replace-keys.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
 import { addUploadsDraftsAndTickets } from './shared-by-servers.js';
@@ -19,6 +20,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   raiseUsageQuotas,
   upgradeAccess,
   splitKeys,
+  addReplaceKeys,
 ];
 
 /** Runs in one transaction, on new stores too. */
