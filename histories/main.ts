@@ -7,7 +7,6 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { chooseCovering, coverageLines, everythingToExercise, exercisedBy } from './coverage.js';
 import { describe } from './describe.js';
-import { removeFiles } from './files/disk.js';
 import { generate } from './generate.js';
 import type { History } from './history.js';
 import { withoutPadding } from './people.js';
@@ -135,7 +134,6 @@ async function playHere(options: Options): Promise<Summary> {
     if (options.shrink) await reportShrunk(history, stage.violation.promise, backend, options);
     if (++summary.failed >= options.maxFailures) break;
   }
-  removeFiles();
   const { user, system } = process.cpuUsage(cpuBefore);
   return { ...summary, digest: digest.digest('hex').slice(0, 12), cpuMs: (user + system) / 1000 };
 }

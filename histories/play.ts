@@ -1,4 +1,5 @@
 import { makeDeterministic } from './determinism.js';
+import { removeFiles } from './files/disk.js';
 import type { History } from './history.js';
 import { judge } from './judge/index.js';
 import { setControls } from './operations/controls.js';
@@ -28,6 +29,7 @@ export async function play(history: History, backend: Backend): Promise<Stage> {
   } finally {
     process.off('unhandledRejection', escaped);
     restore();
+    removeFiles();
   }
   stage.violation ??= judge(stage.evidence);
   return stage;

@@ -1,7 +1,9 @@
 // The product's own interfaces, unchanged, as a program on one process's clock. Many can run at once in this thread.
 import { EventEmitter } from 'node:events';
+import os from 'node:os';
 import type { Clock } from '../../src/runtime/clock.js';
 import type { Service } from '../../src/service/index.js';
+import { ownFolder } from '../files/disk.js';
 import { evaluatePrograms, type Programs, sharedModules } from './programs.js';
 
 interface Surroundings {
@@ -98,6 +100,8 @@ export function newProgram({
   const real = { cwd, platform, hrtime, getBuiltinModule, versions };
   const ownProcess = Object.assign(new EventEmitter(), real, { env: {}, emitWarning() {} }, own.process);
   const standIns: Record<string, object> = {
+    // A server clears old uploads out of this folder, by a clock that is not the machine's.
+    'node:os': { ...os, tmpdir: ownFolder },
     'node:timers/promises': timerPromisesOn(clock),
     'src/cli/heap.ts': { tuneHeap() {}, collectLessOften() {} },
     // The checker hears of every outcome, whoever else listens.
