@@ -28,9 +28,11 @@ test('a call becomes a request, with values from any interface in their REST for
   expect(() => requestOf(apiOperations.plan, [{ sprad: '5m' }])).toThrow('"sprad" is not an option');
 });
 
-test("each option's flag is its name, so that the CLI needs no table of its own", () => {
-  for (const [name, { flag }] of Object.entries(campaignOptions))
-    expect(flag.split(' ')[0]).toBe(`--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`);
+test("each option's flag is its name, in the singular for one that is repeated", () => {
+  for (const [name, { flag, schema }] of Object.entries(campaignOptions)) {
+    const word = schema.type === 'array' ? name.replace(/s$/, '') : name;
+    expect(flag.split(' ')[0]).toBe(`--${word.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`);
+  }
 });
 
 test('the replies of every subject keep to the contract, and a bad request names its field', async (context) => {

@@ -98,7 +98,7 @@ test('a slow template lets timers and signals in between rows', async (context) 
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => (nowMs += 15));
   context.onTestFinished(() => clock.mockRestore());
   const rows = people(100).map((token) => ({ token, name: token }));
-  const campaign = { message: { notification: { title: '{{ name }}' } }, to: { rows } };
+  const campaign = { message: { notification: { title: '{{ name | upcase }}' } }, to: { rows } };
   const write = vi.fn(async () => {});
   await readRecipients({ source: { kind: 'direct', source: { rows } }, purpose: { campaign } }, { write });
   expect(write.mock.calls.length).toBeGreaterThanOrEqual(40);

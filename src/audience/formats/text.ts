@@ -1,4 +1,3 @@
-import { StringDecoder } from 'node:string_decoder';
 import { invalid } from '../../contract/errors.js';
 import { quoteCell as quote } from '../../message/cells.js';
 import { formatCount } from '../../text/numbers.js';
@@ -49,7 +48,10 @@ export async function* textOf(bytes: AsyncIterable<Buffer>, name: string, encodi
 }
 
 async function decoderFor(encoding: string): Promise<{ write(bytes: Buffer): string; end(): string | undefined }> {
-  if (isUtf8Name(encoding)) return new StringDecoder();
+  if (isUtf8Name(encoding)) {
+    const decoder = new TextDecoder();
+    return { write: (bytes) => decoder.decode(bytes, { stream: true }), end: () => decoder.decode() };
+  }
   const { default: iconv } = await import('iconv-lite');
   // The library also has codecs that turn bytes into digits, which are no encodings of text.
   if (iconv.encodingExists(encoding) && !/^(hex|base64)$/i.test(encoding)) return iconv.getDecoder(encoding);

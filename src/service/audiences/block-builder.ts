@@ -10,9 +10,9 @@ const maxWaitingRows = 50_000;
 const maxWaitingChars = 16_000_000;
 /** More than there are zones in use. Further spellings share their blocks. */
 const maxZoneGroups = 500;
-/** One transaction writes about this much, which other writers wait for. */
-const blocksPerWrite = 200;
-const charsPerWrite = 1_500_000;
+/** Blocks leave the reader soon, since those that outlive a collection of its young heap cost several times as much. */
+const blocksPerWrite = 50;
+const charsPerWrite = 300_000;
 
 /** The size of a row beyond its target. A message that the row before has too is written once. */
 function extraChars(row: Row, previous: Row | undefined): number {
@@ -68,7 +68,7 @@ export class BlockBuilder {
     for (const block of this.#open.values()) if (block.rows.length > 0) this.#close(block);
   }
 
-  /** Whether enough is packed for one transaction. */
+  /** Whether enough is packed to hand over. */
   get hasEnough(): boolean {
     return this.#packed.blocks.length >= blocksPerWrite || this.#packed.chars >= charsPerWrite;
   }
@@ -98,7 +98,7 @@ export class BlockBuilder {
   #close(block: OpenBlock): void {
     const { cohort, rows, chars } = block;
     const digests = block.digests.slice(0, rows.length * wordsPerRow);
-    this.addPacked(packBlock({ cohort, rows, digests }, this.#isSaved));
+    this.addPacked(packBlock({ cohort, rows, digests }));
     this.#waiting.rows -= rows.length;
     this.#waiting.chars -= chars;
     block.rows = [];

@@ -45,6 +45,12 @@ export class Devices {
     return this.#repeated?.hasAt(digests, deviceAt(slot)) ?? true;
   }
 
+  /** Makes `keep` quicker for the rows from one slot up to another. */
+  expect({ digests }: Screened, from: number, to: number): void {
+    if (this.#repeated) return;
+    for (let slot = from; slot < to; slot++) this.#kept.prefetchAt(digests, deviceAt(slot), digests[nameAt(slot)]);
+  }
+
   /** Takes note of a row that has a target, whether or not it is then kept. Returns whether its device is excluded. */
   note(rows: Screened, slot: number): boolean {
     const { digests } = rows;

@@ -13,7 +13,10 @@ import { AudienceTally } from './tally.js';
 /** The longest that the reader works on rows before its host gets a turn. */
 const maxTurnMs = 20;
 /** Reading the clock costs a few percent of a row's time, so rows are timed in runs unless their message computes. */
-const rowsPerClockCheck = 128;
+const rowsPerClockCheck = 64;
+
+/** The host stores all that has come in one transaction, so this also bounds how long other writers wait. */
+const maxWritesUnderWay = 12;
 
 interface IntakeOptions {
   files: readonly string[];
@@ -24,6 +27,7 @@ interface IntakeOptions {
   repeated?: DigestSet;
   /** False when the rows are only counted. */
   packsBlocks: boolean;
+  sharesThread: boolean;
 }
 
 export class Intake {
@@ -34,11 +38,11 @@ export class Intake {
   readonly #exclusions: Exclusions | undefined;
   readonly #host: ReaderHost;
   readonly #rowsPerClockCheck: number;
-  /** One write is under way while the next rows are read. */
-  #writing = Promise.resolve();
+  readonly #maxWrites: number;
+  readonly #writes: Promise<void>[] = [];
   #turnEndsAtMs = performance.now() + maxTurnMs;
 
-  constructor(host: ReaderHost, { files, request, exclusions, repeated, packsBlocks }: IntakeOptions) {
+  constructor(host: ReaderHost, { files, request, exclusions, repeated, packsBlocks, sharesThread }: IntakeOptions) {
     const kind = { isSaved: !request, template: request?.template };
     this.devices = new Devices({ repeated, exclusions });
     this.filter = new RecipientFilter(files, this.devices, request);
@@ -46,6 +50,8 @@ export class Intake {
     this.blocks = packsBlocks ? new BlockBuilder(kind) : undefined;
     this.#exclusions = exclusions;
     this.#host = host;
+    // In its host's thread, the reader has to wait for the host to get its turn.
+    this.#maxWrites = sharesThread ? 1 : maxWritesUnderWay;
     this.#rowsPerClockCheck = request?.template?.needsEveryRowChecked ? 1 : rowsPerClockCheck;
   }
 
@@ -56,6 +62,7 @@ export class Intake {
     while (cohorts.length < rows.length) {
       if (performance.now() > this.#turnEndsAtMs) await this.#handOver();
       const end = Math.min(rows.length, cohorts.length + this.#rowsPerClockCheck);
+      this.devices.expect(screened, cohorts.length, end);
       for (let place = cohorts.length; place < end; place++) {
         const row = rows[place] as Row;
         cohorts.push(this.tally.add(row, this.filter.apply(row, screened, place)));
@@ -74,13 +81,13 @@ export class Intake {
     this.#exclusions?.release();
     this.blocks?.closeAll();
     await this.#handOver(true);
-    await this.#writing;
+    await Promise.all(this.#writes);
   }
 
   async #handOver(isLast = false): Promise<void> {
-    await this.#writing;
     const packed = isLast || this.blocks?.hasEnough ? this.blocks?.takePacked() : undefined;
-    this.#writing = inBackground(this.#host.write(packed ?? []));
+    this.#writes.push(inBackground(this.#host.write(packed ?? [])));
+    while (this.#writes.length > this.#maxWrites) await this.#writes.shift();
     this.#turnEndsAtMs = performance.now() + maxTurnMs;
   }
 }

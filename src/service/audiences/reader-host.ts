@@ -14,7 +14,7 @@ export interface ReaderHost {
   readBlocks(ids: number[], parts: Parts): Promise<StoredBlock[]>;
   /** The targets of some rows of each of these blocks, which are in order of id. */
   readTargets(wanted: { id: number; slots: number[] }[]): Promise<string[][]>;
-  /** Stores these blocks, if there are any, and gives timers and signals a turn. Throws if the reading must stop. */
+  /** Takes these blocks to store, if there are any, and gives timers and signals a turn. Throws if the reading must stop. */
   write(blocks: PackedBlock[]): Promise<void>;
 }
 

@@ -91,7 +91,7 @@ function warningsOfUnseen(names: Iterable<string>, { columns }: Audience, source
   });
 }
 
-export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<ReaderResult> {
+export async function readRecipients(task: ReadTask, host: ReaderHost, sharesThread = false): Promise<ReaderResult> {
   const { purpose, selection, packsBlocks } = task;
   const request = 'campaign' in purpose ? await checkRequest(purpose.campaign, purpose.nowMs) : undefined;
   const options = 'save' in purpose ? savedReadOptions(purpose.save) : campaignReadOptions(request as CheckedRequest);
@@ -103,7 +103,7 @@ export async function readRecipients(task: ReadTask, host: ReaderHost): Promise<
   const audience = openRecipients(task.source, host.pull, options);
   const { files, columns } = audience;
   const repeated = selection && (await repeatedDevices(host.readBlocks, selection.blocks));
-  const intake = new Intake(host, { files, request, exclusions, repeated, packsBlocks });
+  const intake = new Intake(host, { files, request, exclusions, repeated, packsBlocks, sharesThread });
   if (selection && request) await new Selection(host, intake, request, selection.fields).run(selection.blocks);
   else await takeBatches(audience, intake, task, host);
   await intake.finish();

@@ -1,13 +1,12 @@
 // Runs the reader, in a thread of its own if the audience is large, while this thread feeds it and writes its blocks.
-import { closedError } from '../../contract/errors.js';
 import { systemClock } from '../../runtime/clock.js';
-import { type PackedBlock, targetsAt } from '../../store/audiences/blocks.js';
+import { targetsAt } from '../../store/audiences/blocks.js';
 import { checkAudienceRemains, readStoredBlocks } from '../../store/audiences/read-blocks.js';
-import { addBlocks, finishBlocks } from '../../store/audiences/write-blocks.js';
+import { finishBlocks } from '../../store/audiences/write-blocks.js';
 import { breathe } from '../../store/database.js';
 import { IndexWriter } from '../../store/people/lookup-index.js';
 import type { Context } from '../context.js';
-import { checkRoomForAudience } from '../upkeep/store-room.js';
+import { BlockWriter } from './block-writer.js';
 import { readReached } from './reached.js';
 import { type ReaderResult, type ReadResult, type ReadTask, readRecipients } from './reader.js';
 import type { ReaderHost } from './reader-host.js';
@@ -30,7 +29,6 @@ export interface Reading {
 const largeSourceBytesForCommand = 16_000_000;
 /** Further readings share the service's thread, taking turns with its other work. */
 const maxReaderThreads = 4;
-const writesPerSizeCheck = 50;
 
 let readerThreads = 0;
 
@@ -42,7 +40,7 @@ function wantsThread({ settings, clock, engine }: Context, { spec, bytes }: Sour
 }
 
 async function runReader(context: Context, source: Source, task: ReadTask, host: ReaderHost): Promise<ReaderResult> {
-  if (!wantsThread(context, source)) return readRecipients(task, host);
+  if (!wantsThread(context, source)) return readRecipients(task, host, true);
   readerThreads++;
   try {
     const { readInThread } = await import('./reader-thread.js');
@@ -76,18 +74,7 @@ export async function read(context: Context, reading: Reading, audience?: number
   const { source, purpose, name } = reading;
   const index = audience === undefined ? undefined : new IndexWriter(scope, audience);
   const reached = readReached(scope, reading.excludeCampaigns ?? []);
-  let writes = 0;
-  let lastWrite = Promise.resolve();
-
-  async function write(blocks: PackedBlock[]): Promise<void> {
-    await breathe();
-    if (context.closed || (name !== undefined && context.abandoned.delete(name))) throw closedError();
-    if (!index || blocks.length === 0) return;
-    if (writes % writesPerSizeCheck === 0) await checkRoomForAudience(context);
-    writes++;
-    await addBlocks(scope, index, blocks);
-  }
-
+  const writer = new BlockWriter(context, index, name);
   try {
     // A saved audience is screened when it is sent to, since dead tokens and opt-outs come and go.
     const screen = 'campaign' in purpose ? await openScreen(scope, reading.category) : undefined;
@@ -96,15 +83,13 @@ export async function read(context: Context, reading: Reading, audience?: number
       pull: async () => (await source.pieces?.next())?.value,
       pullReached: async () => (await reached.next()).value,
       screen: async (digests) => screen?.(digests),
-      write(blocks) {
-        lastWrite = write(blocks);
-        return lastWrite;
-      },
+      write: (blocks) => writer.write(blocks),
     };
     const { spec, selection } = source;
     const task = { source: spec, selection, purpose, packsBlocks: index !== undefined, screens: screen !== undefined };
     const { excludedLate, ...result } = await runReader(context, source, task, host);
     const { summary } = result;
+    await writer.finish();
     await excludeLate(scope, index, summary, excludedLate);
     if (index) await finishBlocks(scope, index);
     const mayShareDevices = Object.keys(summary.skipped).length > 0 && summary.userIds.kind === 'column';
@@ -113,6 +98,6 @@ export async function read(context: Context, reading: Reading, audience?: number
   } finally {
     // Not awaited: behind a pull that waits on an idle stream, closing would hold back the error.
     source.pieces?.return(undefined).catch(() => {});
-    await Promise.allSettled([lastWrite]);
+    await writer.settled();
   }
 }

@@ -20,7 +20,6 @@ export interface PackedBlock {
   /** The rows' targets, one on a line. They are most of a block, and few readers need them all. */
   targets?: string;
   digests?: RowDigests;
-  /** Only in a saved audience. Any other keeps its few values in `payload`. */
   columns?: PackedColumn[];
   /** For a view, the block that holds its rows. */
   source?: number;
@@ -40,16 +39,20 @@ type StoredView = View & { slots?: string };
 const fitsOnLines = (targets: readonly string[], lines: string) =>
   Buffer.byteLength(lines) === lines.length && !lines.includes('\0') && !targets.some((one) => one.includes('\n'));
 
-export function packBlock(
-  { cohort, rows, digests = hashRows(rows) }: { cohort: number; rows: readonly Row[]; digests?: RowDigests },
-  byColumn = false,
-): PackedBlock & { digests: RowDigests } {
+export function packBlock({
+  cohort,
+  rows,
+  digests = hashRows(rows),
+}: {
+  cohort: number;
+  rows: readonly Row[];
+  digests?: RowDigests;
+}): PackedBlock & { digests: RowDigests } {
   const each = rows.map(({ target }) => target);
   const lines = each.join('\n');
   const targets = fitsOnLines(each, lines) ? lines : undefined;
-  const keptApart = [...(targets === undefined ? [] : ['target']), ...(byColumn ? ['fields'] : [])];
-  const columns = byColumn ? packColumns(rows) : undefined;
-  return { cohort, size: rows.length, payload: pack(rows, keptApart), targets, digests, columns };
+  const payload = pack(rows, targets === undefined ? ['fields'] : ['fields', 'target']);
+  return { cohort, size: rows.length, payload, targets, digests, columns: packColumns(rows) };
 }
 
 /** `slots` are in rising order. */

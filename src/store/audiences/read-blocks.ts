@@ -9,11 +9,11 @@ import type { Row } from './rows.js';
 
 /** Which parts of a block to read. Each costs only if it is asked for. */
 export interface Parts {
-  /** The rows, but for their targets and a saved audience's values. */
+  /** The rows, but for their targets and values. */
   rows?: boolean;
   targets?: boolean;
   digests?: boolean;
-  /** A saved audience's values: all, or those of these columns. */
+  /** Their values: all, or those of these columns. */
   columns?: true | readonly string[];
 }
 

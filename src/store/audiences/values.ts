@@ -1,4 +1,4 @@
-// A saved audience keeps its rows' values by column, each column of each block in a table row of its own, so that a
+// An audience keeps its rows' values by column, each column of each block in a table row of its own, so that a
 // filter reads only what it tests.
 import type { Fields } from '../../message/recipient.js';
 import type { Row } from './rows.js';
@@ -19,12 +19,14 @@ export function packColumns(rows: readonly Row[]): PackedColumn[] {
   const columns = new Map<string, { values: unknown[]; slots: number[] }>();
   rows.forEach(({ fields, target }, slot) => {
     for (const name in fields) {
+      const value = fields[name];
+      if (value === undefined) continue;
       let column = columns.get(name);
       if (!column) {
         column = { values: [], slots: [] };
         columns.set(name, column);
       }
-      column.values.push(fields[name] === target ? sameAsTarget : fields[name]);
+      column.values.push(value === target ? sameAsTarget : value);
       column.slots.push(slot);
     }
   });

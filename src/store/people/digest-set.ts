@@ -2,12 +2,14 @@ import { invalid } from '../../contract/errors.js';
 import { hashText, wordsPerDigest } from './hash.js';
 
 const shardCount = 1024;
-const firstSlots = 8;
-// Full tables and small steps hold the cost near 10 bytes a member, of which 8 are the digest.
-const maxLoad = 0.9;
-const growth = 1.2;
-/** Below this, tables double, which spends a few megabytes to save most of the copying. */
-const slotsBeforeSmallSteps = 4096;
+const firstSlots = 11;
+/** Small tables are kept half empty and grow in long steps, which spends a few megabytes to save most of the work. */
+const small = { maxLoad: 0.6, growth: 2.83 };
+/** Full tables and small steps hold the cost near 10 bytes a member, of which 8 are the digest. */
+const large = { maxLoad: 0.87, growth: 1.2 };
+const maxSmallWords = 4096;
+
+const tuningOf = (words: Int32Array) => (words.length < maxSmallWords ? small : large);
 
 interface Shard {
   /** Open addressing. A slot whose first word is 0 is free. */
@@ -16,6 +18,8 @@ interface Shard {
 }
 
 const ofText = new Int32Array(wordsPerDigest);
+/** Written to, so that the compiler keeps the read. */
+const prefetched = new Int32Array(1);
 
 /**
  * A set of digests, in many tables that grow one at a time. The odds that any two of 10,000,000 members look alike are 3
@@ -61,7 +65,7 @@ export class DigestSet {
     words[place + 1] = second;
     this.#size++;
     shard.size++;
-    if (shard.size * wordsPerDigest > words.length * maxLoad) shard.words = grown(words);
+    if (shard.size * wordsPerDigest > words.length * tuningOf(words).maxLoad) shard.words = grown(words);
     return true;
   }
 
@@ -71,6 +75,15 @@ export class DigestSet {
     const second = digests[at + 1] as number;
     const words = this.#shards[(second ^ extra) & (shardCount - 1)]?.words;
     return words !== undefined && words[find(words, first, second)] !== 0;
+  }
+
+  /**
+   * Reads the place where a digest belongs. The tables are too large for the processor's cache, and a tight loop of these
+   * waits for many places at once, where the `addAt` calls that follow would wait for each in turn.
+   */
+  prefetchAt(digests: Int32Array, at: number, extra = 0): void {
+    const words = this.#shards[((digests[at + 1] as number) ^ extra) & (shardCount - 1)]?.words;
+    if (words) prefetched[0] = words[home(words, digests[at] as number)] as number;
   }
 
   /** Frees the tables now, and not at some later collection. Only `size` may be used afterwards. */
@@ -99,10 +112,10 @@ function find(words: Int32Array, first: number, second: number): number {
   }
 }
 
-/** A resizable buffer gets pages of its own, which go back to the system when freed. Those of malloc would not. */
+/** A resizable buffer gets pages of its own, which go back to the system when freed. It is slower to read. */
 function allocate(words: number): Int32Array {
   const bytes = words * Int32Array.BYTES_PER_ELEMENT;
-  return new Int32Array(new ArrayBuffer(bytes, bytes < 2 ** 13 ? undefined : { maxByteLength: bytes }), 0, words);
+  return new Int32Array(new ArrayBuffer(bytes, words < maxSmallWords ? undefined : { maxByteLength: bytes }), 0, words);
 }
 
 function free({ buffer }: Int32Array): void {
@@ -111,7 +124,7 @@ function free({ buffer }: Int32Array): void {
 
 function grown(old: Int32Array): Int32Array {
   const slots = old.length / wordsPerDigest;
-  const words = allocate(Math.ceil(slots * (slots < slotsBeforeSmallSteps ? 2 : growth)) * wordsPerDigest);
+  const words = allocate(Math.ceil(slots * tuningOf(old).growth) * wordsPerDigest);
   for (let from = 0; from < old.length; from += wordsPerDigest) {
     const first = old[from] as number;
     if (first === 0) continue;

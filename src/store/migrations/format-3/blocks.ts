@@ -1,4 +1,4 @@
-// Format 3 has a new hash, keeps each row's digests with its block, and keeps a saved audience's values by column. Every
+// Format 3 has a new hash, keeps each row's digests with its block, and keeps an audience's values by column. Every
 // block is packed again, and everything that holds digests is rebuilt.
 import { sql } from 'kysely';
 import { blockValues, deadCohort, packBlock, skippedCohort } from '../../audiences/blocks.js';
@@ -75,7 +75,7 @@ async function repackAudience(trx: Sql, audience: OldAudience): Promise<void> {
         continue;
       }
       if (hasUserIds) for (const row of rows) row.userId = row.id;
-      const block = packBlock({ cohort, rows }, audience.summary !== null);
+      const block = packBlock({ cohort, rows });
       await trx.updateTable('blocks').set(blockValues(block)).where('id', '=', id).execute();
       await insertColumns(trx, [[block, id]]);
       await index.addRows(trx, id, block.digests);
