@@ -127,7 +127,7 @@ function Narrowing({ columns, ...editing }: Editing & { columns: string[] }) {
   const shown = reading.filter((name) => applies(name, composition));
   return (
     <>
-      <More title="Filters and exclusions" values={[...filters, ...exclude]}>
+      <More title="Filters and exclusions" values={[...filters, ...exclude, options.excludeCampaigns]}>
         <Filters filters={filters} columns={columns} onEdit={(edited) => change({ filters: edited })} />
         <FileField
           label={labels.exclude}
@@ -135,6 +135,10 @@ function Narrowing({ columns, ...editing }: Editing & { columns: string[] }) {
           files={exclude}
           onEdit={(chosen) => change({ exclude: chosen })}
           hint="Files of tokens, or of your own ids."
+        />
+        <Field
+          {...fieldOf('excludeCampaigns', editing)}
+          hint="Their names, with commas between. Everyone whom they have reached or still will."
         />
       </More>
       <More title="Columns" values={shown.map((name) => options[name])}>

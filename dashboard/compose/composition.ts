@@ -68,7 +68,7 @@ export const blank: Composition = {
 };
 
 const fileOptions: OptionName[] = ['column', 'encoding', 'expectRows'];
-const rowOptions: OptionName[] = ['idColumn', 'localeColumn', 'zoneColumn', 'priorityColumn'];
+const rowOptions: OptionName[] = ['idColumn', 'localeColumn', 'zoneColumn', 'priorityColumn', 'excludeCampaigns'];
 
 /** An option that means nothing for the audience chosen is neither shown nor sent. */
 export function applies(name: OptionName, { source }: Composition): boolean {
@@ -90,10 +90,11 @@ export function checkOf(name: OptionName, editing: Editing) {
 
 /** The kind of each option says how its text is read. */
 function optionsOf(composition: Composition): CampaignOptions {
-  const given = (Object.keys(composition.options) as OptionName[]).flatMap((name) => {
+  const given = (Object.keys(composition.options) as OptionName[]).flatMap((name): [OptionName, unknown][] => {
     const text = composition.options[name]?.trim();
     if (!text || !applies(name, composition)) return [];
     const { type } = campaignOptions[name].schema;
+    if (type === 'array') return [[name, text.split(/\s*,\s*/).filter(Boolean)]];
     return [[name, type === 'boolean' || (type === 'number' ? Number(text) : text)]];
   });
   const options: CampaignOptions = Object.fromEntries(given);

@@ -59,7 +59,7 @@ export function OptionsCard(editing: Editing) {
         </div>
         <Check {...check('atMostOnce')} hint="Never resend after an unclear answer." />
         <Check {...check('skipMissing')} hint="Those that lack a value the message needs." />
-        <Check {...check('again')} hint="Even if the same campaign is recent or unfinished." />
+        <Check {...check('again')} hint="Even to those who have had this message in the last 12 hours." />
       </More>
     </Card>
   );

@@ -247,12 +247,15 @@ describe('a finished job', () => {
   });
 
   test.for([120, 80, 20])('that has %i of the devices is refused, with the ways on', async (shared, context) => {
-    const { run, id } = await finished(context, {}, list.slice(0, shared));
+    const { run, sendFor, ledger, id } = await finished(context, {}, list.slice(0, shared));
     await expect(run(list)).rejects.toMatchObject({
       ...sameMessage(shared),
       campaign: id,
       message: expect.stringMatching(`${shared} devices.*excludeCampaigns.*\`id\`.*again`),
     });
+    await run(list, { excludeCampaigns: [id] });
+    await sendFor(20_000);
+    expect([ledger.deliveries, ledger.duplicates]).toEqual([200, 0]);
   });
 
   test('for Alice and Bob does not keep the message from Carol', async (context) => {

@@ -37,6 +37,11 @@ export function launchTests() {
       .locator('.fault')
       .getByText(/for 3 devices.*add “Send again”/)
       .waitFor();
+    await page.getByText('Filters and exclusions').click();
+    await page.getByLabel('Leave out earlier campaigns').fill(id);
+    await button('Preview the plan').click();
+    await see('There is no one to send to.');
+    await page.getByLabel('Leave out earlier campaigns').fill('');
     await page.getByLabel('Send again').check();
     expect(deliveries()).toEqual([1, 1, 1]);
     await button('Preview the plan').click();
