@@ -16,10 +16,12 @@ import type { Uploads } from '../uploads/index.js';
 import type { Readings } from './readings.js';
 
 /** An `Idempotency-Key` has no rule of its own. It names a campaign that has no id, and one with an id is sent once. */
-function namedByKey(body: CampaignBody, key: string | undefined): CampaignBody {
+async function namedByKey(service: LocalClient, body: CampaignBody, key: string | undefined): Promise<CampaignBody> {
   if (key === undefined) return body;
-  // The first request is a new campaign anyway, and a repeat of it does not ask for yet another.
-  return { ...body, id: body.id ?? `key-${hash('sha256', key).slice(0, 20)}`, again: undefined };
+  const id = body.id ?? `key-${hash('sha256', key).slice(0, 20)}`;
+  // `again` is for the first request. A repeat of that request does not ask for yet another campaign.
+  const isRepeat = body.again && (await service.status(id).catch(() => undefined));
+  return { ...body, id, again: isRepeat ? undefined : body.again };
 }
 
 /** A repeat may come after its upload has gone, and its caller must not think that nothing was started. */
@@ -80,7 +82,7 @@ export function campaignApi(needs: CampaignNeeds, project: Project, service: Loc
     discard: async (draft) => (await holderOf(draft)).discard(draft),
 
     async startCampaign({ idempotencyKey, ...body }) {
-      const named = namedByKey(body, idempotencyKey);
+      const named = await namedByKey(service, body, idempotencyKey);
       const { draft } = await withFiles(named, service.prepare).catch(async (error: unknown) => {
         throw await explainRepeat(service, error, named.id, named.id !== body.id);
       });
