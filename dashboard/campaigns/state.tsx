@@ -9,6 +9,7 @@ import { Badge, type Tone } from '../ui/parts.js';
 import { sum, titled } from '../ui/words.js';
 
 const stateTones: Record<CampaignState, Tone> = {
+  'awaiting-approval': 'warn',
   running: 'info',
   paused: 'warn',
   halted: 'bad',

@@ -9,6 +9,7 @@ const commandFiles = {
   send: () => import('./commands/send.js'),
   plan: () => import('./commands/plan.js'),
   status: () => import('./commands/status.js'),
+  approve: () => import('./commands/approve.js'),
   pause: () => import('./commands/pause.js'),
   resume: () => import('./commands/resume.js'),
   cancel: () => import('./commands/cancel.js'),

@@ -11,6 +11,8 @@ export interface CampaignStatus extends Counts {
   state: CampaignState;
   /** It is paused because its process was stopped, and not by a person, so running its job again resumes it. */
   interrupted?: boolean;
+  /** While it awaits approval: who launched or amended it. Nobody with one of their owners can approve it. */
+  approval?: { askedBy: { name: string; owner: string }[] };
   /** Why it halted, or was paused without anyone asking. */
   cause?: string;
   /** Settled recipients who had an attempt with no clear answer, and so may have got it twice, or got it after all. */

@@ -110,6 +110,8 @@ export interface CampaignPlan extends Preview, Forecast {
   sendable: number;
   /** How many would really be sent: `sendable` without any zone that has missed its time or, for a repeat, what is left. */
   toSend: number;
+  /** Once it is launched, it waits for a second person, so it starts no sooner than they approve it. */
+  needsApproval?: boolean;
   /** When present, the times and the rate are those that a new campaign would have had. */
   repeat?: Repeat;
   /** Absent when the message names its own target. */

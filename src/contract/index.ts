@@ -1,5 +1,6 @@
 // Every operation of the service, and the one type through which the interfaces reach it.
 import { amendmentOperations } from './amendments.js';
+import { approvalOperations } from './approvals.js';
 import { audienceOperations } from './audiences.js';
 import { auditOperations } from './audit.js';
 import { type CampaignStatus, campaignOperations, type RecipientResult, type ResultFilter } from './campaigns.js';
@@ -20,6 +21,7 @@ export const operations = {
   ...campaignOperations,
   ...problemOperations,
   ...amendmentOperations,
+  ...approvalOperations,
   ...lookupOperations,
   ...suppressionOperations,
   ...audienceOperations,

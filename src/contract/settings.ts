@@ -72,6 +72,7 @@ export const settingTable = {
   maxBacklog: setting('--max-backlog <n>', wholeNumber(1, 1e9), 1_000_000, 'most single messages that may wait (default: 1000000)'),
   /** A sender that states it sets it for the whole project, in the store. */
   keepResults: setting('--keep-results <duration>', keepTime, undefined, "how long the project keeps an ended campaign's rows and results (default: as last set, or 30d)"),
+  approveAbove: setting('--approve-above <n>', wholeNumber(0, 1e12), undefined, 'on a server, a campaign with more recipients waits for a second person to approve it'),
   maxStoreGigabytes: setting('--max-store-gigabytes <n>', number(numberIn(0.001, 1e6)), 50, 'store size past which new campaigns are refused (default: 50)'),
 } ;
 

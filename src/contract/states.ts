@@ -15,11 +15,14 @@ export const outcomes = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'sk
 export type Outcome = (typeof outcomes)[number];
 export type Counts = Record<Outcome | 'total' | 'pending', number>;
 
-export const campaignStates = ['running', 'paused', 'halted', 'cancelled', 'finished'] as const;
+export const campaignStates = ['awaiting-approval', 'running', 'paused', 'halted', 'cancelled', 'finished'] as const;
 export type CampaignState = (typeof campaignStates)[number];
-export const unfinishedStates: CampaignState[] = ['running', 'paused', 'halted'];
+export const unfinishedStates: CampaignState[] = ['awaiting-approval', 'running', 'paused', 'halted'];
 export const endedStates: CampaignState[] = ['finished', 'cancelled'];
 export const hasEnded = ({ state }: { state: CampaignState }): boolean => endedStates.includes(state);
+/** Nothing is wrong with it, and it goes on when a person says so. */
+export const waitsForPerson = ({ state }: { state: CampaignState }): boolean =>
+  state === 'paused' || state === 'awaiting-approval';
 
 /** Why sending has stopped until a person acts. */
 export interface Halt {

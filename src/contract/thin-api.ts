@@ -73,7 +73,7 @@ export const thinOperations = {
   senderStatus: operation<() => Promise<SenderStatus>>({
     route: 'GET /api/thin/status',
     summary: 'For the thin client: the project, and why it is or is not sending',
-    scope: 'send',
+    scope: ['send', 'campaigns'],
     changes: false,
   }),
   /** Its events say of each send that it was stored or refused. */
@@ -88,7 +88,7 @@ export const thinOperations = {
   pollEvents: operation<(call: ThinPoll) => Promise<ThinReply>>({
     route: 'POST /api/thin/events',
     summary: 'For the thin client: results and events since its last call',
-    scope: 'send',
+    scope: ['send', 'campaigns'],
     changes: false,
     options: {
       ...callFields,

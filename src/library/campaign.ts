@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Batched } from '../client/thread/batched.js';
 import type { Amended, AmendmentPlan, AmendOptions, CampaignMessage } from '../contract/amendments.js';
+import type { ApprovalPlan } from '../contract/approvals.js';
 import type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/campaigns.js';
 import type { Duration } from '../contract/duration.js';
 import { PushpaceError } from '../contract/errors.js';
@@ -79,6 +80,20 @@ export class Campaign {
   resume(options: { force?: boolean } = {}): Promise<CampaignStatus> {
     return this.#lifecycle.run(async (client) => {
       const status = await client.resume(this.id, options);
+      this.#lifecycle.adopt(this.id);
+      return status;
+    });
+  }
+
+  /** For one that awaits approval: what it would send. */
+  approvalPlan(): Promise<ApprovalPlan> {
+    return this.#lifecycle.run((client) => client.approvalPlan(this.id));
+  }
+
+  /** Approves the plan with this `planId`, and refuses if the campaign has changed since. */
+  approve(planId: string): Promise<CampaignStatus> {
+    return this.#lifecycle.run(async (client) => {
+      const status = await client.approve(this.id, planId);
       this.#lifecycle.adopt(this.id);
       return status;
     });

@@ -5,6 +5,7 @@ import { type SenderOptions, setupFrom } from './options.js';
 import { Sender } from './sender.js';
 
 export type { Amended, AmendmentPlan, AmendOptions, CampaignMessage } from '../contract/amendments.js';
+export type { ApprovalPlan } from '../contract/approvals.js';
 export type { AudienceInfo } from '../contract/audiences.js';
 export type { AuditEntry, AuditFilter } from '../contract/audit.js';
 export type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';

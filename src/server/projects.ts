@@ -38,6 +38,7 @@ export class Projects {
     const isRepeat = this.all.some((other) => other.service.project === service.project);
     this.all.push(project);
     if (isRepeat) throw invalid(`The project ${service.project} is listed twice`);
+    await service.enforceApprovals();
     return project;
   }
 

@@ -35,6 +35,8 @@ export interface Context {
   actor(): string;
   /** Every operation that is declared with `changes` calls this, in the transaction that makes the change. */
   audit(trx: Sql, change: Change): Promise<void>;
+  /** The setting, in a service that a server has opened. */
+  approveAbove?: number;
   /** Absent until `start`. */
   engine: Engine | undefined;
   closed: boolean;

@@ -13,6 +13,7 @@ import { Callers } from './access/callers.js';
 import { keyOperations } from './access/keys.js';
 import { ticketOperations } from './access/tickets.js';
 import { amendmentOperations } from './amendments/index.js';
+import { approvalOperations } from './approvals/index.js';
 import { listOperations } from './audiences/saved.js';
 import { uploadOperations } from './audiences/uploads.js';
 import { pauseAbandonedCampaigns } from './campaigns/abandoned.js';
@@ -96,6 +97,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...resultOperations(context),
     ...problemOperations(context),
     ...amendmentOperations(context),
+    ...approvalOperations(context),
     ...lookupOperations(context),
     ...suppressionOperations(context),
     ...singles.operations,

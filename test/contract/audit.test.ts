@@ -18,6 +18,7 @@ const calls = {
   launch: async ({ prepare }) => [(await prepare(people(3, 'secret-token'), { id: 'sale' })).draft],
   setRate: () => ['sale', 5],
   amend: () => ['sale', { data: { code: 'secret-token' } }],
+  approve: async ({ service }) => ['sale', (await service.approvalPlan('sale')).planId],
   suppress: () => [['secret-token']],
   unsuppress: () => [['secret-token']],
   pause: () => ['sale'],
@@ -37,8 +38,9 @@ test('every operation that is declared to change anything does so only together 
   const changing = Object.keys(operations).filter((name) => operations[name].changes);
   expect(Object.keys(calls).sort()).toEqual(changing.sort());
   const store = join(tempFolder(context), 'store.db');
-  const jobs = await jobsFor(context, store);
+  const jobs = await jobsFor(context, store, { approveAbove: 2 });
   const { service } = jobs;
+  await service.enforceApprovals();
   await jobs.run(['dead-secret-token'], { id: 'earlier' });
   await jobs.sendFor(minutes(1));
   const file = new Sqlite(store);
@@ -53,8 +55,7 @@ test('every operation that is declared to change anything does so only together 
 
   const secrets = ['secret-token'];
   for (const [name, argumentsFor] of Object.entries(calls)) {
-    const call = async () =>
-      actingAs(service, { name: 'on-call', owner: 'on-call' })[name](...(await argumentsFor(jobs)));
+    const call = async () => actingAs(service, { name: 'on-call', owner: name })[name](...(await argumentsFor(jobs)));
     const before = await contents();
     file.exec("create trigger no_audit before insert on audit begin select raise(abort, 'refused'); end");
     await expect(call(), name).rejects.toMatchObject({ code: 'store-failed' });

@@ -22,14 +22,16 @@ const forSenders = [
 ];
 
 const forCampaigns = Object.entries({
-  GET: 'whoami projects overview history openapi.json audiences categories campaigns uploads/:id/columns campaigns/:id',
-  POST: 'uploads plans drafts drafts/:id/launch campaigns downloads',
+  GET: 'thin/status whoami projects overview history openapi.json audiences categories campaigns uploads/:id/columns campaigns/:id',
+  POST: 'thin/events uploads plans drafts drafts/:id/launch campaigns downloads',
   DELETE: 'uploads/:id drafts/:id',
   PATCH: 'campaigns/:id',
 })
   .flatMap(([method, paths]) => paths.split(' ').map((path) => `${method} /api/${path}`))
-  .concat(['message', 'problems', 'recipient', 'results'].map((part) => `GET /api/campaigns/:id/${part}`))
-  .concat(['pause', 'resume', 'cancel', 'amend', 'amend/plan'].map((verb) => `POST /api/campaigns/:id/${verb}`));
+  .concat(['approval', 'message', 'problems', 'recipient', 'results'].map((part) => `GET /api/campaigns/:id/${part}`))
+  .concat(
+    ['approve', 'pause', 'resume', 'cancel', 'amend', 'amend/plan'].map((verb) => `POST /api/campaigns/:id/${verb}`),
+  );
 
 describe.concurrent('who may do what', () => {
   test('every route, with no key, a wrong key and each kind of key', async (context) => {

@@ -147,6 +147,8 @@ async function attend(
 function nextSteps({ id, state }: CampaignStatus, run: Run, failed: boolean): string[] {
   if (state === 'running' && !failed)
     return [`It goes on without this command. See it with: ${run.commandFor('status', id)}`];
+  if (state === 'awaiting-approval')
+    return [`It waits for a second person, who approves it with: ${run.commandFor('approve', id)}`];
   const resume = `Resume it with: ${run.commandFor('resume', id)}`;
   return state === 'halted' && !failed ? [resume, 'Add --force to carry on through these refusals.'] : [resume];
 }
@@ -161,6 +163,8 @@ export async function runCampaign(
   const { difference, ...begun } = await begin();
   let { status } = begun;
   const brief = () => ({ ...briefOf(status), difference });
+  if (run.detach && status.state === 'awaiting-approval')
+    return print(briefOf(status), ...nextSteps(status, run, false));
   if (run.detach && status.state === 'running') {
     if ((await client.overview()).workers.length === 0)
       say('Warning: no worker is running. Start `pushpace worker` or `pushpace serve` on this store.');
@@ -198,7 +202,7 @@ export async function runCampaign(
   if (!hasEnded(status) || (failure && !isNotFound(failure))) say(...nextSteps(status, run, failure !== undefined));
   for (const { id, state, pending } of corrections)
     say(
-      `${id} is ${state}, with ${counted(pending, 'recipient')} pending. Send it with: ${run.commandFor('resume', id)}`,
+      `${id} is ${state}, with ${counted(pending, 'recipient')} pending. Send it with: ${run.commandFor(state === 'awaiting-approval' ? 'approve' : 'resume', id)}`,
     );
   process.exitCode = failure ? exitCodes.resumable : exitCodeOf(status);
 }

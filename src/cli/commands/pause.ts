@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { hasEnded } from '../../contract/states.js';
 import { chooseCampaign, toLook, withClient } from '../open-client.js';
 import { commandLine, storeCommand } from '../options.js';
 import { print } from '../terminal/output.js';
@@ -10,10 +11,8 @@ export function register(program: Command): void {
     .action((id: string | undefined, _flags, command: Command) =>
       withClient(command, toLook(id), async (client) => {
         const status = await client.pause((await chooseCampaign(client, id)).id);
-        const next =
-          status.state === 'paused'
-            ? `Resume it with: ${commandLine(command, 'resume', status.id)}`
-            : 'It has already ended, so nothing has changed.';
+        const resume = `${status.approval ? 'Once it is approved, resume' : 'Resume'} it with: ${commandLine(command, 'resume', status.id)}`;
+        const next = hasEnded(status) ? 'It has already ended, so nothing has changed.' : resume;
         print(status, ...statusLines(status), next);
       }),
     );

@@ -72,6 +72,7 @@ async function showOne(client: ServiceClient, id: string, command: Command): Pro
     ...statusLines(status),
     '',
     ...factLines(facts),
+    ...(status.approval ? ['', `A second person approves it with: ${commandLine(command, 'approve', id)}`] : []),
     ...(stopped ? ['', `Resume it with: ${commandLine(command, 'resume', id)}`] : []),
   );
 }

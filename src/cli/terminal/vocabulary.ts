@@ -23,7 +23,7 @@ const options: Record<string, { flag: string }> = {
   apiKey: { flag: 'PUSHPACE_API_KEY' },
   force: { flag: '--force' },
 };
-const commands = ['resume', 'pause', 'cancel', 'status', 'amend'];
+const commands = ['resume', 'pause', 'cancel', 'status', 'amend', 'approve'];
 
 /** A word as it must be typed into a shell. */
 export function quoted(word: string): string {

@@ -53,6 +53,7 @@ export function planFacts(plan: CampaignPlan): Fact[] {
   if (repeat || toSend !== sendable) facts.push(['To send', formatCount(toSend)]);
   if (plan.dryRun) facts.push(['Dry run', 'FCM checks each message and delivers none']);
   if (toSend === 0 || repeat) return facts;
+  if (plan.needsApproval) facts.push(['Approval', 'it waits for a second person, so the times below may be later']);
   if (plan.sample) facts.push(['Message', shortened(JSON.stringify(plan.sample), 200)]);
   if (largest) facts.push(['Payload', `at most ${formatCount(largest.bytes)} bytes (${largest.at})`]);
   if (zones) {

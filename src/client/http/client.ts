@@ -8,6 +8,7 @@ import type { CampaignRequest } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { ServiceClient } from '../../contract/index.js';
 import type { AbandonableReadings } from '../../contract/sender.js';
+import { waitsForPerson } from '../../contract/states.js';
 import type { Suppression } from '../../contract/suppressions.js';
 import { Connection, type RemoteOptions } from './connection.js';
 import { maxUnreachableMs } from './outage.js';
@@ -23,7 +24,7 @@ async function statusIfEnded(api: Api, id: string, throughPauses: boolean): Prom
     if (phase.kind === 'halted') throw new PushpaceError('halted', phase.why);
     return undefined;
   }
-  const goingOn = (status.state === 'cancelled' && status.pending > 0) || (status.state === 'paused' && throughPauses);
+  const goingOn = (status.state === 'cancelled' && status.pending > 0) || (throughPauses && waitsForPerson(status));
   return goingOn ? undefined : status;
 }
 

@@ -1,6 +1,6 @@
 // The thin client: a running server as all that the library needs of a service.
 import { apiMethods } from '../../contract/api.js';
-import type { Operation } from '../../contract/declare.js';
+import { isAllowed, type Operation } from '../../contract/declare.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
 import type { HttpRequest } from '../../contract/http.js';
@@ -20,7 +20,7 @@ const lastPollLimitMs = 2000;
 export async function remoteSender(options: RemoteOptions): Promise<SenderClient> {
   const connection = new Connection(options);
   const call = (request: HttpRequest, { scope }: Operation) =>
-    connection.json({ ...request, limitMs: scope === 'send' ? sendCallLimitMs : undefined });
+    connection.json({ ...request, limitMs: isAllowed('send', scope) ? sendCallLimitMs : undefined });
 
   /** Waits for a server that is restarting, so it is only for a call that does no harm if it is made twice. */
   async function callPatiently(request: HttpRequest, operation: Operation): Promise<unknown> {

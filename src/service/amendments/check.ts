@@ -16,6 +16,7 @@ import { listEarlierRuns } from '../../store/campaigns/earlier-runs.js';
 import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Scope } from '../../store/scope.js';
 import { formatCount } from '../../text/numbers.js';
+import { isLarge } from '../approvals/hold.js';
 import { findCampaign } from '../campaigns/control.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
@@ -190,6 +191,8 @@ export async function checkAmendment(
   const sample = first && template.render(first.fields);
   const warnings = [...template.warnings];
   if (!unchanged) warnings.push(...(await resendWarnings(scope, campaign, spec)));
+  if ((!unchanged || replaceSent) && (await isLarge(scope.db.sql, context, campaign)))
+    warnings.push('Nobody gets the new message, or any more of the old one, until a second person has approved it.');
   if (state === 'paused' || state === 'halted')
     warnings.push(`The campaign is ${state}, and its unsent rows wait for \`resume\`.`);
   if (replaceSent && first && sample)

@@ -18,6 +18,7 @@ import { hasRows } from '../../store/campaigns/removal.js';
 import type { Sql } from '../../store/database.js';
 import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
+import { holdIfLarge } from '../approvals/hold.js';
 import { findCampaign } from '../campaigns/control.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
@@ -131,7 +132,7 @@ export async function startCorrection(
       quietWindows: header.quietWindows,
       blackouts,
     });
-    await insertCampaign(trx, scope, {
+    const correction = await insertCampaign(trx, scope, {
       name,
       audience: amendment.audience,
       correction: { of: id, blocks },
@@ -141,6 +142,7 @@ export async function startCorrection(
       header: { ...header, corrects: corrected, startsAtMs: nowMs, plannedEndMs: endMs, skipped: {} },
       spec: { ...spec, replaceKeyOf: spec.replaceKeyOf ?? id, screenedAtMs: 0 },
     });
+    await holdIfLarge(trx, context, correction);
     await context.audit(trx, { action: 'launch', subject: name, details: { total, corrects: corrected, version } });
     return name;
   });

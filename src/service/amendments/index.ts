@@ -13,6 +13,7 @@ import { readSpec } from '../../store/campaigns/campaigns.js';
 import { lockCampaign, moveCampaign } from '../../store/campaigns/controls.js';
 import { hasRows } from '../../store/campaigns/removal.js';
 import { withLaunchLock } from '../../store/scope.js';
+import { holdIfLarge } from '../approvals/hold.js';
 import { findCampaign, statusOf } from '../campaigns/control.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
@@ -35,7 +36,8 @@ export function amendmentOperations(context: Context) {
         const why = `Someone else has just amended "${name}", so nothing was changed. Look at its message, and try again`;
         throw new PushpaceError('conflict', why, { campaign: name });
       }
-      await addAmendment(trx, scope, id, template.source, template.tags);
+      const amended = await addAmendment(trx, scope, id, template.source, template.tags);
+      for (const one of amended) await holdIfLarge(trx, context, one);
       await context.audit(trx, { action: 'amend', subject: name, details: { version } });
     });
     context.engine?.wake();

@@ -3,8 +3,7 @@
 import type { CampaignStatus } from '../../contract/campaigns.js';
 import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
 import { readRate } from '../../contract/readers.js';
-import type { CampaignState } from '../../contract/states.js';
-import { lanes } from '../../contract/states.js';
+import { type CampaignState, lanes, waitsForPerson } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
 import { holdingProcess } from '../../runtime/clock.js';
 import { listCorrections } from '../../store/campaigns/amendments.js';
@@ -12,6 +11,7 @@ import { type CampaignRecord, listCampaigns } from '../../store/campaigns/campai
 import { sweepCancelled } from '../../store/campaigns/cancellation.js';
 import { type CampaignMove, moveCampaign, setCampaignRate } from '../../store/campaigns/controls.js';
 import type { Scope } from '../../store/scope.js';
+import { pauseAfterApproval } from '../approvals/hold.js';
 import type { Context } from '../context.js';
 import { Outlooks } from './outlook.js';
 import { CampaignWatcher } from './watcher.js';
@@ -24,6 +24,7 @@ export function statusOf(campaign: CampaignRecord): CampaignStatus {
     state,
     ...counts,
     interrupted: interrupted || undefined,
+    approval: state === 'awaiting-approval' ? { askedBy: header.approval?.askedBy ?? [] } : undefined,
     cause: cause ?? undefined,
     maybeSent,
     priority: lanes[lane] ?? 'bulk',
@@ -79,13 +80,14 @@ export function campaignOperations(context: Context) {
     const campaign = await findCampaign(scope, id);
     const details = { interrupted: to === 'interrupted' || undefined, force: forced || undefined };
     await scope.db.write(async (trx) => {
-      const moved = await moveCampaign(trx, scope, campaign.id, to, forced);
+      const moveOne = async (one: number, force?: boolean) =>
+        (to === 'paused' && (await pauseAfterApproval(trx, scope, one))) || moveCampaign(trx, scope, one, to, force);
+      const moved = await moveOne(campaign.id, forced);
       if (moved) await context.audit(trx, { action: actions[to], subject: campaign.name, details });
       // Whoever stops a campaign means its corrections too, even if it has itself ended.
       if (to === 'interrupted' || (to === 'running' && !moved)) return;
       for (const { id: correction, name } of await listCorrections(trx, campaign.id)) {
-        if (await moveCampaign(trx, scope, correction, to))
-          await context.audit(trx, { action: actions[to], subject: name, details });
+        if (await moveOne(correction)) await context.audit(trx, { action: actions[to], subject: name, details });
       }
     });
     context.engine?.wake();
@@ -117,7 +119,7 @@ export function campaignOperations(context: Context) {
 
   async function wait(id: string, throughPauses: boolean): Promise<CampaignStatus> {
     const hasStopped = (now: CampaignStatus) =>
-      now.state !== 'running' && !isCancelling(now) && !(now.state === 'paused' && throughPauses);
+      now.state !== 'running' && !isCancelling(now) && !(throughPauses && waitsForPerson(now));
     for (;;) {
       if (context.closed) throw closedError();
       // Watching begins before the read, so that no event falls between the two.
@@ -155,7 +157,10 @@ export function campaignOperations(context: Context) {
     /** With `force`, refusals no longer halt it, and each is recorded as its recipient's own. */
     async resume(id: string, { force = false } = {}): Promise<CampaignStatus> {
       await move(id, 'running', force);
-      return status(id);
+      const after = await status(id);
+      if (after.state !== 'awaiting-approval') return after;
+      const why = `The campaign "${id}" awaits approval, so it was not resumed. A second person must \`approve\` it`;
+      throw new PushpaceError('conflict', why, { campaign: id });
     },
     /** Rows that a worker holds stay pending until it has let go of them, which `wait` waits for. */
     cancel,

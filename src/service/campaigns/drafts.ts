@@ -7,6 +7,7 @@ import { invalid, isRefusal, PushpaceError } from '../../contract/errors.js';
 import { findLaunchOf } from '../../store/access/audit.js';
 import { dropAudience } from '../../store/audiences/audiences.js';
 import { dropDraft, insertDraft, readDraft } from '../../store/campaigns/drafts.js';
+import { needsApproval } from '../approvals/hold.js';
 import { countCampaignAudience, type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
 import { withInheritedOptions } from '../audiences/resend.js';
@@ -20,7 +21,7 @@ import { makePlan } from './plan.js';
 import { type CheckedRequest, checkRequest, plainRequest } from './request.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
 import { refusedRepeat, repeatOf } from './reruns/words.js';
-import { makeSchedule, type Schedule } from './schedule.js';
+import { makeSchedule, rowsIn, type Schedule } from './schedule.js';
 import { supersedingWarnings } from './superseding.js';
 
 /** A draft holds people's data, and its plan grows stale. */
@@ -57,7 +58,13 @@ export function draftOperations(context: Context) {
       plan.repeat = repeatOf(decision.action, decision.earlier, decision.difference);
       plan.toSend = decision.action === 'resume' ? decision.earlier.counts.pending : 0;
     } else {
-      const { userIds } = read.summary;
+      const { userIds, cohorts } = read.summary;
+      const reach = {
+        recipients: rowsIn(cohorts),
+        hasTopics: cohorts.some(({ fanout }) => fanout),
+        dryRun: request.dryRun,
+      };
+      if (needsApproval(context, reach)) plan.needsApproval = true;
       await checkOptOutsReach(scope, { userIds, category: request.category });
       plan.warnings.push(...laterOptOutWarnings(userIds), ...(await similarCategoryWarnings(scope, request.category)));
       plan.warnings.push(...(await supersedingWarnings(scope, request)));

@@ -11,6 +11,7 @@ import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Sql } from '../../store/database.js';
 import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
+import { holdIfLarge } from '../approvals/hold.js';
 import { keptColumns } from '../audiences/columns.js';
 import type { LoadedAudience } from '../audiences/load.js';
 import type { Context } from '../context.js';
@@ -84,14 +85,15 @@ async function nameFor(trx: Sql, scope: Scope, { id, dryRun }: CheckedRequest): 
   }
 }
 
-async function start(trx: Sql, scope: Scope, { request, loaded }: Job, schedule: Schedule): Promise<string> {
+async function start(trx: Sql, context: Context, { request, loaded }: Job, schedule: Schedule): Promise<string> {
+  const { scope } = context;
   const { summary } = loaded;
   const { dryRun } = request;
   const { forecast, input, defaultZone } = schedule;
   const { quietWindows } = input;
   const name = await nameFor(trx, scope, request);
   const deadlines = schedule.cohorts.map(({ deadlineMs }) => deadlineMs ?? noDeadline);
-  await insertCampaign(trx, scope, {
+  const id = await insertCampaign(trx, scope, {
     name,
     messageDigest: dryRun ? undefined : messageDigestOf(request.template?.source),
     audience: loaded.audience,
@@ -140,6 +142,7 @@ async function start(trx: Sql, scope: Scope, { request, loaded }: Job, schedule:
       columns: loaded.borrowed ? summary.columns : keptColumns(request, summary.columns),
     },
   });
+  await holdIfLarge(trx, context, id);
   return name;
 }
 
@@ -174,7 +177,7 @@ export async function launchDraft(context: Context, draft: Draft): Promise<Launc
     if (decision.action === 'start') {
       const schedule = makeSchedule(request, loaded.summary, conditions, decision.takenDates);
       if (hasMoved(draft, schedule, conditions.nowMs)) throw outdated('its start has moved');
-      const name = await start(trx, scope, job, schedule);
+      const name = await start(trx, context, job, schedule);
       await audit(trx, {
         action: 'launch',
         subject: name,

@@ -44,7 +44,7 @@ export function overviewOperations(context: Context) {
       const reports = workers.map(({ report }) => report);
       const paused =
         live.length < queues.length
-          ? await listCampaigns(scope.db.sql, scope, { states: ['paused', 'halted'], limit: 1000 })
+          ? await listCampaigns(scope.db.sql, scope, { states: ['awaiting-approval', 'paused', 'halted'], limit: 1000 })
           : [];
       const inLane = (lane: number) =>
         queues.reduce((sum, { queue, rows }) => sum + (kindOfQueue(queue).lane === lane ? rows : 0), 0);

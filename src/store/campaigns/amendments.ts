@@ -28,7 +28,7 @@ export async function listCorrections(sql: Sql, campaign: number): Promise<Campa
 
 /**
  * Gives the campaign and its unfinished corrections a new version. Call it under the launch lock. With other `tags` than
- * before, its rows no longer all have the same, so it leaves the rule for tags.
+ * before, its rows no longer all have the same, so it leaves the rule for tags. Returns the ids of those changed.
  */
 export async function addAmendment(
   trx: Sql,
@@ -36,7 +36,7 @@ export async function addAmendment(
   campaign: number,
   message: unknown,
   tags?: string,
-): Promise<void> {
+): Promise<number[]> {
   const { amendments: before = [], tags: earlierTags } = await readSpec(scope, campaign, trx);
   const amendments = [...before, { message, atMs: scope.db.now() }];
   const version = amendments.length;
@@ -48,7 +48,8 @@ export async function addAmendment(
   const keepsTags = tags === earlierTags;
   if (!keepsTags) await forgetTags(trx, [campaign, ...corrections.map(({ id }) => id)]);
   const unfinished = corrections.filter(({ counts }) => counts.pending > 0);
-  for (const id of [campaign, ...unfinished.map((correction) => correction.id)]) {
+  const amended = [campaign, ...unfinished.map((correction) => correction.id)];
+  for (const id of amended) {
     const spec = JSON.stringify({
       ...(await readSpec(scope, id, trx)),
       amendments,
@@ -58,14 +59,17 @@ export async function addAmendment(
     await trx.updateTable('campaigns').set({ spec }).where('id', '=', id).where('audience', 'is not', null).execute();
     await trx.updateTable('progress').set({ version }).where('campaign', '=', id).execute();
   }
+  return amended;
 }
 
+/** A version that awaits approval is not in force, so its campaign is left out. */
 export async function readVersions(sql: Sql, campaigns: readonly number[]): Promise<Map<number, number>> {
   if (campaigns.length === 0) return new Map();
   const rows = await sql
     .selectFrom('progress')
     .select(['campaign', 'version'])
     .where('campaign', 'in', campaigns)
+    .where('state', '<>', 'awaiting-approval')
     .execute();
   return new Map(rows.map(({ campaign, version }) => [campaign, version]));
 }

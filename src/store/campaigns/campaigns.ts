@@ -1,6 +1,7 @@
 import { type Selectable, sql } from 'kysely';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
+import type { KeyRights } from '../../contract/keys.js';
 import type { Terms } from '../../contract/reruns.js';
 import type { CampaignState, Counts } from '../../contract/states.js';
 import type { UserIds } from '../../contract/user-ids.js';
@@ -46,6 +47,13 @@ export interface CampaignSpec extends ReplaceTerms {
   userIds: UserIds;
 }
 
+export interface PendingApproval {
+  /** Who launched it, and who has amended it, since it was last approved. */
+  askedBy: Pick<KeyRights, 'name' | 'owner'>[];
+  /** It was stopped for another cause too, which an approval does not lift. */
+  isPaused: boolean;
+}
+
 interface CampaignHeader {
   lane: number;
   dryRun: boolean;
@@ -62,6 +70,8 @@ interface CampaignHeader {
   replaceKey?: string;
   /** For a correction, the name of the campaign that it corrects. */
   corrects?: string;
+  /** It counts only in the state `awaiting-approval`. */
+  approval?: PendingApproval;
   skipped: Record<string, number>;
 }
 

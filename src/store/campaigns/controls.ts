@@ -1,16 +1,19 @@
 // Changes to a launched campaign that do not come from sending it.
-import type { CampaignState } from '../../contract/states.js';
+import { type CampaignState, unfinishedStates } from '../../contract/states.js';
 import type { Sql } from '../database.js';
 import type { Scope } from '../scope.js';
 import { type CampaignRecord, campaignRecord, selectCampaigns } from './campaigns.js';
 
-/** What can be done to a campaign from outside, and from which states. `halted` and `finished` are entered by a commit. */
+/**
+ * What can be done to a campaign from outside, and from which states. `halted` and `finished` are entered by a commit.
+ * For `awaiting-approval`, see approvals.ts.
+ */
 const moves = {
   running: { state: 'running', from: ['running', 'paused', 'halted'] },
   /** A person's pause also takes over an interruption or a halt, both of which running the job again would lift. */
   paused: { state: 'paused', from: ['running', 'paused', 'halted'] },
   interrupted: { state: 'paused', from: ['running'] },
-  cancelled: { state: 'cancelled', from: ['running', 'paused', 'halted'] },
+  cancelled: { state: 'cancelled', from: unfinishedStates },
 } satisfies Record<string, { state: CampaignState; from: CampaignState[] }>;
 
 export type CampaignMove = keyof typeof moves;

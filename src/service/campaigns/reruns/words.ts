@@ -19,7 +19,7 @@ const asItIs = 'Finish it as it is with `resume`, or `cancel` it and give a new 
 export function refuse(earlier: CampaignRecord, { reason, devices, option }: Why): PushpaceError {
   const { name, state } = earlier;
   const whom = counted(devices ?? 0, 'device');
-  const toFinish = hasEnded(earlier) || state === 'running' ? '' : ' To finish it, use `resume`.';
+  const toFinish = state === 'paused' || state === 'halted' ? ' To finish it, use `resume`.' : '';
   const words: Record<Why['reason'], [words: string, option?: string]> = {
     'same-message': [
       `is ${state}, and has this message for ${whom} of this audience.${toFinish} To leave out those whom it reaches, name it in \`excludeCampaigns\`. ${toAll}`,
