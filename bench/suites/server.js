@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rate } from '../lib/contenders.js';
 import { median, percentile, perSecond } from '../lib/figures.js';
 import { openPoster } from '../lib/http1.js';
 import { apiKey, lifted, runProgram, settingsFor, startServer } from '../lib/product.js';
 import { startSink } from '../lib/sink.js';
-import { cpuMicrosOf, flatMemory, watch } from '../lib/watch.js';
+import { cpuMicrosOf, flatMemory, memoryOf, watch } from '../lib/watch.js';
 import { bodyOf, messageAt, sendPath } from '../lib/workload.js';
 
 export const about = `pushpace serve with the limit lifted, loaded over HTTP/1.1 from this machine.
@@ -56,6 +58,49 @@ async function lowLoad(scope, { seconds }) {
   };
 }
 
+/** One send every 25 ms, while four uploads of `size` megabytes in all go into the store and are deleted. */
+const besideUploads = (store) => ({
+  name: `uploads/${store}`,
+  size: 2000,
+  async run(scope, { size }) {
+    const sink = await startSink(scope);
+    const server = await startServer(scope, await settingsFor(scope, sink, { ...lifted, store }));
+    const post = await openPoster(server.url, apiKey);
+    const timesMs = [];
+    async function send() {
+      const startMs = performance.now();
+      const { status, body } = await post(sendPath, bodyOf(messageAt(timesMs.length)));
+      assert.equal(status, 200, body);
+      timesMs.push(performance.now() - startMs);
+      await sleep(25);
+    }
+    const headers = { authorization: `Bearer ${apiKey}` };
+    const megabyte = randomBytes(1e6);
+    async function upload() {
+      const body = Readable.from(Array(Math.ceil(size / 4)).fill(megabyte));
+      const options = { method: 'POST', headers, body, duplex: 'half', redirect: 'error' };
+      const { id } = await (await fetch(`${server.url}/api/uploads`, options)).json();
+      assert.equal((await fetch(`${server.url}/api/uploads/${id}`, { method: 'DELETE', headers })).status, 204);
+    }
+    while (timesMs.length < 40) await send();
+    const [quietSends, before, startMs] = [timesMs.length, memoryOf(server.pid), performance.now()];
+    const uploads = Promise.all([upload(), upload(), upload(), upload()]).then(() => 'done');
+    while ((await Promise.race([uploads, 'not yet'])) !== 'done') await send();
+    const during = timesMs.slice(quietSends);
+    return {
+      'MB a second': perSecond(size, performance.now() - startMs),
+      'MB of memory added': memoryOf(server.pid).peakMb - before.nowMb,
+      'ms for a send before': median(timesMs.slice(0, quietSends)),
+      'ms for a send at p50': median(during),
+      'ms for a send at worst': Math.max(...during),
+    };
+  },
+  targets: (figures) => [
+    { what: 'MB of memory added', value: figures['MB of memory added'], atMost: 200 },
+    { what: 'ms for a send at worst', value: figures['ms for a send at worst'], atMost: 1000 },
+  ],
+});
+
 export const cases = [
   {
     name: 'low-load',
@@ -63,6 +108,8 @@ export const cases = [
     run: lowLoad,
     targets: (figures) => [{ what: 'ms added at p50', value: figures['ms added at p50'], atMost: 10 }],
   },
+  besideUploads('sqlite'),
+  besideUploads('postgres'),
   sustained('batches', 4, 10_000),
   sustained('compatible', 500, 5000),
 ];

@@ -84,10 +84,9 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
 
   /** Each call is made by a new client, as each `pushpace --server` is. */
   function asClient<T>(use: (client: ServiceClient) => Promise<T>): Promise<T> {
-    const chosen = balancer.next();
     const program = newProgram({
       clock: balancer.clock,
-      fetch: (address, init) => balancer.fetch(address, init, chosen),
+      fetch: (address, init) => balancer.fetch(address, init),
     });
     const call = program
       .httpClient()

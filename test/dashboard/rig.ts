@@ -4,6 +4,12 @@ import { resolveSettings } from '../../src/contract/settings.js';
 import { startServer } from '../../src/server/index.js';
 import { sharedBrowser } from '../support/browser.js';
 import { emulatorFor, hello, tempFolder } from '../support/harness.js';
+import { sharedPostgres } from '../support/postgres.js';
+import { haproxyFor } from '../support/programs.js';
+
+/** With BALANCED=1, each test has two servers on PostgreSQL, behind a round-robin HAProxy. */
+const isBalanced = process.env.BALANCED === '1';
+const postgres = sharedPostgres();
 
 export const newPage = sharedBrowser();
 export const apiKey = 'a-key+for-the-dashboard-tests';
@@ -25,14 +31,17 @@ export async function open(
 ) {
   const emulator = await emulatorFor(context, fcm);
   const folder = tempFolder(context);
-  const store = join(folder, 'store.db');
+  const store = isBalanced ? await postgres.newStore() : join(folder, 'store.db');
   const options = { endpoint: emulator.url, store, ramp: '0s', quietWindows: false, threads: 0 };
   const settings = projects.map((projectId) => resolveSettings({ options: { ...options, ...own, projectId } }));
   const uploadFolder = join(folder, 'uploads');
   const serve = (port) =>
     startServer({ settings, port, apiKey, sendKeys: [sendKey], uploadFolder, logLevel: 'silent', ...serverOptions });
-  let server = await serve(0);
-  context.onTestFinished(() => server.close());
+  const servers = await Promise.all((isBalanced ? [0, 0] : [0]).map(serve));
+  context.onTestFinished(() => Promise.all(servers.map((one) => one.close())));
+  const ports = servers.map(({ url }) => Number(new URL(url).port));
+  const balancer = isBalanced ? await haproxyFor(context, ports) : undefined;
+  const server = { ...servers[0], url: (balancer ?? servers[0]).url };
   const [service] = server.services;
   const { page, problems } = await newPage(context, server.url, ownWindow);
   const button = (name) => page.getByRole('button', { name, exact: true });
@@ -52,11 +61,16 @@ export async function open(
       const { draft } = await service.prepare({ message: hello, to: { rows }, ...request });
       return service.launch(draft);
     },
-    /** Another server on the same port and store. Resolves with its service. */
+    /** Replaces each server with another on the same port and store. Resolves with the service of one. */
     async restart() {
-      await server.close();
-      server = await serve(Number(new URL(server.url).port));
-      return server.services[0];
+      for (const [place, port] of ports.entries()) {
+        await servers[place].drain();
+        await balancer?.sees(place, 'DOWN');
+        await servers[place].close();
+        servers[place] = await serve(port);
+        await balancer?.sees(place, 'UP');
+      }
+      return servers[0].services[0];
     },
     async download() {
       const [file] = await Promise.all([page.waitForEvent('download'), button('Download').click()]);

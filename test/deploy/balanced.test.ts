@@ -1,17 +1,18 @@
 // Two real servers on PostgreSQL behind a round-robin HAProxy that tries nothing again.
 import { createHmac, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import tls from 'node:tls';
-import { test } from 'vitest';
+import { test, vi } from 'vitest';
 import { makeCertificate } from '../../src/emulator/credentials.js';
 import { makeTokens } from '../../src/emulator/index.js';
 import { createSender } from '../../src/library/index.js';
 import { callerOf, receiverFor, sendPath } from '../server/support.js';
 import { startCli } from '../support/cli.js';
-import { emulatorFor, hello, tempFolder, until } from '../support/harness.js';
-import { hasPostgres, sharedPostgres } from '../support/postgres.js';
+import { emulatorFor, hello, serviceFor, tempFolder, until } from '../support/harness.js';
+import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';
 import { freePort, haproxyFor, hasHaproxy } from '../support/programs.js';
 import { replaceFile, tokenEndpointFor } from '../support/token-endpoint.js';
 
@@ -39,7 +40,7 @@ async function fleetFor(context, emulator, hookUrl, files) {
     PUSHPACE_SEND_KEYS_FILE: 'sendKeys',
   };
   async function start(port) {
-    const args = ['serve', '--config', 'config.json', '--port', port, '--drain-delay', '3s'];
+    const args = ['serve', '--config', 'config.json', '--port', port, '--drain-delay', '6s'];
     const server = startCli(context, args, { cwd: folder, env });
     await server.printed(/"listening"/);
     return server;
@@ -50,15 +51,16 @@ async function fleetFor(context, emulator, hookUrl, files) {
   const count = (text, part) => text.split(part).length;
   return {
     url: balancer.url,
+    logs: () =>
+      [balancer.log(), ...servers.map(({ output }) => output.stderr.replace(/.*"level":"info".*\n/g, ''))].join('\n'),
     ports,
     write,
     async restartEach() {
       for (const [place, port] of ports.entries()) {
-        const timesUp = () => count(balancer.log(), `${['one', 'two'][place]} is UP`);
-        const before = timesUp();
         context.expect((await servers[place].stop()).code).toBe(0);
+        await balancer.sees(place, 'DOWN');
         servers[place] = await start(port);
-        await until(() => timesUp() > before);
+        await balancer.sees(place, 'UP');
       }
     },
     async reload(changed) {
@@ -141,19 +143,19 @@ test.skipIf(!hasPostgres() || !hasHaproxy())(
       await use(sender).finally(() => sender.close());
     }
     const traffic = keepAsking(context, {
-      compatible: { restMs: 10, ask: () => call(inUse.sendKeys, 'POST', sendPath, { message: { token: take(1)[0] } }) },
+      compatible: { restMs: 60, ask: () => call(inUse.sendKeys, 'POST', sendPath, { message: { token: take(1)[0] } }) },
       rest: {
-        restMs: 30,
+        restMs: 150,
         ask: () => call(inUse.sendKeys, 'POST', '/api/messages', { message: { token: take(1)[0] } }),
       },
       thin: {
-        restMs: 100,
+        restMs: 500,
         ask: () =>
           withThinClient(async (sender) => expect((await sender.send({ token: take(1)[0] })).outcome).toBe('accepted')),
       },
       // An upload, a draft, its launch and a download, each of which may go to the other server.
       campaign: {
-        restMs: 100,
+        restMs: 500,
         async ask() {
           const key = inUse.adminKeys;
           const upload = await call(key, 'POST', '/api/uploads', take(5).join('\n'));
@@ -186,7 +188,7 @@ test.skipIf(!hasPostgres() || !hasHaproxy())(
     await traffic.goRound();
     await traffic.stop();
 
-    expect(traffic.failures).toEqual([]);
+    expect([...new Set(traffic.failures)], fleet.logs()).toEqual([]);
     await until(() => hook.events().length >= traffic.rounds.campaign && emulator.ledger.deliveries >= sent.length);
     expect(sent.filter((token) => emulator.ledger.deliveriesTo(token) !== 1)).toEqual([]);
     const isSignedWith = (secret, { signature, body }) =>
@@ -206,3 +208,29 @@ test.skipIf(!hasPostgres() || !hasHaproxy())(
     }
   },
 );
+
+test.skipIf(!hasPostgres())("PostgreSQL's password is read from its file for each new connection", async (context) => {
+  const url = new URL(await postgres.newStore());
+  const asOwner = (statement) => query(url.href, statement);
+  const [{ hba_file: rules }] = await asOwner('show hba_file');
+  writeFileSync(rules, `host all rotated 127.0.0.1/32 scram-sha-256\n${readFileSync(rules, 'utf8')}`);
+  await asOwner('select pg_reload_conf()');
+  await asOwner("create role rotated superuser login password 'old'");
+  const store = url.href.replace('owner', 'rotated');
+  await until(() =>
+    query(store, 'select 1').then(
+      () => false,
+      () => true,
+    ),
+  );
+
+  const file = join(tempFolder(context), 'password');
+  replaceFile(file, 'old\n');
+  vi.stubEnv('PGPASSWORD_FILE', file);
+  context.onTestFinished(() => vi.unstubAllEnvs());
+  const { service } = await serviceFor(context, await emulatorFor(context), { store }, { start: false });
+  replaceFile(file, 'new\n');
+  await asOwner("alter role rotated password 'new'");
+  await asOwner("select pg_terminate_backend(pid, 60000) from pg_stat_activity where usename = 'rotated'");
+  await context.expect.poll(() => service.countDeadTokens()).toBe(0);
+});

@@ -27,7 +27,8 @@ describe.concurrent('named keys', () => {
     await expect.poll(() => statusOf(onCall('GET', '/api/whoami'))).toBe(200);
     await onCall('POST', '/api/campaigns', { id: 'a', message: hello, to: { rows: ['abc'] } });
     await call('PATCH', '/api/settings', { paused: true });
-    const { entries } = (await call('GET', '/api/audit')).json;
+    // The key was refused until the server had read it.
+    const entries = (await call('GET', '/api/audit')).json.entries.filter(({ action }) => action !== 'failedSignIn');
     expect(entries.map(({ actor, action }) => `${actor.replace(/.*@.*/, 'user')} ${action}`)).toEqual([
       'admin key setControls',
       'on-call launch',

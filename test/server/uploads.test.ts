@@ -10,7 +10,7 @@ import { makeTokens } from '../../src/emulator/index.js';
 import { limits } from '../../src/server/limits.js';
 import { Uploads } from '../../src/server/uploads/index.js';
 import { emulatorFor, hello, serviceFor, tempFolder, until } from '../support/harness.js';
-import { adminKey, bothStores, countRows, serverFor, twoServers } from './support.js';
+import { adminKey, bothStores, callerOf, countRows, serverFor, twoServers } from './support.js';
 
 const stores = bothStores();
 
@@ -35,6 +35,24 @@ describe.concurrent.for(Object.keys(stores))('two servers on %s', (kind) => {
     expect((await other.call('DELETE', `/api/uploads/${uploads[0]}`)).status).toBe(204);
     expect((await one.call('POST', '/api/plans', { message: hello, to: { uploads } })).status).toBe(404);
     expect(await countRows(store, 'upload_pieces')).toBe(1);
+  });
+
+  test('find nothing under an id that no store could hold', async (context) => {
+    const { call } = await serverFor(context, { settings: { store: await stores[kind](context) } });
+    for (const request of [
+      ['DELETE', '/api/uploads/a%00'],
+      ['GET', '/api/uploads/a%00/columns'],
+      ['DELETE', '/api/drafts/a%00'],
+      ['POST', '/api/drafts/a%00/launch'],
+    ])
+      context.expect((await call(...request)).status, request[1]).toBeOneOf([400, 404]);
+  });
+
+  test('both know a key as soon as one has made it', async (context) => {
+    const [one, other] = await twoServers(context, await stores[kind](context));
+    await until(async () => (await one.call('GET', '/metrics')).text.match(/pushpace_workers\{.*\} 2/));
+    const { key } = (await one.call('POST', '/api/keys', { name: 'reader', scope: 'read' })).json;
+    context.expect((await callerOf(other.server.url, key)('GET', '/api/whoami')).status).toBe(200);
   });
 
   test("honour each other's download addresses, once between them", async (context) => {

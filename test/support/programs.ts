@@ -44,11 +44,17 @@ export async function haproxyFor(context, ports, { tls = false } = {}) {
     [/bind .*/, `bind 127.0.0.1:${port}`],
     [/maxconn \d+/, 'maxconn 200\n    nbthread 1'],
     [/retries \d+/, 'retries 0'],
-    [/inter 1s.*/, `inter 200ms fall 2 rise 1${tls ? ' ssl verify none' : ''}`],
+    ['rise 2', `rise 1 downinter 200ms${tls ? ' ssl verify none' : ''}`],
     ['10.0.0.11:8080', `127.0.0.1:${ports[0]}`],
     ['10.0.0.12:8080', `127.0.0.1:${ports[1]}`],
   );
   writeFileSync(path, config);
   const url = `http://127.0.0.1:${port}`;
-  return { url, log: await runProgram(context, 'haproxy', ['-db', '-f', path], `${url}/readyz`) };
+  const log = await runProgram(context, 'haproxy', ['-db', '-f', path], `${url}/readyz`);
+  const stateOf = (place) =>
+    log()
+      .match(new RegExp(`(?<=servers/${['one', 'two'][place]} is )\\w+`, 'g'))
+      ?.at(-1) ?? 'UP';
+  /** `sees` resolves once the server at this place is, to HAProxy, `UP` or `DOWN`. */
+  return { url, log, sees: (place, state) => until(() => stateOf(place) === state) };
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { LocalClient } from '../../client/local.js';
 import type { Settings } from '../../contract/settings.js';
 import type { Caller, Keys } from './keys.js';
@@ -51,6 +52,11 @@ export class NamedKeys {
   /** For after a change to the keys of this project's store. It never throws, since the next poll makes up for it. */
   async refresh(project: string): Promise<void> {
     for (const store of this.#stores) if (store.projects.includes(project)) await this.#read(store).catch(() => {});
+  }
+
+  /** Resolves when other servers on the same stores have had time to read a change. */
+  othersFollow(): Promise<void> {
+    return sleep(2 * everyMs);
   }
 
   #noteUse(caller: Caller): void {

@@ -38,7 +38,11 @@ export function projectApi(needs: Needs, project: Project, caller: Caller): Api 
   const { projects, namedKeys, tickets, routes, traffic, log } = needs;
   const { monitor } = project;
   const service = actingAs(project.service, caller);
-  const refreshKeys = () => namedKeys.refresh(service.project);
+  /** The caller's next request may go to any server, so a change of keys is answered once all have had time to follow. */
+  async function refreshKeys(): Promise<void> {
+    await namedKeys.refresh(service.project);
+    if (monitor.latest?.workers.some(({ self }) => !self)) await namedKeys.othersFollow();
+  }
   const countTaken = (messages: number) => traffic.countMessages(caller, service.project, messages);
   return {
     ...service,
@@ -59,7 +63,6 @@ export function projectApi(needs: Needs, project: Project, caller: Caller): Api 
     controls: async () => (await service.overview()).controls,
     audit: (filter) => service.audit(filter, { projectOnly: caller.projects !== undefined }),
 
-    // This server follows a change of keys before it replies. The others do within two seconds.
     async addKey(name, options) {
       if (options?.scope === 'metrics') checkReadsMetrics(projects, service.project, options.projects);
       return service.addKey(name, options).finally(refreshKeys);

@@ -55,9 +55,9 @@ export function launchTests() {
 
   test('says whether a launch went, after its answer is lost and the server restarts', async (context) => {
     const { page, deliveries, restart, button, see, refresh } = await openFilledIn(context);
-    await button('Preview the plan').click();
+    const [drafted] = await Promise.all([page.waitForResponse('**/api/drafts?*'), button('Preview the plan').click()]);
     await button('Send to 3 recipients').waitFor();
-    await restart();
+    await (await restart()).discard((await drafted.json()).draft);
     await button('Send to 3 recipients').click();
     await see('Nothing was sent, because that plan had lapsed. This is the plan now');
 
