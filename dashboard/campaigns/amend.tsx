@@ -43,8 +43,9 @@ export function Amend({ id, current }: { id: string; current: string }) {
     if (before === edits.current) setPreviewed({ message, options, plan });
   }
   async function apply({ message, options }: Previewed) {
-    const { correction } = await api.call.amend(id, message, options);
+    const { status, correction } = await api.call.amend(id, message, options);
     dropPreview();
+    if (status.approval || correction?.approval) return 'The correction goes out once a second person has approved it.';
     return `The message is corrected${correction ? `, and is going to ${counted(correction.total, 'recipient')} who had the old one` : ''}.`;
   }
   return (

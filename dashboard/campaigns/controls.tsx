@@ -13,9 +13,15 @@ export function Controls({ campaign: { id, state, pending } }: { campaign: Campa
   const running = state === 'running';
   return (
     <div class="row">
-      <Button tone={running ? undefined : 'primary'} busy={action.busy} onClick={command(running ? 'pause' : 'resume')}>
-        {running ? 'Pause' : 'Resume'}
-      </Button>
+      {state !== 'awaiting-approval' && (
+        <Button
+          tone={running ? undefined : 'primary'}
+          busy={action.busy}
+          onClick={command(running ? 'pause' : 'resume')}
+        >
+          {running ? 'Pause' : 'Resume'}
+        </Button>
+      )}
       {state === 'halted' && (
         <Confirm
           label="Force on"

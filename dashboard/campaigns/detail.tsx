@@ -10,6 +10,7 @@ import { IfAllowed } from '../session.js';
 import { Card, Facts, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
 import { counted, inPageWords, sum, titled } from '../ui/words.js';
+import { Approval } from './approval.js';
 import { Controls, DeleteCampaign, RateForm } from './controls.js';
 import { MessageCard } from './message.js';
 import { Problems } from './problems.js';
@@ -37,6 +38,7 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
           <strong>{titled(state)}.</strong> {inPageWords(plain(cause))}
         </Notice>
       )}
+      {state === 'awaiting-approval' && <Approval id={id} nowMs={overview.nowMs} />}
       <Card
         title={counted(campaign.total, 'recipient')}
         aside={

@@ -17,7 +17,7 @@ export const useUnfinished = () =>
 /** Those that are sending come first, then those that wait for a person, then the next to start. */
 function byUrgency(campaigns: CampaignStatus[], nowMs: number): CampaignStatus[] {
   const rankOf = (campaign: CampaignStatus) =>
-    isDue(campaign, nowMs) ? 0 : 1 + ['halted', 'paused', 'running'].indexOf(campaign.state);
+    isDue(campaign, nowMs) ? 0 : 1 + ['halted', 'awaiting-approval', 'paused', 'running'].indexOf(campaign.state);
   const isMoving = ({ currentRate }: CampaignStatus) => Number(Boolean(currentRate));
   return campaigns.toSorted(
     (a, b) => rankOf(a) - rankOf(b) || isMoving(b) - isMoving(a) || a.startsAtMs - b.startsAtMs,

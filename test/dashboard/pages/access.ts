@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
+import { makeTokens } from '../../../src/emulator/index.js';
 import { signInConfig } from '../../../src/server/access/sign-in-config.js';
 import { providerFor, proxyFor } from '../../support/openid.js';
 import { seriousViolations } from '../axe.js';
-import { newPage, open } from '../rig.js';
+import { markup, newPage, open } from '../rig.js';
 
 const allow = [
   { email: 'lead@example.com', scope: 'admin' },
@@ -58,6 +59,44 @@ export function accessTests() {
     await go('Audit log');
     await row('Failed to sign in').getByText('stranger@elsewhere.example').waitFor();
     expect(await row('Exported').textContent()).toMatch(/editor@example.com.*forwarded for: 203.0.113.7/);
+  });
+
+  test('a second person reads the plan and approves it, but not one that has changed meanwhile', async (context) => {
+    const { through, service, emulator } = await openWithSignIn(context, {
+      settings: { approveAbove: 2 },
+      fcm: { ledger: 'full' },
+    });
+    const [editor, lead] = [await through('editor@example.com'), await through('lead@example.com')];
+    const post = (path, body) =>
+      editor.page.evaluate(
+        ([path, body]) =>
+          fetch(path, { method: 'POST', headers: { 'content-type': 'application/json' }, body }).then(({ ok }) => ok),
+        [`/api/campaigns${path}`, JSON.stringify(body)],
+      );
+    const rows = makeTokens(3).map((token) => ({ token, name: markup }));
+    await post('', { id: 'sale', message: { notification: { title: 'Half price, {{ name }}' } }, to: { rows } });
+    for (const { page } of [editor, lead]) await page.getByRole('link', { name: 'sale' }).click();
+    await editor.see('someone else must approve it');
+    expect(await editor.button('Approve').or(editor.button('Resume')).count()).toBe(0);
+
+    const plan = lead.page.getByRole('region', { name: 'Awaiting approval' });
+    await plan.getByText(`Half price, ${markup}`).first().waitFor();
+    expect(await plan.textContent()).toMatch(/editor@example.com.*3 of 3 rows/);
+    expect(await seriousViolations(lead.page)).toEqual([]);
+    await post('/sale/amend', { message: { notification: { title: 'All free' } } });
+    const approve = () =>
+      lead
+        .button('Approve')
+        .click()
+        .then(() => lead.button('Approve the campaign').click());
+    await approve();
+    await lead.see('no longer has that plan');
+    await plan.getByText('All free').first().waitFor();
+    expect(emulator.ledger.requests).toBe(0);
+    await approve();
+    await lead.see('Finished');
+    expect(emulator.ledger.log.map(({ message }) => message.notification.title)).toEqual(Array(3).fill('All free'));
+    expect(await service.audit({ limit: 1 })).toMatchObject([{ action: 'approve', actor: 'lead@example.com' }]);
   });
 
   test("copies a new key, and shows each key's expiry and last use", async (context) => {
