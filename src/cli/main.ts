@@ -18,6 +18,7 @@ const commandFiles = {
   results: () => import('./commands/results.js'),
   lookup: () => import('./commands/lookup.js'),
   suppress: () => import('./commands/suppress.js'),
+  caps: () => import('./commands/caps.js'),
   delete: () => import('./commands/delete.js'),
   audience: () => import('./commands/audience.js'),
   dead: () => import('./commands/dead.js'),

@@ -112,6 +112,11 @@ export interface CampaignPlan extends Preview, Forecast {
   toSend: number;
   /** Once it is launched, it waits for a second person, so it starts no sooner than they approve it. */
   needsApproval?: boolean;
+  /**
+   * About how many of `toSend` would be over a frequency cap at the start, going by what has been sent so far. It is
+   * counted for up to 4,000 rows, and estimated from a sample for more. Absent if no cap covers the campaign.
+   */
+  capped?: number;
   /** When present, the times and the rate are those that a new campaign would have had. */
   repeat?: Repeat;
   /** Absent when the message names its own target. */

@@ -4,6 +4,7 @@ import { approvalOperations } from './approvals.js';
 import { audienceOperations } from './audiences.js';
 import { auditOperations } from './audit.js';
 import { type CampaignStatus, campaignOperations, type RecipientResult, type ResultFilter } from './campaigns.js';
+import { capOperations } from './caps.js';
 import { type DeadToken, deadTokenOperations } from './dead-tokens.js';
 import type { MethodsOf } from './declare.js';
 import { draftOperations } from './drafts.js';
@@ -24,6 +25,7 @@ export const operations = {
   ...approvalOperations,
   ...lookupOperations,
   ...suppressionOperations,
+  ...capOperations,
   ...audienceOperations,
   ...deadTokenOperations,
   ...overviewOperations,

@@ -1,6 +1,7 @@
 // One person's messages, across campaigns and single sends.
 
 import type { Delivery } from './campaigns.js';
+import type { Allowance } from './caps.js';
 import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
 import type { TargetKind } from './states.js';
@@ -35,6 +36,8 @@ export interface Lookup {
   more: boolean;
   /** Those in force for whoever was asked about, and for the targets and user ids in `messages`. */
   suppressions: Suppression[];
+  /** For the same people, each frequency cap that they have used some of. */
+  allowances: Allowance[];
 }
 
 export const lookupOptions = {

@@ -22,6 +22,7 @@ import type { Usage, UsageOptions } from '../contract/usage.js';
 import { checkKeys, instantMs, optional } from '../contract/values.js';
 import type { Message } from '../message/parse.js';
 import { Campaign } from './campaign.js';
+import { Caps } from './caps.js';
 import { SenderEmitter } from './events.js';
 import { Keys } from './keys.js';
 import type { Lifecycle } from './lifecycle.js';
@@ -43,6 +44,7 @@ export class Sender extends SenderEmitter {
   readonly projectId: string;
   readonly rollout: Rollouts;
   readonly keys: Keys;
+  readonly caps: Caps;
   readonly #lifecycle: Lifecycle;
   readonly #sends: Sends;
   #readings = 0;
@@ -55,6 +57,7 @@ export class Sender extends SenderEmitter {
     this.projectId = lifecycle.client.project;
     this.rollout = new Rollouts(lifecycle);
     this.keys = new Keys(lifecycle);
+    this.caps = new Caps(lifecycle, () => this.#checkStore('caps.set'));
   }
 
   /** Resolves with the final outcome, after any retries. What FCM says of the message is never thrown. */

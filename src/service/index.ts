@@ -28,6 +28,7 @@ import { addHaltsToOutbox, webhookOperations } from './events/webhook-outbox.js'
 import { overviewOperations } from './fleet/overview.js';
 import { rolloutOperations } from './fleet/rollouts.js';
 import { type FromStore, openContext } from './open-context.js';
+import { capOperations } from './people/caps/index.js';
 import { lookupOperations } from './people/lookup/index.js';
 import { suppressionOperations } from './people/suppressions.js';
 import { MessageService } from './singles/message-service.js';
@@ -100,6 +101,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...approvalOperations(context),
     ...lookupOperations(context),
     ...suppressionOperations(context),
+    ...capOperations(context),
     ...singles.operations,
     ...listOperations(context),
     ...overviewOperations(context),

@@ -91,7 +91,7 @@ export class Database {
 
   /**
    * Every write goes through here. Locks are taken in one order, so that no two transactions can deadlock: scope,
-   * workers, chunks, dead tokens, progress (by campaign), keys, withdrawals. In PostgreSQL a write that returns no rows
+   * workers, caps' counters, chunks, dead tokens, progress (by campaign), keys, withdrawals. In PostgreSQL a write that returns no rows
    * is not waited for, and its error is thrown by a later statement or by the commit.
    */
   async write<T>(work: (trx: Sql) => Promise<T>): Promise<T> {

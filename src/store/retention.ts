@@ -6,6 +6,7 @@ import { dropAudience } from './audiences/audiences.js';
 import { type Result, unpack } from './audiences/rows.js';
 import { sweepCancelled } from './campaigns/cancellation.js';
 import { beginRemoval, finishRemovals } from './campaigns/removal.js';
+import { forgetOldUses } from './caps/retention.js';
 import type { Sql } from './database.js';
 import { forgetUsage, mergeUsage } from './fleet/usage.js';
 import { forgetSubscriptions } from './fleet/webhook-outbox.js';
@@ -56,6 +57,7 @@ async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
   await finishCancels(scope);
   await forgetCampaignRows(scope, nowMs, stopped);
   await forgetUnusedAudiences(scope, nowMs - abandonedMs, stopped);
+  await forgetOldUses(scope, stopped);
   await forgetUsage(scope, nowMs - usageKeptDays * dayMs);
   await mergeUsage(scope, nowMs - unmergedUsageMs, stopped);
 }

@@ -12,6 +12,8 @@ export interface SingleKey {
   slot: number;
 }
 
+type CapMessage = { scope: number; person: number; campaign: number; single: number; category: string; at: number };
+
 /** Times are Unix milliseconds on the database's clock. Large fixed values and small changing ones never share a row. */
 export interface Schema {
   /** A row for each migration that the store has had. */
@@ -68,6 +70,18 @@ export interface Schema {
     at: number;
   };
   suppression_log: { scope: number; page: number; digests: string };
+  /** That a message was or may have been sent to a person, who is a digest. See caps/uses.ts. */
+  cap_uses: CapMessage & { tier: number; accepted: number };
+  /** That one is about to be. See caps/holds.ts. */
+  cap_holds: CapMessage & { id: number };
+  /** How many of those two there have been, and where retention has got to. Its row is the lock on both. */
+  cap_counters: {
+    scope: number;
+    uses: number;
+    holds: number;
+    tidy_from: Generated<number>;
+    tidy_at: Generated<number>;
+  };
   /** Lets the rule for reruns find a campaign by an amended message. The message itself is in the campaign's spec. */
   amendments: { campaign: number; version: number; message_digest: string };
   /** Which rows of a block belong to a correction. See corrections.ts. */
@@ -230,6 +244,9 @@ export const tables = Object.keys({
   single_recipients: 0,
   suppressions: 0,
   suppression_log: 0,
+  cap_uses: 0,
+  cap_holds: 0,
+  cap_counters: 0,
   amendments: 0,
   correction_blocks: 0,
   campaigns: 0,

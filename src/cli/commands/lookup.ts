@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import type { Allowance } from '../../contract/caps.js';
 import { type FoundMessage, type LookupOptions, lookupOptions } from '../../contract/lookup.js';
+import { capWords } from '../../report/caps.js';
 import { toLook, withClient } from '../open-client.js';
 import { addOptions, pickOptions, storeCommand } from '../options.js';
 import { print } from '../terminal/output.js';
@@ -31,6 +33,14 @@ const toRow = (found: FoundMessage): string[] => [
   textOf(found),
 ];
 
+function allowanceLines({ who, cap, usedBy, fullUntil }: Allowance): string[] {
+  const until = fullUntil === null ? '' : `, and is capped until ${clockTime(Date.parse(fullUntil), true)}`;
+  return [
+    `${briefTarget(who)} has had ${usedBy.length} of ${capWords(cap)}${until}:`,
+    ...usedBy.map(({ campaign, id, at }) => `  ${clockTime(Date.parse(at), true)}  ${campaign ?? `single send ${id}`}`),
+  ];
+}
+
 function lookup(who: string, flags: LookupOptions, command: Command): Promise<void> {
   return withClient(command, toLook(), async (client) => {
     const found = await client.lookup(who, pickOptions(lookupOptions, flags));
@@ -44,6 +54,7 @@ function lookup(who: string, flags: LookupOptions, command: Command): Promise<vo
       found,
       ...(await tableLines(table, nothing)),
       ...(found.more ? ['There are older ones too. Raise --limit to see them.'] : []),
+      ...found.allowances.flatMap(allowanceLines),
       ...found.suppressions.map(
         ({ who, category, at }) =>
           `${briefTarget(who)} has been suppressed for ${category ?? 'everything'} since ${clockTime(Date.parse(at))}.`,

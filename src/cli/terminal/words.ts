@@ -51,6 +51,8 @@ export function planFacts(plan: CampaignPlan): Fact[] {
   if (locales) facts.push(['Locales', localeWords(locales)]);
   if (repeat) facts.push(['Repeat', inCommands(repeat.words, repeat.campaign)]);
   if (repeat || toSend !== sendable) facts.push(['To send', formatCount(toSend)]);
+  if (plan.capped !== undefined)
+    facts.push(['Capped', `about ${formatCount(plan.capped)} of them would be over a frequency cap`]);
   if (plan.dryRun) facts.push(['Dry run', 'FCM checks each message and delivers none']);
   if (toSend === 0 || repeat) return facts;
   if (plan.needsApproval) facts.push(['Approval', 'it waits for a second person, so the times below may be later']);
@@ -125,7 +127,9 @@ const maxReasonsShown = 8;
 function skippedWords({ skipped, skippedBy }: CampaignStatus): string {
   const whenSending = skipped - Object.values(skippedBy).reduce((sum, count) => sum + count, 0);
   const all =
-    whenSending > 0 ? { ...skippedBy, 'suppressed or found dead when their turn came': whenSending } : skippedBy;
+    whenSending > 0
+      ? { ...skippedBy, 'suppressed, capped or found dead when their turn came': whenSending }
+      : skippedBy;
   return Object.entries(all).find(([, count]) => count === skipped)?.[0] ?? reasonWords(all);
 }
 

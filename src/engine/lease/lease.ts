@@ -1,5 +1,6 @@
 // A renewal: under the scope's lock, move the shared rate and the rollout on, and take this worker's part of them.
 
+import type { FrequencyCap } from '../../contract/caps.js';
 import type { Throttled } from '../../contract/events.js';
 import type { Totals } from '../../contract/overview.js';
 import type { RolloutEvent } from '../../contract/rollout-status.js';
@@ -12,6 +13,7 @@ import type { QuotaExceeded } from '../../policy/quota.js';
 import { eventsSince, type Figures, isActive, tick } from '../../policy/rollout/index.js';
 import { type Allotment, allot, type CapShare, capShareFor, useOf } from '../../policy/shares.js';
 import { mergeSamples, type Sample } from '../../policy/throttle.js';
+import { capsIn } from '../../store/caps/caps.js';
 import type { Sql } from '../../store/database.js';
 import { type Fleet, withFleet, writePace } from '../../store/fleet/fleet.js';
 import { addRolloutEvents } from '../../store/fleet/webhook-outbox.js';
@@ -87,6 +89,7 @@ export interface Grant extends Allotment {
   settings: FleetSettings;
   others: WorkerRow<WorkerReport>[];
   controls: Controls;
+  frequencyCaps: FrequencyCap[];
   rollout?: Rollout;
   /** During a move between regions, the route that this worker sends, and whether the other region has workers. */
   region?: { route: RouteName; otherHasWorkers: boolean };
@@ -168,6 +171,7 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
       settings: inForce,
       others,
       controls,
+      frequencyCaps: capsIn(documents),
       rollout,
       region,
       relief: standIns.length > 0,

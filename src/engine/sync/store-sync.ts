@@ -23,6 +23,7 @@ import { Suppressor } from '../claim/suppressor.js';
 import type { Grant } from '../lease/lease.js';
 import { LeaseTerm } from '../lease/term.js';
 import type { EngineOptions } from '../options.js';
+import { type AllowanceChanges, Allowances } from './allowances.js';
 import type { Drained } from './commit-buffer.js';
 
 /** A campaign's rows are checked against the dead tokens again when its own check is older than this. */
@@ -41,18 +42,22 @@ export class StoreSync {
   #term = new LeaseTerm();
   #backlog = 0;
   /** A commit that has begun and is not known to have landed, and the time of its oldest change. */
-  #unconfirmed: { stamp: Stamp; changes: Drained; sinceMs: number | undefined } | undefined;
+  #unconfirmed:
+    | { stamp: Stamp; changes: Drained & { allowances?: AllowanceChanges }; sinceMs: number | undefined }
+    | undefined;
   /** An operation has failed since the last renewal, so the store may hold more than this process knows. */
   #inDoubt = false;
   /** The lease was lost, and the listener has not dealt with that yet. */
   #mayBeRewound = false;
   readonly #suppressor: Suppressor;
+  readonly #allowances: Allowances;
   readonly #options: EngineOptions;
   readonly #parts: AllParts;
   readonly #regulate: (queue: LocalQueue) => void;
 
   constructor(options: EngineOptions, parts: AllParts, regulate: (queue: LocalQueue) => void) {
     this.#suppressor = new Suppressor(options.scope);
+    this.#allowances = new Allowances(options, parts);
     this.#options = options;
     this.#parts = parts;
     this.#regulate = regulate;
@@ -108,6 +113,7 @@ export class StoreSync {
     const noneJoined = previous?.others.length === 0 && pace.joins === previous.pace.joins;
     const alone = noneJoined && others.length === 0 && !this.#inDoubt;
     this.#inDoubt = false;
+    this.#allowances.recallUnheld();
 
     for (const { campaign, pending } of running) if (campaign === scope.singles) this.#backlog = pending;
     await this.#updateCampaigns(selection, running);
@@ -139,6 +145,7 @@ export class StoreSync {
     invariant(campaign, 'single sends are only stored after a renewal, by a process that takes them');
     const suppressed = await this.#read(this.#suppressor.screen(singles.map(({ row }) => ({ row, campaign }))));
     const marks = lookahead.marksForNew(campaign, singles, this.#regulate, clock.monotonic());
+    this.#allowances.withholdIntents(campaign, marks);
     const { placements, held, queued, dead, superseded, pending } = await this.#term.write((stamp) =>
       submit(scope, stamp, singles, marks),
     );
@@ -178,6 +185,7 @@ export class StoreSync {
     const standings = await this.#term.write((stamp) => commit(scope, stamp, changes), this.#unconfirmed.stamp);
     this.#unconfirmed = undefined;
 
+    if (changes.allowances) this.#allowances.applyAnswers(changes.allowances);
     // The others have been withdrawn, released or expired in the meantime.
     const replaceable: QueuedRow[] = [];
     for (const queued of intents) {
@@ -199,6 +207,7 @@ export class StoreSync {
   rejoin(): void {
     this.#term = new LeaseTerm();
     this.#unconfirmed = undefined;
+    this.#allowances.forget();
     this.#parts.commitBuffer.clear();
     this.#parts.sendLoop.abandonRequests();
     this.#parts.activeSet.reset();
@@ -216,7 +225,9 @@ export class StoreSync {
     const { lookahead, commitBuffer } = this.#parts;
     lookahead.intend(this.#options.clock.monotonic());
     const { sinceMs } = commitBuffer;
-    return { sinceMs, stamp: this.#term.nextStamp(), changes: commitBuffer.drain() };
+    const drained = commitBuffer.drain();
+    const changes = { ...drained, allowances: this.#allowances.changesFor(drained) };
+    return { sinceMs, stamp: this.#term.nextStamp(), changes };
   }
 
   get #grant(): Grant {

@@ -7,8 +7,9 @@ import { FirebaseMessagingError, type HttpResponse } from './messaging-error.js'
 
 const notRegistered = 'messaging/registration-token-not-registered';
 const fidNotRegistered = 'messaging/installation-id-not-registered';
-/** The SDK has no such code. It must not be one on which callers delete a token. */
+/** The SDK has neither of these two codes. They must not be ones on which callers delete a token. */
 const optedOut = 'messaging/recipient-opted-out';
+const capped = 'messaging/recipient-capped';
 const unknown = 'messaging/unknown-error';
 export const unavailable = 'messaging/server-unavailable';
 export const rateExceeded = 'messaging/message-rate-exceeded';
@@ -52,6 +53,7 @@ function codeAndMessageOf(
 ): [code: string, message: string] {
   if (reason === 'known-dead') return [notRegistered, 'FCM has already said that this token is dead.'];
   if (reason === 'suppressed') return [optedOut, 'The message was not sent: its recipient has opted out.'];
+  if (reason === 'capped') return [capped, 'The message was not sent: its recipient is over a frequency cap.'];
   if (outcome === 'expired' && detail === undefined)
     return [rateExceeded, 'The message was not sent: its lifetime ran out while it waited for its turn.'];
   if (detail === undefined) return [unavailable, `The message was not sent: it ended as ${outcome} (${reason}).`];

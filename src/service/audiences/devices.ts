@@ -17,7 +17,7 @@ interface ListedRows {
   has(digests: RowDigests, slot: number): boolean;
 }
 
-const hasFlag = ({ flags }: Screened, slot: number, flag: number) => ((flags?.[slot] ?? 0) & flag) !== 0;
+export const hasFlag = ({ flags }: Screened, slot: number, flag: number) => ((flags?.[slot] ?? 0) & flag) !== 0;
 
 /** Of past rows it remembers only digests, about 10 bytes for each. */
 export class Devices {

@@ -3,8 +3,9 @@
 import type { Row } from '../../store/audiences/rows.js';
 import type { DigestSet } from '../../store/people/digest-set.js';
 import type { CheckedRequest } from '../campaigns/request.js';
+import { PeopleSample } from '../people/caps/sample.js';
 import { BlockBuilder } from './block-builder.js';
-import { Devices, type Screened } from './devices.js';
+import { Devices, hasFlag, optedOutFlag, type Screened } from './devices.js';
 import type { Exclusions } from './exclusions.js';
 import { inBackground, type ReaderHost } from './reader-host.js';
 import { RecipientFilter } from './recipient-filter.js';
@@ -35,6 +36,8 @@ export class Intake {
   readonly filter: RecipientFilter;
   readonly tally: AudienceTally;
   readonly blocks: BlockBuilder | undefined;
+  /** Only a campaign that has a category can be capped. */
+  readonly people: PeopleSample | undefined;
   readonly #exclusions: Exclusions | undefined;
   readonly #host: ReaderHost;
   readonly #rowsPerClockCheck: number;
@@ -48,6 +51,7 @@ export class Intake {
     this.filter = new RecipientFilter(files, this.devices, request);
     this.tally = new AudienceTally(this.filter, kind);
     this.blocks = packsBlocks ? new BlockBuilder(kind) : undefined;
+    this.people = request?.category === undefined ? undefined : new PeopleSample();
     this.#exclusions = exclusions;
     this.#host = host;
     // In its host's thread, the reader has to wait for the host to get its turn.
@@ -66,6 +70,8 @@ export class Intake {
       for (let place = cohorts.length; place < end; place++) {
         const row = rows[place] as Row;
         cohorts.push(this.tally.add(row, this.filter.apply(row, screened, place)));
+        if (this.people && !row.skip && !hasFlag(screened, place, optedOutFlag))
+          this.people.add(screened.digests, place);
       }
     }
     return cohorts;

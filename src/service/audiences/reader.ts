@@ -11,6 +11,7 @@ import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { hashRows } from '../../store/people/row-digests.js';
 import { type CheckedRequest, checkRequest } from '../campaigns/request.js';
+import type { SampledPeople } from '../people/caps/sample.js';
 import { mergeColumns } from './columns.js';
 import { Exclusions } from './exclusions.js';
 import { Intake } from './intake.js';
@@ -37,6 +38,8 @@ export interface ReadResult {
   preview: Preview;
   /** By reason, the rows that will be skipped at send time, as things stand. `summary` counts them as sendable. */
   skippedLater: Record<string, { count: number; at: string[] }>;
+  /** Some of those who will be sent to, if a frequency cap could cover them. */
+  people?: SampledPeople;
   /** Likely slips that do not stop it from being sent. */
   warnings: string[];
 }
@@ -124,5 +127,6 @@ export async function readRecipients(task: ReadTask, host: ReaderHost, sharesThr
     ...(request?.template?.warnings ?? messageWarnings),
   ];
   const skippedLater = { suppressed: { count: devices.optedOutCount, at: filter.optedOutAt } };
-  return { summary, preview, skippedLater, warnings, excludedLate: Int32Array.from(devices.excludedLate) };
+  const people = intake.people?.finish();
+  return { summary, preview, skippedLater, people, warnings, excludedLate: Int32Array.from(devices.excludedLate) };
 }

@@ -7,12 +7,14 @@ import { invalid, isRefusal, PushpaceError } from '../../contract/errors.js';
 import { findLaunchOf } from '../../store/access/audit.js';
 import { dropAudience } from '../../store/audiences/audiences.js';
 import { dropDraft, insertDraft, readDraft } from '../../store/campaigns/drafts.js';
+import { cappedCategoryOf } from '../../store/caps/caps.js';
 import { needsApproval } from '../approvals/hold.js';
 import { countCampaignAudience, type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
 import { withInheritedOptions } from '../audiences/resend.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
+import { estimateCapped } from '../people/caps/standing.js';
 import { similarCategoryWarnings } from '../people/categories.js';
 import { checkOptOutsReach, laterOptOutWarnings } from '../people/unsure-ids.js';
 import { findCampaign, statusOf } from './control.js';
@@ -66,6 +68,8 @@ export function draftOperations(context: Context) {
       };
       if (needsApproval(context, reach)) plan.needsApproval = true;
       await checkOptOutsReach(scope, { userIds, category: request.category });
+      const capped = await estimateCapped(scope, cappedCategoryOf(request), read.people, plan.startMs);
+      if (capped !== undefined) plan.capped = Math.min(capped, plan.toSend);
       plan.warnings.push(...laterOptOutWarnings(userIds), ...(await similarCategoryWarnings(scope, request.category)));
       plan.warnings.push(...(await supersedingWarnings(scope, request)));
     }

@@ -2,6 +2,7 @@
 import { distance } from 'fastest-levenshtein';
 import { invalid } from '../../contract/errors.js';
 import { listCampaigns } from '../../store/campaigns/campaigns.js';
+import { readCaps } from '../../store/caps/caps.js';
 import { suppressedCategories } from '../../store/people/suppressions.js';
 import type { Scope } from '../../store/scope.js';
 
@@ -12,21 +13,22 @@ async function campaignCategories(scope: Scope): Promise<string[]> {
   return campaigns.flatMap(({ header }) => header.category ?? []);
 }
 
-/** Those of the opt-outs and of the latest campaigns, in alphabetical order. */
+/** Those of the opt-outs, of the caps and of the latest campaigns, in alphabetical order. */
 export async function categoriesInUse(scope: Scope): Promise<string[]> {
-  return [...new Set([...(await suppressedCategories(scope)), ...(await campaignCategories(scope))])].sort();
+  const capped = (await readCaps(scope.db.sql, scope)).flatMap(({ category }) => category ?? []);
+  return [...new Set([...(await suppressedCategories(scope)), ...capped, ...(await campaignCategories(scope))])].sort();
 }
 
-function slipIn(category: string): string | undefined {
-  if (/[,;]/.test(category)) return 'looks like several. Add the opt-out to one at a time';
+function slipIn(category: string, what: string): string | undefined {
+  if (/[,;]/.test(category)) return `looks like several. Add the ${what} to one at a time`;
   return /^(everything|all|any)$/.test(category)
     ? 'would be the name of one. To cover everything, give none'
     : undefined;
 }
 
-/** Throws for an opt-out's category that was hardly meant as one name, unless a campaign has it. */
-export async function checkCategory(scope: Scope, category: string): Promise<void> {
-  const slip = slipIn(category);
+/** Throws for an opt-out's or a cap's category that was hardly meant as one name, unless a campaign has it. */
+export async function checkCategory(scope: Scope, category: string, what = 'opt-out'): Promise<void> {
+  const slip = slipIn(category, what);
   if (slip && !(await campaignCategories(scope)).includes(category))
     throw invalid(`category: ${JSON.stringify(category)} ${slip}`, { option: 'category' });
 }
@@ -39,11 +41,15 @@ function areClose(one: string, other: string): boolean {
 }
 
 /** For a category that is new, and close to one in use. */
-export async function similarCategoryWarnings(scope: Scope, category: string | undefined): Promise<string[]> {
+export async function similarCategoryWarnings(
+  scope: Scope,
+  category: string | undefined,
+  what = 'An opt-out',
+): Promise<string[]> {
   if (category === undefined) return [];
   const inUse = await categoriesInUse(scope);
   const similar = inUse.includes(category) ? undefined : inUse.find((other) => areClose(category, other));
   if (similar === undefined) return [];
   const [fresh, known] = [category, similar].map((name) => JSON.stringify(name));
-  return [`The category ${fresh} is new, and ${known} is in use. An opt-out of one does not cover the other.`];
+  return [`The category ${fresh} is new, and ${known} is in use. ${what} of one does not cover the other.`];
 }

@@ -208,7 +208,7 @@ export const kindOfQueue = (queue: number): QueueKind => ({
   retry: (queue & retryBit) !== 0,
 });
 
-export const isFanout = ({ kind }: Recipient) => kind === 'topic' || kind === 'condition';
+export const isFanout = ({ kind }: Target) => kind === 'topic' || kind === 'condition';
 
 /** The shape of a Firebase installation ID, which FCM also takes in `token`. */
 const installationId = /^[cdef][\w-]{21}$/;

@@ -23,6 +23,8 @@ export interface CampaignSpec extends ReplaceTerms {
   /** The later versions of `message`, which itself never changes. See amendments.ts. */
   amendments?: { message: unknown; atMs: number }[];
   category?: string;
+  /** No frequency cap stops it or counts it. */
+  isCorrection?: boolean;
   /** By the audience's cohort numbers, for a correction. Absent in a campaign of format 1. */
   cohorts?: { queue: number; deadlineMs: number }[];
   dryRun: boolean;
@@ -258,6 +260,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       spec: JSON.stringify({
         cohorts: campaign.cohorts.map(({ queue, deadlineMs }) => ({ queue, deadlineMs })),
         ...campaign.spec,
+        isCorrection: correction && true,
       }),
     })
     .returning('id')

@@ -129,6 +129,7 @@ const rowBytes = {
   lookup_index: sql`octet_length(entries) + 150`,
   single_recipients: sql`octet_length(payload) + 150`,
   suppressions: sql`octet_length(who) + 150`,
+  cap_uses: sql`170`,
   results: sql`octet_length(payload) + 150`,
   chunks: sql`octet_length(marks) + 300`,
   dead: sql`2 * octet_length(key) + 100`,

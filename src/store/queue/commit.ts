@@ -4,6 +4,7 @@ import type { CampaignState } from '../../contract/states.js';
 import type { Row } from '../audiences/rows.js';
 import { addProgress, type Tally } from '../campaigns/progress.js';
 import { appendResults, type BlockResults, packResults } from '../campaigns/results.js';
+import { type CapChanges, commitCapChanges } from '../caps/holds.js';
 import { type Sql, slices } from '../database.js';
 import { addToOutbox } from '../fleet/webhook-outbox.js';
 import { type Stamp, takeSequence } from '../fleet/workers.js';
@@ -29,6 +30,8 @@ export interface Changes {
   dead: DeadToken[];
   tallies: Map<number, Tally>;
   halts: Map<number, string>;
+  /** Absent unless a frequency cap covers some of its rows. */
+  allowances?: CapChanges;
 }
 
 export type Standings = Map<number, { state: CampaignState; pending: number }>;
@@ -45,7 +48,8 @@ export async function commit(scope: Scope, stamp: Stamp, changes: Changes): Prom
   const singleEvents = singleEndEvents(scope, changes.results);
   return db.write(async (trx) => {
     if (!(await takeSequence(trx, stamp))) return readStandings(trx, campaigns);
-    await checkpoint(trx, changes.checkpoints);
+    const { allowances, checkpoints } = changes;
+    await checkpoint(trx, allowances ? await commitCapChanges(trx, scope, allowances, checkpoints) : checkpoints);
     await deleteChunks(trx, changes.finished);
     await storeChunks(trx, moved);
     await appendResults(trx, results);

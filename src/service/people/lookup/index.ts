@@ -11,6 +11,7 @@ import { suppressionDigestOf, suppressionsWith } from '../../../store/people/sup
 import type { Scope } from '../../../store/scope.js';
 import { findUnindexed, singleBlocksIn } from '../../../store/singles/recipients.js';
 import type { Context } from '../../context.js';
+import { allowancesOf } from '../caps/standing.js';
 import { searchCampaigns } from './campaigns.js';
 import { searchSingles } from './singles.js';
 import { Timeline } from './timeline.js';
@@ -41,7 +42,12 @@ export function lookupOperations({ scope }: Context) {
       await searchSingles(scope, who, [...unindexed, ...singleBlocksIn(matches)], timeline);
       await searchCampaigns(scope, who, matches, timeline);
       const { messages, more } = timeline;
-      return { messages, more, suppressions: await suppressionsOf(scope, who, messages) };
+      return {
+        messages,
+        more,
+        suppressions: await suppressionsOf(scope, who, messages),
+        allowances: await allowancesOf(scope, who, messages),
+      };
     },
   };
 }

@@ -1,6 +1,7 @@
 import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { upgradeAccess } from './access.js';
 import { upgradeBlocks } from './blocks.js';
+import { addCaps } from './caps.js';
 import { upgradeDigests } from './digests.js';
 import { addReplaceKeys } from './replace-keys.js';
 import { upgradeReruns } from './reruns.js';
@@ -21,6 +22,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   upgradeAccess,
   splitKeys,
   addReplaceKeys,
+  addCaps,
 ];
 
 /** Runs in one transaction, on new stores too. */
