@@ -16,7 +16,9 @@ interface MessageVersion {
 export interface CampaignMessage {
   /** The one in force, as it was given. Null when each row has a message of its own. */
   message: unknown;
-  /** The message that it was launched with, and then each amendment. */
+  /** The number of the one in force: 0 until it is amended. */
+  version: number;
+  /** By number: the message that it was launched with, and then each amendment. */
   versions: MessageVersion[];
   category?: string;
   /** The campaigns that `replaceSent` has started for it, the oldest first. */
@@ -24,6 +26,8 @@ export interface CampaignMessage {
 }
 
 export interface AmendmentPlan {
+  /** The version in force. As `ifVersion`, it keeps the amendment from undoing one that is made meanwhile. */
+  version: number;
   /** The message is the one in force already, so only `replaceSent` has anything to do. */
   unchanged: boolean;
   /** Rows that will get it in place of the old one. */
@@ -46,6 +50,8 @@ export interface Amended {
 export const amendOptions = {
   /** Those who got the old message, or may have, get the new one under the same replace key. */
   replaceSent: option('--replace-sent', kinds.flag, 'also send it to those who got the old one, which it replaces on screen'),
+  /** The version that the new message was made from. If another is in force, the amendment is refused. */
+  ifVersion: option('--if-version <n>', kinds.wholeNumber(0, 1000), 'refuse if the version in force is another; the first is 0'),
   /** With `replaceSent`, for a campaign whose user ids cannot be checked against the opt-outs. */
   idColumn: option('--id-column <none>', kinds.choice([noIdColumn]), 'with --replace-sent: go by targets alone, if its user ids are unknown'),
 };

@@ -1,6 +1,6 @@
 // A campaign that has been launched: its status, its results and its controls.
 
-import { operation } from './declare.js';
+import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
 import type { Lane, TargetKind } from './states.js';
 import { type CampaignState, type Counts, campaignStates, type Outcome } from './states.js';
@@ -42,6 +42,18 @@ export interface CampaignStatus extends Counts {
   /** When something last happened to it. */
   activeAtMs: number;
 }
+
+export interface Cancelled extends CampaignStatus {
+  /** The corrections that this call stopped too, each with how many it had yet to reach. They keep the old message. */
+  stoppedCorrections?: { id: string; uncorrected: number }[];
+}
+
+export const cancelOptions = {
+  /** Without it, a correction that is on its way is cancelled too. */
+  keepCorrections: option('--keep-corrections', kinds.flag, 'let a correction that is on its way finish'),
+};
+
+export interface CancelOptions extends OptionsOf<typeof cancelOptions> {}
 
 /** What became of one message to one recipient. */
 export interface Delivery {
@@ -95,7 +107,7 @@ export const campaignOperations = {
     changes: false,
     args: { id },
   }),
-  /** Requests a second, or null for no cap of its own. */
+  /** Requests a second, or null for no cap of its own. Its unfinished corrections get the same. */
   setRate: operation<(id: string, rate: number | null) => Promise<CampaignStatus>>({
     route: 'PATCH /api/campaigns/:id',
     summary: "Change a campaign's own cap on the rate",
@@ -126,12 +138,14 @@ export const campaignOperations = {
     inQuery: true,
   }),
   /** Rows that a worker holds stay pending until it has let go of them. */
-  cancel: operation<(id: string) => Promise<CampaignStatus>>({
+  cancel: operation<(id: string, options?: CancelOptions) => Promise<Cancelled>>({
     route: 'POST /api/campaigns/:id/cancel',
     summary: 'Cancel a campaign',
     scope: 'campaigns',
     changes: true,
     args: { id },
+    options: cancelOptions,
+    inQuery: true,
   }),
   /** For one that is finished or cancelled. Its rows, results and message go for good, and its id stays taken. */
   deleteCampaign: operation<(id: string) => Promise<void>>({

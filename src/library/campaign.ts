@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Batched } from '../client/thread/batched.js';
 import type { Amended, AmendmentPlan, AmendOptions, CampaignMessage } from '../contract/amendments.js';
 import type { ApprovalPlan } from '../contract/approvals.js';
-import type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/campaigns.js';
+import type { CampaignStatus, Cancelled, CancelOptions, RecipientResult, ResultFilter } from '../contract/campaigns.js';
 import type { Duration } from '../contract/duration.js';
 import { PushpaceError } from '../contract/errors.js';
 import { readSpanMs } from '../contract/readers.js';
@@ -100,8 +100,8 @@ export class Campaign {
   }
 
   /** What is in flight still lands. `done` gives the final counts. */
-  cancel(): Promise<CampaignStatus> {
-    return this.#lifecycle.run((client) => client.cancel(this.id));
+  cancel(options: CancelOptions = {}): Promise<Cancelled> {
+    return this.#lifecycle.run((client) => client.cancel(this.id, options));
   }
 
   /** For one that is finished or cancelled. Its rows, results and message go for good, and its id stays taken. */

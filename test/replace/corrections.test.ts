@@ -41,3 +41,33 @@ test('a correction that goes at most once is not repeated for them', async (cont
   await finish(correction);
   expect((await amend('Typo', saying('Fixed'))).correction).toBeUndefined();
 });
+
+test("a campaign's rate reaches its correction", async (context) => {
+  const { service, clock, correction } = await correcting(context);
+  await service.setRate('Typo', null);
+  await clock.advance(1500);
+  expect(await service.status(correction)).toMatchObject({ state: 'finished', rate: undefined });
+  expect(await service.audit({ subject: correction })).toContainEqual(expect.objectContaining({ action: 'setRate' }));
+});
+
+test('a cancel says which corrections it stopped, or lets them finish', async (context) => {
+  const { service, amend, finish, stories, correction, clock } = await correcting(context);
+  const { pending } = await service.status(correction);
+  expect((await service.cancel('Typo')).stoppedCorrections).toEqual([{ id: correction, uncorrected: pending }]);
+  await finish(correction);
+  const rest = await amend('Typo', saying('Fixed'));
+  await clock.advance(1000);
+  expect((await service.cancel('Typo', { keepCorrections: true })).stoppedCorrections).toBeUndefined();
+  expect(await finish(rest.correction.id)).toMatchObject({ state: 'finished' });
+  expect(stories(readers)).toEqual(['Typo,Fixed']);
+});
+
+test('an amendment that was made from an earlier version is refused, unless it is a repeat', async (context) => {
+  const { service, amend } = await correcting(context);
+  const fromFirst = { replaceSent: true, ifVersion: 0 };
+  await expect(amend('Typo', saying('Mine'), fromFirst)).rejects.toMatchObject({ code: 'conflict' });
+  await amend('Typo', saying('Fixed'), fromFirst);
+  expect(await service.campaignMessage('Typo')).toMatchObject({ version: 1, message: saying('Fixed') });
+  const { version } = await service.planAmendment('Typo', saying('Mine'), { replaceSent: true });
+  await amend('Typo', saying('Mine'), { replaceSent: true, ifVersion: version });
+});

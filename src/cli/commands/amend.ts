@@ -20,7 +20,10 @@ export function register(program: Command): void {
     .command('amend')
     .description("correct a campaign's message")
     .argument('<id>', 'a campaign')
-    .argument('<message>', 'JSON file of the corrected message; - for stdin');
+    .argument(
+      '[message]',
+      'JSON file of the corrected message; - for stdin (default with --replace-sent: the one in force)',
+    );
   addRunOptions(addOptions(command, amendOptions)).option('-y, --yes', 'do not ask before more than 1,000 recipients');
   addSettingsAndServer(command).action(amend);
 }
@@ -46,19 +49,28 @@ async function agree(client: ServiceClient, id: string, plan: AmendmentPlan, rep
     throw invalid('Not confirmed. Nothing was changed');
 }
 
-async function amend(id: string, path: string, flags: Flags, command: Command): Promise<void> {
-  const message = await readJsonFile(path);
+async function amend(id: string, path: string | undefined, flags: Flags, command: Command): Promise<void> {
   const replaceSent = flags.replaceSent === true;
-  const options = { replaceSent, idColumn: flags.idColumn };
+  if (path === undefined && !replaceSent) throw invalid('Give the file of the corrected message');
+  const given = path === undefined ? undefined : { message: await readJsonFile(path), version: undefined };
   const sendsHere = replaceSent && !flags.detach && !flags.follow;
   const open = sendsHere ? (loaded: Loaded) => toCarryOn(id, loaded, { evenIfEnded: true }) : toLook(id);
   await withClient(command, open, async (client, loaded) => {
-    const run = await runOf(command, async () => [path, ...settingFiles(command, loaded)]);
+    const run = await runOf(command, async () => [
+      ...(path === undefined ? [] : [path]),
+      ...settingFiles(command, loaded),
+    ]);
     if (run.results && !replaceSent && !run.follow) throw invalid('--results goes with --replace-sent or --follow');
     if (replaceSent && !sendsHere) await sayIfOverruled(client, loaded.settings);
     // With nobody to ask, a plan would only keep the old message going for longer.
     const asks = !flags.yes && process.stderr.isTTY;
-    if (asks) await agree(client, id, await client.planAmendment(id, message, options), replaceSent);
+    const { message, version } = given ?? (await client.campaignMessage(id));
+    const options = { replaceSent, idColumn: flags.idColumn, ifVersion: flags.ifVersion ?? version };
+    if (asks) {
+      const plan = await client.planAmendment(id, message, options);
+      await agree(client, id, plan, replaceSent);
+      options.ifVersion = plan.version;
+    }
 
     const { status, correction, warnings } = await client.amend(id, message, options);
     if (!asks) say(...warningLines(warnings, id));

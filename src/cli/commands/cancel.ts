@@ -1,19 +1,28 @@
 import type { Command } from 'commander';
+import { type CancelOptions, cancelOptions } from '../../contract/campaigns.js';
+import { counted } from '../../text/numbers.js';
 import { chooseCampaign, toLook, withClient } from '../open-client.js';
-import { commandLine, storeCommand } from '../options.js';
+import { addOptions, commandLine, storeCommand } from '../options.js';
 import { print, say } from '../terminal/output.js';
 import { statusLines } from '../terminal/words.js';
 
 export function register(program: Command): void {
-  storeCommand(program, 'cancel', 'stop a campaign for good, and report who got it')
+  addOptions(storeCommand(program, 'cancel', 'stop a campaign for good, and report who got it'), cancelOptions)
     .argument('[id]', 'a campaign (default: the only unfinished one)')
-    .action((id: string | undefined, _flags, command: Command) =>
+    .action((id: string | undefined, { keepCorrections }: CancelOptions, command: Command) =>
       withClient(command, toLook(id), async (client) => {
-        let status = await client.cancel((await chooseCampaign(client, id)).id);
+        const cancelled = await client.cancel((await chooseCampaign(client, id)).id, { keepCorrections });
+        let status = cancelled;
         if (status.pending > 0) {
           say('Cancelled. Waiting for the requests in flight.');
-          status = await client.wait(status.id);
+          status = { ...cancelled, ...(await client.wait(status.id)) };
         }
+        for (const { id: correction, uncorrected } of cancelled.stoppedCorrections ?? [])
+          say(
+            `Its correction ${correction} was cancelled too, so ${counted(uncorrected, 'recipient')} may keep the old message.`,
+          );
+        if (cancelled.stoppedCorrections)
+          say(`To correct them all the same: ${commandLine(command, 'amend', status.id, '--replace-sent')}`);
         print(
           status,
           ...statusLines(status),

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { readRate } from '../../contract/readers.js';
-import { hasEnded } from '../../contract/states.js';
+import { hasEnded, unfinishedStates } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
 import { formatRate } from '../../report/format.js';
 import { toLook, withClient } from '../open-client.js';
@@ -15,9 +15,11 @@ export function register(program: Command): void {
       withClient(command, toLook(id), async (client) => {
         const status = await client.setRate(id, rateOf(rate));
         const cap = status.rate === undefined ? 'has no rate of its own' : `goes at up to ${formatRate(status.rate)}`;
+        const unfinished = await client.campaigns({ states: unfinishedStates, limit: 10_000 });
         print(
           status,
           `Campaign ${id} (${status.state}) ${hasEnded(status) ? 'has ended, and sends nothing more' : cap}.`,
+          ...unfinished.filter(({ corrects }) => corrects === id).map((one) => `Its correction ${one.id} ${cap}.`),
         );
       }),
     );

@@ -45,9 +45,10 @@ export function refusalOf(error: unknown) {
   const message = known ? messageOf(error) : 'The server failed. Its log has the cause';
   const json = error instanceof PushpaceError ? errorToJson(error) : undefined;
   // Clients and balancers repeat a request after a 503, which is only safe if nothing was done.
-  const reply = json?.maybeDone
-    ? { status: 504, headers: {} }
-    : { status: statuses[code], headers: headersOf[code] ?? {} };
+  const reply =
+    json?.maybeDone && statuses[code] === 503
+      ? { status: 504, headers: {} }
+      : { status: statuses[code], headers: headersOf[code] ?? {} };
   return { ...json, option: known ? error.option : undefined, code, message, ...reply };
 }
 

@@ -41,6 +41,12 @@ export interface Amendment {
 const conflict = ({ name }: CampaignRecord, why: string, option?: string) =>
   new PushpaceError('conflict', `The campaign "${name}" ${why}`, { campaign: name, option });
 
+export const outdated = (campaign: CampaignRecord, version: number) =>
+  conflict(
+    campaign,
+    `is not at version ${version}, from which this amendment was made, so nothing was changed. Look at its message, and try again`,
+  );
+
 const neededColumns = ({ columns, localised }: Template) => (localised ? [...columns, localeField] : columns);
 
 /** Returns the first row that can be sent. It reads them all only if the message uses their values. */
@@ -150,7 +156,7 @@ export async function checkAmendment(
   context: Context,
   id: string,
   message: unknown,
-  { replaceSent = false, idColumn }: AmendOptions,
+  { replaceSent = false, idColumn, ifVersion }: AmendOptions,
 ): Promise<Amendment> {
   const { scope } = context;
   if (message === undefined || message === null) throw invalid('A message is needed', { option: 'message' });
@@ -164,6 +170,8 @@ export async function checkAmendment(
 
   const current = currentMessageOf(spec);
   const unchanged = messageDigestOf(template.source) === messageDigestOf(current);
+  // A repeat finds its own message in force, and undoes nobody's.
+  if (ifVersion !== undefined && ifVersion !== versionOf(spec) && !unchanged) throw outdated(campaign, ifVersion);
   const family = [campaign, ...(await listCorrections(scope.db.sql, campaign.id))];
   const unsent = family.reduce((sum, member) => sum + (hasEnded(member) ? 0 : member.counts.pending), 0);
   if (unsent === 0 && !replaceSent && !unchanged)

@@ -34,7 +34,7 @@ const unfinishedAmendment = (name: string, why: string) =>
   new PushpaceError(
     'conflict',
     `The campaign "${name}" was amended, but nothing has been replaced, because ${why}. Repeat the \`amend\` to do that`,
-    { campaign: name },
+    { campaign: name, maybeDone: true },
   );
 
 async function readFamily(scope: Scope, name: string): Promise<[CampaignRecord, ...CampaignRecord[]]> {

@@ -6,7 +6,6 @@ import {
   type CampaignMessage,
 } from '../../contract/amendments.js';
 import { readOptions } from '../../contract/declare.js';
-import { PushpaceError } from '../../contract/errors.js';
 import { holdingProcess } from '../../runtime/clock.js';
 import { addAmendment, listCorrections, versionOf } from '../../store/campaigns/amendments.js';
 import { readSpec } from '../../store/campaigns/campaigns.js';
@@ -17,7 +16,7 @@ import { holdIfLarge } from '../approvals/hold.js';
 import { findCampaign, statusOf } from '../campaigns/control.js';
 import { rowsRemoved } from '../campaigns/results.js';
 import type { Context } from '../context.js';
-import { type Amendment, checkAmendment } from './check.js';
+import { type Amendment, checkAmendment, outdated } from './check.js';
 import { findRowsToCorrect, startCorrection } from './correction.js';
 
 const checkOptions = (options: AmendOptions) => readOptions('an option of an amendment', amendOptions, options);
@@ -32,10 +31,7 @@ export function amendmentOperations(context: Context) {
     const { id, name } = campaign;
     const version = checked + 1;
     await withLaunchLock(scope, async (trx) => {
-      if (versionOf(await readSpec(scope, id, trx)) !== checked) {
-        const why = `Someone else has just amended "${name}", so nothing was changed. Look at its message, and try again`;
-        throw new PushpaceError('conflict', why, { campaign: name });
-      }
+      if (versionOf(await readSpec(scope, id, trx)) !== checked) throw outdated(campaign, checked);
       const amended = await addAmendment(trx, scope, id, template.source, template.tags);
       for (const one of amended) await holdIfLarge(trx, context, one);
       await context.audit(trx, { action: 'amend', subject: name, details: { version } });
@@ -80,6 +76,7 @@ export function amendmentOperations(context: Context) {
       const corrections = await listCorrections(scope.db.sql, campaign.id);
       return {
         message: versions.at(-1)?.message,
+        version: amendments.length,
         versions: versions.map((version) => ({ message: version.message, at: new Date(version.atMs).toISOString() })),
         category: campaign.header.category,
         corrections: corrections.filter(({ deleted }) => !deleted).map(({ name }) => name),
@@ -89,9 +86,9 @@ export function amendmentOperations(context: Context) {
     async planAmendment(id: string, message: unknown, options: AmendOptions = {}): Promise<AmendmentPlan> {
       const checked = checkOptions(options);
       const amendment = await checkAmendment(context, id, message, checked);
-      const { unchanged, unsent, sample, warnings } = amendment;
+      const { version, unchanged, unsent, sample, warnings } = amendment;
       const toReplace = checked.replaceSent ? (await findRowsToCorrect(scope, amendment)).total : 0;
-      return { unchanged, unsent, toReplace, sample, warnings };
+      return { version, unchanged, unsent, toReplace, sample, warnings };
     },
 
     amend: (id: string, message: unknown, options: AmendOptions = {}) => holdingProcess(amend(id, message, options)),

@@ -1,9 +1,10 @@
 // A launched campaign's status, and what can be done to it.
 
-import type { CampaignStatus } from '../../contract/campaigns.js';
+import { type CampaignStatus, type Cancelled, type CancelOptions, cancelOptions } from '../../contract/campaigns.js';
+import { readOptions } from '../../contract/declare.js';
 import { closedError, haltError, PushpaceError } from '../../contract/errors.js';
 import { readRate } from '../../contract/readers.js';
-import { type CampaignState, lanes, waitsForPerson } from '../../contract/states.js';
+import { type CampaignState, hasEnded, lanes, waitsForPerson } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
 import { holdingProcess } from '../../runtime/clock.js';
 import { listCorrections } from '../../store/campaigns/amendments.js';
@@ -75,34 +76,53 @@ export function campaignOperations(context: Context) {
     return status(id);
   }
 
-  /** Returns the campaign as it was before. */
-  async function move(id: string, to: CampaignMove, forced?: boolean): Promise<CampaignRecord> {
+  /** Returns the campaign, and the corrections that moved with it, as they were before. */
+  async function move(
+    id: string,
+    to: CampaignMove,
+    { force, keepCorrections }: CancelOptions & { force?: boolean } = {},
+  ) {
     const campaign = await findCampaign(scope, id);
-    const details = { interrupted: to === 'interrupted' || undefined, force: forced || undefined };
+    const details = {
+      interrupted: to === 'interrupted' || undefined,
+      force: force || undefined,
+      keepCorrections: keepCorrections || undefined,
+    };
+    const corrections: CampaignRecord[] = [];
     await scope.db.write(async (trx) => {
-      const moveOne = async (one: number, force?: boolean) =>
-        (to === 'paused' && (await pauseAfterApproval(trx, scope, one))) || moveCampaign(trx, scope, one, to, force);
-      const moved = await moveOne(campaign.id, forced);
+      const moveOne = async (one: number, forced?: boolean) =>
+        (to === 'paused' && (await pauseAfterApproval(trx, scope, one))) || moveCampaign(trx, scope, one, to, forced);
+      const moved = await moveOne(campaign.id, force);
       if (moved) await context.audit(trx, { action: actions[to], subject: campaign.name, details });
       // Whoever stops a campaign means its corrections too, even if it has itself ended.
-      if (to === 'interrupted' || (to === 'running' && !moved)) return;
-      for (const { id: correction, name } of await listCorrections(trx, campaign.id)) {
-        if (await moveOne(correction)) await context.audit(trx, { action: actions[to], subject: name, details });
+      if (keepCorrections || to === 'interrupted' || (to === 'running' && !moved)) return;
+      for (const correction of await listCorrections(trx, campaign.id)) {
+        if (!(await moveOne(correction.id))) continue;
+        corrections.push(correction);
+        await context.audit(trx, { action: actions[to], subject: correction.name, details });
       }
     });
     context.engine?.wake();
-    return campaign;
+    return { campaign, corrections };
   }
 
-  async function cancel(id: string): Promise<CampaignStatus> {
-    const before = await move(id, 'cancelled');
-    for (const correction of await listCorrections(scope.db.sql, before.id))
-      if (isCancelling(statusOf(correction))) await cancel(correction.name);
-    const after = await statusAfterSweep(id);
+  async function cancel(id: string, options: CancelOptions = {}): Promise<Cancelled> {
+    const { campaign, corrections } = await move(
+      id,
+      'cancelled',
+      readOptions('an option of a cancel', cancelOptions, options),
+    );
+    for (const correction of corrections) await completeCancel(correction);
+    const stopped = corrections.map(({ name, counts }) => ({ id: name, uncorrected: counts.pending }));
+    return { ...(await completeCancel(campaign)), stoppedCorrections: stopped.length > 0 ? stopped : undefined };
+  }
+
+  async function completeCancel(before: CampaignRecord): Promise<CampaignStatus> {
+    const after = await statusAfterSweep(before.name);
     if (after.state !== 'cancelled' || before.state === 'cancelled') return after;
     context.emit({ type: 'campaign', status: after });
     // If this process ends or fails first, any worker's retention completes the cancel.
-    if (isCancelling(after)) wait(id, false).catch(() => {});
+    if (isCancelling(after)) wait(before.name, false).catch(() => {});
     return after;
   }
 
@@ -156,7 +176,7 @@ export function campaignOperations(context: Context) {
     },
     /** With `force`, refusals no longer halt it, and each is recorded as its recipient's own. */
     async resume(id: string, { force = false } = {}): Promise<CampaignStatus> {
-      await move(id, 'running', force);
+      await move(id, 'running', { force });
       const after = await status(id);
       if (after.state !== 'awaiting-approval') return after;
       const why = `The campaign "${id}" awaits approval, so it was not resumed. A second person must \`approve\` it`;
@@ -169,8 +189,11 @@ export function campaignOperations(context: Context) {
       const campaign = await findCampaign(scope, id);
       const checked = optional('rate', rate, readRate) ?? null;
       await scope.db.write(async (trx) => {
-        await setCampaignRate(trx, campaign.id, checked);
-        await context.audit(trx, { action: 'setRate', subject: campaign.name, details: { rate: checked } });
+        const unfinished = (await listCorrections(trx, campaign.id)).filter((correction) => !hasEnded(correction));
+        for (const { id, name } of [campaign, ...unfinished]) {
+          await setCampaignRate(trx, id, checked);
+          await context.audit(trx, { action: 'setRate', subject: name, details: { rate: checked } });
+        }
       });
       context.engine?.wake();
       return status(id);
