@@ -54,6 +54,12 @@ export function setParams(changes: Record<string, string | undefined>): void {
   location.replace(linkTo(path, { ...Object.fromEntries(readAddress().params), ...changes }));
 }
 
+/** Without it, a copied link would open whichever project comes first for its reader. */
+export function nameProject(project: string): void {
+  if (readAddress().project === undefined)
+    history.replaceState(null, '', `?${new URLSearchParams({ project })}${location.hash}`);
+}
+
 /** Opens the same section of another project. An id or a filter of this project would mean nothing there. */
 export function switchProject(project: string): void {
   history.pushState(null, '', `?${new URLSearchParams({ project })}${linkTo(readAddress().section)}`);

@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import { apiMethods, type Api as Operations, type Upload } from '../src/contract/api.js';
-import { PushpaceError } from '../src/contract/errors.js';
+import { type ErrorSubject, PushpaceError } from '../src/contract/errors.js';
 import type { ApiError, HttpRequest } from '../src/contract/http.js';
 import { inPageWords, optionNamedIn } from './ui/words.js';
 
@@ -21,11 +21,9 @@ export class RequestFailed extends FieldError {
   constructor(
     readonly status: number,
     message: string,
-    option?: string,
-    /** The campaign that the refusal is about. */
-    readonly campaign?: string,
+    readonly about: ErrorSubject = {},
   ) {
-    super(message, option);
+    super(inPageWords(message, about.option), about.option ?? optionNamedIn(message));
   }
 }
 
@@ -81,8 +79,13 @@ export class Api extends EventTarget {
   }
 
   /** A link cannot carry the key, so the browser saves the file from an address that works once. */
-  async download(path: string): Promise<void> {
-    const { url } = await this.call.download(`/api/${path}`);
+  async download(path: string, query: Record<string, string>): Promise<void> {
+    // The browser would tell the page nothing of a refusal.
+    await this.#send(
+      { method: 'GET', path: `api/${path}`, query: { ...query, checkOnly: 'true' }, headers: {} },
+      undefined,
+    );
+    const { url } = await this.call.download(`/api/${path}?${new URLSearchParams(query)}`);
     Object.assign(document.createElement('a'), { href: `.${url}`, download: '' }).click();
   }
 
@@ -104,8 +107,8 @@ export class Api extends EventTarget {
     if (response.status === 401 || response.type === 'opaqueredirect') this.dispatchEvent(new Event('refused'));
     // A proxy's error page is not JSON.
     const refusal: Partial<ApiError> | undefined = await response.json().catch(() => undefined);
-    const { message = `The server answered ${response.status}.`, option, campaign } = refusal?.error ?? {};
-    throw new RequestFailed(response.status, inPageWords(message, option), option ?? optionNamedIn(message), campaign);
+    const { message = `The server answered ${response.status}.`, ...about } = refusal?.error ?? {};
+    throw new RequestFailed(response.status, message, about);
   }
 }
 

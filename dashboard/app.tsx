@@ -1,7 +1,7 @@
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import type { ProjectInfo } from '../src/contract/api.js';
 import type { KeyRights } from '../src/contract/keys.js';
-import { useAddress } from './address.js';
+import { nameProject, useAddress } from './address.js';
 import { Api, ApiContext, RequestFailed } from './api.js';
 import { useAction } from './hooks.js';
 import { forgetKept } from './kept.js';
@@ -107,6 +107,7 @@ function SignedIn({ session: { key, rights, projects }, signOut }: { session: Se
   const address = useAddress();
   // A link to a project that is not served here shows the server's refusal, never another project's figures.
   const project = address.project ?? projects[0]?.project ?? '';
+  useLayoutEffect(() => nameProject(project), [address]);
   const api = useMemo(() => {
     const made = new Api(key, project);
     const why = key

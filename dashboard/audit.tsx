@@ -37,7 +37,11 @@ const actions = new Map(
   }),
 );
 
-const actionOf = ({ action }: AuditEntry) => actions.get(action) ?? plain(action);
+function actionOf({ action, details: { paused } }: AuditEntry): string {
+  if (action === 'setControls' && paused !== undefined) return paused ? 'Paused everything' : 'Resumed everything';
+  return actions.get(action) ?? plain(action);
+}
+
 const timeOf = ({ at }: AuditEntry) => formatDateTime(Date.parse(at), { seconds: true });
 
 /** `denyTopics` → `deny topics`, and `fromMs` → `from` */

@@ -73,7 +73,8 @@ export function DeadTokensPage() {
                   busy={action.busy}
                   onConfirm={() => action.run(clearAll)}
                 >
-                  Campaigns will spend quota on them again. Export the list first if you have yet to delete them.
+                  Campaigns will spend quota again on {counted(polled.data ?? 0, 'token')}. Export the list first if you
+                  have yet to delete them.
                 </Confirm>
               </div>
               <Feedback of={action} />

@@ -58,7 +58,7 @@ export function Shell({ address, projects, signOut }: ShellProps) {
   const project = useProject();
   const rights = useRights();
   const { section, id, params } = address;
-  const page = `${section}/${id}`;
+  const page = `${section}/${id}/${params.get('before')}`;
   const main = useRef<HTMLElement>(null);
   const shown = useRef(page);
   useLayoutEffect(() => {

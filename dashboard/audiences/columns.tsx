@@ -1,4 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
+import { noIdColumn } from '../../src/contract/user-ids.js';
 import { plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { Field, type FieldProps } from '../ui/forms.js';
@@ -45,7 +46,9 @@ export function useFileColumns([first]: ChosenFile[], encoding: string | undefin
 export function ColumnField({ columns, placeholder = '', ...field }: FieldProps & { columns: string[] }) {
   if (columns.length === 0) return <Field {...field} placeholder={placeholder} />;
   const options = columns.map((name): [string, string] => [name, plain(name)]);
-  const { value } = field;
-  if (value && !columns.includes(value)) options.push([value, `${plain(value)} (not in this audience)`]);
+  const { name, value } = field;
+  if (name === 'idColumn') options.push([noIdColumn, `${noIdColumn} (go by targets alone)`]);
+  if (value && !options.some(([listed]) => listed === value))
+    options.push([value, `${plain(value)} (not in this audience)`]);
   return <Field {...field} options={[['', placeholder], ...options]} />;
 }

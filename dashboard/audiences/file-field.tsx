@@ -2,7 +2,7 @@ import { formatCount, plain } from '../../src/report/format.js';
 import { Button, useControl } from '../ui/forms.js';
 import { Badge } from '../ui/parts.js';
 import { formatBytes } from '../ui/words.js';
-import type { ChosenFile } from './uploads.js';
+import { type ChosenFile, withAdded } from './uploads.js';
 
 declare global {
   interface Window {
@@ -13,7 +13,7 @@ declare global {
 const fromFile = (file: File): ChosenFile => ({ name: file.name, bytes: file.size, open: async () => file });
 
 async function fromHandle(handle: FileSystemFileHandle): Promise<ChosenFile> {
-  return { ...fromFile(await handle.getFile()), open: () => handle.getFile() };
+  return { ...fromFile(await handle.getFile()), open: () => handle.getFile(), handle };
 }
 
 const sizeOf = ({ bytes }: ChosenFile) =>
@@ -27,11 +27,10 @@ interface FileFieldProps {
   onEdit(files: ChosenFile[]): void;
 }
 
-/** Files to choose or drop. One takes the place of an earlier one of its name, and any other is added. */
+/** Files to choose or drop. */
 export function FileField({ label, name, hint, files, onEdit }: FileFieldProps) {
   const { control, notes } = useControl(name, hint);
-  const add = (added: ChosenFile[]) =>
-    onEdit([...files.filter((old) => !added.some((file) => file.name === old.name)), ...added]);
+  const add = async (added: ChosenFile[]) => onEdit(await withAdded(files, added));
 
   /** Unlike an input's file, a handle can be read again after the file has changed. */
   async function pickHandles(event: MouseEvent & { currentTarget: HTMLInputElement }) {
@@ -39,7 +38,7 @@ export function FileField({ label, name, hint, files, onEdit }: FileFieldProps) 
     if (!window.showOpenFilePicker) return;
     event.preventDefault();
     try {
-      add(await Promise.all((await window.showOpenFilePicker({ multiple: true })).map(fromHandle)));
+      await add(await Promise.all((await window.showOpenFilePicker({ multiple: true })).map(fromHandle)));
     } catch (error) {
       // A company's policy can forbid handles.
       if ((error as DOMException).name !== 'AbortError') input.showPicker();
@@ -47,7 +46,7 @@ export function FileField({ label, name, hint, files, onEdit }: FileFieldProps) 
   }
 
   function takeFiles({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
-    add(Array.from(input.files ?? [], fromFile));
+    void add(Array.from(input.files ?? [], fromFile));
     // Otherwise choosing the same file again would be no change.
     input.value = '';
   }
@@ -58,16 +57,17 @@ export function FileField({ label, name, hint, files, onEdit }: FileFieldProps) 
       <div class="drop">
         <input {...control} type="file" multiple onClick={pickHandles} onInput={takeFiles} />
         <span aria-hidden="true">
-          <b>{files.length > 0 ? 'Add files' : 'Choose files'}</b> or drop them here
+          <b>{files.some(({ wasSent }) => !wasSent) ? 'Add files' : 'Choose files'}</b> or drop them here
         </span>
       </div>
       {files.length > 0 && (
         <ul class="files">
-          {files.map((file) => (
-            <li key={file.name}>
+          {files.map((file, at) => (
+            <li key={at}>
               <span>
                 {plain(file.name)}{' '}
-                {file.open ? <span class="hint">{sizeOf(file)}</span> : <Badge tone="warn">Choose it again</Badge>}
+                {file.open ? <span class="hint">{sizeOf(file)}</span> : <Badge tone="warn">Choose it again</Badge>}{' '}
+                {file.wasSent && <Badge tone="muted">From the last campaign</Badge>}
               </span>
               <Button
                 tone="quiet"

@@ -8,6 +8,9 @@ export interface ChosenFile {
   bytes: number;
   /** Gives the file as it now is on disk, where the browser can. Absent after a reload. */
   open?(): Promise<File>;
+  handle?: FileSystemFileHandle;
+  /** The last campaign went to it. */
+  wasSent?: boolean;
 }
 
 /** Browsers refuse to read a file that has changed since it was opened. */
@@ -20,6 +23,23 @@ async function openReadable({ name, open }: ChosenFile, field: string): Promise<
   } catch {
     throw new FieldError(`${plain(name)} has changed or gone since it was chosen. Choose it again.`, field);
   }
+}
+
+/** Whether `file` is `old` chosen again. A name alone cannot say, since two folders may each have an `export.csv`. */
+async function renews(file: ChosenFile, old: ChosenFile): Promise<boolean> {
+  if (file.name !== old.name) return false;
+  const isReadable = await openReadable(old, '').then(Boolean, () => false);
+  return !isReadable || Boolean(old.handle && (await file.handle?.isSameEntry(old.handle)));
+}
+
+/** New files are added to the others, but not to those of the last campaign. */
+export async function withAdded(files: ChosenFile[], added: ChosenFile[]): Promise<ChosenFile[]> {
+  let kept = files.filter(({ wasSent }) => !wasSent);
+  for (const file of added) {
+    const renewed = (await Promise.all(kept.map((old) => renews(file, old)))).indexOf(true);
+    kept = kept.filter((_, at) => at !== renewed);
+  }
+  return [...kept, ...added];
 }
 
 /** Uploads the files of one field, and resolves with their ids. Only the first `maxBytes` of each go up. */

@@ -22,7 +22,7 @@ export function CampaignsPage({ params, overview }: { params: URLSearchParams; o
       title="Campaigns"
       aside={
         <IfAllowed to="launch">
-          <a class="button primary" href="#/send">
+          <a class="button primary" href="#/send?new">
             New campaign
           </a>
         </IfAllowed>

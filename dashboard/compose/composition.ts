@@ -71,9 +71,9 @@ const fileOptions: OptionName[] = ['column', 'encoding', 'expectRows'];
 const rowOptions: OptionName[] = ['idColumn', 'localeColumn', 'zoneColumn', 'priorityColumn', 'excludeCampaigns'];
 
 /** An option that means nothing for the audience chosen is neither shown nor sent. */
-export function applies(name: OptionName, { source }: Composition): boolean {
-  if (fileOptions.includes(name)) return source === 'files';
-  return source !== 'message' || !rowOptions.includes(name);
+export function applies(name: OptionName, { source, exclude }: Composition): boolean {
+  if (source === 'message') return !fileOptions.includes(name) && !rowOptions.includes(name);
+  return source === 'files' || !fileOptions.includes(name) || (name === 'encoding' && exclude.length > 0);
 }
 
 /** What a `Field` needs to edit an option. */

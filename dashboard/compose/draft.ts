@@ -18,7 +18,7 @@ async function settle(call: Api, draft: string): Promise<string | null> {
     await call.discard(draft);
     return null;
   } catch (error) {
-    if (isRefusal(error) && error.status === 404) return error.campaign ?? null;
+    if (isRefusal(error) && error.status === 404) return error.about.campaign ?? null;
     throw error;
   }
 }
@@ -49,7 +49,11 @@ export function useDraft({ composition, change }: Editing) {
   );
 
   /** The rest of the form stays for next time, but the leave to repeat a campaign is for one launch. */
-  const afterLaunch = () => change({ options: { ...composition.options, again: '' } });
+  const afterLaunch = () =>
+    change({
+      files: composition.files.map((file) => ({ ...file, wasSent: true })),
+      options: { ...composition.options, again: '' },
+    });
 
   const learned = usePoll(
     async (call) => (isInDoubt ? { draft: unsettled, campaign: await settle(call, unsettled) } : undefined),
@@ -94,7 +98,7 @@ export function useDraft({ composition, change }: Editing) {
     if (answer === undefined || held.shown === undefined) return;
     keep({ unsettled: undefined });
     if (typeof answer === 'string') return open(answer);
-    if (answer.status === 404 && answer.campaign) return open(answer.campaign);
+    if (answer.status === 404 && answer.about.campaign) return open(answer.about.campaign);
     if (answer.status !== 404 && answer.status !== 409) throw answer;
     const why = answer.status === 404 ? 'Nothing was sent, because that plan had lapsed.' : answer.message;
     await preview(why.replace(/ Plan it again$/, '')).catch((error: Error) => {

@@ -1,9 +1,10 @@
 import { useRef } from 'preact/hooks';
 import { plain } from '../../src/report/format.js';
-import { Button, Choice, Field } from '../ui/forms.js';
+import { RequestFailed } from '../api.js';
+import { Button, Choice, Field, useControl, useFault } from '../ui/forms.js';
 import { Card, Notice } from '../ui/parts.js';
 import type { Editing } from './composition.js';
-import { otherPartsOf, parsedMessage, type SimpleText, simpleTextOf, withSimpleText } from './simple.js';
+import { otherPartsOf, parsedMessage, type SimpleText, simplePartAt, simpleTextOf, withSimpleText } from './simple.js';
 
 const editors = { simple: 'Simple', json: 'JSON', rows: 'In the audience' };
 const example = JSON.stringify({ notification: { title: 'Hello', body: '…' }, data: { screen: 'offers' } }, null, 2);
@@ -83,18 +84,32 @@ export function MessageCard({ composition: { editor, json }, change, columns }: 
   );
 }
 
+function MessageFault() {
+  const { control, notes } = useControl('message');
+  return notes ? (
+    <div id={control.id} tabIndex={-1}>
+      {notes}
+    </div>
+  ) : null;
+}
+
 function SimpleFields({ message, onEdit }: { message: Record<string, unknown>; onEdit(json: string): void }) {
   const text = simpleTextOf(message);
   const others = otherPartsOf(message);
+  const fault = useFault();
+  // An error in the message shows at the part that it is about, or else under them all.
+  const faulty = fault instanceof RequestFailed ? simplePartAt(fault.about.path) : undefined;
   const part = (key: keyof SimpleText) => ({
+    name: key === faulty ? 'message' : key,
     value: text[key],
     onEdit: (value: string) => onEdit(withSimpleText(message, { ...text, [key]: value })),
   });
   return (
     <>
-      <Field {...part('title')} label="Title" name="message" />
-      <Field {...part('body')} label="Body" name="body" rows={3} />
-      <Field {...part('image')} label="Image address" name="image" placeholder="Optional, such as https://…" />
+      <Field {...part('title')} label="Title" />
+      <Field {...part('body')} label="Body" rows={3} />
+      <Field {...part('image')} label="Image address" placeholder="Optional, such as https://…" />
+      {!faulty && <MessageFault />}
       {others.length > 0 && (
         <Notice tone="info">Also sent, and shown only under JSON: {plain(others.join(', '))}.</Notice>
       )}

@@ -50,12 +50,16 @@ function Composer({ params, nowMs }: ComposeProps) {
   return (
     <Page title={title} aside={clear}>
       {preset.error && <Notice tone="bad">{preset.error}</Notice>}
-      {preset.copiedFrom && (
+      {preset.replaced && (
         <Notice tone="info">
           <div class="heading">
-            <p>
-              The message, priority and category are those of <CampaignLink id={preset.copiedFrom} />.
-            </p>
+            {preset.replaced.like ? (
+              <p>
+                The message, priority and category are those of <CampaignLink id={preset.replaced.like} />.
+              </p>
+            ) : (
+              <p>The form has been emptied for a new campaign.</p>
+            )}
             <Button onClick={preset.undo}>Bring back what was here</Button>
           </div>
         </Notice>

@@ -33,7 +33,7 @@ function sendLabel(plan: CampaignPlan, nowMs: number): string {
 export function PlanCard({ draft, form, nowMs }: { draft: Draft; form: string; nowMs: number }) {
   const { action, prepared, whyAgain, isInDoubt, started } = draft;
   const plan = prepared?.plan;
-  const earlier = plan?.repeat?.campaign ?? (action.cause instanceof RequestFailed && action.cause.campaign);
+  const earlier = plan?.repeat?.campaign ?? (action.cause instanceof RequestFailed && action.cause.about.campaign);
   return (
     <Card title="4. Plan" aside={plan && <span class="hint">Times are in {localZone}</span>}>
       {isInDoubt && (

@@ -1,5 +1,5 @@
-// Links that fill in the form: `?like=CAMPAIGN` and `?saved=AUDIENCE`.
-import { useEffect, useState } from 'preact/hooks';
+// Links that fill in the form: `?new`, `?like=CAMPAIGN` and `?saved=AUDIENCE`.
+import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Api } from '../../src/contract/api.js';
 import { targetKinds } from '../../src/contract/states.js';
 import { setParams } from '../address.js';
@@ -28,22 +28,28 @@ async function copyOf(call: Api, id: string): Promise<Composition> {
 export function usePreset(params: URLSearchParams, { composition, change }: Editing) {
   const api = useApi();
   const action = useAction();
-  const [copied, setCopied] = useState<{ from: string; over: Composition }>();
+  /** What was in the form before, and the campaign that it now copies, if any. */
+  const [replaced, setReplaced] = useState<{ before: Composition; like?: string }>();
+  const isNew = params.has('new');
   const like = params.get('like');
   const saved = params.get('saved');
-  useEffect(() => {
-    if (!like && !saved) return;
-    setParams({ like: undefined, saved: undefined });
+  useLayoutEffect(() => {
+    if (!isNew && !like && !saved) return;
+    setParams({ new: undefined, like: undefined, saved: undefined });
+    if (isNew && JSON.stringify(composition) !== JSON.stringify(blank)) {
+      change(blank);
+      setReplaced({ before: composition });
+    }
     if (saved) change({ source: 'saved', saved });
     if (like)
       action.run(async () => {
         change(await copyOf(api.call, like));
-        setCopied({ from: like, over: composition });
+        setReplaced({ before: composition, like });
       });
-  }, [like, saved]);
+  }, [isNew, like, saved]);
   function undo() {
-    if (copied) change(copied.over);
-    setCopied(undefined);
+    if (replaced) change(replaced.before);
+    setReplaced(undefined);
   }
-  return { error: action.error, copiedFrom: copied?.from, undo };
+  return { error: action.error, replaced, undo };
 }

@@ -27,6 +27,11 @@ export function simpleTextOf(message: unknown): SimpleText {
   };
 }
 
+/** The field that edits this path of the message, if there is one. */
+export function simplePartAt(path = ''): keyof SimpleText | undefined {
+  return path.match(/^(?:message\.)?notification\.(title|body|image)(?:Url)?$/)?.[1] as keyof SimpleText | undefined;
+}
+
 /** The parts of the message that the Simple editor does not show. */
 export function otherPartsOf(message: Record<string, unknown>): string[] {
   const inner = isObject(message.message) ? message.message : {};

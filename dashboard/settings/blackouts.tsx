@@ -4,6 +4,7 @@ import { formatDateTime, formatPercent, plain } from '../../src/report/format.js
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { IfAllowed } from '../session.js';
+import { Confirm } from '../ui/confirm.js';
 import { Button, Feedback, Field, Form, instantOf, numberOf, textOf } from '../ui/forms.js';
 import { Badge, Card, Empty, Table } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
@@ -64,9 +65,18 @@ export function Blackouts({ overview: { blackouts, controls, nowMs } }: { overvi
                 effectOf(one, nowMs),
                 removable.has(identity(one)) ? (
                   <IfAllowed to="setControls" key="remove">
-                    <Button aria-label={`Remove ${plain(one.name)}`} busy={action.busy} onClick={() => remove(one)}>
-                      Remove
-                    </Button>
+                    <Confirm
+                      label="Remove"
+                      aria-label={`Remove ${plain(one.name)}`}
+                      question={`Remove “${plain(one.name)}”?`}
+                      yes="Remove the blackout"
+                      busy={action.busy}
+                      onConfirm={() => remove(one)}
+                    >
+                      {one.toMs <= nowMs
+                        ? 'It has ended, so sending does not change.'
+                        : `It no longer holds back bulk from ${one.fromMs <= nowMs ? 'now' : formatDateTime(one.fromMs)} to ${formatDateTime(one.toMs)}.`}
+                    </Confirm>
                   </IfAllowed>
                 ) : (
                   "In a worker's config"

@@ -3,6 +3,7 @@ import { formatCount, formatDuration, formatPercent, formatRate, plain } from '.
 import { useApi } from '../api.js';
 import { useAction, usePoll } from '../hooks.js';
 import { IfAllowed } from '../session.js';
+import { Confirm } from '../ui/confirm.js';
 import { Button, Feedback, Field, Form, numberOf } from '../ui/forms.js';
 import { Bar, Card, Facts, Loaded, Notice, Page } from '../ui/parts.js';
 import { formatBytes, labels } from '../ui/words.js';
@@ -22,7 +23,8 @@ export function SettingsPage({ overview }: { overview: Overview }) {
   );
 }
 
-function Quota({ overview: { quotaPerMinute, quotaSource, ceiling, ceilingWhy, controls } }: { overview: Overview }) {
+function Quota({ overview }: { overview: Overview }) {
+  const { quotaPerMinute, quotaSource, ceiling, ceilingWhy, controls, ifQuotaUnset } = overview;
   const api = useApi();
   const action = useAction();
   const save = (quota: number | null) =>
@@ -47,9 +49,19 @@ function Quota({ overview: { quotaPerMinute, quotaSource, ceiling, ceilingWhy, c
           <Button type="submit" busy={action.busy}>
             Set quota
           </Button>
-          <Button busy={action.busy} onClick={() => save(null)}>
-            Reset
-          </Button>
+          {ifQuotaUnset && (
+            <Confirm
+              label="Remove the quota set here"
+              question="Remove the quota that was set here?"
+              yes={`Use ${formatCount(ifQuotaUnset.quotaPerMinute)} a minute`}
+              busy={action.busy}
+              onConfirm={() => save(null)}
+            >
+              The quota goes from {formatCount(quotaPerMinute)} to {formatCount(ifQuotaUnset.quotaPerMinute)} a minute (
+              {plain(ifQuotaUnset.quotaSource)}), and the ceiling from {formatRate(ceiling)} to{' '}
+              {formatRate(ifQuotaUnset.ceiling)}.
+            </Confirm>
+          )}
           <Feedback of={action} />
         </Form>
       </IfAllowed>

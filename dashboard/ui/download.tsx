@@ -17,7 +17,7 @@ export function DownloadForm({ path, query, children }: DownloadProps) {
     const given = Object.entries({ format: textOf(form, 'format'), ...query(form) }).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, value]],
     );
-    return api.download(`${path}?${new URLSearchParams(given)}`);
+    return api.download(path, Object.fromEntries(given));
   }
   return (
     <Form class="row" onSubmit={(form) => action.run(() => download(form))}>

@@ -35,6 +35,15 @@ export function messageFrom(json: string): unknown {
 
 const FaultContext = createContext<FieldError | undefined>(undefined);
 
+/** The error that the form is showing at one of its fields. */
+export const useFault = () => useContext(FaultContext);
+
+/** A half-typed date has no value, so the browser does not report it as an edit. */
+function reportHalfTyped({ target }: Event): void {
+  if (target instanceof HTMLInputElement && target.validity.badInput)
+    target.dispatchEvent(new Event('input', { bubbles: true }));
+}
+
 /** A field in a collapsed section can be neither seen nor focused. */
 function openSectionOf(field: Element): void {
   const section = field.closest('details');
@@ -60,6 +69,8 @@ export function Form({ onSubmit, onInput, action, class: className = 'stack', ch
       id={id}
       class={className}
       onInvalidCapture={(event) => openSectionOf(event.target as Element)}
+      onKeyUp={reportHalfTyped}
+      onFocusOut={reportHalfTyped}
       onInput={() => {
         setMended(cause);
         onInput?.();
@@ -79,7 +90,7 @@ export function Form({ onSubmit, onInput, action, class: className = 'stack', ch
 /** The attributes of a field's control, and the notes to put under it: its hint, and any error, which also takes the reader there. */
 export function useControl(name: string, hint?: string) {
   const id = useId();
-  const given = useContext(FaultContext);
+  const given = useFault();
   const fault = given?.field === name ? given : undefined;
   useLayoutEffect(() => {
     const control = fault && document.getElementById(id);
@@ -229,8 +240,8 @@ export function Button({ type = 'button', tone, busy, onClick, ...rest }: Button
       type={type}
       class={`button ${tone ?? ''}`}
       aria-disabled={busy}
-      // The second half of a double click would land on what the first had turned the button into.
-      onClick={(event) => !busy && event.detail < 2 && onClick?.()}
+      // The second half of a double click would act again, or land on what the first had turned the button into.
+      onClick={(event) => (busy || event.detail > 1 ? event.preventDefault() : onClick?.())}
     />
   );
 }

@@ -39,6 +39,8 @@ export type RerunReason =
 export interface ErrorSubject {
   /** The option or setting at fault, or the one that is the way on, as the library spells it. */
   option?: string;
+  /** The part of a message that is at fault, such as `notification.body`. */
+  path?: string;
   /** The id of the earlier campaign that is in the way. */
   campaign?: string;
   reason?: RerunReason;
@@ -59,6 +61,8 @@ export class PushpaceError extends Error implements ErrorJson {
   override readonly name = 'PushpaceError';
   /** The option or setting at fault, or the one that is the way on. */
   readonly option?: string;
+  /** The part of a message that is at fault, such as `notification.body`. */
+  readonly path?: string;
   /** The id of the earlier campaign that is in the way. */
   readonly campaign?: string;
   readonly reason?: RerunReason;
@@ -74,6 +78,7 @@ export class PushpaceError extends Error implements ErrorJson {
   ) {
     super(message, details);
     this.option = details.option;
+    this.path = details.path;
     this.campaign = details.campaign;
     this.reason = details.reason;
     this.devices = details.devices;
@@ -103,8 +108,9 @@ export function maybeDone(error: PushpaceError): PushpaceError {
   return new PushpaceError(error.code, message, { ...errorToJson(error), cause: error.cause, maybeDone: true });
 }
 
-export function errorToJson({ code, message, option, campaign, reason, devices, maybeDone }: PushpaceError): ErrorJson {
-  return { code, message, option, campaign, reason, devices, maybeDone };
+export function errorToJson(error: PushpaceError): ErrorJson {
+  const { code, message, option, path, campaign, reason, devices, maybeDone } = error;
+  return { code, message, option, path, campaign, reason, devices, maybeDone };
 }
 
 export function errorFromJson({ code, message, ...subject }: ErrorJson): PushpaceError {

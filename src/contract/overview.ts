@@ -75,6 +75,8 @@ export interface Overview {
   quotaPerMinute: number;
   /** Who decided the quota in force, such as `the default` or `stated by FCM`. */
   quotaSource: string;
+  /** What would be in force without `controls.quotaPerMinute`. Absent when that is not set. */
+  ifQuotaUnset?: { quotaPerMinute: number; quotaSource: string; ceiling: number };
   /** The time from idle to the ceiling. */
   rampMs: number;
   /** In requests a second, across all workers: where the ramp ends, where it is now, and what is being sent. */

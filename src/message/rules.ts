@@ -46,7 +46,7 @@ export function printable(text: string): string {
 }
 
 export function refuse(path: string, problem: string): never {
-  throw invalid(`${printable(path)} ${problem}.`);
+  throw invalid(`${printable(path)} ${problem}.`, { path: printable(path) });
 }
 
 /** For what FCM would accept, but is surely not what was meant. */

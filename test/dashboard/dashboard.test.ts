@@ -11,11 +11,12 @@ import { peopleTests } from './pages/people.js';
 import { rolloutTests } from './pages/rollout.js';
 import { settingsTests } from './pages/settings.js';
 import { shellTests } from './pages/shell.js';
+import { slipsTests } from './pages/slips.js';
 
 /** Each line runs beside the others, which fills the time that a test spends waiting. More would only compete for the CPU. */
 const lines = [
   { shell: shellTests, launch: launchTests, rollout: rolloutTests, people: peopleTests },
-  { compose: composeTests, settings: settingsTests, access: accessTests },
+  { compose: composeTests, settings: settingsTests, access: accessTests, slips: slipsTests },
   { overview: overviewTests, campaigns: campaignsTests, audiences: audiencesTests },
 ];
 

@@ -47,7 +47,7 @@ export async function open(
   const button = (name) => page.getByRole('button', { name, exact: true });
   const field = (name) => page.getByLabel(name, { exact: true });
   const see = (text) => page.getByText(text).first().waitFor();
-  const visit = (path) => page.goto(`${server.url}/#/${path}`);
+  const visit = (path) => page.goto(new URL(`#/${path}`, page.url()).href);
   await page.goto(signIn ? `${server.url}/#key=${apiKey}` : server.url);
   await (signIn ? page.getByRole('region', { name: 'Status' }) : field('API key')).waitFor();
   if (at) await visit(at);

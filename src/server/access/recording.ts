@@ -10,8 +10,8 @@ export function recordReads(app: FastifyInstance, projects: Projects, log: Acces
   app.addHook('preHandler', async (request) => {
     const { api } = request.routeOptions.config;
     const action = api?.operation.recordedAs;
-    if (!api || !action) return;
-    const { project, target, who = target } = request.query as Record<string, string | undefined>;
+    const { project, checkOnly, target, who = target } = request.query as Record<string, string | undefined>;
+    if (!api || !action || checkOnly) return;
     const campaign = optional('id', (request.params as { id?: string }).id, readName);
     const { service } = projects.forCaller(request.caller, project);
     await log.record(service, {

@@ -23,6 +23,7 @@ import { addRoute } from './operations.js';
 const fileOptions = {
   format: kinds.choice(exportFormats),
   endMark: { ...kinds.flag, help: `end an NDJSON export with the line ${endMark}, which shows that it is whole` },
+  checkOnly: { ...kinds.flag, help: 'answer 204 in place of the file, or else the refusal that it would get' },
   ticket: { ...kinds.text, help: 'from POST /api/downloads' },
 };
 
@@ -74,18 +75,23 @@ const suppressions: Operation = {
 interface FileOptions {
   format?: ExportFormat;
   endMark?: boolean;
+  checkOnly?: boolean;
 }
 
 /** The first page is read before the reply begins, so that a refusal can still be one. A later failure cuts the reply. */
 async function download<Page>(
   reply: FastifyReply,
   name: string,
-  { format = 'ndjson', endMark: isMarked }: FileOptions,
+  { format = 'ndjson', endMark: isMarked, checkOnly }: FileOptions,
   pages: AsyncGenerator<Page>,
   write: (pages: AsyncIterable<Page>, format: ExportFormat) => AsyncIterable<string>,
 ) {
   if (isMarked && format !== 'ndjson') throw invalid('endMark: is only for ndjson', { option: 'endMark' });
   const first = await pages.next();
+  if (checkOnly) {
+    await pages.return(undefined);
+    return reply.code(204).send();
+  }
   async function* all() {
     if (first.done) return;
     yield first.value;

@@ -6,7 +6,7 @@ import type { FileColumns } from '../../audience/index.js';
 import { mayBeTarget, type Places, readPeopleLists } from '../../audience/people-lists.js';
 import { namedIdColumn } from '../../audience/values/fields.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
-import { invalid } from '../../contract/errors.js';
+import { invalid, PushpaceError } from '../../contract/errors.js';
 import type { Target } from '../../contract/states.js';
 import { areUnsure, type UserIds } from '../../contract/user-ids.js';
 import type { Recipient } from '../../message/recipient.js';
@@ -55,7 +55,7 @@ export class Exclusions {
     const { exclude = [], excludeCampaigns = [] } = request;
     if (exclude.length + excludeCampaigns.length === 0) return undefined;
     const exclusions = new Exclusions(request);
-    if (exclude.length > 0) await exclusions.#readLists(exclude);
+    if (exclude.length > 0) await exclusions.#readLists(exclude).catch(blameLists);
     for (let reached = await host.pullReached(); reached; reached = await host.pullReached())
       for (let slot = 0; slot < rowsIn(reached); slot++) exclusions.#reached.addRow(reached, slot);
     return exclusions;
@@ -146,6 +146,14 @@ export class Exclusions {
       warnings.push('The exclusions match nobody in this audience.');
     return warnings;
   }
+}
+
+/** The reader's way on is `column`, which is the audience's, and so would not help with a list. */
+function blameLists(error: unknown): never {
+  if (!(error instanceof PushpaceError) || error.code !== 'invalid-input') throw error;
+  const remedy = 'Give the list one column, of tokens or of user ids.';
+  const message = error.option === 'column' ? error.message.replace(/\w+ one with `column`.*$/, remedy) : error.message;
+  throw invalid(message, { cause: error, option: error.option === 'encoding' ? 'encoding' : 'exclude' });
 }
 
 /** Some generated ids have the shape of an installation ID, so only a real token or a broadcast is surely none. */

@@ -15,7 +15,7 @@ import {
   saveAudience,
 } from '../../store/audiences/audiences.js';
 import { breathe } from '../../store/database.js';
-import { countDead, forgetDead, listDead } from '../../store/people/dead.js';
+import { countDead, forgetDead, knownDead, listDead } from '../../store/people/dead.js';
 import { formatCount } from '../../text/numbers.js';
 import { rowsIn } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
@@ -117,8 +117,10 @@ export function listOperations(context: Context) {
     countDeadTokens: (): Promise<number> => countDead(scope),
     /** Forgets these tokens, or all. Returns how many. */
     async clearDeadTokens(lines?: string[]): Promise<number> {
-      const details = lines ? { listed: lines.length } : { all: true };
       const targets = lines && (await tokensMeantBy(lines));
+      // The entry is written with the first of several steps, so they are counted beforehand.
+      const cleared = targets ? (await knownDead(scope.db.sql, scope, targets)).size : await countDead(scope);
+      const details = lines ? { cleared, listed: lines.length } : { cleared, all: true };
       return forgetDead(scope, { targets }, (trx) =>
         context.audit(trx, { action: 'clearDeadTokens', subject: context.project, details }),
       );

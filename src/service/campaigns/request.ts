@@ -30,7 +30,7 @@ const zoneOptions = ['zoneColumn', 'defaultZone', 'offsetMinutes'] as const;
 
 function blameMessage(error: unknown): never {
   throw error instanceof PushpaceError
-    ? new PushpaceError(error.code, error.message, { cause: error, option: 'message' })
+    ? new PushpaceError(error.code, error.message, { cause: error, option: 'message', path: error.path })
     : error;
 }
 
@@ -56,7 +56,8 @@ export async function checkRequest(
   if (read.at !== undefined && read.atLocal?.date !== undefined)
     throw invalid('Give `at`, or a date in `atLocal`, not both', { option: 'at' });
 
-  const forFiles = fileOptions.find((name) => read[name] !== undefined);
+  // Exclusion lists are read in the same encoding.
+  const forFiles = fileOptions.find((name) => read[name] !== undefined && !(name === 'encoding' && read.exclude));
   if (forFiles && to && ('saved' in to || 'campaign' in to))
     throw invalid(
       `\`${forFiles}\` is for reading files. These rows stay as they were stored, so give it when you save an audience or first send to them`,

@@ -5,9 +5,13 @@ import { fleetSettings, statedBy } from '../../engine/lease/fleet-settings.js';
 import { ceilingOf } from '../../engine/lease/rollout.js';
 import { quotaInForce } from '../../policy/quota.js';
 import { envelopeOf } from '../../policy/ramp.js';
+import type { Controls } from '../../store/scope.js';
 import type { FleetState } from './fleet-state.js';
 
-type CeilingView = Pick<Overview, 'quotaPerMinute' | 'quotaSource' | 'rampMs' | 'ceiling' | 'ceilingWhy'>;
+type CeilingView = Pick<
+  Overview,
+  'quotaPerMinute' | 'quotaSource' | 'rampMs' | 'ceiling' | 'ceilingWhy' | 'ifQuotaUnset'
+>;
 
 const figure = (value: number) => Math.round(value).toLocaleString('en-US');
 
@@ -15,25 +19,33 @@ const figure = (value: number) => Math.round(value).toLocaleString('en-US');
 export function ceilingView({ nowMs, workers, controls, rollout, pace }: FleetState, settings: Settings): CeilingView {
   const live = workers.length > 0 ? pace : undefined;
   const processes = live ? workers.map(({ report }) => report) : [statedBy(settings)];
-  const { quotaPerMinute: stated, rampMs } = fleetSettings(processes, controls);
-  const corrected = pace ? quotaInForce(pace.quota, stated.value, nowMs) : stated.value;
-  const quotaPerMinute = live?.quotaPerMinute ?? corrected;
-  const ceiling = live?.ceiling ?? envelopeOf(quotaPerMinute, rampMs.value).ceiling;
+
+  function quotaUnder(given: Controls) {
+    const { quotaPerMinute: stated, rampMs } = fleetSettings(processes, given);
+    const quotaPerMinute = pace ? quotaInForce(pace.quota, stated.value, nowMs) : stated.value;
+    const quotaSource = quotaPerMinute < stated.value ? 'stated by FCM' : stated.source;
+    const { ceiling } = envelopeOf(quotaPerMinute, rampMs.value);
+    return { stated, rampMs: rampMs.value, quota: { quotaPerMinute, quotaSource, ceiling } };
+  }
+
+  const { stated, rampMs, quota } = quotaUnder(controls);
+  const ceiling = live?.ceiling ?? quota.ceiling;
   const rolloutCeiling = ceilingOf(rollout);
 
   const reasons: string[] = [];
-  if (corrected < stated.value)
+  if (quota.quotaPerMinute < stated.value)
     reasons.push(
-      `FCM says that the quota is ${figure(corrected)} a minute, and not ${figure(stated.value)} (${stated.source}).`,
+      `FCM says that the quota is ${figure(quota.quotaPerMinute)} a minute, and not ${figure(stated.value)} (${stated.source}).`,
     );
   if (live?.contended)
     reasons.push('Another sender uses part of the quota, so the ceiling is lowered to what is left.');
   if (rolloutCeiling !== undefined && rolloutCeiling < ceiling)
     reasons.push(`The rollout keeps all but urgent messages to ${figure(rolloutCeiling)} a second.`);
   return {
-    quotaPerMinute,
-    quotaSource: corrected < stated.value ? 'stated by FCM' : stated.source,
-    rampMs: rampMs.value,
+    quotaPerMinute: live?.quotaPerMinute ?? quota.quotaPerMinute,
+    quotaSource: quota.quotaSource,
+    ifQuotaUnset: controls.quota && quotaUnder({ ...controls, quota: undefined }).quota,
+    rampMs,
     ceiling,
     ceilingWhy: reasons.join(' ') || undefined,
   };

@@ -15,13 +15,19 @@ export const controlsView = ({ paused = false, quota, blackouts = [] }: Controls
   blackouts,
 });
 
-/** The new value of each setting that differs. */
-function changedControls(before: Controls, after: Controls): Partial<ControlsView> {
-  const old = controlsView(before);
-  const entries = Object.entries(controlsView(after));
-  return Object.fromEntries(
-    entries.filter(([name, value]) => !isDeepStrictEqual(value, old[name as keyof ControlsView])),
-  );
+const without = (all: Blackout[], some: Blackout[]) =>
+  all.filter((one) => !some.some((other) => isDeepStrictEqual(one, other)));
+
+/** For the audit log: the new value of each setting that differs, and the blackouts that came or went. */
+function changesBetween(before: ControlsView, after: ControlsView) {
+  const added = without(after.blackouts, before.blackouts);
+  const removed = without(before.blackouts, after.blackouts);
+  return {
+    paused: after.paused === before.paused ? undefined : after.paused,
+    quotaPerMinute: after.quotaPerMinute === before.quotaPerMinute ? undefined : after.quotaPerMinute,
+    addedBlackouts: added.length > 0 ? added : undefined,
+    removedBlackouts: removed.length > 0 ? removed : undefined,
+  };
 }
 
 /** Null unsets the quota, and `undefined` leaves it as it is. */
@@ -40,8 +46,7 @@ function blackoutsAfter(change: ControlsChange, before: Blackout[] = []): Blacko
   const added = optional('addBlackouts', change.addBlackouts, blackouts) ?? [];
   const removed = optional('removeBlackouts', change.removeBlackouts, blackouts) ?? [];
   // One that is added again replaces itself, so a request can be repeated.
-  const kept = base.filter((one) => ![...removed, ...added].some((other) => isDeepStrictEqual(one, other)));
-  return blackouts([...kept, ...added]);
+  return blackouts([...without(base, [...removed, ...added]), ...added]);
 }
 
 export function controlOperations(context: Context) {
@@ -56,7 +61,8 @@ export function controlOperations(context: Context) {
           blackouts: blackoutsAfter(change, before.blackouts),
           quota: quotaAfter(change.quotaPerMinute, before.quota, nowMs),
         };
-        await context.audit(trx, { action: 'setControls', subject: project, details: changedControls(before, after) });
+        const details = changesBetween(controlsView(before), controlsView(after));
+        await context.audit(trx, { action: 'setControls', subject: project, details });
         return after;
       });
       context.engine?.wake();

@@ -36,6 +36,17 @@ export async function insertAuditEntry(trx: Sql, scope: Scope, entry: NewAuditEn
     .execute();
 }
 
+/** LIKE would take an underscore for a wildcard, and the two databases read JSON differently. */
+const hasDetail = (name: string, value: string | boolean) =>
+  sql<boolean>`replace(details, ${`"${name}":${JSON.stringify(value)}`}, '') <> details`;
+
+/** Pausing everything is a change of settings, and is found among the pauses too. So is resuming it. */
+function isAction(action: string) {
+  const isExactly = sql<boolean>`action = ${action}`;
+  if (action !== 'pause' && action !== 'resume') return isExactly;
+  return sql<boolean>`(${isExactly} or (action = 'setControls' and ${hasDetail('paused', action === 'pause')}))`;
+}
+
 /** The name of the campaign that this draft started or resumed, if it did. */
 export async function findLaunchOf(scope: Scope, draft: string): Promise<string | undefined> {
   const entry = await scope.db.sql
@@ -43,8 +54,7 @@ export async function findLaunchOf(scope: Scope, draft: string): Promise<string 
     .select('subject')
     .where('scope', '=', scope.id)
     .where('action', '=', 'launch')
-    // LIKE would take an id's underscore for a wildcard, and the two databases read JSON differently.
-    .where(sql<boolean>`replace(details, ${`"draft":${JSON.stringify(draft)}`}, '') <> details`)
+    .where(hasDetail('draft', draft))
     .orderBy('id', 'desc')
     .limit(1)
     .executeTakeFirst();
@@ -65,10 +75,8 @@ export interface AuditQuery {
 export async function listAuditEntries(scope: Scope, filter: AuditQuery): Promise<AuditEntry[]> {
   const scopes = filter.projectOnly ? [scope.id] : [scope.id, wholeStore];
   let query = scope.db.sql.selectFrom('audit').selectAll().where('scope', 'in', scopes);
-  for (const column of ['actor', 'action'] as const) {
-    const wanted = filter[column];
-    if (wanted !== undefined) query = query.where(column, '=', wanted);
-  }
+  if (filter.actor !== undefined) query = query.where('actor', '=', filter.actor);
+  if (filter.action !== undefined) query = query.where(isAction(filter.action));
   if (filter.subject !== undefined)
     query = query.where('subject', 'in', [filter.subject, personalSubject(scope, filter.subject)]);
   if (filter.before !== undefined) query = query.where('id', '<', filter.before);

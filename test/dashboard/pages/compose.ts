@@ -52,6 +52,9 @@ export function composeTests() {
     await button('Clear all').click();
     await button('Forget them all').click();
     await page.getByRole('definition').getByText('0', { exact: true }).waitFor();
+    await go('Audit log');
+    await see('cleared: 1, all: yes');
+    await see('cleared: 1, listed: 1');
     expect(problems).toEqual([]);
   });
 
@@ -150,8 +153,9 @@ export function composeTests() {
         window.showOpenFilePicker = async () => [handle];
       }, lines.join('\n'));
     await write(tokens);
+    await button('Remove fans.csv').click();
     await field('Audience files').click();
-    await button('Send to 5 recipients').waitFor({ state: 'detached' });
+    await button('Remove fans.csv').waitFor();
     await button('Preview the plan').click();
     await button('Send to 10 recipients').waitFor();
     await write(tokens.slice(0, 3));

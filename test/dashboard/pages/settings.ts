@@ -24,7 +24,22 @@ export function settingsTests() {
       blackouts: [{ name: 'Cup final', fromMs: Date.parse('2099-06-01T00:00Z'), share: 0.25 }],
     });
     await button('Remove Cup final').click();
+    await see('It no longer holds back bulk from Jun 1, 2099 09:00 to Jun 1, 2099 11:00.');
+    await button('Remove the blackout').click();
     await see('No blackout is set.');
+    await button('Remove the quota set here').click();
+    await see('from 12,000 to 600,000 a minute (the default), and the ceiling from 190/s to 9,500/s');
+    expect((await news.overview()).controls.quotaPerMinute).toBe(12_000);
+    await button('Use 600,000 a minute').click();
+    await expect.poll(() => news.overview()).toMatchObject({ quotaPerMinute: 600_000, ceiling: 9500 });
+
+    await news.setControls({ paused: true });
+    await news.setControls({ paused: false });
+    await go('Audit log');
+    await see('removed blackouts: name: Cup final');
+    await field('Action').selectOption('Paused');
+    await button('Filter').click();
+    await expect.poll(() => page.locator('tbody b').allTextContents()).toEqual(['Paused everything']);
 
     await go('Rollout');
     await field('Target, requests a second').fill('0');
@@ -64,6 +79,7 @@ export function settingsTests() {
   test('follows Back to the project that the address names, and names it in exports', async (context) => {
     const { server, page, field, button, see, go } = await open(context, { projects: ['shop', 'news'] });
     await go('Settings');
+    expect(page.url()).toBe(`${server.url}/?project=shop#/settings`);
     await field('Project').selectOption('news');
     await see('Quota of news');
     await page.goBack();
@@ -82,6 +98,13 @@ export function settingsTests() {
     await page.getByRole('alert').getByText('Nothing was cleared').waitFor();
     const [file] = await Promise.all([page.waitForEvent('download'), button('Download').click()]);
     expect(file.suggestedFilename()).toBe('shop-dead-tokens.csv');
+    expect(await server.services[0].audit({ action: 'export' })).toHaveLength(1);
+
+    await server.services[0].suppress(Array.from({ length: 200 }, (_, at) => `user-${at}`));
+    await go('Opt-outs');
+    await go('Older ones');
+    await page.getByRole('link', { name: 'user-0', exact: true }).waitFor();
+    expect(await page.evaluate(() => scrollY)).toBe(0);
   });
 
   test("gives a blackout's year and state, and keeps one that a colleague adds at the same moment", async (context) => {
