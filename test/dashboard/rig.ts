@@ -53,7 +53,7 @@ export async function open(
   if (at) await visit(at);
   return {
     ...{ folder, emulator, server, service, page, problems, button, field, see, visit },
-    go: (name) => page.getByRole('link', { name, exact: true }).click(),
+    go: (name) => page.getByRole('link', { name, exact: true }).first().click(),
     /** Makes the page read everything again now, as it does when its tab is shown, so that no test waits for a poll. */
     refresh: () => page.evaluate(() => document.dispatchEvent(new Event('visibilitychange'))),
     row: (text) => page.getByRole('row').filter({ hasText: text }),
