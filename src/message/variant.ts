@@ -9,7 +9,7 @@ import type { LiquidText, Rendered } from './liquid/index.js';
 import { type ParsedMessage, type ParseOptions, parseDeferring } from './parse.js';
 import { statedTagsOf } from './platforms.js';
 import type { Fields } from './recipient.js';
-import { apply, maxMessageChars, printable, type Rule, refuse } from './rules.js';
+import { text as anyText, apply, maxMessageChars, printable, type Rule, refuse } from './rules.js';
 import { shownTexts } from './shown.js';
 
 export interface TemplateEncoder extends OwnLifetime {
@@ -35,6 +35,10 @@ const slotIndexOf = (text: string) => (text.startsWith(mark) ? Number(text.slice
 const lifetimePath = /^message\.(android\w*\.ttl|\w+\.headers\.(ttl|apns-expiration))$/i;
 const pushTypePath = /^message\.apns\.headers\.apns-push-type$/i;
 
+/** Not blank, not too long, and nothing that could be a printed object. */
+const isOrdinaryText = (cell: unknown, maxChars: number) =>
+  typeof cell === 'string' && cell.length <= maxChars && /^[^\s[\ud800-\udfff][^[]*$/.test(cell);
+
 function renderSlot({ path, liquid }: Slot, fields: Fields, budget: Budget): Rendered {
   try {
     return liquid.render(fields, budget);
@@ -59,6 +63,10 @@ export class Variant {
   readonly #json: string;
   /** The slots that hold the notification's text. Empty if it has fixed text too, or if nothing is displayed. */
   readonly #shownSlots: number[];
+  /** Present if it only prints these columns, into fields that take any text. Most rows then need no rendering to be checked. */
+  readonly #textColumns: string[] | undefined;
+  /** No row whose cells are all this short can make it too long. */
+  readonly #maxCellChars: number;
 
   /** Variants share most of their strings, and `compiled` lets each be parsed once. */
   static async load(input: unknown, compiled: Map<string, LiquidText>, options: ParseOptions) {
@@ -91,6 +99,9 @@ export class Variant {
     const texts = shownTexts(parsed.message).filter((text) => text.trim() !== '');
     const shownSlots = texts.flatMap((text) => slotIndexOf(text) ?? []);
     this.#shownSlots = shownSlots.length === texts.length ? shownSlots : [];
+    const printsText = slots.every(({ liquid, rule }) => liquid.printsOnly && rule === anyText);
+    this.#textColumns = printsText ? [...new Set(slots.flatMap(({ liquid }) => liquid.columns))] : undefined;
+    this.#maxCellChars = maxMessageChars / slots.reduce((sum, { liquid }) => sum + liquid.sourceChars + 1, 1);
   }
 
   /** Whether it would show a notification with no text, whatever the row. */
@@ -113,6 +124,9 @@ export class Variant {
 
   /** Returns the first value that the row lacks. Throws if the row cannot be sent for any other reason. */
   check(fields: Fields): string | undefined {
+    const isOrdinary = (name: string) =>
+      Object.hasOwn(fields, name) && isOrdinaryText(fields[name], this.#maxCellChars);
+    if (this.#textColumns?.every(isOrdinary)) return undefined;
     const values = this.#fill(fields);
     if (!Array.isArray(values)) return values.missing;
     if (this.#shownSlots.length > 0 && this.#shownSlots.every((at) => String(values[at] ?? '').trim() === '')) {

@@ -135,6 +135,16 @@ test('the plan for a whole saved audience counts its dead tokens and opt-outs', 
   expect(arrivals()).toHaveLength(16);
 });
 
+test("a saved audience's plan names its largest message, or none if its rows were not read", async (context) => {
+  const { service } = await rigFor(context);
+  await service.addAudience('all', {
+    rows: [rowAt(0), { ...rowAt(1), Name: 'x'.repeat(5000) }].map(({ token, Name }) => ({ token, name: Name })),
+  });
+  const request = { message: greeting, to: { saved: 'all' } };
+  expect((await service.plan(request)).largest).toMatchObject({ at: 'rows:2' });
+  expect((await service.prepare(request)).plan.largest).toBeUndefined();
+});
+
 test('a device is left out if any of its rows is excluded or has opted out, whatever their order', async (context) => {
   const { service, run, arrivals, listOf } = await rigFor(context);
   await service.suppress(['u0']);

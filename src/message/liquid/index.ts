@@ -20,6 +20,8 @@ export interface LiquidText {
   columns: string[];
   /** It does nothing but print cells or their defaults. */
   printsOnly: boolean;
+  /** More than the cells that it prints and its fixed text together. */
+  sourceChars: number;
   /** It has no fixed text, and no output that is sure to print something. */
   mayBeBlank: boolean;
   /** Its text is a number, to be sent as a JSON number. */
@@ -95,6 +97,7 @@ export function compileLiquid(source: string, path: string): LiquidText {
     return {
       columns: liquid.globalVariablesSync(nodes, { partials: false }),
       printsOnly: !hasTags && nodes.every((node) => !(node instanceof Output) || plainColumn(node) !== undefined),
+      sourceChars: source.length,
       mayBeBlank: !nodes.some(alwaysPrints),
       isNumber: nodes.length === 1 && first instanceof Output && first.value.filters.at(-1)?.name === numberFilter,
       render: hasTags ? rendererWithTags(nodes) : rendererWithoutTags(nodes),

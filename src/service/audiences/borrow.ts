@@ -2,7 +2,7 @@
 // or opt-outs to count, and then only its digests are read.
 import { payloadBytes } from '../../message/encode.js';
 import type { Fields } from '../../message/recipient.js';
-import { localeField } from '../../message/template.js';
+import { localeField, type Template } from '../../message/template.js';
 import type { SavedAudience } from '../../store/audiences/audiences.js';
 import {
   listBlocks,
@@ -12,7 +12,7 @@ import {
   readWholeAudience,
 } from '../../store/audiences/read-blocks.js';
 import type { Row } from '../../store/audiences/rows.js';
-import { rowsIn } from '../../store/people/row-digests.js';
+import { joinRowDigests, rowsIn } from '../../store/people/row-digests.js';
 import type { Scope } from '../../store/scope.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import { mergeColumns, rereadColumns } from './columns.js';
@@ -26,6 +26,9 @@ import { repeatedDevices } from './selection.js';
 const maxPlaces = 3;
 
 const placeOf = ({ summary }: SavedAudience, { file, row }: Row) => `${summary.files[file]}:${row}`;
+
+/** Only the rows can then show which message is the largest. */
+export const variesByRow = (template: Template | undefined) => !template || template.personalised || template.localised;
 
 async function firstSendableRow(scope: Scope, audience: number): Promise<Row | undefined> {
   for await (const [first] of readWholeAudience(scope, audience, 'sendable')) return first?.rows[0];
@@ -42,8 +45,11 @@ async function countSkippedLater(scope: Scope, saved: SavedAudience, category: s
     repeated: await repeatedDevices((ids, parts) => readStoredBlocks(sql, ids, parts), skippedBlocks),
   });
   for await (const page of readAudienceDigests(scope, saved.id, 'all')) {
+    const flags = await screen(joinRowDigests(page.map(({ digests }) => digests)));
+    let first = 0;
     for (const { id, cohort, digests } of page) {
-      const rows = { digests, flags: await screen(digests) };
+      const rows = { digests, flags: flags.subarray(first) };
+      first += rowsIn(digests);
       for (let slot = 0; slot < rowsIn(digests); slot++) {
         devices.note(rows, slot);
         const kept = cohort < 0 ? 'duplicate' : devices.keep(rows, slot);
@@ -88,7 +94,7 @@ export async function borrowSavedAudience(
 
   const sample = template.render(first.fields);
   const at = placeOf(saved, first);
-  const largest = { bytes: payloadBytes(sample), at };
+  const largest = variesByRow(template) ? undefined : { bytes: payloadBytes(sample), at };
   const columns = mergeColumns([rereadColumns(summary.columns, campaignReadOptions(request))]);
   return {
     summary: { ...summary, columns },

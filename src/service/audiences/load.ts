@@ -5,7 +5,7 @@ import type { CampaignRequest } from '../../contract/drafts.js';
 import { beginAudience, dropAudience } from '../../store/audiences/audiences.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import type { Context } from '../context.js';
-import { borrowSavedAudience } from './borrow.js';
+import { borrowSavedAudience, variesByRow } from './borrow.js';
 import type { ReadResult } from './reader.js';
 import { type Reading, read } from './serve-reader.js';
 import { openOwnSource, openSource, type Source, sizeOfFiles } from './sources.js';
@@ -40,10 +40,15 @@ async function readIntoStore(context: Context, reading: Reading): Promise<Loaded
 }
 
 /** A saved audience that can be sent to as it stands, or else what must be read. */
-async function open(context: Context, { given, checked }: Request, name?: string): Promise<LoadedAudience | Reading> {
+async function open(
+  context: Context,
+  { given, checked }: Request,
+  name?: string,
+  mayBorrow = true,
+): Promise<LoadedAudience | Reading> {
   const warnings: string[] = [];
   const source = await openSource(context, checked, warnings);
-  const { saved } = source;
+  const saved = mayBorrow ? source.saved : undefined;
   const borrowed = saved && (await borrowSavedAudience(context.scope, saved, checked));
   if (borrowed) return { ...borrowed, audience: saved.id, borrowed: true, screenedAtMs: 0 };
   source.bytes += await sizeOfFiles(checked.exclude ?? []);
@@ -53,9 +58,9 @@ async function open(context: Context, { given, checked }: Request, name?: string
   return { source, purpose: { campaign, nowMs }, category, excludeCampaigns, name, warnings };
 }
 
-/** For a plan. Nothing is stored. */
+/** For a plan, which also finds the largest message. Nothing is stored. */
 export async function countCampaignAudience(context: Context, request: Request, name?: string): Promise<ReadResult> {
-  const opened = await open(context, request, name);
+  const opened = await open(context, request, name, !variesByRow(request.checked.template));
   return 'borrowed' in opened ? opened : read(context, opened);
 }
 

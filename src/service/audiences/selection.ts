@@ -13,7 +13,7 @@ import {
 import type { Row } from '../../store/audiences/rows.js';
 import { sameAsTarget, unpackColumns } from '../../store/audiences/values.js';
 import { DigestSet } from '../../store/people/digest-set.js';
-import { deviceAt, pickRowDigests, rowsIn, wordsPerRow } from '../../store/people/row-digests.js';
+import { deviceAt, joinRowDigests, rowsIn } from '../../store/people/row-digests.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 import type { Screened } from './devices.js';
 import type { Intake } from './intake.js';
@@ -57,7 +57,7 @@ export async function repeatedDevices(
   const devices = new DigestSet();
   for (const page of pagesOf(blocks.filter(({ cohort }) => cohort < 0))) {
     const ids = page.map(({ id }) => id);
-    for (const digests of (await readBlocks(ids, { digests: true })).map(digestsOf))
+    for (const digests of (await readBlocks(ids, { digests: true })).map((block) => digestsOf(block)))
       for (let slot = 0; slot < rowsIn(digests); slot++) devices.addAt(digests, deviceAt(slot));
   }
   return devices;
@@ -154,13 +154,10 @@ export class Selection {
     const targets = hasTargetAsValue || !this.#hasShownTargets ? await this.#readTargets(chosen) : undefined;
     this.#hasShownTargets = true;
 
-    const rows: Row[] = [];
-    const digests = new Int32Array(chosen.reduce((sum, { slots }) => sum + slots.length, 0) * wordsPerRow);
-    chosen.forEach(({ slots }, place) => {
-      const block = stored[place] as StoredBlock;
-      digests.set(pickRowDigests(digestsOf(block), slots), rows.length * wordsPerRow);
-      rows.push(...heldRows(block, slots, sources, targets?.[place]));
-    });
+    const rows = chosen.flatMap(({ slots }, place) =>
+      heldRows(stored[place] as StoredBlock, slots, sources, targets?.[place]),
+    );
+    const digests = joinRowDigests(chosen.map(({ slots }, place) => digestsOf(stored[place] as StoredBlock, slots)));
     for (const row of rows) if (row.skip === 'duplicate') row.skip = undefined;
     return { choices, rows, digests, flags: await this.#host.screen(digests) };
   }

@@ -2,8 +2,8 @@
 //
 // A block either holds its rows, or is a view: it names some rows of a saved audience's block, and says what a campaign
 // does with them. So a campaign to a saved audience copies only rows that are too scattered to send from where they are.
-import { hashRows, packRowDigests, pickRowDigests, type RowDigests, unpackRowDigests } from '../people/row-digests.js';
-import { pack, type Row, unpack } from './rows.js';
+import { hashRows, packRowDigests, type RowDigests, unpackRowDigests } from '../people/row-digests.js';
+import { linesAt, pack, type Row, unpack } from './rows.js';
 import { addFields, type FieldSources, type PackedColumn, packColumns } from './values.js';
 
 /** Blocks of rows to send have their cohorts' numbers, from 0. Those of skipped rows have one of these two. */
@@ -51,7 +51,7 @@ export function packBlock({
   const each = rows.map(({ target }) => target);
   const lines = each.join('\n');
   const targets = fitsOnLines(each, lines) ? lines : undefined;
-  const payload = pack(rows, targets === undefined ? ['fields'] : ['fields', 'target']);
+  const payload = pack(rows, { leftOut: targets === undefined ? ['fields'] : ['fields', 'target'], asLines: true });
   return { cohort, size: rows.length, payload, targets, digests, columns: packColumns(rows) };
 }
 
@@ -90,7 +90,11 @@ export interface StoredBlock {
   otherUserIds?: string | null;
 }
 
-export const allSlots = (size: number): number[] => Array.from({ length: size }, (_, slot) => slot);
+export function allSlots(size: number): number[] {
+  const slots: number[] = [];
+  while (slots.length < size) slots.push(slots.length);
+  return slots;
+}
 
 function viewOf({ view, heldSize }: StoredBlock): (View & { slots: number[] }) | undefined {
   if (view === null) return undefined;
@@ -102,14 +106,8 @@ function viewOf({ view, heldSize }: StoredBlock): (View & { slots: number[] }) |
 
 /** The targets at these rising slots of a block that holds its rows. The others are never made into strings. */
 export function targetsAt({ targets, payload }: StoredBlock, slots: readonly number[]): string[] {
-  if (typeof targets !== 'string') return unpack<Row>(payload as string, slots).map(({ target }) => target);
-  let line = 0;
-  let start = 0;
-  return slots.map((slot) => {
-    for (; line < slot; line++) start = targets.indexOf('\n', start) + 1;
-    const end = targets.indexOf('\n', start);
-    return targets.slice(start, end < 0 ? undefined : end);
-  });
+  if (typeof targets === 'string') return linesAt(targets, slots);
+  return unpack<Row>(payload as string, slots).map(({ target }) => target);
 }
 
 /** The rows at these slots of the block that holds them. A part that was not read is absent from them. */
@@ -139,8 +137,6 @@ export function rowsOf(block: StoredBlock): Row[] {
   return rows;
 }
 
-export function digestsOf(block: StoredBlock): RowDigests {
-  const digests = unpackRowDigests(block.digests as string, block.heldSize);
-  const slots = viewOf(block)?.slots;
-  return slots && slots.length < block.heldSize ? pickRowDigests(digests, slots) : digests;
+export function digestsOf(block: StoredBlock, slots = viewOf(block)?.slots): RowDigests {
+  return unpackRowDigests(block.digests as string, block.heldSize, slots);
 }

@@ -69,9 +69,10 @@ export interface Result {
 
 /**
  * One value for all, whole numbers that count up, or each record's own. That may follow a `prefix` that all of them
- * share, or be counted from a `base`.
+ * share, or be counted from a `base`. Texts may instead be `lines`, which are several times quicker to parse.
  */
-type Column = { same: unknown } | { from: number } | { each: unknown[]; prefix?: string; base?: number };
+type Column =
+  { same: unknown } | { from: number } | { lines: string } | { each: unknown[]; prefix?: string; base?: number };
 
 /** The times in one commit are seconds apart at most, so each takes one digit. */
 function timesColumn(times: (number | undefined)[]): Column {
@@ -79,12 +80,26 @@ function timesColumn(times: (number | undefined)[]): Column {
   return { base, each: times.map((time) => (time === undefined ? undefined : time - base)) };
 }
 
-function columnOf(name: string, values: unknown[]): Column {
+const fitsOnLine = (value: unknown) => typeof value === 'string' && !value.includes('\n');
+
+/** The lines at these rising places. The others are never made into strings. */
+export function linesAt(lines: string, places: readonly number[]): string[] {
+  let line = 0;
+  let start = 0;
+  return places.map((place) => {
+    for (; line < place; line++) start = lines.indexOf('\n', start) + 1;
+    const end = lines.indexOf('\n', start);
+    return lines.slice(start, end < 0 ? undefined : end);
+  });
+}
+
+function columnOf(name: string, values: unknown[], asLines: boolean): Column {
   const [first] = values;
   if (values.every((value) => value === first)) return { same: first };
   if (Number.isInteger(first) && values.every((value, index) => value === (first as number) + index))
     return { from: first as number };
   if (name === 'sentAt') return timesColumn(values as (number | undefined)[]);
+  if (asLines && values.every(fitsOnLine)) return { lines: values.join('\n') };
   if (name !== 'messageId') return { each: values };
   // Nearly half of a result's bytes are `projects/…/messages/`.
   const ids = values as (string | undefined)[];
@@ -95,7 +110,7 @@ function columnOf(name: string, values: unknown[]): Column {
 }
 
 /** JSON by column. A value that every record shares, such as the message of a multicast, is written once. */
-export function pack(records: readonly object[], leftOut: readonly string[] = []): string {
+export function pack(records: readonly object[], { leftOut = [] as string[], asLines = false } = {}): string {
   const list = records as readonly Record<string, unknown>[];
   const values = new Map<string, unknown[]>();
   // Records mostly have the same keys in the same order, so each column is first looked for where it last was.
@@ -118,11 +133,11 @@ export function pack(records: readonly object[], leftOut: readonly string[] = []
     }
   });
   for (const name of leftOut) values.delete(name);
-  const packed = Object.fromEntries([...values].map(([name, column]) => [name, columnOf(name, column)]));
+  const packed = Object.fromEntries([...values].map(([name, column]) => [name, columnOf(name, column, asLines)]));
   return JSON.stringify({ size: list.length, columns: packed });
 }
 
-/** With `slots`, only the records at those places. */
+/** With `slots`, only the records at those rising places. */
 export function unpack<T extends object>(payload: string, slots?: readonly number[]): T[] {
   const { size, columns } = JSON.parse(payload) as { size: number; columns: Record<string, Column> };
   const blank = Object.fromEntries(
@@ -132,9 +147,11 @@ export function unpack<T extends object>(payload: string, slots?: readonly numbe
   while (records.length < (slots?.length ?? size)) records.push({ ...blank });
   for (const [name, column] of Object.entries(columns)) {
     if ('same' in column) continue;
+    const lines = 'lines' in column ? (slots ? linesAt(column.lines, slots) : column.lines.split('\n')) : [];
     records.forEach((record, place) => {
       const index = slots ? (slots[place] as number) : place;
-      if ('from' in column) record[name] = column.from + index;
+      if ('lines' in column) record[name] = lines[place];
+      else if ('from' in column) record[name] = column.from + index;
       else if (column.each[index] === null) return;
       else if (column.prefix) record[name] = column.prefix + column.each[index];
       else if (column.base !== undefined) record[name] = column.base + (column.each[index] as number);
@@ -144,7 +161,7 @@ export function unpack<T extends object>(payload: string, slots?: readonly numbe
   return records as unknown as T[];
 }
 
-/** False if no text in these packed records begins with `start`. It saves unpacking them. */
+/** False if no text in these records, packed without lines, begins with `start`. It saves unpacking them. */
 export function mayContain(payload: string, start: string): boolean {
   const composed = /[^ -~]/.test(start) ? payload.normalize() : payload;
   const searched = ignoresCase(start) ? composed.toLowerCase() : composed;

@@ -6,8 +6,8 @@ import type { Row } from './rows.js';
 /** Stands for the row's target, which is stored once. No value is ever read as empty. */
 export const sameAsTarget = '';
 
-/** `slots` says which rows the values belong to, unless every row has one. */
-type StoredColumn = [name: string, values: unknown[], slots?: number[]];
+/** `rows` is how many rows share its one value, or else which rows its values belong to, unless every row has its own. */
+type StoredColumn = [name: string, values: unknown[], rows?: number | number[]];
 
 export interface PackedColumn {
   name: string;
@@ -31,9 +31,21 @@ export function packColumns(rows: readonly Row[]): PackedColumn[] {
     }
   });
   return Array.from(columns, ([name, { values, slots }]) => {
-    const stored: StoredColumn = slots.length === rows.length ? [name, values] : [name, values, slots];
+    let stored: StoredColumn = [name, values];
+    if (slots.length < rows.length) stored = [name, values, slots];
+    else if (values.every((value) => value === values[0])) stored = [name, values.slice(0, 1), rows.length];
     return { name, payload: JSON.stringify(stored) };
   });
+}
+
+function bySlot(values: unknown[], rows: StoredColumn[2]): unknown[] {
+  if (rows === undefined) return values;
+  if (typeof rows === 'number') return new Array(rows).fill(values[0]);
+  const spread: unknown[] = [];
+  rows.forEach((slot, place) => {
+    spread[slot] = values[place];
+  });
+  return spread;
 }
 
 /** Each column's values by slot, from the columns' payloads, one on a line. Only those in `names` are parsed. */
@@ -42,12 +54,8 @@ export function unpackColumns(lines: string | null | undefined, names?: readonly
   const columns = new Map<string, unknown[]>();
   for (const line of lines ? lines.split('\n') : []) {
     if (starts && !starts.some((start) => line.startsWith(start))) continue;
-    const [name, values, slots] = JSON.parse(line) as StoredColumn;
-    const bySlot = slots ? [] : values;
-    slots?.forEach((slot, place) => {
-      bySlot[slot] = values[place];
-    });
-    columns.set(name, bySlot);
+    const [name, values, rows] = JSON.parse(line) as StoredColumn;
+    columns.set(name, bySlot(values, rows));
   }
   return columns;
 }

@@ -50,6 +50,16 @@ export function pickRowDigests(digests: RowDigests, slots: readonly number[]): R
   return picked;
 }
 
+export function joinRowDigests(parts: readonly RowDigests[]): RowDigests {
+  const joined = new Int32Array(parts.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  for (const part of parts) {
+    joined.set(part, at);
+    at += part.length;
+  }
+  return joined;
+}
+
 /** The first word of each row's name and user id, which is what the lookup index holds. */
 export function indexDigestsOf(digests: RowDigests): Uint32Array {
   const words = new Uint32Array(2 * rowsIn(digests));
@@ -75,13 +85,15 @@ export function packRowDigests(digests: RowDigests): string {
   return bytes.toString('base64');
 }
 
-export function unpackRowDigests(packed: string, size: number): RowDigests {
+/** With `slots`, only those of the rows at these places. */
+export function unpackRowDigests(packed: string, size: number, slots?: readonly number[]): RowDigests {
   const bytes = Buffer.from(packed, 'base64');
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const width = bytes.length / 4 / size;
-  const digests = new Int32Array(size * wordsPerRow);
-  for (let slot = 0; slot < size; slot++)
-    for (let word = 0; word < width; word++)
-      digests[slot * wordsPerRow + word] = view.getInt32((slot * width + word) * 4, true);
+  const digests = new Int32Array((slots?.length ?? size) * wordsPerRow);
+  for (let place = 0; place < rowsIn(digests); place++) {
+    const from = (slots ? (slots[place] as number) : place) * width * 4;
+    for (let word = 0; word < width; word++) digests[place * wordsPerRow + word] = view.getInt32(from + word * 4, true);
+  }
   return digests;
 }
