@@ -3,6 +3,7 @@ import { type Pair, pairs } from './aims/pairs.js';
 import { quietFromMs, rules } from './aims/rules.js';
 import { Dice } from './dice.js';
 import type { History, Setup, Step } from './history.js';
+import { planApprovals } from './operations/approvals.js';
 import { campaign } from './operations/campaigns.js';
 import { operations } from './operations/index.js';
 import { type Operation, Sketch } from './operations/operation.js';
@@ -23,8 +24,9 @@ export function generate(seed: number): History {
   const dice = new Dice(seed);
   const setup = drawSetup(seed, dice);
   const next = <T>(all: T[]) => all[Math.floor(seed / 2) % all.length] as T;
-  const { steps } = seed % 2 === 1 ? aimed(dice, setup, next(pairs)) : mixed(dice, setup, next(operations));
-  return { setup, steps: steps.sort((a, b) => a.atMs - b.atMs) };
+  const sketch = seed % 2 === 1 ? aimed(dice, setup, next(pairs)) : mixed(dice, setup, next(operations));
+  planApprovals(sketch);
+  return { setup, steps: sketch.steps.sort((a, b) => a.atMs - b.atMs) };
 }
 
 function mixed(dice: Dice, setup: Setup, stressed: Operation): Sketch {
@@ -103,6 +105,7 @@ function drawSetup(seed: number, dice: Dice): Setup {
     maxStoreLatencyMs: dice.pick([0, 2, 10]),
     badTokens: dice.chance(0.4),
     population: dice.chance(0.5) ? dice.pick(populations) : undefined,
+    approveAbove: !through && seed % 7 === 0 ? 5 : undefined,
     webhooks: dice.chance(0.6),
     calmAfterMs: dice.pick([300, 300, 1500, 3000, 12_000]),
     patienceMs: dice.chance(0.02) ? 70_000 : 0,

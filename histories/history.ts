@@ -21,6 +21,8 @@ export interface Setup {
   population?: Population;
   /** What users make their calls through. Without it, they call the service itself. */
   through?: 'library' | 'cli' | 'servers';
+  /** Every process holds larger campaigns for approval, as a server would. */
+  approveAbove?: number;
   webhooks: boolean;
   /** How long after the last step the faults stop. */
   calmAfterMs: number;

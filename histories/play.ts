@@ -2,6 +2,7 @@ import { makeDeterministic } from './determinism.js';
 import { removeFiles } from './files/disk.js';
 import type { History } from './history.js';
 import { judge } from './judge/index.js';
+import { approveWaiting } from './operations/approvals.js';
 import { setControls } from './operations/controls.js';
 import { operations } from './operations/index.js';
 import { askAgain } from './operations/questions.js';
@@ -74,6 +75,10 @@ async function finish(stage: Stage): Promise<void> {
   if (evidence.forgotten.length > 0) await stage.wait(3 * evidence.terms.renewMs);
   await stage.wait(setup.patienceMs);
 
+  if (setup.approveAbove !== undefined) {
+    await comeToRest(stage);
+    await approveWaiting(stage, stage.worker(0));
+  }
   const held = (await comeToRest(stage)).filter(({ state }) => state === 'paused' || state === 'halted');
   for (const { id } of held) await steer(stage, stage.worker(0), id, { action: 'resume', force: true });
   if (held.length > 0) await comeToRest(stage);

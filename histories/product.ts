@@ -1,5 +1,6 @@
 // One process's way to the product: its service, or an interface in front of that.
 
+import { actingAs } from '../src/client/acting-as.js';
 import { PushpaceError } from '../src/contract/errors.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
 import { defaultTiming, type Timing } from '../src/engine/options.js';
@@ -62,8 +63,9 @@ const webhookQueues = (['dead', 'campaign', 'message', 'halt', 'rollout'] as con
 /** How long a batch of webhook events is kept from other servers. */
 export const webhookLeaseMs = 15_000;
 
-export function termsOf({ quotaPerMinute, rampMs, slowdown, maxStoreLatencyMs }: Setup): Terms {
+export function termsOf({ quotaPerMinute, rampMs, slowdown, maxStoreLatencyMs, approveAbove }: Setup): Terms {
   return {
+    approveAbove,
     quotaPerMinute,
     rampMs,
     timeoutMs,
@@ -126,7 +128,8 @@ export class Product {
   ): Promise<Product> {
     const { quotaPerMinute, region } = role;
     const settings = { quotaPerMinute, region, ramp: duration(setup.rampMs), timeout: duration(timeoutMs) };
-    const service = await world.open(settings, process);
+    const service = await world.open({ ...settings, approveAbove: setup.approveAbove }, process);
+    await service.enforceApprovals();
     return new Product(service, interfaceTo?.(service));
   }
 
@@ -180,6 +183,19 @@ export class Product {
 
   setRate(campaign: string, rate: number | null): Promise<CampaignStatus> {
     return this.#service.setRate(campaign, rate);
+  }
+
+  async approvalPlans(): Promise<{ campaign: string; planId: string; version: string | undefined }[]> {
+    const plans = [];
+    for (const { id } of await this.#service.campaigns({ states: ['awaiting-approval'], limit: 1000 })) {
+      const { planId, message } = await this.#service.approvalPlan(id);
+      plans.push({ campaign: id, planId, version: (message as { data: { version?: string } }).data.version });
+    }
+    return plans;
+  }
+
+  approve(campaign: string, planId: string): Promise<CampaignStatus> {
+    return actingAs(this.#service, { name: 'approver', owner: 'approver' }).approve(campaign, planId);
   }
 
   async deleteCampaign(campaign: string): Promise<true> {

@@ -13,6 +13,8 @@ const maxAwakeMs = 15 * minuteMs;
 /** Retention removes nothing that is younger than a day. */
 const readEveryMs = 12 * hourMs;
 
+const waitingStates = ['awaiting-approval', 'paused', 'halted'];
+
 /** Freezes every process while time passes, which costs nothing. */
 export async function skipTime(stage: Stage, ms: number): Promise<void> {
   while (stage.lagging) await stage.wait(100);
@@ -57,7 +59,7 @@ async function anyWorkWaits(stage: Stage): Promise<boolean> {
   const observer = await stage.observer();
   const { launches, submissions } = stage.evidence;
   const campaigns = launches.length > 0 ? await observer.campaigns() : [];
-  if (campaigns.some(({ state, pending }) => pending > 0 && state !== 'paused' && state !== 'halted')) return true;
+  if (campaigns.some(({ state, pending }) => pending > 0 && !waitingStates.includes(state))) return true;
   return submissions.length > 0 && (await observer.pendingSingles()) > 0;
 }
 

@@ -115,7 +115,7 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
         const modules = {
           'src/server/http/front.ts': balancer.frontOf(host),
           // Its schemas come from a build, and are only for the OpenAPI document.
-          'src/server/http/openapi.ts': { responsesOf: () => ({}), aboutApi: () => ({}) },
+          'src/server/http/openapi.ts': { openApiDocument: () => ({}) },
           // Those would watch this thread for ever.
           'prom-client': { ...metrics, collectDefaultMetrics() {} },
         };

@@ -39,6 +39,7 @@ function requestsOf({ evidence }: Facts): Request[] {
       call,
       changed: action === 'rate' || call.answer?.state === statesReached[action],
     })),
+    ...evidence.approvals.map(({ campaign, call }) => ({ action: 'approve', subject: campaign, call, changed: true })),
     ...evidence.deletions.map(({ status, call }) => ({
       action: 'deleteCampaign',
       subject: status.id,

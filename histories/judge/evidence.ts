@@ -17,6 +17,7 @@ export interface Call<Answer = unknown> extends Span {
 
 /** The figures in the manual, as this history's setup scales them. */
 export interface Terms {
+  approveAbove?: number;
   quotaPerMinute: number;
   rampMs: number;
   timeoutMs: number;
@@ -114,6 +115,13 @@ export interface Steering {
   campaign: string;
   action: 'pause' | 'resume' | 'cancel' | 'rate';
   rate?: number | null;
+  call: Call<{ state: string }>;
+}
+
+export interface Approval {
+  campaign: string;
+  /** That of the message in the plan that was read. Absent for the first. */
+  version: string | undefined;
   call: Call<{ state: string }>;
 }
 
@@ -297,6 +305,7 @@ export class Evidence {
   readonly steerings: Steering[] = [];
   readonly savedAudiences: { name: string; people: Recipient[]; call: Call }[] = [];
   readonly deletions: Deletion[] = [];
+  readonly approvals: Approval[] = [];
   readonly amendments: Amendment[] = [];
   readonly suppressions: SuppressionChange[] = [];
   readonly submissions: Submission[] = [];

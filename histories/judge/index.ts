@@ -1,6 +1,7 @@
 // The judge. It knows the manual's promises and the evidence, and imports nothing of the product's.
 
 import { everyoneIsCorrected, nobodyGetsAVersionTwice } from './amendments.js';
+import { onlyWhatIsApprovedIsSent } from './approvals.js';
 import { deletionsStand, everyChangeIsAudited, keysAreAudited } from './audit.js';
 import {
   atMostOnce,
@@ -37,6 +38,7 @@ const checks: Check[] = [
   ...[everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreTrue, plansAreCarriedOut],
   ...[aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace],
   ...[deletionsStand, everyChangeIsAudited, keysAreAudited],
+  onlyWhatIsApprovedIsSent,
   ...nothingGoesOutOfTurn,
   ...[
     atMostOnce,

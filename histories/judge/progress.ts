@@ -35,7 +35,9 @@ export const stopsHaveCauses: Check = {
     )) {
       // One that nothing has sent for a day counts as abandoned, and waits for a person.
       const mayBePaused = idleMs > dayMs || pauseChanges(facts, id).some(({ value }) => value);
-      if (state === 'paused' && !mayBePaused) yield { detail: `nobody paused "${id}"` };
+      // One that was amended while it was halted or interrupted is left paused by its approval.
+      const wasStopped = facts.evidence.approvals.some(({ campaign, version }) => campaign === id && version);
+      if (state === 'paused' && !mayBePaused && !wasStopped) yield { detail: `nobody paused "${id}"` };
       if (state !== 'halted') continue;
       const message = facts.campaigns.find(({ status }) => status.id === id)?.launch.order.message;
       const refusals = requests.filter((request) => request.message === message && countsAgainstCampaign(request));
@@ -114,6 +116,8 @@ function generalHolds(facts: Facts): Span[] {
     ...launches
       .filter(({ call }) => call.answer?.resumed && call.fromMs - (launches[0]?.call.fromMs ?? never) > dayMs)
       .map(({ call }) => call),
+    // A campaign waits for its approval.
+    ...facts.evidence.approvals.map(({ call }) => ({ fromMs: 0, toMs: call.toMs })),
     // A worker gives back an amended campaign's rows, and takes it on afresh.
     ...facts.evidence.amendments.map(({ call }) => call),
   ];

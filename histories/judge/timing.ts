@@ -24,7 +24,8 @@ export function pauseChanges({ evidence, last }: Facts, campaign: string): Chang
   const corrected = last.campaigns.find(({ status }) => status.id === campaign)?.status.corrects;
   return evidence.steerings.flatMap(({ campaign: id, action, call }) => {
     if (action !== 'pause' && action !== 'resume') return [];
-    if (id === campaign) return { value: action === 'pause' && (call.answer?.state ?? 'paused') === 'paused', call };
+    const isStopped = ['paused', 'awaiting-approval'].includes(call.answer?.state ?? 'paused');
+    if (id === campaign) return { value: action === 'pause' && isStopped, call };
     // It reaches a correction only if that was there already, which its answer does not say.
     return id === corrected ? { value: action === 'pause', call: { ...call, answer: undefined } } : [];
   });

@@ -1,3 +1,4 @@
+import { approve } from './approvals.js';
 import { removeAudience, saveAudience } from './audiences.js';
 import { campaign, rerun, resend } from './campaigns.js';
 import { blackout, pauseAll, setQuota } from './controls.js';
@@ -34,7 +35,7 @@ export const operations: Operation[] = [
     removeAudience,
     removeAudience,
   ],
-  ...[pause, pause, resume, cancel, cancel, setRate, deleteCampaign, deleteCampaign],
+  ...[pause, pause, resume, cancel, cancel, setRate, approve, deleteCampaign, deleteCampaign],
   ...[suppress, amend, amend, plan, lookup, usage, changeKey],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],

@@ -9,6 +9,11 @@ export const campaignFaults = {
     find: "state === 'halted' || interrupted",
     put: "state === 'halted' || state === 'paused'",
   },
+  'amendment-needs-no-approval': {
+    file: 'src/service/amendments/index.ts',
+    find: 'for (const one of amended) await holdIfLarge(trx, context, one);',
+    put: '',
+  },
   'audience-is-replaced-while-read': {
     file: 'src/store/audiences/read-blocks.ts',
     find: "if (await query.where('touched_at', '>', 0).executeTakeFirst()) return;",
