@@ -23,6 +23,8 @@ const actions = new Map(
     removeAudience: 'Removed an audience',
     suppress: 'Added opt-outs',
     unsuppress: 'Removed opt-outs',
+    setCap: 'Set a frequency cap',
+    removeCaps: 'Removed a frequency cap',
     clearDeadTokens: 'Cleared dead tokens',
     setControls: 'Changed settings',
     startRollout: 'Started a rollout',

@@ -12,6 +12,7 @@ import { DeadTokensPage } from './dead-tokens.js';
 import { usePoll } from './hooks.js';
 import { OverviewPage } from './overview/page.js';
 import { holdsCampaigns, PhaseBanner, stopsEverything } from './overview/phase.js';
+import { CapsPage } from './people/caps.js';
 import { OptOutsPage } from './people/opt-outs.js';
 import { PersonPage, PersonSearch } from './people/person.js';
 import { RolloutPage } from './rollout/page.js';
@@ -30,6 +31,7 @@ const sections: [string, string, OperationName][] = [
   ['rollout', 'Rollout', 'rollout'],
   ['dead-tokens', 'Dead tokens', 'countDeadTokens'],
   ['opt-outs', 'Opt-outs', 'suppressions'],
+  ['caps', 'Caps', 'caps'],
   ['usage', 'Usage', 'usage'],
   ['audit', 'Audit log', 'audit'],
   ['settings', 'Settings', 'store'],
@@ -165,6 +167,8 @@ function Section({ address: { section, id, params }, overview }: { address: Addr
       return <PersonPage params={params} />;
     case 'opt-outs':
       return <OptOutsPage params={params} />;
+    case 'caps':
+      return <CapsPage />;
     case 'usage':
       return <UsagePage params={params} />;
     case 'audit':

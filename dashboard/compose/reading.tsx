@@ -32,6 +32,7 @@ export function Reading({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) 
           ...Object.fromEntries(read),
           'User ids': columns && plain(userIdWords(plan.userIds)),
           Skipped: skipped.length > 0 && skipped,
+          Capped: plan.capped !== undefined && `About ${formatCount(plan.capped)} would be over a frequency cap`,
         }}
       />
       {zones && zones.starts.length > 0 && <Zones zones={zones} nowMs={nowMs} />}

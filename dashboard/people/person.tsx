@@ -7,6 +7,7 @@ import { IfAllowed } from '../session.js';
 import { Button } from '../ui/forms.js';
 import { Badge, Card, Empty, Facts, Loaded, Page } from '../ui/parts.js';
 import { localZone } from '../ui/words.js';
+import { Allowances } from './caps.js';
 import { deliveryFacts, OutcomeKey } from './delivery.js';
 import { AddOptOuts, OptOutTable } from './opt-outs.js';
 
@@ -56,7 +57,7 @@ const recheckMs = (found: Lookup | undefined) =>
 function Person({ who, limit }: { who: string; limit: number }) {
   return (
     <Loaded from={usePoll<Lookup>((call) => call.lookup(who, { limit }), recheckMs, [limit])}>
-      {({ messages, more, suppressions }) => (
+      {({ messages, more, suppressions, allowances }) => (
         <div class="columns">
           <Card title="Messages, the newest first" aside={<span class="hint">Times are in {localZone}</span>}>
             {messages.length === 0 ? (
@@ -85,6 +86,7 @@ function Person({ who, limit }: { who: string; limit: number }) {
               <AddOptOuts who={who} />
             </IfAllowed>
           </Card>
+          {allowances.length > 0 && <Allowances allowances={allowances} />}
         </div>
       )}
     </Loaded>

@@ -4,6 +4,7 @@ import { hasChromium } from '../support/browser.js';
 import { accessTests } from './pages/access.js';
 import { audiencesTests } from './pages/audiences.js';
 import { campaignsTests } from './pages/campaigns.js';
+import { capsTests } from './pages/caps.js';
 import { composeTests } from './pages/compose.js';
 import { launchTests } from './pages/launch.js';
 import { overviewTests } from './pages/overview.js';
@@ -16,7 +17,7 @@ import { slipsTests } from './pages/slips.js';
 /** Each line runs beside the others, which fills the time that a test spends waiting. More would only compete for the CPU. */
 const lines = [
   { shell: shellTests, launch: launchTests, rollout: rolloutTests, people: peopleTests },
-  { compose: composeTests, settings: settingsTests, access: accessTests, slips: slipsTests },
+  { compose: composeTests, settings: settingsTests, caps: capsTests, access: accessTests, slips: slipsTests },
   { overview: overviewTests, campaigns: campaignsTests, audiences: audiencesTests },
 ];
 
