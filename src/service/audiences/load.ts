@@ -3,10 +3,11 @@ import type { AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { beginAudience, dropAudience } from '../../store/audiences/audiences.js';
-import type { CheckedRequest } from '../campaigns/request.js';
+import { type CheckedRequest, checkRequest } from '../campaigns/request.js';
 import type { Context } from '../context.js';
 import { borrowSavedAudience, variesByRow } from './borrow.js';
 import type { ReadResult } from './reader.js';
+import { type FirstCampaign, readFirstCampaign, withInheritedOptions } from './resend.js';
 import { type Reading, read } from './serve-reader.js';
 import { openOwnSource, openSource, type Source, sizeOfFiles } from './sources.js';
 
@@ -20,9 +21,16 @@ export interface LoadedAudience extends ReadResult {
 }
 
 /** A request as its caller gave it, which is the form that can cross a thread, and as checked. */
-export interface Request {
+interface Request {
   given: CampaignRequest;
   checked: CheckedRequest;
+  first: FirstCampaign | undefined;
+}
+
+export async function readRequest({ scope }: Context, stated: CampaignRequest): Promise<Request> {
+  const first = await readFirstCampaign(scope, stated);
+  const given = first ? withInheritedOptions(stated, first) : stated;
+  return { given, checked: await checkRequest(given, scope.db.now()), first };
 }
 
 async function readIntoStore(context: Context, reading: Reading): Promise<LoadedAudience> {
@@ -42,12 +50,12 @@ async function readIntoStore(context: Context, reading: Reading): Promise<Loaded
 /** A saved audience that can be sent to as it stands, or else what must be read. */
 async function open(
   context: Context,
-  { given, checked }: Request,
+  { given, checked, first }: Request,
   name?: string,
   mayBorrow = true,
 ): Promise<LoadedAudience | Reading> {
   const warnings: string[] = [];
-  const source = await openSource(context, checked, warnings);
+  const source = await openSource(context, checked, first, warnings);
   const saved = mayBorrow ? source.saved : undefined;
   const borrowed = saved && (await borrowSavedAudience(context.scope, saved, checked));
   if (borrowed) return { ...borrowed, audience: saved.id, borrowed: true, screenedAtMs: 0 };

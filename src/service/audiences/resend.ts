@@ -9,7 +9,7 @@ import { isDisplayed } from '../../message/shown.js';
 import type { Template } from '../../message/template.js';
 import type { Row } from '../../store/audiences/rows.js';
 import { currentMessageOf, messagesOf } from '../../store/campaigns/amendments.js';
-import { type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
+import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
 import { messageDigestOf } from '../../store/campaigns/message-digest.js';
 import type { Scope } from '../../store/scope.js';
 import { findCampaign } from '../campaigns/control.js';
@@ -17,6 +17,19 @@ import type { CheckedRequest } from '../campaigns/request.js';
 import { withResults } from '../campaigns/results.js';
 import type { Context } from '../context.js';
 import type { SourceSpec } from './recipients.js';
+
+/** The campaign whose rows are resent, and which of them. */
+export interface FirstCampaign {
+  to: Extract<AudienceInput, { campaign: string }>;
+  campaign: CampaignRecord;
+  spec: CampaignSpec;
+}
+
+export async function readFirstCampaign(scope: Scope, { to }: CampaignRequest): Promise<FirstCampaign | undefined> {
+  if (!to || !('campaign' in to)) return undefined;
+  const campaign = await findCampaign(scope, to.campaign);
+  return { to, campaign, spec: await readSpec(scope, campaign.id) };
+}
 
 interface Resend {
   spec: SourceSpec;
@@ -46,17 +59,13 @@ const clockTime = (minuteOfDay: number) => new Date(minuteOfDay * 60_000).toISOS
  * Unless it states its own, a resend has those options of its first campaign that protect recipients. Without them it
  * would reach people who opted out of the category, or wake them.
  */
-export async function withInheritedOptions(scope: Scope, request: CampaignRequest): Promise<CampaignRequest> {
-  const { to } = request;
-  if (!to || !('campaign' in to)) return request;
-  const { id, header } = await findCampaign(scope, to.campaign);
-  const spec = await readSpec(scope, id);
+export function withInheritedOptions(request: CampaignRequest, { campaign, spec }: FirstCampaign): CampaignRequest {
   const { night, terms } = spec;
   const nightHours = request.nightHours ?? (night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`);
   const usesZones = nightHours !== undefined || request.atLocal !== undefined;
   return {
     ...request,
-    category: request.category || header.category,
+    category: request.category || campaign.header.category,
     replaceKey: request.replaceKey ?? (spec.replaceKey && hasHad(spec, request.message) ? spec.replaceKey : undefined),
     nightHours,
     defaultZone: request.defaultZone ?? (usesZones ? terms?.defaultZone : undefined),
@@ -64,15 +73,13 @@ export async function withInheritedOptions(scope: Scope, request: CampaignReques
 }
 
 /** What the user should know of it is added to `warnings` as it is read. */
-export async function openResend(
+export function openResend(
   { scope, settings }: Context,
   { template, atMostOnce, again, replaceKey }: CheckedRequest,
-  to: Extract<AudienceInput, { campaign: string }>,
+  { to, campaign: earlier, spec }: FirstCampaign,
   warnings: string[],
-): Promise<Resend> {
+): Resend {
   const wanted = to.outcomes.map((outcome) => optional('outcome', outcome, oneOf(outcomes)));
-  const earlier = await findCampaign(scope, to.campaign);
-  const spec = await readSpec(scope, earlier.id);
   if (!template && spec.message !== undefined) throw invalid('A message is needed');
 
   const isSameMessage = hasHad(spec, template?.source);

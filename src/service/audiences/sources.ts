@@ -2,6 +2,7 @@
 import { stat } from 'node:fs/promises';
 import type { AudienceSource } from '../../contract/audiences.js';
 import { invalid } from '../../contract/errors.js';
+import { invariant } from '../../runtime/invariant.js';
 import { findAudienceToRead, type SavedAudience } from '../../store/audiences/audiences.js';
 import { listBlocks, readWholeAudience } from '../../store/audiences/read-blocks.js';
 import type { Row } from '../../store/audiences/rows.js';
@@ -10,7 +11,7 @@ import type { CheckedRequest } from '../campaigns/request.js';
 import type { Context } from '../context.js';
 import type { ReadTask } from './reader.js';
 import type { SourceSpec } from './recipients.js';
-import { openResend } from './resend.js';
+import { type FirstCampaign, openResend } from './resend.js';
 import { savedFieldsOf } from './saved-fields.js';
 
 export interface Source {
@@ -32,7 +33,12 @@ const bytesPerRow = 200;
 const rowsPerPiece = 1000;
 
 /** What the user should know of it is added to `warnings` as it is read. */
-export async function openSource(context: Context, request: CheckedRequest, warnings: string[]): Promise<Source> {
+export async function openSource(
+  context: Context,
+  request: CheckedRequest,
+  first: FirstCampaign | undefined,
+  warnings: string[],
+): Promise<Source> {
   const { scope } = context;
   const { to, template } = request;
   if (!to) {
@@ -44,7 +50,8 @@ export async function openSource(context: Context, request: CheckedRequest, warn
     };
   }
   if ('campaign' in to) {
-    const { total, ...resend } = await openResend(context, request, to, warnings);
+    invariant(first !== undefined, "a resend's first campaign has been read");
+    const { total, ...resend } = openResend(context, request, first, warnings);
     return { ...resend, bytes: total * bytesPerRow };
   }
   if (!('saved' in to)) return openOwnSource(to);

@@ -9,9 +9,8 @@ import { dropAudience } from '../../store/audiences/audiences.js';
 import { dropDraft, insertDraft, readDraft } from '../../store/campaigns/drafts.js';
 import { cappedCategoryOf } from '../../store/caps/caps.js';
 import { needsApproval } from '../approvals/hold.js';
-import { countCampaignAudience, type LoadedAudience, loadCampaignAudience } from '../audiences/load.js';
+import { countCampaignAudience, type LoadedAudience, loadCampaignAudience, readRequest } from '../audiences/load.js';
 import type { ReadResult } from '../audiences/reader.js';
-import { withInheritedOptions } from '../audiences/resend.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
 import { estimateCapped } from '../people/caps/standing.js';
@@ -20,7 +19,7 @@ import { checkOptOutsReach, laterOptOutWarnings } from '../people/unsure-ids.js'
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft, startsOf } from './launch.js';
 import { makePlan } from './plan.js';
-import { type CheckedRequest, checkRequest, plainRequest } from './request.js';
+import { type CheckedRequest, plainRequest } from './request.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
 import { refusedRepeat, repeatOf } from './reruns/words.js';
 import { makeSchedule, rowsIn, type Schedule } from './schedule.js';
@@ -92,13 +91,13 @@ export function draftOperations(context: Context) {
   return {
     /** What would happen. Its rows pass through the store only if they must be compared with an earlier campaign's. */
     async plan(stated: CampaignRequest, reading?: string): Promise<CampaignPlan> {
-      const given = await withInheritedOptions(scope, stated);
-      const checked = await checkRequest(given, scope.db.now());
+      const asked = await readRequest(context, stated);
+      const { checked } = asked;
       if ((await findEarlier(scope.db.sql, scope, checked)).length === 0) {
-        const counted = await countCampaignAudience(context, { given, checked }, reading);
+        const counted = await countCampaignAudience(context, asked, reading);
         return (await scheduleAndPlan(checked, counted)).plan;
       }
-      const loaded = await loadCampaignAudience(context, { given, checked }, reading);
+      const loaded = await loadCampaignAudience(context, asked, reading);
       try {
         const decision = await decide(context, { request: checked, loaded, counted: { devices: {}, rows: {} } });
         return (await scheduleAndPlan(checked, loaded, decision)).plan;
@@ -112,9 +111,9 @@ export function draftOperations(context: Context) {
 
     /** Reads the audience whole into the store. Nothing is sent before `launch`. */
     async prepare(stated: CampaignRequest, reading?: string): Promise<Prepared> {
-      const given = await withInheritedOptions(scope, stated);
-      const request = await checkRequest(given, scope.db.now());
-      const loaded = await loadCampaignAudience(context, { given, checked: request }, reading);
+      const asked = await readRequest(context, stated);
+      const { given, checked: request } = asked;
+      const loaded = await loadCampaignAudience(context, asked, reading);
       try {
         if (!request.skipMissing) checkNoneMissing(loaded.preview);
         const counted = { devices: {}, rows: {} };
