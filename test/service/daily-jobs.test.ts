@@ -60,6 +60,16 @@ describe('a job that is scheduled and has not begun', () => {
   });
 });
 
+test('a start that is long past is refused by the plan too, and its own campaign is still resumed', async (context) => {
+  const { run, service, wait } = await rig(context);
+  const request = { at: '2027-03-01T10:05Z' };
+  await run(people(3), request);
+  await wait(hours(1));
+  const other = { ...request, message: { data: { other: 'yes' } }, to: { rows: people(3) } };
+  await expect(service.plan(other)).rejects.toThrow('is in the past');
+  expect((await run(people(3), request)).resumed).toBe(true);
+});
+
 describe('a dated local time', () => {
   const rows = inZones('Asia/Tokyo', 'Europe/London', 'America/New_York');
   const request = { atLocal: '2027-03-01T09:30' };

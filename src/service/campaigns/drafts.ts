@@ -22,7 +22,7 @@ import { makePlan } from './plan.js';
 import { type CheckedRequest, plainRequest } from './request.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
 import { refusedRepeat, repeatOf } from './reruns/words.js';
-import { makeSchedule, rowsIn, type Schedule } from './schedule.js';
+import { checkNotPast, makeSchedule, rowsIn, type Schedule } from './schedule.js';
 import { supersedingWarnings } from './superseding.js';
 
 /** A draft holds people's data, and its plan grows stale. */
@@ -59,6 +59,7 @@ export function draftOperations(context: Context) {
       plan.repeat = repeatOf(decision.action, decision.earlier, decision.difference);
       plan.toSend = decision.action === 'resume' ? decision.earlier.counts.pending : 0;
     } else {
+      checkNotPast(request, conditions);
       const { userIds, cohorts } = read.summary;
       const reach = {
         recipients: rowsIn(cohorts),
@@ -94,12 +95,12 @@ export function draftOperations(context: Context) {
       const asked = await readRequest(context, stated);
       const { checked } = asked;
       if ((await findEarlier(scope.db.sql, scope, checked)).length === 0) {
-        const counted = await countCampaignAudience(context, asked, reading);
-        return (await scheduleAndPlan(checked, counted)).plan;
+        const read = await countCampaignAudience(context, asked, reading);
+        return (await scheduleAndPlan(checked, read)).plan;
       }
       const loaded = await loadCampaignAudience(context, asked, reading);
       try {
-        const decision = await decide(context, { request: checked, loaded, counted: { devices: {}, rows: {} } });
+        const decision = await decide(context, { request: checked, loaded, compared: { devices: {}, rows: {} } });
         return (await scheduleAndPlan(checked, loaded, decision)).plan;
       } catch (error) {
         const repeat = refusedRepeat(error);
@@ -116,13 +117,13 @@ export function draftOperations(context: Context) {
       const loaded = await loadCampaignAudience(context, asked, reading);
       try {
         if (!request.skipMissing) checkNoneMissing(loaded.preview);
-        const counted = { devices: {}, rows: {} };
-        const decision = await decide(context, { request, loaded, counted });
+        const compared = { devices: {}, rows: {} };
+        const decision = await decide(context, { request, loaded, compared });
         const { schedule, plan } = await scheduleAndPlan(request, loaded, decision);
         checkNotAllMissed(plan, schedule);
         const draft = randomBytes(9).toString('base64url');
         const starts = startsOf(schedule);
-        const body: Draft = { id: draft, request: plainRequest(given, request), loaded, counted, decision, starts };
+        const body: Draft = { id: draft, request: plainRequest(given, request), loaded, compared, decision, starts };
         const audience = loaded.borrowed ? undefined : loaded.audience;
         await insertDraft(scope, { id: draft, audience, expiresAtMs: scope.db.now() + draftKeptMs, body });
         if (decision.action !== 'start')

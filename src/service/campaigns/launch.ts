@@ -18,9 +18,9 @@ import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
 import { checkOptOutsReach } from '../people/unsure-ids.js';
 import { type CheckedRequest, checkRequest } from './request.js';
-import type { Counted, Job } from './reruns/compare.js';
+import type { Compared, Job } from './reruns/compare.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
-import { type Conditions, makeSchedule, type Schedule } from './schedule.js';
+import { type Conditions, checkNotPast, makeSchedule, type Schedule } from './schedule.js';
 
 /** It is plain data, which JSON keeps whole. */
 export interface Draft {
@@ -28,7 +28,7 @@ export interface Draft {
   id: string;
   request: CampaignRequest;
   loaded: LoadedAudience;
-  counted: Counted;
+  compared: Compared;
   /** What its plan showed. */
   decision: Decision;
   /** By the audience's cohort numbers. */
@@ -166,8 +166,8 @@ type Launch = { name: string; decision: Decision };
 export async function launchDraft(context: Context, draft: Draft): Promise<Launch> {
   const { scope, audit } = context;
   const request = await checkRequest(draft.request, scope.db.now());
-  const { loaded, counted } = draft;
-  const job = { request, loaded, counted };
+  const { loaded, compared } = draft;
+  const job = { request, loaded, compared };
   // The first opt-out by user id may have come since the plan.
   if (draft.decision.action === 'start')
     await checkOptOutsReach(scope, { userIds: loaded.summary.userIds, category: request.category });
@@ -175,6 +175,7 @@ export async function launchDraft(context: Context, draft: Draft): Promise<Launc
   async function act(trx: Sql, decision: Decision, conditions: Conditions): Promise<string> {
     if (!(await takeDraft(trx, scope, draft.id))) throw outdated('its draft has gone');
     if (decision.action === 'start') {
+      checkNotPast(request, conditions);
       const schedule = makeSchedule(request, loaded.summary, conditions, decision.takenDates);
       if (hasMoved(draft, schedule, conditions.nowMs)) throw outdated('its start has moved');
       const name = await start(trx, context, job, schedule);

@@ -1,6 +1,7 @@
 // When each part of a campaign starts, how fast it may go, and when it ends.
 
 import type { Forecast } from '../../contract/drafts.js';
+import { invalid } from '../../contract/errors.js';
 import type { Settings } from '../../contract/settings.js';
 import type { Blackout } from '../../contract/values.js';
 import { type Cohort, type ForecastInput, forecast, leastEnough } from '../../policy/forecast.js';
@@ -43,6 +44,15 @@ export interface Schedule {
 
 export const rowsIn = (cohorts: readonly { count: number }[]): number =>
   cohorts.reduce((sum, { count }) => sum + count, 0);
+
+/** A start further back than this is more likely a wrong date than a late command. */
+const maxLateMs = 15 * 60_000;
+
+/** For a new campaign. A job that is run again may well name a time that is long past. */
+export function checkNotPast({ at }: CheckedRequest, { nowMs }: Conditions): void {
+  if (at !== undefined && at < nowMs - maxLateMs)
+    throw invalid(`at: ${new Date(at).toISOString()} is in the past`, { option: 'at' });
+}
 
 export function makeSchedule(
   request: CheckedRequest,

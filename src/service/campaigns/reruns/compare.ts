@@ -12,12 +12,12 @@ import type { CheckedRequest } from '../request.js';
 import { withResults } from '../results.js';
 
 /** What has been counted so far, by the other audience's id. Audiences never change, so a launch reuses its plan's. */
-export type Counted = Record<'devices' | 'rows', Record<number, number>>;
+export type Compared = Record<'devices' | 'rows', Record<number, number>>;
 
 export interface Job {
   request: CheckedRequest;
   loaded: LoadedAudience;
-  counted: Counted;
+  compared: Compared;
 }
 
 export interface Overlap {
@@ -35,22 +35,22 @@ const textOf = (value: unknown) => (typeof value === 'object' ? JSON.stringify(v
 
 /** A campaign whose rows have been removed is taken to have had all the devices that it could have had. */
 export async function compare(scope: Scope, job: Job, runs: EarlierRun[], byValues = true): Promise<Overlap[]> {
-  const { request, loaded, counted } = job;
+  const { request, loaded, compared } = job;
   const columns = byValues ? columnsOf(request.template) : [];
   const keyOf = (row: Row) => [deliveryOf(row), ...columns.map((name) => textOf(row.fields?.[name]))].join('\0');
   const needsRows = !request.template || columns.length > 0;
 
   const others = runs.flatMap(({ audience }) => (audience === null || audience === loaded.audience ? [] : audience));
-  const unseen = others.filter((other) => counted.devices[other] === undefined);
-  for (const [other, count] of await compareAudiences(scope, loaded.audience, unseen)) counted.devices[other] = count;
-  const unread = others.filter((other) => needsRows && counted.devices[other] && counted.rows[other] === undefined);
-  for (const [other, count] of await compareRows(scope, loaded.audience, unread, keyOf)) counted.rows[other] = count;
+  const unseen = others.filter((other) => compared.devices[other] === undefined);
+  for (const [other, count] of await compareAudiences(scope, loaded.audience, unseen)) compared.devices[other] = count;
+  const unread = others.filter((other) => needsRows && compared.devices[other] && compared.rows[other] === undefined);
+  for (const [other, count] of await compareRows(scope, loaded.audience, unread, keyOf)) compared.rows[other] = count;
 
   const size = countMembers(loaded.summary.total, loaded.summary.skipped);
   return runs.map((earlier) => {
     const earlierSize = countMembers(earlier.counts.total, earlier.header.skipped);
-    const devices = counted.devices[earlier.audience ?? 0] ?? Math.min(size, earlierSize);
-    const rows = counted.rows[earlier.audience ?? 0] ?? devices;
+    const devices = compared.devices[earlier.audience ?? 0] ?? Math.min(size, earlierSize);
+    const rows = compared.rows[earlier.audience ?? 0] ?? devices;
     return { earlier, size, earlierSize, devices: request.template ? devices : rows, rows };
   });
 }

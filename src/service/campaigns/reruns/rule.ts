@@ -1,6 +1,5 @@
 // Whether a request starts a campaign, or is an earlier one. "Running a command twice" in docs/cli.md is this rule.
 
-import { invalid } from '../../../contract/errors.js';
 import type { ListDifference } from '../../../contract/reruns.js';
 import { hasEnded } from '../../../contract/states.js';
 import { sortKeys } from '../../../contract/values.js';
@@ -25,8 +24,6 @@ export type Decision = { newest: number } & (
 
 /** This many devices may get a message twice, so that a test on a few phones does not stand in the way of the list. */
 const maxTestDevices = 10;
-/** A start further back than this is more likely a wrong date than a late command. */
-const maxLateMs = 15 * 60_000;
 
 /** The campaign that has the request's id, or else those that it may repeat. The newest first. */
 export async function findEarlier(sql: Sql, scope: Scope, request: CheckedRequest, afterId = 0): Promise<EarlierRun[]> {
@@ -45,13 +42,11 @@ export async function findEarlier(sql: Sql, scope: Scope, request: CheckedReques
 /** Throws if the request is refused. It may read whole audiences, and wait for a lease to end, so hold no lock. */
 export async function decide(context: Context, job: Job): Promise<Decision> {
   const { scope } = context;
-  const { id, at } = job.request;
+  const { id } = job.request;
   const runs = await findEarlier(scope.db.sql, scope, job.request);
   const newest = runs[0]?.id ?? 0;
   const named = runs.find(({ name }) => name === id);
   const same = named ? await checkNamed(scope, job, named) : id === undefined && (await guard(context, job, runs));
-  if (!same && at !== undefined && at < scope.db.now() - maxLateMs)
-    throw invalid(`at: ${new Date(at).toISOString()} is in the past`, { option: 'at' });
   if (!same) return { newest, action: 'start', takenDates: await findTakenDates(scope, job, runs) };
 
   const { earlier, size, earlierSize, rows } = same;
