@@ -29,8 +29,8 @@ const columnOptions = {
 export const campaignOptions = {
   /** With an id, a campaign is sent once, for good. */
   id: option('--id <name>', kinds.name, 'name the campaign; one with an id is sent once, for good'),
-  /** Start a new campaign even though the same one is recent or unfinished. */
-  again: option('--again', kinds.flag, 'start a new campaign even though the same one is recent or unfinished'),
+  /** Start a new campaign even for devices that have this message from another. */
+  again: option('--again', kinds.flag, 'start a new campaign even for devices that have this message from another'),
   priority: option('--priority <lane>', kinds.lane, 'urgent, normal or bulk (default: bulk for an audience)'),
   /** What people can opt out of by name, such as `offers`. A resend has that of its first campaign, unless given. */
   category: option('--category <name>', kinds.category, 'what people can opt out of by name, such as offers'),

@@ -1,5 +1,5 @@
 // Everything that pushpace can do for one project, as one flat set of async operations on plain data. The CLI, the
-// server and the library are thin doors onto it, and the library reaches it across a thread.
+// server and the library are thin interfaces to it, and the library reaches it across a thread.
 
 import { PushpaceError } from '../contract/errors.js';
 import type { RolloutRoute } from '../contract/rollout-plan.js';
