@@ -1,7 +1,7 @@
 // Real processes, killed, and then given the same command again.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
@@ -36,7 +36,7 @@ async function campaignIn(context, count, ...flags) {
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
-  return { emulator, tokens, start, results };
+  return { emulator, tokens, start, results, store: join(folder, 's.db') };
 }
 
 async function killTwiceAndFinish({ emulator, start }) {
@@ -83,8 +83,12 @@ test
   .skipIf(process.platform === 'win32')
   .concurrent('a full disk stops it with a clear error, and loses nothing', async (context) => {
     const { expect } = context;
-    const { emulator, tokens, start } = await campaignIn(context, 3000);
-    const full = await start('bash', '-c', 'trap "" XFSZ; ulimit -f 2600; exec "$0" "$@"', process.execPath).ended;
+    const { emulator, tokens, start, store } = await campaignIn(context, 3000, '--id', 'job');
+    // The audience is stored first, so the limit is reached by the log of the sending alone.
+    await start('bash', '-c', 'exec "$0" "$@" --detach', process.execPath).ended;
+    const limitKb = Math.ceil(statSync(store).size / 1024);
+    const limited = `trap "" XFSZ; ulimit -f ${limitKb}; exec "$0" "$@"`;
+    const full = await start('bash', '-c', limited, process.execPath).ended;
     expect(full.code).toBe(3);
     expect(full.stderr).toMatch(/The store .*s\.db failed: .*disk/);
     expect(emulator.ledger.deliveries).toBeGreaterThan(0);

@@ -3,8 +3,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
+import { Variant } from '../../src/message/variant.js';
 import { newFile } from '../store/support.js';
 import { emulatorFor, hello, serviceFor, tempFolder } from '../support/harness.js';
 import { hasPostgres, sharedPostgres } from '../support/postgres.js';
@@ -201,4 +202,21 @@ test('excludeCampaigns leaves out whom a campaign has reached or still will, by 
     expect(results.filter(({ reason }) => reason === 'excluded')).toHaveLength(3);
   }
   await expect(run(rows, { excludeCampaigns: ['misspelt'] })).rejects.toMatchObject({ code: 'not-found' });
+});
+
+test('a lookup of a user id that many rows share lets timers run, and renders only what it shows', async (context) => {
+  const { service, launch } = await rigFor(context, {}, { start: false });
+  const rows = makeTokens(12_000).map((token) => ({ token, user_id: 'guest', name: 'Guest' }));
+  await launch(rows, { message: greeting });
+  const render = vi.spyOn(Variant.prototype, 'render');
+  context.onTestFinished(() => render.mockRestore());
+  let turns = 0;
+  let turn = setImmediate(function count() {
+    turns++;
+    turn = setImmediate(count);
+  });
+  const found = await service.lookup('guest', { limit: 1 }).finally(() => clearImmediate(turn));
+  expect(found).toMatchObject({ more: true, messages: [{ message: { notification: { title: 'Hi Guest' } } }] });
+  expect(render).toHaveBeenCalledTimes(1);
+  expect(turns).toBeGreaterThanOrEqual(3);
 });
