@@ -1,5 +1,5 @@
-// A saved audience that is sent to whole, as it stands. That costs no time for each row, unless the plan has dead tokens
-// or opt-outs to count, and then only its digests are read.
+// A saved audience that is sent to whole, as it stands. That costs no time for each row, unless the plan has dead tokens,
+// opt-outs or capped people to count, and then only its digests are read.
 import { payloadBytes } from '../../message/encode.js';
 import type { Fields } from '../../message/recipient.js';
 import { localeField, type Template } from '../../message/template.js';
@@ -15,6 +15,8 @@ import type { Row } from '../../store/audiences/rows.js';
 import { joinRowDigests, rowsIn } from '../../store/people/row-digests.js';
 import type { Scope } from '../../store/scope.js';
 import type { CheckedRequest } from '../campaigns/request.js';
+import { PeopleSample } from '../people/caps/sample.js';
+import { isCapped } from '../people/caps/standing.js';
 import { mergeColumns, rereadColumns } from './columns.js';
 import { Devices } from './devices.js';
 import { sampleRowOf } from './preview.js';
@@ -35,24 +37,30 @@ async function firstSendableRow(scope: Scope, audience: number): Promise<Row | u
   return undefined;
 }
 
-async function countSkippedLater(scope: Scope, saved: SavedAudience, category: string | undefined) {
+async function countSkippedLater(
+  scope: Scope,
+  saved: SavedAudience,
+  category: string | undefined,
+  people?: PeopleSample,
+) {
   const { sql } = scope.db;
   const skipped = { 'known-dead': { count: 0, at: [] as string[] }, suppressed: { count: 0, at: [] as string[] } };
   const screen = await openScreen(scope, category);
-  if (!screen) return skipped;
+  if (!screen && !people) return skipped;
   const skippedBlocks = await listBlocks(sql, [saved.id], 'skipped');
   const devices = new Devices({
     repeated: await repeatedDevices((ids, parts) => readStoredBlocks(sql, ids, parts), skippedBlocks),
   });
   for await (const page of readAudienceDigests(scope, saved.id, 'all')) {
-    const flags = await screen(joinRowDigests(page.map(({ digests }) => digests)));
+    const flags = await screen?.(joinRowDigests(page.map(({ digests }) => digests)));
     let first = 0;
     for (const { id, cohort, digests } of page) {
-      const rows = { digests, flags: flags.subarray(first) };
+      const rows = { digests, flags: flags?.subarray(first) };
       first += rowsIn(digests);
       for (let slot = 0; slot < rowsIn(digests); slot++) {
         devices.note(rows, slot);
         const kept = cohort < 0 ? 'duplicate' : devices.keep(rows, slot);
+        if (kept === 'kept') people?.add(digests, slot);
         if (kept === 'kept' || kept === 'duplicate') continue;
         const counted = kept === 'known-dead' ? skipped['known-dead'] : skipped.suppressed;
         counted.count++;
@@ -96,10 +104,12 @@ export async function borrowSavedAudience(
   const at = placeOf(saved, first);
   const largest = variesByRow(template) ? undefined : { bytes: payloadBytes(sample), at };
   const columns = mergeColumns([rereadColumns(summary.columns, campaignReadOptions(request))]);
+  const people = (await isCapped(scope, request.category)) ? new PeopleSample() : undefined;
   return {
     summary: { ...summary, columns },
     preview: { sample, sampleRow: sampleRowOf(at, first.fields, template), largest, missing: {} },
-    skippedLater: await countSkippedLater(scope, saved, request.category),
+    skippedLater: await countSkippedLater(scope, saved, request.category, people),
+    people: people?.finish(),
     warnings: [...template.warnings],
   };
 }

@@ -16,7 +16,8 @@ export class PeopleSample {
 
   add(digests: RowDigests, slot: number): void {
     const lot = (digests[deviceAt(slot) + 1] as number) >>> 0;
-    if (lot % this.#weight !== 0) return;
+    // An erased row has no digests, and would be in every sample.
+    if (lot === 0 || lot % this.#weight !== 0) return;
     this.#rows.push({ lot, person: personIn(digests, slot) });
     if (this.#rows.length <= maxRows) return;
     this.#weight *= 2;
