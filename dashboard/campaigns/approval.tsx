@@ -48,6 +48,7 @@ function Plan({ plan, nowMs }: { plan: ApprovalPlan; nowMs: number }) {
           [labels.atLocal]: options.atLocal,
           [labels.nightHours]: options.nightHours,
           [labels.atMostOnce]: options.atMostOnce && 'Yes',
+          [labels.replaceKey]: plain(status.replaceKey ?? ''),
           Expires: expiresAtMs !== undefined && formatDateTime(expiresAtMs),
         }}
       />

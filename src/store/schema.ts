@@ -180,6 +180,8 @@ export interface Schema {
     original: number;
     /** When that was launched or, if it was scheduled, was to start. It orders campaigns that share only their tags. */
     due_at: number;
+    /** 1 from a launch that needs approval until it gets that. Meanwhile it supersedes nothing. */
+    unapproved: Generated<number>;
   };
   /** A single send that came after a campaign with its replace key. `key` is as in `replace_keys`. */
   later_singles: { campaign: number; key: string };

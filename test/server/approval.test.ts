@@ -193,6 +193,28 @@ describe.concurrent('approval', () => {
     expect(ledger.requests).toBe(6);
   });
 
+  test('a campaign supersedes nothing by its replace key before it is approved, or if it never is', async (context) => {
+    const { expect } = context;
+    const { service, run, sendFor } = await jobsFor(context, join(tempFolder(context), 'store.db'), {
+      approveAbove: 5,
+    });
+    await service.enforceApprovals();
+    const bob = actingAs(service, { name: 'bob', owner: 'bob' });
+    const fates = {
+      waiting: () => {},
+      refused: (id) => bob.cancel(id),
+      approved: async (id) => bob.approve(id, (await bob.approvalPlan(id)).planId),
+    };
+    for (const [name, decide] of Object.entries(fates)) {
+      await run(people(3, name), { id: `before-${name}`, replaceKey: name });
+      await run(people(6, name), { id: name, replaceKey: name });
+      await decide(name);
+    }
+    await sendFor(120_000);
+    const reached = Object.keys(fates).map(async (name) => (await service.status(`before-${name}`)).accepted);
+    expect(await Promise.all(reached)).toEqual([3, 3, 0]);
+  });
+
   test('works from the CLI and the library', async (context) => {
     const { expect } = context;
     const { ann, bob, server, folder, service } = await teamFor(context);

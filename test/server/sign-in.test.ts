@@ -47,6 +47,7 @@ describe.concurrent('signing in through a proxy', () => {
     ])
       expect((await person(...request)).status, request[1]).toBe(403);
     expect((await lead('POST', sendPath, { message: { token: 'a' } })).status).toBe(401);
+    expect((await call('GET', '/metrics')).text).not.toContain('example.com');
   });
 
   test('expired, foreign, unsigned and altered tokens are refused, and recorded', async (context) => {

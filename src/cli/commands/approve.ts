@@ -26,6 +26,7 @@ function planLines(client: ServiceClient, plan: ApprovalPlan): string[] {
     ['Where', options.where?.join(', ')],
     ['Corrects', status.corrects],
     ['Category', status.category],
+    ['Replace key', status.replaceKey],
     ['Lane', status.priority + (status.rate === undefined ? '' : `, at most ${formatRate(status.rate)}`)],
     ['Starts', status.startsAtMs > Date.now() ? clockTime(status.startsAtMs) : 'once it is approved'],
     ['Local time', options.atLocal],

@@ -14,7 +14,8 @@ export type Access = Scopes | 'open';
 
 /** Whose key or token a request came with. The log and the audit log know it by `name`. */
 export interface Caller extends KeyRights {
-  digest: string;
+  /** Of their key. Absent for a person who signed in. */
+  digest?: string;
   /** Which of this server's projects it may use. Absent for all of them. */
   served?: string[];
 }
@@ -57,7 +58,7 @@ export class Keys {
     this.#fixed = fixed;
   }
 
-  setNamed(callers: readonly Caller[]): void {
+  setNamed(callers: readonly (Caller & { digest: string })[]): void {
     this.#named = new Map(callers.map((caller) => [caller.digest, caller]));
   }
 

@@ -63,8 +63,10 @@ export class NamedKeys {
     const nowMs = performance.now();
     if (nowMs - (this.#useWrittenAtMs.get(caller) ?? Number.NEGATIVE_INFINITY) < lastUseEveryMs) return;
     this.#useWrittenAtMs.set(caller, nowMs);
-    for (const { service, keys } of this.#stores)
-      if (keys.some(({ digest }) => digest === caller.digest)) service.noteKeyUse(caller.digest).catch(() => {});
+    for (const { service, keys } of this.#stores) {
+      const key = keys.find(({ digest }) => digest === caller.digest);
+      if (key) service.noteKeyUse(key.digest).catch(() => {});
+    }
   }
 
   #poll(): void {
@@ -86,10 +88,10 @@ export class NamedKeys {
     this.#keys.setNamed(this.#callers());
   }
 
-  #callers(): Caller[] {
+  #callers(): (Caller & { digest: string })[] {
     const stores = this.#stores;
     const projectCount = stores.reduce((count, { projects }) => count + projects.length, 0);
-    const callers = new Map<string, Caller & { served: string[] }>();
+    const callers = new Map<string, Caller & { digest: string; served: string[] }>();
     for (const { keys, projects } of stores) {
       for (const { createdAtMs, createdBy, lastUsedAtMs, ...key } of keys) {
         // Two addresses may lead to one store.

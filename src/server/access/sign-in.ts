@@ -2,7 +2,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import { invalid } from '../../contract/errors.js';
-import { digestOfKey } from '../../contract/key-digest.js';
 import { HttpRefusal } from '../http/refusals.js';
 import { FailedSignIn, type FailureReason } from './failed-sign-in.js';
 import { bearerOf, type Caller } from './keys.js';
@@ -64,7 +63,7 @@ export class SignIn {
     if (!rule) throw new FailedSignIn('no-rule', { name: email });
     const { scope, projects } = rule;
     const served = this.#served.every((id) => projects?.includes(id) ?? true) ? undefined : projects;
-    return { name: email, owner: email, scope, projects, served, denyTopics: false, digest: digestOfKey(token) };
+    return { name: email, owner: email, scope, projects, served, denyTopics: false };
   }
 
   async #verify(token: string): Promise<JWTPayload> {

@@ -1,10 +1,12 @@
 // Which campaigns wait for a second person, and how they come to.
 import { hasEnded } from '../../contract/states.js';
 import { kindOfQueue } from '../../store/audiences/rows.js';
+import { versionOf } from '../../store/campaigns/amendments.js';
 import { awaitApproval } from '../../store/campaigns/approvals.js';
 import { type CampaignRecord, listCampaigns, readSpec } from '../../store/campaigns/campaigns.js';
 import { lockCampaign } from '../../store/campaigns/controls.js';
 import type { Sql } from '../../store/database.js';
+import { setUnapproved } from '../../store/replace/keys.js';
 import type { Scope } from '../../store/scope.js';
 import type { Actor } from '../access/callers.js';
 import type { Context } from '../context.js';
@@ -58,6 +60,7 @@ export async function holdIfLarge(trx: Sql, context: Context, id: number): Promi
   const others = before?.askedBy.filter(({ name, owner }) => name !== person.name || owner !== person.owner) ?? [];
   const isPaused = before?.isPaused ?? state !== 'running';
   await awaitApproval(trx, scope, campaign, { askedBy: [...others, person], isPaused });
+  if (versionOf(await readSpec(scope, id, trx)) === 0) await setUnapproved(trx, id, true);
 }
 
 /** A pause outlasts an approval. Returns false if the campaign awaits none. */

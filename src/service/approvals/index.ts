@@ -7,6 +7,7 @@ import { loadTemplate } from '../../message/template.js';
 import { currentMessageOf, messagesOf, versionOf } from '../../store/campaigns/amendments.js';
 import { grantApproval } from '../../store/campaigns/approvals.js';
 import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
+import { setUnapproved } from '../../store/replace/keys.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
 import { findCampaign, statusOf } from '../campaigns/control.js';
 import { withResults } from '../campaigns/results.js';
@@ -115,6 +116,7 @@ export function approvalOperations(context: Context) {
         if (planId !== planIdOf(scope, campaign, spec))
           throw conflict(campaign, 'no longer has that plan, so nothing was approved. Read its plan again');
         await grantApproval(trx, scope, campaign);
+        await setUnapproved(trx, campaign.id, false);
         const details = { version: versionOf(spec), askedBy: askedBy.map(({ name }) => name) };
         await context.audit(trx, { action: 'approve', subject: campaign.name, details });
       });

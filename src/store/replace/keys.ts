@@ -49,6 +49,14 @@ export async function addCampaignKeys(
     .execute();
 }
 
+export async function setUnapproved(trx: Sql, campaign: number, unapproved: boolean): Promise<void> {
+  await trx
+    .updateTable('campaign_keys')
+    .set({ unapproved: Number(unapproved) })
+    .where('campaign', '=', campaign)
+    .execute();
+}
+
 export async function forgetTags(trx: Sql, campaigns: readonly number[]): Promise<void> {
   await trx.updateTable('campaign_keys').set({ tags: null }).where('campaign', 'in', campaigns).execute();
 }

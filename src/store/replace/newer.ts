@@ -16,6 +16,7 @@ export interface Item {
 interface Rival {
   campaign: number;
   audience: number;
+  unapproved: number;
 }
 
 const blocksPerRead = 16;
@@ -81,7 +82,7 @@ export class NewerMessages {
     return this.#scope.db.sql
       .selectFrom('campaign_keys')
       .innerJoin('campaigns', 'campaigns.id', 'campaign_keys.campaign')
-      .select(['campaign', 'audience', 'original', 'replace_key'])
+      .select(['campaign', 'audience', 'original', 'replace_key', 'unapproved'])
       .where('campaign_keys.scope', '=', this.#scope.id)
       .where('audience', 'is not', null)
       .$narrowType<{ audience: number }>()
@@ -107,7 +108,7 @@ export class NewerMessages {
     const digests = hashRows(items.map(({ row }) => row));
     const overtaken: T[] = [];
     let left = items.map((_, index) => index);
-    for (const { campaign, audience } of rivals) {
+    for (const { campaign, audience } of rivals.filter(({ unapproved }) => !unapproved)) {
       if (left.length === 0) break;
       const finder =
         this.#finders.get(audience) ?? this.#finders.set(audience, new DeviceFinder(this.#scope, audience));
