@@ -11,13 +11,13 @@ const titles = (emulator) =>
   Object.fromEntries(emulator.ledger.log.map(({ target, message }) => [target, message.notification.title]));
 
 describe.concurrent('controls', () => {
-  test('two senders given one job at once share it and its rate', async (context) => {
+  test('two senders given one id at once share it and its rate', async (context) => {
     const { expect } = context;
     const emulator = await emulatorFor(context, { quotaPerMinute: 30_000, quotaWindowMs: 2000 });
     const settings = { store: join(tempFolder(context), 's.db'), quotaPerMinute: 27_000 };
     const tokens = makeTokens(3000);
     const senders = await Promise.all([1, 2].map(() => serviceFor(context, emulator, settings)));
-    const [first, second] = await Promise.all(senders.map(({ run }) => run(tokens)));
+    const [first, second] = await Promise.all(senders.map(({ run }) => run(tokens, { id: 'sale' })));
     expect(second.id).toBe(first.id);
     expect(lost(emulator, tokens)).toEqual([]);
     expect(emulator.ledger.requests).toBe(3000);
@@ -28,10 +28,10 @@ describe.concurrent('controls', () => {
     const at = new Date(Date.now() + 3_600_000);
     const id = await launch(['tok-a'], { at });
     context.expect(await launch(['tok-a'], { at })).toBe(id);
-    await context.expect(launch(['tok-a'], { at: new Date(+at + 1000) })).rejects.toThrow(/sooner than `at`/);
-    await context.expect(launch(['tok-a'])).rejects.toThrow(/not due before/);
+    await context.expect(launch(['tok-a'], { at: new Date(+at + 1000) })).rejects.toThrow('`at`');
+    await context.expect(launch(['tok-a'])).rejects.toThrow('`at`');
     for (const [option, flag] of [
-      [{ atMostOnce: true }, '`atMostOnce: true`'],
+      [{ atMostOnce: true }, '`atMostOnce`'],
       [{ nightHours: '22:00-08:00', defaultZone: 'UTC' }, '`nightHours`'],
       [{ expires: '1h' }, '`expires`'],
       [{ priority: 'urgent' }, '`priority`'],

@@ -48,7 +48,7 @@ test('says when dead tokens would bar a quota increase', async (context) => {
   expect(advice).toEqual([expect.stringContaining('10.0% of this list')]);
 });
 
-test('warns of columns that no row has, and of an interrupted campaign with the same message', async (context) => {
+test('warns of columns that no row has, and says that a running campaign with the message is in the way', async (context) => {
   const { world, service, plan } = await planner(context);
   const message = { notification: { title: "Hi {{ nmae | default: 'there' }}" }, locales: { fr: hello } };
   expect((await plan(rows(5), { message })).warnings).toEqual([
@@ -59,8 +59,7 @@ test('warns of columns that no row has, and of an interrupted campaign with the 
   await service.start();
   await service.launch((await service.prepare({ message: hello, to: { rows: rows(100) }, rate: 10 })).draft);
   await world.clock.advance(3000);
-  const { plan: second } = await service.prepare({ message: hello, to: { rows: rows(201) } });
-  expect(second.warnings).toEqual([expect.stringContaining('get it twice')]);
+  expect(await plan(rows(201))).toMatchObject({ toSend: 0, repeat: { reason: 'same-message', devices: 100 } });
 });
 
 test("keeps to a growing rollout's ceiling", async (context) => {

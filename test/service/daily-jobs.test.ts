@@ -117,7 +117,7 @@ describe('a dated local time', () => {
   test('is not launched late from an old plan', async (context) => {
     const { prepare, service, wait } = await rig(context);
     const { draft } = await prepare(rows, request);
-    await wait(minutes(40));
+    await wait(minutes(29));
     await expect(service.launch(draft)).rejects.toThrow(/since the plan/);
   });
 });
