@@ -8,7 +8,7 @@ import { preciseNow } from '../lib/job.js';
 import { startProgram } from '../lib/processes.js';
 import { apiKey, command, messageFile, settingsFor, startServer } from '../lib/product.js';
 import { startSink } from '../lib/sink.js';
-import { peakMbOf } from '../lib/watch.js';
+import { memoryOf } from '../lib/watch.js';
 import { messageAt, messages, rowAt } from '../lib/workload.js';
 
 export const about =
@@ -51,12 +51,12 @@ async function run(scope, { size, store }) {
   const jobs = {
     nothing: () => sleep(3000),
     lookup: async () => assert.equal((await api('/api/lookup?who=guest')).more, true),
-    export: async () => assert.equal((await transfer({ path: '/api/campaigns/large/results' })).output.lines, size + 1),
+    export: async () => assert.equal((await transfer({ path: '/api/campaigns/large/results' })).output.lines, size),
     async load() {
       const { output } = await transfer({ path: '/api/uploads?name=devices.csv', file });
       await transfer({ path: '/api/audiences/all', body: { from: { uploads: [output.id] } } });
     },
-    plan: () => api('/api/campaigns/plan', { message: messages.plain, to: { saved: 'all' }, where: ['count<50'] }),
+    plan: () => api('/api/plans', { message: messages.plain, to: { saved: 'all' }, where: ['count<50'] }),
     async delete() {
       await api('/api/campaigns/large/cancel', {});
       await transfer({ path: '/api/campaigns/large', method: 'DELETE' });
@@ -64,21 +64,26 @@ async function run(scope, { size, store }) {
   };
 
   const figures = {};
+  // The first message opens the connection, and is not timed.
   let sent = 0;
+  const send = () => {
+    const message = { ...messageAt(size + sent++), data: { handedOverAt: String(Math.round(preciseNow() * 1000)) } };
+    return api('/api/messages', { message, priority: 'urgent', wait: true });
+  };
+  await send();
   for (const [name, job] of Object.entries(jobs)) {
     const before = sent;
     const calls = [];
-    const timer = setInterval(() => {
-      const message = { ...messageAt(size + sent++), data: { handedOverAt: String(Math.round(preciseNow() * 1000)) } };
-      calls.push(api('/api/messages', { message, priority: 'urgent', wait: true }));
-    }, everyMs);
+    const timer = setInterval(() => calls.push(send()), everyMs);
     const startedAt = Date.now();
-    await job().finally(() => clearInterval(timer));
+    const [outcome] = await Promise.allSettled([job()]);
+    clearInterval(timer);
     figures[`${name}: s`] = (Date.now() - startedAt) / 1000;
     await Promise.all(calls);
+    if (outcome.status === 'rejected') throw outcome.reason;
     figures[`${name}: ms at p99`] = percentile((await sink.expect(sent)).waitsMs.slice(before), 0.99);
   }
-  return { ...figures, 'MB peak': peakMbOf(pid) };
+  return { ...figures, 'MB peak': memoryOf(pid).peakMb };
 }
 
 export const cases = ['sqlite', 'postgres'].map((store) => ({

@@ -25,7 +25,7 @@ export async function campaignsToSearch(scope: Scope, matches: readonly Match[])
   return rows.map(campaignRecord).sort((a, b) => b.activeAtMs - a.activeAtMs);
 }
 
-const blocksPerRead = 8;
+const blocksPerRead = 4;
 
 /** The blocks of an audience that may hold `who`, a few at a time. `matches` saves asking the index again. */
 export async function* readBlocksWith(
