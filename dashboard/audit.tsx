@@ -13,6 +13,7 @@ const timeName = /^(from|to|.*At)Ms$/;
 const actions = new Map(
   Object.entries({
     launch: 'Launched',
+    approve: 'Approved',
     pause: 'Paused',
     resume: 'Resumed',
     cancel: 'Cancelled',

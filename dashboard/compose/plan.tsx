@@ -26,6 +26,7 @@ const startsLater = ({ startMs }: CampaignPlan, nowMs: number) => startMs > nowM
 function sendLabel(plan: CampaignPlan, nowMs: number): string {
   const recipients = counted(plan.toSend, 'recipient');
   if (plan.repeat) return `Carry on with ${recipients}`;
+  if (plan.needsApproval) return `Ask for approval for ${recipients}`;
   if (plan.dryRun) return `Dry run for ${recipients}`;
   return startsLater(plan, nowMs) ? `Schedule for ${recipients}` : `Send to ${recipients}`;
 }
@@ -84,6 +85,9 @@ function Plan({ plan, whyAgain, nowMs }: { plan: CampaignPlan; whyAgain?: string
   return (
     <div class="stack" ref={useFocusOnMount<HTMLDivElement>()} tabIndex={-1}>
       {whyAgain && <Notice tone="bad">{whyAgain} This is the plan now: check it, and send again.</Notice>}
+      {plan.needsApproval && (
+        <Notice tone="info">It waits until a second person approves it, so it may start later than this.</Notice>
+      )}
       {toSend === 0 && !repeat && <Notice tone="bad">There is no one to send to.</Notice>}
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">

@@ -74,7 +74,10 @@ describe.concurrent('approval', () => {
   test('is needed above the limit and for a topic, and not for a dry run or on the store itself', async (context) => {
     const { expect } = context;
     const { ann, launch, emulator, folder } = await teamFor(context);
+    // An opt-out can be taken back after the launch, so those rows count.
+    await ann('POST', '/api/suppressions', { who: tokens.slice(10, 13) });
     const cases = [
+      ['opted-out', { to: { rows: tokens.slice(10, 16) } }, true],
       ['five', { to: { rows: [...tokens.slice(0, 5), tokens[0]] } }, false],
       ['dry', { dryRun: true }, false],
       ['topic', { message: { ...hello, topic: 'news' }, to: undefined }, true],

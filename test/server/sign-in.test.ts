@@ -3,7 +3,7 @@ import { describe, test } from 'vitest';
 import { signInConfig } from '../../src/server/access/sign-in-config.js';
 import { hello } from '../support/harness.js';
 import { providerFor } from '../support/openid.js';
-import { callerOf, sendKey, sendPath, serverFor } from './support.js';
+import { adminKey, callerOf, sendKey, sendPath, serverFor } from './support.js';
 
 const allow = [
   { email: 'Lead@example.com', scope: 'admin' },
@@ -108,6 +108,18 @@ describe.concurrent('signing in through a proxy', () => {
     expect((await call('GET', '/api/audit')).json.entries).toEqual([]);
     provider.state.isDown = false;
     expect((await lead('GET', '/api/whoami')).status).toBe(200);
+  });
+
+  test('a reload changes the rules, and keeps them if the new ones are bad', async (context) => {
+    const { provider, server, as } = await signInFor(context);
+    const lead = await as('lead@example.com');
+    async function scopeAfter(rule) {
+      const signIn = { issuer: provider.issuer, audience: 'pushpace', allow: [{ domain: 'example.com', ...rule }] };
+      await server.reload({ settings: [], apiKey: adminKey, signIn });
+      return (await lead('GET', '/api/whoami')).json.scope;
+    }
+    context.expect(await scopeAfter({ scope: 'read' })).toBe('read');
+    context.expect(await scopeAfter({ scope: 'admin', projects: ['typo'] })).toBe('read');
   });
 
   test('a config that would let the wrong people in, or nobody, is refused', async (context) => {

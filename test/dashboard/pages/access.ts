@@ -32,12 +32,8 @@ export function accessTests() {
     await launch(['abc'], { id: 'sale', at: '2099-01-01T00:00Z' });
     const { page, problems, session, see, button } = await through('editor@example.com', 'campaigns/sale');
     await see('editor@example.com');
-    expect(await page.getByRole('navigation').getByRole('link').allTextContents()).toEqual([
-      'Overview',
-      'Campaigns',
-      'Send',
-      'Audiences',
-    ]);
+    const sections = await page.getByRole('navigation').getByRole('link').allTextContents();
+    expect(['Send', 'Opt-outs', 'Audit log', 'Settings'].filter((name) => sections.includes(name))).toEqual(['Send']);
     await button('Pause').click();
     await button('Resume').waitFor();
     expect(await service.audit({ limit: 1 })).toMatchObject([{ actor: 'editor@example.com', action: 'pause' }]);
@@ -66,24 +62,21 @@ export function accessTests() {
       settings: { approveAbove: 2 },
       fcm: { ledger: 'full' },
     });
-    const [editor, lead] = [await through('editor@example.com'), await through('lead@example.com')];
-    const post = (path, body) =>
-      editor.page.evaluate(
-        ([path, body]) =>
-          fetch(path, { method: 'POST', headers: { 'content-type': 'application/json' }, body }).then(({ ok }) => ok),
-        [`/api/campaigns${path}`, JSON.stringify(body)],
-      );
-    const rows = makeTokens(3).map((token) => ({ token, name: markup }));
-    await post('', { id: 'sale', message: { notification: { title: 'Half price, {{ name }}' } }, to: { rows } });
-    for (const { page } of [editor, lead]) await page.getByRole('link', { name: 'sale' }).click();
+    await service.addAudience('fans', { rows: makeTokens(3).map((token) => ({ token, name: markup })) });
+    const [editor, lead] = [await through('editor@example.com', 'send?saved=fans'), await through('lead@example.com')];
+    await editor.page.getByLabel('Title', { exact: true }).fill('Half price, {{ name }}');
+    await editor.button('Preview the plan').click();
+    await editor.button('Ask for approval for 3 recipients').click();
     await editor.see('someone else must approve it');
     expect(await editor.button('Approve').or(editor.button('Resume')).count()).toBe(0);
 
+    const [{ id }] = await service.campaigns();
+    await lead.page.getByRole('link', { name: id }).click();
     const plan = lead.page.getByRole('region', { name: 'Awaiting approval' });
     await plan.getByText(`Half price, ${markup}`).first().waitFor();
     expect(await plan.textContent()).toMatch(/editor@example.com.*3 of 3 rows/);
     expect(await seriousViolations(lead.page)).toEqual([]);
-    await post('/sale/amend', { message: { notification: { title: 'All free' } } });
+    await service.amend(id, { notification: { title: 'All free' } });
     const approve = () =>
       lead
         .button('Approve')
