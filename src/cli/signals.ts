@@ -1,3 +1,5 @@
+import { closeSync } from 'node:fs';
+import { isatty } from 'node:tty';
 import { exitCodes, printJson, say } from './terminal/output.js';
 
 /** npm and npx pass on the Ctrl-C that the terminal has already delivered, so one press can arrive twice. */
@@ -29,14 +31,21 @@ function interrupted(): void {
   }
 }
 
+function listen(): void {
+  process.on('SIGINT', interrupted);
+  process.on('SIGTERM', interrupted);
+  process.on('SIGHUP', () => hungUp());
+  // As it exits, Node restores the settings of each terminal that is still open, and aborts if one has gone.
+  const terminals = [0, 1, 2].filter(isatty);
+  process.on('exit', () => {
+    for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
+  });
+}
+
 /** From now on, a signal that nobody waits for ends the process at once, after `words`. */
 export function exitOnSignal(words = lastWords): void {
   lastWords = words;
-  if (!listening)
-    process
-      .on('SIGINT', interrupted)
-      .on('SIGTERM', interrupted)
-      .on('SIGHUP', () => hungUp());
+  if (!listening) listen();
   listening = true;
 }
 

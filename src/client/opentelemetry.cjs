@@ -1,2 +1,2 @@
 // Loading it takes tens of milliseconds, so it waits until it is needed. `import()` would miss the send that needs it.
-exports.load = () => require('@opentelemetry/api');
+module.exports = () => require('@opentelemetry/api');

@@ -1,1 +1,2 @@
-export function load(): typeof import('@opentelemetry/api');
+declare function load(): typeof import('@opentelemetry/api');
+export = load;

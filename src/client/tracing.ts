@@ -3,7 +3,7 @@ import type { Span } from '@opentelemetry/api';
 import { PushpaceError } from '../contract/errors.js';
 import type { Receipt, SingleRequest, SingleResult } from '../contract/singles.js';
 import { lanes } from '../contract/states.js';
-import opentelemetry from './opentelemetry.cjs';
+import loadApi from './opentelemetry.cjs';
 
 /** Where every copy of the API keeps the SDK that has been registered. */
 const registry = Symbol.for('opentelemetry.js.api.1');
@@ -13,7 +13,7 @@ const maxOpenSpans = 10_000;
 let openSpans = 0;
 
 function apiIfUsed() {
-  return (globalThis as { [registry]?: { trace?: unknown } })[registry]?.trace ? opentelemetry.load() : undefined;
+  return (globalThis as { [registry]?: { trace?: unknown } })[registry]?.trace ? loadApi() : undefined;
 }
 
 /** Runs `work` as part of the trace that a request's `traceparent` names, if any. */
@@ -72,8 +72,7 @@ export class SendSpan {
     if (!span) return;
     this.#span = undefined;
     openSpans--;
-    if (errorType)
-      span.setAttribute('error.type', errorType).setStatus({ code: opentelemetry.load().SpanStatusCode.ERROR });
+    if (errorType) span.setAttribute('error.type', errorType).setStatus({ code: loadApi().SpanStatusCode.ERROR });
     span.end();
   }
 }

@@ -10,7 +10,7 @@ import { makeCertificate } from '../../src/emulator/credentials.js';
 import { makeTokens } from '../../src/emulator/index.js';
 import { createSender } from '../../src/library/index.js';
 import { callerOf, receiverFor, sendPath } from '../server/support.js';
-import { startCli } from '../support/cli.js';
+import { runCli, startCli } from '../support/cli.js';
 import { emulatorFor, hello, serviceFor, tempFolder, until } from '../support/harness.js';
 import { hasPostgres, query, sharedPostgres } from '../support/postgres.js';
 import { freePort, haproxyFor, hasHaproxy } from '../support/programs.js';
@@ -199,6 +199,14 @@ test.skipIf(!hasPostgres() || !hasHaproxy())(
       );
     const secretAt = (place) => (place < hookCallsBeforeChange ? old : fresh).hookSecrets;
     expect(hook.calls.filter((one, place) => !isSignedWith(secretAt(place), one))).toEqual([]);
+
+    const cwd = tempFolder(context);
+    writeFileSync(join(cwd, 'message.json'), JSON.stringify(hello));
+    writeFileSync(join(cwd, 'tokens.txt'), take(5).join('\n'));
+    writeFileSync(join(cwd, 'key'), fresh.adminKeys);
+    const command = ['send', 'message.json', '--to', 'tokens.txt', '--results', 'out.csv', '--server', url, '--json'];
+    const { code, json } = await runCli(context, command, { cwd, env: { PUSHPACE_API_KEY_FILE: 'key' } });
+    expect([code, json.accepted]).toEqual([0, 5]);
 
     expect(google.signIns.at(-1)).toBe('third');
     for (const port of fleet.ports) {

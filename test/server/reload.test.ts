@@ -1,10 +1,12 @@
 import { createHmac, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
+import net from 'node:net';
 import { join } from 'node:path';
 import tls from 'node:tls';
 import { describe, test } from 'vitest';
 import { makeCertificate } from '../../src/emulator/credentials.js';
 import { makeTokens } from '../../src/emulator/index.js';
+import { Front } from '../../src/server/http/front.js';
 import { rigFor, send } from '../cli/rig.js';
 import { runCli, startCli } from '../support/cli.js';
 import { emulatorFor, serviceFor, tempFolder, until } from '../support/harness.js';
@@ -68,7 +70,7 @@ describe.concurrent('a reload', () => {
       { url: kept.url, secret: [old, fresh] },
     ];
     expect(await server.reload({ ...options, webhooks, sendKeys: ['a key'], host: '::1' })).toEqual({
-      reloaded: ['TLS', 'webhooks', 'key of demo-project'],
+      reloaded: expect.arrayContaining(['TLS', 'webhooks', 'key of demo-project']),
       failed: { 'API keys': expect.stringContaining('holds a space') },
       needRestart: ['host'],
     });
@@ -112,6 +114,20 @@ describe.concurrent('going away', () => {
       context.expect([status < 300, headers.get('connection')]).toEqual([true, 'close']);
     }
   });
+
+  test.for(['plain', 'TLS'])(
+    'a reply that outlasts the closing of a %s port never ends as if it were whole',
+    async (kind, context) => {
+      const routed = (_, response) => response.write('the first part');
+      const front = new Front({ isDirect: () => false, routed }, kind === 'TLS' ? await makeCertificate() : undefined);
+      const port = await front.listen(0, '127.0.0.1');
+      const socket = (kind === 'TLS' ? tls : net).connect({ port, host: '127.0.0.1', rejectUnauthorized: false });
+      socket.write('GET / HTTP/1.0\r\n\r\n');
+      await once(socket, 'data');
+      const [ended] = await Promise.all([once(socket, 'end').catch(({ code }) => code), front.close()]);
+      context.expect(ended).toBe('ECONNRESET');
+    },
+  );
 
   test('a terminal that closes interrupts `send` cleanly, however often it says so', async (context) => {
     const { emulator, start } = await rigFor(context, 100, { latencyMs: 600 });

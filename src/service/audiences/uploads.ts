@@ -13,13 +13,13 @@ import {
 import type { Context } from '../context.js';
 import { checkRoomForAudience } from '../upkeep/store-room.js';
 
-export interface UploadLimits {
+type UploadLimits = {
   /** For the project's uploads together. */
   count: number;
   bytes: number;
   /** From an upload's last use. It also has this long to arrive. */
   keptMs: number;
-}
+};
 
 const piecesPerSizeCheck = 64;
 
