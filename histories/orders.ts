@@ -30,9 +30,10 @@ function localTimeOf({ atLocalMinute, atLocalDay }: CampaignOrder): string | und
   return date + clockTime(atLocalMinute);
 }
 
-export const messageOf = ({ message, displayed }: CampaignOrder, version?: string) => ({
+export const messageOf = ({ message, displayed, tagged }: CampaignOrder, version?: string) => ({
   data: { name: message, ...(version && { version }) },
   ...(displayed && { notification: { title: 'News' } }),
+  ...(tagged && { android: { notification: { tag: 'news' } }, apns: { headers: { 'apns-collapse-id': 'news' } } }),
 });
 
 export function campaignRequest(order: Order): CampaignRequest {
@@ -41,6 +42,7 @@ export function campaignRequest(order: Order): CampaignRequest {
   return {
     message: messageOf(order),
     category: order.category,
+    replaceKey: order.replaceKey,
     to: source,
     idColumn,
     excludeCampaigns: order.excludeCampaigns,

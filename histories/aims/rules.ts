@@ -11,6 +11,7 @@ import type { Sketch } from '../operations/operation.js';
 import { plan } from '../operations/plans.js';
 import { mishap } from '../operations/processes.js';
 import { lookup } from '../operations/questions.js';
+import { newerMessage } from '../operations/replacing.js';
 import { abort, singles } from '../operations/singles.js';
 import { cancel, pause, setRate } from '../operations/steering.js';
 import { failover } from '../operations/store.js';
@@ -209,6 +210,20 @@ export const rules: Rule[] = [
             order.target === target && order.replaceKey && order.replaceKey === submission?.order.replaceKey,
         ),
       ),
+  },
+  {
+    name: 'newer message',
+    disturbs: true,
+    only: 'campaign',
+    operations: [newerMessage],
+    moments: ({ campaign }, { message, target }, { deliveries }) => {
+      const { replaceKey, tagged } = campaign?.launch.order ?? {};
+      const others = [...deliveries].filter((other) => other.target === target && other.message !== message);
+      const calls = others.flatMap(({ rows }) => rows.flatMap((row) => row.submission ?? row.campaign?.launch ?? []));
+      return timesOf(
+        calls.filter(({ order }) => (replaceKey && order.replaceKey) || (tagged && 'tagged' in order && order.tagged)),
+      );
+    },
   },
   {
     name: 'lookup',

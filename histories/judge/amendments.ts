@@ -1,5 +1,4 @@
 // An amendment reaches everyone that docs/on-call.md says it does, and nobody twice.
-import { overlap } from './doubts.js';
 import type { Amendment, Request } from './evidence.js';
 import type { Campaign, Check, Delivery, Facts, Row } from './facts.js';
 
@@ -29,18 +28,10 @@ function* amendedDeliveries({ deliveries, evidence }: Facts): Generator<[Deliver
 export const nobodyGetsAVersionTwice: Check = {
   promise: 'A correction goes only to those who had another version',
   *breaches(facts) {
-    for (const [{ name, rows, requests }, amendments] of amendedDeliveries(facts)) {
+    for (const [{ name, rows, requests }] of amendedDeliveries(facts)) {
       if (rows.some(({ result }) => !result || result.maybeSent)) continue;
       const arrivals = requests.filter(({ delivered }) => delivered);
-      // A correction's unsent rows get the newest message, even if that goes back to the one that they have.
-      const isRepeat = (later: Request, earlier: Request | undefined) =>
-        earlier !== undefined &&
-        later.version === earlier.version &&
-        !amendments.some(
-          ({ version, replaceSent, call }) =>
-            replaceSent && version !== later.version && overlap(call, { fromMs: earlier.atMs, toMs: later.atMs }),
-        );
-      if (arrivals.some((arrival, index) => isRepeat(arrival, arrivals[index - 1])))
+      if (arrivals.some(({ version }, index) => index > 0 && version === arrivals[index - 1]?.version))
         yield { detail: `${name} arrived twice with one version`, requests };
       if (arrivals.length === 0 && rows.some(({ campaign }) => campaign?.corrects))
         yield { detail: `${name} never arrived, and is in a correction`, requests };

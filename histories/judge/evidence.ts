@@ -60,6 +60,9 @@ export interface CampaignOrder {
   /** Each message has a name, which it carries to FCM in its data. */
   message: string;
   displayed: boolean;
+  /** Its message states an Android tag and an APNs collapse id, which are the same in every such message. */
+  tagged?: boolean;
+  replaceKey?: string;
   to: Audience;
   id?: string;
   again?: boolean;

@@ -22,6 +22,7 @@ import { everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreCarriedOut, 
 import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
 import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
+import { supersededRowsStay, theNewestWins } from './replacing.js';
 import { aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace } from './reruns.js';
 import { abortedLimitHolds } from './rollouts.js';
 import { nothingGoesOutOfTurn } from './timing.js';
@@ -40,6 +41,7 @@ const checks: Check[] = [
   ...[deletionsStand, everyChangeIsAudited, keysAreAudited],
   onlyWhatIsApprovedIsSent,
   ...nothingGoesOutOfTurn,
+  ...[theNewestWins, supersededRowsStay],
   ...[
     atMostOnce,
     duplicatesAreMarked,

@@ -15,7 +15,7 @@ import type { Check, Delivery, Facts, Row } from './facts.js';
 import { passesFilter } from './lists.js';
 import { hasMissed, morningMs } from './schedule.js';
 import { mayHaveBeenSuppressed } from './suppressions.js';
-import { lifetimeMs, mayBeSuperseded } from './timing.js';
+import { lifetimeMs } from './timing.js';
 
 type HasCause = (row: Row, result: Result, delivery: Delivery, facts: Facts) => boolean;
 
@@ -30,6 +30,8 @@ function waitedForMs(row: Row, { allRequests }: Delivery, { evidence }: Facts): 
   );
   return Math.max(dueMs, ...mornings);
 }
+
+import { mayBeSuperseded } from './replacing.js';
 
 const causes: Record<Outcome, HasCause> = {
   accepted: (_, { messageId }, { allRequests }) =>
@@ -61,13 +63,15 @@ const causes: Record<Outcome, HasCause> = {
     if (reason === 'excluded') return exclusionsOf(campaign.launch, facts)(row.listed).maybe;
     return reason === 'filtered' && row.listed.some((one) => !passesFilter(order, one));
   },
-  cancelled({ campaign, submission }, _, __, facts) {
+  cancelled(row, { reason }, delivery, facts) {
+    if (reason === 'superseded') return mayBeSuperseded(row, delivery, facts);
+    const { campaign, submission } = row;
     const { steerings, aborts } = facts.evidence;
     const ids = [campaign?.status.id, campaign?.status.corrects];
     if (!submission) return steerings.some((one) => one.action === 'cancel' && ids.includes(one.campaign));
     const { message, target, key } = submission.order;
     const aborted = aborts.some(({ submission: { order } }) => order.message === message && order.target === target);
-    return (aborted && key === undefined) || mayBeSuperseded(facts, submission);
+    return aborted && key === undefined;
   },
 };
 

@@ -1,7 +1,7 @@
 // Nothing goes out early, late, or after someone has stopped it.
 import { hasOldVersion } from './amendments.js';
 import type { Change } from './doubts.js';
-import type { Controls, Request, Submission } from './evidence.js';
+import type { Controls, Request } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { dayMs, hasMissed, isQuiet, minuteMs, morningMs } from './schedule.js';
 import { wasSuppressed } from './suppressions.js';
@@ -30,20 +30,6 @@ export function pauseChanges({ evidence, last }: Facts, campaign: string): Chang
     return id === corrected ? { value: action === 'pause', call: { ...call, answer: undefined } } : [];
   });
 }
-
-function laterWithSameReplaceKey({ evidence }: Facts, { order, call }: Submission): Submission[] {
-  if (order.replaceKey === undefined) return [];
-  return evidence.submissions.filter(
-    (other) =>
-      other.call !== call &&
-      other.order.replaceKey === order.replaceKey &&
-      other.order.target === order.target &&
-      other.call.toMs >= call.fromMs,
-  );
-}
-
-export const mayBeSuperseded = (facts: Facts, submission: Submission): boolean =>
-  laterWithSameReplaceKey(facts, submission).length > 0;
 
 type Forbids = (row: Row, request: Request, facts: Facts) => boolean;
 
@@ -105,17 +91,6 @@ const rules: Record<string, Forbids> = {
       if (call.answer?.stopped) return request.atMs > call.toMs || request.delivered;
       return aborted.order.key === undefined && request.atMs > call.toMs + doubts.lagMs(request);
     }),
-
-  'after it was superseded': ({ submission }, request, facts) =>
-    submission !== undefined &&
-    facts.doubts.tookEffect(submission.call) &&
-    laterWithSameReplaceKey(facts, submission).some(
-      ({ call }) =>
-        facts.doubts.tookEffect(call) &&
-        !call.answer?.repeat &&
-        call.fromMs > submission.call.toMs &&
-        request.atMs > call.toMs + facts.doubts.lagMs(request),
-    ),
 
   'by a process whose lease has ended': (_, { atMs, lastCommitAtMs }, { evidence }) =>
     atMs - lastCommitAtMs > evidence.terms.leaseMs,

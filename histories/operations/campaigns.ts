@@ -65,6 +65,8 @@ const optionNames = [
   'exclude',
   'excludeCampaigns',
   'category',
+  'replaceKey',
+  'tagged',
 ] as const;
 
 const drawCaller = (sketch: Sketch): Caller =>
@@ -247,8 +249,9 @@ export const resend = operation<{ by: Caller; message: string; rowsOf: string; o
   async run(stage, { by, message, rowsOf, outcomes }) {
     const id = campaignOf(stage, rowsOf);
     if (id === undefined) return;
-    const displayed = stage.evidence.launches.find(({ order }) => order.message === message)?.order.displayed ?? true;
-    await launch(stage, by, { message, displayed, to: { campaign: id, outcomes } }, ({ answer }) => {
+    const { displayed = true, tagged } =
+      stage.evidence.launches.find(({ order }) => order.message === message)?.order ?? {};
+    await launch(stage, by, { message, displayed, tagged, to: { campaign: id, outcomes } }, ({ answer }) => {
       if (answer) stage.exercised.push(message === rowsOf ? 'resend of the same message' : 'resend');
     });
   },

@@ -11,6 +11,7 @@ import type { Operation } from './operation.js';
 import { plan } from './plans.js';
 import { join, lastCommit, mishap, skew, trap } from './processes.js';
 import { lookup, usage } from './questions.js';
+import { newerMessage, undoCorrection } from './replacing.js';
 import { startRollout, steerRollout } from './rollouts.js';
 import { script } from './scripts.js';
 import { abort, singles } from './singles.js';
@@ -37,6 +38,7 @@ export const operations: Operation[] = [
   ],
   ...[pause, pause, resume, cancel, cancel, setRate, approve, deleteCampaign, deleteCampaign],
   ...[suppress, amend, amend, plan, lookup, usage, changeKey],
+  ...[newerMessage, newerMessage, undoCorrection],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
   ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap, lastCommit],
