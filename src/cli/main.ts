@@ -19,6 +19,7 @@ const commandFiles = {
   lookup: () => import('./commands/lookup.js'),
   suppress: () => import('./commands/suppress.js'),
   caps: () => import('./commands/caps.js'),
+  erase: () => import('./commands/erase.js'),
   delete: () => import('./commands/delete.js'),
   audience: () => import('./commands/audience.js'),
   dead: () => import('./commands/dead.js'),

@@ -2,6 +2,7 @@
 
 import type { RecipientResult } from '../contract/campaigns.js';
 import type { DeadToken } from '../contract/dead-tokens.js';
+import type { SingleRecord } from '../contract/singles.js';
 import type { Suppression } from '../contract/suppressions.js';
 import { escapeControls, guardFormulas } from '../text/safe-text.js';
 
@@ -41,21 +42,38 @@ async function* exportPages<T>(
   }
 }
 
+const resultColumns = [
+  'target',
+  'outcome',
+  'reason',
+  'messageId',
+  'attempts',
+  'maybeSent',
+  'file',
+  'row',
+  'kind',
+  'id',
+  'detail',
+  'sentAt',
+  'userId',
+  'campaign',
+  'version',
+] as const;
+
 export function exportResults(pages: AsyncIterable<RecipientResult[]>, format: ExportFormat): AsyncGenerator<string> {
-  return exportPages(pages, format, [
-    'target',
-    'outcome',
-    'reason',
-    'messageId',
-    'attempts',
-    'maybeSent',
-    'file',
-    'row',
-    'kind',
-    'id',
-    'detail',
-    'sentAt',
-    'userId',
+  return exportPages(pages, format, [...resultColumns]);
+}
+
+/** They begin with a campaign's columns, so that one table can take both. */
+export function exportSingleResults(
+  pages: AsyncIterable<SingleRecord[]>,
+  format: ExportFormat,
+): AsyncGenerator<string> {
+  return exportPages<Partial<RecipientResult> & SingleRecord>(pages, format, [
+    ...resultColumns,
+    'category',
+    'dryRun',
+    'endedAt',
   ]);
 }
 

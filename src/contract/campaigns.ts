@@ -78,6 +78,9 @@ export interface RecipientResult extends Delivery {
   id?: string;
   /** Whose device it is. */
   userId?: string;
+  campaign: string;
+  /** The version of the message that it got or may have got: 0 as launched, and one more for each amendment. */
+  version?: number;
 }
 
 export interface ResultFilter {

@@ -8,11 +8,13 @@ import { capOperations } from './caps.js';
 import { type DeadToken, deadTokenOperations } from './dead-tokens.js';
 import type { MethodsOf } from './declare.js';
 import { draftOperations } from './drafts.js';
+import { erasureOperations } from './erasure.js';
 import { keyOperations } from './keys.js';
 import { lookupOperations } from './lookup.js';
 import { overviewOperations } from './overview.js';
 import { problemOperations } from './problems.js';
 import { rolloutOperations } from './rollouts.js';
+import type { SingleRecord } from './singles.js';
 import { type Suppression, type SuppressOptions, suppressionOperations } from './suppressions.js';
 import { usageOperations } from './usage.js';
 
@@ -26,6 +28,7 @@ export const operations = {
   ...lookupOperations,
   ...suppressionOperations,
   ...capOperations,
+  ...erasureOperations,
   ...audienceOperations,
   ...deadTokenOperations,
   ...overviewOperations,
@@ -43,6 +46,8 @@ export interface ServiceClient extends MethodsOf<typeof operations> {
   readonly destination: string;
   /** One record for each recipient, in pages. Over HTTP it is a download. */
   results(id: string, only?: ResultFilter): AsyncGenerator<RecipientResult[]>;
+  /** The single sends that have ended, in pages. Over HTTP it is a download. */
+  singleResults(only?: { sinceMs?: number }): AsyncGenerator<SingleRecord[]>;
   /** In pages. Over HTTP it is a download. */
   deadTokens(only?: { sinceMs?: number }): AsyncGenerator<DeadToken[]>;
   /** In pages, the newest first. Over HTTP it is a download. */

@@ -2,9 +2,10 @@
 
 import type { Delivery } from './campaigns.js';
 import type { Allowance } from './caps.js';
+import type { DeadToken } from './dead-tokens.js';
 import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
-import type { TargetKind } from './states.js';
+import type { Target, TargetKind } from './states.js';
 import type { Suppression } from './suppressions.js';
 import type { WireMessage } from './wire-message.js';
 
@@ -29,13 +30,25 @@ export interface FoundMessage extends Delivery {
   row?: number;
 }
 
+export interface SavedRow extends Target {
+  audience: string;
+  userId: string | null;
+  file: string;
+  row: number;
+  /** By column. */
+  values: Record<string, unknown>;
+}
+
 export interface Lookup {
   /** The newest first, by `sentAt` or else by `createdAt`. */
   messages: FoundMessage[];
-  /** There are older ones than `limit` had room for. */
+  /** There are older messages, or further saved rows, than `limit` had room for. */
   more: boolean;
-  /** Those in force for whoever was asked about, and for the targets and user ids in `messages`. */
+  /** Their rows in saved audiences, up to `limit`. */
+  savedRows: SavedRow[];
+  /** These two are for whoever was asked about, and for the targets and user ids in the lists above. */
   suppressions: Suppression[];
+  deadTokens: DeadToken[];
   /** For the same people, each frequency cap that they have used some of. */
   allowances: Allowance[];
 }

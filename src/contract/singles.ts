@@ -69,6 +69,16 @@ export interface SingleResult extends Delivery {
   retryAfterMs?: number;
 }
 
+/** A single send that has ended. It has no target if release 0.1.0 took it, and an empty one once its person is erased. */
+export interface SingleRecord extends Delivery, Partial<Target> {
+  id: string;
+  userId?: string;
+  category?: string;
+  dryRun?: boolean;
+  /** The ISO time at which its outcome was recorded, which is what `since` goes by. */
+  endedAt: string;
+}
+
 /**
  * Each numbered request is refused, or else stored and later settled, in that order. The lists are in step.
  * With `maybeStored`, the store failed in a way that may have left them in it.

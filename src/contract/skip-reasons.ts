@@ -8,6 +8,7 @@ const wordsByReason = new Map(
     filtered: 'not matching the filter',
     excluded: 'on an exclusion list',
     suppressed: 'opted out',
+    erased: 'erased',
     capped: 'over a frequency cap',
     'missing-value': 'lacking a value that the message needs',
     empty: 'with no token',

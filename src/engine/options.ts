@@ -9,6 +9,7 @@ import type { OpenTransport, Trouble, Verdict } from '../fcm/transport.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Row } from '../store/audiences/rows.js';
 import type { BlockResults } from '../store/campaigns/results.js';
+import type { People } from '../store/erasure/people.js';
 import type { Scope } from '../store/scope.js';
 
 export interface EngineClock extends Clock {
@@ -71,6 +72,8 @@ export interface EngineListener {
    * more is stored until this has resolved. If it fails, it is called again.
    */
   storeRewound(): Promise<void>;
+  /** These people are being erased, and nothing more of theirs will be recorded. */
+  erased(people: People): void;
   /** While true, no more of any campaign's rows are claimed. It is asked again at least once a second. */
   isBehind(): boolean;
   /** After each renewal. `alone` means that nobody else can have recorded anything since the last. */

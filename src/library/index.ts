@@ -14,16 +14,22 @@ export type { Allowance, CapFilter, CapOptions, CapSet, CountedMessage, Frequenc
 export type { DeadToken } from '../contract/dead-tokens.js';
 export type { CampaignPlan } from '../contract/drafts.js';
 export type { Duration } from '../contract/duration.js';
+export type { Erasure } from '../contract/erasure.js';
 export { type ErrorCode, PushpaceError, type RerunReason } from '../contract/errors.js';
 export type { OutcomeEvent, SenderEvents, Throttled } from '../contract/events.js';
 export type { KeyInfo, KeyOptions, NewKey } from '../contract/keys.js';
-export type { FoundMessage, Lookup, LookupOptions } from '../contract/lookup.js';
+export type { FoundMessage, Lookup, LookupOptions, SavedRow } from '../contract/lookup.js';
 export type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
 export type { ListDifference } from '../contract/reruns.js';
 export type { PlanOptions as RolloutPlanOptions, RolloutPlan } from '../contract/rollout-plan.js';
 export type { RolloutEvent } from '../contract/rollout-status.js';
 export type { RolloutView } from '../contract/rollouts.js';
-export { type Fate, type SingleResult as SendResult, UnfinishedSendError } from '../contract/singles.js';
+export {
+  type Fate,
+  type SingleRecord as SendRecord,
+  type SingleResult as SendResult,
+  UnfinishedSendError,
+} from '../contract/singles.js';
 export type { CampaignState, Halt, Lane, Outcome } from '../contract/states.js';
 export type {
   Suppression,

@@ -6,10 +6,11 @@ import { saveOptions } from '../contract/campaign-options.js';
 import type { CampaignStatus } from '../contract/campaigns.js';
 import type { DeadToken } from '../contract/dead-tokens.js';
 import type { CampaignPlan } from '../contract/drafts.js';
+import type { Erasure } from '../contract/erasure.js';
 import { invalid } from '../contract/errors.js';
 import type { Lookup, LookupOptions } from '../contract/lookup.js';
 import type { ControlsChange, ControlsView, Overview } from '../contract/overview.js';
-import type { SingleResult } from '../contract/singles.js';
+import type { SingleRecord, SingleResult } from '../contract/singles.js';
 import type { CampaignState } from '../contract/states.js';
 import type {
   Suppression,
@@ -87,6 +88,12 @@ export class Sender extends SenderEmitter {
     return this.#lifecycle.run((client) => client.single(id));
   }
 
+  /** The single sends that have ended in the last day, or from `since` on, in that order. */
+  singleResults({ since }: { since?: Date | string } = {}): AsyncIterable<SingleRecord> {
+    this.#lifecycle.ended.throwIfAborted();
+    return new Batched(this.#lifecycle.client.singleResults({ sinceMs: optional('since', since, instantMs) }));
+  }
+
   /** Resolves once the whole audience is in the store and sending has begun. If it throws, nothing was sent, unless the error has `maybeDone`. */
   async campaign({ to, signal, ...request }: CampaignRequest): Promise<Campaign> {
     return this.#lifecycle.run(async (client) => {
@@ -151,6 +158,16 @@ export class Sender extends SenderEmitter {
   /** One person's messages, the newest first. `who` is a token, an installation ID, a user id or a send's key. */
   lookup(who: string, options: LookupOptions = {}): Promise<Lookup> {
     return this.#lifecycle.run((client) => client.lookup(who, options));
+  }
+
+  /** Removes these targets or user ids from the store for good, with the devices known to be theirs. */
+  erase(who: string[]): Promise<Erasure> {
+    return this.#lifecycle.run((client) => client.erase(who));
+  }
+
+  /** What `erase` would remove. */
+  planErasure(who: string[]): Promise<Erasure> {
+    return this.#lifecycle.run((client) => client.planErasure(who));
   }
 
   /** Stops sending to these targets or user ids, in one category or in all. Resolves with how many are new. */

@@ -29,9 +29,11 @@ import { overviewOperations } from './fleet/overview.js';
 import { rolloutOperations } from './fleet/rollouts.js';
 import { type FromStore, openContext } from './open-context.js';
 import { capOperations } from './people/caps/index.js';
+import { erasureOperations } from './people/erasure/index.js';
 import { lookupOperations } from './people/lookup/index.js';
 import { suppressionOperations } from './people/suppressions.js';
 import { MessageService } from './singles/message-service.js';
+import { singleResultOperations } from './singles/results.js';
 import { BackgroundTasks } from './upkeep/background-tasks.js';
 import { applyKeepResults, RetentionTimer } from './upkeep/retention.js';
 import { UsageRecorder } from './usage/recorder.js';
@@ -102,7 +104,9 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...lookupOperations(context),
     ...suppressionOperations(context),
     ...capOperations(context),
+    ...erasureOperations(context),
     ...singles.operations,
+    ...singleResultOperations(context),
     ...listOperations(context),
     ...overviewOperations(context),
     ...rolloutOperations(context),

@@ -125,6 +125,11 @@ export class Database {
     }
   }
 
+  /** Makes what has been deleted unreadable in the store's files, as far as the database allows. */
+  async purge(): Promise<void> {
+    await this.dialect.purge?.(false).catch((error: unknown) => Promise.reject(this.failure(error)));
+  }
+
   failure(error: unknown): PushpaceError {
     return storeFailure(this.dialect.label, error);
   }

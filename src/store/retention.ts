@@ -8,6 +8,7 @@ import { sweepCancelled } from './campaigns/cancellation.js';
 import { beginRemoval, finishRemovals } from './campaigns/removal.js';
 import { forgetOldUses } from './caps/retention.js';
 import type { Sql } from './database.js';
+import { completeAbandonedErasures } from './erasure/erase.js';
 import { forgetUsage, mergeUsage } from './fleet/usage.js';
 import { forgetSubscriptions } from './fleet/webhook-outbox.js';
 import { forgetDead } from './people/dead.js';
@@ -60,6 +61,7 @@ async function tidyScope(scope: Scope, stopped: Stopped): Promise<void> {
   await forgetOldUses(scope, stopped);
   await forgetUsage(scope, nowMs - usageKeptDays * dayMs);
   await mergeUsage(scope, nowMs - unmergedUsageMs, stopped);
+  await completeAbandonedErasures(scope, stopped);
 }
 
 const endedCampaigns = (scope: Scope) =>

@@ -159,6 +159,8 @@ export interface Schema {
     digest: number;
     target: string | null;
     row_id: string | null;
+    user_id: string | null;
+    user_digest: number | null;
     reason: string;
     at: number;
   };
@@ -187,6 +189,8 @@ export interface Schema {
   later_singles: { campaign: number; key: string };
   /** Single sends that must no longer go out. */
   withdrawals: { block: number; slot: number; reason: string };
+  /** A page of the targets and user ids that an erasure is for, as JSON, until it is complete. */
+  erasure_names: { scope: number; erasure: string; names: string };
   /** The topics that a webhook wants. `hook` is a digest of its address. */
   subscriptions: { scope: number; hook: string; topic: string; seen_at: number };
   /** Events for one subscription, as a JSON list. A row has a `batch` from the first attempt to deliver it. */
@@ -263,6 +267,7 @@ export const tables = Object.keys({
   campaign_keys: 0,
   later_singles: 0,
   withdrawals: 0,
+  erasure_names: 0,
   subscriptions: 0,
   webhook_outbox: 0,
   api_keys: 0,

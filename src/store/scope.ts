@@ -44,6 +44,12 @@ export async function unservedScopes({ db, id }: Scope): Promise<Scope[]> {
   return rows.map((row) => ({ db, ...row }));
 }
 
+/** The project's scope at each destination. */
+export async function scopesOfProject(db: Database, project: string): Promise<Scope[]> {
+  const rows = await selectScopes(db).where('project', '=', project).orderBy('scopes.id').execute();
+  return rows.map((row) => ({ db, ...row }));
+}
+
 const selectScopes = (db: Database) =>
   db.sql
     .selectFrom('scopes')

@@ -55,6 +55,14 @@ function lookup(who: string, flags: LookupOptions, command: Command): Promise<vo
       ...(await tableLines(table, nothing)),
       ...(found.more ? ['There are older ones too. Raise --limit to see them.'] : []),
       ...found.allowances.flatMap(allowanceLines),
+      ...found.savedRows.map(
+        ({ audience, target, file, row }) =>
+          `${briefTarget(target)} is in the saved audience ${audience}, from ${file}:${row}.`,
+      ),
+      ...found.deadTokens.map(
+        ({ target, reason, atMs }) =>
+          `${briefTarget(target)} has been known to be dead (${reason}) since ${clockTime(atMs)}.`,
+      ),
       ...found.suppressions.map(
         ({ who, category, at }) =>
           `${briefTarget(who)} has been suppressed for ${category ?? 'everything'} since ${clockTime(Date.parse(at))}.`,

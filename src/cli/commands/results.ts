@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
-import { exportResults } from '../../client/export.js';
-import { PushpaceError } from '../../contract/errors.js';
+import { exportResults, exportSingleResults } from '../../client/export.js';
+import { invalid, PushpaceError } from '../../contract/errors.js';
 import { outcomes as allOutcomes } from '../../contract/states.js';
-import { oneOf, optional } from '../../contract/values.js';
+import { instantMs, oneOf, optional } from '../../contract/values.js';
 import { addSinkOptions, openSink, settingFiles, writeRecords } from '../files.js';
 import { toLook, withClient } from '../open-client.js';
 import { collectList, storeCommand } from '../options.js';
@@ -15,6 +15,8 @@ interface Flags {
   format?: string;
   outcome?: string[];
   target?: string;
+  singles?: boolean;
+  since?: string;
 }
 
 export function register(program: Command): void {
@@ -23,7 +25,24 @@ export function register(program: Command): void {
     .addOption(new Option('--results <file>', 'the same as --output').conflicts('output'))
     .option('--outcome <list>', 'only these, such as failed,expired or pending', collectList)
     .option('--target <token>', 'only this recipient')
-    .action(results);
+    .addOption(
+      new Option('--singles', 'those of single sends, which are kept for a day').conflicts(['outcome', 'target']),
+    )
+    .option('--since <time>', 'with --singles: only those that ended from then on, such as 2027-03-01T00:00Z')
+    .action((id: string | undefined, flags: Flags, command: Command) => {
+      if (flags.singles && id !== undefined) throw invalid('Give either a campaign or --singles');
+      if (!flags.singles && flags.since !== undefined) throw invalid('--since goes with --singles');
+      return flags.singles ? singleResults(flags, command) : results(id, flags, command);
+    });
+}
+
+function singleResults(flags: Flags, command: Command): Promise<void> {
+  const sinceMs = optional('--since', flags.since, instantMs);
+  return withClient(command, toLook(), async (client, loaded) => {
+    const sink = await openSink(flags.output ?? flags.results, flags.format, settingFiles(command, loaded));
+    const records = await writeRecords(sink, client.singleResults({ sinceMs }), exportSingleResults);
+    if (sink.path) print({ file: sink.path, records }, `Wrote ${counted(records, 'result')} to ${sink.path}.`);
+  });
 }
 
 function results(given: string | undefined, flags: Flags, command: Command): Promise<void> {

@@ -1,10 +1,11 @@
-// Reads whom to suppress from a file: whatever `--exclude` takes, or what `suppress export` wrote.
+// Whom to suppress or erase: some arguments, or a file of whatever `--exclude` takes, or what `suppress export` wrote.
 import { listNames, plain } from '../../audience/columns/names.js';
-import { type PeopleLists, readPeopleLists } from '../../audience/people-lists.js';
+import type { PeopleLists } from '../../audience/people-lists.js';
 import { invalid } from '../../contract/errors.js';
 import * as kinds from '../../contract/kinds.js';
 import { optional } from '../../contract/values.js';
 import { counted, formatCount } from '../../text/numbers.js';
+import { say } from '../terminal/output.js';
 
 /** They are all held, so that the whole file is checked before any is stored. As tokens, this many take about 1 GB. */
 const maxNames = 5_000_000;
@@ -52,8 +53,9 @@ function notesOn({ files, columns, passedOver: { word } }: PeopleLists): string[
 }
 
 /** `category` is for a file that has none of its own. `notes` say how it was read. */
-export async function readNames(path: string, flags: FileFlags): Promise<{ names: Names; notes: string[] }> {
+async function readNames(path: string, flags: FileFlags): Promise<{ names: Names; notes: string[] }> {
   const { column, encoding, category } = flags;
+  const { readPeopleLists } = await import('../../audience/people-lists.js');
   const lists = readPeopleLists([path], { column, encoding, keep: ['category'] });
   const byCell = new Map<unknown, string[]>();
   let total = 0;
@@ -76,4 +78,16 @@ export async function readNames(path: string, flags: FileFlags): Promise<{ names
     names.set(own, (names.get(own) ?? []).concat(listed));
   }
   return { names, notes };
+}
+
+export async function givenNames(who: string[], flags: FileFlags & { file?: string }): Promise<Names> {
+  const { file, column, encoding, category } = flags;
+  if (who.length > 0 === (file !== undefined)) throw invalid('Give either some targets or user ids, or --file');
+  if (file === undefined) {
+    if (column !== undefined || encoding !== undefined) throw invalid('--column and --encoding go with --file');
+    return new Map([[category, who]]);
+  }
+  const { names, notes } = await readNames(file, flags);
+  if (notes.length > 0) say(...notes);
+  return names;
 }

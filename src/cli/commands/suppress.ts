@@ -39,17 +39,8 @@ export function register(program: Command): void {
     .action(exportAll);
 }
 
-async function namesOf(who: string[], flags: ChangeFlags): Promise<Names> {
-  const { file, column, encoding, category } = flags;
-  if (who.length > 0 === (file !== undefined)) throw invalid('Give either some targets or user ids, or --file');
-  if (file === undefined) {
-    if (column !== undefined || encoding !== undefined) throw invalid('--column and --encoding go with --file');
-    return new Map([[category, who]]);
-  }
-  const { names, notes } = await (await import('./suppress-file.js')).readNames(file, flags);
-  if (notes.length > 0) say(...notes);
-  return names;
-}
+const namesOf = async (who: string[], flags: ChangeFlags) =>
+  (await import('./suppress-file.js')).givenNames(who, flags);
 
 /** The arguments of each call that the names take. */
 function* callsFor(names: Names): Generator<[string[], SuppressOptions]> {

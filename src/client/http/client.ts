@@ -8,6 +8,7 @@ import type { CampaignRequest } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { ServiceClient } from '../../contract/index.js';
 import type { AbandonableReadings } from '../../contract/sender.js';
+import type { SingleRecord } from '../../contract/singles.js';
 import { waitsForPerson } from '../../contract/states.js';
 import type { Suppression } from '../../contract/suppressions.js';
 import { Connection, type RemoteOptions } from './connection.js';
@@ -89,6 +90,12 @@ export function serviceOver(
       const wanted = (await api.recipient(id, target)).filter(({ outcome }) => outcomes?.includes(outcome) ?? true);
       if (wanted.length > 0) yield wanted;
     },
+
+    singleResults: ({ sinceMs = 0 } = {}) =>
+      connection.records<SingleRecord>(
+        { path: 'api/messages/export', query: { since: String(sinceMs) } },
+        { sentAt: null },
+      ),
 
     async *deadTokens({ sinceMs = 0 } = {}) {
       const request = { path: 'api/dead-tokens', query: { since: String(sinceMs) } };

@@ -11,6 +11,8 @@ export interface Arrival {
   /** The chunk's targets that are known to be dead. */
   dead: ReadonlySet<string>;
   suppressed: ReadonlySet<Row>;
+  /** An erasure is under way. It cancels what is pending, so an erased row that comes later is a later campaign's. */
+  isErasing?: boolean;
   /** Whose the chunk's marks of intent are: this worker's, written with new single sends, or a crashed predecessor's. */
   intents: 'own' | 'inherited';
   nowMs: number;
@@ -25,7 +27,7 @@ export class ClaimedChunks {
   }
 
   /** Puts a chunk's rows in their queue, but for those that must not be sent now. */
-  adopt(campaign: ActiveCampaign, chunk: Chunk, { dead, suppressed, intents, nowMs }: Arrival): HeldChunk {
+  adopt(campaign: ActiveCampaign, chunk: Chunk, { dead, suppressed, isErasing, intents, nowMs }: Arrival): HeldChunk {
     const { commitBuffer, settler } = this.#parts;
     const held = campaign.queue(chunk.queue).hold(chunk);
     for (const queued of held.rows) {
@@ -37,6 +39,11 @@ export class ClaimedChunks {
       const morningMs = campaign.nightEndsAtMs?.(row.zone, nowMs);
       if (row.maybeSent && campaign.atMostOnce(row))
         commitBuffer.settle(queued, { outcome: 'unknown', reason: 'interrupted' });
+      else if (row.erased)
+        commitBuffer.settle(queued, {
+          outcome: isErasing || campaign.isSingles ? 'cancelled' : 'skipped',
+          reason: 'erased',
+        });
       else if (nowMs >= queued.endMs) settler.expire(queued);
       else if (isKnownDead(dead, row)) commitBuffer.settle(queued, { outcome: 'skipped', reason: 'known-dead' });
       else if (morningMs !== undefined) settler.postponeOvernight(queued, nowMs, morningMs);

@@ -15,6 +15,7 @@ import { type Allotment, allot, type CapShare, capShareFor, useOf } from '../../
 import { mergeSamples, type Sample } from '../../policy/throttle.js';
 import { capsIn } from '../../store/caps/caps.js';
 import type { Sql } from '../../store/database.js';
+import { erasuresIn } from '../../store/erasure/erasures.js';
 import { type Fleet, withFleet, writePace } from '../../store/fleet/fleet.js';
 import { addRolloutEvents } from '../../store/fleet/webhook-outbox.js';
 import { checkLease, freeChunks, renewWorker, type Stamp, type WorkerRow } from '../../store/fleet/workers.js';
@@ -52,6 +53,8 @@ export interface WorkerReport extends Process {
   halt?: Halt;
   unreachable?: string;
   totals: Totals;
+  /** The erasures under way for which it has done its part. */
+  erasures?: string[];
 }
 
 /** What has happened since the last renewal. */
@@ -98,6 +101,8 @@ export interface Grant extends Allotment {
   /** It may claim the chunks that wait for these routes. Most name none, which is `''`. */
   routes: string[];
   running: Running[];
+  /** The erasures that are under way. */
+  erasures: string[];
   /** What this renewal itself decided. */
   throttled?: Throttled;
   rolloutEvents: RolloutEvent[];
@@ -176,6 +181,7 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
       region,
       relief: standIns.length > 0,
       routes,
+      erasures: erasuresIn(documents).underWay.map(({ id }) => id),
       throttled: [...throttlingCauses(pace, nowMs)].find(([key]) => !causesBefore.has(key))?.[1],
       rolloutEvents,
       // Last, since the commit goes out with it.

@@ -59,7 +59,7 @@ export class Renewer {
     return this.#parts.meter.singlesAreGated;
   }
 
-  async renew(work: HeldWork): Promise<Grant> {
+  async renew(work: HeldWork, erasures: string[] | undefined): Promise<Grant> {
     const { scope, settings, clock, timing } = this.#options;
     const { pacer, meter } = this.#parts;
     const askedAtMs = clock.monotonic();
@@ -70,7 +70,7 @@ export class Renewer {
       ...work,
       activity,
       capsUsed: pacer.takeCapsUsed(askedAtMs - timing.renewMs * staleAfterRenewals, askedAtMs),
-      report: this.#report(activity, askedAtMs),
+      report: { ...this.#report(activity, askedAtMs), erasures },
     }).catch((error: unknown) => {
       meter.keepUnreported(activity);
       throw error;

@@ -137,7 +137,8 @@ export class Settler {
     // A Live Activity has a token of its own, which ends with it, and FCM does not say which of the two it means.
     if (!meaningOf(refusal).deadTarget || campaign.isLiveActivity(row))
       return this.#commitBuffer.settle(queued, { outcome: 'failed', ...failureOf(queued, refusal) });
-    if (!isFanout(row)) this.#commitBuffer.noteDead({ target: row.target, id: row.id, reason, atMs: this.#now() });
+    if (!isFanout(row))
+      this.#commitBuffer.noteDead({ target: row.target, id: row.id, userId: row.userId, reason, atMs: this.#now() });
     // The reason says it all, and a campaign may have millions of dead tokens.
     const failure = campaign.isSingles ? failureOf(queued, refusal) : { reason };
     this.#commitBuffer.settle(queued, { outcome: 'dead', ...failure });

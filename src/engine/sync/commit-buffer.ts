@@ -1,7 +1,7 @@
-import type { DeadToken } from '../../contract/dead-tokens.js';
 import type { Clock } from '../../runtime/clock.js';
 import { intoBlocks, queueOf, type Result, type Row } from '../../store/audiences/rows.js';
 import type { Tally } from '../../store/campaigns/progress.js';
+import type { OwnedDeadToken } from '../../store/people/dead.js';
 import type { NewChunk } from '../../store/queue/chunks.js';
 import type { Changes } from '../../store/queue/commit.js';
 import type { HeldChunk } from '../claim/held-chunk.js';
@@ -34,7 +34,7 @@ const noChanges = () => ({
   /** By campaign, and then by block. */
   results: new Map<number, Map<number, Recorded>>(),
   moved: new Map<string, MovedRows>(),
-  dead: [] as DeadToken[],
+  dead: [] as OwnedDeadToken[],
   tallies: new Map<number, Tally>(),
   halts: new Map<number, string>(),
   intents: [] as QueuedRow[],
@@ -126,7 +126,7 @@ export class CommitBuffer {
     group.endsMs.push(queued.endMs);
   }
 
-  noteDead(dead: DeadToken): void {
+  noteDead(dead: OwnedDeadToken): void {
     this.#changes.dead.push(dead);
   }
 

@@ -17,6 +17,7 @@ import { listRunning, type Running, type Selection } from '../../store/queue/run
 import { type Placement, readWithdrawals, type Single, submit } from '../../store/singles/singles.js';
 import type { AllParts } from '../all-parts.js';
 import type { ActiveCampaign } from '../claim/active-campaign.js';
+import { Eraser } from '../claim/eraser.js';
 import type { LocalQueue } from '../claim/local-queue.js';
 import type { QueuedRow } from '../claim/queued-row.js';
 import { Suppressor } from '../claim/suppressor.js';
@@ -50,6 +51,7 @@ export class StoreSync {
   /** The lease was lost, and the listener has not dealt with that yet. */
   #mayBeRewound = false;
   readonly #suppressor: Suppressor;
+  readonly #eraser: Eraser;
   readonly #allowances: Allowances;
   readonly #options: EngineOptions;
   readonly #parts: AllParts;
@@ -58,6 +60,7 @@ export class StoreSync {
   constructor(options: EngineOptions, parts: AllParts, regulate: (queue: LocalQueue) => void) {
     this.#suppressor = new Suppressor(options.scope);
     this.#allowances = new Allowances(options, parts);
+    this.#eraser = new Eraser(options, parts.commitBuffer);
     this.#options = options;
     this.#parts = parts;
     this.#regulate = regulate;
@@ -107,13 +110,14 @@ export class StoreSync {
     const previous = renewer.grant;
     const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;
     const selection = activeSet.forRenewal;
-    const { running, others, pace } = await this.#term.write((stamp) =>
-      renewer.renew({ stamp, selection, holding, isSuspended }),
+    const { running, others, pace, erasures } = await this.#term.write((stamp) =>
+      renewer.renew({ stamp, selection, holding, isSuspended }, this.#eraser.report(this.unrecordedSinceMs)),
     );
     const noneJoined = previous?.others.length === 0 && pace.joins === previous.pace.joins;
     const alone = noneJoined && others.length === 0 && !this.#inDoubt;
     this.#inDoubt = false;
     this.#allowances.recallUnheld();
+    await this.#read(this.#eraser.update(erasures, activeSet.campaigns));
 
     for (const { campaign, pending } of running) if (campaign === scope.singles) this.#backlog = pending;
     await this.#updateCampaigns(selection, running);
@@ -162,6 +166,7 @@ export class StoreSync {
     try {
       const claimed = await this.#term.write((stamp) => claim(scope, stamp, this.#grant.routes, wants));
       const chunks = claimed.flat();
+      this.#eraser.screen(chunks);
       const [suppressed] = await Promise.all([this.#screen(chunks), this.#stopAmended(chunks)]);
       for (const [index, want] of wants.entries()) {
         const own = claimed[index];
@@ -285,7 +290,13 @@ export class StoreSync {
       throw new UnreadableChunk(campaign.id, messageOf(error));
     }
 
-    const arrival = { dead, suppressed, intents: 'inherited', nowMs: scope.db.now() } as const;
+    const arrival = {
+      dead,
+      suppressed,
+      isErasing: this.#eraser.isAtWork,
+      intents: 'inherited',
+      nowMs: scope.db.now(),
+    } as const;
     const held = chunks.map((chunk) => claimedChunks.adopt(campaign, chunk, arrival));
     claimedChunks.withdraw(campaign, withdrawals);
     if (want.queue === overdueQueue) {

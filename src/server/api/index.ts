@@ -14,7 +14,7 @@ import { messageApi } from './messages.js';
 import { type RolloutRoutes, rolloutApi } from './rollouts.js';
 import { thinApi } from './thin.js';
 
-const downloadable = /^\/api\/(dead-tokens|suppressions\/export|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
+const downloadable = /^\/api\/(dead-tokens|(messages|suppressions)\/export|campaigns\/[^/?#]+\/results)(\?[^#]*)?$/;
 
 interface Needs extends CampaignNeeds {
   namedKeys: NamedKeys;
@@ -82,7 +82,10 @@ export function projectApi(needs: Needs, project: Project, caller: Caller): Api 
 
     async download(path) {
       if (!downloadable.test(path))
-        throw invalid("path: must be a campaign's results, the dead tokens or the suppressions", { option: 'path' });
+        throw invalid(
+          'path: must be the results of a campaign or of single sends, the dead tokens or the suppressions',
+          { option: 'path' },
+        );
       return { url: await tickets.issue(caller, service.project, path) };
     },
   };

@@ -6,6 +6,7 @@ import {
   exportDeadTokens,
   exportFormats,
   exportResults,
+  exportSingleResults,
   exportSuppressions,
 } from '../../client/export.js';
 import type { ResultFilter } from '../../contract/campaigns.js';
@@ -50,6 +51,16 @@ const results: Operation = {
     ...fileOptions,
     outcomes: { ...kinds.list(kinds.choice([...outcomes, 'pending'])), queryName: 'outcome' },
   },
+};
+
+const singleResults: Operation = {
+  route: 'GET /api/messages/export',
+  summary: 'Export the results of single sends, in the order in which they ended',
+  scope: 'read',
+  changes: false,
+  recordedAs: 'export',
+  file: 'download',
+  options: { ...fileOptions, since: kinds.unixMs },
 };
 
 const deadTokens: Operation = {
@@ -126,6 +137,11 @@ async function downloadRoutes(app: FastifyInstance, projects: Projects): Promise
     const [id, options] = args as [string, FileOptions & ResultFilter];
     const pages = service.results(id, { outcomes: options.outcomes });
     return download(reply, `${service.project}-${id}-results`, options, pages, exportResults);
+  });
+  addRoute(app, projects, 'singleResults', singleResults, ({ service }, args, _, reply) => {
+    const [options] = args as [FileOptions & { since?: number }];
+    const pages = service.singleResults({ sinceMs: options.since });
+    return download(reply, `${service.project}-single-sends`, options, pages, exportSingleResults);
   });
   addRoute(app, projects, 'allSuppressions', suppressions, ({ service }, args, _, reply) => {
     const [options] = args as [FileOptions & { category?: string }];

@@ -33,7 +33,10 @@ const placeOf = ({ summary }: SavedAudience, { file, row }: Row) => `${summary.f
 export const variesByRow = (template: Template | undefined) => !template || template.personalised || template.localised;
 
 async function firstSendableRow(scope: Scope, audience: number): Promise<Row | undefined> {
-  for await (const [first] of readWholeAudience(scope, audience, 'sendable')) return first?.rows[0];
+  for await (const blocks of readWholeAudience(scope, audience, 'sendable')) {
+    const first = blocks.flatMap(({ rows }) => rows).find(({ erased }) => !erased);
+    if (first) return first;
+  }
   return undefined;
 }
 
@@ -108,7 +111,10 @@ export async function borrowSavedAudience(
   return {
     summary: { ...summary, columns },
     preview: { sample, sampleRow: sampleRowOf(at, first.fields, template), largest, missing: {} },
-    skippedLater: await countSkippedLater(scope, saved, request.category, people),
+    skippedLater: {
+      ...(await countSkippedLater(scope, saved, request.category, people)),
+      erased: { count: summary.erased ?? 0, at: [] },
+    },
     people: people?.finish(),
     warnings: [...template.warnings],
   };

@@ -3,6 +3,7 @@ import type { AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { beginAudience, dropAudience } from '../../store/audiences/audiences.js';
+import { readErasures } from '../../store/erasure/erasures.js';
 import { type CheckedRequest, checkRequest } from '../campaigns/request.js';
 import type { Context } from '../context.js';
 import { borrowSavedAudience, variesByRow } from './borrow.js';
@@ -73,8 +74,16 @@ export async function countCampaignAudience(context: Context, request: Request, 
 }
 
 export async function loadCampaignAudience(context: Context, request: Request, name?: string): Promise<LoadedAudience> {
-  const opened = await open(context, request, name);
-  return 'borrowed' in opened ? opened : readIntoStore(context, opened);
+  const { scope } = context;
+  for (;;) {
+    const { version } = await readErasures(scope);
+    const opened = await open(context, request, name);
+    if ('borrowed' in opened) return opened;
+    const loaded = await readIntoStore(context, opened);
+    // What it has copied from the store may have been erased there since.
+    if (opened.source.spec.kind !== 'stored' || (await readErasures(scope)).version === version) return loaded;
+    await dropAudience(scope, loaded.audience);
+  }
 }
 
 export async function loadAudienceToSave(

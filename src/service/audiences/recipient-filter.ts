@@ -57,6 +57,7 @@ export class RecipientFilter {
   }
 
   #reasonToSkip(row: Row, rows: Screened, slot: number): string | undefined {
+    if (row.erased) return 'erased';
     const where = this.#request?.where;
     const template = this.#request?.template;
     if (row.fields?.[ambiguousField]) {

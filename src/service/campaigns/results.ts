@@ -27,7 +27,12 @@ export function deliveryOf(result: Omit<Result, 'slot'>): Delivery {
   return { outcome, reason, detail, messageId, attempts, maybeSent, sentAt: isoSentAt(sentAt) };
 }
 
-export function recipientResult(row: Row, result: Omit<Result, 'slot'>, files: readonly string[]): RecipientResult {
+export function recipientResult(
+  row: Row,
+  result: Omit<Result, 'slot'>,
+  campaign: string,
+  files: readonly string[],
+): RecipientResult {
   return {
     target: row.target,
     kind: row.kind,
@@ -36,6 +41,8 @@ export function recipientResult(row: Row, result: Omit<Result, 'slot'>, files: r
     row: row.row,
     id: row.id,
     userId: row.userId,
+    campaign,
+    version: result.outcome === 'accepted' || result.maybeSent ? (result.version ?? 0) : undefined,
   };
 }
 
@@ -94,7 +101,7 @@ export function resultOperations({ scope }: Context) {
           ([row, { outcome }]) =>
             (only.outcomes?.includes(outcome) ?? true) && (only.target ?? row.target) === row.target,
         );
-        if (wanted.length > 0) yield wanted.map(([row, result]) => recipientResult(row, result, files));
+        if (wanted.length > 0) yield wanted.map(([row, result]) => recipientResult(row, result, campaign.name, files));
       }
     },
   };

@@ -5,6 +5,7 @@ import type { RolloutEvent } from '../../contract/rollout-status.js';
 import type { Halt } from '../../contract/states.js';
 import type { EngineListener, Recorded } from '../../engine/options.js';
 import { listCampaigns, readSpec } from '../../store/campaigns/campaigns.js';
+import type { People } from '../../store/erasure/people.js';
 import { statusOf } from '../campaigns/control.js';
 import { recipientResult } from '../campaigns/results.js';
 import type { Context } from '../context.js';
@@ -38,7 +39,8 @@ export class EventPublisher implements EngineListener {
 
   recorded(groups: Recorded[], tokens: DeadToken[]): void {
     const { scope, emit } = this.#context;
-    if (tokens.length > 0) emit({ type: 'dead', tokens });
+    if (tokens.length > 0)
+      emit({ type: 'dead', tokens: tokens.map(({ target, id, reason, atMs }) => ({ target, id, reason, atMs })) });
     this.#singles.recorded(groups.filter(({ campaign }) => campaign === scope.singles));
     if (!this.#outcomes) return;
     for (const { campaign, rows, results } of groups) {
@@ -49,7 +51,7 @@ export class EventPublisher implements EngineListener {
         const { name, files } = await this.#nameOf(campaign);
         const settled = rows.flatMap((row, index) => {
           const result = results[index];
-          return result && result.outcome !== 'pending' ? [recipientResult(row, result, files)] : [];
+          return result && result.outcome !== 'pending' ? [recipientResult(row, result, name, files)] : [];
         });
         if (settled.length > 0) emit({ type: 'outcomes', campaign: name, results: settled });
       });
@@ -87,6 +89,10 @@ export class EventPublisher implements EngineListener {
   storeRewound(): Promise<void> {
     this.#names.clear();
     return this.#singles.storeRewound();
+  }
+
+  erased(people: People): void {
+    this.#singles.erased(people);
   }
 
   isBehind(): boolean {

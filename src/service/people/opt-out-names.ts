@@ -1,6 +1,9 @@
-// An opt-out whose name is nobody's would be confirmed, and cover no one. Nothing later would show it.
+// An opt-out or an erasure whose name is nobody's would be confirmed, and cover no one. Nothing later would show it.
 import { quote, replacementCharacter } from '../../audience/formats/text.js';
 import { invalid } from '../../contract/errors.js';
+import { maxListItems } from '../../contract/kinds.js';
+import { whoList } from '../../contract/suppressions.js';
+import { optional } from '../../contract/values.js';
 import { isRoundedBySpreadsheet } from '../../message/user-id.js';
 import { digestOf, isNamed } from '../../store/people/digests.js';
 import { findDigests } from '../../store/people/lookup-index.js';
@@ -32,6 +35,13 @@ async function keySlipIn(scope: Scope, name: string): Promise<string | undefined
   const recipient = (await findKeyed(scope, name))?.recipient;
   if (!recipient || isNamed(recipient, name)) return undefined;
   return `is the key of a single send, not a person. That send was for ${JSON.stringify(recipient.userId ?? recipient.target)}`;
+}
+
+export function readNames(given: string[]): string[] {
+  const who = optional('who', given, whoList.read);
+  if (!who) throw invalid('who: must be a list of targets or user ids', { option: 'who' });
+  if (who.length > maxListItems) throw invalid('who: give at most 100,000 at a time', { option: 'who' });
+  return who;
 }
 
 /** Throws for the first name that is damaged, or that looks like a slip and that no stored row has. */

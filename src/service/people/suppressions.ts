@@ -1,6 +1,4 @@
 import { readOptions } from '../../contract/declare.js';
-import { invalid } from '../../contract/errors.js';
-import { maxListItems } from '../../contract/kinds.js';
 import {
   type Suppression,
   type SuppressionFilter,
@@ -9,9 +7,7 @@ import {
   type SuppressOptions,
   suppressionFilter,
   suppressOptions,
-  whoList,
 } from '../../contract/suppressions.js';
-import { optional } from '../../contract/values.js';
 import { isPlainlyTarget } from '../../message/user-id.js';
 import {
   addSuppressions,
@@ -22,7 +18,7 @@ import {
 } from '../../store/people/suppressions.js';
 import type { Context } from '../context.js';
 import { categoriesInUse, checkCategory, similarCategoryWarnings } from './categories.js';
-import { checkNames } from './opt-out-names.js';
+import { checkNames, readNames } from './opt-out-names.js';
 import { campaignsOutOfReach, outOfReachWords } from './unsure-ids.js';
 
 type Change = Omit<SuppressionChange, 'alongside'>;
@@ -32,10 +28,7 @@ const suppressionsPerPage = 5000;
 
 function readChange(given: string[], options: SuppressOptions): Change {
   const { category } = readOptions('an option of a suppression', suppressOptions, options);
-  const who = optional('who', given, whoList.read);
-  if (!who) throw invalid('who: must be a list of targets or user ids', { option: 'who' });
-  if (who.length > maxListItems) throw invalid('who: give at most 100,000 at a time', { option: 'who' });
-  return { who, category };
+  return { who: readNames(given), category };
 }
 
 export function suppressionOperations(context: Context) {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import Denque from 'denque';
 import { type Address, pack, type Result, unpack } from '../../store/audiences/rows.js';
 import type { BlockResults } from '../../store/campaigns/results.js';
+import { type People, withoutDetails } from '../../store/erasure/people.js';
 import type { Scope } from '../../store/scope.js';
 import { readKeys } from '../../store/singles/keys.js';
 import { type ForgottenSingle, restoreSingles } from '../../store/singles/recovery.js';
@@ -106,6 +107,24 @@ export class SinglesJournal {
 
   withdrawn(withdrawals: readonly Withdrawal[]): void {
     this.#add({ kind: 'withdrawn', withdrawals }, withdrawals.length);
+  }
+
+  /** Their messages are put back as cancelled, if at all. */
+  erase(people: People): void {
+    const theirs = new Set<string>();
+    for (const note of this.#notes.toArray()) {
+      if (note.kind === 'stored' && note.packed) {
+        const rows = people.erasedFrom(unpack<Single['row']>(note.packed.rows));
+        note.packed.rows = pack(rows);
+        for (const [index, { block, slot }] of unpack<Address>(note.packed.placements).entries())
+          if (rows[index]?.erased) theirs.add(`${block} ${slot}`);
+      } else if (note.kind === 'recorded' && theirs.size > 0) {
+        const results = unpack<Result>(note.packedResults);
+        note.packedResults = pack(
+          results.map((one) => (theirs.has(`${note.block} ${one.slot}`) ? withoutDetails(one) : one)),
+        );
+      }
+    }
   }
 
   async restore(): Promise<void> {

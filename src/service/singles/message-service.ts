@@ -3,6 +3,7 @@ import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult 
 import type { Address } from '../../store/audiences/rows.js';
 import type { BlockResults } from '../../store/campaigns/results.js';
 import { slices } from '../../store/database.js';
+import type { People } from '../../store/erasure/people.js';
 import { findKeyed } from '../../store/singles/keys.js';
 import { findMissing } from '../../store/singles/recovery.js';
 import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles/singles.js';
@@ -115,6 +116,10 @@ export class MessageService {
     // The engine reports a failing store, and the next renewal tries again.
     this.#journal?.settleDoubts().catch(() => {});
     if (this.#admission.anyWaiting) void this.#offer([]);
+  }
+
+  erased(people: People): void {
+    this.#journal?.erase(people);
   }
 
   /** The store may have forgotten its last commits. Nothing more is stored until this has resolved. */

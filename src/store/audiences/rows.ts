@@ -20,6 +20,8 @@ export interface Row extends Recipient {
   home?: number;
   slot?: number;
   zone?: string;
+  /** Its person has been erased. Its target is empty, and it is never sent. */
+  erased?: boolean;
   /** The user ids that its device has in the audience's other rows. An opt-out by any of them covers it. */
   otherUserIds?: string[];
   /** When it differs from its chunk's. */

@@ -1,4 +1,4 @@
-import { kindOfQueue, mark, type Result, wasIntended } from '../audiences/rows.js';
+import { kindOfQueue, mark, type Result, type Row, wasIntended } from '../audiences/rows.js';
 import { breathe, type Sql } from '../database.js';
 import { reapWorkers } from '../fleet/workers.js';
 import { type Chunk, deleteChunks, readChunkBlocks } from '../queue/chunks.js';
@@ -14,6 +14,16 @@ export async function sweepCancelled(scope: Scope, campaign: number): Promise<vo
   while ((await scope.db.write((trx) => sweep(trx, scope, campaign))) === chunksPerSweep) await breathe();
 }
 
+/** What is recorded of the row at this index of a free chunk when it is cancelled, and under which block. */
+export function cancelledResult(chunk: Pick<Chunk, 'block' | 'marks' | 'version'>, row: Row, index: number) {
+  const { home = chunk.block, slot = index, attempts = 0, sentAt } = row;
+  const isIntended = wasIntended(chunk.marks.charCodeAt(index));
+  const version = isIntended && chunk.version > 0 ? chunk.version : row.version;
+  const maybeSent = isIntended || row.maybeSent;
+  const result: Result = { slot, outcome: 'cancelled', attempts, maybeSent, sentAt, version };
+  return { block: home, result };
+}
+
 /** The unfinished rows of these chunks that may have been sent, as they would be if cancelled. By their own blocks. */
 export async function resultsInDoubt(
   from: Sql,
@@ -22,13 +32,11 @@ export async function resultsInDoubt(
   const groups = new Map<number, Result[]>();
   for (const chunk of chunks.map(await readChunkBlocks(from, chunks))) {
     for (const [index, row] of chunk.rows.entries()) {
-      const { home = chunk.block, slot = index, attempts = 0, maybeSent, sentAt } = row;
-      const code = chunk.marks.charCodeAt(index);
-      if (code === mark.done || !(wasIntended(code) || maybeSent)) continue;
-      const version = wasIntended(code) && chunk.version > 0 ? chunk.version : row.version;
-      const results = groups.get(home) ?? [];
-      results.push({ slot, outcome: 'cancelled', attempts, maybeSent: true, sentAt, version });
-      groups.set(home, results);
+      const { block, result } = cancelledResult(chunk, row, index);
+      if (chunk.marks.charCodeAt(index) === mark.done || !result.maybeSent) continue;
+      const results = groups.get(block) ?? [];
+      results.push(result);
+      groups.set(block, results);
     }
   }
   return groups;

@@ -14,8 +14,9 @@ const maxCachedStatements = 300;
 
 // With `synchronous = full`, a commit is on the disk itself before it returns, so a power cut loses nothing either.
 // On macOS that takes `fullfsync` too, since a plain fsync leaves the data in the drive's cache.
+// `secure_delete` overwrites whatever is deleted, so that a person who is erased later is in no freed page.
 const setUp = `pragma page_size = 16384; pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on;
-  pragma cache_size = -4000; pragma journal_size_limit = 67108864`;
+  pragma cache_size = -4000; pragma journal_size_limit = 67108864; pragma secure_delete = on`;
 
 /**
  * Kysely's driver has one connection, which it lends to one query or transaction at a time. SQLite has one write lock
@@ -46,12 +47,36 @@ export class FileDriver extends SqliteDriver {
 
   /** Takes the lock at once, because a transaction that began as a reader could not wait for it. */
   override beginTransaction(): Promise<void> {
-    return this.#lock('begin immediate', async (delayMs) => {
-      await this.releaseConnection();
-      await sleep(delayMs);
-      await this.acquireConnection();
-    });
+    return this.#lock('begin immediate', this.#lendFor);
   }
+
+  /**
+   * Empties the log, which has earlier versions of pages. With `rewrite` it first builds the file anew, which also
+   * clears the copies that SQLite can leave in the unused part of a page when it moves rows.
+   */
+  async purge(rewrite: boolean): Promise<void> {
+    await this.acquireConnection();
+    try {
+      if (rewrite) await this.#lock('vacuum', this.#lendFor);
+      this.#unlock();
+      await this.#lock(() => this.#emptyLog(), this.#lendFor);
+    } finally {
+      this.#unlock();
+      await this.releaseConnection();
+    }
+  }
+
+  /** It says in its answer, and not by an error, that another connection was in the way. */
+  #emptyLog(): void {
+    const [{ busy }] = this.#file.prepare('pragma wal_checkpoint(truncate)').all() as [{ busy: number }];
+    if (busy) throw Object.assign(new Error('The log is in use'), { code: 'SQLITE_BUSY' });
+  }
+
+  readonly #lendFor = async (delayMs: number): Promise<void> => {
+    await this.releaseConnection();
+    await sleep(delayMs);
+    await this.acquireConnection();
+  };
 
   override async commitTransaction(): Promise<void> {
     this.#file.exec('commit');
@@ -74,7 +99,7 @@ export class FileDriver extends SqliteDriver {
   }
 
   /** Runs statements that need the write lock, as soon as no other connection has it. */
-  async #lock(statements: string, pause: (delayMs: number) => Promise<void>): Promise<void> {
+  async #lock(statements: string | (() => void), pause: (delayMs: number) => Promise<void>): Promise<void> {
     const askedAtMs = performance.now();
     for (;;) {
       this.#allowSuspend = await holdOffSuspend();
@@ -96,9 +121,11 @@ export class FileDriver extends SqliteDriver {
     this.#allowSuspend = undefined;
   }
 
-  #execWithoutWaiting(statements: string): void {
+  #execWithoutWaiting(statements: string | (() => void)): void {
     try {
-      this.#file.exec(`pragma busy_timeout = 0; ${statements}`);
+      this.#file.exec('pragma busy_timeout = 0');
+      if (typeof statements === 'string') this.#file.exec(statements);
+      else statements();
     } finally {
       waitWhenReading(this.#file);
     }

@@ -9,6 +9,9 @@ import { isBusy, openSqliteFile, type SqliteFile } from './sqlite-file.js';
 
 const listTables = "select name from sqlite_master where type = 'table'";
 
+/** Sending waits while a file is rewritten, and at this size that is about a second. */
+const maxQuickRewriteBytes = 64 * 2 ** 20;
+
 class QueryCompiler extends SqliteQueryCompiler {
   /**
    * Where SQLite's planner has looked at a parameter's value, as it does in a limit or an equality, it plans the statement
@@ -21,9 +24,12 @@ class QueryCompiler extends SqliteQueryCompiler {
 
 export async function sqlite(path: string, clock: Clock, onStall: StallListener): Promise<Dialect> {
   const file = await openOwnFile(path);
+  const driver = new FileDriver(file, path, onStall);
+  const pragma = (name: string) => Number(Object.values(file.prepare(`pragma ${name}`).all()[0] as object)[0]);
+  const sizeBytes = () => (pragma('page_count') - pragma('freelist_count')) * pragma('page_size');
   const database: Sql = new Kysely({
     dialect: {
-      createDriver: () => new FileDriver(file, path, onStall),
+      createDriver: () => driver,
       createQueryCompiler: () => new QueryCompiler(),
       createAdapter: () => new SqliteAdapter(),
       createIntrospector: (db) => new SqliteIntrospector(db),
@@ -43,10 +49,8 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
     lockRetention: nothing,
     evict: nothing,
     clock: () => sql`${clock.now()}`,
-    sizeBytes: async () => {
-      const pragma = (name: string) => Number(Object.values(file.prepare(`pragma ${name}`).all()[0] as object)[0]);
-      return (pragma('page_count') - pragma('freelist_count')) * pragma('page_size');
-    },
+    sizeBytes: async () => sizeBytes(),
+    purge: path === memoryStore ? undefined : (rewrite) => driver.purge(rewrite || sizeBytes() <= maxQuickRewriteBytes),
     isTransient: isBusy,
   };
 }

@@ -13,7 +13,8 @@ const migrations = [createFormat1, upgradeToFormat2, upgradeToFormat3] as const 
 
 /** Brings the store to the current format, in one transaction. One that has it already is only read. */
 export async function migrate(dialect: Dialect): Promise<void> {
-  if ((await readFormat(dialect.sql, dialect)) === currentFormat) return;
+  const found = await readFormat(dialect.sql, dialect);
+  if (found === currentFormat) return;
   await dialect.sql.transaction().execute(async (trx) => {
     await dialect.beginMigration(trx);
     // Read again, since another process may have migrated it meanwhile.
@@ -26,6 +27,8 @@ export async function migrate(dialect: Dialect): Promise<void> {
       await sql`insert into pushpace_format values (${index + 1})`.execute(trx);
     }
   });
+  // Earlier releases left what they deleted in the file's free pages, where no erasure would reach it.
+  if (found > 0) await dialect.purge?.(true);
 }
 
 /** Returns 0 where there is no store yet, and throws for a format that is newer than this release's. */

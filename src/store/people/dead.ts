@@ -1,10 +1,16 @@
 import { hash } from 'node:crypto';
+import type { Selectable } from 'kysely';
 import type { DeadToken } from '../../contract/dead-tokens.js';
+import { installationOf } from '../../message/recipient.js';
 import type { Alongside } from '../access/audit.js';
 import { type Sql, slices } from '../database.js';
 import { addToOutbox } from '../fleet/webhook-outbox.js';
+import type { Schema } from '../schema.js';
 import type { Scope } from '../scope.js';
-import { exactDigestOf } from './digests.js';
+import { digestOf, exactDigestOf } from './digests.js';
+
+/** Whose it was is kept only so that a lookup and an erasure find it after its campaign has gone. */
+export type OwnedDeadToken = DeadToken & { userId?: string };
 
 /** At three bytes a character, a key this long still fits in an entry of PostgreSQL's index (2,704 bytes). */
 const maxKeyChars = 600;
@@ -24,10 +30,10 @@ function keyOf(target: string): string {
     : `${text.slice(0, maxKeyChars).replace(/\W/g, '_')}"${hash('sha256', text)}`;
 }
 
-export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadToken[]): Promise<void> {
+export async function rememberDead(trx: Sql, scope: Scope, dead: readonly OwnedDeadToken[]): Promise<void> {
   // One statement may not update a row twice.
   const distinct = new Map(dead.map((token) => [token.target, token]));
-  const rows = [...distinct.values()].map(({ target, id, reason, atMs }) => {
+  const rows = [...distinct.values()].map(({ target, id, userId, reason, atMs }) => {
     const key = keyOf(target);
     const whole = key.length > maxKeyChars ? escaped(target) : null;
     return {
@@ -36,6 +42,8 @@ export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadTo
       target: whole,
       digest: exactDigestOf(target),
       row_id: id === undefined ? null : escaped(id),
+      user_id: userId === undefined ? null : escaped(userId),
+      user_digest: userId === undefined ? null : digestOf(userId),
       reason,
       at: Math.floor(atMs),
     };
@@ -60,6 +68,13 @@ export async function rememberDead(trx: Sql, scope: Scope, dead: readonly DeadTo
 }
 
 const targetOf = ({ key, target }: { key: string; target: string | null }) => unescaped(target ?? key);
+
+const deadTokenOf = (row: Selectable<Schema['dead']>): DeadToken => ({
+  target: targetOf(row),
+  id: row.row_id === null ? undefined : unescaped(row.row_id),
+  reason: row.reason,
+  atMs: row.at,
+});
 
 /** Which of these FCM has called dead. `isKnownDead` says which rows must be skipped for it. */
 export async function knownDead(sql: Sql, scope: Scope, targets: readonly string[]): Promise<Set<string>> {
@@ -103,11 +118,28 @@ export async function listDead(
     .orderBy('key')
     .limit(page.limit)
     .execute();
-  return rows.map((row) => ({
-    target: targetOf(row),
-    id: row.row_id === null ? undefined : unescaped(row.row_id),
-    reason: row.reason,
-    atMs: row.at,
+  return rows.map(deadTokenOf);
+}
+
+/** The dead tokens that may have one of these few names as their target, installation ID or user id. */
+export async function readDeadNear(scope: Scope, names: readonly string[]): Promise<OwnedDeadToken[]> {
+  const mine = scope.db.sql.selectFrom('dead').selectAll().where('scope', '=', scope.id);
+  const rows = [
+    ...(await mine.where('key', 'in', names.map(keyOf)).execute()),
+    ...(await mine.where('user_digest', 'in', names.map(digestOf)).execute()),
+  ];
+  // A token that begins with an installation ID has a colon next, and a semicolon is the character after that.
+  for (const name of names.filter((one) => installationOf(`${one}:`) === one))
+    rows.push(
+      ...(await mine
+        .where('key', '>', `${keyOf(name)}:`)
+        .where('key', '<', `${keyOf(name)};`)
+        .execute()),
+    );
+  const distinct = new Map(rows.map((row) => [row.key, row])).values();
+  return Array.from(distinct, (row) => ({
+    ...deadTokenOf(row),
+    userId: row.user_id === null ? undefined : unescaped(row.user_id),
   }));
 }
 

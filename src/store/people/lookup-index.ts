@@ -4,9 +4,9 @@
 // bits, and the block's distance from the segment's first. Entries are filed in buckets by the digest's top bits, and a
 // bucket is one table row of about 5 kB. So a lookup reads one such row for each segment, which is two to four for a
 // million recipients. About one segment in a thousand names a block in vain, so a match must be confirmed from the rows.
-import { type Sql, slices } from '../database.js';
+import { breathe, type Sql, slices } from '../database.js';
 import type { Scope } from '../scope.js';
-import { digestOf, listDigestOf, unpackDigests } from './digests.js';
+import { digestOf, listDigestOf, packDigests, unpackDigests } from './digests.js';
 import { indexDigestsOf, type RowDigests } from './row-digests.js';
 
 /** Stands for the audience of a scope's single sends. */
@@ -90,34 +90,76 @@ export interface Match {
   block: number;
 }
 
-/** Where these few digests may be, in one audience or in any of the scope's. */
-export async function findDigests(scope: Scope, digests: readonly number[], only?: number): Promise<Match[]> {
-  const wanted = new Map<number, number[]>();
+/** All that one name can be in. */
+const bucketsPerRead = 2 * (maxBucketBits + 1);
+const lowBitsOf = (digest: number) => entryOf(digest, 0) >>> distanceBits;
+
+/** Reads each bucket that may have any of the digests once, and yields a page of them with the entries that match. */
+async function* readBuckets(scope: Scope, digests: readonly number[], audience?: number) {
+  const wanted = new Map<number, Set<number>>();
   for (const digest of digests) {
     for (let bits = 0; bits <= maxBucketBits; bits++) {
       const bucket = bucketOf(digest, bits);
-      wanted.set(bucket, [...(wanted.get(bucket) ?? []), digest]);
+      wanted.set(bucket, (wanted.get(bucket) ?? new Set<number>()).add(lowBitsOf(digest)));
     }
   }
-  if (wanted.size === 0) return [];
   const query = scope.db.sql
     .selectFrom('lookup_index')
     .select(['audience', 'first_block', 'bucket', 'entries'])
     .where('scope', '=', scope.id)
-    .where('bucket', 'in', [...wanted.keys()])
-    .$if(only !== undefined, (all) => all.where('audience', '=', only as number));
-
-  const matches: Match[] = [];
-  for (const { audience, first_block, bucket, entries } of await query.execute()) {
-    const unpacked = unpackDigests(entries);
-    for (const digest of wanted.get(bucket) ?? []) {
-      for (const entry of unpacked) {
-        const distance = entry & maxBlockDistance;
-        if (entry === entryOf(digest, distance)) matches.push({ audience, block: first_block + distance });
-      }
-    }
+    .$if(audience !== undefined, (all) => all.where('audience', '=', audience ?? singlesAudience));
+  for (const [page, buckets] of [...slices([...wanted.keys()], bucketsPerRead)].entries()) {
+    if (page > 0) await breathe();
+    yield (await query.where('bucket', 'in', buckets).execute()).map((row) => {
+      const lowBits = wanted.get(row.bucket) as Set<number>;
+      return { ...row, matching: unpackDigests(row.entries).filter((entry) => lowBits.has(entry >>> distanceBits)) };
+    });
   }
-  return matches;
+}
+
+/** Where any number of digests may be, in any of the scope's audiences or in `only` that one, a page at a time. */
+export async function* matchesOf(scope: Scope, digests: readonly number[], only?: number): AsyncGenerator<Match[]> {
+  for await (const page of readBuckets(scope, digests, only)) {
+    yield page.flatMap(({ audience, first_block, matching }) =>
+      Array.from(matching, (entry) => ({ audience, block: first_block + (entry & maxBlockDistance) })),
+    );
+  }
+}
+
+/** The same for a few digests, all at once. */
+export async function findDigests(scope: Scope, digests: readonly number[], only?: number): Promise<Match[]> {
+  const pages: Match[][] = [];
+  for await (const page of matchesOf(scope, digests, only)) pages.push(page);
+  return pages.flat();
+}
+
+/** Takes out one entry for each of these digests, by block. A bucket that another process is changing keeps its own. */
+export async function removeFromIndex(scope: Scope, byBlock: ReadonlyMap<number, number[]>): Promise<void> {
+  for await (const page of readBuckets(scope, [...new Set([...byBlock.values()].flat())])) {
+    const changes = page.flatMap(({ matching, ...row }) => {
+      const bits = 31 - Math.clz32(row.bucket);
+      const left = matching.length > 0 ? [...unpackDigests(row.entries)] : [];
+      const before = left.length;
+      for (const entry of matching) {
+        const distance = entry & maxBlockDistance;
+        const digests = byBlock.get(row.first_block + distance) ?? [];
+        const place = digests.findIndex(
+          (one) => bucketOf(one, bits) === row.bucket && entryOf(one, distance) === entry,
+        );
+        if (place < 0) continue;
+        digests.splice(place, 1);
+        left.splice(left.indexOf(entry), 1);
+      }
+      return left.length < before ? { row, entries: packDigests(left) } : [];
+    });
+    if (changes.length === 0) continue;
+    await scope.db.tidy(async (trx) => {
+      for (const { row, entries } of changes) {
+        const bucket = trx.updateTable('lookup_index').where(({ and }) => and({ scope: scope.id, ...row }));
+        await bucket.set({ entries }).execute();
+      }
+    });
+  }
 }
 
 /** The digests under which a target or a user id may have been indexed. */

@@ -13,6 +13,13 @@ export class NameSet {
     return this.#devices.size + this.#names.size + this.#people.size === 0;
   }
 
+  /** For a name that is known only by its digests, and may be a target or a user id. */
+  addDigests(name: Int32Array, installation: Int32Array | undefined): void {
+    (installation ? this.#devices : this.#names).addAt(name, 0);
+    if (installation) this.#devices.addAt(installation, 0);
+    this.#people.addAt(name, 0);
+  }
+
   addTarget(target: string): void {
     const installation = installationOf(target);
     if (installation === undefined) {

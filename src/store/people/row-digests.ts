@@ -23,9 +23,13 @@ export const rowsIn = (digests: RowDigests) => digests.length / wordsPerRow;
 export const identityOf = ({ kind, target }: Target) =>
   kind === 'token' || kind === 'fid' ? target : `${kind} ${target}`;
 
-export function hashRows(rows: readonly Pick<Recipient, 'kind' | 'target' | 'userId'>[]): RowDigests {
+type Hashed = Pick<Recipient, 'kind' | 'target' | 'userId'> & { erased?: boolean };
+
+/** An erased row has no digests, so nothing finds it. */
+export function hashRows(rows: readonly Hashed[]): RowDigests {
   const digests = new Int32Array(rows.length * wordsPerRow);
   rows.forEach((row, slot) => {
+    if (row.erased) return;
     const identity = identityOf(row);
     const installation = installationOf(row.target);
     if (installation !== undefined && identity === row.target) {

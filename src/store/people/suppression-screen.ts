@@ -1,9 +1,8 @@
 import type { Suppression } from '../../contract/suppressions.js';
-import { installationOf } from '../../message/recipient.js';
-import { comparable } from '../../message/user-id.js';
 import type { Row } from '../audiences/rows.js';
 import type { Scope } from '../scope.js';
 import { DigestFilter } from './digest-filter.js';
+import { nameDigestsOf, wordsOf } from './hashed-names.js';
 import { NameSet } from './name-set.js';
 import { indexDigestsOf, type RowDigests } from './row-digests.js';
 import {
@@ -15,7 +14,7 @@ import {
   suppressionsWith,
 } from './suppressions.js';
 
-type Person = Pick<Row, 'kind' | 'target' | 'userId' | 'otherUserIds'>;
+type Person = Pick<Row, 'target' | 'userId' | 'otherUserIds'>;
 
 /** Asking the table about one digest takes about as long as loading this many from the log. */
 const loadsPerProbe = 100;
@@ -23,7 +22,7 @@ const loadsPerProbe = 100;
 const isFor = (suppression: Suppression, category: string | undefined) =>
   suppression.category === null || suppression.category === category;
 
-/** Some suppressions, as a test of rows. */
+/** Some suppressions, as a test of rows. It goes by digests, since an erased person's has no name. */
 export class SuppressedSet {
   readonly #byName = new Map<string, Suppression[]>();
   /** Those of tokens, by the installation IDs that the tokens begin with. */
@@ -31,8 +30,8 @@ export class SuppressedSet {
 
   constructor(suppressions: readonly Suppression[]) {
     for (const suppression of suppressions) {
-      const installation = installationOf(suppression.who);
-      addTo(this.#byName, comparable(suppression.who), suppression);
+      const { name, installation } = nameDigestsOf(suppression.who);
+      addTo(this.#byName, name, suppression);
       if (installation) addTo(this.#byInstallation, installation, suppression);
     }
   }
@@ -42,12 +41,13 @@ export class SuppressedSet {
   }
 
   /** Those of its target, its user id, or its device under the other name, whatever their category. */
-  of({ kind, target, userId, otherUserIds = [] }: Person): Suppression[] {
-    const installation = installationOf(target);
-    const found = [...(this.#byName.get(comparable(target)) ?? [])];
-    for (const id of [userId ?? [], otherUserIds].flat()) found.push(...(this.#byName.get(comparable(id)) ?? []));
+  of({ target, userId, otherUserIds = [] }: Person): Suppression[] {
+    const { name, installation } = nameDigestsOf(target);
+    const found = [...(this.#byName.get(name) ?? [])];
+    for (const id of [userId ?? [], otherUserIds].flat())
+      found.push(...(this.#byName.get(nameDigestsOf(id).name) ?? []));
     if (installation !== undefined) found.push(...(this.#byName.get(installation) ?? []));
-    if (kind === 'fid') found.push(...(this.#byInstallation.get(target) ?? []));
+    else found.push(...(this.#byInstallation.get(name) ?? []));
     return found;
   }
 
@@ -94,8 +94,8 @@ export class SuppressionScreen {
       mayHave ? digests.filter(mayHave) : [],
     )) {
       if (!isFor(found, category)) continue;
-      names.addTarget(found.who);
-      names.addUserId(found.who);
+      const { name, installation } = nameDigestsOf(found.who);
+      names.addDigests(wordsOf(name), installation === undefined ? undefined : wordsOf(installation));
     }
     return names;
   }

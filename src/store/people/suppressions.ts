@@ -2,13 +2,13 @@
 // that was ever added, packed in pages, which a process can read whole in milliseconds. See suppression-screen.ts.
 import { randomBytes } from 'node:crypto';
 import type { Suppression } from '../../contract/suppressions.js';
-import { installationOf } from '../../message/recipient.js';
-import { comparable, isPlainlyTarget } from '../../message/user-id.js';
+import { isPlainlyTarget } from '../../message/user-id.js';
 import { invariant } from '../../runtime/invariant.js';
 import type { Alongside } from '../access/audit.js';
 import { breathe, type Sql, slices } from '../database.js';
 import { type Scope, writeDocument } from '../scope.js';
-import { digestOf, packDigests, unpackDigests } from './digests.js';
+import { listDigestOf, packDigests, unpackDigests } from './digests.js';
+import { hashedFormOf, isHashed, nameDigestsOf, wordsOf } from './hashed-names.js';
 
 export interface SuppressionState {
   /** How many suppressions there are. */
@@ -28,7 +28,14 @@ const everything = '';
 const changesPerStep = 2000;
 
 /** A token and its installation ID have the same one, so that either finds the other. */
-export const suppressionDigestOf = (who: string): number => digestOf(installationOf(who) ?? who);
+export function suppressionDigestOf(who: string): number {
+  if (!isHashed(who)) return listDigestOf(who);
+  const { name, installation = name } = nameDigestsOf(who);
+  return (wordsOf(installation)[0] as number) >>> 0;
+}
+
+/** The same for every spelling of a name, and for its hashed form. */
+const keyOf = (who: string) => nameDigestsOf(who).name;
 
 export async function readSuppressionState(scope: Scope): Promise<SuppressionState> {
   const row = await scope.db.sql
@@ -104,7 +111,7 @@ interface Entry {
   digest: number;
 }
 
-/** `present` has the ids of those entries that are suppressed now, by comparable name. Returns the new counts. */
+/** `present` has the ids of those entries that are suppressed now, by `keyOf`. Returns the new counts. */
 type Step = (
   trx: Sql,
   entries: Entry[],
@@ -115,7 +122,7 @@ type Step = (
 /** Returns how many suppressions were added or removed. Repeating a change that was cut short completes it. */
 async function changeInSteps(scope: Scope, change: SuppressionChange, step: Step): Promise<number> {
   const { category = null, alongside } = change;
-  const distinct = new Map(change.who.map((who) => [comparable(who), who]));
+  const distinct = new Map(change.who.map((who) => [keyOf(who), who]));
   const all = [...distinct.values()].map((who) => ({ who, digest: suppressionDigestOf(who) }));
   // In order of digest, a step touches few pages of the index.
   if (all.length > changesPerStep) all.sort((a, b) => a.digest - b.digest);
@@ -128,9 +135,7 @@ async function changeInSteps(scope: Scope, change: SuppressionChange, step: Step
         scope,
         entries.map(({ digest }) => digest),
       );
-      const present = new Map(
-        near.filter((one) => one.category === category).map(({ who, id }) => [comparable(who), id]),
-      );
+      const present = new Map(near.filter((one) => one.category === category).map(({ who, id }) => [keyOf(who), id]));
       const after = await step(trx, entries, present, before);
       if (after.total === before.total) return 0;
       await writeDocument(trx, scope, documentName, { ...after, version: randomBytes(9).toString('base64url') });
@@ -178,7 +183,7 @@ export async function suppressedCategories(scope: Scope): Promise<string[]> {
 export function addSuppressions(scope: Scope, change: SuppressionChange): Promise<number> {
   const { category = everything } = change;
   return changeInSteps(scope, change, async (trx, entries, present, { total, logged }) => {
-    const fresh = entries.filter(({ who }) => !present.has(comparable(who)));
+    const fresh = entries.filter(({ who }) => !present.has(keyOf(who)));
     if (fresh.length === 0) return { total, logged };
     const shared = { scope: scope.id, category, at: scope.db.now() };
     for (const some of slices(fresh)) {
@@ -199,10 +204,24 @@ export function addSuppressions(scope: Scope, change: SuppressionChange): Promis
 
 export function removeSuppressions(scope: Scope, change: SuppressionChange): Promise<number> {
   return changeInSteps(scope, change, async (trx, entries, present, { total, logged }) => {
-    const ids = entries.flatMap(({ who }) => present.get(comparable(who)) ?? []);
+    const ids = entries.flatMap(({ who }) => present.get(keyOf(who)) ?? []);
     for (const some of slices(ids)) await trx.deleteFrom('suppressions').where('id', 'in', some).execute();
     return { total: total - ids.length, logged };
   });
+}
+
+/** They go on working, and no longer say whom they are for. */
+export async function hashSuppressions({ db }: Scope, suppressions: readonly Suppression[]): Promise<void> {
+  for (const some of slices(suppressions)) {
+    await db.tidy(async (trx) => {
+      for (const { id, who } of some)
+        await trx
+          .updateTable('suppressions')
+          .set({ who: hashedFormOf(who) })
+          .where('id', '=', id)
+          .execute();
+    });
+  }
 }
 
 export interface SuppressionQuery {
@@ -219,7 +238,7 @@ export async function listSuppressions(scope: Scope, filter: SuppressionQuery): 
     // Filtered here, so that no planner prefers the index by id.
     const near = await suppressionsWith(scope.db.sql, scope, [suppressionDigestOf(who)]);
     return near
-      .filter((one) => comparable(one.who) === comparable(who))
+      .filter((one) => keyOf(one.who) === keyOf(who))
       .filter((one) => one.id < before && (category === undefined || one.category === category))
       .sort((a, b) => b.id - a.id)
       .slice(0, limit);

@@ -7,7 +7,9 @@ import { IndexWriter, type Match, maxBlockDistance, singlesAudience } from '../p
 import { hashRows, type RowDigests, rowsIn } from '../people/row-digests.js';
 import { readDocuments, type Scope, writeDocument } from '../scope.js';
 
-export type SingleRecipient = Pick<Row, 'kind' | 'target' | 'userId' | 'category' | 'dryRun'> & { slot: number };
+export type SingleRecipient = Pick<Row, 'kind' | 'target' | 'userId' | 'category' | 'dryRun' | 'erased'> & {
+  slot: number;
+};
 
 export interface RecipientBlock {
   block: number;
@@ -34,13 +36,14 @@ export async function keepRecipients(
 ): Promise<void> {
   const values = blocks.map(({ block, rows }) => {
     const recipients = rows.map(
-      ({ kind, target, userId, category, dryRun, slot }, index): SingleRecipient => ({
+      ({ kind, target, userId, category, dryRun, erased, slot }, index): SingleRecipient => ({
         slot: slot ?? index,
         kind,
         target,
         userId,
         category,
         dryRun,
+        erased,
       }),
     );
     return { scope: scope.id, block, at: scope.db.now(), payload: pack(recipients) };
@@ -144,11 +147,14 @@ export async function indexRecipients(scope: Scope, stopped: () => boolean): Pro
   while (!stopped()) if (!(await indexNextBlocks(scope, untilMs))) return;
 }
 
-/** The blocks that may hold `who` and are not in the index yet. Ask before asking the index, or some could be in neither. */
-export async function findUnindexed(scope: Scope, who: string): Promise<number[]> {
+/**
+ * The blocks that are not in the index yet, or those of them that may hold `who`. Ask before asking the index, or some
+ * could be in neither.
+ */
+export async function findUnindexed(scope: Scope, who?: string): Promise<number[]> {
   const found: number[] = [];
   for await (const { block, payload } of blocksAfter(scope, await readIndexedUntil(scope.db.sql, scope)))
-    if (mayContain(payload, who)) found.push(block);
+    if (who === undefined || mayContain(payload, who)) found.push(block);
   return found;
 }
 

@@ -1,9 +1,18 @@
 import { readOptions } from '../../../contract/declare.js';
 import { invalid } from '../../../contract/errors.js';
 import * as kinds from '../../../contract/kinds.js';
-import { type FoundMessage, type Lookup, type LookupOptions, lookupOptions } from '../../../contract/lookup.js';
+import {
+  type FoundMessage,
+  type Lookup,
+  type LookupOptions,
+  lookupOptions,
+  type SavedRow,
+} from '../../../contract/lookup.js';
 import type { Suppression } from '../../../contract/suppressions.js';
 import { optional } from '../../../contract/values.js';
+import type { Row } from '../../../store/audiences/rows.js';
+import { findDead } from '../../../store/erasure/lists.js';
+import { People } from '../../../store/erasure/people.js';
 import { namesOf } from '../../../store/people/digests.js';
 import { findBlocks } from '../../../store/people/lookup.js';
 import { SuppressedSet } from '../../../store/people/suppression-screen.js';
@@ -13,21 +22,22 @@ import { findUnindexed, singleBlocksIn } from '../../../store/singles/recipients
 import type { Context } from '../../context.js';
 import { allowancesOf } from '../caps/standing.js';
 import { searchCampaigns } from './campaigns.js';
+import { searchSaved } from './saved.js';
 import { searchSingles } from './singles.js';
 import { Timeline } from './timeline.js';
 
 const defaultLimit = 200;
 
-async function suppressionsOf(scope: Scope, who: string, messages: readonly FoundMessage[]): Promise<Suppression[]> {
-  // `who` may be any kind of name, and an installation ID is the kind that matches the most.
-  const people = [{ kind: 'fid' as const, target: who }, ...messages.flatMap(personOf)];
+type Person = Pick<Row, 'target' | 'userId'>;
+
+async function suppressionsOf(scope: Scope, people: readonly Person[]): Promise<Suppression[]> {
   const digests = people.flatMap(namesOf).map(suppressionDigestOf);
   const near = new SuppressedSet(await suppressionsWith(scope.db.sql, scope, digests));
   return [...new Set(people.flatMap((person) => near.of(person)))].sort((a, b) => b.id - a.id);
 }
 
-const personOf = ({ kind, target, userId }: FoundMessage) =>
-  kind && target !== null ? [{ kind, target, userId: userId ?? undefined }] : [];
+const personOf = ({ target, userId }: FoundMessage | SavedRow): Person[] =>
+  target ? [{ target, userId: userId ?? undefined }] : [];
 
 export function lookupOperations({ scope }: Context) {
   return {
@@ -42,10 +52,17 @@ export function lookupOperations({ scope }: Context) {
       await searchSingles(scope, who, [...unindexed, ...singleBlocksIn(matches)], timeline);
       await searchCampaigns(scope, who, matches, timeline);
       const { messages, more } = timeline;
+      const saved = await searchSaved(scope, who, matches, limit + 1);
+      const savedRows = saved.slice(0, limit);
+      const found = [...messages, ...savedRows].flatMap(personOf);
+      const targets = [who, ...found.map(({ target }) => target)];
+      const dead = await findDead(scope, new People({ targets, userIds: [who] }));
       return {
         messages,
-        more,
-        suppressions: await suppressionsOf(scope, who, messages),
+        more: more || saved.length > limit,
+        savedRows,
+        suppressions: await suppressionsOf(scope, [{ target: who }, ...found, ...dead]),
+        deadTokens: dead.map(({ userId, ...token }) => token),
         allowances: await allowancesOf(scope, who, messages),
       };
     },

@@ -3,6 +3,7 @@ import { upgradeAccess } from './access.js';
 import { upgradeBlocks } from './blocks.js';
 import { addCaps } from './caps.js';
 import { upgradeDigests } from './digests.js';
+import { addErasure } from './erasure.js';
 import { addReplaceKeys } from './replace-keys.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
@@ -23,6 +24,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   splitKeys,
   addReplaceKeys,
   addCaps,
+  addErasure,
 ];
 
 /** Runs in one transaction, on new stores too. */

@@ -1,0 +1,55 @@
+// From the names that a caller gives to the people that they stand for.
+import { comparable } from '../../../message/user-id.js';
+import { heldRows } from '../../../store/audiences/blocks.js';
+import { readStoredBlocks } from '../../../store/audiences/read-blocks.js';
+import { isFanout, type Row } from '../../../store/audiences/rows.js';
+import { breathe, slices } from '../../../store/database.js';
+import { digestsIn, findCandidates, singlesOfTheirs } from '../../../store/erasure/find.js';
+import { findDead, findSuppressions } from '../../../store/erasure/lists.js';
+import { People } from '../../../store/erasure/people.js';
+import { namesOf } from '../../../store/people/digests.js';
+import type { Scope } from '../../../store/scope.js';
+
+type Named = Pick<Row, 'kind' | 'target' | 'userId' | 'skip'>;
+
+const blocksPerRead = 16;
+
+/** What such a row has for a target, such as `NULL`, is in other people's rows too. */
+const placeholders = ['empty', 'null-word', 'blacklisted', 'footer', 'not-a-token', 'not-a-fid', 'url'];
+const isDevice = (row: Named) => !isFanout(row) && !placeholders.includes(row.skip ?? '');
+
+async function* rowsOfTheirs(scope: Scope, named: People): AsyncGenerator<Named[]> {
+  // A waiting row is a copy of one of these.
+  const { held, singles } = await findCandidates(scope, named);
+  for (const some of slices(held, blocksPerRead)) {
+    for (const block of await readStoredBlocks(scope.db.sql, some, { rows: true, targets: true, digests: true })) {
+      const slots = named.slotsIn(digestsIn(block));
+      if (slots.length > 0) yield heldRows(block, slots);
+    }
+    await breathe();
+  }
+  for await (const { theirs } of singlesOfTheirs(scope, named, singles)) yield theirs;
+  yield (await findDead(scope, named)).map((token) => ({ ...token, kind: 'token' }));
+}
+
+/** A user id stands for every device that a row gives it. A target stands for that device alone, which may be shared. */
+export async function findPeople(scopes: readonly Scope[], who: readonly string[]) {
+  const named = new People({ targets: who, userIds: who });
+  const devices = new Set<string>();
+  const unknown = new Set(who.map(comparable));
+  const noteKnown = (row: Pick<Row, 'target' | 'userId'>) => {
+    for (const name of namesOf(row)) unknown.delete(comparable(name));
+  };
+  for (const scope of scopes) {
+    for await (const rows of rowsOfTheirs(scope, named)) {
+      for (const row of rows) {
+        noteKnown(row);
+        // A slice of a block's targets would keep all of them in memory.
+        if (isDevice(row) && !devices.has(row.target)) devices.add(structuredClone(row.target));
+      }
+    }
+    for (const { who } of await findSuppressions(scope, named)) noteKnown({ target: who });
+  }
+  const people = new People(named, { targets: [...devices], userIds: [] });
+  return { people, devices: devices.size, unknown: unknown.size };
+}

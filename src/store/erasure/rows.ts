@@ -1,0 +1,98 @@
+// Erases rows where they are. Every row keeps its slot, so results, marks and views still refer to the right ones.
+import { allSlots, blockValues, heldRows, packBlock, type StoredBlock } from '../audiences/blocks.js';
+import { readStoredBlocks, wholeRows } from '../audiences/read-blocks.js';
+import { pack, unpack } from '../audiences/rows.js';
+import { insertColumns } from '../audiences/write-blocks.js';
+import { breathe, type Sql, slices } from '../database.js';
+import { removeFromIndex } from '../people/lookup-index.js';
+import { hashRows, indexDigestsOf, pickRowDigests, wordsPerRow } from '../people/row-digests.js';
+import type { Scope } from '../scope.js';
+import type { SingleRecipient } from '../singles/recipients.js';
+import { digestsIn, type Found } from './find.js';
+import { erasedRow, type People } from './people.js';
+
+/** A megabyte or two, which other writers wait for. */
+const blocksPerWrite = 12;
+
+/** By block, what the lookup index has of the rows that were erased. */
+type Indexed = Map<number, number[]>;
+
+function withoutThem(block: StoredBlock, people: People) {
+  const digests = digestsIn(block);
+  const slots = people.slotsIn(digests);
+  const indexed = [...indexDigestsOf(pickRowDigests(digests, slots))];
+  const rows = heldRows(block, allSlots(block.heldSize));
+  for (const slot of slots) {
+    rows[slot] &&= erasedRow(rows[slot]);
+    digests.fill(0, slot * wordsPerRow, (slot + 1) * wordsPerRow);
+  }
+  const { cohort, audience } = block;
+  const packed =
+    audience === null ? { cohort, size: rows.length, payload: pack(rows) } : packBlock({ cohort, rows, digests });
+  return { block, packed, indexed, count: slots.length };
+}
+
+/** A plan for a saved audience that is sent to as it stands reads no row, and learns of erased ones from this count. */
+async function countInSummary(trx: Sql, audience: number, erased: number): Promise<void> {
+  const stored = await trx.selectFrom('audiences').select('summary').where('id', '=', audience).executeTakeFirst();
+  if (!stored?.summary) return;
+  const summary = JSON.parse(stored.summary);
+  await trx
+    .updateTable('audiences')
+    .set({ summary: JSON.stringify({ ...summary, erased: (summary.erased ?? 0) + erased }) })
+    .where('id', '=', audience)
+    .execute();
+}
+
+/** Blocks are packed with no lock held. Returns those that another erasure changed meanwhile, which are left as they are. */
+async function eraseFromBlocks({ db }: Scope, people: People, ids: number[], indexed: Indexed): Promise<number[]> {
+  const changes = [];
+  for (const block of await readStoredBlocks(db.sql, ids, { ...wholeRows, digests: true })) {
+    changes.push(withoutThem(block, people));
+    await breathe();
+  }
+  const needed = changes.filter(({ count }) => count > 0);
+  const missed: number[] = [];
+  await db.tidy(async (trx) => {
+    for (const change of needed) {
+      const { id, audience, cohort, payload = '' } = change.block;
+      const unchanged = trx.updateTable('blocks').where('id', '=', id).where('payload', '=', payload);
+      if (!(await unchanged.set(blockValues(change.packed)).returning('id').executeTakeFirst())) missed.push(id);
+      else if (audience !== null) {
+        await trx.deleteFrom('block_columns').where('block', '=', id).execute();
+        await insertColumns(trx, [[change.packed, id]]);
+        if (cohort >= 0) await countInSummary(trx, audience, change.count);
+        indexed.set(id, change.indexed);
+      }
+    }
+  });
+  return missed;
+}
+
+function eraseRecipients(scope: Scope, people: People, blocks: number[], indexed: Indexed): Promise<void> {
+  return scope.db.tidy(async (trx) => {
+    const kept = trx.selectFrom('single_recipients').select(['block', 'payload']).where('scope', '=', scope.id);
+    for (const { block, payload } of await kept.where('block', 'in', blocks).execute()) {
+      const recipients = unpack<SingleRecipient>(payload);
+      indexed.set(block, [...indexDigestsOf(hashRows(people.among(recipients, (one) => one)))]);
+      await trx
+        .updateTable('single_recipients')
+        .set({ payload: pack(people.erasedFrom(recipients)) })
+        .where('scope', '=', scope.id)
+        .where('block', '=', block)
+        .execute();
+    }
+  });
+}
+
+/** After this, nothing leads to their rows. */
+export async function eraseRows(scope: Scope, people: People, found: Found, stopped: () => boolean): Promise<void> {
+  const { blocks, singles } = found;
+  const indexed: Indexed = new Map();
+  const holders = blocks.flatMap(({ block, isView }) => (isView ? [] : block));
+  for (let ids of slices(holders, blocksPerWrite))
+    while (ids.length > 0 && !stopped()) ids = await eraseFromBlocks(scope, people, ids, indexed);
+  const singleBlocks = singles.map(({ block }) => block);
+  for (const some of slices(singleBlocks, blocksPerWrite)) await eraseRecipients(scope, people, some, indexed);
+  await removeFromIndex(scope, indexed);
+}

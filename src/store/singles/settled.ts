@@ -1,0 +1,32 @@
+import { type Result, unpack } from '../audiences/rows.js';
+import { breathe } from '../database.js';
+import type { Scope } from '../scope.js';
+
+const recordsPerPage = 40;
+
+/** The final results of single sends that were recorded from `sinceMs` until now, the oldest first, by block. */
+export async function* readSettledSingles({ db, singles }: Scope, sinceMs: number) {
+  const records = db.sql
+    .selectFrom('results')
+    .select(['id', 'block', 'at', 'payload'])
+    .where('campaign', '=', singles)
+    .where('at', '<=', await db.readClock(db.sql))
+    .orderBy('at')
+    .orderBy('id')
+    .limit(recordsPerPage);
+  for (let after = { at: Math.ceil(sinceMs), id: 0 }; ; await breathe()) {
+    const { at, id } = after;
+    const page = await records
+      .where('at', '>=', at)
+      .where(({ or, eb }) => or([eb('at', '>', at), eb('id', '>', id)]))
+      .execute();
+    const last = page.at(-1);
+    if (!last) return;
+    yield page.map(({ block, at, payload }) => ({
+      block,
+      atMs: at,
+      results: unpack<Result>(payload).filter(({ outcome }) => outcome !== 'pending'),
+    }));
+    after = last;
+  }
+}
