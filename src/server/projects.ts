@@ -57,14 +57,14 @@ export class Projects {
       projectNumber === undefined ? isAlone : projectNumber === Number(name),
     );
     if (found && mayUse(caller, found.service.project)) return found;
-    throw this.#notFound(caller, `a project whose \`projectNumber\` is ${name}`);
+    throw this.#notFound(caller, `project ${name}`, `has no project with the number ${name} in \`projectNumber\``);
   }
 
   /** A caller who is held to some projects learns nothing of the others, not even whether they exist. */
-  #notFound({ served }: Caller, wanted: string): Error {
+  #notFound({ served }: Caller, wanted: string, problem = `does not serve ${wanted}`): Error {
     const names = (served ?? this.all.map(({ service }) => service.project)).join(', ') || 'none of its projects';
     if (served) return new HttpRefusal('forbidden', `You may not use ${wanted}. On this server you may use ${names}`);
-    return invalid(`This pushpace server does not serve ${wanted}. It serves ${names}`);
+    return invalid(`This pushpace server ${problem}. It serves ${names}`);
   }
 
   /** Records what is in flight, and sends no more. The services still answer. */

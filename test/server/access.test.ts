@@ -22,7 +22,7 @@ const forSenders = [
 ];
 
 const forCampaigns = Object.entries({
-  GET: 'thin/status whoami projects overview history openapi.json audiences categories campaigns uploads/:id/columns campaigns/:id',
+  GET: 'thin/status whoami projects overview history openapi.json audiences caps categories campaigns uploads/:id/columns campaigns/:id',
   POST: 'thin/events uploads plans drafts drafts/:id/launch campaigns downloads',
   DELETE: 'uploads/:id drafts/:id',
   PATCH: 'campaigns/:id',

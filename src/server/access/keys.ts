@@ -90,7 +90,7 @@ export class Keys {
 /** Throws unless the caller may use such a route. */
 export function admit(caller: Caller, access: Scopes): Caller {
   if (!isAllowed(caller.scope, access))
-    throw new HttpRefusal('forbidden', `The scope "${caller.scope}" does not allow this route`);
+    throw new HttpRefusal('forbidden', `The scope "${caller.scope}" cannot use this route`);
   // The metrics tell of every project.
   if (access === 'metrics' && caller.served) throw onlySomeProjects();
   return caller;
