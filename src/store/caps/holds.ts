@@ -3,9 +3,9 @@
 // only if it may have gone out.
 import { type Limit, type Message, type Ruling, ruleOn } from '../../policy/frequency-caps.js';
 import { mark } from '../audiences/rows.js';
-import { type Sql, slices } from '../database.js';
+import type { Sql } from '../database.js';
 import type { Scope } from '../scope.js';
-import { addUses, lockUses, messageValues, type PersonsUse, readUses } from './uses.js';
+import { addUses, lockUses, messageValues, type PersonsUse, paddedSlices, readUses } from './uses.js';
 
 /** A row asks for a hold. */
 export interface Ask extends Message {
@@ -43,7 +43,7 @@ export async function commitCapChanges<Checkpoint extends { id: number; marks: s
 ): Promise<Checkpoint[]> {
   const { asks, uses, endedHolds } = changes;
   const totals = await lockUses(trx, scope, { uses: uses.length, holds: asks.length });
-  for (const some of slices(endedHolds))
+  for (const some of paddedSlices(endedHolds))
     await trx.deleteFrom('cap_holds').where('scope', '=', scope.id).where('id', 'in', some).execute();
   await addUses(trx, scope, uses, totals.uses);
   changes.answers = await answer(trx, scope, changes, totals.holds - asks.length);
@@ -72,6 +72,11 @@ async function answer(trx: Sql, scope: Scope, { caps, asks, holdMs }: CapChanges
     }
     return { ruling, hold: firstId + place };
   });
-  for (const some of slices(holds)) await trx.insertInto('cap_holds').values(some).execute();
+  for (const some of paddedSlices(holds))
+    await trx
+      .insertInto('cap_holds')
+      .values(some)
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
   return answers;
 }

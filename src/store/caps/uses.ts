@@ -24,6 +24,17 @@ export interface PersonsUse extends Use {
   person: number;
 }
 
+/**
+ * As `slices`, with the last item repeated up to a power of two. Every commit has another number of rows, and SQLite's
+ * driver keeps a prepared statement for each length that it meets, of up to a megabyte.
+ */
+export function* paddedSlices<T>(items: readonly T[]): Generator<T[]> {
+  for (const some of slices(items, 512)) {
+    const padding = 2 ** Math.ceil(Math.log2(some.length)) - some.length;
+    yield some.concat(Array(padding).fill(some.at(-1)));
+  }
+}
+
 export const singleOf = ({ block, slot }: Address): number => block * blockSize + slot;
 export const addressOfSingle = (single: number): Address => ({
   block: Math.floor(single / blockSize),
@@ -69,7 +80,7 @@ export const messageValues = (scope: Scope, { person, campaign, single, category
 /** `total` is what `lockUses` returned for them. */
 export async function addUses(trx: Sql, scope: Scope, uses: readonly PersonsUse[], total: number): Promise<void> {
   const tier = scope.db.dialect.kind === 'postgres' ? lastTier : 0;
-  for (const some of slices(uses)) {
+  for (const some of paddedSlices(uses)) {
     await trx
       .insertInto('cap_uses')
       .values(some.map((use) => ({ tier, accepted: Number(use.kind === 'accepted'), ...messageValues(scope, use) })))
@@ -92,7 +103,7 @@ async function moveSlice(trx: Sql, scope: Scope, tier: number, slice: number, co
 export async function readUses(from: Sql, scope: Scope, people: readonly number[]): Promise<Map<number, Use[]>> {
   const byPerson = new Map(people.map((person): [number, Use[]] => [person, []]));
   const columns = ['person', 'campaign', 'single', 'category', 'at as atMs'] as const;
-  for (const some of slices([...byPerson.keys()])) {
+  for (const some of paddedSlices([...byPerson.keys()])) {
     const holds = from
       .selectFrom('cap_holds')
       .select([...columns, sql<Use['kind']>`'held'`.as('kind')])
