@@ -6,7 +6,7 @@ import { listWorkers, type WorkerRow } from '../../store/fleet/workers.js';
 import type { Scope } from '../../store/scope.js';
 import type { Context } from '../context.js';
 
-export type Worker = WorkerRow<WorkerReport>;
+type Worker = WorkerRow<WorkerReport>;
 
 const pollMs = 200;
 

@@ -6,14 +6,13 @@ import { ceilingOf } from '../../engine/lease/rollout.js';
 import { quotaInForce } from '../../policy/quota.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import type { Controls } from '../../store/scope.js';
+import { formatCount } from '../../text/numbers.js';
 import type { FleetState } from './fleet-state.js';
 
 type CeilingView = Pick<
   Overview,
   'quotaPerMinute' | 'quotaSource' | 'rampMs' | 'ceiling' | 'ceilingWhy' | 'ifQuotaUnset'
 >;
-
-const figure = (value: number) => Math.round(value).toLocaleString('en-US');
 
 /** With no worker, it is what this process would meet if it began to send. */
 export function ceilingView({ nowMs, workers, controls, rollout, pace }: FleetState, settings: Settings): CeilingView {
@@ -35,12 +34,12 @@ export function ceilingView({ nowMs, workers, controls, rollout, pace }: FleetSt
   const reasons: string[] = [];
   if (quota.quotaPerMinute < stated.value)
     reasons.push(
-      `FCM says that the quota is ${figure(quota.quotaPerMinute)} a minute, and not ${figure(stated.value)} (${stated.source}).`,
+      `FCM says that the quota is ${formatCount(quota.quotaPerMinute)} a minute, and not ${formatCount(stated.value)} (${stated.source}).`,
     );
   if (live?.contended)
     reasons.push('Another sender uses part of the quota, so the ceiling is lowered to what is left.');
   if (rolloutCeiling !== undefined && rolloutCeiling < ceiling)
-    reasons.push(`The rollout keeps all but urgent messages to ${figure(rolloutCeiling)} a second.`);
+    reasons.push(`The rollout keeps all but urgent messages to ${formatCount(rolloutCeiling)} a second.`);
   return {
     quotaPerMinute: live?.quotaPerMinute ?? quota.quotaPerMinute,
     quotaSource: quota.quotaSource,

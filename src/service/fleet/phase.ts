@@ -4,6 +4,7 @@ import type { WorkerReport } from '../../engine/lease/lease.js';
 import { fastestRoute, isFullUse, type Pace } from '../../policy/governor.js';
 import { blackoutAt, blackoutEndMs, quietUntilMs } from '../../policy/quiet.js';
 import { useOf } from '../../policy/shares.js';
+import { formatCount } from '../../text/numbers.js';
 
 export interface Situation {
   nowMs: number;
@@ -67,10 +68,9 @@ function standstillPhase(running: Running): Phase | undefined {
 
 function idlePhase(pausedRows: number): Phase {
   if (pausedRows === 0) return { kind: 'idle', why: 'Nothing is waiting to be sent.' };
-  const count = pausedRows.toLocaleString('en-US');
   return {
     kind: 'idle',
-    why: `Nothing is being sent. Paused or halted campaigns hold a backlog of ${count}.`,
+    why: `Nothing is being sent. Paused or halted campaigns hold a backlog of ${formatCount(pausedRows)}.`,
     pausedRows,
   };
 }

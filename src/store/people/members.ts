@@ -9,7 +9,7 @@ import { hashText, wordsPerDigest } from './hash.js';
 import { deviceAt, rowsIn } from './row-digests.js';
 
 /** Tokens die between two runs of one job, so a row that is skipped for that is still a member. */
-export const isMember = ({ skip }: Pick<Row, 'skip'>) => skip === undefined || skip === 'known-dead';
+const isMember = ({ skip }: Pick<Row, 'skip'>) => skip === undefined || skip === 'known-dead';
 
 /** `skipped` counts the rows by reason. */
 export function countMembers(total: number, skipped: Record<string, number>): number {
