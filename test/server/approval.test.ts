@@ -126,7 +126,8 @@ describe.concurrent('approval', () => {
 
   test('takes two people, and a key that was made through a server counts as its maker', async (context) => {
     const { expect } = context;
-    const { ann, bob, launch, approve, server } = await teamFor(context);
+    // With a thread, the caller has to cross it.
+    const { ann, bob, launch, approve, server } = await teamFor(context, { settings: { approveAbove: 5, threads: 1 } });
     const keyBy = async (maker, name) =>
       callerOf(server.url, (await maker('POST', '/api/keys', { name, scope: 'admin' })).json.key);
     const [child, sibling] = [await keyBy(ann, 'child'), await keyBy(ann, 'sibling')];
@@ -161,6 +162,8 @@ describe.concurrent('approval', () => {
     await sent();
     expect(arrived()).not.toContain('third');
     expect((await bob('GET', '/api/campaigns/sale/approval')).json.earlierMessage).toEqual(titled('second'));
+
+    for (const { id } of [status, correction]) expect((await approve(ann, id)).status).toBe(409);
 
     // An approval lifts no pause.
     await ann('POST', '/api/campaigns/sale/pause');
