@@ -8,7 +8,7 @@ import type { Stage } from './stage.js';
 /** What it does to a request, if it strikes. `request` is absent for a probe. */
 export type FcmFault = (route: Request['route'], request: Sent | undefined) => Effect | undefined;
 
-type Sent = Pick<Request, 'message' | 'target' | 'dryRun' | 'tag' | 'version'>;
+type Sent = Pick<Request, 'message' | 'target' | 'dryRun' | 'tag' | 'version' | 'nickname' | 'lifetimeMs'>;
 
 interface Body {
   validate_only?: boolean;
@@ -16,8 +16,8 @@ interface Body {
     token?: string;
     fid?: string;
     topic?: string;
-    data?: { name?: string; version?: string };
-    android?: { notification?: { tag?: string } };
+    data?: { name?: string; version?: string; nickname?: string };
+    android?: { ttl?: string; notification?: { tag?: string } };
   };
 }
 
@@ -26,8 +26,11 @@ function readBody(text: string): Sent | undefined {
   const name = message.data?.name;
   if (name === undefined && dryRun) return undefined;
   const tag = message.android?.notification?.tag;
+  const ttl = message.android?.ttl;
   return {
     tag,
+    nickname: message.data?.nickname,
+    lifetimeMs: ttl === undefined ? undefined : 1000 * Number.parseFloat(ttl),
     version: message.data?.version,
     message: name ?? '(a message with no name)',
     target: message.token ?? message.fid ?? `topic:${message.topic}`,
@@ -79,11 +82,7 @@ export class FaultyFcm {
     const retryAfter = answer.headers['retry-after'];
     const process = processes.findIndex(({ clock }) => clock === sender);
     evidence.requests.push({
-      message: sent.message,
-      target: sent.target,
-      dryRun: sent.dryRun,
-      tag: sent.tag,
-      version: sent.version,
+      ...sent,
       atMs,
       answeredAtMs,
       route,

@@ -30,8 +30,8 @@ function localTimeOf({ atLocalMinute, atLocalDay }: CampaignOrder): string | und
   return date + clockTime(atLocalMinute);
 }
 
-export const messageOf = ({ message, displayed, tagged }: CampaignOrder, version?: string) => ({
-  data: { name: message, ...(version && { version }) },
+export const messageOf = ({ message, displayed, tagged, personal }: CampaignOrder, version?: string) => ({
+  data: { name: message, ...(version && { version }), ...(personal && { nickname: '{{ nickname }}' }) },
   ...(displayed && { notification: { title: 'News' } }),
   ...(tagged && { android: { notification: { tag: 'news' } }, apns: { headers: { 'apns-collapse-id': 'news' } } }),
 });

@@ -57,6 +57,7 @@ function rowsOf(device: number, setup: Setup): (Recipient & { person: number })[
     person,
     target: isKnownByInstallation ? (installationOf(token) as string) : token,
     userId: isSignedOut ? undefined : population ? userIdStyles[population](person) : `user-of-${token}`,
+    nickname: `Fan${person}`,
     offsetMinutes: offsetsMinutes[person % 4 === 0 ? 1 : 0],
     plan: person % (population ? 5 : 3) === 0 ? 'free' : 'pro',
   }));

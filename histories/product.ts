@@ -15,9 +15,11 @@ import type {
   Controls,
   Found,
   Life,
+  Outcome,
   Plan,
   Report,
   Result,
+  RowResult,
   SingleOrder,
   Terms,
   Usage,
@@ -316,8 +318,12 @@ export class Product {
     return this.#service.status(campaign);
   }
 
-  results(campaign: string): Promise<(Result & { target: string })[] | undefined> {
-    return unlessGone(allOf(this.#service.results(campaign)));
+  export(campaign: string, outcomes?: Outcome[]): Promise<RowResult[]> {
+    return allOf(this.#service.results(campaign, { outcomes }));
+  }
+
+  results(campaign: string): Promise<RowResult[] | undefined> {
+    return unlessGone(this.export(campaign));
   }
 
   single(id: string): Promise<Result | undefined> {

@@ -12,7 +12,7 @@ const plainSetup: Partial<Setup> = {
 };
 /** Arguments that a step can do without. */
 const optional =
-  /^(id|rate|spreadMs|startsInMs|localStartInMinutes|nightMinutes|expiresMs|atMostOnce|dryRun|onlyPlan|duplicateRow|keyed|replaceKey|retryAfter|latencyMs|deliver|share|again|followAfterMs|lastsMs|file|exclude|excludeCampaignOf)$/;
+  /^(id|rate|spreadMs|startsInMs|localStartInMinutes|nightMinutes|expiresMs|atMostOnce|dryRun|onlyPlan|duplicateRow|keyed|replaceKey|retryAfter|latencyMs|deliver|share|again|followAfterMs|lastsMs|file|exclude|personal|excludeCampaignOf)$/;
 
 /** The smallest history that can be reached, one change at a time, for which `stillFails` holds. */
 export async function shrink(history: History, stillFails: (history: History) => Promise<boolean>): Promise<History> {

@@ -18,7 +18,11 @@ interface Layout {
 const write = (records: Records, format: Format) => onDisk(formats[format](records), format);
 
 const zoneOf = ({ offsetMinutes }: Recipient) => `+${new Date(offsetMinutes * 60_000).toISOString().slice(11, 16)}`;
-const valuesOf = (recipient: Recipient) => ({ timezone: zoneOf(recipient), plan: recipient.plan });
+const valuesOf = (recipient: Recipient) => ({
+  timezone: zoneOf(recipient),
+  plan: recipient.plan,
+  nickname: recipient.nickname,
+});
 /** As a database gives it. */
 const typed = (id: string | undefined) => (id === undefined ? null : /^\d+$/.test(id) ? Number(id) : id);
 const hasToken = ({ target }: Recipient) => !isInstallationId(target);
@@ -87,6 +91,8 @@ const layouts = {
   'keyed by user': {
     holds: hasUserAndToken,
     write(recipients) {
+      // One key alone cannot be told from the name of a field.
+      if (byUser(recipients).length < 2) return write(recordsOf(recipients), 'csv');
       // An object would put keys that are numbers first.
       const users = byUser(recipients).map(
         ({ first, devices }) =>

@@ -1,8 +1,9 @@
 // Each call is one `pushpace` command with `--json`, from its arguments to its exit code.
+import { Writable } from 'node:stream';
 import * as commander from 'commander';
 import type { AudienceInput } from '../../src/contract/audiences.js';
 import { campaignOptions } from '../../src/contract/campaign-options.js';
-import type { CampaignStatus } from '../../src/contract/campaigns.js';
+import type { CampaignStatus, RecipientResult } from '../../src/contract/campaigns.js';
 import type { CampaignRequest, Launched } from '../../src/contract/drafts.js';
 import { type ErrorJson, errorFromJson, isRefusal, PushpaceError } from '../../src/contract/errors.js';
 import type { Clock } from '../../src/runtime/clock.js';
@@ -37,7 +38,13 @@ function startCommand<Json>(words: string[], service: Service, clock: Clock) {
     }
   }
   let stdout = '';
-  const stream = (write: (text: string) => void) => ({ write, on() {} });
+  const stream = (write: (text: string) => void) =>
+    new Writable({
+      write(chunk, _, done) {
+        write(String(chunk));
+        done();
+      },
+    });
   const own = {
     argv,
     exitCode: 0,
@@ -171,6 +178,10 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
       addAudience: (name, from, options = {}) =>
         run('audience', 'add', name, ...audienceFlags(from), ...flagsOf(options)),
       removeAudience: (name) => run('audience', 'remove', name),
+      async *results(id, { outcomes } = {}) {
+        const rows = await run<RecipientResult[]>('results', id, ...flagsOf({ outcome: outcomes }));
+        yield rows.map((row) => ({ ...row, userId: row.userId ?? undefined }));
+      },
       lookup: (who) => run('lookup', who),
     },
     async changeOptOuts({ format, ...names }, category, suppressed) {

@@ -26,6 +26,9 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
           .createSender({ ...place, threads: 0 });
       },
       close: () => opened?.close({ timeout: '0s' }) ?? service.close(),
+      async *results(id, filter) {
+        for await (const result of (await campaign(id)).results(filter)) yield [result];
+      },
       ...eachHeldToItsWord({
         plan: (request) => sender().plan(requestOf(request)),
         pause: async (id) => (await campaign(id)).pause(),

@@ -1,4 +1,5 @@
 // Every worker is a server, and a balancer gives them a client's requests in turn.
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import inject from 'light-my-request';
 import * as metrics from 'prom-client';
@@ -124,6 +125,9 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
         server = await startServer({ settings, apiKey, logLevel: 'silent' });
       },
       close: () => server?.close() ?? service.close(),
+      async *results(id, filter) {
+        yield* await asClient((client) => Readable.from(client.results(id, filter)).toArray());
+      },
       ...eachHeldToItsWord(Object.fromEntries(remoteCalls)),
     },
     launch: (request) =>

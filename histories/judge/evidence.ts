@@ -40,6 +40,7 @@ export interface Recipient {
   /** Minutes east of UTC. */
   offsetMinutes: number;
   plan: 'free' | 'pro';
+  nickname?: string;
 }
 
 export interface List {
@@ -60,6 +61,8 @@ export interface CampaignOrder {
   /** Each message has a name, which it carries to FCM in its data. */
   message: string;
   displayed: boolean;
+  /** It is a template, which has each recipient's nickname. */
+  personal?: boolean;
   /** Its message states an Android tag and an APNs collapse id, which are the same in every such message. */
   tagged?: boolean;
   replaceKey?: string;
@@ -223,6 +226,9 @@ export interface Request {
   dryRun: boolean;
   /** What makes it replace an earlier notification on screen. */
   tag?: string;
+  nickname?: string;
+  /** How long FCM may keep it. */
+  lifetimeMs?: number;
   delivered: boolean;
   /** 0 when the sender got no whole answer in time. */
   status: number;
@@ -239,6 +245,11 @@ export interface Result {
   messageId?: string;
   attempts: number;
   maybeSent: boolean;
+}
+
+export interface RowResult extends Result {
+  target: string;
+  userId?: string;
 }
 
 export interface CampaignStatus extends Record<Outcome | 'total' | 'pending' | 'maybeSent', number> {
@@ -264,7 +275,7 @@ export interface Report {
 export interface Reading {
   atMs: number;
   /** `results` is absent where the product says that they are gone. One that is `deleted` is as it was just before. */
-  campaigns: { status: CampaignStatus; results?: (Result & { target: string })[]; deleted?: true }[];
+  campaigns: { status: CampaignStatus; results?: RowResult[]; deleted?: true }[];
   singles: Map<string, Result | undefined>;
   pendingSingles: number;
   deadTokens: string[];
@@ -291,7 +302,7 @@ export interface AuditEntry {
 /** With the campaign as it was just before. */
 export interface Deletion {
   status: CampaignStatus;
-  results: (Result & { target: string })[];
+  results: RowResult[];
   call: Call;
 }
 
@@ -320,6 +331,7 @@ export class Evidence {
   /** Changes that no promise about sending rests on, by their names in the audit log. */
   readonly otherChanges: { action: string; subject: string; call: Call }[] = [];
   readonly lookups: { who: string; call: Call<Found[]> }[] = [];
+  readonly exports: { campaign: string; outcomes?: Outcome[]; call: Call<RowResult[]> }[] = [];
   readonly usages: Call<Usage>[] = [];
 
   readonly lives: Life[] = [];

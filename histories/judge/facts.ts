@@ -11,6 +11,7 @@ import type {
   Report,
   Request,
   Result,
+  RowResult,
   Span,
   Submission,
 } from './evidence.js';
@@ -25,7 +26,7 @@ export interface Campaign {
   /** By target, the rows of the list that it was given, or that the campaign whose rows it takes was. */
   listed: Map<string, Recipient[]>;
   /** From the last reading that had them. */
-  results: (Result & { target: string })[];
+  results: RowResult[];
 }
 
 /** One message that the product took, or may have taken, for one target. */

@@ -15,11 +15,13 @@ import {
 } from './duplicates.js';
 import type { Evidence } from './evidence.js';
 import { exitCodesAreTrue } from './exits.js';
+import { exportsAgree, resultsNameTheirPeople } from './exports.js';
 import { type Breach, type Check, Facts } from './facts.js';
 import { lookupsAgree } from './lookups.js';
+import { messagesAreAsAsked } from './messages.js';
 import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHaveCauses } from './outcomes.js';
 import { everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreCarriedOut, plansAreTrue } from './people.js';
-import { allWorkEnds, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
+import { allWorkEnds, badCampaignsHalt, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
 import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
 import { supersededRowsStay, theNewestWins } from './replacing.js';
@@ -41,6 +43,7 @@ const checks: Check[] = [
   ...[deletionsStand, everyChangeIsAudited, keysAreAudited],
   onlyWhatIsApprovedIsSent,
   ...nothingGoesOutOfTurn,
+  ...messagesAreAsAsked,
   ...[theNewestWins, supersededRowsStay],
   ...[
     atMostOnce,
@@ -55,8 +58,8 @@ const checks: Check[] = [
   ...[...outcomesHaveCauses, answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead],
   ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
   ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds, abortedLimitHolds],
-  ...[lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
-  ...[exitCodesAreTrue, callersAreTold, stopsHaveCauses, healthyWorkIsNotHeld],
+  ...[resultsNameTheirPeople, exportsAgree, lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
+  ...[exitCodesAreTrue, callersAreTold, stopsHaveCauses, badCampaignsHalt, healthyWorkIsNotHeld],
 ];
 
 export function judge(evidence: Evidence): Violation | undefined {

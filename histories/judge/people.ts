@@ -1,10 +1,11 @@
 // Users think of people: each gets what the list, the filter and the exclusions say, and the plan said so beforehand.
 import { saysDead } from './answers.js';
+import { wasKnownDead } from './dead.js';
 import type { Planning, Recipient } from './evidence.js';
 import { exclusionsOf } from './exclusions.js';
 import type { Check, Facts } from './facts.js';
 import { byTarget, isSkippedAtReading, passesFilter, readingSkips } from './lists.js';
-import { dayMs, hasMissed } from './schedule.js';
+import { hasMissed } from './schedule.js';
 import { optOutsDuring, userOptOutsDuring } from './suppressions.js';
 
 export const everyDeviceHasItsTurn: Check = {
@@ -36,14 +37,9 @@ function listsOf({ order: { to }, call }: Planning, facts: Facts): Recipient[][]
 
 /** The fewest and the most that a plan of this list may say it will send to. */
 function toSendBounds(list: Recipient[], { order, call }: Planning, facts: Facts): [min: number, max: number] {
-  const { requests, reports, forgotten } = facts.evidence;
+  const { requests } = facts.evidence;
   const mayBeDead = new Set(
     requests.filter((one) => one.atMs <= call.toMs && saysDead(one)).map(({ target }) => target),
-  );
-  const dead = new Set(
-    reports
-      .filter(({ atMs, result }) => result.outcome === 'dead' && atMs < call.fromMs && call.toMs - atMs < 80 * dayMs)
-      .flatMap(({ target }) => (forgotten.length > 0 ? [] : target)),
   );
   const bounds: [number, number] = [0, 0];
   const excludes = exclusionsOf({ order, call }, facts);
@@ -53,7 +49,8 @@ function toSendBounds(list: Recipient[], { order, call }: Planning, facts: Facts
     const leftOut = [excludes(rows), optOutsDuring(call, rows, order.category, facts)];
     const missedBy = (atMs: number) => hasMissed(order, recipient.offsetMinutes, atMs);
     if (!leftOut.some(({ maybe }) => maybe) && !mayBeDead.has(target) && !missedBy(call.toMs)) bounds[0]++;
-    if (!leftOut.some(({ surely }) => surely) && !dead.has(target) && !missedBy(call.fromMs)) bounds[1]++;
+    if (!leftOut.some(({ surely }) => surely) && !wasKnownDead(target, call, facts.evidence) && !missedBy(call.fromMs))
+      bounds[1]++;
   }
   return bounds;
 }

@@ -47,6 +47,28 @@ export const stopsHaveCauses: Check = {
   },
 };
 
+/** A campaign sends this many, and then waits up to 2 s for their answers. */
+const firstBatch = 50;
+
+export const badCampaignsHalt: Check = {
+  promise: 'A campaign that FCM refuses halts after its first 50 requests',
+  *breaches({ evidence, campaigns }) {
+    const { launches, steerings, amendments, silences, forgotten, rollouts } = evidence;
+    if (amendments.length + silences.length + forgotten.length + rollouts.length > 0) return;
+    for (const { status, launch } of campaigns) {
+      const { message } = launch.order;
+      if (launches.some((other) => other !== launch && other.order.message === message)) continue;
+      const steeredAtMs = steerings.find(({ campaign }) => campaign === status.id)?.call.fromMs ?? never;
+      const requests = evidence.requests.filter((one) => one.message === message && one.atMs < steeredAtMs);
+      const isRefusedAtOnce = (one: Request) =>
+        countsAgainstCampaign(one) && kindOf(one) !== 'denied' && one.answeredAtMs - one.atMs < 500;
+      const senders = new Set(requests.map(({ process }) => process)).size;
+      if (requests.every(isRefusedAtOnce) && requests.length > senders * firstBatch)
+        yield { detail: `"${status.id}" was refused ${requests.length} times`, requests };
+    }
+  },
+};
+
 export const callersAreTold: Check = {
   promise: 'A process is told how each of its single sends ended',
   *breaches({ deliveries, evidence, doubts }) {

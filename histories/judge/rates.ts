@@ -1,7 +1,7 @@
 // The ceiling, the ramp, a campaign's own rate, a blackout's share and the hold after a 429, as docs/pacing.md gives them.
 import { kindOf } from './answers.js';
 import { overlap } from './doubts.js';
-import type { Request } from './evidence.js';
+import type { CampaignOrder, Request } from './evidence.js';
 import type { Breach, Check, Facts } from './facts.js';
 import { controlChanges } from './timing.js';
 
@@ -128,12 +128,24 @@ export function capOverruns(
   });
 }
 
+/** A spread is an even rate. It is higher if the plan had a ramp or a lower ceiling to allow for. */
+function mostForSpread({ spreadMs }: CampaignOrder, rows: number, { evidence }: Facts): number | undefined {
+  const { terms, controls, silences, lives, requests } = evidence;
+  const mayBeHigher =
+    terms.rampMs > 0 ||
+    controls.length + silences.length > 0 ||
+    lives.some(({ takes, working }) => takes === 'everything' && Number.isFinite(working.toMs)) ||
+    requests.some((request) => kindOf(request) === 'quota');
+  return spreadMs === undefined || mayBeHigher ? undefined : 1 + (1100 * rows) / spreadMs;
+}
+
 export const campaignRateHolds: Check = {
   promise: 'A campaign keeps under its own rate',
   *breaches(facts) {
     const { launches, steerings } = facts.evidence;
     for (const { status, launch } of facts.campaigns) {
-      const { message, rate } = launch.order;
+      const { message } = launch.order;
+      const rate = launch.order.rate ?? mostForSpread(launch.order, status.total, facts);
       if (facts.campaigns.filter((other) => other.launch.order.message === message).length > 1) continue;
       const changes = [
         ...steerings

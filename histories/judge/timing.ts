@@ -1,5 +1,6 @@
 // Nothing goes out early, late, or after someone has stopped it.
 import { hasOldVersion } from './amendments.js';
+import { wasKnownDead } from './dead.js';
 import type { Change } from './doubts.js';
 import type { Controls, Request } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
@@ -79,6 +80,11 @@ const rules: Record<string, Forbids> = {
         doubts.tookEffect(call) &&
         request.atMs > call.toMs + doubts.lagMs(request),
     ),
+
+  'to a token that was known to be dead'({ campaign, start }, { target, atMs }, { evidence }) {
+    const takenAtMs = campaign ? campaign.status.createdAtMs - evidence.terms.storeTripMs : start.fromMs;
+    return wasKnownDead(target, { fromMs: takenAtMs, toMs: atMs }, evidence);
+  },
 
   'to someone who has opted out': wasSuppressed,
 

@@ -62,6 +62,7 @@ const optionNames = [
   'atMostOnce',
   'dryRun',
   'onlyPlan',
+  'personal',
   'exclude',
   'excludeCampaigns',
   'category',
@@ -139,6 +140,7 @@ export const campaign = operation<CampaignArgs>({
       dated,
       message,
       displayed: dice.chance(0.5),
+      personal: sketch.sometimes('personal', true, 0.6),
       to,
       ...drawFiles(sketch),
       rate,
@@ -166,7 +168,9 @@ type OrderArgs = Omit<CampaignArgs, 'by'>;
 function listOf({ setup }: Stage, range: Range, { file, userIds, duplicateRow, ...args }: OrderArgs): Order['to'] {
   const rows = peopleIn(range, setup);
   const people = duplicateRow ? [...rows, ...rows.slice(0, 1)] : rows;
-  const needsValues = [args.onlyPlan, args.localStartInMinutes, args.nightMinutes].some((one) => one !== undefined);
+  const needsValues = [args.personal, args.onlyPlan, args.localStartInMinutes, args.nightMinutes].some(
+    (one) => one !== undefined,
+  );
   if (!userIds || needsValues) return { people, file };
   return { people: people.map((row) => ({ ...row, userId: undefined })), file: targetsAlone, userIds };
 }
@@ -249,9 +253,12 @@ export const resend = operation<{ by: Caller; message: string; rowsOf: string; o
   async run(stage, { by, message, rowsOf, outcomes }) {
     const id = campaignOf(stage, rowsOf);
     if (id === undefined) return;
-    const { displayed = true, tagged } =
-      stage.evidence.launches.find(({ order }) => order.message === message)?.order ?? {};
-    await launch(stage, by, { message, displayed, tagged, to: { campaign: id, outcomes } }, ({ answer }) => {
+    const {
+      displayed = true,
+      tagged,
+      personal,
+    } = stage.evidence.launches.find(({ order }) => order.message === message)?.order ?? {};
+    await launch(stage, by, { message, displayed, tagged, personal, to: { campaign: id, outcomes } }, ({ answer }) => {
       if (answer) stage.exercised.push(message === rowsOf ? 'resend of the same message' : 'resend');
     });
   },

@@ -10,7 +10,7 @@ import { amend, suppress } from './on-call.js';
 import type { Operation } from './operation.js';
 import { plan } from './plans.js';
 import { join, lastCommit, mishap, skew, trap } from './processes.js';
-import { lookup, usage } from './questions.js';
+import { exportResults, lookup, usage } from './questions.js';
 import { newerMessage, undoCorrection } from './replacing.js';
 import { startRollout, steerRollout } from './rollouts.js';
 import { script } from './scripts.js';
@@ -37,7 +37,7 @@ export const operations: Operation[] = [
     removeAudience,
   ],
   ...[pause, pause, resume, cancel, cancel, setRate, approve, deleteCampaign, deleteCampaign],
-  ...[suppress, amend, amend, plan, lookup, usage, changeKey],
+  ...[suppress, amend, amend, plan, lookup, exportResults, usage, changeKey],
   ...[newerMessage, newerMessage, undoCorrection],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],

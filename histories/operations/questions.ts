@@ -1,8 +1,9 @@
 // Questions that change nothing. Each is asked again when the history has ended.
-import type { Names } from '../judge/evidence.js';
+import type { Names, Outcome } from '../judge/evidence.js';
 import { drawNaming, namesOf } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
+import { campaign, campaignOf } from './campaigns.js';
 import { operation } from './operation.js';
 
 async function lookUp(stage: Stage, process: Process | undefined, who: string | undefined): Promise<void> {
@@ -26,6 +27,34 @@ export const lookup = operation<{ by: number; person: number; namedBy: Names['by
     lookUp(stage, stage.worker(by), namesOf({ first: person, count: 1 }, namedBy, stage.setup).names[0]),
 });
 
+async function askResults(
+  stage: Stage,
+  process: Process | undefined,
+  id: string | undefined,
+  outcomes?: Outcome[],
+): Promise<void> {
+  if (!process || id === undefined) return;
+  const { call, ended } = process.call((product) => product.export(id, outcomes));
+  stage.evidence.exports.push({ campaign: id, outcomes, call });
+  if ((await ended).answer?.length) stage.exercised.push('export');
+}
+
+export const exportResults = operation<{ by: number; message: string; outcomes?: Outcome[] }>({
+  name: 'export',
+  kind: 'action',
+  exercises: ['export'],
+  draw(sketch) {
+    const message = sketch.someEarlier(campaign)?.message;
+    const outcomes = sketch.dice.pick<Outcome[] | undefined>([
+      undefined,
+      ['accepted'],
+      ['skipped', 'dead', 'cancelled'],
+    ]);
+    return message === undefined ? undefined : { by: sketch.process(), message, outcomes };
+  },
+  run: (stage, { by, message, outcomes }) => askResults(stage, stage.worker(by), campaignOf(stage, message), outcomes),
+});
+
 async function askUsage(stage: Stage, process: Process | undefined): Promise<void> {
   if (!process) return;
   const { call, ended } = process.call((product) => product.usage(stage.now() - stage.clock.startMs));
@@ -42,7 +71,8 @@ export const usage = operation<{ by: number }>({
 });
 
 export async function askAgain(stage: Stage): Promise<void> {
-  const { lookups, usages, terms } = stage.evidence;
+  const { lookups, exports, usages, terms } = stage.evidence;
+  for (const { campaign, outcomes } of [...exports]) await askResults(stage, stage.worker(0), campaign, outcomes);
   for (const who of new Set(lookups.map(({ who }) => who))) await lookUp(stage, stage.worker(0), who);
   if (usages.length === 0) return;
   await stage.wait(terms.usageWriteMs + 2 * terms.renewMs);
