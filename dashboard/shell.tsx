@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Overview } from '../src/contract/overview.js';
+import { stopsEverything } from '../src/contract/waiting.js';
 import { formatClockTime, plain } from '../src/report/format.js';
 import { type Address, switchProject } from './address.js';
 import { useProject } from './api.js';
@@ -11,7 +12,7 @@ import { ComposePage } from './compose/page.js';
 import { DeadTokensPage } from './dead-tokens.js';
 import { usePoll } from './hooks.js';
 import { OverviewPage } from './overview/page.js';
-import { holdsCampaigns, PhaseBanner, stopsEverything } from './overview/phase.js';
+import { holdsCampaigns, PhaseBanner } from './overview/phase.js';
 import { CapsPage } from './people/caps.js';
 import { OptOutsPage } from './people/opt-outs.js';
 import { PersonPage, PersonSearch } from './people/person.js';

@@ -19,12 +19,14 @@ const changesAnything = ({ plan, options }: Previewed) =>
   (!plan.unchanged && plan.unsent > 0) || (options.replaceSent && plan.toReplace > 0);
 
 /** What is applied is what was previewed, since any edit drops the preview. `current` is the message's JSON. */
-export function Amend({ id, current }: { id: string; current: string }) {
+export function Amend({ id, current, version }: { id: string; current: string; version: number }) {
   const api = useApi();
   const action = useAction();
   const [previewed, setPreviewed] = useState<Previewed>();
   const [lacksUserIds, setLacksUserIds] = useState(false);
   const edits = useRef(0);
+  // The text is that of the version at which the form opened, and must not undo a colleague's later one.
+  const [opened, setOpened] = useState({ json: current, version });
   function dropPreview() {
     edits.current++;
     setPreviewed(undefined);
@@ -34,6 +36,7 @@ export function Amend({ id, current }: { id: string; current: string }) {
     const message = messageFrom(textOf(form, 'message') ?? '');
     const options = {
       replaceSent: form.has('replaceSent'),
+      ifVersion: opened.version,
       idColumn: form.has('idColumn') ? noIdColumn : undefined,
     } as const;
     const plan = await api.call.planAmendment(id, message, options).catch((error: unknown) => {
@@ -42,15 +45,16 @@ export function Amend({ id, current }: { id: string; current: string }) {
     });
     if (before === edits.current) setPreviewed({ message, options, plan });
   }
-  async function apply({ message, options }: Previewed) {
+  async function apply({ message, options, plan }: Previewed) {
     const { status, correction } = await api.call.amend(id, message, options);
     dropPreview();
+    setOpened({ ...opened, version: plan.version + (plan.unchanged ? 0 : 1) });
     if (status.approval || correction?.approval) return 'The correction goes out once a second person has approved it.';
     return `The message is corrected${correction ? `, and is going to ${counted(correction.total, 'recipient')} who had the old one` : ''}.`;
   }
   return (
     <Form action={action} onSubmit={(form) => action.run(() => preview(form))} onInput={dropPreview}>
-      <Field label="Corrected message, as JSON" name="message" rows={9} code required defaultValue={current} />
+      <Field label="Corrected message, as JSON" name="message" rows={9} code required defaultValue={opened.json} />
       <Check
         label={labels.replaceSent}
         name="replaceSent"

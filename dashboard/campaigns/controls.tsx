@@ -4,12 +4,16 @@ import { useApi } from '../api.js';
 import { useAction, useCommand } from '../hooks.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Feedback, Field, Form, numberOf } from '../ui/forms.js';
-import { counted, labels } from '../ui/words.js';
+import { counted, labels, sum } from '../ui/words.js';
+import { whomOf } from './audience.js';
+import { readCorrected } from './corrections.js';
+import { isUnfinished } from './state.js';
 
-export function Controls({ campaign: { id, state, pending } }: { campaign: CampaignStatus }) {
+export function Controls({ campaign }: { campaign: CampaignStatus }) {
+  const { id, state } = campaign;
   const api = useApi();
   const action = useCommand();
-  const command = (verb: 'pause' | 'resume' | 'cancel') => () => action.run(() => api.call[verb](id));
+  const command = (verb: 'pause' | 'resume') => () => action.run(() => api.call[verb](id));
   const running = state === 'running';
   return (
     <div class="row">
@@ -34,19 +38,56 @@ export function Controls({ campaign: { id, state, pending } }: { campaign: Campa
           malformed are marked dead.
         </Confirm>
       )}
+      <CancelCampaign campaign={campaign} label="Cancel" />
+      <Feedback of={action} />
+    </div>
+  );
+}
+
+interface CancelProps {
+  campaign: CampaignStatus;
+  label: string;
+  onCancelled?(): void;
+}
+
+export function CancelCampaign({ campaign: { id, pending }, label, onCancelled }: CancelProps) {
+  const api = useApi();
+  const action = useCommand();
+  const cancel = (keepCorrections?: boolean) => () =>
+    action.run(() => api.call.cancel(id, { keepCorrections }).then(onCancelled));
+  async function preview() {
+    const [status, audience, { corrections }] = await Promise.all([
+      api.call.status(id),
+      api.call.campaignAudience(id),
+      readCorrected(api.call, id),
+    ]);
+    const uncorrected = sum(corrections.filter(isUnfinished).map(({ pending }) => pending));
+    return {
+      or: uncorrected > 0 ? { yes: 'Cancel it, but finish the correction', onConfirm: cancel(true) } : undefined,
+      children: [
+        `“${plain(id)}” has yet to reach ${whomOf(audience, status.pending)}, and never will. `,
+        uncorrected > 0 &&
+          `Its correction stops too, which leaves ${whomOf(audience, uncorrected)} with the old message. `,
+        'This cannot be undone.',
+      ],
+    };
+  }
+  return (
+    <>
       <Confirm
-        label="Cancel"
+        label={label}
         tone="danger"
         question="Cancel this campaign?"
         yes="Cancel the campaign"
         busy={action.busy}
-        onConfirm={command('cancel')}
+        preview={preview}
+        onConfirm={cancel()}
       >
-        Whoever “{plain(id)}” has yet to reach, now {counted(pending, 'recipient')}, will never be sent to. This cannot
-        be undone.
+        Whoever “{plain(id)}” has yet to reach, now {counted(pending, 'recipient')}, will never be sent to. Its
+        corrections stop too. This cannot be undone.
       </Confirm>
       <Feedback of={action} />
-    </div>
+    </>
   );
 }
 
@@ -75,7 +116,7 @@ export function DeleteCampaign({ id }: { id: string }) {
   );
 }
 
-export function RateForm({ id }: { id: string }) {
+export function RateForm({ campaign: { id, rate: cap }, ceiling }: { campaign: CampaignStatus; ceiling: number }) {
   const api = useApi();
   const action = useAction();
   const save = async (rate: number | null) => {
@@ -88,9 +129,17 @@ export function RateForm({ id }: { id: string }) {
       <Button type="submit" busy={action.busy}>
         Set rate
       </Button>
-      <Button busy={action.busy} onClick={() => action.run(() => save(null))}>
-        Remove cap
-      </Button>
+      {cap !== undefined && (
+        <Confirm
+          label="Remove its cap"
+          question="Let it go as fast as it can?"
+          yes="Remove the cap"
+          busy={action.busy}
+          onConfirm={() => action.run(() => save(null))}
+        >
+          “{plain(id)}” may then rise from {formatRate(cap)} to the project's ceiling of {formatRate(ceiling)}.
+        </Confirm>
+      )}
       <Feedback of={action} />
     </Form>
   );

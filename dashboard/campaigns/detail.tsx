@@ -4,17 +4,19 @@ import { skipReasonWords } from '../../src/contract/skip-reasons.js';
 import type { Outcome } from '../../src/contract/states.js';
 import { formatClockTime, formatCount, formatDateTime, formatRate, plain } from '../../src/report/format.js';
 import { RecentChanges } from '../audit.js';
-import { usePoll } from '../hooks.js';
+import { never, usePoll } from '../hooks.js';
 import { whyOf } from '../overview/phase.js';
 import { IfAllowed } from '../session.js';
 import { Card, Facts, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
 import { counted, inPageWords, sum, titled } from '../ui/words.js';
 import { Approval } from './approval.js';
+import { AudienceCard, whomOf } from './audience.js';
 import { Controls, DeleteCampaign, RateForm } from './controls.js';
+import { type Corrected, Corrections, readCorrected } from './corrections.js';
 import { MessageCard } from './message.js';
 import { Problems } from './problems.js';
-import { outcomeLooks, Progress } from './progress.js';
+import { outcomeLooks, Progress, recipientsOf } from './progress.js';
 import { Downloads, Lookup } from './results.js';
 import { isScheduled, isUnfinished, problemCount, StateBadge } from './state.js';
 import { CampaignLink } from './table.js';
@@ -29,8 +31,12 @@ export function CampaignPage({ id, overview }: { id: string; overview: Overview 
 }
 
 function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: Overview }) {
-  const { id, state, cause } = campaign;
+  const { id, state, cause, rowsRemoved } = campaign;
   const unfinished = isUnfinished(campaign);
+  const audience = usePoll(
+    (call) => call.campaignAudience(id),
+    (read) => (read || rowsRemoved ? never : 5000),
+  ).data;
   return (
     <>
       {unfinished && cause && (
@@ -40,7 +46,7 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
       )}
       {state === 'awaiting-approval' && <Approval id={id} nowMs={overview.nowMs} />}
       <Card
-        title={counted(campaign.total, 'recipient')}
+        title={`To ${whomOf(audience ?? {}, recipientsOf(campaign))}`}
         aside={
           <IfAllowed to={unfinished ? 'cancel' : 'deleteCampaign'}>
             {unfinished ? <Controls campaign={campaign} /> : <DeleteCampaign id={id} />}
@@ -51,23 +57,45 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
         {state === 'running' && <Outlook campaign={campaign} overview={overview} />}
         <Outcomes campaign={campaign} />
       </Card>
-      {problemCount(campaign) > 0 && <Problems campaign={campaign} />}
+      {rowsRemoved ? (
+        <Notice tone="info">
+          The time for which its results are kept is up. Its rows and its message have gone, and only these totals stay.
+        </Notice>
+      ) : (
+        problemCount(campaign) > 0 && <Problems campaign={campaign} />
+      )}
       <div class="columns">
         <div class="stack">
-          <MessageCard id={id} />
+          {!rowsRemoved && <MessageAndCorrections id={id} overview={overview} />}
           <Card title="Details">
             <Details campaign={campaign} />
-            <IfAllowed to="setRate">{unfinished && <RateForm id={id} />}</IfAllowed>
+            <IfAllowed to="setRate">
+              {unfinished && <RateForm campaign={campaign} ceiling={overview.ceiling} />}
+            </IfAllowed>
           </Card>
         </div>
         <div class="stack">
-          <Downloads id={id} />
-          <Lookup id={id} />
+          {audience && !campaign.corrects && <AudienceCard audience={audience} nowMs={overview.nowMs} />}
+          {!rowsRemoved && <Downloads id={id} />}
+          {!rowsRemoved && <Lookup id={id} />}
           <IfAllowed to="audit">
             <RecentChanges subject={id} />
           </IfAllowed>
         </div>
       </div>
+    </>
+  );
+}
+
+function MessageAndCorrections({ id, overview }: { id: string; overview: Overview }) {
+  const polled = usePoll<Corrected>(
+    (call) => readCorrected(call, id),
+    (read) => (read?.corrections.some(isUnfinished) ? 1000 : 5000),
+  );
+  return (
+    <>
+      <MessageCard id={id} polled={polled} />
+      <Corrections corrections={polled.data?.corrections ?? []} overview={overview} />
     </>
   );
 }
@@ -124,6 +152,7 @@ function Details({ campaign }: { campaign: CampaignStatus }) {
       of={{
         Priority: titled(campaign.priority),
         Category: plain(campaign.category ?? ''),
+        'Replace key': plain(campaign.replaceKey ?? ''),
         Corrects: campaign.corrects && <CampaignLink id={campaign.corrects} />,
         'Rate cap': campaign.rate === undefined ? 'None of its own' : formatRate(campaign.rate),
         'Quiet windows': campaign.quietWindows ? 'Hold it' : 'Do not hold it',

@@ -2,18 +2,17 @@ import { useState } from 'preact/hooks';
 import type { CampaignMessage } from '../../src/contract/amendments.js';
 import { formatDateTime } from '../../src/report/format.js';
 import { linkTo } from '../address.js';
-import { usePoll } from '../hooks.js';
+import type { Polled } from '../hooks.js';
 import { IfAllowed } from '../session.js';
 import { Button } from '../ui/forms.js';
 import { Notification } from '../ui/notification.js';
-import { Card, Facts, Loaded } from '../ui/parts.js';
+import { Card, Loaded } from '../ui/parts.js';
 import { Amend } from './amend.js';
-import { CampaignLink } from './table.js';
+import type { Corrected } from './corrections.js';
 
 const asJson = (message: unknown) => JSON.stringify(message, null, 2);
 
-export function MessageCard({ id }: { id: string }) {
-  const polled = usePoll((call) => call.campaignMessage(id), 5000, [id]);
+export function MessageCard({ id, polled }: { id: string; polled: Polled<Corrected> }) {
   const [amending, setAmending] = useState(false);
   const controls = (
     <div class="row">
@@ -24,12 +23,12 @@ export function MessageCard({ id }: { id: string }) {
     </div>
   );
   return (
-    <Card title="Message" aside={<IfAllowed to="amend">{Boolean(polled.data?.message) && controls}</IfAllowed>}>
+    <Card title="Message" aside={<IfAllowed to="amend">{Boolean(polled.data?.message.message) && controls}</IfAllowed>}>
       <Loaded from={polled}>
-        {(data) => (
+        {({ message }) => (
           <>
-            <Message of={data} />
-            {amending && <Amend id={id} current={asJson(data.message)} />}
+            <Message of={message} />
+            {amending && <Amend id={id} current={asJson(message.message)} version={message.version} />}
           </>
         )}
       </Loaded>
@@ -37,7 +36,7 @@ export function MessageCard({ id }: { id: string }) {
   );
 }
 
-function Message({ of: { message, versions, corrections } }: { of: CampaignMessage }) {
+function Message({ of: { message, versions } }: { of: CampaignMessage }) {
   if (message === null) return <p>Each row has a message of its own.</p>;
   return (
     <>
@@ -55,17 +54,6 @@ function Message({ of: { message, versions, corrections } }: { of: CampaignMessa
             <pre>{asJson(version.message)}</pre>
           </details>
         ))}
-      <Facts
-        of={{
-          'Corrections sent':
-            corrections.length > 0 &&
-            corrections.map((id) => (
-              <p key={id}>
-                <CampaignLink id={id} />
-              </p>
-            )),
-        }}
-      />
     </>
   );
 }

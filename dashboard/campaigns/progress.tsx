@@ -2,7 +2,6 @@ import type { CampaignStatus } from '../../src/contract/campaigns.js';
 import type { Outcome } from '../../src/contract/states.js';
 import { formatCount, formatPercent } from '../../src/report/format.js';
 import { Bar } from '../ui/parts.js';
-import { sum } from '../ui/words.js';
 import { isUnfinished } from './state.js';
 
 export const outcomeLooks: Record<Outcome | 'pending', [tone: string, meaning: string]> = {
@@ -11,15 +10,17 @@ export const outcomeLooks: Record<Outcome | 'pending', [tone: string, meaning: s
   failed: ['bad', 'Refused for another reason'],
   expired: ['warn', 'The deadline came first'],
   unknown: ['warn', 'May have gone out'],
-  skipped: ['muted', 'Never sent'],
+  skipped: ['track', 'Left out, and not counted'],
   cancelled: ['muted', 'Cancelled before it went'],
   pending: ['track', 'Still to be sent'],
 };
 
+/** Rows that were skipped, as by a filter, were never meant to be reached. */
+export const recipientsOf = ({ total, skipped }: CampaignStatus) => total - skipped;
+
 export function Progress({ campaign }: { campaign: CampaignStatus }) {
-  const { total, pending, accepted, dead, failed, expired, unknown, skipped, cancelled } = campaign;
-  // Rows that were skipped while loading are no progress.
-  const toSend = total - sum(Object.values(campaign.skippedBy));
+  const { pending, accepted, dead, failed, expired, unknown, cancelled } = campaign;
+  const total = recipientsOf(campaign);
   return (
     <div class="progress">
       <Bar
@@ -30,16 +31,16 @@ export function Progress({ campaign }: { campaign: CampaignStatus }) {
           ['violet', dead],
           ['bad', failed],
           ['warn', expired + unknown],
-          ['muted', skipped + cancelled],
+          ['muted', cancelled],
         ]}
       />
       {isUnfinished(campaign) ? (
         <span>
-          {formatPercent(1 - pending / toSend)} <span class="hint">done</span>
+          {formatPercent(1 - pending / total)} <span class="hint">done</span>
         </span>
       ) : (
         <span>
-          {formatPercent(accepted / total)} <span class="hint">accepted</span>
+          {formatPercent(accepted / (total || 1))} <span class="hint">accepted</span>
         </span>
       )}
     </div>

@@ -33,7 +33,7 @@ export function Lookup({ id }: { id: string }) {
   return (
     <Card title="Look up one recipient">
       <Form class="row" onSubmit={(form) => setTarget(textOf(form, 'target'))} onInput={() => setTarget(undefined)}>
-        <Field label="Token or other target" name="target" code required />
+        <Field label="Token or user id" name="target" code required />
         <Button type="submit">Look up</Button>
       </Form>
       <div class="said stack" role="status">
@@ -52,20 +52,22 @@ function Found({ id, target }: { id: string; target: string }) {
     <Loaded from={usePoll<RecipientResult[]>((call) => call.recipient(id, target), recheckMs)}>
       {(found) => (
         <>
-          {found.length === 0 && <p>That target is not in this campaign.</p>}
+          {found.length === 0 && <p>No row of this campaign has that token or user id.</p>}
           {found.slice(0, maxRowsShown).map((result) => (
             <Facts
               key={`${result.file}:${result.row}`}
               of={{
                 Outcome: <OutcomeKey outcome={result.outcome} />,
                 ...deliveryFacts(result),
-                'Your id': plain(result.id ?? ''),
+                Target: result.target !== target && <code>{plain(result.target)}</code>,
+                'User id': plain(result.userId ?? ''),
+                'Row id': result.id !== result.userId && plain(result.id ?? ''),
                 From: `${plain(result.file)}, row ${result.row}`,
               }}
             />
           ))}
           {found.length > maxRowsShown && <p>And {found.length - maxRowsShown} more rows.</p>}
-          <a href={linkTo('person', { who: target })}>Every message to this target</a>
+          <a href={linkTo('person', { who: target })}>Every message to them</a>
         </>
       )}
     </Loaded>

@@ -3,8 +3,9 @@ import type { CampaignStatus } from '../../src/contract/campaigns.js';
 import type { Overview } from '../../src/contract/overview.js';
 import { problemOutcomes } from '../../src/contract/problems.js';
 import { type CampaignState, unfinishedStates } from '../../src/contract/states.js';
+import { stopsEverything } from '../../src/contract/waiting.js';
 import { formatPercent } from '../../src/report/format.js';
-import { phaseLooks, stopsEverything } from '../overview/phase.js';
+import { phaseLooks } from '../overview/phase.js';
 import { Badge, type Tone } from '../ui/parts.js';
 import { sum, titled } from '../ui/words.js';
 

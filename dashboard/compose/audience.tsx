@@ -2,6 +2,7 @@ import type { AudienceInfo } from '../../src/contract/audiences.js';
 import { plain } from '../../src/report/format.js';
 import { ColumnField, encodings } from '../audiences/columns.js';
 import { FileField } from '../audiences/file-field.js';
+import { CampaignLink } from '../campaigns/table.js';
 import { type Polled, usePoll } from '../hooks.js';
 import { Button, Check, Choice, Field } from '../ui/forms.js';
 import { Card } from '../ui/parts.js';
@@ -16,6 +17,7 @@ const outcomeChoices = {
   cancelled: 'Cancelled',
   accepted: 'Accepted',
 };
+const maxCampaignsOffered = 200;
 const columnOptions = ['column', 'idColumn', 'localeColumn', 'zoneColumn', 'priorityColumn'] as const;
 const operators = {
   '=': 'is',
@@ -87,9 +89,43 @@ export function AudienceCard({ audiences, columns, ...editing }: AudienceProps) 
   );
 }
 
+function useRecentCampaigns() {
+  const { data = [], error } = usePoll((call) => call.campaigns({ limit: maxCampaignsOffered }), 30_000);
+  return { known: data.map(({ id }): [string, string] => [id, plain(id)]), error };
+}
+
+function LeftOutCampaigns({ chosen, onEdit }: { chosen: string[]; onEdit(chosen: string[]): void }) {
+  const { known, error } = useRecentCampaigns();
+  return (
+    <div>
+      <Field
+        label={labels.excludeCampaigns}
+        name="excludeCampaigns"
+        value=""
+        options={[['', 'Add a campaign'], ...known.filter(([id]) => !chosen.includes(id))]}
+        onEdit={(id) => id && onEdit([...chosen, id])}
+        hint={error ?? 'Everyone whom they have reached or still will, on any of their devices.'}
+      />
+      <ul class="files">
+        {chosen.map((id) => (
+          <li key={id}>
+            <CampaignLink id={id} />
+            <Button
+              tone="quiet"
+              aria-label={`Remove ${plain(id)}`}
+              onClick={() => onEdit(chosen.filter((other) => other !== id))}
+            >
+              Remove
+            </Button>
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}
+
 function EarlierCampaign({ composition: { campaign, outcomes, includeMaybeSent }, change }: Editing) {
-  const recent = usePoll((call) => call.campaigns(), 30_000);
-  const known = (recent.data ?? []).map(({ id }): [string, string] => [id, plain(id)]);
+  const { known, error } = useRecentCampaigns();
   return (
     <>
       <div class="fields">
@@ -99,7 +135,7 @@ function EarlierCampaign({ composition: { campaign, outcomes, includeMaybeSent }
           value={campaign}
           options={choicesOf(campaign, known)}
           onEdit={(id) => change({ campaign: id })}
-          hint={recent.error}
+          hint={error}
         />
         <Field
           label="Its rows that ended as"
@@ -122,12 +158,12 @@ function EarlierCampaign({ composition: { campaign, outcomes, includeMaybeSent }
 
 function Narrowing({ columns, ...editing }: Editing & { columns: string[] }) {
   const { composition, change } = editing;
-  const { filters, exclude, options } = composition;
+  const { filters, exclude, excludeCampaigns, options } = composition;
   const reading = [...columnOptions, 'encoding', 'expectRows'] as const;
   const shown = reading.filter((name) => applies(name, composition));
   return (
     <>
-      <More title="Filters and exclusions" values={[...filters, ...exclude, options.excludeCampaigns]}>
+      <More title="Filters and exclusions" values={[...filters, ...exclude, ...excludeCampaigns]}>
         <Filters filters={filters} columns={columns} onEdit={(edited) => change({ filters: edited })} />
         <FileField
           label={labels.exclude}
@@ -136,10 +172,7 @@ function Narrowing({ columns, ...editing }: Editing & { columns: string[] }) {
           onEdit={(chosen) => change({ exclude: chosen })}
           hint="Files of tokens, or of your own ids."
         />
-        <Field
-          {...fieldOf('excludeCampaigns', editing)}
-          hint="Their names, with commas between. Everyone whom they have reached or still will."
-        />
+        <LeftOutCampaigns chosen={excludeCampaigns} onEdit={(chosen) => change({ excludeCampaigns: chosen })} />
       </More>
       <More title="Columns" values={shown.map((name) => options[name])}>
         <div class="fields">

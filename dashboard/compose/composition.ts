@@ -26,7 +26,7 @@ function textOf(filter: Filter): string {
 }
 
 /** The options that have a field of their own. */
-export type OptionName = Exclude<keyof typeof campaignOptions, 'where' | 'exclude'>;
+export type OptionName = Exclude<keyof typeof campaignOptions, 'where' | 'exclude' | 'excludeCampaigns'>;
 
 export interface Composition {
   source: 'files' | 'saved' | 'campaign' | 'message';
@@ -38,6 +38,7 @@ export interface Composition {
   includeMaybeSent: boolean;
   filters: Filter[];
   exclude: ChosenFile[];
+  excludeCampaigns: string[];
   editor: 'simple' | 'json' | 'rows';
   /** The message. Both editors work on this one text. */
   json: string;
@@ -61,6 +62,7 @@ export const blank: Composition = {
   includeMaybeSent: false,
   filters: [],
   exclude: [],
+  excludeCampaigns: [],
   editor: 'simple',
   json: '',
   options: {},
@@ -68,7 +70,7 @@ export const blank: Composition = {
 };
 
 const fileOptions: OptionName[] = ['column', 'encoding', 'expectRows'];
-const rowOptions: OptionName[] = ['idColumn', 'localeColumn', 'zoneColumn', 'priorityColumn', 'excludeCampaigns'];
+const rowOptions: OptionName[] = ['idColumn', 'localeColumn', 'zoneColumn', 'priorityColumn'];
 
 /** An option that means nothing for the audience chosen is neither shown nor sent. */
 export function applies(name: OptionName, { source, exclude }: Composition): boolean {
@@ -94,7 +96,6 @@ function optionsOf(composition: Composition): CampaignOptions {
     const text = composition.options[name]?.trim();
     if (!text || !applies(name, composition)) return [];
     const { type } = campaignOptions[name].schema;
-    if (type === 'array') return [[name, text.split(/\s*,\s*/).filter(Boolean)]];
     return [[name, type === 'boolean' || (type === 'number' ? Number(text) : text)]];
   });
   const options: CampaignOptions = Object.fromEntries(given);
@@ -116,11 +117,13 @@ export function hasAudience({ source, files, saved, campaign }: Composition): bo
 }
 
 async function audienceOf(composition: Composition, upload: UploadFiles): Promise<Partial<CampaignBody>> {
-  const { source, files, saved, campaign, outcomes, includeMaybeSent, filters, exclude } = composition;
+  const { source, files, saved, campaign, outcomes, includeMaybeSent, filters, exclude, excludeCampaigns } =
+    composition;
   if (source === 'message') return {};
   const narrowing = {
     where: filters.length > 0 ? filters.map(textOf) : undefined,
     exclude: exclude.length > 0 ? await upload(exclude, 'exclude') : undefined,
+    excludeCampaigns: excludeCampaigns.length > 0 ? excludeCampaigns : undefined,
   };
   if (source === 'saved') return { ...narrowing, to: { saved } };
   if (source === 'files') return { ...narrowing, to: { uploads: await upload(files, 'to') } };

@@ -3,11 +3,12 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Api } from '../../src/contract/api.js';
 import type { Prepared } from '../../src/contract/drafts.js';
+import type { Standing } from '../../src/contract/reruns.js';
 import { campaignPath, RequestFailed, useApi } from '../api.js';
 import { withUploads } from '../audiences/uploads.js';
 import { never, useAction, usePoll } from '../hooks.js';
 import { useKept } from '../kept.js';
-import { type Editing, requestOf } from './composition.js';
+import { type Composition, type Editing, requestOf } from './composition.js';
 
 const isRefusal = (error: unknown): error is RequestFailed =>
   error instanceof RequestFailed && error.status >= 400 && error.status < 500;
@@ -27,11 +28,16 @@ export function useDraft({ composition, change }: Editing) {
   const api = useApi();
   const action = useAction();
   const [doing, say] = useState('');
-  const [planned, setPlanned] = useState<{ of: unknown; prepared: Prepared; whyAgain?: string }>();
+  const [planned, setPlanned] = useState<{
+    of: unknown;
+    prepared: Prepared;
+    standing: Standing[];
+    whyAgain?: string;
+  }>();
   /** A draft whose launch has had no clear answer. It is kept, so that even a reload finds out what became of it. */
   const [{ unsettled }, keep] = useKept<{ unsettled?: string }>('launch', {});
   const [started, setStarted] = useState<string | null>();
-  const held = useRef<{ shown?: unknown; draft?: string }>({}).current;
+  const held = useRef<{ shown?: unknown; draft?: string; wantsPlan?: boolean }>({}).current;
   const isInDoubt = unsettled !== undefined && !action.busy;
 
   function drop() {
@@ -40,7 +46,11 @@ export function useDraft({ composition, change }: Editing) {
     held.draft = undefined;
   }
   held.shown = composition;
-  useLayoutEffect(() => drop, [composition]);
+  useLayoutEffect(() => {
+    if (held.wantsPlan) action.run(preview);
+    held.wantsPlan = false;
+    return drop;
+  }, [composition]);
   useLayoutEffect(
     () => () => {
       held.shown = undefined;
@@ -78,7 +88,8 @@ export function useDraft({ composition, change }: Editing) {
       say,
     );
     held.draft = prepared.draft;
-    if (held.shown === composition) return setPlanned({ of: composition, prepared, whyAgain });
+    const standing = held.shown === composition ? await api.call.standingBeside(prepared.draft) : [];
+    if (held.shown === composition) return setPlanned({ of: composition, prepared, standing, whyAgain });
     drop();
     throw new Error('The form changed while the plan was being made. Preview it again.');
   }
@@ -117,12 +128,21 @@ export function useDraft({ composition, change }: Editing) {
     doing,
     /** The plan of the form as it stands. */
     prepared: current?.prepared,
+    /** The unfinished campaigns that give some of its recipients the same message. */
+    standing: current?.standing ?? [],
     /** Why the plan was made anew, in place of a launch. */
     whyAgain: current?.whyAgain,
     isInDoubt,
     /** What a launch that was in doubt turned out to have started: a campaign, or null for nothing. */
     started,
     preview: () => isInDoubt || action.run(preview),
+    /** Changes the form, and previews it as it then stands. */
+    replan(changes: Partial<Composition>) {
+      held.wantsPlan = true;
+      change(changes);
+    },
+    /** The refusal of a repeat, with the earlier campaign. */
+    refusal: action.cause instanceof RequestFailed && action.cause.about.campaign ? action.cause.about : undefined,
     launch: () => action.run(launch),
   };
 }

@@ -28,6 +28,11 @@ export function OptionsCard(editing: Editing) {
         <Field {...field('at')} type="datetime-local" hint={`In ${localZone}. Empty means now.`} />
         <Field {...field('spread')} placeholder="such as 5m" />
         <Field {...field('expires')} placeholder="such as 2h" />
+        <Field
+          {...field('replaceKey')}
+          placeholder="such as match-42"
+          hint="Each device keeps only the newest message with this key."
+        />
       </div>
       <Check {...check('dryRun')} hint="FCM checks each message and delivers none." />
       <More

@@ -42,6 +42,8 @@ function Composer({ params, nowMs }: ComposeProps) {
   const fileColumns = useFileColumns(files, options.encoding);
   const savedColumns = audiences.data?.find(({ name }) => name === saved)?.columns;
   const columns = { files: fileColumns, saved: savedColumns, campaign: [], message: [] }[source] ?? [];
+  // Unless the name must change, the ways on from a repeat are buttons under the plan.
+  const isAtField = !draft.refusal || draft.refusal.option === 'id';
   const clear = (
     <Confirm label="Clear the form" question="Clear the form?" yes="Clear it" onConfirm={() => change(blank)}>
       The audience, the message and the options here are forgotten. No campaign is changed.
@@ -55,7 +57,7 @@ function Composer({ params, nowMs }: ComposeProps) {
           <div class="heading">
             {preset.replaced.like ? (
               <p>
-                The message, priority and category are those of <CampaignLink id={preset.replaced.like} />.
+                The message, priority, category and replace key are those of <CampaignLink id={preset.replaced.like} />.
               </p>
             ) : (
               <p>The form has been emptied for a new campaign.</p>
@@ -65,7 +67,7 @@ function Composer({ params, nowMs }: ComposeProps) {
         </Notice>
       )}
       <div class="composer">
-        <Form id={formId} action={draft.action} onSubmit={draft.preview}>
+        <Form id={formId} action={isAtField ? draft.action : undefined} onSubmit={draft.preview}>
           <AudienceCard {...editing} audiences={audiences} columns={columns} />
           <MessageCard {...editing} columns={columns} />
           <OptionsCard {...editing} />
@@ -73,7 +75,7 @@ function Composer({ params, nowMs }: ComposeProps) {
         <div class="beside">
           <PhoneCard composition={composition} plan={draft.prepared?.plan} />
         </div>
-        <PlanCard draft={draft} form={formId} nowMs={nowMs} />
+        <PlanCard draft={draft} composition={composition} form={formId} nowMs={nowMs} />
       </div>
     </Page>
   );

@@ -5,36 +5,49 @@ import {
   formatClockTime,
   formatCount,
   formatDate,
+  formatDateTime,
   formatDuration,
   formatRate,
   plain,
 } from '../../src/report/format.js';
-import { campaignPath, RequestFailed } from '../api.js';
+import { whomOf } from '../campaigns/audience.js';
 import { CampaignLink } from '../campaigns/table.js';
 import { useFocusOnMount } from '../hooks.js';
 import { Chart } from '../ui/chart.js';
+import { Confirm } from '../ui/confirm.js';
 import { Button, Feedback } from '../ui/forms.js';
 import { Advice, Card, Empty, Facts, Figure, Figures, Notice } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
 import { counted, inPageWords, localZone } from '../ui/words.js';
+import type { Composition } from './composition.js';
 import type { Draft } from './draft.js';
 import { Reading } from './reading.js';
+import { WaysOn } from './ways-on.js';
 
 /** A plan's start is the moment at which it was made, unless a later one was asked for. */
 const startsLater = ({ startMs }: CampaignPlan, nowMs: number) => startMs > nowMs + 3000;
 
 function sendLabel(plan: CampaignPlan, nowMs: number): string {
-  const recipients = counted(plan.toSend, 'recipient');
+  const recipients = whomOf(plan.audience, plan.toSend);
   if (plan.repeat) return `Carry on with ${recipients}`;
   if (plan.needsApproval) return `Ask for approval for ${recipients}`;
   if (plan.dryRun) return `Dry run for ${recipients}`;
   return startsLater(plan, nowMs) ? `Schedule for ${recipients}` : `Send to ${recipients}`;
 }
 
-export function PlanCard({ draft, form, nowMs }: { draft: Draft; form: string; nowMs: number }) {
-  const { action, prepared, whyAgain, isInDoubt, started } = draft;
+interface PlanProps {
+  draft: Draft;
+  composition: Composition;
+  /** The id of the form that is previewed. */
+  form: string;
+  nowMs: number;
+}
+
+export function PlanCard({ draft, composition, form, nowMs }: PlanProps) {
+  const { action, prepared, standing, refusal, whyAgain, isInDoubt, started, replan } = draft;
   const plan = prepared?.plan;
-  const earlier = plan?.repeat?.campaign ?? (action.cause instanceof RequestFailed && action.cause.about.campaign);
+  const earlier = plan?.repeat ?? refusal;
+  const editing = { composition, replan };
   return (
     <Card title="4. Plan" aside={plan && <span class="hint">Times are in {localZone}</span>}>
       {isInDoubt && (
@@ -59,27 +72,44 @@ export function PlanCard({ draft, form, nowMs }: { draft: Draft; form: string; n
         </Empty>
       )}
       <Feedback of={{ error: action.error }} />
+      {earlier?.campaign && <WaysOn campaign={earlier.campaign} reason={earlier.reason} {...editing} />}
+      {standing.map(({ campaign, startsAtMs, devices }) => (
+        <div key={campaign} class="stack">
+          <Notice tone="warn">
+            “{plain(campaign)}” still stands. From {formatDateTime(startsAtMs)}, it gives this message to{' '}
+            {plan && whomOf(plan.audience, devices)} of this plan too.
+          </Notice>
+          <WaysOn campaign={campaign} {...editing} />
+        </div>
+      ))}
       <div class="row end">
-        {earlier && (
-          <a class="button" href={`#/${campaignPath(earlier)}`}>
-            Open the earlier campaign
-          </a>
-        )}
         <Button type="submit" form={form} tone={plan ? undefined : 'primary'} busy={action.busy || isInDoubt}>
           Preview the plan
         </Button>
-        {plan && plan.toSend > 0 && (
-          <Button tone="primary" busy={action.busy} onClick={draft.launch}>
-            {sendLabel(plan, nowMs)}
-          </Button>
-        )}
+        {plan && plan.toSend > 0 && <Send draft={draft} label={sendLabel(plan, nowMs)} />}
       </div>
     </Card>
   );
 }
 
+function Send({ draft: { action, standing, launch }, label }: { draft: Draft; label: string }) {
+  if (standing.length === 0)
+    return (
+      <Button tone="primary" busy={action.busy} onClick={launch}>
+        {label}
+      </Button>
+    );
+  return (
+    <Confirm label="Send both" question="Send the message twice?" yes={label} busy={action.busy} onConfirm={launch}>
+      “{plain(standing.map(({ campaign }) => campaign).join('”, “'))}” will go on as well. Whoever is in both gets the
+      message from each.
+    </Confirm>
+  );
+}
+
 function Plan({ plan, whyAgain, nowMs }: { plan: CampaignPlan; whyAgain?: string; nowMs: number }) {
   const { repeat, toSend } = plan;
+  const { added = 0, removed = 0 } = repeat?.difference ?? {};
   // A repeat's forecast and warnings are of a campaign that will not be made.
   const warnings = repeat ? [repeat.words] : plan.warnings;
   return (
@@ -101,6 +131,10 @@ function Plan({ plan, whyAgain, nowMs }: { plan: CampaignPlan; whyAgain?: string
             value={formatCount(toSend)}
             note={repeat && toSend > 0 ? "at the earlier campaign's own times" : `of ${counted(plan.total, 'row')}`}
           />
+          {added > 0 && <Figure label="Not sent" value={formatCount(added)} note="new or changed in this audience" />}
+          {removed > 0 && (
+            <Figure label="Still in it" value={formatCount(removed)} note="though not in this audience" />
+          )}
         </Figures>
       ) : (
         <Forecast plan={plan} nowMs={nowMs} />
@@ -127,7 +161,11 @@ function Forecast({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) {
   return (
     <>
       <Figures>
-        <Figure label="To send" value={formatCount(plan.toSend)} note={`of ${counted(plan.total, 'row')}`} />
+        {plan.audience.broadcast ? (
+          <Figure label="To send" value="A broadcast" note={`to ${whomOf(plan.audience, plan.toSend)}`} />
+        ) : (
+          <Figure label="To send" value={formatCount(plan.toSend)} note={`of ${counted(plan.total, 'row')}`} />
+        )}
         <Figure
           label="Starts"
           value={isLater ? formatClockTime(startMs) : 'At once'}

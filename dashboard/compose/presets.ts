@@ -11,7 +11,10 @@ import { otherPartsOf, parsedMessage } from './simple.js';
 
 /** A campaign's message and the options that say what kind it is. Its name and its times are its own. */
 async function copyOf(call: Api, id: string): Promise<Composition> {
-  const [{ message }, { priority, category }] = await Promise.all([call.campaignMessage(id), call.status(id)]);
+  const [{ message }, { priority, category, replaceKey }] = await Promise.all([
+    call.campaignMessage(id),
+    call.status(id),
+  ]);
   const json = message === null ? '' : JSON.stringify(message, null, 2);
   const hasTarget = targetKinds.some((kind) => partOf(unwrapped(message), kind));
   return {
@@ -20,7 +23,7 @@ async function copyOf(call: Api, id: string): Promise<Composition> {
     campaign: id,
     json,
     editor: otherPartsOf(parsedMessage(json) ?? {}).length > 0 ? 'json' : 'simple',
-    options: { category, priority: priority === 'bulk' && !hasTarget ? '' : priority },
+    options: { category, replaceKey, priority: priority === 'bulk' && !hasTarget ? '' : priority },
   };
 }
 

@@ -1,8 +1,9 @@
 // How a plan read its audience: the columns, the rows skipped, the zones and the locales.
-import type { CampaignPlan, ColumnsRead, LocalesRead, ZonesRead } from '../../src/contract/drafts.js';
+import type { CampaignPlan, ColumnsRead, LocalesRead } from '../../src/contract/drafts.js';
 import { userIdWords } from '../../src/contract/user-ids.js';
-import { formatClockTime, formatCount, formatDateTime, plain } from '../../src/report/format.js';
-import { Badge, Facts, Table } from '../ui/parts.js';
+import { formatCount, plain } from '../../src/report/format.js';
+import { maxRowsOpen, originFacts, Zones } from '../campaigns/audience.js';
+import { Facts, Table } from '../ui/parts.js';
 import { counted, placeInWords } from '../ui/words.js';
 
 const uses: [keyof ColumnsRead, string][] = [
@@ -12,8 +13,6 @@ const uses: [keyof ColumnsRead, string][] = [
   ['priority', 'Priorities from'],
   ['message', 'The message uses'],
 ];
-/** A longer table starts collapsed. */
-const maxRowsOpen = 8;
 
 export function Reading({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) {
   const { columns, zones, locales, sample } = plan;
@@ -29,13 +28,14 @@ export function Reading({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) 
     <>
       <Facts
         of={{
+          ...originFacts(plan.audience),
           ...Object.fromEntries(read),
           'User ids': columns && plain(userIdWords(plan.userIds)),
           Skipped: skipped.length > 0 && skipped,
           Capped: plan.capped !== undefined && `About ${formatCount(plan.capped)} would be over a frequency cap`,
         }}
       />
-      {zones && zones.starts.length > 0 && <Zones zones={zones} nowMs={nowMs} />}
+      {zones && <Zones zones={zones} nowMs={nowMs} />}
       {locales && <Locales locales={locales} />}
       {sample && (
         <details>
@@ -44,38 +44,6 @@ export function Reading({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) 
         </details>
       )}
     </>
-  );
-}
-
-function Zones({ zones: { starts, unknownRows, defaultZone }, nowMs }: { zones: ZonesRead; nowMs: number }) {
-  return (
-    <details open={starts.length <= maxRowsOpen}>
-      <summary>{counted(starts.length, 'time zone')}</summary>
-      <Table
-        columns={['Zone', 'Recipients', 'Starts there', 'Starts here']}
-        figuresFrom={1}
-        rows={starts.map(({ zone, count, localStart, startMs, missed }) => ({
-          key: zone,
-          cells: [
-            <b key="zone">{plain(zone)}</b>,
-            count,
-            formatDateTime(Date.parse(`${localStart}Z`), { timeZone: 'UTC' }),
-            missed ? (
-              <Badge key="missed" tone="warn">
-                Missed
-              </Badge>
-            ) : (
-              formatClockTime(startMs, { nowMs })
-            ),
-          ],
-        }))}
-      />
-      {unknownRows > 0 && (
-        <p class="hint">
-          {plain(defaultZone ?? '')} includes {counted(unknownRows, 'row')} with no known zone.
-        </p>
-      )}
-    </details>
   );
 }
 

@@ -26,11 +26,6 @@ export const phaseLooks: Record<Phase['kind'], [name: string, tone: Tone]> = {
   'keeping-up': ['Keeping up', 'good'],
 };
 
-const standstills: Phase['kind'][] = ['stopped', 'halted', 'paused', 'unreachable', 'quota-hold', 'outage'];
-
-/** Whether no campaign can move. If so, every page says why. */
-export const stopsEverything = ({ kind }: Phase) => standstills.includes(kind);
-
 /** Whether campaigns are held or slowed, which their list must say too. */
 export const holdsCampaigns = ({ kind }: Phase) => ['quiet', 'blackout', 'slowed', 'sharing-quota'].includes(kind);
 

@@ -17,9 +17,12 @@ export function deliveryFacts({
   attempts,
   maybeSent,
   messageId = '',
+  waiting,
 }: Delivery) {
+  const until = waiting?.untilMs ? ` It waits until ${formatDateTime(waiting.untilMs)}.` : '';
   return {
-    Reason: plain(outcome === 'skipped' ? titled(skipReasonWords(reason)) : reason),
+    Reason: plain(waiting ? waiting.why + until : outcome === 'skipped' ? titled(skipReasonWords(reason)) : reason),
+    'Last answer': waiting && plain(reason),
     Detail: plain(detail),
     'Last tried': sentAt && formatDateTime(Date.parse(sentAt), { seconds: true }),
     Attempts: attempts > 0 && `${attempts}${maybeSent ? ', one with no clear answer' : ''}`,

@@ -8,10 +8,14 @@ export interface Question extends Pick<ButtonProps, 'tone' | 'children'> {
   /** The words on the button that goes ahead. */
   yes: string;
   onConfirm(): void;
+  /** Another way to go ahead. */
+  or?: Pick<Question, 'yes' | 'onConfirm'>;
 }
 
 interface ConfirmProps extends Question, Pick<ButtonProps, 'busy' | 'aria-label'> {
   label: string;
+  /** Asks the service what would happen now. If it cannot say, the question stands as it is, so as never to be in the way. */
+  preview?(): Promise<Partial<Question>>;
 }
 
 /**
@@ -20,9 +24,10 @@ interface ConfirmProps extends Question, Pick<ButtonProps, 'busy' | 'aria-label'
  */
 export function Confirm(props: ConfirmProps) {
   const [asked, ask] = useState<Question>();
+  const open = async () => ask({ ...props, ...(await props.preview?.().catch(() => undefined)) });
   return (
     <>
-      <Button tone={props.tone} busy={props.busy} aria-label={props['aria-label']} onClick={() => ask(props)}>
+      <Button tone={props.tone} busy={props.busy} aria-label={props['aria-label']} onClick={open}>
         {props.label}
       </Button>
       {asked && <Dialog {...asked} onClose={() => ask(undefined)} />}
@@ -31,10 +36,14 @@ export function Confirm(props: ConfirmProps) {
 }
 
 /** It opens when it is mounted, and always names the project. */
-function Dialog({ question, yes, tone, onConfirm, onClose, children }: Question & { onClose(): void }) {
+function Dialog({ question, yes, tone, onConfirm, or, onClose, children }: Question & { onClose(): void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => dialog.current?.showModal(), []);
+  const answer = (act: () => void) => () => {
+    dialog.current?.close();
+    act();
+  };
   return (
     <dialog ref={dialog} aria-labelledby={id} aria-describedby={`${id}-what`} onClose={onClose}>
       <div class="stack">
@@ -45,13 +54,8 @@ function Dialog({ question, yes, tone, onConfirm, onClose, children }: Question 
         <p id={`${id}-what`}>{children}</p>
         <div class="row end">
           <Button onClick={() => dialog.current?.close()}>Change nothing</Button>
-          <Button
-            tone={tone === 'danger' ? tone : 'primary'}
-            onClick={() => {
-              dialog.current?.close();
-              onConfirm();
-            }}
-          >
+          {or && <Button onClick={answer(or.onConfirm)}>{or.yes}</Button>}
+          <Button tone={tone === 'danger' ? tone : 'primary'} onClick={answer(onConfirm)}>
             {yes}
           </Button>
         </div>

@@ -4,6 +4,7 @@ import { type OptionsOf, operation, option } from './declare.js';
 import * as kinds from './kinds.js';
 import type { Lane, TargetKind } from './states.js';
 import { type CampaignState, type Counts, campaignStates, type Outcome } from './states.js';
+import type { Waiting } from './waiting.js';
 
 /** The outcomes and `pending` add up to `total`. */
 export interface CampaignStatus extends Counts {
@@ -39,6 +40,8 @@ export interface CampaignStatus extends Counts {
   expectedEndMs?: number | null;
   /** Why `expectedEndMs` is null, as a sentence. */
   endUnknown?: string;
+  /** Its rows, results and message have been removed, since their time was up. Only this status is kept. */
+  rowsRemoved?: boolean;
   /** When something last happened to it. */
   activeAtMs: number;
 }
@@ -67,6 +70,8 @@ export interface Delivery {
   maybeSent: boolean;
   /** The ISO time of the last attempt, to the second. Null if none is recorded, as in the results of format 1. */
   sentAt: string | null;
+  /** Why it is pending. It is given when one recipient is looked up. */
+  waiting?: Waiting;
 }
 
 export interface RecipientResult extends Delivery {
@@ -85,7 +90,7 @@ export interface RecipientResult extends Delivery {
 
 export interface ResultFilter {
   outcomes?: (Outcome | 'pending')[];
-  /** Only this token, installation ID, topic or condition. */
+  /** Only this token, installation ID, topic, condition or user id. */
   target?: string;
 }
 

@@ -1,11 +1,12 @@
 // From a request to a campaign: its plan, its draft and its launch.
 
 import { type AudienceInput, type AudienceSource, audienceField, uploadsField } from './audiences.js';
+import type { AudienceOrigin, ZonesRead } from './campaign-audience.js';
 import { type CampaignOptions, campaignOptions } from './campaign-options.js';
 import type { CampaignStatus } from './campaigns.js';
 import { operation } from './declare.js';
 import * as kinds from './kinds.js';
-import type { ListDifference, Repeat } from './reruns.js';
+import type { ListDifference, Repeat, Standing } from './reruns.js';
 import type { UserIds } from './user-ids.js';
 import type { WireMessage } from './wire-message.js';
 
@@ -70,25 +71,6 @@ export interface LocalesRead {
   unmatched: LocaleCount[];
 }
 
-export interface ZoneStart {
-  zone: string;
-  count: number;
-  startMs: number;
-  /** The start on the zone's own clocks, such as `2027-03-01T09:00`. */
-  localStart: string;
-  /** The date and time asked for have passed there, so its rows are not sent and end as `expired`. */
-  missed?: boolean;
-}
-
-export interface ZonesRead {
-  count: number;
-  /** Rows that follow `defaultZone`, because they have no zone or one that cannot be read. */
-  unknownRows: number;
-  defaultZone?: string;
-  /** Each zone, the first to start first. The default zone's count includes `unknownRows`. */
-  starts: ZoneStart[];
-}
-
 /** What the messages will look like. */
 export interface Preview {
   sample?: WireMessage;
@@ -105,6 +87,7 @@ export interface CampaignPlan extends Preview, Forecast {
   project: string;
   destination: string;
   dryRun: boolean;
+  audience: AudienceOrigin;
   total: number;
   /** The rows that are not skipped. */
   sendable: number;
@@ -187,6 +170,15 @@ export const draftOperations = {
     options: requestFields,
     large: true,
     statuses: [201],
+  }),
+  /** Launching the draft leaves these as they are, so whoever is in both gets the message twice. */
+  standingBeside: operation<(draft: string) => Promise<Standing[]>>({
+    route: 'GET /api/drafts/:id/standing',
+    summary: "The unfinished campaigns that have a draft's message for some of its devices",
+    scope: 'campaigns',
+    changes: false,
+    args: { id: kinds.text },
+    replyField: 'standing',
   }),
   /** Hands the campaign to the store, or carries on with the same earlier one. */
   launch: operation<(draft: string) => Promise<Launched>>({

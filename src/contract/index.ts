@@ -3,6 +3,7 @@ import { amendmentOperations } from './amendments.js';
 import { approvalOperations } from './approvals.js';
 import { audienceOperations } from './audiences.js';
 import { auditOperations } from './audit.js';
+import { campaignAudienceOperations } from './campaign-audience.js';
 import { type CampaignStatus, campaignOperations, type RecipientResult, type ResultFilter } from './campaigns.js';
 import { capOperations } from './caps.js';
 import { type DeadToken, deadTokenOperations } from './dead-tokens.js';
@@ -22,6 +23,7 @@ import { usageOperations } from './usage.js';
 export const operations = {
   ...draftOperations,
   ...campaignOperations,
+  ...campaignAudienceOperations,
   ...problemOperations,
   ...amendmentOperations,
   ...approvalOperations,

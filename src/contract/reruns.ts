@@ -28,6 +28,14 @@ export interface ListDifference {
   removed: number;
 }
 
+/** An unfinished campaign with the same message as a new one. */
+export interface Standing {
+  campaign: string;
+  startsAtMs: number;
+  /** How many are in both. */
+  devices: number;
+}
+
 export interface Repeat {
   campaign: string;
   /** `resume` carries on with that campaign, `leave` only reports it, and with `refuse` sending is an error. */

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Batched } from '../client/thread/batched.js';
 import type { Amended, AmendmentPlan, AmendOptions, CampaignMessage } from '../contract/amendments.js';
 import type { ApprovalPlan } from '../contract/approvals.js';
+import type { CampaignAudience } from '../contract/campaign-audience.js';
 import type { CampaignStatus, Cancelled, CancelOptions, RecipientResult, ResultFilter } from '../contract/campaigns.js';
 import type { Duration } from '../contract/duration.js';
 import { PushpaceError } from '../contract/errors.js';
@@ -107,6 +108,11 @@ export class Campaign {
   /** For one that is finished or cancelled. Its rows, results and message go for good, and its id stays taken. */
   delete(): Promise<void> {
     return this.#lifecycle.run((client) => client.deleteCampaign(this.id));
+  }
+
+  /** Where its rows came from, its filters, and when each zone starts. */
+  audience(): Promise<CampaignAudience> {
+    return this.#lifecycle.run((client) => client.campaignAudience(this.id));
   }
 
   /** The message in force, and each earlier version. */

@@ -8,6 +8,7 @@ export type { Amended, AmendmentPlan, AmendOptions, CampaignMessage } from '../c
 export type { ApprovalPlan } from '../contract/approvals.js';
 export type { AudienceInfo } from '../contract/audiences.js';
 export type { AuditEntry, AuditFilter } from '../contract/audit.js';
+export type { CampaignAudience } from '../contract/campaign-audience.js';
 export type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
 export type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/campaigns.js';
 export type { Allowance, CapFilter, CapOptions, CapSet, CountedMessage, FrequencyCap } from '../contract/caps.js';

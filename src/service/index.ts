@@ -17,6 +17,7 @@ import { approvalOperations } from './approvals/index.js';
 import { listOperations } from './audiences/saved.js';
 import { uploadOperations } from './audiences/uploads.js';
 import { pauseAbandonedCampaigns } from './campaigns/abandoned.js';
+import { campaignAudienceOperations } from './campaigns/audience.js';
 import { campaignOperations, findCampaign } from './campaigns/control.js';
 import { deleteOperations } from './campaigns/delete.js';
 import { draftOperations } from './campaigns/drafts.js';
@@ -98,6 +99,7 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...campaignOperations(context),
     ...deleteOperations(context),
     ...resultOperations(context),
+    ...campaignAudienceOperations(context),
     ...problemOperations(context),
     ...amendmentOperations(context),
     ...approvalOperations(context),

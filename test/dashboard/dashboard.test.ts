@@ -9,6 +9,7 @@ import { composeTests } from './pages/compose.js';
 import { launchTests } from './pages/launch.js';
 import { overviewTests } from './pages/overview.js';
 import { peopleTests } from './pages/people.js';
+import { promisesTests } from './pages/promises.js';
 import { rolloutTests } from './pages/rollout.js';
 import { settingsTests } from './pages/settings.js';
 import { shellTests } from './pages/shell.js';
@@ -18,7 +19,7 @@ import { slipsTests } from './pages/slips.js';
 const lines = [
   { shell: shellTests, launch: launchTests, rollout: rolloutTests, people: peopleTests },
   { compose: composeTests, settings: settingsTests, caps: capsTests, access: accessTests, slips: slipsTests },
-  { overview: overviewTests, campaigns: campaignsTests, audiences: audiencesTests },
+  { overview: overviewTests, campaigns: campaignsTests, audiences: audiencesTests, promises: promisesTests },
 ];
 
 describe.skipIf(!hasChromium())('the dashboard', { timeout: 120_000 }, () => {

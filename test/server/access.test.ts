@@ -22,13 +22,17 @@ const forSenders = [
 ];
 
 const forCampaigns = Object.entries({
-  GET: 'thin/status whoami projects overview history openapi.json audiences caps categories campaigns uploads/:id/columns campaigns/:id',
+  GET: 'thin/status whoami projects overview history openapi.json audiences caps categories campaigns uploads/:id/columns campaigns/:id drafts/:id/standing',
   POST: 'thin/events uploads plans drafts drafts/:id/launch campaigns downloads',
   DELETE: 'uploads/:id drafts/:id',
   PATCH: 'campaigns/:id',
 })
   .flatMap(([method, paths]) => paths.split(' ').map((path) => `${method} /api/${path}`))
-  .concat(['approval', 'message', 'problems', 'recipient', 'results'].map((part) => `GET /api/campaigns/:id/${part}`))
+  .concat(
+    ['approval', 'audience', 'message', 'problems', 'recipient', 'results'].map(
+      (part) => `GET /api/campaigns/:id/${part}`,
+    ),
+  )
   .concat(
     ['approve', 'pause', 'resume', 'cancel', 'amend', 'amend/plan'].map((verb) => `POST /api/campaigns/:id/${verb}`),
   );

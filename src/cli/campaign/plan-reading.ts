@@ -1,5 +1,6 @@
 // How a plan read its audience, in words and tables.
-import type { CampaignPlan, ColumnsRead, LocalesRead, ZonesRead } from '../../contract/drafts.js';
+import type { ZonesRead } from '../../contract/campaign-audience.js';
+import type { CampaignPlan, ColumnsRead, LocalesRead } from '../../contract/drafts.js';
 import { formatClockTime, formatCount } from '../../report/format.js';
 import type { Table } from '../../report/index.js';
 

@@ -12,8 +12,15 @@ export function register(program: Command): void {
   addOptions(command, lookupOptions).argument('<who>', 'a token, installation ID, user id or send key').action(lookup);
 }
 
-function outcomeWords({ outcome, reason, attempts, maybeSent, dryRun }: FoundMessage): string {
-  const notes = [reason, attempts > 1 && counted(attempts, 'attempt'), maybeSent && 'maybe sent', dryRun && 'dry run'];
+function outcomeWords({ outcome, reason, attempts, maybeSent, dryRun, waiting }: FoundMessage): string {
+  const wait = waiting && waiting.kind + (waiting.untilMs ? ` until ${clockTime(waiting.untilMs)}` : '');
+  const notes = [
+    wait,
+    reason,
+    attempts > 1 && counted(attempts, 'attempt'),
+    maybeSent && 'maybe sent',
+    dryRun && 'dry run',
+  ];
   const shown = notes.filter(Boolean).join(', ');
   return shown ? `${outcome} (${shown})` : outcome;
 }

@@ -24,7 +24,7 @@ export function register(program: Command): void {
     .argument('[id]', 'a campaign (default: the latest)')
     .addOption(new Option('--results <file>', 'the same as --output').conflicts('output'))
     .option('--outcome <list>', 'only these, such as failed,expired or pending', collectList)
-    .option('--target <token>', 'only this recipient')
+    .option('--target <who>', 'only this token or user id')
     .addOption(
       new Option('--singles', 'those of single sends, which are kept for a day').conflicts(['outcome', 'target']),
     )
@@ -57,7 +57,7 @@ function results(given: string | undefined, flags: Flags, command: Command): Pro
     const records = await writeRecords(sink, client.results(id, { outcomes, target: flags.target }), exportResults);
     if (records === 0 && flags.target !== undefined)
       say(
-        `No row of ${id}${outcomes ? ' with that outcome' : ''} has that target. \`pushpace lookup\` searches every campaign, by user id too.`,
+        `No row of ${id}${outcomes ? ' with that outcome' : ''} has that target or user id. \`pushpace lookup\` searches every campaign.`,
       );
     if (sink.path)
       print({ id, file: sink.path, records }, `Wrote ${counted(records, 'result')} of ${id} to ${sink.path}.`);

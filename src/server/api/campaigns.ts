@@ -78,6 +78,7 @@ export function campaignApi(needs: CampaignNeeds, project: Project, service: Loc
   return {
     plan: (body) => withFiles(body, service.plan),
     prepare: (body) => withFiles(body, service.prepare),
+    standingBeside: async (draft) => (await holderOf(draft)).standingBeside(draft),
     launch: async (draft) => launch(await holderOf(draft), draft),
     discard: async (draft) => (await holderOf(draft)).discard(draft),
 

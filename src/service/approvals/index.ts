@@ -9,6 +9,7 @@ import { grantApproval } from '../../store/campaigns/approvals.js';
 import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';
 import { setUnapproved } from '../../store/replace/keys.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
+import { localOptionsOf } from '../campaigns/audience.js';
 import { findCampaign, statusOf } from '../campaigns/control.js';
 import { withResults } from '../campaigns/results.js';
 import type { Context } from '../context.js';
@@ -50,15 +51,8 @@ async function samplesOf(scope: Scope, campaign: CampaignRecord, spec: CampaignS
   return samples;
 }
 
-const clock = (minuteOfDay: number) => new Date(minuteOfDay * 60_000).toISOString().slice(11, 16);
-
-function optionsOf({ where, local, night, atMostOnce }: CampaignSpec): ApprovalPlan['options'] {
-  return {
-    where,
-    atLocal: local && [local.date, clock(local.minuteOfDay)].filter(Boolean).join('T'),
-    nightHours: night && `${clock(night.fromMinute)}-${clock(night.toMinute)}`,
-    atMostOnce: atMostOnce || undefined,
-  };
+function optionsOf(spec: CampaignSpec): ApprovalPlan['options'] {
+  return { where: spec.where, ...localOptionsOf(spec), atMostOnce: spec.atMostOnce || undefined };
 }
 
 async function warningsOn(scope: Scope, campaign: CampaignRecord, spec: CampaignSpec): Promise<string[]> {

@@ -16,6 +16,8 @@ export interface LoadedAudience extends ReadResult {
   audience: number;
   /** The audience is a saved one, used as it stands. */
   borrowed: boolean;
+  /** The saved audience that it is, or was read from. */
+  saved?: number;
   /** When its rows were checked against the dead tokens. */
   screenedAtMs: number;
   replaceKeyOf?: Source['replaceKeyOf'];
@@ -40,7 +42,14 @@ async function readIntoStore(context: Context, reading: Reading): Promise<Loaded
   const screenedAtMs = scope.db.now();
   const audience = await beginAudience(scope, selection && saved?.id);
   try {
-    return { ...(await read(context, reading, audience)), audience, borrowed: false, screenedAtMs, replaceKeyOf };
+    return {
+      ...(await read(context, reading, audience)),
+      audience,
+      saved: saved?.id,
+      borrowed: false,
+      screenedAtMs,
+      replaceKeyOf,
+    };
   } catch (error) {
     // If the store itself is what failed, retention removes the rows later.
     await dropAudience(scope, audience).catch(() => {});
@@ -59,7 +68,7 @@ async function open(
   const source = await openSource(context, checked, first, warnings);
   const saved = mayBorrow ? source.saved : undefined;
   const borrowed = saved && (await borrowSavedAudience(context.scope, saved, checked));
-  if (borrowed) return { ...borrowed, audience: saved.id, borrowed: true, screenedAtMs: 0 };
+  if (borrowed) return { ...borrowed, audience: saved.id, saved: saved.id, borrowed: true, screenedAtMs: 0 };
   source.bytes += await sizeOfFiles(checked.exclude ?? []);
   // The reader gets its rows from the source, and needs to know only that there is an audience.
   const campaign = { ...given, message: checked.template?.source, to: given.to && { files: [] } };

@@ -39,6 +39,7 @@ export function statusOf(campaign: CampaignRecord): CampaignStatus {
     createdAtMs,
     startsAtMs,
     plannedEndMs,
+    rowsRemoved: campaign.audience === null || undefined,
     activeAtMs,
   };
 }

@@ -4,8 +4,9 @@ import { randomBytes } from 'node:crypto';
 import { listNames } from '../../audience/columns/names.js';
 import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from '../../contract/drafts.js';
 import { invalid, isRefusal, PushpaceError } from '../../contract/errors.js';
+import type { Standing } from '../../contract/reruns.js';
 import { findLaunchOf } from '../../store/access/audit.js';
-import { dropAudience } from '../../store/audiences/audiences.js';
+import { audienceIdOf, dropAudience } from '../../store/audiences/audiences.js';
 import { dropDraft, insertDraft, readDraft } from '../../store/campaigns/drafts.js';
 import { cappedCategoryOf } from '../../store/caps/caps.js';
 import { needsApproval } from '../approvals/hold.js';
@@ -19,8 +20,9 @@ import { checkOptOutsReach, laterOptOutWarnings } from '../people/unsure-ids.js'
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft, startsOf } from './launch.js';
 import { makePlan } from './plan.js';
-import { type CheckedRequest, plainRequest } from './request.js';
+import { type CheckedRequest, checkRequest, plainRequest } from './request.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
+import { findStanding } from './reruns/standing.js';
 import { refusedRepeat, repeatOf } from './reruns/words.js';
 import { checkNotPast, makeSchedule, rowsIn, type Schedule } from './schedule.js';
 import { supersedingWarnings } from './superseding.js';
@@ -76,6 +78,10 @@ export function draftOperations(context: Context) {
     return { schedule, plan };
   }
 
+  async function savedAudienceNow({ to }: CheckedRequest): Promise<Draft['saved']> {
+    return to && 'saved' in to ? { name: to.saved, id: await audienceIdOf(scope.db.sql, scope, to.saved) } : undefined;
+  }
+
   async function release({ audience, borrowed }: LoadedAudience): Promise<void> {
     if (!borrowed) await dropAudience(scope, audience);
   }
@@ -123,7 +129,20 @@ export function draftOperations(context: Context) {
         checkNotAllMissed(plan, schedule);
         const draft = randomBytes(9).toString('base64url');
         const starts = startsOf(schedule);
-        const body: Draft = { id: draft, request: plainRequest(given, request), loaded, compared, decision, starts };
+        const saved = await savedAudienceNow(request);
+        if (saved && saved.id !== loaded.saved)
+          plan.warnings.push(
+            `The audience "${saved.name}" changed while it was being read. These are its earlier rows.`,
+          );
+        const body: Draft = {
+          id: draft,
+          request: plainRequest(given, request),
+          loaded,
+          saved,
+          compared,
+          decision,
+          starts,
+        };
         const audience = loaded.borrowed ? undefined : loaded.audience;
         await insertDraft(scope, { id: draft, audience, expiresAtMs: scope.db.now() + draftKeptMs, body });
         if (decision.action !== 'start')
@@ -133,6 +152,13 @@ export function draftOperations(context: Context) {
         await release(loaded);
         throw error;
       }
+    },
+
+    async standingBeside(id: string): Promise<Standing[]> {
+      const draft = await readDraft<Draft>(scope, id);
+      if (!draft) throw await whatBecameOf(id);
+      if (draft.decision.action !== 'start') return [];
+      return findStanding(scope, { ...draft, request: await checkRequest(draft.request, scope.db.now()) });
     },
 
     /** Does what `prepare` showed: starts the campaign, or carries on with the earlier one. It refuses to do otherwise. */

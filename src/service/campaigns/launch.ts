@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
+import { audienceIdOf } from '../../store/audiences/audiences.js';
 import { queueOf } from '../../store/audiences/rows.js';
 import { insertCampaign, listCampaigns } from '../../store/campaigns/campaigns.js';
 import { lockCampaign, resumeAsJob } from '../../store/campaigns/controls.js';
@@ -17,6 +18,8 @@ import type { LoadedAudience } from '../audiences/load.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
 import { checkOptOutsReach } from '../people/unsure-ids.js';
+import { originOf } from './audience.js';
+import { zonesRead } from './plan-reading.js';
 import { type CheckedRequest, checkRequest } from './request.js';
 import type { Compared, Job } from './reruns/compare.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
@@ -29,6 +32,8 @@ export interface Draft {
   request: CampaignRequest;
   loaded: LoadedAudience;
   compared: Compared;
+  /** The saved audience that it names, and what had that name when the plan was ready. */
+  saved?: { name: string; id: number | undefined };
   /** What its plan showed. */
   decision: Decision;
   /** By the audience's cohort numbers. */
@@ -58,6 +63,12 @@ function checkAsPlanned({ decision: planned, request }: Draft, now: Decision): v
       ? request.id !== undefined && needsNoHelp && !difference?.added && !difference?.removed
       : earlier.id === planned.earlier.id && (now.action === planned.action || needsNoHelp);
   if (!isAsPlanned) throw outdated(`the campaign "${earlier.name}" has started or changed`, earlier.name);
+}
+
+async function checkNotReplaced(trx: Sql, scope: Scope, { saved }: Draft): Promise<void> {
+  if (!saved) return;
+  const id = await audienceIdOf(trx, scope, saved.name);
+  if (id !== saved.id) throw outdated(`the audience "${saved.name}" has been ${id ? 'replaced' : 'removed'}`);
 }
 
 /** A zone whose time has passed since the plan was made would now wait for the next day, or be left out. */
@@ -131,6 +142,8 @@ async function start(trx: Sql, context: Context, { request, loaded }: Job, sched
       },
       screenedAtMs: loaded.screenedAtMs,
       files: summary.files,
+      origin: originOf(request, summary),
+      zones: request.zones && zonesRead(request.zones, summary, schedule),
       at: request.at,
       terms: request.terms,
       where: request.where?.expressions,
@@ -176,6 +189,7 @@ export async function launchDraft(context: Context, draft: Draft): Promise<Launc
     if (!(await takeDraft(trx, scope, draft.id))) throw outdated('its draft has gone');
     if (decision.action === 'start') {
       checkNotPast(request, conditions);
+      await checkNotReplaced(trx, scope, draft);
       const schedule = makeSchedule(request, loaded.summary, conditions, decision.takenDates);
       if (hasMoved(draft, schedule, conditions.nowMs)) throw outdated('its start has moved');
       const name = await start(trx, context, job, schedule);

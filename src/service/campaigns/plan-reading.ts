@@ -1,15 +1,17 @@
 // The part of a plan that shows how its audience was read: columns, zones and locales.
 
 import { listNames } from '../../audience/columns/names.js';
-import type { CampaignPlan, LocaleCount, LocalesRead, ZoneStart, ZonesRead } from '../../contract/drafts.js';
+import type { ZoneStart, ZonesRead } from '../../contract/campaign-audience.js';
+import type { CampaignPlan, LocaleCount, LocalesRead } from '../../contract/drafts.js';
 import { skipReasonWords } from '../../contract/skip-reasons.js';
 import { localeField, type Template } from '../../message/template.js';
 import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import { counted } from '../../text/numbers.js';
+import { originOf } from './audience.js';
 import type { CheckedRequest } from './request.js';
 import { rowsIn, type Schedule } from './schedule.js';
 
-type Reading = Pick<CampaignPlan, 'columns' | 'userIds' | 'skipped' | 'zones' | 'locales'>;
+type Reading = Pick<CampaignPlan, 'audience' | 'columns' | 'userIds' | 'skipped' | 'zones' | 'locales'>;
 
 const maxUnmatchedLocales = 10;
 
@@ -17,6 +19,7 @@ export function readingOf(request: CheckedRequest, summary: AudienceSummary, sch
   const { template, where, zones } = request;
   const { columns, userIds, locales, skipped, skippedAt } = summary;
   return {
+    audience: { files: summary.files, where: where?.expressions ?? [], ...originOf(request, summary) },
     columns: columns && {
       ...columns,
       zone: zones ? columns.zone : [],
@@ -35,7 +38,7 @@ export function readingOf(request: CheckedRequest, summary: AudienceSummary, sch
   };
 }
 
-function zonesRead(
+export function zonesRead(
   { localTimeText }: NonNullable<CheckedRequest['zones']>,
   { cohorts }: AudienceSummary,
   schedule: Schedule,

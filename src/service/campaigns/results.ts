@@ -6,12 +6,14 @@ import { type CampaignRecord, readSpec } from '../../store/campaigns/campaigns.j
 import { isCorrected, readCorrectionMarks } from '../../store/campaigns/corrections.js';
 import { hasRows } from '../../store/campaigns/removal.js';
 import { readResults } from '../../store/campaigns/results.js';
+import { isNamed } from '../../store/people/digests.js';
 import { readBlocksWith } from '../../store/people/lookup.js';
 import type { Scope } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { findCampaign } from './control.js';
+import { waitingReader } from './waiting.js';
 
-export type RowResult<R = Row> = [R, Omit<Result, 'slot'>];
+export type RowResult<R = Row> = [row: R, result: Omit<Result, 'slot'>, block: number];
 
 /** Neighbouring results nearly always share their second, and formatting a time costs more than the rest of a result. */
 let lastFormatted = { seconds: -1, text: '' };
@@ -64,8 +66,12 @@ export async function resultsOfBlocks<R extends Pick<Row, 'skip'>>(
     const slots = results.get(id);
     const all = rows.map((row, slot): RowResult<R> => {
       const result = slots?.[slot];
-      if (row.skip) return [row, { outcome: 'skipped', reason: row.skip, attempts: 0 }];
-      return [row, result && result.outcome !== 'pending' ? result : { attempts: 0, ...result, outcome: unfinished }];
+      if (row.skip) return [row, { outcome: 'skipped', reason: row.skip, attempts: 0 }, id];
+      return [
+        row,
+        result && result.outcome !== 'pending' ? result : { attempts: 0, ...result, outcome: unfinished },
+        id,
+      ];
     });
     return marks ? all.filter((_, slot) => isCorrected(marks.get(id), slot)) : all;
   });
@@ -90,18 +96,26 @@ export async function* withResults(
   }
 }
 
-export function resultOperations({ scope }: Context) {
+export function resultOperations(context: Context) {
+  const { scope } = context;
   return {
-    /** One record for each recipient, in pages. With `target`, only that recipient's. */
-    async *results(id: string, only: ResultFilter = {}): AsyncGenerator<RecipientResult[]> {
+    /** One record for each recipient, in pages. With `target`, only that recipient's, and why any of them waits. */
+    async *results(id: string, { target, outcomes }: ResultFilter = {}): AsyncGenerator<RecipientResult[]> {
       const campaign = await findCampaign(scope, id);
-      const { files } = await readSpec(scope, campaign.id);
-      for await (const page of withResults(scope, campaign, only)) {
+      const spec = await readSpec(scope, campaign.id);
+      const waitingOf = waitingReader(context);
+      for await (const page of withResults(scope, campaign, { target, outcomes })) {
         const wanted = page.filter(
           ([row, { outcome }]) =>
-            (only.outcomes?.includes(outcome) ?? true) && (only.target ?? row.target) === row.target,
+            (outcomes?.includes(outcome) ?? true) && (target === undefined || isNamed(row, target)),
         );
-        if (wanted.length > 0) yield wanted.map(([row, result]) => recipientResult(row, result, campaign.name, files));
+        const records = wanted.map(([row, result]) => recipientResult(row, result, campaign.name, spec.files));
+        if (target !== undefined)
+          for (const [at, record] of records.entries()) {
+            const [{ zone }, , block] = wanted[at] as RowResult;
+            record.waiting = await waitingOf(record, { campaign, spec, block, zone });
+          }
+        if (records.length > 0) yield records;
       }
     },
   };

@@ -31,11 +31,12 @@ async function inCampaign({ scope }: Context, place: Place, phase: Phase): Promi
   if (state !== 'running') return { kind: 'stopped', why: `Its campaign is ${state.replace('-', ' ')}.` };
   const nowMs = scope.db.now();
   const chunk = await findChunkOf(scope.db.sql, id, place.block);
-  if (chunk && chunk.dueAtMs > nowMs)
+  const night = await nightOf(place, nowMs);
+  if (chunk && chunk.dueAtMs > (night?.untilMs ?? nowMs))
     return { kind: 'scheduled', why: 'It is scheduled for later.', untilMs: chunk.dueAtMs };
   const isBulk = (chunk ? kindOfQueue(chunk.queue).lane : header.lane) === bulkLane;
   const isHeld = isBulk && (phase.kind === 'blackout' || (phase.kind === 'quiet' && header.quietWindows));
-  return (await nightOf(place, nowMs)) ?? (isHeld ? held(phase) : undefined);
+  return night ?? (isHeld ? held(phase) : undefined);
 }
 
 /** For one request's deliveries: the project's phase is read once, and only if one of them is pending. */

@@ -115,6 +115,11 @@ export async function findAudience(scope: Scope, name: string): Promise<SavedAud
   return audience;
 }
 
+export async function audienceIdOf(sql: Sql, scope: Scope, name: string): Promise<number | undefined> {
+  const named = sql.selectFrom('audiences').select('id').where('scope', '=', scope.id).where('name', '=', name);
+  return (await named.executeTakeFirst())?.id;
+}
+
 /** Longer than reading the largest audience takes, and than a server keeps a draft. */
 const readingMs = 60 * 60_000;
 

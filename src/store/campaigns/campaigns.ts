@@ -1,4 +1,5 @@
 import { type Selectable, sql } from 'kysely';
+import type { AudienceOrigin, ZonesRead } from '../../contract/campaign-audience.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { KeyRights } from '../../contract/keys.js';
@@ -37,6 +38,9 @@ export interface CampaignSpec extends ReplaceTerms {
   /** When its rows were last checked against the dead tokens. */
   screenedAtMs: number;
   files: string[];
+  /** These two are what its plan showed, and are only for showing again. */
+  origin?: Partial<AudienceOrigin>;
+  zones?: ZonesRead;
   /** The start and the other options that it was given, to which a second run of the job is held. */
   at?: number;
   terms?: Terms;

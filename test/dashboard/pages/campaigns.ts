@@ -31,7 +31,11 @@ export function campaignsTests() {
     await see('It is capped at 12/s.');
     await page.clock.fastForward('00:10');
     await page.getByText('It is capped at 12/s.').waitFor({ state: 'detached', timeout: 5000 });
+    await button('Remove its cap').click();
+    await see("from 12/s to the project's ceiling of 9,500/s");
+    await button('Change nothing').click();
     await button('Cancel').click();
+    await see('and never will');
     await page.keyboard.press('Escape');
     expect(await service.status('sale 50% & more+')).toMatchObject({ state: 'running', rate: 12 });
     await button('Cancel').click();
@@ -82,10 +86,11 @@ export function campaignsTests() {
 
     await go('held');
     await see('Expected end');
-    await field('Token or other target').fill(tokens.at(-1));
+    await field('Token or user id').fill(tokens.at(-1));
     await button('Look up').click();
     const found = page.getByRole('region', { name: 'Look up one recipient' });
     await found.getByText('Pending').waitFor();
+    await found.getByText(/quota is used up/).waitFor();
     await service.cancel('held');
     await service.wait('held');
     await refresh();

@@ -37,7 +37,7 @@ export function composeTests() {
     await field('Outcome').selectOption('dead');
     await field('Format').selectOption('ndjson');
     expect((await download()).map((line) => JSON.parse(line).target)).toEqual(['dead-1', 'dead-2']);
-    await field('Token or other target').fill('dead-2');
+    await field('Token or user id').fill('dead-2');
     await button('Look up').click();
     await see('UNREGISTERED');
     await see(`${markup}.csv, row`);
@@ -108,7 +108,7 @@ export function composeTests() {
     await field('Category').fill('');
     await page.goBack();
     await go('Send one like this');
-    await see('The message, priority and category are those of');
+    await see('category and replace key are those of');
     expect(JSON.parse(await field('Message JSON').inputValue()).notification.body).toBe('The sale is on');
     expect(await field('Category').inputValue()).toBe('offers');
     await button('Bring back what was here').click();

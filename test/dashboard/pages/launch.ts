@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { makeTokens } from '../../../src/emulator/index.js';
 import { hello } from '../../support/harness.js';
-import { open } from '../rig.js';
+import { inAYear, open } from '../rig.js';
 
 /** The Send page, filled in with `hello` for a saved audience of three. */
 async function openFilledIn(context) {
@@ -17,7 +17,7 @@ async function openFilledIn(context) {
 
 export function launchTests() {
   test('asks again when a plan no longer holds, and says of a repeat what it would send', async (context) => {
-    const { page, service, tokens, deliveries, launch, button, see, go } = await openFilledIn(context);
+    const { page, service, tokens, deliveries, launch, field, button, see, go } = await openFilledIn(context);
     const plan = page.getByRole('region', { name: '4. Plan' });
     await service.setControls({ paused: true });
     await button('Preview the plan').click();
@@ -33,24 +33,37 @@ export function launchTests() {
     await service.setControls({ paused: false });
     await service.wait(id);
     await button('Preview the plan').click();
-    await page
-      .locator('.fault')
-      .getByText(/for 3 devices.*add “Send again”/)
-      .waitFor();
-    await page.getByText('Filters and exclusions').click();
-    await page.getByLabel('Leave out earlier campaigns').fill(id);
-    await button('Preview the plan').click();
+    await plan.getByText(/has this message for 3 devices/).waitFor();
+    await button('Leave out those it reaches').click();
     await see('There is no one to send to.');
-    await page.getByLabel('Leave out earlier campaigns').fill('');
-    await page.getByLabel('Send again').check();
-    expect(deliveries()).toEqual([1, 1, 1]);
+    await page.getByText('Filters and exclusions').click();
+    await button(`Remove ${id}`).click();
+    await field('Leave out earlier campaigns').selectOption(id);
+    await button(`Remove ${id}`).click();
     await button('Preview the plan').click();
+    await button('Send to them again').click();
+    expect(deliveries()).toEqual([1, 1, 1]);
     await button('Send to 3 recipients').dblclick();
     await see('Send one like this');
     await go('Send');
     expect(await page.getByLabel('Send again').isChecked()).toBe(false);
     for (const campaign of await service.campaigns()) await service.wait(campaign.id);
     expect(deliveries()).toEqual([2, 2, 2]);
+
+    await launch([...tokens.slice(1), ...makeTokens(5).slice(3)], {
+      id: 'named',
+      at: new Date(inAYear().setSeconds(0, 0)),
+    });
+    await service.pause('named', { interrupted: true });
+    await field('Campaign name').fill('named');
+    await button('Preview the plan').click();
+    await see('was started with another “Start at”');
+    await field('Start at').fill(
+      new Date((await service.status('named')).startsAtMs + 9 * 3_600_000).toISOString().slice(0, 16),
+    );
+    await button('Preview the plan').click();
+    await button('Carry on with 4 recipients').waitFor();
+    expect(await plan.textContent()).toMatch(/Not sent1new or changed.*Still in it2/);
   });
 
   test('says whether a launch went, after its answer is lost and the server restarts', async (context) => {

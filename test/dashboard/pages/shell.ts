@@ -90,12 +90,12 @@ export function shellTests() {
     await button('Force on').click();
     await button('Send anyway').click();
     await see(/^Finished$/);
-    await field('Token or other target').fill(tokens[0]);
+    await field('Token or user id').fill(tokens[0]);
     await button('Look up').click();
     await check(message);
     await page.emulateMedia({ colorScheme: 'light' });
     await check('Why some were not reached');
-    await go('Every message to this target');
+    await go('Every message to them');
     await check('They have opted out of nothing.');
     expect(problems).toEqual([]);
   });

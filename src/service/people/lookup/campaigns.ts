@@ -11,6 +11,7 @@ import { campaignsToSearch, readBlocksWith } from '../../../store/people/lookup.
 import type { Match } from '../../../store/people/lookup-index.js';
 import type { Scope } from '../../../store/scope.js';
 import { deliveryOf, type RowResult, resultsOfBlocks } from '../../campaigns/results.js';
+import type { WaitingReader } from '../../campaigns/waiting.js';
 import type { Timeline } from './timeline.js';
 
 /** Each source is loaded once. */
@@ -57,8 +58,14 @@ function foundOf(
 }
 
 /** Only the messages that the timeline still has at the end are rendered. */
-export async function searchCampaigns(scope: Scope, who: string, matches: Match[], timeline: Timeline): Promise<void> {
-  const sources = new WeakMap<FoundMessage, [CampaignSpec, RowResult]>();
+export async function searchCampaigns(
+  scope: Scope,
+  who: string,
+  matches: Match[],
+  timeline: Timeline,
+  waitingOf: WaitingReader,
+): Promise<void> {
+  const sources = new WeakMap<FoundMessage, [CampaignRecord, CampaignSpec, RowResult]>();
   for (const campaign of await campaignsToSearch(scope, matches)) {
     const { audience, activeAtMs, counts } = campaign;
     if (audience === null || (counts.pending === 0 && !timeline.hasRoomFor(activeAtMs))) continue;
@@ -68,14 +75,18 @@ export async function searchCampaigns(scope: Scope, who: string, matches: Match[
       // Its results and its message may have been removed while they were being read.
       if (!(await hasRows(scope, campaign.id))) break;
       const found = theirs.map((one) => foundOf(campaign, spec, one));
-      found.forEach((message, place) => void sources.set(message, [spec, theirs[place] as RowResult]));
+      found.forEach((message, place) => void sources.set(message, [campaign, spec, theirs[place] as RowResult]));
       timeline.add(found, activeAtMs);
     }
   }
   const templates: Templates = new Map();
   for (const found of timeline.messages) {
     const source = sources.get(found);
-    if (source) found.message = await messageOf(...source, templates);
+    if (!source) continue;
+    const [campaign, spec, one] = source;
+    const [{ zone }, , block] = one;
+    found.message = await messageOf(spec, one, templates);
+    found.waiting = await waitingOf(found, { campaign, spec, block, zone });
     await breathe();
   }
 }

@@ -19,6 +19,7 @@ import { SuppressedSet } from '../../../store/people/suppression-screen.js';
 import { suppressionDigestOf, suppressionsWith } from '../../../store/people/suppressions.js';
 import type { Scope } from '../../../store/scope.js';
 import { findUnindexed, singleBlocksIn } from '../../../store/singles/recipients.js';
+import { waitingReader } from '../../campaigns/waiting.js';
 import type { Context } from '../../context.js';
 import { allowancesOf } from '../caps/standing.js';
 import { searchCampaigns } from './campaigns.js';
@@ -39,7 +40,8 @@ async function suppressionsOf(scope: Scope, people: readonly Person[]): Promise<
 const personOf = ({ target, userId }: FoundMessage | SavedRow): Person[] =>
   target ? [{ target, userId: userId ?? undefined }] : [];
 
-export function lookupOperations({ scope }: Context) {
+export function lookupOperations(context: Context) {
+  const { scope } = context;
   return {
     async lookup(given: string, options: LookupOptions = {}): Promise<Lookup> {
       const who = optional('who', given, kinds.who.read);
@@ -50,7 +52,9 @@ export function lookupOperations({ scope }: Context) {
       const unindexed = await findUnindexed(scope, who);
       const matches = await findBlocks(scope, who);
       await searchSingles(scope, who, [...unindexed, ...singleBlocksIn(matches)], timeline);
-      await searchCampaigns(scope, who, matches, timeline);
+      const waitingOf = waitingReader(context);
+      for (const single of timeline.messages) single.waiting = await waitingOf(single);
+      await searchCampaigns(scope, who, matches, timeline, waitingOf);
       const { messages, more } = timeline;
       const saved = await searchSaved(scope, who, matches, limit + 1);
       const savedRows = saved.slice(0, limit);
