@@ -1,9 +1,12 @@
 // The exit code of `pushpace send` is what a job runner acts on, so it must agree with what FCM got: see docs/cli.md.
 import { kindOf, saysDead } from './answers.js';
-import type { Exit } from './evidence.js';
+import type { Exit, Result } from './evidence.js';
 import type { Campaign, Check, Facts } from './facts.js';
 
 const troubled = ['failed', 'expired', 'unknown', 'cancelled'];
+
+/** Such a row was not meant to go, so it is no trouble. */
+const isSpared = ({ outcome, reason }: Result) => outcome === 'skipped' || reason === 'superseded';
 
 /** A recipient for whom FCM had neither accepted the message nor called the token dead. */
 function someoneUnreached({ results, launch }: Campaign, { atMs }: Exit, { evidence }: Facts): string | undefined {
@@ -12,7 +15,7 @@ function someoneUnreached({ results, launch }: Campaign, { atMs }: Exit, { evide
       .filter((one) => one.message === launch.order.message && one.answeredAtMs <= atMs)
       .flatMap((one) => (kindOf(one) === 'accepted' || saysDead(one) ? one.target : [])),
   );
-  return results.find(({ outcome, target }) => outcome !== 'skipped' && !reached.has(target))?.target;
+  return results.find((result) => !isSpared(result) && !reached.has(result.target))?.target;
 }
 
 function faultIn(exit: Exit, campaign: Campaign, facts: Facts): string | undefined {
@@ -29,7 +32,7 @@ function faultIn(exit: Exit, campaign: Campaign, facts: Facts): string | undefin
   const isWanting =
     status.state === 'cancelled' ||
     results.every(({ outcome }) => outcome === 'skipped') ||
-    results.some(({ outcome }) => troubled.includes(outcome));
+    results.some((result) => troubled.includes(result.outcome) && !isSpared(result));
   if (code !== (isWanting ? 1 : 0)) return `for ${JSON.stringify(told)}`;
   const unreached = code === 0 ? someoneUnreached(campaign, exit, facts) : undefined;
   return unreached && `and ${unreached} had not been reached`;

@@ -4,5 +4,6 @@ import { campaignFaults } from './campaigns.js';
 import { engineFaults } from './engine.js';
 import { interfaceFaults } from './interfaces.js';
 import { peopleFaults } from './people.js';
+import { replacingFaults } from './replacing.js';
 
-export const faults = { ...engineFaults, ...campaignFaults, ...peopleFaults, ...interfaceFaults };
+export const faults = { ...engineFaults, ...campaignFaults, ...peopleFaults, ...interfaceFaults, ...replacingFaults };

@@ -180,6 +180,13 @@ describe('stated tags', () => {
     expect(new Set(fans.map((token) => shown(token).at(-1)))).toEqual(new Set(['2-0']));
   });
 
+  test("let the newer of two go when each meets the other's intent, however slowly they come round again", async (context) => {
+    const { send, finish, shown } = await screensFor(context, { timing: { renewMs: 4000, leaseMs: 40_000 } });
+    for (const title of ['1-0', '2-0']) await send(title, ['a'], { message: tagged(title) });
+    for (const id of ['1-0', '2-0']) await finish(id);
+    expect(shown('a')).toEqual(['2-0']);
+  });
+
   test('drop no single send, nothing scheduled for later, and nothing whose tags are partial or differ by row', async (context) => {
     const { send, submit, setFaults, clock, finish, shown } = await screensFor(context);
     const androidOnly = (title) => saying(title, { android: { notification: { tag: 'match' } } });

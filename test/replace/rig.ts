@@ -4,8 +4,8 @@ import { engineRig } from '../engine/rig.js';
 export const saying = (title, more = {}) => ({ notification: { title }, ...more });
 
 /** Workers on one store and a virtual clock, with every request that has reached FCM. */
-export async function screensFor(context, { workers = 1, settings = {}, fcm = {} } = {}) {
-  const rig = await engineRig(context, settings, { fcm: { latencyMs: 40, ...fcm } });
+export async function screensFor(context, { workers = 1, settings = {}, fcm = {}, timing = {} } = {}) {
+  const rig = await engineRig(context, settings, { timing, fcm: { latencyMs: 40, ...fcm } });
   const requests = [];
   rig.world.fcm.watchers.push((body, { status }, atMs) => {
     const { message } = JSON.parse(body);

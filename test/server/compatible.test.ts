@@ -218,11 +218,11 @@ describe.concurrent('the FCM-compatible endpoint', () => {
     const [block, slot] = id.split('-');
     const asSender = callerOf(server.url, sendKey);
     const statusOf = async (caller, guess) => (await caller('GET', `/api/messages/${guess}`)).status;
-    const formatOneId = `${block}-${slot}`;
+    const unsigned = `${block}-${slot}`;
     context.expect(await statusOf(asSender, id)).toBe(200);
-    context.expect(await statusOf(asSender, formatOneId)).toBe(404);
-    context.expect(await statusOf(asSender, `${formatOneId}-${'0'.repeat(20)}`)).toBe(404);
-    context.expect(await statusOf(call, formatOneId)).toBe(200);
+    context.expect(await statusOf(asSender, unsigned)).toBe(404);
+    context.expect(await statusOf(asSender, `${unsigned}-${'0'.repeat(20)}`)).toBe(404);
+    context.expect(await statusOf(call, unsigned)).toBe(404);
   });
 
   test('refuses a bad message as FCM would, without quoting it', async (context) => {

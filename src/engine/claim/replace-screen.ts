@@ -1,4 +1,3 @@
-import { PushpaceError } from '../../contract/errors.js';
 import { findUpToDate } from '../../store/campaigns/corrections.js';
 import { RivalIntents } from '../../store/replace/intents.js';
 import { NewerMessages } from '../../store/replace/newer.js';
@@ -10,8 +9,8 @@ import type { ActiveSet } from './active-set.js';
 import type { HeldChunk } from './held-chunk.js';
 import type { QueuedRow, RowState } from './queued-row.js';
 
-/** Two rows that see each other's intent both step back. The older stays back for longer, so the newer then goes. */
-const behindNewerMs = 1500;
+/** The pauses of a row that waits for an older one. After the last it steps back, so that it holds up no other row. */
+const pausesMs = [25, 50, 100, 200, 400];
 const afterFailureMs = 1000;
 /** How long what was read of other campaigns is kept unused. Retries come in waves, about this far apart at first. */
 const keptMs = { audiences: 30_000, heldBlocks: 2000 };
@@ -19,17 +18,17 @@ const keptMs = { audiences: 30_000, heldBlocks: 2000 };
 interface Findings {
   /** With the reason. */
   cancelled: Map<QueuedRow, string>;
-  /** With how long to wait. */
-  postponed: Map<QueuedRow, number>;
+  contested?: Map<QueuedRow, { byNewer: boolean }>;
 }
 
 /**
  * Makes the newest message win, for the rows that can be replaced.
  *
  * Such a row is not cleared by the commit that records its intent. It first looks in the store: it is cancelled if a newer
- * message has overtaken it, and steps back if another with its key has an intent for the same device. An intent lasts
- * until its answer is recorded. Since each row writes and then reads, one of any two sees the other, on whichever
- * workers they are. So no two are in flight together, and an older one never follows a newer one.
+ * message has overtaken it, and is not cleared while another with its key has an intent for the same device. An intent
+ * lasts until its answer is recorded. Since each row writes and then reads, one of any two sees the other, on whichever
+ * workers they are. So no two are in flight together, and an older one never follows a newer one. If each sees the other,
+ * the older steps back into the store while the newer keeps its intent and looks again.
  *
  * The looking is done beside the store's loop, because a newer campaign's audience may take seconds to read.
  */
@@ -64,12 +63,17 @@ export class ReplaceScreen {
   }
 
   /** Takes rows whose intent has just been recorded, and clears those that may go. */
-  clear(rows: readonly QueuedRow[]): void {
-    for (const [campaign, own] of byCampaign(rows)) {
-      const postponeAll = () => ({ cancelled: new Map(), postponed: new Map(own.map((one) => [one, afterFailureMs])) });
-      this.#whenFound(campaign, this.#findAll(campaign, own), (findings = postponeAll()) => {
+  clear(rows: readonly QueuedRow[], looks = 0): void {
+    for (const [campaign, own] of byCampaign(rows.filter(isIntending))) {
+      this.#whenFound(campaign, this.#findAll(campaign, own), (findings) => {
+        if (!findings) return this.#stepBack(own, afterFailureMs);
         this.#apply(findings);
-        for (const queued of own) if (queued.state === 'intending') queued.moveTo('cleared');
+        for (const queued of own) if (isIntending(queued) && !findings.contested?.has(queued)) queued.moveTo('cleared');
+        const waiting = own.filter(isIntending);
+        const pauseMs = pausesMs[looks];
+        if (pauseMs === undefined) this.#stepBack(waiting);
+        else if (waiting.length > 0)
+          this.#options.clock.after(pauseMs, () => this.#act(() => this.clear(waiting, looks + 1)));
       });
     }
   }
@@ -79,7 +83,7 @@ export class ReplaceScreen {
     this.#drop(campaign, chunks, 'waiting');
   }
 
-  /** Call it at each renewal. A row may have been overtaken since it was cleared. */
+  /** Call it at each renewal. A cleared row may have been overtaken since, or be in a newer one's way. */
   renewed(): void {
     const monotonicMs = this.#options.clock.monotonic();
     for (const [name, kept] of [
@@ -104,61 +108,67 @@ export class ReplaceScreen {
       chunk.rows.filter((queued) => queued.isReplaceable && queued.state === state),
     );
     if (rows.length === 0) return;
-    this.#whenFound(campaign, this.#findOvertaken(campaign, rows), (cancelled = new Map()) =>
-      this.#apply({ cancelled, postponed: new Map() }),
-    );
+    // A row that has no intent is in nobody's way.
+    const finding = state === 'waiting' ? this.#findOvertaken(campaign, rows) : this.#findAll(campaign, rows);
+    this.#whenFound(campaign, finding, (findings) => findings && this.#apply(findings));
   }
 
   /** Intents are read first: one that ends meanwhile has left a result, which the second reading then finds. */
   async #findAll(campaign: ActiveCampaign, rows: readonly QueuedRow[]): Promise<Findings> {
     const contested = await this.#intents.among(campaign.id, campaign.spec, rows);
-    const postponed = new Map([...contested].map(([queued, { byNewer }]) => [queued, byNewer ? behindNewerMs : 0]));
-    return { cancelled: await this.#findOvertaken(campaign, rows), postponed };
+    return { ...(await this.#findOvertaken(campaign, rows)), contested };
   }
 
-  async #findOvertaken({ id, spec }: ActiveCampaign, rows: readonly QueuedRow[]): Promise<Findings['cancelled']> {
+  async #findOvertaken({ id, spec }: ActiveCampaign, rows: readonly QueuedRow[]): Promise<Findings> {
     const { scope } = this.#options;
     const superseded = spec
       ? [...(await this.#newer.amongRowsOf(id, spec, rows)), ...(await findUpToDate(scope, id, spec, rows))]
       : await this.#newer.amongSingles(rows);
     const cancelled = new Map(superseded.map((queued) => [queued, 'superseded']));
-    if (spec) return cancelled;
+    if (spec) return { cancelled };
     const withdrawals = await readWithdrawals(scope.db.sql, [...new Set(rows.map(({ address }) => address.block))]);
     const reasons = new Map(withdrawals.map(({ block, slot, reason }) => [`${block} ${slot}`, reason]));
     for (const queued of rows) {
       const reason = reasons.get(`${queued.address.block} ${queued.address.slot}`);
       if (reason) cancelled.set(queued, reason);
     }
-    return cancelled;
+    return { cancelled };
   }
 
   /** `use` gets nothing if the store failed, and is not called if the lease was lost meanwhile. */
-  #whenFound<T>(campaign: ActiveCampaign, finding: Promise<T>, use: (found?: T) => void): void {
+  #whenFound(campaign: ActiveCampaign, finding: Promise<Findings>, use: (found?: Findings) => void): void {
     const { scope, clock, listener } = this.#options;
-    const useIfHeld = (found?: T) => this.#activeSet.get(campaign.id) === campaign && use(found);
+    const useIfHeld = (found?: Findings) => this.#activeSet.get(campaign.id) === campaign && use(found);
     const done = finding.then(
       (found) => this.#act(() => useIfHeld(found)),
       (error: unknown) =>
         this.#act(() => {
-          if (!(error instanceof PushpaceError)) throw error;
+          const failure = scope.db.failure(error);
           // Any other failure is that of a campaign which was removed meanwhile.
-          if (error.code === 'store-failed') listener.storeFailed(error, scope.db.isTransient(error));
+          if (failure.code === 'store-failed') listener.storeFailed(failure, scope.db.isTransient(failure));
           useIfHeld();
         }),
     );
     clock.standStill?.(done);
   }
 
-  #apply({ cancelled, postponed }: Findings): void {
-    const nowMs = this.#options.scope.db.now();
+  #apply({ cancelled, contested = new Map() }: Findings): void {
     for (const [queued, reason] of cancelled)
       if (isUnsent(queued)) this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason });
-    for (const [queued, waitMs] of postponed) if (isUnsent(queued)) this.#commitBuffer.move(queued, nowMs + waitMs);
     // Another message may be waiting for these intents to end.
-    if (cancelled.size + postponed.size > 0) this.#commitBuffer.hurry();
+    if (cancelled.size > 0) this.#commitBuffer.hurry();
+    this.#stepBack([...contested].flatMap(([queued, { byNewer }]) => (byNewer ? queued : [])));
+  }
+
+  #stepBack(rows: readonly QueuedRow[], forMs = 0): void {
+    for (const queued of rows.filter(isUnsent)) {
+      this.#commitBuffer.move(queued, this.#options.scope.db.now() + forMs);
+      this.#commitBuffer.hurry();
+    }
   }
 }
 
+const isIntending = ({ state }: QueuedRow) => state === 'intending';
 const isUnsent = ({ state }: QueuedRow) => state === 'waiting' || state === 'intending' || state === 'cleared';
 
 function byCampaign(rows: readonly QueuedRow[]): Map<ActiveCampaign, QueuedRow[]> {
