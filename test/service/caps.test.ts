@@ -56,6 +56,16 @@ test('the plan counts who will be capped, and estimates it for a large audience'
     expect(await cappedIn({ saved: 'some' }, more)).toBeUndefined();
 });
 
+test('a capped campaign is refused while it is unclear who its people are', async (context) => {
+  const { service } = await engineRig(context);
+  await service.setCap(daily);
+  const plan = (more) =>
+    service.plan({ message: hello, to: { rows: [{ token: 'a', uid: '1', customer_id: '2' }] }, ...more });
+  await expect(plan({ category: 'offers' })).rejects.toThrow(/caps cannot be kept.*`idColumn: NAME`/);
+  for (const more of [{ category: 'news' }, { category: 'offers', idColumn: 'uid' }])
+    expect(await plan(more)).toMatchObject({ toSend: 1 });
+});
+
 test('a lookup says which messages used the allowance, and until when', async (context) => {
   const { service, run, submit, clock } = await engineRig(context);
   await service.setCap({ ...daily, max: 2 });

@@ -16,7 +16,7 @@ import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
 import { estimateCapped } from '../people/caps/standing.js';
 import { similarCategoryWarnings } from '../people/categories.js';
-import { checkOptOutsReach, laterOptOutWarnings } from '../people/unsure-ids.js';
+import { checkCapsReach, checkOptOutsReach, laterOptOutWarnings } from '../people/unsure-ids.js';
 import { findCampaign, statusOf } from './control.js';
 import { type Draft, launchDraft, startsOf } from './launch.js';
 import { makePlan } from './plan.js';
@@ -71,7 +71,10 @@ export function draftOperations(context: Context) {
       if (needsApproval(context, reach)) plan.needsApproval = true;
       await checkOptOutsReach(scope, { userIds, category: request.category });
       const capped = await estimateCapped(scope, cappedCategoryOf(request), read.people, plan.startMs);
-      if (capped !== undefined) plan.capped = Math.min(capped, plan.toSend);
+      if (capped !== undefined) {
+        checkCapsReach(userIds);
+        plan.capped = Math.min(capped, plan.toSend);
+      }
       plan.warnings.push(...laterOptOutWarnings(userIds), ...(await similarCategoryWarnings(scope, request.category)));
       plan.warnings.push(...(await supersedingWarnings(scope, request)));
     }

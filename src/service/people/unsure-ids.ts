@@ -43,8 +43,16 @@ export async function checkOptOutsReach(
 }
 
 /** A list with no user ids is ordinary. One that has them, and cannot use them, is likely a slip. */
+const areUnusable = (userIds: UserIds): userIds is UnsureUserIds =>
+  userIds.kind === 'ambiguous' || userIds.kind === 'damaged';
+
+/** For a campaign that a frequency cap covers. Throws if its messages could be counted against the wrong people. */
+export function checkCapsReach(userIds: UserIds): void {
+  if (areUnusable(userIds)) throw unsureIdsError('The frequency caps cannot be kept', userIds);
+}
+
 export const laterOptOutWarnings = (userIds: UserIds): string[] =>
-  userIds.kind === 'ambiguous' || userIds.kind === 'damaged'
+  areUnusable(userIds)
     ? [
         `A later opt-out by user id could miss its person: user ids are ${userIdWords(userIds)}. ${waysOn(userIds, {})}.`,
       ]
