@@ -226,6 +226,10 @@ export class Product {
     return { changed: await change };
   }
 
+  erase(who: string[]): Promise<{ pending: number }> {
+    return this.#service.erase(who);
+  }
+
   saveAudience(name: string, list: WrittenList): Promise<unknown> {
     const { source, idColumn } = sourceOf(list);
     return this.#service.addAudience(name, source, { idColumn, force: true });

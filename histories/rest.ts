@@ -93,7 +93,7 @@ export async function read(stage: Stage): Promise<void> {
   const { submissions, readings, webhookEvents } = stage.evidence;
   const campaigns: Reading['campaigns'] = [];
   for (const status of await observer.campaigns())
-    campaigns.push({ status, results: await observer.results(status.id) });
+    campaigns.push({ status, results: await stage.rows.results(observer, status) });
   for (const { status, results } of stage.evidence.deletions)
     if (!campaigns.some((listed) => listed.status.id === status.id)) campaigns.push({ status, results, deleted: true });
   const singles: Reading['singles'] = new Map();

@@ -8,6 +8,7 @@ import { type Call, Evidence } from './judge/evidence.js';
 import type { Violation } from './judge/index.js';
 import { Process } from './process.js';
 import { newWorld, Product, type Role, termsOf } from './product.js';
+import { RowMemory } from './row-memory.js';
 import type { Backend } from './store/backend.js';
 import { SharedStore } from './store/shared-store.js';
 
@@ -38,6 +39,7 @@ export class Stage {
   skipping: Promise<void> | undefined;
   faultsHaveStopped = false;
   readonly #faultEnds = new Set<() => void>();
+  readonly rows = new RowMemory();
   #observer: Promise<Product> | undefined;
 
   constructor(

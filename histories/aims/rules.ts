@@ -5,6 +5,7 @@ import { isNameOf } from '../judge/lists.js';
 import { minuteMs, morningMs } from '../judge/schedule.js';
 import { rerun, resend } from '../operations/campaigns.js';
 import { blackout, pauseAll } from '../operations/controls.js';
+import { erase } from '../operations/erasure.js';
 import { followUp } from '../operations/follow-ups.js';
 import { amend, suppress } from '../operations/on-call.js';
 import type { Sketch } from '../operations/operation.js';
@@ -58,6 +59,13 @@ export const rules: Rule[] = [
           ({ names, suppressed }) => suppressed && names.some((name) => isNameOf(recipient, name)),
         ),
       ),
+  },
+  {
+    name: 'erasure',
+    disturbs: true,
+    operations: [erase],
+    moments: ({ recipient }, _, { evidence }) =>
+      timesOf(evidence.erasures.filter(({ names }) => names.some((name) => isNameOf(recipient, name)))),
   },
   {
     name: 'night hours',

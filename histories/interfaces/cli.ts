@@ -182,6 +182,7 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
         const rows = await run<RecipientResult[]>('results', id, ...flagsOf({ outcome: outcomes }));
         yield rows.map((row) => ({ ...row, userId: row.userId ?? undefined }));
       },
+      erase: (who) => run('erase', ...who, '--yes'),
       lookup: (who) => run('lookup', who),
     },
     async changeOptOuts({ format, ...names }, category, suppressed) {

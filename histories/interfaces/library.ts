@@ -42,6 +42,7 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
         addAudience: (name, from, options) => sender().saveAudience(name, audienceOf(from) as AudienceSource, options),
         removeAudience: (name) => sender().removeAudience(name),
         setControls: (change) => sender().setControls(change),
+        erase: (who) => sender().erase(who),
         lookup: (who) => sender().lookup(who),
         usage: (options) => sender().usage(options),
       }),

@@ -76,7 +76,7 @@ export class Balancer {
 
 const remoteOperations = [
   ...(['plan', 'pause', 'resume', 'cancel', 'setRate', 'amend', 'deleteCampaign', 'suppress', 'unsuppress'] as const),
-  ...(['addAudience', 'removeAudience', 'setControls', 'addKey', 'revokeKey', 'lookup', 'usage'] as const),
+  ...(['addAudience', 'removeAudience', 'setControls', 'addKey', 'revokeKey', 'lookup', 'usage', 'erase'] as const),
 ];
 
 export function throughServers(service: Service, host: Host, balancer: Balancer): Interface {

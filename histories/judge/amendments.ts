@@ -1,4 +1,5 @@
 // An amendment reaches everyone that docs/on-call.md says it does, and nobody twice.
+import { mayBeErased } from './erasure.js';
 import type { Amendment, Request } from './evidence.js';
 import type { Campaign, Check, Delivery, Facts, Row } from './facts.js';
 
@@ -61,7 +62,8 @@ function wasOnItsWay({ campaign, result }: Row, { call }: Amendment, { evidence,
 export const everyoneIsCorrected: Check = {
   promise: 'With replaceSent, whoever got an old version is sent the new one',
   *breaches(facts) {
-    for (const [{ name, rows, requests }, amendments] of amendedDeliveries(facts)) {
+    for (const [{ name, target, rows, requests }, amendments] of amendedDeliveries(facts)) {
+      if (mayBeErased(target, facts)) continue;
       const last = amendments.at(-1) as Amendment;
       const stands = amendments.every(({ version, call }) => version === last.version || call.toMs < last.call.fromMs);
       if (!last.replaceSent || !last.call.answer || !stands) continue;

@@ -59,6 +59,7 @@ function requestsOf({ evidence }: Facts): Request[] {
       call,
       changed: call.answer !== undefined && call.answer.changed > 0,
     })),
+    ...evidence.erasures.map(({ call }) => ({ action: 'erase', call, changed: true })),
     ...evidence.otherChanges.map((change) => ({ ...change, changed: true })),
     ...evidence.controls.map(({ call }) => ({ action: 'setControls', call, changed: true })),
     ...evidence.rollouts.map(({ command, call }) => ({

@@ -5,9 +5,14 @@ import { dayMs } from './schedule.js';
 const rememberedMs = 80 * dayMs;
 
 /** Whether the store surely listed this token as dead throughout this time. */
-export function wasKnownDead(target: string, { fromMs, toMs }: Span, { reports, forgotten }: Evidence): boolean {
+export function wasKnownDead(
+  target: string,
+  { fromMs, toMs }: Span,
+  { reports, forgotten, erasures }: Evidence,
+): boolean {
   return (
     forgotten.length === 0 &&
+    erasures.every(({ call }) => call.fromMs > toMs) &&
     reports.some(
       (one) =>
         one.result.outcome === 'dead' && one.target === target && one.atMs < fromMs && toMs - one.atMs < rememberedMs,

@@ -146,6 +146,10 @@ export interface SuppressionChange extends Names {
   call: Call<{ changed: number }>;
 }
 
+export interface Erasure extends Names {
+  call: Call<{ pending: number }>;
+}
+
 export interface SingleOrder {
   message: string;
   /** A token, an installation ID or `topic:NAME`. */
@@ -245,8 +249,11 @@ export interface Result {
   messageId?: string;
   attempts: number;
   maybeSent: boolean;
+  /** The product no longer says whose row it is. */
+  erased?: boolean;
 }
 
+/** A campaign's row. Its target is empty if it was erased before it was first read. */
 export interface RowResult extends Result {
   target: string;
   userId?: string;
@@ -322,6 +329,7 @@ export class Evidence {
   readonly approvals: Approval[] = [];
   readonly amendments: Amendment[] = [];
   readonly suppressions: SuppressionChange[] = [];
+  readonly erasures: Erasure[] = [];
   readonly submissions: Submission[] = [];
   readonly aborts: Abort[] = [];
   readonly controls: { change: Controls; call: Call }[] = [];

@@ -1,5 +1,6 @@
 // Whom a campaign leaves out: those on its exclusion list, and those whom the campaigns that it names have reached.
 import type { Bounds } from './doubts.js';
+import { mayBeErased } from './erasure.js';
 import type { Call, CampaignOrder, Recipient } from './evidence.js';
 import type { Delivery, Facts, Row } from './facts.js';
 import { isNameOf, isSkippedAtReading } from './lists.js';
@@ -26,7 +27,7 @@ export function exclusionsOf({ order, call }: { order: CampaignOrder; call: Call
       const { status, launch } = row.campaign ?? {};
       if (!status || launch?.order.dryRun || !excludeCampaigns.includes(status.id)) continue;
       const reached = reach(row, delivery, call, facts);
-      if (reached.surely) surely.push(...namesOf([row.recipient]));
+      if (reached.surely && !mayBeErased(delivery.target, facts, call.toMs)) surely.push(...namesOf([row.recipient]));
       if (reached.maybe) maybe.push(...namesOf(row.listed));
     }
   // The store may have forgotten such a campaign since.

@@ -6,8 +6,8 @@ export const resultsNameTheirPeople: Check = {
   promise: 'A result has the user id of its row',
   *breaches({ campaigns }) {
     for (const { status, results, listed } of campaigns)
-      for (const { target, userId } of results)
-        if (listed.get(target)?.every((row) => row.userId !== userId))
+      for (const { target, userId, erased } of results)
+        if (erased ? userId !== undefined : listed.get(target)?.every((row) => row.userId !== userId))
           yield { detail: `${target} is ${userId ?? 'nobody'}'s in "${status.id}"` };
   },
 };
@@ -23,9 +23,10 @@ export const exportsAgree: Check = {
       const wanted = results.filter(({ outcome }) => outcomes?.some((one) => one === outcome) ?? true);
       const finals = byTarget(wanted);
       for (const { target, outcome, userId } of call.answer) {
+        if (target === '' && wanted.some(({ erased }) => erased)) continue;
         const isSame = finals
           .get(target)
-          ?.some((row) => row.userId === userId && [row.outcome, 'pending'].includes(outcome));
+          ?.some((row) => (row.erased || row.userId === userId) && [row.outcome, 'pending'].includes(outcome));
         if (!isSame) yield { detail: `${asked} has ${target}, of ${userId}, as ${outcome}` };
       }
       const hadEnded = evidence.rests.some(

@@ -192,7 +192,8 @@ export class Facts {
     this.campaigns.push(campaign);
     const { order, call } = launch;
     const earlierRuns = earlierLocalRuns(order, this.evidence.launches, call.toMs);
-    for (const result of campaign.results) {
+    // One with no target was erased before the campaign began, and so is in no request.
+    for (const result of campaign.results.filter(({ target }) => target !== '')) {
       const listed = campaign.listed.get(result.target) ?? [unlisted(result)];
       const recipient = listed.find((row) => passesFilter(reader.order, row)) ?? (listed[0] as Recipient);
       const reports = isSkippedAtReading(result) ? [] : (this.#reports.get(`${status.id} ${result.target}`) ?? []);

@@ -13,6 +13,7 @@ import {
   retriesKeepTheirRoute,
   retriesWait,
 } from './duplicates.js';
+import { erasureIsExact, theErasedAreNotFound, theErasedGetNothing } from './erasure.js';
 import type { Evidence } from './evidence.js';
 import { exitCodesAreTrue } from './exits.js';
 import { exportsAgree, resultsNameTheirPeople } from './exports.js';
@@ -42,6 +43,7 @@ const checks: Check[] = [
   ...[aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace],
   ...[deletionsStand, everyChangeIsAudited, keysAreAudited],
   onlyWhatIsApprovedIsSent,
+  ...[theErasedGetNothing, erasureIsExact, theErasedAreNotFound],
   ...nothingGoesOutOfTurn,
   ...messagesAreAsAsked,
   ...[theNewestWins, supersededRowsStay],

@@ -1,4 +1,5 @@
 // A lookup has each of a person's messages, as docs/on-call.md says, and agrees with the results.
+import { everyoneListed, mayBeErased } from './erasure.js';
 import type { Call, Found } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { installationOf, isNameOf, isSkippedAtReading, isUserIdOf } from './lists.js';
@@ -31,14 +32,8 @@ function leadsTo(who: string, { recipient, listed, result }: Row): boolean {
 }
 
 /** Any call may have listed it, even one whose campaign the store has forgotten since. */
-function isTheirs({ target }: Found, who: string, { evidence }: Facts): boolean {
-  const everyone = [
-    ...evidence.launches.flatMap(({ order: { to } }) => ('people' in to ? to.people : [])),
-    ...evidence.savedAudiences.flatMap(({ people }) => people),
-    ...evidence.submissions.map(({ order }) => order),
-  ];
-  return everyone.some((one) => one.target === target && isNameOf(one, who));
-}
+const isTheirs = ({ target }: Found, who: string, facts: Facts): boolean =>
+  everyoneListed(facts).some((one) => one.target === target && isNameOf(one, who));
 
 function agrees(found: Found, { result, settledByMs }: Row, lookup: Call): boolean {
   if (!result) return true;
@@ -61,6 +56,8 @@ export const lookupsAgree: Check = {
       for (const found of call.answer) {
         const id = idOfFound(found);
         const candidates = rows.filter((row) => isSame(found, row));
+        // One that is found by its key, or just as it is being erased.
+        if (found.target === '' && mayBeErased('', facts, call.toMs)) continue;
         if (!isTheirs(found, who, facts)) yield { detail: `${asked} has a message to ${found.target}` };
         if (
           call.answer.filter((other) => idOfFound(other) === id && other.target === found.target).length >
@@ -71,6 +68,7 @@ export const lookupsAgree: Check = {
           yield { detail: `${asked} has ${JSON.stringify(found)}, and not ${JSON.stringify(candidates[0]?.result)}` };
       }
       for (const row of rows) {
+        if (mayBeErased(row.recipient.target, facts, call.toMs)) continue;
         const isDue = idOf(row) !== undefined && leadsTo(who, row) && mustBeFound(row, call, facts);
         if (isDue && !call.answer.some((found) => isSame(found, row))) yield { detail: `${asked} lacks ${row.name}` };
       }

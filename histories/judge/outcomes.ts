@@ -9,6 +9,7 @@ import {
   retryWindowMs,
   saysDead,
 } from './answers.js';
+import { mayBeErased } from './erasure.js';
 import type { Outcome, Request, Result } from './evidence.js';
 import { exclusionsOf } from './exclusions.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
@@ -75,12 +76,18 @@ const causes: Record<Outcome, HasCause> = {
   },
 };
 
+const wasErased: HasCause = ({ settledByMs }, { outcome }, { target }, facts) =>
+  (outcome === 'cancelled' || outcome === 'skipped') && mayBeErased(target, facts, settledByMs);
+
 export const outcomesHaveCauses: Check[] = Object.entries(causes).map(([outcome, hasCause]) => ({
   promise: `A row is ${outcome} only for the documented cause`,
   *breaches(facts) {
     for (const delivery of facts.deliveries)
       for (const row of delivery.rows)
-        if (row.result?.outcome === outcome && !hasCause(row, row.result, delivery, facts))
+        if (
+          row.result?.outcome === outcome &&
+          !(row.result.reason === 'erased' ? wasErased : hasCause)(row, row.result, delivery, facts)
+        )
           yield {
             detail: `${row.name} was ${outcome} (${row.result.reason}) by @${row.settledByMs}`,
             requests: delivery.allRequests,
@@ -122,12 +129,14 @@ export const attemptsAreCounted: Check = {
 
 export const noLiveTokenIsDead: Check = {
   promise: 'The dead tokens are those that FCM called dead',
-  *breaches({ evidence, deliveries, last }) {
+  *breaches(facts) {
+    const { evidence, deliveries, last } = facts;
     const called = new Set(evidence.requests.filter(saysDead).map(({ target }) => target));
     const listed = new Set(evidence.readings.flatMap(({ deadTokens }) => deadTokens));
     for (const token of listed) if (!called.has(token)) yield { detail: `${token} is listed as dead at @${last.atMs}` };
+    const isExcused = (target: string) => target.startsWith('topic:') || mayBeErased(target, facts);
     for (const { target, rows, allRequests } of deliveries)
-      if (!target.startsWith('topic:') && !listed.has(target) && rows.some(({ result }) => result?.outcome === 'dead'))
+      if (!isExcused(target) && !listed.has(target) && rows.some(({ result }) => result?.outcome === 'dead'))
         yield { detail: `${target} ended as dead, and is not listed`, requests: allRequests };
   },
 };

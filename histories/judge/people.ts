@@ -1,6 +1,7 @@
 // Users think of people: each gets what the list, the filter and the exclusions say, and the plan said so beforehand.
 import { saysDead } from './answers.js';
 import { wasKnownDead } from './dead.js';
+import { mayBeErased } from './erasure.js';
 import type { Planning, Recipient } from './evidence.js';
 import { exclusionsOf } from './exclusions.js';
 import type { Check, Facts } from './facts.js';
@@ -15,6 +16,7 @@ export const everyDeviceHasItsTurn: Check = {
       if (corrects || 'campaign' in launch.order.to) continue;
       const excludes = exclusionsOf(launch, facts);
       for (const [target, rows] of byTarget(results)) {
+        if (rows.some(({ erased }) => erased) && !('people' in launch.order.to && target !== '')) continue;
         const own = listed.get(target) ?? [];
         const passes = own.some((row) => passesFilter(launch.order, row));
         const { surely, maybe } = excludes(own);
@@ -47,6 +49,11 @@ function toSendBounds(list: Recipient[], { order, call }: Planning, facts: Facts
     const recipient = rows.find((row) => passesFilter(order, row));
     if (!recipient) continue;
     const leftOut = [excludes(rows), optOutsDuring(call, rows, order.category, facts)];
+    // An erasure takes rows out of a saved audience, and tokens off the dead list.
+    if (mayBeErased(target, facts, call.toMs)) {
+      if (!leftOut.some(({ surely }) => surely) || 'saved' in order.to) bounds[1]++;
+      continue;
+    }
     const missedBy = (atMs: number) => hasMissed(order, recipient.offsetMinutes, atMs);
     if (!leftOut.some(({ maybe }) => maybe) && !mayBeDead.has(target) && !missedBy(call.toMs)) bounds[0]++;
     if (!leftOut.some(({ surely }) => surely) && !wasKnownDead(target, call, facts.evidence) && !missedBy(call.fromMs))

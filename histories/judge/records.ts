@@ -1,13 +1,23 @@
 // Everyone who was taken has exactly one outcome, and it stays.
-import type { Reading, Recipient, Report, Request } from './evidence.js';
+import { mayBeErased } from './erasure.js';
+import type { Reading, Report, Request } from './evidence.js';
 import type { Breach, Campaign, Check, Facts } from './facts.js';
 import { replacesOnScreen } from './reruns.js';
 import { dayMs } from './schedule.js';
 
 const counted = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled', 'pending'] as const;
 
-const sorted = (targets: string[]) => targets.toSorted().join();
-const targetsOf = (people: Recipient[]) => sorted(people.map(({ target }) => target));
+/** What `given` has beyond `targets`, or nothing if it lacks one of them. An empty target stands for any that is erased. */
+function surplus(given: readonly { target: string }[], targets: readonly string[], facts: Facts): string[] | undefined {
+  const left = given.map(({ target }) => target);
+  const isErased = (target: string) => mayBeErased(target, facts);
+  for (const target of targets.toSorted().reverse()) {
+    const place = target === '' ? left.findIndex(isErased) : left.indexOf(target);
+    if (place < 0) return undefined;
+    left.splice(place, 1);
+  }
+  return left;
+}
 
 export const nothingIsLost: Check = {
   promise: 'What was taken stays in the store',
@@ -61,22 +71,21 @@ function isWholeAudience(facts: Facts, { launch, corrects, results }: Campaign):
   const { evidence, campaigns } = facts;
   const { to } = launch.order;
   const targets = results.map(({ target }) => target);
-  if (corrects) return targets.every((target) => corrects.results.some((one) => one.target === target));
-  if ('people' in to) return sorted(targets) === targetsOf(to.people);
-  if ('saved' in to) return facts.savedLists(to.saved, launch.call).some((list) => targetsOf(list) === sorted(targets));
+  const isSameAs = (given: readonly { target: string }[]) => surplus(given, targets, facts)?.length === 0;
+  if (corrects) return surplus(corrects.results, targets, facts) !== undefined;
+  if ('people' in to) return isSameAs(to.people);
+  if ('saved' in to) return facts.savedLists(to.saved, launch.call).some(isSameAs);
   // The outcomes that a resend chose by may since have been forgotten.
   if (evidence.forgotten.length > 0) return true;
   const source = campaigns.find(({ status }) => status.id === to.campaign);
   const replaces = source !== undefined && replacesOnScreen(launch.order, source.launch.order);
-  const eligible = (source?.results ?? [])
-    .filter(
-      ({ outcome, maybeSent }) =>
-        to.outcomes.some((wanted) => wanted === outcome) && (outcome === 'accepted' || !maybeSent || replaces),
-    )
-    .map(({ target }) => target);
+  const eligible = (source?.results ?? []).filter(
+    ({ outcome, maybeSent }) =>
+      to.outcomes.some((wanted) => wanted === outcome) && (outcome === 'accepted' || !maybeSent || replaces),
+  );
   const hadEnded =
     source?.status.state === 'finished' && source.status.activeAtMs + evidence.terms.leaseMs < launch.call.fromMs;
-  return hadEnded ? sorted(targets) === sorted(eligible) : targets.every((target) => eligible.includes(target));
+  return hadEnded ? isSameAs(eligible) : surplus(eligible, targets, facts) !== undefined;
 }
 
 export const countsAddUp: Check = {

@@ -29,7 +29,7 @@ export const resendsReplace: Check = {
 /** They have the same list, or more than ten devices in common. */
 function overlap(one: Campaign, other: Campaign): boolean {
   const sendable = ({ results }: Campaign) =>
-    results.filter(({ outcome }) => outcome !== 'skipped').map(({ target }) => target);
+    results.filter(({ outcome, erased }) => outcome !== 'skipped' && !erased).map(({ target }) => target);
   const targets = new Set(sendable(one));
   const shared = sendable(other).filter((target) => targets.has(target)).length;
   return shared > 10 || (shared > 0 && shared >= 0.9 * Math.max(one.results.length, other.results.length));

@@ -22,7 +22,7 @@ export const deleteCampaign = operation<{ by: number; message: string }>({
     const family = (await observer.campaigns()).filter((one) => one.id === id || one.corrects === id);
     const members = [];
     for (const status of family) {
-      const results = status.pending === 0 && (await observer.results(status.id));
+      const results = status.pending === 0 && (await stage.rows.results(observer, status));
       if (!results) return;
       members.push({ status, results });
     }

@@ -3,6 +3,7 @@ import { removeAudience, saveAudience } from './audiences.js';
 import { campaign, rerun, resend } from './campaigns.js';
 import { blackout, pauseAll, setQuota } from './controls.js';
 import { deleteCampaign } from './deleting.js';
+import { erase } from './erasure.js';
 import { fcmFault, sickToken, unreachable } from './fcm.js';
 import { followUp } from './follow-ups.js';
 import { changeKey } from './keys.js';
@@ -37,7 +38,7 @@ export const operations: Operation[] = [
     removeAudience,
   ],
   ...[pause, pause, resume, cancel, cancel, setRate, approve, deleteCampaign, deleteCampaign],
-  ...[suppress, amend, amend, plan, lookup, exportResults, usage, changeKey],
+  ...[suppress, erase, amend, amend, plan, lookup, exportResults, usage, changeKey],
   ...[newerMessage, newerMessage, undoCorrection],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],

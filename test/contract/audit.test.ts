@@ -28,6 +28,7 @@ const calls = {
   cancel: () => ['sale'],
   deleteCampaign: () => ['sale'],
   clearDeadTokens: () => [['dead-secret-token']],
+  erase: () => [['secret-token']],
   setControls: () => [{ quotaPerMinute: 1000 }],
   startRollout: () => [makePlan({ targetRps: 10, quotaPerMinute: 1000 })],
   steerRollout: () => ['abort'],
