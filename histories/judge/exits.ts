@@ -6,7 +6,8 @@ import type { Campaign, Check, Facts } from './facts.js';
 const troubled = ['failed', 'expired', 'unknown', 'cancelled'];
 
 /** Such a row was not meant to go, so it is no trouble. */
-const isSpared = ({ outcome, reason }: Result) => outcome === 'skipped' || reason === 'superseded';
+const isSpared = ({ outcome, reason }: Result) =>
+  outcome === 'skipped' || reason === 'superseded' || reason === 'erased';
 
 /** A recipient for whom FCM had neither accepted the message nor called the token dead. */
 function someoneUnreached({ results, launch }: Campaign, { atMs }: Exit, { evidence }: Facts): string | undefined {
