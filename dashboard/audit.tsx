@@ -24,6 +24,7 @@ const actions = new Map(
     removeAudience: 'Removed an audience',
     suppress: 'Added opt-outs',
     unsuppress: 'Removed opt-outs',
+    erase: 'Erased people',
     setCap: 'Set a frequency cap',
     removeCaps: 'Removed a frequency cap',
     clearDeadTokens: 'Cleared dead tokens',

@@ -9,6 +9,7 @@ import { Badge, Card, Empty, Facts, Loaded, Page } from '../ui/parts.js';
 import { localZone } from '../ui/words.js';
 import { Allowances } from './caps.js';
 import { deliveryFacts, OutcomeKey } from './delivery.js';
+import { AlsoHeld } from './erase.js';
 import { AddOptOuts, OptOutTable } from './opt-outs.js';
 
 const firstShown = 50;
@@ -57,7 +58,7 @@ const recheckMs = (found: Lookup | undefined) =>
 function Person({ who, limit }: { who: string; limit: number }) {
   return (
     <Loaded from={usePoll<Lookup>((call) => call.lookup(who, { limit }), recheckMs, [limit])}>
-      {({ messages, more, suppressions, allowances }) => (
+      {({ messages, more, suppressions, allowances, savedRows, deadTokens }) => (
         <div class="columns">
           <Card title="Messages, the newest first" aside={<span class="hint">Times are in {localZone}</span>}>
             {messages.length === 0 ? (
@@ -87,6 +88,7 @@ function Person({ who, limit }: { who: string; limit: number }) {
             </IfAllowed>
           </Card>
           {allowances.length > 0 && <Allowances allowances={allowances} />}
+          <AlsoHeld who={who} savedRows={savedRows} deadTokens={deadTokens} />
         </div>
       )}
     </Loaded>

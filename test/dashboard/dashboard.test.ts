@@ -6,6 +6,7 @@ import { audiencesTests } from './pages/audiences.js';
 import { campaignsTests } from './pages/campaigns.js';
 import { capsTests } from './pages/caps.js';
 import { composeTests } from './pages/compose.js';
+import { erasureTests } from './pages/erasure.js';
 import { launchTests } from './pages/launch.js';
 import { overviewTests } from './pages/overview.js';
 import { peopleTests } from './pages/people.js';
@@ -19,7 +20,13 @@ import { slipsTests } from './pages/slips.js';
 const lines = [
   { shell: shellTests, launch: launchTests, rollout: rolloutTests, people: peopleTests },
   { compose: composeTests, settings: settingsTests, caps: capsTests, access: accessTests, slips: slipsTests },
-  { overview: overviewTests, campaigns: campaignsTests, audiences: audiencesTests, promises: promisesTests },
+  {
+    overview: overviewTests,
+    campaigns: campaignsTests,
+    audiences: audiencesTests,
+    erasure: erasureTests,
+    promises: promisesTests,
+  },
 ];
 
 describe.skipIf(!hasChromium())('the dashboard', { timeout: 120_000 }, () => {
