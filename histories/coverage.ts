@@ -29,6 +29,7 @@ const endings: Record<string, (results: Result[], evidence: Evidence) => boolean
   'a row is retried': (results) => results.some(({ attempts }) => attempts > 1),
   'a row is marked maybeSent': (results) => results.some(({ maybeSent }) => maybeSent),
   'a single send is superseded': (results) => results.some(({ reason }) => reason === 'superseded'),
+  'a row is capped': (results) => results.some(({ reason }) => reason === 'capped'),
   'a request takes the new route': (_, { requests }) => requests.some(({ route }) => route === 'new'),
   'a campaign halts': (_, { rests }) =>
     rests.some(({ campaigns }) => campaigns.some(({ state }) => state === 'halted')),

@@ -12,6 +12,7 @@ import type {
   AuditEntry,
   CampaignOrder,
   CampaignStatus,
+  CapChange,
   Controls,
   Found,
   Life,
@@ -228,6 +229,11 @@ export class Product {
 
   erase(who: string[]): Promise<{ pending: number }> {
     return this.#service.erase(who);
+  }
+
+  changeCap({ category, perMs, max }: Omit<CapChange, 'call'>): Promise<unknown> {
+    const which = { category, per: `${perMs}ms` };
+    return max === undefined ? this.#service.removeCaps(which) : this.#service.setCap({ ...which, max });
   }
 
   saveAudience(name: string, list: WrittenList): Promise<unknown> {

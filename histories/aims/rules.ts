@@ -4,6 +4,7 @@ import type { Facts, Row } from '../judge/facts.js';
 import { isNameOf } from '../judge/lists.js';
 import { minuteMs, morningMs } from '../judge/schedule.js';
 import { rerun, resend } from '../operations/campaigns.js';
+import { changeCap } from '../operations/caps.js';
 import { blackout, pauseAll } from '../operations/controls.js';
 import { erase } from '../operations/erasure.js';
 import { followUp } from '../operations/follow-ups.js';
@@ -66,6 +67,16 @@ export const rules: Rule[] = [
     operations: [erase],
     moments: ({ recipient }, _, { evidence }) =>
       timesOf(evidence.erasures.filter(({ names }) => names.some((name) => isNameOf(recipient, name)))),
+  },
+  {
+    name: 'frequency cap',
+    operations: [changeCap],
+    prepare(sketch, work) {
+      Object.assign(work, { category: 'offers' });
+      // Half of the rows get into their state under a cap, and the others are met there by a new one.
+      if (sketch.dice.chance(0.5)) sketch.plan(-sketch.atMs, changeCap, { by: 0, perMs: 60 * minuteMs, max: 2 });
+    },
+    moments: (_, __, { evidence }) => timesOf(evidence.capChanges.filter(({ max }) => max !== undefined)),
   },
   {
     name: 'night hours',

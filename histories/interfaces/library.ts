@@ -37,6 +37,8 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
         setRate: async (id, rate) => (await campaign(id)).setRate(rate),
         amend: async (id, message, options) => (await campaign(id)).amend(message as object, options),
         deleteCampaign: async (id) => (await campaign(id)).delete(),
+        setCap: (cap) => sender().caps.set(cap),
+        removeCaps: (which) => sender().caps.remove(which),
         suppress: (who, options) => sender().suppress(who, options),
         unsuppress: (who, options) => sender().unsuppress(who, options),
         addAudience: (name, from, options) => sender().saveAudience(name, audienceOf(from) as AudienceSource, options),

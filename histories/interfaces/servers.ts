@@ -76,6 +76,7 @@ export class Balancer {
 
 const remoteOperations = [
   ...(['plan', 'pause', 'resume', 'cancel', 'setRate', 'amend', 'deleteCampaign', 'suppress', 'unsuppress'] as const),
+  ...(['setCap', 'removeCaps'] as const),
   ...(['addAudience', 'removeAudience', 'setControls', 'addKey', 'revokeKey', 'lookup', 'usage', 'erase'] as const),
 ];
 

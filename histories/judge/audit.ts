@@ -60,6 +60,11 @@ function requestsOf({ evidence }: Facts): Request[] {
       changed: call.answer !== undefined && call.answer.changed > 0,
     })),
     ...evidence.erasures.map(({ call }) => ({ action: 'erase', call, changed: true })),
+    ...evidence.capChanges.map(({ max, call }) => ({
+      action: max === undefined ? 'removeCaps' : 'setCap',
+      call,
+      changed: true,
+    })),
     ...evidence.otherChanges.map((change) => ({ ...change, changed: true })),
     ...evidence.controls.map(({ call }) => ({ action: 'setControls', call, changed: true })),
     ...evidence.rollouts.map(({ command, call }) => ({

@@ -52,8 +52,8 @@ export const finalAnswersAreFinal: Check = {
         !isRetryable(request) && !request.unprocessed && kindOf(request) !== 'denied' && !mayBePutBack(request);
       let open = rows.filter(mayHaveBeenTaken).length;
       // A row whose requests spent no attempt may be skipped afterwards, and then shows none.
-      const skippedLater = rows.some(
-        ({ result }) => result?.reason === 'suppressed' || result?.reason === 'known-dead',
+      const skippedLater = rows.some(({ result }) =>
+        ['suppressed', 'capped', 'known-dead'].includes(result?.reason ?? ''),
       );
       for (const request of requests) {
         if (open === 0 && !(skippedLater && maySpendNoAttempt(request)))

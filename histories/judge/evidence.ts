@@ -150,6 +150,14 @@ export interface Erasure extends Names {
   call: Call<{ pending: number }>;
 }
 
+/** A call that sets a frequency cap or, with no `max`, removes it. */
+export interface CapChange {
+  category?: string;
+  perMs: number;
+  max?: number;
+  call: Call;
+}
+
 export interface SingleOrder {
   message: string;
   /** A token, an installation ID or `topic:NAME`. */
@@ -330,6 +338,7 @@ export class Evidence {
   readonly amendments: Amendment[] = [];
   readonly suppressions: SuppressionChange[] = [];
   readonly erasures: Erasure[] = [];
+  readonly capChanges: CapChange[] = [];
   readonly submissions: Submission[] = [];
   readonly aborts: Abort[] = [];
   readonly controls: { change: Controls; call: Call }[] = [];

@@ -3,6 +3,7 @@
 import { everyoneIsCorrected, nobodyGetsAVersionTwice } from './amendments.js';
 import { onlyWhatIsApprovedIsSent } from './approvals.js';
 import { deletionsStand, everyChangeIsAudited, keysAreAudited } from './audit.js';
+import { capsHold } from './caps.js';
 import {
   atMostOnce,
   duplicatesAreMarked,
@@ -45,6 +46,7 @@ const checks: Check[] = [
   onlyWhatIsApprovedIsSent,
   ...[theErasedGetNothing, erasureIsExact, theErasedAreNotFound],
   ...nothingGoesOutOfTurn,
+  capsHold,
   ...messagesAreAsAsked,
   ...[theNewestWins, supersededRowsStay],
   ...[

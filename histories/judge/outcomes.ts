@@ -9,6 +9,7 @@ import {
   retryWindowMs,
   saysDead,
 } from './answers.js';
+import { mayHaveBeenCapped } from './caps.js';
 import { mayBeErased } from './erasure.js';
 import type { Outcome, Request, Result } from './evidence.js';
 import { exclusionsOf } from './exclusions.js';
@@ -55,6 +56,7 @@ const causes: Record<Outcome, HasCause> = {
     const { campaign } = row;
     const { evidence } = facts;
     if (reason === 'suppressed') return mayHaveBeenSuppressed(row, facts);
+    if (reason === 'capped') return mayHaveBeenCapped(row, facts);
     if (reason === 'known-dead')
       return evidence.requests.some((request) => request.target === target && saysDead(request));
     if (reason === 'duplicate')

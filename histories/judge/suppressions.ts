@@ -5,7 +5,7 @@ import type { Campaign, Facts, Row } from './facts.js';
 import { isNameOf } from './lists.js';
 
 /** A resend has the category of the campaign whose rows it takes. */
-function categoryOf(facts: Facts, { launch: { order } }: Campaign): string | undefined {
+export function categoryOf(facts: Facts, { launch: { order } }: Campaign): string | undefined {
   const { to } = order;
   const source = 'campaign' in to ? facts.campaigns.find(({ status }) => status.id === to.campaign) : undefined;
   return order.category ?? (source && categoryOf(facts, source));

@@ -1,6 +1,7 @@
 import { approve } from './approvals.js';
 import { removeAudience, saveAudience } from './audiences.js';
 import { campaign, rerun, resend } from './campaigns.js';
+import { changeCap } from './caps.js';
 import { blackout, pauseAll, setQuota } from './controls.js';
 import { deleteCampaign } from './deleting.js';
 import { erase } from './erasure.js';
@@ -38,7 +39,7 @@ export const operations: Operation[] = [
     removeAudience,
   ],
   ...[pause, pause, resume, cancel, cancel, setRate, approve, deleteCampaign, deleteCampaign],
-  ...[suppress, erase, amend, amend, plan, lookup, exportResults, usage, changeKey],
+  ...[suppress, erase, amend, amend, plan, lookup, exportResults, usage, changeKey, changeCap],
   ...[newerMessage, newerMessage, undoCorrection],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],

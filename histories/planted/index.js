@@ -1,9 +1,17 @@
 // Faults that the checker must catch, by name. Each is one edit or several: `find` must be in `file` exactly once, and
 // `put` takes its place in the bundle. scripts/plant-faults.js tries them all.
 import { campaignFaults } from './campaigns.js';
+import { capFaults } from './caps.js';
 import { engineFaults } from './engine.js';
 import { interfaceFaults } from './interfaces.js';
 import { peopleFaults } from './people.js';
 import { replacingFaults } from './replacing.js';
 
-export const faults = { ...engineFaults, ...campaignFaults, ...peopleFaults, ...interfaceFaults, ...replacingFaults };
+export const faults = {
+  ...engineFaults,
+  ...campaignFaults,
+  ...peopleFaults,
+  ...capFaults,
+  ...interfaceFaults,
+  ...replacingFaults,
+};
