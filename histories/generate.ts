@@ -1,5 +1,5 @@
 import type { Rule, Work } from './aims/aim.js';
-import { type Pair, pairs } from './aims/pairs.js';
+import { canMeet, type Pair, pairs } from './aims/pairs.js';
 import { quietFromMs, rules } from './aims/rules.js';
 import { Dice } from './dice.js';
 import type { History, Setup, Step } from './history.js';
@@ -49,7 +49,9 @@ function mixed(dice: Dice, setup: Setup, stressed: Operation): Sketch {
 
 function aimed(dice: Dice, setup: Setup, { rule, state }: Pair): Sketch {
   const kind = rule.only ?? state.only ?? dice.pick(['campaign', 'campaign', 'singles']);
-  const suitable = rules.filter((other) => (other.only ?? kind) === kind && !other.isCostly);
+  const suitable = rules.filter(
+    (other) => (other.only ?? kind) === kind && !other.isCostly && (!other.prepare || canMeet(other, state)),
+  );
   const companions = new Set([dice.pick(suitable), dice.pick(suitable), dice.pick(suitable)]);
   companions.delete(rule);
   const features = [...companions, rule].flatMap((one) => one.features ?? []);

@@ -1,4 +1,5 @@
 // The rules that are aimed at rows, and how to tell that one has met a row.
+import { kindOf } from '../judge/answers.js';
 import type { Call } from '../judge/evidence.js';
 import type { Facts, Row } from '../judge/facts.js';
 import { isNameOf } from '../judge/lists.js';
@@ -7,6 +8,7 @@ import { rerun, resend } from '../operations/campaigns.js';
 import { changeCap } from '../operations/caps.js';
 import { blackout, pauseAll } from '../operations/controls.js';
 import { erase } from '../operations/erasure.js';
+import { sickToken } from '../operations/fcm.js';
 import { followUp } from '../operations/follow-ups.js';
 import { amend, suppress } from '../operations/on-call.js';
 import type { Sketch } from '../operations/operation.js';
@@ -131,7 +133,6 @@ export const rules: Rule[] = [
   },
   {
     name: 'ramp',
-    isCostly: true,
     only: 'campaign',
     misses: ['sent', 'being corrected', 'in doubt', 'in flight', 'retrying', 'scheduled', 'waiting'],
     prepare(sketch, work) {
@@ -243,6 +244,14 @@ export const rules: Rule[] = [
         calls.filter(({ order }) => (replaceKey && order.replaceKey) || (tagged && 'tagged' in order && order.tagged)),
       );
     },
+  },
+  {
+    name: "one token's 403",
+    only: 'campaign',
+    misses: ['sent', 'being corrected', 'in doubt', 'in flight', 'retrying', 'scheduled', 'paused'],
+    prepare: (sketch) => sketch.plan(-sketch.atMs, sickToken, { person: 1, answer: 'permission-denied' }),
+    moments: (_, __, { evidence }) =>
+      evidence.requests.filter((one) => kindOf(one) === 'denied').map(({ atMs }) => atMs),
   },
   {
     name: 'lookup',

@@ -21,16 +21,17 @@ export const campaignFaults = {
   },
   'event-is-queued-after-its-commit': [
     {
-      file: 'src/store/queue/commit.ts',
-      find: "await addToOutbox(trx, scope, 'message', singleEvents);",
-      put: '',
+      file: 'src/store/migrations/format-2-campaign-events.ts',
+      find: '(new.state <> old.state or not',
+      put: "(old.state = 'finished' or new.state <> 'finished') and (old.state = 'finished' or new.state <> old.state or not",
     },
     {
       file: 'src/store/queue/commit.ts',
       find: '    return standings;\n  });',
       put: `    return standings;
         }).then(async (standings) => {
-          if (singleEvents.length > 0) await db.write((trx) => addToOutbox(trx, scope, 'message', singleEvents));
+          for (const [campaign, { state }] of standings)
+            if (state === 'finished') await db.write((trx) => addProgress(trx, scope, campaign, {}));
           return standings;
         });`,
     },

@@ -11,8 +11,8 @@ export const peopleFaults = {
   },
   'opt-out-misses-a-second-owner': {
     file: 'src/store/people/suppression-screen.ts',
-    find: '[userId ?? [], otherUserIds].flat()) found.push',
-    put: '[userId ?? []].flat()) found.push',
+    find: '[userId ?? [], otherUserIds]',
+    put: '[userId ?? []]',
   },
   'bare-id-is-taken-for-the-user': {
     file: 'src/audience/columns/user-ids.ts',
@@ -31,7 +31,7 @@ export const peopleFaults = {
   },
   'plan-of-a-saved-audience-skips-nobody': {
     file: 'src/service/audiences/borrow.ts',
-    find: 'if (!screen) return skipped;',
-    put: 'return skipped;',
+    find: 'const screen = await openScreen(scope, category);',
+    put: 'const screen = undefined;',
   },
 };
