@@ -1,8 +1,8 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import { apiMethods, type Api as Operations, type Upload } from '../src/contract/api.js';
 import { type ErrorSubject, PushpaceError } from '../src/contract/errors.js';
-import type { ApiError, HttpRequest } from '../src/contract/http.js';
+import { apiMethods, type Api as Operations, type Upload } from '../src/contract/rest/api.js';
+import type { ApiError, HttpRequest } from '../src/contract/rest/requests.js';
 import { inPageWords, optionNamedIn } from './ui/words.js';
 
 /** An error that a form shows at the field to mend. */

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
-import type { ProjectInfo } from '../src/contract/api.js';
 import type { KeyRights } from '../src/contract/keys.js';
+import type { ProjectInfo } from '../src/contract/rest/api.js';
 import { nameProject, useAddress } from './address.js';
 import { Api, ApiContext, RequestFailed } from './api.js';
 import { useAction } from './hooks.js';

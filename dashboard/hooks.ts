@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Api } from '../src/contract/api.js';
 import { messageOf } from '../src/contract/errors.js';
+import type { Api } from '../src/contract/rest/api.js';
 import { isUnanswered, useApi } from './api.js';
 
 export const never = Number.POSITIVE_INFINITY;

@@ -1,8 +1,8 @@
 import { type ComponentChildren, createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import { apiOperations } from '../src/contract/api.js';
 import { isAllowed } from '../src/contract/declare.js';
 import type { KeyRights } from '../src/contract/keys.js';
+import { apiOperations } from '../src/contract/rest/api.js';
 
 export type OperationName = keyof typeof apiOperations;
 

@@ -6,7 +6,9 @@ import { fileURLToPath } from 'node:url';
 import ts from 'typescript';
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
-const sources = ['contract/api.ts', 'contract/http.ts', 'message/types.ts'].map((name) => pathOf(`../src/${name}`));
+const sources = ['contract/rest/api.ts', 'contract/rest/requests.ts', 'message/types.ts'].map((name) =>
+  pathOf(`../src/${name}`),
+);
 const output = pathOf('../dist/contract/schemas.json');
 
 const program = ts.createProgram(sources, {

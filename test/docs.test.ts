@@ -9,7 +9,7 @@ import { parse } from 'jsonc-parser';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { resolveSettings, settingTable } from '../src/contract/settings.js';
 import { FcmModel, makeTokens } from '../src/emulator/index.js';
-import { loadTemplate } from '../src/message/template.js';
+import { loadTemplate } from '../src/message/templates/template.js';
 import { readProjects, readServerConfig } from '../src/server/config.js';
 import { startServer } from '../src/server/index.js';
 import { cliPath, startCli } from './support/cli.js';

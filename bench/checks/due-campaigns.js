@@ -13,9 +13,9 @@ import { startEmulator } from '../../dist/emulator/index.js';
 import { bulkLane } from '../../dist/policy/lanes.js';
 import { systemClock } from '../../dist/runtime/clock.js';
 import { openService } from '../../dist/service/index.js';
-import { queueOf } from '../../dist/store/audiences/rows.js';
 import { insertCampaign, listCampaigns, readSpec } from '../../dist/store/campaigns/campaigns.js';
 import { Database } from '../../dist/store/database.js';
+import { queueOf } from '../../dist/store/queue/queues.js';
 import { openScope, withLaunchLock } from '../../dist/store/scope.js';
 
 const rowsEach = 20;

@@ -14,13 +14,14 @@ import { bulkLane, byClass } from '../../dist/policy/lanes.js';
 import { systemClock } from '../../dist/runtime/clock.js';
 import { beginAudience } from '../../dist/store/audiences/audiences.js';
 import { packBlock } from '../../dist/store/audiences/blocks.js';
-import { blockSize, queueOf } from '../../dist/store/audiences/rows.js';
 import { addBlocks, finishBlocks } from '../../dist/store/audiences/write-blocks.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns/campaigns.js';
 import { Database } from '../../dist/store/database.js';
 import { IndexWriter } from '../../dist/store/people/lookup-index.js';
 import { claim } from '../../dist/store/queue/chunks.js';
 import { commit } from '../../dist/store/queue/commit.js';
+import { queueOf } from '../../dist/store/queue/queues.js';
+import { blockSize } from '../../dist/store/rows/row.js';
 import { openScope, withLaunchLock } from '../../dist/store/scope.js';
 import { query, startPostgres } from '../postgres.js';
 

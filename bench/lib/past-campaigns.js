@@ -3,13 +3,13 @@ import { tokenAt } from '../../dist/emulator/tokens.js';
 import { systemClock } from '../../dist/runtime/clock.js';
 import { beginAudience } from '../../dist/store/audiences/audiences.js';
 import { packBlock } from '../../dist/store/audiences/blocks.js';
-import { blockSize } from '../../dist/store/audiences/rows.js';
 import { addBlocks, finishBlocks } from '../../dist/store/audiences/write-blocks.js';
 import { insertCampaign } from '../../dist/store/campaigns/campaigns.js';
 import { addProgress } from '../../dist/store/campaigns/progress.js';
 import { appendResults, packResults } from '../../dist/store/campaigns/results.js';
 import { Database, slices } from '../../dist/store/database.js';
 import { IndexWriter } from '../../dist/store/people/lookup-index.js';
+import { blockSize } from '../../dist/store/rows/row.js';
 import { noDeadline } from '../../dist/store/schema.js';
 import { openScope, withLaunchLock } from '../../dist/store/scope.js';
 

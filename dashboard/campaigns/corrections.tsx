@@ -1,9 +1,9 @@
 // The campaigns that take a corrected message to those who got the old one.
 
 import type { CampaignMessage } from '../../src/contract/amendments.js';
-import type { Api } from '../../src/contract/api.js';
 import type { CampaignStatus } from '../../src/contract/campaigns.js';
 import type { Overview } from '../../src/contract/overview.js';
+import type { Api } from '../../src/contract/rest/api.js';
 import { formatCount } from '../../src/report/format.js';
 import { Card } from '../ui/parts.js';
 import { Progress, recipientsOf } from './progress.js';

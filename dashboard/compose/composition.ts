@@ -1,7 +1,8 @@
 // What the Send page holds, as it was typed, and the request that it stands for.
-import type { CampaignBody } from '../../src/contract/api.js';
+
 import { type CampaignOptions, campaignOptions } from '../../src/contract/campaign-options.js';
 import { type FilterOperator, writeFilter } from '../../src/contract/filters.js';
+import type { CampaignBody } from '../../src/contract/rest/api.js';
 import type { Outcome } from '../../src/contract/states.js';
 import { FieldError } from '../api.js';
 import type { ChosenFile, UploadFiles } from '../audiences/uploads.js';

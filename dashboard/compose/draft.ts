@@ -1,9 +1,9 @@
 // Previewing makes a draft on the server, and sending launches that draft. A draft launches once and any edit drops it,
 // so what goes out is what was shown, and a second click cannot send it twice.
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Api } from '../../src/contract/api.js';
 import type { Prepared } from '../../src/contract/drafts.js';
 import type { Standing } from '../../src/contract/reruns.js';
+import type { Api } from '../../src/contract/rest/api.js';
 import { campaignPath, RequestFailed, useApi } from '../api.js';
 import { withUploads } from '../audiences/uploads.js';
 import { never, useAction, usePoll } from '../hooks.js';

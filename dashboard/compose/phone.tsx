@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { CampaignPlan } from '../../src/contract/drafts.js';
-import type { MessageReceipt } from '../../src/contract/messages-api.js';
+import type { MessageReceipt } from '../../src/contract/rest/messages.js';
 import { plain } from '../../src/report/format.js';
 import { useApi } from '../api.js';
 import { never, useAction, usePoll } from '../hooks.js';

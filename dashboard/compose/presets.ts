@@ -1,6 +1,6 @@
 // Links that fill in the form: `?new`, `?like=CAMPAIGN` and `?saved=AUDIENCE`.
 import { useLayoutEffect, useState } from 'preact/hooks';
-import type { Api } from '../../src/contract/api.js';
+import type { Api } from '../../src/contract/rest/api.js';
 import { targetKinds } from '../../src/contract/states.js';
 import { setParams } from '../address.js';
 import { useApi } from '../api.js';

@@ -1,6 +1,7 @@
 // The message as one real row would get it. The server fills it in, so it is exactly what that row is sent.
-import type { Api as Operations } from '../../src/contract/api.js';
+
 import type { CampaignPlan, SampleRow } from '../../src/contract/drafts.js';
+import type { Api as Operations } from '../../src/contract/rest/api.js';
 import type { WireMessage } from '../../src/contract/wire-message.js';
 import { plain } from '../../src/report/format.js';
 import type { Api } from '../api.js';

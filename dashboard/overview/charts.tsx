@@ -1,5 +1,5 @@
-import type { History } from '../../src/contract/api.js';
 import type { Overview } from '../../src/contract/overview.js';
+import type { History } from '../../src/contract/rest/api.js';
 import { formatCount, formatDuration, formatRate, minuteMs, plain } from '../../src/report/format.js';
 import { setParams, useChoice } from '../address.js';
 import { Chart } from '../ui/chart.js';

@@ -1,4 +1,4 @@
-import type { History, HistoryPoint } from '../../src/contract/api.js';
+import type { History, HistoryPoint } from '../../src/contract/rest/api.js';
 import { minuteMs } from '../../src/report/format.js';
 import { usePoll } from '../hooks.js';
 

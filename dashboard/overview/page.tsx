@@ -1,5 +1,5 @@
-import type { HistoryPoint } from '../../src/contract/api.js';
 import type { Overview } from '../../src/contract/overview.js';
+import type { HistoryPoint } from '../../src/contract/rest/api.js';
 import { formatCount, formatDuration, formatPercent, formatRate, minuteMs, plain } from '../../src/report/format.js';
 import { linkTo } from '../address.js';
 import { usePoll } from '../hooks.js';

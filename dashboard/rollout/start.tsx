@@ -1,5 +1,5 @@
 import { useRef, useState } from 'preact/hooks';
-import type { RolloutPlanBody } from '../../src/contract/api.js';
+import type { RolloutPlanBody } from '../../src/contract/rest/api.js';
 import type { RolloutPlan } from '../../src/contract/rollout-plan.js';
 import { recentDays } from '../../src/contract/rollouts.js';
 import { FieldError, useApi } from '../api.js';

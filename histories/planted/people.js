@@ -1,11 +1,11 @@
 export const peopleFaults = {
   'exclusion-misses-an-installation-id': {
-    file: 'src/service/audiences/exclusions.ts',
+    file: 'src/service/audiences/rows/exclusions.ts',
     find: 'if (isTarget) this.#listed.addTarget(row.target);',
     put: "if (isTarget && row.kind !== 'fid') this.#listed.addTarget(row.target);",
   },
   'exclusion-misses-a-second-row': {
-    file: 'src/service/audiences/devices.ts',
+    file: 'src/service/audiences/rows/devices.ts',
     find: 'isListed || this.#excludedByUserId.hasAt(digests, device)',
     put: 'isListed',
   },
@@ -25,12 +25,12 @@ export const peopleFaults = {
     put: "if (userIds.kind !== 'absent' && areUnsure(userIds) && ",
   },
   'excluded-campaign-forgets-who-is-pending': {
-    file: 'src/service/audiences/reached.ts',
+    file: 'src/service/audiences/loading/reached.ts',
     find: " || outcome === 'pending'",
     put: '',
   },
   'plan-of-a-saved-audience-skips-nobody': {
-    file: 'src/service/audiences/borrow.ts',
+    file: 'src/service/audiences/loading/borrow.ts',
     find: 'const screen = await openScreen(scope, category);',
     put: 'const screen = undefined;',
   },

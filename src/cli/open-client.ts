@@ -11,7 +11,7 @@ import { invalid, PushpaceError } from '../contract/errors.js';
 import type { ServiceClient as AnyClient } from '../contract/index.js';
 import { namesOf, type Settings, settingTable } from '../contract/settings.js';
 import { unfinishedStates } from '../contract/states.js';
-import { type Loaded, loadSettings } from './options.js';
+import { type Loaded, loadSettings } from './settings.js';
 import { exitOnSignal } from './signals.js';
 import { noteChange, say } from './terminal/output.js';
 

@@ -15,7 +15,7 @@ import {
   UnfinishedSendError,
 } from '../contract/singles.js';
 import type { TargetKind } from '../contract/states.js';
-import { checkTarget, parseMessage } from '../message/parse.js';
+import { checkTarget, parseMessage } from '../message/check/parse.js';
 import { normalLane } from '../policy/lanes.js';
 import { within } from '../runtime/waiting.js';
 import { SendSpan } from './tracing.js';

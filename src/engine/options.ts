@@ -7,9 +7,9 @@ import type { Settings } from '../contract/settings.js';
 import type { Halt } from '../contract/states.js';
 import type { OpenTransport, Trouble, Verdict } from '../fcm/transport.js';
 import type { Clock } from '../runtime/clock.js';
-import type { Row } from '../store/audiences/rows.js';
 import type { BlockResults } from '../store/campaigns/results.js';
 import type { People } from '../store/erasure/people.js';
+import type { Row } from '../store/rows/row.js';
 import type { Scope } from '../store/scope.js';
 
 export interface EngineClock extends Clock {

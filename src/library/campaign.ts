@@ -9,7 +9,7 @@ import { PushpaceError } from '../contract/errors.js';
 import { readSpanMs } from '../contract/readers.js';
 import type { ListDifference } from '../contract/reruns.js';
 import { optional } from '../contract/values.js';
-import type { Message } from '../message/parse.js';
+import type { Message } from '../message/check/parse.js';
 import { untilAborted } from '../runtime/waiting.js';
 import type { Lifecycle } from './lifecycle.js';
 

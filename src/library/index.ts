@@ -41,7 +41,7 @@ export type {
 } from '../contract/suppressions.js';
 export type { Usage, UsageOptions } from '../contract/usage.js';
 export type { UserIds } from '../contract/user-ids.js';
-export type { Message } from '../message/parse.js';
+export type { Message } from '../message/check/parse.js';
 export type { Campaign } from './campaign.js';
 export type { Caps } from './caps.js';
 export type { Keys } from './keys.js';

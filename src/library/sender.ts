@@ -21,7 +21,7 @@ import type {
 } from '../contract/suppressions.js';
 import type { Usage, UsageOptions } from '../contract/usage.js';
 import { checkKeys, instantMs, optional } from '../contract/values.js';
-import type { Message } from '../message/parse.js';
+import type { Message } from '../message/check/parse.js';
 import { Campaign } from './campaign.js';
 import { Caps } from './caps.js';
 import { SenderEmitter } from './events.js';

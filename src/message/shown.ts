@@ -1,7 +1,7 @@
 // What a message shows on a screen.
 
 import type { WireMessage } from '../contract/wire-message.js';
-import { isObject } from './rules.js';
+import { isObject } from './check/rules.js';
 
 /** The fields that hold a notification's text, or the key under which the app looks its text up. */
 const textFields = [

@@ -9,7 +9,7 @@ import { dirname, join, resolve } from 'node:path';
 const threadFiles = {
   service: 'dist/client/thread/worker.js',
   http2: 'dist/fcm/worker.js',
-  reader: 'dist/service/audiences/reader-worker.js',
+  reader: 'dist/service/audiences/reader/worker.js',
 };
 
 /** The file that this code runs from, two folders down in the package. An app's bundle is elsewhere, and may not say. */

@@ -1,7 +1,7 @@
 // What the server takes, and for how long it waits. docs/server.md states each of these.
 import { maxUploads } from '../contract/audiences.js';
 
-import { maxBatchMessages } from '../contract/messages-api.js';
+import { maxBatchMessages } from '../contract/rest/messages.js';
 
 const minuteMs = 60_000;
 

@@ -1,6 +1,6 @@
 import rails from 'rails-timezone';
 import { expect, test } from 'vitest';
-import { zoneReader } from '../../src/message/zones.js';
+import { zoneReader } from '../../src/message/cells/zones.js';
 import { A, read } from './support.js';
 
 const readZone = zoneReader();

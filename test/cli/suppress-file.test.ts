@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readNames } from '../../src/cli/commands/suppress-file.js';
+import { readNames } from '../../src/cli/given-people.js';
 import { makeTokens } from '../../src/emulator/index.js';
 import { tempFolder } from '../support/harness.js';
 

@@ -1,9 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
-import { apiMethods, apiOperations } from '../../src/contract/api.js';
 import { campaignOptions } from '../../src/contract/campaign-options.js';
-import { requestOf } from '../../src/contract/http.js';
+import { apiMethods, apiOperations } from '../../src/contract/rest/api.js';
+import { requestOf } from '../../src/contract/rest/requests.js';
 import { makeTokens } from '../../src/emulator/index.js';
 import { checkReply } from '../server/replies.js';
 import { serverFor } from '../server/support.js';

@@ -1,7 +1,7 @@
 // What a fleet must come through. Each returns figures from the emulator's ledger: the tests run them small, mostly in
 // virtual time, and bench/checks/fleet.js runs them at full size in real time.
 import { query } from '../../bench/postgres.js';
-import { unpack } from '../../dist/store/audiences/rows.js';
+import { unpack } from '../../dist/store/rows/pack.js';
 import { latencyMs, openRig } from './rig.js';
 
 const sum = (counts) => counts.reduce((total, count) => total + count, 0);

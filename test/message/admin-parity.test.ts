@@ -7,8 +7,8 @@ import fc from 'fast-check';
 import { deleteApp, initializeApp } from 'firebase-admin/app';
 import { getMessaging, type Message } from 'firebase-admin/messaging';
 import { expect, onTestFinished, test } from 'vitest';
-import { compileMessage } from '../../src/message/encode.js';
-import { parseMessage } from '../../src/message/parse.js';
+import { parseMessage } from '../../src/message/check/parse.js';
+import { compileMessage } from '../../src/message/encode/encode.js';
 
 const some = (fields: Record<string, fc.Arbitrary<unknown>>, requiredKeys: string[] = []) =>
   fc.record(fields, { requiredKeys, noNullPrototype: true });

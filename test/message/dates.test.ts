@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { compileWhere } from '../../src/audience/index.js';
-import { loadTemplate } from '../../src/message/template.js';
+import { loadTemplate } from '../../src/message/templates/template.js';
 
 async function print(body, fields) {
   return (await loadTemplate({ data: { body } })).render(fields).data.body;

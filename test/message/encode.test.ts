@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { compileMessage, type EncodeAttempt, ownDeadlineMs, payloadBytes } from '../../src/message/encode.js';
-import type { WireMessage } from '../../src/message/parse.js';
+import type { WireMessage } from '../../src/message/check/parse.js';
+import { compileMessage, type EncodeAttempt, ownDeadlineMs, payloadBytes } from '../../src/message/encode/encode.js';
 
 const nowMs = 1_900_000_000_000;
 const notification = { title: 'Hi' };

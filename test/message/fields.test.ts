@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { parseMessage } from '../../src/message/parse.js';
-import { loadTemplate } from '../../src/message/template.js';
+import { parseMessage } from '../../src/message/check/parse.js';
+import { loadTemplate } from '../../src/message/templates/template.js';
 
 test.each([
   [{ priority: 'high' }, 'message.priority', 'android.priority'],

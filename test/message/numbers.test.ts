@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { compileWhere } from '../../src/audience/index.js';
-import { loadTemplate } from '../../src/message/template.js';
+import { loadTemplate } from '../../src/message/templates/template.js';
 
 async function rendered(text, fields = {}) {
   const template = await loadTemplate({ data: { text } });

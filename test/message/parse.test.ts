@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { checkTarget, parseMessage } from '../../src/message/parse.js';
+import { checkTarget, parseMessage } from '../../src/message/check/parse.js';
 
 const cycle: Record<string, unknown> = {};
 cycle.self = cycle;

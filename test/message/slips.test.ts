@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { parseMessage } from '../../src/message/parse.js';
-import { loadTemplate } from '../../src/message/template.js';
+import { parseMessage } from '../../src/message/check/parse.js';
+import { loadTemplate } from '../../src/message/templates/template.js';
 import { parseExactly } from '../../src/text/json-text.js';
 import { sendPath, serverFor } from '../server/support.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { compileMessage } from '../../src/message/encode.js';
-import { loadTemplate, localeField } from '../../src/message/template.js';
+import { compileMessage } from '../../src/message/encode/encode.js';
+import { loadTemplate, localeField } from '../../src/message/templates/template.js';
 
 const target = { kind: 'token', target: 't' } as const;
 const options = { validateOnly: false };

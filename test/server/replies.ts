@@ -1,7 +1,7 @@
 // Every JSON reply that a test gets from the REST API is checked here against the contract's types.
 import { Ajv } from 'ajv';
-import { apiOperations } from '../../src/contract/api.js';
-import { routeOf } from '../../src/contract/http.js';
+import { apiOperations } from '../../src/contract/rest/api.js';
+import { routeOf } from '../../src/contract/rest/requests.js';
 import { replySchemaOf, schemas } from '../../src/server/http/openapi.js';
 
 /** The published schemas leave room for new fields. Here a field that the contract lacks is a fault. */

@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import { systemClock } from '../../src/runtime/clock.js';
 import { beginAudience } from '../../src/store/audiences/audiences.js';
 import { packBlock } from '../../src/store/audiences/blocks.js';
-import { intoBlocks, mark } from '../../src/store/audiences/rows.js';
 import { addBlocks, finishBlocks } from '../../src/store/audiences/write-blocks.js';
 import { insertCampaign, listCampaigns } from '../../src/store/campaigns/campaigns.js';
 import { Database } from '../../src/store/database.js';
@@ -11,6 +10,8 @@ import { renewWorker } from '../../src/store/fleet/workers.js';
 import { IndexWriter } from '../../src/store/people/lookup-index.js';
 import { claim } from '../../src/store/queue/chunks.js';
 import { commit } from '../../src/store/queue/commit.js';
+import { mark } from '../../src/store/queue/marks.js';
+import { intoBlocks } from '../../src/store/rows/row.js';
 import { openScope, withLaunchLock } from '../../src/store/scope.js';
 import { tempFolder } from '../support/harness.js';
 

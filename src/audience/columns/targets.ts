@@ -1,6 +1,6 @@
 import { PushpaceError } from '../../contract/errors.js';
 import type { TargetKind } from '../../contract/states.js';
-import { checkTarget } from '../../message/parse.js';
+import { checkTarget } from '../../message/check/parse.js';
 import type { Recipient } from '../../message/recipient.js';
 import { detach } from '../formats/text.js';
 import { maxTargetChars } from '../limits.js';

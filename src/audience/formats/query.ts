@@ -2,7 +2,7 @@
 import pg from 'pg';
 import type { QuerySource } from '../../contract/audiences.js';
 import { invalid, messageOf } from '../../contract/errors.js';
-import { structureOf } from '../../message/cells.js';
+import { structureOf } from '../../message/cells/cells.js';
 import { holdsToken } from '../columns/targets.js';
 import type { NamedTable, Rows } from '../types.js';
 

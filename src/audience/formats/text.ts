@@ -1,5 +1,5 @@
 import { invalid } from '../../contract/errors.js';
-import { quoteCell as quote } from '../../message/cells.js';
+import { quoteCell as quote } from '../../message/cells/cells.js';
 import { formatCount } from '../../text/numbers.js';
 import { maxBlankChars } from '../limits.js';
 import { peekBytes } from './bytes.js';

@@ -1,5 +1,5 @@
 import { invalid, PushpaceError } from '../../contract/errors.js';
-import { parseDeferring } from '../../message/parse.js';
+import { parseDeferring } from '../../message/check/parse.js';
 import type { Fields, Recipient } from '../../message/recipient.js';
 import {
   ambiguous,

@@ -1,5 +1,5 @@
 // Where a table's header and targets are, and how its columns are found by name.
-import { structureOf } from '../../message/cells.js';
+import { structureOf } from '../../message/cells/cells.js';
 import {
   chosenColumn,
   findTargetColumns,

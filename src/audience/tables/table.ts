@@ -1,6 +1,6 @@
 // From a table's rows to recipients. The first rows are a sample, which shows the header and the column of targets.
 import { invalid } from '../../contract/errors.js';
-import { structureOf } from '../../message/cells.js';
+import { structureOf } from '../../message/cells/cells.js';
 import type { Recipient } from '../../message/recipient.js';
 import { noSuchColumn } from '../columns/columns.js';
 import { peek } from '../formats/bytes.js';

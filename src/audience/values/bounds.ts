@@ -1,10 +1,10 @@
 // The filters `<`, `<=`, `>` and `>=`. The bound says what kind of value the column holds, and any other is an error.
 import { parseDurationMs } from '../../contract/duration.js';
 import { invalid } from '../../contract/errors.js';
-import { quoteCell } from '../../message/cells.js';
-import { looksLikeDate, readDate, timeOfDayMs } from '../../message/dates.js';
-import { numberReadings, readNumber } from '../../message/numbers.js';
-import { compareVersions, looksLikeVersion } from '../../message/versions.js';
+import { quoteCell } from '../../message/cells/cells.js';
+import { looksLikeDate, readDate, timeOfDayMs } from '../../message/cells/dates.js';
+import { numberReadings, readNumber } from '../../message/cells/numbers.js';
+import { compareVersions, looksLikeVersion } from '../../message/cells/versions.js';
 
 const operators = {
   '<': (order: number) => order < 0,

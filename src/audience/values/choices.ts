@@ -1,9 +1,9 @@
 // The filters `=` and `!=`. Values are compared as text first, and then as the number, flag or date that they spell.
 import { invalid } from '../../contract/errors.js';
 import type { FilterValue } from '../../contract/filters.js';
-import { canonical, flagOf, quoteCell, readFlag } from '../../message/cells.js';
-import { dateReadings, looksLikeDate, readDate } from '../../message/dates.js';
-import { numberReadings, spellsNumber } from '../../message/numbers.js';
+import { canonical, flagOf, quoteCell, readFlag } from '../../message/cells/cells.js';
+import { dateReadings, looksLikeDate, readDate } from '../../message/cells/dates.js';
+import { numberReadings, spellsNumber } from '../../message/cells/numbers.js';
 import { isNull } from './fields.js';
 
 type Test = (cell: string) => boolean;

@@ -1,5 +1,5 @@
 import { noIdColumn } from '../../contract/user-ids.js';
-import { structureOf } from '../../message/cells.js';
+import { structureOf } from '../../message/cells/cells.js';
 import type { Fields, Recipient } from '../../message/recipient.js';
 import { plain, usualNames } from '../columns/names.js';
 import { maxDepth } from '../limits.js';

@@ -1,6 +1,6 @@
 import { invalid, messageOf } from '../../contract/errors.js';
 import { readFilter } from '../../contract/filters.js';
-import { quoteCell, structureOf } from '../../message/cells.js';
+import { quoteCell, structureOf } from '../../message/cells/cells.js';
 import type { Fields } from '../../message/recipient.js';
 import { boundTest } from './bounds.js';
 import { choiceTest } from './choices.js';

@@ -6,7 +6,7 @@ import { campaignOptions } from '../../contract/campaign-options.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import type { Outcome } from '../../contract/states.js';
-import { addOptions, collectList, pickOptions } from '../options.js';
+import { addOptions, collectList, pickOptions } from '../settings.js';
 
 export interface RequestFlags extends CampaignOptions {
   to?: string[];

@@ -4,9 +4,9 @@ import { type AmendmentPlan, type AmendOptions, amendOptions } from '../../contr
 import { invalid } from '../../contract/errors.js';
 import { formatCount } from '../../report/format.js';
 import { addRunOptions, type RunFlags, runCampaign, runOf, sayIfOverruled } from '../campaign/run.js';
-import { settingFiles } from '../files.js';
 import { type ServiceClient, toLook, withClient } from '../open-client.js';
-import { addOptions, addSettingsAndServer, type Loaded } from '../options.js';
+import { settingFiles } from '../output-files.js';
+import { addOptions, addSettingsAndServer, type Loaded } from '../settings.js';
 import { print, say } from '../terminal/output.js';
 import { inCommands } from '../terminal/vocabulary.js';
 import { briefOf, counted, type Fact, factLines, placeWords, shortened } from '../terminal/words.js';

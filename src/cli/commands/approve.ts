@@ -4,7 +4,7 @@ import { invalid } from '../../contract/errors.js';
 import { formatRate } from '../../report/format.js';
 import { counted, formatCount } from '../../text/numbers.js';
 import { type ServiceClient, toLook, withClient } from '../open-client.js';
-import { commandLine, storeCommand } from '../options.js';
+import { commandLine, storeCommand } from '../settings.js';
 import { exitCodes, print, say } from '../terminal/output.js';
 import { inCommands } from '../terminal/vocabulary.js';
 import { clockTime, type Fact, factLines, placeWords, statusLines } from '../terminal/words.js';

@@ -5,7 +5,7 @@ import { invalid } from '../../contract/errors.js';
 import { userIdWords } from '../../contract/user-ids.js';
 import { queryFlag, sourceOf } from '../campaign/request.js';
 import { toHandOver, toLook, withClient } from '../open-client.js';
-import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { addOptions, pickOptions, storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 import { clockTime, counted, placeWords, reasonWords, tableLines } from '../terminal/words.js';
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { auditOptions } from '../../contract/audit.js';
 import { toLook, withClient } from '../open-client.js';
-import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { addOptions, pickOptions, storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 import { clockTime, tableLines } from '../terminal/words.js';
 

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { type CancelOptions, cancelOptions } from '../../contract/campaigns.js';
 import { counted } from '../../text/numbers.js';
 import { chooseCampaign, toLook, withClient } from '../open-client.js';
-import { addOptions, commandLine, storeCommand } from '../options.js';
+import { addOptions, commandLine, storeCommand } from '../settings.js';
 import { print, say } from '../terminal/output.js';
 import { statusLines } from '../terminal/words.js';
 

@@ -3,7 +3,7 @@ import { type CapFilter, type CapOptions, capFilter, capOptions } from '../../co
 import { invalid } from '../../contract/errors.js';
 import { capWords, periodWords } from '../../report/caps.js';
 import { toHandOver, toLook, withClient } from '../open-client.js';
-import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { addOptions, pickOptions, storeCommand } from '../settings.js';
 import { print, say } from '../terminal/output.js';
 import { placeWords, tableLines } from '../terminal/words.js';
 

@@ -4,9 +4,9 @@ import type { DeadToken } from '../../contract/dead-tokens.js';
 import { invalid } from '../../contract/errors.js';
 import { instantMs, optional, wholeNumberIn } from '../../contract/values.js';
 import { formatCount } from '../../report/format.js';
-import { addSinkOptions, openSink, settingFiles, writeRecords } from '../files.js';
 import { toLook, withClient } from '../open-client.js';
-import { storeCommand } from '../options.js';
+import { addSinkOptions, openSink, settingFiles, writeRecords } from '../output-files.js';
+import { storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 import { briefTarget, clockTime, counted, placeWords, tableLines } from '../terminal/words.js';
 

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { invalid } from '../../contract/errors.js';
 import { hasEnded } from '../../contract/states.js';
 import { toLook, withClient } from '../open-client.js';
-import { storeCommand } from '../options.js';
+import { storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 import { counted } from '../terminal/words.js';
 

@@ -3,7 +3,7 @@ import { type Connection, connectOnly, openInThisThread } from '../../client/loc
 import type { Settings } from '../../contract/settings.js';
 import { plain } from '../../report/format.js';
 import { isNotFound } from '../open-client.js';
-import { addSettings, loadSettings, placeSettings } from '../options.js';
+import { addSettings, loadSettings, placeSettings } from '../settings.js';
 import { exitOnSignal } from '../signals.js';
 import { exitCodes, print } from '../terminal/output.js';
 import { errorInFlags, inFlags } from '../terminal/vocabulary.js';

@@ -4,10 +4,10 @@ import { invalid } from '../../contract/errors.js';
 import { maxListItems } from '../../contract/kinds.js';
 import { erasureLines } from '../../text/erasure.js';
 import { counted, formatCount } from '../../text/numbers.js';
+import type { FileFlags } from '../given-people.js';
 import { toLook, withClient } from '../open-client.js';
-import { storeCommand } from '../options.js';
+import { storeCommand } from '../settings.js';
 import { print, say } from '../terminal/output.js';
-import type { FileFlags } from './suppress-file.js';
 
 type Flags = FileFlags & { file?: string; yes?: boolean };
 
@@ -25,7 +25,7 @@ export function register(program: Command): void {
 }
 
 async function namesOf(who: string[], { file, column, encoding }: Flags): Promise<string[]> {
-  const { givenNames } = await import('./suppress-file.js');
+  const { givenNames } = await import('../given-people.js');
   const names = [...new Set([...(await givenNames(who, { file, column, encoding })).values()].flat())];
   if (names.length === 0) throw invalid(`${file} names nobody`);
   if (names.length > maxNames) throw invalid(`${file} has over ${formatCount(maxNames)} names. Split it`);

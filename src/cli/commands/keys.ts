@@ -4,7 +4,7 @@ import { invalid } from '../../contract/errors.js';
 import { type KeyInfo, type KeyOptions, keyOptions } from '../../contract/keys.js';
 import { storeKind } from '../../contract/store-location.js';
 import { type Opener, toLook, withClient } from '../open-client.js';
-import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { addOptions, pickOptions, storeCommand } from '../settings.js';
 import { print, say } from '../terminal/output.js';
 import { clockTime, tableLines } from '../terminal/words.js';
 

@@ -3,7 +3,7 @@ import type { Allowance } from '../../contract/caps.js';
 import { type FoundMessage, type LookupOptions, lookupOptions } from '../../contract/lookup.js';
 import { capWords } from '../../report/caps.js';
 import { toLook, withClient } from '../open-client.js';
-import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { addOptions, pickOptions, storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 import { briefTarget, clockTime, counted, placeWords, shortened, tableLines } from '../terminal/words.js';
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { hasEnded } from '../../contract/states.js';
 import { chooseCampaign, toLook, withClient } from '../open-client.js';
-import { commandLine, storeCommand } from '../options.js';
+import { commandLine, storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 import { statusLines } from '../terminal/words.js';
 

@@ -4,7 +4,7 @@ import { hasEnded, unfinishedStates } from '../../contract/states.js';
 import { optional } from '../../contract/values.js';
 import { formatRate } from '../../report/format.js';
 import { toLook, withClient } from '../open-client.js';
-import { storeCommand } from '../options.js';
+import { storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 
 export function register(program: Command): void {

@@ -3,9 +3,9 @@ import { exportResults, exportSingleResults } from '../../client/export.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { outcomes as allOutcomes } from '../../contract/states.js';
 import { instantMs, oneOf, optional } from '../../contract/values.js';
-import { addSinkOptions, openSink, settingFiles, writeRecords } from '../files.js';
 import { toLook, withClient } from '../open-client.js';
-import { collectList, storeCommand } from '../options.js';
+import { addSinkOptions, openSink, settingFiles, writeRecords } from '../output-files.js';
+import { collectList, storeCommand } from '../settings.js';
 import { print, say } from '../terminal/output.js';
 import { counted } from '../terminal/words.js';
 

@@ -6,8 +6,8 @@ import { readOptions } from '../../contract/declare.js';
 import { invalid } from '../../contract/errors.js';
 import type { RolloutPlan } from '../../contract/rollout-plan.js';
 import { allowUnsafe, rolloutPlanOptions } from '../../contract/rollouts.js';
-import { checkOutput, settingFiles, writeReport, writeText } from '../files.js';
-import { addOptions, addSettings, loadSettings, pickOptions } from '../options.js';
+import { checkOutput, settingFiles, writeReport, writeText } from '../output-files.js';
+import { addOptions, addSettings, loadSettings, pickOptions } from '../settings.js';
 import { print, quoted, say, wantsJson } from '../terminal/output.js';
 import { remarkLines } from '../terminal/words.js';
 

@@ -3,7 +3,7 @@ import type { RolloutView } from '../../contract/rollouts.js';
 import { allowUnsafe, type SteeringCommand, steeringCommands, steeringOptions } from '../../contract/rollouts.js';
 import { formatCount, formatDuration, formatPercent, formatRate, hourMs } from '../../report/format.js';
 import { type ServiceClient, toHandOver, toLook, withClient } from '../open-client.js';
-import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { addOptions, pickOptions, storeCommand } from '../settings.js';
 import { print, say } from '../terminal/output.js';
 import { clockTime, type Fact, factLines, placeWords } from '../terminal/words.js';
 import { registerPlan, usualPlanFile } from './rollout-plan.js';

@@ -5,7 +5,7 @@ import { messageOf } from '../../contract/errors.js';
 import { namesOf } from '../../contract/settings.js';
 import { holdingProcess } from '../../runtime/clock.js';
 import type { Server, ServerOptions } from '../../server/index.js';
-import { addSettings, loadSettings } from '../options.js';
+import { addSettings, loadSettings } from '../settings.js';
 import { nextSignal, reloadOnHangUp } from '../signals.js';
 import { printJson, say } from '../terminal/output.js';
 

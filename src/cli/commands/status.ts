@@ -6,7 +6,7 @@ import { unfinishedStates } from '../../contract/states.js';
 import { formatCount, formatDuration, formatPercent, formatRate } from '../../report/format.js';
 import type { Table } from '../../report/index.js';
 import { type ServiceClient, toLook, withClient } from '../open-client.js';
-import { commandLine, type Loaded, storeCommand } from '../options.js';
+import { commandLine, type Loaded, storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 import { inFlags } from '../terminal/vocabulary.js';
 import {

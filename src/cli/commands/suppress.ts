@@ -10,12 +10,12 @@ import {
   suppressOptions,
 } from '../../contract/suppressions.js';
 import { formatCount } from '../../report/format.js';
-import { addSinkOptions, openSink, settingFiles, writeRecords } from '../files.js';
+import type { FileFlags, Names } from '../given-people.js';
 import { type ServiceClient, toHandOver, toLook, withClient } from '../open-client.js';
-import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { addSinkOptions, openSink, settingFiles, writeRecords } from '../output-files.js';
+import { addOptions, pickOptions, storeCommand } from '../settings.js';
 import { print, say } from '../terminal/output.js';
 import { briefTarget, clockTime, counted, placeWords, tableLines } from '../terminal/words.js';
-import type { FileFlags, Names } from './suppress-file.js';
 
 type ChangeFlags = FileFlags & { file?: string };
 
@@ -40,7 +40,7 @@ export function register(program: Command): void {
 }
 
 const namesOf = async (who: string[], flags: ChangeFlags) =>
-  (await import('./suppress-file.js')).givenNames(who, flags);
+  (await import('../given-people.js')).givenNames(who, flags);
 
 /** The arguments of each call that the names take. */
 function* callsFor(names: Names): Generator<[string[], SuppressOptions]> {

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { usageOptions } from '../../contract/usage.js';
 import { formatCount, formatPercent } from '../../report/format.js';
 import { peakWords, periodWords, quotaWords, usagePage, usageTable, verdictWords } from '../../report/usage.js';
-import { checkOutput, settingFiles, writeReport } from '../files.js';
 import { toLook, withClient } from '../open-client.js';
-import { addOptions, pickOptions, storeCommand } from '../options.js';
+import { checkOutput, settingFiles, writeReport } from '../output-files.js';
+import { addOptions, pickOptions, storeCommand } from '../settings.js';
 import { print } from '../terminal/output.js';
 import { counted, factLines, placeWords, tableLines } from '../terminal/words.js';
 

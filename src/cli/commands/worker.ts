@@ -11,7 +11,7 @@ import { holdingProcess } from '../../runtime/clock.js';
 import type { WorkerPort, WorkerPortOptions } from '../../server/monitoring/worker-port.js';
 import { changedFields, reloadParts } from '../../server/reload.js';
 import { toSend } from '../open-client.js';
-import { addSettings, type Loaded, loadSettings } from '../options.js';
+import { addSettings, type Loaded, loadSettings } from '../settings.js';
 import { nextSignal, reloadOnHangUp } from '../signals.js';
 import { exitCodes, printJson, reportError, say } from '../terminal/output.js';
 import { inFlags } from '../terminal/vocabulary.js';

@@ -1,12 +1,12 @@
 // A running server as a `ServiceClient`. It loads only the contract, so it needs no store, threads or native code.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Api, apiMethods, type CampaignBody, type ProjectInfo } from '../../contract/api.js';
 import type { CampaignStatus, RecipientResult } from '../../contract/campaigns.js';
 import type { DeadToken } from '../../contract/dead-tokens.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { ServiceClient } from '../../contract/index.js';
+import { type Api, apiMethods, type CampaignBody, type ProjectInfo } from '../../contract/rest/api.js';
 import type { AbandonableReadings } from '../../contract/sender.js';
 import type { SingleRecord } from '../../contract/singles.js';
 import { waitsForPerson } from '../../contract/states.js';

@@ -2,7 +2,7 @@
 
 import { endMark } from '../../contract/end-mark.js';
 import { type ErrorCode, errorFromJson, invalid, messageOf, PushpaceError } from '../../contract/errors.js';
-import type { ApiError, HttpRequest } from '../../contract/http.js';
+import type { ApiError, HttpRequest } from '../../contract/rest/requests.js';
 
 /** Every field of a record that may be null. */
 type NullsOf<Item> = { [Field in keyof Item as null extends Item[Field] ? Field : never]: null };

@@ -1,8 +1,8 @@
-import type { Api } from '../../contract/api.js';
 import { type ErrorJson, errorFromJson, errorToJson, PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
+import type { Api } from '../../contract/rest/api.js';
+import { groupsOf, maxSendsPerCall } from '../../contract/rest/thin.js';
 import { maxWaitingForRoom, type NumberedRequest } from '../../contract/singles.js';
-import { groupsOf, maxSendsPerCall } from '../../contract/thin-api.js';
 import { within } from '../../runtime/waiting.js';
 import { Outage } from './outage.js';
 import type { Session } from './session.js';

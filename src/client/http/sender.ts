@@ -1,11 +1,12 @@
 // The thin client: a running server as all that the library needs of a service.
-import { apiMethods } from '../../contract/api.js';
+
 import { isAllowed, type Operation } from '../../contract/declare.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
-import type { HttpRequest } from '../../contract/http.js';
+import { apiMethods } from '../../contract/rest/api.js';
+import type { HttpRequest } from '../../contract/rest/requests.js';
+import { maxSendsPerCall } from '../../contract/rest/thin.js';
 import type { SenderClient } from '../../contract/sender.js';
-import { maxSendsPerCall } from '../../contract/thin-api.js';
 import { within } from '../../runtime/waiting.js';
 import { serviceOver } from './client.js';
 import { Connection, type RemoteOptions, Unreachable } from './connection.js';

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { Api } from '../../contract/api.js';
 import type { EventType, ServiceEvent } from '../../contract/events.js';
+import type { Api } from '../../contract/rest/api.js';
+import { maxSendsPerCall, type ThinCall, type ThinReply } from '../../contract/rest/thin.js';
 import type { NumberedId, NumberedRequest, Receipt, SingleEvent, SingleResult } from '../../contract/singles.js';
 import type { Halt } from '../../contract/states.js';
-import { maxSendsPerCall, type ThinCall, type ThinReply } from '../../contract/thin-api.js';
 import { Outage } from './outage.js';
 
 type Ending = Omit<SingleResult, 'id'>;

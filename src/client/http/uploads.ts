@@ -1,7 +1,8 @@
 // A server cannot read the caller's files, cursors or databases, so they are uploaded for the length of one call.
-import type { Api, Upload } from '../../contract/api.js';
+
 import type { AudienceSource } from '../../contract/audiences.js';
 import { invalid } from '../../contract/errors.js';
+import type { Api, Upload } from '../../contract/rest/api.js';
 import type { Connection } from './connection.js';
 
 /** Resolves with the ids of the uploads, one for each file. */

@@ -1,16 +1,16 @@
 import type { Refusal } from '../../fcm/transport.js';
-import { withKeyForEachBroadcast } from '../../message/broadcast-keys.js';
-import { compileMessage, type Encoder, type OwnLifetime } from '../../message/encode.js';
-import { loadTemplate, type TemplateEncoder } from '../../message/template.js';
+import { withKeyForEachBroadcast } from '../../message/encode/broadcast-keys.js';
+import { compileMessage, type Encoder, type OwnLifetime } from '../../message/encode/encode.js';
+import { loadTemplate, type TemplateEncoder } from '../../message/templates/template.js';
 import { CampaignGuard, canarySize, canaryWaitMs } from '../../policy/campaign-guard.js';
 import { Isolation } from '../../policy/isolation.js';
 import { invariant } from '../../runtime/invariant.js';
-import type { Row } from '../../store/audiences/rows.js';
 import { currentMessageOf, versionOf } from '../../store/campaigns/amendments.js';
 import type { CampaignSpec } from '../../store/campaigns/campaigns.js';
 import { mayBeUndone } from '../../store/campaigns/corrections.js';
 import { overdueQueue } from '../../store/queue/chunks.js';
 import type { Running } from '../../store/queue/running.js';
+import type { Row } from '../../store/rows/row.js';
 import { LocalQueue } from './local-queue.js';
 import type { QueuedRow } from './queued-row.js';
 

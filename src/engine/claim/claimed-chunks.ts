@@ -1,5 +1,6 @@
-import { isKnownDead, type Row } from '../../store/audiences/rows.js';
+import { isKnownDead } from '../../store/people/dead.js';
 import type { Chunk } from '../../store/queue/chunks.js';
+import type { Row } from '../../store/rows/row.js';
 import type { Withdrawal } from '../../store/singles/singles.js';
 import type { Parts } from '../parts.js';
 import type { ActiveCampaign } from './active-campaign.js';

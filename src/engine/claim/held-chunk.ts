@@ -1,7 +1,7 @@
 import { invariant } from '../../runtime/invariant.js';
-import { mark, wasIntended } from '../../store/audiences/rows.js';
 import type { Chunk } from '../../store/queue/chunks.js';
 import type { Checkpoint } from '../../store/queue/commit.js';
+import { mark, wasIntended } from '../../store/queue/marks.js';
 import type { LocalQueue } from './local-queue.js';
 import { isOut, QueuedRow, type RowState } from './queued-row.js';
 

@@ -1,5 +1,7 @@
-import { blockSize, isFanout, mark, queueOf, type Row } from '../../store/audiences/rows.js';
 import { overdueQueue, type Want } from '../../store/queue/chunks.js';
+import { mark } from '../../store/queue/marks.js';
+import { queueOf } from '../../store/queue/queues.js';
+import { blockSize, isFanout, type Row } from '../../store/rows/row.js';
 import type { Single } from '../../store/singles/singles.js';
 import type { Timing } from '../options.js';
 import type { Parts } from '../parts.js';

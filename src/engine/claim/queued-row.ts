@@ -1,6 +1,6 @@
 import { defaultRetryWindowMs } from '../../policy/retry.js';
 import { BrokenInvariant } from '../../runtime/invariant.js';
-import type { Address, Row } from '../../store/audiences/rows.js';
+import type { Address, Row } from '../../store/rows/row.js';
 import type { ActiveCampaign } from './active-campaign.js';
 import type { HeldChunk } from './held-chunk.js';
 

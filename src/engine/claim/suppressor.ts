@@ -1,5 +1,5 @@
-import type { Row } from '../../store/audiences/rows.js';
 import { SuppressionScreen } from '../../store/people/suppression-screen.js';
+import type { Row } from '../../store/rows/row.js';
 import type { Scope } from '../../store/scope.js';
 import type { ActiveCampaign } from './active-campaign.js';
 

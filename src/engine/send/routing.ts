@@ -3,7 +3,7 @@ import { type RouteName, routeNames } from '../../policy/governor.js';
 import { onNewPath } from '../../policy/rollout/index.js';
 import { Thinner } from '../../policy/thinner.js';
 import type { Clock } from '../../runtime/clock.js';
-import type { Row } from '../../store/audiences/rows.js';
+import type { Row } from '../../store/rows/row.js';
 import type { QueuedRow } from '../claim/queued-row.js';
 import type { Grant } from '../lease/lease.js';
 import { type Move, moveOf } from '../lease/rollout.js';

@@ -4,7 +4,7 @@ import { DeviceLimit } from '../../policy/device-limit.js';
 import { minRetryDelayMs } from '../../policy/retry.js';
 import type { Contender } from '../../policy/scheduler.js';
 import { BrokenInvariant, invariant } from '../../runtime/invariant.js';
-import { isFanout } from '../../store/audiences/rows.js';
+import { isFanout } from '../../store/rows/row.js';
 import type { LocalQueue } from '../claim/local-queue.js';
 import type { QueuedRow } from '../claim/queued-row.js';
 import type { Parts } from '../parts.js';

@@ -2,7 +2,7 @@ import type { Refusal, Verdict } from '../../fcm/transport.js';
 import { canarySize } from '../../policy/campaign-guard.js';
 import { retryDelayMs } from '../../policy/retry.js';
 import { invariant } from '../../runtime/invariant.js';
-import { isFanout, type Row } from '../../store/audiences/rows.js';
+import { isFanout, type Row } from '../../store/rows/row.js';
 import type { ActiveCampaign, Suspect } from '../claim/active-campaign.js';
 import type { QueuedRow } from '../claim/queued-row.js';
 import type { CommitBuffer } from '../sync/commit-buffer.js';

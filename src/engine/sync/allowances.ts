@@ -1,9 +1,10 @@
 import { covers, type Limit, type Message } from '../../policy/frequency-caps.js';
-import { mark, type Row } from '../../store/audiences/rows.js';
 import { cappedCategoryOf } from '../../store/caps/caps.js';
 import type { Ask, CapChanges } from '../../store/caps/holds.js';
 import { personOf } from '../../store/caps/people.js';
 import { mayHaveGone, type PersonsUse, singleOf, useOf } from '../../store/caps/uses.js';
+import { mark } from '../../store/queue/marks.js';
+import type { Row } from '../../store/rows/row.js';
 import type { AllParts } from '../all-parts.js';
 import type { ActiveCampaign } from '../claim/active-campaign.js';
 import type { QueuedRow } from '../claim/queued-row.js';

@@ -1,9 +1,10 @@
 import type { Clock } from '../../runtime/clock.js';
-import { intoBlocks, queueOf, type Result, type Row } from '../../store/audiences/rows.js';
 import type { Tally } from '../../store/campaigns/progress.js';
 import type { OwnedDeadToken } from '../../store/people/dead.js';
 import type { NewChunk } from '../../store/queue/chunks.js';
 import type { Changes } from '../../store/queue/commit.js';
+import { queueOf } from '../../store/queue/queues.js';
+import { intoBlocks, type Result, type Row } from '../../store/rows/row.js';
 import type { HeldChunk } from '../claim/held-chunk.js';
 import type { QueuedRow } from '../claim/queued-row.js';
 import type { Recorded } from '../options.js';

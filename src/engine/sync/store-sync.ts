@@ -1,6 +1,5 @@
 import { messageOf } from '../../contract/errors.js';
 import { invariant } from '../../runtime/invariant.js';
-import type { Address, Result, Row } from '../../store/audiences/rows.js';
 import { readVersions } from '../../store/campaigns/amendments.js';
 import { endLease, holdLease, type Stamp } from '../../store/fleet/workers.js';
 import { knownDead } from '../../store/people/dead.js';
@@ -14,6 +13,7 @@ import {
 } from '../../store/queue/chunks.js';
 import { commit } from '../../store/queue/commit.js';
 import { listRunning, type Running, type Selection } from '../../store/queue/running.js';
+import type { Address, Result, Row } from '../../store/rows/row.js';
 import { type Placement, readWithdrawals, type Single, submit } from '../../store/singles/singles.js';
 import type { AllParts } from '../all-parts.js';
 import type { ActiveCampaign } from '../claim/active-campaign.js';

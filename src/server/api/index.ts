@@ -1,8 +1,8 @@
 // One project's REST API as methods. An operation of the service needs nothing here: this holds only what a server adds.
 
 import { actingAs } from '../../client/acting-as.js';
-import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
+import type { Api } from '../../contract/rest/api.js';
 import { type Caller, mayUse } from '../access/keys.js';
 import type { NamedKeys } from '../access/named-keys.js';
 import { storesOf } from '../access/stores.js';

@@ -2,10 +2,10 @@
 import { hash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { checkSendOptions, checkSingle, toMulticast, toRequest } from '../../client/singles.js';
-import type { Api } from '../../contract/api.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
-import type { ApiError } from '../../contract/http.js';
-import type { BatchBody, MessageReceipt } from '../../contract/messages-api.js';
+import type { Api } from '../../contract/rest/api.js';
+import type { BatchBody, MessageReceipt } from '../../contract/rest/messages.js';
+import type { ApiError } from '../../contract/rest/requests.js';
 import type { CheckedSendOptions, Receipt, SingleRequest } from '../../contract/singles.js';
 import { type Caller, checkTargetAllowed } from '../access/keys.js';
 import { refusalOf } from '../http/refusals.js';

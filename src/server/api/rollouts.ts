@@ -1,7 +1,8 @@
 // Rollouts over HTTP. A route decides where the project's bearer and its tokens go, so only the server's config can make one.
-import type { Api } from '../../contract/api.js';
+
 import { invalid } from '../../contract/errors.js';
 import type { ServiceClient } from '../../contract/index.js';
+import type { Api } from '../../contract/rest/api.js';
 import type { RolloutRoute } from '../../contract/rollout-plan.js';
 import { makePlan } from '../../policy/rollout/plan.js';
 import { planFile } from '../../policy/rollout/schema.js';

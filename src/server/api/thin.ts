@@ -1,10 +1,10 @@
 // The thin client's calls. Its messages are checked again here, since anyone with a send key can make these calls.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { checkSendOptions, toMulticast } from '../../client/singles.js';
-import type { Api } from '../../contract/api.js';
 import { invalid } from '../../contract/errors.js';
+import type { Api } from '../../contract/rest/api.js';
+import { maxSendsPerCall, type SendGroup } from '../../contract/rest/thin.js';
 import type { NumberedRequest, SingleEvent } from '../../contract/singles.js';
-import { maxSendsPerCall, type SendGroup } from '../../contract/thin-api.js';
 import { optional } from '../../contract/values.js';
 import { type Caller, targetRefusal } from '../access/keys.js';
 import { limits } from '../limits.js';

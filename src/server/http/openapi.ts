@@ -2,8 +2,8 @@
 
 import { readFileSync } from 'node:fs';
 import type { JsonSchema, Operation } from '../../contract/declare.js';
-import { type Input, routeOf } from '../../contract/http.js';
 import { namedSchema, objectSchema } from '../../contract/kinds.js';
+import { type Input, routeOf } from '../../contract/rest/requests.js';
 
 const readJson = (path: string) => JSON.parse(readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8'));
 

@@ -1,5 +1,5 @@
 import { errorToJson, messageOf, PushpaceError } from '../../contract/errors.js';
-import type { ApiError } from '../../contract/http.js';
+import type { ApiError } from '../../contract/rest/requests.js';
 
 export type RefusalCode = ApiError['error']['code'];
 

@@ -1,8 +1,8 @@
 // Looks at one project each second, for the charts, the metrics and readiness.
 
 import type { LocalClient } from '../../client/local.js';
-import type { History, HistoryPoint } from '../../contract/api.js';
 import type { Overview, WorkerView } from '../../contract/overview.js';
+import type { History, HistoryPoint } from '../../contract/rest/api.js';
 import { countOf, emptyHistogram, merge, percentile } from '../../policy/histogram.js';
 import { quietWindowFrom } from '../../policy/quiet.js';
 import { StoreHealth } from './store-health.js';

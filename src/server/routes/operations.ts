@@ -3,10 +3,10 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
 import { inTraceOf } from '../../client/tracing.js';
-import { type Api, apiOperations } from '../../contract/api.js';
 import type { JsonSchema, Operation } from '../../contract/declare.js';
-import { argumentsOf, type Input, inputsOf, type Place, routeOf } from '../../contract/http.js';
 import { objectSchema } from '../../contract/kinds.js';
+import { type Api, apiOperations } from '../../contract/rest/api.js';
+import { argumentsOf, type Input, inputsOf, type Place, routeOf } from '../../contract/rest/requests.js';
 import { flag, optional } from '../../contract/values.js';
 import { type Caller, onlySomeProjects } from '../access/keys.js';
 import { refuseOptionHeaders } from '../compatible/option-headers.js';

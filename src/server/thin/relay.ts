@@ -1,9 +1,9 @@
 import type { LocalClient } from '../../client/local.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { EventType, ServiceEvent } from '../../contract/events.js';
+import type { ThinCall, ThinPoll, ThinReply } from '../../contract/rest/thin.js';
 import type { NumberedId, NumberedRequest, Receipt, SingleEvent, SingleResult } from '../../contract/singles.js';
 import type { Halt } from '../../contract/states.js';
-import type { ThinCall, ThinPoll, ThinReply } from '../../contract/thin-api.js';
 import { limits } from '../limits.js';
 import { Session } from './session.js';
 

@@ -1,8 +1,8 @@
 // Audience files on their way to a campaign. A request names them by id, so it can never name a path on this machine.
 import type { Readable } from 'node:stream';
 import type { LocalClient } from '../../client/local.js';
-import type { Upload } from '../../contract/api.js';
 import { PushpaceError } from '../../contract/errors.js';
+import type { Upload } from '../../contract/rest/api.js';
 import { limits } from '../limits.js';
 import { Copies } from './copies.js';
 import { free, piecesOf } from './pieces.js';

@@ -2,7 +2,6 @@
 import { closedError, PushpaceError } from '../../contract/errors.js';
 import { forecast } from '../../policy/forecast.js';
 import { envelopeOf } from '../../policy/ramp.js';
-import { kindOfQueue, queueOf } from '../../store/audiences/rows.js';
 import { isOlderVersionHeld, listCorrections, versionOf } from '../../store/campaigns/amendments.js';
 import type { CorrectionBlock } from '../../store/campaigns/campaigns.js';
 import {
@@ -16,6 +15,7 @@ import { sweepCancelled } from '../../store/campaigns/cancellation.js';
 import { findUncorrected, versionsWith } from '../../store/campaigns/corrections.js';
 import { hasRows } from '../../store/campaigns/removal.js';
 import type { Sql } from '../../store/database.js';
+import { kindOfQueue, queueOf } from '../../store/queue/queues.js';
 import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
 import { holdIfLarge } from '../approvals/hold.js';

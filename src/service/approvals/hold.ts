@@ -1,11 +1,11 @@
 // Which campaigns wait for a second person, and how they come to.
 import { hasEnded } from '../../contract/states.js';
-import { kindOfQueue } from '../../store/audiences/rows.js';
 import { versionOf } from '../../store/campaigns/amendments.js';
 import { awaitApproval } from '../../store/campaigns/approvals.js';
 import { type CampaignRecord, listCampaigns, readSpec } from '../../store/campaigns/campaigns.js';
 import { lockCampaign } from '../../store/campaigns/controls.js';
 import type { Sql } from '../../store/database.js';
+import { kindOfQueue } from '../../store/queue/queues.js';
 import { setUnapproved } from '../../store/replace/keys.js';
 import type { Scope } from '../../store/scope.js';
 import type { Actor } from '../access/callers.js';

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import type { ApprovalPlan } from '../../contract/approvals.js';
 import type { CampaignStatus } from '../../contract/campaigns.js';
 import { PushpaceError } from '../../contract/errors.js';
-import { loadTemplate } from '../../message/template.js';
+import { loadTemplate } from '../../message/templates/template.js';
 import { currentMessageOf, messagesOf, versionOf } from '../../store/campaigns/amendments.js';
 import { grantApproval } from '../../store/campaigns/approvals.js';
 import { type CampaignRecord, type CampaignSpec, readSpec } from '../../store/campaigns/campaigns.js';

@@ -19,9 +19,9 @@ import { countDead, forgetDead, knownDead, listDead } from '../../store/people/d
 import { formatCount } from '../../text/numbers.js';
 import { rowsIn } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
+import { tokensMeantBy } from '../people/exported-tokens.js';
 import { filledColumns } from './columns.js';
-import { tokensMeantBy } from './exported-tokens.js';
-import { type LoadedAudience, loadAudienceToSave } from './load.js';
+import { type LoadedAudience, loadAudienceToSave } from './loading/load.js';
 
 function infoOf({ name, savedAtMs, summary }: SavedAudience): AudienceInfo {
   const { total, skipped, cohorts } = summary;

@@ -1,7 +1,7 @@
 // Uploads, for servers: one takes a file, and any may be asked to read it.
 import { randomBytes } from 'node:crypto';
-import type { Upload } from '../../contract/api.js';
 import { PushpaceError } from '../../contract/errors.js';
+import type { Upload } from '../../contract/rest/api.js';
 import {
   addPiece,
   beginUpload,

@@ -10,8 +10,13 @@ import { audienceIdOf, dropAudience } from '../../store/audiences/audiences.js';
 import { dropDraft, insertDraft, readDraft } from '../../store/campaigns/drafts.js';
 import { cappedCategoryOf } from '../../store/caps/caps.js';
 import { needsApproval } from '../approvals/hold.js';
-import { countCampaignAudience, type LoadedAudience, loadCampaignAudience, readRequest } from '../audiences/load.js';
-import type { ReadResult } from '../audiences/reader.js';
+import {
+  countCampaignAudience,
+  type LoadedAudience,
+  loadCampaignAudience,
+  readRequest,
+} from '../audiences/loading/load.js';
+import type { ReadResult } from '../audiences/reader/reader.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
 import { estimateCapped } from '../people/caps/standing.js';

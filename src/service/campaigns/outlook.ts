@@ -5,8 +5,8 @@ import { ceilingOf } from '../../engine/lease/rollout.js';
 import { normalLane } from '../../policy/lanes.js';
 import { type Batch, expectedEnds, type Workload } from '../../policy/live-forecast.js';
 import { envelopeOf } from '../../policy/ramp.js';
-import { kindOfQueue } from '../../store/audiences/rows.js';
 import { hasSteadyRate, recentRate } from '../../store/campaigns/progress.js';
+import { kindOfQueue } from '../../store/queue/queues.js';
 import {
   listPendingRows,
   listRunningCampaigns,

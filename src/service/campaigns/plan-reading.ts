@@ -4,7 +4,7 @@ import { listNames } from '../../audience/columns/names.js';
 import type { ZoneStart, ZonesRead } from '../../contract/campaign-audience.js';
 import type { CampaignPlan, LocaleCount, LocalesRead } from '../../contract/drafts.js';
 import { skipReasonWords } from '../../contract/skip-reasons.js';
-import { localeField, type Template } from '../../message/template.js';
+import { localeField, type Template } from '../../message/templates/template.js';
 import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import { counted } from '../../text/numbers.js';
 import { originOf } from './audience.js';

@@ -9,7 +9,7 @@ import { bulkLane } from '../../policy/lanes.js';
 import { quietUntilMs, smallCampaignSize } from '../../policy/quiet.js';
 import { envelopeOf } from '../../policy/ramp.js';
 import { formatCount } from '../../text/numbers.js';
-import type { ReadResult } from '../audiences/reader.js';
+import type { ReadResult } from '../audiences/reader/reader.js';
 import { missedZoneWarnings, readingOf } from './plan-reading.js';
 import type { CheckedRequest } from './request.js';
 import { type Conditions, rowsIn, type Schedule } from './schedule.js';

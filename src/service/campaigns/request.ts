@@ -5,8 +5,8 @@ import { type CheckedOptionsOf, readOptions } from '../../contract/declare.js';
 import type { CampaignRequest } from '../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { type Terms, termNames } from '../../contract/reruns.js';
-import { loadTemplate, type Template } from '../../message/template.js';
-import type { ZoneReading } from '../../message/zones.js';
+import type { ZoneReading } from '../../message/cells/zones.js';
+import { loadTemplate, type Template } from '../../message/templates/template.js';
 import { bulkLane, normalLane } from '../../policy/lanes.js';
 
 /** A request that has been checked. Times and spans are milliseconds, and `priority` is a lane's index. */
@@ -67,7 +67,7 @@ export async function checkRequest(
   const zones = read.atLocal !== undefined || read.nightHours ? await import('../../policy/local-time.js') : undefined;
   const forZones = zoneOptions.find((name) => read[name] !== undefined);
   if (forZones && !zones) throw invalid('A zone only matters with `atLocal` or `nightHours`', { option: forZones });
-  const readZone = zones && (await import('../../message/zones.js')).zoneReader(read.offsetMinutes);
+  const readZone = zones && (await import('../../message/cells/zones.js')).zoneReader(read.offsetMinutes);
   const defaultZone = read.defaultZone === undefined ? undefined : readZone?.(read.defaultZone);
   if (defaultZone?.problem) throw invalid(`defaultZone: ${defaultZone.why}`, { option: 'defaultZone' });
   const priority = read.priority ?? (to ? bulkLane : normalLane);

@@ -1,13 +1,13 @@
 import type { Delivery, RecipientResult, ResultFilter } from '../../contract/campaigns.js';
 import { PushpaceError } from '../../contract/errors.js';
 import { readWholeAudience, type WhichRows } from '../../store/audiences/read-blocks.js';
-import type { Result, Row } from '../../store/audiences/rows.js';
 import { type CampaignRecord, readSpec } from '../../store/campaigns/campaigns.js';
 import { isCorrected, readCorrectionMarks } from '../../store/campaigns/corrections.js';
 import { hasRows } from '../../store/campaigns/removal.js';
 import { readResults } from '../../store/campaigns/results.js';
 import { isNamed } from '../../store/people/digests.js';
 import { readBlocksWith } from '../../store/people/lookup.js';
+import type { Result, Row } from '../../store/rows/row.js';
 import type { Scope } from '../../store/scope.js';
 import type { Context } from '../context.js';
 import { findCampaign } from './control.js';

@@ -3,9 +3,9 @@ import type { Delivery } from '../../contract/campaigns.js';
 import type { Phase } from '../../contract/overview.js';
 import { stopsEverything, type Waiting } from '../../contract/waiting.js';
 import { bulkLane } from '../../policy/lanes.js';
-import { kindOfQueue } from '../../store/audiences/rows.js';
 import type { CampaignRecord, CampaignSpec } from '../../store/campaigns/campaigns.js';
 import { findChunkOf } from '../../store/queue/chunk-of.js';
+import { kindOfQueue } from '../../store/queue/queues.js';
 import type { Context } from '../context.js';
 import { overviewOperations } from '../fleet/overview.js';
 

@@ -1,5 +1,5 @@
 import { hash, timingSafeEqual } from 'node:crypto';
-import type { Address } from '../../store/audiences/rows.js';
+import type { Address } from '../../store/rows/row.js';
 
 /** `BLOCK-SLOT-SIGNATURE`. */
 const idPattern = /^(\d{1,15})-(\d{1,4})-([0-9a-f]{20})$/;

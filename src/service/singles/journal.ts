@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import Denque from 'denque';
-import { type Address, pack, type Result, unpack } from '../../store/audiences/rows.js';
 import type { BlockResults } from '../../store/campaigns/results.js';
 import { type People, withoutDetails } from '../../store/erasure/people.js';
+import { pack, unpack } from '../../store/rows/pack.js';
+import type { Address, Result } from '../../store/rows/row.js';
 import type { Scope } from '../../store/scope.js';
 import { readKeys } from '../../store/singles/keys.js';
 import { type ForgottenSingle, restoreSingles } from '../../store/singles/recovery.js';

@@ -1,9 +1,9 @@
 import { closedError, type ErrorJson, errorToJson, PushpaceError } from '../../contract/errors.js';
 import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult } from '../../contract/singles.js';
-import type { Address } from '../../store/audiences/rows.js';
 import type { BlockResults } from '../../store/campaigns/results.js';
 import { slices } from '../../store/database.js';
 import type { People } from '../../store/erasure/people.js';
+import type { Address } from '../../store/rows/row.js';
 import { findKeyed } from '../../store/singles/keys.js';
 import { findMissing } from '../../store/singles/recovery.js';
 import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles/singles.js';

@@ -1,6 +1,6 @@
 import type { SingleResult } from '../../contract/singles.js';
-import type { Address, Result } from '../../store/audiences/rows.js';
 import { type BlockResults, readResults } from '../../store/campaigns/results.js';
+import type { Address, Result } from '../../store/rows/row.js';
 import { findMissing } from '../../store/singles/recovery.js';
 import { isoSentAt } from '../campaigns/results.js';
 import type { Context } from '../context.js';

@@ -1,7 +1,7 @@
 // From a checked request to what the store keeps of it.
 import type { SingleRequest } from '../../contract/singles.js';
 import { sortKeys } from '../../contract/values.js';
-import { ownDeadlineMs } from '../../message/encode.js';
+import { ownDeadlineMs } from '../../message/encode/encode.js';
 import { urgentLane } from '../../policy/lanes.js';
 import { keyAtDevice, keyDigest } from '../../store/replace/keys.js';
 import { originOf } from '../../store/singles/origins.js';

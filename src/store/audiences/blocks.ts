@@ -3,7 +3,8 @@
 // A block either holds its rows, or is a view: it names some rows of a saved audience's block, and says what a campaign
 // does with them. So a campaign to a saved audience copies only rows that are too scattered to send from where they are.
 import { hashRows, packRowDigests, type RowDigests, unpackRowDigests } from '../people/row-digests.js';
-import { linesAt, pack, type Row, unpack } from './rows.js';
+import { linesAt, pack, unpack } from '../rows/pack.js';
+import type { Row } from '../rows/row.js';
 import { addFields, type FieldSources, type PackedColumn, packColumns } from './values.js';
 
 /** Blocks of rows to send have their cohorts' numbers, from 0. Those of skipped rows have one of these two. */

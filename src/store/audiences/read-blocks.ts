@@ -3,9 +3,9 @@ import { PushpaceError } from '../../contract/errors.js';
 import { breathe, type Sql, slices } from '../database.js';
 import { digestOf } from '../people/digests.js';
 import type { RowDigests } from '../people/row-digests.js';
+import type { Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { digestsOf, rowsOf, type StoredBlock, skippedCohort } from './blocks.js';
-import type { Row } from './rows.js';
 
 /** Which parts of a block to read. Each costs only if it is asked for. */
 export interface Parts {

@@ -1,7 +1,7 @@
 // An audience keeps its rows' values by column, each column of each block in a table row of its own, so that a
 // filter reads only what it tests.
 import type { Fields } from '../../message/recipient.js';
-import type { Row } from './rows.js';
+import type { Row } from '../rows/row.js';
 
 /** Stands for the row's target, which is stored once. No value is ever read as empty. */
 export const sameAsTarget = '';

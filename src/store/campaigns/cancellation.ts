@@ -1,7 +1,9 @@
-import { kindOfQueue, mark, type Result, type Row, wasIntended } from '../audiences/rows.js';
 import { breathe, type Sql } from '../database.js';
 import { reapWorkers } from '../fleet/workers.js';
 import { type Chunk, deleteChunks, readChunkBlocks } from '../queue/chunks.js';
+import { mark, wasIntended } from '../queue/marks.js';
+import { kindOfQueue } from '../queue/queues.js';
+import type { Result, Row } from '../rows/row.js';
 import { type Scope, withScopeLock } from '../scope.js';
 import { addProgress } from './progress.js';
 import { appendResults, packResults } from './results.js';

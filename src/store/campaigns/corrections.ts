@@ -2,8 +2,9 @@
 // of the campaign that it corrects, so a recipient has the same block and slot in both, and marks say which rows are its own.
 
 import { skippedCohort } from '../audiences/blocks.js';
-import { type Address, mark, type Result, type Row, wasIntended } from '../audiences/rows.js';
 import { breathe, type Sql, slices } from '../database.js';
+import { mark, wasIntended } from '../queue/marks.js';
+import type { Address, Result, Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { currentMessageOf, listCorrections, messagesOf } from './amendments.js';
 import { type CampaignRecord, type CampaignSpec, type CorrectionBlock, readSpec } from './campaigns.js';

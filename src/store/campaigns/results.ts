@@ -1,5 +1,6 @@
-import { pack, type Result, unpack } from '../audiences/rows.js';
 import { type Sql, slices } from '../database.js';
+import { pack, unpack } from '../rows/pack.js';
+import type { Result } from '../rows/row.js';
 
 export interface BlockResults {
   campaign: number;

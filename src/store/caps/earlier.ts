@@ -1,9 +1,10 @@
 // Nothing is recorded for messages that have no cap. When one is set, what they used is worked out from their results.
 import { covers, type Limit } from '../../policy/frequency-caps.js';
 import { listBlocks, readRows } from '../audiences/read-blocks.js';
-import { type Result, unpack } from '../audiences/rows.js';
 import { readSpec } from '../campaigns/campaigns.js';
 import { breathe, slices } from '../database.js';
+import { unpack } from '../rows/pack.js';
+import type { Result } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { readRecipients } from '../singles/recipients.js';
 import { cappedCategoryOf } from './caps.js';

@@ -2,8 +2,8 @@
 // and the hold ends in the commit that records what became of it. So after any crash, a row has a hold or a use if and
 // only if it may have gone out.
 import { type Limit, type Message, type Ruling, ruleOn } from '../../policy/frequency-caps.js';
-import { mark } from '../audiences/rows.js';
 import type { Sql } from '../database.js';
+import { mark } from '../queue/marks.js';
 import type { Scope } from '../scope.js';
 import { addUses, lockUses, messageValues, type PersonsUse, paddedSlices, readUses } from './uses.js';
 

@@ -1,9 +1,9 @@
 // Caps know a person by one number: as much of a name's digest as a JavaScript number holds, which is 53 bits.
 import { installationOf, type Recipient } from '../../message/recipient.js';
 import { comparable } from '../../message/user-id.js';
-import { isFanout } from '../audiences/rows.js';
 import { hashText, wordsPerDigest } from '../people/hash.js';
 import { nameAt, personAt, type RowDigests } from '../people/row-digests.js';
+import { isFanout } from '../rows/row.js';
 
 export const personSpace = 2 ** 53;
 

@@ -6,8 +6,8 @@
 // slices go round, so there is no background work. PostgreSQL logs rows and not pages, and writes to the last tier.
 import { sql } from 'kysely';
 import type { Message, Use } from '../../policy/frequency-caps.js';
-import { type Address, blockSize, type Result } from '../audiences/rows.js';
 import { type Sql, slices } from '../database.js';
+import { type Address, blockSize, type Result } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { deviceNameOf, personNamed, personSpace } from './people.js';
 

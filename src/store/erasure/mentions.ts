@@ -1,9 +1,10 @@
 // Where a person may be named outside their own rows: in results, beside shared devices, in campaigns and in events.
 import type { Target } from '../../contract/states.js';
-import { pack, type Result, unpack } from '../audiences/rows.js';
 import { type CampaignSpec, readSpec } from '../campaigns/campaigns.js';
 import { breathe, slices } from '../database.js';
 import type { WebhookEvent } from '../fleet/webhook-outbox.js';
+import { pack, unpack } from '../rows/pack.js';
+import type { Result } from '../rows/row.js';
 import { type Scope, withLaunchLock } from '../scope.js';
 import type { BlockRows, Found, Rows } from './find.js';
 import { type People, withoutDetails } from './people.js';

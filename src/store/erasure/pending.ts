@@ -1,12 +1,13 @@
 // The messages of erased people that have yet to go out. Those that a worker holds are its own to cancel.
 import { rowsOf } from '../audiences/blocks.js';
 import { readStoredBlocks } from '../audiences/read-blocks.js';
-import { mark, type Result, type Row } from '../audiences/rows.js';
 import { cancelledResult } from '../campaigns/cancellation.js';
 import { addProgress } from '../campaigns/progress.js';
 import { appendResults, packResults } from '../campaigns/results.js';
 import { breathe, type Sql, slices } from '../database.js';
 import { deleteChunks } from '../queue/chunks.js';
+import { mark } from '../queue/marks.js';
+import type { Result, Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import type { Rows } from './find.js';
 

@@ -1,10 +1,10 @@
 // Whom an erasure is for, and what is left of a row of theirs.
 import { installationOf } from '../../message/recipient.js';
 import { comparable } from '../../message/user-id.js';
-import type { Result, Row } from '../audiences/rows.js';
 import { indexedDigestsOf } from '../people/lookup-index.js';
 import { NameSet } from '../people/name-set.js';
 import { hashRows, type RowDigests, rowsIn } from '../people/row-digests.js';
+import type { Result, Row } from '../rows/row.js';
 
 export interface Names {
   targets: readonly string[];

@@ -1,7 +1,6 @@
-import { isKnownDead } from '../audiences/rows.js';
 import { breathe } from '../database.js';
 import type { Scope } from '../scope.js';
-import { countDead, deadWithDigests, readDeadDigests } from './dead.js';
+import { countDead, deadWithDigests, isKnownDead, readDeadDigests } from './dead.js';
 import { DigestFilter } from './digest-filter.js';
 import { DigestSet } from './digest-set.js';
 import { deviceAt, type RowDigests, rowsIn } from './row-digests.js';

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Selectable } from 'kysely';
 import type { DeadToken } from '../../contract/dead-tokens.js';
+import type { Target } from '../../contract/states.js';
 import { installationOf } from '../../message/recipient.js';
 import type { Alongside } from '../access/audit.js';
 import { type Sql, slices } from '../database.js';
@@ -192,4 +193,15 @@ export async function forgetDead(
     if (removed === 0) return forgotten;
     forgotten += removed;
   }
+}
+
+/** The shape of a Firebase installation ID, which FCM also takes in `token`. */
+const installationId = /^[cdef][\w-]{21}$/;
+
+/**
+ * Whether a target must be skipped, given those that FCM has called dead. Only a registration token stays dead: an
+ * installation ID can come back, and a topic only happens to share its name with a malformed token.
+ */
+export function isKnownDead(dead: ReadonlySet<string>, { kind, target }: Target): boolean {
+  return dead.size > 0 && kind === 'token' && dead.has(target) && !installationId.test(target);
 }

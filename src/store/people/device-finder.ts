@@ -1,8 +1,8 @@
 // Where some devices are in one audience, for a caller who will ask again and again.
 import { digestsOf, skippedCohort } from '../audiences/blocks.js';
 import { listBlocks, readAudienceDigests, readStoredBlocks } from '../audiences/read-blocks.js';
-import type { Address } from '../audiences/rows.js';
 import { slices } from '../database.js';
+import type { Address } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { wordsPerDigest } from './hash.js';
 import { findDigests } from './lookup-index.js';

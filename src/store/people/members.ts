@@ -1,8 +1,8 @@
 // Which devices and people are in which audiences. Each answer is exact, and may read whole audiences, so hold no lock.
 import { digestsOf, rowsOf, type StoredBlock } from '../audiences/blocks.js';
 import { checkAudienceRemains, listBlocks, type Parts, readStoredBlocks, wholeRows } from '../audiences/read-blocks.js';
-import type { Row } from '../audiences/rows.js';
 import { breathe, slices } from '../database.js';
+import type { Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { DigestSet } from './digest-set.js';
 import { hashText, wordsPerDigest } from './hash.js';

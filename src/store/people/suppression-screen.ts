@@ -1,5 +1,5 @@
 import type { Suppression } from '../../contract/suppressions.js';
-import type { Row } from '../audiences/rows.js';
+import type { Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { DigestFilter } from './digest-filter.js';
 import { nameDigestsOf, wordsOf } from './hashed-names.js';

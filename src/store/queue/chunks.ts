@@ -5,11 +5,13 @@ import { messageOf, PushpaceError } from '../../contract/errors.js';
 import { invariant } from '../../runtime/invariant.js';
 import { rowsOf, type StoredBlock } from '../audiences/blocks.js';
 import { selectBlocks, wholeRows } from '../audiences/read-blocks.js';
-import { blockSize, kindOfQueue, pack, type Row } from '../audiences/rows.js';
 import { type Sql, slices } from '../database.js';
 import { last } from '../drivers/hints.js';
 import { holdLease, type Stamp } from '../fleet/workers.js';
+import { pack } from '../rows/pack.js';
+import { blockSize, type Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
+import { kindOfQueue } from './queues.js';
 
 export interface Chunk {
   id: number;

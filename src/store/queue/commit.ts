@@ -1,7 +1,6 @@
 import { sql } from 'kysely';
 import type { DeadToken } from '../../contract/dead-tokens.js';
 import type { CampaignState } from '../../contract/states.js';
-import type { Row } from '../audiences/rows.js';
 import { addProgress, type Tally } from '../campaigns/progress.js';
 import { appendResults, type BlockResults, packResults } from '../campaigns/results.js';
 import { type CapChanges, commitCapChanges } from '../caps/holds.js';
@@ -9,6 +8,7 @@ import { type Sql, slices } from '../database.js';
 import { addToOutbox } from '../fleet/webhook-outbox.js';
 import { type Stamp, takeSequence } from '../fleet/workers.js';
 import { rememberDead } from '../people/dead.js';
+import type { Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { singleEndEvents } from '../singles/events.js';
 import { deleteChunks, type NewChunk, packChunks, storeChunks } from './chunks.js';

@@ -1,10 +1,10 @@
 // Which campaigns are running, and which of their queues have work. Nothing here grows with the number of campaigns.
 import { sql } from 'kysely';
-import { allQueues, queuesPerLane } from '../audiences/rows.js';
 import type { Sql } from '../database.js';
 import { last } from '../drivers/hints.js';
 import type { Scope } from '../scope.js';
 import { overdueQueue } from './chunks.js';
+import { allQueues, queuesPerLane } from './queues.js';
 
 export interface Running {
   campaign: number;

@@ -1,9 +1,9 @@
 // What the running campaigns have left to send, and how fast each is going. Nothing here writes.
 import { sql } from 'kysely';
-import { allQueues, kindOfQueue } from '../audiences/rows.js';
 import type { CampaignSpec } from '../campaigns/campaigns.js';
 import { answeredRows, type RateMarks } from '../campaigns/progress.js';
 import type { Scope } from '../scope.js';
+import { allQueues, kindOfQueue } from './queues.js';
 
 export interface RunningCampaign extends RateMarks {
   id: number;

@@ -1,7 +1,7 @@
 // Which devices another message with the same replace key or tags is on its way to. Only rows that a worker holds can be.
 import { readRows } from '../audiences/read-blocks.js';
-import { wasIntended } from '../audiences/rows.js';
 import { deviceAt, hashRows, type RowDigests } from '../people/row-digests.js';
+import { wasIntended } from '../queue/marks.js';
 import type { Scope } from '../scope.js';
 import { blockHas, keyDigest, type ReplaceTerms } from './keys.js';
 import type { Item } from './newer.js';

@@ -6,8 +6,8 @@
 import { hash } from 'node:crypto';
 import { sql } from 'kysely';
 import type { Target } from '../../contract/states.js';
-import type { Row } from '../audiences/rows.js';
 import { type Sql, slices } from '../database.js';
+import type { Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 
 /** How a caller's key is stored. That of a replace key is also the tag that it gives a notification. */

@@ -1,9 +1,10 @@
 // Which rows a newer message has overtaken.
-import { type Address, blockSize, type Row } from '../audiences/rows.js';
+
 import { readResults } from '../campaigns/results.js';
 import { breathe, slices } from '../database.js';
 import { DeviceFinder } from '../people/device-finder.js';
 import { hashRows, pickRowDigests } from '../people/row-digests.js';
+import { type Address, blockSize, type Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { keyAtDevice, keyDigest, type ReplaceTerms } from './keys.js';
 import { RecentlyUsed } from './recently-used.js';

@@ -1,9 +1,9 @@
 // Webhook events for single sends that end other than accepted. A caller that was told "queued" hears in no other way.
 import type { SingleResult } from '../../contract/singles.js';
 import type { Target } from '../../contract/states.js';
-import type { Address, Row } from '../audiences/rows.js';
 import type { BlockResults } from '../campaigns/results.js';
 import type { WebhookEvent } from '../fleet/webhook-outbox.js';
+import type { Address, Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 
 /** The service makes the message's id from `address` when the event is delivered. */

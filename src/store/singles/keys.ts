@@ -1,8 +1,8 @@
 // Four tables give names to single sends: see the schema. Each is read and written alike.
 
-import type { Address } from '../audiences/rows.js';
 import { addProgress } from '../campaigns/progress.js';
 import { type Sql, slices } from '../database.js';
+import type { Address } from '../rows/row.js';
 import type { Schema } from '../schema.js';
 import type { Scope } from '../scope.js';
 

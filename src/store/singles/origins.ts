@@ -1,6 +1,8 @@
 // Where the sends of thin clients were stored, so that one which is offered again is found and not stored twice.
-import { type Address, pack, unpack } from '../audiences/rows.js';
+
 import type { Sql } from '../database.js';
+import { pack, unpack } from '../rows/pack.js';
+import type { Address } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import type { Keys } from './keys.js';
 

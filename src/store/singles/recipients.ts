@@ -1,10 +1,11 @@
 // Whom each single send was for. Its block goes once it has been sent, so this is kept beside its results, without the
 // message. Retention adds it to the lookup index a minute or two later, and a lookup reads through what is newer.
 
-import { mayContain, pack, type Row, unpack } from '../audiences/rows.js';
 import { breathe, type Sql, slices } from '../database.js';
 import { IndexWriter, type Match, maxBlockDistance, singlesAudience } from '../people/lookup-index.js';
 import { hashRows, type RowDigests, rowsIn } from '../people/row-digests.js';
+import { mayContain, pack, unpack } from '../rows/pack.js';
+import type { Row } from '../rows/row.js';
 import { readDocuments, type Scope, writeDocument } from '../scope.js';
 
 export type SingleRecipient = Pick<Row, 'kind' | 'target' | 'userId' | 'category' | 'dryRun' | 'erased'> & {

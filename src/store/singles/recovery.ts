@@ -1,13 +1,13 @@
 // Single sends after a failover to a replica that was behind, which has forgotten the last ones that were taken.
 
 import { minRetryDelayMs } from '../../policy/retry.js';
-import type { Address, Result, Row } from '../audiences/rows.js';
 import { addProgress, type Tally } from '../campaigns/progress.js';
 import { appendResults, type BlockResults, packResults, readResults } from '../campaigns/results.js';
 import { slices } from '../database.js';
 import { addToOutbox } from '../fleet/webhook-outbox.js';
 import { insertChunks } from '../queue/chunks.js';
 import { addLaterSingles } from '../replace/keys.js';
+import type { Address, Result, Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { singleEndEvents } from './events.js';
 import { lockKeys } from './keys.js';

@@ -1,5 +1,6 @@
-import { type Result, unpack } from '../audiences/rows.js';
 import { breathe } from '../database.js';
+import { unpack } from '../rows/pack.js';
+import type { Result } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 
 const recordsPerPage = 40;

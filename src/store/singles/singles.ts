@@ -2,25 +2,16 @@
 
 import { randomBytes } from 'node:crypto';
 import { invariant } from '../../runtime/invariant.js';
-import {
-  type Address,
-  allQueues,
-  intoBlocks,
-  isFanout,
-  mark,
-  marksOf,
-  queueOf,
-  type Result,
-  type Row,
-  wasIntended,
-} from '../audiences/rows.js';
 import { addProgress } from '../campaigns/progress.js';
 import { readResults } from '../campaigns/results.js';
 import { type Sql, slices } from '../database.js';
 import { holdLease, type Stamp } from '../fleet/workers.js';
 import { knownDead } from '../people/dead.js';
 import { type Chunk, insertChunks, type NewChunk } from '../queue/chunks.js';
+import { mark, marksOf, wasIntended } from '../queue/marks.js';
+import { allQueues, queueOf } from '../queue/queues.js';
 import { placeAmongCampaigns } from '../replace/keys.js';
+import { type Address, intoBlocks, isFanout, type Result, type Row } from '../rows/row.js';
 import { changeDocument, readDocuments, type Scope } from '../scope.js';
 import { Keys, type KeyTable, lockKeys, readKeys } from './keys.js';
 import { type Origin, Origins } from './origins.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mark } from '../../../src/store/audiences/rows.js';
+import { mark } from '../../../src/store/queue/marks.js';
 import { restoreSingles } from '../../../src/store/singles/recovery.js';
 import { readSingle, readWithdrawals, submit, withdraw } from '../../../src/store/singles/singles.js';
 import { accepting, holding, keyed, queueing, single } from '../support.js';

@@ -1,13 +1,13 @@
 // What a request's audience has in common with earlier campaigns.
 import { isDeepStrictEqual } from 'node:util';
 import { readWholeAudience } from '../../../store/audiences/read-blocks.js';
-import type { Row } from '../../../store/audiences/rows.js';
 import type { EarlierRun } from '../../../store/campaigns/earlier-runs.js';
 import { DigestSet } from '../../../store/people/digest-set.js';
 import { compareAudiences, compareRows, countMembers } from '../../../store/people/members.js';
+import type { Row } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';
-import { columnsOf, deliveryOf } from '../../audiences/identity.js';
-import type { LoadedAudience } from '../../audiences/load.js';
+import type { LoadedAudience } from '../../audiences/loading/load.js';
+import { columnsOf, deliveryOf } from '../../audiences/rows/duplicates.js';
 import type { CheckedRequest } from '../request.js';
 import { withResults } from '../results.js';
 

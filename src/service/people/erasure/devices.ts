@@ -2,12 +2,12 @@
 import { comparable } from '../../../message/user-id.js';
 import { heldRows } from '../../../store/audiences/blocks.js';
 import { readStoredBlocks } from '../../../store/audiences/read-blocks.js';
-import { isFanout, type Row } from '../../../store/audiences/rows.js';
 import { breathe, slices } from '../../../store/database.js';
 import { digestsIn, findCandidates, singlesOfTheirs } from '../../../store/erasure/find.js';
 import { findDead, findSuppressions } from '../../../store/erasure/lists.js';
 import { People } from '../../../store/erasure/people.js';
 import { namesOf } from '../../../store/people/digests.js';
+import { isFanout, type Row } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';
 
 type Named = Pick<Row, 'kind' | 'target' | 'userId' | 'skip'>;

@@ -1,7 +1,7 @@
 import { PushpaceError } from '../../../contract/errors.js';
 import type { FoundMessage } from '../../../contract/lookup.js';
 import type { WireMessage } from '../../../contract/wire-message.js';
-import { loadTemplate, type Template } from '../../../message/template.js';
+import { loadTemplate, type Template } from '../../../message/templates/template.js';
 import { currentMessageOf, messagesOf } from '../../../store/campaigns/amendments.js';
 import { type CampaignRecord, type CampaignSpec, readSpec } from '../../../store/campaigns/campaigns.js';
 import { hasRows } from '../../../store/campaigns/removal.js';

@@ -10,13 +10,13 @@ import {
 } from '../../../contract/lookup.js';
 import type { Suppression } from '../../../contract/suppressions.js';
 import { optional } from '../../../contract/values.js';
-import type { Row } from '../../../store/audiences/rows.js';
 import { findDead } from '../../../store/erasure/lists.js';
 import { People } from '../../../store/erasure/people.js';
 import { namesOf } from '../../../store/people/digests.js';
 import { findBlocks } from '../../../store/people/lookup.js';
 import { SuppressedSet } from '../../../store/people/suppression-screen.js';
 import { suppressionDigestOf, suppressionsWith } from '../../../store/people/suppressions.js';
+import type { Row } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';
 import { findUnindexed, singleBlocksIn } from '../../../store/singles/recipients.js';
 import { waitingReader } from '../../campaigns/waiting.js';

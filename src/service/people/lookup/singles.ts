@@ -1,8 +1,8 @@
 import type { FoundMessage } from '../../../contract/lookup.js';
-import type { Address } from '../../../store/audiences/rows.js';
 import { slices } from '../../../store/database.js';
 import { isNamed } from '../../../store/people/digests.js';
 import { keyDigest } from '../../../store/replace/keys.js';
+import type { Address } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';
 import { readKeys } from '../../../store/singles/keys.js';
 import { readRecipients, type SingleRecipient } from '../../../store/singles/recipients.js';

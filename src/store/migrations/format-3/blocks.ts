@@ -2,10 +2,11 @@
 // block is packed again, and everything that holds digests is rebuilt.
 import { sql } from 'kysely';
 import { blockValues, deadCohort, packBlock, skippedCohort } from '../../audiences/blocks.js';
-import { pack, type Row, unpack } from '../../audiences/rows.js';
 import { insertColumns } from '../../audiences/write-blocks.js';
 import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { IndexWriter } from '../../people/lookup-index.js';
+import { pack, unpack } from '../../rows/pack.js';
+import type { Row } from '../../rows/row.js';
 
 async function changeTables(trx: Sql, dialect: Dialect): Promise<void> {
   const statements = [

@@ -1,0 +1,105 @@
+// Loads an audience whole, before anything is sent to it.
+import type { AudienceSource } from '../../../contract/audiences.js';
+import type { SaveOptions } from '../../../contract/campaign-options.js';
+import type { CampaignRequest } from '../../../contract/drafts.js';
+import { beginAudience, dropAudience } from '../../../store/audiences/audiences.js';
+import { readErasures } from '../../../store/erasure/erasures.js';
+import { type CheckedRequest, checkRequest } from '../../campaigns/request.js';
+import type { Context } from '../../context.js';
+import type { ReadResult } from '../reader/reader.js';
+import { borrowSavedAudience, variesByRow } from './borrow.js';
+import { type FirstCampaign, readFirstCampaign, withInheritedOptions } from './resend.js';
+import { type Reading, read } from './serve-reader.js';
+import { openOwnSource, openSource, type Source, sizeOfFiles } from './sources.js';
+
+export interface LoadedAudience extends ReadResult {
+  audience: number;
+  /** The audience is a saved one, used as it stands. */
+  borrowed: boolean;
+  /** The saved audience that it is, or was read from. */
+  saved?: number;
+  /** When its rows were checked against the dead tokens. */
+  screenedAtMs: number;
+  replaceKeyOf?: Source['replaceKeyOf'];
+}
+
+/** A request as its caller gave it, which is the form that can cross a thread, and as checked. */
+interface Request {
+  given: CampaignRequest;
+  checked: CheckedRequest;
+  first: FirstCampaign | undefined;
+}
+
+export async function readRequest({ scope }: Context, stated: CampaignRequest): Promise<Request> {
+  const first = await readFirstCampaign(scope, stated);
+  const given = first ? withInheritedOptions(stated, first) : stated;
+  return { given, checked: await checkRequest(given, scope.db.now()), first };
+}
+
+async function readIntoStore(context: Context, reading: Reading): Promise<LoadedAudience> {
+  const { scope } = context;
+  const { selection, saved, replaceKeyOf } = reading.source;
+  const screenedAtMs = scope.db.now();
+  const audience = await beginAudience(scope, selection && saved?.id);
+  try {
+    return {
+      ...(await read(context, reading, audience)),
+      audience,
+      saved: saved?.id,
+      borrowed: false,
+      screenedAtMs,
+      replaceKeyOf,
+    };
+  } catch (error) {
+    // If the store itself is what failed, retention removes the rows later.
+    await dropAudience(scope, audience).catch(() => {});
+    throw error;
+  }
+}
+
+/** A saved audience that can be sent to as it stands, or else what must be read. */
+async function open(
+  context: Context,
+  { given, checked, first }: Request,
+  name?: string,
+  mayBorrow = true,
+): Promise<LoadedAudience | Reading> {
+  const warnings: string[] = [];
+  const source = await openSource(context, checked, first, warnings);
+  const saved = mayBorrow ? source.saved : undefined;
+  const borrowed = saved && (await borrowSavedAudience(context.scope, saved, checked));
+  if (borrowed) return { ...borrowed, audience: saved.id, saved: saved.id, borrowed: true, screenedAtMs: 0 };
+  source.bytes += await sizeOfFiles(checked.exclude ?? []);
+  // The reader gets its rows from the source, and needs to know only that there is an audience.
+  const campaign = { ...given, message: checked.template?.source, to: given.to && { files: [] } };
+  const { category, excludeCampaigns, nowMs } = checked;
+  return { source, purpose: { campaign, nowMs }, category, excludeCampaigns, name, warnings };
+}
+
+/** For a plan, which also finds the largest message. Nothing is stored. */
+export async function countCampaignAudience(context: Context, request: Request, name?: string): Promise<ReadResult> {
+  const opened = await open(context, request, name, !variesByRow(request.checked.template));
+  return 'borrowed' in opened ? opened : read(context, opened);
+}
+
+export async function loadCampaignAudience(context: Context, request: Request, name?: string): Promise<LoadedAudience> {
+  const { scope } = context;
+  for (;;) {
+    const { version } = await readErasures(scope);
+    const opened = await open(context, request, name);
+    if ('borrowed' in opened) return opened;
+    const loaded = await readIntoStore(context, opened);
+    // What it has copied from the store may have been erased there since.
+    if (opened.source.spec.kind !== 'stored' || (await readErasures(scope)).version === version) return loaded;
+    await dropAudience(scope, loaded.audience);
+  }
+}
+
+export async function loadAudienceToSave(
+  context: Context,
+  from: AudienceSource,
+  options: SaveOptions,
+  name?: string,
+): Promise<LoadedAudience> {
+  return readIntoStore(context, { source: await openOwnSource(from), purpose: { save: options }, name, warnings: [] });
+}

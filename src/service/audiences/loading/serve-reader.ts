@@ -1,0 +1,103 @@
+// Runs the reader, in a thread of its own if the audience is large, while this thread feeds it and writes its blocks.
+import { systemClock } from '../../../runtime/clock.js';
+import { targetsAt } from '../../../store/audiences/blocks.js';
+import { checkAudienceRemains, readStoredBlocks } from '../../../store/audiences/read-blocks.js';
+import { finishBlocks } from '../../../store/audiences/write-blocks.js';
+import { breathe } from '../../../store/database.js';
+import { IndexWriter } from '../../../store/people/lookup-index.js';
+import type { Context } from '../../context.js';
+import type { ReaderHost } from '../reader/host.js';
+import { type ReaderResult, type ReadResult, type ReadTask, readRecipients } from '../reader/reader.js';
+import { BlockWriter } from './block-writer.js';
+import { readReached } from './reached.js';
+import { openScreen } from './screens.js';
+import { addOtherUserIds, excludeLate } from './shared-devices.js';
+import { largeSourceBytes, type Source } from './sources.js';
+
+export interface Reading {
+  source: Source;
+  purpose: ReadTask['purpose'];
+  category?: string;
+  excludeCampaigns?: string[];
+  /** The name by which its caller may abandon it. */
+  name: string | undefined;
+  /** What the source has had to say so far. */
+  warnings: string[];
+}
+
+/** A command has nobody to keep waiting, so it starts a thread only where reading beside writing repays the start. */
+const largeSourceBytesForCommand = 16_000_000;
+/** Further readings share the service's thread, taking turns with its other work. */
+const maxReaderThreads = 4;
+
+let readerThreads = 0;
+
+function wantsThread({ settings, clock, engine }: Context, { spec, bytes }: Source): boolean {
+  // A virtual clock cannot wait for a thread, and only the main thread can read standard input.
+  const readsStdin = spec.kind === 'direct' && 'files' in spec.source && spec.source.files.includes('-');
+  if (settings.threads === 0 || clock !== systemClock || readsStdin) return false;
+  return readerThreads < maxReaderThreads && bytes >= (engine ? largeSourceBytes : largeSourceBytesForCommand);
+}
+
+async function runReader(context: Context, source: Source, task: ReadTask, host: ReaderHost): Promise<ReaderResult> {
+  if (!wantsThread(context, source)) return readRecipients(task, host, true);
+  readerThreads++;
+  try {
+    const { readInThread } = await import('../reader/thread.js');
+    return await readInThread(task, host);
+  } finally {
+    readerThreads--;
+  }
+}
+
+/** The part of the host that reads a saved audience. */
+function savedBlockReader({ scope }: Context, { saved }: Source): Pick<ReaderHost, 'readBlocks' | 'readTargets'> {
+  const readBlocks: ReaderHost['readBlocks'] = async (ids, parts) => {
+    await breathe();
+    const blocks = await readStoredBlocks(scope.db.sql, ids, parts);
+    if (saved && blocks.length < ids.length) await checkAudienceRemains(scope, saved.id);
+    return blocks;
+  };
+  return {
+    readBlocks,
+    async readTargets(wanted) {
+      const ids = wanted.map(({ id }) => id);
+      const blocks = await readBlocks(ids, { rows: true, targets: true });
+      return blocks.map((block, place) => targetsAt(block, wanted[place]?.slots ?? []));
+    },
+  };
+}
+
+/** Reads the source to its end, into `audience` if there is one. No write is left under way when it returns or throws. */
+export async function read(context: Context, reading: Reading, audience?: number): Promise<ReadResult> {
+  const { scope } = context;
+  const { source, purpose, name } = reading;
+  const index = audience === undefined ? undefined : new IndexWriter(scope, audience);
+  const reached = readReached(scope, reading.excludeCampaigns ?? []);
+  const writer = new BlockWriter(context, index, name);
+  try {
+    // A saved audience is screened when it is sent to, since dead tokens and opt-outs come and go.
+    const screen = 'campaign' in purpose ? await openScreen(scope, reading.category) : undefined;
+    const host: ReaderHost = {
+      ...savedBlockReader(context, source),
+      pull: async () => (await source.pieces?.next())?.value,
+      pullReached: async () => (await reached.next()).value,
+      screen: async (digests) => screen?.(digests),
+      write: (blocks) => writer.write(blocks),
+    };
+    const { spec, selection } = source;
+    const task = { source: spec, selection, purpose, packsBlocks: index !== undefined, screens: screen !== undefined };
+    const { excludedLate, ...result } = await runReader(context, source, task, host);
+    const { summary } = result;
+    await writer.finish();
+    await excludeLate(scope, index, summary, excludedLate);
+    if (index) await finishBlocks(scope, index);
+    const mayShareDevices = Object.keys(summary.skipped).length > 0 && summary.userIds.kind === 'column';
+    if (index && mayShareDevices) await addOtherUserIds(scope, index.audience, selection && source.saved?.id);
+    return { ...result, warnings: [...reading.warnings, ...result.warnings] };
+  } finally {
+    // Not awaited: behind a pull that waits on an idle stream, closing would hold back the error.
+    source.pieces?.return(undefined).catch(() => {});
+    await writer.settled();
+  }
+}

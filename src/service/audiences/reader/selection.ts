@@ -1,0 +1,232 @@
+// Selects a campaign's rows from a saved audience. A filter reads only the columns that it tests, and the campaign refers
+// to the saved blocks, so it costs time and space for the rows that it sends to, and little for the rest.
+import { fieldAt } from '../../../audience/values/fields.js';
+import { ambiguousField } from '../../../audience/values/grouped-numbers.js';
+import {
+  allSlots,
+  digestsOf,
+  heldRows,
+  packView,
+  type StoredBlock,
+  skippedCohort,
+} from '../../../store/audiences/blocks.js';
+import { sameAsTarget, unpackColumns } from '../../../store/audiences/values.js';
+import { DigestSet } from '../../../store/people/digest-set.js';
+import { deviceAt, joinRowDigests, rowsIn } from '../../../store/people/row-digests.js';
+import type { Row } from '../../../store/rows/row.js';
+import type { CheckedRequest } from '../../campaigns/request.js';
+import type { Screened } from '../rows/devices.js';
+import type { Intake } from '../rows/intake.js';
+import { inBackground, type ReaderHost } from './host.js';
+import type { SavedFields } from './saved-fields.js';
+
+export interface SavedBlock {
+  id: number;
+  cohort: number;
+  size: number;
+}
+
+/** Rows are sent from their saved block if they are this share of it. Reading it for fewer would slow the sending. */
+const minShareInPlace = 0.25;
+const blocksPerPage = 24;
+const maxRememberedCells = 10_000;
+
+/** A saved block, and those of its rows that the filters may keep. */
+interface Choice {
+  block: SavedBlock;
+  slots: number[];
+}
+
+/** Some blocks, with the chosen rows of all of them in one run. */
+interface Page extends Screened {
+  choices: Choice[];
+  rows: Row[];
+}
+
+const idsOf = (choices: readonly Choice[]) => choices.map(({ block }) => block.id);
+
+function* pagesOf(blocks: readonly SavedBlock[]): Generator<SavedBlock[]> {
+  for (let from = 0; from < blocks.length; from += blocksPerPage) yield blocks.slice(from, from + blocksPerPage);
+}
+
+/** The devices that may have several rows: those of the rows that were skipped when the audience was saved. */
+export async function repeatedDevices(
+  readBlocks: ReaderHost['readBlocks'],
+  blocks: readonly SavedBlock[],
+): Promise<DigestSet> {
+  const devices = new DigestSet();
+  for (const page of pagesOf(blocks.filter(({ cohort }) => cohort < 0))) {
+    const ids = page.map(({ id }) => id);
+    for (const digests of (await readBlocks(ids, { digests: true })).map((block) => digestsOf(block)))
+      for (let slot = 0; slot < rowsIn(digests); slot++) devices.addAt(digests, deviceAt(slot));
+  }
+  return devices;
+}
+
+type CellTest = (cell: unknown) => boolean;
+
+/** False only for a cell that is sure to fail. What is wrong with one that cannot be tested is said with its row. */
+function mayPass(test: CellTest, path: string): CellTest {
+  const known = new Map<unknown, boolean>();
+  function tryTest(cell: unknown): boolean {
+    try {
+      return cell === sameAsTarget || test(path ? fieldAt(cell, path) : cell);
+    } catch {
+      return true;
+    }
+  }
+  return (cell) => {
+    let passes = known.get(cell);
+    if (passes !== undefined) return passes;
+    passes = tryTest(cell);
+    if (typeof cell !== 'object' && known.size < maxRememberedCells) known.set(cell, passes);
+    return passes;
+  };
+}
+
+export class Selection {
+  readonly #host: ReaderHost;
+  readonly #intake: Intake;
+  readonly #fields: SavedFields;
+  readonly #filters: { column: string; mayPass: CellTest }[];
+  /** The targets of the first rows show an exclusion list what the audience's are like. */
+  #hasShownTargets = false;
+
+  constructor(host: ReaderHost, intake: Intake, { where }: CheckedRequest, fields: SavedFields) {
+    this.#host = host;
+    this.#intake = intake;
+    this.#fields = fields;
+    this.#filters = fields.filtered.map(({ column, path }, place) => ({
+      column,
+      mayPass: mayPass(where?.filters[place]?.test as CellTest, path),
+    }));
+  }
+
+  /** Duplicates come last, since a filter may drop the rows that they repeat. */
+  async run(blocks: readonly SavedBlock[]): Promise<void> {
+    const pages = [
+      ...pagesOf(blocks.filter(({ cohort }) => cohort >= 0)),
+      ...pagesOf(blocks.filter(({ cohort }) => cohort < 0)),
+    ];
+    // The next page is read while this one is worked on.
+    let reading = pages[0] && this.#read(pages[0]);
+    for (let next = 1; reading; next++) {
+      const page = await reading;
+      const following = pages[next];
+      reading = following && inBackground(this.#read(following));
+      await this.#place(page, await this.#intake.sift(page.rows, page));
+      await this.#intake.writeIfDue();
+    }
+  }
+
+  /** Rules out rows by the filters' columns alone. Those that are left are tested again, as any row is. */
+  async #choose(blocks: SavedBlock[]): Promise<Choice[]> {
+    const choices = blocks.map((block) => ({ block, slots: allSlots(block.size) }));
+    // The plan says where the first few filtered rows are, which only whole rows can show.
+    const testsColumns = this.#filters.length > 0 && this.#intake.tally.hasPlacesOf('filtered');
+    if (!testsColumns || blocks.some(({ cohort }) => cohort < 0)) return choices;
+    const { devices } = this.#intake;
+    const names = [...this.#filters.map(({ column }) => column), ambiguousField];
+    const stored = await this.#host.readBlocks(idsOf(choices), { columns: names, digests: devices.hasRepeats });
+    return choices.map(({ block, slots }, place) => {
+      const read = stored[place] as StoredBlock;
+      const columns = unpackColumns(read.columns, names);
+      const ambiguousCells = columns.get(ambiguousField);
+      const digests = devices.hasRepeats ? digestsOf(read) : undefined;
+      // A row may bear on another row of its device even if it is dropped.
+      const mustBeSeen = (slot: number) =>
+        ambiguousCells?.[slot] !== undefined || (digests && devices.mayRepeat(digests, slot));
+      const chosen = this.#filters.reduce((left, { column, mayPass }) => {
+        const cells = columns.get(column) ?? [];
+        return left.filter((slot) => mayPass(cells[slot]) || mustBeSeen(slot));
+      }, slots);
+      return { block, slots: chosen };
+    });
+  }
+
+  async #read(blocks: SavedBlock[]): Promise<Page> {
+    const choices = await this.#choose(blocks);
+    const chosen = choices.filter(({ slots }) => slots.length > 0);
+    const { sources } = this.#fields;
+    const columns = sources.map(([, column]) => column);
+    const stored = await this.#host.readBlocks(idsOf(chosen), { rows: true, digests: true, columns });
+    const hasTargetAsValue = stored.some((block) => block.columns?.includes(JSON.stringify(sameAsTarget)));
+    const targets = hasTargetAsValue || !this.#hasShownTargets ? await this.#readTargets(chosen) : undefined;
+    this.#hasShownTargets = true;
+
+    const rows = chosen.flatMap(({ slots }, place) =>
+      heldRows(stored[place] as StoredBlock, slots, sources, targets?.[place]),
+    );
+    const digests = joinRowDigests(chosen.map(({ slots }, place) => digestsOf(stored[place] as StoredBlock, slots)));
+    for (const row of rows) if (row.skip === 'duplicate') row.skip = undefined;
+    return { choices, rows, digests, flags: await this.#host.screen(digests) };
+  }
+
+  #readTargets(choices: readonly Choice[]): Promise<string[][]> {
+    return this.#host.readTargets(choices.map(({ block, slots }) => ({ id: block.id, slots })));
+  }
+
+  /** Refers to rows where they are, and copies those to send that are too few in their block. */
+  async #place({ choices, rows, digests }: Page, cohorts: readonly number[]): Promise<void> {
+    const { blocks, tally } = this.#intake;
+    const copies: (Choice & { places: number[] })[] = [];
+    let first = 0;
+    for (const { block, slots } of choices) {
+      tally.addUnseen('filtered', block.size - slots.length);
+      const places: number[] = [];
+      for (const group of blocks ? groupsOf(block, slots, rows, cohorts, first) : []) {
+        const { cohort, skip, zone } = group;
+        const view = skip ? { skip } : { zone, fields: this.#fields.sources };
+        if (skip || group.slots.length >= block.size * minShareInPlace)
+          blocks?.addPacked(packView(block, group.slots, cohort, view));
+        else places.push(...group.places);
+      }
+      places.sort((a, b) => a - b);
+      if (places.length > 0)
+        copies.push({ block, places, slots: places.map((place) => slots[place - first] as number) });
+      first += slots.length;
+    }
+    if (copies.length === 0) return;
+    for (const [at, targets] of (await this.#readTargets(copies)).entries()) {
+      copies[at]?.places.forEach((place, index) => {
+        const row = Object.assign(rows[place] as Row, { target: targets[index] });
+        blocks?.add(cohorts[place] as number, row, digests, place);
+      });
+    }
+  }
+}
+
+interface Group extends Pick<Row, 'skip' | 'zone'> {
+  cohort: number;
+  slots: number[];
+  /** Where its chosen rows are in their page. */
+  places: number[];
+}
+
+/** A block's rows by what becomes of them. Its chosen rows begin at `first` in `rows`, and the others are filtered. */
+function groupsOf(
+  block: SavedBlock,
+  chosen: number[],
+  rows: Row[],
+  cohorts: readonly number[],
+  first: number,
+): Group[] {
+  const filtered: Group = { cohort: skippedCohort, skip: 'filtered', slots: [], places: [] };
+  const groups = new Map<string | number, Group>([['filtered', filtered]]);
+  for (let slot = 0, place = first; slot < block.size; slot++) {
+    if (chosen[place - first] !== slot) {
+      filtered.slots.push(slot);
+      continue;
+    }
+    const { skip, zone } = rows[place] as Row;
+    const cohort = cohorts[place] as number;
+    let group = groups.get(skip ?? cohort);
+    if (!group) {
+      group = { cohort, skip, zone, slots: [], places: [] };
+      groups.set(skip ?? cohort, group);
+    }
+    group.slots.push(slot);
+    group.places.push(place++);
+  }
+  return [...groups.values()].filter(({ slots }) => slots.length > 0);
+}

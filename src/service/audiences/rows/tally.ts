@@ -1,0 +1,101 @@
+import { localeField, type Template } from '../../../message/templates/template.js';
+import type { AudienceSummary, CohortSummary } from '../../../store/audiences/audiences.js';
+import { cohortOfSkipped } from '../../../store/audiences/blocks.js';
+import { isFanout, type Row } from '../../../store/rows/row.js';
+import { maxCountedColumns } from '../columns.js';
+import type { RecipientFilter } from './recipient-filter.js';
+
+const maxPlacesPerReason = 3;
+/** CLDR has about a thousand locales. Beyond this many spellings, the column holds something else as well. */
+const maxLocaleSpellings = 2000;
+const maxLocaleChars = 64;
+
+/** Counts an audience's rows, and sorts them into cohorts: the rows that start together in one queue. */
+export class AudienceTally {
+  hasUserIds = false;
+  #total = 0;
+  readonly #skipped: Record<string, number> = {};
+  readonly #skippedAt: Record<string, string[]> = {};
+  readonly #cohorts = new Map<string, { number: number; summary: CohortSummary }>();
+  /** How many rows have a value in each column. Only a saved audience counts them. */
+  readonly #filled: Map<string, number> | undefined;
+  /** By the locale as the rows spell it. Absent if the message has no locales. */
+  #locales: Map<string, number> | undefined;
+  readonly #filter: RecipientFilter;
+  readonly #template: Template | undefined;
+
+  constructor(filter: RecipientFilter, { isSaved, template }: { isSaved: boolean; template: Template | undefined }) {
+    this.#filter = filter;
+    this.#template = template;
+    this.#filled = isSaved ? new Map() : undefined;
+    this.#locales = isSaved || template?.localised ? new Map() : undefined;
+  }
+
+  /** Returns the number of the row's cohort. */
+  add(row: Row, lane: number | undefined): number {
+    this.#total++;
+    this.hasUserIds ||= row.userId !== undefined;
+    if (row.skip) {
+      this.#addSkipped(row, row.skip);
+      return cohortOfSkipped(row.skip);
+    }
+    if (this.#filled) countColumns(row, this.#filled);
+    if (this.#locales) this.#countLocale(row, this.#locales);
+    const fanout = isFanout(row);
+    const key = lane === undefined && !fanout ? (row.zone ?? '') : `${lane} ${fanout} ${row.zone}`;
+    let cohort = this.#cohorts.get(key);
+    if (!cohort) {
+      cohort = { number: this.#cohorts.size, summary: { count: 0, lane, fanout, zone: row.zone } };
+      this.#cohorts.set(key, cohort);
+    }
+    cohort.summary.count++;
+    return cohort.number;
+  }
+
+  /** Counts skipped rows that were never read whole. */
+  addUnseen(reason: string, count: number): void {
+    this.#total += count;
+    if (count > 0) this.#skipped[reason] = (this.#skipped[reason] ?? 0) + count;
+  }
+
+  /** Whether it has all the places that it shows of rows that are skipped for this reason. */
+  hasPlacesOf(reason: string): boolean {
+    return this.#skippedAt[reason]?.length === maxPlacesPerReason;
+  }
+
+  finish(): Pick<AudienceSummary, 'total' | 'skipped' | 'skippedAt' | 'cohorts' | 'filled' | 'locales'> {
+    return {
+      total: this.#total,
+      skipped: this.#skipped,
+      skippedAt: this.#skippedAt,
+      cohorts: Array.from(this.#cohorts.values(), ({ summary }) => summary),
+      filled: this.#filled && Object.fromEntries(this.#filled),
+      locales: this.#locales && Array.from(this.#locales, ([locale, count]) => ({ locale, count })),
+    };
+  }
+
+  #countLocale({ fields }: Row, counts: Map<string, number>): void {
+    const cell = fields?.[localeField];
+    let locale = typeof cell === 'string' ? cell.slice(0, maxLocaleChars) : '';
+    if (counts.size >= maxLocaleSpellings && !counts.has(locale)) {
+      // Further spellings count as the locale that they match, which a saved audience cannot know.
+      if (!this.#template) this.#locales = undefined;
+      locale = this.#template?.localeOf(fields) ?? '';
+    }
+    counts.set(locale, (counts.get(locale) ?? 0) + 1);
+  }
+
+  #addSkipped(row: Row, reason: string): void {
+    this.#skipped[reason] = (this.#skipped[reason] ?? 0) + 1;
+    const places = this.#skippedAt[reason] ?? [];
+    if (places.length < maxPlacesPerReason) this.#skippedAt[reason] = [...places, this.#filter.placeOf(row)];
+  }
+}
+
+/** The column that the target came from is not counted. */
+function countColumns({ fields, target }: Row, filled: Map<string, number>): void {
+  for (const name in fields) {
+    if (fields[name] !== target && (filled.has(name) || filled.size < maxCountedColumns))
+      filled.set(name, (filled.get(name) ?? 0) + 1);
+  }
+}

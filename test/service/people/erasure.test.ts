@@ -1,0 +1,171 @@
+// The histories try erasure under faults, and erasure-traces.test.ts searches the store's files.
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { makeTokens } from '../../../src/emulator/index.js';
+import { tempFolder } from '../../support/harness.js';
+import { Sqlite } from '../../support/sqlite.js';
+import { collect, erasureRig, greeting } from './erasure-rig.js';
+
+const tokens = makeTokens(12);
+/** Six people with two devices each. */
+const fans = tokens.map((token, n) => ({ token, user_id: `fan-${n >> 1}`, name: `N${n >> 1}`, plan: `p${n % 2}` }));
+const later = { at: '2027-03-01T10:05:00Z' };
+const plain = (title) => ({ message: { notification: { title } } });
+
+async function rigFor(context, fcm = {}) {
+  const store = join(tempFolder(context), 'store.db');
+  const rig = await erasureRig(context, store, fcm);
+  const file = new Sqlite(store);
+  context.onTestFinished(() => file.close());
+  return { ...rig, file, reached: () => new Set(rig.sent.map(({ token }) => token)) };
+}
+
+describe('erase', () => {
+  test('cancels what is pending at once, and leaves everyone else as they were', async (context) => {
+    const { service, launch, erase, results, settle, sent } = await rigFor(context);
+    await launch('sale', fans, later);
+    await launch('bare', tokens.slice(0, 2), { ...later, ...plain('Bare') });
+    expect(await erase('fan-0', 'nobody')).toMatchObject({ devices: 2, campaigns: 2, pending: 4, unknown: 1 });
+    expect(await service.status('sale')).toMatchObject({ total: 12, cancelled: 2, pending: 10 });
+    expect(await service.status('bare')).toMatchObject({ state: 'finished', cancelled: 2 });
+    expect((await results('sale'))[0]).toMatchObject({ target: '', userId: undefined, reason: 'erased', row: 1 });
+    await service.start();
+    await settle(service.wait('sale'));
+    expect(sent.map(({ token, notification }) => [token, notification.title])).toEqual(
+      fans.slice(2).map(({ token, name }) => [token, `Hello ${name}`]),
+    );
+    const [entry] = await service.audit({ action: 'erase' });
+    expect(entry).toMatchObject({ subject: service.project, details: { given: 2, devices: 2 } });
+    expect(await erase('fan-0')).toMatchObject({ unknown: 1, devices: 0, campaigns: 0 });
+    expect(await service.audit({ action: 'erase', subject: 'fan-0' })).toMatchObject([{ subject: /^person-/ }]);
+  });
+
+  test('a saved audience still sends, however it is read, and never to them', async (context) => {
+    const { service, run, erase, reached } = await rigFor(context);
+    await service.addAudience('fans', { rows: fans });
+    await erase('fan-0');
+    await service.start();
+    const whole = await run('whole', { saved: 'fans' });
+    expect(whole).toMatchObject({ total: 12, accepted: 10, skipped: 2 });
+    expect(whole.plan).toMatchObject({ toSend: 10, skipped: { erased: { count: 2 } } });
+    const selected = await run('selected', { saved: 'fans' }, { where: ['plan!=p1'] });
+    expect(selected).toMatchObject({ total: 12, accepted: 5, skippedBy: { erased: 2, filtered: 5 } });
+    const resent = await run('resent', { campaign: 'whole', outcomes: ['accepted', 'skipped'] }, plain('Again'));
+    expect(resent).toMatchObject({ total: 12, accepted: 10, skippedBy: { erased: 2 } });
+    expect(reached()).toEqual(new Set(tokens.slice(2)));
+  });
+
+  test('a target stands for its device alone, and a word in place of a token for none', async (context) => {
+    const { service, launch, erase, results } = await rigFor(context);
+    const blanks = ['fan-1', 'fan-2'].map((user_id) => ({ token: 'NULL', user_id, name: 'N' }));
+    await launch('sale', [...fans, ...blanks], later);
+    expect(await erase(tokens[0].slice(0, 22), 'fan-1')).toMatchObject({ devices: 3, otherUsers: 1 });
+    const left = (await results('sale')).flatMap(({ userId }) => userId ?? []);
+    expect(left.filter((id) => id < 'fan-3')).toEqual(['fan-0', 'fan-2', 'fan-2', 'fan-2']);
+    await expect(service.erase([])).rejects.toThrow('at least one');
+    await expect(service.erase(['fan-3, fan-4'])).rejects.toThrow('several names');
+  });
+
+  test('their opt-outs go on working, can be exported, and can be taken back by name', async (context) => {
+    const { service, open, launch, run, erase, reached } = await rigFor(context);
+    const installation = tokens[4].slice(0, 22);
+    await service.suppress(['fan-0', tokens[2], tokens[4], tokens[6].slice(0, 22)]);
+    await erase('fan-0', tokens[2], tokens[4], tokens[6]);
+    const hashed = (await collect(service.allSuppressions())).map(({ who }) => who);
+    expect(hashed.filter((who) => /^erased:[\da-f]+$/.test(who))).toHaveLength(4);
+    expect((await service.lookup('fan-0')).suppressions).toHaveLength(1);
+    expect(await service.suppress(['fan-0'])).toBe(0);
+
+    await service.start();
+    const rows = fans.map((row, n) => (n === 4 ? { ...row, token: installation } : row));
+    const back = await run('back', rows);
+    expect(back).toMatchObject({ accepted: 7, skipped: 5, plan: { skipped: { suppressed: { count: 5 } } } });
+    expect(reached()).toEqual(new Set([3, 5, 7, 8, 9, 10, 11].map((n) => tokens[n])));
+    const other = await open({ projectId: 'other-project' });
+    await other.suppress(hashed);
+    expect((await launch('copy', rows, later, other)).skipped.suppressed.count).toBe(5);
+    expect(await service.unsuppress(['fan-0', tokens[2]])).toBe(2);
+  });
+
+  test('waits for a request in flight, and cancels its retry and a single send that another worker holds', async (context) => {
+    const faults = [{ answer: 'unavailable', targets: [tokens[0], tokens[1]] }];
+    const { service, open, launch, submit, settle, results, clock, sent } = await rigFor(context, {
+      latencyMs: 4000,
+      faults,
+    });
+    await service.start();
+    const id = await submit(tokens[1], { userId: 'fan-0' });
+    await clock.advance(5000);
+    await launch('sale', fans);
+    await clock.advance(1000);
+    await settle((await open()).erase(['fan-0']));
+    const before = sent.length;
+    await clock.advance(60_000);
+    expect(sent).toHaveLength(before);
+    expect((await results('sale'))[0]).toMatchObject({ outcome: 'cancelled', reason: 'erased', attempts: 1 });
+    expect(await service.single(id)).toMatchObject({ outcome: 'cancelled', reason: 'erased' });
+  });
+
+  test('retention completes one that was cut short', async (context) => {
+    const { service, launch, erase, clock, file } = await rigFor(context);
+    await launch('sale', fans, later);
+    await service.suppress([tokens[0]]);
+    file.exec("create trigger stuck before update on suppressions begin select raise(abort, 'no'); end");
+    await expect(erase('fan-0')).rejects.toMatchObject({ code: 'store-failed' });
+    file.exec('drop trigger stuck');
+    await clock.advance(11 * 60_000);
+    await service.start();
+    const names = async () => {
+      await clock.advance(20_000);
+      return (await collect(service.allSuppressions())).map(({ who }) => who);
+    };
+    await expect.poll(names, { timeout: 20_000 }).toEqual([expect.stringMatching(/^erased:/)]);
+  });
+});
+
+test('a lookup has their saved rows, and their dead tokens after the campaign has gone', async (context) => {
+  const { service, run } = await rigFor(context);
+  await service.start();
+  await service.addAudience('fans', { rows: fans });
+  await run('sale', [{ token: `dead-${tokens[0]}`, user_id: 'fan-0', name: 'N0' }]);
+  await service.deleteCampaign('sale');
+  expect(await service.lookup('fan-0')).toMatchObject({
+    messages: [],
+    savedRows: [0, 1].map((n) => ({
+      audience: 'fans',
+      target: tokens[n],
+      row: n + 1,
+      values: { name: 'N0', plan: `p${n}` },
+    })),
+    deadTokens: [{ target: `dead-${tokens[0]}`, reason: 'UNREGISTERED' }],
+  });
+  expect(await service.lookup('fan-0', { limit: 1 })).toMatchObject({ savedRows: [{ row: 1 }], more: true });
+});
+
+describe('for the warehouse', () => {
+  test('a result names its campaign, and the version that went out', async (context) => {
+    const faults = [{ answer: 'unavailable', targets: [tokens[1]], firstAttempts: 1 }];
+    const { service, launch, settle, results, clock } = await rigFor(context, { faults });
+    await service.start();
+    await launch('sale', [...fans.slice(0, 2), fans[0]]);
+    await clock.advance(2000);
+    await settle(service.amend('sale', { notification: { title: `${greeting.notification.title}!` } }));
+    await settle(service.wait('sale'));
+    const own = { campaign: 'sale', userId: 'fan-0' };
+    expect(await results('sale')).toMatchObject([0, 1, undefined].map((version) => ({ ...own, version })));
+  });
+
+  test('single sends are exported by the time at which they ended', async (context) => {
+    const faults = [{ answer: 'unavailable', targets: [tokens[0]], firstAttempts: 1 }];
+    const { service, submit, clock } = await rigFor(context, { faults });
+    await service.start();
+    const retried = await submit(tokens[0], { userId: 'fan-0', category: 'orders' });
+    const quick = await submit(tokens[1]);
+    await clock.advance(2000);
+    const since = (sinceMs) => collect(service.singleResults({ sinceMs }));
+    expect(await since(0)).toMatchObject([{ id: quick, target: tokens[1], outcome: 'accepted' }]);
+    const sinceMs = clock.now();
+    await clock.advance(60_000);
+    expect(await since(sinceMs)).toMatchObject([{ id: retried, userId: 'fan-0', category: 'orders', attempts: 2 }]);
+  });
+});
