@@ -17,7 +17,7 @@ import { packBlock } from '../../dist/store/audiences/blocks.js';
 import { addBlocks, finishBlocks } from '../../dist/store/audiences/write-blocks.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns/campaigns.js';
 import { Database } from '../../dist/store/database.js';
-import { IndexWriter } from '../../dist/store/people/lookup-index.js';
+import { IndexWriter } from '../../dist/store/people/index-writer.js';
 import { claim } from '../../dist/store/queue/chunks.js';
 import { commit } from '../../dist/store/queue/commit.js';
 import { queueOf } from '../../dist/store/queue/queues.js';

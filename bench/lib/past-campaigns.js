@@ -8,7 +8,7 @@ import { insertCampaign } from '../../dist/store/campaigns/campaigns.js';
 import { addProgress } from '../../dist/store/campaigns/progress.js';
 import { appendResults, packResults } from '../../dist/store/campaigns/results.js';
 import { Database, slices } from '../../dist/store/database.js';
-import { IndexWriter } from '../../dist/store/people/lookup-index.js';
+import { IndexWriter } from '../../dist/store/people/index-writer.js';
 import { blockSize } from '../../dist/store/rows/row.js';
 import { noDeadline } from '../../dist/store/schema.js';
 import { openScope, withLaunchLock } from '../../dist/store/scope.js';

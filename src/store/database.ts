@@ -10,6 +10,7 @@ import type { Schema } from './schema.js';
 
 export { memoryStore } from '../contract/store-location.js';
 export type { Dialect, Sql } from './drivers/dialect.js';
+export { slices } from './slices.js';
 
 type LongTable = 'audit' | 'results' | 'webhook_outbox';
 type IdQuery = SelectQueryBuilder<Schema, LongTable, { id: number }>;
@@ -143,9 +144,4 @@ export class Database {
   close(): Promise<void> {
     return this.sql.destroy();
   }
-}
-
-/** Slices of a list short enough for one statement's parameters. */
-export function* slices<T>(items: readonly T[], size = 500): Generator<T[]> {
-  for (let from = 0; from < items.length; from += size) yield items.slice(from, from + size);
 }

@@ -7,7 +7,7 @@ import { insertCampaign, listCampaigns } from '../../src/store/campaigns/campaig
 import { Database } from '../../src/store/database.js';
 import { withFleet } from '../../src/store/fleet/fleet.js';
 import { renewWorker } from '../../src/store/fleet/workers.js';
-import { IndexWriter } from '../../src/store/people/lookup-index.js';
+import { IndexWriter } from '../../src/store/people/index-writer.js';
 import { claim } from '../../src/store/queue/chunks.js';
 import { commit } from '../../src/store/queue/commit.js';
 import { mark } from '../../src/store/queue/marks.js';

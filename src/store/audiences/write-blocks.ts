@@ -1,20 +1,12 @@
 import { type Sql, slices } from '../database.js';
-import { digestOf } from '../people/digests.js';
-import type { IndexWriter } from '../people/lookup-index.js';
+import type { IndexWriter } from '../people/index-writer.js';
 import type { Scope } from '../scope.js';
 import { blockValues, type PackedBlock } from './blocks.js';
+import { insertColumns } from './write-columns.js';
 
 const blocksPerInsert = 50;
 
-/** Takes blocks with their ids. */
-export async function insertColumns(trx: Sql, blocks: readonly [PackedBlock, number][]): Promise<void> {
-  const rows = blocks.flatMap(([{ columns = [] }, block]) =>
-    columns.map(({ name, payload }) => ({ block, name_digest: digestOf(name), payload })),
-  );
-  for (const some of slices(rows)) await trx.insertInto('block_columns').values(some).execute();
-}
-
-export async function insertBlocks(trx: Sql, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
+async function insertBlocks(trx: Sql, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
   for (const some of slices(blocks, blocksPerInsert)) {
     const inserted = await trx
       .insertInto('blocks')

@@ -125,7 +125,8 @@ async function beginMigration(trx: Sql, label: string): Promise<void> {
 
 /** About what a row of each table that can grow large takes, with its index entries. */
 const rowBytes = {
-  blocks: sql`octet_length(payload) + 150`,
+  blocks: sql`octet_length(payload) + coalesce(octet_length(digests), 0) + coalesce(octet_length(targets), 0) + 150`,
+  block_columns: sql`octet_length(payload) + 100`,
   lookup_index: sql`octet_length(entries) + 150`,
   single_recipients: sql`octet_length(payload) + 150`,
   suppressions: sql`octet_length(who) + 150`,

@@ -1,7 +1,7 @@
 // Erases rows where they are. Every row keeps its slot, so results, marks and views still refer to the right ones.
 import { allSlots, blockValues, heldRows, packBlock, type StoredBlock } from '../audiences/blocks.js';
 import { readStoredBlocks, wholeRows } from '../audiences/read-blocks.js';
-import { insertColumns } from '../audiences/write-blocks.js';
+import { insertColumns } from '../audiences/write-columns.js';
 import { breathe, type Sql, slices } from '../database.js';
 import { removeFromIndex } from '../people/lookup-index.js';
 import { hashRows, indexDigestsOf, pickRowDigests, wordsPerRow } from '../people/row-digests.js';

@@ -2,7 +2,8 @@
 // message. Retention adds it to the lookup index a minute or two later, and a lookup reads through what is newer.
 
 import { breathe, type Sql, slices } from '../database.js';
-import { IndexWriter, type Match, maxBlockDistance, singlesAudience } from '../people/lookup-index.js';
+import { IndexWriter, maxBlockDistance } from '../people/index-writer.js';
+import { type Match, singlesAudience } from '../people/lookup-index.js';
 import { hashRows, type RowDigests, rowsIn } from '../people/row-digests.js';
 import { mayContain, pack, unpack } from '../rows/pack.js';
 import type { Row } from '../rows/row.js';

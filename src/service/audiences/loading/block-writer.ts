@@ -2,7 +2,7 @@ import { closedError } from '../../../contract/errors.js';
 import type { PackedBlock } from '../../../store/audiences/blocks.js';
 import { addBlocks } from '../../../store/audiences/write-blocks.js';
 import { breathe } from '../../../store/database.js';
-import type { IndexWriter } from '../../../store/people/lookup-index.js';
+import type { IndexWriter } from '../../../store/people/index-writer.js';
 import type { Context } from '../../context.js';
 import { checkRoomForAudience } from '../../upkeep/store-room.js';
 

@@ -4,7 +4,7 @@ import { targetsAt } from '../../../store/audiences/blocks.js';
 import { checkAudienceRemains, readStoredBlocks } from '../../../store/audiences/read-blocks.js';
 import { finishBlocks } from '../../../store/audiences/write-blocks.js';
 import { breathe } from '../../../store/database.js';
-import { IndexWriter } from '../../../store/people/lookup-index.js';
+import { IndexWriter } from '../../../store/people/index-writer.js';
 import type { Context } from '../../context.js';
 import type { ReaderHost } from '../reader/host.js';
 import { type ReaderResult, type ReadResult, type ReadTask, readRecipients } from '../reader/reader.js';

@@ -6,7 +6,7 @@ import { readAudienceDigests, readRows, type WhichRows } from '../../../store/au
 import { insertOtherUserIds, replaceBlock } from '../../../store/audiences/write-blocks.js';
 import { DigestSet } from '../../../store/people/digest-set.js';
 import { wordsPerDigest } from '../../../store/people/hash.js';
-import type { IndexWriter } from '../../../store/people/lookup-index.js';
+import type { IndexWriter } from '../../../store/people/index-writer.js';
 import { deviceAt, personAt, type RowDigests, rowsIn } from '../../../store/people/row-digests.js';
 import type { Row } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';

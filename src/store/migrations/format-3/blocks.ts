@@ -2,9 +2,9 @@
 // block is packed again, and everything that holds digests is rebuilt.
 import { sql } from 'kysely';
 import { blockValues, deadCohort, packBlock, skippedCohort } from '../../audiences/blocks.js';
-import { insertColumns } from '../../audiences/write-blocks.js';
+import { insertColumns } from '../../audiences/write-columns.js';
 import type { Dialect, Sql } from '../../drivers/dialect.js';
-import { IndexWriter } from '../../people/lookup-index.js';
+import { IndexWriter } from '../../people/index-writer.js';
 import { pack, unpack } from '../../rows/pack.js';
 import type { Row } from '../../rows/row.js';
 

@@ -1,8 +1,8 @@
 // Gives opt-outs their digests under format 3's hash, and dead tokens their first.
 import { sql } from 'kysely';
-import { slices } from '../../database.js';
 import type { Sql } from '../../drivers/dialect.js';
 import { exactDigestOf, listDigestOf, packDigests } from '../../people/digests.js';
+import { slices } from '../../slices.js';
 
 const rowsPerPage = 400;
 const digestsPerLogPage = 8192;
