@@ -3,7 +3,7 @@ import { operation } from './declare.js';
 import * as kinds from './kinds.js';
 import type { Outcome, Target } from './states.js';
 
-/** A campaign that 0.2 launched has only `files` and `where`. */
+/** Where a campaign's rows came from, as far as that is recorded. */
 export interface AudienceOrigin {
   /** The files that its rows were first read from. */
   files: string[];

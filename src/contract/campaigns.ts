@@ -68,7 +68,7 @@ export interface Delivery {
   attempts: number;
   /** An attempt got no clear answer, so it may have gone out, whatever the outcome. */
   maybeSent: boolean;
-  /** The ISO time of the last attempt, to the second. Null if none is recorded, as in the results of format 1. */
+  /** The ISO time of the last attempt, to the second. Null if none is recorded. */
   sentAt: string | null;
   /** Why it is pending. It is given when one recipient is looked up. */
   waiting?: Waiting;

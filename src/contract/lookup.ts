@@ -14,7 +14,7 @@ export interface FoundMessage extends Delivery {
   campaign: string | null;
   /** A single send's own id. */
   id?: string;
-  /** Null for a single send that was stored in format 1, which kept no target. */
+  /** Null for a single send whose target is not recorded. */
   target: string | null;
   kind?: TargetKind;
   userId: string | null;

@@ -20,7 +20,7 @@ export interface Pace {
   contended: boolean;
   quotaPerMinute: number;
   atMs: number;
-  /** Each route that carries traffic is judged by its own answers alone. There is always at least one. */
+  /** Each route that carries traffic is judged by its own answers alone. After a renewal there is at least one. */
   routes: Partial<Record<RouteName, RouteRate>>;
   quota: QuotaMemory;
   /** How many times a worker has joined, which shows even one that came and went between two renewals. */

@@ -13,7 +13,7 @@ export async function connect(settings: Settings, route: RolloutRoute = {}): Pro
     projectId: settings.projectId,
     credentials: route.credentials ?? (settings.credentials as Credentials | undefined),
     endpoint: route.endpoint ?? settings.endpoint,
-    proxy: route.proxy ? proxyWithLogin(settings, route.proxy) : settings.proxy,
+    proxy: route.proxy ? (knownProxy(settings, route.proxy) ?? route.proxy) : settings.proxy,
     threads: settings.threads,
     timeoutMs: settings.timeout,
     ca: settings.ca && (await readCertificates(settings.ca)),
@@ -31,9 +31,6 @@ export function knownProxy({ routeProxies, proxy: own }: Settings, proxy: string
   const known = own ? [...routeProxies, own] : routeProxies;
   return known.find((url) => new URL(url).origin === new URL(proxy).origin);
 }
-
-/** A rollout that was started in a store of format 1 has the login in its own route. */
-const proxyWithLogin = (settings: Settings, proxy: string) => knownProxy(settings, proxy) ?? proxy;
 
 async function readCertificates(pemOrPath: string): Promise<string> {
   if (pemOrPath.includes('-----BEGIN')) return pemOrPath;

@@ -11,7 +11,7 @@ import { connected, send } from './client.js';
 
 const LAUNCH = `
   import { Command } from 'commander';
-  import { register } from './dist/cli/emulator.js';
+  import { register } from './dist/cli/commands/emulator.js';
   const program = new Command();
   register(program);
   await program.parseAsync(process.argv.slice(1), { from: 'user' });`;

@@ -146,14 +146,14 @@ export class QueuedRow {
   noteMaybeSent(route: number, version: number): void {
     this.noteVersion(version);
     this.row.maybeSent = true;
-    this.row.path = route;
+    this.row.route = route;
   }
 
   /** Notes a failure that is worth a retry. The first starts its retry window, and its message's own lifetime. */
   noteFailure(failure: NonNullable<Row['failure']>, sentAtMs: number, nextRoute: number): void {
     const { row, campaign } = this;
     row.failure = failure;
-    row.path = nextRoute;
+    row.route = nextRoute;
     if (row.firstTriedAt !== undefined) return;
     row.firstTriedAt = Math.floor(sentAtMs);
     if (campaign.expires(row)) return;

@@ -238,8 +238,7 @@ function regionOf(move: Move | undefined, me: WorkerReport, standIns: WorkerRepo
 /** What is slowing the fleet at this moment, by a key that stays the same for as long as the cause lasts. */
 function throttlingCauses(pace: Pace | undefined, nowMs: number): Map<string, Throttled> {
   const causes = new Map<string, Throttled>();
-  // A pace that was left in a store of format 1 has no routes.
-  if (!pace?.routes) return causes;
+  if (!pace) return causes;
   const { holdUntilMs } = pace.quota;
   if (holdUntilMs > nowMs) causes.set('quota', { cause: 'quota', ratePerSecond: pace.rate, untilMs: holdUntilMs });
   const isSplit = Object.keys(pace.routes).length > 1;

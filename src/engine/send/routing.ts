@@ -90,7 +90,7 @@ export class Routing {
     if (!this.#move) return oldRoute;
     const deserted =
       this.#aloneSinceMs !== undefined && this.#clock.monotonic() - this.#aloneSinceMs > emptyRegionWaitMs;
-    if (row.path !== undefined && !deserted) return row.path;
+    if (row.route !== undefined && !deserted) return row.route;
     if (this.#region && !this.#region.otherHasWorkers) return routeNames.indexOf(this.#region.route);
     if (!onNewPath(this.#move.salt, row.target, this.#move.share)) return oldRoute;
     if (this.#region) return newRoute;
@@ -109,7 +109,7 @@ export class Routing {
   /** Whether the route's own rate has room for this row, which has passed the gate. */
   admits(route: number, row: Row, isSingle: boolean): boolean {
     if (!this.#move) return true;
-    const wasPickedAsProbe = route === newRoute && this.#newRouteFails && row.path === undefined;
+    const wasPickedAsProbe = route === newRoute && this.#newRouteFails && row.route === undefined;
     return wasPickedAsProbe || this.#thinners[nameOfRoute(route)].pass(isSingle);
   }
 

@@ -188,7 +188,7 @@ export class SendLoop {
         settler.awaitRoute(queued, routing.otherRegionHasWorkers ? 0 : nowMs + minRetryDelayMs, nameOfRoute(route));
       // A rollout's new route is down. A row that was never tried on it takes the usual one when it is next claimed.
       else if (batch.channel !== routing.usual && !batch.channel.usable)
-        settler.awaitRoute(queued, row.path === undefined ? 0 : nowMs + minRetryDelayMs);
+        settler.awaitRoute(queued, row.route === undefined ? 0 : nowMs + minRetryDelayMs);
       else if (streamsFor(queue, batch) === 0) break;
       else if (!routing.admits(route, row, campaign.isSingles)) {
         settler.awaitRoute(queued, nowMs + minRetryDelayMs);

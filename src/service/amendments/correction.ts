@@ -15,8 +15,7 @@ import { sweepCancelled } from '../../store/campaigns/cancellation.js';
 import { findUncorrected, versionsWith } from '../../store/campaigns/corrections.js';
 import { hasRows } from '../../store/campaigns/removal.js';
 import type { Sql } from '../../store/database.js';
-import { kindOfQueue, queueOf } from '../../store/queue/queues.js';
-import { noDeadline } from '../../store/schema.js';
+import { kindOfQueue } from '../../store/queue/queues.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
 import { holdIfLarge } from '../approvals/hold.js';
 import { findCampaign } from '../campaigns/control.js';
@@ -73,19 +72,10 @@ async function waitForOlderVersions(context: Context, name: string, version: num
     if (state === 'cancelled' && counts.pending > 0) await sweepCancelled(scope, id);
 }
 
-/** Each cohort keeps its queue and its deadline. Format 1 kept only the campaign's lane and its last deadline. */
-function cohortsOf(
-  { header }: CampaignRecord,
-  spec: CampaignSpec,
-  blocks: readonly CorrectionBlock[],
-  startMs: number,
-) {
-  const usual = {
-    queue: queueOf({ lane: header.lane, retry: false, fanout: false }),
-    deadlineMs: spec.expires ? header.deadlineMs : noDeadline,
-  };
+/** Each cohort keeps its queue and its deadline. */
+function cohortsOf(spec: CampaignSpec, blocks: readonly CorrectionBlock[], startMs: number) {
   const length = blocks.reduce((most, { cohort }) => Math.max(most, cohort + 1), 0);
-  const cohorts = Array.from({ length }, (_, cohort) => ({ ...(spec.cohorts?.[cohort] ?? usual), startMs, count: 0 }));
+  const cohorts = spec.cohorts.slice(0, length).map((cohort) => ({ ...cohort, startMs, count: 0 }));
   for (const { cohort, size } of blocks) (cohorts[cohort] as (typeof cohorts)[number]).count += size;
   return cohorts;
 }
@@ -123,7 +113,7 @@ export async function startCorrection(
     const name = await freeName(trx, scope, corrected);
     const nowMs = scope.db.now();
     const { header, rate } = campaign;
-    const cohorts = cohortsOf(campaign, spec, blocks, nowMs);
+    const cohorts = cohortsOf(spec, blocks, nowMs);
     const { endMs } = forecast({
       cohorts: cohorts.filter(({ count }) => count > 0).map((cohort) => ({ ...cohort, ...kindOfQueue(cohort.queue) })),
       envelope: envelopeOf(quotaPerMinute, settings.ramp),

@@ -70,8 +70,8 @@ async function readOutlooks(context: Context) {
 
   const outlooks = new Map<number, Outlook>();
   for (const [campaign, obstacle] of obstacles) {
-    const endMs = lacksZones(campaign) ? undefined : ends?.get(campaign.id);
-    const whyUnknown = obstacle ?? (lacksZones(campaign) ? 'Its night hours depend on each recipient.' : tooMuchWork);
+    const endMs = ends?.get(campaign.id);
+    const whyUnknown = obstacle ?? tooMuchWork;
     outlooks.set(campaign.id, {
       currentRate: Number(recentRate(campaign, fleet.nowMs).toPrecision(4)),
       ...(endMs === undefined ? { expectedEndMs: null, endUnknown: whyUnknown } : { expectedEndMs: Math.round(endMs) }),
@@ -79,9 +79,6 @@ async function readOutlooks(context: Context) {
   }
   return { outlooks, isComplete };
 }
-
-/** A campaign that was launched in a store of format 1 has no list of its zones. */
-const lacksZones = ({ spec }: RunningCampaign) => spec.night !== undefined && spec.night.cohortZones === undefined;
 
 function obstacleTo({ id }: RunningCampaign, phase: Phase, { workers }: FleetState): string | undefined {
   if (standstills.includes(phase.kind)) return phase.why;
@@ -94,13 +91,13 @@ function obstacleTo({ id }: RunningCampaign, phase: Phase, { workers }: FleetSta
 async function forecastEnds(context: Context, campaigns: RunningCampaign[], overview: Overview, fleet: FleetState) {
   const { scope, settings } = context;
   const { nowMs } = fleet;
-  const withNights = campaigns.filter(({ spec }) => spec.night?.cohortZones).map(({ id }) => id);
+  const withNights = campaigns.filter(({ spec }) => spec.night).map(({ id }) => id);
   const pending = await listPendingRows(scope, nowMs, withNights, maxBatches + 1);
   if (pending.length > maxBatches) return undefined;
   const zones = withNights.length > 0 ? await import('../../policy/local-time.js') : undefined;
 
   function batchOf({ spec: { night } }: RunningCampaign, { queue, cohort, ...rows }: PendingRows): Batch {
-    const zone = cohort === null ? undefined : night?.cohortZones?.[cohort];
+    const zone = cohort === null ? undefined : night?.cohortZones[cohort];
     if (!zones || !night || !zone) return { ...rows, ...kindOfQueue(queue) };
     const nightAt = (atMs: number) => ({
       startsMs: zones.nightStartsAtMs(zone, night, atMs),

@@ -45,7 +45,7 @@ export function rolloutView(rollout: Rollout, workers: FleetState['workers']): R
   return { ...view, emptyRegion, description };
 }
 
-/** A store of format 1 may hold a proxy's password. */
+/** A plan passes through this on its way into the store, and on its way to a caller. */
 function withoutProxyLogin(plan: RolloutPlan): RolloutPlan {
   return plan.route?.proxy ? { ...plan, route: { ...plan.route, proxy: new URL(plan.route.proxy).origin } } : plan;
 }

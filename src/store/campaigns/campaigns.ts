@@ -27,15 +27,15 @@ export interface CampaignSpec extends ReplaceTerms {
   category?: string;
   /** No frequency cap stops it or counts it. */
   isCorrection?: boolean;
-  /** By the audience's cohort numbers, for a correction. Absent in a campaign of format 1. */
-  cohorts?: { queue: number; deadlineMs: number }[];
+  /** By the audience's cohort numbers, for a correction. */
+  cohorts: { queue: number; deadlineMs: number }[];
   dryRun: boolean;
   atMostOnce: boolean;
   /** Deadlines are the user's own, and are written to each platform's lifetime. */
   expires: boolean;
   quietWindows: boolean;
   /** `zone` stands in for a row that has none. `cohortZones` has the zone of each of its audience's cohorts. */
-  night?: { fromMinute: number; toMinute: number; zone: string; cohortZones?: string[] };
+  night?: { fromMinute: number; toMinute: number; zone: string; cohortZones: string[] };
   /** When its rows were last checked against the dead tokens. */
   screenedAtMs: number;
   files: string[];
@@ -45,9 +45,9 @@ export interface CampaignSpec extends ReplaceTerms {
   /** The start and the other options that it was given, to which a second run of the job is held. */
   at?: number;
   terms?: Terms;
-  /** Its filters. Absent in a campaign of format 1. */
+  /** Its filters. */
   where?: string[];
-  /** The local time that it was given, and the date that each zone got. Absent in a campaign of format 1. */
+  /** The local time that it was given, and the date that each zone got. */
   local?: LocalTime & { datesByZone: Record<string, string> };
   /** The columns that its rows kept. */
   columns?: AudienceColumns;
@@ -225,7 +225,7 @@ export interface NewCampaign {
   /** It goes only to these rows of the audience. */
   correction?: { of: number; blocks: readonly CorrectionBlock[] };
   header: CampaignHeader;
-  spec: CampaignSpec;
+  spec: Omit<CampaignSpec, 'cohorts'>;
   rate?: number;
   /** How long its rows are kept after it has ended, if that is not left to its scope. */
   keepMs?: number;

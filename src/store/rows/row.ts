@@ -33,8 +33,8 @@ export interface Row extends Recipient {
   maybeSent?: boolean;
   /** Why the last attempt failed. */
   failure?: Pick<Result, 'reason' | 'detail' | 'status' | 'body' | 'retryAfterMs'>;
-  /** The route that it was tried on, and keeps for its retries: 1 for a rollout's new one. Format 1 gave it this name. */
-  path?: number;
+  /** The route that it was tried on, and keeps for its retries: 1 for a rollout's new one. */
+  route?: number;
   // A single send's own rules. A campaign's are in its spec.
   atMostOnce?: boolean;
   /** The digest of its replace key, and the last campaign that had that key when it was taken. */

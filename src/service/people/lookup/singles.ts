@@ -13,7 +13,7 @@ import type { Timeline } from './timeline.js';
 
 interface Found {
   address: Address;
-  /** Both are absent for a single send that format 1 stored. */
+  /** Both are absent if the store has no record of whom it was for. */
   recipient?: SingleRecipient;
   takenAtMs?: number;
 }

@@ -4,6 +4,7 @@ import { upgradeBlocks } from './blocks.js';
 import { addCaps } from './caps.js';
 import { upgradeDigests } from './digests.js';
 import { addErasure } from './erasure.js';
+import { completeFormat1Records } from './left-by-format-1.js';
 import { addReplaceKeys } from './replace-keys.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
@@ -13,6 +14,7 @@ import { upgradeUserIds } from './user-ids.js';
 
 /** One for each subject, in the order in which they run. Each must suit both SQLite and PostgreSQL. */
 const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
+  completeFormat1Records,
   upgradeUserIds,
   upgradeBlocks,
   upgradeDigests,
