@@ -13,7 +13,7 @@ import type { Operation } from './operation.js';
 import { plan } from './plans.js';
 import { join, lastCommit, mishap, skew, trap } from './processes.js';
 import { exportResults, lookup, usage } from './questions.js';
-import { newerMessage, undoCorrection } from './replacing.js';
+import { newerMessage } from './replacing.js';
 import { startRollout, steerRollout } from './rollouts.js';
 import { script } from './scripts.js';
 import { abort, singles } from './singles.js';
@@ -40,7 +40,7 @@ export const operations: Operation[] = [
   ],
   ...[pause, pause, resume, cancel, cancel, setRate, approve, deleteCampaign, deleteCampaign],
   ...[suppress, erase, amend, amend, plan, lookup, exportResults, usage, changeKey, changeCap],
-  ...[newerMessage, newerMessage, undoCorrection],
+  ...[newerMessage, newerMessage],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
   ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap, lastCommit],

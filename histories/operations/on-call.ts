@@ -62,6 +62,13 @@ export const amend = operation<{ by: number; message: string; version: string; r
       replaceSent: sketch.stresses('correction') || (!sketch.stresses('plain amendment') && dice.chance(0.7)),
     };
     if (dice.chance(0.4)) sketch.plan(sketch.gapMs(), amend, { ...args, by: sketch.process(), replaceSent: true });
+    else if (dice.chance(0.5)) {
+      // A slow correction to another version is taken back while it runs.
+      if (!sketch.target && !earlier.spreadMs) earlier.rate ??= 4;
+      const afterMs = dice.between(4000, 9000);
+      sketch.plan(afterMs, amend, { ...args, version: sketch.newName('v'), replaceSent: true });
+      sketch.plan(afterMs + dice.between(300, 3000), amend, { ...args, by: sketch.process(), replaceSent: true });
+    }
     if (dice.chance(0.2))
       sketch.plan(sketch.gapMs(), rerun, { by: sketch.process(), message: args.message, audience: 'same' });
     return args;

@@ -1,7 +1,6 @@
-// Newer messages for the devices of an earlier campaign, and corrections that are taken back. Both only add other steps.
+// Newer messages for the devices of an earlier campaign. It only adds other operations' steps.
 import { type CampaignArgs, campaign } from './campaigns.js';
 import { fcmFault } from './fcm.js';
-import { amend } from './on-call.js';
 import { operation, type Sketch } from './operation.js';
 import { singles } from './singles.js';
 
@@ -41,30 +40,6 @@ export const newerMessage = operation({
           replaceKey: 'score',
         });
       else sketch.plan(afterMs, campaign, { ...newer, displayed: earlier.displayed, ...shared });
-    }
-    return undefined;
-  },
-  run() {},
-});
-
-export const undoCorrection = operation({
-  name: 'undo a correction',
-  kind: 'action',
-  exercises: [],
-  draw(sketch) {
-    const earlier = sketch.someEarlier(campaign);
-    if (!earlier) return undefined;
-    holdBack(sketch, earlier);
-    const [first, second] = [sketch.newName('v'), sketch.newName('v')];
-    let afterMs = 0;
-    for (const version of [first, second, first]) {
-      sketch.plan(afterMs, amend, {
-        by: sketch.process(),
-        message: earlier.message,
-        version,
-        replaceSent: afterMs > 0,
-      });
-      afterMs += version === first ? sketch.dice.between(3000, 8000) : sketch.dice.between(300, 2500);
     }
     return undefined;
   },

@@ -13,9 +13,4 @@ export const replacingFaults = {
     find: 'endings[result.slot] = reached',
     put: 'endings[result.slot] = missed',
   },
-  'undone-correction-repeats-the-message': {
-    file: 'src/store/campaigns/corrections.ts',
-    find: 'if (!mayBeUndone(spec)) return [];',
-    put: 'return [];',
-  },
 };

@@ -10,7 +10,7 @@ export type { AudienceInfo } from '../contract/audiences.js';
 export type { AuditEntry, AuditFilter } from '../contract/audit.js';
 export type { CampaignAudience } from '../contract/campaign-audience.js';
 export type { CampaignOptions, SaveOptions } from '../contract/campaign-options.js';
-export type { CampaignStatus, RecipientResult, ResultFilter } from '../contract/campaigns.js';
+export type { CampaignStatus, Cancelled, CancelOptions, RecipientResult, ResultFilter } from '../contract/campaigns.js';
 export type { Allowance, CapFilter, CapOptions, CapSet, CountedMessage, FrequencyCap } from '../contract/caps.js';
 export type { DeadToken } from '../contract/dead-tokens.js';
 export type { CampaignPlan } from '../contract/drafts.js';
