@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import type { Sql } from '../../drivers/dialect.js';
 import { exactDigestOf, listDigestOf, packDigests } from '../../people/digests.js';
 import { slices } from '../../slices.js';
+import { pagesOf } from './pages.js';
 
 const rowsPerPage = 400;
 const digestsPerLogPage = 8192;
@@ -16,16 +17,11 @@ function setDigests(trx: Sql, table: string, key: string, scope: number, changes
 
 async function upgradeOptOuts(trx: Sql, scope: number): Promise<void> {
   const log: number[] = [];
-  for (let after = 0; ; ) {
-    const { rows } = await sql<{ id: number; who: string }>`select id, who from suppressions
-      where scope = ${scope} and id > ${after} order by id limit ${sql.lit(rowsPerPage)}`.execute(trx);
-    if (rows.length === 0) break;
+  const optOuts = sql<{ id: number; who: string }>`select id, who from suppressions where scope = ${scope}`;
+  for await (const rows of pagesOf(trx, optOuts, rowsPerPage)) {
     const changes = rows.map(({ id, who }): [number, number] => [id, listDigestOf(who)]);
     await setDigests(trx, 'suppressions', 'id', scope, changes);
-    for (const [id, digest] of changes) {
-      log.push(digest);
-      after = id;
-    }
+    for (const [, digest] of changes) log.push(digest);
   }
   await trx.deleteFrom('suppression_log').where('scope', '=', scope).execute();
   for (const [page, some] of [...slices(log, digestsPerLogPage)].entries())

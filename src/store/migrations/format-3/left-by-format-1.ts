@@ -2,8 +2,8 @@
 import { sql } from 'kysely';
 import type { Sql } from '../../drivers/dialect.js';
 import { noDeadline } from '../../schema.js';
+import { rowsOf } from './pages.js';
 
-const recordsPerPage = 100;
 const queuesPerLane = 4;
 
 interface OldCampaign {
@@ -35,19 +35,6 @@ async function completeCampaign(trx: Sql, campaign: OldCampaign): Promise<void> 
   await sql`update campaigns set spec = ${JSON.stringify(spec)} where id = ${campaign.id}`.execute(trx);
 }
 
-async function completeCampaigns(trx: Sql): Promise<void> {
-  for (let after = 0; ; ) {
-    const { rows } = await sql<OldCampaign>`
-      select id, audience, header, spec from campaigns
-      where id > ${after} and audience is not null order by id limit ${sql.lit(recordsPerPage)}`.execute(trx);
-    if (rows.length === 0) return;
-    for (const campaign of rows) {
-      after = campaign.id;
-      await completeCampaign(trx, campaign);
-    }
-  }
-}
-
 /** Format 1 had one rate for all routes. The first renewal starts each route afresh, and keeps what is known of the quota. */
 async function completePaces(trx: Sql): Promise<void> {
   const { rows } = await sql<{ id: number; pace: string }>`select id, pace from scopes where pace <> ''`.execute(trx);
@@ -59,23 +46,19 @@ async function completePaces(trx: Sql): Promise<void> {
 
 /** A row that waits for a retry keeps the route that it was tried on, which was called its path. */
 async function renamePaths(trx: Sql): Promise<void> {
-  for (let after = 0; ; ) {
-    const { rows } = await sql<{ id: number; payload: string }>`
-      select id, payload from blocks where id > ${after} and audience is null and payload like '%"path":%'
-      order by id limit ${sql.lit(recordsPerPage)}`.execute(trx);
-    if (rows.length === 0) return;
-    for (const { id, payload } of rows) {
-      after = id;
-      const { size, columns } = JSON.parse(payload);
-      const renamed = JSON.stringify({ size, columns: { ...columns, path: undefined, route: columns.path } });
-      await sql`update blocks set payload = ${renamed} where id = ${id}`.execute(trx);
-    }
+  const retries = sql<{ id: number; payload: string }>`
+    select id, payload from blocks where audience is null and payload like '%"path":%'`;
+  for await (const { id, payload } of rowsOf(trx, retries)) {
+    const { size, columns } = JSON.parse(payload);
+    const renamed = JSON.stringify({ size, columns: { ...columns, path: undefined, route: columns.path } });
+    await sql`update blocks set payload = ${renamed} where id = ${id}`.execute(trx);
   }
 }
 
 /** It reads blocks as format 2 wrote them. */
 export async function completeFormat1Records(trx: Sql): Promise<void> {
-  await completeCampaigns(trx);
+  const campaigns = sql<OldCampaign>`select id, audience, header, spec from campaigns where audience is not null`;
+  for await (const campaign of rowsOf(trx, campaigns)) await completeCampaign(trx, campaign);
   await completePaces(trx);
   await renamePaths(trx);
 }

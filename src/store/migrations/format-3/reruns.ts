@@ -3,8 +3,7 @@
 import { sql } from 'kysely';
 import { messageDigestOf } from '../../campaigns/message-digest.js';
 import type { Dialect, Sql } from '../../drivers/dialect.js';
-
-const campaignsPerPage = 100;
+import { rowsOf } from './pages.js';
 
 function termsAsData(terms: Record<string, string>): object {
   const entries = Object.entries(terms).map(([flag, json]) => {
@@ -16,19 +15,14 @@ function termsAsData(terms: Record<string, string>): object {
 }
 
 async function upgradeEachCampaign(trx: Sql): Promise<void> {
-  for (let after = 0; ; ) {
-    const { rows } = await sql<{ id: number; spec: string; fingerprint: string; message_digest: string }>`
-      select id, spec, fingerprint, message_digest from campaigns
-      where id > ${after} order by id limit ${sql.lit(campaignsPerPage)}`.execute(trx);
-    if (rows.length === 0) return;
-    for (const { id, spec, fingerprint, message_digest } of rows) {
-      after = id;
-      const old: { message?: unknown; files?: string[]; terms?: Record<string, string> } = JSON.parse(spec);
-      const upgraded = JSON.stringify({ ...old, terms: old.terms && termsAsData(old.terms) });
-      // Format 2 gave no digest to format 1's older campaigns, which their fingerprints stood in for.
-      const digest = message_digest || (fingerprint && old.files ? messageDigestOf(old.message) : '');
-      await sql`update campaigns set spec = ${upgraded}, message_digest = ${digest} where id = ${id}`.execute(trx);
-    }
+  const campaigns = sql<{ id: number; spec: string; fingerprint: string; message_digest: string }>`
+    select id, spec, fingerprint, message_digest from campaigns`;
+  for await (const { id, spec, fingerprint, message_digest } of rowsOf(trx, campaigns)) {
+    const old: { message?: unknown; files?: string[]; terms?: Record<string, string> } = JSON.parse(spec);
+    const upgraded = JSON.stringify({ ...old, terms: old.terms && termsAsData(old.terms) });
+    // Format 2 gave no digest to format 1's older campaigns, which their fingerprints stood in for.
+    const digest = message_digest || (fingerprint && old.files ? messageDigestOf(old.message) : '');
+    await sql`update campaigns set spec = ${upgraded}, message_digest = ${digest} where id = ${id}`.execute(trx);
   }
 }
 

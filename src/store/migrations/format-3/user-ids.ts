@@ -3,6 +3,7 @@
 import { sql } from 'kysely';
 import type { UserIds } from '../../../contract/user-ids.js';
 import type { Sql } from '../../drivers/dialect.js';
+import { pagesOf, rowsOf } from './pages.js';
 
 /** What a saved audience's summary and a campaign's spec had in common. Format 1 kept no `columns`. */
 interface OldReading {
@@ -37,24 +38,15 @@ function userIdsOf({ files = [], columns, filled = {}, idDoubt }: OldReading): U
   return hasDevices || hasLateId ? uncertain : { kind: 'column', columns: columns.id };
 }
 
-const readingsPerPage = 100;
-
 async function decideEach(trx: Sql, table: string, column: string): Promise<void> {
-  for (let after = 0; ; ) {
-    const { rows } = await sql<{ id: number; body: string }>`
-      select id, ${sql.ref(column)} as body from ${sql.table(table)}
-      where id > ${after} and ${sql.ref(column)} is not null order by id limit ${sql.lit(readingsPerPage)}`.execute(
-      trx,
-    );
-    if (rows.length === 0) return;
-    for (const { id, body } of rows) {
-      after = id;
-      const old: OldReading = JSON.parse(body);
-      // The campaign of single sends, and one whose rows have been removed, has no audience.
-      if (!old.files?.length) continue;
-      const upgraded = JSON.stringify({ ...old, idDoubt: undefined, userIds: userIdsOf(old) });
-      await sql`update ${sql.table(table)} set ${sql.ref(column)} = ${upgraded} where id = ${id}`.execute(trx);
-    }
+  const readings = sql<{ id: number; body: string }>`
+    select id, ${sql.ref(column)} as body from ${sql.table(table)} where ${sql.ref(column)} is not null`;
+  for await (const { id, body } of rowsOf(trx, readings)) {
+    const old: OldReading = JSON.parse(body);
+    // The campaign of single sends, and one whose rows have been removed, has no audience.
+    if (!old.files?.length) continue;
+    const upgraded = JSON.stringify({ ...old, idDoubt: undefined, userIds: userIdsOf(old) });
+    await sql`update ${sql.table(table)} set ${sql.ref(column)} = ${upgraded} where id = ${id}`.execute(trx);
   }
 }
 
@@ -63,12 +55,8 @@ const optOutsPerPage = 1000;
 
 async function sortOptOuts(trx: Sql): Promise<void> {
   await sql`alter table suppressions add column kind text not null default 'user'`.execute(trx);
-  for (let after = 0; ; ) {
-    const { rows } = await sql<{ id: number; who: string }>`
-      select id, who from suppressions where id > ${after} order by id limit ${sql.lit(optOutsPerPage)}`.execute(trx);
-    const last = rows.at(-1);
-    if (!last) break;
-    after = last.id;
+  const optOuts = sql<{ id: number; who: string }>`select id, who from suppressions`;
+  for await (const rows of pagesOf(trx, optOuts, optOutsPerPage)) {
     const ids = rows.filter(({ who }) => plainTarget.test(who)).map(({ id }) => id);
     if (ids.length > 0) await sql`update suppressions set kind = 'target' where id in (${sql.join(ids)})`.execute(trx);
   }
