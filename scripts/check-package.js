@@ -1,5 +1,5 @@
-// Installs the package outside the checkout, as a stranger would, and uses it from each door and toolchain against the
-// emulator. It installs the last build, packed, or with `--git` the committed HEAD by a git URL.
+// Installs the package outside the checkout, as a stranger would, and uses it from each interface and toolchain against
+// the emulator. It installs the last build, packed, or with `--git` the committed HEAD by a git URL.
 // The programs that it runs are in test/package/.
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';

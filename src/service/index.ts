@@ -14,7 +14,7 @@ import { keyOperations } from './access/keys.js';
 import { ticketOperations } from './access/tickets.js';
 import { amendmentOperations } from './amendments/index.js';
 import { approvalOperations } from './approvals/index.js';
-import { listOperations } from './audiences/saved.js';
+import { savedAudienceOperations } from './audiences/saved.js';
 import { uploadOperations } from './audiences/uploads.js';
 import { pauseAbandonedCampaigns } from './campaigns/abandoned.js';
 import { campaignAudienceOperations } from './campaigns/audience.js';
@@ -30,6 +30,7 @@ import { overviewOperations } from './fleet/overview.js';
 import { rolloutOperations } from './fleet/rollouts.js';
 import { type FromStore, openContext } from './open-context.js';
 import { capOperations } from './people/caps/index.js';
+import { deadTokenOperations } from './people/dead-tokens.js';
 import { erasureOperations } from './people/erasure/index.js';
 import { lookupOperations } from './people/lookup/index.js';
 import { suppressionOperations } from './people/suppressions.js';
@@ -109,7 +110,8 @@ export async function openService(settings: Settings, { fromStore, world, undeli
     ...erasureOperations(context),
     ...singles.operations,
     ...singleResultOperations(context),
-    ...listOperations(context),
+    ...savedAudienceOperations(context),
+    ...deadTokenOperations(context),
     ...overviewOperations(context),
     ...rolloutOperations(context),
     ...webhookOperations(context),

@@ -29,7 +29,7 @@ export async function dialectAt(location: string, clock: Clock, onStall: StallLi
 
 /**
  * One process's connection to a store, on either database. It opens and migrates the store, runs transactions, turns
- * the drivers' errors into ours, and keeps the database's time. The queries are in the other files of this folder, as
+ * the drivers' errors into ours, and keeps the database's time. The queries are in the folders beside this file, as
  * functions of a `Scope`. Reads go straight to `sql`, and never wait for a writer.
  */
 export class Database {

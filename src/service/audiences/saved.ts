@@ -1,8 +1,7 @@
-// Saved audiences and dead tokens.
+// Audiences that are saved under a name, for any number of campaigns.
 import { userIdColumnOf } from '../../audience/columns/user-ids.js';
 import type { AudienceInfo, AudienceSource } from '../../contract/audiences.js';
 import type { SaveOptions } from '../../contract/campaign-options.js';
-import type { DeadToken } from '../../contract/dead-tokens.js';
 import { invalid, PushpaceError } from '../../contract/errors.js';
 import { readName } from '../../contract/readers.js';
 import { optional } from '../../contract/values.js';
@@ -14,12 +13,9 @@ import {
   type SavedAudience,
   saveAudience,
 } from '../../store/audiences/audiences.js';
-import { breathe } from '../../store/database.js';
-import { countDead, forgetDead, knownDead, listDead } from '../../store/people/dead.js';
 import { formatCount } from '../../text/numbers.js';
 import { rowsIn } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
-import { tokensMeantBy } from '../people/exported-tokens.js';
 import { filledColumns } from './columns.js';
 import { type LoadedAudience, loadAudienceToSave } from './loading/load.js';
 
@@ -71,9 +67,7 @@ async function loadInPlaceOf(
   return loaded;
 }
 
-const deadPageSize = 5000;
-
-export function listOperations(context: Context) {
+export function savedAudienceOperations(context: Context) {
   const { scope } = context;
   return {
     /** Keeps every column, for whatever message comes later. It replaces an audience of the same name. */
@@ -104,26 +98,6 @@ export function listOperations(context: Context) {
     async removeAudience(name: string): Promise<void> {
       const { id } = await findAudience(scope, name);
       await dropAudience(scope, id, (trx) => context.audit(trx, { action: 'removeAudience', subject: name }));
-    },
-
-    async *deadTokens({ sinceMs }: { sinceMs?: number } = {}): AsyncGenerator<DeadToken[]> {
-      for (let after: string | undefined; ; await breathe()) {
-        const page = await listDead(scope, { after, sinceMs, limit: deadPageSize });
-        if (page.length === 0) return;
-        yield page;
-        after = page.at(-1)?.target;
-      }
-    },
-    countDeadTokens: (): Promise<number> => countDead(scope),
-    /** Forgets these tokens, or all. Returns how many. */
-    async clearDeadTokens(lines?: string[]): Promise<number> {
-      const targets = lines && (await tokensMeantBy(lines));
-      // The entry is written with the first of several steps, so they are counted beforehand.
-      const cleared = targets ? (await knownDead(scope.db.sql, scope, targets)).size : await countDead(scope);
-      const details = lines ? { cleared, listed: lines.length } : { cleared, all: true };
-      return forgetDead(scope, { targets }, (trx) =>
-        context.audit(trx, { action: 'clearDeadTokens', subject: context.project, details }),
-      );
     },
   };
 }

@@ -13,7 +13,6 @@ import {
 } from '../../store/fleet/webhook-outbox.js';
 import type { Scope } from '../../store/scope.js';
 import type { SingleEndEvent } from '../../store/singles/events.js';
-import { idSecret } from '../../store/singles/singles.js';
 import { statusOf } from '../campaigns/control.js';
 import type { Context } from '../context.js';
 import { SingleIds } from '../singles/ids.js';
@@ -37,7 +36,7 @@ function withStatus({ campaignRow, ...event }: WebhookEvent & { campaignRow?: Ca
 }
 
 async function withIds(scope: Scope, events: SingleEndEvent[]): Promise<WebhookEvent[]> {
-  const ids = new SingleIds(await idSecret(scope));
+  const ids = await SingleIds.of(scope);
   return events.map(({ address, data, ...event }) => ({ ...event, data: { id: ids.idOf(address), ...data } }));
 }
 

@@ -9,7 +9,7 @@ import { digestOf, isNamed } from '../../store/people/digests.js';
 import { findDigests } from '../../store/people/lookup-index.js';
 import type { Scope } from '../../store/scope.js';
 import { findUnindexed } from '../../store/singles/recipients.js';
-import { findKeyed } from './lookup/singles.js';
+import { findByKey } from './lookup/singles.js';
 
 const severalNames = /[,;]|APA91b\S*\s/;
 const inQuotes = /^=?["'‘“][^"']*["'’”]$/;
@@ -32,7 +32,7 @@ async function isKnown(scope: Scope, name: string): Promise<boolean> {
 
 /** A lookup takes a key as well as a name, so it is easily given for one. In a list, it would be there by chance. */
 async function keySlipIn(scope: Scope, name: string): Promise<string | undefined> {
-  const recipient = (await findKeyed(scope, name))?.recipient;
+  const recipient = (await findByKey(scope, name))?.recipient;
   if (!recipient || isNamed(recipient, name)) return undefined;
   return `is the key of a single send, not a person. That send was for ${JSON.stringify(recipient.userId ?? recipient.target)}`;
 }

@@ -1,5 +1,7 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { Address } from '../../store/rows/row.js';
+import type { Scope } from '../../store/scope.js';
+import { idSecret } from '../../store/singles/singles.js';
 
 /** `BLOCK-SLOT-SIGNATURE`. */
 const idPattern = /^(\d{1,15})-(\d{1,4})-([0-9a-f]{20})$/;
@@ -8,8 +10,12 @@ const idPattern = /^(\d{1,15})-(\d{1,4})-([0-9a-f]{20})$/;
 export class SingleIds {
   readonly #secret: string;
 
-  constructor(secret: string) {
+  private constructor(secret: string) {
     this.#secret = secret;
+  }
+
+  static async of(scope: Scope): Promise<SingleIds> {
+    return new SingleIds(await idSecret(scope));
   }
 
   idOf({ block, slot }: Address): string {

@@ -6,7 +6,7 @@ import type { People } from '../../store/erasure/people.js';
 import type { Address } from '../../store/rows/row.js';
 import { findKeyed } from '../../store/singles/keys.js';
 import { findMissing } from '../../store/singles/recovery.js';
-import { findRepeats, idSecret, type Placement, readSingle, type Single } from '../../store/singles/singles.js';
+import { findRepeats, type Placement, readSingle, type Single } from '../../store/singles/singles.js';
 import type { Context } from '../context.js';
 import { Admission } from './admission.js';
 import { SingleIds } from './ids.js';
@@ -189,7 +189,7 @@ export class MessageService {
   }
 
   async #loadIds(): Promise<SingleIds> {
-    this.#ids ??= new SingleIds(await idSecret(this.#context.scope));
+    this.#ids ??= await SingleIds.of(this.#context.scope);
     return this.#ids;
   }
 }

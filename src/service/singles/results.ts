@@ -2,7 +2,6 @@ import type { SingleRecord } from '../../contract/singles.js';
 import { slices } from '../../store/database.js';
 import { readRecipients } from '../../store/singles/recipients.js';
 import { readSettledSingles } from '../../store/singles/settled.js';
-import { idSecret } from '../../store/singles/singles.js';
 import { deliveryOf } from '../campaigns/results.js';
 import type { Context } from '../context.js';
 import { SingleIds } from './ids.js';
@@ -13,7 +12,7 @@ export function singleResultOperations({ scope }: Context) {
     async *singleResults({ sinceMs = 0 }: { sinceMs?: number } = {}): AsyncGenerator<SingleRecord[]> {
       let ids: SingleIds | undefined;
       for await (const page of readSettledSingles(scope, sinceMs)) {
-        ids ??= new SingleIds(await idSecret(scope));
+        ids ??= await SingleIds.of(scope);
         const kept = new Map<number, Map<number, Partial<SingleRecord>>>();
         for (const some of slices([...new Set(page.map(({ block }) => block))])) {
           for (const { block, recipients } of await readRecipients(scope, some))

@@ -6,7 +6,6 @@ import { readCaps } from '../../../store/caps/caps.js';
 import { deviceNameOf, personNamed } from '../../../store/caps/people.js';
 import { addressOfSingle, readCampaignNames, readUses } from '../../../store/caps/uses.js';
 import type { Scope } from '../../../store/scope.js';
-import { idSecret } from '../../../store/singles/singles.js';
 import { SingleIds } from '../../singles/ids.js';
 import type { SampledPeople } from './sample.js';
 
@@ -43,7 +42,7 @@ export async function allowancesOf(scope: Scope, who: string, messages: readonly
   const usesByPerson = await readUses(db.sql, scope, [...names.keys()]);
   const all = [...usesByPerson.values()].flat();
   const campaigns = await readCampaignNames(scope, all);
-  const ids = all.some(({ campaign }) => campaign === scope.singles) ? new SingleIds(await idSecret(scope)) : undefined;
+  const ids = all.some(({ campaign }) => campaign === scope.singles) ? await SingleIds.of(scope) : undefined;
   const describe = ({ campaign, single, category, atMs }: Use): CountedMessage => ({
     ...(campaign === scope.singles
       ? { campaign: null, id: ids?.idOf(addressOfSingle(single)) }

@@ -6,7 +6,7 @@ import type { Address } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';
 import { readKeys } from '../../../store/singles/keys.js';
 import { readRecipients, type SingleRecipient } from '../../../store/singles/recipients.js';
-import { idSecret, readSingle } from '../../../store/singles/singles.js';
+import { readSingle } from '../../../store/singles/singles.js';
 import { deliveryOf } from '../../campaigns/results.js';
 import { SingleIds } from '../../singles/ids.js';
 import type { Timeline } from './timeline.js';
@@ -22,7 +22,7 @@ const blocksPerRead = 20;
 
 async function addToTimeline(scope: Scope, found: readonly Found[], timeline: Timeline): Promise<void> {
   if (found.length === 0) return;
-  const ids = new SingleIds(await idSecret(scope));
+  const ids = await SingleIds.of(scope);
   for (const { address, recipient, takenAtMs } of found) {
     const result = await readSingle(scope, address);
     if (!result) continue;
@@ -42,7 +42,7 @@ async function addToTimeline(scope: Scope, found: readonly Found[], timeline: Ti
 }
 
 /** The single send that has this idempotency key. */
-export async function findKeyed(scope: Scope, key: string): Promise<Found | undefined> {
+export async function findByKey(scope: Scope, key: string): Promise<Found | undefined> {
   const name = keyDigest(key);
   const address = (await readKeys(scope.db.sql, scope, 'idempotency_keys', [name])).get(name);
   if (!address) return undefined;
@@ -52,7 +52,7 @@ export async function findKeyed(scope: Scope, key: string): Promise<Found | unde
 
 /** Finds the single send whose key is `who`, and those in `blocks` that were for `who`. */
 export async function searchSingles(scope: Scope, who: string, blocks: number[], timeline: Timeline): Promise<void> {
-  const byKey = await findKeyed(scope, who);
+  const byKey = await findByKey(scope, who);
   const keyed = byKey?.address;
   if (byKey) await addToTimeline(scope, [byKey], timeline);
   const newestFirst = [...new Set(blocks)].sort((a, b) => b - a);
