@@ -3,6 +3,7 @@
 import { campaignFaults } from './campaigns.js';
 import { capFaults } from './caps.js';
 import { engineFaults } from './engine.js';
+import { erasureFaults } from './erasure.js';
 import { interfaceFaults } from './interfaces.js';
 import { peopleFaults } from './people.js';
 import { replacingFaults } from './replacing.js';
@@ -12,6 +13,7 @@ export const faults = {
   ...campaignFaults,
   ...peopleFaults,
   ...capFaults,
+  ...erasureFaults,
   ...interfaceFaults,
   ...replacingFaults,
 };

@@ -58,6 +58,7 @@ async function checkRows(scope: Scope, audience: number, spec: CampaignSpec, tem
   let problem: string | undefined;
   for await (const page of readWholeAudience(scope, audience, 'sendable')) {
     for (const row of page.flatMap(({ rows }) => rows)) {
+      if (row.erased) continue;
       first ??= row;
       if (unseen.size > 0) for (const name in row.fields) kept.add(name);
       if (!template.personalised || problem) continue;

@@ -38,7 +38,7 @@ async function samplesOf(scope: Scope, campaign: CampaignRecord, spec: CampaignS
   const samples: ApprovalPlan['samples'] = [];
   for await (const page of withResults(scope, campaign, { outcomes: ['pending'] })) {
     for (const [row, { outcome }] of page) {
-      if (outcome !== 'pending') continue;
+      if (outcome !== 'pending' || row.erased) continue;
       samples.push({
         at: `${spec.files[row.file]}:${row.row}`,
         // A topic says whom it reaches. A token says nothing, and its readers are recorded.

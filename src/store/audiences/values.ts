@@ -60,6 +60,17 @@ export function unpackColumns(lines: string | null | undefined, names?: readonly
   return columns;
 }
 
+/** A column's payload with the shortest of values at the slots of erased rows, so that it never grows. */
+export function withoutValues(payload: string, erased: ReadonlySet<number>): string {
+  const stored = JSON.parse(payload) as StoredColumn;
+  const [, values, rows] = stored;
+  // A value that every row shares stays for as long as any of them does.
+  const isErased = (place: number) =>
+    typeof rows === 'number' ? erased.size === rows : erased.has(rows?.[place] ?? place);
+  stored[1] = values.map((value, place) => (isErased(place) ? 0 : value));
+  return JSON.stringify(stored);
+}
+
 /** Which column each field of a row comes from. */
 export type FieldSources = [field: string, column: string][];
 
@@ -74,7 +85,7 @@ export function addFields(rows: Row[], slots: readonly number[], lines: string, 
     if (!values) continue;
     rows.forEach((row, place) => {
       const value = values[slots[place] as number];
-      if (value === undefined) return;
+      if (value === undefined || row.erased) return;
       row.fields ??= {} as Fields;
       row.fields[field] = value === sameAsTarget ? row.target : value;
     });

@@ -63,7 +63,9 @@ async function eraseOtherUserIds({ db }: Scope, found: readonly Rows[]): Promise
 
 /** A message that names its own target is that person's alone. */
 function specWithout(people: People, spec: CampaignSpec, isTheirs: boolean): CampaignSpec {
-  const where = spec.where?.map((filter) => people.withoutNames(filter));
+  const idColumns = 'columns' in spec.userIds ? spec.userIds.columns : [];
+  const isOfIds = (filter: string) => idColumns.some((column) => filter.startsWith(column));
+  const where = spec.where?.map((filter) => people.withoutNames(filter, isOfIds(filter)));
   if (!isTheirs || spec.files.join() !== 'message') return { ...spec, where };
   return { ...spec, where, message: {}, amendments: spec.amendments?.map((one) => ({ ...one, message: {} })) };
 }

@@ -1,6 +1,6 @@
 // Whom an erasure is for, and what is left of a row of theirs.
 import { installationOf } from '../../message/recipient.js';
-import { comparable } from '../../message/user-id.js';
+import { comparable, shapeOf } from '../../message/user-id.js';
 import { indexedDigestsOf } from '../people/lookup-index.js';
 import { NameSet } from '../people/name-set.js';
 import { hashRows, type RowDigests, rowsIn } from '../people/row-digests.js';
@@ -59,10 +59,11 @@ export class People implements Names {
     return rows.map((row, slot) => (theirs.has(slot) ? erasedRow(row) : row));
   }
 
-  /** For free text, such as a filter. */
-  withoutNames(text: string): string {
+  /** For free text, such as a filter. A number there is seldom a user id, unless the text `isOfIds`. */
+  withoutNames(text: string, isOfIds = false): string {
     this.#words ??= new Set(this.names.map(comparable));
-    return text.replace(word, (found) => (this.#words?.has(comparable(found)) ? '[erased]' : found));
+    const isName = (found: string) => this.#words?.has(comparable(found)) && (isOfIds || shapeOf(found) !== 'number');
+    return text.replace(word, (found) => (isName(found) ? '[erased]' : found));
   }
 }
 

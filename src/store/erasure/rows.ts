@@ -1,7 +1,10 @@
 // Erases rows where they are. Every row keeps its slot, so results, marks and views still refer to the right ones.
+//
+// A table row also keeps its size wherever it can. SQLite then overwrites it where it is. Otherwise it may move its
+// neighbours, and leave copies of them, not yet erased, in the unused part of a page.
 import { allSlots, blockValues, heldRows, packBlock, type StoredBlock } from '../audiences/blocks.js';
 import { readStoredBlocks, wholeRows } from '../audiences/read-blocks.js';
-import { insertColumns } from '../audiences/write-columns.js';
+import { withoutValues } from '../audiences/values.js';
 import { breathe, type Sql, slices } from '../database.js';
 import { removeFromIndex } from '../people/lookup-index.js';
 import { hashRows, indexDigestsOf, pickRowDigests, wordsPerRow } from '../people/row-digests.js';
@@ -17,19 +20,34 @@ const blocksPerWrite = 12;
 /** By block, what the lookup index has of the rows that were erased. */
 type Indexed = Map<number, number[]>;
 
+const bytesOf = (...texts: (string | null | undefined)[]) => Buffer.byteLength(texts.join(''));
+
+/** JSON with spaces after it, to the size of what it replaces. */
+const paddedTo = (before: string, json: string) => json + ' '.repeat(Math.max(0, bytesOf(before) - bytesOf(json)));
+
 function withoutThem(block: StoredBlock, people: People) {
+  const { cohort, audience, payload = '', columns } = block;
   const digests = digestsIn(block);
   const slots = people.slotsIn(digests);
   const indexed = [...indexDigestsOf(pickRowDigests(digests, slots))];
-  const rows = heldRows(block, allSlots(block.heldSize));
+  const rows = heldRows({ ...block, columns: null }, allSlots(block.heldSize));
   for (const slot of slots) {
     rows[slot] &&= erasedRow(rows[slot]);
     digests.fill(0, slot * wordsPerRow, (slot + 1) * wordsPerRow);
   }
-  const { cohort, audience } = block;
-  const packed =
-    audience === null ? { cohort, size: rows.length, payload: pack(rows) } : packBlock({ cohort, rows, digests });
-  return { block, packed, indexed, count: slots.length };
+  const values = blockValues(
+    audience === null ? { cohort, size: rows.length, payload: pack(rows) } : packBlock({ cohort, rows, digests }),
+  );
+  values.payload = paddedTo(payload, values.payload);
+  const spareBytes =
+    bytesOf(payload, block.digests, block.targets) - bytesOf(values.payload, values.digests, values.targets);
+  if (values.targets !== null) values.targets += '\n'.repeat(Math.max(0, spareBytes));
+  const erased = new Set(rows.flatMap((row, slot) => (row.erased ? slot : [])));
+  const changedColumns = (columns?.split('\n') ?? []).map((before) => ({
+    before,
+    after: paddedTo(before, withoutValues(before, erased)),
+  }));
+  return { block, values, changedColumns, indexed, count: slots.length };
 }
 
 /** A plan for a saved audience that is sent to as it stands reads no row, and learns of erased ones from this count. */
@@ -57,10 +75,11 @@ async function eraseFromBlocks({ db }: Scope, people: People, ids: number[], ind
     for (const change of needed) {
       const { id, audience, cohort, payload = '' } = change.block;
       const unchanged = trx.updateTable('blocks').where('id', '=', id).where('payload', '=', payload);
-      if (!(await unchanged.set(blockValues(change.packed)).returning('id').executeTakeFirst())) missed.push(id);
+      if (!(await unchanged.set(change.values).returning('id').executeTakeFirst())) missed.push(id);
       else if (audience !== null) {
-        await trx.deleteFrom('block_columns').where('block', '=', id).execute();
-        await insertColumns(trx, [[change.packed, id]]);
+        const columns = trx.updateTable('block_columns').where('block', '=', id);
+        for (const { before, after } of change.changedColumns)
+          if (after !== before) await columns.where('payload', '=', before).set({ payload: after }).execute();
         if (cohort >= 0) await countInSummary(trx, audience, change.count);
         indexed.set(id, change.indexed);
       }
@@ -77,7 +96,7 @@ function eraseRecipients(scope: Scope, people: People, blocks: number[], indexed
       indexed.set(block, [...indexDigestsOf(hashRows(people.among(recipients, (one) => one)))]);
       await trx
         .updateTable('single_recipients')
-        .set({ payload: pack(people.erasedFrom(recipients)) })
+        .set({ payload: paddedTo(payload, pack(people.erasedFrom(recipients))) })
         .where('scope', '=', scope.id)
         .where('block', '=', block)
         .execute();

@@ -3,10 +3,15 @@ import { comparable, ignoresCase } from '../../message/user-id.js';
 
 /**
  * One value for all, whole numbers that count up, or each record's own. That may follow a `prefix` that all of them
- * share, or be counted from a `base`. Texts may instead be `lines`, which are several times quicker to parse.
+ * share, or be counted from a `base`. Texts may instead be `lines`, which are several times quicker to parse. The
+ * records at its `holes` have none. A flag that few records have is true `at` those.
  */
 type Column =
-  { same: unknown } | { from: number } | { lines: string } | { each: unknown[]; prefix?: string; base?: number };
+  | { same: unknown }
+  | { from: number }
+  | { lines: string; holes?: number[] }
+  | { at: number[] }
+  | { each: unknown[]; prefix?: string; base?: number };
 
 /** The times in one commit are seconds apart at most, so each takes one digit. */
 function timesColumn(times: (number | undefined)[]): Column {
@@ -34,6 +39,11 @@ function columnOf(name: string, values: unknown[], asLines: boolean): Column {
     return { from: first as number };
   if (name === 'sentAt') return timesColumn(values as (number | undefined)[]);
   if (asLines && values.every(fitsOnLine)) return { lines: values.join('\n') };
+  // These two keep a block from growing when one of its rows is erased.
+  const places = (wanted: unknown) => values.flatMap((value, index) => (value === wanted ? index : []));
+  if (name === 'erased') return { at: places(true) };
+  if (asLines && values.every((value) => value === undefined || fitsOnLine(value)))
+    return { lines: values.join('\n'), holes: places(undefined) };
   if (name !== 'messageId') return { each: values };
   // Nearly half of a result's bytes are `projects/…/messages/`.
   const ids = values as (string | undefined)[];
@@ -82,9 +92,11 @@ export function unpack<T extends object>(payload: string, slots?: readonly numbe
   for (const [name, column] of Object.entries(columns)) {
     if ('same' in column) continue;
     const lines = 'lines' in column ? (slots ? linesAt(column.lines, slots) : column.lines.split('\n')) : [];
+    const listed = new Set('at' in column ? column.at : 'lines' in column ? column.holes : undefined);
     records.forEach((record, place) => {
       const index = slots ? (slots[place] as number) : place;
-      if ('lines' in column) record[name] = lines[place];
+      if ('lines' in column) record[name] = listed.size > 0 && listed.has(index) ? undefined : lines[place];
+      else if ('at' in column) record[name] = listed.has(index) || undefined;
       else if ('from' in column) record[name] = column.from + index;
       else if (column.each[index] === null) return;
       else if (column.prefix) record[name] = column.prefix + column.each[index];

@@ -1,6 +1,7 @@
 // The histories try erasure under faults, and erasure-traces.test.ts searches the store's files.
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { actingAs } from '../../../src/client/acting-as.js';
 import { makeTokens } from '../../../src/emulator/index.js';
 import { tempFolder } from '../../support/harness.js';
 import { Sqlite } from '../../support/sqlite.js';
@@ -53,6 +54,44 @@ describe('erase', () => {
     const resent = await run('resent', { campaign: 'whole', outcomes: ['accepted', 'skipped'] }, plain('Again'));
     expect(resent).toMatchObject({ total: 12, accepted: 10, skippedBy: { erased: 2 } });
     expect(reached()).toEqual(new Set(tokens.slice(2)));
+  });
+
+  test('a campaign with erased rows can still be approved, amended and resent', async (context) => {
+    const faults = [{ answer: 'internal', targets: [tokens[2]] }];
+    const { open, launch, erase, settle, clock, file } = await rigFor(context, { faults });
+    const server = await open({ approveAbove: 5 });
+    await server.addAudience('fans', { rows: fans });
+    await erase('fan-0');
+    await server.enforceApprovals();
+    await launch('held', { saved: 'fans' }, {}, actingAs(server, { name: 'author', owner: 'author' }));
+    expect((await server.approvalPlan('held')).samples[0].message.notification.title).toBe('Hello N1');
+    const amendment = await server.planAmendment('held', { notification: { title: 'Hi {{ name }}' } });
+    expect(amendment.sample.notification.title).toBe('Hi N1');
+
+    await server.start();
+    await launch('sale', fans.slice(2, 6), { where: ['plan!=7', 'user_id!=7'], ...plain('{{ name }}!') });
+    await clock.advance(2000);
+    await erase('fan-1', '7');
+    await launch('again', { campaign: 'sale', outcomes: ['accepted', 'cancelled'] }, plain('{{ name }}!'));
+    expect(await settle(server.wait('again'))).toMatchObject({ accepted: 2, skipped: 2 });
+    const { spec } = file.prepare("select spec from campaigns where name = 'sale'").get();
+    expect(JSON.parse(spec).where).toEqual(['plan!=7', 'user_id!=[erased]']);
+  });
+
+  test('a block keeps its size, so that SQLite overwrites it where it is', async (context) => {
+    const { service, erase, file } = await rigFor(context);
+    const many = makeTokens(500).map((token, n) => ({ token, user_id: n, name: `N${n}`, age: n % 9, city: 'Bonn' }));
+    await service.addAudience('fans', { rows: many });
+    const sizes = () => [
+      file.prepare('select length(payload || targets || digests) from blocks').all(),
+      file.prepare('select length(payload) from block_columns').all(),
+    ];
+    const before = sizes();
+    for (const who of ['0', '7', '499']) await erase(who);
+    expect(sizes()).toEqual(before);
+    expect((await service.lookup('498')).savedRows).toMatchObject([
+      { target: many[498].token, values: { name: 'N498', city: 'Bonn' } },
+    ]);
   });
 
   test('a target stands for its device alone, and a word in place of a token for none', async (context) => {

@@ -101,7 +101,7 @@ export function openResend(
       const matching = page.filter(([, { outcome }]) => outcome !== 'pending' && wanted.includes(outcome));
       const safe = matching.filter(
         ([row, { outcome, maybeSent }]) =>
-          outcome === 'accepted' || !maybeSent || to.includeMaybeSent || replacesFirst(row),
+          outcome === 'accepted' || !maybeSent || row.erased || to.includeMaybeSent || replacesFirst(row),
       );
       leftOut += matching.length - safe.length;
       yield safe.map(([row]) => (template ? { ...row, message: undefined } : row));
