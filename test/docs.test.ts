@@ -28,6 +28,7 @@ const blocks = (...languages) =>
   );
 
 const walkthroughPage = 'docs/walkthrough.md';
+const recipesPage = 'docs/recipes.md';
 const apiKey = 'a-key-for-the-docs-test';
 const tokens = makeTokens(3);
 
@@ -121,7 +122,7 @@ psql() { printf '1\\t%s\\n' "$TOKEN"; }
 const runElsewhere = /^(npm |git |docker |cd |pushpace (demo|simulate all|.* --query )).*$/gm;
 
 const commandBlocks = blocks('sh')
-  .filter(({ name }) => name !== walkthroughPage)
+  .filter(({ name }) => name !== walkthroughPage && name !== recipesPage)
   .map((block) => ({ ...block, code: block.code.replace(runElsewhere, '') }))
   .filter(({ code }) => /pushpace |curl /.test(code));
 
@@ -144,6 +145,13 @@ const withoutVarying = (output) =>
     .replaceAll(/\d{4}-\d\d-\d\dT[\d:.]+Z|\d\d:\d\d:\d\d|\d{13}|\d+ ms/g, 'TIME')
     .replaceAll(/^(\d+% {2}|Reading the audience).*\n/gm, '');
 
+const plainShell = `set -euo pipefail; exec 2>&1; pushpace() { "${process.execPath}" "${cliPath}" "$@"; }\n`;
+
+function linkPackage(cwd) {
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(root, join(cwd, 'node_modules/pushpace'));
+}
+
 test.concurrent('the walkthrough prints what it shows', async (context) => {
   const [emulatorStep, ...steps] = blocks('sh').filter(({ name }) => name === walkthroughPage);
   const shown = blocks('text').filter(({ name }) => name === walkthroughPage);
@@ -153,15 +161,48 @@ test.concurrent('the walkthrough prints what it shows', async (context) => {
   const firstTerminal = startCli(context, [...emulatorArgs, '--port', 0], { cwd });
   const [, url] = await firstTerminal.printed(/--endpoint (\S+)\. .*\n/);
 
-  const prelude = `set -euo pipefail; exec 2>&1; pushpace() { "${process.execPath}" "${cliPath}" "$@"; }\n`;
   const script = steps.map(({ code }) => code.replaceAll('http://127.0.0.1:9400', url)).join('');
   // Times from another day are printed with their date, so this runs in a zone where it is about noon.
   const hoursPastNoon = new Date().getUTCHours() - 12;
   const zone = `Etc/GMT${hoursPastNoon < 0 ? '' : '+'}${hoursPastNoon}`;
-  const secondTerminal = await execIn(cwd, { TZ: zone })('bash', '-c', prelude + script);
+  const secondTerminal = await execIn(cwd, { TZ: zone })('bash', '-c', plainShell + script);
 
   const printed = firstTerminal.output.stdout + firstTerminal.output.stderr + secondTerminal.stdout;
   context.expect(withoutVarying(printed)).toBe(withoutVarying(shown.map(({ code }) => code).join('')));
+});
+
+test.concurrent('each recipe does what it says', async (context) => {
+  const { expect } = context;
+  const fcm = await emulatorFor(context, { ledger: 'full' });
+  const cwd = tempFolder(context);
+  const exec = execIn(cwd, { PUSHPACE_ENDPOINT: fcm.url, PUSHPACE_PROJECT: 'demo', PUSHPACE_STORE: 'store.db' });
+  linkPackage(cwd);
+  await exec('bash', '-c', blocks('sh').find(({ code }) => code.includes('cat > users.csv')).code);
+
+  const recipes = blocks('sh', 'ts').filter(({ name }) => name === recipesPage);
+  /** Runs the next recipe. Returns what it printed, and the titles and tags that reached Ana and Ben. */
+  async function follow({ times = 1 } = {}) {
+    // Two runs must be on one day, even at midnight.
+    const code = recipes.shift().code.replace('$(date +%F)', '2027-03-01');
+    const command = code.startsWith('import ')
+      ? [process.execPath, '--input-type=module', '-e', code]
+      : ['bash', '-c', plainShell + code];
+    fcm.reset();
+    let printed = '';
+    for (let run = 0; run < times; run++) printed += (await exec(...command)).stdout;
+    const to = (token) => fcm.ledger.log.map(({ message }) => message).filter((message) => message.token === token);
+    const [ana, ben] = ['ana-phone', 'ben-phone'].map((token) => to(token).map((one) => one.notification.title));
+    return { printed, ana, ben, tags: new Set(to('ana-phone').map(({ android }) => android.notification.tag)).size };
+  }
+  const toBoth = (...titles) => ({ ana: titles, ben: titles });
+
+  expect(await follow()).toMatchObject({ ...toBoth('Brige closed', 'Bridge closed'), tags: 1 });
+  expect(await follow()).toMatchObject({ ...toBoth('City 1-0 United', 'City 1-1 United'), tags: 1 });
+  expect(await follow({ times: 2 })).toMatchObject({ ana: ['Your digest, Ana'], ben: ['Your digest, reader'] });
+  expect(await follow()).toMatchObject({ ana: ['Shoes are 20% off'], ben: ['Hats are 10% off'] });
+  expect(await follow({ times: 2 })).toMatchObject({ ana: ['Your code is 402 913'], printed: 'accepted\naccepted\n' });
+  expect(await follow()).toMatchObject({ printed: 'dead-chen-phone\n' });
+  expect(recipes).toEqual([]);
 });
 
 const programPrelude = `
@@ -174,10 +215,9 @@ Object.assign(globalThis, {
 });
 `;
 
-test.concurrent.for(blocks('ts'))('$title', async ({ code }, context) => {
+test.concurrent.for(blocks('ts').filter(({ name }) => name !== recipesPage))('$title', async ({ code }, context) => {
   const { cwd, exec } = readersMachine(context);
-  mkdirSync(join(cwd, 'node_modules'));
-  symlinkSync(root, join(cwd, 'node_modules/pushpace'));
+  linkPackage(cwd);
   const sender = "import { createSender } from 'pushpace'; const sender = await createSender({ store: 'store.db' });";
   writeFileSync(
     join(cwd, 'snippet.mjs'),
