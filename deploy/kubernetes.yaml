@@ -41,7 +41,7 @@ spec:
       containers:
         - name: pushpace
           # Built from deploy/Dockerfile, and pushed to your registry.
-          image: registry.example/pushpace:0.1.0
+          image: registry.example/pushpace:0.3.0
           args: [serve, --host, 0.0.0.0, --config, /etc/pushpace/config.json]
           env:
             - { name: PUSHPACE_CREDENTIALS_FILE, value: /run/secrets/pushpace/service-account.json }
