@@ -1,5 +1,5 @@
 import { type AuditEntry, auditKeptDays } from '../src/contract/audit.js';
-import { formatDateTime, plain } from '../src/report/format.js';
+import { formatDateTime, formatDuration, plain } from '../src/report/format.js';
 import { linkTo } from './address.js';
 import { usePoll } from './hooks.js';
 import { Button, Field, Form, textOf } from './ui/forms.js';
@@ -49,10 +49,9 @@ function actionOf({ action, details: { paused } }: AuditEntry): string {
 const timeOf = ({ at }: AuditEntry) => formatDateTime(Date.parse(at), { seconds: true });
 
 /** `denyTopics` → `deny topics`, and `fromMs` → `from` */
-const nameInWords = (name: string) =>
-  name.replace(timeName, '$1').replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+const nameInWords = (name: string) => name.replace(/Ms$/, '').replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
-/** Details differ by action, so they are shown by their own names. A name such as `fromMs` holds a time. */
+/** Details differ by action, so they are shown by their own names. A name such as `fromMs` holds a time, and any other in `Ms` a span. */
 function inWords(value: unknown, name = ''): string {
   if (Array.isArray(value)) return value.map((item) => inWords(item)).join('; ') || 'none';
   if (value === null) return 'none';
@@ -66,7 +65,8 @@ function inWords(value: unknown, name = ''): string {
     );
   if (typeof value === 'boolean') return value ? 'yes' : 'no';
   if (typeof value !== 'number') return plain(String(value));
-  return timeName.test(name) ? formatDateTime(value) : value.toLocaleString('en-US');
+  if (timeName.test(name)) return formatDateTime(value);
+  return name.endsWith('Ms') ? formatDuration(value) : value.toLocaleString('en-US');
 }
 
 export function AuditPage({ params }: { params: URLSearchParams }) {
@@ -124,7 +124,9 @@ export function AuditPage({ params }: { params: URLSearchParams }) {
                     <a key="subject" href={linkTo('audit', { subject: entry.subject })}>
                       {plain(entry.subject)}
                     </a>,
-                    plain(entry.actor),
+                    <span key="by" class="name">
+                      {plain(entry.actor)}
+                    </span>,
                     timeOf(entry),
                     <p key="details" class="hint long">
                       {inWords(entry.details) || '-'}

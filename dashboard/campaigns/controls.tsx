@@ -98,6 +98,12 @@ export function DeleteCampaign({ id }: { id: string }) {
     await api.call.deleteCampaign(id);
     location.hash = '#/campaigns';
   }
+  const whatGoes = (corrections: string) =>
+    `The rows, results and message of “${plain(id)}”${corrections} go for good, and a search for a person no longer shows it. Its name stays taken. Download the results first if you need them.`;
+  async function preview() {
+    const { length } = (await api.call.campaignMessage(id)).corrections;
+    return { children: whatGoes(length > 0 ? ` and its ${counted(length, 'correction')}` : '') };
+  }
   return (
     <div class="row">
       <Confirm
@@ -106,10 +112,10 @@ export function DeleteCampaign({ id }: { id: string }) {
         question="Delete this campaign?"
         yes="Delete the campaign"
         busy={action.busy}
+        preview={preview}
         onConfirm={() => action.run(remove)}
       >
-        The rows, results and message of “{plain(id)}” go for good, and a search for a person no longer shows it. Its
-        name stays taken. Download the results first if you need them.
+        {whatGoes(' and any corrections')}
       </Confirm>
       <Feedback of={action} />
     </div>

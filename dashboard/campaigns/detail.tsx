@@ -49,7 +49,7 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
         title={`To ${whomOf(audience ?? {}, recipientsOf(campaign))}`}
         aside={
           <IfAllowed to={unfinished ? 'cancel' : 'deleteCampaign'}>
-            {unfinished ? <Controls campaign={campaign} /> : <DeleteCampaign id={id} />}
+            {unfinished ? <Controls campaign={campaign} /> : !campaign.corrects && <DeleteCampaign id={id} />}
           </IfAllowed>
         }
       >
@@ -77,7 +77,7 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
         <div class="stack">
           {audience && !campaign.corrects && <AudienceCard audience={audience} nowMs={overview.nowMs} />}
           {!rowsRemoved && <Downloads id={id} />}
-          {!rowsRemoved && <Lookup id={id} />}
+          {!rowsRemoved && !audience?.broadcast && <Lookup id={id} />}
           <IfAllowed to="audit">
             <RecentChanges subject={id} />
           </IfAllowed>

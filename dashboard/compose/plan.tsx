@@ -156,13 +156,15 @@ function quietBands({ quietWindows, startMs, endMs }: CampaignPlan) {
 
 function Forecast({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) {
   const { startMs, endMs, curve } = plan;
+  // FCM sets the pace of a broadcast, so no rate or end of ours says anything about it.
+  const { broadcast } = plan.audience;
   const time = (ms: number) => formatClockTime(ms, { nowMs });
   const isLater = startsLater(plan, nowMs);
   return (
     <>
       <Figures>
-        {plan.audience.broadcast ? (
-          <Figure label="To send" value="A broadcast" note={`to ${whomOf(plan.audience, plan.toSend)}`} />
+        {broadcast ? (
+          <Figure label="To" value="Everyone" note={`in the ${broadcast.kind} “${plain(broadcast.target)}”`} />
         ) : (
           <Figure label="To send" value={formatCount(plan.toSend)} note={`of ${counted(plan.total, 'row')}`} />
         )}
@@ -171,14 +173,18 @@ function Forecast({ plan, nowMs }: { plan: CampaignPlan; nowMs: number }) {
           value={isLater ? formatClockTime(startMs) : 'At once'}
           note={isLater ? `${formatDate(startMs)}, ${fromNow(startMs, nowMs)}` : undefined}
         />
-        <Figure
-          label="Takes"
-          value={formatDuration(endMs - startMs)}
-          note={isLater ? `until ${time(endMs)}` : `half of it in ${formatDuration(plan.halfMs - startMs)}`}
-        />
-        <Figure label="Peak" value={formatRate(plan.peakRate)} note={`ceiling ${formatRate(plan.ceiling)}`} />
+        {!broadcast && (
+          <>
+            <Figure
+              label="Takes"
+              value={formatDuration(endMs - startMs)}
+              note={isLater ? `until ${time(endMs)}` : `half of it in ${formatDuration(plan.halfMs - startMs)}`}
+            />
+            <Figure label="Peak" value={formatRate(plan.peakRate)} note={`ceiling ${formatRate(plan.ceiling)}`} />
+          </>
+        )}
       </Figures>
-      {curve.length > 2 && (
+      {!broadcast && curve.length > 2 && (
         <Chart
           title="the planned rate"
           stepped

@@ -9,6 +9,8 @@ import { partOf, unwrapped } from '../ui/message-parts.js';
 import { blank, type Composition, type Editing } from './composition.js';
 import { otherPartsOf, parsedMessage } from './simple.js';
 
+const isBlank = (composition: Composition) => JSON.stringify(composition) === JSON.stringify(blank);
+
 /** A campaign's message and the options that say what kind it is. Its name and its times are its own. */
 async function copyOf(call: Api, id: string): Promise<Composition> {
   const [{ message }, { priority, category, replaceKey }] = await Promise.all([
@@ -39,7 +41,7 @@ export function usePreset(params: URLSearchParams, { composition, change }: Edit
   useLayoutEffect(() => {
     if (!isNew && !like && !saved) return;
     setParams({ new: undefined, like: undefined, saved: undefined });
-    if (isNew && JSON.stringify(composition) !== JSON.stringify(blank)) {
+    if (isNew && !isBlank(composition)) {
       change(blank);
       setReplaced({ before: composition });
     }
@@ -54,5 +56,7 @@ export function usePreset(params: URLSearchParams, { composition, change }: Edit
     if (replaced) change(replaced.before);
     setReplaced(undefined);
   }
-  return { error: action.error, replaced, undo };
+  // Once a new campaign has been begun, bringing back the old one would lose it.
+  const isOffered = replaced?.like !== undefined || isBlank(composition);
+  return { error: action.error, replaced: isOffered ? replaced : undefined, undo };
 }

@@ -104,12 +104,12 @@ export function OptOutTable({ suppressions }: { suppressions: Suppression[] }) {
           label="Remove"
           aria-label={`Remove the opt-out of ${plain(who)}`}
           question="Remove this opt-out?"
-          yes="Send to them again"
+          yes="Remove the opt-out"
           busy={action.busy}
           onConfirm={() => action.run(() => api.call.unsuppress([who], { category: category ?? undefined }))}
         >
           {plain(who)} opted out of {category ? `“${plain(category)}”` : 'everything'}. Remove that only if they have
-          asked for messages again.
+          asked for messages again. Any other opt-out of theirs still holds.
         </Confirm>
       </IfAllowed>,
     ],

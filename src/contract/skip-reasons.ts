@@ -6,7 +6,7 @@ const wordsByReason = new Map(
     'earlier-duplicate': 'marked as a duplicate in a results file',
     'known-dead': 'known to be dead',
     filtered: 'not matching the filter',
-    excluded: 'on an exclusion list',
+    excluded: 'on an exclusion list or in a campaign that is left out',
     suppressed: 'opted out',
     erased: 'erased',
     capped: 'over a frequency cap',

@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import { actingAs } from '../../client/acting-as.js';
 import { columnNamesIn, type LocalClient } from '../../client/local.js';
 import type { RecipientResult } from '../../contract/campaigns.js';
-import type { CampaignRequest, Launched } from '../../contract/drafts.js';
+import type { CampaignPlan, CampaignRequest, Launched, Prepared } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { Api, CampaignBody } from '../../contract/rest/api.js';
 import { optional, text } from '../../contract/values.js';
@@ -51,15 +51,21 @@ export function campaignApi(needs: CampaignNeeds, project: Project, service: Loc
   const others = projects.all.filter((other) => other !== project && mayUse(caller, other.service.project));
   const services = [service, ...others.map((other) => actingAs(other.service, caller))];
 
-  const withFiles = <T>({ to, exclude, ...rest }: CampaignBody, use: (request: CampaignRequest) => Promise<T>) =>
+  const withFiles = <T extends CampaignPlan | Prepared>(
+    { to, exclude, ...rest }: CampaignBody,
+    use: (request: CampaignRequest) => Promise<T>,
+  ) =>
     readings.run(() =>
-      uploads.asFiles(services, async (fetchFiles) =>
-        use({
+      uploads.asFiles(services, async (fetchFiles, rename) => {
+        const made = await use({
           ...rest,
           to: to && 'uploads' in to ? await fetchFiles(to.uploads) : to,
           exclude: exclude && (await fetchFiles(exclude)).files,
-        }),
-      ),
+        });
+        const plan: CampaignPlan = 'draft' in made ? made.plan : made;
+        plan.warnings = plan.warnings.map(rename);
+        return made;
+      }),
     );
 
   /** If no project has it, this project's service says what became of it. */

@@ -10,6 +10,9 @@ import { free, piecesOf } from './pieces.js';
 /** Copies these uploads to this machine. `names` are what to call the files. */
 type FetchFiles = (ids: string[]) => Promise<{ files: string[]; names: string[] }>;
 
+/** Puts the uploads' names in place of the paths of their copies. */
+type Rename = (text: string) => string;
+
 const noSuchUpload = () =>
   new PushpaceError(
     'not-found',
@@ -65,7 +68,7 @@ export class Uploads {
   }
 
   /** Lends `use` a way to have uploads as files, and removes the files when it is done with them. */
-  async asFiles<T>(services: LocalClient[], use: (fetchFiles: FetchFiles) => Promise<T>): Promise<T> {
+  async asFiles<T>(services: LocalClient[], use: (fetchFiles: FetchFiles, rename: Rename) => Promise<T>): Promise<T> {
     const namesByPath = new Map<string, string>();
     const fetchFiles: FetchFiles = async (ids) => {
       // All are found before any is copied, so that a wrong id fails at once.
@@ -79,11 +82,11 @@ export class Uploads {
       }
       return { files, names: opened.map(({ name }) => name) };
     };
+    const rename: Rename = (text) => [...namesByPath].reduce((said, [path, name]) => said.split(path).join(name), text);
     try {
-      return await use(fetchFiles);
+      return await use(fetchFiles, rename);
     } catch (error) {
-      if (error instanceof PushpaceError)
-        for (const [path, name] of namesByPath) error.message = error.message.split(path).join(name);
+      if (error instanceof PushpaceError) error.message = rename(error.message);
       throw error;
     } finally {
       await Promise.all([...namesByPath.keys()].map((path) => this.#copies.remove(path)));

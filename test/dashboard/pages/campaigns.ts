@@ -136,6 +136,8 @@ export function campaignsTests() {
     await see('The earlier version of');
     await until(() => arrived.length === 2);
     expect(arrived[1]).toBe(arrived[0].replace('Slae', 'Sale'));
+    await button('Delete').click();
+    await see('“typo” and its 1 correction go for good');
     expect(problems).toEqual([expect.stringContaining('409')]);
   });
 }

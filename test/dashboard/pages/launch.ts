@@ -80,6 +80,7 @@ export function launchTests() {
     expect(deliveries()).toEqual([0, 0, 0]);
 
     await page.route('**/api/drafts/**', async (route) => {
+      if (route.request().method() === 'GET') return route.continue();
       if (route.request().method() === 'POST') await route.fetch();
       await route.abort();
     });

@@ -34,7 +34,7 @@ export function peopleTests() {
     await row('user-7').waitFor();
     expect(await download()).toHaveLength(2);
     await button('Remove the opt-out of user-7').click();
-    await button('Send to them again').click();
+    await button('Remove the opt-out').click();
     await see('There are none.');
     expect((await service.suppressions()).total).toBe(0);
 

@@ -89,9 +89,8 @@ export function promisesTests() {
       .getByText(/version/)
       .waitFor();
     await card('Corrections').getByText('young-correction-1').waitFor();
-    await card('Corrections')
-      .getByText(/Held: All paused|Finished/)
-      .waitFor();
+    await card('Corrections').getByText('Held: All paused').waitFor();
+    await card('Corrections').getByText('0 of 4 who had an older message').waitFor();
 
     await launch(makeTokens(1), { id: 'brief', keepResults: '1s', message: { data: { a: 'b' } } });
     await service.cancel('brief');

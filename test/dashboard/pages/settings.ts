@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { actingAs } from '../../../src/client/acting-as.js';
 import { newPage, open } from '../rig.js';
 
 export function settingsTests() {
@@ -33,10 +34,17 @@ export function settingsTests() {
     await button('Use 600,000 a minute').click();
     await expect.poll(() => news.overview()).toMatchObject({ quotaPerMinute: 600_000, ceiling: 9500 });
 
-    await news.setControls({ paused: true });
+    const actor = 'oncall.engineer@example.com';
+    await actingAs(news, { name: actor, owner: actor }).setControls({ paused: true });
     await news.setControls({ paused: false });
     await go('Audit log');
     await see('removed blackouts: name: Cup final');
+    const linesOf = (cell) => {
+      const range = document.createRange();
+      range.selectNodeContents(cell);
+      return range.getClientRects().length;
+    };
+    expect(await page.getByRole('cell', { name: actor }).first().evaluate(linesOf)).toBe(1);
     await field('Action').selectOption('Paused');
     await button('Filter').click();
     await expect.poll(() => page.locator('tbody b').allTextContents()).toEqual(['Paused everything']);

@@ -75,7 +75,7 @@ export function slipsTests() {
     await page.getByText('Filters and exclusions').click();
     await leaveOut(csv('out.csv', ['colour,size', 'red,9', 'blue,10']));
     await faultAt('Leave out the people in', 'Give the list one column');
-    await leaveOut({ ...csv('out.csv', []), buffer: Buffer.from('nickname\nZoé-0', 'latin1') });
+    await leaveOut({ ...csv('out.csv', []), buffer: Buffer.from('nickname\nZoé-0\n12345', 'latin1') });
     await button('Preview the plan').click();
     await see('give its “Encoding”');
     await page.locator('summary', { hasText: 'Columns' }).click();
@@ -85,5 +85,6 @@ export function slipsTests() {
     await field('User id column').selectOption('nickname');
     await button('Preview the plan').click();
     await button('Send to 1 recipient').waitFor();
+    await see('first at out.csv:');
   });
 }
