@@ -26,6 +26,7 @@ const commandFiles = {
   usage: () => import('./commands/usage.js'),
   audit: () => import('./commands/audit.js'),
   keys: () => import('./commands/keys.js'),
+  store: () => import('./commands/store.js'),
   serve: () => import('./commands/serve.js'),
   worker: () => import('./commands/worker.js'),
   rollout: () => import('./commands/rollout.js'),

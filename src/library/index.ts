@@ -4,6 +4,7 @@ import { Lifecycle } from './lifecycle.js';
 import { type SenderOptions, setupFrom } from './options.js';
 import { Sender } from './sender.js';
 
+export { cancelStoreCopy, copyStore, markStoreRestored } from '../client/whole-store.js';
 export type { Amended, AmendmentPlan, AmendOptions, CampaignMessage } from '../contract/amendments.js';
 export type { ApprovalPlan } from '../contract/approvals.js';
 export type { AudienceInfo } from '../contract/audiences.js';
@@ -41,6 +42,7 @@ export type {
 } from '../contract/suppressions.js';
 export type { Usage, UsageOptions } from '../contract/usage.js';
 export type { UserIds } from '../contract/user-ids.js';
+export type { CopyOptions, RestoredStore, RestoreOptions, StoreCopy } from '../contract/whole-store.js';
 export type { Message } from '../message/check/parse.js';
 export type { Campaign } from './campaign.js';
 export type { Caps } from './caps.js';

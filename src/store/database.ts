@@ -6,6 +6,7 @@ import type { Clock } from '../runtime/clock.js';
 import type { Dialect, Sql, StallListener } from './drivers/dialect.js';
 import { storeFailure } from './drivers/failure.js';
 import { migrate } from './migrations/migrate.js';
+import { closedByMove } from './moving/closed.js';
 import type { Schema } from './schema.js';
 
 export { memoryStore } from '../contract/store-location.js';
@@ -49,14 +50,15 @@ export class Database {
   }
 
   /** `store` is a path or URL, or a dialect that stands in for one. */
-  static async open(store: string | Dialect, clock: Clock): Promise<Database> {
+  static async open(store: string | Dialect, clock: Clock, { evenIfMoving = false } = {}): Promise<Database> {
     const onStall: StallListener = (error) => database.onStall?.(error);
     const dialect = typeof store === 'string' ? await dialectAt(store, clock, onStall) : store;
     const database: Database = new Database(dialect, clock);
     try {
       await migrate(dialect);
       const askedAtMs = clock.monotonic();
-      await database.readClock(dialect.sql);
+      const { stage, other } = await database.#readClockAndMove();
+      if (stage && other && !evenIfMoving) throw closedByMove(dialect.label, { stage, other });
       // The first reading leaves `now` behind by as long as it took, which is long if the process was frozen meanwhile.
       if (clock.monotonic() - askedAtMs > slowReadingMs) await database.readClock(dialect.sql);
       return database;
@@ -64,6 +66,13 @@ export class Database {
       await dialect.sql.destroy();
       throw database.failure(error);
     }
+  }
+
+  /** One round trip, since every command pays for it. */
+  #readClockAndMove() {
+    const move = this.sql.selectFrom('moves');
+    const columns = [move.select('stage').as('stage'), move.select('other').as('other')] as const;
+    return this.withClock((clock) => this.sql.selectNoFrom([clock.as('nowMs'), ...columns]).executeTakeFirstOrThrow());
   }
 
   /** The database's time, as last read and carried forward, so that machines with wrong clocks still agree. */

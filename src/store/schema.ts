@@ -18,6 +18,16 @@ type CapMessage = { scope: number; person: number; campaign: number; single: num
 export interface Schema {
   /** A row for each migration that the store has had. */
   pushpace_format: { version: number };
+  /** One row, in a store that takes part in a copy. See moving/move.ts. */
+  moves: {
+    stage: 'arriving' | 'leaving' | 'left';
+    /** Where the other store is, for people. */
+    other: string;
+    /** These tell the two stores from any others, and this run of the copy from any other. */
+    source: string;
+    target: string;
+    attempt: string;
+  };
   /** One project at one destination. Its row is also the lock for whatever must be decided once. */
   scopes: { id: Generated<number>; project: string; destination: string; salt: string; pace: string | null };
   /** Seldom-changed JSON values of a scope: its controls and its rollout. */
@@ -239,6 +249,7 @@ export interface Schema {
 
 export const tables = Object.keys({
   pushpace_format: 0,
+  moves: 0,
   scopes: 0,
   documents: 0,
   workers: 0,
@@ -277,4 +288,4 @@ export const tables = Object.keys({
   tickets: 0,
   audit: 0,
   usage: 0,
-} satisfies Record<keyof Schema, 0>);
+} satisfies Record<keyof Schema, 0>) as (keyof Schema)[];

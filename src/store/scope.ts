@@ -138,6 +138,14 @@ export function withLaunchLock<T>(scope: Scope, work: (trx: Sql) => Promise<T>):
   });
 }
 
+/** Runs `work`, which may take minutes, while no process can take or renew a lease. */
+export function withEveryScopeLocked<T>(db: Database, work: (trx: Sql) => Promise<T>): Promise<T> {
+  return db.write(async (trx) => {
+    await sql`${slow} select id from ${db.dialect.lock(trx.selectFrom('scopes').select('id'))} as locked`.execute(trx);
+    return work(trx);
+  });
+}
+
 export async function readPace(scope: Scope): Promise<Pace | undefined> {
   const { pace } = await scope.db.sql
     .selectFrom('scopes')

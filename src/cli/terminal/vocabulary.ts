@@ -8,6 +8,7 @@ import { keyOptions } from '../../contract/keys.js';
 import { allowUnsafe, rolloutPlanOptions } from '../../contract/rollouts.js';
 import { settingTable } from '../../contract/settings.js';
 import { usageOptions } from '../../contract/usage.js';
+import { restoreOptions } from '../../contract/whole-store.js';
 
 const options: Record<string, { flag: string }> = {
   ...auditOptions,
@@ -21,9 +22,14 @@ const options: Record<string, { flag: string }> = {
   ...rolloutPlanOptions,
   allowUnsafe,
   apiKey: { flag: 'PUSHPACE_API_KEY' },
+  ...restoreOptions,
   force: { flag: '--force' },
 };
 const commands = ['resume', 'pause', 'cancel', 'status', 'amend', 'approve'];
+const storeCommands = new Map([
+  ['copyStore', '"pushpace store copy"'],
+  ['cancelStoreCopy', '"pushpace store copy --cancel"'],
+]);
 
 /** A word as it must be typed into a shell. */
 export function quoted(word: string): string {
@@ -39,7 +45,7 @@ function flagFor(name: string, value: string | undefined): string | undefined {
 function wordsAbout(campaign: string | undefined) {
   const argument = campaign === undefined ? '' : ` ${quoted(campaign)}`;
   return (name: string, value?: string) =>
-    commands.includes(name) ? `"pushpace ${name}${argument}"` : flagFor(name, value);
+    commands.includes(name) ? `"pushpace ${name}${argument}"` : (storeCommands.get(name) ?? flagFor(name, value));
 }
 
 /** A warning, a piece of advice or the cause of a halt, in the CLI's words. */

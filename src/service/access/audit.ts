@@ -8,11 +8,12 @@ import {
 import { readOptions } from '../../contract/declare.js';
 import { operations } from '../../contract/index.js';
 import { oneOf, optional } from '../../contract/values.js';
+import { storeActions } from '../../contract/whole-store.js';
 import { insertAuditEntry, listAuditEntries, personalSubject } from '../../store/access/audit.js';
 import type { Context } from '../context.js';
 
 const changes = Object.entries(operations).filter(([, operation]) => operation.changes);
-const actions = [...changes.map(([name]) => name), 'keepResults', ...accessActions];
+const actions = [...changes.map(([name]) => name), 'keepResults', ...storeActions, ...accessActions];
 
 export function auditOperations({ scope }: Context) {
   return {

@@ -2,6 +2,7 @@ import type { Kysely, RawBuilder, SelectQueryBuilder } from 'kysely';
 import type { PushpaceError } from '../../contract/errors.js';
 import type { StoreKind } from '../../contract/store-location.js';
 import type { Schema } from '../schema.js';
+import type { WholeTables } from './whole-tables.js';
 
 /** A connection or a transaction, on which to build and run queries. */
 export type Sql = Kysely<Schema>;
@@ -39,6 +40,7 @@ export interface Dialect {
     /** Moves the ids of new blocks past any that were given out in lost commits. Callers take turns. */
     skipBlockIds(trx: Sql): Promise<void>;
   };
+  tables: WholeTables;
   /** The database's time, in Unix milliseconds. */
   clock(): RawBuilder<number>;
   /** The space that the store's own rows take. */

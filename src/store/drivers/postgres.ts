@@ -16,6 +16,7 @@ import type { Dialect, Sql } from './dialect.js';
 import { slow } from './hints.js';
 import { pipelinedDriver } from './postgres-driver.js';
 import { isTransient } from './postgres-errors.js';
+import { postgresTables } from './postgres-tables.js';
 
 /** Keeps the tables apart from a user's own in a shared database. */
 const schema = 'pushpace';
@@ -88,6 +89,7 @@ export function postgres(url: string): Dialect {
         and backend_xid = (select xmax from ${sql.table('workers')} where id = ${worker})`.execute(trx);
     },
     failover: { server: () => sql`extract(epoch from pg_postmaster_start_time())`, skipBlockIds },
+    tables: postgresTables(schema),
     clock: () => sql`floor(extract(epoch from clock_timestamp()) * 1000)`,
     sizeBytes: () => sizeBytes(database),
     isTransient,

@@ -6,6 +6,7 @@ import type { Dialect, Sql, StallListener } from './dialect.js';
 import { storeFailure } from './failure.js';
 import { FileDriver, waitWhenReading } from './sqlite-driver.js';
 import { isBusy, openSqliteFile, type SqliteFile } from './sqlite-file.js';
+import { sqliteTables } from './sqlite-tables.js';
 
 const listTables = "select name from sqlite_master where type = 'table'";
 
@@ -48,6 +49,7 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
     lock: (query) => query,
     lockRetention: nothing,
     evict: nothing,
+    tables: sqliteTables,
     clock: () => sql`${clock.now()}`,
     sizeBytes: async () => sizeBytes(),
     purge: path === memoryStore ? undefined : (rewrite) => driver.purge(rewrite || sizeBytes() <= maxQuickRewriteBytes),

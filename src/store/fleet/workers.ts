@@ -117,6 +117,10 @@ export async function endLease(trx: Sql, worker: string, lastWriteMs: number): P
   await trx.updateTable('chunks').set({ holder: null }).where('holder', '=', worker).execute();
 }
 
+/** The same for a worker that is taken to have died. */
+export const endDeadLease = (trx: Sql, { id, report }: { id: string; report: { atMs: number } }): Promise<void> =>
+  endLease(trx, id, report.atMs + assumedLifeMs);
+
 /** Frees chunks that the worker holds without knowing it, as after a claim whose answer was lost. */
 export async function freeChunks(trx: Sql, worker: string, except: readonly number[]): Promise<void> {
   // That claim may still be about to commit, and this waits for it.
@@ -148,7 +152,7 @@ export async function reapWorkers<Report extends { atMs: number }>(
   for (const { id, report } of late) {
     // Waiting for a worker that is stuck in a transaction would stop every renewal. It goes at the next one.
     if (await dialect.lock(trx.selectFrom('workers').select('id').where('id', '=', id), 'skip').executeTakeFirst()) {
-      await endLease(trx, id, report.atMs + assumedLifeMs);
+      await endDeadLease(trx, { id, report });
       reaped.add(id);
     } else await dialect.evict(trx, id);
   }

@@ -15,7 +15,7 @@ const postgres = sharedPostgres();
 
 /** No target, id or value, nor a digest of one, can be in these. Any other table must be filled below. */
 const holdNobody = [
-  ...['pushpace_format', 'scopes', 'subscriptions', 'api_keys', 'usage', 'withdrawals', 'cap_counters'],
+  ...['pushpace_format', 'moves', 'scopes', 'subscriptions', 'api_keys', 'usage', 'withdrawals', 'cap_counters'],
   ...['submission_markers', 'single_origins', 'campaign_keys', 'later_singles', 'tickets'],
 ];
 /** These have rows only while a request or an erasure is under way. */

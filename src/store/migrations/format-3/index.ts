@@ -5,6 +5,7 @@ import { addCaps } from './caps.js';
 import { upgradeDigests } from './digests.js';
 import { addErasure } from './erasure.js';
 import { completeFormat1Records } from './left-by-format-1.js';
+import { addMoves } from './moves.js';
 import { addReplaceKeys } from './replace-keys.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
@@ -27,6 +28,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   addReplaceKeys,
   addCaps,
   addErasure,
+  addMoves,
 ];
 
 /** Runs in one transaction, on new stores too. */
