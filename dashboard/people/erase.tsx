@@ -1,8 +1,8 @@
 import type { Erasure } from '../../src/contract/erasure.js';
 import { messageOf } from '../../src/contract/errors.js';
 import type { Lookup } from '../../src/contract/lookup.js';
+import { erasureLines } from '../../src/report/erasure.js';
 import { formatDateTime, plain } from '../../src/report/format.js';
-import { erasureLines } from '../../src/text/erasure.js';
 import { useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { IfAllowed } from '../session.js';

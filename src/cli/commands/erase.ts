@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Erasure } from '../../contract/erasure.js';
 import { invalid } from '../../contract/errors.js';
 import { maxListItems } from '../../contract/kinds.js';
-import { erasureLines } from '../../text/erasure.js';
+import { erasureLines } from '../../report/erasure.js';
 import { counted, formatCount } from '../../text/numbers.js';
 import type { FileFlags } from '../given-people.js';
 import { toLook, withClient } from '../open-client.js';

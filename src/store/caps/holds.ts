@@ -14,7 +14,7 @@ export interface Ask extends Message {
   intent?: { chunk: number; index: number };
 }
 
-export interface Answer {
+interface Answer {
   ruling: Ruling;
   /** The id of its hold, if it is allowed. */
   hold: number;

@@ -1,5 +1,5 @@
 import type { Erasure } from '../contract/erasure.js';
-import { counted } from './numbers.js';
+import { counted } from '../text/numbers.js';
 
 /** What an erasure finds, in the same words for a terminal and for the dashboard. It leaves out what there is none of. */
 export function erasureLines(erasure: Erasure): string[] {
