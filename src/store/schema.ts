@@ -5,12 +5,12 @@ import type { CampaignState, Counts } from '../contract/states.js';
 export const noDeadline = Date.UTC(9999, 0);
 
 /** A name that leads to a single send, and goes with its result. */
-export interface SingleKey {
+type SingleKey = {
   scope: number;
   key: string;
   block: number;
   slot: number;
-}
+};
 
 type CapMessage = { scope: number; person: number; campaign: number; single: number; category: string; at: number };
 
