@@ -1,13 +1,13 @@
 import { useRef, useState } from 'preact/hooks';
 import type { AmendmentPlan, AmendOptions } from '../../src/contract/amendments.js';
 import { noIdColumn } from '../../src/contract/user-ids.js';
-import { formatCount, plain } from '../../src/report/format.js';
+import { formatCount } from '../../src/report/format.js';
 import { FieldError, useApi } from '../api.js';
 import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, messageFrom, textOf } from '../ui/forms.js';
 import { Notification } from '../ui/notification.js';
-import { Figure, Figures, Notice } from '../ui/parts.js';
-import { counted, inPageWords, labels } from '../ui/words.js';
+import { Figure, Figures, Notice, Warnings } from '../ui/parts.js';
+import { counted, labels } from '../ui/words.js';
 
 interface Previewed {
   message: unknown;
@@ -93,11 +93,7 @@ function Preview({ of }: { of: Previewed }) {
           change.
         </Notice>
       )}
-      {plan.warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {inPageWords(plain(warning))}
-        </Notice>
-      ))}
+      <Warnings of={plan.warnings} />
       <Figures>
         <Figure label="Yet to be sent" value={formatCount(plan.unsent)} note="will get the new one" />
         <Figure

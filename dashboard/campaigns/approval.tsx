@@ -7,8 +7,8 @@ import { IfAllowed, useRights } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { Feedback } from '../ui/forms.js';
 import { Notification } from '../ui/notification.js';
-import { Card, Facts, Loaded, Notice } from '../ui/parts.js';
-import { counted, inPageWords, labels, placeInWords } from '../ui/words.js';
+import { Card, Facts, Loaded, Warnings } from '../ui/parts.js';
+import { counted, labels, placeInWords } from '../ui/words.js';
 
 /** The plan is not polled, so it never changes under its reader. The server refuses to approve one that is out of date. */
 export function Approval({ id, nowMs }: { id: string; nowMs: number }) {
@@ -33,11 +33,7 @@ function Plan({ plan, nowMs }: { plan: ApprovalPlan; nowMs: number }) {
   const { status, options, expiresAtMs, message, earlierMessage } = plan;
   return (
     <>
-      {plan.warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {inPageWords(plain(warning))}
-        </Notice>
-      ))}
+      <Warnings of={plan.warnings} />
       <Facts
         of={{
           'Asked by': plain(status.approval?.askedBy.map(({ name }) => name).join(', ') ?? ''),

@@ -16,9 +16,9 @@ import { useFocusOnMount } from '../hooks.js';
 import { Chart } from '../ui/chart.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Feedback } from '../ui/forms.js';
-import { Advice, Card, Empty, Facts, Figure, Figures, Notice } from '../ui/parts.js';
+import { Advice, Card, Empty, Facts, Figure, Figures, Notice, Warnings } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
-import { counted, inPageWords, localZone } from '../ui/words.js';
+import { counted, localZone } from '../ui/words.js';
 import type { Composition } from './composition.js';
 import type { Draft } from './draft.js';
 import { Reading } from './reading.js';
@@ -119,11 +119,7 @@ function Plan({ plan, whyAgain, nowMs }: { plan: CampaignPlan; whyAgain?: string
         <Notice tone="info">It waits until a second person approves it, so it may start later than this.</Notice>
       )}
       {toSend === 0 && !repeat && <Notice tone="bad">There is no one to send to.</Notice>}
-      {warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {inPageWords(plain(warning))}
-        </Notice>
-      ))}
+      <Warnings of={warnings} />
       {repeat || toSend === 0 ? (
         <Figures>
           <Figure

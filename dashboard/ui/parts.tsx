@@ -54,6 +54,17 @@ export const Notice = ({ tone, children }: Parent & { tone: Tone }) => (
   </div>
 );
 
+/** A plan's warnings, in the page's own words for the options that they name. */
+export const Warnings = ({ of }: { of: readonly string[] }) => (
+  <>
+    {of.map((warning) => (
+      <Notice key={warning} tone="warn">
+        {inPageWords(plain(warning))}
+      </Notice>
+    ))}
+  </>
+);
+
 export const Empty = ({ children }: Parent) => <p class="empty">{children}</p>;
 
 export function Loaded<T>({ from, children }: { from: Polled<T>; children(data: T): ComponentChildren }) {
