@@ -21,7 +21,12 @@ async function capped(context, caps = [daily], worldOptions = {}) {
   await rig.service.start();
   return {
     ...rig,
-    setCap: (cap) => rig.clock.run(rig.service.setCap(cap)),
+    /** Time passes slowly meanwhile, so that a campaign is still being sent when the cap takes hold. */
+    async setCap(cap) {
+      const setting = rig.service.setCap(cap);
+      while (!(await Promise.race([setting, setImmediate()]))) await rig.clock.advance(20);
+      return setting;
+    },
     async send(target, fields) {
       const id = await rig.submit(target, hello, fields);
       await rig.clock.advance(2000);
@@ -162,6 +167,7 @@ test('messages from before a cap was set count, also those of a campaign that is
   expect(await query('select * from cap_counters')).toEqual([]);
 
   expect(await setCap(daily)).toMatchObject({ cap: { countsEarlier: true } });
+  expect(ledger.deliveries).toBeLessThan(600);
   expect(await finish(running)).toMatchObject({ accepted: 600 });
   const before = ledger.deliveries;
   expect(await run(['early', 'single', 'reader', ...many], offer('d'))).toMatchObject({ skipped: 602 });
