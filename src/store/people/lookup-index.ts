@@ -19,6 +19,7 @@ export interface Match {
 
 /** All that one name can be in. */
 const bucketsPerRead = 2 * (maxBucketBits + 1);
+const bucketsPerWrite = 100;
 const lowBitsOf = (digest: number) => entryOf(digest, 0) >>> distanceBits;
 
 /** Reads each bucket that may have any of the digests once, and yields a page of them with the entries that match. */
@@ -79,13 +80,13 @@ export async function removeFromIndex(scope: Scope, byBlock: ReadonlyMap<number,
       }
       return left.length < before ? { row, entries: packDigests(left) } : [];
     });
-    if (changes.length === 0) continue;
-    await scope.db.tidy(async (trx) => {
-      for (const { row, entries } of changes) {
-        const bucket = trx.updateTable('lookup_index').where(({ and }) => and({ scope: scope.id, ...row }));
-        await bucket.set({ entries }).execute();
-      }
-    });
+    for (const some of slices(changes, bucketsPerWrite))
+      await scope.db.tidy(async (trx) => {
+        for (const { row, entries } of some) {
+          const bucket = trx.updateTable('lookup_index').where(({ and }) => and({ scope: scope.id, ...row }));
+          await bucket.set({ entries }).execute();
+        }
+      });
   }
 }
 
