@@ -102,20 +102,18 @@ export class RivalIntents {
 
   /** Leaves out a chunk whose block has gone, which it does only once all its rows are done. */
   async #withBlocks(chunks: readonly RivalChunk[]): Promise<[RivalChunk, KnownBlock][]> {
-    const unread = chunks.filter(({ block }) => !this.#blocks.get(block));
+    const known = new Map(chunks.map(({ block }) => [block, this.#blocks.get(block)]));
+    const unread = chunks.filter(({ block }) => !known.get(block));
+    const ids = unread.map(({ block }) => block);
     const ofSingles = new Set(unread.filter(({ key }) => key === undefined).map(({ block }) => block));
-    for (const { id, rows } of await readRows(
-      this.#scope.db.sql,
-      unread.map(({ block }) => block),
-      { rows: true, targets: true },
-    )) {
+    for (const { id, rows } of await readRows(this.#scope.db.sql, ids, { rows: true, targets: true })) {
       const singles = ofSingles.has(id)
         ? rows.map(({ replaceKey, home = id, slot }, index) => ({ replaceKey, block: home, slot: slot ?? index }))
         : undefined;
-      this.#blocks.set(id, { digests: hashRows(rows), singles });
+      known.set(id, this.#blocks.set(id, { digests: hashRows(rows), singles }));
     }
     return chunks.flatMap((chunk): [RivalChunk, KnownBlock][] => {
-      const block = this.#blocks.get(chunk.block);
+      const block = known.get(chunk.block);
       return block ? [[chunk, block]] : [];
     });
   }
