@@ -5,6 +5,15 @@ import { oldStores } from '../old-stores.js';
 
 for (const { name, present, restore, delivered, optedOutToken } of oldStores(2)) {
   describe.skipIf(!present).concurrent(`a ${name} store of format 2`, () => {
+    test('spares a device when the user of its second row opts out', async (context) => {
+      const { ledger, openAfter } = await restore(context);
+      const { service, run } = await openAfter(30);
+      await service.suppress(['other']);
+      await service.start();
+      context.expect(await run({ saved: 'members' }, { id: 'new' })).toMatchObject({ accepted: 7 });
+      context.expect(ledger.deliveriesTo('member-0')).toBe(0);
+    });
+
     test('knows whose user ids are certain, and which opt-outs need them', async (context) => {
       const { expect } = context;
       const { service } = await (await restore(context)).openAfter(30);

@@ -1,5 +1,6 @@
 // Format 3 has a new hash, keeps each row's digests with its block, and keeps an audience's values by column. Every
 // block is packed again, and everything that holds digests is rebuilt.
+
 import { sql } from 'kysely';
 import { blockValues, deadCohort, packBlock, skippedCohort } from '../../audiences/blocks.js';
 import { insertColumns } from '../../audiences/write-columns.js';
@@ -7,6 +8,7 @@ import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { IndexWriter } from '../../people/index-writer.js';
 import { pack, unpack } from '../../rows/pack.js';
 import type { Row } from '../../rows/row.js';
+import { rowsOf } from './pages.js';
 
 async function changeTables(trx: Sql, dialect: Dialect): Promise<void> {
   const statements = [
@@ -60,8 +62,34 @@ async function withoutDeadRows(trx: Sql, audience: number, rows: Row[]): Promise
   return rows.filter(({ skip }) => skip !== 'known-dead');
 }
 
+/** The user ids of the rows that were skipped as duplicates, by target. */
+async function userIdsOfDuplicates(trx: Sql, audience: number): Promise<Map<string, Set<string>>> {
+  const userIds = new Map<string, Set<string>>();
+  const skipped = sql<{ id: number; payload: string }>`
+    select id, payload from blocks where audience = ${audience} and cohort = ${sql.lit(skippedCohort)}`;
+  for await (const { payload } of rowsOf(trx, skipped)) {
+    for (const { skip, target, id } of unpack<Row>(payload))
+      if (skip === 'duplicate' && id !== undefined)
+        userIds.set(target, (userIds.get(target) ?? new Set<string>()).add(id));
+  }
+  return userIds;
+}
+
+async function recordSharedDevices(trx: Sql, block: number, rows: Row[], ofDuplicates: Map<string, Set<string>>) {
+  const shared = rows.flatMap(({ target, userId }, slot) => {
+    const others = [...(ofDuplicates.get(target) ?? [])].filter((id) => id !== userId);
+    return others.length > 0 ? [[slot, others]] : [];
+  });
+  if (shared.length === 0) return;
+  await trx
+    .insertInto('shared_devices')
+    .values({ block, user_ids: JSON.stringify(Object.fromEntries(shared)) })
+    .execute();
+}
+
 async function repackAudience(trx: Sql, audience: OldAudience): Promise<void> {
   const hasUserIds = await idsAreUserIds(trx, audience);
+  const ofDuplicates = hasUserIds ? await userIdsOfDuplicates(trx, audience.id) : new Map();
   const index = new IndexWriter({ id: audience.scope }, audience.id);
   const blocks = trx.selectFrom('blocks').select(['id', 'cohort', 'payload']).where('audience', '=', audience.id);
   for (let after = 0; ; ) {
@@ -80,6 +108,7 @@ async function repackAudience(trx: Sql, audience: OldAudience): Promise<void> {
       await trx.updateTable('blocks').set(blockValues(block)).where('id', '=', id).execute();
       await insertColumns(trx, [[block, id]]);
       await index.addRows(trx, id, block.digests);
+      if (cohort >= 0 && ofDuplicates.size > 0) await recordSharedDevices(trx, id, rows, ofDuplicates);
     }
   }
 }
