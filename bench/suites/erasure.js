@@ -17,6 +17,7 @@ const rate = 2000;
 /** The campaign that is sent meanwhile lasts a second for each of this many stored rows, and a minute at least. */
 const rowsPerSecond = 20_000;
 const sendingRate = 'a second sent meanwhile';
+const traces = 'names left in the files';
 const longestGap = 'ms of the longest gap in sending';
 
 /** Watches the sink until the work ends. */
@@ -76,7 +77,7 @@ async function eraseMany(scope, { size, store }) {
 
   const onDisk = store === 'sqlite' && {
     'MB of store': statSync(settings.store).size / 1e6,
-    'names left in the files': await countTraces(
+    [traces]: await countTraces(
       [settings.store, `${settings.store}-wal`],
       erased.map((index) => tokenAt(index)),
     ),
@@ -87,7 +88,7 @@ async function eraseMany(scope, { size, store }) {
 const targets = (ours) => [
   { what: 'share of its rate that the campaign kept', value: ours[sendingRate] / rate, atLeast: 0.9 },
   { what: longestGap, value: ours[longestGap], atMost: 2000 },
-  { what: 'names left in the files', value: ours['names left in the files'] ?? 0, atMost: 0 },
+  ...(traces in ours ? [{ what: traces, value: ours[traces], atMost: 0 }] : []),
 ];
 
 export const cases = ['sqlite', 'postgres'].map((store) => ({
