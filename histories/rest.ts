@@ -15,8 +15,8 @@ const readEveryMs = 12 * hourMs;
 
 const waitingStates = ['awaiting-approval', 'paused', 'halted'];
 
-/** Freezes every process while time passes, which costs nothing. */
-export async function skipTime(stage: Stage, ms: number): Promise<void> {
+/** Freezes every process while time passes, which costs nothing. `beforeWaking` has the store to itself. */
+export async function skipTime(stage: Stage, ms: number, beforeWaking?: () => Promise<void>): Promise<void> {
   while (stage.lagging) await stage.wait(100);
   const { readings, webhookEvents } = stage.evidence;
   const long = stage.now() + ms - (readings.at(-1)?.atMs ?? stage.clock.startMs) > readEveryMs;
@@ -25,6 +25,7 @@ export async function skipTime(stage: Stage, ms: number): Promise<void> {
   if (long) await read(stage);
   stage.note(`${ms / 1000} s are skipped`);
   await stage.wait(ms);
+  if (beforeWaking) await beforeWaking();
   // A server repeats its subscriptions when it wakes.
   if (long && webhookEvents) await (await stage.observer()).subscribe();
   stage.skipping = undefined;

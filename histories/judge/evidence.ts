@@ -355,6 +355,8 @@ export class Evidence {
   readonly silences: Silence[] = [];
   /** The store forgot what was committed in these. */
   readonly forgotten: Span[] = [];
+  /** Those of them that run from a backup to its restoring, with the campaigns that this said it paused. */
+  readonly restores: (Span & { paused: string[] })[] = [];
   /** No connection to FCM could be made. */
   readonly unreachable: Span[] = [];
 

@@ -28,6 +28,7 @@ import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, r
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
 import { supersededRowsStay, theNewestWins } from './replacing.js';
 import { aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace } from './reruns.js';
+import { restoresRepeatNothingUnmarked } from './restores.js';
 import { abortedLimitHolds } from './rollouts.js';
 import { nothingGoesOutOfTurn } from './timing.js';
 import { usageAgrees } from './usage.js';
@@ -52,6 +53,7 @@ const checks: Check[] = [
   ...[
     atMostOnce,
     duplicatesAreMarked,
+    restoresRepeatNothingUnmarked,
     finalAnswersAreFinal,
     marksHaveCauses,
     keysHold,

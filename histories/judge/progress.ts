@@ -37,7 +37,8 @@ export const stopsHaveCauses: Check = {
       const mayBePaused = idleMs > dayMs || pauseChanges(facts, id).some(({ value }) => value);
       // One that was amended while it was halted or interrupted is left paused by its approval.
       const wasStopped = facts.evidence.approvals.some(({ campaign, version }) => campaign === id && version);
-      if (state === 'paused' && !mayBePaused && !wasStopped) yield { detail: `nobody paused "${id}"` };
+      const wasRestored = facts.evidence.restores.some(({ paused }) => paused.includes(id));
+      if (state === 'paused' && !mayBePaused && !wasStopped && !wasRestored) yield { detail: `nobody paused "${id}"` };
       if (state !== 'halted') continue;
       const message = facts.campaigns.find(({ status }) => status.id === id)?.launch.order.message;
       const refusals = requests.filter((request) => request.message === message && countsAgainstCampaign(request));

@@ -22,6 +22,7 @@ import { cutOff, failCall, failover } from './store.js';
 import { thinClient } from './thin-clients.js';
 import { sleep } from './time.js';
 import { deliverWebhooks } from './webhooks.js';
+import { moveStore, restoreBackup } from './whole-store.js';
 
 /** One that is listed twice is drawn twice as often. */
 export const operations: Operation[] = [
@@ -44,6 +45,6 @@ export const operations: Operation[] = [
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
   ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap, lastCommit],
-  ...[failCall, failCall, cutOff, failover],
+  ...[failCall, failCall, cutOff, failover, moveStore, restoreBackup],
   ...[fcmFault, fcmFault, fcmFault, sickToken, unreachable],
 ];

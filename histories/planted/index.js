@@ -7,6 +7,7 @@ import { erasureFaults } from './erasure.js';
 import { interfaceFaults } from './interfaces.js';
 import { peopleFaults } from './people.js';
 import { replacingFaults } from './replacing.js';
+import { wholeStoreFaults } from './whole-store.js';
 
 export const faults = {
   ...engineFaults,
@@ -16,4 +17,5 @@ export const faults = {
   ...erasureFaults,
   ...interfaceFaults,
   ...replacingFaults,
+  ...wholeStoreFaults,
 };

@@ -1,0 +1,20 @@
+// A failover may repeat what the store forgot. A backup that has been marked as restored may not do so unmarked.
+import type { Check } from './facts.js';
+
+export const restoresRepeatNothingUnmarked: Check = {
+  promise: 'After a restore, what went out since the backup is marked, and is not sent again if it is at most once',
+  *breaches(facts) {
+    const { restores, forgotten } = facts.evidence;
+    if (forgotten.length > restores.length) return;
+    for (const { fromMs, toMs } of restores) {
+      for (const [{ name, result, order, campaign, submission }, { allRequests: requests }] of facts.loneRows()) {
+        const takenByMs = (campaign?.launch ?? submission)?.call.toMs ?? toMs;
+        const wentOut = requests.some(({ atMs, delivered }) => delivered && atMs >= fromMs && atMs <= toMs);
+        if (!result || takenByMs >= fromMs || campaign?.corrects || !wentOut) continue;
+        if (!result.maybeSent) yield { detail: `${name} went out after the backup, and is not marked`, requests };
+        if (order.atMostOnce && requests.some(({ atMs }) => atMs > toMs))
+          yield { detail: `${name} was sent again after the restore`, requests };
+      }
+    }
+  },
+};
