@@ -122,6 +122,19 @@ describe.concurrent.for(forms)('single sends $form', ({ thin }) => {
     expect(emulator.ledger.requests).toBe(110);
   });
 
+  test('are not called untaken, while they wait for room, if their key was taken before', async (context) => {
+    const { sender } = await rig(context, { thin, maxBacklog: 1 });
+    await pauseAll(sender);
+    await sender.enqueue({ token: 'code' }, { key: 'k' });
+    const waitFor = (token, key) => failureOf(sender.send({ token }, { key, whenFull: 'wait' }));
+    const fresh = waitFor('other', 'new');
+    await pauseAll(sender);
+    const repeat = waitFor('code', 'k');
+    await sender.overview();
+    await sender.close({ timeout: '0s' });
+    context.expect([await fresh, await repeat]).toMatchObject([{ fate: 'unsent' }, { fate: 'queued' }]);
+  });
+
   test("wait for room in a backlog that another sender's work has filled", async (context) => {
     const store = join(tempFolder(context), 'shared.db');
     const { sender: first, emulator } = await rig(context, { store });

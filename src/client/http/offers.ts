@@ -65,8 +65,10 @@ export class Offers {
     for (const entry of unanswered()) {
       entry.recalled = true;
       // Only the server knows whether a key was taken before.
-      const needsAnswer = entry.request.key !== undefined && this.#queued.has(entry.request.number);
-      if (!entry.offered && !entry.inDoubt && !needsAnswer) this.#drop(entry);
+      if (entry.request.key !== undefined) {
+        this.#waitingForRoom.delete(entry.request.number);
+        this.#queued.set(entry.request.number, entry);
+      } else if (!entry.offered && !entry.inDoubt) this.#drop(entry);
     }
     const giveUpAtMs = performance.now() + recallLimitMs;
     while (unanswered().length > 0 && performance.now() < giveUpAtMs) {

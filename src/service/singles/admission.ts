@@ -68,8 +68,11 @@ export class Admission {
     return { admitted, refused };
   }
 
-  stopWaiting(numbers: readonly number[]): void {
-    for (const number of numbers) this.#waiting.delete(number);
+  /** Returns those that were waiting. */
+  stopWaiting(numbers: readonly number[]): NumberedRequest[] {
+    const stopped = numbers.flatMap((number) => this.#waiting.get(number) ?? []);
+    for (const { number } of stopped) this.#waiting.delete(number);
+    return stopped;
   }
 
   #obstacle(): PushpaceError | undefined {

@@ -47,8 +47,11 @@ export class MessageService {
 
     recallSingles: async (numbers: number[]): Promise<void> => {
       await this.#admission.turn();
-      this.#admission.stopWaiting(numbers);
+      // A repeat of a key gets its receipt, or its caller would be told that the message was never taken.
+      const keyed = this.#admission.stopWaiting(numbers).filter(({ key }) => key !== undefined);
       await Promise.all(this.#offers);
+      const { scope } = this.#context;
+      this.#tellStored(await this.#loadIds(), keyed, await findRepeats(scope, toSingles(keyed, scope.db.now())));
     },
 
     watchSingles: async (sends: NumberedId[]): Promise<void> => {
@@ -141,29 +144,31 @@ export class MessageService {
   }
 
   async #answer(requests: NumberedRequest[], refusal?: PushpaceError): Promise<void> {
-    const { emit, scope } = this.#context;
+    const { scope } = this.#context;
     try {
       const { ids, placements } = await this.#place(requests, refusal);
-      const numbers: number[] = [];
-      const receipts: Receipt[] = [];
-      const conflicting: NumberedRequest[] = [];
-      const refused: NumberedRequest[] = [];
-      for (const [index, request] of requests.entries()) {
-        const placement = placements[index];
-        if (placement === undefined) refused.push(request);
-        else if (placement === 'key-conflict') conflicting.push(request);
-        else {
-          this.#watch.add(request.number, placement);
-          numbers.push(request.number);
-          receipts.push({ id: ids.idOf(placement), repeat: placement.repeat && !placement.own });
-        }
-      }
-      if (numbers.length > 0) emit({ type: 'singles-stored', numbers, receipts });
+      this.#tellStored(ids, requests, placements);
+      const conflicting = requests.filter((_, index) => placements[index] === 'key-conflict');
+      const refused = requests.filter((_, index) => placements[index] === undefined);
       if (conflicting.length > 0) this.#refuse(conflicting, keyConflict());
       if (refusal && refused.length > 0) this.#refuse(refused, refusal);
     } catch (error) {
       this.#refuse(requests, scope.db.failure(error));
     }
+  }
+
+  /** Gives a receipt to each request that has a place, and watches it from then on. */
+  #tellStored(ids: SingleIds, requests: NumberedRequest[], placements: (Placement | undefined)[]): void {
+    const numbers: number[] = [];
+    const receipts: Receipt[] = [];
+    for (const [index, { number }] of requests.entries()) {
+      const placement = placements[index];
+      if (typeof placement !== 'object') continue;
+      this.#watch.add(number, placement);
+      numbers.push(number);
+      receipts.push({ id: ids.idOf(placement), repeat: placement.repeat && !placement.own });
+    }
+    if (numbers.length > 0) this.#context.emit({ type: 'singles-stored', numbers, receipts });
   }
 
   #refuse(requests: NumberedRequest[], error: PushpaceError): void {
