@@ -7,7 +7,8 @@ import { useAction } from '../hooks.js';
 import { Button, Check, Feedback, Field, Form, messageFrom, textOf } from '../ui/forms.js';
 import { Notification } from '../ui/notification.js';
 import { Figure, Figures, Notice, Warnings } from '../ui/parts.js';
-import { counted, labels } from '../ui/words.js';
+import { labels } from '../ui/words.js';
+import { useAudienceOf, whomOf } from './audience.js';
 
 interface Previewed {
   message: unknown;
@@ -24,6 +25,7 @@ export function Amend({ id, current, version }: { id: string; current: string; v
   const action = useAction();
   const [previewed, setPreviewed] = useState<Previewed>();
   const [lacksUserIds, setLacksUserIds] = useState(false);
+  const audience = useAudienceOf(id);
   const edits = useRef(0);
   // The text is that of the version at which the form opened, and must not undo a colleague's later one.
   const [opened, setOpened] = useState({ json: current, version });
@@ -50,7 +52,7 @@ export function Amend({ id, current, version }: { id: string; current: string; v
     dropPreview();
     setOpened({ ...opened, version: plan.version + (plan.unchanged ? 0 : 1) });
     if (status.approval || correction?.approval) return 'The correction goes out once a second person has approved it.';
-    return `The message is corrected${correction ? `, and is going to ${counted(correction.total, 'recipient')} who had the old one` : ''}.`;
+    return `The message is corrected${correction ? `, and is going to ${whomOf(audience, correction.total)} who had the old one` : ''}.`;
   }
   return (
     <Form action={action} onSubmit={(form) => action.run(() => preview(form))} onInput={dropPreview}>
@@ -67,7 +69,7 @@ export function Amend({ id, current, version }: { id: string; current: string; v
           hint="Someone who opted out by user id may get the correction."
         />
       )}
-      {previewed && <Preview of={previewed} />}
+      {previewed && <Preview of={previewed} isBroadcast={Boolean(audience?.broadcast)} />}
       <Feedback of={action} />
       <div class="row end">
         <Button type="submit" tone={previewed ? undefined : 'primary'} busy={action.busy}>
@@ -83,8 +85,9 @@ export function Amend({ id, current, version }: { id: string; current: string; v
   );
 }
 
-function Preview({ of }: { of: Previewed }) {
+function Preview({ of, isBroadcast }: { of: Previewed; isBroadcast: boolean }) {
   const { plan, options } = of;
+  const howMany = (rows: number) => (isBroadcast && rows > 0 ? 'Everyone' : formatCount(rows));
   return (
     <>
       {!changesAnything(of) && (
@@ -95,10 +98,10 @@ function Preview({ of }: { of: Previewed }) {
       )}
       <Warnings of={plan.warnings} />
       <Figures>
-        <Figure label="Yet to be sent" value={formatCount(plan.unsent)} note="will get the new one" />
+        <Figure label="Yet to be sent" value={howMany(plan.unsent)} note="will get the new one" />
         <Figure
           label="Sent again"
-          value={formatCount(options.replaceSent ? plan.toReplace : 0)}
+          value={howMany(options.replaceSent ? plan.toReplace : 0)}
           note="to replace the old one"
         />
       </Figures>

@@ -9,6 +9,7 @@ import { Feedback } from '../ui/forms.js';
 import { Notification } from '../ui/notification.js';
 import { Card, Facts, Loaded, Warnings } from '../ui/parts.js';
 import { counted, labels, placeInWords } from '../ui/words.js';
+import { useAudienceOf, whomOf } from './audience.js';
 
 /** The plan is not polled, so it never changes under its reader. The server refuses to approve one that is out of date. */
 export function Approval({ id, nowMs }: { id: string; nowMs: number }) {
@@ -77,6 +78,7 @@ function Approve({ status: { id, pending, approval }, planId }: { status: Campai
   const api = useApi();
   const action = useCommand();
   const { owner } = useRights();
+  const audience = useAudienceOf(id);
   if (approval?.askedBy.some((asker) => asker.owner === owner))
     return (
       <p>It came from you, or from a key that counts as you, so someone else must approve it. Send them this page.</p>
@@ -92,7 +94,7 @@ function Approve({ status: { id, pending, approval }, planId }: { status: Campai
         busy={action.busy}
         onConfirm={() => action.run(() => api.call.approve(id, planId))}
       >
-        “{plain(id)}” goes to {counted(pending, 'recipient')}, with the message that this page shows.
+        “{plain(id)}” goes to {whomOf(audience, pending)}, with the message that this page shows.
       </Confirm>
     </div>
   );

@@ -1,6 +1,7 @@
 // Whom a campaign is for, in its plan and on its own page.
 import type { AudienceOrigin, CampaignAudience, ZonesRead } from '../../src/contract/campaign-audience.js';
 import { formatClockTime, formatCount, formatDateTime, plain } from '../../src/report/format.js';
+import { never, usePoll } from '../hooks.js';
 import { Badge, Card, Facts, Table } from '../ui/parts.js';
 import { counted, labels } from '../ui/words.js';
 import { CampaignLink } from './table.js';
@@ -10,13 +11,22 @@ export const maxRowsOpen = 8;
 const maxFilesNamed = 5;
 
 /** Words for `rows` of this audience. A topic or a condition is one row, and reaches any number of devices. */
-export function whomOf({ broadcast, broadcasts = 0 }: Partial<AudienceOrigin>, rows: number): string {
+export function whomOf(origin: Partial<AudienceOrigin> | undefined, rows: number): string {
+  const { broadcast, broadcasts = 0 } = origin ?? {};
   if (broadcasts === 0 || rows === 0) return counted(rows, 'recipient');
   if (broadcast) return `everyone in the ${broadcast.kind} “${plain(broadcast.target)}”`;
   if (broadcasts >= rows)
     return `everyone in ${formatCount(rows)} ${rows === 1 ? 'topic or condition' : 'topics or conditions'}`;
   return `${counted(rows - broadcasts, 'recipient')} and ${whomOf({ broadcasts }, broadcasts)}`;
 }
+
+/** It never changes, so it is read once. One whose rows have been removed has none. */
+export const useAudienceOf = (id: string, rowsRemoved = false) =>
+  usePoll<CampaignAudience>(
+    (call) => call.campaignAudience(id),
+    (read) => (read || rowsRemoved ? never : 5000),
+    [id],
+  ).data;
 
 function sourceOf({ files, saved, resendOf, broadcast }: AudienceOrigin) {
   if (broadcast) return `The ${broadcast.kind} “${plain(broadcast.target)}”. Only FCM knows how many devices that is.`;

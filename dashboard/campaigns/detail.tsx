@@ -4,14 +4,14 @@ import { skipReasonWords } from '../../src/contract/skip-reasons.js';
 import type { Outcome } from '../../src/contract/states.js';
 import { formatClockTime, formatCount, formatDateTime, formatRate, plain } from '../../src/report/format.js';
 import { RecentChanges } from '../audit.js';
-import { never, usePoll } from '../hooks.js';
+import { usePoll } from '../hooks.js';
 import { whyOf } from '../overview/phase.js';
 import { IfAllowed } from '../session.js';
 import { Card, Facts, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
 import { counted, inPageWords, sum, titled } from '../ui/words.js';
 import { Approval } from './approval.js';
-import { AudienceCard, whomOf } from './audience.js';
+import { AudienceCard, useAudienceOf, whomOf } from './audience.js';
 import { Controls, DeleteCampaign, RateForm } from './controls.js';
 import { type Corrected, Corrections, readCorrected } from './corrections.js';
 import { MessageCard } from './message.js';
@@ -33,10 +33,7 @@ export function CampaignPage({ id, overview }: { id: string; overview: Overview 
 function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: Overview }) {
   const { id, state, cause, rowsRemoved } = campaign;
   const unfinished = isUnfinished(campaign);
-  const audience = usePoll(
-    (call) => call.campaignAudience(id),
-    (read) => (read || rowsRemoved ? never : 5000),
-  ).data;
+  const audience = useAudienceOf(id, rowsRemoved);
   return (
     <>
       {unfinished && cause && (
@@ -46,7 +43,7 @@ function Campaign({ campaign, overview }: { campaign: CampaignStatus; overview: 
       )}
       {state === 'awaiting-approval' && <Approval id={id} nowMs={overview.nowMs} />}
       <Card
-        title={`To ${whomOf(audience ?? {}, recipientsOf(campaign))}`}
+        title={`To ${whomOf(audience, recipientsOf(campaign))}`}
         aside={
           <IfAllowed to={unfinished ? 'cancel' : 'deleteCampaign'}>
             {unfinished ? <Controls campaign={campaign} /> : !campaign.corrects && <DeleteCampaign id={id} />}

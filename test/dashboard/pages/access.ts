@@ -112,8 +112,8 @@ export function accessTests() {
     expect(Math.round((expiresAtMs - Date.now()) / 86_400_000)).toBe(90);
     const cellsOf = (name) => refresh().then(() => row(name).getByRole('cell').allTextContents());
     const time = expect.stringMatching(/\d\d:\d\d$/);
-    await expect.poll(async () => (await cellsOf('cms')).slice(-3, -1)).toEqual([time, time]);
-    await expect.poll(() => cellsOf('brief')).toContain('Expired');
+    await context.expect.poll(async () => (await cellsOf('cms')).slice(-3, -1)).toEqual([time, time]);
+    await context.expect.poll(() => cellsOf('brief')).toContain('Expired');
 
     await page.evaluate(() => Object.defineProperty(navigator, 'clipboard', { value: undefined }));
     await button('Copy').click();

@@ -227,9 +227,9 @@ export function composeTests() {
 
   test('filters by exactly the value and the column that were chosen', async (context) => {
     const { field, button, page } = await open(context, { at: 'send' });
-    const cities = ['"Washington, DC",9', '"Washington, DC",1', 'Washington,9', 'DC,9'];
+    const cities = ['"Washington, DC",9,4.2', '"Washington, DC",1,4.10', 'Washington,9,4.10', 'DC,9,4.2'];
     const lines = makeTokens(4).map((token, at) => `${token},${cities[at]}`);
-    await field('Audience files').setInputFiles(csv('fans.csv', ['token,City,Spend (>30d)', ...lines]));
+    await field('Audience files').setInputFiles(csv('fans.csv', ['token,City,Spend (>30d),Version', ...lines]));
     await field('Title').fill('Hello');
     await page.locator('summary', { hasText: 'Filters' }).click();
     await button('Add a filter').click();
@@ -244,5 +244,12 @@ export function composeTests() {
     await field('Test').last().selectOption('is one of');
     await button('Preview the plan').click();
     await button('Send to 2 recipients').waitFor();
+    await field('Only rows where').selectOption('Version');
+    await field('Value').first().fill('4.10');
+    await button('Preview the plan').click();
+    await page.getByRole('alert').getByText('write the bound as 4.10.0 for a version').waitFor();
+    await field('Value').first().fill('4.10.0');
+    await button('Preview the plan').click();
+    await button('Send to 1 recipient').waitFor();
   });
 }

@@ -37,7 +37,7 @@ export function promisesTests() {
     await see('“first” has yet to reach 2 recipients, and never will.');
     await button('Cancel the campaign').click();
     await button('Send to 2 recipients').click();
-    await expect.poll(states).toEqual(['finished', 'cancelled']);
+    await context.expect.poll(states).toEqual(['finished', 'cancelled']);
     expect(arrived.map(({ token }) => token).sort()).toEqual(tokens.toSorted());
     expect(await service.status('second')).toMatchObject({ replaceKey: 'match-42' });
 
@@ -48,7 +48,13 @@ export function promisesTests() {
     await button('Preview the plan').click();
     await button('Send to everyone in the topic “news”').click();
     await page.getByRole('heading', { name: 'To everyone in the topic “news”' }).waitFor();
-    await until(() => arrived.at(-1).topic === 'news');
+    await see(/^Finished$/);
+    expect(arrived.at(-1).topic).toBe('news');
+    await button('Correct it').click();
+    await field('Corrected message, as JSON').fill('{ "topic": "news", "notification": { "title": "Hi" } }');
+    await page.getByLabel('Replace what was sent').check();
+    await button('Preview the correction').click();
+    await page.getByText('Everyone', { exact: true }).waitFor();
   });
 
   test("a campaign's page has its audience, its zones, why a person waits, its corrections and its expiry", async (context) => {
@@ -74,6 +80,8 @@ export function promisesTests() {
       message: { notification: { title: 'Slae' } },
     });
     await service.wait('young');
+    await launch(makeTokens(500), { id: 'slow', rate: 2 });
+    await until(async () => (await service.status('slow')).accepted > 0);
     await service.setControls({ paused: true });
     await visit('campaigns/young');
     await card('To 4 recipients').getByText('100% accepted').waitFor();
@@ -91,6 +99,14 @@ export function promisesTests() {
     await card('Corrections').getByText('young-correction-1').waitFor();
     await card('Corrections').getByText('Held: All paused').waitFor();
     await card('Corrections').getByText('0 of 4 who had an older message').waitFor();
+
+    await service.amend('slow', { notification: { title: 'Hi' } }, { replaceSent: true });
+    await visit('campaigns/slow');
+    await button('Cancel').click();
+    await see(/Its correction stops too, which leaves \d+ recipients? with the old message/);
+    await button('Cancel it, but finish the correction').click();
+    await page.locator('.badge', { hasText: 'Cancelled' }).waitFor();
+    expect(await service.status('slow-correction-1')).toMatchObject({ state: 'running' });
 
     await launch(makeTokens(1), { id: 'brief', keepResults: '1s', message: { data: { a: 'b' } } });
     await service.cancel('brief');

@@ -32,22 +32,17 @@ export function settingsTests() {
     await see('from 12,000 to 600,000 a minute (the default), and the ceiling from 190/s to 9,500/s');
     expect((await news.overview()).controls.quotaPerMinute).toBe(12_000);
     await button('Use 600,000 a minute').click();
-    await expect.poll(() => news.overview()).toMatchObject({ quotaPerMinute: 600_000, ceiling: 9500 });
+    await context.expect.poll(() => news.overview()).toMatchObject({ quotaPerMinute: 600_000, ceiling: 9500 });
 
     const actor = 'oncall.engineer@example.com';
     await actingAs(news, { name: actor, owner: actor }).setControls({ paused: true });
     await news.setControls({ paused: false });
     await go('Audit log');
     await see('removed blackouts: name: Cup final');
-    const linesOf = (cell) => {
-      const range = document.createRange();
-      range.selectNodeContents(cell);
-      return range.getClientRects().length;
-    };
-    expect(await page.getByRole('cell', { name: actor }).first().evaluate(linesOf)).toBe(1);
+    expect(await page.getByText(actor).evaluate((name) => name.getClientRects().length)).toBe(1);
     await field('Action').selectOption('Paused');
     await button('Filter').click();
-    await expect.poll(() => page.locator('tbody b').allTextContents()).toEqual(['Paused everything']);
+    await context.expect.poll(() => page.locator('tbody b').allTextContents()).toEqual(['Paused everything']);
 
     await go('Rollout');
     await field('Target, requests a second').fill('0');

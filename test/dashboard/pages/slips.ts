@@ -21,7 +21,7 @@ export function slipsTests() {
     await page.getByText('Filters and exclusions').click();
     await field('Leave out the people in').setInputFiles(csv('export.csv', [tokens[0]]));
     await field('Leave out the people in').setInputFiles(csv('export.csv', [tokens[1]]));
-    await expect.poll(files).toHaveLength(3);
+    await context.expect.poll(files).toHaveLength(3);
     await button('Preview the plan').click();
     await button('Send to 2 recipients').waitFor();
 
@@ -38,7 +38,9 @@ export function slipsTests() {
     await go('Send');
     await see('From the last campaign');
     await field('Audience files').setInputFiles(csv('others.csv', [tokens[4]]));
-    await expect.poll(files).toEqual(['others', 'export', 'export'].map((name) => expect.stringContaining(name)));
+    await context.expect
+      .poll(files)
+      .toEqual(['others', 'export', 'export'].map((name) => expect.stringContaining(name)));
     await go('Campaigns');
     await go('New campaign');
     await see('The form has been emptied for a new campaign.');

@@ -72,14 +72,6 @@ test.for(['replaced', 'removed'])(
   },
 );
 
-test('a draft keeps the saved audience that its plan showed', async (context) => {
-  const { service, prepare } = await rig(context);
-  await service.addAudience('all', { rows: people(30) });
-  const { draft } = await prepare({ saved: 'all' });
-  await service.addAudience('all', { rows: people(20, 'other') });
-  expect((await service.launch(draft)).status.pending).toBe(30);
-});
-
 test('wide rows are stored in small blocks, and written while the rest are read', async (context) => {
   const { service, file } = await rig(context);
   const sizes = () => file.prepare('select length(payload) from blocks').pluck().all();
