@@ -1,6 +1,7 @@
 import type { Rule, Work } from './aims/aim.js';
 import { canMeet, type Pair, pairs } from './aims/pairs.js';
 import { quietFromMs, rules } from './aims/rules.js';
+import { failSomeAttempts } from './aims/states.js';
 import { Dice } from './dice.js';
 import type { History, Setup, Step } from './history.js';
 import { planApprovals } from './operations/approvals.js';
@@ -14,6 +15,8 @@ import { populations } from './people.js';
 const shareOfOperations = 0.25;
 /** In these histories nothing troubles the whole fleet, so any delay shows. */
 const shareWithOnlyLocalFaults = 0.2;
+/** In the other aimed histories, nothing ends the rows before a broken rule has had time to show. */
+const shareOfRoughAims = 0.35;
 const shareThroughInterfaces = 0.35;
 
 /**
@@ -49,10 +52,14 @@ function mixed(dice: Dice, setup: Setup, stressed: Operation): Sketch {
 
 function aimed(dice: Dice, setup: Setup, { rule, state }: Pair): Sketch {
   const kind = rule.only ?? state.only ?? dice.pick(['campaign', 'campaign', 'singles']);
-  const suitable = rules.filter(
-    (other) => (other.only ?? kind) === kind && !other.isCostly && (!other.prepare || canMeet(other, state)),
-  );
-  const companions = new Set([dice.pick(suitable), dice.pick(suitable), dice.pick(suitable)]);
+  const isRough = !rule.isCostly && dice.chance(shareOfRoughAims);
+  const suits = (other: Rule) =>
+    (other.only ?? kind) === kind &&
+    !other.isCostly &&
+    (isRough || !other.disturbs) &&
+    (!other.prepare || canMeet(other, state));
+  const suitable = rules.filter(suits);
+  const companions = new Set(rule.isCostly ? [] : [dice.pick(suitable), dice.pick(suitable)]);
   companions.delete(rule);
   const features = [...companions, rule].flatMap((one) => one.features ?? []);
   // A ramp would keep rows from reaching their state. Half of the histories stay awake until the retries have gone.
@@ -61,6 +68,8 @@ function aimed(dice: Dice, setup: Setup, { rule, state }: Pair): Sketch {
   const work = drawWork(sketch, kind === 'campaign' ? campaign : singles);
   for (const { prepare } of [...companions, rule]) prepare?.(sketch, work);
   const { fromMs, toMs } = state.arrange(sketch, work);
+  // Whatever the state, rules then meet some retries too.
+  if (sketch.stresses('retries') || (!rule.isCostly && dice.chance(0.3))) failSomeAttempts(sketch, work);
   const workAtMs = sketch.atMs;
   Object.assign(work, { atMs: workAtMs });
 
@@ -77,7 +86,8 @@ function aimed(dice: Dice, setup: Setup, { rule, state }: Pair): Sketch {
   // What takes rows out of their state comes after the rule, and often after the rule has had time to be broken.
   const laterMs = () => meetMs + dice.between(1, dice.pick([1000, 25_000, 25_000]));
   for (const other of companions) bring(other, other.disturbs ? laterMs() : dice.between(fromMs, toMs));
-  for (let left = dice.between(0, 2); left > 0; left--) bring({ operations: [dice.pick(operations)] }, laterMs());
+  for (let left = isRough ? dice.between(1, 3) : 0; left > 0; left--)
+    bring({ operations: [dice.pick(operations)] }, laterMs());
   bring(rule, meetMs);
   return sketch;
 }
@@ -87,7 +97,8 @@ function drawWork(sketch: Sketch, operation: Operation): Work {
   const drawn = operation.draw(sketch);
   const to = { first: 0, count: sketch.dice.between(8, operation === singles ? 16 : 45) };
   const atOnce = { startsInMs: undefined, localStartInMinutes: undefined, dated: undefined, expiresMs: undefined };
-  sketch.plan(0, operation, { ...drawn, ...atOnce, to });
+  const byDay = !sketch.stresses('night') && { nightMinutes: undefined };
+  sketch.plan(0, operation, { ...drawn, ...atOnce, ...byDay, to });
   sketch.target = sketch.steps.at(-1);
   return sketch.target as Step & Work;
 }

@@ -27,7 +27,7 @@ export interface Rule extends Aim {
   misses?: string[];
   /** It ends rows, holds them or moves time on, so that other rules no longer meet them as they were. */
   disturbs?: boolean;
-  /** It needs many rows, so it comes only where it is the one aimed. */
+  /** It needs many rows, so it comes only where it is the one aimed, and then alone. */
   isCostly?: boolean;
   /** Drawn while the rows are in their state. */
   operations?: Operation[];

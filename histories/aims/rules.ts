@@ -8,7 +8,7 @@ import { rerun, resend } from '../operations/campaigns.js';
 import { changeCap } from '../operations/caps.js';
 import { blackout, pauseAll } from '../operations/controls.js';
 import { erase } from '../operations/erasure.js';
-import { sickToken } from '../operations/fcm.js';
+import { fcmFault, sickToken } from '../operations/fcm.js';
 import { followUp } from '../operations/follow-ups.js';
 import { amend, suppress } from '../operations/on-call.js';
 import type { Sketch } from '../operations/operation.js';
@@ -16,15 +16,18 @@ import { plan } from '../operations/plans.js';
 import { mishap } from '../operations/processes.js';
 import { lookup } from '../operations/questions.js';
 import { newerMessage } from '../operations/replacing.js';
+import { startRollout } from '../operations/rollouts.js';
 import { abort, singles } from '../operations/singles.js';
 import { cancel, pause, setRate } from '../operations/steering.js';
 import { failover } from '../operations/store.js';
 import { sleep } from '../operations/time.js';
 import type { Rule, Work } from './aim.js';
+import { states } from './states.js';
 
 /** A quiet window begins then, and so do the night hours of a campaign that is launched in the minute before. */
 export const quietFromMs = Date.parse('2027-03-01T10:13:00Z');
 
+const allBut = (only: string) => states.map(({ name }) => name).filter((name) => name !== only);
 const timesOf = (changes: { call: Call }[]) => changes.flatMap(({ call }) => (call.answer ? call.fromMs : []));
 const isAbout = ({ campaign }: Row, id: string) => id === campaign?.status.id || id === campaign?.status.corrects;
 
@@ -72,6 +75,7 @@ export const rules: Rule[] = [
   },
   {
     name: 'frequency cap',
+    disturbs: true,
     operations: [changeCap],
     prepare(sketch, work) {
       Object.assign(work, { category: 'offers' });
@@ -106,8 +110,9 @@ export const rules: Rule[] = [
         rate: undefined,
         spreadMs: undefined,
       });
-      work.to.count = sketch.dice.between(1001, 1040);
+      work.to.count = sketch.dice.between(1060, 1100);
     },
+    features: ['retries'],
     schedule: beginQuietAt,
     moments: ({ campaign, priority }) =>
       priority === 'bulk' && ((campaign?.corrects ?? campaign)?.status.total ?? 0) > 1000 ? [quietFromMs] : [],
@@ -134,10 +139,10 @@ export const rules: Rule[] = [
   {
     name: 'ramp',
     only: 'campaign',
-    misses: ['sent', 'being corrected', 'in doubt', 'in flight', 'retrying', 'scheduled', 'waiting'],
+    misses: allBut('paused'),
     prepare(sketch, work) {
-      Object.assign(sketch.setup, { quotaPerMinute: 1200, rampMs: 20_000 });
-      Object.assign(work, { rate: undefined, spreadMs: undefined, to: { first: 0, count: 220 } });
+      Object.assign(sketch.setup, { quotaPerMinute: 1200, rampMs: 5000, slowdown: 1 });
+      Object.assign(work, { rate: undefined, spreadMs: undefined, to: { first: 0, count: 120 } });
     },
     moments: (row, delivery, facts) =>
       facts.evidence.terms.rampMs === 0
@@ -146,6 +151,32 @@ export const rules: Rule[] = [
             ...steered('resume')(row, delivery, facts),
             ...timesOf(facts.evidence.controls.filter(({ change }) => change.paused === false)),
           ],
+  },
+  {
+    name: "one token's 403",
+    only: 'campaign',
+    misses: allBut('waiting'),
+    prepare: (sketch) => sketch.plan(-sketch.atMs, sickToken, { person: 1, answer: 'permission-denied' }),
+    moments: (_, __, { evidence }) =>
+      evidence.requests.filter((one) => kindOf(one) === 'denied').map(({ atMs }) => atMs),
+  },
+  {
+    name: 'failing new route',
+    only: 'campaign',
+    misses: allBut('waiting'),
+    isCostly: true,
+    prepare(sketch, work) {
+      // Only after many cuts would it show that one route slows the other.
+      Object.assign(sketch.setup, { quotaPerMinute: 6000, calmAfterMs: 120_000 });
+      work.to.count = 500;
+      sketch.plan(0, fcmFault, { answer: 'unavailable', on: 'the new route', forMs: 600_000 });
+      sketch.plan(0, startRollout, { by: 0, use: 'move', percent: 50, targetRps: 400 });
+    },
+    moments: (_, __, { evidence }) =>
+      evidence.requests
+        .filter(({ route, status }) => route === 'new' && status !== 200)
+        .slice(0, 1)
+        .map(({ atMs }) => atMs),
   },
   {
     name: 'deadline',
@@ -246,14 +277,6 @@ export const rules: Rule[] = [
     },
   },
   {
-    name: "one token's 403",
-    only: 'campaign',
-    misses: ['sent', 'being corrected', 'in doubt', 'in flight', 'retrying', 'scheduled', 'paused'],
-    prepare: (sketch) => sketch.plan(-sketch.atMs, sickToken, { person: 1, answer: 'permission-denied' }),
-    moments: (_, __, { evidence }) =>
-      evidence.requests.filter((one) => kindOf(one) === 'denied').map(({ atMs }) => atMs),
-  },
-  {
     name: 'lookup',
     operations: [lookup],
     moments: ({ recipient }, _, { evidence }) =>
@@ -270,6 +293,7 @@ export const rules: Rule[] = [
   },
   {
     name: 'failover',
+    disturbs: true,
     operations: [failover],
     moments: (_, __, { evidence }) => evidence.forgotten.map(({ fromMs }) => fromMs),
   },

@@ -3,9 +3,10 @@ import { isRetryable } from '../judge/answers.js';
 import type { Call, Request } from '../judge/evidence.js';
 import type { Delivery } from '../judge/facts.js';
 import { controlChanges, pauseChanges } from '../judge/timing.js';
+import type { CampaignArgs } from '../operations/campaigns.js';
 import { pauseAll } from '../operations/controls.js';
 import { fcmFault } from '../operations/fcm.js';
-import { amend } from '../operations/on-call.js';
+import { amend, complicateCorrection } from '../operations/on-call.js';
 import type { Sketch } from '../operations/operation.js';
 import { mishap } from '../operations/processes.js';
 import { pause, resume } from '../operations/steering.js';
@@ -27,17 +28,26 @@ function slowDown(work: Work, overMs: number): void {
   work.rate = Math.max(1, Math.round((work.to.count * 1000) / overMs));
 }
 
-function failFirstAttempts(sketch: Sketch, { message, to }: Work, afterMs: number, forMs: number): void {
+function failFirstAttempts(
+  sketch: Sketch,
+  { message, to }: Work,
+  afterMs: number,
+  forMs: number,
+  share: number = sketch.dice.pick([0.5, 1]),
+): void {
   const { dice } = sketch;
   sketch.plan(afterMs, fcmFault, {
     answer: dice.pick(['unavailable', 'unavailable', 'internal', 'cut', 'device-rate']),
     deliver: dice.chance(0.5) || undefined,
+    retryAfter: dice.chance(0.3) ? dice.pick([25, 120]) : undefined,
     on: { message },
     // When nearly all of a large campaign fails, that is an outage, and most rows are never tried.
-    share: to.count > 100 ? 0.1 : dice.pick([0.5, 1]),
+    share: to.count > 100 ? 0.1 : share,
     forMs,
   });
 }
+
+export const failSomeAttempts = (sketch: Sketch, work: Work): void => failFirstAttempts(sketch, work, -2, 3000, 0.25);
 
 function answerSlowly(sketch: Sketch, { message }: Work): void {
   const answer = sketch.dice.pick(['ok', 'ok', 'unavailable']);
@@ -61,6 +71,9 @@ export const states: State[] = [
       else if (keptBy === 'retries') failFirstAttempts(sketch, work, atMs, 5000);
       else holdEverything(sketch, atMs - 1000);
       sketch.plan(atMs, amend, { by: sketch.process(), message: work.message, version: 'mended', replaceSent: true });
+      sketch.atMs += atMs;
+      complicateCorrection(sketch, work as CampaignArgs, keptBy !== 'retries');
+      sketch.atMs -= atMs;
       // It starts once the workers have let go of the old message.
       const fromMs = atMs + 500 + (keptBy === 'its rate' ? 250 * sketch.setup.slowdown : 0);
       return { fromMs, toMs: fromMs + 2500 };
@@ -128,7 +141,7 @@ export const states: State[] = [
         return { fromMs: 500, toMs: 5000 };
       }
       // With a ramp, the rate should have far to fall.
-      const atMs = dice.between(300, 1000) + 0.6 * setup.rampMs;
+      const atMs = dice.between(300, 1000) + 0.8 * setup.rampMs;
       if (setup.rampMs === 0) slowDown(work, lastsMs / 2);
       if (dice.chance(0.4)) holdEverything(sketch, atMs);
       else {

@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import inject from 'light-my-request';
 import * as metrics from 'prom-client';
 import { withMaybeDone } from '../../src/client/changes.js';
-import { errorFromJson } from '../../src/contract/errors.js';
+import { errorFromJson, PushpaceError } from '../../src/contract/errors.js';
 import type { ServiceClient } from '../../src/contract/index.js';
 import { apiMethods } from '../../src/contract/rest/api.js';
 import type { ApiError } from '../../src/contract/rest/requests.js';
@@ -52,7 +52,14 @@ export class Balancer {
     return { Front, urlOf: () => url };
   }
 
-  next(): Host | undefined {
+  /** Resolves once each server has been awake for a few seconds, or has gone. */
+  async afterLateWork(): Promise<void> {
+    const aSecondOn = ({ clock, vanished }: Host) =>
+      Promise.race([vanished, new Promise<void>((end) => clock.after(1000, end))]);
+    for (let seconds = 0; seconds < 3; seconds++) await Promise.all([...this.#listening.keys()].map(aSecondOn));
+  }
+
+  #next(): Host | undefined {
     const ready = [...this.#listening.keys()].filter((host) => host.ready);
     const host = ready[this.#turn++ % ready.length];
     if (host && host !== (this.#last ?? host)) this.onTurn();
@@ -60,7 +67,7 @@ export class Balancer {
     return host;
   }
 
-  async fetch(address: URL, { method, headers, body }: RequestInit, host = this.next()): Promise<Response> {
+  async fetch(address: URL, { method, headers, body }: RequestInit, host = this.#next()): Promise<Response> {
     const payload =
       typeof body === 'string' || !body ? (body ?? undefined) : await buffer(body as AsyncIterable<Buffer>);
     const handlers = host && this.#listening.get(host);
@@ -93,7 +100,12 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
     const call = program
       .httpClient()
       .remoteService({ url, apiKey })
-      .then((client) => use(withMaybeDone(client)));
+      .then((client) => use(withMaybeDone(client)))
+      .catch(async (error: unknown) => {
+        // A server may go on with a request after its client has given up, and the judge needs the call to span that.
+        if (error instanceof PushpaceError && error.maybeDone) await balancer.afterLateWork();
+        throw error;
+      });
     const ended: Promise<unknown> = call.catch(() => {}).then(() => underWay.delete(ended));
     underWay.add(ended);
     return call;
@@ -102,7 +114,11 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
   /** To this process's own server, since the judge must know which process took a single send. */
   const ownRoutes = apiMethods(async ({ method, path, body }) => {
     const headers = { authorization: `Bearer ${apiKey}`, 'content-type': 'application/json' };
-    const response = await balancer.fetch(new URL(path, url), { method, headers, body: JSON.stringify(body) }, host);
+    const response = await balancer
+      .fetch(new URL(path, url), { method, headers, body: JSON.stringify(body) }, host)
+      .catch((error: Error) => {
+        throw new PushpaceError('store-failed', error.message, { maybeDone: true });
+      });
     if (response.ok) return response.json();
     throw errorFromJson(((await response.json()) as ApiError).error as never);
   });
@@ -140,9 +156,7 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
       ),
     submit(order) {
       const { message, options } = messageAndOptions(order);
-      const sent = ownRoutes.sendMessage({ message, ...options });
-      // If the server has gone, so has the process whose call this is.
-      return heldToItsWord(Promise.race([sent, host.vanished.then(() => new Promise<never>(() => {}))]));
+      return heldToItsWord(ownRoutes.sendMessage({ message, ...options }));
     },
     callsElsewhere: () => (underWay.size > 0 ? Promise.all(underWay) : undefined),
   };

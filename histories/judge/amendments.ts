@@ -41,7 +41,11 @@ export const nobodyGetsAVersionTwice: Check = {
 };
 
 /** Whether the row was to bring the amendment's version, and ended for a cause of its own. */
-function wasOnItsWay({ campaign, result }: Row, { call }: Amendment, { evidence, doubts }: Facts): boolean {
+function wasOnItsWay(
+  { campaign, result, settledByMs }: Row,
+  { call }: Amendment,
+  { evidence, doubts }: Facts,
+): boolean {
   if (!campaign || !result) return true;
   if (campaign.corrects && campaign.status.createdAtMs >= call.fromMs - evidence.terms.storeTripMs) return true;
   if (result.outcome === 'accepted') return false;
@@ -49,9 +53,9 @@ function wasOnItsWay({ campaign, result }: Row, { call }: Amendment, { evidence,
   // A worker that had the new version may have died with the row in doubt.
   const sinceFirst = {
     fromMs: Math.min(...evidence.amendments.map((one) => one.call.fromMs)),
-    toMs: Number.POSITIVE_INFINITY,
+    toMs: settledByMs,
   };
-  if (result.maybeSent && doubts.anyLoss(sinceFirst)) return true;
+  if (result.maybeSent && settledByMs >= sinceFirst.fromMs && doubts.anyLoss(sinceFirst)) return true;
   const cancelledBefore = evidence.steerings.some(
     (one) =>
       one.campaign === campaign.status.id && one.call.answer?.state === 'cancelled' && one.call.toMs < call.fromMs,

@@ -82,8 +82,7 @@ const rules: Record<string, Forbids> = {
     ),
 
   'to a token that was known to be dead'({ campaign, start }, { target, atMs }, { evidence }) {
-    const takenAtMs = campaign ? campaign.status.createdAtMs - evidence.terms.storeTripMs : start.fromMs;
-    return wasKnownDead(target, { fromMs: takenAtMs, toMs: atMs }, evidence);
+    return wasKnownDead(target, { fromMs: campaign?.launch.call.fromMs ?? start.fromMs, toMs: atMs }, evidence);
   },
 
   'to someone who has opted out': wasSuppressed,

@@ -17,6 +17,7 @@ import type { Stage } from '../stage.js';
 import { saveAudience } from './audiences.js';
 import { fcmFault } from './fcm.js';
 import { operation, type Sketch } from './operation.js';
+import { trap } from './processes.js';
 
 /**
  * A worker by its number, or a process of its own. That exits when the campaign ends, as `pushpace send` does, or at
@@ -88,12 +89,13 @@ function drawAudience(sketch: Sketch): CampaignArgs['to'] {
     sketch.plan(0, saveAudience, { by: 0, name, people, file: setup.population && drawListFile(dice) });
     sketch.atMs += 300;
   }
-  if (dice.chance(0.7))
-    sketch.plan(dice.between(-12, 2) * setup.maxStoreLatencyMs, saveAudience, {
-      by: sketch.process(),
-      name,
-      people: sketch.people(40),
-    });
+  const replacement = { by: sketch.process(), name, people: sketch.people(40) };
+  if (dice.chance(0.4)) sketch.plan(dice.between(-12, 2) * setup.maxStoreLatencyMs, saveAudience, replacement);
+  else if (setup.processes > 1) {
+    // Its reader stops part-way, for as long as another process takes to replace it.
+    sketch.plan(0, trap, { mishap: 'freeze', forMs: 1000, point: 'read', skip: dice.between(1, 5) });
+    sketch.plan(200, saveAudience, replacement);
+  }
   return { saved: name };
 }
 

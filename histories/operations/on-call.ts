@@ -2,8 +2,9 @@
 import { drawNamesFormat, type NamesFormat } from '../files/lists.js';
 import type { Names } from '../judge/evidence.js';
 import { drawNaming, namesOf, type Range } from '../people.js';
-import { campaign, campaignOf, rerun } from './campaigns.js';
-import { operation } from './operation.js';
+import { type CampaignArgs, campaign, campaignOf, rerun } from './campaigns.js';
+import { fcmFault } from './fcm.js';
+import { operation, type Sketch } from './operation.js';
 
 interface SuppressArgs {
   by: number;
@@ -47,6 +48,22 @@ export const suppress = operation<SuppressArgs>({
   },
 });
 
+/** Gives a correction people who have opted out since, and people who only may have got the old message. */
+export function complicateCorrection(sketch: Sketch, earlier: CampaignArgs, mayStopRetries: boolean): void {
+  const { dice } = sketch;
+  if (dice.chance(0.5)) {
+    earlier.category ??= 'offers';
+    const who = { first: 'saved' in earlier.to ? 0 : earlier.to.first, count: 4 };
+    const { category } = earlier;
+    sketch.plan(-dice.between(0, 2000), suppress, { by: 0, who, namedBy: 'token', category, suppressed: true });
+  }
+  if (mayStopRetries && dice.chance(0.5)) {
+    earlier.atMostOnce = true;
+    const on = { message: earlier.message };
+    sketch.plan(-sketch.atMs, fcmFault, { answer: 'internal', deliver: true, on, share: 0.3, forMs: sketch.atMs });
+  }
+}
+
 export const amend = operation<{ by: number; message: string; version: string; replaceSent: boolean }>({
   name: 'amend',
   kind: 'action',
@@ -61,6 +78,7 @@ export const amend = operation<{ by: number; message: string; version: string; r
       version: sketch.newName('v'),
       replaceSent: sketch.stresses('correction') || (!sketch.stresses('plain amendment') && dice.chance(0.7)),
     };
+    if (args.replaceSent) complicateCorrection(sketch, earlier, !sketch.target);
     if (dice.chance(0.4)) sketch.plan(sketch.gapMs(), amend, { ...args, by: sketch.process(), replaceSent: true });
     else if (dice.chance(0.5)) {
       // A slow correction to another version is taken back while it runs.

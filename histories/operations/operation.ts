@@ -32,8 +32,8 @@ export class Sketch {
   constructor(
     readonly dice: Dice,
     readonly setup: Setup,
-    /** The features that every step uses. A history that has any such list uses few of the others. */
-    readonly stressed?: readonly string[],
+    /** The features that every step uses. */
+    readonly stressed: readonly string[] = [],
   ) {}
 
   add(operation: Operation): void {
@@ -64,14 +64,13 @@ export class Sketch {
   }
 
   stresses(feature: string): boolean {
-    return this.stressed?.includes(feature) === true;
+    return this.stressed.includes(feature);
   }
 
   /** `value` for most steps of the histories that use this feature, and nothing in all the others. */
   sometimes<T>(feature: string, value: T, shareOfHistories = 0.25): T | undefined {
     if (this.stresses(feature)) return value;
-    const used =
-      this.#features.get(feature) ?? this.dice.chance(this.stressed ? shareOfHistories / 2 : shareOfHistories);
+    const used = this.#features.get(feature) ?? this.dice.chance(shareOfHistories);
     this.#features.set(feature, used);
     return used && this.dice.chance(0.7) ? value : undefined;
   }

@@ -14,11 +14,18 @@ export const campaignFaults = {
     find: 'for (const one of amended) await holdIfLarge(trx, context, one);',
     put: '',
   },
-  'audience-is-replaced-while-read': {
-    file: 'src/store/audiences/read-blocks.ts',
-    find: "if (await query.where('touched_at', '>', 0).executeTakeFirst()) return;",
-    put: 'return;',
-  },
+  'audience-is-replaced-while-read': [
+    {
+      file: 'src/store/audiences/audiences.ts',
+      find: ".where('read_until', '<=', scope.db.now())\n    .where(({ not",
+      put: '.where(({ not',
+    },
+    {
+      file: 'src/store/audiences/read-blocks.ts',
+      find: "if (await query.where('touched_at', '>', 0).executeTakeFirst()) return;",
+      put: 'return;',
+    },
+  ],
   'event-is-queued-after-its-commit': [
     {
       file: 'src/store/migrations/format-2-campaign-events.ts',
