@@ -1,4 +1,5 @@
 import type { Evidence, Span } from './evidence.js';
+import { isInstallationId } from './lists.js';
 import { dayMs } from './schedule.js';
 
 /** A little under the 90 days for which a dead token is remembered. */
@@ -10,7 +11,9 @@ export function wasKnownDead(
   { fromMs, toMs }: Span,
   { reports, forgotten, erasures }: Evidence,
 ): boolean {
+  // An installation ID is never skipped, since the app may register under it again.
   return (
+    !isInstallationId(target) &&
     forgotten.length === 0 &&
     erasures.every(({ call }) => call.fromMs > toMs) &&
     reports.some(
