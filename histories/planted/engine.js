@@ -54,7 +54,7 @@ export const engineFaults = {
   'routes-are-judged-together': {
     file: 'src/engine/lease/lease.ts',
     find: "routes.includes('old') ? samples :",
-    put: "routes.includes('old') ? { old: mergeSamples(samples.old, samples.new), new: samples.new } :",
+    put: "routes.includes('old') ? { old: mergeSamples(samples.old, samples.new), new: mergeSamples(samples.old, samples.new) } :",
   },
   'retry-after-is-ignored': {
     file: 'src/policy/retry.ts',

@@ -1,5 +1,5 @@
 // The history checker, as a contributor runs it: see docs/histories.md.
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
@@ -35,6 +35,14 @@ test('a fixed set of seeds holds, and exercises every operation, fault and pair'
 test('every history that once found a fault holds', { timeout }, async () => {
   const files = readdirSync(`${root}/histories/found`).map((name) => `histories/found/${name}`);
   expect(await histories('--replay', ...files)).toContain(`${files.length} of ${files.length} histories hold`);
+});
+
+test('every planted fault still matches the source', () => {
+  const { status, stderr } = spawnSync(process.execPath, ['scripts/plant-faults.js', '--check'], {
+    cwd: root,
+    encoding: 'utf8',
+  });
+  expect(status, stderr).toBe(0);
 });
 
 test('a seed replays exactly, whatever was played before it', { timeout }, async () => {
