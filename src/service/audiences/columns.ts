@@ -1,8 +1,11 @@
 // Which columns an audience has and what each was read for, whether it comes from files or from the store.
 
-import type { FileColumns, ReadOptions } from '../../audience/index.js';
-import { describeColumns, firstStep } from '../../audience/values/fields.js';
+import { plain } from '../../audience/columns/names.js';
+import type { Audience, FileColumns, ReadOptions } from '../../audience/index.js';
+import { describeColumns, firstStep, requiredColumns } from '../../audience/values/fields.js';
 import type { AudienceColumns } from '../../contract/drafts.js';
+import { invalid } from '../../contract/errors.js';
+import type { UserIds } from '../../contract/user-ids.js';
 import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import type { CheckedRequest } from '../campaigns/request.js';
 
@@ -24,9 +27,40 @@ export function mergeColumns(files: readonly AudienceColumns[]): AudienceColumns
   };
 }
 
+const isOwnColumn = (name: string) => !name.startsWith('$');
+
 /** The names of the columns that have a value in some row of a saved audience. */
-export const filledColumns = ({ filled = {} }: AudienceSummary): string[] =>
-  Object.keys(filled).filter((column) => !column.startsWith('$'));
+export const filledColumns = ({ filled = {} }: AudienceSummary): string[] => Object.keys(filled).filter(isOwnColumn);
+
+/** See `AudienceSummary.lacking`. A record may name a column late, so a file also has those that its rows fill. */
+export function lackingColumns(
+  { files, columns = [] }: Audience,
+  filledByFile: Map<number, Map<string, number>>,
+): Record<string, string> {
+  const namesByFile = Array.from(filledByFile, ([file, filled]) => {
+    const names = [...(columns[file]?.all ?? []), ...filled.keys()].filter(isOwnColumn);
+    return { file: files[file] ?? '', names: new Set(names.map(plain)) };
+  });
+  const all = [...new Set(namesByFile.flatMap(({ names }) => [...names]))].slice(0, maxCountedColumns);
+  return Object.fromEntries(
+    all.flatMap((name) => {
+      const without = namesByFile.find(({ names }) => !names.has(name));
+      return without ? [[name, without.file]] : [];
+    }),
+  );
+}
+
+/** Refuses a saved audience if one of its files would be refused for want of a column. */
+export function checkEveryFileHasColumns({ lacking = {} }: AudienceSummary, options: ReadOptions, label: string): void {
+  for (const name of requiredColumns(options)) {
+    const step = firstStep(lacking, name);
+    if (step) throw invalid(`${label} comes from several files, and ${lacking[step.key]} has no column "${name}"`);
+  }
+}
+
+/** Whether stored rows already have the user ids that `idColumn` asks for. */
+export const keepsUserIds = (userIds: UserIds, idColumn: string | undefined): boolean =>
+  idColumn === undefined || (userIds.kind === 'column' && userIds.columns.join() === idColumn);
 
 /** How stored rows are read with these options. A role that names no column keeps the one that they were stored with. */
 export function rereadColumns(stored: AudienceColumns, options: ReadOptions): FileColumns {

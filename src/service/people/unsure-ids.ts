@@ -43,7 +43,7 @@ export async function checkOptOutsReach(
 }
 
 /** A list with no user ids is ordinary. One that has them, and cannot use them, is likely a slip. */
-const areUnusable = (userIds: UserIds): userIds is UnsureUserIds =>
+export const areUnusable = (userIds: UserIds): userIds is UnsureUserIds =>
   userIds.kind === 'ambiguous' || userIds.kind === 'damaged';
 
 /** For a campaign that a frequency cap covers. Throws if its messages could be counted against the wrong people. */

@@ -27,6 +27,8 @@ export interface AudienceSummary {
   cohorts: CohortSummary[];
   /** For a saved audience: each column, and how many rows have a value in it. */
   filled?: Record<string, number>;
+  /** For a saved audience: each column that only some of its files have, and the first file that lacks it. */
+  lacking?: Record<string, string>;
   /** For a saved audience: how many of the rows to send have been erased since. */
   erased?: number;
   /** How its files were read, taken together. */

@@ -9,6 +9,10 @@ export class NameSet {
   readonly #names = new DigestSet();
   readonly #people = new DigestSet();
 
+  get hasPeople(): boolean {
+    return this.#people.size > 0;
+  }
+
   get isEmpty(): boolean {
     return this.#devices.size + this.#names.size + this.#people.size === 0;
   }
@@ -40,6 +44,10 @@ export class NameSet {
     (hasOneName ? this.#names : this.#devices).addAt(digests, nameAt(slot));
     if (!hasOneName) this.#devices.addAt(digests, deviceAt(slot));
     this.#people.addAt(digests, personAt(slot));
+  }
+
+  hasUserId(userId: string): boolean {
+    return this.#people.has(comparable(userId));
   }
 
   has(digests: RowDigests, slot: number): boolean {

@@ -9,6 +9,8 @@ import type { Row } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';
 import type { CheckedRequest } from '../../campaigns/request.js';
 import type { Context } from '../../context.js';
+import { checkEveryFileHasColumns } from '../columns.js';
+import { campaignReadOptions } from '../reader/read-options.js';
 import type { ReadTask } from '../reader/reader.js';
 import type { SourceSpec } from '../reader/recipients.js';
 import { savedFieldsOf } from '../reader/saved-fields.js';
@@ -58,17 +60,13 @@ export async function openSource(
   if (!template) throw invalid('A saved audience needs a message');
   const saved = await findAudienceToRead(scope, to.saved);
   const { id, summary } = saved;
+  const label = `The saved audience "${to.saved}"`;
+  checkEveryFileHasColumns(summary, campaignReadOptions(request), label);
   const fields = savedFieldsOf(summary, request);
   return {
     saved,
     selection: fields && { fields, blocks: await listBlocks(scope.db.sql, [id], 'all') },
-    spec: {
-      kind: 'stored',
-      files: summary.files,
-      label: `The saved audience "${to.saved}"`,
-      columns: summary.columns,
-      userIds: summary.userIds,
-    },
+    spec: { kind: 'stored', files: summary.files, label, columns: summary.columns, userIds: summary.userIds },
     pieces: savedRows(scope, id),
     bytes: summary.total * bytesPerRow,
   };

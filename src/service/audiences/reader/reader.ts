@@ -12,7 +12,7 @@ import { hashRows } from '../../../store/people/row-digests.js';
 import type { Row } from '../../../store/rows/row.js';
 import { type CheckedRequest, checkRequest } from '../../campaigns/request.js';
 import type { SampledPeople } from '../../people/caps/sample.js';
-import { mergeColumns } from '../columns.js';
+import { lackingColumns, mergeColumns } from '../columns.js';
 import { Exclusions } from '../rows/exclusions.js';
 import { Intake } from '../rows/intake.js';
 import { inBackground, type ReaderHost } from './host.js';
@@ -115,7 +115,8 @@ export async function readRecipients(task: ReadTask, host: ReaderHost, sharesThr
   const { preview, unseen } = filter.preview;
   const counts = tally.finish();
   const userIds = userIdsOf(audience, tally.hasUserIds || task.source.kind === 'stored', counts);
-  const summary = { files, userIds, columns: columns && mergeColumns(columns), ...counts };
+  const lacking = tally.filledByFile && lackingColumns(audience, tally.filledByFile);
+  const summary = { files, userIds, columns: columns && mergeColumns(columns), lacking, ...counts };
   for (const [name, missing] of Object.entries(preview.missing)) {
     const others = columnsInPlaceOf(name, columns);
     if (others) missing.columns = others;

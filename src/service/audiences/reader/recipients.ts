@@ -1,4 +1,5 @@
 // The reader's end of a source: wherever an audience comes from, it leaves here as batches of recipients.
+import { indexOfName } from '../../../audience/columns/names.js';
 import { decideUserIds, userIdColumnOf, userIdOf } from '../../../audience/columns/user-ids.js';
 import { type Audience, type AudienceSource, narrow, type ReadOptions, readAudience } from '../../../audience/index.js';
 import { fieldAt } from '../../../audience/values/fields.js';
@@ -7,7 +8,7 @@ import { invalid } from '../../../contract/errors.js';
 import type { UserIds } from '../../../contract/user-ids.js';
 import type { Recipient } from '../../../message/recipient.js';
 import type { Row } from '../../../store/rows/row.js';
-import { rereadColumns } from '../columns.js';
+import { keepsUserIds, rereadColumns } from '../columns.js';
 import type { ReaderHost } from './host.js';
 
 /** Where rows come from, as plain data. What cannot cross a thread stays behind, and is pulled a piece at a time. */
@@ -35,7 +36,7 @@ export function openRecipients(spec: SourceSpec, pull: ReaderHost['pull'], optio
       return readAudience({ name: spec.name, bytes: items<Uint8Array>() }, options);
     case 'stored': {
       const { files, label, columns } = spec;
-      const isRestated = options.idColumn !== undefined;
+      const isRestated = !keepsUserIds(spec.userIds, options.idColumn);
       const found = {
         userIds: isRestated ? decideUserIds({ file: label, names: [], targets: [] }, options) : spec.userIds,
       };
@@ -43,7 +44,7 @@ export function openRecipients(spec: SourceSpec, pull: ReaderHost['pull'], optio
         files,
         columns: columns && [rereadColumns(columns, options)],
         userIds: () => found.userIds,
-        batches: reread(isRestated ? withOtherUserIds(pieces<Row>(), spec, found) : pieces<Row>(), options, label),
+        batches: reread(isRestated ? withOtherUserIds(pieces<Row>(), spec, found) : pieces<Row>(), options, spec),
       };
     }
   }
@@ -62,6 +63,7 @@ async function* withOtherUserIds(
     for (const row of rows) {
       const cell = column === undefined ? undefined : fieldAt(row.fields, column);
       row.userId = userIdOf(cell, row, files[row.file] ?? label, found);
+      row.otherUserIds = undefined;
       hasRows = true;
       hasIds ||= row.userId !== undefined;
     }
@@ -74,7 +76,11 @@ const noSuchValues = (label: string, column: string) =>
   invalid(`${label} has no column "${column}" with a value in it`);
 
 /** Stored rows, as reading their files with these options would have given them. */
-async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, label: string): AsyncGenerator<Recipient[]> {
+async function* reread(
+  pages: AsyncIterable<Row[]>,
+  options: ReadOptions,
+  { label, columns }: { label: string; columns?: AudienceColumns },
+): AsyncGenerator<Recipient[]> {
   const { roles = {} } = options;
   const unseen = new Map((options.require ?? []).map((column) => [column, column]));
   for (const [role, column] of Object.entries(roles)) if (typeof column === 'string') unseen.set(`$${role}`, column);
@@ -90,6 +96,7 @@ async function* reread(pages: AsyncIterable<Row[]>, options: ReadOptions, label:
     }
     yield recipients;
   }
-  const [absent] = unseen.values();
+  // A column may be blank in every row.
+  const absent = [...unseen.values()].find((name) => indexOfName(columns?.all ?? [], name) < 0);
   if (hasRows && absent !== undefined) throw noSuchValues(label, absent);
 }

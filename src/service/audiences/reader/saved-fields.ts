@@ -6,7 +6,7 @@ import { localeField } from '../../../message/templates/template.js';
 import type { AudienceSummary } from '../../../store/audiences/audiences.js';
 import type { FieldSources } from '../../../store/audiences/values.js';
 import type { CheckedRequest } from '../../campaigns/request.js';
-import { maxCountedColumns, zoneField } from '../columns.js';
+import { keepsUserIds, maxCountedColumns, zoneField } from '../columns.js';
 
 export interface SavedFields {
   sources: FieldSources;
@@ -24,8 +24,7 @@ export function savedFieldsOf(
 ): SavedFields | undefined {
   const { template, where, localeColumn, zoneColumn, priorityColumn, idColumn } = request;
   const names = Object.keys(filled);
-  const keepsUserIds = idColumn === undefined || (userIds.kind === 'column' && userIds.columns.join() === idColumn);
-  if (names.length >= maxCountedColumns || !keepsUserIds) return undefined;
+  if (names.length >= maxCountedColumns || !keepsUserIds(userIds, idColumn)) return undefined;
 
   const sources = new Map<string, string>();
   let isPlain = true;
@@ -46,7 +45,7 @@ export function savedFieldsOf(
   for (const name of template?.columns ?? []) take(name, name);
   for (const field of [ambiguousField, zoneField, ...(template?.localised ? [localeField] : [])])
     if (Object.hasOwn(filled, field)) sources.set(field, field);
-  if (localeColumn && template?.localised) take(localeField, localeColumn);
+  if (localeColumn) take(template?.localised ? localeField : localeColumn, localeColumn);
   if (zoneColumn) take(zoneField, zoneColumn);
   if (priorityColumn) take('$priority', priorityColumn);
   return isPlain ? { sources: [...sources], filtered } : undefined;

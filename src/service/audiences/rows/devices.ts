@@ -14,7 +14,7 @@ export interface Screened {
 }
 
 interface ListedRows {
-  has(digests: RowDigests, slot: number): boolean;
+  has(digests: RowDigests, slot: number, otherUserIds?: readonly string[]): boolean;
 }
 
 export const hasFlag = ({ flags }: Screened, slot: number, flag: number) => ((flags?.[slot] ?? 0) & flag) !== 0;
@@ -51,11 +51,14 @@ export class Devices {
     for (let slot = from; slot < to; slot++) this.#kept.prefetchAt(digests, deviceAt(slot), digests[nameAt(slot)]);
   }
 
-  /** Takes note of a row that has a target, whether or not it is then kept. Returns whether its device is excluded. */
-  note(rows: Screened, slot: number): boolean {
+  /**
+   * Takes note of a row that has a target, whether or not it is then kept. Returns whether its device is excluded.
+   * `otherUserIds` stand for its device's other rows, which a resend no longer has.
+   */
+  note(rows: Screened, slot: number, otherUserIds?: readonly string[]): boolean {
     const { digests } = rows;
     const device = deviceAt(slot);
-    const isListed = this.#exclusions?.has(digests, slot) ?? false;
+    const isListed = this.#exclusions?.has(digests, slot, otherUserIds) ?? false;
     if (!this.mayRepeat(digests, slot)) return isListed;
     if (isListed && digests[personAt(slot)] !== 0 && this.#excludedByUserId.addAt(digests, device)) {
       const wasKept = this.#wasKept(rows, slot);

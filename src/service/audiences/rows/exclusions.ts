@@ -14,7 +14,7 @@ import { type Shape, shapeOf } from '../../../message/user-id.js';
 import { NameSet } from '../../../store/people/name-set.js';
 import { type RowDigests, rowsIn } from '../../../store/people/row-digests.js';
 import type { CheckedRequest } from '../../campaigns/request.js';
-import { unsureIdsError } from '../../people/unsure-ids.js';
+import { areUnusable, unsureIdsError } from '../../people/unsure-ids.js';
 import type { ReaderHost } from '../reader/host.js';
 
 /** What one file lists. */
@@ -41,6 +41,7 @@ export class Exclusions {
   readonly #unseenShapes = new Set<Shape>();
   readonly #request: CheckedRequest;
   #hasMatched = false;
+  #hasReachedPeople = false;
   /** The audience has made-up tokens, so an entry that looks like an id may be one of those. */
   #hasShortTokens = false;
   /** A list that has a column of targets is read by that column alone. */
@@ -58,6 +59,7 @@ export class Exclusions {
     if (exclude.length > 0) await exclusions.#readLists(exclude).catch(blameLists);
     for (let reached = await host.pullReached(); reached; reached = await host.pullReached())
       for (let slot = 0; slot < rowsIn(reached); slot++) exclusions.#reached.addRow(reached, slot);
+    exclusions.#hasReachedPeople = exclusions.#reached.hasPeople;
     return exclusions;
   }
 
@@ -91,10 +93,10 @@ export class Exclusions {
     this.#unseenShapes.add(shape);
   }
 
-  has(digests: RowDigests, slot: number): boolean {
-    const isListed = this.#listed.has(digests, slot);
+  has(digests: RowDigests, slot: number, otherUserIds?: readonly string[]): boolean {
+    const isListed = this.#listed.has(digests, slot) || hasAny(this.#listed, otherUserIds);
     this.#hasMatched ||= isListed;
-    return isListed || this.#reached.has(digests, slot);
+    return isListed || this.#reached.has(digests, slot) || hasAny(this.#reached, otherUserIds);
   }
 
   /** Learns what the audience's ids are like. A saved audience's rows may come without their targets. */
@@ -117,6 +119,8 @@ export class Exclusions {
 
   /** For when the audience has been read. Throws if a list could match nothing, or the wrong people. Returns warnings. */
   check(columns: AudienceColumns | undefined, userIds: UserIds): string[] {
+    if (this.#hasReachedPeople && areUnusable(userIds))
+      throw unsureIdsError('The people whom the excluded campaigns reach cannot be found', userIds);
     const warnings: string[] = [];
     const blank = this.#withoutTarget;
     if (blank)
@@ -147,6 +151,9 @@ export class Exclusions {
     return warnings;
   }
 }
+
+const hasAny = (names: NameSet, userIds: readonly string[] | undefined) =>
+  userIds?.some((userId) => names.hasUserId(userId)) ?? false;
 
 /** The reader's way on is `column`, which is the audience's, and so would not help with a list. */
 function blameLists(error: unknown): never {

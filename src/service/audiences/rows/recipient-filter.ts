@@ -65,7 +65,7 @@ export class RecipientFilter {
         if (!where || where.test(fields)) template?.missing(fields);
       });
     }
-    const isExcluded = this.#devices.note(rows, slot);
+    const isExcluded = this.#devices.note(rows, slot, row.otherUserIds);
     if (where && !where.test(row.fields)) return 'filtered';
     if (isExcluded) return 'excluded';
     if (this.preview.lacksValue(row)) return 'missing-value';

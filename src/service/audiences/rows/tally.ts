@@ -13,12 +13,12 @@ const maxLocaleChars = 64;
 /** Counts an audience's rows, and sorts them into cohorts: the rows that start together in one queue. */
 export class AudienceTally {
   hasUserIds = false;
+  /** For each file that has rows, how many have a value in each column. Only a saved audience counts them. */
+  readonly filledByFile: Map<number, Map<string, number>> | undefined;
   #total = 0;
   readonly #skipped: Record<string, number> = {};
   readonly #skippedAt: Record<string, string[]> = {};
   readonly #cohorts = new Map<string, { number: number; summary: CohortSummary }>();
-  /** How many rows have a value in each column. Only a saved audience counts them. */
-  readonly #filled: Map<string, number> | undefined;
   /** By the locale as the rows spell it. Absent if the message has no locales. */
   #locales: Map<string, number> | undefined;
   readonly #filter: RecipientFilter;
@@ -27,7 +27,7 @@ export class AudienceTally {
   constructor(filter: RecipientFilter, { isSaved, template }: { isSaved: boolean; template: Template | undefined }) {
     this.#filter = filter;
     this.#template = template;
-    this.#filled = isSaved ? new Map() : undefined;
+    this.filledByFile = isSaved ? new Map() : undefined;
     this.#locales = isSaved || template?.localised ? new Map() : undefined;
   }
 
@@ -35,11 +35,13 @@ export class AudienceTally {
   add(row: Row, lane: number | undefined): number {
     this.#total++;
     this.hasUserIds ||= row.userId !== undefined;
+    if (this.filledByFile?.has(row.file) === false) this.filledByFile.set(row.file, new Map());
     if (row.skip) {
       this.#addSkipped(row, row.skip);
       return cohortOfSkipped(row.skip);
     }
-    if (this.#filled) countColumns(row, this.#filled);
+    const filled = this.filledByFile?.get(row.file);
+    if (filled) countColumns(row, filled);
     if (this.#locales) this.#countLocale(row, this.#locales);
     const fanout = isFanout(row);
     const key = lane === undefined && !fanout ? (row.zone ?? '') : `${lane} ${fanout} ${row.zone}`;
@@ -69,7 +71,7 @@ export class AudienceTally {
       skipped: this.#skipped,
       skippedAt: this.#skippedAt,
       cohorts: Array.from(this.#cohorts.values(), ({ summary }) => summary),
-      filled: this.#filled && Object.fromEntries(this.#filled),
+      filled: this.filledByFile && Object.fromEntries(addUp(this.filledByFile.values())),
       locales: this.#locales && Array.from(this.#locales, ([locale, count]) => ({ locale, count })),
     };
   }
@@ -94,8 +96,15 @@ export class AudienceTally {
 
 /** The column that the target came from is not counted. */
 function countColumns({ fields, target }: Row, filled: Map<string, number>): void {
-  for (const name in fields) {
-    if (fields[name] !== target && (filled.has(name) || filled.size < maxCountedColumns))
-      filled.set(name, (filled.get(name) ?? 0) + 1);
-  }
+  for (const name in fields) if (fields[name] !== target) countColumn(filled, name, 1);
+}
+
+function countColumn(filled: Map<string, number>, name: string, rows: number): void {
+  if (filled.has(name) || filled.size < maxCountedColumns) filled.set(name, (filled.get(name) ?? 0) + rows);
+}
+
+function addUp(files: Iterable<Map<string, number>>): Map<string, number> {
+  const total = new Map<string, number>();
+  for (const filled of files) for (const [name, rows] of filled) countColumn(total, name, rows);
+  return total;
 }
