@@ -106,7 +106,7 @@ pushpace() {
       [[ $1 == worker ]] || words+=(--port 0)
       "\${words[@]}" >"$1.log" 2>&1 &
       until [[ -s $1.log ]] || ! kill -0 $!; do sleep 0.1; done
-      sleep 0.3; kill $!; wait $! || { cat "$1.log" >&2; return 1; } ;;
+      sleep 0.3; kill $!; cat "$1.log" >&2; wait $! ;;
     *" --at-local "*) "\${words[@]}" --detach ;;
     *" --from-campaign "*" failed,expired "*) "\${words[@]}" || [[ $? == 1 ]] ;;
     " send "*) "\${words[@]}" --again ;;
