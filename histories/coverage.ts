@@ -56,19 +56,19 @@ export function exercisedBy({ exercised, evidence, setup: { through } }: Stage):
   return new Set([...exercised, ...reached.map(([name]) => name), ...pairsMet(evidence)]);
 }
 
-/** A few of these seeds that exercise everything twice, or as often as they all do. Each is the one that adds most. */
+/** A few of these seeds that exercise all that they do. Each is the one that adds most. */
 export function chooseCovering(exercisesBySeed: ReadonlyMap<number, string[]>): number[] {
-  const wanted = new Map(everythingToExercise.map((name) => [name, 2]));
+  const wanted = new Set(everythingToExercise);
   const chosen = new Set<number>();
   for (;;) {
     let best: { seed: number; adds: string[] } | undefined;
     for (const [seed, exercises] of exercisesBySeed) {
-      const adds = chosen.has(seed) ? [] : exercises.filter((name) => wanted.get(name));
+      const adds = exercises.filter((name) => wanted.has(name));
       if (adds.length > (best?.adds.length ?? 0)) best = { seed, adds };
     }
     if (!best) return [...chosen].sort((a, b) => a - b);
     chosen.add(best.seed);
-    for (const name of best.adds) wanted.set(name, (wanted.get(name) as number) - 1);
+    for (const name of best.adds) wanted.delete(name);
   }
 }
 

@@ -23,7 +23,8 @@ type HasCause = (row: Row, result: Result, delivery: Delivery, facts: Facts) => 
 
 /** The latest time that the row can have been waiting for when it was settled: a retry, or the morning. */
 function waitedForMs(row: Row, { allRequests }: Delivery, { evidence }: Facts): number {
-  const failures = allRequests.filter(isRetryable);
+  // What a rollout's new route refuses is tried again on the old one.
+  const failures = allRequests.filter((one) => isRetryable(one) || (one.route === 'new' && one.status !== 200));
   const retryMs = failures.map((request) => request.answeredAtMs + retryWait(request, allRequests.length).maxMs);
   // Due times are rounded up to a fraction of a second, and a night is kept from a second before it begins.
   const dueMs = Math.max(row.settledByMs, ...retryMs) + 1000 + evidence.terms.storeTripMs;
