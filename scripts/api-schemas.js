@@ -110,7 +110,9 @@ const replies = Object.fromEntries(
 replies.upload = schemaOf(typeNamed('Upload'));
 for (const name of ['ApiError', 'Message']) schemaOf(typeNamed(name));
 
-const { properties, required } = named.RecipientResult;
+// Why a row waits is worked out only for one recipient, and is in no export.
+const { waiting: _, ...properties } = named.RecipientResult.properties;
+const { required } = named.RecipientResult;
 const orNull = ([name, schema]) => [name, required.includes(name) ? schema : { anyOf: [schema, { type: 'null' }] }];
 named.ResultRecord = {
   type: 'object',

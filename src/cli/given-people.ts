@@ -53,7 +53,7 @@ function notesOn({ files, columns, passedOver: { word } }: PeopleLists): string[
 }
 
 /** `category` is for a file that has none of its own. `notes` say how it was read. */
-async function readNames(path: string, flags: FileFlags): Promise<{ names: Names; notes: string[] }> {
+export async function readNames(path: string, flags: FileFlags): Promise<{ names: Names; notes: string[] }> {
   const { column, encoding, category } = flags;
   const { readPeopleLists } = await import('../audience/people-lists.js');
   const lists = readPeopleLists([path], { column, encoding, keep: ['category'] });

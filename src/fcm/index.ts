@@ -8,10 +8,8 @@ import { isLoopback, isPrivate, parseHttpUrl, proxyFor, type Upstream } from './
 import { inNewThread, inThisThread } from './threads.js';
 import type { OpenTransport } from './transport.js';
 
-export { readAnswer } from './answer.js';
 export type { Credentials, TokenProvider } from './credentials.js';
 export { probe } from './probe.js';
-export { maxStreams } from './sizing.js';
 export type * from './transport.js';
 
 const demoProject = 'demo-project';

@@ -9,7 +9,7 @@ import { emulatorFor, hello, tempFolder } from '../support/harness.js';
 
 const dist = (path) => new URL(`../../dist/${path}`, import.meta.url);
 const plantedBug = `
-  import { Settler } from '${dist('engine/settler.js')}';
+  import { Settler } from '${dist('engine/settle/settler.js')}';
   Settler.prototype.answer = (_id, queued) => queued.moveTo('waiting');`;
 const hostProgram = `
   import { createSender } from '${dist('library/index.js')}';

@@ -62,7 +62,7 @@ describe('dead targets', () => {
 test.for([
   ['its spec is not JSON', "update campaigns set spec = '{' where name = 'bad'"],
   ['its template is refused', `update campaigns set spec = json_set(spec, '$.message', 7) where name = 'bad'`],
-  ['a block is damaged', "update blocks set payload = '[' where payload like '%bad-0%'"],
+  ['a block is damaged', "update blocks set payload = '[' where targets like '%bad-0%'"],
   ['a zone is unknown here', "update blocks set payload = replace(payload, 'Europe/Paris', 'Mars/Olympus')"],
 ])('a campaign halts alone when %s', async ([, damage], context) => {
   const { service, launch, execute, clock, events, query } = await engineRig(context);

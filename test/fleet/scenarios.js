@@ -1,7 +1,7 @@
 // What a fleet must come through. Each returns figures from the emulator's ledger: the tests run them small, mostly in
 // virtual time, and bench/checks/fleet.js runs them at full size in real time.
 import { query } from '../../bench/postgres.js';
-import { unpack } from '../../dist/store/rows/pack.js';
+import { rowsOf } from '../../dist/store/audiences/blocks.js';
 import { latencyMs, openRig } from './rig.js';
 
 const sum = (counts) => counts.reduce((total, count) => total + count, 0);
@@ -42,11 +42,11 @@ export async function shareOneQuota(onEnd, size) {
 async function heldBy(store, lease) {
   const chunks = await query(
     store,
-    'select marks, payload from pushpace.chunks join pushpace.blocks on blocks.id = block where holder = $1',
+    'select marks, size as "heldSize", payload, targets from pushpace.chunks join pushpace.blocks on blocks.id = block where holder = $1',
     [lease.id],
   );
-  return chunks.map(({ marks, payload }) =>
-    unpack(payload).flatMap(({ target }, index) => (marks[index] === 'x' ? [] : target)),
+  return chunks.map(({ marks, ...block }) =>
+    rowsOf({ ...block, view: null }).flatMap(({ target }, index) => (marks[index] === 'x' ? [] : target)),
   );
 }
 

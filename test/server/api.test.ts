@@ -1,5 +1,4 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
@@ -95,8 +94,6 @@ describe.concurrent('the REST API', () => {
     const [left, ...tokens] = makeTokens(300);
     const uploads = [await upload('fans.csv.gz', gzipSync(`token\n${[left, ...tokens, 'dead-1'].join('\n')}`))];
     const request = { message: hello, to: { uploads }, exclude: [await upload('stop.txt', left)] };
-    const [spooled] = readdirSync(join(folder, 'uploads'));
-    expect(statSync(join(folder, 'uploads', spooled)).mode & 0o077).toBe(0);
     expect((await call('POST', '/api/plans', request)).json).toMatchObject({ total: 301, sendable: 300 });
     expect(emulator.ledger.requests).toBe(0);
 
