@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import http from 'node:http';
 import http2 from 'node:http2';
 import { join } from 'node:path';
@@ -8,6 +8,7 @@ import { buffer } from 'node:stream/consumers';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { limits } from '../../src/server/limits.js';
+import { Copies } from '../../src/server/uploads/copies.js';
 import { Uploads } from '../../src/server/uploads/index.js';
 import { emulatorFor, hello, serviceFor, tempFolder, until } from '../support/harness.js';
 import { adminKey, bothStores, callerOf, countRows, serverFor, twoServers } from './support.js';
@@ -115,4 +116,10 @@ describe.concurrent('an upload', () => {
     await service.start();
     await until(async () => (await countRows(store, 'upload_pieces')) === 1);
   });
+});
+
+test("an upload's copy on disk can be read by the server's user alone", async (context) => {
+  const copies = new Copies(join(tempFolder(context), 'uploads'));
+  context.onTestFinished(() => copies.close());
+  context.expect(statSync(await copies.add([Buffer.from('token')])).mode & 0o077).toBe(0);
 });

@@ -107,7 +107,8 @@ export function composeTests() {
     await field('Body').fill('Half a thought');
     await field('Category').fill('');
     await page.goBack();
-    await go('Send one like this');
+    // The page is still loading its parts, which move the link.
+    await page.getByRole('link', { name: 'Send one like this' }).press('Enter');
     await see('category and replace key are those of');
     expect(JSON.parse(await field('Message JSON').inputValue()).notification.body).toBe('The sale is on');
     expect(await field('Category').inputValue()).toBe('offers');
