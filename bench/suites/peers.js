@@ -9,7 +9,7 @@ export const about = `the whole send command, store on and limit lifted, beside 
   already in memory, as some need gigabytes for a million, and are timed only while they send.`;
 
 const sendingRate = 'messages/s while sending';
-const minLead = { 'firebase-admin': 2.8, 'fcm-v1-http2': 1.85 };
+const minLead = { 'firebase-admin': 2.8, 'fcm-v1-http2': 1.9 };
 const sameBody = (bodyBytes) => expectFigures({ bodyBytes }, { bodyBytes: 400 });
 
 const peer = (name, program, size, job) => ({

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { withinMemory } from '../lib/contenders.js';
 import { expectFigures } from '../lib/expect.js';
@@ -15,7 +16,7 @@ async function ours(scope, { size, kind }) {
   const storedMb = statSync(settings.store).size / 1e6;
   // With no id, the same job is compared with the first, device by device, and found to be it.
   const second = await command(scope, settings, 'send', ...args).finish();
-  expectFigures(second.output, { id: first.output.id });
+  assert.equal(second.output.id, first.output.id);
   return {
     s: first.wallMs / 1000,
     'CPU s': first.cpuMicros / 1e6,

@@ -39,7 +39,26 @@ test('texts that differ a little have unrelated digests', () => {
 });
 
 test('stored digests keep their meaning', () => {
-  expect(['', 'u1', 'Zoë', 'x'.repeat(5000)].map(hash)).toMatchInlineSnapshot();
+  expect(['', 'u1', 'Zoë', 'x'.repeat(5000)].map(hash)).toMatchInlineSnapshot(`
+    [
+      [
+        1453866425,
+        46467802,
+      ],
+      [
+        -1442314095,
+        328863696,
+      ],
+      [
+        1829034909,
+        1655575246,
+      ],
+      [
+        2074679057,
+        -1769828562,
+      ],
+    ]
+  `);
 });
 
 test("a token's digests are those of itself and of its installation ID", () => {

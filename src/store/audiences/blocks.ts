@@ -5,7 +5,7 @@
 import { hashRows, packRowDigests, type RowDigests, unpackRowDigests } from '../people/row-digests.js';
 import { linesAt, pack, unpack } from '../rows/pack.js';
 import type { Row } from '../rows/row.js';
-import { addFields, type FieldSources, type PackedColumn, packColumns } from './values.js';
+import { addFields, type FieldSources, type PackedColumn, packColumns, unpackColumns } from './values.js';
 
 /** Blocks of rows to send have their cohorts' numbers, from 0. Those of skipped rows have one of these two. */
 export const skippedCohort = -1;
@@ -136,6 +136,18 @@ export function rowsOf(block: StoredBlock): Row[] {
   const others: Record<number, string[]> = JSON.parse(block.otherUserIds ?? '{}');
   for (const [slot, userIds] of Object.entries(others)) (rows[Number(slot)] as Row).otherUserIds = userIds;
   return rows;
+}
+
+/** The values of each of these fields, by slot, with no row unpacked. */
+export function valuesOf(block: StoredBlock, fields: readonly string[]): unknown[][] {
+  const view = viewOf(block);
+  const sources = new Map(view?.fields);
+  const names = fields.map((field) => sources.get(field) ?? field);
+  const columns = unpackColumns(block.columns, names);
+  return names.map((name) => {
+    const values = columns.get(name) ?? [];
+    return view ? view.slots.map((slot) => values[slot]) : values;
+  });
 }
 
 export function digestsOf(block: StoredBlock, slots = viewOf(block)?.slots): RowDigests {

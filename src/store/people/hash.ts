@@ -20,6 +20,18 @@ function avalanche(word: number): number {
   return twice ^ (twice >>> 16);
 }
 
+const firstRound = (lane: number, word: number) =>
+  Math.imul(rotate(lane ^ Math.imul(word, 0x85ebca77), 15), 0x9e3779b1);
+const secondRound = (lane: number, word: number, first: number) =>
+  (Math.imul(rotate(lane + Math.imul(word, 0xc2b2ae3d), 13), 0x27d4eb2f) + first) | 0;
+
+function finish(first: number, second: number, into: Int32Array, at: number): void {
+  const mixed = avalanche(second);
+  const leading = avalanche(first ^ mixed);
+  into[at] = leading || 1;
+  into[at + 1] = avalanche((mixed + leading) | 0);
+}
+
 function hashBytes(bytes: DataView, length: number, into: Int32Array, at: number): void {
   let first = 0x243f6a88 ^ length;
   let second = 0x13198a2e;
@@ -28,13 +40,21 @@ function hashBytes(bytes: DataView, length: number, into: Int32Array, at: number
   for (let offset = wholeBytes; offset < length; offset++) rest = (rest << 8) | bytes.getUint8(offset);
   for (let offset = 0; offset <= wholeBytes; offset += 4) {
     const word = offset < wholeBytes ? bytes.getInt32(offset, true) : rest;
-    first = Math.imul(rotate(first ^ Math.imul(word, 0x85ebca77), 15), 0x9e3779b1);
-    second = (Math.imul(rotate(second + Math.imul(word, 0xc2b2ae3d), 13), 0x27d4eb2f) + first) | 0;
+    first = firstRound(first, word);
+    second = secondRound(second, word, first);
   }
-  const mixed = avalanche(second);
-  const leading = avalanche(first ^ mixed);
-  into[at] = leading || 1;
-  into[at + 1] = avalanche((mixed + leading) | 0);
+  finish(first, second, into, at);
+}
+
+/** Makes a digest that of itself and the text together. It is the quicker way for short texts, and is never stored. */
+export function extendDigest(digest: Int32Array, text: string): void {
+  let first = (digest[0] as number) ^ text.length;
+  let second = digest[1] as number;
+  for (let at = 0; at < text.length; at++) {
+    first = firstRound(first, text.charCodeAt(at));
+    second = secondRound(second, text.charCodeAt(at), first);
+  }
+  finish(first, second, digest, 0);
 }
 
 /** Writes the text's digest into `into`, from `at`. */

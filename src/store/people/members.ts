@@ -1,11 +1,11 @@
 // Which devices and people are in which audiences. Each answer is exact, and may read whole audiences, so hold no lock.
-import { digestsOf, rowsOf, type StoredBlock } from '../audiences/blocks.js';
-import { checkAudienceRemains, listBlocks, type Parts, readStoredBlocks, wholeRows } from '../audiences/read-blocks.js';
+import { digestsOf, rowsOf, type StoredBlock, valuesOf } from '../audiences/blocks.js';
+import { checkAudienceRemains, listBlocks, type Parts, readStoredBlocks } from '../audiences/read-blocks.js';
 import { breathe, slices } from '../database.js';
 import type { Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { DigestSet } from './digest-set.js';
-import { hashText, wordsPerDigest } from './hash.js';
+import { extendDigest, wordsPerDigest } from './hash.js';
 import { deviceAt, rowsIn } from './row-digests.js';
 
 /** Tokens die between two runs of one job, so a row that is skipped for that is still a member. */
@@ -31,21 +31,32 @@ export function compareAudiences(
   });
 }
 
-/** The same for rows, of which two are alike when they have the same key. It is slower, since it reads them all. */
+/** The same for rows, of which two are alike when they have the same device and the same values, or the same whole message. */
 export function compareRows(
   scope: Scope,
   audience: number,
   others: readonly number[],
-  keyOf: (row: Row) => string,
+  by: { fields: readonly string[] } | 'message',
 ): Promise<Map<number, number>> {
   const digest = new Int32Array(wordsPerDigest);
-  return compare(scope, audience, others, wholeRows, (block, use) => {
-    for (const row of rowsOf(block)) {
-      hashText(keyOf(row), digest, 0);
+  const parts: Parts = { digests: true, ...(by === 'message' ? { rows: true } : { columns: true }) };
+  return compare(scope, audience, others, parts, (block, use) => {
+    const digests = digestsOf(block);
+    const columns =
+      by === 'message'
+        ? [rowsOf(block).map(({ dryRun, message }) => `${dryRun} ${message}`)]
+        : valuesOf(block, by.fields);
+    for (let slot = 0; slot < rowsIn(digests); slot++) {
+      digest[0] = digests[deviceAt(slot)] as number;
+      digest[1] = digests[deviceAt(slot) + 1] as number;
+      for (const values of columns) extendDigest(digest, textOf(values[slot]));
       use(digest, 0);
     }
   });
 }
+
+/** A template sees `1` and `"1"` alike, and one export may give what another gave as text. */
+const textOf = (value: unknown) => (typeof value === 'object' ? JSON.stringify(value) : String(value ?? ''));
 
 async function compare(scope: Scope, audience: number, others: readonly number[], parts: Parts, each: EachDigest) {
   const shared = new Map(others.map((other) => [other, 0]));

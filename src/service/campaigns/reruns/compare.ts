@@ -4,10 +4,9 @@ import { readWholeAudience } from '../../../store/audiences/read-blocks.js';
 import type { EarlierRun } from '../../../store/campaigns/earlier-runs.js';
 import { DigestSet } from '../../../store/people/digest-set.js';
 import { compareAudiences, compareRows, countMembers } from '../../../store/people/members.js';
-import type { Row } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';
 import type { LoadedAudience } from '../../audiences/loading/load.js';
-import { columnsOf, deliveryOf } from '../../audiences/rows/duplicates.js';
+import { columnsOf } from '../../audiences/rows/duplicates.js';
 import type { CheckedRequest } from '../request.js';
 import { withResults } from '../results.js';
 
@@ -30,21 +29,18 @@ export interface Overlap {
   rows: number;
 }
 
-/** A template sees `1` and `"1"` alike, and one export may give what another gave as text. */
-const textOf = (value: unknown) => (typeof value === 'object' ? JSON.stringify(value) : String(value ?? ''));
-
 /** A campaign whose rows have been removed is taken to have had all the devices that it could have had. */
 export async function compare(scope: Scope, job: Job, runs: EarlierRun[], byValues = true): Promise<Overlap[]> {
   const { request, loaded, compared } = job;
   const columns = byValues ? columnsOf(request.template) : [];
-  const keyOf = (row: Row) => [deliveryOf(row), ...columns.map((name) => textOf(row.fields?.[name]))].join('\0');
+  const by = request.template ? { fields: columns } : 'message';
   const needsRows = !request.template || columns.length > 0;
 
   const others = runs.flatMap(({ audience }) => (audience === null || audience === loaded.audience ? [] : audience));
   const unseen = others.filter((other) => compared.devices[other] === undefined);
   for (const [other, count] of await compareAudiences(scope, loaded.audience, unseen)) compared.devices[other] = count;
   const unread = others.filter((other) => needsRows && compared.devices[other] && compared.rows[other] === undefined);
-  for (const [other, count] of await compareRows(scope, loaded.audience, unread, keyOf)) compared.rows[other] = count;
+  for (const [other, count] of await compareRows(scope, loaded.audience, unread, by)) compared.rows[other] = count;
 
   const size = countMembers(loaded.summary.total, loaded.summary.skipped);
   return runs.map((earlier) => {
