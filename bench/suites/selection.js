@@ -41,7 +41,7 @@ async function select(scope, { size, store }) {
   const saved = await command(scope, settings, 'audience', 'add', 'all', await writeDevices(scope, size)).finish();
   expectFigures(saved.output, { sendable: size });
   const audienceMb = await storedMb(settings.store);
-  const figures = { 's to save': saved.wallMs / 1000, 'MB saved': audienceMb, 'MB peak': saved.peakMb };
+  const figures = { 's to save': saved.wallMs / 1000, 'MB saved': audienceMb, 'MB peak to save': saved.peakMb };
   const send = (id, ...args) =>
     command(scope, settings, 'send', messageFile(scope), '--audience', 'all', '--id', id, '--yes', ...args);
 
@@ -50,7 +50,7 @@ async function select(scope, { size, store }) {
     const { ms, peakMb } = await run();
     figures[`${name}: s`] = ms / 1000;
     figures[`${name}: % stored`] = (100 * ((await storedMb(settings.store)) - beforeMb)) / audienceMb;
-    figures['MB peak'] = Math.max(figures['MB peak'], peakMb);
+    figures['MB peak'] = Math.max(figures['MB peak'] ?? 0, peakMb);
   }
   const untilReady = (id, pending, ...args) =>
     measure(id, async () => {
@@ -81,6 +81,6 @@ export const cases = ['sqlite', 'postgres'].map((store) => ({
   targets: (figures) => [
     { what: 's to the first request of 1%', value: figures['where: s'], atMost: 10 },
     { what: '% that this adds to the store', value: figures['where: % stored'], atMost: 3 },
-    { what: 'MB peak', value: figures['MB peak'], atMost: 300 },
+    ...['MB peak', 'MB peak to save'].map((what) => ({ what, value: figures[what], atMost: 300 })),
   ],
 }));

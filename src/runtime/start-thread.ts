@@ -7,14 +7,14 @@ export const maxSemiSpaceMb = 8;
 /**
  * Chosen with `npm run bench -- interfaces`.
  *
- * `semiSpaceMb` is each half of the young heap. A sending thread's streams and a reader's rows can die there if it is big
- * enough, while the service's rows outlive it at any size. `oldMb` is several times what the thread needs. It is set because V8 lets
+ * `semiSpaceMb` is each half of the young heap. A sending thread's streams can die there if it is big enough, while the
+ * other threads' rows outlive it at any size. `oldMb` is several times what the thread needs. It is set because V8 lets
  * a heap grow fourfold between collections if it may reach 2 GB, and otherwise less than twofold.
  */
 const heaps: Record<ThreadJob, { semiSpaceMb: number; oldMb: number }> = {
   http2: { semiSpaceMb: maxSemiSpaceMb, oldMb: 1024 },
   service: { semiSpaceMb: 4, oldMb: 2000 },
-  reader: { semiSpaceMb: maxSemiSpaceMb, oldMb: 2000 },
+  reader: { semiSpaceMb: 4, oldMb: 2000 },
 };
 
 export function startThread(job: ThreadJob, workerData?: unknown): Worker {

@@ -8,6 +8,8 @@ const maxBlockChars = 1_000_000;
 /** With hundreds of zones, the fullest blocks are packed early, before all add up to more than either of these. */
 const maxWaitingRows = 50_000;
 const maxWaitingChars = 16_000_000;
+/** A saved audience's rows keep all their values, and each that waits costs several kilobytes of heap. */
+const maxWaitingSavedRows = 8000;
 /** More than there are zones in use. Further spellings share their blocks. */
 const maxZoneGroups = 500;
 /** Blocks leave the reader soon, since those that outlive a collection of its young heap cost several times as much. */
@@ -54,7 +56,8 @@ export class BlockBuilder {
     this.#waiting.rows++;
     this.#waiting.chars += chars;
     if (block.rows.length === blockSize || block.chars >= maxBlockChars) this.#close(block);
-    else if (this.#waiting.rows > maxWaitingRows) this.#closeLargest(({ rows }) => rows.length);
+    else if (this.#waiting.rows > (this.#isSaved ? maxWaitingSavedRows : maxWaitingRows))
+      this.#closeLargest(({ rows }) => rows.length);
     else if (this.#waiting.chars > maxWaitingChars) this.#closeLargest(({ chars }) => chars);
   }
 
