@@ -5,7 +5,6 @@ import crypto from 'node:crypto';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { Transform } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import timers from 'node:timers/promises';
 import zlib from 'node:zlib';
 import type { VirtualClock } from '../src/simulator/clock.js';
@@ -115,7 +114,7 @@ function instantFiles(clock: VirtualClock): Restore[] {
     replace(fs.promises, 'writeFile', async (...[path, data, options]: Parameters<typeof writeFile>) => {
       // A stream's next chunk may be waiting for time to pass.
       const isStream = typeof data === 'object' && Symbol.asyncIterator in data;
-      return inTurn(writeFile(path, isStream ? await buffer(data as AsyncIterable<Buffer>) : data, options));
+      return inTurn(writeFile(path, isStream ? await copyOf(data as AsyncIterable<Buffer>) : data, options));
     }),
     replace(fs.promises, 'open', async (...args: Parameters<typeof open>) => {
       const file = await inTurn(open(...args));
@@ -123,6 +122,13 @@ function instantFiles(clock: VirtualClock): Restore[] {
       return file;
     }),
   ];
+}
+
+/** An upload frees each chunk when the next is asked for. */
+async function copyOf(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const copies: Buffer[] = [];
+  for await (const chunk of chunks) copies.push(Buffer.from(chunk));
+  return Buffer.concat(copies);
 }
 
 /** The real one works in another thread. */

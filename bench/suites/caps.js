@@ -1,7 +1,7 @@
 import { createWriteStream, statSync } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import Sqlite from 'better-sqlite3';
 import { personNamed } from '../../dist/store/caps/people.js';
+import { openSqliteFile } from '../../dist/store/drivers/sqlite-file.js';
 import { costs, withinMemory } from '../lib/contenders.js';
 import { expectFigures } from '../lib/expect.js';
 import { perSecond } from '../lib/figures.js';
@@ -22,11 +22,11 @@ const userAt = (index) => `user-${index}`;
 const hasHadAll = (person) => person % 2 ** days === 2 ** days - 1;
 
 /** Writes it straight into the store, in key order. The middle tier gets about the share that it has in use. */
-function writeHistory(store, size) {
+async function writeHistory(store, size) {
   const people = Float64Array.from({ length: size }, (_, index) => personNamed(userAt(index))).sort();
-  const file = new Sqlite(store);
+  const file = await openSqliteFile(store);
   file.exec('pragma synchronous = off');
-  const scope = file.prepare('select id from scopes').pluck().get();
+  const [{ id: scope }] = file.prepare('select id from scopes').all();
   const campaigns = Array.from({ length: days }, (_, day) => `(${day}, ${Date.now() - (days - day - 0.5) * dayMs})`);
   const insert = file.prepare(`insert into cap_uses (scope, tier, person, campaign, single, category, at, accepted)
     select ${scope}, iif(column1 = ${days - 1} and (value >> ${days}) % 5 = 0, 1, 2), value, 1000 + column1, 0, 'offers', column2, 1
@@ -61,7 +61,7 @@ async function sendMany(scope, { size, hasCaps, category }) {
       [2, '24h'],
     ])
       await command(scope, settings, 'caps', 'set', '--category', 'offers', '--max', `${max}`, '--per', per).finish();
-    writeHistory(settings.store, size);
+    await writeHistory(settings.store, size);
   }
   const indexes = Array.from({ length: Math.ceil(size / recipientEvery) }, (_, index) => index * recipientEvery);
   const skipped = category === 'offers' ? indexes.filter((index) => hasHadAll(personNamed(userAt(index)))).length : 0;

@@ -95,7 +95,9 @@ test('the store keeps only the newest failed sign-ins, and they push out nothing
   add(1, scope.id, 'export');
   add(maxAccessEntries + 300, 0, 'failedSignIn');
   await forgetAuditEntries(scope, () => false);
-  expect(file.prepare('select action, count(*), min(id) from audit group by 1 order by 3').all().map(Object.values)).toEqual([
+  expect(
+    file.prepare('select action, count(*), min(id) from audit group by 1 order by 3').all().map(Object.values),
+  ).toEqual([
     ['launch', 1, 1],
     ['export', 1, 2],
     ['failedSignIn', maxAccessEntries, 303],

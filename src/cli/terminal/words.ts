@@ -51,8 +51,7 @@ export function planFacts(plan: CampaignPlan): Fact[] {
   if (locales) facts.push(['Locales', localeWords(locales)]);
   if (repeat) facts.push(['Repeat', inCommands(repeat.words, repeat.campaign)]);
   if (repeat || toSend !== sendable) facts.push(['To send', formatCount(toSend)]);
-  if (plan.capped)
-    facts.push(['Capped', `about ${formatCount(plan.capped)} of them would be over a frequency cap`]);
+  if (plan.capped) facts.push(['Capped', `about ${formatCount(plan.capped)} of them would be over a frequency cap`]);
   if (plan.dryRun) facts.push(['Dry run', 'FCM checks each message and delivers none']);
   if (toSend === 0 || repeat) return facts;
   if (plan.needsApproval) facts.push(['Approval', 'it waits for a second person, so the times below may be later']);
