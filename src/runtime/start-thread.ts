@@ -17,7 +17,7 @@ const heaps: Record<ThreadJob, { semiSpaceMb: number; oldMb: number }> = {
   reader: { semiSpaceMb: 4, oldMb: 2000 },
 };
 
-/** With `hasRoom`, it gets the largest young heap, which saves a reader a quarter of its time for about 25 MB. */
+/** With `hasRoom`, it gets the largest young heap, which saves a reader a tenth of its time for about 25 MB. */
 export function startThread(job: ThreadJob, workerData?: unknown, hasRoom = false): Worker {
   const { oldMb } = heaps[job];
   const semiSpaceMb = hasRoom ? maxSemiSpaceMb : heaps[job].semiSpaceMb;

@@ -27,6 +27,8 @@ export interface Reading {
 
 /** A command has nobody to keep waiting, so it starts a thread only where reading beside writing repays the start. */
 const largeSourceBytesForCommand = 16_000_000;
+/** Memory is short beside sending, while saving, and once this much has filled the set of devices that have been seen. */
+const maxBytesWithRoom = 800_000_000;
 /** Further readings share the service's thread, taking turns with its other work. */
 const maxReaderThreads = 4;
 
@@ -44,7 +46,8 @@ async function runReader(context: Context, source: Source, task: ReadTask, host:
   readerThreads++;
   try {
     const { readInThread } = await import('../reader/thread.js');
-    return await readInThread(task, host);
+    const hasRoom = !context.engine && 'campaign' in task.purpose && source.bytes < maxBytesWithRoom;
+    return await readInThread(task, host, hasRoom);
   } finally {
     readerThreads--;
   }

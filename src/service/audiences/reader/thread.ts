@@ -8,8 +8,8 @@ import type { ReaderResult, ReadTask } from './reader.js';
 import type { ReaderWorker } from './worker.js';
 
 /** The thread ends with its one task, which gives all its memory back at once. */
-export async function readInThread(task: ReadTask, host: ReaderHost): Promise<ReaderResult> {
-  const worker = startThread('reader');
+export async function readInThread(task: ReadTask, host: ReaderHost, hasRoom: boolean): Promise<ReaderResult> {
+  const worker = startThread('reader', undefined, hasRoom);
   try {
     const reply = await new Promise<Awaited<ReturnType<ReaderWorker['read']>>>((resolve, reject) => {
       const died = (cause: unknown) =>
