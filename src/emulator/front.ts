@@ -143,7 +143,8 @@ export class Front implements ConnectionHost {
 
   /** A client that has had no settings yet may have opened more streams than they allow, which ends the connection. */
   #startLate(socket: Socket): void {
-    const early: Buffer | null = socket.read();
+    // With no size, Node 26 gives only the first chunk.
+    const early: Buffer | null = socket.read(socket.readableLength);
     if (early === null || socket.destroyed) return;
     socket.unshift(early);
     const connection = this.#startHttp2(socket);
