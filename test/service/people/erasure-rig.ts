@@ -1,5 +1,5 @@
-import { setImmediate } from 'node:timers/promises';
 import { World } from '../../../src/simulator/world.js';
+import { settlerFor } from '../../support/settle.js';
 
 export const greeting = { notification: { title: 'Hello {{ name }}' } };
 
@@ -10,24 +10,16 @@ export async function collect(pages) {
 }
 
 /** Services on one store and one virtual clock, and every request that has reached FCM. */
-export async function erasureRig({ onTestFinished }, store, fcm = {}) {
+export async function erasureRig(context, store, fcm = {}) {
   const world = new World({ fcm });
-  onTestFinished(() => world.close());
+  context.onTestFinished(() => world.close());
   const { clock } = world;
+  const settle = settlerFor(context, clock);
   const sent = [];
   world.fcm.watchers.push((body, { status }) => sent.push({ ...JSON.parse(body).message, status }));
   const open = (settings = {}) => world.open({ store, ramp: '0s', quietWindows: false, ...settings });
   const service = await open();
 
-  /** For work that needs both the virtual clock and the store's real time. */
-  async function settle(work) {
-    let ended = false;
-    const end = () => {
-      ended = true;
-    };
-    for (work.then(end, end); !ended; await setImmediate()) await clock.advance(20);
-    return work;
-  }
   async function launch(id, to, request = {}, by = service) {
     const { draft, plan } = await by.prepare({
       id,

@@ -107,46 +107,41 @@ const databases = {
 };
 
 for (const [name, open] of Object.entries(databases)) {
-  test.skipIf(name === 'PostgreSQL' && !hasPostgres())(
-    `no trace is left in ${name}`,
-    { timeout: 90_000 },
-    async (context) => {
-      const { store, count, bytes } = await open(context);
-      const { service, erase, clock, sent } = await fillStore(context, store);
-      function tracesLeft() {
-        const text = bytes().toString('latin1').toLowerCase();
-        const isThere = (trace) =>
-          text.includes(trace.toLowerCase()) || text.includes(Buffer.from(trace).toString('hex'));
-        return traces.filter(isThere);
-      }
-      const emptyTables = [];
-      for (const table of tables)
-        if (!holdNobody.includes(table) && (await count(table)) === 0) emptyTables.push(table);
-      expect(emptyTables).toEqual(endEmpty);
-      expect(tracesLeft()).toEqual(traces);
-      const capUses = await count('cap_uses');
+  test.skipIf(name === 'PostgreSQL' && !hasPostgres())(`no trace is left in ${name}`, async (context) => {
+    const { store, count, bytes } = await open(context);
+    const { service, erase, clock, sent } = await fillStore(context, store);
+    function tracesLeft() {
+      const text = bytes().toString('latin1').toLowerCase();
+      const isThere = (trace) =>
+        text.includes(trace.toLowerCase()) || text.includes(Buffer.from(trace).toString('hex'));
+      return traces.filter(isThere);
+    }
+    const emptyTables = [];
+    for (const table of tables) if (!holdNobody.includes(table) && (await count(table)) === 0) emptyTables.push(table);
+    expect(emptyTables).toEqual(endEmpty);
+    expect(tracesLeft()).toEqual(traces);
+    const capUses = await count('cap_uses');
 
-      const plan = await service.planErasure(['anna.k@example.com']);
-      expect(plan).toMatchObject({ devices: 8, savedAudiences: ['fans'], singleSends: 4, optOuts: 3, otherUsers: 1 });
-      expect(await erase('anna.k@example.com')).toEqual(plan);
-      expect(tracesLeft()).toEqual([]);
-      expect(await count('cap_uses')).toBeLessThan(capUses);
-      expect(await count('erasure_names')).toBe(0);
+    const plan = await service.planErasure(['anna.k@example.com']);
+    expect(plan).toMatchObject({ devices: 8, savedAudiences: ['fans'], singleSends: 4, optOuts: 3, otherUsers: 1 });
+    expect(await erase('anna.k@example.com')).toEqual(plan);
+    expect(tracesLeft()).toEqual([]);
+    expect(await count('cap_uses')).toBeLessThan(capUses);
+    expect(await count('erasure_names')).toBe(0);
 
-      const sentBefore = sent.length;
-      await clock.advance(5000);
-      expect(sent.slice(sentBefore).filter(({ token }) => !rest.includes(token))).toEqual([]);
-      expect(tracesLeft()).toEqual([]);
-      expect((await service.lookup('fan-8')).savedRows).toMatchObject([{ target: rest[8], values: { name: 'Fan8x' } }]);
-      for (const status of await service.campaigns()) {
-        const results = await collect(service.results(status.id));
-        expect(results).toHaveLength(status.total);
-        for (const outcome of ['accepted', 'dead', 'skipped', 'cancelled', 'pending'])
-          expect(
-            results.filter((one) => one.outcome === outcome),
-            `${status.id} ${outcome}`,
-          ).toHaveLength(status[outcome]);
-      }
-    },
-  );
+    const sentBefore = sent.length;
+    await clock.advance(5000);
+    expect(sent.slice(sentBefore).filter(({ token }) => !rest.includes(token))).toEqual([]);
+    expect(tracesLeft()).toEqual([]);
+    expect((await service.lookup('fan-8')).savedRows).toMatchObject([{ target: rest[8], values: { name: 'Fan8x' } }]);
+    for (const status of await service.campaigns()) {
+      const results = await collect(service.results(status.id));
+      expect(results).toHaveLength(status.total);
+      for (const outcome of ['accepted', 'dead', 'skipped', 'cancelled', 'pending'])
+        expect(
+          results.filter((one) => one.outcome === outcome),
+          `${status.id} ${outcome}`,
+        ).toHaveLength(status[outcome]);
+    }
+  });
 }

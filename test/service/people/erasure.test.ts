@@ -158,7 +158,7 @@ describe('erase', () => {
       await clock.advance(20_000);
       return (await collect(service.allSuppressions())).map(({ who }) => who);
     };
-    await expect.poll(names, { timeout: 20_000 }).toEqual([expect.stringMatching(/^erased:/)]);
+    await expect.poll(names).toEqual([expect.stringMatching(/^erased:/)]);
   });
 });
 
