@@ -8,6 +8,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const [dist, output] = [join(root, 'dist'), join(root, 'dist/cjs')];
@@ -40,12 +41,6 @@ const externalIfCommonJs = {
   },
 };
 
-function licenceOf(packageFolder) {
-  const { name, version, license } = readJson(join(root, packageFolder, 'package.json'));
-  const file = readdirSync(join(root, packageFolder)).find((each) => /^licen[cs]e/i.test(each));
-  return `${name} ${version}\n\n${file ? readFileSync(join(root, packageFolder, file), 'utf8') : license}\n`;
-}
-
 const loaders = entryPoints.map((entry) => `exports['${entry}'] = () => require('./${entry}');`);
 const { metafile } = await build({
   absWorkingDir: root,
@@ -72,5 +67,4 @@ for (const entry of entryPoints) {
   writeFileSync(join(output, entry), `module.exports = require('${up}bundle/commonjs.cjs')['${entry}']();\n`);
 }
 
-const copied = Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
-writeFileSync(join(dist, 'bundle/licenses.txt'), [...new Set(copied)].map(licenceOf).join('\n'));
+writeFileSync(join(dist, 'bundle/licenses.txt'), licencesOf(metafile));

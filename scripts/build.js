@@ -1,24 +1,64 @@
-// Compiles src/ to dist/, file for file, and bundles the dashboard into dist/dashboard/.
+// Compiles src/ to dist/, file for file, and bundles the programs and the dashboard.
 // Types are checked, and declarations written, by tsc.
 import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const sources = (await readdir(join(root, 'src'), { recursive: true })).filter((name) => /\.(ts|cjs)$/.test(name));
 
-const library = build({
+/** What a process or a thread starts from. Nothing imports these, so their copies of the code meet no other. */
+const programFiles = ['cli/main.ts', 'client/thread/worker.ts', 'fcm/worker.ts', 'service/audiences/reader/worker.ts'];
+const programPaths = programFiles.map((name) => join('src', name));
+
+const forNode = {
   absWorkingDir: root,
-  entryPoints: sources.map((name) => join('src', name)),
-  loader: { '.cjs': 'copy' },
   outbase: 'src',
   outdir: 'dist',
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
   write: false,
+};
+
+const library = build({
+  ...forNode,
+  entryPoints: sources.map((name) => join('src', name)).filter((path) => !programPaths.includes(path)),
+  loader: { '.cjs': 'copy' },
 });
+
+/** Kysely is made of some 250 modules, so it is copied in. Other packages load from where they are installed. */
+const leaveInstalled = {
+  name: 'leave-installed',
+  setup({ onResolve }) {
+    onResolve({ filter: /^[^./]/ }, ({ path, kind }) =>
+      path === 'kysely' || kind === 'entry-point' ? undefined : { external: true },
+    );
+    // A CommonJS file's `require` would not work inside an ES module.
+    onResolve({ filter: /\.cjs$/ }, ({ path, resolveDir }) => ({
+      path: join('..', relative(join(root, 'src'), resolveDir), path).replaceAll(sep, '/'),
+      external: true,
+    }));
+  },
+};
+
+// Finding and loading some 700 files would take nearly half of a short command's time.
+const programs = build({
+  ...forNode,
+  entryPoints: programPaths,
+  bundle: true,
+  splitting: true,
+  chunkNames: 'programs/[name]-[hash]',
+  plugins: [leaveInstalled],
+  metafile: true,
+}).then(({ outputFiles, metafile }) => ({
+  outputFiles: [
+    { path: join(root, 'dist/programs/licenses.txt'), text: licencesOf(metafile) },
+    ...outputFiles.reverse(),
+  ],
+}));
 
 const dashboard = build({
   absWorkingDir: root,
@@ -36,9 +76,9 @@ const dashboard = build({
   write: false,
 });
 
-const outputFiles = (await Promise.all([library, dashboard])).flatMap((result) => result.outputFiles);
+const outputFiles = (await Promise.all([library, programs, dashboard])).flatMap((result) => result.outputFiles);
 
-// Replacing only what changed, by rename, keeps a build from disturbing a process that is running from dist/.
+// Replacing only what changed, by rename, and a program after its parts, keeps a build from disturbing a process that is running from dist/.
 for (const { path, text } of outputFiles) {
   if (text === (await readFile(path, 'utf8').catch(() => undefined))) continue;
   await mkdir(dirname(path), { recursive: true });

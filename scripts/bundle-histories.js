@@ -55,7 +55,7 @@ async function bundlePrograms(edited) {
     });
     plugin.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
       const text = edited.get(path) ?? (await readFile(path, 'utf8'));
-      return { loader: 'ts', contents: text.replaceAll('import.meta.url', JSON.stringify(pathToFileURL(path))) };
+      return { loader: 'ts', contents: text.replaceAll('import.meta.filename', JSON.stringify(path)) };
     });
   }
   const { outputFiles } = await build({

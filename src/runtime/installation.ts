@@ -3,7 +3,7 @@
 //
 // Nothing here uses `import.meta.url`, `new URL` or an imported `createRequire`, because bundlers rewrite those.
 // Without the `turbopackIgnore` marks, Next.js would take in every file that a computed path might name.
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 
 const threadFiles = {
@@ -18,8 +18,14 @@ const ownFolder = ownFile === undefined ? process.cwd() : dirname(ownFile);
 
 export type ThreadJob = keyof typeof threadFiles;
 
-export const threadFile = (job: ThreadJob): string =>
-  join(/* turbopackIgnore: true */ ownFolder, '../..', threadFiles[job]);
+export const packageFile = (path: string): string => join(/* turbopackIgnore: true */ ownFolder, '../..', path);
+
+export const readPackageJson = (path: string) =>
+  JSON.parse(readFileSync(/* turbopackIgnore: true */ packageFile(path), 'utf8'));
+
+export const ownVersion = (): string => readPackageJson('package.json').version;
+
+export const threadFile = (job: ThreadJob): string => packageFile(threadFiles[job]);
 
 export const isBundled = (): boolean =>
   ownFile === undefined || !existsSync(/* turbopackIgnore: true */ threadFile('service'));

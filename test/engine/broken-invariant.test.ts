@@ -34,7 +34,7 @@ async function processesIn(context) {
       (failure) => failure,
     );
   const settings = ['--store', 's.db', '--endpoint', url, '--threads', '0'];
-  return { url, node, cli: (words) => node(fileURLToPath(dist('cli/main.js')), ...words.split(' '), ...settings) };
+  return { url, node, cli: (words) => node(fileURLToPath(dist('cli/program.js')), ...words.split(' '), ...settings) };
 }
 
 test.concurrent.for(['send', 'worker', 'serve --port 0'])(

@@ -2,10 +2,10 @@ import { spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { inject } from 'vitest';
+import { fileURLToPath } from 'node:url';
 import { until } from './harness.js';
 
-export const cliPath = inject('cliPath');
+export const cliPath = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 const inherited = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(PUSHPACE_|GOOGLE_|GCLOUD_)|_proxy$/i.test(name)),

@@ -1,11 +1,7 @@
-import { chmodSync, mkdirSync, mkdtempSync, rmSync, statfsSync } from 'node:fs';
+import { chmodSync, mkdtempSync, rmSync, statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { bundleCli } from './bundle-cli.js';
 
-/** Inside the package, so that what is put there finds the package's dependencies. */
-const cache = fileURLToPath(new URL('../../.cache', import.meta.url));
 const memory = '/dev/shm';
 const neededBytes = 4e9;
 
@@ -20,12 +16,8 @@ function fastestTempFolder() {
 }
 
 /** Tests run the build, so every run begins by bringing it up to date. */
-export default async function setUp(project) {
+export default async function setUp() {
   await import('../../scripts/build.js');
-  mkdirSync(cache, { recursive: true });
-  const cli = mkdtempSync(join(cache, 'cli-'));
-  await bundleCli(cli);
-  project.provide('cliPath', join(cli, 'main.js'));
 
   const files = mkdtempSync(join(fastestTempFolder(), 'pushpace-'));
   // PostgreSQL runs as another user when the tests run as root.
@@ -33,7 +25,5 @@ export default async function setUp(project) {
   process.env.TMPDIR = files;
   // From Node 22, the processes and threads that tests start then share their compiled code.
   process.env.NODE_COMPILE_CACHE = join(files, 'compiled');
-  return () => {
-    for (const folder of [cli, files]) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
-  };
+  return () => rmSync(files, { recursive: true, force: true, maxRetries: 5 });
 }

@@ -1,14 +1,14 @@
 // The OpenAPI document. Each operation's entry follows from its declaration, and the routes outside /api are written here.
 
-import { readFileSync } from 'node:fs';
 import type { JsonSchema, Operation } from '../../contract/declare.js';
 import { namedSchema, objectSchema } from '../../contract/kinds.js';
 import { type Input, routeOf } from '../../contract/rest/requests.js';
-
-const readJson = (path: string) => JSON.parse(readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8'));
+import { ownVersion, readPackageJson } from '../../runtime/installation.js';
 
 /** The build makes these from the contract's types: see scripts/api-schemas.js. */
-export const schemas: Record<'replies' | 'named', Record<string, JsonSchema>> = readJson('dist/contract/schemas.json');
+export const schemas: Record<'replies' | 'named', Record<string, JsonSchema>> = readPackageJson(
+  'dist/contract/schemas.json',
+);
 
 /** One route of an operation. An operation whose path ends in a fixed choice has a route for each. */
 export interface ApiRoute {
@@ -139,7 +139,7 @@ export function openApiDocument(routes: readonly ApiRoute[]): object {
     const path = route.path.replace(/:(\w+)/g, '{$1}');
     paths[path] = { ...paths[path], [routeOf(route.operation).method.toLowerCase()]: entryOf(route, named) };
   }
-  const { version } = readJson('package.json');
+  const version = ownVersion();
   return {
     openapi: '3.1.0',
     info: { title: 'pushpace', version, description: 'Paced, durable sending through Firebase Cloud Messaging.' },

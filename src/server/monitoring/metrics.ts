@@ -1,16 +1,17 @@
 // Counters of requests are this process's own, to be summed. What is read from the store is the fleet's, the same from
 // every server on it.
-import { readFileSync } from 'node:fs';
+
 import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
 import type { Overview, WorkerView } from '../../contract/overview.js';
 import { outcomes, unfinishedStates } from '../../contract/states.js';
 import { latencyBoundsMs } from '../../policy/histogram.js';
+import { ownVersion } from '../../runtime/installation.js';
 import type { Project as ServedProject } from '../projects.js';
 import type { Webhooks } from '../webhooks/index.js';
 import type { Webhook } from '../webhooks/webhook.js';
 import type { Traffic } from './traffic.js';
 
-const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'));
+const version = ownVersion();
 
 type Project = Pick<ServedProject, 'service' | 'settings' | 'monitor'>;
 type Sample = { value: number; labels?: Record<string, string | number>; metricName?: string };

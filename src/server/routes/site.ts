@@ -3,10 +3,10 @@
 import { readFile } from 'node:fs/promises';
 import type { FastifyInstance, RouteHandlerMethod } from 'fastify';
 import type { Registry } from 'prom-client';
+import { packageFile } from '../../runtime/installation.js';
 import { type ApiRoute, openApiDocument } from '../http/openapi.js';
 import { liveness, type Readiness } from '../monitoring/health.js';
 
-const dashboard = new URL('../../../dist/dashboard/', import.meta.url);
 const assets = [
   ['/', 'index.html', 'text/html'],
   ['/app.js', 'app.js', 'text/javascript'],
@@ -28,7 +28,7 @@ export function siteRoutes(app: FastifyInstance, readiness: () => Readiness, met
 
   for (const [url, file, type] of assets) {
     app.get(url, { config }, async (_, reply) =>
-      reply.type(`${type}; charset=utf-8`).send(await readFile(new URL(file, dashboard))),
+      reply.type(`${type}; charset=utf-8`).send(await readFile(packageFile(`dist/dashboard/${file}`))),
     );
   }
 
