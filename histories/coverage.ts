@@ -1,7 +1,8 @@
 // What a run must have reached for its verdict to mean anything: every operation and fault, every kind of ending, and
 // every pair of a rule and a row's state.
 import { pairs, pairsMet, pairsTable } from './aims/pairs.js';
-import type { Evidence, Result } from './judge/evidence.js';
+import type { Evidence } from './judge/evidence.js';
+import type { Result } from './judge/readings.js';
 import { operations } from './operations/index.js';
 import type { Stage } from './stage.js';
 

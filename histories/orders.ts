@@ -3,8 +3,9 @@ import type { AudienceSource } from '../src/contract/audiences.js';
 import type { CampaignPlan, CampaignRequest } from '../src/contract/drafts.js';
 import { lanes } from '../src/contract/states.js';
 import { type ListFile, type NamesFormat, recordsOf, writeList, writeNames } from './files/lists.js';
-import type { Audience, CampaignOrder, List, Names, Plan, SingleOrder } from './judge/evidence.js';
 import { isInstallationId } from './judge/lists.js';
+import type { Audience, CampaignOrder, List, Names, SingleOrder } from './judge/orders.js';
+import type { Plan } from './judge/readings.js';
 
 /** How a list is written makes no difference to any promise, so the judge's types leave it out. */
 export type WrittenList = List & { file?: ListFile };

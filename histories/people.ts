@@ -1,8 +1,8 @@
 // The devices that a history sends to, by number, and the people whose they are.
 import type { Dice } from './dice.js';
 import type { Setup } from './history.js';
-import type { Names, Recipient } from './judge/evidence.js';
 import { installationOf } from './judge/lists.js';
+import type { Names, Recipient } from './judge/orders.js';
 import { offsetsMinutes } from './judge/schedule.js';
 
 /** Devices by number. Ranges overlap, so that one person gets several messages, and may cut through a person. */

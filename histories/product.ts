@@ -3,30 +3,13 @@
 import { actingAs } from '../src/client/acting-as.js';
 import { PushpaceError } from '../src/contract/errors.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
-import { defaultTiming, type Timing } from '../src/engine/options.js';
 import type { Service } from '../src/service/index.js';
-import { type ProcessOptions, World } from '../src/simulator/world.js';
+import type { ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';
 import { type Interface, Refused } from './interfaces/interface.js';
-import type {
-  AuditEntry,
-  CampaignOrder,
-  CampaignStatus,
-  CapChange,
-  Controls,
-  Found,
-  Life,
-  Outcome,
-  Plan,
-  Report,
-  Result,
-  RowResult,
-  SingleOrder,
-  Terms,
-  Usage,
-  WebhookEvent,
-} from './judge/evidence.js';
-import { dayMs } from './judge/schedule.js';
+import type { CapChange, Life } from './judge/evidence.js';
+import type { CampaignOrder, Controls, SingleOrder } from './judge/orders.js';
+import type { CampaignStatus, Plan, Report, WebhookEvent } from './judge/readings.js';
 import {
   campaignRequest,
   duration,
@@ -37,7 +20,9 @@ import {
   type WrittenList,
   type WrittenNames,
 } from './orders.js';
+import { Questions } from './questions.js';
 import { SingleSends } from './single-sends.js';
+import { timeoutMs } from './terms.js';
 
 /** What a process is started with. */
 export interface Role {
@@ -58,35 +43,12 @@ export interface Listener {
 
 export type RolloutCommand = 'pause' | 'resume' | 'advance' | 'back' | 'abort' | 'clear';
 
-const timeoutMs = 10_000;
 const webhookQueues = (['dead', 'campaign', 'message', 'halt', 'rollout'] as const).map((topic) => ({
   hook: 'hook',
   topic,
 }));
 /** How long a batch of webhook events is kept from other servers. */
 export const webhookLeaseMs = 15_000;
-
-export function termsOf({ quotaPerMinute, rampMs, slowdown, maxStoreLatencyMs, approveAbove }: Setup): Terms {
-  return {
-    approveAbove,
-    quotaPerMinute,
-    rampMs,
-    timeoutMs,
-    renewMs: 500 * slowdown,
-    leaseMs: 5000 * slowdown,
-    maxUnrecordedMs: 250 * slowdown,
-    usageWriteMs: 5000 * slowdown,
-    storeTripMs: 2 * maxStoreLatencyMs,
-  };
-}
-
-export function newWorld({ seed, start, slowdown, maxFcmLatencyMs }: Setup): World {
-  const timing: Partial<Timing> = Object.fromEntries(
-    Object.entries(defaultTiming).map(([name, ms]) => [name, ms * slowdown]),
-  );
-  const fcm = { ledger: 'counts' as const, latencyMs: [1, maxFcmLatencyMs] as [number, number] };
-  return new World({ seed, start, timing, fcm, newRoute: fcm });
-}
 
 /** The code of an error that the product may throw. A conflict with an earlier campaign is `barred`. */
 export function errorCodeOf(error: unknown): string | undefined {
@@ -95,29 +57,12 @@ export function errorCodeOf(error: unknown): string | undefined {
   return error.code === 'conflict' && error.campaign ? 'barred' : error.code;
 }
 
-async function unlessGone<T>(reading: Promise<T>): Promise<T | undefined> {
-  try {
-    return await reading;
-  } catch (error) {
-    if (error instanceof PushpaceError && error.code === 'not-found') return undefined;
-    throw error;
-  }
-}
-
-async function allOf<T>(pages: AsyncIterable<T[]>): Promise<T[]> {
-  const all: T[] = [];
-  for await (const page of pages) all.push(...page);
-  return all;
-}
-
-export class Product {
-  /** With the interface's calls in place of its own. */
-  readonly #service: Service;
+export class Product extends Questions {
   readonly #interface: Interface | undefined;
   readonly #singles: SingleSends;
 
   private constructor(service: Service, through: Interface | undefined) {
-    this.#service = { ...service, ...through?.calls };
+    super({ ...service, ...through?.calls });
     this.#interface = through;
     this.#singles = new SingleSends(service);
   }
@@ -137,8 +82,8 @@ export class Product {
   }
 
   async listen(listener: Listener): Promise<void> {
-    await this.#service.reportOutcomes(true);
-    this.#service.listen((event) => {
+    await this.service.reportOutcomes(true);
+    this.service.listen((event) => {
       if (event.type.startsWith('singles-')) this.#singles.hear(event as SingleEvent, listener);
       if (event.type === 'outcomes')
         for (const result of event.results) listener.ended({ id: event.campaign, target: result.target, result });
@@ -147,62 +92,62 @@ export class Product {
   }
 
   start(role: Role, only?: string): Promise<void> {
-    return this.#service.start({ only, singlesOnly: role.takes === 'singles' });
+    return this.service.start({ only, singlesOnly: role.takes === 'singles' });
   }
 
   /** What the library does when its program has nothing left to wait for. */
   prepareToEnd(): Promise<void> {
-    return this.#service.setSuspended(true);
+    return this.service.setSuspended(true);
   }
 
   close(): Promise<void> {
     this.#singles.stopWaiting();
-    return this.#service.close();
+    return this.service.close();
   }
 
   async plan(order: Order): Promise<Plan> {
-    return planOf(await this.#service.plan(campaignRequest(order)));
+    return planOf(await this.service.plan(campaignRequest(order)));
   }
 
   async launch(order: Order): Promise<{ id: string; resumed: boolean; plan?: Plan }> {
     if (this.#interface) return this.#interface.launch(campaignRequest(order));
-    const { draft, plan } = await this.#service.prepare(campaignRequest(order));
-    const { status, resumed } = await this.#service.launch(draft);
+    const { draft, plan } = await this.service.prepare(campaignRequest(order));
+    const { status, resumed } = await this.service.launch(draft);
     return { id: status.id, resumed, plan: resumed || plan.repeat ? undefined : planOf(plan) };
   }
 
   /** Until it has ended, halted or been paused. */
   waitFor(campaign: string): Promise<unknown> {
-    return this.#service.wait(campaign);
+    return this.service.wait(campaign);
   }
 
   steer(campaign: string, action: 'pause' | 'cancel'): Promise<CampaignStatus> {
-    return this.#service[action](campaign);
+    return this.service[action](campaign);
   }
 
   resume(campaign: string, force: boolean): Promise<CampaignStatus> {
-    return this.#service.resume(campaign, { force });
+    return this.service.resume(campaign, { force });
   }
 
   setRate(campaign: string, rate: number | null): Promise<CampaignStatus> {
-    return this.#service.setRate(campaign, rate);
+    return this.service.setRate(campaign, rate);
   }
 
   async approvalPlans(): Promise<{ campaign: string; planId: string; version: string | undefined }[]> {
     const plans = [];
-    for (const { id } of await this.#service.campaigns({ states: ['awaiting-approval'], limit: 1000 })) {
-      const { planId, message } = await this.#service.approvalPlan(id);
+    for (const { id } of await this.service.campaigns({ states: ['awaiting-approval'], limit: 1000 })) {
+      const { planId, message } = await this.service.approvalPlan(id);
       plans.push({ campaign: id, planId, version: (message as { data: { version?: string } }).data.version });
     }
     return plans;
   }
 
   approve(campaign: string, planId: string): Promise<CampaignStatus> {
-    return actingAs(this.#service, { name: 'approver', owner: 'approver' }).approve(campaign, planId);
+    return actingAs(this.service, { name: 'approver', owner: 'approver' }).approve(campaign, planId);
   }
 
   async deleteCampaign(campaign: string): Promise<true> {
-    await this.#service.deleteCampaign(campaign);
+    await this.service.deleteCampaign(campaign);
     return true;
   }
 
@@ -212,7 +157,7 @@ export class Product {
     version: string,
     replaceSent: boolean,
   ): Promise<{ correction?: string }> {
-    const { correction } = await this.#service.amend(campaign, messageOf(order, version), { replaceSent });
+    const { correction } = await this.service.amend(campaign, messageOf(order, version), { replaceSent });
     return { correction: correction?.id };
   }
 
@@ -223,31 +168,31 @@ export class Product {
   ): Promise<{ changed: number }> {
     const change =
       this.#interface?.changeOptOuts?.(who, category, suppressed) ??
-      this.#service[suppressed ? 'suppress' : 'unsuppress'](who.names, { category });
+      this.service[suppressed ? 'suppress' : 'unsuppress'](who.names, { category });
     return { changed: await change };
   }
 
   erase(who: string[]): Promise<{ pending: number }> {
-    return this.#service.erase(who);
+    return this.service.erase(who);
   }
 
   changeCap({ category, perMs, max }: Omit<CapChange, 'call'>): Promise<unknown> {
     const which = { category, per: `${perMs}ms` };
-    return max === undefined ? this.#service.removeCaps(which) : this.#service.setCap({ ...which, max });
+    return max === undefined ? this.service.removeCaps(which) : this.service.setCap({ ...which, max });
   }
 
   saveAudience(name: string, list: WrittenList): Promise<unknown> {
     const { source, idColumn } = sourceOf(list);
-    return this.#service.addAudience(name, source, { idColumn, force: true });
+    return this.service.addAudience(name, source, { idColumn, force: true });
   }
 
   async removeAudience(name: string): Promise<true> {
-    await this.#service.removeAudience(name);
+    await this.service.removeAudience(name);
     return true;
   }
 
   async changeKey(action: 'addKey' | 'revokeKey', name: string): Promise<true> {
-    await this.#service[action](name);
+    await this.service[action](name);
     return true;
   }
 
@@ -276,7 +221,7 @@ export class Product {
   }
 
   async abort(id: string): Promise<{ stopped: boolean }> {
-    const unsure = await this.#service.withdraw([id], 'aborted');
+    const unsure = await this.service.withdraw([id], 'aborted');
     return { stopped: unsure.length === 0 };
   }
 
@@ -286,83 +231,37 @@ export class Product {
       to: new Date(toMs).toISOString(),
       share,
     }));
-    return this.#service.setControls({ ...change, blackouts });
+    return this.service.setControls({ ...change, blackouts });
   }
 
   /** The rollout goes straight to `percent`, and soaks there. */
   startRollout(use: string, percent: number, targetRps: number, region: string | undefined): Promise<unknown> {
     const steps = [percent, 100].map((to) => ({ percent: to, rampHours: 0, soakHours: 1 }));
     const route = use === 'move' ? { route: region ? { region } : { endpoint: 'http://127.0.0.1:1' } } : {};
-    return this.#service.startRollout({ use, targetRps, steps, ...route }, { allowUnsafe: true });
+    return this.service.startRollout({ use, targetRps, steps, ...route }, { allowUnsafe: true });
   }
 
   steerRollout(command: RolloutCommand): Promise<unknown> {
-    return command === 'clear' ? this.#service.clearRollout() : this.#service.steerRollout(command);
+    return command === 'clear' ? this.service.clearRollout() : this.service.steerRollout(command);
   }
 
   async subscribe(): Promise<void> {
-    for (const queue of webhookQueues) await this.#service.subscribeWebhook(queue);
+    for (const queue of webhookQueues) await this.service.subscribeWebhook(queue);
   }
 
   /** Gives `receive` every batch that is due. One that it refuses is kept for a second later. */
   async deliverWebhooks(receive: (events: WebhookEvent[]) => boolean): Promise<void> {
     for (const queue of webhookQueues) {
       for (let received = true; received; ) {
-        const batch = await this.#service.takeWebhookBatch(queue, webhookLeaseMs);
+        const batch = await this.service.takeWebhookBatch(queue, webhookLeaseMs);
         if (!batch) break;
         const events = batch.events.map(({ type, data }) => {
           const { id, target } = data as { id?: string; target?: string };
           return { type, subject: queue.topic === 'dead' ? target : id };
         });
         received = receive(events);
-        await this.#service.settleWebhookBatch(batch.id, received ? undefined : 1000);
+        await this.service.settleWebhookBatch(batch.id, received ? undefined : 1000);
       }
     }
-  }
-
-  campaigns(): Promise<CampaignStatus[]> {
-    return this.#service.campaigns({ limit: 1000 });
-  }
-
-  status(campaign: string): Promise<CampaignStatus> {
-    return this.#service.status(campaign);
-  }
-
-  export(campaign: string, outcomes?: Outcome[]): Promise<RowResult[]> {
-    return allOf(this.#service.results(campaign, { outcomes }));
-  }
-
-  results(campaign: string): Promise<RowResult[] | undefined> {
-    return unlessGone(this.export(campaign));
-  }
-
-  single(id: string): Promise<Result | undefined> {
-    return unlessGone(this.#service.single(id));
-  }
-
-  async pendingSingles(): Promise<number> {
-    return (await this.#service.overview()).singles.pending;
-  }
-
-  async audit(): Promise<AuditEntry[]> {
-    const entries = await this.#service.audit({ limit: 10_000 });
-    return entries.map(({ at, action, subject }) => ({ atMs: Date.parse(at), action, subject }));
-  }
-
-  async keys(): Promise<string[]> {
-    return (await this.#service.keys()).map(({ name }) => name);
-  }
-
-  async lookup(who: string): Promise<Found[]> {
-    return (await this.#service.lookup(who)).messages;
-  }
-
-  /** Over at least this long, as far as it is kept. */
-  usage(overMs: number): Promise<Usage> {
-    return this.#service.usage({ days: Math.min(90, Math.ceil(overMs / dayMs) + 2) });
-  }
-
-  async deadTokens(): Promise<string[]> {
-    return (await allOf(this.#service.deadTokens())).map(({ target }) => target);
   }
 }

@@ -1,5 +1,5 @@
 // Letting the fleet come to rest once the faults have stopped, and reading what it leaves.
-import type { CampaignStatus, Reading } from './judge/evidence.js';
+import type { CampaignStatus, Reading } from './judge/readings.js';
 import type { Stage } from './stage.js';
 
 const minuteMs = 60_000;

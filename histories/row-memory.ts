@@ -1,5 +1,5 @@
 // An erased row no longer says whose it was, and the judge must still hold it against FCM's ledger.
-import type { CampaignStatus, RowResult } from './judge/evidence.js';
+import type { CampaignStatus, RowResult } from './judge/readings.js';
 import type { Product } from './product.js';
 
 /** Remembers the target at each place of each campaign's results, whose order never changes. */

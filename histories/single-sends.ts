@@ -2,7 +2,8 @@
 import { PushpaceError } from '../src/contract/errors.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
 import type { Service } from '../src/service/index.js';
-import type { Result, SingleOrder } from './judge/evidence.js';
+import type { SingleOrder } from './judge/orders.js';
+import type { Result } from './judge/readings.js';
 import { singleRequest } from './orders.js';
 import type { Listener } from './product.js';
 

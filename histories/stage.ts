@@ -7,10 +7,11 @@ import { Balancer } from './interfaces/servers.js';
 import { type Call, Evidence } from './judge/evidence.js';
 import type { Violation } from './judge/index.js';
 import { Process } from './process.js';
-import { newWorld, Product, type Role, termsOf } from './product.js';
+import { Product, type Role } from './product.js';
 import { RowMemory } from './row-memory.js';
 import type { Backend } from './store/backend.js';
 import { SharedStore } from './store/shared-store.js';
+import { newWorld, termsOf } from './terms.js';
 
 const maxProcesses = 4;
 

@@ -1,7 +1,7 @@
 // Audiences, exclusions and opt-outs as the files that teams really export.
 import type { Dice } from '../dice.js';
-import type { Names, Recipient } from '../judge/evidence.js';
 import { isInstallationId } from '../judge/lists.js';
+import type { Names, Recipient } from '../judge/orders.js';
 import { onDisk } from './disk.js';
 import { type Format, formats, nestingFormats, type Records } from './formats.js';
 

@@ -1,8 +1,9 @@
 import type { CampaignRequest } from '../../src/contract/drafts.js';
 import { type ErrorJson, isRefusal, PushpaceError } from '../../src/contract/errors.js';
 import type { Service } from '../../src/service/index.js';
-import type { Receipt, SingleOrder } from '../judge/evidence.js';
 import { isInstallationId } from '../judge/lists.js';
+import type { SingleOrder } from '../judge/orders.js';
+import type { Receipt } from '../judge/readings.js';
 import { duration, type WrittenNames } from '../orders.js';
 
 /** How one process's users reach the product. Whatever it lacks, they ask of the service directly. */

@@ -2,9 +2,10 @@
 import { kindOf } from './answers.js';
 import type { Change } from './doubts.js';
 import { everyoneListed, mayBeErased } from './erasure.js';
-import type { Recipient, Request, Span } from './evidence.js';
+import type { Request, Span } from './evidence.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
 import { installationOf } from './lists.js';
+import type { Recipient } from './orders.js';
 import { categoryOf } from './suppressions.js';
 
 interface Cap {

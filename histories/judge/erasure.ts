@@ -1,7 +1,8 @@
 // Erasure, as docs/on-call.md gives it: their rows go, nothing more is sent for them, and nobody else's are touched.
-import type { Erasure, Launch, Recipient } from './evidence.js';
+import type { Erasure, Launch } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { isNameOf } from './lists.js';
+import type { Recipient } from './orders.js';
 
 /** Every row that any call has given the product. */
 export function everyoneListed({ evidence }: Facts): Pick<Recipient, 'target' | 'userId'>[] {

@@ -1,5 +1,17 @@
 // All that the judge knows: the calls that were made and their answers, the faults that were caused, and FCM's ledger.
 // Times are true Unix milliseconds.
+import type { CampaignOrder, Controls, Names, Outcome, Recipient, SingleOrder } from './orders.js';
+import type {
+  CampaignStatus,
+  Found,
+  Plan,
+  Reading,
+  Receipt,
+  Report,
+  RowResult,
+  Usage,
+  WebhookEvent,
+} from './readings.js';
 
 export interface Span {
   fromMs: number;
@@ -27,71 +39,6 @@ export interface Terms {
   usageWriteMs: number;
   /** The longest that a call takes to reach the store and come back. */
   storeTripMs: number;
-}
-
-export type Priority = 'urgent' | 'normal' | 'bulk';
-export type Outcome = 'accepted' | 'dead' | 'failed' | 'expired' | 'unknown' | 'skipped' | 'cancelled';
-
-/** A row of a list: one device, and whose it is. */
-export interface Recipient {
-  /** A token or an installation ID. */
-  target: string;
-  userId?: string;
-  /** Minutes east of UTC. */
-  offsetMinutes: number;
-  plan: 'free' | 'pro';
-  nickname?: string;
-}
-
-export interface List {
-  people: Recipient[];
-  /** Why no row has one: the file lacks them, or the caller also said so. */
-  userIds?: 'absent' | 'none';
-}
-
-export type Audience = List | { saved: string } | { campaign: string; outcomes: Outcome[] };
-
-/** Those who opt out, or are excluded. */
-export interface Names {
-  by: 'user id' | 'token' | 'installation ID';
-  names: string[];
-}
-
-export interface CampaignOrder {
-  /** Each message has a name, which it carries to FCM in its data. */
-  message: string;
-  displayed: boolean;
-  /** It is a template, which has each recipient's nickname. */
-  personal?: boolean;
-  /** Its message states an Android tag and an APNs collapse id, which are the same in every such message. */
-  tagged?: boolean;
-  replaceKey?: string;
-  to: Audience;
-  id?: string;
-  again?: boolean;
-  priority?: Priority;
-  rate?: number;
-  spreadMs?: number;
-  atMs?: number;
-  /** Minutes after local midnight. */
-  atLocalMinute?: number;
-  /** The local date for `atLocalMinute`, in days since 1970. */
-  atLocalDay?: number;
-  night?: { fromMinute: number; toMinute: number };
-  expiresMs?: number;
-  atMostOnce?: boolean;
-  dryRun?: boolean;
-  onlyPlan?: Recipient['plan'];
-  exclude?: Names;
-  excludeCampaigns?: string[];
-  category?: string;
-}
-
-export interface Plan {
-  total: number;
-  toSend: number;
-  /** By reason. */
-  skipped: Record<string, number>;
 }
 
 export interface Planning {
@@ -158,26 +105,6 @@ export interface CapChange {
   call: Call;
 }
 
-export interface SingleOrder {
-  message: string;
-  /** A token, an installation ID or `topic:NAME`. */
-  target: string;
-  userId?: string;
-  priority: Priority;
-  key?: string;
-  replaceKey?: string;
-  category?: string;
-  expiresMs?: number;
-  atMostOnce?: boolean;
-  /** A thin client's number for it. */
-  origin?: { client: string; number: number };
-}
-
-export interface Receipt {
-  id: string;
-  repeat: boolean;
-}
-
 export interface Submission {
   order: SingleOrder;
   call: Call<Receipt>;
@@ -189,16 +116,6 @@ export interface Abort {
   submission: Submission;
   /** `stopped` is the product's word that the message has not gone out, and never will. */
   call: Call<{ stopped: boolean }>;
-}
-
-interface Blackout extends Span {
-  share: number;
-}
-
-export interface Controls {
-  paused?: boolean;
-  quotaPerMinute?: number | null;
-  blackouts?: Blackout[];
 }
 
 export interface RolloutCall {
@@ -251,80 +168,11 @@ export interface Request {
   answeredAtMs: number;
 }
 
-export interface Result {
-  outcome: Outcome | 'pending';
-  reason?: string;
-  messageId?: string;
-  attempts: number;
-  maybeSent: boolean;
-  /** The product no longer says whose row it is. */
-  erased?: boolean;
-}
-
-/** A campaign's row. Its target is empty if it was erased before it was first read. */
-export interface RowResult extends Result {
-  target: string;
-  userId?: string;
-}
-
-export interface CampaignStatus extends Record<Outcome | 'total' | 'pending' | 'maybeSent', number> {
-  id: string;
-  state: string;
-  corrects?: string;
-  createdAtMs: number;
-  activeAtMs: number;
-}
-
-/** What a sender told its listeners of a row that had ended. */
-export interface Report {
-  atMs: number;
-  process: number;
-  /** A campaign's id, or a single send's. */
-  id: string;
-  /** Absent for a single send. */
-  target?: string;
-  result: Result;
-}
-
-/** The store's contents, read through the product by a process that has no faults. */
-export interface Reading {
-  atMs: number;
-  /** `results` is absent where the product says that they are gone. One that is `deleted` is as it was just before. */
-  campaigns: { status: CampaignStatus; results?: RowResult[]; deleted?: true }[];
-  singles: Map<string, Result | undefined>;
-  pendingSingles: number;
-  deadTokens: string[];
-  keys: string[];
-  /** The newest first. */
-  audit: AuditEntry[];
-}
-
-/** A message in a lookup. A single send has no campaign, and an id of its own. */
-export interface Found extends Result {
-  campaign: string | null;
-  id?: string;
-  target: string | null;
-}
-
-export type Usage = Record<'requests' | 'throttled' | 'clientErrors', number>;
-
-export interface AuditEntry {
-  atMs: number;
-  action: string;
-  subject: string;
-}
-
 /** With the campaign as it was just before. */
 export interface Deletion {
   status: CampaignStatus;
   results: RowResult[];
   call: Call;
-}
-
-export interface WebhookEvent {
-  type: string;
-  /** The campaign, token or single send that it is about. */
-  subject?: string;
 }
 
 export class Evidence {

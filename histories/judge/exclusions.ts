@@ -1,9 +1,10 @@
 // Whom a campaign leaves out: those on its exclusion list, and those whom the campaigns that it names have reached.
 import type { Bounds } from './doubts.js';
 import { mayBeErased } from './erasure.js';
-import type { Call, CampaignOrder, Recipient } from './evidence.js';
+import type { Call } from './evidence.js';
 import type { Delivery, Facts, Row } from './facts.js';
 import { isNameOf, isSkippedAtReading } from './lists.js';
+import type { CampaignOrder, Recipient } from './orders.js';
 
 const namesOf = (rows: Recipient[]) => rows.flatMap(({ target, userId }) => [target, userId ?? []].flat());
 

@@ -1,7 +1,8 @@
 // The exit code of `pushpace send` is what a job runner acts on, so it must agree with what FCM got: see docs/cli.md.
 import { kindOf, saysDead } from './answers.js';
-import type { Exit, Result } from './evidence.js';
+import type { Exit } from './evidence.js';
 import type { Campaign, Check, Facts } from './facts.js';
+import type { Result } from './readings.js';
 
 const troubled = ['failed', 'expired', 'unknown', 'cancelled'];
 

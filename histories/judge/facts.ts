@@ -1,21 +1,9 @@
 // The evidence, joined: each campaign with its launch, and each row with its result and its requests.
 import { Doubts } from './doubts.js';
-import type {
-  CampaignOrder,
-  CampaignStatus,
-  Evidence,
-  Launch,
-  Priority,
-  Reading,
-  Recipient,
-  Report,
-  Request,
-  Result,
-  RowResult,
-  Span,
-  Submission,
-} from './evidence.js';
+import type { Evidence, Launch, Request, Span, Submission } from './evidence.js';
 import { byTarget, isSkippedAtReading, passesFilter } from './lists.js';
+import type { CampaignOrder, Priority, Recipient } from './orders.js';
+import type { CampaignStatus, Reading, Report, Result, RowResult } from './readings.js';
 import { earlierLocalRuns, startSpan } from './schedule.js';
 
 export interface Campaign {

@@ -1,5 +1,5 @@
 // The rows of a list: what names each, and which of a device's rows is sent to.
-import type { CampaignOrder, Recipient } from './evidence.js';
+import type { CampaignOrder, Recipient } from './orders.js';
 
 const installationIdChars = 22;
 

@@ -1,8 +1,9 @@
 // A lookup has each of a person's messages, as docs/on-call.md says, and agrees with the results.
 import { everyoneListed, mayBeErased } from './erasure.js';
-import type { Call, Found } from './evidence.js';
+import type { Call } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { installationOf, isNameOf, isSkippedAtReading, isUserIdOf } from './lists.js';
+import type { Found } from './readings.js';
 import { dayMs } from './schedule.js';
 
 /** The id of the row's campaign, or its own. */

@@ -11,10 +11,12 @@ import {
 } from './answers.js';
 import { mayHaveBeenCapped } from './caps.js';
 import { mayBeErased } from './erasure.js';
-import type { Outcome, Request, Result } from './evidence.js';
+import type { Request } from './evidence.js';
 import { exclusionsOf } from './exclusions.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
 import { passesFilter } from './lists.js';
+import type { Outcome } from './orders.js';
+import type { Result } from './readings.js';
 import { hasMissed, morningMs } from './schedule.js';
 import { mayHaveBeenSuppressed } from './suppressions.js';
 import { lifetimeMs } from './timing.js';

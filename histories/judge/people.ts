@@ -2,10 +2,11 @@
 import { saysDead } from './answers.js';
 import { wasKnownDead } from './dead.js';
 import { mayBeErased } from './erasure.js';
-import type { Planning, Recipient } from './evidence.js';
+import type { Planning } from './evidence.js';
 import { exclusionsOf } from './exclusions.js';
 import type { Check, Facts } from './facts.js';
 import { byTarget, isSkippedAtReading, passesFilter, readingSkips } from './lists.js';
+import type { Recipient } from './orders.js';
 import { hasMissed } from './schedule.js';
 import { optOutsDuring, userOptOutsDuring } from './suppressions.js';
 

@@ -1,8 +1,9 @@
 // The ceiling, the ramp, a campaign's own rate, a blackout's share and the hold after a 429, as docs/pacing.md gives them.
 import { kindOf } from './answers.js';
 import { overlap } from './doubts.js';
-import type { CampaignOrder, Request } from './evidence.js';
+import type { Request } from './evidence.js';
 import type { Breach, Check, Facts } from './facts.js';
+import type { CampaignOrder } from './orders.js';
 import { controlChanges } from './timing.js';
 
 const defaultQuotaPerMinute = 600_000;

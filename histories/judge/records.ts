@@ -1,7 +1,8 @@
 // Everyone who was taken has exactly one outcome, and it stays.
 import { mayBeErased } from './erasure.js';
-import type { Reading, Report, Request } from './evidence.js';
+import type { Request } from './evidence.js';
 import type { Breach, Campaign, Check, Facts } from './facts.js';
+import type { Reading, Report } from './readings.js';
 import { replacesOnScreen } from './reruns.js';
 import { dayMs } from './schedule.js';
 

@@ -1,7 +1,8 @@
 // For each device the newest message wins, among those that share a replace key or state the same tags.
-import type { Call, CampaignOrder, Launch, Request } from './evidence.js';
+import type { Call, Launch, Request } from './evidence.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
 import { isSkippedAtReading } from './lists.js';
+import type { CampaignOrder } from './orders.js';
 import { dayMs } from './schedule.js';
 
 /** What a row shares with others, and the call that gave it its place among them. */

@@ -1,6 +1,7 @@
 // Running a command again sends nothing twice, and undoes nothing that a person decided.
-import type { CampaignOrder } from './evidence.js';
+
 import type { Campaign, Check } from './facts.js';
+import type { CampaignOrder } from './orders.js';
 import { dayMs, hourMs } from './schedule.js';
 import { pauseChanges } from './timing.js';
 

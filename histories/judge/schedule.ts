@@ -1,5 +1,6 @@
 // Local starts, nights and quiet windows, as docs/campaigns.md and docs/pacing.md give them. Zones here are offsets.
-import type { CampaignOrder, Launch, Span } from './evidence.js';
+import type { Launch, Span } from './evidence.js';
+import type { CampaignOrder } from './orders.js';
 
 export const minuteMs = 60_000;
 export const hourMs = 60 * minuteMs;

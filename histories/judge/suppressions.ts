@@ -1,8 +1,9 @@
 // Who had opted out, as docs/on-call.md gives it.
 import type { Bounds, Change } from './doubts.js';
-import type { Recipient, Request, Span } from './evidence.js';
+import type { Request, Span } from './evidence.js';
 import type { Campaign, Facts, Row } from './facts.js';
 import { isNameOf } from './lists.js';
+import type { Recipient } from './orders.js';
 
 /** A resend has the category of the campaign whose rows it takes. */
 export function categoryOf(facts: Facts, { launch: { order } }: Campaign): string | undefined {

@@ -2,8 +2,9 @@
 import { hasOldVersion } from './amendments.js';
 import { wasKnownDead } from './dead.js';
 import type { Change } from './doubts.js';
-import type { Controls, Request } from './evidence.js';
+import type { Request } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
+import type { Controls } from './orders.js';
 import { dayMs, hasMissed, isQuiet, minuteMs, morningMs } from './schedule.js';
 import { wasSuppressed } from './suppressions.js';
 

@@ -1,8 +1,9 @@
 // The quota's history counts the requests in FCM's ledger, as docs/operations.md says.
 import { kindOf } from './answers.js';
 import { overlap } from './doubts.js';
-import type { Request, Usage } from './evidence.js';
+import type { Request } from './evidence.js';
 import type { Check, Facts } from './facts.js';
+import type { Usage } from './readings.js';
 import { dayMs, hourMs } from './schedule.js';
 
 const counted: Record<keyof Usage, (request: Request) => boolean> = {

@@ -1,5 +1,5 @@
-import type { WebhookEvent } from './evidence.js';
 import type { Check, Facts } from './facts.js';
+import type { WebhookEvent } from './readings.js';
 
 const rolloutEvents: Record<string, string> = { start: 'rollout.started', abort: 'rollout.aborted' };
 

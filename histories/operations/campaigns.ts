@@ -8,7 +8,8 @@ import {
   type NamesFormat,
   targetsAlone,
 } from '../files/lists.js';
-import type { CampaignOrder, Launch, List, Names, Outcome } from '../judge/evidence.js';
+import type { Launch } from '../judge/evidence.js';
+import type { CampaignOrder, List, Names, Outcome } from '../judge/orders.js';
 import { earlierLocalRuns, mayBecomeDueAt } from '../judge/schedule.js';
 import type { Order } from '../orders.js';
 import { drawNaming, namesOf, peopleIn, type Range } from '../people.js';

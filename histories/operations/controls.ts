@@ -1,5 +1,5 @@
 // The settings that change while the fleet runs.
-import type { Controls } from '../judge/evidence.js';
+import type { Controls } from '../judge/orders.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';
 import { operation } from './operation.js';

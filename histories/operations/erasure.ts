@@ -1,5 +1,5 @@
 // Erasing some people, and then asking for them.
-import type { Names } from '../judge/evidence.js';
+import type { Names } from '../judge/orders.js';
 import { drawNaming, namesOf, type Range } from '../people.js';
 import { operation } from './operation.js';
 import { lookup } from './questions.js';

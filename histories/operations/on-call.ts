@@ -1,6 +1,6 @@
 // Opt-outs and corrections.
 import { drawNamesFormat, type NamesFormat } from '../files/lists.js';
-import type { Names } from '../judge/evidence.js';
+import type { Names } from '../judge/orders.js';
 import { drawNaming, namesOf, type Range } from '../people.js';
 import { type CampaignArgs, campaign, campaignOf, rerun } from './campaigns.js';
 import { fcmFault } from './fcm.js';

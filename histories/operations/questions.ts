@@ -1,5 +1,5 @@
 // Questions that change nothing. Each is asked again when the history has ended.
-import type { Names, Outcome } from '../judge/evidence.js';
+import type { Names, Outcome } from '../judge/orders.js';
 import { drawNaming, namesOf } from '../people.js';
 import type { Process } from '../process.js';
 import type { Stage } from '../stage.js';

@@ -1,5 +1,6 @@
 // Single sends: new ones, the same ones again under their keys, and aborts.
-import type { SingleOrder, Submission } from '../judge/evidence.js';
+import type { Submission } from '../judge/evidence.js';
+import type { SingleOrder } from '../judge/orders.js';
 import { dayMs } from '../judge/schedule.js';
 import { eachDevice, type Range } from '../people.js';
 import type { Process } from '../process.js';

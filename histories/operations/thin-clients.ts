@@ -1,5 +1,7 @@
 // A thin client, as a server's service sees it: numbered sends that are offered until some server has answered.
-import type { Call, Receipt, SingleOrder, Submission } from '../judge/evidence.js';
+import type { Call, Submission } from '../judge/evidence.js';
+import type { SingleOrder } from '../judge/orders.js';
+import type { Receipt } from '../judge/readings.js';
 import type { Stage } from '../stage.js';
 import { operation } from './operation.js';
 import { drawSingles, ordersOf, type SinglesArgs } from './singles.js';

@@ -1,0 +1,86 @@
+// What users ask of the product.
+
+export type Priority = 'urgent' | 'normal' | 'bulk';
+export type Outcome = 'accepted' | 'dead' | 'failed' | 'expired' | 'unknown' | 'skipped' | 'cancelled';
+
+/** A row of a list: one device, and whose it is. */
+export interface Recipient {
+  /** A token or an installation ID. */
+  target: string;
+  userId?: string;
+  /** Minutes east of UTC. */
+  offsetMinutes: number;
+  plan: 'free' | 'pro';
+  nickname?: string;
+}
+
+export interface List {
+  people: Recipient[];
+  /** Why no row has one: the file lacks them, or the caller also said so. */
+  userIds?: 'absent' | 'none';
+}
+
+export type Audience = List | { saved: string } | { campaign: string; outcomes: Outcome[] };
+
+/** Those who opt out, or are excluded. */
+export interface Names {
+  by: 'user id' | 'token' | 'installation ID';
+  names: string[];
+}
+
+export interface CampaignOrder {
+  /** Each message has a name, which it carries to FCM in its data. */
+  message: string;
+  displayed: boolean;
+  /** It is a template, which has each recipient's nickname. */
+  personal?: boolean;
+  /** Its message states an Android tag and an APNs collapse id, which are the same in every such message. */
+  tagged?: boolean;
+  replaceKey?: string;
+  to: Audience;
+  id?: string;
+  again?: boolean;
+  priority?: Priority;
+  rate?: number;
+  spreadMs?: number;
+  atMs?: number;
+  /** Minutes after local midnight. */
+  atLocalMinute?: number;
+  /** The local date for `atLocalMinute`, in days since 1970. */
+  atLocalDay?: number;
+  night?: { fromMinute: number; toMinute: number };
+  expiresMs?: number;
+  atMostOnce?: boolean;
+  dryRun?: boolean;
+  onlyPlan?: Recipient['plan'];
+  exclude?: Names;
+  excludeCampaigns?: string[];
+  category?: string;
+}
+
+export interface SingleOrder {
+  message: string;
+  /** A token, an installation ID or `topic:NAME`. */
+  target: string;
+  userId?: string;
+  priority: Priority;
+  key?: string;
+  replaceKey?: string;
+  category?: string;
+  expiresMs?: number;
+  atMostOnce?: boolean;
+  /** A thin client's number for it. */
+  origin?: { client: string; number: number };
+}
+
+interface Blackout {
+  fromMs: number;
+  toMs: number;
+  share: number;
+}
+
+export interface Controls {
+  paused?: boolean;
+  quotaPerMinute?: number | null;
+  blackouts?: Blackout[];
+}

@@ -1,0 +1,83 @@
+// What the product says when it is asked.
+import type { Outcome } from './orders.js';
+
+export interface Plan {
+  total: number;
+  toSend: number;
+  /** By reason. */
+  skipped: Record<string, number>;
+}
+
+export interface Receipt {
+  id: string;
+  repeat: boolean;
+}
+
+export interface Result {
+  outcome: Outcome | 'pending';
+  reason?: string;
+  messageId?: string;
+  attempts: number;
+  maybeSent: boolean;
+  /** The product no longer says whose row it is. */
+  erased?: boolean;
+}
+
+/** A campaign's row. Its target is empty if it was erased before it was first read. */
+export interface RowResult extends Result {
+  target: string;
+  userId?: string;
+}
+
+export interface CampaignStatus extends Record<Outcome | 'total' | 'pending' | 'maybeSent', number> {
+  id: string;
+  state: string;
+  corrects?: string;
+  createdAtMs: number;
+  activeAtMs: number;
+}
+
+/** What a sender told its listeners of a row that had ended. */
+export interface Report {
+  atMs: number;
+  process: number;
+  /** A campaign's id, or a single send's. */
+  id: string;
+  /** Absent for a single send. */
+  target?: string;
+  result: Result;
+}
+
+/** The store's contents, read through the product by a process that has no faults. */
+export interface Reading {
+  atMs: number;
+  /** `results` is absent where the product says that they are gone. One that is `deleted` is as it was just before. */
+  campaigns: { status: CampaignStatus; results?: RowResult[]; deleted?: true }[];
+  singles: Map<string, Result | undefined>;
+  pendingSingles: number;
+  deadTokens: string[];
+  keys: string[];
+  /** The newest first. */
+  audit: AuditEntry[];
+}
+
+/** A message in a lookup. A single send has no campaign, and an id of its own. */
+export interface Found extends Result {
+  campaign: string | null;
+  id?: string;
+  target: string | null;
+}
+
+export type Usage = Record<'requests' | 'throttled' | 'clientErrors', number>;
+
+export interface AuditEntry {
+  atMs: number;
+  action: string;
+  subject: string;
+}
+
+export interface WebhookEvent {
+  type: string;
+  /** The campaign, token or single send that it is about. */
+  subject?: string;
+}
