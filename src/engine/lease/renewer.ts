@@ -81,6 +81,11 @@ export class Renewer {
     return grant;
   }
 
+  /** Lets the worker send under its latest renewal. */
+  extendSending(): void {
+    this.#parts.pacer.notAfterMs = this.#renewedAtMs + this.#options.timing.leaseMs * usableLease;
+  }
+
   #report({ sent, creditUsed, gated }: Activity, askedAtMs: number): Renewal['report'] {
     const { pacer, meter, routing } = this.#parts;
     const seconds = Math.max(1, askedAtMs - this.#renewedAtMs) / 1000;
@@ -104,12 +109,12 @@ export class Renewer {
   }
 
   #apply(grant: Grant, askedAtMs: number): void {
-    const { clock, timing } = this.#options;
+    const { clock } = this.#options;
     const { pacer, meter, routing } = this.#parts;
     this.#grant = grant;
     this.#renewedAtMs = askedAtMs;
     meter.noteGrant(grant, this.#sendLoop.nextId);
-    pacer.grant(grant, askedAtMs + timing.leaseMs * usableLease, clock.monotonic());
+    pacer.grant(grant, clock.monotonic());
     // The quota ran out while this renewal was under way.
     if (meter.quotaExceeded && grant.pace.rate > 0) pacer.shut(clock.monotonic());
     routing.update(grant);

@@ -32,7 +32,8 @@ export class Pacer {
   readonly gate = new Gate();
   /** Decides whose requests pass it. */
   readonly scheduler = new Scheduler();
-  #notAfterMs = 0;
+  /** The monotonic time from which nothing may be written. */
+  notAfterMs = 0;
   #grant: Grant | undefined;
   #probing = false;
   #blackouts: Blackout[] = [];
@@ -43,11 +44,6 @@ export class Pacer {
 
   constructor(settings: Settings) {
     this.#settings = settings;
-  }
-
-  /** The monotonic time from which nothing may be written. */
-  get notAfterMs(): number {
-    return this.#notAfterMs;
   }
 
   /** Every route is failing, so the requests that go are probes. */
@@ -69,11 +65,10 @@ export class Pacer {
     return Math.max(minOverdraft, Math.floor(grant.pace.rate * seconds));
   }
 
-  grant(grant: Grant, notAfterMs: number, monotonicMs: number): void {
+  grant(grant: Grant, monotonicMs: number): void {
     const { rate, ceiling } = grant.pace;
     const mine = rate * grant.share;
     this.#grant = grant;
-    this.#notAfterMs = notAfterMs;
     this.#probing = fastestRoute(grant.pace).throttle.outage;
     this.#blackouts = [
       ...this.#settings.blackouts,

@@ -126,6 +126,8 @@ export class StoreSync {
     await this.#read(this.#suppressor.screenAgain(activeSet.campaigns));
     this.#parts.replaceScreen.renewed();
     claimedChunks.expireOverdue(queues, scope.db.now());
+    // Last, or a worker that has been away would send the rows that it holds before it has heard what stops them.
+    renewer.extendSending();
     listener.renewed(alone);
   }
 
