@@ -5,9 +5,10 @@ test('a later amend also finishes a correction that was interrupted', async (con
   const { run, start, write, tokens, emulator } = await rigFor(context, 6, { ledger: 'full' });
   for (const title of ['Second', 'Third']) write(`${title}.json`, { notification: { title } });
   await run(`${send} --id sale`);
-  await run('rate sale 2');
+  // One row goes at once, and the next would take minutes.
+  await run('rate sale 0.005');
   const first = start('amend sale Second.json --replace-sent');
-  await expect.poll(() => emulator.ledger.deliveries, { timeout: 20_000, interval: 10 }).toBeGreaterThan(6);
+  await expect.poll(() => emulator.ledger.deliveries).toBeGreaterThan(6);
   first.child.kill('SIGTERM');
   expect((await first.done).json).toMatchObject({ id: 'sale-correction-1', state: 'paused' });
   expect((await run('resume sale')).stderr).toMatch(/sale-correction-1 is paused.* pushpace resume sale-correction-1/);

@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, test } from 'vitest';
 import { makeTokens } from '../../src/emulator/index.js';
 import { emulatorFor, hello, lost, serviceFor, tempFolder, until } from '../support/harness.js';
@@ -55,7 +54,9 @@ describe.concurrent('controls', () => {
     const { send, service } = await serviceFor(context, emulator);
     await service.setControls({ paused: true });
     const sending = send({ token: 'one' });
-    await sleep(1200);
+    await until(async () => (await service.overview()).singles.pending === 1);
+    const { nowMs } = await service.overview();
+    await until(async () => (await service.overview()).workers.some(({ atMs }) => atMs > nowMs));
     context.expect(emulator.ledger.requests).toBe(0);
     context.expect((await service.overview()).phase.kind).toBe('paused');
     await service.setControls({ paused: false });

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { newFile } from '../store/support.js';
 import { emulatorFor, hello, serviceFor } from '../support/harness.js';
 import { hasPostgres, sharedPostgres } from '../support/postgres.js';
+import { settlerFor } from '../support/settle.js';
 import { engineRig, named } from './rig.js';
 
 const { newStore } = sharedPostgres();
@@ -19,14 +20,10 @@ async function capped(context, caps = [daily], worldOptions = {}) {
   const rig = await engineRig(context, {}, worldOptions);
   for (const cap of caps) await rig.service.setCap(cap);
   await rig.service.start();
+  const settle = settlerFor(context, rig.clock);
   return {
     ...rig,
-    /** Time passes slowly meanwhile, so that a campaign is still being sent when the cap takes hold. */
-    async setCap(cap) {
-      const setting = rig.service.setCap(cap);
-      while (!(await Promise.race([setting, setImmediate()]))) await rig.clock.advance(20);
-      return setting;
-    },
+    setCap: (cap) => settle(rig.service.setCap(cap)),
     async send(target, fields) {
       const id = await rig.submit(target, hello, fields);
       await rig.clock.advance(2000);
@@ -218,7 +215,7 @@ for (const [name, present, create] of [
         services[0].submit(singles),
         ...services.map(async (service, index) => service.wait((await service.launch(drafts[index])).status.id)),
       ]);
-      await expect.poll(async () => (await services[0].overview()).singles.pending, { timeout: 20_000 }).toBe(0);
+      await expect.poll(async () => (await services[0].overview()).singles.pending).toBe(0);
       expect(new Set(rows.map((token) => emulator.ledger.deliveriesTo(token)))).toEqual(new Set([2]));
       expect((await services[2].lookup('token-5')).allowances).toMatchObject([{ usedBy: [{}, {}] }]);
     },

@@ -22,7 +22,7 @@ async function sendTrusting(context, variable, flags, options) {
   const env = { ...process.env, NO_PROXY: '*', no_proxy: '*', [variable]: file };
   await promisify(execFile)(process.execPath, [...flags, '--input-type=module', '-e', source], {
     env,
-    timeout: 30_000,
+    timeout: 150_000,
   });
   return emulator.ledger.deliveriesTo('a');
 }

@@ -199,7 +199,9 @@ describe.concurrent.for(forms)('single sends $form', ({ thin }) => {
   test('are left to the next process when closing runs out of time', async (context) => {
     const { sender } = await rig(context, { thin }, { faults: [{ answer: 'unavailable', retryAfter: 100 }] });
     const waiting = failureOf(sender.send({ token: 'a' }, { key: 'k' }));
-    await sender.close({ timeout: '500ms' });
+    // Sends are stored in order.
+    await sender.enqueue({ token: 'b' });
+    await sender.close({ timeout: '50ms' });
     context.expect(await waiting).toMatchObject({ code: 'closed', fate: 'queued' });
   });
 });

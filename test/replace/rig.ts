@@ -1,11 +1,13 @@
 import { expect } from 'vitest';
 import { engineRig } from '../engine/rig.js';
+import { settlerFor } from '../support/settle.js';
 
 export const saying = (title, more = {}) => ({ notification: { title }, ...more });
 
 /** Workers on one store and a virtual clock, with every request that has reached FCM. */
 export async function screensFor(context, { workers = 1, settings = {}, fcm = {}, timing = {} } = {}) {
   const rig = await engineRig(context, settings, { timing, fcm: { latencyMs: 40, ...fcm } });
+  const settle = settlerFor(context, rig.clock);
   const requests = [];
   rig.world.fcm.watchers.push((body, { status }, atMs) => {
     const { message } = JSON.parse(body);
@@ -39,15 +41,6 @@ export async function screensFor(context, { workers = 1, settings = {}, fcm = {}
       }
     },
     /** Time must pass for the workers to let go of the old message. */
-    async amend(id, message, options = { replaceSent: true }) {
-      let ended = false;
-      const amending = rig.service.amend(id, message, options);
-      const end = () => {
-        ended = true;
-      };
-      amending.then(end, end);
-      await rig.until(() => ended);
-      return amending;
-    },
+    amend: (id, message, options = { replaceSent: true }) => settle(rig.service.amend(id, message, options)),
   };
 }

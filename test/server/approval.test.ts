@@ -148,7 +148,7 @@ describe.concurrent('approval', () => {
     const arrived = () => emulator.ledger.log.map(({ message }) => message.notification.title);
     const amend = async (by, title, more) =>
       (await by('POST', '/api/campaigns/sale/amend', { message: titled(title), ...more })).json;
-    await launch(ann, 'sale', { message: titled('first'), to: { rows: tokens.slice(0, 30) }, rate: 2 });
+    await launch(ann, 'sale', { message: titled('first'), to: { rows: tokens.slice(0, 30) }, rate: 0.01 });
     const { planId } = (await bob('GET', '/api/campaigns/sale/approval')).json;
     await amend(call, 'second');
     expect((await bob('POST', '/api/campaigns/sale/approve', { planId })).status).toBe(409);

@@ -131,7 +131,7 @@ describe.concurrent('going away', () => {
 
   test('a terminal that closes interrupts `send` cleanly, however often it says so', async (context) => {
     const { emulator, start } = await rigFor(context, 100, { latencyMs: 600 });
-    const sending = start(`${send} --rate 20`);
+    const sending = start(`${send} --rate 1`);
     await until(() => emulator.ledger.deliveries > 0);
     sending.child.kill('SIGHUP');
     await sending.printed(/Pausing/);

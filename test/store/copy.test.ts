@@ -81,8 +81,9 @@ for (const [from, to] of [
       const request = { id: 'sale', idColumn: 'none', atMostOnce: true };
       const old = await serviceFor(context, emulator, { store });
       const single = await old.send({ ...hello, token: 'single' }, { key: 'order-1' });
-      await old.launch(tokens, { ...request, rate: 50 });
-      await until(() => emulator.ledger.log.length > 10);
+      // One row goes at once, and the rest wait however long the target takes to start.
+      await old.launch(tokens, { ...request, rate: 0.01 });
+      await until(() => emulator.ledger.log.length > 1);
       const target = await to.create(context);
       await expect(copyStore(store, target)).rejects.toThrow(/is in use \(pid \d+ on /);
       if (to === sqlite) expect(existsSync(target)).toBe(false);

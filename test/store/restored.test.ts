@@ -35,9 +35,9 @@ for (const { name, present, create } of [sqlite, postgres]) {
       const store = await create(context);
       const before = await serviceFor(context, emulator, { store });
       for (const id of ['once', 'usual'])
-        await before.launch(tokensOf(id), { id, idColumn: 'none', rate: 20, atMostOnce: id === 'once' });
+        await before.launch(tokensOf(id), { id, idColumn: 'none', rate: 0.01, atMostOnce: id === 'once' });
       await before.launch(['later'], { id: 'later', at: new Date(Date.now() + 3_600_000).toISOString() });
-      await until(() => ledger.log.length > 6);
+      await until(() => ledger.deliveriesTo('once-0') > 0 && ledger.deliveriesTo('usual-0') > 0);
       await before.service.setControls({ paused: true });
       await until(async () => (await before.service.overview()).phase.kind === 'paused');
       await new Promise((stored) =>
@@ -78,7 +78,7 @@ for (const { name, present, create } of [sqlite, postgres]) {
       const { service, results, launch, run, send } = await serviceFor(context, emulator, { store: backup });
       expect((await service.keys()).map((key) => key.name)).toEqual(['cron']);
       expect(await service.audit({ action: 'markStoreRestored' })).toMatchObject([{ details: { campaigns: 3 } }]);
-      await launch(tokensOf('usual'), { id: 'usual', idColumn: 'none', rate: 20 }).catch(() => {});
+      await launch(tokensOf('usual'), { id: 'usual', idColumn: 'none', rate: 0.01 }).catch(() => {});
       expect(await service.status('usual')).toMatchObject({
         state: 'paused',
         cause: expect.stringContaining('backup'),

@@ -3,6 +3,8 @@ import pg from 'pg';
 import { vi } from 'vitest';
 
 const stepMs = 20;
+/** A turn of the event loop, or a file that is being read, such as a module. */
+const realWork = /^Immediate$|Req/;
 
 /**
  * Returns a function that waits for work which needs both a virtual clock and real time. The clock moves only while
@@ -13,7 +15,8 @@ export function settlerFor({ onTestFinished }, clock) {
   onTestFinished(() => connect.mockRestore());
   const isAsking = (pool) => pool.totalCount > pool.idleCount || pool.waitingCount > 0;
   const isWorking = () =>
-    process.getActiveResourcesInfo().includes('Immediate') || [...new Set(connect.mock.contexts)].some(isAsking);
+    process.getActiveResourcesInfo().some((kind) => realWork.test(kind)) ||
+    [...new Set(connect.mock.contexts)].some(isAsking);
 
   return async function settle(work) {
     let ended = false;

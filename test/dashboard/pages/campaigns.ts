@@ -30,7 +30,7 @@ export function campaignsTests() {
     await button('Set rate').click();
     await see('It is capped at 12/s.');
     await page.clock.fastForward('00:10');
-    await page.getByText('It is capped at 12/s.').waitFor({ state: 'detached', timeout: 5000 });
+    await page.getByText('It is capped at 12/s.').waitFor({ state: 'detached' });
     await button('Remove its cap').click();
     await see("from 12/s to the project's ceiling of 9,500/s");
     await button('Change nothing').click();

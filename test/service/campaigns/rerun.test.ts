@@ -1,10 +1,10 @@
 // The rule for running a job again, judged by what FCM receives.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { hello, tempFolder } from '../../support/harness.js';
+import { settlerFor } from '../../support/settle.js';
 import { hours, jobsFor, minutes, people, silent } from '../rig.js';
 
 const list = people(200);
@@ -158,16 +158,6 @@ describe('an unfinished job', () => {
 });
 
 describe('a job that a process holds a lease on', () => {
-  /** Reading an audience takes real time, in which `clock.run` would let the whole campaign finish. */
-  async function whileTimePasses({ wait }, work) {
-    let ended = false;
-    Promise.allSettled([work]).then(() => {
-      ended = true;
-    });
-    while (!ended) await Promise.all([wait(200), setImmediate()]);
-    return work;
-  }
-
   async function sending(context) {
     const jobs = await rig(context);
     const worker = await jobs.open();
@@ -177,7 +167,8 @@ describe('a job that a process holds a lease on', () => {
     await jobs.wait(1000);
     const { status } = await launch(worker);
     await jobs.wait(20_000);
-    return { ...jobs, worker, id: status.id, launch: (...args) => whileTimePasses(jobs, launch(...args)) };
+    const settle = settlerFor(context, jobs.world.clock);
+    return { ...jobs, worker, id: status.id, launch: (...args) => settle(launch(...args)) };
   }
 
   test('is refused while it lives, and a new id is a second campaign', async (context) => {
