@@ -43,7 +43,7 @@ export function makePlan(
     if (rows.count === 0) continue;
     plan.skipped[reason] = { ...rows, words: skipReasonWords(reason) };
     plan.sendable -= rows.count;
-    // Some of them may be in zones that have missed their time, and so not be counted in `toSend` at all.
+    // A zone may have missed its time while the audience was being read.
     plan.toSend = Math.max(0, plan.toSend - rows.count);
   }
   return {

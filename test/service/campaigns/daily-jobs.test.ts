@@ -1,7 +1,8 @@
 // Jobs that go by local time, and daily jobs that drift or crash, judged by what FCM receives.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { tempFolder } from '../../support/harness.js';
+import { hello, tempFolder } from '../../support/harness.js';
 import { hours, jobsFor, minutes, people } from '../rig.js';
 
 const rig = (context) => jobsFor(context, join(tempFolder(context), 's.db'));
@@ -90,6 +91,20 @@ describe('a dated local time', () => {
     await sendFor(20_000);
     expect(await service.status(id)).toMatchObject({ state: 'finished', accepted: 4, expired: 2 });
     expect([ledger.requests, ledger.deliveriesTo('Tokyo-0')]).toEqual([4, 0]);
+  });
+
+  test.for(['opted out', 'excluded'])('does not leave out twice a device there that is %s', async (how, context) => {
+    const { prepare, service } = await rig(context);
+    const file = join(tempFolder(context), 'excluded.txt');
+    writeFileSync(file, how === 'excluded' ? 'gone\n' : 'nobody\n');
+    if (how === 'opted out') await service.suppress(['gone']);
+    // One device is known to be theirs from its first row, and the other only from a later one.
+    const [first, second, ...others] = rows;
+    const owned = [...others, first].map((row) => ({ ...row, user_id: 'stays' }));
+    owned.push({ ...second, user_id: 'gone' }, { ...first, user_id: 'gone' });
+    const asked = { ...request, exclude: [file] };
+    expect((await service.plan({ ...asked, message: hello, to: { rows: owned } })).toSend).toBe(4);
+    expect((await prepare(owned, asked)).plan.toSend).toBe(4);
   });
 
   test('is refused when every zone has missed it, beside `at`, and on a day that does not exist', async (context) => {

@@ -63,8 +63,11 @@ async function countSkippedLater(
       for (let slot = 0; slot < rowsIn(digests); slot++) {
         devices.note(rows, slot);
         const kept = cohort < 0 ? 'duplicate' : devices.keep(rows, slot);
-        if (kept === 'kept') people?.add(digests, slot);
-        if (kept === 'kept' || kept === 'duplicate') continue;
+        if (kept === 'duplicate') continue;
+        if (kept === 'kept' && !devices.countIfOptedOut(rows, slot)) {
+          people?.add(digests, slot);
+          continue;
+        }
         const counted = kept === 'known-dead' ? skipped['known-dead'] : skipped.suppressed;
         counted.count++;
         if (counted.at.length >= maxPlaces) continue;

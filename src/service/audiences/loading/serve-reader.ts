@@ -93,10 +93,12 @@ export async function read(context: Context, reading: Reading, audience?: number
     const { excludedLate, ...result } = await runReader(context, source, task, host);
     const { summary } = result;
     await writer.finish();
-    await excludeLate(scope, index, summary, excludedLate);
-    if (index) await finishBlocks(scope, index);
-    const mayShareDevices = Object.keys(summary.skipped).length > 0 && summary.userIds.kind === 'column';
-    if (index && mayShareDevices) await addOtherUserIds(scope, index.audience, selection && source.saved?.id);
+    if (index) {
+      await excludeLate(scope, index, summary, excludedLate);
+      await finishBlocks(scope, index);
+      const mayShareDevices = Object.keys(summary.skipped).length > 0 && summary.userIds.kind === 'column';
+      if (mayShareDevices) await addOtherUserIds(scope, index.audience, selection && source.saved?.id);
+    }
     return { ...result, warnings: [...reading.warnings, ...result.warnings] };
   } finally {
     // Not awaited: behind a pull that waits on an idle stream, closing would hold back the error.

@@ -30,26 +30,16 @@ async function forEachRow(scope: Scope, audience: number, which: WhichRows, use:
     for (const { digests } of page) for (let slot = 0; slot < rowsIn(digests); slot++) use(digests, slot);
 }
 
-/** Skips the rows to send of these devices after all, in the store if `index` is given, and in the summary. */
+/** Skips the rows to send of these devices after all, in the store and in the summary. */
 export async function excludeLate(
   scope: Scope,
-  index: IndexWriter | undefined,
+  index: IndexWriter,
   summary: AudienceSummary,
   late: Int32Array,
 ): Promise<void> {
   if (late.length === 0) return;
   const devices = new DigestSet();
   for (let at = 0; at < late.length; at += wordsPerDigest) devices.addAt(late, at);
-  function count(cohort: AudienceSummary['cohorts'][number] | undefined, rows: number): number {
-    if (cohort) cohort.count -= rows;
-    summary.skipped.excluded = (summary.skipped.excluded ?? 0) + rows;
-    return rows;
-  }
-  if (!index) {
-    // Rows that were only counted are gone, so the total is exact, and the cohort that each came from is not.
-    summary.cohorts.reduce((left, cohort) => left - count(cohort, Math.min(left, cohort.count)), devices.size);
-    return;
-  }
   const isLate: RowTest = (digests, slot) => devices.hasAt(digests, deviceAt(slot));
   for await (const { id, cohort, rows, slots } of blocksWith(scope, index.audience, 'sendable', isLate)) {
     const kept = rows.filter((_, slot) => !slots.has(slot));
@@ -66,7 +56,9 @@ export async function excludeLate(
       id,
       parts.flatMap((part) => (part.rows.length > 0 ? packBlock(part) : [])),
     );
-    count(summary.cohorts[cohort], excluded.length);
+    const counted = summary.cohorts[cohort];
+    if (counted) counted.count -= excluded.length;
+    summary.skipped.excluded = (summary.skipped.excluded ?? 0) + excluded.length;
   }
 }
 

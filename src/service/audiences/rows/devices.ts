@@ -21,11 +21,14 @@ export const hasFlag = ({ flags }: Screened, slot: number, flag: number) => ((fl
 
 /** Of past rows it remembers only digests, about 10 bytes for each. */
 export class Devices {
-  /** How many of those that are kept have opted out. Only the check at send time skips them, since they may opt in. */
+  /** How many of those to send have opted out. Only the check at send time skips them, since they may opt in. */
   optedOutCount = 0;
   /** The digests of devices that had been kept before a later row excluded them. */
   readonly excludedLate: number[] = [];
+  /** How many of those are in zones that have missed their time, and how many are not. */
+  readonly excludedLateCounts = { missed: 0, inTime: 0 };
   readonly #kept = new DigestSet();
+  readonly #missed = new DigestSet();
   readonly #repeated: DigestSet | undefined;
   readonly #excludedByUserId = new DigestSet();
   readonly #optedOut = new DigestSet();
@@ -60,14 +63,11 @@ export class Devices {
     const device = deviceAt(slot);
     const isListed = this.#exclusions?.has(digests, slot, otherUserIds) ?? false;
     if (!this.mayRepeat(digests, slot)) return isListed;
-    if (isListed && digests[personAt(slot)] !== 0 && this.#excludedByUserId.addAt(digests, device)) {
-      const wasKept = this.#wasKept(rows, slot);
-      if (wasKept) this.excludedLate.push(...digests.subarray(device, nameAt(slot)));
-      if (wasKept && this.#optedOut.hasAt(digests, device)) this.optedOutCount--;
-    }
+    if (isListed && digests[personAt(slot)] !== 0 && this.#excludedByUserId.addAt(digests, device))
+      this.#excludeIfKept(rows, slot);
     if (isListed || this.#excludedByUserId.hasAt(digests, device)) return true;
     const isNewOptOut = hasFlag(rows, slot, optedOutFlag) && this.#optedOut.addAt(digests, device);
-    if (isNewOptOut && this.#wasKept(rows, slot)) this.optedOutCount++;
+    if (isNewOptOut && this.#wasKept(rows, slot) && !this.#missed.hasAt(digests, device)) this.optedOutCount++;
     return false;
   }
 
@@ -75,13 +75,32 @@ export class Devices {
    * For a row that has been noted, and that nothing else skips. `delivery` stands in for the device where different
    * messages to it are no duplicates.
    */
-  keep(rows: Screened, slot: number, delivery?: string): 'kept' | 'opted-out' | 'duplicate' | 'known-dead' {
+  keep(rows: Screened, slot: number, delivery?: string): 'kept' | 'duplicate' | 'known-dead' {
     const { digests } = rows;
     if (this.mayRepeat(digests, slot) && !this.#addKept(digests, slot, delivery)) return 'duplicate';
-    if (hasFlag(rows, slot, deadFlag)) return 'known-dead';
-    if (!hasFlag(rows, slot, optedOutFlag) && !this.#optedOut.hasAt(digests, deviceAt(slot))) return 'kept';
+    return hasFlag(rows, slot, deadFlag) ? 'known-dead' : 'kept';
+  }
+
+  /** For a kept row that is to be sent. Returns whether its device has opted out. */
+  countIfOptedOut(rows: Screened, slot: number): boolean {
+    if (!hasFlag(rows, slot, optedOutFlag) && !this.#optedOut.hasAt(rows.digests, deviceAt(slot))) return false;
     this.optedOutCount++;
-    return 'opted-out';
+    return true;
+  }
+
+  /** For a kept row whose zone has missed its time. It will expire, whether or not it has opted out. */
+  noteMissed({ digests }: Screened, slot: number): void {
+    if (this.mayRepeat(digests, slot)) this.#missed.addAt(digests, deviceAt(slot));
+  }
+
+  #excludeIfKept(rows: Screened, slot: number): void {
+    if (!this.#wasKept(rows, slot)) return;
+    const { digests } = rows;
+    const device = deviceAt(slot);
+    const isMissed = this.#missed.hasAt(digests, device);
+    this.excludedLate.push(...digests.subarray(device, nameAt(slot)));
+    this.excludedLateCounts[isMissed ? 'missed' : 'inTime']++;
+    if (!isMissed && this.#optedOut.hasAt(digests, device)) this.optedOutCount--;
   }
 
   #addKept(digests: RowDigests, slot: number, delivery: string | undefined): boolean {
@@ -95,6 +114,7 @@ export class Devices {
   }
 
   release(): void {
-    for (const set of [this.#kept, this.#repeated, this.#excludedByUserId, this.#optedOut]) set?.release();
+    for (const set of [this.#kept, this.#missed, this.#repeated, this.#excludedByUserId, this.#optedOut])
+      set?.release();
   }
 }

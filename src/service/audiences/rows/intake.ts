@@ -70,7 +70,12 @@ export class Intake {
       for (let place = cohorts.length; place < end; place++) {
         const row = rows[place] as Row;
         cohorts.push(this.tally.add(row, this.filter.apply(row, screened, place)));
-        if (this.people && !row.skip && !hasFlag(screened, place, optedOutFlag))
+        if (
+          this.people &&
+          !row.skip &&
+          !hasFlag(screened, place, optedOutFlag) &&
+          !this.filter.zones?.hasMissed(row.zone)
+        )
           this.people.add(screened.digests, place);
       }
     }
@@ -83,6 +88,8 @@ export class Intake {
 
   /** Resolves when every block has been written. No row may follow. */
   async finish(): Promise<void> {
+    // Rows that are stored are excluded there, each from its own cohort.
+    if (!this.blocks) this.tally.excludeCounted(this.devices.excludedLateCounts);
     this.devices.release();
     this.#exclusions?.release();
     this.blocks?.closeAll();

@@ -28,7 +28,7 @@ export class RecipientFilter {
     this.#devices = devices;
     this.#request = request;
     this.preview = new PreviewMaker(request?.template, (row) => this.placeOf(row));
-    this.zones = request?.readZone && new RowZones(request.readZone, request.defaultZone);
+    this.zones = request?.readZone && new RowZones(request.readZone, request);
   }
 
   placeOf(row: Row): string {
@@ -39,7 +39,7 @@ export class RecipientFilter {
   apply(row: Row, rows: Screened, slot: number): number | undefined {
     try {
       const skip = row.skip ?? this.#reasonToSkip(row, rows, slot);
-      if (skip === undefined) return this.#request && this.#prepare(row);
+      if (skip === undefined) return this.#request && this.#prepare(row, rows, slot);
       row.skip = skip;
       // A saved duplicate may be sent after all, when a filter drops the row that it repeats. A dead token may be forgotten.
       const mayBeSentLater = skip === 'known-dead' || (skip === 'duplicate' && !this.#request);
@@ -70,14 +70,15 @@ export class RecipientFilter {
     if (isExcluded) return 'excluded';
     if (this.preview.lacksValue(row)) return 'missing-value';
     const kept = this.#devices.keep(rows, slot, row.message === undefined ? undefined : deliveryOf(row));
-    if (kept === 'duplicate' || kept === 'known-dead') return kept;
-    if (kept === 'opted-out' && this.optedOutAt.length < maxOptedOutPlaces) this.optedOutAt.push(this.placeOf(row));
-    return undefined;
+    return kept === 'kept' ? undefined : kept;
   }
 
-  #prepare(row: Row): number | undefined {
+  #prepare(row: Row, rows: Screened, slot: number): number | undefined {
     const { fields } = row;
     if (this.zones) row.zone = this.zones.zoneOf(fields?.[zoneField], () => this.placeOf(row));
+    if (this.zones?.hasMissed(row.zone)) this.#devices.noteMissed(rows, slot);
+    else if (this.#devices.countIfOptedOut(rows, slot) && this.optedOutAt.length < maxOptedOutPlaces)
+      this.optedOutAt.push(this.placeOf(row));
     this.preview.measure(row);
     // A zone that has been read is in the row already.
     if (fields && row.zone) fields[zoneField] = undefined;

@@ -60,6 +60,18 @@ export class AudienceTally {
     if (count > 0) this.#skipped[reason] = (this.#skipped[reason] ?? 0) + count;
   }
 
+  /** Excludes rows that were counted as sendable. They are gone, so each is taken from any cohort that is as timely. */
+  excludeCounted(counts: { missed: number; inTime: number }): void {
+    const left = { ...counts };
+    for (const { summary } of this.#cohorts.values()) {
+      const kind = this.#filter.zones?.hasMissed(summary.zone) ? 'missed' : 'inTime';
+      const rows = Math.min(left[kind], summary.count);
+      left[kind] -= rows;
+      summary.count -= rows;
+      if (rows > 0) this.#skipped.excluded = (this.#skipped.excluded ?? 0) + rows;
+    }
+  }
+
   /** Whether it has all the places that it shows of rows that are skipped for this reason. */
   hasPlacesOf(reason: string): boolean {
     return this.#skippedAt[reason]?.length === maxPlacesPerReason;

@@ -2,15 +2,19 @@
 import { invalid } from '../../../contract/errors.js';
 import type { ZoneReading } from '../../../message/cells/zones.js';
 import { counted } from '../../../text/numbers.js';
+import type { CheckedRequest } from '../../campaigns/request.js';
 
 export class RowZones {
   readonly #read: (cell: unknown) => ZoneReading;
   readonly #defaultZone: string | undefined;
+  readonly #request: CheckedRequest;
+  readonly #missed = new Map<string, boolean>();
   #unreadable: { count: number; first: string } | undefined;
 
-  constructor(read: (cell: unknown) => ZoneReading, defaultZone: string | undefined) {
+  constructor(read: (cell: unknown) => ZoneReading, request: CheckedRequest) {
     this.#read = read;
-    this.#defaultZone = defaultZone;
+    this.#defaultZone = request.defaultZone;
+    this.#request = request;
   }
 
   /** Undefined for a row that follows the default zone. Throws for a zone that is blank or unreadable, unless one was given. */
@@ -28,6 +32,14 @@ export class RowZones {
     this.#unreadable ??= { count: 0, first: `${placeOfRow()}: ${reading.why}` };
     this.#unreadable.count++;
     return undefined;
+  }
+
+  /** Whether the campaign's date and time have passed there, so that its rows will expire unsent. */
+  hasMissed(zone = this.#defaultZone): boolean {
+    const { zones, atLocal, nowMs } = this.#request;
+    if (!zones || !zone || atLocal?.date === undefined) return false;
+    if (!this.#missed.has(zone)) this.#missed.set(zone, zones.localStart(zone, atLocal, nowMs).missed);
+    return this.#missed.get(zone) === true;
   }
 
   get warnings(): string[] {
