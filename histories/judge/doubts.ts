@@ -52,6 +52,19 @@ export class Doubts {
     return forgotten.some(({ fromMs, toMs }) => atMs >= fromMs && atMs <= toMs + terms.leaseMs);
   }
 
+  /** It may be for a campaign or a correction that the store has forgotten, and not for the row that it looks like. */
+  mayBeOfForgottenCampaign({ message, version, atMs }: Request): boolean {
+    const { launches, amendments, forgotten } = this.#evidence;
+    const beginnings = [
+      ...launches.filter(({ order, call }) => order.message === message && !call.answer?.resumed),
+      ...amendments.filter((one) => one.replaceSent && one.version === version),
+    ];
+    return beginnings.some(
+      ({ call }) =>
+        call.fromMs <= atMs && this.mayHaveTakenEffect(call) && forgotten.some((span) => overlap(span, call)),
+    );
+  }
+
   /** Some process may have lost its lease in this time. */
   anyLoss(span: Span): boolean {
     return this.#losses.some((losses) => losses.some((loss) => overlap(loss, span)));

@@ -9,7 +9,10 @@ export const restoresRepeatNothingUnmarked: Check = {
     for (const { fromMs, toMs } of restores) {
       for (const [{ name, result, order, campaign, submission }, { allRequests: requests }] of facts.loneRows()) {
         const takenByMs = (campaign?.launch ?? submission)?.call.toMs ?? toMs;
-        const wentOut = requests.some(({ atMs, delivered }) => delivered && atMs >= fromMs && atMs <= toMs);
+        const wentOut = requests.some(
+          (one) =>
+            one.delivered && one.atMs >= fromMs && one.atMs <= toMs && !facts.doubts.mayBeOfForgottenCampaign(one),
+        );
         if (!result || takenByMs >= fromMs || campaign?.corrects || !wentOut) continue;
         if (!result.maybeSent) yield { detail: `${name} went out after the backup, and is not marked`, requests };
         if (order.atMostOnce && requests.some(({ atMs }) => atMs > toMs))
