@@ -5,13 +5,17 @@ import { type Limit, type Message, type Ruling, ruleOn } from '../../policy/freq
 import type { Sql } from '../database.js';
 import { mark } from '../queue/marks.js';
 import type { Scope } from '../scope.js';
-import { addUses, lockUses, messageValues, type PersonsUse, paddedSlices, readUses } from './uses.js';
+import { addUses, insertUses, lockUses, type PersonsUse, readUses } from './uses.js';
 
 /** A row asks for a hold. */
 export interface Ask extends Message {
   person: number;
   /** Where its intent is, to be taken back if it is refused. Absent if it may have been sent before. */
   intent?: { chunk: number; index: number };
+}
+
+interface Hold extends PersonsUse {
+  id: number;
 }
 
 interface Answer {
@@ -43,8 +47,10 @@ export async function commitCapChanges<Checkpoint extends { id: number; marks: s
 ): Promise<Checkpoint[]> {
   const { asks, uses, endedHolds } = changes;
   const totals = await lockUses(trx, scope, { uses: uses.length, holds: asks.length });
-  for (const some of paddedSlices(endedHolds))
-    await trx.deleteFrom('cap_holds').where('scope', '=', scope.id).where('id', 'in', some).execute();
+  if (endedHolds.length > 0) {
+    const hasEnded = scope.db.dialect.isAmong('id', endedHolds);
+    await trx.deleteFrom('cap_holds').where('scope', '=', scope.id).where(hasEnded).execute();
+  }
   await addUses(trx, scope, uses, totals.uses);
   changes.answers = await answer(trx, scope, changes, totals.holds - asks.length);
 
@@ -60,23 +66,26 @@ async function answer(trx: Sql, scope: Scope, { caps, asks, holdMs }: CapChanges
   const people = asks.map(({ person }) => person);
   const usesByPerson = await readUses(trx, scope, people);
   const nowMs = scope.db.now();
-  const holds: (ReturnType<typeof messageValues> & { id: number })[] = [];
+  const holds: Hold[] = [];
   const answers = asks.map((ask, place): Answer => {
     const { person, campaign, single, category } = ask;
     const uses = usesByPerson.get(person) ?? [];
     const ruling = ruleOn(ask, uses, caps, nowMs);
     if (ruling === 'allowed') {
-      const held: PersonsUse = { person, campaign, single, category, kind: 'held', atMs: nowMs + holdMs };
+      const held: Hold = {
+        id: firstId + place,
+        person,
+        campaign,
+        single,
+        category,
+        kind: 'held',
+        atMs: nowMs + holdMs,
+      };
       uses.push(held);
-      holds.push({ id: firstId + place, ...messageValues(scope, held) });
+      holds.push(held);
     }
     return { ruling, hold: firstId + place };
   });
-  for (const some of paddedSlices(holds))
-    await trx
-      .insertInto('cap_holds')
-      .values(some)
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
+  await insertUses(trx, scope, 'cap_holds', holds, { id: ({ id }) => id });
   return answers;
 }

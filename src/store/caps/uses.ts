@@ -24,17 +24,6 @@ export interface PersonsUse extends Use {
   person: number;
 }
 
-/**
- * As `slices`, with the last item repeated up to a power of two. Every commit has another number of rows, and SQLite's
- * driver keeps a prepared statement for each length that it meets, of up to a megabyte.
- */
-export function* paddedSlices<T>(items: readonly T[]): Generator<T[]> {
-  for (const some of slices(items, 512)) {
-    const padding = 2 ** Math.ceil(Math.log2(some.length)) - some.length;
-    yield some.concat(Array(padding).fill(some.at(-1)));
-  }
-}
-
 export const singleOf = ({ block, slot }: Address): number => block * blockSize + slot;
 export const addressOfSingle = (single: number): Address => ({
   block: Math.floor(single / blockSize),
@@ -68,25 +57,43 @@ export function lockUses(trx: Sql, scope: Scope, { uses = 0, holds = 0 } = {}) {
     .executeTakeFirstOrThrow();
 }
 
-export const messageValues = (scope: Scope, { person, campaign, single, category, atMs }: PersonsUse) => ({
-  scope: scope.id,
-  person,
-  campaign,
-  single,
-  category,
-  at: atMs,
-});
+/** Adds rows that have these columns beside their message's. Those that are there already are left out. */
+export async function insertUses<Item extends PersonsUse>(
+  trx: Sql,
+  scope: Scope,
+  table: 'cap_uses' | 'cap_holds',
+  items: readonly Item[],
+  own: Record<string, (item: Item) => number>,
+): Promise<void> {
+  const columns = ['person', 'campaign', 'single', 'at', ...Object.keys(own)];
+  const readers = Object.values(own);
+  const byCategory = new Map<string, number[][]>();
+  for (const item of items) {
+    const rows = byCategory.get(item.category) ?? [];
+    byCategory.set(item.category, rows);
+    rows.push([item.person, item.campaign, item.single, item.atMs, ...readers.map((read) => read(item))]);
+  }
+  const names = sql.join(columns.map((name) => sql.id(name)));
+  for (const [category, rows] of byCategory) {
+    // Without a `where`, SQLite would take the `on` for a join's.
+    const given = sql`select ${scope.id}, ${category}, ${names} from ${scope.db.dialect.numberRows(columns, rows)} where true`;
+    await trx
+      .withTables<Record<typeof table, Record<string, unknown>>>()
+      .insertInto(table)
+      .columns(['scope', 'category', ...columns])
+      .expression(given)
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+}
 
 /** `total` is what `lockUses` returned for them. */
 export async function addUses(trx: Sql, scope: Scope, uses: readonly PersonsUse[], total: number): Promise<void> {
   const tier = scope.db.dialect.kind === 'postgres' ? lastTier : 0;
-  for (const some of paddedSlices(uses)) {
-    await trx
-      .insertInto('cap_uses')
-      .values(some.map((use) => ({ tier, accepted: Number(use.kind === 'accepted'), ...messageValues(scope, use) })))
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-  }
+  await insertUses(trx, scope, 'cap_uses', uses, {
+    tier: () => tier,
+    accepted: ({ kind }) => Number(kind === 'accepted'),
+  });
   if (tier === lastTier) return;
   const moves = Math.floor(total / usesPerMove);
   for (let move = Math.floor((total - uses.length) / usesPerMove); move < moves; move++)
@@ -103,20 +110,20 @@ async function moveSlice(trx: Sql, scope: Scope, tier: number, slice: number, co
 export async function readUses(from: Sql, scope: Scope, people: readonly number[]): Promise<Map<number, Use[]>> {
   const byPerson = new Map(people.map((person): [number, Use[]] => [person, []]));
   const columns = ['person', 'campaign', 'single', 'category', 'at as atMs'] as const;
-  for (const some of paddedSlices([...byPerson.keys()])) {
-    const holds = from
-      .selectFrom('cap_holds')
-      .select([...columns, sql<Use['kind']>`'held'`.as('kind')])
-      .where('scope', '=', scope.id)
-      .where('person', 'in', some);
-    const uses = from
-      .selectFrom('cap_uses')
-      .select([...columns, sql<Use['kind']>`case accepted when 1 then 'accepted' else 'maybe' end`.as('kind')])
-      .where('scope', '=', scope.id)
-      .where('tier', 'in', tiers)
-      .where('person', 'in', some);
-    for (const use of await uses.unionAll(holds).execute()) byPerson.get(use.person)?.push(use);
-  }
+  if (people.length === 0) return byPerson;
+  const isTheirs = scope.db.dialect.isAmong('person', people);
+  const holds = from
+    .selectFrom('cap_holds')
+    .select([...columns, sql<Use['kind']>`'held'`.as('kind')])
+    .where('scope', '=', scope.id)
+    .where(isTheirs);
+  const uses = from
+    .selectFrom('cap_uses')
+    .select([...columns, sql<Use['kind']>`case accepted when 1 then 'accepted' else 'maybe' end`.as('kind')])
+    .where('scope', '=', scope.id)
+    .where('tier', 'in', tiers)
+    .where(isTheirs);
+  for (const use of await uses.unionAll(holds).execute()) byPerson.get(use.person)?.push(use);
   return byPerson;
 }
 

@@ -20,6 +20,13 @@ export interface Dialect {
   serialKey: RawBuilder<unknown>;
   /** The type of text that is compared byte by byte. */
   bytewiseText: RawBuilder<unknown>;
+  /**
+   * Whether the column has one of these whole numbers. Like `numberRows`, it is one short statement however many there
+   * are. With a parameter for each, every length is built, planned and kept by itself, at up to a megabyte.
+   */
+  isAmong(column: string, numbers: readonly number[]): RawBuilder<boolean>;
+  /** A table of these rows of whole numbers, which are in step with `columns`. */
+  numberRows(columns: readonly string[], rows: readonly number[][]): RawBuilder<unknown>;
   /** Whether the store's tables exist. It takes no lock. */
   hasStore(from: Sql): Promise<boolean>;
   /** Makes processes that start together take turns, and lets the transaction name tables without their schema. */

@@ -44,6 +44,8 @@ class Client extends pg.Client {
   }
 }
 
+const arrayOf = (numbers: readonly number[]) => sql`cast(${`{${numbers}}`} as bigint[])`;
+
 export function postgres(url: string): Dialect {
   const label = postgresLabel(url);
   const types = new pg.TypeOverrides();
@@ -77,6 +79,11 @@ export function postgres(url: string): Dialect {
     label,
     serialKey: sql`bigint primary key generated always as identity`,
     bytewiseText: sql`text collate "C"`,
+    isAmong: (column, numbers) => sql`${sql.ref(column)} = any(${arrayOf(numbers)})`,
+    numberRows(columns, rows) {
+      const arrays = columns.map((_, place) => arrayOf(rows.map((row) => row[place] as number)));
+      return sql`unnest(${sql.join(arrays)}) as given (${sql.join(columns.map((name) => sql.id(name)))})`;
+    },
     hasStore,
     beginMigration: (trx) => beginMigration(trx, label),
     lock: (query, skip) => (skip ? query.forUpdate().skipLocked() : query.forUpdate()),

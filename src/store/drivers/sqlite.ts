@@ -44,6 +44,11 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
     label: path,
     serialKey: sql`integer primary key autoincrement`,
     bytewiseText: sql`text`,
+    isAmong: (column, numbers) => sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(numbers)}))`,
+    numberRows(columns, rows) {
+      const picked = columns.map((name, place) => sql`value ->> ${sql.lit(place)} as ${sql.id(name)}`);
+      return sql`(select ${sql.join(picked)} from json_each(${JSON.stringify(rows)})) as given`;
+    },
     hasStore: async (from) => (await sql.raw(listTables).execute(from)).rows.length > 0,
     beginMigration: nothing,
     lock: (query) => query,
