@@ -1,5 +1,5 @@
-/** Long enough that a burst, or the start of the last thread, does not pass for a steady load. */
-const minSpanMs = 300;
+/** Long enough that a burst, new connections or the start of the last thread do not pass for a steady load. */
+const minSpanMs = 1000;
 /** A thread takes tens of milliseconds to start, so the next is started before the others are full. */
 const fullShareOfCore = 0.75;
 

@@ -25,4 +25,5 @@ test('no thread is added that would only wait for a core', () => {
 
 test('short bursts add no thread', () => {
   expect(threadsFor({ work: (nowMs) => (nowMs % 1000 === 0 ? 4 : 0.1), free: 8 })).toBe(1);
+  expect(threadsFor({ work: (nowMs) => (nowMs % 3000 < 500 ? 4 : 0.35), free: 8 })).toBe(1);
 });
