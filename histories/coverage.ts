@@ -1,9 +1,11 @@
 // What a run must have reached for its verdict to mean anything: every operation and fault, every kind of ending, and
 // every pair of a rule and a row's state.
+
 import { pairs, pairsMet, pairsTable } from './aims/pairs.js';
 import type { Evidence } from './judge/evidence.js';
 import type { Result } from './judge/readings.js';
 import { operations } from './operations/index.js';
+import { mistakeExercises } from './operations/mistakes.js';
 import type { Stage } from './stage.js';
 
 const resultsOf = ({ readings }: Evidence): Result[] =>
@@ -43,6 +45,7 @@ export const everythingToExercise = [
   ...new Set(operations.flatMap(({ exercises }) => exercises)),
   ...['library', 'cli', 'servers'].flatMap((name) => [`change through ${name}`, `refusal through ${name}`]),
   'servers take turns',
+  ...mistakeExercises,
   ...Object.keys(endings),
   ...pairs.map(({ name }) => name),
 ];

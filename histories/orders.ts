@@ -14,6 +14,7 @@ export type WrittenNames = Names & { format?: NamesFormat };
 export interface Order extends CampaignOrder {
   to: WrittenList | Exclude<Audience, List>;
   exclude?: WrittenNames;
+  expectRows?: string;
 }
 
 export const duration = (ms: number | undefined) => (ms === undefined ? undefined : (`${ms}ms` as const));
@@ -46,6 +47,7 @@ export function campaignRequest(order: Order): CampaignRequest {
     replaceKey: order.replaceKey,
     to: source,
     idColumn,
+    expectRows: order.expectRows,
     excludeCampaigns: order.excludeCampaigns,
     exclude: exclude && [writeNames(exclude, exclude.format ?? 'lines', idColumn === 'none' ? undefined : idColumn)],
     ...{ id, again, priority, rate, atMostOnce, dryRun },

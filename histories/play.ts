@@ -5,6 +5,8 @@ import { judge } from './judge/index.js';
 import { approveWaiting } from './operations/approvals.js';
 import { setControls } from './operations/controls.js';
 import { operations } from './operations/index.js';
+import { tryKey } from './operations/keys.js';
+import { makeMistake } from './operations/mistakes.js';
 import { askAgain } from './operations/questions.js';
 import { commandRollout } from './operations/rollouts.js';
 import { steer } from './operations/steering.js';
@@ -76,10 +78,12 @@ async function finish(stage: Stage): Promise<void> {
   await stage.wait(setup.patienceMs);
 
   if (setup.approveAbove !== undefined) {
-    await comeToRest(stage);
+    await makeMistake(stage, await comeToRest(stage));
     await approveWaiting(stage, stage.worker(0));
   }
-  const held = (await comeToRest(stage)).filter(({ state }) => state === 'paused' || state === 'halted');
+  const campaigns = await comeToRest(stage);
+  await makeMistake(stage, campaigns);
+  const held = campaigns.filter(({ state }) => state === 'paused' || state === 'halted');
   for (const { id } of held) await steer(stage, stage.worker(0), id, { action: 'resume', force: true });
   if (held.length > 0) await comeToRest(stage);
 
@@ -90,6 +94,8 @@ async function finish(stage: Stage): Promise<void> {
     stage.fail('Every call is answered', `process ${process} has not answered the call made at @${fromMs}`);
 
   await askAgain(stage);
+  const server = setup.through === 'servers' && stage.worker(0);
+  if (server) await tryKey(stage, server);
 
   // A server that crashed may have left a batch of events that nobody else is given yet.
   if (setup.webhooks) await skipTime(stage, webhookLeaseMs);

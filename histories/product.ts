@@ -2,6 +2,7 @@
 
 import { actingAs } from '../src/client/acting-as.js';
 import { PushpaceError } from '../src/contract/errors.js';
+import type { KeyOptions } from '../src/contract/keys.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
 import type { Service } from '../src/service/index.js';
 import type { ProcessOptions, World } from '../src/simulator/world.js';
@@ -121,8 +122,12 @@ export class Product extends Questions {
     return this.service.wait(campaign);
   }
 
-  steer(campaign: string, action: 'pause' | 'cancel'): Promise<CampaignStatus> {
-    return this.service[action](campaign);
+  pause(campaign: string): Promise<CampaignStatus> {
+    return this.service.pause(campaign);
+  }
+
+  cancel(campaign: string, keepCorrections: boolean | undefined): Promise<CampaignStatus> {
+    return this.service.cancel(campaign, { keepCorrections });
   }
 
   resume(campaign: string, force: boolean): Promise<CampaignStatus> {
@@ -142,8 +147,9 @@ export class Product extends Questions {
     return plans;
   }
 
-  approve(campaign: string, planId: string): Promise<CampaignStatus> {
-    return actingAs(this.service, { name: 'approver', owner: 'approver' }).approve(campaign, planId);
+  approve(campaign: string, planId: string, by: 'its author' | 'a second person'): Promise<CampaignStatus> {
+    const approver = { name: 'approver', owner: 'approver' };
+    return (by === 'its author' ? this.service : actingAs(this.service, approver)).approve(campaign, planId);
   }
 
   async deleteCampaign(campaign: string): Promise<true> {
@@ -155,9 +161,9 @@ export class Product extends Questions {
     campaign: string,
     order: CampaignOrder,
     version: string,
-    replaceSent: boolean,
+    options: { replaceSent?: boolean; ifVersion?: number },
   ): Promise<{ correction?: string }> {
-    const { correction } = await this.service.amend(campaign, messageOf(order, version), { replaceSent });
+    const { correction } = await this.service.amend(campaign, messageOf(order, version), options);
     return { correction: correction?.id };
   }
 
@@ -181,9 +187,9 @@ export class Product extends Questions {
     return max === undefined ? this.service.removeCaps(which) : this.service.setCap({ ...which, max });
   }
 
-  saveAudience(name: string, list: WrittenList): Promise<unknown> {
+  saveAudience(name: string, list: WrittenList, force: boolean): Promise<unknown> {
     const { source, idColumn } = sourceOf(list);
-    return this.service.addAudience(name, source, { idColumn, force: true });
+    return this.service.addAudience(name, source, { idColumn, force });
   }
 
   async removeAudience(name: string): Promise<true> {
@@ -191,8 +197,17 @@ export class Product extends Questions {
     return true;
   }
 
-  async changeKey(action: 'addKey' | 'revokeKey', name: string): Promise<true> {
-    await this.service[action](name);
+  clearDeadTokens(targets: string[] | undefined): Promise<number> {
+    return this.service.clearDeadTokens(targets);
+  }
+
+  /** Resolves with the bearer. */
+  async addKey(name: string, options?: KeyOptions): Promise<string> {
+    return (await this.service.addKey(name, options)).key;
+  }
+
+  async revokeKey(name: string): Promise<true> {
+    await this.service.revokeKey(name);
     return true;
   }
 

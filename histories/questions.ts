@@ -1,8 +1,18 @@
 // The calls to the product that change nothing.
+
 import { PushpaceError } from '../src/contract/errors.js';
 import type { Service } from '../src/service/index.js';
 import type { Outcome } from './judge/orders.js';
-import type { AuditEntry, CampaignStatus, Found, Result, RowResult, Usage } from './judge/readings.js';
+import type {
+  AuditEntry,
+  CampaignStatus,
+  Lists,
+  Lookup,
+  Result,
+  RowResult,
+  SingleRecord,
+  Usage,
+} from './judge/readings.js';
 import { dayMs } from './judge/schedule.js';
 
 async function unlessGone<T>(reading: Promise<T>): Promise<T | undefined> {
@@ -56,8 +66,25 @@ export class Questions {
     return (await this.service.keys()).map(({ name }) => name);
   }
 
-  async lookup(who: string): Promise<Found[]> {
-    return (await this.service.lookup(who)).messages;
+  lookup(who: string): Promise<Lookup> {
+    return this.service.lookup(who);
+  }
+
+  exportSingles(sinceMs: number | undefined): Promise<SingleRecord[]> {
+    return allOf(this.service.singleResults({ sinceMs }));
+  }
+
+  planOptOuts(who: string[], category: string | undefined): Promise<{ unreachable: string[] }> {
+    return this.service.planSuppression(who, { category });
+  }
+
+  async lists(changed: Record<'optOuts' | 'caps' | 'audiences', boolean>): Promise<Lists> {
+    return {
+      optOuts: changed.optOuts ? await allOf(this.service.allSuppressions()) : undefined,
+      categories: changed.optOuts || changed.caps ? await this.service.categories() : undefined,
+      caps: changed.caps ? await this.service.caps() : undefined,
+      audiences: changed.audiences ? await this.service.audiences() : undefined,
+    };
   }
 
   /** Over at least this long, as far as it is kept. */

@@ -1,9 +1,12 @@
 // Each call is one `pushpace` command with `--json`, from its arguments to its exit code.
+
 import { Writable } from 'node:stream';
 import * as commander from 'commander';
+import { amendOptions } from '../../src/contract/amendments.js';
 import type { AudienceInput } from '../../src/contract/audiences.js';
 import { campaignOptions } from '../../src/contract/campaign-options.js';
-import type { CampaignStatus, RecipientResult } from '../../src/contract/campaigns.js';
+import type { CampaignStatus } from '../../src/contract/campaigns.js';
+import { cancelOptions } from '../../src/contract/campaigns.js';
 import type { CampaignRequest, Launched } from '../../src/contract/drafts.js';
 import { type ErrorJson, errorFromJson, isRefusal, PushpaceError } from '../../src/contract/errors.js';
 import type { Clock } from '../../src/runtime/clock.js';
@@ -111,6 +114,11 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
   const nothing = async () => {};
   const borrowed = { ...service, start: nothing, stop: nothing, close: nothing };
   const run = <Json>(...words: string[]) => startCommand<Json>(words, borrowed, clock).ending.then(answerOf);
+  /** An export has null for each field that is absent. */
+  const records = async <Record extends object>(...words: string[]) =>
+    (await run<Record[]>(...words)).map(
+      (record) => Object.fromEntries(Object.entries(record).filter(([, value]) => value !== null)) as Record,
+    );
   const started = withResolvers<unknown>();
   let attending: { campaign: string; ending: Promise<unknown>; signal(): void } | undefined;
 
@@ -167,11 +175,11 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
       plan: (request) => run('plan', ...requestWords(request)),
       pause: (id) => run('pause', id),
       resume: (id, options = {}) => run('resume', id, '--detach', ...flagsOf(options)),
-      cancel: (id) => run('cancel', id),
+      cancel: (id, options = {}) => run('cancel', id, ...flagsOf(options, cancelOptions)),
       setRate: (id, rate) => run('rate', id, String(rate ?? 'off')),
       deleteCampaign: (id) => run('delete', id),
-      async amend(id, message, { replaceSent } = {}) {
-        const flags = replaceSent ? ['--replace-sent', '--detach'] : [];
+      async amend(id, message, options = {}) {
+        const flags = [...flagsOf(options, amendOptions), ...(options.replaceSent ? ['--detach'] : [])];
         const status = await run<CampaignStatus>('amend', id, messageFile(message), ...flags);
         return { status, correction: status.id === id ? undefined : status, warnings: [] };
       },
@@ -179,9 +187,19 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
         run('audience', 'add', name, ...audienceFlags(from), ...flagsOf(options)),
       removeAudience: (name) => run('audience', 'remove', name),
       async *results(id, { outcomes } = {}) {
-        const rows = await run<RecipientResult[]>('results', id, ...flagsOf({ outcome: outcomes }));
-        yield rows.map((row) => ({ ...row, userId: row.userId ?? undefined }));
+        yield await records('results', id, ...flagsOf({ outcome: outcomes }));
       },
+      async *singleResults({ sinceMs } = {}) {
+        yield await records('results', '--singles', ...flagsOf({ since: sinceMs && new Date(sinceMs) }));
+      },
+      async *allSuppressions() {
+        yield await run('suppress', 'export');
+      },
+      setCap: (cap) => run('caps', 'set', ...flagsOf(cap)),
+      removeCaps: (which = {}) => run('caps', 'remove', ...flagsOf(which)),
+      caps: async () => (await run<{ caps: never }>('caps', 'list')).caps,
+      audiences: () => run('audience', 'list'),
+      clearDeadTokens: async (targets = []) => (await run<{ cleared: number }>('dead', 'clear', ...targets)).cleared,
       erase: (who) => run('erase', ...who, '--yes'),
       lookup: (who) => run('lookup', who),
     },

@@ -29,11 +29,23 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
       async *results(id, filter) {
         for await (const result of (await campaign(id)).results(filter)) yield [result];
       },
+      async *singleResults({ sinceMs } = {}) {
+        const since = sinceMs === undefined ? undefined : new Date(sinceMs);
+        for await (const record of sender().singleResults({ since })) yield [record];
+      },
+      async *allSuppressions() {
+        for await (const suppression of sender().allSuppressions()) yield [suppression];
+      },
       ...eachHeldToItsWord({
+        planSuppression: (who, options) => sender().planSuppression(who, options),
+        categories: () => sender().categories(),
+        caps: () => sender().caps.list(),
+        audiences: () => sender().audiences(),
+        clearDeadTokens: (targets) => sender().clearDeadTokens(targets),
         plan: (request) => sender().plan(requestOf(request)),
         pause: async (id) => (await campaign(id)).pause(),
         resume: async (id, options) => (await campaign(id)).resume(options),
-        cancel: async (id) => (await campaign(id)).cancel(),
+        cancel: async (id, options) => (await campaign(id)).cancel(options),
         setRate: async (id, rate) => (await campaign(id)).setRate(rate),
         amend: async (id, message, options) => (await campaign(id)).amend(message as object, options),
         deleteCampaign: async (id) => (await campaign(id)).delete(),

@@ -73,17 +73,38 @@ export class Balancer {
     const handlers = host && this.#listening.get(host);
     if (!host || !handlers) throw new TypeError('connect ECONNREFUSED');
     const request = { method: method as 'GET', url: address.href, headers: headers as Record<string, string>, payload };
-    const reply = await Promise.race([inject(handlers.routed, request), host.vanished]);
+    const dispatch: Handlers['routed'] = handlers.isDirect(address.pathname) ? directly(handlers) : handlers.routed;
+    const reply = await Promise.race([inject(dispatch, request), host.vanished]);
     if (!reply) throw new TypeError('read ECONNRESET');
     return new Response(reply.statusCode === 204 ? null : new Uint8Array(reply.rawPayload), {
       status: reply.statusCode,
+      headers: reply.headers as Record<string, string>,
     });
+  }
+
+  /** `route` is a method and a path. */
+  async statusOf(route: string, key: string): Promise<number> {
+    const [method, path = ''] = route.split(' ');
+    return (await this.fetch(new URL(path, url), { method, headers: { authorization: `Bearer ${key}` } })).status;
   }
 }
 
+/** As a server's port hands over the requests that go around its framework. */
+const directly =
+  ({ direct }: Handlers): Handlers['routed'] =>
+  (request, response) =>
+    direct({
+      method: request.method ?? '',
+      path: request.url ?? '',
+      headers: request.headers,
+      body: request,
+      peer: () => '127.0.0.1',
+      reply: ({ status, headers, body }) => void response.writeHead(status, headers).end(body),
+    });
+
 const remoteOperations = [
   ...(['plan', 'pause', 'resume', 'cancel', 'setRate', 'amend', 'deleteCampaign', 'suppress', 'unsuppress'] as const),
-  ...(['setCap', 'removeCaps'] as const),
+  ...(['setCap', 'removeCaps', 'caps', 'planSuppression', 'categories', 'audiences', 'clearDeadTokens'] as const),
   ...(['addAudience', 'removeAudience', 'setControls', 'addKey', 'revokeKey', 'lookup', 'usage', 'erase'] as const),
 ];
 
@@ -109,6 +130,10 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
     const ended: Promise<unknown> = call.catch(() => {}).then(() => underWay.delete(ended));
     underWay.add(ended);
     return call;
+  }
+
+  async function* pagesOf<T>(read: (client: ServiceClient) => AsyncIterable<T[]>): AsyncGenerator<T[]> {
+    yield* await asClient((client) => Readable.from(read(client)).toArray());
   }
 
   /** To this process's own server, since the judge must know which process took a single send. */
@@ -142,9 +167,9 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
         server = await startServer({ settings, apiKey, logLevel: 'silent' });
       },
       close: () => server?.close() ?? service.close(),
-      async *results(id, filter) {
-        yield* await asClient((client) => Readable.from(client.results(id, filter)).toArray());
-      },
+      results: (id, filter) => pagesOf((client) => client.results(id, filter)),
+      singleResults: (filter) => pagesOf((client) => client.singleResults(filter)),
+      allSuppressions: () => pagesOf((client) => client.allSuppressions()),
       ...eachHeldToItsWord(Object.fromEntries(remoteCalls)),
     },
     launch: (request) =>

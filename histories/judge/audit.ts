@@ -60,6 +60,7 @@ function requestsOf({ evidence }: Facts): Request[] {
       changed: call.answer !== undefined && call.answer.changed > 0,
     })),
     ...evidence.erasures.map(({ call }) => ({ action: 'erase', call, changed: true })),
+    ...evidence.clearings.map(({ call }) => ({ action: 'clearDeadTokens', call, changed: Boolean(call.answer) })),
     ...evidence.capChanges.map(({ max, call }) => ({
       action: max === undefined ? 'removeCaps' : 'setCap',
       call,

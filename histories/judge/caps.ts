@@ -22,7 +22,7 @@ interface Arrival {
   rows: Row[];
 }
 
-function capsOf({ evidence }: Facts): Cap[] {
+export function capsOf({ evidence }: Facts): Cap[] {
   const caps = new Map<string, Cap>();
   for (const { category, perMs, max, call } of evidence.capChanges) {
     const cap = caps.get(`${category} ${perMs}`) ?? { category, perMs, changes: [] };

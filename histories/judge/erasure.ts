@@ -40,7 +40,7 @@ function givenByMs({ order: { to }, call }: Launch, facts: Facts): number {
 }
 
 /** The first erasure that was completed, and named this row after it had been given. */
-function erasureOf(row: Row, facts: Facts): Erasure | undefined {
+export function erasureOf(row: Row, facts: Facts): Erasure | undefined {
   const { campaign, submission, recipient } = row;
   // A single send that a failover loses is put back, as one that may not have been seen.
   if (!campaign && facts.evidence.forgotten.length > 0) return undefined;
@@ -87,7 +87,7 @@ export const theErasedAreNotFound: Check = {
   promise: 'A lookup has no message that was erased',
   *breaches(facts) {
     for (const { who, call } of facts.evidence.erasures.length > 0 ? facts.evidence.lookups : []) {
-      for (const { campaign, id, target } of call.answer ?? []) {
+      for (const { campaign, id, target } of call.answer?.messages ?? []) {
         const rows = [...facts.deliveries].flatMap((delivery) => (delivery.target === target ? delivery.rows : []));
         const row = rows.find((one) => (campaign ? one.campaign?.status.id === campaign : one.id === id));
         if (row?.listed.length === 1 && (erasureOf(row, facts)?.call.toMs ?? call.fromMs) < call.fromMs)

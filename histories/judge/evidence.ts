@@ -1,14 +1,17 @@
 // All that the judge knows: the calls that were made and their answers, the faults that were caused, and FCM's ledger.
 // Times are true Unix milliseconds.
+
 import type { CampaignOrder, Controls, Names, Outcome, Recipient, SingleOrder } from './orders.js';
 import type {
   CampaignStatus,
-  Found,
+  Lists,
+  Lookup,
   Plan,
   Reading,
   Receipt,
   Report,
   RowResult,
+  SingleRecord,
   Usage,
   WebhookEvent,
 } from './readings.js';
@@ -68,7 +71,8 @@ export interface Steering {
   campaign: string;
   action: 'pause' | 'resume' | 'cancel' | 'rate';
   rate?: number | null;
-  call: Call<{ state: string }>;
+  keepCorrections?: boolean;
+  call: Call<{ state: string; rate?: number }>;
 }
 
 export interface Approval {
@@ -83,7 +87,7 @@ export interface Amendment {
   /** The amended message has its campaign's name, and this beside it. */
   version: string;
   replaceSent: boolean;
-  call: Call;
+  call: Call<{ correction?: string }>;
 }
 
 /** A call that adds suppressions for these people, or removes them. */
@@ -175,6 +179,14 @@ export interface Deletion {
   call: Call;
 }
 
+/** A request to a server with a named key, long enough after any change to that key. */
+export interface KeyUse {
+  scope: string;
+  standing: 'good' | 'revoked' | 'expired';
+  route: string;
+  status: number;
+}
+
 export class Evidence {
   readonly launches: Launch[] = [];
   readonly plans: Planning[] = [];
@@ -195,7 +207,15 @@ export class Evidence {
   readonly follows: { id: string; call: Call }[] = [];
   /** Changes that no promise about sending rests on, by their names in the audit log. */
   readonly otherChanges: { action: string; subject: string; call: Call }[] = [];
-  readonly lookups: { who: string; call: Call<Found[]> }[] = [];
+  readonly lookups: { who: string; call: Call<Lookup> }[] = [];
+  readonly listings: Call<Lists>[] = [];
+  readonly singleExports: { sinceMs?: number; call: Call<SingleRecord[]> }[] = [];
+  readonly optOutPlans: (Names & { category?: string; call: Call<{ unreachable: string[] }> })[] = [];
+  /** With no `targets`, the whole dead list is cleared. */
+  readonly clearings: { targets?: string[]; call: Call }[] = [];
+  /** Calls that the manual says are refused, made when nothing else can change that. */
+  readonly mistakes: { name: string; call: Call }[] = [];
+  readonly keyUses: KeyUse[] = [];
   readonly exports: { campaign: string; outcomes?: Outcome[]; call: Call<RowResult[]> }[] = [];
   readonly usages: Call<Usage>[] = [];
 

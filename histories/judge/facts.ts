@@ -1,6 +1,7 @@
 // The evidence, joined: each campaign with its launch, and each row with its result and its requests.
+
 import { Doubts } from './doubts.js';
-import type { Evidence, Launch, Request, Span, Submission } from './evidence.js';
+import type { Evidence, Launch, Request, Span, Submission, Terms } from './evidence.js';
 import { byTarget, isSkippedAtReading, passesFilter } from './lists.js';
 import type { CampaignOrder, Priority, Recipient } from './orders.js';
 import type { CampaignStatus, Reading, Report, Result, RowResult } from './readings.js';
@@ -69,6 +70,18 @@ const unlisted = ({ target, userId }: Pick<Recipient, 'target' | 'userId'>): Rec
   offsetMinutes: 0,
   plan: 'pro',
 });
+
+/** The rows that a request can have been for: not those that had ended, or had yet to be made. Failing that, all. */
+export function rowsFor({ rows }: Delivery, { atMs }: Request, { storeTripMs }: Terms): Row[] {
+  if (rows.length < 2) return rows;
+  const open = rows.filter(
+    ({ reports: [ended], result, campaign }) =>
+      !isSkippedAtReading(result ?? {}) &&
+      (ended?.atMs ?? atMs) >= atMs &&
+      (campaign?.status.createdAtMs ?? 0) <= atMs + storeTripMs,
+  );
+  return open.length > 0 ? open : rows;
+}
 
 export class Facts {
   readonly doubts: Doubts;

@@ -1,9 +1,11 @@
 // The judge. It knows the manual's promises and the evidence, and imports nothing of the product's.
 
+import { scopesHold } from './access.js';
 import { everyoneIsCorrected, nobodyGetsAVersionTwice } from './amendments.js';
 import { onlyWhatIsApprovedIsSent } from './approvals.js';
 import { deletionsStand, everyChangeIsAudited, keysAreAudited } from './audit.js';
 import { capsHold } from './caps.js';
+import { noLiveTokenIsDead } from './dead.js';
 import {
   atMostOnce,
   duplicatesAreMarked,
@@ -17,17 +19,19 @@ import {
 import { erasureIsExact, theErasedAreNotFound, theErasedGetNothing } from './erasure.js';
 import type { Evidence } from './evidence.js';
 import { exitCodesAreTrue } from './exits.js';
-import { exportsAgree, resultsNameTheirPeople } from './exports.js';
+import { exportsAgree, resultsNameTheirPeople, resultsSayWhatWasSent, singleExportsAgree } from './exports.js';
 import { type Breach, type Check, Facts } from './facts.js';
-import { lookupsAgree } from './lookups.js';
+import { listsAreTrue, optOutPlansAreTrue } from './listings.js';
+import { lookupsAgree, lookupsAnswerForAccess } from './lookups.js';
 import { messagesAreAsAsked } from './messages.js';
-import { answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead, outcomesHaveCauses } from './outcomes.js';
+import { answersAreRecorded, attemptsAreCounted, outcomesHaveCauses } from './outcomes.js';
 import { everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreCarriedOut, plansAreTrue } from './people.js';
 import { allWorkEnds, badCampaignsHalt, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
 import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
 import { supersededRowsStay, theNewestWins } from './replacing.js';
-import { aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace } from './reruns.js';
+import { mistakesAreRefused, optionsAreKept, singlesAreTaken, steeringIsObeyed } from './replies.js';
+import { aJobIsSentOnce, dailyJobsRun, decisionsStand, onlyRepeatsAreResumed, resendsReplace } from './reruns.js';
 import { restoresRepeatNothingUnmarked } from './restores.js';
 import { abortedLimitHolds } from './rollouts.js';
 import { nothingGoesOutOfTurn } from './timing.js';
@@ -40,9 +44,19 @@ export interface Violation extends Breach {
 
 /** The first that is broken is reported, so those that others rest on come first. */
 const checks: Check[] = [
+  ...[mistakesAreRefused, scopesHold],
   ...[nothingIsLost, forgottenSinglesReturn, everyoneHasARow, allWorkEnds, countsAddUp, outcomesAreFinal],
   ...[everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreTrue, plansAreCarriedOut],
-  ...[aJobIsSentOnce, dailyJobsRun, decisionsStand, resendsReplace],
+  ...[
+    steeringIsObeyed,
+    optionsAreKept,
+    singlesAreTaken,
+    onlyRepeatsAreResumed,
+    aJobIsSentOnce,
+    dailyJobsRun,
+    decisionsStand,
+    resendsReplace,
+  ],
   ...[deletionsStand, everyChangeIsAudited, keysAreAudited],
   onlyWhatIsApprovedIsSent,
   ...[theErasedGetNothing, erasureIsExact, theErasedAreNotFound],
@@ -65,6 +79,7 @@ const checks: Check[] = [
   ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
   ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds, abortedLimitHolds],
   ...[resultsNameTheirPeople, exportsAgree, lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
+  ...[resultsSayWhatWasSent, singleExportsAgree, lookupsAnswerForAccess, listsAreTrue, optOutPlansAreTrue],
   ...[exitCodesAreTrue, callersAreTold, stopsHaveCauses, badCampaignsHalt, healthyWorkIsNotHeld],
 ];
 

@@ -10,13 +10,15 @@ import {
   saysDead,
 } from './answers.js';
 import { mayHaveBeenCapped } from './caps.js';
+import { mayBeListedDead } from './dead.js';
 import { mayBeErased } from './erasure.js';
-import type { Request } from './evidence.js';
+import type { Request, Steering } from './evidence.js';
 import { exclusionsOf } from './exclusions.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
-import { passesFilter } from './lists.js';
+import { isInstallationId, passesFilter } from './lists.js';
 import type { Outcome } from './orders.js';
 import type { Result } from './readings.js';
+import { mayBeSuperseded } from './replacing.js';
 import { hasMissed, morningMs } from './schedule.js';
 import { mayHaveBeenSuppressed } from './suppressions.js';
 import { lifetimeMs } from './timing.js';
@@ -36,12 +38,10 @@ function waitedForMs(row: Row, { allRequests }: Delivery, { evidence }: Facts): 
   return Math.max(dueMs, ...mornings);
 }
 
-import { mayBeSuperseded } from './replacing.js';
-
 const causes: Record<Outcome, HasCause> = {
   accepted: (_, { messageId }, { allRequests }) =>
     messageId !== undefined && allRequests.some(({ status, body }) => status === 200 && body.includes(`${messageId}"`)),
-  dead: (_, __, { allRequests }) => allRequests.some(saysDead),
+  dead: (_, { reason = '?' }, { allRequests }) => allRequests.some((one) => saysDead(one) && one.body.includes(reason)),
   failed(row, _, delivery, facts) {
     const first = delivery.allRequests.find(isRetryable);
     const outOfRetries =
@@ -60,8 +60,10 @@ const causes: Record<Outcome, HasCause> = {
     const { evidence } = facts;
     if (reason === 'suppressed') return mayHaveBeenSuppressed(row, facts);
     if (reason === 'capped') return mayHaveBeenCapped(row, facts);
-    if (reason === 'known-dead')
-      return evidence.requests.some((request) => request.target === target && saysDead(request));
+    if (reason === 'known-dead') {
+      const fromMs = (campaign?.launch ?? row.submission)?.call.fromMs ?? 0;
+      return !isInstallationId(target) && mayBeListedDead(target, fromMs - evidence.terms.leaseMs, facts);
+    }
     if (reason === 'duplicate')
       return rows.some((other) => other.campaign === campaign && other.result?.reason !== reason);
     if (!campaign) return false;
@@ -73,8 +75,9 @@ const causes: Record<Outcome, HasCause> = {
     if (reason === 'superseded') return mayBeSuperseded(row, delivery, facts);
     const { campaign, submission } = row;
     const { steerings, aborts } = facts.evidence;
-    const ids = [campaign?.status.id, campaign?.status.corrects];
-    if (!submission) return steerings.some((one) => one.action === 'cancel' && ids.includes(one.campaign));
+    const covers = (one: Steering) =>
+      one.campaign === campaign?.status.id || (one.campaign === campaign?.status.corrects && !one.keepCorrections);
+    if (!submission) return steerings.some((one) => one.action === 'cancel' && covers(one));
     const { message, target, key } = submission.order;
     const aborted = aborts.some(({ submission: { order } }) => order.message === message && order.target === target);
     return aborted && key === undefined;
@@ -129,19 +132,5 @@ export const attemptsAreCounted: Check = {
       if (result && (result.attempts < min || result.attempts > max))
         yield { detail: `${name} shows ${result.attempts} attempts`, requests: allRequests };
     }
-  },
-};
-
-export const noLiveTokenIsDead: Check = {
-  promise: 'The dead tokens are those that FCM called dead',
-  *breaches(facts) {
-    const { evidence, deliveries, last } = facts;
-    const called = new Set(evidence.requests.filter(saysDead).map(({ target }) => target));
-    const listed = new Set(evidence.readings.flatMap(({ deadTokens }) => deadTokens));
-    for (const token of listed) if (!called.has(token)) yield { detail: `${token} is listed as dead at @${last.atMs}` };
-    const isExcused = (target: string) => target.startsWith('topic:') || mayBeErased(target, facts);
-    for (const { target, rows, allRequests } of deliveries)
-      if (!isExcused(target) && !listed.has(target) && rows.some(({ result }) => result?.outcome === 'dead'))
-        yield { detail: `${target} ended as dead, and is not listed`, requests: allRequests };
   },
 };

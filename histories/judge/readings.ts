@@ -19,6 +19,8 @@ export interface Result {
   messageId?: string;
   attempts: number;
   maybeSent: boolean;
+  /** An ISO time. */
+  sentAt?: string | null;
   /** The product no longer says whose row it is. */
   erased?: boolean;
 }
@@ -27,12 +29,28 @@ export interface Result {
 export interface RowResult extends Result {
   target: string;
   userId?: string;
+  campaign: string;
+  version?: number;
+}
+
+/** A single send in an export. */
+export interface SingleRecord extends Result {
+  id: string;
+  target?: string;
+  userId?: string;
+  category?: string;
+  endedAt: string;
 }
 
 export interface CampaignStatus extends Record<Outcome | 'total' | 'pending' | 'maybeSent', number> {
   id: string;
   state: string;
   corrects?: string;
+  priority: string;
+  dryRun: boolean;
+  category?: string;
+  replaceKey?: string;
+  rate?: number;
   createdAtMs: number;
   activeAtMs: number;
 }
@@ -66,6 +84,36 @@ export interface Found extends Result {
   campaign: string | null;
   id?: string;
   target: string | null;
+  userId: string | null;
+  /** A campaign's, as it was rendered for the row. */
+  message?: { data?: Record<string, string> };
+}
+
+export interface OptOut {
+  who: string;
+  category: string | null;
+}
+
+export interface Cap {
+  category: string | null;
+  max: number;
+  perMs: number;
+}
+
+export interface Lookup {
+  messages: Found[];
+  savedRows: { target: string }[];
+  suppressions: OptOut[];
+  deadTokens: { target: string }[];
+  allowances: { who: string; cap: Cap; usedBy: { campaign: string | null; id?: string }[] }[];
+}
+
+/** The project's lists. One that nothing has changed is not asked for. */
+export interface Lists {
+  optOuts?: OptOut[];
+  categories?: string[];
+  caps?: Cap[];
+  audiences?: { name: string; total: number }[];
 }
 
 export type Usage = Record<'requests' | 'throttled' | 'clientErrors', number>;

@@ -58,6 +58,22 @@ export const aJobIsSentOnce: Check = {
   },
 };
 
+const sharesDevices = ({ to }: CampaignOrder, { listed }: Campaign) =>
+  !('people' in to) || to.people.some(({ target }) => listed.has(target));
+
+export const onlyRepeatsAreResumed: Check = {
+  promise: 'A launch is taken for an earlier campaign only if it has its id, or its message and list',
+  *breaches({ evidence, campaigns }) {
+    for (const { order, call } of evidence.forgotten.length > 0 ? [] : evidence.launches) {
+      const earlier = campaigns.find(({ status }) => call.answer?.resumed && status.id === call.answer.id);
+      if (!earlier?.launch.call.answer) continue;
+      const isNamed = order.id === undefined ? !order.again : order.id === earlier.status.id;
+      if (order.dryRun || !isNamed || earlier.launch.order.message !== order.message || !sharesDevices(order, earlier))
+        yield { detail: `${order.message} was taken for "${earlier.status.id}" at @${call.toMs}` };
+    }
+  },
+};
+
 export const dailyJobsRun: Check = {
   promise: 'A launch is refused only for a campaign with its id, or with its message within 12 hours',
   *breaches({ evidence, campaigns }) {
@@ -65,9 +81,14 @@ export const dailyJobsRun: Check = {
       if (call.error !== 'barred' || evidence.forgotten.length > 0) continue;
       // A campaign that was stopped would have gone on until its start, which is at most a day after its launch.
       const leadMs = (order.atLocalMinute ?? order.atMs ?? order.night) === undefined ? 0 : dayMs;
-      const bars = ({ launch, status: { id, createdAtMs, activeAtMs } }: Campaign) =>
-        launch.order.message === order.message &&
-        (id === order.id || isResend(order) || call.fromMs - Math.max(activeAtMs, createdAtMs + leadMs) < sameJobForMs);
+      const bars = (campaign: Campaign) => {
+        const { id, createdAtMs, activeAtMs } = campaign.status;
+        if (campaign.launch.order.message !== order.message || order.dryRun) return false;
+        if (id === order.id || isResend(order)) return true;
+        const isRecent = call.fromMs - Math.max(activeAtMs, createdAtMs + leadMs) < sameJobForMs;
+        const isDeleted = evidence.deletions.some(({ status }) => status.id === id);
+        return isRecent && !order.again && (isDeleted || sharesDevices(order, campaign));
+      };
       if (!campaigns.some(bars)) yield { detail: `${order.message} was refused at @${call.toMs}` };
     }
   },

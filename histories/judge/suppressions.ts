@@ -58,3 +58,11 @@ export function mayHaveBeenSuppressed(row: Row, facts: Facts): boolean {
   const span = { fromMs: row.start.fromMs - facts.evidence.terms.leaseMs, toMs: row.settledByMs };
   return boundsDuring(span, changesCovering(facts, row), facts).maybe;
 }
+
+/** Whether this name had an opt-out of exactly this category throughout this time. */
+export function optOutOf(name: string, category: string | undefined, span: Span, facts: Facts): Bounds {
+  const changes = facts.evidence.suppressions
+    .filter((one) => one.category === category && one.names.includes(name))
+    .map(({ suppressed, call }) => ({ value: suppressed, call }));
+  return boundsDuring(span, [changes], facts);
+}

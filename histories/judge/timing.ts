@@ -1,9 +1,11 @@
 // Nothing goes out early, late, or after someone has stopped it.
+
 import { hasOldVersion } from './amendments.js';
 import { wasKnownDead } from './dead.js';
 import type { Change } from './doubts.js';
-import type { Request } from './evidence.js';
+import type { Request, Steering } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
+import { rowsFor } from './facts.js';
 import type { Controls } from './orders.js';
 import { dayMs, hasMissed, isQuiet, minuteMs, morningMs } from './schedule.js';
 import { wasSuppressed } from './suppressions.js';
@@ -21,14 +23,27 @@ export function controlChanges<Key extends keyof Controls>({ evidence }: Facts, 
     .map(({ change, call }) => ({ value: change[key], call }));
 }
 
+/** Whether the call was about the campaign that this correction corrects, and came when the correction was there. */
+export const reachesCorrection = ({ campaign, call }: Steering, correction: string, { evidence, doubts }: Facts) =>
+  evidence.amendments.some(
+    (one) =>
+      one.campaign === campaign &&
+      one.call.answer?.correction === correction &&
+      one.call.toMs < call.fromMs &&
+      doubts.tookEffect(one.call),
+  );
+
 /** Whether the campaign is paused by a person. */
-export function pauseChanges({ evidence, last }: Facts, campaign: string): Change<boolean>[] {
+export function pauseChanges(facts: Facts, campaign: string): Change<boolean>[] {
+  const { evidence, last } = facts;
   const corrected = last.campaigns.find(({ status }) => status.id === campaign)?.status.corrects;
-  return evidence.steerings.flatMap(({ campaign: id, action, call }) => {
+  return evidence.steerings.flatMap((steering) => {
+    const { campaign: id, action, call } = steering;
     if (action !== 'pause' && action !== 'resume') return [];
     const isStopped = ['paused', 'awaiting-approval'].includes(call.answer?.state ?? 'paused');
     if (id === campaign) return { value: action === 'pause' && isStopped, call };
-    // It reaches a correction only if that was there already, which its answer does not say.
+    if (action === 'pause' && reachesCorrection(steering, campaign, facts)) return { value: true, call };
+    // Its answer does not say whether the correction was there yet, or whether a resume moved anything.
     return id === corrected ? { value: action === 'pause', call: { ...call, answer: undefined } } : [];
   });
 }
@@ -73,13 +88,15 @@ const rules: Record<string, Forbids> = {
     campaign !== undefined &&
     facts.doubts.possibleValues(false, pauseChanges(facts, campaign.status.id), request).every(Boolean),
 
-  'after its campaign was cancelled': ({ campaign }, request, { evidence, doubts }) =>
-    evidence.steerings.some(
-      ({ campaign: id, call }) =>
-        id === campaign?.status.id &&
-        call.answer?.state === 'cancelled' &&
-        doubts.tookEffect(call) &&
-        request.atMs > call.toMs + doubts.lagMs(request),
+  'after its campaign was cancelled': ({ campaign }, request, facts) =>
+    campaign !== undefined &&
+    facts.evidence.steerings.some(
+      (one) =>
+        one.action === 'cancel' &&
+        (one.campaign === campaign.status.id ||
+          (!one.keepCorrections && reachesCorrection(one, campaign.status.id, facts))) &&
+        facts.doubts.tookEffect(one.call) &&
+        request.atMs > one.call.toMs + facts.doubts.lagMs(request),
     ),
 
   'to a token that was known to be dead'({ campaign, start }, { target, atMs }, { evidence }) {
@@ -111,9 +128,11 @@ const rules: Record<string, Forbids> = {
 export const nothingGoesOutOfTurn: Check[] = Object.entries(rules).map(([when, forbids]) => ({
   promise: `Nothing is sent ${when}`,
   *breaches(facts) {
-    for (const { name, rows, requests, allRequests } of facts.deliveries)
-      for (const request of requests)
+    for (const delivery of facts.deliveries)
+      for (const request of delivery.requests) {
+        const rows = rowsFor(delivery, request, facts.evidence.terms);
         if (rows.length > 0 && rows.every((row) => forbids(row, request, facts)))
-          yield { detail: `${name} was sent at @${request.atMs}`, requests: allRequests };
+          yield { detail: `${delivery.name} was sent at @${request.atMs}`, requests: delivery.allRequests };
+      }
   },
 }));

@@ -9,7 +9,7 @@ export async function approveWaiting(stage: Stage, process: Process | undefined,
   if (plans.length > 0) await stage.wait(thinksMs);
   for (const { campaign, planId, version } of plans) {
     if (!process?.alive) return;
-    const { call, ended } = process.call((product) => product.approve(campaign, planId));
+    const { call, ended } = process.call((product) => product.approve(campaign, planId, 'a second person'));
     stage.evidence.approvals.push({ campaign, version, call });
     if (!(await ended).answer) continue;
     stage.note(`"${campaign}" is approved${version ? ` with ${version}` : ''}`);

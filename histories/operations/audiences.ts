@@ -18,7 +18,7 @@ export const saveAudience: Operation<{ by: number; name: string; people: Range; 
     const { savedAudiences } = stage.evidence;
     const replacing = savedAudiences.some((saved) => saved.name === name && saved.call.answer);
     const people = peopleIn(range, stage.setup);
-    const { call, ended } = process.call((product) => product.saveAudience(name, { people, file }));
+    const { call, ended } = process.call((product) => product.saveAudience(name, { people, file }, true));
     savedAudiences.push({ name, people, call });
     if ((await ended).answer) stage.exercised.push(replacing ? 'audience replaced' : 'audience saved');
   },

@@ -3,6 +3,7 @@ import { removeAudience, saveAudience } from './audiences.js';
 import { campaign, rerun, resend } from './campaigns.js';
 import { changeCap } from './caps.js';
 import { blackout, pauseAll, setQuota } from './controls.js';
+import { clearDead } from './dead.js';
 import { deleteCampaign } from './deleting.js';
 import { erase } from './erasure.js';
 import { fcmFault, sickToken, unreachable } from './fcm.js';
@@ -12,7 +13,7 @@ import { amend, suppress } from './on-call.js';
 import type { Operation } from './operation.js';
 import { plan } from './plans.js';
 import { join, lastCommit, mishap, skew, trap } from './processes.js';
-import { exportResults, lookup, usage } from './questions.js';
+import { exportResults, exportSingles, lookup, usage } from './questions.js';
 import { newerMessage } from './replacing.js';
 import { startRollout, steerRollout } from './rollouts.js';
 import { script } from './scripts.js';
@@ -41,7 +42,7 @@ export const operations: Operation[] = [
   ],
   ...[pause, pause, resume, cancel, cancel, setRate, approve, deleteCampaign, deleteCampaign],
   ...[suppress, erase, amend, amend, plan, lookup, exportResults, usage, changeKey, changeCap],
-  ...[newerMessage, newerMessage],
+  ...[newerMessage, newerMessage, exportSingles, clearDead],
   ...[singles, abort, script, thinClient],
   ...[pauseAll, setQuota, blackout, startRollout, steerRollout, deliverWebhooks, deliverWebhooks, deliverWebhooks],
   ...[join, skew, sleep, sleep, mishap, mishap, trap, trap, trap, lastCommit],

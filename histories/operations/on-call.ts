@@ -33,13 +33,20 @@ export const suppress = operation<SuppressArgs>({
       format: sketch.setup.population && drawNamesFormat(dice),
       category: dice.chance(0.5) ? ((sketch.target?.category as string | undefined) ?? 'offers') : undefined,
     };
-    if (dice.chance(0.4)) sketch.plan(sketch.faultMs(), suppress, { ...args, by: sketch.process(), suppressed: false });
+    // Taking back the opt-out of another category leaves this one standing.
+    const category = dice.chance(0.7) ? args.category : dice.pick([undefined, 'offers', 'news']);
+    const removal = { ...args, category, by: sketch.process(), suppressed: false };
+    if (dice.chance(0.5)) sketch.plan(sketch.faultMs(), suppress, removal);
     return { ...args, suppressed: true };
   },
   async run(stage, { by, who, namedBy, format, category, suppressed }) {
     const process = stage.worker(by);
     const names = namesOf(who, namedBy, stage.setup);
     if (!process || names.names.length === 0) return;
+    if (suppressed) {
+      const { call } = process.call((product) => product.planOptOuts(names.names, category));
+      stage.evidence.optOutPlans.push({ ...names, category, call });
+    }
     const { call, ended } = process.call((product) =>
       product.setSuppressed({ ...names, format }, category, suppressed),
     );
@@ -100,7 +107,7 @@ export const amend = operation<{ by: number; message: string; version: string; r
     const isBeingDeleted = deletions.some(({ status, call }) => status.id === id && stage.openCalls.has(call));
     if (!process || id === undefined || !order || isBeingDeleted) return;
     const isRepeat = amendments.some((earlier) => earlier.version === version);
-    const { call, ended } = process.call((product) => product.amend(id, order, version, replaceSent));
+    const { call, ended } = process.call((product) => product.amend(id, order, version, { replaceSent }));
     amendments.push({ campaign: id, version, replaceSent, call });
     const { answer } = await ended;
     if (!answer) return;

@@ -10,7 +10,7 @@ async function lookUp(stage: Stage, process: Process | undefined, who: string | 
   if (!process || who === undefined) return;
   const { call, ended } = process.call((product) => product.lookup(who));
   stage.evidence.lookups.push({ who, call });
-  for (const { campaign } of (await ended).answer ?? [])
+  for (const { campaign } of (await ended).answer?.messages ?? [])
     stage.exercised.push(campaign === null ? 'lookup finds a single send' : 'lookup finds a row of a campaign');
 }
 
@@ -70,8 +70,41 @@ export const usage = operation<{ by: number }>({
   run: (stage, { by }) => askUsage(stage, stage.worker(by)),
 });
 
+/** Exports them all, and then those from the middle one's end on, as a warehouse does with its overlap. */
+async function askSingles(stage: Stage, process: Process | undefined, sinceMs?: number): Promise<void> {
+  if (!process?.alive || stage.evidence.submissions.length === 0) return;
+  const { call, ended } = process.call((product) => product.exportSingles(sinceMs));
+  stage.evidence.singleExports.push({ sinceMs, call });
+  const records = (await ended).answer ?? [];
+  const middle = records[records.length >> 1];
+  if (middle && sinceMs === undefined) await askSingles(stage, process, Date.parse(middle.endedAt));
+  else if (middle) stage.exercised.push('export of single sends');
+}
+
+export const exportSingles = operation<{ by: number }>({
+  name: 'export single sends',
+  kind: 'action',
+  exercises: ['export of single sends'],
+  draw: (sketch) => ({ by: sketch.process() }),
+  run: (stage, { by }) => askSingles(stage, stage.worker(by)),
+});
+
+async function askLists({ evidence }: Stage, process: Process | undefined): Promise<void> {
+  const changed = {
+    optOuts: evidence.suppressions.length > 0,
+    caps: evidence.capChanges.length > 0,
+    audiences: evidence.savedAudiences.length > 0,
+  };
+  if (process) evidence.listings.push(await process.call((product) => product.lists(changed)).ended);
+}
+
 export async function askAgain(stage: Stage): Promise<void> {
-  const { lookups, exports, usages, terms } = stage.evidence;
+  const { lookups, exports, usages, terms, suppressions, capChanges, erasures } = stage.evidence;
+  await askLists(stage, stage.worker(0));
+  await askSingles(stage, stage.worker(0));
+  // Whoever has changed what some people get checks on one of them.
+  if (lookups.length === 0 && suppressions.length + capChanges.length + erasures.length > 0)
+    await lookup.run(stage, { by: 0, person: 3, namedBy: drawNaming(stage.dice, stage.setup) });
   for (const { campaign, outcomes } of [...exports]) await askResults(stage, stage.worker(0), campaign, outcomes);
   for (const who of new Set(lookups.map(({ who }) => who))) await lookUp(stage, stage.worker(0), who);
   if (usages.length === 0) return;

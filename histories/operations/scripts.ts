@@ -17,10 +17,12 @@ export const script = operation<SinglesArgs & { using: 'admin' | 'library'; last
     // A campaign that no worker has noticed yet is there for the script to claim, and to be sending when it ends.
     const to = { first: 0, count: 30 };
     sketch.plan(0, campaign, { by: 'detach', message: sketch.newName('campaign'), displayed: true, to, rate: 5 });
-    sketch.atMs += 20 * setup.maxStoreLatencyMs;
     return { ...drawSingles(sketch), using, lastsMs: dice.between(300, 1500) * setup.slowdown };
   },
   async run(stage, { using, lastsMs = 0, ...args }) {
+    const launches = stage.evidence.launches.length;
+    for (let left = lastsMs > 0 ? 100 : 0; left > 0 && !stage.evidence.launches[launches]?.call.answer; left--)
+      await stage.wait(10);
     const process = await stage.openProcess({ takes: using === 'admin' ? 'singles' : 'everything', script: true });
     if (!process || !(await process.start())) return;
     await submitSingles(stage, process, args);

@@ -12,11 +12,12 @@ interface Args {
   message: string;
 }
 
-type Command = Pick<Steering, 'action' | 'rate'> & { force?: boolean };
+type Command = Pick<Steering, 'action' | 'rate' | 'keepCorrections'> & { force?: boolean };
 
-function callOf(product: Product, id: string, { action, rate = null, force = false }: Command) {
+function callOf(product: Product, id: string, { action, rate = null, force = false, keepCorrections }: Command) {
   if (action === 'rate') return product.setRate(id, rate);
-  return action === 'resume' ? product.resume(id, force) : product.steer(id, action);
+  if (action === 'cancel') return product.cancel(id, keepCorrections);
+  return action === 'resume' ? product.resume(id, force) : product.pause(id);
 }
 
 export async function steer(
@@ -76,7 +77,7 @@ export const pause = operation<Args>({
   run: (stage, args) => run(stage, args, { action: 'pause' }),
 });
 
-export const cancel = operation<Args>({
+export const cancel = operation<Args & { keepCorrections?: boolean }>({
   name: 'cancel',
   kind: 'action',
   exercises: ['cancel'],
@@ -88,9 +89,9 @@ export const cancel = operation<Args>({
     const crash = { mishap: 'crash', process: sketch.process(), forMs: sketch.faultMs() } as const;
     if (dice.chance(0.4)) sketch.plan(-dice.between(0, 50), mishap, crash);
     if (dice.chance(0.3)) sketch.plan(sketch.gapMs(), resume, args);
-    return args;
+    return { ...args, keepCorrections: dice.chance(0.3) || undefined };
   },
-  run: (stage, args) => run(stage, args, { action: 'cancel' }),
+  run: (stage, args) => run(stage, args, { action: 'cancel', keepCorrections: args.keepCorrections }),
 });
 
 export const setRate = operation<Args & { rate: number | null }>({

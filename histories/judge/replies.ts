@@ -1,0 +1,102 @@
+// A call is carried out as it was asked, or is refused where the manual says so.
+import { overlap } from './doubts.js';
+import type { Steering } from './evidence.js';
+import type { Campaign, Check, Facts } from './facts.js';
+import { categoryOf } from './suppressions.js';
+import { reachesCorrection } from './timing.js';
+
+export const mistakesAreRefused: Check = {
+  promise: 'What the manual forbids is refused',
+  *breaches({ evidence }) {
+    for (const { name, call } of evidence.mistakes)
+      if (!call.error) yield { detail: `${name} was taken at @${call.toMs}` };
+  },
+};
+
+/** A resend of the same message keeps the key of the campaign whose rows it takes. */
+function replaceKeyOf({ launch: { order } }: Campaign, facts: Facts): string | undefined {
+  const { to, message, replaceKey } = order;
+  const source = 'campaign' in to && facts.campaigns.find(({ status }) => status.id === to.campaign);
+  return source && source.launch.order.message === message ? replaceKeyOf(source, facts) : replaceKey;
+}
+
+/** Those that it can have at the end. Nothing, if a spread gives it one. */
+function ratesOf({ status, launch, corrects }: Campaign, facts: Facts): (number | undefined)[] | undefined {
+  const changes = facts.evidence.steerings
+    .filter(({ action, campaign }) => action === 'rate' && campaign === (corrects?.status ?? status).id)
+    .map((one) => {
+      const wasUnfinished = facts.evidence.requests.some(
+        ({ message, version, atMs }) => message === launch.order.message && version && atMs > one.call.toMs,
+      );
+      const isAlone =
+        facts.campaigns.filter((other) => other.launch.order.message === launch.order.message).length === 2;
+      const hadEnded = corrects?.status.pending === 0 && corrects.status.activeAtMs < one.call.fromMs;
+      const isSure = !corrects || (reachesCorrection(one, status.id, facts) && wasUnfinished && isAlone && hadEnded);
+      return { value: one.rate ?? undefined, call: isSure ? one.call : { ...one.call, answer: undefined } };
+    });
+  const atEnd = { fromMs: facts.last.atMs, toMs: facts.last.atMs };
+  return launch.order.spreadMs ? undefined : facts.doubts.valuesDuring(launch.order.rate, changes, atEnd);
+}
+
+export const optionsAreKept: Check = {
+  promise: 'A campaign, and its corrections, have the options that it was given',
+  *breaches(facts) {
+    for (const campaign of facts.evidence.forgotten.length > 0 ? [] : facts.campaigns) {
+      const { status, launch } = campaign;
+      const { priority = 'bulk', dryRun = false } = launch.order;
+      const isDeleted = facts.evidence.deletions.some((one) => one.status.id === status.id);
+      if (!launch.call.answer || isDeleted) continue;
+      const given = {
+        priority,
+        dryRun,
+        category: categoryOf(facts, campaign),
+        replaceKey: replaceKeyOf(campaign, facts),
+      };
+      for (const [name, value] of Object.entries(given) as [keyof typeof given, unknown][])
+        if (status[name] !== value)
+          yield { detail: `"${status.id}" has the ${name} ${status[name]}, and not ${value}` };
+      if (ratesOf(campaign, facts)?.includes(status.rate) === false)
+        yield { detail: `"${status.id}" has the rate ${status.rate}` };
+    }
+  },
+};
+
+const statesLeft: Record<Steering['action'], string[]> = {
+  pause: ['running', 'halted'],
+  resume: ['paused'],
+  cancel: ['running', 'paused', 'halted', 'awaiting-approval'],
+  rate: [],
+};
+
+export const steeringIsObeyed: Check = {
+  promise: 'A pause, a resume and a cancel take effect',
+  *breaches({ evidence, doubts }) {
+    const { steerings, approvals, silences } = evidence;
+    for (const { campaign, action, call } of steerings) {
+      const mayBeUndone = [...steerings, ...approvals].some(
+        (other) => other.call !== call && other.campaign === campaign && overlap(other.call, call),
+      );
+      if (
+        !doubts.tookEffect(call) ||
+        mayBeUndone ||
+        silences.some((one) => overlap(one, call) && one.process === call.process)
+      )
+        continue;
+      if (statesLeft[action].includes(call.answer?.state ?? ''))
+        yield { detail: `"${campaign}" was ${call.answer?.state} after the ${action} at @${call.fromMs}` };
+    }
+  },
+};
+
+export const singlesAreTaken: Check = {
+  promise: 'A single send is refused, or called a repeat, only for the documented cause',
+  *breaches({ evidence: { submissions } }) {
+    for (const { order, call } of submissions) {
+      const name = `${order.message} to ${order.target}`;
+      if (call.error && ['invalid-input', 'conflict', 'not-found', 'backlog-full'].includes(call.error))
+        yield { detail: `${name} was refused with ${call.error}` };
+      const sharesKey = submissions.some((other) => other.call !== call && order.key && other.order.key === order.key);
+      if (call.answer?.repeat && !sharesKey && !order.origin) yield { detail: `${name} was called a repeat` };
+    }
+  },
+};
