@@ -12,11 +12,6 @@ import type { People } from '../store/erasure/people.js';
 import type { Row } from '../store/rows/row.js';
 import type { Scope } from '../store/scope.js';
 
-export interface EngineClock extends Clock {
-  /** Given each piece of work that may take real time, during which a virtual clock must not move. */
-  standStill?(work: Promise<unknown>): void;
-}
-
 export interface Timing {
   /** Between passes of the gate. */
   tickMs: number;
@@ -88,7 +83,7 @@ export interface EngineOptions {
   connect(route?: RolloutRoute): Promise<Connector>;
   /** Work on this campaign alone. `scope.singles` takes single sends, and no campaign's work. */
   only?: number;
-  clock: EngineClock;
+  clock: Clock;
   random(): number;
   timing: Timing;
   listener: EngineListener;

@@ -6,6 +6,8 @@ export interface Clock {
   monotonic(): number;
   /** Calls back once. Returns a function that cancels. The timer does not keep the process alive. */
   after(delayMs: number, callback: () => void): () => void;
+  /** Given each piece of work that may take real time, during which a virtual clock must not move. */
+  standStill?(work: Promise<unknown>): void;
 }
 
 export const systemClock: Clock = {

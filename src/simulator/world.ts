@@ -3,7 +3,8 @@
 import { resolveSettings, type SettingsInput } from '../contract/settings.js';
 import { seededRandom } from '../emulator/chance.js';
 import { FcmModel, type ModelOptions } from '../emulator/model.js';
-import { type Connector, defaultTiming, type EngineClock, type Timing } from '../engine/options.js';
+import { type Connector, defaultTiming, type Timing } from '../engine/options.js';
+import type { Clock } from '../runtime/clock.js';
 import { openService, type Service } from '../service/index.js';
 import type { Dialect } from '../store/database.js';
 import { ProcessClock, VirtualClock } from './clock.js';
@@ -66,7 +67,7 @@ export class World {
     }: ProcessOptions = {},
   ): Promise<Service> {
     const settings = resolveSettings({ options: { projectId: project, destination: 'simulator', ...options } });
-    const engineClock: EngineClock = {
+    const engineClock: Clock = {
       now: () => clock.now(),
       monotonic: () => clock.monotonic(),
       after: (delayMs, callback) => clock.after(delayMs, callback),

@@ -137,7 +137,9 @@ export class Database {
 
   /** Makes what has been deleted unreadable in the store's files, as far as the database allows. */
   async purge(): Promise<void> {
-    await this.dialect.purge?.(false).catch((error: unknown) => Promise.reject(this.failure(error)));
+    const purging = this.dialect.purge?.(false);
+    if (purging) this.#clock.standStill?.(purging.catch(() => {}));
+    await purging?.catch((error: unknown) => Promise.reject(this.failure(error)));
   }
 
   failure(error: unknown): PushpaceError {

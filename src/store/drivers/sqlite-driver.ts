@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type SqliteDatabase, SqliteDriver } from 'kysely';
 import { PushpaceError } from '../../contract/errors.js';
+import { isBundled } from '../../runtime/installation.js';
 import { holdOffSuspend } from '../../runtime/suspend.js';
 import type { StallListener } from './dialect.js';
 import { storeFailure } from './failure.js';
 import { isBusy, type SqliteFile, type SqliteStatement } from './sqlite-file.js';
+import { wipeLeftovers } from './wiping/index.js';
 
 const maxLockWaitMs = 30_000;
 /** A wait this long is no longer ordinary contention. It is reported, and again each second. */
@@ -30,6 +32,8 @@ export class FileDriver extends SqliteDriver {
   /** Set while this connection has the write lock. */
   #allowSuspend: (() => void) | undefined;
   #reportedAtMs = Number.NEGATIVE_INFINITY;
+  #lastPurge = Promise.resolve();
+  #nextPurge: Promise<void> | undefined;
 
   constructor(file: SqliteFile, path: string, onStall: StallListener) {
     super({ database: withStatementCache(file, path) });
@@ -51,15 +55,30 @@ export class FileDriver extends SqliteDriver {
   }
 
   /**
-   * Empties the log, which has earlier versions of pages. With `rewrite` it first builds the file anew, which also
-   * clears the copies that SQLite can leave in the unused part of a page when it moves rows.
+   * Leaves nothing of deleted rows in the file, nor in the log, which has earlier versions of pages. To `rebuild` the
+   * file stops all writing meanwhile. Callers that come during one purge share the next.
    */
-  async purge(rewrite: boolean): Promise<void> {
+  purge(rebuild: boolean): Promise<void> {
+    this.#nextPurge ??= this.#lastPurge.then(async () => {
+      this.#nextPurge = undefined;
+      // A bundle has left the program that wipes behind.
+      await (rebuild || isBundled() ? this.#alone('vacuum') : wipeLeftovers(this.#ownPath()));
+      await this.#alone(() => this.#emptyLog());
+    });
+    this.#lastPurge = this.#nextPurge.catch(() => {});
+    return this.#nextPurge;
+  }
+
+  /** As SQLite has resolved it, which is where the log is. */
+  #ownPath(): string {
+    return (this.#file.prepare('pragma database_list').all()[0] as { file: string }).file;
+  }
+
+  /** For statements that need the write lock, and cannot be in a transaction. */
+  async #alone(statements: string | (() => void)): Promise<void> {
     await this.acquireConnection();
     try {
-      if (rewrite) await this.#lock('vacuum', this.#lendFor);
-      this.#unlock();
-      await this.#lock(() => this.#emptyLog(), this.#lendFor);
+      await this.#lock(statements, this.#lendFor);
     } finally {
       this.#unlock();
       await this.releaseConnection();

@@ -10,9 +10,6 @@ import { sqliteTables } from './sqlite-tables.js';
 
 const listTables = "select name from sqlite_master where type = 'table'";
 
-/** Sending waits while a file is rewritten, and at this size that is about a second. */
-const maxQuickRewriteBytes = 64 * 2 ** 20;
-
 class QueryCompiler extends SqliteQueryCompiler {
   /**
    * Where SQLite's planner has looked at a parameter's value, as it does in a limit or an equality, it plans the statement
@@ -27,7 +24,6 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
   const file = await openOwnFile(path);
   const driver = new FileDriver(file, path, onStall);
   const pragma = (name: string) => Number(Object.values(file.prepare(`pragma ${name}`).all()[0] as object)[0]);
-  const sizeBytes = () => (pragma('page_count') - pragma('freelist_count')) * pragma('page_size');
   const database: Sql = new Kysely({
     dialect: {
       createDriver: () => driver,
@@ -56,8 +52,8 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
     evict: nothing,
     tables: sqliteTables,
     clock: () => sql`${clock.now()}`,
-    sizeBytes: async () => sizeBytes(),
-    purge: path === memoryStore ? undefined : (rewrite) => driver.purge(rewrite || sizeBytes() <= maxQuickRewriteBytes),
+    sizeBytes: async () => (pragma('page_count') - pragma('freelist_count')) * pragma('page_size'),
+    purge: path === memoryStore ? undefined : (rebuild) => driver.purge(rebuild),
     isTransient: isBusy,
   };
 }
