@@ -13,7 +13,7 @@ import { Meter } from '../../dist/engine/settle/meter.js';
 import { bulkLane, byClass } from '../../dist/policy/lanes.js';
 import { systemClock } from '../../dist/runtime/clock.js';
 import { beginAudience } from '../../dist/store/audiences/audiences.js';
-import { packBlock } from '../../dist/store/audiences/blocks.js';
+import { packBlock } from '../../dist/store/audiences/block-packer.js';
 import { addBlocks, finishBlocks } from '../../dist/store/audiences/write-blocks.js';
 import { insertCampaign, listCampaigns } from '../../dist/store/campaigns/campaigns.js';
 import { Database } from '../../dist/store/database.js';

@@ -2,7 +2,7 @@
 import { tokenAt } from '../../dist/emulator/tokens.js';
 import { systemClock } from '../../dist/runtime/clock.js';
 import { beginAudience } from '../../dist/store/audiences/audiences.js';
-import { packBlock } from '../../dist/store/audiences/blocks.js';
+import { packBlock } from '../../dist/store/audiences/block-packer.js';
 import { addBlocks, finishBlocks } from '../../dist/store/audiences/write-blocks.js';
 import { insertCampaign } from '../../dist/store/campaigns/campaigns.js';
 import { addProgress } from '../../dist/store/campaigns/progress.js';

@@ -1,4 +1,3 @@
-export const maxBatchRows = 4096;
 export const maxTargetChars = 2048;
 export const maxLineChars = 1_000_000;
 export const maxRecordChars = 8_000_000;

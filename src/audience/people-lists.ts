@@ -1,5 +1,7 @@
 // Files that name those who must not be sent to, by their targets or their user ids: exclusion lists and opt-outs.
+
 import { invalid } from '../contract/errors.js';
+import { recipientsOf } from '../message/batch.js';
 import type { Recipient } from '../message/recipient.js';
 import { isRoundedBySpreadsheet } from '../message/user-id.js';
 import { deliberateSkips } from './columns/columns.js';
@@ -67,7 +69,7 @@ export function readPeopleLists(
   }
 
   async function* entries(): AsyncGenerator<Recipient[]> {
-    for await (const batch of batches) yield batch.filter(namesSomeone);
+    for await (const batch of batches) yield recipientsOf(batch).filter(namesSomeone);
   }
   return { files, columns, entries: entries(), passedOver };
 }

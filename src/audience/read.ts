@@ -1,7 +1,7 @@
 // From a source to batches of recipients. Each format is brought to one of two shapes: a table's rows of text, which
 // table.ts reads, or JSON records, which records.ts reads.
 import { invalid } from '../contract/errors.js';
-import type { Recipient } from '../message/recipient.js';
+import { type Batch, inBatches, recipientsOf } from '../message/batch.js';
 import { formatCount } from '../text/numbers.js';
 import { mergeUserIds } from './columns/user-ids.js';
 import { type ByteSource, contentOf, openFiles, peek, peekBytes } from './formats/bytes.js';
@@ -10,12 +10,11 @@ import { jsonRecords } from './formats/json.js';
 import { findKeyedRecords, keyedRecords, userKeyOf } from './formats/json-keyed.js';
 import { replacementCharacter, textOf } from './formats/text.js';
 import { refuseUndecodable } from './formats/undecodable.js';
-import { maxBatchRows } from './limits.js';
 import { recordRecipients } from './records/records.js';
 import { namedTableRecipients, tableRecipients } from './tables/table.js';
 import type { Audience, AudienceSource, FileColumns, Numbered, ReadOptions, SourceFile } from './types.js';
 
-type Batches = AsyncIterable<Recipient[]>;
+type Batches = AsyncIterable<Batch>;
 
 const headChars = 65_536;
 const rowsPerPull = 1000;
@@ -36,7 +35,7 @@ export function readAudience(source: AudienceSource, options: ReadOptions = {}):
 
   async function* read(): Batches {
     if ('rows' in source) {
-      yield* recordRecipients(numbered(source.rows), begin('rows'), options);
+      yield* inBatches(recordRecipients(numbered(source.rows), begin('rows'), options));
     } else if ('query' in source) {
       const { queryTable } = await import('./formats/query.js');
       const sourceFile = begin('query');
@@ -51,9 +50,9 @@ export function readAudience(source: AudienceSource, options: ReadOptions = {}):
     const { min = 0, max = Number.POSITIVE_INFINITY } = options.expectRows ?? {};
     let rows = 0;
     for await (const batch of read()) {
-      rows += batch.length;
+      rows += batch.size;
       if (rows > max) throw unexpectedRows(`more than the ${formatCount(max)} rows that \`expectRows\` allows`);
-      for (let at = 0; at < batch.length; at += maxBatchRows) yield batch.slice(at, at + maxBatchRows);
+      yield batch;
     }
     if (rows < min)
       throw unexpectedRows(`${formatCount(rows)} rows, and \`expectRows\` asks for at least ${formatCount(min)}`);
@@ -103,10 +102,10 @@ async function* textRecipients(bytes: AsyncIterable<Buffer>, sourceFile: SourceF
     const keyed = options.messages ? undefined : await findKeyedRecords(head);
     if (keyed) sourceFile.userKey = userKeyOf(keyed);
     const records = keyed ? keyedRecords(text, keyed, sourceFile.name) : jsonRecords(text, sourceFile.name, options);
-    yield* recordRecipients(records, sourceFile, options);
+    yield* inBatches(recordRecipients(records, sourceFile, options));
   });
   for await (const batch of batches) {
-    if (isDamaged) refuseUndecodable(batch, sourceFile, options);
+    if (isDamaged) refuseUndecodable(recipientsOf(batch), sourceFile, options);
     yield batch;
   }
 }

@@ -1,6 +1,6 @@
 import type { AudienceColumns } from '../contract/drafts.js';
 import type { UserIds } from '../contract/user-ids.js';
-import type { Recipient } from '../message/recipient.js';
+import type { Batch } from '../message/batch.js';
 
 export type { AudienceSource } from '../contract/audiences.js';
 
@@ -49,7 +49,7 @@ export interface Audience {
   columns?: FileColumns[];
   /** Where its user ids come from, once its batches have been read. */
   userIds(): UserIds;
-  batches: AsyncIterable<Recipient[]>;
+  batches: AsyncIterable<Batch>;
 }
 
 /** The file being read. */

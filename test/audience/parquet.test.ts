@@ -103,7 +103,7 @@ test('a row group is decoded only as its rows are taken, and damage is an error'
   writeFileSync(path, bytes);
   let taken = 0;
   const reading = async () => {
-    for await (const batch of readAudience({ files: [path] }).batches) taken += batch.length;
+    for await (const batch of readAudience({ files: [path] }).batches) taken += batch.size;
   };
   await expect(reading()).rejects.toThrow(/export.parquet is not a readable Parquet file/);
   expect(taken).toBeGreaterThanOrEqual(4000);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterAll, describe, expect, test } from 'vitest';
 import { readAudience, readJsonFile } from '../../src/audience/index.js';
+import { recipientsOf } from '../../src/message/batch.js';
 import { A, B, collect, read, token, workbook } from './support.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'pushpace-audience-'));
@@ -33,7 +34,7 @@ test('globs give each file once, in order, whatever its format', async () => {
   const paths = [save('part-1.csv', `token\n${A}\n`), save('part-2', ''), save('part-3.gz', gzipSync(`["${B}"]`))];
   const audience = readAudience({ files: [join(folder, 'part-*'), paths[0]] }, {});
   const rows = [];
-  for await (const batch of audience.batches) rows.push(...batch);
+  for await (const batch of audience.batches) rows.push(...recipientsOf(batch));
   expect(audience.files).toEqual(paths);
   expect(rows).toMatchObject([
     { target: A, file: 0, row: 2 },

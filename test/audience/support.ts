@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { strToU8, zipSync } from 'fflate';
 import { type AudienceSource, type ReadOptions, readAudience } from '../../src/audience/index.js';
+import { recipientsOf } from '../../src/message/batch.js';
 
 /** A made-up token in the shape of a real one, 163 characters long. */
 export function token(seed: number): string {
@@ -13,7 +14,7 @@ export const fid = 'dQ7xK2mPz0aB3cD4eF5gH6';
 
 export async function collect(source: AudienceSource, options: ReadOptions = {}) {
   const recipients = [];
-  for await (const batch of readAudience(source, options).batches) recipients.push(...batch);
+  for await (const batch of readAudience(source, options).batches) recipients.push(...recipientsOf(batch));
   return recipients;
 }
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { systemClock } from '../../src/runtime/clock.js';
 import { beginAudience } from '../../src/store/audiences/audiences.js';
-import { packBlock } from '../../src/store/audiences/blocks.js';
+import { packBlock } from '../../src/store/audiences/block-packer.js';
 import { addBlocks, finishBlocks } from '../../src/store/audiences/write-blocks.js';
 import { insertCampaign, listCampaigns } from '../../src/store/campaigns/campaigns.js';
 import { Database } from '../../src/store/database.js';

@@ -1,10 +1,11 @@
 import { Unzip, UnzipInflate } from 'fflate';
 import readWorkbook from 'read-excel-file/node';
 import { invalid, messageOf, PushpaceError } from '../../contract/errors.js';
+import { maxBatchRows } from '../../message/batch.js';
 import { formatCount } from '../../text/numbers.js';
 import { kindNamed, listNames } from '../columns/names.js';
 import { looksLikeToken } from '../columns/targets.js';
-import { maxBatchRows, maxWorkbookBytes, maxWorkbookCells } from '../limits.js';
+import { maxWorkbookBytes, maxWorkbookCells } from '../limits.js';
 import type { Numbered } from '../types.js';
 
 /** Deflate expands a thousandfold at most, so a step this small overshoots the limit by little. */

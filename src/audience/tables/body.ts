@@ -35,15 +35,18 @@ export async function* withoutBlanks(chunks: Rows, sourceFile: SourceFile): Rows
   }
 }
 
+/** Moves the rows that it keeps to the front of the chunk, which nearly always means moving none. */
 function filterRows(chunk: Numbered<string[]>, keep: (cells: string[], row: number) => boolean): Numbered<string[]> {
-  const kept: Numbered<string[]> = { rows: [], numbers: [] };
-  chunk.rows.forEach((cells, at) => {
-    const row = chunk.numbers[at] as number;
-    if (!keep(cells, row)) return;
-    kept.rows.push(cells);
-    kept.numbers.push(row);
-  });
-  return kept;
+  const { rows, numbers } = chunk;
+  let kept = 0;
+  for (let at = 0; at < rows.length; at++) {
+    if (!keep(rows[at] as string[], numbers[at] as number)) continue;
+    rows[kept] = rows[at] as string[];
+    numbers[kept++] = numbers[at] as number;
+  }
+  rows.length = kept;
+  numbers.length = kept;
+  return chunk;
 }
 
 /**

@@ -115,5 +115,8 @@ export function cellReader(names: string[], paths: string[], isBest?: (value: un
     const cell = (cells[index] ?? '').trim();
     return rest ? fieldAt(cell, rest) : detach(cell);
   };
+  const [only] = places;
+  // The caller checks for a missing value itself.
+  if (only && places.length === 1) return (cells: string[]): unknown => valueAt(cells, only);
   return (cells: string[]): unknown => firstValue(cells, places, valueAt, isBest);
 }

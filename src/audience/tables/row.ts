@@ -1,4 +1,5 @@
-import type { Fields, Recipient } from '../../message/recipient.js';
+import { type Batch, blankCells, type Cells } from '../../message/batch.js';
+import type { Recipient } from '../../message/recipient.js';
 import { unguardFormulas } from '../../text/safe-text.js';
 import {
   ambiguous,
@@ -12,13 +13,21 @@ import {
 import { isMarkedToken, recipientOf } from '../columns/targets.js';
 import { decideUserIds, userIdColumnOf, userIdOf } from '../columns/user-ids.js';
 import { detach } from '../formats/text.js';
-import type { ReadOptions, SourceFile } from '../types.js';
-import { describeColumns, idColumns, idOf, requiredColumns, wantedFields, withField } from '../values/fields.js';
-import { markAmbiguous } from '../values/grouped-numbers.js';
+import type { Numbered, ReadOptions, SourceFile } from '../types.js';
+import {
+  describeColumns,
+  fieldValueOf,
+  idColumns,
+  idOf,
+  isFieldName,
+  requiredColumns,
+  wantedFields,
+} from '../values/fields.js';
+import { ambiguousCellsIn, ambiguousField } from '../values/grouped-numbers.js';
 import { cellReader, type Layout, locate } from './layout.js';
 
 interface RowReader {
-  read(cells: string[], row: number): Recipient;
+  read(rows: Numbered<string[]>): Batch;
   /** The columns without which `read` would give another result. */
   columnsRead: Set<number>;
 }
@@ -39,10 +48,11 @@ export function rowReader(layout: Layout, sourceFile: SourceFile, options: ReadO
 
   const columnsRead = new Set(targets.map(({ index }) => index));
   const reader = (paths: string[], isBest?: (value: unknown) => boolean) => {
-    for (const { index } of paths.flatMap((path) => locate(names, path) ?? [])) columnsRead.add(index);
-    return cellReader(names, paths, isBest);
+    const places = paths.flatMap((path) => locate(names, path) ?? []);
+    for (const { index } of places) columnsRead.add(index);
+    return places.length > 0 ? cellReader(names, paths, isBest) : undefined;
   };
-  const copies: { key: string; read(cells: string[]): unknown }[] = [];
+  const copies: { key: string; read?(cells: string[]): unknown }[] = [];
   const isBareList = !hasNames && names.length === 1;
   if (options.keep === 'all' && !isBareList) {
     for (const key of new Set(names)) {
@@ -80,27 +90,58 @@ export function rowReader(layout: Layout, sourceFile: SourceFile, options: ReadO
         sourceFile,
         row,
       );
-    const kind = isResults ? kindOr(readKind(cells), single) : single.kind;
+    const kind = isResults ? kindOr(readKind?.(cells), single) : single.kind;
     return recipientOf(cells[single.index] ?? '', kind, single.certain, sourceFile.index, row);
   }
 
-  function read(cells: string[], row: number): Recipient {
-    for (const rival of rivals) {
-      if (isMarkedToken(cells[rival.index] ?? ''))
-        throw ambiguous(`${sourceFile.name}, row ${row}`, [...targets, rival]);
+  function readOwnColumns({ rows, numbers }: Numbered<string[]>): Batch['columns'] {
+    const size = rows.length;
+    const blanks = <Value>() => blankCells<Value>(size);
+    const [kind, target, skip] = [blanks<Recipient['kind']>(), blanks<string>(), blanks<string>()];
+    const [id, userId] = [readId && blanks<string>(), readUserId && blanks<string>()];
+    const unguarded = (text: string | undefined) => (isResults && text !== undefined ? unguardFormulas(text) : text);
+    for (let slot = 0; slot < size; slot++) {
+      const cells = rows[slot] as string[];
+      const row = numbers[slot] as number;
+      for (const rival of rivals) {
+        if (isMarkedToken(cells[rival.index] ?? ''))
+          throw ambiguous(`${sourceFile.name}, row ${row}`, [...targets, rival]);
+      }
+      const recipient = recipientIn(cells, row);
+      if (isResults) keepLeftOut(recipient, readOutcome?.(cells), readReason?.(cells));
+      kind[slot] = recipient.kind;
+      target[slot] = recipient.target;
+      skip[slot] = recipient.skip;
+      if (id) id[slot] = unguarded(idOf(readId?.(cells)));
+      if (userId)
+        userId[slot] = unguarded(userIdOf(readUserId?.(cells), recipient, sourceFile.name, sourceFile.columns));
     }
-    const recipient = recipientIn(cells, row);
-    if (isResults) keepLeftOut(recipient, readOutcome(cells), readReason(cells));
-    const id = idOf(readId(cells));
-    if (id !== undefined) recipient.id = isResults ? unguardFormulas(id) : id;
-    const userId = userIdOf(readUserId(cells), recipient, sourceFile.name, sourceFile.columns);
-    if (userId !== undefined) recipient.userId = isResults ? unguardFormulas(userId) : userId;
-    let fields: Fields | undefined;
-    for (const copy of copies) fields = withField(fields, copy.key, copy.read(cells));
-    if (fields && ambiguousNumbers.length > 0) markAmbiguous(fields, cells, ambiguousNumbers);
-    if (fields) recipient.fields = fields;
-    return recipient;
+    const file = new Array<number>(size).fill(sourceFile.index);
+    return { kind, target, file, row: numbers, skip, ...(id && { id }), ...(userId && { userId }) };
   }
+
+  function readValues(rows: string[][]): Batch['values'] {
+    const values = new Map<string, Cells>();
+    for (const { key, read } of copies) {
+      if (!read || !isFieldName(key)) continue;
+      const earlier = values.get(key);
+      values.set(
+        key,
+        rows.map((cells, slot) => fieldValueOf(read(cells)) ?? earlier?.[slot]),
+      );
+    }
+    if (values.size > 0 && ambiguousNumbers.length > 0) {
+      const marks = rows.map((cells) => ambiguousCellsIn(cells, ambiguousNumbers));
+      values.set(ambiguousField, marks);
+    }
+    return values;
+  }
+
+  const read = (chunk: Numbered<string[]>): Batch => ({
+    size: chunk.rows.length,
+    columns: readOwnColumns(chunk),
+    values: readValues(chunk.rows),
+  });
 
   return { read, columnsRead };
 }

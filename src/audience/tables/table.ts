@@ -1,7 +1,7 @@
 // From a table's rows to recipients. The first rows are a sample, which shows the header and the column of targets.
 import { invalid } from '../../contract/errors.js';
+import { type Batch, inBatches, maxBatchRows } from '../../message/batch.js';
 import { structureOf } from '../../message/cells/cells.js';
-import type { Recipient } from '../../message/recipient.js';
 import { noSuchColumn } from '../columns/columns.js';
 import { peek } from '../formats/bytes.js';
 import { detach } from '../formats/text.js';
@@ -12,7 +12,7 @@ import { bodyOf, withoutBlanks } from './body.js';
 import { cellReader, type Layout, layoutOf, locate, namedLayout } from './layout.js';
 import { rowReader } from './row.js';
 
-type Batches = AsyncIterable<Recipient[]>;
+type Batches = AsyncIterable<Batch>;
 
 const sampleRows = 1000;
 /** Rows may be so long that a thousand of them would be too much to hold. */
@@ -71,7 +71,7 @@ async function* bodyRecipients(
   const { names } = body;
   if (layout.targets.length === 0) {
     const column = options.column && (names[Number(options.column) - 1] ?? options.column);
-    return yield* recordRecipients(asRecords(body), sourceFile, { ...options, column });
+    return yield* inBatches(recordRecipients(asRecords(body), sourceFile, { ...options, column }));
   }
   const { read, columnsRead } = rowReader(layout, sourceFile, options);
   body.keepOnly?.(columnsRead);
@@ -81,7 +81,8 @@ async function* bodyRecipients(
   for await (const { rows, numbers } of body.rows) {
     isEmpty &&= rows.length === 0;
     unseen = unseen.filter((path) => rows.map(cellReader(names, [path])).every(isNull));
-    yield rows.map((cells, at) => read(cells, numbers[at] as number));
+    for (let at = 0; at < rows.length; at += maxBatchRows)
+      yield read({ rows: rows.slice(at, at + maxBatchRows), numbers: numbers.slice(at, at + maxBatchRows) });
   }
   if (unseen[0] && !isEmpty) throw noSuchColumn(sourceFile, unseen[0], names);
 }

@@ -108,12 +108,21 @@ export function describeColumns(
   };
 }
 
-export function withField(fields: Fields | undefined, key: string, raw: unknown): Fields | undefined {
+export const isFieldName = (key: string) => key !== '__proto__';
+
+/** What a field keeps of a cell. Undefined if it has no value. */
+export function fieldValueOf(raw: unknown): unknown {
   const value = typeof raw === 'string' ? raw.trim() : raw;
-  if (isNull(value) || key === '__proto__') return fields;
-  const result = fields ?? {};
+  if (isNull(value)) return undefined;
   // Fields are stored as JSON, which has no big integers.
-  result[key] = typeof value === 'bigint' ? String(value) : value;
+  return typeof value === 'bigint' ? String(value) : value;
+}
+
+function withField(fields: Fields | undefined, key: string, raw: unknown): Fields | undefined {
+  const value = fieldValueOf(raw);
+  if (value === undefined || !isFieldName(key)) return fields;
+  const result = fields ?? {};
+  result[key] = value;
   return result;
 }
 

@@ -21,9 +21,9 @@ export function ambiguousColumns(sample: string[][], width: number, delimiter: s
   });
 }
 
-export function markAmbiguous(fields: Fields, cells: string[], columns: number[]): void {
+export function ambiguousCellsIn(cells: string[], columns: number[]): string[] | undefined {
   const ambiguousCells = columns.map((at) => (cells[at] ?? '').trim()).filter((cell) => groupedOrDecimal.test(cell));
-  if (ambiguousCells.length > 0) fields[ambiguousField] = ambiguousCells;
+  return ambiguousCells.length > 0 ? ambiguousCells : undefined;
 }
 
 /**

@@ -7,7 +7,7 @@ import type { Fields } from '../recipient.js';
 import type { LiquidText } from './liquid/index.js';
 import { LocaleMatcher } from './locale-matcher.js';
 import { mergeLocales, splitLocales } from './locales.js';
-import { noFields, type TemplateEncoder, Variant } from './variant.js';
+import { isOrdinaryText, noFields, type TemplateEncoder, Variant } from './variant.js';
 
 export type { TemplateEncoder } from './variant.js';
 
@@ -41,6 +41,8 @@ export interface Template {
    * another reason, such as an unreadable number or a notification that comes out blank.
    */
   missing(fields: Fields | undefined): string | undefined;
+  /** A row in which this is true of every one of `columns` needs no call of `missing`. */
+  isSurelyFit(cell: unknown): boolean;
   /** Throws `invalid-input` if the row cannot be rendered. */
   render(fields: Fields | undefined): WireMessage;
   encoder(options: { validateOnly: boolean }): TemplateEncoder;
@@ -92,6 +94,7 @@ export async function loadTemplate(input: unknown, { isStored = false } = {}): P
   };
   const variantFor = (fields: Fields | undefined) => variants.get(localeOf(fields)) ?? fallback;
   const tags = fallback.fixedTags;
+  const maxOrdinaryChars = Math.min(...[fallback, ...variants.values()].map((one) => one.maxOrdinaryChars ?? 0));
 
   return {
     ...envelope,
@@ -108,6 +111,7 @@ export async function loadTemplate(input: unknown, { isStored = false } = {}): P
     warnings: [...warnings].slice(0, maxWarnings),
     localeOf,
     missing: (fields) => variantFor(fields).check(fields ?? noFields),
+    isSurelyFit: (cell) => isOrdinaryText(cell, maxOrdinaryChars),
     render: (fields) => variantFor(fields).render(fields ?? noFields),
     encoder(options) {
       const usual = fallback.encoder(options);

@@ -36,7 +36,7 @@ const lifetimePath = /^message\.(android\w*\.ttl|\w+\.headers\.(ttl|apns-expirat
 const pushTypePath = /^message\.apns\.headers\.apns-push-type$/i;
 
 /** Not blank, not too long, and nothing that could be a printed object. */
-const isOrdinaryText = (cell: unknown, maxChars: number) =>
+export const isOrdinaryText = (cell: unknown, maxChars: number) =>
   typeof cell === 'string' && cell.length <= maxChars && /^[^\s[\ud800-\udfff][^[]*$/.test(cell);
 
 function renderSlot({ path, liquid }: Slot, fields: Fields, budget: Budget): Rendered {
@@ -120,6 +120,11 @@ export class Variant {
     const shown = this.#slots.filter((_, at) => this.#shownSlots.includes(at));
     const mayBeBlank = shown.length > 0 && shown.every(({ liquid }) => liquid.mayBeBlank);
     return mayBeBlank || this.#slots.some(({ liquid }) => !liquid.printsOnly);
+  }
+
+  /** If it only prints its columns, a row is fit for it when each of them has ordinary text of at most this length. */
+  get maxOrdinaryChars(): number | undefined {
+    return this.#textColumns && this.#maxCellChars;
   }
 
   /** Returns the first value that the row lacks. Throws if the row cannot be sent for any other reason. */

@@ -2,10 +2,11 @@
 //
 // A block either holds its rows, or is a view: it names some rows of a saved audience's block, and says what a campaign
 // does with them. So a campaign to a saved audience copies only rows that are too scattered to send from where they are.
-import { hashRows, packRowDigests, type RowDigests, unpackRowDigests } from '../people/row-digests.js';
-import { linesAt, pack, unpack } from '../rows/pack.js';
+import { type Batch, recipientsOf } from '../../message/batch.js';
+import { packRowDigests, type RowDigests, unpackRowDigests } from '../people/row-digests.js';
+import { allSlots, linesAt, unpack, unpackByColumn } from '../rows/pack.js';
 import type { Row } from '../rows/row.js';
-import { addFields, type FieldSources, type PackedColumn, packColumns, unpackColumns } from './values.js';
+import { type FieldSources, fieldValues, type PackedColumn, unpackColumns } from './values.js';
 
 /** Blocks of rows to send have their cohorts' numbers, from 0. Those of skipped rows have one of these two. */
 export const skippedCohort = -1;
@@ -35,26 +36,6 @@ export interface View {
 
 /** `slots` is a bitmap in base64, and is absent when the view has every row. */
 type StoredView = View & { slots?: string };
-
-/** Anything else, such as what a broken cell held, is kept as JSON, which can hold any text. */
-const fitsOnLines = (targets: readonly string[], lines: string) =>
-  Buffer.byteLength(lines) === lines.length && !lines.includes('\0') && !targets.some((one) => one.includes('\n'));
-
-export function packBlock({
-  cohort,
-  rows,
-  digests = hashRows(rows),
-}: {
-  cohort: number;
-  rows: readonly Row[];
-  digests?: RowDigests;
-}): PackedBlock & { digests: RowDigests } {
-  const each = rows.map(({ target }) => target);
-  const lines = each.join('\n');
-  const targets = fitsOnLines(each, lines) ? lines : undefined;
-  const payload = pack(rows, { leftOut: targets === undefined ? ['fields'] : ['fields', 'target'], asLines: true });
-  return { cohort, size: rows.length, payload, targets, digests, columns: packColumns(rows) };
-}
 
 /** `slots` are in rising order. */
 export function packView(source: { id: number; size: number }, slots: readonly number[], cohort: number, view: View) {
@@ -91,12 +72,6 @@ export interface StoredBlock {
   otherUserIds?: string | null;
 }
 
-export function allSlots(size: number): number[] {
-  const slots: number[] = [];
-  while (slots.length < size) slots.push(slots.length);
-  return slots;
-}
-
 function viewOf({ view, heldSize }: StoredBlock): (View & { slots: number[] }) | undefined {
   if (view === null) return undefined;
   const { slots, ...rest }: StoredView = JSON.parse(view);
@@ -112,18 +87,22 @@ export function targetsAt({ targets, payload }: StoredBlock, slots: readonly num
 }
 
 /** The rows at these slots of the block that holds them. A part that was not read is absent from them. */
-export function heldRows(
+export function heldBatch(
   block: StoredBlock,
   slots: readonly number[],
   fields?: FieldSources,
   targets = typeof block.targets === 'string' ? targetsAt(block, slots) : undefined,
-): Row[] {
-  const rows = unpack<Row>(block.payload as string, slots);
-  targets?.forEach((target, place) => {
-    (rows[place] as Row).target = target;
-  });
-  if (block.columns) addFields(rows, slots, block.columns, fields);
-  return rows;
+): Batch<Row> {
+  const columns: Batch<Row>['columns'] = unpackByColumn(block.payload as string, slots);
+  if (targets) columns.target = targets;
+  const values = block.columns ? fieldValues(block.columns, slots, columns, fields) : new Map();
+  return { size: slots.length, columns, values };
+}
+
+export function heldRows(block: StoredBlock, slots: readonly number[], fields?: FieldSources): Row[] {
+  // The blocks of single sends and retries are all payload, in which most columns have one value for all.
+  const isAllPayload = typeof block.targets !== 'string' && !block.columns;
+  return isAllPayload ? unpack<Row>(block.payload as string, slots) : recipientsOf(heldBatch(block, slots, fields));
 }
 
 export function rowsOf(block: StoredBlock): Row[] {

@@ -1,6 +1,6 @@
 // An audience keeps its rows' values by column, each column of each block in a table row of its own, so that a
 // filter reads only what it tests.
-import type { Fields } from '../../message/recipient.js';
+import type { Batch, Cells } from '../../message/batch.js';
 import type { Row } from '../rows/row.js';
 
 /** Stands for the row's target, which is stored once. No value is ever read as empty. */
@@ -15,27 +15,36 @@ export interface PackedColumn {
   payload: string;
 }
 
-export function packColumns(rows: readonly Row[]): PackedColumn[] {
-  const columns = new Map<string, { values: unknown[]; slots: number[] }>();
-  rows.forEach(({ fields, target }, slot) => {
-    for (const name in fields) {
-      const value = fields[name];
-      if (value === undefined) continue;
-      let column = columns.get(name);
-      if (!column) {
-        column = { values: [], slots: [] };
-        columns.set(name, column);
+/** The values of a block that is being filled. */
+export class ValuePacker {
+  readonly #columns = new Map<string, { values: unknown[]; slots: number[] }>();
+
+  /** The batch's rows at these slots become the block's, from its slot `first`. */
+  add({ columns: { target = [] }, values }: Batch<Row>, slots: readonly number[], first: number): void {
+    for (const [name, cells] of values) {
+      let column = this.#columns.get(name);
+      for (let place = 0; place < slots.length; place++) {
+        const slot = slots[place] as number;
+        const value = cells[slot];
+        if (value === undefined) continue;
+        if (!column) {
+          column = { values: [], slots: [] };
+          this.#columns.set(name, column);
+        }
+        column.values.push(value === target[slot] ? sameAsTarget : value);
+        column.slots.push(first + place);
       }
-      column.values.push(value === target ? sameAsTarget : value);
-      column.slots.push(slot);
     }
-  });
-  return Array.from(columns, ([name, { values, slots }]) => {
-    let stored: StoredColumn = [name, values];
-    if (slots.length < rows.length) stored = [name, values, slots];
-    else if (values.every((value) => value === values[0])) stored = [name, values.slice(0, 1), rows.length];
-    return { name, payload: JSON.stringify(stored) };
-  });
+  }
+
+  pack(size: number): PackedColumn[] {
+    return Array.from(this.#columns, ([name, { values, slots }]) => {
+      let stored: StoredColumn = [name, values];
+      if (slots.length < size) stored = [name, values, slots];
+      else if (values.every((value) => value === values[0])) stored = [name, values.slice(0, 1), size];
+      return { name, payload: JSON.stringify(stored) };
+    });
+  }
 }
 
 function bySlot(values: unknown[], rows: StoredColumn[2]): unknown[] {
@@ -74,20 +83,26 @@ export function withoutValues(payload: string, erased: ReadonlySet<number>): str
 /** Which column each field of a row comes from. */
 export type FieldSources = [field: string, column: string][];
 
-/** Gives the rows, which have these slots in their block, their fields. Without `sources`, each column is a field. */
-export function addFields(rows: Row[], slots: readonly number[], lines: string, sources?: FieldSources): void {
+/** The fields of the rows at these slots of their block. Without `sources`, each column is a field. */
+export function fieldValues(
+  lines: string,
+  slots: readonly number[],
+  { target, erased }: Batch<Row>['columns'],
+  sources?: FieldSources,
+): Batch['values'] {
   const columns = unpackColumns(
     lines,
     sources?.map(([, column]) => column),
   );
+  const fields = new Map<string, Cells>();
   for (const [field, column] of sources ?? Array.from(columns.keys(), (name) => [name, name] as const)) {
     const values = columns.get(column);
     if (!values) continue;
-    rows.forEach((row, place) => {
-      const value = values[slots[place] as number];
-      if (value === undefined || row.erased) return;
-      row.fields ??= {} as Fields;
-      row.fields[field] = value === sameAsTarget ? row.target : value;
-    });
+    const valueAt = (slot: number, place: number) => {
+      if (erased?.[place]) return undefined;
+      return values[slot] === sameAsTarget ? target?.[place] : values[slot];
+    };
+    fields.set(field, slots.map(valueAt));
   }
+  return fields;
 }

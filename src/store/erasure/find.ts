@@ -1,9 +1,11 @@
 // Finds the rows of any number of people, with one reading of the lookup index and of each block that it names.
-import { allSlots, digestsOf, heldRows, type StoredBlock } from '../audiences/blocks.js';
+
+import { digestsOf, heldRows, type StoredBlock } from '../audiences/blocks.js';
 import { readStoredBlocks } from '../audiences/read-blocks.js';
 import { breathe, slices } from '../database.js';
 import { matchesOf, singlesAudience } from '../people/lookup-index.js';
 import { hashRows, type RowDigests } from '../people/row-digests.js';
+import { allSlots } from '../rows/pack.js';
 import type { Scope } from '../scope.js';
 import { findUnindexed, readRecipients, type SingleRecipient } from '../singles/recipients.js';
 import type { People } from './people.js';

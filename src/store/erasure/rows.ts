@@ -2,13 +2,14 @@
 //
 // A table row also keeps its size wherever it can. SQLite then overwrites it where it is. Otherwise it may move its
 // neighbours, and leave copies of them, not yet erased, in the unused part of a page.
-import { allSlots, blockValues, heldRows, packBlock, type StoredBlock } from '../audiences/blocks.js';
+import { packBlock } from '../audiences/block-packer.js';
+import { blockValues, heldRows, type StoredBlock } from '../audiences/blocks.js';
 import { readStoredBlocks, wholeRows } from '../audiences/read-blocks.js';
 import { withoutValues } from '../audiences/values.js';
 import { breathe, type Sql, slices } from '../database.js';
 import { removeFromIndex } from '../people/lookup-index.js';
 import { hashRows, indexDigestsOf, pickRowDigests, wordsPerRow } from '../people/row-digests.js';
-import { pack, unpack } from '../rows/pack.js';
+import { allSlots, pack, unpack } from '../rows/pack.js';
 import type { Scope } from '../scope.js';
 import type { SingleRecipient } from '../singles/recipients.js';
 import { digestsIn, type Found } from './find.js';

@@ -1,6 +1,8 @@
 // Who a row is, as three digests. A row is hashed once, as it is read, and its block keeps the digests. Duplicates,
 // exclusions, opt-outs, the lookup index and comparisons between campaigns all work from them, with no row unpacked.
+
 import type { Target } from '../../contract/states.js';
+import type { Batch } from '../../message/batch.js';
 import { installationOf, type Recipient } from '../../message/recipient.js';
 import { comparable } from '../../message/user-id.js';
 import { hashText, hashTextAndStart, wordsPerDigest } from './hash.js';
@@ -25,21 +27,32 @@ export const identityOf = ({ kind, target }: Target) =>
 
 type Hashed = Pick<Recipient, 'kind' | 'target' | 'userId'> & { erased?: boolean };
 
+function hashRow(row: Hashed, digests: RowDigests, slot: number): void {
+  if (row.erased) return;
+  const identity = identityOf(row);
+  const installation = installationOf(row.target);
+  if (installation !== undefined && identity === row.target) {
+    hashTextAndStart(identity, installation.length, digests, deviceAt(slot), nameAt(slot));
+  } else {
+    hashText(identity, digests, deviceAt(slot));
+    hashText(comparable(row.target), digests, nameAt(slot));
+  }
+  if (row.userId !== undefined) hashText(comparable(row.userId), digests, personAt(slot));
+}
+
 /** An erased row has no digests, so nothing finds it. */
 export function hashRows(rows: readonly Hashed[]): RowDigests {
   const digests = new Int32Array(rows.length * wordsPerRow);
-  rows.forEach((row, slot) => {
-    if (row.erased) return;
-    const identity = identityOf(row);
-    const installation = installationOf(row.target);
-    if (installation !== undefined && identity === row.target) {
-      hashTextAndStart(identity, installation.length, digests, deviceAt(slot), nameAt(slot));
-    } else {
-      hashText(identity, digests, deviceAt(slot));
-      hashText(comparable(row.target), digests, nameAt(slot));
-    }
-    if (row.userId !== undefined) hashText(comparable(row.userId), digests, personAt(slot));
-  });
+  rows.forEach((row, slot) => void hashRow(row, digests, slot));
+  return digests;
+}
+
+export function hashBatch({ size, columns: { kind, target, userId, erased } }: Batch<Recipient & Hashed>): RowDigests {
+  const digests = new Int32Array(size * wordsPerRow);
+  for (let slot = 0; slot < size; slot++) {
+    const row = { kind: kind?.[slot], target: target?.[slot], userId: userId?.[slot], erased: erased?.[slot] };
+    hashRow(row as Hashed, digests, slot);
+  }
   return digests;
 }
 

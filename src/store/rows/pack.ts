@@ -1,4 +1,5 @@
 // How rows and results are written as text.
+import { byColumn, type Cells, recordsOf } from '../../message/batch.js';
 import { comparable, ignoresCase } from '../../message/user-id.js';
 
 /**
@@ -54,57 +55,62 @@ function columnOf(name: string, values: unknown[], asLines: boolean): Column {
 }
 
 /** JSON by column. A value that every record shares, such as the message of a multicast, is written once. */
-export function pack(records: readonly object[], { leftOut = [] as string[], asLines = false } = {}): string {
-  const list = records as readonly Record<string, unknown>[];
-  const values = new Map<string, unknown[]>();
-  // Records mostly have the same keys in the same order, so each column is first looked for where it last was.
-  const names: string[] = [];
-  const columns: unknown[][] = [];
-  list.forEach((record, index) => {
-    let place = 0;
-    for (const name in record) {
-      const value = record[name];
-      if (value === undefined) continue;
-      let column = columns[place];
-      if (!column || names[place] !== name) {
-        column = values.get(name) ?? new Array(list.length).fill(undefined);
-        values.set(name, column);
-        names[place] = name;
-        columns[place] = column;
-      }
-      column[index] = value;
-      place++;
-    }
-  });
-  for (const name of leftOut) values.delete(name);
-  const packed = Object.fromEntries([...values].map(([name, column]) => [name, columnOf(name, column, asLines)]));
-  return JSON.stringify({ size: list.length, columns: packed });
+export const pack = (records: readonly object[]): string => packByColumn(records.length, byColumn(records));
+
+/** Each column has a cell for every record. */
+export function packByColumn(size: number, columns: Record<string, Cells>, { asLines = false } = {}): string {
+  const packed = Object.entries(columns).map(([name, cells]) => [name, columnOf(name, cells, asLines)]);
+  return JSON.stringify({ size, columns: Object.fromEntries(packed) });
 }
 
-/** With `slots`, only the records at those rising places. */
-export function unpack<T extends object>(payload: string, slots?: readonly number[]): T[] {
-  const { size, columns } = JSON.parse(payload) as { size: number; columns: Record<string, Column> };
-  const blank = Object.fromEntries(
-    Object.entries(columns).map(([name, column]) => [name, 'same' in column ? column.same : undefined]),
-  );
-  const records: Record<string, unknown>[] = [];
-  while (records.length < (slots?.length ?? size)) records.push({ ...blank });
-  for (const [name, column] of Object.entries(columns)) {
-    if ('same' in column) continue;
-    const lines = 'lines' in column ? (slots ? linesAt(column.lines, slots) : column.lines.split('\n')) : [];
-    const listed = new Set('at' in column ? column.at : 'lines' in column ? column.holes : undefined);
-    records.forEach((record, place) => {
-      const index = slots ? (slots[place] as number) : place;
-      if ('lines' in column) record[name] = listed.size > 0 && listed.has(index) ? undefined : lines[place];
-      else if ('at' in column) record[name] = listed.has(index) || undefined;
-      else if ('from' in column) record[name] = column.from + index;
-      else if (column.each[index] === null) return;
-      else if (column.prefix) record[name] = column.prefix + column.each[index];
-      else if (column.base !== undefined) record[name] = column.base + (column.each[index] as number);
-      else record[name] = column.each[index];
-    });
+export function allSlots(size: number): number[] {
+  const slots: number[] = [];
+  while (slots.length < size) slots.push(slots.length);
+  return slots;
+}
+
+function cellsOf(column: Column, slots: readonly number[]): Cells {
+  if ('same' in column) return new Array(slots.length).fill(column.same);
+  if ('from' in column) return slots.map((slot) => column.from + slot);
+  if ('at' in column) {
+    const flagged = new Set(column.at);
+    return slots.map((slot) => flagged.has(slot) || undefined);
   }
-  return records as unknown as T[];
+  if ('lines' in column) {
+    const lines = linesAt(column.lines, slots);
+    const holes = new Set(column.holes);
+    return holes.size === 0
+      ? lines
+      : lines.map((line, place) => (holes.has(slots[place] as number) ? undefined : line));
+  }
+  const { each, prefix, base } = column;
+  return slots.map((slot) => {
+    const cell = each[slot];
+    if (cell === null) return undefined;
+    if (prefix) return prefix + cell;
+    return base === undefined ? cell : base + (cell as number);
+  });
+}
+
+const parse = (payload: string): { size: number; columns: Record<string, Column> } => JSON.parse(payload);
+
+/** The columns of the records at these rising places. */
+export function unpackByColumn(payload: string, slots: readonly number[]): Record<string, Cells> {
+  const columns = Object.entries(parse(payload).columns);
+  return Object.fromEntries(columns.map(([name, column]) => [name, cellsOf(column, slots)]));
+}
+
+/** With `wanted`, only the records at those rising places. */
+export function unpack<T extends object>(payload: string, wanted?: readonly number[]): T[] {
+  const { size, columns } = parse(payload);
+  const slots = wanted ?? allSlots(size);
+  const shared: Record<string, unknown> = {};
+  const varying: [string, Cells][] = [];
+  for (const [name, column] of Object.entries(columns)) {
+    if ('same' in column) shared[name] = column.same;
+    else varying.push([name, cellsOf(column, slots)]);
+  }
+  return recordsOf(slots.length, varying, shared);
 }
 
 /** False if no text in these records, packed without lines, begins with `start`. It saves unpacking them. */

@@ -80,4 +80,4 @@ export function* intoBlocks<T extends Row>(rows: readonly T[]): Generator<T[]> {
   }
 }
 
-export const isFanout = ({ kind }: Target) => kind === 'topic' || kind === 'condition';
+export const isFanout = ({ kind }: Partial<Target>) => kind === 'topic' || kind === 'condition';

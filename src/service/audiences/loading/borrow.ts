@@ -23,9 +23,8 @@ import type { ReadResult } from '../reader/reader.js';
 import { repeatedDevices } from '../reader/selection.js';
 import { Devices } from '../rows/devices.js';
 import { sampleRowOf } from '../rows/preview.js';
+import { maxPlacesSkippedLater } from '../rows/recipient-filter.js';
 import { openScreen } from './screens.js';
-
-const maxPlaces = 3;
 
 const placeOf = ({ summary }: SavedAudience, { file, row }: Row) => `${summary.files[file]}:${row}`;
 
@@ -70,7 +69,7 @@ async function countSkippedLater(
         }
         const counted = kept === 'known-dead' ? skipped['known-dead'] : skipped.suppressed;
         counted.count++;
-        if (counted.at.length >= maxPlaces) continue;
+        if (counted.at.length >= maxPlacesSkippedLater) continue;
         const [block] = await readRows(sql, [id], { rows: true });
         if (block) counted.at.push(placeOf(saved, block.rows[slot] as Row));
       }

@@ -1,9 +1,10 @@
 // Whom earlier campaigns have reached or still will, for `excludeCampaigns`.
-import { allSlots } from '../../../store/audiences/blocks.js';
+
 import { readAudienceDigests } from '../../../store/audiences/read-blocks.js';
 import type { CampaignRecord } from '../../../store/campaigns/campaigns.js';
 import { hasRows } from '../../../store/campaigns/removal.js';
 import { pickRowDigests, type RowDigests, rowsIn } from '../../../store/people/row-digests.js';
+import { allSlots } from '../../../store/rows/pack.js';
 import type { Scope } from '../../../store/scope.js';
 import { findCampaign } from '../../campaigns/control.js';
 import { resultsOfBlocks, rowsRemoved } from '../../campaigns/results.js';

@@ -1,7 +1,8 @@
 // A device may have several rows, of which one is sent. What the others say of it is known only once the whole audience
 // has been read, so these two steps follow the reading. Both work from digests, and unpack only the blocks that they change.
 import type { AudienceSummary } from '../../../store/audiences/audiences.js';
-import { packBlock, skippedCohort } from '../../../store/audiences/blocks.js';
+import { packBlock } from '../../../store/audiences/block-packer.js';
+import { skippedCohort } from '../../../store/audiences/blocks.js';
 import { readAudienceDigests, readRows, type WhichRows } from '../../../store/audiences/read-blocks.js';
 import { insertOtherUserIds, replaceBlock } from '../../../store/audiences/write-blocks.js';
 import { DigestSet } from '../../../store/people/digest-set.js';

@@ -6,9 +6,11 @@ import type { Audience, FileColumns } from '../../../audience/index.js';
 import type { SaveOptions } from '../../../contract/campaign-options.js';
 import type { CampaignRequest, Preview } from '../../../contract/drafts.js';
 import { areUnsure, type UserIds } from '../../../contract/user-ids.js';
+import type { Batch } from '../../../message/batch.js';
 import { localeField } from '../../../message/templates/template.js';
 import type { AudienceSummary } from '../../../store/audiences/audiences.js';
-import { hashRows } from '../../../store/people/row-digests.js';
+import { hashBatch } from '../../../store/people/row-digests.js';
+import { allSlots } from '../../../store/rows/pack.js';
 import type { Row } from '../../../store/rows/row.js';
 import { type CheckedRequest, checkRequest } from '../../campaigns/request.js';
 import type { SampledPeople } from '../../people/caps/sample.js';
@@ -58,16 +60,19 @@ function columnsInPlaceOf(name: string, files: FileColumns[] = []): string[] | u
 }
 
 async function takeBatches({ batches }: Audience, intake: Intake, task: ReadTask, host: ReaderHost): Promise<void> {
-  async function take(rows: Row[], digests: Int32Array, screening?: Promise<Uint8Array | undefined>): Promise<void> {
+  async function take(
+    rows: Batch<Row>,
+    digests: Int32Array,
+    screening?: Promise<Uint8Array | undefined>,
+  ): Promise<void> {
     const cohorts = await intake.sift(rows, { digests, flags: await screening });
-    const { blocks } = intake;
-    if (blocks) rows.forEach((row, slot) => void blocks.add(cohorts[slot] as number, row, digests, slot));
+    intake.blocks?.add(rows, allSlots(rows.size), cohorts, digests);
     await intake.writeIfDue();
   }
   // The host screens one batch while the next is parsed.
   let waiting: Parameters<typeof take> | undefined;
   for await (const rows of batches) {
-    const digests = hashRows(rows);
+    const digests = hashBatch(rows);
     if (waiting) await take(...waiting);
     if (task.screens) waiting = [rows, digests, inBackground(host.screen(digests))];
     else await take(rows, digests);

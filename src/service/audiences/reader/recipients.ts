@@ -1,4 +1,5 @@
 // The reader's end of a source: wherever an audience comes from, it leaves here as batches of recipients.
+
 import { indexOfName } from '../../../audience/columns/names.js';
 import { decideUserIds, userIdColumnOf, userIdOf } from '../../../audience/columns/user-ids.js';
 import { type Audience, type AudienceSource, narrow, type ReadOptions, readAudience } from '../../../audience/index.js';
@@ -6,6 +7,7 @@ import { fieldAt } from '../../../audience/values/fields.js';
 import type { AudienceColumns } from '../../../contract/drafts.js';
 import { invalid } from '../../../contract/errors.js';
 import type { UserIds } from '../../../contract/user-ids.js';
+import { inBatches } from '../../../message/batch.js';
 import type { Recipient } from '../../../message/recipient.js';
 import type { Row } from '../../../store/rows/row.js';
 import { keepsUserIds, rereadColumns } from '../columns.js';
@@ -44,7 +46,9 @@ export function openRecipients(spec: SourceSpec, pull: ReaderHost['pull'], optio
         files,
         columns: columns && [rereadColumns(columns, options)],
         userIds: () => found.userIds,
-        batches: reread(isRestated ? withOtherUserIds(pieces<Row>(), spec, found) : pieces<Row>(), options, spec),
+        batches: inBatches(
+          reread(isRestated ? withOtherUserIds(pieces<Row>(), spec, found) : pieces<Row>(), options, spec),
+        ),
       };
     }
   }

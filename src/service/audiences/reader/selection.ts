@@ -2,18 +2,14 @@
 // to the saved blocks, so it costs time and space for the rows that it sends to, and little for the rest.
 import { fieldAt } from '../../../audience/values/fields.js';
 import { ambiguousField } from '../../../audience/values/grouped-numbers.js';
-import {
-  allSlots,
-  digestsOf,
-  heldRows,
-  packView,
-  type StoredBlock,
-  skippedCohort,
-} from '../../../store/audiences/blocks.js';
+import type { Batch } from '../../../message/batch.js';
+import { digestsOf, heldBatch, packView, type StoredBlock, skippedCohort } from '../../../store/audiences/blocks.js';
 import { sameAsTarget, unpackColumns } from '../../../store/audiences/values.js';
 import { DigestSet } from '../../../store/people/digest-set.js';
-import { deviceAt, joinRowDigests, rowsIn } from '../../../store/people/row-digests.js';
+import { deviceAt, joinRowDigests, type RowDigests, rowsIn } from '../../../store/people/row-digests.js';
+import { allSlots } from '../../../store/rows/pack.js';
 import type { Row } from '../../../store/rows/row.js';
+import { slices } from '../../../store/slices.js';
 import type { CheckedRequest } from '../../campaigns/request.js';
 import type { Screened } from '../rows/devices.js';
 import type { Intake } from '../rows/intake.js';
@@ -37,17 +33,19 @@ interface Choice {
   slots: number[];
 }
 
-/** Some blocks, with the chosen rows of all of them in one run. */
-interface Page extends Screened {
-  choices: Choice[];
-  rows: Row[];
+/** A choice with its rows, in the order of its slots. */
+interface Chosen extends Choice, Screened {
+  rows: Batch<Row>;
+}
+
+/** The rows of a block that are too few to send from it. `places` say where they are among those chosen. */
+interface Copy {
+  chosen: Chosen;
+  places: number[];
+  cohorts: number[];
 }
 
 const idsOf = (choices: readonly Choice[]) => choices.map(({ block }) => block.id);
-
-function* pagesOf(blocks: readonly SavedBlock[]): Generator<SavedBlock[]> {
-  for (let from = 0; from < blocks.length; from += blocksPerPage) yield blocks.slice(from, from + blocksPerPage);
-}
 
 /** The devices that may have several rows: those of the rows that were skipped when the audience was saved. */
 export async function repeatedDevices(
@@ -55,7 +53,10 @@ export async function repeatedDevices(
   blocks: readonly SavedBlock[],
 ): Promise<DigestSet> {
   const devices = new DigestSet();
-  for (const page of pagesOf(blocks.filter(({ cohort }) => cohort < 0))) {
+  for (const page of slices(
+    blocks.filter(({ cohort }) => cohort < 0),
+    blocksPerPage,
+  )) {
     const ids = page.map(({ id }) => id);
     for (const digests of (await readBlocks(ids, { digests: true })).map((block) => digestsOf(block)))
       for (let slot = 0; slot < rowsIn(digests); slot++) devices.addAt(digests, deviceAt(slot));
@@ -105,8 +106,14 @@ export class Selection {
   /** Duplicates come last, since a filter may drop the rows that they repeat. */
   async run(blocks: readonly SavedBlock[]): Promise<void> {
     const pages = [
-      ...pagesOf(blocks.filter(({ cohort }) => cohort >= 0)),
-      ...pagesOf(blocks.filter(({ cohort }) => cohort < 0)),
+      ...slices(
+        blocks.filter(({ cohort }) => cohort >= 0),
+        blocksPerPage,
+      ),
+      ...slices(
+        blocks.filter(({ cohort }) => cohort < 0),
+        blocksPerPage,
+      ),
     ];
     // The next page is read while this one is worked on.
     let reading = pages[0] && this.#read(pages[0]);
@@ -114,7 +121,13 @@ export class Selection {
       const page = await reading;
       const following = pages[next];
       reading = following && inBackground(this.#read(following));
-      await this.#place(page, await this.#intake.sift(page.rows, page));
+      const copies: Copy[] = [];
+      for (const chosen of page) {
+        const cohorts = await this.#intake.sift(chosen.rows, chosen);
+        const places = this.#refer(chosen, cohorts);
+        if (places.length > 0) copies.push({ chosen, places, cohorts });
+      }
+      if (copies.length > 0) await this.#copy(copies);
       await this.#intake.writeIfDue();
     }
   }
@@ -144,7 +157,7 @@ export class Selection {
     });
   }
 
-  async #read(blocks: SavedBlock[]): Promise<Page> {
+  async #read(blocks: SavedBlock[]): Promise<Chosen[]> {
     const choices = await this.#choose(blocks);
     const chosen = choices.filter(({ slots }) => slots.length > 0);
     const { sources } = this.#fields;
@@ -154,75 +167,84 @@ export class Selection {
     const targets = hasTargetAsValue || !this.#hasShownTargets ? await this.#readTargets(chosen) : undefined;
     this.#hasShownTargets = true;
 
-    const rows = chosen.flatMap(({ slots }, place) =>
-      heldRows(stored[place] as StoredBlock, slots, sources, targets?.[place]),
-    );
-    const digests = joinRowDigests(chosen.map(({ slots }, place) => digestsOf(stored[place] as StoredBlock, slots)));
-    for (const row of rows) if (row.skip === 'duplicate') row.skip = undefined;
-    return { choices, rows, digests, flags: await this.#host.screen(digests) };
+    const digests = chosen.map(({ slots }, place) => digestsOf(stored[place] as StoredBlock, slots));
+    const flags = await this.#host.screen(joinRowDigests(digests));
+    let place = -1;
+    let end = 0;
+    return choices.map((choice) => {
+      const { slots } = choice;
+      if (slots.length === 0) return { ...choice, ...noRows() };
+      const rows = heldBatch(stored[++place] as StoredBlock, slots, sources, targets?.[place]);
+      rows.columns.skip &&= rows.columns.skip.map((reason) => (reason === 'duplicate' ? undefined : reason));
+      end += slots.length;
+      return {
+        ...choice,
+        rows,
+        digests: digests[place] as RowDigests,
+        flags: flags?.subarray(end - slots.length, end),
+      };
+    });
   }
 
   #readTargets(choices: readonly Choice[]): Promise<string[][]> {
     return this.#host.readTargets(choices.map(({ block, slots }) => ({ id: block.id, slots })));
   }
 
-  /** Refers to rows where they are, and copies those to send that are too few in their block. */
-  async #place({ choices, rows, digests }: Page, cohorts: readonly number[]): Promise<void> {
+  /** Refers to a block's rows where they are. Returns the places of those to send that are too few for that. */
+  #refer(chosen: Chosen, cohorts: readonly number[]): number[] {
     const { blocks, tally } = this.#intake;
-    const copies: (Choice & { places: number[] })[] = [];
-    let first = 0;
-    for (const { block, slots } of choices) {
-      tally.addUnseen('filtered', block.size - slots.length);
-      const places: number[] = [];
-      for (const group of blocks ? groupsOf(block, slots, rows, cohorts, first) : []) {
-        const { cohort, skip, zone } = group;
-        const view = skip ? { skip } : { zone, fields: this.#fields.sources };
-        if (skip || group.slots.length >= block.size * minShareInPlace)
-          blocks?.addPacked(packView(block, group.slots, cohort, view));
-        else places.push(...group.places);
-      }
-      places.sort((a, b) => a - b);
-      if (places.length > 0)
-        copies.push({ block, places, slots: places.map((place) => slots[place - first] as number) });
-      first += slots.length;
+    const { block } = chosen;
+    tally.addUnseen('filtered', block.size - chosen.slots.length);
+    const scattered: number[] = [];
+    for (const { cohort, skip, zone, slots, places } of blocks ? groupsOf(chosen, cohorts) : []) {
+      const view = skip ? { skip } : { zone, fields: this.#fields.sources };
+      if (skip || slots.length >= block.size * minShareInPlace) blocks?.addPacked(packView(block, slots, cohort, view));
+      else scattered.push(...places);
     }
-    if (copies.length === 0) return;
-    for (const [at, targets] of (await this.#readTargets(copies)).entries()) {
-      copies[at]?.places.forEach((place, index) => {
-        const row = Object.assign(rows[place] as Row, { target: targets[index] });
-        blocks?.add(cohorts[place] as number, row, digests, place);
+    return scattered.sort((a, b) => a - b);
+  }
+
+  async #copy(copies: readonly Copy[]): Promise<void> {
+    const targets = await this.#readTargets(
+      copies.map(({ chosen: { block, slots }, places }) => ({ block, slots: places.map((at) => slots[at] as number) })),
+    );
+    copies.forEach(({ chosen: { rows, digests }, places, cohorts }, at) => {
+      const target: string[] = [];
+      places.forEach((place, index) => {
+        target[place] = targets[at]?.[index] as string;
       });
-    }
+      this.#intake.blocks?.add({ ...rows, columns: { ...rows.columns, target } }, places, cohorts, digests);
+    });
   }
 }
+
+const noRows = (): Omit<Chosen, keyof Choice> => ({
+  rows: { size: 0, columns: {}, values: new Map() },
+  digests: new Int32Array(),
+  flags: undefined,
+});
 
 interface Group extends Pick<Row, 'skip' | 'zone'> {
   cohort: number;
   slots: number[];
-  /** Where its chosen rows are in their page. */
+  /** Where its rows are among those chosen. */
   places: number[];
 }
 
-/** A block's rows by what becomes of them. Its chosen rows begin at `first` in `rows`, and the others are filtered. */
-function groupsOf(
-  block: SavedBlock,
-  chosen: number[],
-  rows: Row[],
-  cohorts: readonly number[],
-  first: number,
-): Group[] {
+/** A block's rows by what becomes of them. Those that were not chosen are filtered. */
+function groupsOf({ block, slots: chosen, rows }: Chosen, cohorts: readonly number[]): Group[] {
   const filtered: Group = { cohort: skippedCohort, skip: 'filtered', slots: [], places: [] };
   const groups = new Map<string | number, Group>([['filtered', filtered]]);
-  for (let slot = 0, place = first; slot < block.size; slot++) {
-    if (chosen[place - first] !== slot) {
+  for (let slot = 0, place = 0; slot < block.size; slot++) {
+    if (chosen[place] !== slot) {
       filtered.slots.push(slot);
       continue;
     }
-    const { skip, zone } = rows[place] as Row;
+    const skip = rows.columns.skip?.[place];
     const cohort = cohorts[place] as number;
     let group = groups.get(skip ?? cohort);
     if (!group) {
-      group = { cohort, skip, zone, slots: [], places: [] };
+      group = { cohort, skip, zone: rows.columns.zone?.[place], slots: [], places: [] };
       groups.set(skip ?? cohort, group);
     }
     group.slots.push(slot);

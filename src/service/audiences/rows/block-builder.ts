@@ -1,4 +1,6 @@
-import { type PackedBlock, packBlock } from '../../../store/audiences/blocks.js';
+import type { Batch } from '../../../message/batch.js';
+import { BlockPacker } from '../../../store/audiences/block-packer.js';
+import type { PackedBlock } from '../../../store/audiences/blocks.js';
 import { copyRowDigests, type RowDigests, wordsPerRow } from '../../../store/people/row-digests.js';
 import { blockSize, type Row } from '../../../store/rows/row.js';
 import { zoneField } from '../columns.js';
@@ -16,22 +18,29 @@ const maxZoneGroups = 500;
 const blocksPerWrite = 50;
 const charsPerWrite = 300_000;
 
-/** The size of a row beyond its target. A message that the row before has too is written once. */
-function extraChars(row: Row, previous: Row | undefined): number {
-  let chars = (row.id?.length ?? 0) + (row.userId?.length ?? 0);
-  if (row.message !== undefined && row.message !== previous?.message) chars += row.message.length;
-  for (const name in row.fields) {
-    const value = row.fields[name];
-    chars += name.length + (typeof value === 'string' ? value : (JSON.stringify(value) ?? '')).length;
+/** The size of each row beyond its target and its message. */
+function extraChars({ size, columns: { id = [], userId = [] }, values }: Batch): Float64Array {
+  const chars = new Float64Array(size);
+  for (const [name, cells] of [['', id], ['', userId], ...values] as const) {
+    for (let slot = 0; slot < cells.length; slot++) {
+      const value = cells[slot];
+      if (value === undefined) continue;
+      (chars[slot] as number) +=
+        name.length + (typeof value === 'string' ? value : (JSON.stringify(value) ?? '')).length;
+    }
   }
   return chars;
 }
 
 interface OpenBlock {
   cohort: number;
-  rows: Row[];
+  packer: BlockPacker;
+  size: number;
+  /** Its rows in the batch that is being added, which the packer does not have yet. */
+  slots: number[];
   digests: RowDigests;
   chars: number;
+  lastMessage?: string;
 }
 
 /** Gathers rows into blocks, with one open block for each cohort. What it holds is bounded in rows and in characters. */
@@ -46,19 +55,29 @@ export class BlockBuilder {
     this.#isSaved = isSaved;
   }
 
-  /** `slot` is the row's place in `digests`. */
-  add(cohort: number, row: Row, digests: RowDigests, slot: number): void {
-    const block = this.#blockFor(cohort, row);
-    const chars = extraChars(row, block.rows[block.rows.length - 1]);
-    copyRowDigests(digests, slot, block.digests, block.rows.length);
-    block.rows.push(row);
-    block.chars += chars;
-    this.#waiting.rows++;
-    this.#waiting.chars += chars;
-    if (block.rows.length === blockSize || block.chars >= maxBlockChars) this.#close(block);
-    else if (this.#waiting.rows > (this.#isSaved ? maxWaitingSavedRows : maxWaitingRows))
-      this.#closeLargest(({ rows }) => rows.length);
-    else if (this.#waiting.chars > maxWaitingChars) this.#closeLargest(({ chars }) => chars);
+  /** Adds the batch's rows at these slots, each to its cohort. */
+  add(batch: Batch<Row>, slots: readonly number[], cohorts: readonly number[], digests: RowDigests): void {
+    const extra = extraChars(batch);
+    const zones = this.#isSaved ? batch.values.get(zoneField) : undefined;
+    const messages = batch.columns.message;
+    const maxRows = this.#isSaved ? maxWaitingSavedRows : maxWaitingRows;
+    const touched: OpenBlock[] = [];
+    for (const slot of slots) {
+      const block = this.#blockFor(cohorts[slot] as number, zones?.[slot]);
+      const message = messages?.[slot];
+      // A message that the row before has too is written once.
+      const chars = (extra[slot] as number) + (message === block.lastMessage ? 0 : (message?.length ?? 0));
+      copyRowDigests(digests, slot, block.digests, block.size++);
+      if (block.slots.push(slot) === 1) touched.push(block);
+      block.lastMessage = message;
+      block.chars += chars;
+      this.#waiting.rows++;
+      this.#waiting.chars += chars;
+      if (block.size === blockSize || block.chars >= maxBlockChars) this.#close(block, batch);
+      else if (this.#waiting.rows > maxRows) this.#close(this.#largest('size'), batch);
+      else if (this.#waiting.chars > maxWaitingChars) this.#close(this.#largest('chars'), batch);
+    }
+    for (const block of touched) block.packer.add(batch, block.slots.splice(0));
   }
 
   addPacked(block: PackedBlock): void {
@@ -68,7 +87,7 @@ export class BlockBuilder {
   }
 
   closeAll(): void {
-    for (const block of this.#open.values()) if (block.rows.length > 0) this.#close(block);
+    for (const block of this.#open.values()) if (block.size > 0) this.#close(block);
   }
 
   /** Whether enough is packed to hand over. */
@@ -82,29 +101,28 @@ export class BlockBuilder {
     return blocks;
   }
 
-  #blockFor(cohort: number, row: Row): OpenBlock {
-    const zone = this.#isSaved && cohort >= 0 ? row.fields?.[zoneField] : undefined;
-    const byZone = zone === undefined ? cohort : `${cohort} ${zone}`;
+  #blockFor(cohort: number, zone: unknown): OpenBlock {
+    const byZone = zone === undefined || cohort < 0 ? cohort : `${cohort} ${zone}`;
     const key = this.#open.size < maxZoneGroups || this.#open.has(byZone) ? byZone : cohort;
     let block = this.#open.get(key);
     if (!block) {
-      block = { cohort, rows: [], digests: new Int32Array(blockSize * wordsPerRow), chars: 0 };
+      const digests = new Int32Array(blockSize * wordsPerRow);
+      block = { cohort, packer: new BlockPacker(), size: 0, slots: [], digests, chars: 0, lastMessage: undefined };
       this.#open.set(key, block);
     }
     return block;
   }
 
-  #closeLargest(sizeOf: (block: OpenBlock) => number): void {
-    this.#close([...this.#open.values()].reduce((largest, next) => (sizeOf(next) > sizeOf(largest) ? next : largest)));
+  #largest(by: 'size' | 'chars'): OpenBlock {
+    return [...this.#open.values()].reduce((largest, next) => (next[by] > largest[by] ? next : largest));
   }
 
-  #close(block: OpenBlock): void {
-    const { cohort, rows, chars } = block;
-    const digests = block.digests.slice(0, rows.length * wordsPerRow);
-    this.addPacked(packBlock({ cohort, rows, digests }));
-    this.#waiting.rows -= rows.length;
+  #close(block: OpenBlock, beingAdded?: Batch<Row>): void {
+    const { cohort, packer, size, chars } = block;
+    if (beingAdded) packer.add(beingAdded, block.slots.splice(0));
+    this.addPacked(packer.pack(cohort, block.digests.slice(0, size * wordsPerRow)));
+    this.#waiting.rows -= size;
     this.#waiting.chars -= chars;
-    block.rows = [];
-    block.chars = 0;
+    Object.assign(block, { packer: new BlockPacker(), size: 0, chars: 0, lastMessage: undefined });
   }
 }

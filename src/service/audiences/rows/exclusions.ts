@@ -1,4 +1,5 @@
 // Who must not be sent to: devices by their targets, and people by their user ids.
+
 import { indexOfName, kindNamed } from '../../../audience/columns/names.js';
 import { holdsToken } from '../../../audience/columns/targets.js';
 import { quote } from '../../../audience/formats/text.js';
@@ -9,6 +10,7 @@ import type { AudienceColumns } from '../../../contract/drafts.js';
 import { invalid, PushpaceError } from '../../../contract/errors.js';
 import type { Target } from '../../../contract/states.js';
 import { areUnsure, type UserIds } from '../../../contract/user-ids.js';
+import type { Batch } from '../../../message/batch.js';
 import type { Recipient } from '../../../message/recipient.js';
 import { type Shape, shapeOf } from '../../../message/user-id.js';
 import { NameSet } from '../../../store/people/name-set.js';
@@ -100,15 +102,15 @@ export class Exclusions {
   }
 
   /** Learns what the audience's ids are like. A saved audience's rows may come without their targets. */
-  notice(rows: readonly Recipient[]): void {
-    for (const row of rows) {
-      if (this.#unseenShapes.size === 0) return;
-      if (row.skip) continue;
-      if (row.kind === 'token' && row.target && mayBeId(row)) {
+  notice({ size, columns: { kind, target, userId, skip } }: Batch): void {
+    for (let slot = 0; slot < size && this.#unseenShapes.size > 0; slot++) {
+      if (skip?.[slot]) continue;
+      const token = kind?.[slot] === 'token' ? target?.[slot] : undefined;
+      if (token && mayBeId({ kind: 'token', target: token })) {
         this.#hasShortTokens = true;
-        this.#unseenShapes.delete(shapeOf(row.target));
+        this.#unseenShapes.delete(shapeOf(token));
       }
-      if (row.userId !== undefined) this.#unseenShapes.delete(shapeOf(row.userId));
+      if (userId?.[slot] !== undefined) this.#unseenShapes.delete(shapeOf(userId[slot] as string));
     }
   }
 

@@ -1,5 +1,6 @@
 // What every row goes through, whatever its source: it is filtered, counted and packed, and its block is handed over.
 
+import { type Batch, blankCells } from '../../../message/batch.js';
 import type { DigestSet } from '../../../store/people/digest-set.js';
 import type { Row } from '../../../store/rows/row.js';
 import type { CheckedRequest } from '../../campaigns/request.js';
@@ -60,26 +61,27 @@ export class Intake {
   }
 
   /** Returns each row's cohort. */
-  async sift(rows: readonly Row[], screened: Screened): Promise<number[]> {
-    this.#exclusions?.notice(rows);
-    const cohorts: number[] = [];
-    while (cohorts.length < rows.length) {
+  async sift(batch: Batch<Row>, screened: Screened): Promise<number[]> {
+    this.#exclusions?.notice(batch);
+    const filterRow = this.filter.of(batch, screened);
+    const lanes = blankCells<number>(batch.size);
+    for (let from = 0; from < batch.size; from += this.#rowsPerClockCheck) {
       if (performance.now() > this.#turnEndsAtMs) await this.#handOver();
-      const end = Math.min(rows.length, cohorts.length + this.#rowsPerClockCheck);
-      this.devices.expect(screened, cohorts.length, end);
-      for (let place = cohorts.length; place < end; place++) {
-        const row = rows[place] as Row;
-        cohorts.push(this.tally.add(row, this.filter.apply(row, screened, place)));
-        if (
-          this.people &&
-          !row.skip &&
-          !hasFlag(screened, place, optedOutFlag) &&
-          !this.filter.zones?.hasMissed(row.zone)
-        )
-          this.people.add(screened.digests, place);
-      }
+      const end = Math.min(batch.size, from + this.#rowsPerClockCheck);
+      this.devices.expect(screened, from, end);
+      for (let slot = from; slot < end; slot++) lanes[slot] = filterRow(slot);
     }
+    const cohorts = this.tally.add(batch, lanes);
+    if (this.people) this.#sample(this.people, batch, screened);
     return cohorts;
+  }
+
+  #sample(people: PeopleSample, { size, columns: { skip, zone } }: Batch<Row>, screened: Screened): void {
+    for (let slot = 0; slot < size; slot++) {
+      const isLeftOut =
+        skip?.[slot] || hasFlag(screened, slot, optedOutFlag) || this.filter.zones?.hasMissed(zone?.[slot]);
+      if (!isLeftOut) people.add(screened.digests, slot);
+    }
   }
 
   async writeIfDue(): Promise<void> {

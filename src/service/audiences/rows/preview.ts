@@ -2,10 +2,10 @@
 
 import type { Preview, SampleRow } from '../../../contract/drafts.js';
 import type { WireMessage } from '../../../contract/wire-message.js';
+import { type Batch, type Cells, fieldsAt } from '../../../message/batch.js';
 import { payloadBytes } from '../../../message/encode/encode.js';
 import type { Fields } from '../../../message/recipient.js';
 import { localeField, type Template } from '../../../message/templates/template.js';
-import type { Row } from '../../../store/rows/row.js';
 import { columnsOf } from './duplicates.js';
 
 /** Rendering costs several times what loading does, so past this many rows only those with the longest values are. */
@@ -25,6 +25,14 @@ export function sampleRowOf(at: string, fields: Fields | undefined, { columns, l
   };
 }
 
+/** The rows of one batch, by slot. */
+interface BatchPreview {
+  /** Throws if the row is unfit for the message in any other way. */
+  lacksValue(slot: number): boolean;
+  /** For each row that is to be sent. */
+  measure(slot: number): void;
+}
+
 export class PreviewMaker {
   readonly preview: Preview = { missing: {} };
   /** The message's columns that no row has had a value for. */
@@ -32,49 +40,64 @@ export class PreviewMaker {
   #measured = 0;
   readonly #longestByLocale = new Map<unknown, number>();
   readonly #template: Template | undefined;
-  readonly #placeOf: (row: Row) => string;
 
   /** With no template, each row has a whole message. */
-  constructor(template: Template | undefined, placeOf: (row: Row) => string) {
+  constructor(template: Template | undefined) {
     this.#template = template;
-    this.#placeOf = placeOf;
     this.unseen = new Set(columnsOf(template));
   }
 
-  /** Throws if the row is unfit for the message in any other way. */
-  lacksValue(row: Row): boolean {
-    const name = this.#template?.personalised ? this.#template.missing(row.fields) : undefined;
-    if (name === undefined) return false;
+  of(batch: Batch, placeAt: (slot: number) => string): BatchPreview {
+    const template = this.#template;
+    const { unseen, preview } = this;
+    const { values, columns } = batch;
+    const used = (template?.columns ?? []).map((name) => values.get(name) ?? []);
+    const locales = values.get(localeField);
+    const isSameForAll = template && !template.personalised && !template.localised;
+    return {
+      lacksValue: (slot) => {
+        if (!template?.personalised || isSurelyFit(template, used, slot)) return false;
+        const name = template.missing(fieldsAt(batch, slot));
+        if (name !== undefined) this.#countMissing(name, () => placeAt(slot));
+        return name !== undefined;
+      },
+      measure: (slot) => {
+        if (isSameForAll && preview.sample) return;
+        if (unseen.size > 0) for (const name of unseen) if (values.get(name)?.[slot] !== undefined) unseen.delete(name);
+        const message = columns.message?.[slot];
+        let bytes = message === undefined ? 0 : Buffer.byteLength(message);
+        for (const cells of used) bytes += bytesOf(cells[slot]);
+        if (this.#isLongest(locales?.[slot], bytes) || this.#measured++ < rowsRenderedInFull)
+          this.#render(fieldsAt(batch, slot), message, placeAt(slot));
+      },
+    };
+  }
+
+  #countMissing(name: string, place: () => string): void {
     const { missing } = this.preview;
     const known = Object.hasOwn(missing, name) ? missing[name] : undefined;
     if (known) known.count++;
-    else missing[name] = { count: 1, at: this.#placeOf(row) };
-    return true;
+    else missing[name] = { count: 1, at: place() };
   }
 
-  /** For each row that is to be sent. */
-  measure(row: Row): void {
+  #render(fields: Fields | undefined, ownMessage: string | undefined, at: string): void {
     const template = this.#template;
-    if (template && !template.personalised && !template.localised && this.preview.sample) return;
-    const { fields } = row;
-    if (this.unseen.size > 0)
-      for (const name of this.unseen) if (fields?.[name] !== undefined) this.unseen.delete(name);
-    if (!this.#isLongest(row) && this.#measured++ >= rowsRenderedInFull) return;
-
-    const message: WireMessage = template ? template.render(fields) : JSON.parse(row.message as string);
+    const message: WireMessage = template ? template.render(fields) : JSON.parse(ownMessage as string);
     const bytes = payloadBytes(message);
     this.preview.sample ??= message;
-    if (template && !template.target) this.preview.sampleRow ??= sampleRowOf(this.#placeOf(row), fields, template);
-    if (bytes > (this.preview.largest?.bytes ?? -1)) this.preview.largest = { bytes, at: this.#placeOf(row) };
+    if (template && !template.target) this.preview.sampleRow ??= sampleRowOf(at, fields, template);
+    if (bytes > (this.preview.largest?.bytes ?? -1)) this.preview.largest = { bytes, at };
   }
 
-  /** Whether its values are the longest so far in its locale. */
-  #isLongest({ fields, message }: Row): boolean {
-    const locale = fields?.[localeField];
-    let bytes = message === undefined ? 0 : Buffer.byteLength(message);
-    for (const name of this.#template?.columns ?? []) bytes += bytesOf(fields?.[name]);
+  /** Whether values of this size are the longest so far in their locale. */
+  #isLongest(locale: unknown, bytes: number): boolean {
     if (bytes <= (this.#longestByLocale.get(locale) ?? -1)) return false;
     if (this.#longestByLocale.size < maxMeasuredLocales) this.#longestByLocale.set(locale, bytes);
     return true;
   }
+}
+
+function isSurelyFit(template: Template, used: readonly Cells[], slot: number): boolean {
+  for (const cells of used) if (!template.isSurelyFit(cells[slot])) return false;
+  return used.length > 0;
 }

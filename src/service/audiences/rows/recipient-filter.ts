@@ -1,7 +1,10 @@
 // Decides, row by row, who is sent to, in which lane and zone.
+
 import { ambiguousField, refuseIfUsedAsNumber } from '../../../audience/values/grouped-numbers.js';
 import { invalid, messageOf, PushpaceError } from '../../../contract/errors.js';
 import { readLane } from '../../../contract/readers.js';
+import { type Batch, blankCells, fieldsAt } from '../../../message/batch.js';
+import type { Fields, Recipient } from '../../../message/recipient.js';
 import type { Row } from '../../../store/rows/row.js';
 import type { CheckedRequest } from '../../campaigns/request.js';
 import { zoneField } from '../columns.js';
@@ -10,7 +13,8 @@ import { deliveryOf } from './duplicates.js';
 import { PreviewMaker } from './preview.js';
 import { RowZones } from './zones.js';
 
-const maxOptedOutPlaces = 5;
+/** How many rows a plan names of those that will be skipped at send time, for each reason. */
+export const maxPlacesSkippedLater = 5;
 
 /** Sees each row of an audience once, and marks those to skip. */
 export class RecipientFilter {
@@ -27,61 +31,84 @@ export class RecipientFilter {
     this.#files = files;
     this.#devices = devices;
     this.#request = request;
-    this.preview = new PreviewMaker(request?.template, (row) => this.placeOf(row));
+    this.preview = new PreviewMaker(request?.template);
     this.zones = request?.readZone && new RowZones(request.readZone, request);
   }
 
-  placeOf(row: Row): string {
-    return `${this.#files[row.file]}:${row.row}`;
+  placeAt({ columns }: Batch, slot: number): string {
+    return `${this.#files[columns.file?.[slot] as number]}:${columns.row?.[slot]}`;
   }
 
-  /** Sets `skip`, or else `zone`. Returns the lane that the row asks for, if it does. `slot` is its place in `rows`. */
-  apply(row: Row, rows: Screened, slot: number): number | undefined {
-    try {
-      const skip = row.skip ?? this.#reasonToSkip(row, rows, slot);
-      if (skip === undefined) return this.#request && this.#prepare(row, rows, slot);
-      row.skip = skip;
+  /** Makes the function that sets a row's `skip`, or else its `zone`, and returns the lane that it asks for, if it does. */
+  of(batch: Batch<Row>, screened: Screened): (slot: number) => number | undefined {
+    const { size, columns, values } = batch;
+    const request = this.#request;
+    const placeAt = (slot: number) => this.placeAt(batch, slot);
+    const preview = this.preview.of(batch, placeAt);
+    const [ambiguousCells, zoneCells, priorities] = [ambiguousField, zoneField, '$priority'].map((name) =>
+      values.get(name),
+    );
+    columns.skip ??= blankCells(size);
+    if (this.zones) columns.zone ??= blankCells(size);
+    const { skip: skips, zone: zones, erased, otherUserIds, message: messages } = columns;
+    const where = request?.where;
+
+    const reasonToSkip = (slot: number): string | undefined => {
+      if (erased?.[slot]) return 'erased';
+      if (ambiguousCells?.[slot]) this.#refuseAmbiguous(fieldsAt(batch, slot) as Fields);
+      const isExcluded = this.#devices.note(screened, slot, otherUserIds?.[slot]);
+      if (where?.filters.length && !where.test(fieldsAt(batch, slot))) return 'filtered';
+      if (isExcluded) return 'excluded';
+      if (preview.lacksValue(slot)) return 'missing-value';
+      const kept = this.#devices.keep(screened, slot, ownDeliveryAt(columns, slot));
+      return kept === 'kept' ? undefined : kept;
+    };
+
+    const prepare = (slot: number): number | undefined => {
+      if (this.zones && zones) zones[slot] = this.zones.zoneOf(zoneCells?.[slot], () => placeAt(slot));
+      if (this.zones?.hasMissed(zones?.[slot])) this.#devices.noteMissed(screened, slot);
+      else if (this.#devices.countIfOptedOut(screened, slot) && this.optedOutAt.length < maxPlacesSkippedLater)
+        this.optedOutAt.push(placeAt(slot));
+      preview.measure(slot);
+      // A zone that has been read is in the row already.
+      if (zoneCells && zones?.[slot]) zoneCells[slot] = undefined;
+      return priorities?.[slot] === undefined ? undefined : readLane(priorities[slot]);
+    };
+
+    const allValues = [...values.values(), ...(messages ? [messages] : [])];
+    function skipRow(slot: number, reason: string): void {
+      skips[slot] = reason;
       // A saved duplicate may be sent after all, when a filter drops the row that it repeats. A dead token may be forgotten.
-      const mayBeSentLater = skip === 'known-dead' || (skip === 'duplicate' && !this.#request);
-      if (!mayBeSentLater) {
-        row.fields = undefined;
-        row.message = undefined;
+      const mayBeSentLater = reason === 'known-dead' || (reason === 'duplicate' && !request);
+      if (!mayBeSentLater) for (const cells of allValues) if (cells[slot] !== undefined) cells[slot] = undefined;
+    }
+
+    return (slot) => {
+      try {
+        const reason = skips[slot] ?? reasonToSkip(slot);
+        if (reason === undefined) return request && prepare(slot);
+        skipRow(slot, reason);
+        return undefined;
+      } catch (error) {
+        throw invalid(`${placeAt(slot)}: ${messageOf(error)}`, {
+          cause: error,
+          option: error instanceof PushpaceError ? error.option : undefined,
+        });
       }
-      return undefined;
-    } catch (error) {
-      throw invalid(`${this.placeOf(row)}: ${messageOf(error)}`, {
-        cause: error,
-        option: error instanceof PushpaceError ? error.option : undefined,
-      });
-    }
+    };
   }
 
-  #reasonToSkip(row: Row, rows: Screened, slot: number): string | undefined {
-    if (row.erased) return 'erased';
-    const where = this.#request?.where;
-    const template = this.#request?.template;
-    if (row.fields?.[ambiguousField]) {
-      refuseIfUsedAsNumber(row.fields, (fields) => {
-        if (!where || where.test(fields)) template?.missing(fields);
-      });
-    }
-    const isExcluded = this.#devices.note(rows, slot, row.otherUserIds);
-    if (where && !where.test(row.fields)) return 'filtered';
-    if (isExcluded) return 'excluded';
-    if (this.preview.lacksValue(row)) return 'missing-value';
-    const kept = this.#devices.keep(rows, slot, row.message === undefined ? undefined : deliveryOf(row));
-    return kept === 'kept' ? undefined : kept;
+  #refuseAmbiguous(row: Fields): void {
+    const { where, template } = this.#request ?? {};
+    refuseIfUsedAsNumber(row, (fields) => {
+      if (!where || where.test(fields)) template?.missing(fields);
+    });
   }
+}
 
-  #prepare(row: Row, rows: Screened, slot: number): number | undefined {
-    const { fields } = row;
-    if (this.zones) row.zone = this.zones.zoneOf(fields?.[zoneField], () => this.placeOf(row));
-    if (this.zones?.hasMissed(row.zone)) this.#devices.noteMissed(rows, slot);
-    else if (this.#devices.countIfOptedOut(rows, slot) && this.optedOutAt.length < maxOptedOutPlaces)
-      this.optedOutAt.push(this.placeOf(row));
-    this.preview.measure(row);
-    // A zone that has been read is in the row already.
-    if (fields && row.zone) fields[zoneField] = undefined;
-    return fields?.$priority === undefined ? undefined : readLane(fields.$priority);
-  }
+/** For a row with a whole message of its own. */
+function ownDeliveryAt({ kind, target, message, dryRun }: Batch['columns'], slot: number): string | undefined {
+  if (message?.[slot] === undefined) return undefined;
+  const row = { kind: kind?.[slot], target: target?.[slot], message: message[slot], dryRun: dryRun?.[slot] };
+  return deliveryOf(row as Recipient);
 }

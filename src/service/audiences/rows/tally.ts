@@ -1,3 +1,4 @@
+import type { Batch, Cells } from '../../../message/batch.js';
 import { localeField, type Template } from '../../../message/templates/template.js';
 import type { AudienceSummary, CohortSummary } from '../../../store/audiences/audiences.js';
 import { cohortOfSkipped } from '../../../store/audiences/blocks.js';
@@ -31,23 +32,31 @@ export class AudienceTally {
     this.#locales = isSaved || template?.localised ? new Map() : undefined;
   }
 
-  /** Returns the number of the row's cohort. */
-  add(row: Row, lane: number | undefined): number {
-    this.#total++;
-    this.hasUserIds ||= row.userId !== undefined;
-    if (this.filledByFile?.has(row.file) === false) this.filledByFile.set(row.file, new Map());
-    if (row.skip) {
-      this.#addSkipped(row, row.skip);
-      return cohortOfSkipped(row.skip);
+  /** Takes a batch that has been filtered, with the lanes that its rows ask for. Returns each row's cohort. */
+  add(batch: Batch<Row>, lanes: Cells<number>): number[] {
+    const { kind, skip, zone, userId } = batch.columns;
+    const locales = batch.values.get(localeField);
+    this.#total += batch.size;
+    this.hasUserIds ||= userId?.some((id) => id !== undefined) ?? false;
+    if (this.filledByFile) countColumns(batch, this.filledByFile);
+    const cohorts: number[] = [];
+    for (let slot = 0; slot < batch.size; slot++) {
+      const reason = skip?.[slot];
+      if (reason) this.#addSkipped(batch, slot, reason);
+      else if (this.#locales) this.#countLocale(locales?.[slot], this.#locales);
+      cohorts.push(
+        reason ? cohortOfSkipped(reason) : this.#join(lanes[slot], isFanout({ kind: kind?.[slot] }), zone?.[slot]),
+      );
     }
-    const filled = this.filledByFile?.get(row.file);
-    if (filled) countColumns(row, filled);
-    if (this.#locales) this.#countLocale(row, this.#locales);
-    const fanout = isFanout(row);
-    const key = lane === undefined && !fanout ? (row.zone ?? '') : `${lane} ${fanout} ${row.zone}`;
+    return cohorts;
+  }
+
+  /** Counts one more row in its cohort, and returns that one's number. */
+  #join(lane: number | undefined, fanout: boolean, zone: string | undefined): number {
+    const key = lane === undefined && !fanout ? (zone ?? '') : `${lane} ${fanout} ${zone}`;
     let cohort = this.#cohorts.get(key);
     if (!cohort) {
-      cohort = { number: this.#cohorts.size, summary: { count: 0, lane, fanout, zone: row.zone } };
+      cohort = { number: this.#cohorts.size, summary: { count: 0, lane, fanout, zone } };
       this.#cohorts.set(key, cohort);
     }
     cohort.summary.count++;
@@ -88,27 +97,34 @@ export class AudienceTally {
     };
   }
 
-  #countLocale({ fields }: Row, counts: Map<string, number>): void {
-    const cell = fields?.[localeField];
+  #countLocale(cell: unknown, counts: Map<string, number>): void {
     let locale = typeof cell === 'string' ? cell.slice(0, maxLocaleChars) : '';
     if (counts.size >= maxLocaleSpellings && !counts.has(locale)) {
       // Further spellings count as the locale that they match, which a saved audience cannot know.
       if (!this.#template) this.#locales = undefined;
-      locale = this.#template?.localeOf(fields) ?? '';
+      locale = this.#template?.localeOf({ [localeField]: cell }) ?? '';
     }
     counts.set(locale, (counts.get(locale) ?? 0) + 1);
   }
 
-  #addSkipped(row: Row, reason: string): void {
+  #addSkipped(batch: Batch, slot: number, reason: string): void {
     this.#skipped[reason] = (this.#skipped[reason] ?? 0) + 1;
     const places = this.#skippedAt[reason] ?? [];
-    if (places.length < maxPlacesPerReason) this.#skippedAt[reason] = [...places, this.#filter.placeOf(row)];
+    if (places.length < maxPlacesPerReason) this.#skippedAt[reason] = [...places, this.#filter.placeAt(batch, slot)];
   }
 }
 
-/** The column that the target came from is not counted. */
-function countColumns({ fields, target }: Row, filled: Map<string, number>): void {
-  for (const name in fields) if (fields[name] !== target) countColumn(filled, name, 1);
+/** A batch that is being saved comes from one file. The column that the targets came from is not counted. */
+function countColumns({ columns, values }: Batch, filledByFile: Map<number, Map<string, number>>): void {
+  const { file: [file = 0] = [], skip, target } = columns;
+  const filled = filledByFile.get(file) ?? new Map<string, number>();
+  filledByFile.set(file, filled);
+  for (const [name, cells] of values) {
+    let rows = 0;
+    for (let slot = 0; slot < cells.length; slot++)
+      if (cells[slot] !== undefined && !skip?.[slot] && cells[slot] !== target?.[slot]) rows++;
+    if (rows > 0) countColumn(filled, name, rows);
+  }
 }
 
 function countColumn(filled: Map<string, number>, name: string, rows: number): void {

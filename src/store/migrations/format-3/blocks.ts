@@ -2,7 +2,8 @@
 // block is packed again, and everything that holds digests is rebuilt.
 
 import { sql } from 'kysely';
-import { blockValues, deadCohort, packBlock, skippedCohort } from '../../audiences/blocks.js';
+import { packBlock } from '../../audiences/block-packer.js';
+import { blockValues, deadCohort, skippedCohort } from '../../audiences/blocks.js';
 import { insertColumns } from '../../audiences/write-columns.js';
 import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { IndexWriter } from '../../people/index-writer.js';
