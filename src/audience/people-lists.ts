@@ -4,6 +4,7 @@ import { invalid } from '../contract/errors.js';
 import { recipientsOf } from '../message/batch.js';
 import type { Recipient } from '../message/recipient.js';
 import { isRoundedBySpreadsheet } from '../message/user-id.js';
+import { detach } from '../text/detach.js';
 import { deliberateSkips } from './columns/columns.js';
 import { holdsToken, maxSkippedChars } from './columns/targets.js';
 import { quote, replacementCharacter } from './formats/text.js';
@@ -69,7 +70,11 @@ export function readPeopleLists(
   }
 
   async function* entries(): AsyncGenerator<Recipient[]> {
-    for await (const batch of batches) yield recipientsOf(batch).filter(namesSomeone);
+    for await (const batch of batches) {
+      const rows = recipientsOf(batch).filter(namesSomeone);
+      for (const row of rows) row.target = detach(row.target);
+      yield rows;
+    }
   }
   return { files, columns, entries: entries(), passedOver };
 }

@@ -7,7 +7,7 @@ export type Cells<Value = unknown> = (Value | undefined)[];
 
 export interface Batch<Row extends Recipient = Recipient> {
   size: number;
-  /** The rows' own properties. One that no row has may be absent. */
+  /** The rows' own properties. One that no row has may be absent. Targets are slices, so `detach` any that is kept. */
   columns: { [Name in keyof Omit<Row, 'fields'>]?: Cells<Row[Name]> };
   /** Their fields, by name. */
   values: Map<string, Cells>;
@@ -16,6 +16,14 @@ export interface Batch<Row extends Recipient = Recipient> {
 export const maxBatchRows = 4096;
 
 export const blankCells = <Value>(size: number): Cells<Value> => new Array(size).fill(undefined);
+
+/** The cells at these rising slots. */
+export function cellsAt<Value>(cells: Cells<Value>, slots: readonly number[]): Cells<Value> {
+  const [first = 0] = slots;
+  const end = first + slots.length;
+  const isRun = slots[slots.length - 1] === end - 1 && end <= cells.length;
+  return isRun ? cells.slice(first, end) : slots.map((slot) => cells[slot]);
+}
 
 /** The properties that any of these records has. */
 export function byColumn(records: readonly object[]): Record<string, Cells> {

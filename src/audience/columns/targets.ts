@@ -2,7 +2,7 @@ import { PushpaceError } from '../../contract/errors.js';
 import type { TargetKind } from '../../contract/states.js';
 import { checkTarget } from '../../message/check/parse.js';
 import type { Recipient } from '../../message/recipient.js';
-import { detach } from '../formats/text.js';
+import { detach } from '../../text/detach.js';
 import { maxTargetChars } from '../limits.js';
 import type { ColumnKind } from './names.js';
 
@@ -68,7 +68,7 @@ export function recipientOf(cell: string, named: ColumnKind, certain: boolean, f
   let target = cell.trim();
   const holdsTokens = named === 'token' || named === 'device';
   if (holdsTokens && target.length >= minTokenChars && target.length <= maxTargetChars && tokenAlphabet.test(target)) {
-    if (!holdsSeveralTokens(target)) return { kind: 'token', target: detach(target), file, row };
+    if (!holdsSeveralTokens(target)) return { kind: 'token', target, file, row };
   }
   if (named === 'condition') target = target.replace(/\s*\n\s*/g, ' ');
   else if (!tokenAlphabet.test(target)) target = unwrap(target);
@@ -76,7 +76,7 @@ export function recipientOf(cell: string, named: ColumnKind, certain: boolean, f
   const deviceKind = looksLikeFid(target) ? 'fid' : 'token';
   const kind = named === 'device' ? deviceKind : named;
   const skip = reasonToSkip(kind, target, certain);
-  if (!skip) return { kind, target: detach(target), file, row };
+  if (!skip) return { kind, target, file, row };
   return {
     kind,
     target: detach(target.slice(0, maxSkippedChars).replace(/[\p{Cc}\u2028\u2029]/gu, ' ')),

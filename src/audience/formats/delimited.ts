@@ -33,7 +33,7 @@ export async function* delimitedRows(
   const { name } = sourceFile;
   const stated = /^"?sep=(.)"?[,;\t]*\n/i.exec(head);
   const table = stated || /[,\t;|"]/.test(head) ? await tableParser(head, stated?.[1]) : undefined;
-  const parse = table?.parse ?? parseList;
+  const parse = table?.parse ?? splitUnquoted;
   sourceFile.delimiter = table?.delimiter;
   let line = 1;
   let pending = '';
@@ -42,17 +42,22 @@ export async function* delimitedRows(
   const swallowed = (at: number) =>
     invalid(`${name}, line ${at}: a quote opens here and takes in the tokens of several lines. ${quoteAdvice}`);
 
+  function linesWithin(cells: string[], at: number): number {
+    let newlines = 0;
+    for (const cell of cells) {
+      const inCell = countNewlines(cell);
+      if (inCell > 0 && holdsRows(cell)) throw swallowed(at);
+      newlines += inCell;
+    }
+    return newlines;
+  }
+
   function take(lines: string): Numbered<string[]> {
     const { data: rows, errors, rest } = parse(lines);
     const mayBeMultiline = lines.includes('"');
     const numbers = rows.map((cells) => {
-      const first = line;
-      line++;
-      for (const cell of mayBeMultiline ? cells : []) {
-        const newlines = countNewlines(cell);
-        if (newlines > 0 && holdsRows(cell)) throw swallowed(first);
-        line += newlines;
-      }
+      const first = line++;
+      if (mayBeMultiline) line += linesWithin(cells, first);
       return first;
     });
     if (errors[0]) throw unclosed(numbers[errors[0].row ?? 0] ?? line);
@@ -83,11 +88,27 @@ function holdsRows(cell: string): boolean {
   return withToken.length > 1 || withToken.some((parts) => parts.length > 1);
 }
 
-const parseList: Parse = (text) => {
-  const data = text.split('\n').map((line) => [line]);
-  data.pop();
-  return { data, errors: [], meta: { cursor: text.length }, rest: '' };
-};
+/** Text with no quotes is only cut up, which is twice as quick. With no delimiter, each line is one cell. */
+function splitUnquoted(text: string, delimiter?: string): ReturnType<Parse> {
+  const data: string[][] = [];
+  let width = 1;
+  let start = 0;
+  let cut = delimiter === undefined ? -1 : text.indexOf(delimiter);
+  for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
+    const cells = new Array<string>(width);
+    let count = 0;
+    for (; cut >= 0 && cut < end; cut = text.indexOf(delimiter as string, start)) {
+      cells[count++] = text.slice(start, cut);
+      start = cut + 1;
+    }
+    cells[count++] = text.slice(start, end);
+    if (count < width) cells.length = count;
+    width = count;
+    start = end + 1;
+    data.push(cells);
+  }
+  return { data, errors: [], meta: { cursor: start }, rest: text.slice(start) };
+}
 
 async function tableParser(head: string, stated: string | undefined): Promise<{ delimiter: string; parse: Parse }> {
   const { default: papa } = await import('papaparse');
@@ -112,8 +133,9 @@ function parserFor(papa: typeof Papa, delimiter: string): Parse {
   const quotedCell = new RegExp(`(^|${escaped}) *("[^"]*(?:""[^"]*)*"?)`, 'gm');
   const quoted = (cell: string) => `"${cell.replaceAll('"', '""')}"`;
   return (given) => {
-    const raw = delimiter === '\t' && given.includes('"') ? given.replace(unquotedTsvCell, quoted) : given;
-    const text = raw.includes('"') && paddedQuote.test(raw) ? raw.replace(quotedCell, '$1$2') : raw;
+    if (!given.includes('"')) return splitUnquoted(given, delimiter);
+    const raw = delimiter === '\t' ? given.replace(unquotedTsvCell, quoted) : given;
+    const text = paddedQuote.test(raw) ? raw.replace(quotedCell, '$1$2') : raw;
     const parsed: Parsed = parser.parse(text, 0, true);
     return { ...parsed, rest: text.slice(parsed.meta.cursor) };
   };

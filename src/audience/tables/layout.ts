@@ -1,5 +1,7 @@
 // Where a table's header and targets are, and how its columns are found by name.
+
 import { structureOf } from '../../message/cells/cells.js';
+import { detach } from '../../text/detach.js';
 import {
   chosenColumn,
   findTargetColumns,
@@ -10,7 +12,6 @@ import {
   type TargetColumn,
 } from '../columns/columns.js';
 import { holdsToken, looksLikeFid } from '../columns/targets.js';
-import { detach } from '../formats/text.js';
 import type { Numbered, ReadOptions, SourceFile } from '../types.js';
 import { fieldAt, firstStep, firstValue } from '../values/fields.js';
 import { ambiguousColumns } from '../values/grouped-numbers.js';

@@ -1,5 +1,6 @@
 import { type Batch, blankCells, type Cells } from '../../message/batch.js';
 import type { Recipient } from '../../message/recipient.js';
+import { detach } from '../../text/detach.js';
 import { unguardFormulas } from '../../text/safe-text.js';
 import {
   ambiguous,
@@ -12,7 +13,6 @@ import {
 } from '../columns/columns.js';
 import { isMarkedToken, recipientOf } from '../columns/targets.js';
 import { decideUserIds, userIdColumnOf, userIdOf } from '../columns/user-ids.js';
-import { detach } from '../formats/text.js';
 import type { Numbered, ReadOptions, SourceFile } from '../types.js';
 import {
   describeColumns,

@@ -1,10 +1,11 @@
 // From a table's rows to recipients. The first rows are a sample, which shows the header and the column of targets.
+
 import { invalid } from '../../contract/errors.js';
 import { type Batch, inBatches, maxBatchRows } from '../../message/batch.js';
 import { structureOf } from '../../message/cells/cells.js';
+import { detach } from '../../text/detach.js';
 import { noSuchColumn } from '../columns/columns.js';
 import { peek } from '../formats/bytes.js';
-import { detach } from '../formats/text.js';
 import { recordRecipients } from '../records/records.js';
 import type { NamedTable, Numbered, ReadOptions, Rows, SourceFile } from '../types.js';
 import { isNull, requiredColumns } from '../values/fields.js';

@@ -15,36 +15,37 @@ export interface PackedColumn {
   payload: string;
 }
 
-/** The values of a block that is being filled. */
-export class ValuePacker {
-  readonly #columns = new Map<string, { values: unknown[]; slots: number[] }>();
+/** One column's cells for some neighbouring rows of a block, from its slot `first`. */
+export interface ValueRun {
+  first: number;
+  cells: Cells;
+}
 
-  /** The batch's rows at these slots become the block's, from its slot `first`. */
-  add({ columns: { target = [] }, values }: Batch<Row>, slots: readonly number[], first: number): void {
-    for (const [name, cells] of values) {
-      let column = this.#columns.get(name);
-      for (let place = 0; place < slots.length; place++) {
-        const slot = slots[place] as number;
-        const value = cells[slot];
-        if (value === undefined) continue;
-        if (!column) {
-          column = { values: [], slots: [] };
-          this.#columns.set(name, column);
-        }
-        column.values.push(value === target[slot] ? sameAsTarget : value);
-        column.slots.push(first + place);
-      }
-    }
+/** It takes over `cells`. */
+export function valueRunOf(cells: Cells, targets: readonly string[], first: number): ValueRun {
+  for (let place = 0; place < cells.length; place++) {
+    const cell = cells[place];
+    // Comparing the lengths first is several times quicker.
+    if (typeof cell === 'string' && cell.length === targets[place]?.length && cell === targets[place])
+      cells[place] = sameAsTarget;
   }
+  return { first, cells };
+}
 
-  pack(size: number): PackedColumn[] {
-    return Array.from(this.#columns, ([name, { values, slots }]) => {
-      let stored: StoredColumn = [name, values];
-      if (slots.length < size) stored = [name, values, slots];
-      else if (values.every((value) => value === values[0])) stored = [name, values.slice(0, 1), size];
-      return { name, payload: JSON.stringify(stored) };
-    });
+/** Nothing if no row of the block has a value. */
+export function packValues(name: string, runs: readonly ValueRun[], size: number): PackedColumn | undefined {
+  const values = ([] as Cells).concat(...runs.map(({ cells }) => cells));
+  let stored: StoredColumn = [name, values];
+  if (values.length < size || values.includes(undefined)) {
+    const slots: number[] = [];
+    for (const { first, cells } of runs)
+      for (let place = 0; place < cells.length; place++) if (cells[place] !== undefined) slots.push(first + place);
+    if (slots.length === 0) return undefined;
+    stored = [name, values.filter((value) => value !== undefined), slots];
+  } else if (values.every((value) => value === values[0])) {
+    stored = [name, values.slice(0, 1), size];
   }
+  return { name, payload: JSON.stringify(stored) };
 }
 
 function bySlot(values: unknown[], rows: StoredColumn[2]): unknown[] {

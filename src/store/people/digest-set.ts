@@ -1,13 +1,14 @@
 import { invalid } from '../../contract/errors.js';
 import { hashText, wordsPerDigest } from './hash.js';
 
-const shardCount = 1024;
+/** With many more, finding a table would miss the processor's cache, as well as finding a place in it. */
+const shardCount = 64;
 const firstSlots = 11;
 /** Small tables are kept half empty and grow in long steps, which spends a few megabytes to save most of the work. */
 const small = { maxLoad: 0.6, growth: 2.83 };
 /** Full tables and small steps hold the cost near 10 bytes a member, of which 8 are the digest. */
 const large = { maxLoad: 0.87, growth: 1.2 };
-const maxSmallWords = 4096;
+const maxSmallWords = 65_536;
 
 const tuningOf = (words: Int32Array) => (words.length < maxSmallWords ? small : large);
 
@@ -23,7 +24,7 @@ const prefetched = new Int32Array(1);
 
 /**
  * A set of digests, in many tables that grow one at a time. The odds that any two of 10,000,000 members look alike are 3
- * in a million. They are a thousandth of that with `extra`: any further word that is the same for the same member.
+ * in a million. They are a 64th of that with `extra`: any further word that is the same for the same member.
  */
 export class DigestSet {
   static readonly maxSize = 100_000_000;

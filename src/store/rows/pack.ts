@@ -65,7 +65,7 @@ export function packByColumn(size: number, columns: Record<string, Cells>, { asL
 
 export function allSlots(size: number): number[] {
   const slots: number[] = [];
-  while (slots.length < size) slots.push(slots.length);
+  for (let slot = 0; slot < size; slot++) slots[slot] = slot;
   return slots;
 }
 
