@@ -77,7 +77,6 @@ function CapTable({ caps }: { caps: FrequencyCap[] }) {
       plain(cap.category ?? 'All together'),
       formatCount(cap.max),
       periodWords(cap.perMs),
-      cap.countsEarlier ? 'Counted' : 'Not all counted yet. If this stays, set it again',
       <IfAllowed to="removeCaps" key="remove">
         <Confirm
           label="Remove"
@@ -92,10 +91,10 @@ function CapTable({ caps }: { caps: FrequencyCap[] }) {
       </IfAllowed>,
     ],
   });
-  const columns = ['Category', 'Most messages', 'In any period of', 'Earlier messages', 'Action'];
+  const columns = ['Category', 'Most messages', 'In any period of', 'Action'];
   return (
     <>
-      <Table columns={columns} figuresFrom={4} rows={caps.map(rowOf)} />
+      <Table columns={columns} figuresFrom={3} rows={caps.map(rowOf)} />
       <Feedback of={action} />
     </>
   );

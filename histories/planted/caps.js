@@ -6,8 +6,8 @@ export const capFaults = {
   },
   'cap-forgets-earlier-messages': {
     file: 'src/service/people/caps/index.ts',
-    find: 'await countEarlierMessages(scope, limit);',
-    put: '',
+    find: 'await countEarlierMessages(scope, cap);',
+    put: ';',
   },
   'cap-counts-each-device': {
     file: 'src/policy/frequency-caps.ts',

@@ -10,8 +10,6 @@ export interface FrequencyCap {
   category: string | null;
   max: number;
   perMs: number;
-  /** False until the messages from before it was set have all been counted. Setting it again counts the rest. */
-  countsEarlier: boolean;
 }
 
 /** A message that has used part of a person's allowance. */
@@ -74,8 +72,8 @@ export interface CapSet {
 
 export const capOperations = {
   /**
-   * Replaces any with the same category and period. Resolves once every worker keeps to it, and the earlier messages
-   * that the store still has are counted.
+   * Replaces any with the same category and period. It first counts the earlier messages that the store still has, and
+   * sets nothing if it is stopped before that is done. Resolves once every worker keeps to it.
    */
   setCap: operation<(cap: CapOptions) => Promise<CapSet>>({
     route: 'PUT /api/caps',

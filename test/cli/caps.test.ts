@@ -4,7 +4,7 @@ import { rigFor, send } from './rig.js';
 test('caps are set, listed and removed, and show in a plan and a lookup', async (context) => {
   const { run, tokens, emulator } = await rigFor(context, 5);
   await run(`${send} --id sale --category offers`);
-  const cap = { category: 'offers', max: 1, perMs: 86_400_000, countsEarlier: true };
+  const cap = { category: 'offers', max: 1, perMs: 86_400_000 };
   expect((await run('caps set --category offers --max 1 --per 24h')).json).toEqual({ cap });
   expect((await run('caps list')).json).toEqual({ caps: [cap] });
 

@@ -163,12 +163,66 @@ test('messages from before a cap was set count, also those of a campaign that is
   await clock.advance(3000);
   expect(await query('select * from cap_counters')).toEqual([]);
 
-  expect(await setCap(daily)).toMatchObject({ cap: { countsEarlier: true } });
+  await setCap(daily);
   expect(ledger.deliveries).toBeLessThan(600);
   expect(await finish(running)).toMatchObject({ accepted: 600 });
   const before = ledger.deliveries;
   expect(await run(['early', 'single', 'reader', ...many], offer('d'))).toMatchObject({ skipped: 602 });
   expect([ledger.deliveries - before, ledger.deliveriesTo('reader')]).toEqual([1, 2]);
+});
+
+test('a request that is in flight when a cap is set counts, unless its answer is a refusal', async (context) => {
+  const { launch, submit, service, setCap, clock, ledger } = await capped(context, [], { fcm: { latencyMs: 8000 } });
+  const rows = [...devicesOf('ann', 1), { token: 'dead-phone', user_id: 'bob' }];
+  await launch(rows, offer('a'));
+  await clock.advance(500);
+  await setCap(daily);
+  const ids = [];
+  for (const userId of ['ann', 'bob'])
+    ids.push(await submit(`${userId}-tablet`, hello, { userId, category: 'offers' }));
+  expect(await service.status('a')).toMatchObject({ pending: 2 });
+  await clock.advance(20_000);
+  const results = await Promise.all(ids.map((id) => service.single(id)));
+  expect([reasonsOf({ results }), ledger.deliveries]).toEqual([['capped', 'accepted'], 2]);
+});
+
+test('what a crashed worker may have sent before a cap was set counts', async (context) => {
+  const { world, service, open, launch, submit, clock } = await capped(context, [], { fcm: { latencyMs: 3000 } });
+  await launch(['one'], offer('a'));
+  await submit('two', hello, { category: 'offers' });
+  await clock.advance(500);
+  world.freeze(service);
+  await clock.advance(6000);
+  const successor = await open();
+  await successor.setCap(daily);
+  const plan = await successor.plan({ message: hello, to: { rows: ['one', 'two', 'three'] }, ...offer('b') });
+  expect(plan.capped).toBe(2);
+});
+
+test('a cap that is stopped while it counts is not set, and setting it again counts everything', async (context) => {
+  const { world, open, run, service, setCap, clock, query } = await capped(context, []);
+  await run(['one'], offer('a'));
+  const stopped = await open();
+  stopped.setCap(daily).catch(() => {});
+  while ((await query("select body from documents where name = 'frequencyCaps'")).length === 0) await setImmediate();
+  world.freeze(stopped);
+  await clock.advance(5000);
+  expect(await service.caps()).toEqual([]);
+  expect((await service.audit()).map(({ action }) => action)).not.toContain('setCap');
+  expect(reasonsOf(await run(['two'], offer('b')))).toEqual(['accepted']);
+  expect(reasonsOf(await run(['two'], offer('c')))).toEqual(['accepted']);
+
+  await setCap(daily);
+  expect(reasonsOf(await run(['one', 'two', 'three'], offer('d')))).toEqual(['capped', 'capped', 'accepted']);
+});
+
+test('a message to a shared device counts for the user whom its result names', async (context) => {
+  const { run, send } = await capped(context);
+  const rows = ['ann', 'bob'].map((user_id) => ({ token: 'family-tablet', user_id }));
+  const { results } = await run(rows, offer('a'));
+  expect(results.filter(({ outcome }) => outcome === 'accepted')).toMatchObject([{ userId: 'ann' }]);
+  expect(await send('ann-phone', { userId: 'ann', category: 'offers' })).toBe('capped');
+  expect(await send('bob-phone', { userId: 'bob', category: 'offers' })).toBe('accepted');
 });
 
 test('a row that was refused is not in doubt after a crash, and one that was intended still counts', async (context) => {

@@ -32,13 +32,8 @@ function set(flags: Partial<CapOptions>, command: Command): Promise<void> {
 function list(_flags: unknown, command: Command): Promise<void> {
   return withClient(command, toLook(), async (client) => {
     const caps = await client.caps();
-    const rows = caps.map(({ category, max, perMs, countsEarlier }) => [
-      category ?? '(all together)',
-      max,
-      periodWords(perMs),
-      countsEarlier ? 'counted' : 'not all counted yet. If `caps set` was stopped, run it again',
-    ]);
-    const table = { columns: ['Category', 'Max', 'Per', 'Earlier messages'], rows };
+    const rows = caps.map(({ category, max, perMs }) => [category ?? '(all together)', max, periodWords(perMs)]);
+    const table = { columns: ['Category', 'Max', 'Per'], rows };
     print({ caps }, ...(await tableLines(table, `No caps for ${placeWords(client)}.`)));
   });
 }

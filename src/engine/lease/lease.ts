@@ -13,7 +13,7 @@ import type { QuotaExceeded } from '../../policy/quota.js';
 import { eventsSince, type Figures, isActive, tick } from '../../policy/rollout/index.js';
 import { type Allotment, allot, type CapShare, capShareFor, useOf } from '../../policy/shares.js';
 import { mergeSamples, type Sample } from '../../policy/throttle.js';
-import { capsIn } from '../../store/caps/caps.js';
+import { limitsIn } from '../../store/caps/caps.js';
 import type { Sql } from '../../store/database.js';
 import { erasuresIn } from '../../store/erasure/erasures.js';
 import { type Fleet, withFleet, writePace } from '../../store/fleet/fleet.js';
@@ -55,6 +55,8 @@ export interface WorkerReport extends Process {
   totals: Totals;
   /** The erasures under way for which it has done its part. */
   erasures?: string[];
+  /** It has kept to the frequency caps as they were at this time, and the store has all that it did about them. */
+  capsAsOfMs?: number;
 }
 
 /** What has happened since the last renewal. */
@@ -176,7 +178,7 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
       settings: inForce,
       others,
       controls,
-      frequencyCaps: capsIn(documents),
+      frequencyCaps: limitsIn(documents, nowMs),
       rollout,
       region,
       relief: standIns.length > 0,

@@ -6,7 +6,7 @@ import type { Parts } from '../parts.js';
 import type { SendLoop } from '../send/send-loop.js';
 import { changesBetween, changesOnJoining, statedBy } from './fleet-settings.js';
 import type { Activity } from './lease.js';
-import { type Grant, type Renewal, renew, staleAfterRenewals } from './lease.js';
+import { type Grant, type Renewal, renew, staleAfterRenewals, type WorkerReport } from './lease.js';
 
 /** With more workers than this, renewals come half as often, since they take turns on one row. */
 const largeFleet = 8;
@@ -59,7 +59,7 @@ export class Renewer {
     return this.#parts.meter.singlesAreGated;
   }
 
-  async renew(work: HeldWork, erasures: string[] | undefined): Promise<Grant> {
+  async renew(work: HeldWork, done: Pick<WorkerReport, 'erasures' | 'capsAsOfMs'>): Promise<Grant> {
     const { scope, settings, clock, timing } = this.#options;
     const { pacer, meter } = this.#parts;
     const askedAtMs = clock.monotonic();
@@ -70,7 +70,7 @@ export class Renewer {
       ...work,
       activity,
       capsUsed: pacer.takeCapsUsed(askedAtMs - timing.renewMs * staleAfterRenewals, askedAtMs),
-      report: { ...this.#report(activity, askedAtMs), erasures },
+      report: { ...this.#report(activity, askedAtMs), ...done },
     }).catch((error: unknown) => {
       meter.keepUnreported(activity);
       throw error;

@@ -1,4 +1,5 @@
-import { covers, type Limit, type Message } from '../../policy/frequency-caps.js';
+import type { FrequencyCap } from '../../contract/caps.js';
+import { covers, type Message } from '../../policy/frequency-caps.js';
 import { cappedCategoryOf } from '../../store/caps/caps.js';
 import type { Ask, CapChanges } from '../../store/caps/holds.js';
 import { personOf } from '../../store/caps/people.js';
@@ -7,7 +8,7 @@ import { mark } from '../../store/queue/marks.js';
 import type { Row } from '../../store/rows/row.js';
 import type { AllParts } from '../all-parts.js';
 import type { ActiveCampaign } from '../claim/active-campaign.js';
-import type { QueuedRow } from '../claim/queued-row.js';
+import { isOut, type QueuedRow } from '../claim/queued-row.js';
 import type { EngineOptions } from '../options.js';
 import type { Drained } from './commit-buffer.js';
 
@@ -15,6 +16,8 @@ import type { Drained } from './commit-buffer.js';
 const maxWaitMs = 20_000;
 /** How long a row waits in the store before it asks again. */
 const askAgainMs = 500;
+
+const hasEnded = ({ state }: QueuedRow) => state === 'done' || state === 'released';
 
 /** A commit's changes, with the rows that are asking, in step with `asks`. */
 export interface AllowanceChanges extends CapChanges {
@@ -26,9 +29,13 @@ export interface AllowanceChanges extends CapChanges {
  * which the store gives or refuses in the commit that records the row's intent. See store/caps/holds.ts.
  */
 export class Allowances {
-  readonly #holds = new Map<QueuedRow, { id: number; takenAtMs: number }>();
-  /** The caps under which they were taken, as JSON. */
-  #heldUnder = '';
+  /** `under` is the caps that allowed it, as JSON. */
+  readonly #holds = new Map<QueuedRow, { id: number; takenAtMs: number; under: string }>();
+  /** Rows that went out with no hold, and take one in the next commit. */
+  readonly #unheld = new Set<QueuedRow>();
+  /** The last renewal, by the store's clock and the monotonic one. */
+  #renewal: { atMs: number; monotonicMs: number } | undefined;
+  #reportedMs: number | undefined;
   readonly #options: EngineOptions;
   readonly #parts: AllParts;
 
@@ -49,16 +56,18 @@ export class Allowances {
     const endedHolds = this.#takeEndedHolds();
     const asks: Ask[] = [];
     const asking: QueuedRow[] = [];
-    for (const queued of caps.length > 0 ? intents : []) {
+    for (const queued of caps.length > 0 ? [...this.#unheld, ...intents] : []) {
+      if (hasEnded(queued)) continue;
       const { campaign, row, chunk, index } = queued;
       const subject = this.#subjectOf(campaign, row);
       if (!subject) continue;
       const { person, category } = subject;
       const single = campaign.isSingles ? singleOf(queued.address) : 0;
       const intent = row.maybeSent ? undefined : { chunk: chunk.id, index };
-      asks.push({ person, campaign: campaign.id, single, category, intent });
+      asks.push({ person, campaign: campaign.id, single, category, intent, isOut: this.#unheld.has(queued) });
       asking.push(queued);
     }
+    this.#unheld.clear();
     const uses = caps.length > 0 ? results.flatMap((group) => this.#usesIn(group)) : [];
     if (asks.length + uses.length + endedHolds.length === 0) return undefined;
     // A renewal may find a row in flight, which then comes back unsent and goes again before the next.
@@ -67,44 +76,59 @@ export class Allowances {
   }
 
   /** Call it once the commit has landed, before its rows are cleared. */
-  applyAnswers({ asking, answers }: AllowanceChanges): void {
+  applyAnswers({ caps, asking, answers }: AllowanceChanges): void {
     const { commitBuffer } = this.#parts;
     const nowMs = this.#options.scope.db.now();
+    const under = JSON.stringify(caps);
     answers.forEach(({ ruling, hold }, place) => {
       const queued = asking[place] as QueuedRow;
-      if (ruling === 'allowed') this.#holds.set(queued, { id: hold, takenAtMs: nowMs });
+      if (ruling === 'allowed') this.#holds.set(queued, { id: hold, takenAtMs: nowMs, under });
       else if (queued.state !== 'intending') return;
       else if (ruling === 'capped') commitBuffer.settle(queued, { outcome: 'skipped', reason: 'capped' });
       else commitBuffer.move(queued, nowMs + askAgainMs);
     });
   }
 
-  /** After each renewal, sends back the intended rows that have no hold, or one that is old or from other caps. */
-  recallUnheld(): void {
-    if (this.#caps.length === 0) return;
-    const before = this.#heldUnder;
-    this.#heldUnder = JSON.stringify(this.#caps);
-    const haveChanged = this.#heldUnder !== before;
+  /**
+   * Leaves no intent without a hold. A row that has none, or one that is old or from other caps, is sent back to ask
+   * again. One that is out already takes a hold as it is.
+   */
+  renewed(atMs: number): void {
+    const { activeSet, commitBuffer } = this.#parts;
+    const under = JSON.stringify(this.#caps);
     const nowMs = this.#options.scope.db.now();
-    for (const campaign of this.#parts.activeSet.campaigns) {
+    for (const campaign of this.#caps.length > 0 ? activeSet.campaigns : []) {
       if (campaign.spec && !this.#covers(cappedCategoryOf(campaign.spec))) continue;
       for (const queued of campaign.heldRows()) {
-        if (queued.state !== 'cleared' && queued.state !== 'intending') continue;
+        if (queued.state === 'waiting' || hasEnded(queued)) continue;
         const hold = this.#holds.get(queued);
         const isDue = hold
-          ? haveChanged || nowMs - hold.takenAtMs > maxWaitMs
+          ? hold.under !== under || nowMs - hold.takenAtMs > maxWaitMs
           : this.#subjectOf(campaign, queued.row) !== undefined;
-        if (isDue) this.#parts.commitBuffer.move(queued, nowMs + askAgainMs);
+        if (!isDue) continue;
+        if (!isOut(queued.state)) commitBuffer.move(queued, nowMs + askAgainMs);
+        else if (!hold) {
+          this.#unheld.add(queued);
+          commitBuffer.touch(queued.chunk);
+        }
       }
     }
+    this.#renewal = { atMs, monotonicMs: this.#options.clock.monotonic() };
+  }
+
+  /** The last renewal whose effects are all in the store. `unrecordedSinceMs` is the time of the oldest change that is not. */
+  report(unrecordedSinceMs = Number.POSITIVE_INFINITY): number | undefined {
+    if (this.#renewal && unrecordedSinceMs > this.#renewal.monotonicMs) this.#reportedMs = this.#renewal.atMs;
+    return this.#reportedMs;
   }
 
   /** After a lost lease. The holds stay in the store, as the intents do. */
   forget(): void {
     this.#holds.clear();
+    this.#unheld.clear();
   }
 
-  get #caps(): readonly Limit[] {
+  get #caps(): readonly FrequencyCap[] {
     return this.#parts.renewer.grant?.frequencyCaps ?? [];
   }
 
@@ -123,7 +147,7 @@ export class Allowances {
   #takeEndedHolds(): number[] {
     const ended: number[] = [];
     for (const [queued, { id }] of this.#holds) {
-      if (queued.state !== 'done' && queued.state !== 'released') continue;
+      if (!hasEnded(queued)) continue;
       ended.push(id);
       this.#holds.delete(queued);
     }

@@ -111,12 +111,18 @@ export class StoreSync {
     const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;
     const selection = activeSet.forRenewal;
     const { running, others, pace, erasures } = await this.#term.write((stamp) =>
-      renewer.renew({ stamp, selection, holding, isSuspended }, this.#eraser.report(this.unrecordedSinceMs)),
+      renewer.renew(
+        { stamp, selection, holding, isSuspended },
+        {
+          erasures: this.#eraser.report(this.unrecordedSinceMs),
+          capsAsOfMs: this.#allowances.report(this.unrecordedSinceMs),
+        },
+      ),
     );
     const noneJoined = previous?.others.length === 0 && pace.joins === previous.pace.joins;
     const alone = noneJoined && others.length === 0 && !this.#inDoubt;
     this.#inDoubt = false;
-    this.#allowances.recallUnheld();
+    this.#allowances.renewed(pace.atMs);
     await this.#read(this.#eraser.update(erasures, activeSet.campaigns));
 
     for (const { campaign, pending } of running) if (campaign === scope.singles) this.#backlog = pending;

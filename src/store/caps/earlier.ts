@@ -1,18 +1,26 @@
-// Nothing is recorded for messages that have no cap. When one is set, what they used is worked out from their results.
-import { covers, type Limit } from '../../policy/frequency-caps.js';
+// Nothing is recorded for messages that have no cap. Before one is set, what they used is worked out from their results,
+// and from the intents that crashed workers left.
+import type { FrequencyCap } from '../../contract/caps.js';
+import { covers, isSameMessage } from '../../policy/frequency-caps.js';
 import { listBlocks, readRows } from '../audiences/read-blocks.js';
 import { readSpec } from '../campaigns/campaigns.js';
-import { breathe, slices } from '../database.js';
+import { breathe, type Sql, slices } from '../database.js';
+import { mark, wasIntended } from '../queue/marks.js';
 import { unpack } from '../rows/pack.js';
-import type { Result } from '../rows/row.js';
+import type { Result, Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { readRecipients } from '../singles/recipients.js';
 import { cappedCategoryOf } from './caps.js';
 import { personOf } from './people.js';
-import { addUses, lockUses, mayHaveGone, type PersonsUse, singleOf, useOf } from './uses.js';
+import { addUses, lockUses, mayHaveGone, type PersonsUse, readUses, singleOf, useOf } from './uses.js';
 
 const campaignBlocksPerPage = 8;
 const singleBlocksPerPage = 100;
+
+async function readRowsByBlock(from: Sql, items: readonly { block: number }[]): Promise<Map<number, Row[]>> {
+  const blocks = await readRows(from, [...new Set(items.map(({ block }) => block))], { rows: true, targets: true });
+  return new Map(blocks.map(({ id, rows }) => [id, rows]));
+}
 
 /** Every record of these blocks that says that a row was or may have been sent. */
 async function readSent({ db }: Scope, campaign: number, blocks: readonly number[]) {
@@ -23,9 +31,15 @@ async function readSent({ db }: Scope, campaign: number, blocks: readonly number
   );
 }
 
-async function* usesOfCampaigns(scope: Scope, cap: Limit, sinceMs: number): AsyncGenerator<PersonsUse[]> {
-  const { sql } = scope.db;
-  const campaigns = sql
+interface CoveredCampaign {
+  campaign: number;
+  audience: number;
+  category: string;
+}
+
+/** Those that the cap covers, and that may have sent anything since then. */
+async function coveredCampaigns(scope: Scope, cap: FrequencyCap, sinceMs: number): Promise<CoveredCampaign[]> {
+  const campaigns = scope.db.sql
     .selectFrom('campaigns')
     .innerJoin('progress', 'progress.campaign', 'campaigns.id')
     .select(['id', 'audience'])
@@ -33,24 +47,32 @@ async function* usesOfCampaigns(scope: Scope, cap: Limit, sinceMs: number): Asyn
     .where('audience', 'is not', null)
     .where(({ or, eb }) => or([eb('pending', '>', 0), eb('active_at', '>=', sinceMs)]))
     .$narrowType<{ audience: number }>();
-  for (const { id: campaign, audience } of await campaigns.orderBy('active_at', 'desc').execute()) {
+  const covered: CoveredCampaign[] = [];
+  for (const { id: campaign, audience } of await campaigns.orderBy('id').execute()) {
     const category = cappedCategoryOf(await readSpec(scope, campaign));
-    if (category === undefined || !covers(cap, category)) continue;
-    const blocks = (await listBlocks(sql, [audience], 'sendable')).map(({ id }) => id);
-    for (const page of slices(blocks, campaignBlocksPerPage)) {
-      const sent = await readSent(scope, campaign, page);
-      const read = await readRows(sql, [...new Set(sent.map(({ block }) => block))], { rows: true, targets: true });
-      const rowsByBlock = new Map(read.map(({ id, rows }) => [id, rows]));
-      yield sent.flatMap(({ block, at, result }) => {
-        const row = rowsByBlock.get(block)?.[result.slot];
-        const person = row && personOf(row);
-        return person === undefined ? [] : useOf(person, { campaign, single: 0, category }, result, at);
-      });
-    }
+    if (category !== undefined && covers(cap, category)) covered.push({ campaign, audience, category });
+  }
+  return covered;
+}
+
+async function* usesOfCampaign(
+  scope: Scope,
+  { campaign, audience, category }: CoveredCampaign,
+): AsyncGenerator<PersonsUse[]> {
+  const { sql } = scope.db;
+  const blocks = (await listBlocks(sql, [audience], 'sendable')).map(({ id }) => id);
+  for (const page of slices(blocks, campaignBlocksPerPage)) {
+    const sent = await readSent(scope, campaign, page);
+    const rowsByBlock = await readRowsByBlock(sql, sent);
+    yield sent.flatMap(({ block, at, result }) => {
+      const row = rowsByBlock.get(block)?.[result.slot];
+      const person = row && personOf(row);
+      return person === undefined ? [] : useOf(person, { campaign, single: 0, category }, result, at);
+    });
   }
 }
 
-async function* usesOfSingles(scope: Scope, cap: Limit, sinceMs: number): AsyncGenerator<PersonsUse[]> {
+async function* usesOfSingles(scope: Scope, cap: FrequencyCap, sinceMs: number): AsyncGenerator<PersonsUse[]> {
   const kept = scope.db.sql.selectFrom('single_recipients').select('block').where('scope', '=', scope.id);
   for (let after = 0; ; ) {
     const page = await kept.where('block', '>', after).orderBy('block').limit(singleBlocksPerPage).execute();
@@ -78,17 +100,69 @@ async function* usesOfSingles(scope: Scope, cap: Limit, sinceMs: number): AsyncG
   }
 }
 
-/** Call it once every worker knows the cap, and so records whatever ends from then on. It works in short steps. */
-export async function countEarlierMessages(scope: Scope, cap: Limit): Promise<void> {
+/**
+ * A live worker has a hold for each of its intents, so one with none was left by a crash, and may have gone out.
+ * `category` is absent for single sends, which have their own.
+ */
+async function countIntents(scope: Scope, cap: FrequencyCap, campaign: number, category?: string): Promise<void> {
+  const { db } = scope;
+  const patterns = [mark.intended, mark.intended + 1].map((code) => `%${String.fromCharCode(code)}%`);
+  const withIntents = db.sql
+    .selectFrom('chunks')
+    .select('id')
+    .where('campaign', '=', campaign)
+    .where(({ or, eb }) => or(patterns.map((pattern) => eb('marks', 'like', pattern))));
+
+  function useOfIntent(row: Row, block: number, index: number): PersonsUse | [] {
+    const [person, own] = [personOf(row), category ?? row.category];
+    if (person === undefined || own === undefined || !covers(cap, own)) return [];
+    const single = campaign === scope.singles ? singleOf({ block: row.home ?? block, slot: row.slot ?? index }) : 0;
+    return { person, campaign, single, category: own, kind: 'maybe', atMs: db.now() };
+  }
+
+  const ids = (await withIntents.execute()).map(({ id }) => id);
+  for (const page of slices(ids, campaignBlocksPerPage)) {
+    await db.write(async (trx) => {
+      // An intent and its hold come and go in one commit, under this lock.
+      await lockUses(trx, scope);
+      const chunks = await trx.selectFrom('chunks').select(['block', 'marks']).where('id', 'in', page).execute();
+      const rowsByBlock = await readRowsByBlock(trx, chunks);
+      const intents = chunks.flatMap(({ block, marks }) =>
+        (rowsByBlock.get(block) ?? []).flatMap((row, index) =>
+          wasIntended(marks.charCodeAt(index)) ? useOfIntent(row, block, index) : [],
+        ),
+      );
+      const known = await readUses(
+        trx,
+        scope,
+        intents.map(({ person }) => person),
+      );
+      const hasHold = (intent: PersonsUse) =>
+        known.get(intent.person)?.some((use) => use.kind === 'held' && isSameMessage(use, intent));
+      await record(
+        trx,
+        scope,
+        intents.filter((intent) => !hasHold(intent)),
+      );
+    });
+    await breathe();
+  }
+}
+
+async function record(trx: Sql, scope: Scope, uses: readonly PersonsUse[]): Promise<void> {
+  await addUses(trx, scope, uses, (await lockUses(trx, scope, { uses: uses.length })).uses);
+}
+
+/** Call it once every worker is recording for the cap, and has a hold for all that is out. It works in short steps. */
+export async function countEarlierMessages(scope: Scope, cap: FrequencyCap): Promise<void> {
   const sinceMs = scope.db.now() - cap.perMs;
-  for (const pages of [usesOfSingles(scope, cap, sinceMs), usesOfCampaigns(scope, cap, sinceMs)]) {
+  const campaigns = await coveredCampaigns(scope, cap, sinceMs);
+  // Intents come first, since one may turn into a result meanwhile.
+  await countIntents(scope, cap, scope.singles);
+  for (const { campaign, category } of campaigns) await countIntents(scope, cap, campaign, category);
+  for (const pages of [usesOfSingles(scope, cap, sinceMs), ...campaigns.map((one) => usesOfCampaign(scope, one))]) {
     for await (const uses of pages) {
-      if (uses.length > 0) {
-        await scope.db.write(async (trx) => {
-          const totals = await lockUses(trx, scope, { uses: uses.length });
-          await addUses(trx, scope, uses, totals.uses);
-        });
-      }
+      if (uses.length > 0) await scope.db.write((trx) => record(trx, scope, uses));
       await breathe();
     }
   }

@@ -1,7 +1,8 @@
 // A commit's part in keeping to caps. A row takes a hold on its person's allowance in the commit that records its intent,
 // and the hold ends in the commit that records what became of it. So after any crash, a row has a hold or a use if and
 // only if it may have gone out.
-import { type Limit, type Message, type Ruling, ruleOn } from '../../policy/frequency-caps.js';
+import type { FrequencyCap } from '../../contract/caps.js';
+import { type Message, type Ruling, ruleOn } from '../../policy/frequency-caps.js';
 import type { Sql } from '../database.js';
 import { mark } from '../queue/marks.js';
 import type { Scope } from '../scope.js';
@@ -12,6 +13,8 @@ export interface Ask extends Message {
   person: number;
   /** Where its intent is, to be taken back if it is refused. Absent if it may have been sent before. */
   intent?: { chunk: number; index: number };
+  /** It went out before its worker knew of any cap on it, so it is too late to refuse. */
+  isOut: boolean;
 }
 
 interface Hold extends PersonsUse {
@@ -25,7 +28,7 @@ interface Answer {
 }
 
 export interface CapChanges {
-  caps: readonly Limit[];
+  caps: readonly FrequencyCap[];
   asks: Ask[];
   /** By when, from now, the rows that are allowed will have been answered or given up. */
   holdMs: number;
@@ -70,7 +73,7 @@ async function answer(trx: Sql, scope: Scope, { caps, asks, holdMs }: CapChanges
   const answers = asks.map((ask, place): Answer => {
     const { person, campaign, single, category } = ask;
     const uses = usesByPerson.get(person) ?? [];
-    const ruling = ruleOn(ask, uses, caps, nowMs);
+    const ruling = ask.isOut ? 'allowed' : ruleOn(ask, uses, caps, nowMs);
     if (ruling === 'allowed') {
       const held: Hold = {
         id: firstId + place,

@@ -2,8 +2,8 @@
 import { sql } from 'kysely';
 import { unfinishedStates } from '../../contract/states.js';
 import type { Sql } from '../database.js';
-import type { Scope } from '../scope.js';
-import { readCaps } from './caps.js';
+import { readDocuments, type Scope } from '../scope.js';
+import { limitsIn } from './caps.js';
 import { personSpace } from './people.js';
 import { lockUses, tiers } from './uses.js';
 
@@ -26,9 +26,9 @@ async function endOfStep(trx: Sql, scope: Scope, from: number): Promise<number> 
 async function forgetNext(trx: Sql, scope: Scope): Promise<boolean> {
   const { tidy_from: from } = await lockUses(trx, scope);
   const to = await endOfStep(trx, scope, from);
-  // Read under the lock, or what is being counted for a cap that has just been set could be removed.
-  const caps = await readCaps(trx, scope);
+  // Read under the lock, or what is being counted for a cap that is being set could be removed.
   const nowMs = scope.db.now();
+  const caps = limitsIn(await readDocuments(trx, scope), nowMs);
   const beforeMs = nowMs - Math.max(0, ...caps.map(({ perMs }) => perMs));
   // A campaign is forgotten whole. Its first use says that a person's other devices go free, and do not count again.
   const recent = trx

@@ -10,9 +10,9 @@ test('a project has one cap for each category and period', async (context) => {
   for (const cap of [{ ...daily, max: 9 }, { category: 'Offers', max: 3, per: '7d' }, { max: 5, per: '1d' }, daily])
     await service.setCap(cap);
   expect(await service.caps()).toEqual([
-    { category: null, max: 5, perMs: dayMs, countsEarlier: true },
-    { category: 'offers', max: 1, perMs: dayMs, countsEarlier: true },
-    { category: 'offers', max: 3, perMs: 7 * dayMs, countsEarlier: true },
+    { category: null, max: 5, perMs: dayMs },
+    { category: 'offers', max: 1, perMs: dayMs },
+    { category: 'offers', max: 3, perMs: 7 * dayMs },
   ]);
   expect((await service.setCap({ ...daily, category: 'ofers' })).warnings).toEqual([expect.stringMatching(/"offers"/)]);
   expect(await service.removeCaps({ category: 'offers', per: '7d' })).toMatchObject([{ max: 3 }]);

@@ -10,29 +10,31 @@ import {
 import { readOptions } from '../../../contract/declare.js';
 import { invalid, PushpaceError } from '../../../contract/errors.js';
 import type { WorkerReport } from '../../../engine/lease/lease.js';
-import type { Limit } from '../../../policy/frequency-caps.js';
 import { holdingProcess } from '../../../runtime/clock.js';
-import { changeCaps, readCaps } from '../../../store/caps/caps.js';
+import { changeCaps, type Recording, readCaps } from '../../../store/caps/caps.js';
 import { countEarlierMessages } from '../../../store/caps/earlier.js';
-import type { Sql } from '../../../store/database.js';
-import { listWorkers } from '../../../store/fleet/workers.js';
+import { listWorkers, type WorkerRow } from '../../../store/fleet/workers.js';
 import type { Context } from '../../context.js';
 import { checkCategory, similarCategoryWarnings } from '../categories.js';
 
 const askEveryMs = 100;
+/** Far longer than the earlier messages take to count. */
+const recordingMs = 24 * 60 * 60_000;
 
-const isSame = (one: Limit, other: Limit) => one.category === other.category && one.perMs === other.perMs;
-const inOrder = (one: Limit, other: Limit) =>
+type Period = Pick<FrequencyCap, 'category' | 'perMs'>;
+
+const isSame = (one: Period, other: Period) => one.category === other.category && one.perMs === other.perMs;
+const inOrder = (one: Period, other: Period) =>
   (one.category ?? '').localeCompare(other.category ?? '') || one.perMs - other.perMs;
 
 /** Whether all that `cap` would count is on record already, because of `other`. */
-const isRecordedFor = (cap: Limit, other: FrequencyCap) =>
-  other.countsEarlier && other.perMs >= cap.perMs && (other.category === null || other.category === cap.category);
+const isRecordedFor = (cap: Period, other: Period) =>
+  other.perMs >= cap.perMs && (other.category === null || other.category === cap.category);
 
 export function capOperations(context: Context) {
   const { scope, project, clock } = context;
 
-  async function readLimit(given: CapOptions): Promise<Limit> {
+  async function readCap(given: CapOptions): Promise<FrequencyCap> {
     const { category, max, per } = readOptions('an option of a cap', capOptions, given ?? {});
     if (max === undefined) throw invalid('A cap needs `max`, the most messages for each person', { option: 'max' });
     if (per === undefined) throw invalid('A cap needs `per`, a period such as 24h', { option: 'per' });
@@ -40,40 +42,53 @@ export function capOperations(context: Context) {
     return { category: category ?? null, max, perMs: per };
   }
 
-  /** Resolves once every worker has renewed its lease, and so learned of the change, or has let it run out. */
-  async function changeForAll(change: (caps: FrequencyCap[], trx: Sql) => Promise<FrequencyCap[]>): Promise<void> {
+  /** Resolves once every worker has acted on the change and recorded that, or has let its lease run out. */
+  async function changeForAll(change: Parameters<typeof changeCaps>[1]): Promise<void> {
     let changedAtMs = 0;
-    await changeCaps(scope, (caps, nowMs, trx) => {
+    let unaware: string[] = [];
+    await changeCaps(scope, async (before, nowMs, trx) => {
       changedAtMs = nowMs;
-      return change(caps, trx);
+      unaware = (await listWorkers(trx, scope)).map(({ id }) => id);
+      return change(before, nowMs, trx);
     });
+    const isBehind = ({ id, report, expiresAt }: WorkerRow<WorkerReport>) =>
+      unaware.includes(id) && (report.capsAsOfMs ?? 0) <= changedAtMs && expiresAt >= scope.db.now();
     for (;;) {
       context.engine?.wake();
-      const workers = await listWorkers<WorkerReport>(scope.db.sql, scope);
-      if (workers.every(({ report, expiresAt }) => report.atMs > changedAtMs || expiresAt < scope.db.now())) return;
+      if (!(await listWorkers<WorkerReport>(scope.db.sql, scope)).some(isBehind)) return;
       await holdingProcess(new Promise<void>((resolve) => clock.after(askEveryMs, resolve)));
     }
   }
 
-  async function countEarlier(limit: Limit): Promise<void> {
-    await countEarlierMessages(scope, limit);
-    await changeForAll(async (caps) => caps.map((cap) => (isSame(cap, limit) ? { ...cap, countsEarlier: true } : cap)));
+  /**
+   * A cap is only ever set with all that it counts on record. So this sets it, if that is so, and otherwise has the
+   * workers record for it, and returns that recording. `counted` is one before which everything has been counted.
+   */
+  async function setOrRecord(cap: FrequencyCap, counted?: Recording): Promise<Recording | undefined> {
+    let needed: Recording | undefined;
+    await changeForAll(async ({ caps, recordings }, nowMs, trx) => {
+      const otherCaps = caps.filter((other) => !isSame(other, cap));
+      if (otherCaps.length >= maxCaps) throw invalid(`A project can have at most ${maxCaps} caps. Remove one first`);
+      const own = recordings.find((one) => isSame(one, cap));
+      const otherRecordings = recordings.filter((one) => one !== own);
+      if ((own && own.sinceMs === counted?.sinceMs) || caps.some((other) => isRecordedFor(cap, other))) {
+        await context.audit(trx, { action: 'setCap', subject: project, details: { ...cap } });
+        return { caps: [...otherCaps, cap].sort(inOrder), recordings: otherRecordings };
+      }
+      const { category, perMs } = cap;
+      needed = { category, perMs, sinceMs: own?.sinceMs ?? nowMs, untilMs: nowMs + recordingMs };
+      return { caps, recordings: [...otherRecordings, needed] };
+    });
+    return needed;
   }
 
   return {
     async setCap(given: CapOptions): Promise<CapSet> {
-      const limit = await readLimit(given);
-      const warnings = await similarCategoryWarnings(scope, limit.category ?? undefined, 'A cap');
-      let countsEarlier = false;
-      await changeForAll(async (caps, trx) => {
-        const others = caps.filter((other) => !isSame(other, limit));
-        if (others.length >= maxCaps) throw invalid(`A project can have at most ${maxCaps} caps. Remove one first`);
-        countsEarlier = caps.some((other) => isRecordedFor(limit, other));
-        await context.audit(trx, { action: 'setCap', subject: project, details: { ...limit } });
-        return [...others, { ...limit, countsEarlier }].sort(inOrder);
-      });
-      if (!countsEarlier) await countEarlier(limit);
-      return { cap: { ...limit, countsEarlier: true }, warnings };
+      const cap = await readCap(given);
+      const warnings = await similarCategoryWarnings(scope, cap.category ?? undefined, 'A cap');
+      for (let recording = await setOrRecord(cap); recording; recording = await setOrRecord(cap, recording))
+        await countEarlierMessages(scope, cap);
+      return { cap, warnings };
     },
 
     caps: (): Promise<FrequencyCap[]> => readCaps(scope.db.sql, scope),
@@ -81,7 +96,7 @@ export function capOperations(context: Context) {
     async removeCaps(which: CapFilter = {}): Promise<FrequencyCap[]> {
       const { category = null, per } = readOptions('a filter of caps', capFilter, which);
       let removed: FrequencyCap[] = [];
-      await changeForAll(async (caps, trx) => {
+      await changeForAll(async ({ caps, recordings }, _nowMs, trx) => {
         removed = caps.filter((cap) => cap.category === category && (per === undefined || cap.perMs === per));
         if (removed.length === 0) {
           const subject = category === null ? 'all categories together' : JSON.stringify(category);
@@ -90,7 +105,7 @@ export function capOperations(context: Context) {
         }
         for (const { max, perMs } of removed)
           await context.audit(trx, { action: 'removeCaps', subject: project, details: { category, max, perMs } });
-        return caps.filter((cap) => !removed.includes(cap));
+        return { caps: caps.filter((cap) => !removed.includes(cap)), recordings };
       });
       return removed;
     },
