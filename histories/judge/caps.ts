@@ -80,18 +80,11 @@ function maxDuring({ changes }: Cap, span: Span, { doubts }: Facts): number {
   return Math.max(...doubts.valuesDuring(undefined, changes, span).map((max) => max ?? Number.POSITIVE_INFINITY));
 }
 
-/** A message counts if it went out under the cap, or if the store had its result when the cap was set. */
+/** Every message counts, but for one from before the cap whose campaign was deleted. */
 function surelyCounts({ request, rows }: Arrival, cap: Cap, atMs: number, facts: Facts): boolean {
-  const { doubts, evidence } = facts;
-  const { maxUnrecordedMs, storeTripMs } = evidence.terms;
-  const hasStoodSince = (fromMs: number) => Number.isFinite(maxDuring(cap, { fromMs, toMs: atMs }, facts));
-  if (hasStoodSince(request.atMs - storeTripMs)) return true;
-  const isDeleted = evidence.deletions.some(({ status }) => rows.some((row) => row.campaign?.status.id === status.id));
-  if (isDeleted || doubts.mayBeUnrecorded(request)) return false;
-  const recordedByMs = request.answeredAtMs + maxUnrecordedMs + 4 * storeTripMs;
-  return cap.changes.some(
-    ({ call }) => doubts.tookEffect(call) && recordedByMs < call.fromMs && hasStoodSince(Math.min(atMs, call.toMs + 1)),
-  );
+  const { deletions, terms } = facts.evidence;
+  if (Number.isFinite(maxDuring(cap, { fromMs: request.atMs - terms.storeTripMs, toMs: atMs }, facts))) return true;
+  return !deletions.some(({ status }) => rows.some((row) => row.campaign?.status.id === status.id));
 }
 
 export const capsHold: Check = {
