@@ -45,7 +45,7 @@ function Erase({ who }: { who: string }) {
   const preview = () =>
     api.call.planErasure([who]).then(
       (erasure) => ({
-        children: `${inWords(erasure)} The project's uploads and drafts are dropped too. It cannot be undone, and does not reach backups or exported files.`,
+        children: `${inWords(erasure)} Uploads that name them are dropped too. It cannot be undone, and does not reach backups or exported files.`,
         onConfirm: () => action.run(async () => `Erased. ${inWords(await api.call.erase([who]))}`),
       }),
       (error: unknown) => ({ children: plain(messageOf(error)), yes: 'Close', tone: undefined }),

@@ -45,6 +45,8 @@ export interface Schema {
     read_until: Generated<number>;
     /** For a selection, the saved audience whose blocks its own refer to. */
     source: number | null;
+    /** How many of its own rows to send have been erased. Its summary still counts them. */
+    erased: Generated<number>;
   };
   /** Rows, written once. Those of single sends and retries have no audience, and go when their chunk does. */
   blocks: {
@@ -199,8 +201,8 @@ export interface Schema {
   later_singles: { campaign: number; key: string };
   /** Single sends that must no longer go out. */
   withdrawals: { block: number; slot: number; reason: string };
-  /** A page of the targets and user ids that an erasure is for, as JSON, until it is complete. */
-  erasure_names: { scope: number; erasure: string; names: string };
+  /** A page of the targets and user ids that an erasure is for, as JSON. See erasure/erasures.ts. */
+  erasure_names: { scope: number; erasure: string; names: string; hashed_in: number | null; hashed_at: number | null };
   /** The topics that a webhook wants. `hook` is a digest of its address. */
   subscriptions: { scope: number; hook: string; topic: string; seen_at: number };
   /** Events for one subscription, as a JSON list. A row has a `batch` from the first attempt to deliver it. */

@@ -46,7 +46,7 @@ describe.concurrent.for(Object.keys(stores))('a draft on %s', (kind) => {
     }
   });
 
-  test('expires with its rows, and can be removed at once with every upload of its project', async (context) => {
+  test('expires with its rows, and so does an upload', async (context) => {
     const { expect } = context;
     const store = await stores[kind](context);
     const { call, upload, server } = await serverFor(context, { settings: { store } });
@@ -63,7 +63,7 @@ describe.concurrent.for(Object.keys(stores))('a draft on %s', (kind) => {
     expect(await left()).toEqual([0, 0, 1]);
     expect((await call('POST', `/api/drafts/${draft}/launch`)).status).toBe(404);
     await prepare(call, 'two');
-    await forgetUploadsAndDrafts(scope);
+    await forgetUploadsAndDrafts(scope, Number.MAX_SAFE_INTEGER);
     expect(await left()).toEqual([0, 0, 0]);
   });
 });

@@ -19,14 +19,16 @@ import type { Context } from '../context.js';
 import { filledColumns } from './columns.js';
 import { type LoadedAudience, loadAudienceToSave } from './loading/load.js';
 
+const sendableIn = ({ cohorts, erased = 0 }: AudienceSummary) => rowsIn(cohorts) - erased;
+
 function infoOf({ name, savedAtMs, summary }: SavedAudience): AudienceInfo {
-  const { total, skipped, cohorts } = summary;
+  const { total, skipped, erased } = summary;
   return {
     name,
     savedAtMs,
     total,
-    sendable: rowsIn(cohorts),
-    skipped,
+    sendable: sendableIn(summary),
+    skipped: erased ? { ...skipped, erased } : skipped,
     columns: filledColumns(summary),
     userIds: summary.userIds,
   };
@@ -37,7 +39,7 @@ function refusalToSave({ cohorts, files }: AudienceSummary, replaced: SavedAudie
   const recipients = rowsIn(cohorts);
   if (recipients === 0)
     return invalid(`There is no recipient in ${files.join(', ')}, so nothing was saved or replaced`);
-  const before = rowsIn(replaced?.summary.cohorts ?? []);
+  const before = replaced ? sendableIn(replaced.summary) : 0;
   if (recipients * 2 >= before) return undefined;
   return new PushpaceError(
     'conflict',

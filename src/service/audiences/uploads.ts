@@ -8,7 +8,8 @@ import {
   dropUpload,
   keepUpload,
   measureUploads,
-  readPiece,
+  readUpload,
+  uploadRemoved,
 } from '../../store/audiences/uploads.js';
 import type { Context } from '../context.js';
 import { checkRoomForAudience } from '../upkeep/store-room.js';
@@ -22,8 +23,6 @@ type UploadLimits = {
 };
 
 const piecesPerSizeCheck = 64;
-
-const removed = () => new PushpaceError('not-found', 'The upload was removed while it was in use. Upload it again');
 
 export function uploadOperations(context: Context) {
   const { scope, clock } = context;
@@ -64,10 +63,10 @@ export function uploadOperations(context: Context) {
             await checkRoom(max, piece.length);
             return addPiece(scope, id, place++, piece);
           });
-          if (!isAdded) throw removed();
+          if (!isAdded) throw uploadRemoved();
         }
         const upload = await keepUpload(scope, id, scope.db.now() + max.keptMs, 'finish');
-        if (!upload) throw removed();
+        if (!upload) throw uploadRemoved();
         return upload;
       } catch (error) {
         // If the store itself is what failed, retention removes the pieces later.
@@ -81,13 +80,8 @@ export function uploadOperations(context: Context) {
       keepUpload(scope, id, scope.db.now() + keptMs),
 
     /** Gives all of it, or throws. */
-    async *uploadPieces({ id, bytes }: Upload): AsyncGenerator<Uint8Array> {
-      for (let place = 0, read = 0; read < bytes; place++) {
-        const piece = await readPiece(scope, id, place);
-        if (!piece) throw removed();
-        read += piece.length;
-        yield piece;
-      }
+    async *uploadPieces(upload: Upload): AsyncGenerator<Uint8Array> {
+      yield* readUpload(scope, upload);
     },
 
     /** Resolves with whether there was one. */

@@ -12,9 +12,9 @@ import { cappedCategoryOf } from '../../store/caps/caps.js';
 import { needsApproval } from '../approvals/hold.js';
 import {
   countCampaignAudience,
-  type LoadedAudience,
   loadCampaignAudience,
   readRequest,
+  type StoredAudience,
 } from '../audiences/loading/load.js';
 import type { ReadResult } from '../audiences/reader/reader.js';
 import type { Context } from '../context.js';
@@ -90,7 +90,7 @@ export function draftOperations(context: Context) {
     return to && 'saved' in to ? { name: to.saved, id: await audienceIdOf(scope.db.sql, scope, to.saved) } : undefined;
   }
 
-  async function release({ audience, borrowed }: LoadedAudience): Promise<void> {
+  async function release({ audience, borrowed }: StoredAudience): Promise<void> {
     if (!borrowed) await dropAudience(scope, audience);
   }
 
@@ -142,17 +142,19 @@ export function draftOperations(context: Context) {
           plan.warnings.push(
             `The audience "${saved.name}" changed while it was being read. These are its earlier rows.`,
           );
+        const { audience, borrowed, summary, screenedAtMs, replaceKeyOf } = loaded;
         const body: Draft = {
           id: draft,
           request: plainRequest(given, request),
-          loaded,
+          loaded: { audience, borrowed, summary, screenedAtMs, replaceKeyOf },
           saved,
           compared,
-          decision,
+          decision:
+            decision.action === 'start' ? decision : { action: decision.action, earlier: { id: decision.earlier.id } },
           starts,
         };
-        const audience = loaded.borrowed ? undefined : loaded.audience;
-        await insertDraft(scope, { id: draft, audience, expiresAtMs: scope.db.now() + draftKeptMs, body });
+        const expiresAtMs = scope.db.now() + draftKeptMs;
+        await insertDraft(scope, { id: draft, audience: borrowed ? undefined : audience, expiresAtMs, body });
         if (decision.action !== 'start')
           return { draft, plan, earlier: statusOf(decision.earlier), difference: decision.difference };
         return { draft, plan };

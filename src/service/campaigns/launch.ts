@@ -14,7 +14,7 @@ import { noDeadline } from '../../store/schema.js';
 import { type Scope, withLaunchLock } from '../../store/scope.js';
 import { holdIfLarge } from '../approvals/hold.js';
 import { keptColumns } from '../audiences/columns.js';
-import type { LoadedAudience } from '../audiences/loading/load.js';
+import type { StoredAudience } from '../audiences/loading/load.js';
 import type { Context } from '../context.js';
 import { readConditions } from '../fleet/fleet-state.js';
 import { checkOptOutsReach } from '../people/unsure-ids.js';
@@ -23,19 +23,19 @@ import { zonesRead } from './plan-reading.js';
 import { type CheckedRequest, checkRequest } from './request.js';
 import type { Compared, Job } from './reruns/compare.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
-import { type Conditions, checkNotPast, makeSchedule, type Schedule } from './schedule.js';
+import { type Conditions, checkNotPast, makeSchedule, type Schedule, type TakenDates } from './schedule.js';
 
-/** It is plain data, which JSON keeps whole. */
+/** It is plain data, which JSON keeps whole. Only its request can name a person, so an erasure seldom has to drop it. */
 export interface Draft {
   /** The launch's audit entry keeps it, so that any process can later say whether the draft was launched. */
   id: string;
   request: CampaignRequest;
-  loaded: LoadedAudience;
+  loaded: StoredAudience;
   compared: Compared;
   /** The saved audience that it names, and what had that name when the plan was ready. */
   saved?: { name: string; id: number | undefined };
   /** What its plan showed. */
-  decision: Decision;
+  decision: { action: 'start'; takenDates: TakenDates } | { action: 'resume' | 'leave'; earlier: { id: number } };
   /** By the audience's cohort numbers. */
   starts: { startMs: number; missed?: boolean }[];
 }

@@ -106,7 +106,7 @@ export async function listAudiences(scope: Scope, name?: string): Promise<SavedA
     id: row.id,
     name: row.name ?? '',
     savedAtMs: row.touched_at,
-    summary: JSON.parse(row.summary ?? '{}'),
+    summary: { ...JSON.parse(row.summary ?? '{}'), erased: row.erased },
   }));
 }
 

@@ -1,5 +1,6 @@
 // Files that a server has been given, kept as they came so that any server can read them. They hold people's data, so
 // each has a short life. One that has expired counts as gone, though its pieces wait for retention.
+import { PushpaceError } from '../../contract/errors.js';
 import type { Sql } from '../database.js';
 import type { Scope } from '../scope.js';
 
@@ -51,14 +52,28 @@ export function keepUpload(scope: Scope, id: string, expiresAtMs: number, finish
   );
 }
 
-export async function readPiece(scope: Scope, upload: string, place: number): Promise<Uint8Array | undefined> {
-  const piece = await liveUploads(scope.db.sql, scope)
-    .innerJoin('upload_pieces', 'upload', 'id')
-    .select('content')
-    .where('id', '=', upload)
-    .where('place', '=', place)
-    .executeTakeFirst();
-  return piece?.content;
+export const listUploads = (scope: Scope) =>
+  liveUploads(scope.db.sql, scope).select(['id', 'name', 'bytes', 'whole']).execute();
+
+export const uploadRemoved = () =>
+  new PushpaceError('not-found', 'The upload was removed while it was in use. Upload it again');
+
+/** Gives all of it, or throws. */
+export async function* readUpload(
+  scope: Scope,
+  { id, bytes }: { id: string; bytes: number },
+): AsyncGenerator<Uint8Array> {
+  for (let place = 0, read = 0; read < bytes; place++) {
+    const piece = await liveUploads(scope.db.sql, scope)
+      .innerJoin('upload_pieces', 'upload', 'id')
+      .select('content')
+      .where('id', '=', id)
+      .where('place', '=', place)
+      .executeTakeFirst();
+    if (!piece) throw uploadRemoved();
+    read += piece.content.length;
+    yield piece.content;
+  }
 }
 
 /** Returns whether there was one. It is gone from the first step, and the rest are short, so that sending goes on. */

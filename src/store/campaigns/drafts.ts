@@ -27,6 +27,11 @@ export async function readDraft<Body>(scope: Scope, id: string): Promise<Body | 
   return row && JSON.parse(row.body);
 }
 
+export async function listDrafts<Body>(scope: Scope): Promise<Body[]> {
+  const rows = await scope.db.sql.selectFrom('drafts').select('body').where('scope', '=', scope.id).execute();
+  return rows.map(({ body }) => JSON.parse(body));
+}
+
 /** Only one caller ever gets it, and must then use or drop its audience. */
 export function takeDraft(trx: Sql, scope: Scope, id: string): Promise<{ audience: number | null } | undefined> {
   const taking = trx.deleteFrom('drafts').where('id', '=', id).where('scope', '=', scope.id);

@@ -1,20 +1,24 @@
 // The erasures that are under way. Workers learn of one at their next renewal, and any process can complete one that
-// was cut short. Whom it is for is kept only until it is complete.
+// was cut short. Its names are hashed once their rows have gone, and then kept for a day, for audiences that were being
+// read meanwhile.
 import { randomUUID } from 'node:crypto';
 import type { Alongside } from '../access/audit.js';
 import { type Sql, slices } from '../database.js';
 import { reapWorkers } from '../fleet/workers.js';
+import { hashedFormOf } from '../people/hashed-names.js';
 import { changeDocument, readDocuments, type Scope, withScopeLock } from '../scope.js';
 import { type Names, People } from './people.js';
 
 export interface Erasures {
   underWay: { id: string; atMs: number }[];
-  /** It rises whenever rows of audiences have been erased, which shows that a copy being made of them may be stale. */
+  /** It rises whenever names are hashed. */
   version: number;
 }
 
 const noErasures: Erasures = { underWay: [], version: 0 };
 const namesPerPage = 2000;
+/** Far longer than reading any audience takes. */
+const hashesKeptMs = 24 * 60 * 60_000;
 
 export const erasuresIn = (documents: Record<string, unknown>) => (documents.erasures ?? noErasures) as Erasures;
 
@@ -42,13 +46,24 @@ export async function beginErasure(scope: Scope, { targets, userIds }: Names, al
   });
 }
 
+const peopleIn = (pages: readonly { names: string }[]) =>
+  new People(...pages.map(({ names }): Names => JSON.parse(names)));
+
 export async function readPeople(scope: Scope, erasures: readonly string[]): Promise<People> {
+  return peopleIn(
+    await scope.db.sql.selectFrom('erasure_names').select('names').where('erasure', 'in', erasures).execute(),
+  );
+}
+
+/** Those whose erasure was under way when the erasures had this version, or has begun since. Some may be only hashes. */
+export async function readPeopleSince(scope: Scope, version: number): Promise<People | undefined> {
   const pages = await scope.db.sql
     .selectFrom('erasure_names')
     .select('names')
-    .where('erasure', 'in', erasures)
+    .where('scope', '=', scope.id)
+    .where(({ or, eb }) => or([eb('hashed_in', 'is', null), eb('hashed_in', '>', version)]))
     .execute();
-  return new People(...pages.map(({ names }): Names => JSON.parse(names)));
+  return pages.length > 0 ? peopleIn(pages) : undefined;
 }
 
 /** Whether a live worker may still send or write something for these erasures' people. One that joins later never will. */
@@ -63,13 +78,29 @@ export async function isAnyWorkerBehind(scope: Scope, erasures: readonly string[
   return workers.length > 0;
 }
 
-export async function noteRowsErased(scope: Scope): Promise<void> {
-  await changeErasures(scope, async ({ version }) => ({ version: version + 1 }));
+export async function hashNames(scope: Scope, erasures: readonly string[], people: People): Promise<void> {
+  const hashes = [...new Set([...people.targets, ...people.userIds])].map(hashedFormOf);
+  const names = JSON.stringify({ targets: [], userIds: [], hashes });
+  await changeErasures(scope, async ({ version }, trx) => {
+    await trx.deleteFrom('erasure_names').where('erasure', 'in', erasures).execute();
+    const row = { scope: scope.id, erasure: '', names, hashed_in: version + 1, hashed_at: scope.db.now() };
+    await trx.insertInto('erasure_names').values(row).execute();
+    return { version: version + 1 };
+  });
+}
+
+export async function forgetOldHashes({ db, id }: Scope): Promise<void> {
+  await db.tidy((trx) =>
+    trx
+      .deleteFrom('erasure_names')
+      .where('scope', '=', id)
+      .where('hashed_at', '<', db.now() - hashesKeptMs)
+      .execute(),
+  );
 }
 
 export async function endErasures(scope: Scope, erasures: readonly string[]): Promise<void> {
-  await changeErasures(scope, async ({ underWay }, trx) => {
-    await trx.deleteFrom('erasure_names').where('erasure', 'in', erasures).execute();
-    return { underWay: underWay.filter(({ id }) => !erasures.includes(id)) };
-  });
+  await changeErasures(scope, async ({ underWay }) => ({
+    underWay: underWay.filter(({ id }) => !erasures.includes(id)),
+  }));
 }

@@ -98,9 +98,9 @@ export async function* singlesOfTheirs(scope: Scope, people: People, blocks: rea
 export async function findRows(
   scope: Scope,
   people: People,
+  { held, waiting, singles }: Candidates,
   see?: (digests: RowDigests, slot: number) => void,
 ): Promise<Found> {
-  const { held, waiting, singles } = await findCandidates(scope, people);
   const found: Found = { blocks: [], singles: [] };
   async function add(ids: readonly number[], readsRows = false): Promise<void> {
     for await (const { block, digests, slots } of blocksOfTheirs(scope, people, ids, readsRows)) {

@@ -1,5 +1,6 @@
 // Where a person may be named outside their own rows: in results, beside shared devices, in campaigns and in events.
 import type { Target } from '../../contract/states.js';
+import type { UserIds } from '../../contract/user-ids.js';
 import { type CampaignSpec, readSpec } from '../campaigns/campaigns.js';
 import { breathe, slices } from '../database.js';
 import type { WebhookEvent } from '../fleet/webhook-outbox.js';
@@ -46,7 +47,7 @@ async function eraseDetailsOf({ db }: Scope, campaign: number, found: readonly R
   }
 }
 
-async function eraseOtherUserIds({ db }: Scope, found: readonly Rows[]): Promise<void> {
+export async function eraseOtherUserIds({ db }: Scope, found: readonly Rows[]): Promise<void> {
   for (const some of slices(found, blocksPerRead)) {
     const theirs = slotsByBlock(some);
     const shared = (from = db.sql) => from.selectFrom('shared_devices').where('block', 'in', [...theirs.keys()]);
@@ -61,11 +62,15 @@ async function eraseOtherUserIds({ db }: Scope, found: readonly Rows[]): Promise
   }
 }
 
+export function filtersWithout(people: People, filters: readonly string[], userIds: UserIds): string[] {
+  const idColumns = 'columns' in userIds ? userIds.columns : [];
+  const isOfIds = (filter: string) => idColumns.some((column) => filter.startsWith(column));
+  return filters.map((filter) => people.withoutNames(filter, isOfIds(filter)));
+}
+
 /** A message that names its own target is that person's alone. */
 function specWithout(people: People, spec: CampaignSpec, isTheirs: boolean): CampaignSpec {
-  const idColumns = 'columns' in spec.userIds ? spec.userIds.columns : [];
-  const isOfIds = (filter: string) => idColumns.some((column) => filter.startsWith(column));
-  const where = spec.where?.map((filter) => people.withoutNames(filter, isOfIds(filter)));
+  const where = spec.where && filtersWithout(people, spec.where, spec.userIds);
   if (!isTheirs || spec.files.join() !== 'message') return { ...spec, where };
   return { ...spec, where, message: {}, amendments: spec.amendments?.map((one) => ({ ...one, message: {} })) };
 }

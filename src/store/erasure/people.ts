@@ -1,6 +1,7 @@
 // Whom an erasure is for, and what is left of a row of theirs.
 import { installationOf } from '../../message/recipient.js';
 import { comparable, shapeOf } from '../../message/user-id.js';
+import { nameDigestsOf, wordsOf } from '../people/hashed-names.js';
 import { indexedDigestsOf } from '../people/lookup-index.js';
 import { NameSet } from '../people/name-set.js';
 import { hashRows, type RowDigests, rowsIn } from '../people/row-digests.js';
@@ -9,6 +10,8 @@ import type { Result, Row } from '../rows/row.js';
 export interface Names {
   targets: readonly string[];
   userIds: readonly string[];
+  /** Names in their hashed form. They match rows, and lead to none. */
+  hashes?: readonly string[];
 }
 
 type Named = Pick<Row, 'kind' | 'target' | 'userId' | 'erased'>;
@@ -20,12 +23,16 @@ const word = /[^\s,=<>!~|"'()]+/g;
 export class People implements Names {
   readonly targets: readonly string[];
   readonly userIds: readonly string[];
+  readonly hashes: readonly string[];
   readonly #digests = new NameSet();
   #words: Set<string> | undefined;
 
   constructor(...lists: Names[]) {
     this.targets = [...new Set(lists.flatMap(({ targets }) => targets))];
     this.userIds = [...new Set(lists.flatMap(({ userIds }) => userIds))];
+    this.hashes = lists.flatMap(({ hashes = [] }) => hashes);
+    for (const { name, installation } of this.hashes.map(nameDigestsOf))
+      this.#digests.addDigests(wordsOf(name), installation ? wordsOf(installation) : undefined);
     for (const target of this.targets) this.#digests.addTarget(target);
     for (const userId of this.userIds) this.#digests.addUserId(userId);
   }

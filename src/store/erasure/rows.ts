@@ -1,12 +1,9 @@
 // Erases rows where they are. Every row keeps its slot, so results, marks and views still refer to the right ones.
-//
-// A table row also keeps its size wherever it can. SQLite then overwrites it where it is. Otherwise it may move its
-// neighbours, and leave copies of them, not yet erased, in the unused part of a page.
 import { packBlock } from '../audiences/block-packer.js';
 import { blockValues, heldRows, type StoredBlock } from '../audiences/blocks.js';
 import { readStoredBlocks, wholeRows } from '../audiences/read-blocks.js';
 import { withoutValues } from '../audiences/values.js';
-import { breathe, type Sql, slices } from '../database.js';
+import { breathe, slices } from '../database.js';
 import { removeFromIndex } from '../people/lookup-index.js';
 import { hashRows, indexDigestsOf, pickRowDigests, wordsPerRow } from '../people/row-digests.js';
 import { allSlots, pack, unpack } from '../rows/pack.js';
@@ -21,13 +18,8 @@ const blocksPerWrite = 12;
 /** By block, what the lookup index has of the rows that were erased. */
 type Indexed = Map<number, number[]>;
 
-const bytesOf = (...texts: (string | null | undefined)[]) => Buffer.byteLength(texts.join(''));
-
-/** JSON with spaces after it, to the size of what it replaces. */
-const paddedTo = (before: string, json: string) => json + ' '.repeat(Math.max(0, bytesOf(before) - bytesOf(json)));
-
 function withoutThem(block: StoredBlock, people: People) {
-  const { cohort, audience, payload = '', columns } = block;
+  const { cohort, audience, columns } = block;
   const digests = digestsIn(block);
   const slots = people.slotsIn(digests);
   const indexed = [...indexDigestsOf(pickRowDigests(digests, slots))];
@@ -39,28 +31,12 @@ function withoutThem(block: StoredBlock, people: People) {
   const values = blockValues(
     audience === null ? { cohort, size: rows.length, payload: pack(rows) } : packBlock({ cohort, rows, digests }),
   );
-  values.payload = paddedTo(payload, values.payload);
-  const spareBytes =
-    bytesOf(payload, block.digests, block.targets) - bytesOf(values.payload, values.digests, values.targets);
-  if (values.targets !== null) values.targets += '\n'.repeat(Math.max(0, spareBytes));
   const erased = new Set(rows.flatMap((row, slot) => (row.erased ? slot : [])));
   const changedColumns = (columns?.split('\n') ?? []).map((before) => ({
     before,
-    after: paddedTo(before, withoutValues(before, erased)),
+    after: withoutValues(before, erased),
   }));
   return { block, values, changedColumns, indexed, count: slots.length };
-}
-
-/** A plan for a saved audience that is sent to as it stands reads no row, and learns of erased ones from this count. */
-async function countInSummary(trx: Sql, audience: number, erased: number): Promise<void> {
-  const stored = await trx.selectFrom('audiences').select('summary').where('id', '=', audience).executeTakeFirst();
-  if (!stored?.summary) return;
-  const summary = JSON.parse(stored.summary);
-  await trx
-    .updateTable('audiences')
-    .set({ summary: JSON.stringify({ ...summary, erased: (summary.erased ?? 0) + erased }) })
-    .where('id', '=', audience)
-    .execute();
 }
 
 /** Blocks are packed with no lock held. Returns those that another erasure changed meanwhile, which are left as they are. */
@@ -81,7 +57,8 @@ async function eraseFromBlocks({ db }: Scope, people: People, ids: number[], ind
         const columns = trx.updateTable('block_columns').where('block', '=', id);
         for (const { before, after } of change.changedColumns)
           if (after !== before) await columns.where('payload', '=', before).set({ payload: after }).execute();
-        if (cohort >= 0) await countInSummary(trx, audience, change.count);
+        const counted = trx.updateTable('audiences').set((old) => ({ erased: old('erased', '+', change.count) }));
+        if (cohort >= 0) await counted.where('id', '=', audience).execute();
         indexed.set(id, change.indexed);
       }
     }
@@ -97,7 +74,7 @@ function eraseRecipients(scope: Scope, people: People, blocks: number[], indexed
       indexed.set(block, [...indexDigestsOf(hashRows(people.among(recipients, (one) => one)))]);
       await trx
         .updateTable('single_recipients')
-        .set({ payload: paddedTo(payload, pack(people.erasedFrom(recipients))) })
+        .set({ payload: pack(people.erasedFrom(recipients)) })
         .where('scope', '=', scope.id)
         .where('block', '=', block)
         .execute();

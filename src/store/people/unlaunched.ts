@@ -1,13 +1,9 @@
 import { dropUpload } from '../audiences/uploads.js';
 import { dropDraft } from '../campaigns/drafts.js';
-import { noDeadline } from '../schema.js';
 import type { Scope } from '../scope.js';
 
-/**
- * Removes the lists of people that are no campaign's yet: the scope's uploads, and its drafts with their audiences. That
- * is all of them, or those that expire by a given time. An upload that is still arriving or being fetched then fails.
- */
-export async function forgetUploadsAndDrafts(scope: Scope, byMs = noDeadline, stopped = () => false): Promise<void> {
+/** Removes the scope's uploads that expire by this time, and such drafts with their audiences. */
+export async function forgetUploadsAndDrafts(scope: Scope, byMs: number, stopped = () => false): Promise<void> {
   const due = (table: 'uploads' | 'drafts') =>
     scope.db.sql.selectFrom(table).select('id').where('scope', '=', scope.id).where('expires_at', '<=', byMs).execute();
   for (const { id } of await due('uploads')) if (!stopped()) await dropUpload(scope, id, stopped);

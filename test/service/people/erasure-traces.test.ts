@@ -18,7 +18,7 @@ const holdNobody = [
   ...['pushpace_format', 'moves', 'scopes', 'subscriptions', 'api_keys', 'usage', 'withdrawals', 'cap_counters'],
   ...['submission_markers', 'single_origins', 'campaign_keys', 'later_singles', 'tickets'],
 ];
-/** These have rows only while a request or an erasure is under way. */
+/** These have rows only during a request, and after an erasure has begun. */
 const endEmpty = ['cap_holds', 'erasure_names'];
 
 const [phone, tablet, retrying, shared, onlySingles, ...rest] = makeTokens(1205);
@@ -127,7 +127,6 @@ for (const [name, open] of Object.entries(databases)) {
     expect(await erase('anna.k@example.com')).toEqual(plan);
     expect(tracesLeft()).toEqual([]);
     expect(await count('cap_uses')).toBeLessThan(capUses);
-    expect(await count('erasure_names')).toBe(0);
 
     const sentBefore = sent.length;
     await clock.advance(5000);

@@ -1,5 +1,7 @@
 // The histories try erasure under faults, and erasure-traces.test.ts searches the store's files.
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { actingAs } from '../../../src/client/acting-as.js';
 import { makeTokens } from '../../../src/emulator/index.js';
@@ -18,7 +20,7 @@ async function rigFor(context, fcm = {}) {
   const rig = await erasureRig(context, store, fcm);
   const file = new Sqlite(store);
   context.onTestFinished(() => file.close());
-  return { ...rig, file, reached: () => new Set(rig.sent.map(({ token }) => token)) };
+  return { ...rig, store, file, reached: () => new Set(rig.sent.map(({ token }) => token)) };
 }
 
 describe('erase', () => {
@@ -45,6 +47,7 @@ describe('erase', () => {
     const { service, run, erase, reached } = await rigFor(context);
     await service.addAudience('fans', { rows: fans });
     await erase('fan-0');
+    expect(await service.audiences()).toMatchObject([{ total: 12, sendable: 10, skipped: { erased: 2 } }]);
     await service.start();
     const whole = await run('whole', { saved: 'fans' });
     expect(whole).toMatchObject({ total: 12, accepted: 10, skipped: 2 });
@@ -78,20 +81,68 @@ describe('erase', () => {
     expect(JSON.parse(spec).where).toEqual(['plan!=7', 'user_id!=[erased]']);
   });
 
-  test('a block keeps its size, so that SQLite overwrites it where it is', async (context) => {
-    const { service, erase, file } = await rigFor(context);
-    const many = makeTokens(500).map((token, n) => ({ token, user_id: n, name: `N${n}`, age: n % 9, city: 'Bonn' }));
-    await service.addAudience('fans', { rows: many });
-    const sizes = () => [
-      file.prepare('select length(payload || targets || digests) from blocks').all(),
-      file.prepare('select length(payload) from block_columns').all(),
-    ];
-    const before = sizes();
-    for (const who of ['0', '7', '499']) await erase(who);
-    expect(sizes()).toEqual(before);
-    expect((await service.lookup('498')).savedRows).toMatchObject([
-      { target: many[498].token, values: { name: 'N498', city: 'Bonn' } },
-    ]);
+  test('drops only the uploads and drafts that name them, and another draft goes to everyone else', async (context) => {
+    const { service, erase, settle, reached } = await rigFor(context);
+    async function upload(content) {
+      async function* bytes() {
+        for (let at = 0; at < content.length; at += 17) yield Buffer.from(content).subarray(at, at + 17);
+      }
+      const limits = { count: 99, bytes: 1e6, keptMs: 1e7 };
+      return (await settle(service.addUpload({ name: 'a', bytes: bytes() }, limits))).id;
+    }
+    const theirs = [`name;id\nN0;"fan-0"\n`, gzipSync(`${tokens[1]}\n`), '{"id":"FAN\\u002d0"}', 'PK\x03\x04\0'];
+    const others = [`fan-00,xfan-0,${tokens[2]}`, gzipSync('fan-1')];
+    const uploads = [];
+    for (const content of [...theirs, ...others]) uploads.push(await upload(content));
+    const drafts = [];
+    for (const request of [
+      { message: { token: tokens[0], data: { a: '1' } } },
+      { to: { rows: fans }, where: ['user_id!=fan-0'] },
+      { to: { rows: fans.slice(2) } },
+      { to: { rows: fans }, id: 'sale' },
+    ])
+      drafts.push((await service.prepare({ message: greeting, ...request })).draft);
+
+    await erase('fan-0');
+    const kept = await Promise.all(uploads.map((id) => service.useUpload(id, 1e7)));
+    expect(kept.map(Boolean)).toEqual([...theirs.map(() => false), ...others.map(() => true)]);
+    expect(await Promise.all(drafts.map(service.hasDraft))).toEqual([false, false, true, true]);
+    await service.start();
+    await service.launch(drafts[3]);
+    expect(await settle(service.wait('sale'))).toMatchObject({ total: 12, accepted: 10, skipped: 2 });
+    expect(reached()).toEqual(new Set(tokens.slice(2)));
+  });
+
+  test('reaches audiences that are being read meanwhile, and none that is read afterwards', async (context) => {
+    const { service, erase, settle, reached, store, file, clock } = await rigFor(context);
+    let goOn = () => {};
+    const erased = new Promise((resolve) => {
+      goOn = resolve;
+    });
+    async function* slowly() {
+      yield* fans.slice(2);
+      await erased;
+      yield* [...fans.slice(0, 2), { ...fans[2], user_id: 'fan-0' }];
+    }
+    const saving = service.addAudience('fans', { rows: slowly() });
+    const preparing = service.prepare({ id: 'sale', message: greeting, to: { rows: slowly() } });
+    await erase('fan-0');
+    goOn();
+    expect(await saving).toMatchObject({ total: 13, sendable: 9, skipped: { erased: 3, duplicate: 1 } });
+    const { draft, plan } = await preparing;
+    expect(plan).toMatchObject({ toSend: 9, skipped: { erased: { count: 3 } } });
+    const bytes = execFileSync('cat', [store, `${store}-wal`], { maxBuffer: 2 ** 28 });
+    expect(['fan-0', ...tokens].filter((name) => bytes.includes(name))).toEqual(tokens.slice(3));
+    expect(await service.addAudience('anew', { rows: fans })).toMatchObject({ sendable: 12 });
+    await service.start();
+    await service.launch(draft);
+    await settle(service.wait('sale'));
+    expect(reached()).toEqual(new Set(tokens.slice(3)));
+
+    file.exec('update erasure_names set hashed_at = 0');
+    const countHashes = () =>
+      clock.advance(20_000).then(() => file.prepare('select * from erasure_names').all().length);
+    await expect.poll(countHashes).toBe(0);
   });
 
   test('a target stands for its device alone, and a word in place of a token for none', async (context) => {

@@ -6,21 +6,25 @@ import { beginAudience, dropAudience } from '../../../store/audiences/audiences.
 import { readErasures } from '../../../store/erasure/erasures.js';
 import { type CheckedRequest, checkRequest } from '../../campaigns/request.js';
 import type { Context } from '../../context.js';
+import { eraseFromLoaded } from '../../people/erasure/loaded.js';
 import type { ReadResult } from '../reader/reader.js';
 import { borrowSavedAudience, variesByRow } from './borrow.js';
 import { type FirstCampaign, readFirstCampaign, withInheritedOptions } from './resend.js';
 import { type Reading, read } from './serve-reader.js';
 import { openOwnSource, openSource, type Source, sizeOfFiles } from './sources.js';
 
-export interface LoadedAudience extends ReadResult {
+export interface StoredAudience extends Pick<ReadResult, 'summary'> {
   audience: number;
   /** The audience is a saved one, used as it stands. */
   borrowed: boolean;
-  /** The saved audience that it is, or was read from. */
-  saved?: number;
   /** When its rows were checked against the dead tokens. */
   screenedAtMs: number;
   replaceKeyOf?: Source['replaceKeyOf'];
+}
+
+export interface LoadedAudience extends StoredAudience, ReadResult {
+  /** The saved audience that it is, or was read from. */
+  saved?: number;
 }
 
 /** A request as its caller gave it, which is the form that can cross a thread, and as checked. */
@@ -36,20 +40,17 @@ export async function readRequest({ scope }: Context, stated: CampaignRequest): 
   return { given, checked: await checkRequest(given, scope.db.now()), first };
 }
 
-async function readIntoStore(context: Context, reading: Reading): Promise<LoadedAudience> {
+/** `erasuresVersion` is from before anything was read. Whoever has been erased since is erased from it too. */
+async function readIntoStore(context: Context, reading: Reading, erasuresVersion: number): Promise<LoadedAudience> {
   const { scope } = context;
   const { selection, saved, replaceKeyOf } = reading.source;
   const screenedAtMs = scope.db.now();
   const audience = await beginAudience(scope, selection && saved?.id);
   try {
-    return {
-      ...(await read(context, reading, audience)),
-      audience,
-      saved: saved?.id,
-      borrowed: false,
-      screenedAtMs,
-      replaceKeyOf,
-    };
+    const result = await read(context, reading, audience);
+    const count = await eraseFromLoaded(scope, audience, erasuresVersion);
+    if (count > 0) result.skippedLater.erased = { count, at: [] };
+    return { ...result, audience, saved: saved?.id, borrowed: false, screenedAtMs, replaceKeyOf };
   } catch (error) {
     // If the store itself is what failed, retention removes the rows later.
     await dropAudience(scope, audience).catch(() => {});
@@ -83,16 +84,9 @@ export async function countCampaignAudience(context: Context, request: Request, 
 }
 
 export async function loadCampaignAudience(context: Context, request: Request, name?: string): Promise<LoadedAudience> {
-  const { scope } = context;
-  for (;;) {
-    const { version } = await readErasures(scope);
-    const opened = await open(context, request, name);
-    if ('borrowed' in opened) return opened;
-    const loaded = await readIntoStore(context, opened);
-    // What it has copied from the store may have been erased there since.
-    if (opened.source.spec.kind !== 'stored' || (await readErasures(scope)).version === version) return loaded;
-    await dropAudience(scope, loaded.audience);
-  }
+  const { version } = await readErasures(context.scope);
+  const opened = await open(context, request, name);
+  return 'borrowed' in opened ? opened : readIntoStore(context, opened, version);
 }
 
 export async function loadAudienceToSave(
@@ -101,5 +95,7 @@ export async function loadAudienceToSave(
   options: SaveOptions,
   name?: string,
 ): Promise<LoadedAudience> {
-  return readIntoStore(context, { source: await openOwnSource(from), purpose: { save: options }, name, warnings: [] });
+  const { version } = await readErasures(context.scope);
+  const source = await openOwnSource(from);
+  return readIntoStore(context, { source, purpose: { save: options }, name, warnings: [] }, version);
 }

@@ -5,7 +5,7 @@ import type { EarlierRun } from '../../../store/campaigns/earlier-runs.js';
 import { DigestSet } from '../../../store/people/digest-set.js';
 import { compareAudiences, compareRows, countMembers } from '../../../store/people/members.js';
 import type { Scope } from '../../../store/scope.js';
-import type { LoadedAudience } from '../../audiences/loading/load.js';
+import type { StoredAudience } from '../../audiences/loading/load.js';
 import { columnsOf } from '../../audiences/rows/duplicates.js';
 import type { CheckedRequest } from '../request.js';
 import { withResults } from '../results.js';
@@ -15,7 +15,7 @@ export type Compared = Record<'devices' | 'rows', Record<number, number>>;
 
 export interface Job {
   request: CheckedRequest;
-  loaded: LoadedAudience;
+  loaded: StoredAudience;
   compared: Compared;
 }
 

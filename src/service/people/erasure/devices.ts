@@ -18,16 +18,30 @@ const blocksPerRead = 16;
 const placeholders = ['empty', 'null-word', 'blacklisted', 'footer', 'not-a-token', 'not-a-fid', 'url'];
 const isDevice = (row: Named) => !isFanout(row) && !placeholders.includes(row.skip ?? '');
 
-async function* rowsOfTheirs(scope: Scope, named: People): AsyncGenerator<Named[]> {
-  // A waiting row is a copy of one of these.
-  const { held, singles } = await findCandidates(scope, named);
-  for (const some of slices(held, blocksPerRead)) {
+/** A slice of a block's targets would keep all of them in memory. */
+const targetOf = (row: Named) => structuredClone(row.target);
+
+async function* heldRowsOfTheirs(scope: Scope, named: People, blocks: readonly number[]): AsyncGenerator<Named[]> {
+  for (const some of slices(blocks, blocksPerRead)) {
     for (const block of await readStoredBlocks(scope.db.sql, some, { rows: true, targets: true, digests: true })) {
       const slots = named.slotsIn(digestsIn(block));
       if (slots.length > 0) yield heldRows(block, slots);
     }
     await breathe();
   }
+}
+
+/** With every device that these blocks, which hold their rows, give them. */
+export async function withDevicesIn(scope: Scope, named: People, blocks: readonly number[]): Promise<People> {
+  const targets: string[] = [];
+  for await (const rows of heldRowsOfTheirs(scope, named, blocks)) targets.push(...rows.filter(isDevice).map(targetOf));
+  return new People(named, { targets, userIds: [] });
+}
+
+async function* rowsOfTheirs(scope: Scope, named: People): AsyncGenerator<Named[]> {
+  // A waiting row is a copy of one of these.
+  const { held, singles } = await findCandidates(scope, named);
+  yield* heldRowsOfTheirs(scope, named, held);
   for await (const { theirs } of singlesOfTheirs(scope, named, singles)) yield theirs;
   yield (await findDead(scope, named)).map((token) => ({ ...token, kind: 'token' }));
 }
@@ -44,8 +58,7 @@ export async function findPeople(scopes: readonly Scope[], who: readonly string[
     for await (const rows of rowsOfTheirs(scope, named)) {
       for (const row of rows) {
         noteKnown(row);
-        // A slice of a block's targets would keep all of them in memory.
-        if (isDevice(row) && !devices.has(row.target)) devices.add(structuredClone(row.target));
+        if (isDevice(row) && !devices.has(row.target)) devices.add(targetOf(row));
       }
     }
     for (const { who } of await findSuppressions(scope, named)) noteKnown({ target: who });

@@ -4,9 +4,9 @@ import { comparable } from '../../../message/user-id.js';
 import { holdingProcess } from '../../../runtime/clock.js';
 import { personalSubject } from '../../../store/access/audit.js';
 import { slices } from '../../../store/database.js';
-import { completeErasures } from '../../../store/erasure/erase.js';
-import { beginErasure, isAnyWorkerBehind, readErasures } from '../../../store/erasure/erasures.js';
-import { findRows } from '../../../store/erasure/find.js';
+import { eraseFromScope } from '../../../store/erasure/erase.js';
+import { beginErasure, endErasures, isAnyWorkerBehind, readErasures } from '../../../store/erasure/erasures.js';
+import { findCandidates, findRows } from '../../../store/erasure/find.js';
 import { findDead, findSuppressions } from '../../../store/erasure/lists.js';
 import { findWaiting } from '../../../store/erasure/pending.js';
 import type { People } from '../../../store/erasure/people.js';
@@ -16,6 +16,7 @@ import { type Scope, scopesOfProject } from '../../../store/scope.js';
 import type { Context } from '../../context.js';
 import { checkNames, readNames } from '../opt-out-names.js';
 import { findPeople } from './devices.js';
+import { dropUnlaunched } from './unlaunched.js';
 
 type Held = Omit<Erasure, 'devices' | 'unknown'>;
 
@@ -39,7 +40,10 @@ async function countHeld(scopes: readonly Scope[], people: People): Promise<Held
   const namedUsers = users.size;
   for (const scope of scopes) {
     const { sql } = scope.db;
-    const { blocks, singles } = await findRows(scope, people, (digests, slot) => users.addAt(digests, personAt(slot)));
+    const candidates = await findCandidates(scope, people);
+    const { blocks, singles } = await findRows(scope, people, candidates, (digests, slot) =>
+      users.addAt(digests, personAt(slot)),
+    );
     for (const ids of slices([...new Set(blocks.flatMap(({ audience }) => audience ?? []))])) {
       held.campaigns += (await sql.selectFrom('campaigns').select('id').where('audience', 'in', ids).execute()).length;
       const audiences = await sql.selectFrom('audiences').select('name').where('id', 'in', ids).execute();
@@ -68,14 +72,15 @@ export function erasureOperations(context: Context) {
   }
 
   /** Any that was cut short earlier is completed too, since its people may no longer be found by the same names. */
-  async function complete(one: Scope): Promise<void> {
+  async function eraseFrom(one: Scope): Promise<string[]> {
     const erasures = (await readErasures(one)).underWay.map(({ id }) => id);
     for (const untilMs = clock.monotonic() + maxWaitMs; await isAnyWorkerBehind(one, erasures); ) {
       if (clock.monotonic() > untilMs)
         throw new PushpaceError('store-failed', 'A worker has not yet let go of the rows to erase. Try again');
       await new Promise<void>((woken) => clock.after(lookAgainMs, woken));
     }
-    await completeErasures(one, erasures);
+    await eraseFromScope(one, erasures);
+    return erasures;
   }
 
   async function erase(given: string[]): Promise<Erasure> {
@@ -83,14 +88,17 @@ export function erasureOperations(context: Context) {
     const { savedAudiences, ...counts } = erasure;
     const subject = who.length === 1 ? personalSubject(scope, who.join()) : project;
     for (const one of scopes) {
+      await dropUnlaunched(one, people);
       await beginErasure(one, people, async (trx) => {
         if (one.id !== scope.id) return;
         await context.audit(trx, { action: 'erase', subject, details: { given: who.length, ...counts } });
       });
     }
     context.engine?.wake();
-    for (const one of scopes) await complete(one);
+    const done = new Map<Scope, string[]>();
+    for (const one of scopes) done.set(one, await eraseFrom(one));
     await scope.db.purge();
+    for (const [one, erasures] of done) await endErasures(one, erasures);
     return erasure;
   }
 

@@ -30,7 +30,9 @@ async function giveDeadTokensOwners(trx: Sql): Promise<void> {
 
 export async function addErasure(trx: Sql): Promise<void> {
   const statements = [
-    sql`create table erasure_names (scope bigint not null, erasure text not null, names text not null)`,
+    sql`create table erasure_names (scope bigint not null, erasure text not null, names text not null,
+      hashed_in bigint, hashed_at bigint)`,
+    sql`alter table audiences add column erased integer not null default 0`,
     sql`alter table dead add column user_id text`,
     sql`alter table dead add column user_digest bigint`,
   ];
