@@ -1,4 +1,5 @@
 // Fills a store with finished campaigns. Nothing is sent: rows and results are written straight to it.
+import { sql } from 'kysely';
 import { tokenAt } from '../../dist/emulator/tokens.js';
 import { systemClock } from '../../dist/runtime/clock.js';
 import { beginAudience } from '../../dist/store/audiences/audiences.js';
@@ -67,6 +68,10 @@ async function addFinishedCampaign(scope, name, blocks, size) {
 export async function addPastCampaigns(store, { project, destination, campaigns, size }) {
   const blocks = packAudience(size);
   const db = await Database.open(store, systemClock);
+  // Nothing is lost if this is cut short, and without a log each page is written once.
+  if (db.dialect.kind === 'sqlite')
+    for (const pragma of ['journal_mode = memory', 'synchronous = off'])
+      await sql.raw(`pragma ${pragma}`).execute(db.sql);
   const scope = await openScope(db, project, destination);
   for (let number = 0; number < campaigns; number++)
     await addFinishedCampaign(scope, `campaign-${number}`, blocks, size);

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { createReadStream, existsSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { tokenAt } from '../../dist/emulator/tokens.js';
 import { expectFigures } from '../lib/expect.js';
 import { perSecond } from '../lib/figures.js';
@@ -7,6 +9,7 @@ import { addPastCampaigns, userAt } from '../lib/past-campaigns.js';
 import { campaignFiles, command, lifted, settingsFor } from '../lib/product.js';
 import { startSink } from '../lib/sink.js';
 import { projectId } from '../lib/workload.js';
+import { programs } from '../postgres.js';
 
 export const about =
   '`erase` of one person in a hundred from thirty campaigns to the same people, beside a worker that is sending.';
@@ -15,9 +18,9 @@ const campaigns = 30;
 const eraseEvery = 100;
 const rate = 2000;
 /** The campaign that is sent meanwhile lasts a second for each of this many stored rows, and a minute at least. */
-const rowsPerSecond = 20_000;
+const rowsPerSecond = 100_000;
 const sendingRate = 'a second sent meanwhile';
-const traces = 'names left in the files';
+const traces = 'names left in the store';
 const longestGap = 'ms of the longest gap in sending';
 
 /** Watches the sink until the work ends. */
@@ -37,20 +40,36 @@ async function watchSending(sink, work) {
   return { [sendingRate]: perSecond(last.count - first.count, Date.now() - first.atMs), [longestGap]: gapMs };
 }
 
-/** How many of these tokens, and of the user ids that end in 07 as the erased do, are anywhere in the files. */
-async function countTraces(files, tokens) {
-  const starts = new Set(tokens.map((token) => token.slice(0, 22)));
-  const found = new Set();
-  for (const file of files.filter(existsSync)) {
-    let tail = '';
-    for await (const piece of createReadStream(file, { encoding: 'latin1', highWaterMark: 2 ** 22 })) {
-      const text = tail + piece;
-      for (let at = text.indexOf(':APA91b', 22); at >= 0; at = text.indexOf(':APA91b', at + 1))
-        if (starts.has(text.slice(at - 22, at))) found.add(text.slice(at - 22, at));
-      for (const [, number] of text.matchAll(/user-(\d*07)["\\]/g)) found.add(number);
-      tail = text.slice(-40);
-    }
+/** All that the database has written: SQLite's files, or what `pg_dump` says. */
+async function* bytesOf(store) {
+  if (store.startsWith('postgres:')) {
+    yield* spawn(join(dirname(programs.postgres), 'pg_dump'), [store], { stdio: ['ignore', 'pipe', 'inherit'] }).stdout;
+  } else {
+    for (const file of [store, `${store}-wal`].filter(existsSync))
+      yield* createReadStream(file, { highWaterMark: 2 ** 22 });
   }
+}
+
+/** How many of these people's tokens and user ids it has. Their neighbours' must be found, or the search is blind. */
+async function countTraces(store, erased) {
+  const namesOf = (index) => [tokenAt(index).slice(0, 22), userAt(index)];
+  const theirs = new Set(erased.flatMap(namesOf));
+  const neighbours = new Set(erased.flatMap((index) => namesOf(index + 1)));
+  const found = new Set();
+  function see(name) {
+    if (theirs.has(name)) found.add(structuredClone(name));
+    neighbours.delete(name);
+  }
+  let tail = '';
+  for await (const piece of bytesOf(store)) {
+    const text = tail + piece.toString('latin1');
+    for (let at = text.indexOf(':APA91b', 22); at >= 0; at = text.indexOf(':APA91b', at + 1))
+      see(text.slice(at - 22, at));
+    for (const [name] of text.matchAll(/user-\d*0[78](?=\D)/g)) see(name);
+    tail = text.slice(-40);
+  }
+  // A few lie across two pages.
+  assert.ok(neighbours.size < theirs.size / 20, 'the search missed names that were not erased');
   return found.size;
 }
 
@@ -75,12 +94,11 @@ async function eraseMany(scope, { size, store }) {
   const { output: left } = await command(scope, settings, 'lookup', tokenAt(erased.at(-1))).finish();
   assert.deepEqual(left.messages, []);
 
-  const onDisk = store === 'sqlite' && {
-    'MB of store': statSync(settings.store).size / 1e6,
-    [traces]: await countTraces(
-      [settings.store, `${settings.store}-wal`],
-      erased.map((index) => tokenAt(index)),
-    ),
+  // A clean end would remove SQLite's log before it is searched.
+  worker.kill('SIGKILL');
+  const onDisk = {
+    ...(store === 'sqlite' && { 'MB of store': statSync(settings.store).size / 1e6 }),
+    [traces]: await countTraces(settings.store, erased),
   };
   return { 'people erased': erased.length, seconds, 'MB peak': peakMb, ...sending, ...onDisk };
 }
@@ -88,7 +106,7 @@ async function eraseMany(scope, { size, store }) {
 const targets = (ours) => [
   { what: 'share of its rate that the campaign kept', value: ours[sendingRate] / rate, atLeast: 0.9 },
   { what: longestGap, value: ours[longestGap], atMost: 2000 },
-  ...(traces in ours ? [{ what: traces, value: ours[traces], atMost: 0 }] : []),
+  { what: traces, value: ours[traces], atMost: 0 },
 ];
 
 export const cases = ['sqlite', 'postgres'].map((store) => ({
