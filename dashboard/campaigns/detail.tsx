@@ -9,7 +9,7 @@ import { whyOf } from '../overview/phase.js';
 import { IfAllowed } from '../session.js';
 import { Card, Facts, Figure, Figures, Loaded, Notice, Page } from '../ui/parts.js';
 import { fromNow } from '../ui/times.js';
-import { counted, inPageWords, sum, titled } from '../ui/words.js';
+import { counted, inPageWords, titled } from '../ui/words.js';
 import { Approval } from './approval.js';
 import { AudienceCard, useAudienceOf, whomOf } from './audience.js';
 import { Controls, DeleteCampaign, RateForm } from './controls.js';
@@ -139,11 +139,9 @@ function Outcomes({ campaign }: { campaign: CampaignStatus }) {
 
 function Details({ campaign }: { campaign: CampaignStatus }) {
   const time = (ms: number) => formatDateTime(ms, { seconds: true });
-  const skippedLater = campaign.skipped - sum(Object.values(campaign.skippedBy));
-  const skipped = [
-    ...Object.entries(campaign.skippedBy).map(([reason, count]) => `${formatCount(count)} ${skipReasonWords(reason)}`),
-    ...(skippedLater > 0 ? [`${formatCount(skippedLater)} while sending, such as dead tokens and opt-outs`] : []),
-  ].map((words) => <p key={words}>{words}</p>);
+  const skipped = Object.entries(campaign.skippedBy).map(([reason, count]) => (
+    <p key={reason}>{`${formatCount(count)} ${skipReasonWords(reason)}`}</p>
+  ));
   return (
     <Facts
       of={{

@@ -2,6 +2,7 @@
 import { kindOf, saysDead } from './answers.js';
 import type { Exit } from './evidence.js';
 import type { Campaign, Check, Facts } from './facts.js';
+import { isSkippedAtReading } from './lists.js';
 import type { Result } from './readings.js';
 
 const troubled = ['failed', 'expired', 'unknown', 'cancelled'];
@@ -9,6 +10,10 @@ const troubled = ['failed', 'expired', 'unknown', 'cancelled'];
 /** Such a row was not meant to go, so it is no trouble. */
 const isSpared = ({ outcome, reason }: Result) =>
   outcome === 'skipped' || reason === 'superseded' || reason === 'erased';
+
+/** A dead token or an erased row is skipped as the list is read if that is known by then, and otherwise in its turn. */
+const maySkipAtReading = ({ outcome, reason }: Result) =>
+  outcome === 'skipped' && reason !== 'suppressed' && reason !== 'capped';
 
 /** A recipient for whom FCM had neither accepted the message nor called the token dead. */
 function someoneUnreached({ results, launch }: Campaign, { atMs }: Exit, { evidence }: Facts): string | undefined {
@@ -33,9 +38,10 @@ function faultIn(exit: Exit, campaign: Campaign, facts: Facts): string | undefin
   if (told.state !== status.state) return `calling it ${told.state}, and it is ${status.state}`;
   const isWanting =
     status.state === 'cancelled' ||
-    results.every(({ outcome }) => outcome === 'skipped') ||
+    results.every(isSkippedAtReading) ||
     results.some((result) => troubled.includes(result.outcome) && !isSpared(result));
-  if (code !== (isWanting ? 1 : 0)) return `for ${JSON.stringify(told)}`;
+  const codes = isWanting ? [1] : results.every(maySkipAtReading) ? [0, 1] : [0];
+  if (!codes.includes(code)) return `for ${JSON.stringify(told)}`;
   const unreached = code === 0 ? someoneUnreached(campaign, exit, facts) : undefined;
   return unreached && `and ${unreached} had not been reached`;
 }

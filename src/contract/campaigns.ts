@@ -28,7 +28,9 @@ export interface CampaignStatus extends Counts {
   quietWindows: boolean;
   /** Its own cap, in requests a second. */
   rate?: number;
-  /** Rows skipped while loading, by reason. */
+  /** The rows that were not skipped as the audience was read. An opt-out or a cap may skip them when their turn comes. */
+  recipients: number;
+  /** All of `skipped`, by reason. */
   skippedBy: Record<string, number>;
   createdAtMs: number;
   startsAtMs: number;

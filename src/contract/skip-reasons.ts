@@ -27,6 +27,7 @@ const wordsByReason = new Map(
     'not-a-fid': 'with a value that cannot be an installation ID',
     'not-a-topic': 'with a value that cannot be a topic',
     'not-a-condition': 'with a value that cannot be a condition',
+    other: 'for other reasons',
   }),
 );
 

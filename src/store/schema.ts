@@ -134,6 +134,11 @@ export interface Schema {
     /** 1 when it is paused because its process was stopped, and not because a person paused it. */
     interrupted: Generated<number>;
     maybe_sent: number;
+    /** Of `skipped`, the rows that were skipped when their turn came, by reason. */
+    skipped_suppressed: Generated<number>;
+    skipped_capped: Generated<number>;
+    skipped_dead: Generated<number>;
+    skipped_erased: Generated<number>;
     active_at: number;
     /** Two recent times, each with how many rows had been answered by then. See `recentRate`. */
     mark_at: Generated<number>;

@@ -66,8 +66,8 @@ export async function runOf(command: Command, inputs: () => Promise<string[]>): 
 const troubled = ['failed', 'expired', 'unknown'] as const;
 const maxReasons = 100;
 
-/** A correction is not wanting for this: all that it had left may be people who have opted out, on every repeat. */
-const hadNobody = ({ total, skipped, corrects }: CampaignStatus) => total === skipped && corrects === undefined;
+/** The audience itself gave nobody. A recipient who is skipped when their turn comes was spared on purpose. */
+const hadNobody = ({ recipients }: CampaignStatus) => recipients === 0;
 
 function exitCodeOf(status: CampaignStatus): number {
   if (!hasEnded(status)) return exitCodes.resumable;

@@ -124,12 +124,7 @@ export type Reasons = Map<string, Map<string, { count: number; detail: string | 
 const maxReasonsShown = 8;
 
 function skippedWords({ skipped, skippedBy }: CampaignStatus): string {
-  const whenSending = skipped - Object.values(skippedBy).reduce((sum, count) => sum + count, 0);
-  const all =
-    whenSending > 0
-      ? { ...skippedBy, 'suppressed, capped or found dead when their turn came': whenSending }
-      : skippedBy;
-  return Object.entries(all).find(([, count]) => count === skipped)?.[0] ?? reasonWords(all);
+  return Object.entries(skippedBy).find(([, count]) => count === skipped)?.[0] ?? reasonWords(skippedBy);
 }
 
 export function statusLines(status: CampaignStatus, reasons: Reasons = new Map()): string[] {

@@ -1,5 +1,5 @@
 import type { Clock } from '../../runtime/clock.js';
-import type { Tally } from '../../store/campaigns/progress.js';
+import type { LateSkip, Tally } from '../../store/campaigns/progress.js';
 import type { OwnedDeadToken } from '../../store/people/dead.js';
 import type { NewChunk } from '../../store/queue/chunks.js';
 import type { Changes } from '../../store/queue/commit.js';
@@ -11,7 +11,8 @@ import type { Recorded } from '../options.js';
 
 /** The part of a result that does not come from the row itself. */
 type Report = Omit<Result, 'slot' | 'attempts' | 'maybeSent' | 'sentAt' | 'version'>;
-type FinalReport = Report & { outcome: Exclude<Report['outcome'], 'pending'> };
+type FinalReport = Report &
+  ({ outcome: Exclude<Report['outcome'], 'pending' | 'skipped'> } | { outcome: 'skipped'; reason: LateSkip });
 
 /** What one commit writes, and what its rows need once it is in the store. */
 export interface Drained extends Changes {
@@ -103,6 +104,7 @@ export class CommitBuffer {
     const tally = this.#changes.tallies.get(campaign.id) ?? {};
     this.#changes.tallies.set(campaign.id, tally);
     addOne(tally, report.outcome);
+    if (report.outcome === 'skipped') addOne(tally, report.reason);
     if (queued.row.maybeSent) addOne(tally, 'maybeSent');
     if (campaign.isSingles) this.hurry();
   }

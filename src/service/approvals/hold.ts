@@ -41,9 +41,8 @@ export async function hasTopics(sql: Sql, scope: Scope, id: number): Promise<boo
 export async function isLarge(sql: Sql, context: Context, campaign: CampaignRecord): Promise<boolean> {
   const { scope } = context;
   const { corrects } = campaign.header;
-  const [{ id, counts, header } = campaign] =
+  const [{ id, recipients, header } = campaign] =
     corrects === undefined ? [] : await listCampaigns(sql, scope, { name: corrects });
-  const recipients = Object.values(header.skipped).reduce((rest, count) => rest - count, counts.total);
   return needsApproval(context, { recipients, hasTopics: await hasTopics(sql, scope, id), dryRun: header.dryRun });
 }
 

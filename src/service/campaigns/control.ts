@@ -19,7 +19,7 @@ import { CampaignWatcher } from './watcher.js';
 
 export function statusOf(campaign: CampaignRecord): CampaignStatus {
   const { name, state, interrupted, cause, rate, counts, maybeSent, header, createdAtMs, activeAtMs } = campaign;
-  const { lane, dryRun, quietWindows, skipped, startsAtMs, plannedEndMs } = header;
+  const { lane, dryRun, quietWindows, startsAtMs, plannedEndMs } = header;
   return {
     id: name,
     state,
@@ -35,7 +35,8 @@ export function statusOf(campaign: CampaignRecord): CampaignStatus {
     corrects: header.corrects,
     quietWindows,
     rate: rate ?? undefined,
-    skippedBy: skipped,
+    recipients: campaign.recipients,
+    skippedBy: campaign.skippedBy,
     createdAtMs,
     startsAtMs,
     plannedEndMs,

@@ -16,7 +16,7 @@ import { kindOfQueue } from '../queue/queues.js';
 import { addCampaignKeys, type ReplaceTerms } from '../replace/keys.js';
 import type { Schema } from '../schema.js';
 import type { Scope } from '../scope.js';
-import { noCounts } from './progress.js';
+import { lateSkips, noCounts, skipColumns } from './progress.js';
 
 /** How a campaign's rows are sent. */
 export interface CampaignSpec extends ReplaceTerms {
@@ -79,6 +79,7 @@ interface CampaignHeader {
   corrects?: string;
   /** It counts only in the state `awaiting-approval`. */
   approval?: PendingApproval;
+  /** The rows that were skipped as its audience was read, by reason. */
   skipped: Record<string, number>;
 }
 
@@ -97,6 +98,9 @@ export interface CampaignRecord {
   cause: string | null;
   rate: number | null;
   counts: Counts;
+  /** The rows that were not skipped as its audience was read. */
+  recipients: number;
+  skippedBy: Record<string, number>;
   maybeSent: number;
 }
 
@@ -116,10 +120,23 @@ export type CampaignRow = Pick<Selectable<Schema['campaigns']>, (typeof campaign
 
 const campaignColumns = ['id', 'name', 'audience', 'created_at', 'header', 'deleted'] as const;
 
+const sumOf = (counts: Record<string, number>) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+
+/** They add up to `skipped`. Any that were not counted under a reason are `other`. */
+function skippedByReason(row: CampaignRow, header: CampaignHeader): Record<string, number> {
+  const byReason = { ...header.skipped };
+  for (const reason of lateSkips)
+    if (row[skipColumns[reason]] > 0) byReason[reason] = (byReason[reason] ?? 0) + row[skipColumns[reason]];
+  const other = row.skipped - sumOf(byReason);
+  return other > 0 ? { ...byReason, other } : byReason;
+}
+
 export function campaignRecord(row: CampaignRow): CampaignRecord {
   const { id, name, audience, state, cause, rate } = row;
   const counts = noCounts();
   for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] = row[key];
+  // The single sends have an empty one.
+  const header: CampaignHeader = { skipped: {}, ...JSON.parse(row.header) };
   return {
     id,
     name,
@@ -130,10 +147,12 @@ export function campaignRecord(row: CampaignRow): CampaignRecord {
     cause,
     rate,
     counts,
+    recipients: counts.total - sumOf(header.skipped),
+    skippedBy: skippedByReason(row, header),
     createdAtMs: row.created_at,
     activeAtMs: row.active_at,
     maybeSent: row.maybe_sent,
-    header: JSON.parse(row.header),
+    header,
   };
 }
 

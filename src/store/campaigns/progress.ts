@@ -15,8 +15,18 @@ export const noCounts = (): Counts => ({
   pending: 0,
 });
 
-/** Rows newly taken or newly settled. */
-export type Tally = Partial<Record<Outcome | 'taken' | 'maybeSent', number>>;
+/** The reasons for which a row is skipped when its turn comes, each with the column that counts it. */
+export const skipColumns = {
+  suppressed: 'skipped_suppressed',
+  capped: 'skipped_capped',
+  'known-dead': 'skipped_dead',
+  erased: 'skipped_erased',
+} as const;
+export type LateSkip = keyof typeof skipColumns;
+export const lateSkips = Object.keys(skipColumns) as LateSkip[];
+
+/** Rows newly taken or newly settled. One that is skipped also counts under its reason. */
+export type Tally = Partial<Record<Outcome | LateSkip | 'taken' | 'maybeSent', number>>;
 
 /** The outcomes of rows that were sent. Expiring or cancelling settles thousands at once, which is no rate. */
 const answeredOutcomes = ['accepted', 'dead', 'failed', 'unknown'] as const;
@@ -70,6 +80,8 @@ export async function countKeptSingles({ db, singles }: { db: Database; singles:
   return total - forgotten;
 }
 
+const increase = (column: string, by: number) => sql`${sql.ref(column)} = ${sql.ref(column)} + ${by}`;
+
 /**
  * Adds to a campaign's counts, and finishes it when that leaves nothing pending. Single sends never finish. `haltFor`
  * halts a running campaign, with that cause. With `isLast`, no statement may follow in the transaction.
@@ -86,7 +98,8 @@ export async function addProgress(
   const pending = sql`pending + ${taken - settled.reduce((sum, { count }) => sum + count, 0)}`;
   const changes = [
     sql`total = total + ${taken}, pending = ${pending}, maybe_sent = maybe_sent + ${maybeSent}, active_at = ${db.now()}`,
-    ...settled.map(({ outcome, count }) => sql`${sql.ref(outcome)} = ${sql.ref(outcome)} + ${count}`),
+    ...settled.map(({ outcome, count }) => increase(outcome, count)),
+    ...lateSkips.flatMap((reason) => (tally[reason] ? increase(skipColumns[reason], tally[reason]) : [])),
   ];
   const newlyAnswered = answeredOutcomes.reduce((sum, outcome) => sum + (tally[outcome] ?? 0), 0);
   if (newlyAnswered > 0) changes.push(markChanges(db.now(), newlyAnswered));

@@ -75,7 +75,8 @@ export function testWebhookOutbox({ openMany }) {
     await worker.commit({ ...accepting([first]), halts: new Map([[campaign, 'A "quoted"\ncause']]) });
     await expectOnly('campaign.halted', campaign);
     await move(campaign, 'running');
-    const last = { ...accepting([second]), stamp: worker.stamp() };
+    const tallies = new Map([[campaign, { accepted: 499, skipped: 1, capped: 1 }]]);
+    const last = { ...accepting([second]), tallies, stamp: worker.stamp() };
     await worker.commit(last);
     await worker.commit(last);
     await expectOnly('campaign.finished', campaign);

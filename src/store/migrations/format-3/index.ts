@@ -11,6 +11,7 @@ import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
 import { addUploadsDraftsAndTickets } from './shared-by-servers.js';
 import { splitKeys } from './single-keys.js';
+import { addSkipCounts } from './skip-counts.js';
 import { upgradeUserIds } from './user-ids.js';
 
 /** One for each subject, in the order in which they run. Each must suit both SQLite and PostgreSQL. */
@@ -27,6 +28,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   splitKeys,
   addReplaceKeys,
   addCaps,
+  addSkipCounts,
   addErasure,
   addMoves,
 ];

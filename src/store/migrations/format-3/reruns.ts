@@ -3,6 +3,7 @@
 import { sql } from 'kysely';
 import { messageDigestOf } from '../../campaigns/message-digest.js';
 import type { Dialect, Sql } from '../../drivers/dialect.js';
+import { editEventTriggers } from './event-triggers.js';
 import { rowsOf } from './pages.js';
 
 function termsAsData(terms: Record<string, string>): object {
@@ -26,22 +27,9 @@ async function upgradeEachCampaign(trx: Sql): Promise<void> {
   }
 }
 
-/** The triggers that add a campaign's webhook events record its fingerprint, and are otherwise kept as they are. */
-async function removeFingerprintFromEvents(trx: Sql, { kind }: Dialect): Promise<void> {
-  const definitions =
-    kind === 'postgres'
-      ? sql<{ name: string; text: string }>`select pg_get_functiondef('add_campaign_event'::regproc) as text`
-      : sql<{ name: string; text: string }>`
-          select name, sql as text from sqlite_master where type = 'trigger' and name like 'campaign_event_on_%'`;
-  for (const { name, text } of (await definitions.execute(trx)).rows) {
-    if (kind !== 'postgres') await sql`drop trigger ${sql.ref(name)}`.execute(trx);
-    await sql.raw(text.replace(`'fingerprint', campaigns."fingerprint", `, '')).execute(trx);
-  }
-}
-
 export async function upgradeReruns(trx: Sql, dialect: Dialect): Promise<void> {
   await upgradeEachCampaign(trx);
-  await removeFingerprintFromEvents(trx, dialect);
+  await editEventTriggers(trx, dialect, (text) => text.replace(`'fingerprint', campaigns."fingerprint", `, ''));
   const statements = [
     sql`drop table samples`,
     sql`drop index campaigns_by_message`,
