@@ -3,7 +3,6 @@ import type { NumberedId, NumberedRequest, Receipt, SingleRequest, SingleResult 
 import type { BlockResults } from '../../store/campaigns/results.js';
 import { slices } from '../../store/database.js';
 import type { People } from '../../store/erasure/people.js';
-import type { Address } from '../../store/rows/row.js';
 import { findKeyed } from '../../store/singles/keys.js';
 import { findMissing } from '../../store/singles/recovery.js';
 import { findRepeats, type Placement, readSingle, type Single } from '../../store/singles/singles.js';
@@ -62,7 +61,7 @@ export class MessageService {
       const lost: number[] = [];
       for (const [index, { number }] of sends.entries()) {
         const address = addresses[index];
-        if (address && !missing.has(address)) this.#watch.add(number, { ...address, repeat: true });
+        if (address && !missing.has(address)) this.#watch.add(number, { ...address, repeat: true }, true);
         else lost.push(number);
       }
       if (lost.length > 0)
@@ -74,8 +73,10 @@ export class MessageService {
       const singleIds = await this.#loadIds();
       const addresses = ids.flatMap((id) => singleIds.addressOf(id) ?? []);
       // A key promises its message to everyone who repeats it, so no one caller can take that back.
-      // A store that cannot be read must not keep the engine from stopping what it holds.
-      const keyed = await findKeyed(scope, addresses).catch(() => new Set<Address>());
+      // A store that cannot be read must not keep the engine from stopping those that are known to have none.
+      const keyed = await findKeyed(scope, addresses).catch(
+        () => new Set(addresses.filter((one) => this.#watch.mayHaveKey(one))),
+      );
       const withdrawals = addresses.filter((one) => !keyed.has(one)).map((address) => ({ ...address, reason }));
       this.#journal?.withdrawn(withdrawals);
       const unsure = engine ? await engine.withdraw(withdrawals) : withdrawals;
@@ -161,10 +162,10 @@ export class MessageService {
   #tellStored(ids: SingleIds, requests: NumberedRequest[], placements: (Placement | undefined)[]): void {
     const numbers: number[] = [];
     const receipts: Receipt[] = [];
-    for (const [index, { number }] of requests.entries()) {
+    for (const [index, { number, key }] of requests.entries()) {
       const placement = placements[index];
       if (typeof placement !== 'object') continue;
-      this.#watch.add(number, placement);
+      this.#watch.add(number, placement, key !== undefined);
       numbers.push(number);
       receipts.push({ id: ids.idOf(placement), repeat: placement.repeat && !placement.own });
     }

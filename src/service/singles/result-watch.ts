@@ -28,6 +28,8 @@ export function publicResult({ slot: _slot, maybeSent = false, sentAt, ...result
 export class ResultWatch {
   /** By block and slot, the numbers of the requests that wait for a message. Repeats of a key make several. */
   readonly #watched = new Map<number, Map<number, number[]>>();
+  /** Those of the requests that had a key, or that only named a message which may have one. */
+  readonly #maybeKeyed = new Set<number>();
   /** The blocks that are still to be read in this round. */
   #unread = new Set<number>();
   /**
@@ -49,7 +51,8 @@ export class ResultWatch {
     this.#upToDateAtMs = context.scope.db.now();
   }
 
-  add(number: number, { block, slot, repeat }: Address & { repeat: boolean }): void {
+  add(number: number, { block, slot, repeat }: Address & { repeat: boolean }, mayHaveKey: boolean): void {
+    if (mayHaveKey) this.#maybeKeyed.add(number);
     let slots = this.#watched.get(block);
     if (!slots) {
       slots = new Map();
@@ -67,6 +70,12 @@ export class ResultWatch {
     }
   }
 
+  /** As far as this process can tell without the store. */
+  mayHaveKey({ block, slot }: Address): boolean {
+    const numbers = this.#watched.get(block)?.get(slot) ?? [];
+    return numbers.every((number) => this.#maybeKeyed.has(number));
+  }
+
   recorded(groups: readonly Pick<BlockResults, 'block' | 'results'>[]): void {
     const numbers: number[] = [];
     const results: Omit<SingleResult, 'id'>[] = [];
@@ -77,6 +86,7 @@ export class ResultWatch {
       for (const result of group.results) {
         if (result.outcome === 'pending') continue;
         for (const number of slots.get(result.slot) ?? []) {
+          this.#maybeKeyed.delete(number);
           numbers.push(number);
           results.push(publicResult(result));
         }
