@@ -1,5 +1,5 @@
 // The erasures that are under way. Workers learn of one at their next renewal, and any process can complete one that
-// was cut short. Its names are hashed once their rows have gone, and then kept for a day, for audiences that were being
+// was cut short. Its names are hashed when it ends, and then kept for a day, for audiences that were being
 // read meanwhile.
 import { randomUUID } from 'node:crypto';
 import type { Alongside } from '../access/audit.js';
@@ -11,8 +11,10 @@ import { type Names, People } from './people.js';
 
 export interface Erasures {
   underWay: { id: string; atMs: number }[];
-  /** It rises whenever names are hashed. */
+  /** It rises whenever some end. */
   version: number;
+  /** When some ended whose rows may linger in the store's files. */
+  unpurgedSinceMs?: number;
 }
 
 const noErasures: Erasures = { underWay: [], version: 0 };
@@ -78,14 +80,14 @@ export async function isAnyWorkerBehind(scope: Scope, erasures: readonly string[
   return workers.length > 0;
 }
 
-export async function hashNames(scope: Scope, erasures: readonly string[], people: People): Promise<void> {
+export async function endErasures(scope: Scope, erasures: readonly string[], people: People): Promise<void> {
   const hashes = [...new Set([...people.targets, ...people.userIds])].map(hashedFormOf);
   const names = JSON.stringify({ targets: [], userIds: [], hashes });
-  await changeErasures(scope, async ({ version }, trx) => {
+  await changeErasures(scope, async ({ underWay, version, unpurgedSinceMs = scope.db.now() }, trx) => {
     await trx.deleteFrom('erasure_names').where('erasure', 'in', erasures).execute();
     const row = { scope: scope.id, erasure: '', names, hashed_in: version + 1, hashed_at: scope.db.now() };
     await trx.insertInto('erasure_names').values(row).execute();
-    return { version: version + 1 };
+    return { underWay: underWay.filter(({ id }) => !erasures.includes(id)), version: version + 1, unpurgedSinceMs };
   });
 }
 
@@ -99,8 +101,10 @@ export async function forgetOldHashes({ db, id }: Scope): Promise<void> {
   );
 }
 
-export async function endErasures(scope: Scope, erasures: readonly string[]): Promise<void> {
-  await changeErasures(scope, async ({ underWay }) => ({
-    underWay: underWay.filter(({ id }) => !erasures.includes(id)),
-  }));
+/** Purges the store of these scopes, and records in each that what had ended by then needs no other purge. */
+export async function purgeErased(scopes: readonly Scope[]): Promise<void> {
+  const versions = await Promise.all(scopes.map(async (scope) => ({ scope, ...(await readErasures(scope)) })));
+  await scopes[0]?.db.purge();
+  for (const { scope, version } of versions)
+    await changeErasures(scope, async (now) => (now.version === version ? { unpurgedSinceMs: undefined } : {}));
 }

@@ -5,6 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { actingAs } from '../../../src/client/acting-as.js';
 import { makeTokens } from '../../../src/emulator/index.js';
+import { dialectAt } from '../../../src/store/database.js';
 import { tempFolder } from '../../support/harness.js';
 import { Sqlite } from '../../support/sqlite.js';
 import { collect, erasureRig, greeting } from './erasure-rig.js';
@@ -210,6 +211,21 @@ describe('erase', () => {
       return (await collect(service.allSuppressions())).map(({ who }) => who);
     };
     await expect.poll(names).toEqual([expect.stringMatching(/^erased:/)]);
+  });
+
+  test('retention purges the file after one that could not, which meanwhile stops no new message', async (context) => {
+    const { world, launch, run, settle, service, store, reached } = await rigFor(context);
+    await launch('sale', fans, later);
+    const failing = { ...(await dialectAt(store, world.clock)), purge: () => Promise.reject(new Error('In use')) };
+    const other = await world.open({ store }, { store: failing, storeIsReal: true });
+    await expect(settle(other.erase(['fan-0', 'fan-1']))).rejects.toThrow('In use');
+    const hasTrace = () => execFileSync('cat', [store, `${store}-wal`], { maxBuffer: 2 ** 28 }).includes('fan-1');
+    expect(hasTrace()).toBe(true);
+    await world.clock.advance(11 * 60_000);
+    await service.start();
+    await run('back', fans.slice(0, 1), plain('Back'));
+    expect(reached()).toContain(tokens[0]);
+    await expect.poll(hasTrace).toBe(false);
   });
 });
 

@@ -4,8 +4,8 @@ import { comparable } from '../../../message/user-id.js';
 import { holdingProcess } from '../../../runtime/clock.js';
 import { personalSubject } from '../../../store/access/audit.js';
 import { slices } from '../../../store/database.js';
-import { eraseFromScope } from '../../../store/erasure/erase.js';
-import { beginErasure, endErasures, isAnyWorkerBehind, readErasures } from '../../../store/erasure/erasures.js';
+import { completeErasures } from '../../../store/erasure/erase.js';
+import { beginErasure, isAnyWorkerBehind, purgeErased, readErasures } from '../../../store/erasure/erasures.js';
 import { findCandidates, findRows } from '../../../store/erasure/find.js';
 import { findDead, findSuppressions } from '../../../store/erasure/lists.js';
 import { findWaiting } from '../../../store/erasure/pending.js';
@@ -72,15 +72,14 @@ export function erasureOperations(context: Context) {
   }
 
   /** Any that was cut short earlier is completed too, since its people may no longer be found by the same names. */
-  async function eraseFrom(one: Scope): Promise<string[]> {
+  async function complete(one: Scope): Promise<void> {
     const erasures = (await readErasures(one)).underWay.map(({ id }) => id);
     for (const untilMs = clock.monotonic() + maxWaitMs; await isAnyWorkerBehind(one, erasures); ) {
       if (clock.monotonic() > untilMs)
         throw new PushpaceError('store-failed', 'A worker has not yet let go of the rows to erase. Try again');
       await new Promise<void>((woken) => clock.after(lookAgainMs, woken));
     }
-    await eraseFromScope(one, erasures);
-    return erasures;
+    await completeErasures(one, erasures);
   }
 
   async function erase(given: string[]): Promise<Erasure> {
@@ -95,10 +94,8 @@ export function erasureOperations(context: Context) {
       });
     }
     context.engine?.wake();
-    const done = new Map<Scope, string[]>();
-    for (const one of scopes) done.set(one, await eraseFrom(one));
-    await scope.db.purge();
-    for (const [one, erasures] of done) await endErasures(one, erasures);
+    for (const one of scopes) await complete(one);
+    await purgeErased(scopes);
     return erasure;
   }
 
