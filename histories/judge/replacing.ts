@@ -92,7 +92,11 @@ export const supersededRowsStay: Check = {
       const taken = row?.submission ?? row?.campaign?.launch;
       // A campaign that waits for approval supersedes nothing yet.
       if (shared !== 'key' || !taken || (row?.campaign && evidence.terms.approveAbove !== undefined)) continue;
-      const knownAtMs = taken.call.toMs + tripsToCheck * evidence.terms.storeTripMs;
+      // A scheduled one supersedes from its start, unless it was cancelled before.
+      const isLater = row?.campaign && isScheduled(row.campaign.launch.order);
+      if (isLater && row.campaign?.status.state === 'cancelled') continue;
+      const knownAtMs =
+        Math.max(taken.call.toMs, isLater ? row.start.toMs : 0) + tripsToCheck * evidence.terms.storeTripMs;
       const late = older.requests.find((request) => isSoonAfter(request, knownAtMs + doubts.lagMs(request)));
       if (late)
         yield { detail: `${older.name} was sent at @${late.atMs}, despite ${newer.message}`, requests: older.requests };
@@ -108,7 +112,8 @@ export function mayBeSuperseded(row: Row, { target }: Delivery, facts: Facts): b
   const campaigns = launches.filter(
     ({ order }) => !order.dryRun && (!('people' in order.to) || order.to.people.some((one) => one.target === target)),
   );
-  const rivals = [...campaigns, ...submissions.filter(({ order }) => order.target === target)];
+  const started = campaigns.filter(({ order }) => (order.atMs ?? 0) <= row.settledByMs);
+  const rivals = [...started, ...submissions.filter(({ order }) => order.target === target)];
   if (replaceKey && rivals.some((other) => other.order.replaceKey === replaceKey && mayBeLater(other))) return true;
 
   const { campaign } = row;

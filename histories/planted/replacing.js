@@ -4,8 +4,8 @@ export const replacingFaults = {
   'newer-campaign-supersedes-nothing': { file: newer, find: 'rival.original > original', put: 'false' },
   'newer-campaign-supersedes-every-device': {
     file: newer,
-    find: 'addresses.map(Boolean)',
-    put: 'addresses.map(() => true)',
+    find: 'one && (starts.byBlock.get(one.block) ?? 0) <= reachedMs',
+    put: 'true',
   },
   'later-single-supersedes-no-campaign': { file: newer, find: 'if (since.length === 0) return [];', put: 'return [];' },
   'stated-tags-drop-nothing': {

@@ -50,6 +50,39 @@ describe('a replace key', () => {
     expect(await finish('other')).toMatchObject({ accepted: 300 });
   });
 
+  test('of a scheduled campaign supersedes from its start, unless it is cancelled before', async (context) => {
+    const { send, clock, finish, service, stories, expectInOrder } = await screensFor(context);
+    const inSeconds = (seconds) => ({ ...match, at: new Date(clock.now() + seconds * 1000).toISOString() });
+    await send('now', fans, { ...match, rate: 10 });
+    await send('called off', fans, inSeconds(5));
+    await send('soon', fans, inSeconds(15));
+    await send('last', fans, inSeconds(40));
+    await service.cancel('called off');
+    await finish('last');
+    const { accepted, cancelled } = await service.status('now');
+    expect([Math.round(accepted / 50), cancelled]).toEqual([3, 300 - accepted]);
+    expect(stories(fans)).toEqual(['now,soon,last', 'soon,last']);
+    expectInOrder(fans, ['now', 'soon', 'last']);
+  });
+
+  test('supersedes a campaign that was launched earlier, though that is due later', async (context) => {
+    const { send, clock, finish, stories } = await screensFor(context);
+    await send('kick-off', fans, { ...match, at: new Date(clock.now() + 30_000).toISOString() });
+    await send('postponed', fans.slice(0, 100), match);
+    expect(await finish('kick-off')).toMatchObject({ accepted: 200, cancelled: 100 });
+    expect(stories(fans)).toEqual(['kick-off', 'postponed']);
+  });
+
+  test('of a campaign by local time supersedes in each zone from its own start', async (context) => {
+    const timing = { renewMs: 60_000, leaseMs: 600_000 };
+    const { send, finish, stories } = await screensFor(context, { timing });
+    const rows = ['UTC', 'Atlantic/Cape_Verde'].map((timezone, index) => ({ token: fans[index], timezone }));
+    await send('first', rows, { ...match, atLocal: '10:05' });
+    await send('second', rows, { ...match, atLocal: '10:20' });
+    await finish('second');
+    expect(stories(fans.slice(0, 2))).toEqual(['first,second']);
+  });
+
   test('waits for an older request that is in flight on another worker, and only for its device', async (context) => {
     const { send, setFaults, clock, finish, requests, services } = await screensFor(context, { workers: 2 });
     setFaults(unavailable({ targets: ['fan-7'], count: 1, latencyMs: 4000 }));
@@ -91,8 +124,7 @@ describe('a replace key', () => {
     await send('1-0', ['fan-3000', 'fan-3002'], match);
     await clock.advance(1000);
     setFaults();
-    const later = new Date(clock.now() + 3_600_000).toISOString();
-    await launch(undefined, { to: { saved: 'fans' }, where: ['team=home'], at: later, ...match });
+    await launch(undefined, { to: { saved: 'fans' }, where: ['team=home'], rate: 0.1, ...match });
     await clock.advance(60_000);
     expect(['fan-3000', 'fan-3001', 'fan-3002'].map(shown)).toEqual([['1-0'], [], []]);
   });

@@ -13,6 +13,6 @@ export async function supersedingWarnings(scope: Scope, { replaceKey, dryRun, to
     .slice(-maxNamed)
     .map(
       ({ name, pending }) =>
-        `"${name}" has this replace key and ${formatCount(pending)} unsent rows. Those for this campaign's devices will be superseded.`,
+        `"${name}" has this replace key and ${formatCount(pending)} unsent rows. Those for this campaign's devices will be superseded when it starts.`,
     );
 }

@@ -27,8 +27,8 @@ export interface CampaignSpec extends ReplaceTerms {
   category?: string;
   /** No frequency cap stops it or counts it. */
   isCorrection?: boolean;
-  /** By the audience's cohort numbers, for a correction. */
-  cohorts: { queue: number; deadlineMs: number }[];
+  /** By the audience's cohort numbers, for a correction and for replace keys. */
+  cohorts: { queue: number; startMs?: number; deadlineMs: number }[];
   dryRun: boolean;
   atMostOnce: boolean;
   /** Deadlines are the user's own, and are written to each platform's lifetime. */
@@ -282,7 +282,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
       header: JSON.stringify(campaign.header),
       corrects: correction?.of ?? null,
       spec: JSON.stringify({
-        cohorts: campaign.cohorts.map(({ queue, deadlineMs }) => ({ queue, deadlineMs })),
+        cohorts: campaign.cohorts.map(({ queue, startMs, deadlineMs }) => ({ queue, startMs, deadlineMs })),
         ...campaign.spec,
         isCorrection: correction && true,
       }),

@@ -1,5 +1,6 @@
 // Which rows a newer message has overtaken.
 
+import { sql } from 'kysely';
 import { readResults } from '../campaigns/results.js';
 import { breathe, slices } from '../database.js';
 import { DeviceFinder } from '../people/device-finder.js';
@@ -8,6 +9,7 @@ import { type Address, blockSize, type Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { keyAtDevice, keyDigest, type ReplaceTerms } from './keys.js';
 import { RecentlyUsed } from './recently-used.js';
+import { readStarts, type Starts } from './starts.js';
 
 export interface Item {
   readonly row: Row;
@@ -18,6 +20,9 @@ interface Rival {
   campaign: number;
   audience: number;
   unapproved: number;
+  corrects: number | null;
+  /** The store's time or, if it was cancelled, the time of that. What was to start later supersedes nothing. */
+  reachedMs: number;
 }
 
 const blocksPerRead = 16;
@@ -32,6 +37,8 @@ export class NewerMessages {
   readonly #finders = new RecentlyUsed<number, DeviceFinder>();
   /** By campaign and block, what became of each slot. */
   readonly #endings = new RecentlyUsed<string, Uint8Array>();
+  /** By campaign. */
+  readonly #starts = new RecentlyUsed<number, Starts>();
   readonly #scope: Scope;
 
   constructor(scope: Scope) {
@@ -41,9 +48,10 @@ export class NewerMessages {
   age(): void {
     this.#finders.age();
     this.#endings.age();
+    this.#starts.age();
   }
 
-  /** The single sends for whose devices there is a later campaign with their key. A later single send withdraws them. */
+  /** The single sends for whose devices a later campaign with their key has started. A later single send withdraws them. */
   async amongSingles<T extends Item>(items: readonly T[]): Promise<T[]> {
     const overtaken: T[][] = [];
     for (const keys of slices([...new Set(items.flatMap(({ row }) => row.replaceKey ?? []))])) {
@@ -51,7 +59,7 @@ export class NewerMessages {
         const older = items.filter(
           ({ row }) => row.replaceKey === rival.replace_key && (row.follows ?? 0) < rival.original,
         );
-        overtaken.push(await this.#among(older, [rival], 'members'));
+        overtaken.push(await this.#among(older, [rival], 'started'));
       }
     }
     return overtaken.flat();
@@ -68,7 +76,7 @@ export class NewerMessages {
         await this.#among(
           items,
           since.filter((rival) => rival.original > original),
-          'members',
+          'started',
         ),
       );
       overtaken.push(await this.#withLaterSingles(items, replaceKey, since));
@@ -80,10 +88,17 @@ export class NewerMessages {
 
   /** The newest first, since that is the one most likely to account for every row. */
   #campaigns() {
-    return this.#scope.db.sql
+    const { db } = this.#scope;
+    const cancelledAt = db.sql
+      .selectFrom('progress')
+      .select('active_at')
+      .where('progress.campaign', '=', sql.ref<number>('campaigns.id'))
+      .where('state', '=', 'cancelled');
+    return db.sql
       .selectFrom('campaign_keys')
       .innerJoin('campaigns', 'campaigns.id', 'campaign_keys.campaign')
-      .select(['campaign', 'audience', 'original', 'replace_key', 'unapproved'])
+      .select(['campaign', 'audience', 'original', 'replace_key', 'unapproved', 'corrects'])
+      .select(sql<number>`coalesce(${cancelledAt}, ${db.dialect.clock()})`.as('reachedMs'))
       .where('campaign_keys.scope', '=', this.#scope.id)
       .where('audience', 'is not', null)
       .$narrowType<{ audience: number }>()
@@ -104,24 +119,35 @@ export class NewerMessages {
       .execute();
   }
 
-  async #among<T extends Item>(items: readonly T[], rivals: readonly Rival[], which: 'members' | 'reached') {
+  async #among<T extends Item>(items: readonly T[], rivals: readonly Rival[], which: 'started' | 'reached') {
     if (rivals.length === 0) return [];
     const digests = hashRows(items.map(({ row }) => row));
     const overtaken: T[] = [];
     let left = items.map((_, index) => index);
-    for (const { campaign, audience } of rivals.filter(({ unapproved }) => !unapproved)) {
+    for (const rival of rivals.filter(({ unapproved }) => !unapproved)) {
+      const { campaign, audience, reachedMs } = rival;
       if (left.length === 0) break;
+      const starts = which === 'started' ? await this.#startsOf(rival) : undefined;
+      if (starts && starts.firstMs > reachedMs) continue;
       const finder =
         this.#finders.get(audience) ?? this.#finders.set(audience, new DeviceFinder(this.#scope, audience));
       const addresses = await finder.find(pickRowDigests(digests, left)).catch((error: unknown) => {
         this.#finders.delete(audience);
         throw error;
       });
-      const counts = which === 'members' ? addresses.map(Boolean) : await this.#wereReached(campaign, addresses);
+      const counts = starts
+        ? addresses.map((one) => one && (starts.byBlock.get(one.block) ?? 0) <= reachedMs)
+        : await this.#wereReached(campaign, addresses);
       for (const [place, index] of left.entries()) if (counts[place]) overtaken.push(items[index] as T);
       left = left.filter((_, place) => !counts[place]);
     }
     return overtaken;
+  }
+
+  /** A correction has the whole of its campaign's audience, and goes only where that has started. */
+  async #startsOf({ campaign, corrects, audience }: Rival): Promise<Starts> {
+    const id = corrects ?? campaign;
+    return this.#starts.get(id) ?? this.#starts.set(id, await readStarts(this.#scope, id, audience));
   }
 
   /** Whether each got the campaign's message, or may have. Only the blocks of rows that were unsettled are read again. */
@@ -144,9 +170,8 @@ export class NewerMessages {
   }
 
   async #withLaterSingles<T extends Item>(items: readonly T[], replaceKey: string, since: readonly Rival[]) {
-    const { sql } = this.#scope.db;
     if (since.length === 0) return [];
-    const later = sql
+    const later = this.#scope.db.sql
       .selectFrom('later_singles')
       .select('key')
       .where(
