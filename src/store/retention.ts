@@ -17,6 +17,7 @@ import { unpack } from './rows/pack.js';
 import type { Result } from './rows/row.js';
 import { readDocuments, type Scope, unservedScopes, writeDocument } from './scope.js';
 import { keyTables } from './singles/keys.js';
+import { takeResults } from './singles/old-results.js';
 import { forgetRecipients, indexRecipients } from './singles/recipients.js';
 
 const dayMs = 24 * 60 * 60_000;
@@ -143,15 +144,15 @@ async function forgetSingles(scope: Scope, beforeMs: number, stopped: Stopped): 
       ids.push(id);
       surplus -= size;
     }
-    if (ids.length > 0) await forgetResults(trx, scope, ids);
+    if (ids.length > 0) await forgetResults(trx, scope, ids, beforeMs);
     return ids.length;
   }
   while (!stopped()) if ((await db.tidy(forgetOldest)) === 0) return;
 }
 
 /** A key goes with its message's final result, so that it never leads to a message of which nothing is known. */
-async function forgetResults(trx: Sql, scope: Scope, ids: number[]): Promise<void> {
-  const gone = await trx.deleteFrom('results').where('id', 'in', ids).returning(['block', 'payload']).execute();
+async function forgetResults(trx: Sql, scope: Scope, ids: number[], beforeMs: number): Promise<void> {
+  const gone = await takeResults(trx, scope, ids, beforeMs);
   const settled = gone.map(({ block, payload }) => ({
     block,
     slots: unpack<Result>(payload).flatMap(({ slot, outcome }) => (outcome === 'pending' ? [] : slot)),

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { saveAudience } from '../../../src/store/audiences/audiences.js';
 import { countDead } from '../../../src/store/people/dead.js';
 import { applyRetention } from '../../../src/store/retention.js';
-import { submit } from '../../../src/store/singles/singles.js';
+import { readSingle, submit } from '../../../src/store/singles/singles.js';
 import { accepting, dayMs, holding, keyed, openStore, queueing, single } from '../support.js';
 
 export function testRetention({ create, open }) {
@@ -39,6 +39,29 @@ export function testRetention({ create, open }) {
       { repeat: false },
       { repeat: true },
     ]);
+  });
+
+  test('retention keeps a single send that has waited over a day for its retry', async (context) => {
+    const { scope, ...store } = await open(context);
+    const worker = await store.worker('a');
+    const [{ id, block }] = (await submit(scope, worker.stamp(), [single('x'), single('y')], holding)).held;
+    const record = (by, results) => by.commit({ results: [{ campaign: scope.singles, block, results }] });
+    const result = (slot, outcome) => ({ slot, outcome, attempts: 1 });
+    await record(worker, [result(0, 'pending'), result(1, 'pending')]);
+    await record(worker, [result(0, 'accepted')]);
+    await worker.commit({ finished: [{ id, block, ownsBlock: true }] });
+
+    const leftAfter = async (days) => {
+      store.skip(days * dayMs);
+      await Promise.all([1, 2].map(() => applyRetention(scope, () => false)));
+      const results = await Promise.all([0, 1].map((slot) => readSingle(scope, { block, slot })));
+      return [...results.map((one) => one?.outcome), await store.count('single_recipients')];
+    };
+    expect(await leftAfter(1.1)).toEqual([undefined, 'pending', 1]);
+    expect(await leftAfter(1)).toEqual([undefined, 'pending', 1]);
+    await record(await store.worker('b'), [result(1, 'accepted')]);
+    expect(await leftAfter(0.9)).toEqual([undefined, 'accepted', 1]);
+    expect(await leftAfter(0.2)).toEqual([undefined, undefined, 0]);
   });
 
   test('retention covers the scopes that no process serves, and leaves the others to their own', async (context) => {
