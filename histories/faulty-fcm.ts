@@ -77,6 +77,7 @@ export class FaultyFcm {
     if (status !== 200) this.troubledAtMs = Math.max(this.troubledAtMs, answeredAtMs);
     const sent = readBody(body);
     if (!sent && status !== 200 && route === 'old') evidence.failedProbesAtMs.push(atMs);
+    if (!sent && status === 200) evidence.acceptedProbesAtMs.push(atMs);
     if (!sent) return;
     this.busyUntilMs = Math.max(this.busyUntilMs, answeredAtMs);
     const retryAfter = answer.headers['retry-after'];

@@ -9,7 +9,9 @@ import { campaign } from './operations/campaigns.js';
 import { operations } from './operations/index.js';
 import { type Operation, Sketch } from './operations/operation.js';
 import { singles } from './operations/singles.js';
+import { laterSleeps } from './operations/time.js';
 import { populations } from './people.js';
+import { plainSetup, type Scenario, scenarios } from './scenarios.js';
 
 /** A mixed history uses only some operations, so that those few meet often (Groce et al., "Swarm Testing", 2012). */
 const shareOfOperations = 0.25;
@@ -18,18 +20,28 @@ const shareWithOnlyLocalFaults = 0.2;
 /** In the other aimed histories, nothing ends the rows before a broken rule has had time to show. */
 const shareOfRoughAims = 0.35;
 const shareThroughInterfaces = 0.35;
+const shareRepeatedLater = 0.2;
+const scenarioEvery = 10;
 
 /**
  * Odd seeds are aimed, each at the next pair of a rule and a state. Even ones are mixed, and each stresses the next
- * operation. So a run of seeds leaves nothing to luck that can be listed.
+ * operation, but for some that play the next scenario. So a run of seeds leaves nothing to luck that can be listed.
  */
 export function generate(seed: number): History {
   const dice = new Dice(seed);
   const setup = drawSetup(seed, dice);
-  const next = <T>(all: T[]) => all[Math.floor(seed / 2) % all.length] as T;
-  const sketch = seed % 2 === 1 ? aimed(dice, setup, next(pairs)) : mixed(dice, setup, next(operations));
-  planApprovals(sketch);
+  const next = <T>(all: T[], every: number) => all[Math.floor(seed / every) % all.length] as T;
+  let sketch: Sketch;
+  if (seed % 2 === 1) sketch = aimed(dice, setup, next(pairs, 2));
+  else if (seed % scenarioEvery === 2) sketch = staged(dice, setup, next(scenarios, scenarioEvery));
+  else sketch = mixed(dice, setup, next(operations, 2));
   return { setup, steps: sketch.steps.sort((a, b) => a.atMs - b.atMs) };
+}
+
+function staged(dice: Dice, setup: Setup, scenario: Scenario): Sketch {
+  const sketch = new Sketch(dice, Object.assign(setup, plainSetup, scenario.setup), scenario.features);
+  scenario.draw(sketch);
+  return sketch;
 }
 
 function mixed(dice: Dice, setup: Setup, stressed: Operation): Sketch {
@@ -47,6 +59,7 @@ function mixed(dice: Dice, setup: Setup, stressed: Operation): Sketch {
     sketch.atMs += sketch.gapMs();
     sketch.add(left % 4 === 1 ? stressed : dice.pick(menu));
   }
+  planApprovals(sketch);
   return sketch;
 }
 
@@ -89,6 +102,7 @@ function aimed(dice: Dice, setup: Setup, { rule, state }: Pair): Sketch {
   for (let left = isRough ? dice.between(1, 3) : 0; left > 0; left--)
     bring({ operations: [dice.pick(operations)] }, laterMs());
   bring(rule, meetMs);
+  planApprovals(sketch);
   return sketch;
 }
 
@@ -121,6 +135,7 @@ function drawSetup(seed: number, dice: Dice): Setup {
     approveAbove: !through && seed % 7 === 0 ? 5 : undefined,
     webhooks: dice.chance(0.6),
     calmAfterMs: dice.pick([300, 300, 1500, 3000, 12_000]),
-    patienceMs: dice.chance(0.02) ? 70_000 : 0,
+    patienceMs: dice.chance(0.01) ? 70_000 : 0,
+    later: dice.chance(shareRepeatedLater) ? dice.pick(laterSleeps) : undefined,
   };
 }

@@ -1,5 +1,6 @@
 // A history is plain data: a setup and timed steps. It plays the same whatever made it, so it can be shrunk and kept.
 
+import type { Sleep } from './operations/time.js';
 import type { Population } from './people.js';
 
 export interface Setup {
@@ -28,6 +29,8 @@ export interface Setup {
   calmAfterMs: number;
   /** How long the processes then stay awake with nothing to do, before idle time is skipped. */
   patienceMs: number;
+  /** This long after all work has ended, some of it is asked for again. */
+  later?: Sleep;
 }
 
 export interface Step {

@@ -32,11 +32,18 @@ function localTimeOf({ atLocalMinute, atLocalDay }: CampaignOrder): string | und
   return date + clockTime(atLocalMinute);
 }
 
-export const messageOf = ({ message, displayed, tagged, personal }: CampaignOrder, version?: string) => ({
-  data: { name: message, ...(version && { version }), ...(personal && { nickname: '{{ nickname }}' }) },
-  ...(displayed && { notification: { title: 'News' } }),
-  ...(tagged && { android: { notification: { tag: 'news' } }, apns: { headers: { 'apns-collapse-id': 'news' } } }),
-});
+type Content = Pick<CampaignOrder, 'message' | 'tagged' | 'personal' | 'ttlMs'> & { displayed?: boolean };
+
+export function messageOf({ message, displayed, tagged, personal, ttlMs }: Content, version?: string) {
+  const android = { ...(tagged && { notification: { tag: 'news' } }), ...(ttlMs && { ttl: `${ttlMs / 1000}s` }) };
+  return {
+    data: { name: message, ...(version && { version }), ...(personal && { nickname: '{{ nickname }}' }) },
+    ...(personal && { locales: { de: { data: { nickname: 'Hallo {{ nickname }}' } } } }),
+    ...(displayed && { notification: { title: 'News' } }),
+    ...((tagged || ttlMs) && { android }),
+    ...(tagged && { apns: { headers: { 'apns-collapse-id': 'news' } } }),
+  };
+}
 
 export function campaignRequest(order: Order): CampaignRequest {
   const { id, again, priority, rate, atMostOnce, dryRun, atMs, night, onlyPlan, to, exclude } = order;
@@ -53,19 +60,21 @@ export function campaignRequest(order: Order): CampaignRequest {
     ...{ id, again, priority, rate, atMostOnce, dryRun },
     spread: duration(order.spreadMs),
     expires: duration(order.expiresMs),
+    keepResults: duration(order.keepResultsMs),
     at: atMs === undefined ? undefined : new Date(atMs),
     atLocal: localTimeOf(order),
     nightHours: night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`,
-    where: onlyPlan && [`plan=${onlyPlan}`],
+    // Everyone passes the first filter, so that it shows if one is enough.
+    where: onlyPlan && ['nickname!=nobody', `plan=${onlyPlan}`],
   };
 }
 
-export function singleRequest({ message, target, priority, ...options }: SingleOrder) {
+export function singleRequest({ message, displayed, ttlMs, target, priority, via: _, ...options }: SingleOrder) {
   const [, topic] = target.split('topic:');
   return {
     kind: topic ? ('topic' as const) : isInstallationId(target) ? ('fid' as const) : ('token' as const),
     target: topic ?? target,
-    message: JSON.stringify({ data: { name: message } }),
+    message: JSON.stringify(messageOf({ message, displayed, ttlMs })),
     lane: lanes.indexOf(priority),
     ...options,
   };

@@ -58,6 +58,7 @@ function rowsOf(device: number, setup: Setup): (Recipient & { person: number })[
     target: isKnownByInstallation ? (installationOf(token) as string) : token,
     userId: isSignedOut ? undefined : population ? userIdStyles[population](person) : `user-of-${token}`,
     nickname: `Fan${person}`,
+    locale: person % 3 === 1 ? 'de_AT' : 'en',
     offsetMinutes: offsetsMinutes[person % 4 === 0 ? 1 : 0],
     plan: person % (population ? 5 : 3) === 0 ? 'free' : 'pro',
   }));

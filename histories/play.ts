@@ -6,10 +6,11 @@ import { approveWaiting } from './operations/approvals.js';
 import { setControls } from './operations/controls.js';
 import { operations } from './operations/index.js';
 import { tryKey } from './operations/keys.js';
-import { makeMistake } from './operations/mistakes.js';
+import { makeMistakes } from './operations/mistakes.js';
 import { askAgain } from './operations/questions.js';
 import { commandRollout } from './operations/rollouts.js';
-import { steer } from './operations/steering.js';
+import { rerunHeld, steer } from './operations/steering.js';
+import { repeatLater } from './operations/time.js';
 import { webhookLeaseMs } from './product.js';
 import { comeToRest, read, skipTime } from './rest.js';
 import { Stage } from './stage.js';
@@ -57,11 +58,17 @@ async function perform(stage: Stage, { setup, steps }: History): Promise<void> {
     if (operation.blocking) await running;
   }
   await stage.wait(setup.calmAfterMs);
-  await finish(stage);
+  await stopFaults(stage);
+  await endAllWork(stage);
+  if (setup.later) {
+    await repeatLater(stage, steps, setup.later);
+    await endAllWork(stage);
+  }
+  await conclude(stage);
 }
 
-/** Stops the faults, and does what an operator must for all work to end. */
-async function finish(stage: Stage): Promise<void> {
+/** Also lifts what holds the whole fleet. */
+async function stopFaults(stage: Stage): Promise<void> {
   const { evidence, setup } = stage;
   while (stage.lagging) await stage.wait(100);
   stage.note('the faults stop');
@@ -76,14 +83,18 @@ async function finish(stage: Stage): Promise<void> {
   // A process finds out at its next renewal that the store has forgotten something, and then puts it back.
   if (evidence.forgotten.length > 0) await stage.wait(3 * evidence.terms.renewMs);
   await stage.wait(setup.patienceMs);
+}
 
-  if (setup.approveAbove !== undefined) {
-    await makeMistake(stage, await comeToRest(stage));
+/** Does what an operator must for that. */
+async function endAllWork(stage: Stage): Promise<void> {
+  if (stage.setup.approveAbove !== undefined) {
+    await makeMistakes(stage, await comeToRest(stage));
     await approveWaiting(stage, stage.worker(0));
   }
   const campaigns = await comeToRest(stage);
-  await makeMistake(stage, campaigns);
+  await makeMistakes(stage, campaigns);
   const held = campaigns.filter(({ state }) => state === 'paused' || state === 'halted');
+  await rerunHeld(stage, held);
   for (const { id } of held) await steer(stage, stage.worker(0), id, { action: 'resume', force: true });
   if (held.length > 0) await comeToRest(stage);
 
@@ -92,7 +103,11 @@ async function finish(stage: Stage): Promise<void> {
   for (let seconds = 0; someoneWaits() && seconds < 60; seconds++) await stage.wait(1000);
   for (const { process, fromMs } of stage.openCalls)
     stage.fail('Every call is answered', `process ${process} has not answered the call made at @${fromMs}`);
+}
 
+/** Asks the last questions, and reads the store. */
+async function conclude(stage: Stage): Promise<void> {
+  const { setup } = stage;
   await askAgain(stage);
   const server = setup.through === 'servers' && stage.worker(0);
   if (server) await tryKey(stage, server);

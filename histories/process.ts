@@ -114,7 +114,10 @@ export class Process implements Client {
     const { setup, balancer, evidence } = this.#stage;
     const { takes, script, attends = false } = this.role;
     if (setup.through === 'library') return takes === 'everything' ? throughLibrary(service, this.clock) : undefined;
-    if (setup.through === 'servers') return this.isWorker ? throughServers(service, this, balancer) : undefined;
+    if (setup.through === 'servers')
+      return this.isWorker
+        ? throughServers(service, this, balancer, (reply) => evidence.relayed.push(reply))
+        : undefined;
     if (setup.through !== 'cli' || script) return undefined;
     return throughCli(service, this.clock, attends, {
       exited: (exit) => evidence.exits.push({ ...exit, atMs: this.#stage.now() }),

@@ -10,7 +10,7 @@ import type { Setup } from './history.js';
 import { type Interface, Refused } from './interfaces/interface.js';
 import type { CapChange, Life } from './judge/evidence.js';
 import type { CampaignOrder, Controls, SingleOrder } from './judge/orders.js';
-import type { CampaignStatus, Plan, Report, WebhookEvent } from './judge/readings.js';
+import type { CampaignStatus, Plan, Report, RolloutState, WebhookEvent } from './judge/readings.js';
 import {
   campaignRequest,
   duration,
@@ -214,7 +214,8 @@ export class Product extends Questions {
   /** A thin client's offers are played from the server's side. */
   async submit(order: SingleOrder): Promise<Receipt> {
     if (!this.#interface?.submit || order.origin) return this.#singles.submit(order);
-    return this.#singles.receiptFor((await this.#interface.submit(order)).id);
+    const answer = await this.#interface.submit(order);
+    return typeof answer === 'string' ? this.#singles.receiptFor(answer) : answer;
   }
 
   async follow(id: string): Promise<true> {
@@ -250,14 +251,16 @@ export class Product extends Questions {
   }
 
   /** The rollout goes straight to `percent`, and soaks there. */
-  startRollout(use: string, percent: number, targetRps: number, region: string | undefined): Promise<unknown> {
+  startRollout(use: string, percent: number, targetRps: number, region: string | undefined): Promise<RolloutState> {
     const steps = [percent, 100].map((to) => ({ percent: to, rampHours: 0, soakHours: 1 }));
     const route = use === 'move' ? { route: region ? { region } : { endpoint: 'http://127.0.0.1:1' } } : {};
     return this.service.startRollout({ use, targetRps, steps, ...route }, { allowUnsafe: true });
   }
 
-  steerRollout(command: RolloutCommand): Promise<unknown> {
-    return command === 'clear' ? this.service.clearRollout() : this.service.steerRollout(command);
+  async steerRollout(command: RolloutCommand): Promise<RolloutState> {
+    if (command !== 'clear') return this.service.steerRollout(command);
+    await this.service.clearRollout();
+    return { phase: 'cleared', percent: 0, ceilingRps: null };
   }
 
   async subscribe(): Promise<void> {

@@ -1,4 +1,5 @@
 // Letting the fleet come to rest once the faults have stopped, and reading what it leaves.
+import { dueRoundingMs, isRetryable, retryWait } from './judge/answers.js';
 import type { CampaignStatus, Reading } from './judge/readings.js';
 import type { Stage } from './stage.js';
 
@@ -45,15 +46,24 @@ export async function comeToRest(stage: Stage): Promise<CampaignStatus[]> {
   while (waiting) {
     awakeMs += await whileSending(stage, maxAwakeMs - awakeMs);
     waiting = await anyWorkWaits(stage);
+    if (awakeMs < maxAwakeMs) stage.evidence.idles.push({ fromMs: stage.now() - stillMsOf(stage), toMs: stage.now() });
     const dueAtMs = nextDueAtMs(stage, beganAtMs);
     if (!waiting || awakeMs >= maxAwakeMs || (dueAtMs === undefined && hadLastChance)) break;
     hadLastChance = dueAtMs === undefined;
     if (dueAtMs === undefined) await stage.wait(lastChanceMs);
-    else await skipTime(stage, dueAtMs - stage.now());
+    else await wakeFor(stage, dueAtMs);
   }
   const campaigns = await (await stage.observer()).campaigns();
   stage.evidence.rests.push({ atMs: stage.now(), campaigns });
   return campaigns;
+}
+
+/** The processes wake a little early, so that what would go before its time shows. */
+async function wakeFor(stage: Stage, atMs: number): Promise<void> {
+  const { renewMs } = stage.evidence.terms;
+  const asleepMs = atMs - renewMs - stage.now();
+  if (asleepMs > 2 * renewMs) await skipTime(stage, asleepMs);
+  await stage.wait(atMs - stage.now());
 }
 
 async function anyWorkWaits(stage: Stage): Promise<boolean> {
@@ -64,12 +74,17 @@ async function anyWorkWaits(stage: Stage): Promise<boolean> {
   return submissions.length > 0 && (await observer.pendingSingles()) > 0;
 }
 
-/** Waits until no request has been made or answered for a while. Returns how long that took. */
-async function whileSending(stage: Stage, maxMs: number): Promise<number> {
-  const { renewMs, maxUnrecordedMs, rampMs, quotaPerMinute } = stage.evidence.terms;
+/** Workers that have anything to send are never silent for this long. */
+function stillMsOf({ evidence }: Stage): number {
+  const { renewMs, maxUnrecordedMs, rampMs, quotaPerMinute } = evidence.terms;
   // A ramp begins at about 1% of the quota.
   const slowestGapMs = rampMs === 0 ? 0 : (110 * minuteMs) / quotaPerMinute;
-  const stillMs = 2 * renewMs + 2 * maxUnrecordedMs + slowestGapMs;
+  return 2 * renewMs + 2 * maxUnrecordedMs + slowestGapMs;
+}
+
+/** Waits until no request has been made or answered for a while. Returns how long that took. */
+async function whileSending(stage: Stage, maxMs: number): Promise<number> {
+  const stillMs = stillMsOf(stage);
   const fromMs = stage.now();
   for (let untilMs = fromMs + stillMs; untilMs > stage.now() && stage.now() - fromMs < maxMs; ) {
     await stage.wait(untilMs - stage.now());
@@ -78,12 +93,23 @@ async function whileSending(stage: Stage, maxMs: number): Promise<number> {
   return stage.now() - fromMs;
 }
 
-/** After trouble, retries, probes and leases come due at times that are not known, so the steps double. */
+/** The earliest and the latest time for a retry of the last request that calls for one. */
+function retryTimesMs({ evidence: { requests } }: Stage): number[] {
+  const last = requests.findLast(isRetryable);
+  const own = requests.filter(({ message, target }) => message === last?.message && target === last.target);
+  if (!last || own.at(-1) !== last) return [];
+  const { minMs, maxMs } = retryWait(last, own.filter(isRetryable).length);
+  return [minMs, maxMs + dueRoundingMs].map((ms) => last.answeredAtMs + ms);
+}
+
+/** After trouble, other retries, probes and leases come due at times that are not known, so the steps double. */
 function nextDueAtMs(stage: Stage, beganAtMs: number): number | undefined {
   const nowMs = stage.now();
   const sinceTroubleMs = nowMs - Math.max(beganAtMs, stage.fcm.troubledAtMs, stage.fcm.busyUntilMs);
   const times = stage.appointments.map((next) => next(nowMs)).filter((atMs) => atMs > nowMs);
-  if (sinceTroubleMs < longestRetryMs) times.push(nowMs + Math.max(15_000, 2 * sinceTroubleMs));
+  const retries = retryTimesMs(stage).filter((atMs) => atMs > nowMs);
+  if (retries.length > 0) times.push(...retries);
+  else if (sinceTroubleMs < longestRetryMs) times.push(nowMs + Math.max(15_000, 2 * sinceTroubleMs));
   const first = Math.min(...times);
   return Number.isFinite(first) ? Math.ceil(first) : undefined;
 }

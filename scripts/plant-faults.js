@@ -29,13 +29,15 @@ if (stale.length > 0) command.error(`These faults no longer match the source:\n$
 if (options.check) console.log(`All ${faults.size} faults match the source.`);
 else {
   const list = options.faults ? ['--faults', options.faults] : [];
-  let caught = 0;
+  const catchers = [];
   for (const name of faults.keys()) {
     const { seed, promise } = play('--plant', name, ...list, '--from', options.from, '--seeds', options.seeds);
-    if (seed && play('--only', seed).seed) command.error(`Seed ${seed} fails with no fault planted. Mend that first.`);
-    if (seed) caught++;
+    if (seed) catchers.push(seed);
     console.log(`${(seed ?? 'MISSED').padStart(8)}  ${name}${seed ? `  (${promise})` : ''}`);
   }
+  const caught = catchers.length;
+  const broken = caught > 0 && play('--only', [...new Set(catchers)].join()).seed;
+  if (broken) command.error(`Seed ${broken} fails with no fault planted, so it has caught nothing. Mend that first.`);
   console.log(`${caught} of ${faults.size} faults were caught within ${options.seeds} seeds.`);
   process.exitCode = caught === faults.size ? 0 : 1;
 }

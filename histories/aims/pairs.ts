@@ -16,8 +16,9 @@ const nameOf = (rule: Rule, state: State) => `${rule.name} meets a row that is $
 export const canMeet = ({ only, misses }: Rule, state: State) =>
   !misses?.includes(state.name) && (!only || !state.only || only === state.only);
 
-export const pairs: Pair[] = rules.flatMap((rule) =>
-  states.filter((state) => canMeet(rule, state)).map((state) => ({ name: nameOf(rule, state), rule, state })),
+/** State by state, so that a short run of seeds has every rule. */
+export const pairs: Pair[] = states.flatMap((state) =>
+  rules.filter((rule) => canMeet(rule, state)).map((rule) => ({ name: nameOf(rule, state), rule, state })),
 );
 
 const takenAtMs = ({ campaign, start }: Row) => campaign?.status.createdAtMs ?? start.toMs;

@@ -113,6 +113,8 @@ export const states: State[] = [
   {
     name: 'retrying',
     arrange(sketch, work) {
+      // Either would end the rows at their first failure.
+      Object.assign(work, { atMostOnce: undefined, ttlMs: undefined });
       failFirstAttempts(sketch, work, -1, 3000);
       return { fromMs: 1500, toMs: 4500 };
     },

@@ -22,6 +22,7 @@ const valuesOf = (recipient: Recipient) => ({
   timezone: zoneOf(recipient),
   plan: recipient.plan,
   nickname: recipient.nickname,
+  locale: recipient.locale,
 });
 /** As a database gives it. */
 const typed = (id: string | undefined) => (id === undefined ? null : /^\d+$/.test(id) ? Number(id) : id);

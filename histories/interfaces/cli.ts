@@ -195,6 +195,7 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
       async *allSuppressions() {
         yield await run('suppress', 'export');
       },
+      steerRollout: (command) => run('rollout', command),
       setCap: (cap) => run('caps', 'set', ...flagsOf(cap)),
       removeCaps: (which = {}) => run('caps', 'remove', ...flagsOf(which)),
       caps: async () => (await run<{ caps: never }>('caps', 'list')).caps,

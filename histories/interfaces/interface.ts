@@ -4,15 +4,15 @@ import type { Service } from '../../src/service/index.js';
 import { isInstallationId } from '../judge/lists.js';
 import type { SingleOrder } from '../judge/orders.js';
 import type { Receipt } from '../judge/readings.js';
-import { duration, type WrittenNames } from '../orders.js';
+import { duration, messageOf, type WrittenNames } from '../orders.js';
 
 /** How one process's users reach the product. Whatever it lacks, they ask of the service directly. */
 export interface Interface {
   /** These operations of the service, by way of the interface. */
   calls: Partial<Service>;
   launch(request: CampaignRequest): Promise<{ id: string; resumed: boolean }>;
-  /** The library does not say whether it is a repeat. */
-  submit?(order: SingleOrder): Promise<Pick<Receipt, 'id'>>;
+  /** It may give the id alone, and the service's own events then say whether it is a repeat. */
+  submit?(order: SingleOrder): Promise<Receipt | string>;
   changeOptOuts?(names: WrittenNames, category: string | undefined, suppressed: boolean): Promise<number>;
   /** Resolves once no other process is at work on a call of this one's. */
   callsElsewhere?(): Promise<unknown> | undefined;
@@ -45,8 +45,13 @@ export function eachHeldToItsWord(calls: Partial<Service>): Partial<Service> {
 }
 
 /** A single send, as the library and the REST API take it. */
-export function messageAndOptions({ message, target, expiresMs, origin: _, ...options }: SingleOrder) {
+export function messageAndOptions(order: SingleOrder) {
+  const { target, expiresMs, key, replaceKey, userId, category, atMostOnce } = order;
+  const priority = order.priority === 'normal' ? undefined : order.priority;
   const [, topic] = target.split('topic:');
   const to = topic ? { topic } : isInstallationId(target) ? { fid: target } : { token: target };
-  return { message: { ...to, data: { name: message } }, options: { ...options, expires: duration(expiresMs) } };
+  return {
+    message: { ...to, ...messageOf(order) },
+    options: { priority, key, replaceKey, userId, category, atMostOnce, expires: duration(expiresMs) },
+  };
 }

@@ -39,6 +39,9 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
       ...eachHeldToItsWord({
         planSuppression: (who, options) => sender().planSuppression(who, options),
         categories: () => sender().categories(),
+        startRollout: (plan, options) => sender().rollout.start(plan as object, options),
+        steerRollout: (command) => sender().rollout[command](),
+        clearRollout: () => sender().rollout.clear(),
         caps: () => sender().caps.list(),
         audiences: () => sender().audiences(),
         clearDeadTokens: (targets) => sender().clearDeadTokens(targets),
@@ -65,9 +68,9 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
       const { id, resumed } = await heldToItsWord(sender().campaign(requestOf(request)));
       return { id, resumed };
     },
-    async submit(order) {
+    submit(order) {
       const { message, options } = messageAndOptions(order);
-      return { id: await heldToItsWord(sender().enqueue(message, options)) };
+      return heldToItsWord(sender().enqueue(message, options));
     },
   };
 }

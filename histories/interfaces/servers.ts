@@ -1,19 +1,19 @@
 // Every worker is a server, and a balancer gives them a client's requests in turn.
+
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import inject from 'light-my-request';
 import * as metrics from 'prom-client';
 import { withMaybeDone } from '../../src/client/changes.js';
-import { errorFromJson, PushpaceError } from '../../src/contract/errors.js';
+import { PushpaceError } from '../../src/contract/errors.js';
 import type { ServiceClient } from '../../src/contract/index.js';
-import { apiMethods } from '../../src/contract/rest/api.js';
-import type { ApiError } from '../../src/contract/rest/requests.js';
 import { resolveSettings } from '../../src/contract/settings.js';
 import type { Clock } from '../../src/runtime/clock.js';
 import type { Handlers } from '../../src/server/http/front.js';
 import type { Server } from '../../src/server/index.js';
 import type { Service } from '../../src/service/index.js';
-import { eachHeldToItsWord, heldToItsWord, type Interface, messageAndOptions } from './interface.js';
+import { eachHeldToItsWord, heldToItsWord, type Interface } from './interface.js';
+import { type OnRelayed, type Post, sendOver } from './message-routes.js';
 import { newProgram, place } from './program.js';
 
 const url = 'http://127.0.0.1:1';
@@ -105,10 +105,11 @@ const directly =
 const remoteOperations = [
   ...(['plan', 'pause', 'resume', 'cancel', 'setRate', 'amend', 'deleteCampaign', 'suppress', 'unsuppress'] as const),
   ...(['setCap', 'removeCaps', 'caps', 'planSuppression', 'categories', 'audiences', 'clearDeadTokens'] as const),
+  ...(['steerRollout', 'clearRollout'] as const),
   ...(['addAudience', 'removeAudience', 'setControls', 'addKey', 'revokeKey', 'lookup', 'usage', 'erase'] as const),
 ];
 
-export function throughServers(service: Service, host: Host, balancer: Balancer): Interface {
+export function throughServers(service: Service, host: Host, balancer: Balancer, onRelayed: OnRelayed): Interface {
   let server: Server | undefined;
   const underWay = new Set<Promise<unknown>>();
 
@@ -137,16 +138,16 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
   }
 
   /** To this process's own server, since the judge must know which process took a single send. */
-  const ownRoutes = apiMethods(async ({ method, path, body }) => {
-    const headers = { authorization: `Bearer ${apiKey}`, 'content-type': 'application/json' };
-    const response = await balancer
-      .fetch(new URL(path, url), { method, headers, body: JSON.stringify(body) }, host)
-      .catch((error: Error) => {
-        throw new PushpaceError('store-failed', error.message, { maybeDone: true });
-      });
-    if (response.ok) return response.json();
-    throw errorFromJson(((await response.json()) as ApiError).error as never);
-  });
+  const post: Post = (path, body, headers) =>
+    balancer.fetch(
+      new URL(path, url),
+      {
+        method: 'POST',
+        headers: { authorization: `Bearer ${apiKey}`, 'content-type': 'application/json', ...headers },
+        body: JSON.stringify(body),
+      },
+      host,
+    );
 
   const remoteCalls = remoteOperations.map((name) => [
     name,
@@ -179,10 +180,7 @@ export function throughServers(service: Service, host: Host, balancer: Balancer)
           return { id: status.id, resumed };
         }),
       ),
-    submit(order) {
-      const { message, options } = messageAndOptions(order);
-      return heldToItsWord(ownRoutes.sendMessage({ message, ...options }));
-    },
+    submit: (order) => heldToItsWord(sendOver(post, order, onRelayed)),
     callsElsewhere: () => (underWay.size > 0 ? Promise.all(underWay) : undefined),
   };
 }

@@ -48,6 +48,8 @@ export const maySpendNoAttempt = (request: Request): boolean =>
 
 export const minBackoffMs = 10_000;
 export const retryWindowMs = 3_600_000;
+/** Due times are rounded up by less than this. */
+export const dueRoundingMs = 1000;
 
 /** The least and the most that a row waits after this answer, which was its so-manyth failure. */
 export function retryWait(request: Request, failures: number): { minMs: number; maxMs: number } {

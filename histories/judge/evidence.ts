@@ -10,6 +10,7 @@ import type {
   Reading,
   Receipt,
   Report,
+  RolloutState,
   RowResult,
   SingleRecord,
   Usage,
@@ -125,10 +126,10 @@ export interface Abort {
 export interface RolloutCall {
   command: string;
   use?: 'grow' | 'move' | 'adopt';
-  /** The most that a `grow` allows. */
-  targetRps?: number;
+  /** That of its first step. The second is 100. */
+  percent?: number;
   region?: string;
-  call: Call;
+  call: Call<RolloutState>;
 }
 
 /** A process, from when it was started until it had crashed or closed. */
@@ -216,6 +217,8 @@ export class Evidence {
   /** Calls that the manual says are refused, made when nothing else can change that. */
   readonly mistakes: { name: string; call: Call }[] = [];
   readonly keyUses: KeyUse[] = [];
+  /** What the FCM-compatible endpoint said of each message that it took. */
+  readonly relayed: { status: number; outcome: string; id: string }[] = [];
   readonly exports: { campaign: string; outcomes?: Outcome[]; call: Call<RowResult[]> }[] = [];
   readonly usages: Call<Usage>[] = [];
 
@@ -231,11 +234,14 @@ export class Evidence {
   readonly requests: Request[] = [];
   /** The times of the probes on the usual route that FCM did not accept. */
   readonly failedProbesAtMs: number[] = [];
+  readonly acceptedProbesAtMs: number[] = [];
   readonly reports: Report[] = [];
   /** The last is from when all work should have ended. */
   readonly readings: Reading[] = [];
   /** The campaigns' states whenever the fleet had come to rest. */
   readonly rests: { atMs: number; campaigns: CampaignStatus[] }[] = [];
+  /** After the faults had stopped, the workers were awake in these and sent nothing. */
+  readonly idles: Span[] = [];
   /** What a webhook's receiver has got. Absent if there is no webhook. */
   webhookEvents: WebhookEvent[] | undefined;
 

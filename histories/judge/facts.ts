@@ -22,7 +22,7 @@ export interface Campaign {
 export interface Row {
   /** For a person. */
   name: string;
-  order: Pick<CampaignOrder, 'atMostOnce' | 'expiresMs' | 'night'>;
+  order: Pick<CampaignOrder, 'atMostOnce' | 'expiresMs' | 'ttlMs' | 'night' | 'tagged'> & { displayed?: boolean };
   priority: Priority;
   /** The row of its list that is sent to, and every row that has the same target. */
   recipient: Recipient;

@@ -6,6 +6,7 @@ import { onlyWhatIsApprovedIsSent } from './approvals.js';
 import { deletionsStand, everyChangeIsAudited, keysAreAudited } from './audit.js';
 import { capsHold } from './caps.js';
 import { noLiveTokenIsDead } from './dead.js';
+import { dueWorkIsSent, healthyWorkIsNotHeld } from './delays.js';
 import {
   atMostOnce,
   duplicatesAreMarked,
@@ -21,19 +22,29 @@ import type { Evidence } from './evidence.js';
 import { exitCodesAreTrue } from './exits.js';
 import { exportsAgree, resultsNameTheirPeople, resultsSayWhatWasSent, singleExportsAgree } from './exports.js';
 import { type Breach, type Check, Facts } from './facts.js';
+import { lanesKeepTheirOrder, targetLimitsHold } from './lanes.js';
 import { listsAreTrue, optOutPlansAreTrue } from './listings.js';
 import { lookupsAgree, lookupsAnswerForAccess } from './lookups.js';
-import { messagesAreAsAsked } from './messages.js';
+import { messagesAreAsAsked, tagsFollowReplaceKeys } from './messages.js';
 import { answersAreRecorded, attemptsAreCounted, outcomesHaveCauses } from './outcomes.js';
 import { everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreCarriedOut, plansAreTrue } from './people.js';
-import { allWorkEnds, badCampaignsHalt, callersAreTold, healthyWorkIsNotHeld, stopsHaveCauses } from './progress.js';
+import { allWorkEnds, badCampaignsHalt, callersAreTold, stopsHaveCauses } from './progress.js';
 import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
-import { countsAddUp, everyoneHasARow, forgottenSinglesReturn, nothingIsLost, outcomesAreFinal } from './records.js';
+import {
+  countsAddUp,
+  everyoneHasARow,
+  forgottenSinglesReturn,
+  nothingIsLost,
+  oldResultsGo,
+  outcomesAreFinal,
+} from './records.js';
 import { supersededRowsStay, theNewestWins } from './replacing.js';
-import { mistakesAreRefused, optionsAreKept, singlesAreTaken, steeringIsObeyed } from './replies.js';
+import { answersAreRelayed, mistakesAreRefused, optionsAreKept, singlesAreTaken, steeringIsObeyed } from './replies.js';
 import { aJobIsSentOnce, dailyJobsRun, decisionsStand, onlyRepeatsAreResumed, resendsReplace } from './reruns.js';
 import { restoresRepeatNothingUnmarked } from './restores.js';
-import { abortedLimitHolds } from './rollouts.js';
+import { retriesEnd } from './retries.js';
+import { rolloutLimitHolds, rolloutsObey, routesHaveTheirShares } from './rollouts.js';
+import { errorsCutTheRate, outagesAreProbed } from './throttling.js';
 import { nothingGoesOutOfTurn } from './timing.js';
 import { usageAgrees } from './usage.js';
 import { eventsAreTrue, everyEventArrives } from './webhooks.js';
@@ -63,7 +74,7 @@ const checks: Check[] = [
   ...nothingGoesOutOfTurn,
   capsHold,
   ...messagesAreAsAsked,
-  ...[theNewestWins, supersededRowsStay],
+  ...[tagsFollowReplaceKeys, theNewestWins, supersededRowsStay],
   ...[
     atMostOnce,
     duplicatesAreMarked,
@@ -73,14 +84,26 @@ const checks: Check[] = [
     keysHold,
     offersHold,
     retriesWait,
+    retriesEnd,
     retriesKeepTheirRoute,
   ],
   ...[...outcomesHaveCauses, answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead],
   ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
-  ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds, abortedLimitHolds],
+  ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds],
+  ...[rolloutsObey, rolloutLimitHolds, routesHaveTheirShares],
+  ...[lanesKeepTheirOrder, targetLimitsHold, outagesAreProbed, errorsCutTheRate],
   ...[resultsNameTheirPeople, exportsAgree, lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
   ...[resultsSayWhatWasSent, singleExportsAgree, lookupsAnswerForAccess, listsAreTrue, optOutPlansAreTrue],
-  ...[exitCodesAreTrue, callersAreTold, stopsHaveCauses, badCampaignsHalt, healthyWorkIsNotHeld],
+  ...[
+    oldResultsGo,
+    answersAreRelayed,
+    exitCodesAreTrue,
+    callersAreTold,
+    stopsHaveCauses,
+    badCampaignsHalt,
+    healthyWorkIsNotHeld,
+    dueWorkIsSent,
+  ],
 ];
 
 export function judge(evidence: Evidence): Violation | undefined {

@@ -7,6 +7,7 @@ import type { Check, Facts, Row } from './facts.js';
 import { installationOf, isNameOf, isSkippedAtReading, isUserIdOf } from './lists.js';
 import type { Recipient } from './orders.js';
 import type { Found, Lookup } from './readings.js';
+import { keptMs } from './records.js';
 import { dayMs } from './schedule.js';
 import { optOutOf } from './suppressions.js';
 
@@ -15,7 +16,11 @@ const idOf = ({ campaign, id }: Row) => campaign?.status.id ?? id;
 const idOfFound = ({ campaign, id }: Found) => campaign ?? id;
 
 /** It was taken before the lookup began, and can have been neither deleted nor removed when that ended. */
-function mustBeFound({ campaign, submission, start }: Row, lookup: Call, { evidence, doubts }: Facts): boolean {
+function mustBeFound(
+  { campaign, submission, start }: Row,
+  lookup: Call,
+  { evidence, doubts, campaigns }: Facts,
+): boolean {
   if (!campaign) {
     const call = submission?.call;
     return !!call && !call.answer?.repeat && call.toMs < lookup.fromMs && lookup.toMs - start.fromMs < dayMs;
@@ -27,7 +32,7 @@ function mustBeFound({ campaign, submission, start }: Row, lookup: Call, { evide
       )
     : doubts.tookEffect(launch.call) && launch.call.toMs < lookup.fromMs;
   const mayBeDeleted = evidence.deletions.some((one) => one.status.id === status.id && one.call.fromMs <= lookup.toMs);
-  return wasThere && !mayBeDeleted && lookup.toMs - status.createdAtMs < 30 * dayMs;
+  return wasThere && !mayBeDeleted && lookup.toMs - status.createdAtMs < keptMs(status, campaigns);
 }
 
 /** A token does not find the rows that have only its installation ID. Of a shared device's rows, one is sure to be found. */

@@ -12,6 +12,7 @@ export interface Recipient {
   offsetMinutes: number;
   plan: 'free' | 'pro';
   nickname?: string;
+  locale?: string;
 }
 
 export interface List {
@@ -32,7 +33,7 @@ export interface CampaignOrder {
   /** Each message has a name, which it carries to FCM in its data. */
   message: string;
   displayed: boolean;
-  /** It is a template, which has each recipient's nickname. */
+  /** It is a template, which has each recipient's nickname, and another text in German. */
   personal?: boolean;
   /** Its message states an Android tag and an APNs collapse id, which are the same in every such message. */
   tagged?: boolean;
@@ -50,6 +51,9 @@ export interface CampaignOrder {
   atLocalDay?: number;
   night?: { fromMinute: number; toMinute: number };
   expiresMs?: number;
+  /** The lifetime that its message states for Android. */
+  ttlMs?: number;
+  keepResultsMs?: number;
   atMostOnce?: boolean;
   dryRun?: boolean;
   onlyPlan?: Recipient['plan'];
@@ -67,8 +71,12 @@ export interface SingleOrder {
   key?: string;
   replaceKey?: string;
   category?: string;
+  displayed?: boolean;
   expiresMs?: number;
+  ttlMs?: number;
   atMostOnce?: boolean;
+  /** The route that it takes to a server, if that is not the usual one. */
+  via?: 'batch' | 'FCM-compatible';
   /** A thin client's number for it. */
   origin?: { client: string; number: number };
 }

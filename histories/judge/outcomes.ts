@@ -19,6 +19,7 @@ import { isInstallationId, passesFilter } from './lists.js';
 import type { Outcome } from './orders.js';
 import type { Result } from './readings.js';
 import { mayBeSuperseded } from './replacing.js';
+import { ownLifetimeMs } from './retries.js';
 import { hasMissed, morningMs } from './schedule.js';
 import { mayHaveBeenSuppressed } from './suppressions.js';
 import { lifetimeMs } from './timing.js';
@@ -47,12 +48,21 @@ const causes: Record<Outcome, HasCause> = {
     const outOfRetries =
       first !== undefined &&
       waitedForMs({ ...row, order: { ...row.order, night: undefined } }, delivery, facts) >= first.atMs + retryWindowMs;
-    return outOfRetries || delivery.allRequests.some(refusesForGood);
+    const { requests, acceptedProbesAtMs } = facts.evidence;
+    // A 401 or 403 is one message's own only if FCM has taken something else since.
+    const isSince = (fromMs: number, atMs: number) => atMs >= fromMs && atMs <= row.settledByMs;
+    const isOwn = (one: Request) =>
+      kindOf(one) !== 'denied' ||
+      acceptedProbesAtMs.some((atMs) => isSince(one.atMs, atMs)) ||
+      requests.some((other) => kindOf(other) !== 'denied' && isSince(one.atMs, other.atMs));
+    return outOfRetries || delivery.allRequests.some((one) => refusesForGood(one) && isOwn(one));
   },
   expired(row, _, delivery, facts) {
     const { launch } = row.campaign ?? {};
     if (launch && hasMissed(launch.order, row.offsetMinutes, launch.call.toMs)) return true;
-    return waitedForMs(row, delivery, facts) >= row.start.fromMs + lifetimeMs(row);
+    const triedAtMs = delivery.allRequests[0]?.atMs ?? Number.POSITIVE_INFINITY;
+    const deadlineMs = Math.min(row.start.fromMs + lifetimeMs(row), triedAtMs + ownLifetimeMs(row));
+    return waitedForMs(row, delivery, facts) >= deadlineMs;
   },
   unknown: ({ order }, { maybeSent }) => order.atMostOnce === true && maybeSent,
   skipped(row, { reason }, { target, rows }, facts) {

@@ -31,8 +31,13 @@ function ceilingAt(facts: Facts, request: Request): number {
   // Only while every process that states a quota may be away does the default hold.
   const quotaPerMinute =
     unstated && (!stated || facts.doubts.anyLoss(lately)) ? defaultQuotaPerMinute : terms.quotaPerMinute;
+  const lowest = lives
+    .filter(
+      ({ working }) => working.fromMs < request.atMs - 2 * facts.doubts.lagMs(request) && working.toMs > request.atMs,
+    )
+    .map((life) => (facts.doubts.anyLoss(lately) ? quotaPerMinute : (life.quotaPerMinute ?? quotaPerMinute)));
   const quotas = facts.doubts.possibleValues(null, controlChanges(facts, 'quotaPerMinute'), request);
-  return ceilingOf(Math.max(...quotas.map((quota) => quota ?? quotaPerMinute)));
+  return ceilingOf(Math.max(...quotas.map((quota) => quota ?? Math.min(quotaPerMinute, ...lowest))));
 }
 
 interface Limit {
@@ -113,19 +118,20 @@ export const rampHolds: Check = {
   },
 };
 
-const noCap = 1e9;
+export const noCap = 1e9;
 
 /** For a rate that only some requests are under. Workers learn at their renewals that they share it. */
 export function capOverruns(
   { evidence }: Facts,
   requests: Request[],
   capAt: (request: Request) => number,
+  firstBurst = 0,
 ): Iterable<Breach> {
   const senders = sendersOf(requests);
   const seconds = savedSeconds + ((senders - 1) * 2 * evidence.terms.renewMs) / 1000;
   return overruns(requests, (request) => {
     const perSecond = capAt(request);
-    return { perSecond, burst: perSecond * seconds + senders * savedRequests };
+    return { perSecond, burst: firstBurst + perSecond * seconds + senders * savedRequests };
   });
 }
 
@@ -180,10 +186,9 @@ export const blackoutShareHolds: Check = {
     return capOverruns(facts, requests, (request) => {
       const shares = facts.doubts
         .possibleValues([], changes, request)
-        .map(
-          (blackouts) => blackouts?.find(({ fromMs, toMs }) => fromMs <= request.atMs && request.atMs < toMs)?.share,
-        );
-      return Math.max(...shares.map((share) => (share === undefined ? noCap : share * ceilingAt(facts, request))));
+        .map((blackouts = []) => blackouts.filter(({ fromMs, toMs }) => fromMs <= request.atMs && request.atMs < toMs))
+        .map((inForce) => Math.min(...inForce.map(({ share }) => share)));
+      return Math.max(...shares.map((share) => Math.min(noCap, share * ceilingAt(facts, request))));
     });
   },
 };

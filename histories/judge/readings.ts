@@ -129,3 +129,11 @@ export interface WebhookEvent {
   /** The campaign, token or single send that it is about. */
   subject?: string;
 }
+
+/** Once it has been cleared, it has no plan. */
+export interface RolloutState {
+  phase: string;
+  percent: number;
+  ceilingRps: number | null;
+  plan?: { use: string; fromRps?: number; targetRps: number; route?: { region?: string } };
+}

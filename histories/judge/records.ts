@@ -1,10 +1,11 @@
 // Everyone who was taken has exactly one outcome, and it stays.
+
 import { mayBeErased } from './erasure.js';
 import type { Request } from './evidence.js';
 import type { Breach, Campaign, Check, Facts } from './facts.js';
 import type { Reading, Report } from './readings.js';
 import { replacesOnScreen } from './reruns.js';
-import { dayMs } from './schedule.js';
+import { dayMs, hourMs } from './schedule.js';
 
 const counted = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled', 'pending'] as const;
 
@@ -20,16 +21,34 @@ function surplus(given: readonly { target: string }[], targets: readonly string[
   return left;
 }
 
+/** From its end. */
+export const keptMs = ({ id }: { id: string }, campaigns: Campaign[]): number =>
+  campaigns.find(({ status }) => status.id === id)?.launch.order.keepResultsMs ?? 30 * dayMs;
+
+export const oldResultsGo: Check = {
+  promise: 'Results are removed once their time is up',
+  *breaches({ evidence: { rests }, last, campaigns, deliveries }) {
+    // Only a round of retention that came after the faults is sure to have been completed.
+    const isOver = (endMs: number) => (rests[0]?.atMs ?? endMs) < endMs && endMs + hourMs / 2 < last.atMs;
+    for (const { status, results, deleted } of last.campaigns)
+      if (results && !deleted && !status.corrects && isOver(status.activeAtMs + keptMs(status, campaigns)))
+        yield { detail: `"${status.id}" still has its rows at @${last.atMs}` };
+    for (const { name, id = '', settledByMs } of [...deliveries].flatMap(({ rows }) => rows))
+      if (last.singles.get(id) && isOver(settledByMs + dayMs))
+        yield { detail: `${name} is still there at @${last.atMs}` };
+  },
+};
+
 export const nothingIsLost: Check = {
   promise: 'What was taken stays in the store',
-  *breaches({ evidence, doubts, last, strayCampaigns }) {
+  *breaches({ evidence, doubts, last, campaigns, strayCampaigns }) {
     for (const id of strayCampaigns) yield { detail: `no call can have made the campaign "${id}"` };
     for (const { call } of evidence.launches)
       if (doubts.tookEffect(call) && !last.campaigns.some(({ status }) => status.id === call.answer?.id))
         yield { detail: `the campaign "${call.answer?.id}" is gone` };
-    for (const { atMs, campaigns, singles } of evidence.readings) {
-      for (const { status, results } of campaigns)
-        if (!results && (status.pending > 0 || atMs - status.activeAtMs < 30 * dayMs))
+    for (const { atMs, campaigns: read, singles } of evidence.readings) {
+      for (const { status, results } of read)
+        if (!results && (status.pending > 0 || atMs - status.activeAtMs < keptMs(status, campaigns)))
           yield { detail: `the rows of "${status.id}" were gone at @${atMs}` };
       for (const { call } of evidence.submissions) {
         const young = call.toMs < atMs && atMs - call.fromMs < dayMs && !call.answer?.repeat;

@@ -100,3 +100,22 @@ export const singlesAreTaken: Check = {
     }
   },
 };
+
+/** Where it is not one of these, it is FCM's own refusal, or 502 in place of one that an SDK would misread. */
+function statusesFor(outcome: string, reason: string | undefined): number[] | undefined {
+  if (outcome === 'accepted' || outcome === 'queued') return [200];
+  if (reason === 'known-dead' || reason === 'UNREGISTERED') return [404];
+  return outcome === 'skipped' || outcome === 'cancelled' ? [409] : undefined;
+}
+
+export const answersAreRelayed: Check = {
+  promise: 'The FCM-compatible endpoint says 200 or 404 only when it is so, and never 500 or 503 for what it took',
+  *breaches({ evidence, last }) {
+    for (const { id, status, outcome } of evidence.forgotten.length > 0 ? [] : evidence.relayed) {
+      const result = last.singles.get(id);
+      const isRight = statusesFor(outcome, result?.reason)?.includes(status) ?? ![200, 404, 500, 503].includes(status);
+      if (result && (!isRight || ![result.outcome, 'queued'].includes(outcome)))
+        yield { detail: `${id} got ${status} as ${outcome}, and is ${result.outcome} (${result.reason})` };
+    }
+  },
+};

@@ -78,3 +78,6 @@ export function mayBecomeDueAt(order: CampaignOrder, launchedMs: number, nowMs: 
   if (large && isQuiet(nowMs + 2000)) times.push(quietEndMs(nowMs));
   return Math.min(...times.filter((atMs) => atMs > nowMs));
 }
+
+/** A campaign that nothing has sent for this long waits for a person. */
+export const abandonedAfterMs = 12 * hourMs;

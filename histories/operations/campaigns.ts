@@ -61,6 +61,8 @@ const optionNames = [
   'atLocalDay',
   'night',
   'expiresMs',
+  'ttlMs',
+  'keepResultsMs',
   'atMostOnce',
   'dryRun',
   'onlyPlan',
@@ -157,6 +159,8 @@ export const campaign = operation<CampaignArgs>({
         : sketch.sometimes('local time', dice.pick([-30, 0, 90]), 0.1),
       nightMinutes: sketch.sometimes('night', dice.pick([1, 30, 480]), 0.15),
       expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
+      ttlMs: sketch.sometimes('own lifetime', dice.pick([8000, 25_000]), 0.15),
+      keepResultsMs: sketch.sometimes('keep results', 7 * minutesInDay * minuteMs, 0.3),
       atMostOnce: sketch.sometimes('at most once', true, 0.4),
       dryRun: sketch.sometimes('dry run', true, 0.08),
       category: sketch.sometimes('category', dice.pick(['offers', 'news']), 0.4),
@@ -260,10 +264,16 @@ export const resend = operation<{ by: Caller; message: string; rowsOf: string; o
       displayed = true,
       tagged,
       personal,
+      ttlMs,
     } = stage.evidence.launches.find(({ order }) => order.message === message)?.order ?? {};
-    await launch(stage, by, { message, displayed, tagged, personal, to: { campaign: id, outcomes } }, ({ answer }) => {
-      if (answer) stage.exercised.push(message === rowsOf ? 'resend of the same message' : 'resend');
-    });
+    await launch(
+      stage,
+      by,
+      { message, displayed, tagged, personal, ttlMs, to: { campaign: id, outcomes } },
+      ({ answer }) => {
+        if (answer) stage.exercised.push(message === rowsOf ? 'resend of the same message' : 'resend');
+      },
+    );
   },
 });
 

@@ -49,6 +49,16 @@ export const blackout = operation<{ by: number; inMs: number; forMs: number; sha
     const fromMs = stage.now() + inMs;
     const toMs = fromMs + forMs;
     stage.appointments.push(() => toMs);
-    return setControls(stage, stage.worker(by), { blackouts: [{ fromMs, toMs, share }] }, 'blackout');
+    // A laxer one overlaps it, and comes first or last in the list.
+    const blackouts = [
+      { fromMs, toMs, share },
+      { fromMs: fromMs + 500, toMs, share: 0.9 },
+    ];
+    return setControls(
+      stage,
+      stage.worker(by),
+      { blackouts: inMs % 2 === 0 ? blackouts : blackouts.toReversed() },
+      'blackout',
+    );
   },
 });

@@ -10,6 +10,8 @@ export const deleteCampaign = operation<{ by: number; message: string }>({
     const message = sketch.someEarlier(campaign)?.message;
     if (message === undefined) return undefined;
     const audience = sketch.dice.pick(['same', 'one more row'] as const);
+    // By then most campaigns have ended.
+    sketch.atMs += 2000;
     if (sketch.dice.chance(0.7)) sketch.plan(sketch.gapMs(), rerun, { by: sketch.process(), message, audience });
     return { by: sketch.process(), message };
   },

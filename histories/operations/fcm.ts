@@ -101,7 +101,7 @@ export const fcmFault = operation<Args>({
 });
 
 /** It goes on when the other faults stop. */
-export const sickToken = operation<{ person: number; answer: AnswerName }>({
+export const sickToken = operation<{ person: number; answer: AnswerName; retryAfter?: number }>({
   name: 'sick token',
   kind: 'action',
   exercises: [],
@@ -109,7 +109,7 @@ export const sickToken = operation<{ person: number; answer: AnswerName }>({
     sketch.plan(-sketch.atMs, sickToken, { person: sketch.dice.pick([0, 1, 20]), answer: sketch.dice.pick(final) });
     return undefined;
   },
-  run: (stage, { person, answer }) => void addFault(stage, { on: { person }, answer }),
+  run: (stage, { person, ...effect }) => void addFault(stage, { on: { person }, ...effect }),
 });
 
 export const unreachable = operation<{ forMs: number }>({

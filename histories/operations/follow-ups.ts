@@ -11,11 +11,11 @@ export const followUp = operation<object>({
     const earlier = sketch.someEarlier(campaign);
     const args = earlier && campaign.draw(sketch);
     if (!earlier || !args) return undefined;
-    const { message, displayed, tagged, personal } = dice.chance(0.3) ? earlier : args;
+    const { message, displayed, tagged, personal, ttlMs } = dice.chance(0.3) ? earlier : args;
     // It begins inside the earlier list, often part-way through someone's devices.
     const { first, count } = 'saved' in earlier.to ? { first: 0, count: 20 } : earlier.to;
     const to = { first: first + dice.between(0, Math.min(count, 100)), count: dice.between(5, 40) };
-    const own = { message, displayed, tagged, personal, to: 'saved' in args.to ? args.to : to };
+    const own = { message, displayed, tagged, personal, ttlMs, to: 'saved' in args.to ? args.to : to };
     sketch.plan(0, campaign, { ...args, ...own, excludeCampaignOf: earlier.message });
     return undefined;
   },

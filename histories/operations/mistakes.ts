@@ -88,16 +88,19 @@ const mistakes: Record<string, Mistake> = {
 
 export const mistakeExercises = Object.keys(mistakes).map((name) => `mistake: ${name}`);
 
-/** Makes one of the mistakes that there is an occasion for. */
-export async function makeMistake(stage: Stage, campaigns: CampaignStatus[]): Promise<void> {
+/** At a rest with nothing unfinished, which is the usual kind. */
+const shareOfRests = 0.2;
+
+/** Makes each mistake that there is an occasion for. */
+export async function makeMistakes(stage: Stage, campaigns: CampaignStatus[]): Promise<void> {
   const process = stage.worker(0);
   if (!process || stage.evidence.forgotten.length > 0 || stage.openCalls.size > 0) return;
-  const occasions = Object.entries(mistakes).flatMap(([name, mistake]) => {
+  if (campaigns.every(({ pending }) => pending === 0) && !stage.dice.chance(shareOfRests)) return;
+  for (const [name, mistake] of Object.entries(mistakes)) {
     const work = mistake(stage, campaigns);
-    return work ? { name, work } : [];
-  });
-  const { name, work } = stage.dice.pick(occasions);
-  stage.note(`a mistake is made: ${name}`);
-  stage.evidence.mistakes.push({ name, call: await process.call(work).ended });
-  stage.exercised.push(`mistake: ${name}`);
+    if (!work) continue;
+    stage.note(`a mistake is made: ${name}`);
+    stage.evidence.mistakes.push({ name, call: await process.call(work).ended });
+    stage.exercised.push(`mistake: ${name}`);
+  }
 }

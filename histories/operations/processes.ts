@@ -116,13 +116,13 @@ export const lastCommit = operation<{ skip: number; crashAfterMs: number; forMs:
   },
 });
 
-export const join = operation<object>({
+export const join = operation<{ quotaPerMinute?: number }>({
   name: 'worker joins',
   kind: 'action',
   exercises: ['worker joins'],
   draw: () => ({}),
-  async run(stage) {
-    if (await stage.startWorker()) stage.exercised.push('worker joins');
+  async run(stage, own) {
+    if (await stage.startWorker({ ...stage.workerRole(), ...own })) stage.exercised.push('worker joins');
   },
 });
 

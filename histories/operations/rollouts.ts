@@ -12,9 +12,9 @@ const commands = ['pause', 'resume', 'advance', 'back', 'abort', 'clear'] as con
 /** Each is refused unless the other has come first. */
 const sequels: Partial<Record<RolloutCommand, RolloutCommand>> = { pause: 'resume', advance: 'back', abort: 'clear' };
 
-interface StartArgs extends Required<Pick<RolloutCall, 'use' | 'targetRps'>> {
+interface StartArgs extends Required<Pick<RolloutCall, 'use' | 'percent'>> {
   by: number;
-  percent: number;
+  targetRps: number;
   region?: string;
 }
 
@@ -65,7 +65,7 @@ export const startRollout = operation<StartArgs>({
     const process = stage.worker(by);
     if (!process) return;
     const { call, ended } = process.call((product) => product.startRollout(use, percent, targetRps, region));
-    stage.evidence.rollouts.push({ command: 'start', use, targetRps, region, call });
+    stage.evidence.rollouts.push({ command: 'start', use, percent, region, call });
     if ((await ended).answer) stage.exercised.push(`rollout to ${use}`);
   },
 });
@@ -76,7 +76,7 @@ export async function commandRollout(
   command: RolloutCommand,
 ): Promise<void> {
   if (!process) return;
-  const { call, ended } = process.call(async (product) => (await product.steerRollout(command)) ?? 'done');
+  const { call, ended } = process.call((product) => product.steerRollout(command));
   stage.evidence.rollouts.push({ command, call });
   if ((await ended).answer) stage.exercised.push(`rollout ${command}`);
 }

@@ -13,6 +13,8 @@ export interface SinglesArgs extends Omit<SingleOrder, 'target' | 'userId' | 'ke
   /** People, or one target as it is written. */
   to: Range | string;
   keyed?: boolean;
+  /** Each target gets this many different messages. */
+  copies?: number;
 }
 
 export function drawSingles(sketch: Sketch): SinglesArgs {
@@ -28,19 +30,28 @@ export function drawSingles(sketch: Sketch): SinglesArgs {
     keyed: sketch.sometimes('key', true, 0.5),
     replaceKey: sketch.sometimes('replace key', 'score'),
     expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
+    ttlMs: sketch.sometimes('own lifetime', dice.pick([8000, 25_000]), 0.15),
+    displayed: dice.chance(0.5),
+    via: sketch.setup.through === 'servers' ? dice.pick([undefined, 'batch', 'FCM-compatible']) : undefined,
     category: sketch.sometimes('category', dice.pick(['offers', 'news']), 0.4),
     atMostOnce: sketch.sometimes('at most once', true, 0.4),
   };
 }
 
-export function ordersOf({ setup }: Stage, { by: _, to, keyed, ...options }: SinglesArgs): SingleOrder[] {
+export function ordersOf({ setup }: Stage, { by: _, to, keyed, copies, ...options }: SinglesArgs): SingleOrder[] {
   const devices = typeof to === 'string' ? [{ target: to, userId: undefined }] : eachDevice(to, setup);
-  return devices.map(({ target, userId }) => ({
-    ...options,
-    target,
-    userId,
-    key: keyed ? `${options.message} ${target}` : undefined,
-  }));
+  const messages = copies
+    ? Array.from({ length: copies }, (_, copy) => `${options.message}.${copy}`)
+    : [options.message];
+  return devices.flatMap(({ target, userId }) =>
+    messages.map((message) => ({
+      ...options,
+      message,
+      target,
+      userId,
+      key: keyed ? `${message} ${target}` : undefined,
+    })),
+  );
 }
 
 /** Resolves once each has been taken or refused. */
@@ -53,6 +64,7 @@ export function submitSingles(stage: Stage, process: Process, args: SinglesArgs)
       const { answer } = await ended;
       if (answer) stage.exercised.push(answer.repeat ? 'single repeated under its key' : 'single');
       if (answer && order.target.startsWith('topic:')) stage.exercised.push('single to a topic');
+      if (answer && order.via && !order.origin) stage.exercised.push(`single by the ${order.via} route`);
       return submission;
     }),
   );
@@ -61,7 +73,13 @@ export function submitSingles(stage: Stage, process: Process, args: SinglesArgs)
 export const singles = operation<SinglesArgs>({
   name: 'singles',
   kind: 'work',
-  exercises: ['single', 'single to a topic', 'single repeated under its key'],
+  exercises: [
+    'single',
+    'single to a topic',
+    'single repeated under its key',
+    'single by the batch route',
+    'single by the FCM-compatible route',
+  ],
   draw(sketch) {
     const args = drawSingles(sketch);
     const { dice } = sketch;

@@ -1,7 +1,10 @@
 // What an operator does to a campaign that has started.
+
 import type { Steering } from '../judge/evidence.js';
+import type { CampaignStatus } from '../judge/readings.js';
 import type { Process } from '../process.js';
 import type { Product } from '../product.js';
+import { comeToRest } from '../rest.js';
 import type { Stage } from '../stage.js';
 import { campaign, campaignOf, rerun } from './campaigns.js';
 import { operation, type Sketch } from './operation.js';
@@ -52,6 +55,14 @@ function drawWithRetry(sketch: Sketch): Args | undefined {
   const args = draw(sketch);
   if (args && sketch.dice.chance(0.5)) sketch.plan(sketch.faultMs(), rerun, { ...args, audience: 'same' });
   return args;
+}
+
+/** It does so once more before anyone has looked at the campaigns that have stopped. */
+export async function rerunHeld(stage: Stage, held: CampaignStatus[]): Promise<void> {
+  const launch = stage.evidence.launches.find(({ call }) => held.some(({ id }) => id === call.answer?.id));
+  if (!launch || launch.order.dryRun) return;
+  await rerun.run(stage, { by: 0, message: launch.order.message, audience: 'same' });
+  await comeToRest(stage);
 }
 
 export const resume = operation<Args & { force?: boolean }>({

@@ -1,0 +1,260 @@
+// Some promises only come to bear on a fleet that is saturated, large or left alone for long, which chance seldom gives.
+// Each scenario sets one such scene with nothing else in it. The judge is the same as for any other history.
+import { answerNames } from '../src/emulator/answers.js';
+import type { Setup } from './history.js';
+import { approve } from './operations/approvals.js';
+import { type CampaignArgs, campaign, rerun } from './operations/campaigns.js';
+import { changeCap } from './operations/caps.js';
+import { deleteCampaign } from './operations/deleting.js';
+import { erase } from './operations/erasure.js';
+import { fcmFault, sickToken } from './operations/fcm.js';
+import { amend, suppress } from './operations/on-call.js';
+import type { Sketch } from './operations/operation.js';
+import { plan } from './operations/plans.js';
+import { join } from './operations/processes.js';
+import { exportResults, lookup } from './operations/questions.js';
+import { startRollout, steerRollout } from './operations/rollouts.js';
+import { script } from './operations/scripts.js';
+import { drawSingles, type SinglesArgs, singles } from './operations/singles.js';
+import { cancel, pause, setRate } from './operations/steering.js';
+
+export interface Scenario {
+  /** Beyond one quick worker with a low quota. */
+  setup?: Partial<Setup>;
+  features?: string[];
+  draw(sketch: Sketch): void;
+}
+
+export const plainSetup: Partial<Setup> = {
+  ...{ through: undefined, population: undefined, approveAbove: undefined, later: undefined },
+  ...{ processes: 1, slowdown: 4, quotaPerMinute: 1200, rampMs: 0, badTokens: false, webhooks: false },
+  ...{ maxFcmLatencyMs: 5, maxStoreLatencyMs: 2, calmAfterMs: 300, patienceMs: 0 },
+};
+
+/** Returns the name of its message. */
+function send(sketch: Sketch, afterMs: number, count: number, options: Partial<CampaignArgs> = {}): string {
+  const message = sketch.newName('campaign');
+  sketch.plan(afterMs, campaign, { by: 0, message, displayed: true, to: { first: 0, count }, ...options });
+  return message;
+}
+
+function sendSingles(sketch: Sketch, afterMs: number, count: number, options: Partial<SinglesArgs> = {}): void {
+  const to = { first: 0, count };
+  sketch.plan(afterMs, singles, { by: 0, message: sketch.newName('single'), to, priority: 'normal', ...options });
+}
+
+const everyLaneIsBusy: Scenario = {
+  draw(sketch) {
+    send(sketch, 0, 40);
+    send(sketch, 0, 40);
+    send(sketch, 300, 50, { priority: 'normal' });
+    send(sketch, 600, 50, { priority: 'urgent' });
+    sendSingles(sketch, 900, 16);
+    sendSingles(sketch, 1200, 16, { priority: 'urgent' });
+  },
+};
+
+const retriesMeetFreshRows: Scenario = {
+  setup: { calmAfterMs: 5000 },
+  draw(sketch) {
+    sketch.plan(0, fcmFault, { answer: 'device-rate', retryAfter: 1, on: 'all', forMs: 4500 });
+    send(sketch, 0, 340);
+  },
+};
+
+const oneDeviceKeepsFailing = (work: 'campaign' | 'singles'): Scenario => ({
+  draw(sketch) {
+    const answer = sketch.dice.pick(work === 'campaign' ? ['unavailable', 'internal', 'hang'] : ['device-rate']);
+    sketch.plan(0, sickToken, { person: 1, answer, retryAfter: work === 'campaign' ? 45 : undefined });
+    if (work === 'campaign') send(sketch, 10, 3);
+    else sendSingles(sketch, 10, 3);
+  },
+});
+
+const deadlinesPassInRetries: Scenario = {
+  draw(sketch) {
+    sketch.plan(0, sickToken, { person: 1, answer: 'unavailable' });
+    sendSingles(sketch, 10, 2, { priority: 'urgent' });
+    sendSingles(sketch, 10, 2, { ttlMs: 25_000 });
+    send(sketch, 10, 2, { ttlMs: 25_000 });
+    send(sketch, 10, 2, { ttlMs: 8000, expiresMs: 60_000 });
+  },
+};
+
+/** The others are about the whole project. */
+const answersForOneMessage = answerNames.filter((name) => name !== 'project-quota');
+
+const everyAnswerComes: Scenario = {
+  setup: { quotaPerMinute: 6000, webhooks: true, calmAfterMs: 3000 },
+  draw(sketch) {
+    for (const [place, answer] of answersForOneMessage.entries())
+      for (const person of [2 * place, 100 + place]) sketch.plan(0, fcmFault, { answer, on: { person }, forMs: 3000 });
+    send(sketch, 10, 2 * answersForOneMessage.length);
+    sendSingles(sketch, 10, 0, { to: { first: 100, count: answersForOneMessage.length } });
+  },
+};
+
+const quotaRunsOut: Scenario = {
+  setup: { slowdown: 1, processes: 2, calmAfterMs: 3000 },
+  draw(sketch) {
+    const message = send(sketch, 0, 3);
+    const retryAfter = sketch.dice.pick([undefined, 25]);
+    sketch.plan(-1, fcmFault, { answer: 'project-quota', retryAfter, on: { message }, forMs: 1000 });
+    sendSingles(sketch, 2500, 3, { by: 1, priority: 'urgent' });
+  },
+};
+
+const approvalsAreAwaited: Scenario = {
+  setup: { slowdown: 1, approveAbove: 5, calmAfterMs: 4000 },
+  draw(sketch) {
+    const message = send(sketch, 0, 24, { rate: 4 });
+    sketch.plan(300, approve, { by: 0, thinksMs: 0 });
+    sketch.plan(2000, amend, { by: 0, message, version: 'mended', replaceSent: true });
+    sketch.plan(4000, approve, { by: 0, thinksMs: 1000 });
+    sketch.plan(4500, amend, { by: 0, message, version: 'unread', replaceSent: false });
+    send(sketch, 5500, 6);
+  },
+};
+
+const flood = (to: string, copies: number): Scenario => ({
+  setup: { quotaPerMinute: 600_000 },
+  draw: (sketch) => sendSingles(sketch, 0, 1, { to, copies }),
+});
+
+const fcmStruggles = (share: number): Scenario => ({
+  setup: { slowdown: 1, calmAfterMs: 10_000 },
+  draw(sketch) {
+    send(sketch, 0, 180);
+    sketch.plan(500, fcmFault, { answer: 'unavailable', on: 'all', share, forMs: 10_000 });
+  },
+});
+
+const fcmRefusesEverything: Scenario = {
+  setup: { quotaPerMinute: 60_000, calmAfterMs: 8000 },
+  draw(sketch) {
+    for (const answer of ['invalid-token', 'invalid-payload', 'sender-id-mismatch'] as const) {
+      const message = send(sketch, 10, 60, { to: { first: 100 * sketch.steps.length, count: 60 } });
+      sketch.plan(0, fcmFault, { answer, on: { message }, forMs: 60_000 });
+    }
+    sketch.plan(4000, fcmFault, {
+      answer: sketch.dice.pick(['permission-denied', 'unauthenticated']),
+      on: 'all',
+      forMs: 60_000,
+    });
+    send(sketch, 4010, 8);
+  },
+};
+
+const workersShareLimits: Scenario = {
+  setup: { slowdown: 1, processes: 2, quotaPerMinute: 60_000 },
+  draw(sketch) {
+    send(sketch, 0, 750, { rate: 150 });
+    sketch.plan(0, join, { quotaPerMinute: 15_000 });
+    send(sketch, 6000, 200, { by: 1 });
+  },
+};
+
+const rolloutIsSteered = (use: 'grow' | 'move'): Scenario => ({
+  setup: { slowdown: 1, quotaPerMinute: 6000 },
+  draw(sketch) {
+    sketch.plan(0, startRollout, { by: 0, use, percent: 25, targetRps: 60 });
+    const commands = ['pause', 'resume', 'advance', 'back', 'abort'] as const;
+    for (const [place, command] of commands.entries())
+      sketch.plan(3000 + 100 * place + (command === 'abort' ? 4000 : 0), steerRollout, { by: 0, command });
+    for (const afterMs of [1200, 4600, 8600]) send(sketch, afterMs, use === 'move' ? 70 : 30);
+  },
+});
+
+const sendsEndEachWay: Scenario = {
+  setup: { through: 'cli', quotaPerMinute: 60_000, calmAfterMs: 5000 },
+  draw(sketch) {
+    const troubles: [fault: 'bad-device-token' | 'unregistered' | 'internal' | undefined, Partial<CampaignArgs>][] = [
+      ['unregistered', {}],
+      ['bad-device-token', {}],
+      ['internal', { atMostOnce: true }],
+      ['internal', { expiresMs: 5000 }],
+      [undefined, { onlyPlan: 'pro', to: { first: 3, count: 1 } }],
+    ];
+    for (const [place, [answer, options]] of troubles.entries()) {
+      const first = 100 * (place + 1);
+      if (answer) sketch.plan(0, sickToken, { person: first, answer });
+      send(sketch, 2500 * place, 2, { by: 'send', to: { first, count: 2 }, ...options });
+    }
+  },
+};
+
+/** Every call with all its options, since an interface can drop any one of them. */
+const tour = (through: Setup['through']): Scenario => ({
+  setup: {
+    through,
+    processes: through === 'servers' ? 2 : 1,
+    population: 'names',
+    quotaPerMinute: 6000,
+    badTokens: true,
+  },
+  features: [
+    'id',
+    'priority',
+    'category',
+    'at most once',
+    'personal',
+    'exclude',
+    'filter',
+    'key',
+    'replace key',
+    'rate',
+  ],
+  draw(sketch) {
+    sketch.plan(0, fcmFault, { answer: 'internal', deliver: true, on: 'all', share: 0.3, forMs: 1500 });
+    const options = { expiresMs: 600_000, to: { first: 0, count: 8 } };
+    for (const via of through === 'servers' ? ([undefined, 'batch', 'FCM-compatible'] as const) : [undefined]) {
+      const args = { ...drawSingles(sketch), ...options, displayed: true, replaceKey: `score ${via}`, via };
+      for (const afterMs of [10, 2000]) sketch.plan(afterMs, singles, args);
+    }
+    const atOnce = { dated: undefined, startsInMs: undefined, localStartInMinutes: undefined, nightMinutes: undefined };
+    send(sketch, 10, 0, {
+      ...campaign.draw(sketch),
+      ...options,
+      ...atOnce,
+      to: { first: 0, count: 30 },
+      rate: 3,
+      by: 0,
+      replaceKey: 'story',
+      dryRun: undefined,
+    });
+    sketch.target = sketch.steps.at(-1);
+    for (const operation of [
+      suppress,
+      plan,
+      amend,
+      setRate,
+      exportResults,
+      pause,
+      rerun,
+      changeCap,
+      cancel,
+      lookup,
+      erase,
+      deleteCampaign,
+    ]) {
+      sketch.atMs += 700;
+      sketch.add(operation);
+    }
+  },
+});
+
+const scriptHelpsAndEnds: Scenario = {
+  features: ['campaign beside a script'],
+  draw(sketch) {
+    const args = script.draw(sketch);
+    if (args) sketch.plan(0, script, { ...args, using: 'library', atMostOnce: undefined });
+  },
+};
+
+export const scenarios: Scenario[] = [
+  ...[oneDeviceKeepsFailing('campaign'), everyLaneIsBusy, tour('servers'), sendsEndEachWay, everyAnswerComes],
+  ...[fcmRefusesEverything, scriptHelpsAndEnds, approvalsAreAwaited, deadlinesPassInRetries, rolloutIsSteered('move')],
+  ...[tour('library'), quotaRunsOut, fcmStruggles(1), oneDeviceKeepsFailing('singles'), rolloutIsSteered('grow')],
+  ...[tour('cli'), retriesMeetFreshRows, fcmStruggles(0.45), workersShareLimits, flood('phone', 245)],
+  flood('topic:news', 115),
+];
