@@ -103,7 +103,7 @@ groups:
         for: 15m
         labels: { severity: ticket }
         annotations:
-          summary: "The store is near its cap, past which new work is refused."
+          summary: "The store is near its limit, past which new work is refused."
 
       - alert: PushpaceRolledBack
         expr: count by (project) (pushpace_rollout_phase{phase="rolled-back"}) > 0

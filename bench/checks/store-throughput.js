@@ -201,7 +201,7 @@ function identity(scope) {
           stamp,
           selection,
           report,
-          capsUsed: {},
+          limitsUsed: {},
           isSuspended: false,
           activity: meter.takeActivity(askedAt),
         }),

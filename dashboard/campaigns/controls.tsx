@@ -122,12 +122,12 @@ export function DeleteCampaign({ id }: { id: string }) {
   );
 }
 
-export function RateForm({ campaign: { id, rate: cap }, ceiling }: { campaign: CampaignStatus; ceiling: number }) {
+export function RateForm({ campaign: { id, rate: limit }, ceiling }: { campaign: CampaignStatus; ceiling: number }) {
   const api = useApi();
   const action = useAction();
   const save = async (rate: number | null) => {
     await api.call.setRate(id, rate);
-    return rate === null ? 'It has no cap of its own now.' : `It is capped at ${formatRate(rate)}.`;
+    return rate === null ? 'It has no rate limit of its own now.' : `It is limited to ${formatRate(rate)}.`;
   };
   return (
     <Form class="row" onSubmit={(form) => action.run(() => save(numberOf(form, 'rate') ?? null))}>
@@ -135,15 +135,15 @@ export function RateForm({ campaign: { id, rate: cap }, ceiling }: { campaign: C
       <Button type="submit" busy={action.busy}>
         Set rate
       </Button>
-      {cap !== undefined && (
+      {limit !== undefined && (
         <Confirm
-          label="Remove its cap"
+          label="Remove its limit"
           question="Let it go as fast as it can?"
-          yes="Remove the cap"
+          yes="Remove the limit"
           busy={action.busy}
           onConfirm={() => action.run(() => save(null))}
         >
-          “{plain(id)}” may then rise from {formatRate(cap)} to the project's ceiling of {formatRate(ceiling)}.
+          “{plain(id)}” may then rise from {formatRate(limit)} to the project's ceiling of {formatRate(ceiling)}.
         </Confirm>
       )}
       <Feedback of={action} />

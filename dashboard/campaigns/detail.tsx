@@ -149,7 +149,7 @@ function Details({ campaign }: { campaign: CampaignStatus }) {
         Category: plain(campaign.category ?? ''),
         'Replace key': plain(campaign.replaceKey ?? ''),
         Corrects: campaign.corrects && <CampaignLink id={campaign.corrects} />,
-        'Rate cap': campaign.rate === undefined ? 'None of its own' : formatRate(campaign.rate),
+        'Rate limit': campaign.rate === undefined ? 'None of its own' : formatRate(campaign.rate),
         'Quiet windows': campaign.quietWindows ? 'Hold it' : 'Do not hold it',
         Start: time(campaign.startsAtMs),
         'End, as planned at launch': time(campaign.plannedEndMs),

@@ -19,7 +19,7 @@ export const phaseLooks: Record<Phase['kind'], [name: string, tone: Tone]> = {
   blackout: ['Blackout', 'info'],
   waiting: ['Waiting', 'info'],
   slowed: ['Slowed', 'warn'],
-  capped: ['Capped', 'good'],
+  capped: ['Paced', 'good'],
   ramping: ['Ramping up', 'good'],
   'sharing-quota': ['Sharing the quota', 'warn'],
   'full-rate': ['Full rate', 'good'],

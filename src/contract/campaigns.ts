@@ -26,7 +26,7 @@ export interface CampaignStatus extends Counts {
   corrects?: string;
   /** Whether quiet windows hold its bulk rows. */
   quietWindows: boolean;
-  /** Its own cap, in requests a second. */
+  /** Its own rate limit, in requests a second. */
   rate?: number;
   /** The rows that were not skipped as the audience was read. An opt-out or a cap may skip them when their turn comes. */
   recipients: number;
@@ -117,10 +117,10 @@ export const campaignOperations = {
     changes: false,
     args: { id },
   }),
-  /** Requests a second, or null for no cap of its own. Its unfinished corrections get the same. */
+  /** Requests a second, or null for no limit of its own. Its unfinished corrections get the same. */
   setRate: operation<(id: string, rate: number | null) => Promise<CampaignStatus>>({
     route: 'PATCH /api/campaigns/:id',
-    summary: "Change a campaign's own cap on the rate",
+    summary: "Change a campaign's own rate limit",
     scope: 'campaigns',
     changes: true,
     args: { id, rate: kinds.orNull(kinds.rate) },

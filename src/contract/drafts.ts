@@ -110,7 +110,7 @@ export interface CampaignPlan extends Preview, Forecast {
   skipped: Record<string, { count: number; at: string[]; words: string }>;
   quotaPerMinute: number;
   ceiling: number;
-  /** The campaign's own cap, from its rate or spread. */
+  /** The campaign's own rate limit, from its rate or spread. */
   rate?: number;
   /** Whether quiet windows hold it, and how much later they make it end. */
   quietWindows: boolean;

@@ -20,6 +20,7 @@ export interface Phase {
     | 'blackout'
     | 'waiting'
     | 'slowed'
+    // Held by a rate limit. It has nothing to do with frequency caps.
     | 'capped'
     | 'ramping'
     | 'sharing-quota'
@@ -147,7 +148,7 @@ export const overviewOperations = {
   }),
   store: operation<() => Promise<StoreInfo>>({
     route: 'GET /api/store',
-    summary: "The store's size and cap",
+    summary: "The store's size and limit",
     scope: 'read',
     changes: false,
   }),

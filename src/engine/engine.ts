@@ -213,7 +213,7 @@ export class Engine {
     // FCM cannot be reached from here, and another worker can take the rows.
     const relieved = routing.usual.trouble !== undefined && this.grant?.relief;
     const closed = this.#state.kind !== 'sending' || !queue.campaign.running || this.halt || relieved;
-    queue.regulate(closed ? undefined : pacer.capsFor(queue, scope.db.now(), clock.monotonic()));
+    queue.regulate(closed ? undefined : pacer.limitsFor(queue, scope.db.now(), clock.monotonic()));
   };
 
   #takeAnswers(answers: Answers): void {
@@ -256,8 +256,8 @@ export class Engine {
 
     // A shut gate only opens with a grant, which brings a pass of its own.
     if (loaded.length > 0 && pacer.gate.ratePerSecond > 0) {
-      const capWaitMs = Math.min(...loaded.map((queue) => queue.capWaitMs));
-      this.#nextPass.by(monotonicMs + Math.max(timing.tickMs, pacer.gate.waitMs(), capWaitMs));
+      const limitWaitMs = Math.min(...loaded.map((queue) => queue.limitWaitMs));
+      this.#nextPass.by(monotonicMs + Math.max(timing.tickMs, pacer.gate.waitMs(), limitWaitMs));
     }
     this.#storeLoop.schedule(monotonicMs);
   }

@@ -134,7 +134,7 @@ export class Campaign {
     });
   }
 
-  /** Its own cap in requests a second, or null for none. */
+  /** Its own rate limit in requests a second, or null for none. */
   setRate(perSecond: number | null): Promise<CampaignStatus> {
     return this.#lifecycle.run((client) => client.setRate(this.id, perSecond));
   }

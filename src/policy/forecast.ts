@@ -2,7 +2,7 @@ import type { Forecast } from '../contract/drafts.js';
 import type { Blackout } from '../contract/values.js';
 import { bulkLane, urgentLane } from './lanes.js';
 import { blackoutAt, quietUntilMs } from './quiet.js';
-import { creditCap, type Envelope } from './ramp.js';
+import { type Envelope, maxCredit } from './ramp.js';
 
 /** Recipients that start together. */
 export interface Cohort {
@@ -18,7 +18,7 @@ export interface Cohort {
 export interface ForecastInput {
   cohorts: readonly Cohort[];
   envelope: Envelope;
-  /** The campaign's own cap, in requests a second. */
+  /** The campaign's own rate limit, in requests a second. */
   rate?: number;
   /** The most a second that a growing rollout allows. Urgent rows use it up, but are not held by it. */
   rolloutCeiling?: number;
@@ -112,7 +112,7 @@ export function forecast(input: ForecastInput): Forecast {
   let nowMs = startMs;
   let rate = floor;
   let expiring = 0;
-  let credit = Math.floor(creditCap(topRate, 0));
+  let credit = Math.floor(maxCredit(topRate, 0));
   let fanoutCredit = fanoutBurst;
   /** What the step before sent, if a limit of the rows' own held it below the room for all. */
   let heldTo: number | undefined;

@@ -19,7 +19,7 @@ export interface Batch {
 export interface Workload {
   id: number;
   singles: boolean;
-  /** Its own cap, in requests a second. */
+  /** Its own rate limit, in requests a second. */
   rate?: number;
   quietWindows: boolean;
   /** In the order in which they are sent. */
@@ -48,7 +48,7 @@ interface Limit {
 interface Sender {
   batch: Batch;
   trafficClass: TrafficClass;
-  /** Its campaign's own cap, and those that it shares with others. */
+  /** Its campaign's own rate limit, and those that it shares with others. */
   own: Limit;
   shared: Limit[];
   rate: number;

@@ -23,6 +23,6 @@ export function envelopeOf(quotaPerMinute: number, rampMs: number): Envelope {
  * The most credit that a gate may save: 50 ms of the ceiling, so that a small send goes at once and no burst follows
  * a stall. At low rates it is one request and 20 ms, or a late timer would lose credit.
  */
-export function creditCap(ceiling: number, ratePerSecond: number): number {
+export function maxCredit(ceiling: number, ratePerSecond: number): number {
   return Math.max(ceiling * 0.05, 1 + ratePerSecond * 0.02);
 }

@@ -82,7 +82,7 @@ export class Scheduler {
     return { contender, requests };
   }
 
-  /** When a cap leaves too little for all that is owed, classes share what there is in proportion to their guarantees. */
+  /** When a rate limit leaves too little for all that is owed, classes share it in proportion to their guarantees. */
   #overdueClass(allowed: readonly Contender[], urgentSinglesWait: boolean): TrafficClass | undefined {
     const minOwed = urgentSinglesWait ? owedBeforeUrgentSingles : 1;
     let next: TrafficClass | undefined;
@@ -134,7 +134,7 @@ export class Scheduler {
     return clock;
   }
 
-  /** A class is owed its share even while it waits for a stream or a cap, or it could be starved of those. */
+  /** A class is owed its share even while it waits for a stream or a rate limit, or it could be starved of those. */
   #updateOwed(contenders: readonly Contender[], served: TrafficClass, requests: number, guaranteed: ByClass<number>) {
     for (const { name } of trafficClasses) {
       const waits = contenders.some(({ trafficClass }) => trafficClass === name);

@@ -21,7 +21,7 @@ const standingShare = 0.02;
 /** A worker asks for more than it used, so that its traffic can grow: a little, or double if it ran short. */
 const headroom = 1.25;
 const growthWhenShort = 2;
-/** Timers lose a little credit, so this much use of a cap counts as all of it. */
+/** Timers lose a little credit, so this much use of a rate limit counts as all of it. */
 const fullUtilisation = 0.95;
 const ranks = [...new Set(trafficClasses.map(({ rank }) => rank))];
 const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
@@ -55,16 +55,20 @@ export function allot(demand: ByClass<number>, others: readonly Claimant[]): All
   return { share, awaitsMore: share < fair * fullUtilisation, guaranteed };
 }
 
-/** A worker's part of a cap that the fleet shares, such as a campaign's own rate. */
-export interface CapShare {
+/** A worker's part of a rate limit that the fleet shares, such as a campaign's own rate. */
+export interface LimitShare {
   share: number;
   demand: number;
-  /** It used all that it had, so this cap is what limits it. */
+  /** It used all that it had, so this is what holds it back. */
   full: boolean;
 }
 
 /** `utilisation` is of the share that it had `before`, or of an even one. */
-export function capShareFor(utilisation: number, before: CapShare | undefined, others: readonly CapShare[]): CapShare {
+export function limitShareFor(
+  utilisation: number,
+  before: LimitShare | undefined,
+  others: readonly LimitShare[],
+): LimitShare {
   const workers = others.length + 1;
   const full = utilisation >= fullUtilisation;
   const demand = demandAfter((before?.share ?? 1 / workers) * utilisation, full);

@@ -1,4 +1,4 @@
-// Campaigns, caps and processes beside each other, on a virtual clock. None may hold up the others.
+// Campaigns, rate limits and processes beside each other, on a virtual clock. None may hold up the others.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { unhurried } from '../../src/simulator/stage.js';
@@ -44,12 +44,12 @@ function fleetFor(context, options = {}, settings = {}) {
 test("one process's own rate does not stall another's ramp", async (context) => {
   const { send, rateOf } = fleetFor(context);
   const big = named('big', 10_000);
-  await send(named('capped', 3000), { rate: 40, priority: 'normal' });
+  await send(named('paced', 3000), { rate: 40, priority: 'normal' });
   await send(big);
   expect(await rateOf(big, 30_000)).toBeGreaterThan(130);
 });
 
-test('a cap that processes share goes to the one that has work', async (context) => {
+test('a rate limit that processes share goes to the one that has work', async (context) => {
   const blackouts = [{ from: '2027-01-01T00:00Z', to: '2028-01-01T00:00Z', share: 0.5 }];
   const { send, rateOf } = fleetFor(context, {}, { blackouts });
   const [big, slow] = [named('big', 5000), named('slow', 500)];

@@ -17,10 +17,10 @@ const int = (min, max) => fc.integer({ min, max });
 const fraction = int(0, 1000).map((thousandths) => thousandths / 1000);
 const many = (item, minLength = 50) => fc.array(item, { minLength, maxLength: 2 * minLength });
 
-test('the gate passes no more than its rate and its cap in any span, and wastes none when kept busy', () => {
-  holds(int(1, 20_000), int(2, 500), many(int(0, 300)), (rate, cap, gapsMs) => {
+test('the gate passes no more than its rate and its burst in any span, and wastes none when kept busy', () => {
+  holds(int(1, 20_000), int(2, 500), many(int(0, 300)), (rate, burst, gapsMs) => {
     const gate = new Gate();
-    gate.set(rate, cap, 0);
+    gate.set(rate, burst, 0);
     let [nowMs, total, minLead] = [0, 0, 0];
     for (const gapMs of gapsMs) {
       nowMs += gapMs;
@@ -29,8 +29,8 @@ test('the gate passes no more than its rate and its cap in any span, and wastes 
       const count = gate.available(nowMs);
       gate.spend(count);
       total += count;
-      expect(total - earned - minLead).toBeLessThanOrEqual(cap + 1e-6);
-      expect(count).toBeGreaterThanOrEqual(Math.floor(Math.min(cap, (rate * gapMs) / 1000) - 1e-6));
+      expect(total - earned - minLead).toBeLessThanOrEqual(burst + 1e-6);
+      expect(count).toBeGreaterThanOrEqual(Math.floor(Math.min(burst, (rate * gapMs) / 1000) - 1e-6));
     }
   });
 });

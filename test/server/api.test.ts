@@ -71,21 +71,21 @@ describe.concurrent('the REST API', () => {
     expect(lost(emulator, taken)).toEqual([]);
   });
 
-  test('refuses campaigns when the store is over its cap, and single sends once their own room is full too', async (context) => {
+  test('refuses campaigns when the store is over its limit, and single sends once their own room is full too', async (context) => {
     const { call, run } = await serverFor(context, { settings: { maxStoreGigabytes: 0.001 } });
     await run({ message: hello, to: { rows: makeTokens(4000) } }).catch(() => {});
-    const overCap = [429, context.expect.stringContaining('over its cap')];
+    const overLimit = [429, context.expect.stringContaining('over its limit')];
     const refusal = ({ status, json }) => [status, json.error?.message];
     context
       .expect(refusal(await call('POST', '/api/campaigns', { message: hello, to: { rows: ['abc'] } })))
-      .toEqual(overCap);
+      .toEqual(overLimit);
     const batch = await call('POST', '/api/messages/batch', { message: hello, tokens: makeTokens(100) });
     context.expect(batch.json.taken).toBe(100);
     await context.expect
       .poll(async () => refusal(await call('POST', '/api/messages', { message: { token: 'a' } })), {
         interval: 200,
       })
-      .toEqual(overCap);
+      .toEqual(overLimit);
   });
 
   test('runs a campaign from uploads, and names them in its results and errors', async (context) => {

@@ -99,9 +99,9 @@ describe('lanes', () => {
     await launch('early', 5000);
     await until(10);
     await launch('late', 2000);
-    await launch('capped', 2000, { rate: 5 });
+    await launch('paced', 2000, { rate: 5 });
     await until(22);
-    near(rate(12, 22, 'capped'), 5, 0.1);
+    near(rate(12, 22, 'paced'), 5, 0.1);
     for (const group of ['early', 'late']) near(rate(12, 22, group), 45);
   });
 

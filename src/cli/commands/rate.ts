@@ -14,12 +14,12 @@ export function register(program: Command): void {
     .action((id: string, rate: string, _flags, command: Command) =>
       withClient(command, toLook(id), async (client) => {
         const status = await client.setRate(id, rateOf(rate));
-        const cap = status.rate === undefined ? 'has no rate of its own' : `goes at up to ${formatRate(status.rate)}`;
+        const pace = status.rate === undefined ? 'has no rate of its own' : `goes at up to ${formatRate(status.rate)}`;
         const unfinished = await client.campaigns({ states: unfinishedStates, limit: 10_000 });
         print(
           status,
-          `Campaign ${id} (${status.state}) ${hasEnded(status) ? 'has ended, and sends nothing more' : cap}.`,
-          ...unfinished.filter(({ corrects }) => corrects === id).map((one) => `Its correction ${one.id} ${cap}.`),
+          `Campaign ${id} (${status.state}) ${hasEnded(status) ? 'has ended, and sends nothing more' : pace}.`,
+          ...unfinished.filter(({ corrects }) => corrects === id).map((one) => `Its correction ${one.id} ${pace}.`),
         );
       }),
     );

@@ -103,7 +103,7 @@ export class ActiveCampaign {
     return this.#guard;
   }
 
-  /** Its own cap across the fleet, in requests a second. */
+  /** Its own rate limit across the fleet, in requests a second. */
   get rate(): number | null {
     return this.#rate;
   }

@@ -59,7 +59,7 @@ export class LocalQueue {
   #intending = 0;
   #inFlight = 0;
   #moreInStore = false;
-  #caps: readonly Gate[] | undefined;
+  #rateLimits: readonly Gate[] | undefined;
   #recent = { ratePerSecond: 0, atMs: 0 };
 
   constructor(
@@ -115,7 +115,7 @@ export class LocalQueue {
 
   /** Nothing holds it back but rates. */
   get open(): boolean {
-    return this.#caps !== undefined;
+    return this.#rateLimits !== undefined;
   }
 
   /** It is open, and has rows to send, here or in the store. */
@@ -124,13 +124,13 @@ export class LocalQueue {
   }
 
   /** The rates that it must keep to besides the gate's. */
-  get caps(): readonly Gate[] {
-    return this.#caps ?? [];
+  get rateLimits(): readonly Gate[] {
+    return this.#rateLimits ?? [];
   }
 
-  /** Opens it under these caps, or closes it if given `undefined`. */
-  regulate(caps: readonly Gate[] | undefined): void {
-    this.#caps = caps;
+  /** Opens it under these rate limits, or closes it if given `undefined`. */
+  regulate(rateLimits: readonly Gate[] | undefined): void {
+    this.#rateLimits = rateLimits;
   }
 
   expectMore(moreInStore: boolean): void {
@@ -173,16 +173,16 @@ export class LocalQueue {
     this.#recent = { ratePerSecond, atMs: monotonicMs };
   }
 
-  /** The requests that its caps and its campaign's canary allow now and in the next `aheadMs`. */
+  /** The requests that its rate limits and its campaign's canary allow now and in the next `aheadMs`. */
   allowance(monotonicMs: number, aheadMs = 0): number {
     let allowed = this.campaign.canaryAllowance(monotonicMs);
-    for (const cap of this.caps)
-      allowed = Math.min(allowed, cap.available(monotonicMs) + (cap.ratePerSecond * aheadMs) / 1000);
+    for (const limit of this.rateLimits)
+      allowed = Math.min(allowed, limit.available(monotonicMs) + (limit.ratePerSecond * aheadMs) / 1000);
     return Math.max(0, allowed);
   }
 
-  /** How long after the last `allowance` its caps will let one more request go. */
-  get capWaitMs(): number {
-    return this.caps.reduce((longest, cap) => Math.max(longest, cap.waitMs()), 0);
+  /** How long after the last `allowance` its rate limits will let one more request go. */
+  get limitWaitMs(): number {
+    return this.rateLimits.reduce((longest, limit) => Math.max(longest, limit.waitMs()), 0);
   }
 }

@@ -167,7 +167,9 @@ export class Lookahead {
     let free = needs.reduce((left, { queue }) => left - queue.intended, budget);
     // Topping up row by row would cost a commit for each.
     if (free < budget / 3) return [];
-    const able = needs.filter(({ queue, need }) => queue.waiting > 0 && need > 0 && queue.capWaitMs <= this.#intentMs);
+    const able = needs.filter(
+      ({ queue, need }) => queue.waiting > 0 && need > 0 && queue.limitWaitMs <= this.#intentMs,
+    );
     const { scheduler } = this.#parts.pacer;
     able.sort((a, b) => scheduler.timeOf(a.queue) - scheduler.timeOf(b.queue));
     const targets: IntentTarget[] = [];

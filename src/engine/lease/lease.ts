@@ -11,7 +11,7 @@ import type { Histogram } from '../../policy/histogram.js';
 import { type ByClass, byClass, type TrafficClass } from '../../policy/lanes.js';
 import type { QuotaExceeded } from '../../policy/quota.js';
 import { eventsSince, type Figures, isActive, tick } from '../../policy/rollout/index.js';
-import { type Allotment, allot, type CapShare, capShareFor, useOf } from '../../policy/shares.js';
+import { type Allotment, allot, type LimitShare, limitShareFor, useOf } from '../../policy/shares.js';
 import { mergeSamples, type Sample } from '../../policy/throttle.js';
 import { limitsIn } from '../../store/caps/caps.js';
 import type { Sql } from '../../store/database.js';
@@ -48,8 +48,8 @@ export interface WorkerReport extends Process {
   /** The part of its share that it used. */
   utilisation: number;
   sentPerSecond: number;
-  /** The caps that it is sending under, which it shares with all who name them. */
-  caps: Record<string, CapShare>;
+  /** The rate limits that it is sending under, which it shares with all who name them. */
+  rateLimits: Record<string, LimitShare>;
   halt?: Halt;
   unreachable?: string;
   totals: Totals;
@@ -78,9 +78,9 @@ export interface Renewal {
   stamp: Stamp;
   /** The campaigns to list. */
   selection: Selection;
-  report: Omit<WorkerReport, keyof Process | 'atMs' | 'share' | 'blackouts' | 'region' | 'caps'>;
-  /** The part of each cap in use that it used. */
-  capsUsed: Record<string, number>;
+  report: Omit<WorkerReport, keyof Process | 'atMs' | 'share' | 'blackouts' | 'region' | 'rateLimits'>;
+  /** The part of each rate limit in use that it used. */
+  limitsUsed: Record<string, number>;
   activity: Activity;
   /** Given after a store error: the chunks that it knows itself to hold. */
   holding?: number[];
@@ -90,7 +90,7 @@ export interface Renewal {
 
 export interface Grant extends Allotment {
   pace: Pace;
-  caps: Record<string, CapShare>;
+  rateLimits: Record<string, LimitShare>;
   settings: FleetSettings;
   others: WorkerRow<WorkerReport>[];
   controls: Controls;
@@ -111,7 +111,7 @@ export interface Grant extends Allotment {
 }
 
 export function renew(scope: Scope, settings: Settings, timing: Timing, renewal: Renewal): Promise<Grant> {
-  const { stamp, selection, capsUsed, activity, holding } = renewal;
+  const { stamp, selection, limitsUsed, activity, holding } = renewal;
   const { worker, sequence } = stamp;
   return withFleet(scope, worker, async (trx, { pace: previous, nowMs, workers, documents }: Fleet<WorkerReport>) => {
     const before = workers.find(({ id }) => id === worker);
@@ -125,7 +125,7 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
     const allotment = allot(demand, theirReports);
     if (renewal.isSuspended) allotment.share = 0;
     const { share } = allotment;
-    const caps = renewal.isSuspended ? {} : capSharesFor(capsUsed, before?.report, theirReports);
+    const rateLimits = renewal.isSuspended ? {} : limitSharesFor(limitsUsed, before?.report, theirReports);
     const { blackouts } = settings;
     const report = {
       ...renewal.report,
@@ -133,7 +133,7 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
       atMs: nowMs,
       demand,
       share,
-      caps,
+      rateLimits,
       blackouts,
       region: settings.region,
     };
@@ -174,7 +174,7 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
     return {
       pace,
       ...allotment,
-      caps,
+      rateLimits,
       settings: inForce,
       others,
       controls,
@@ -192,11 +192,11 @@ export function renew(scope: Scope, settings: Settings, timing: Timing, renewal:
   });
 }
 
-function capSharesFor(capsUsed: Renewal['capsUsed'], before: WorkerReport | undefined, others: WorkerReport[]) {
-  const shares: Record<string, CapShare> = {};
-  for (const [name, utilisation] of Object.entries(capsUsed)) {
-    const rivals = others.flatMap(({ caps }) => caps[name] ?? []);
-    shares[name] = capShareFor(utilisation, before?.caps[name], rivals);
+function limitSharesFor(limitsUsed: Renewal['limitsUsed'], before: WorkerReport | undefined, others: WorkerReport[]) {
+  const shares: Record<string, LimitShare> = {};
+  for (const [name, utilisation] of Object.entries(limitsUsed)) {
+    const rivals = others.flatMap(({ rateLimits }) => rateLimits[name] ?? []);
+    shares[name] = limitShareFor(utilisation, before?.rateLimits[name], rivals);
   }
   return shares;
 }

@@ -18,7 +18,7 @@ const usableLease = 0.8;
 const earlyRenewalMs = 100;
 
 /** The part of a renewal that is about the work held, and not about the rate. */
-export type HeldWork = Omit<Renewal, 'report' | 'capsUsed' | 'activity'>;
+export type HeldWork = Omit<Renewal, 'report' | 'limitsUsed' | 'activity'>;
 
 /** This worker's half of a renewal: it reports what it has sent and could send, and applies the rate and routes granted. */
 export class Renewer {
@@ -69,7 +69,7 @@ export class Renewer {
     const grant = await renew(scope, settings, timing, {
       ...work,
       activity,
-      capsUsed: pacer.takeCapsUsed(askedAtMs - timing.renewMs * staleAfterRenewals, askedAtMs),
+      limitsUsed: pacer.takeLimitsUsed(askedAtMs - timing.renewMs * staleAfterRenewals, askedAtMs),
       report: { ...this.#report(activity, askedAtMs), ...done },
     }).catch((error: unknown) => {
       meter.keepUnreported(activity);

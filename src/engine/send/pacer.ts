@@ -6,13 +6,13 @@ import { fastestRoute } from '../../policy/governor.js';
 import { isolatedPerSecond } from '../../policy/isolation.js';
 import { type ByClass, bulkLane, minShares, urgentLane } from '../../policy/lanes.js';
 import { blackoutAt, quietUntilMs } from '../../policy/quiet.js';
-import { creditCap } from '../../policy/ramp.js';
+import { maxCredit } from '../../policy/ramp.js';
 import { Scheduler } from '../../policy/scheduler.js';
 import type { LocalQueue } from '../claim/local-queue.js';
 import type { Grant } from '../lease/lease.js';
 import { ceilingOf } from '../lease/rollout.js';
 
-const forgetCapMs = 60_000;
+const forgetLimitMs = 60_000;
 /** Urgent single sends may go this far ahead of the gate, which covers the wait for its next pass. */
 const overdraftSeconds = 0.02;
 const minOverdraft = 2;
@@ -24,7 +24,7 @@ const maxUrgentShare = 1 - minShares.normalSingles - minShares.normalCampaigns -
 /**
  * Turns a grant into this process's gate, and says what else stops or slows each queue.
  *
- * A cap is a further rate that some queues must keep to, such as a campaign's own. It has a name, by which the workers
+ * Some queues must also keep to a rate limit, such as a campaign's own. It has a name, by which the workers
  * that send under it share it, and a gate of its own in each of them.
  */
 export class Pacer {
@@ -37,7 +37,7 @@ export class Pacer {
   #grant: Grant | undefined;
   #probing = false;
   #blackouts: Blackout[] = [];
-  readonly #caps = new Map<string, { gate: Gate; usedAtMs: number }>();
+  readonly #rateLimits = new Map<string, { gate: Gate; usedAtMs: number }>();
   /** Meters how much urgent traffic is charged to a rollout's ceiling. */
   readonly #urgentCharges = new Gate();
   readonly #settings: Settings;
@@ -76,8 +76,9 @@ export class Pacer {
       ...grant.others.flatMap(({ report }) => report.blackouts),
     ];
     if (rate === 0) this.shut(monotonicMs);
-    else this.gate.set(mine, creditCap(this.#probing ? 0 : ceiling * grant.share, mine), monotonicMs);
-    for (const [name, { usedAtMs }] of this.#caps) if (monotonicMs - usedAtMs > forgetCapMs) this.#caps.delete(name);
+    else this.gate.set(mine, maxCredit(this.#probing ? 0 : ceiling * grant.share, mine), monotonicMs);
+    for (const [name, { usedAtMs }] of this.#rateLimits)
+      if (monotonicMs - usedAtMs > forgetLimitMs) this.#rateLimits.delete(name);
   }
 
   /** Shuts the gate until the next grant. */
@@ -85,43 +86,44 @@ export class Pacer {
     this.gate.set(0, 0, monotonicMs);
   }
 
-  /** The caps that it has lately sent under, with the part of each that it used since the last call. */
-  takeCapsUsed(sinceMs: number, monotonicMs: number): Record<string, number> {
-    const inUse = [...this.#caps].filter(([, { usedAtMs }]) => usedAtMs >= sinceMs);
+  /** The rate limits that it has lately sent under, with the part of each that it used since the last call. */
+  takeLimitsUsed(sinceMs: number, monotonicMs: number): Record<string, number> {
+    const inUse = [...this.#rateLimits].filter(([, { usedAtMs }]) => usedAtMs >= sinceMs);
     return Object.fromEntries(inUse.map(([name, { gate }]) => [name, gate.takeUtilisation(monotonicMs)]));
   }
 
   /** The rates that a queue must keep to now besides the gate's, or `undefined` if it must send nothing. */
-  capsFor(queue: LocalQueue, nowMs: number, monotonicMs: number): Gate[] | undefined {
+  limitsFor(queue: LocalQueue, nowMs: number, monotonicMs: number): Gate[] | undefined {
     const grant = this.#grant;
     const { campaign, lane } = queue;
     const blackout = lane === bulkLane ? blackoutAt(this.#blackouts, nowMs) : undefined;
     const quiet = lane === bulkLane && campaign.spec?.quietWindows === true && quietUntilMs(nowMs) !== undefined;
     if (!grant || grant.controls.paused || quiet || blackout?.share === 0) return undefined;
-    const caps: Gate[] = [];
-    if (queue.size === 0 && !queue.moreInStore) return caps;
+    const rateLimits: Gate[] = [];
+    if (queue.size === 0 && !queue.moreInStore) return rateLimits;
 
-    const cap = (name: string, fleetRate: number, fleetBurst = 0) => {
-      const share = grant.caps[name]?.share ?? 1 / (grant.others.filter(({ report }) => report.caps[name]).length + 1);
-      const gate = this.#caps.get(name)?.gate ?? new Gate();
-      this.#caps.set(name, { gate, usedAtMs: monotonicMs });
+    const limit = (name: string, fleetRate: number, fleetBurst = 0) => {
+      const share =
+        grant.rateLimits[name]?.share ?? 1 / (grant.others.filter(({ report }) => report.rateLimits[name]).length + 1);
+      const gate = this.#rateLimits.get(name)?.gate ?? new Gate();
+      this.#rateLimits.set(name, { gate, usedAtMs: monotonicMs });
       const rate = fleetRate * share;
-      gate.set(rate, Math.max(fleetBurst * share, creditCap(rate, rate)), monotonicMs);
-      caps.push(gate);
+      gate.set(rate, Math.max(fleetBurst * share, maxCredit(rate, rate)), monotonicMs);
+      rateLimits.push(gate);
     };
-    if (campaign.rate !== null) cap(`campaign ${campaign.id}`, campaign.rate);
-    if (campaign.isolation?.isolated) cap(`isolated ${campaign.id}`, isolatedPerSecond);
-    if (blackout) cap('blackout', grant.pace.ceiling * blackout.share);
-    if (queue.fanout) cap('fanout', this.#settings.fanoutsPerSecond, fanoutBurst);
+    if (campaign.rate !== null) limit(`campaign ${campaign.id}`, campaign.rate);
+    if (campaign.isolation?.isolated) limit(`isolated ${campaign.id}`, isolatedPerSecond);
+    if (blackout) limit('blackout', grant.pace.ceiling * blackout.share);
+    if (queue.fanout) limit('fanout', this.#settings.fanoutsPerSecond, fanoutBurst);
     const rolloutCeiling = lane === urgentLane ? undefined : ceilingOf(grant.rollout);
-    if (rolloutCeiling !== undefined) cap('rollout', rolloutCeiling);
-    return caps;
+    if (rolloutCeiling !== undefined) limit('rollout', rolloutCeiling);
+    return rateLimits;
   }
 
-  /** Charges a queue's requests to its caps. The gate itself is charged by whoever took its credit. */
-  spendCaps(queue: LocalQueue, requests: number, monotonicMs: number): void {
-    for (const cap of queue.caps) cap.spend(requests);
-    const rollout = queue.lane === urgentLane ? this.#caps.get('rollout')?.gate : undefined;
+  /** Charges a queue's requests to its rate limits. The gate itself is charged by whoever took its credit. */
+  spendLimits(queue: LocalQueue, requests: number, monotonicMs: number): void {
+    for (const limit of queue.rateLimits) limit.spend(requests);
+    const rollout = queue.lane === urgentLane ? this.#rateLimits.get('rollout')?.gate : undefined;
     if (!rollout) return;
     // Urgent sends never wait for a rollout's ceiling, but they leave less of it for the rest.
     const chargeRate = rollout.ratePerSecond * maxUrgentShare;

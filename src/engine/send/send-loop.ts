@@ -104,7 +104,7 @@ export class SendLoop {
       const { sent, credit } = this.#take(queue, turn.requests, batches, instant);
       if (credit < turn.requests) stuck.add(queue);
       pacer.gate.spend(credit);
-      pacer.spendCaps(queue, sent, monotonicMs);
+      pacer.spendLimits(queue, sent, monotonicMs);
       queue.campaign.countSent(sent, monotonicMs);
       queue.countTaken(clearedBefore - queue.cleared, monotonicMs);
       meter.countSent(queue.trafficClass, sent, credit);

@@ -186,7 +186,7 @@ export function campaignOperations(context: Context) {
     },
     /** Rows that a worker holds stay pending until it has let go of them, which `wait` waits for. */
     cancel,
-    /** Requests a second, or null for no cap of its own. */
+    /** Requests a second, or null for no rate limit of its own. */
     async setRate(id: string, rate: number | null): Promise<CampaignStatus> {
       const campaign = await findCampaign(scope, id);
       const checked = optional('rate', rate, readRate) ?? null;

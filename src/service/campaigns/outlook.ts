@@ -84,7 +84,8 @@ function obstacleTo({ id }: RunningCampaign, phase: Phase, { workers }: FleetSta
   if (standstills.includes(phase.kind)) return phase.why;
   const own = workers.map(({ report }) => report).filter(({ only = id, halt }) => only === id && !halt);
   if (own.length === 0) return 'No process is sending it.';
-  if (own.some(({ caps }) => `isolated ${id}` in caps)) return 'Its requests all fail, so it only sends probes.';
+  if (own.some(({ rateLimits }) => `isolated ${id}` in rateLimits))
+    return 'Its requests all fail, so it only sends probes.';
   return undefined;
 }
 
@@ -145,9 +146,9 @@ function workloadOf(campaign: RunningCampaign, batches: Batch[], singles: number
 function ceilingInForce(overview: Overview, campaigns: RunningCampaign[], nowMs: number): number {
   const { phase, ceiling, allowedPerSecond, sentPerSecond } = overview;
   if (phase.kind === 'slowed' && allowedPerSecond > 0) return allowedPerSecond;
-  const uncapped = campaigns.filter((campaign) => campaign.rate === null && hasSteadyRate(campaign, nowMs));
-  // A campaign that has had no cap for some seconds would be filling the gate, if the machines could.
-  if (phase.kind !== 'keeping-up' || uncapped.length === 0) return ceiling;
+  const unlimited = campaigns.filter((campaign) => campaign.rate === null && hasSteadyRate(campaign, nowMs));
+  // A campaign that has had no rate limit for some seconds would be filling the gate, if the machines could.
+  if (phase.kind !== 'keeping-up' || unlimited.length === 0) return ceiling;
   const answeredPerSecond = campaigns.reduce((sum, campaign) => sum + recentRate(campaign, nowMs), 0);
   return Math.min(ceiling, Math.max(sentPerSecond, answeredPerSecond));
 }

@@ -29,7 +29,7 @@ export interface Situation {
 const afterCutMs = 10_000;
 const afterSlackMs = 3000;
 
-const capReasons = [
+const limitReasons = [
   ['isolated', "One campaign's requests all fail while others succeed, so it only sends probes."],
   ['rollout', "The rollout's current step sets the rate."],
   ['campaign', "A campaign's own rate or spread sets the pace."],
@@ -99,7 +99,7 @@ function schedulePhase({
     };
   if (quietMs)
     return { kind: 'quiet', why: 'Bulk is held around the quarter hour, when FCM is busiest.', untilMs: quietMs };
-  if (!blackout || !isCapFull(workers, 'blackout')) return undefined;
+  if (!blackout || !isLimitFull(workers, 'blackout')) return undefined;
   const why = `The blackout "${blackout.name}" slows bulk to ${Math.round(blackout.share * 100)}% of the ceiling.`;
   return { kind: 'blackout', why, untilMs: blackoutEndMs(blackouts, blackout) };
 }
@@ -125,12 +125,14 @@ function ratePhase({ nowMs, pace, workers }: Running): Phase {
   }
   const hadSlack = slack !== undefined || (slackAtMs !== undefined && nowMs - slackAtMs < afterSlackMs);
   if (isGateFull && !hadSlack) return { kind: 'ramping', why: 'The rate is rising steadily towards the ceiling.' };
-  const [, why] = capReasons.find(([cap]) => isCapFull(workers, cap)) ?? [];
+  const [, why] = limitReasons.find(([limit]) => isLimitFull(workers, limit)) ?? [];
   if (why) return { kind: 'capped', why };
   return { kind: 'keeping-up', why: 'Messages go as fast as they come in, or as this machine can send them.' };
 }
 
-/** A cap's name begins with its kind. */
-function isCapFull(workers: WorkerReport[], kind: string): boolean {
-  return workers.some(({ caps }) => Object.entries(caps).some(([name, { full }]) => full && name.startsWith(kind)));
+/** A rate limit's name begins with its kind. */
+function isLimitFull(workers: WorkerReport[], kind: string): boolean {
+  return workers.some(({ rateLimits }) =>
+    Object.entries(rateLimits).some(([name, { full }]) => full && name.startsWith(kind)),
+  );
 }

@@ -8,7 +8,7 @@ const sizeCheckEveryMs = 5000;
 /**
  * The one place that decides whether a single send is taken, whichever interface it came by.
  *
- * Nothing is taken while the service is closed or halted, or while the store is failing or over its cap. Otherwise
+ * Nothing is taken while the service is closed or halted, or while the store is failing or over its limit. Otherwise
  * there is room up to `maxBacklog`. A request that finds no room is refused, unless it asked to wait for some.
  */
 export class Admission {

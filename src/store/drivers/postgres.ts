@@ -153,7 +153,7 @@ const rowBytes = {
 } satisfies Partial<Record<keyof Schema, RawBuilder<unknown>>>;
 const sampledBytes = 4_000_000;
 
-/** Live rows, from a sample. The files never shrink, so by their size a store once over its cap would stay over it. */
+/** Live rows, from a sample. The files never shrink, so by their size a store once over its limit would stay over it. */
 async function sizeBytes(database: Sql): Promise<number> {
   const estimates = Object.entries(rowBytes).map(([table, bytes]) => {
     const share = sql`least(1, ${sql.lit(sampledBytes)}.0 / (pg_relation_size(${`${schema}.${table}`}) + 1))`;

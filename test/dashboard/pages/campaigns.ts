@@ -28,10 +28,10 @@ export function campaignsTests() {
     await page.clock.install();
     await field('At most, a second').fill('12');
     await button('Set rate').click();
-    await see('It is capped at 12/s.');
+    await see('It is limited to 12/s.');
     await page.clock.fastForward('00:10');
-    await page.getByText('It is capped at 12/s.').waitFor({ state: 'detached' });
-    await button('Remove its cap').click();
+    await page.getByText('It is limited to 12/s.').waitFor({ state: 'detached' });
+    await button('Remove its limit').click();
     await see("from 12/s to the project's ceiling of 9,500/s");
     await button('Change nothing').click();
     await button('Cancel').click();

@@ -6,6 +6,7 @@ import { upgradeDigests } from './digests.js';
 import { addErasure } from './erasure.js';
 import { completeFormat1Records } from './left-by-format-1.js';
 import { addMoves } from './moves.js';
+import { renameRateLimits } from './rate-limits.js';
 import { addReplaceKeys } from './replace-keys.js';
 import { upgradeReruns } from './reruns.js';
 import { clearAbortedGrowth, raiseUsageQuotas } from './rollouts-and-usage.js';
@@ -29,6 +30,7 @@ const steps: ((trx: Sql, dialect: Dialect) => Promise<void>)[] = [
   addReplaceKeys,
   addCaps,
   addSkipCounts,
+  renameRateLimits,
   addErasure,
   addMoves,
 ];
