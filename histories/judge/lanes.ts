@@ -2,7 +2,7 @@
 import type { Request, Span } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { byTarget } from './lists.js';
-import { capOverruns, ceilingOf } from './rates.js';
+import { ceilingOf, rateOverruns } from './rates.js';
 import { minuteMs } from './schedule.js';
 
 const classes = {
@@ -131,6 +131,6 @@ export const targetLimitsHold: Check = {
           yield { detail: `${target} had its ${devicePerMinute + 1}st in a minute at @${atMs}` };
       }
     const toTopics = requests.filter(({ target }) => target.startsWith('topic:'));
-    yield* capOverruns(facts, toTopics, () => fanouts.perSecond, fanouts.burst);
+    yield* rateOverruns(facts, toTopics, () => fanouts.perSecond, fanouts.burst);
   },
 };

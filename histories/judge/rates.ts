@@ -118,19 +118,19 @@ export const rampHolds: Check = {
   },
 };
 
-export const noCap = 1e9;
+export const noLimit = 1e9;
 
 /** For a rate that only some requests are under. Workers learn at their renewals that they share it. */
-export function capOverruns(
+export function rateOverruns(
   { evidence }: Facts,
   requests: Request[],
-  capAt: (request: Request) => number,
+  limitAt: (request: Request) => number,
   firstBurst = 0,
 ): Iterable<Breach> {
   const senders = sendersOf(requests);
   const seconds = savedSeconds + ((senders - 1) * 2 * evidence.terms.renewMs) / 1000;
   return overruns(requests, (request) => {
-    const perSecond = capAt(request);
+    const perSecond = limitAt(request);
     return { perSecond, burst: firstBurst + perSecond * seconds + senders * savedRequests };
   });
 }
@@ -165,8 +165,8 @@ export const campaignRateHolds: Check = {
       ];
       if (rate === undefined && changes.length === 0) continue;
       const requests = remembered(facts).filter((request) => request.message === message);
-      yield* capOverruns(facts, requests, (request) =>
-        Math.max(...facts.doubts.possibleValues(rate, changes, request).map((value) => value ?? noCap)),
+      yield* rateOverruns(facts, requests, (request) =>
+        Math.max(...facts.doubts.possibleValues(rate, changes, request).map((value) => value ?? noLimit)),
       );
     }
   },
@@ -183,12 +183,12 @@ export const blackoutShareHolds: Check = {
       ),
     );
     const requests = facts.evidence.requests.filter((request) => bulk.has(request));
-    return capOverruns(facts, requests, (request) => {
+    return rateOverruns(facts, requests, (request) => {
       const shares = facts.doubts
         .possibleValues([], changes, request)
         .map((blackouts = []) => blackouts.filter(({ fromMs, toMs }) => fromMs <= request.atMs && request.atMs < toMs))
         .map((inForce) => Math.min(...inForce.map(({ share }) => share)));
-      return Math.max(...shares.map((share) => Math.min(noCap, share * ceilingAt(facts, request))));
+      return Math.max(...shares.map((share) => Math.min(noLimit, share * ceilingAt(facts, request))));
     });
   },
 };

@@ -1,7 +1,7 @@
 // A rollout stands where its commands put it, and traffic keeps to its share or its limit: see docs/rollouts.md.
 import type { Request, RolloutCall } from './evidence.js';
 import type { Check, Facts } from './facts.js';
-import { capOverruns, noCap } from './rates.js';
+import { noLimit, rateOverruns } from './rates.js';
 import type { RolloutState } from './readings.js';
 
 const none: RolloutState = { phase: 'cleared', percent: 0, ceilingRps: null };
@@ -63,10 +63,10 @@ export const rolloutLimitHolds: Check = {
         rows.every(({ priority }) => priority !== 'urgent') ? requests : [],
       ),
     );
-    return capOverruns(
+    return rateOverruns(
       facts,
       requests.filter((request) => notUrgent.has(request)),
-      (request) => Math.max(...statesAt(request, facts).map((state) => state?.ceilingRps ?? noCap)),
+      (request) => Math.max(...statesAt(request, facts).map((state) => state?.ceilingRps ?? noLimit)),
     );
   },
 };

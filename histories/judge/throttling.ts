@@ -2,7 +2,7 @@
 import { kindOf } from './answers.js';
 import type { Request } from './evidence.js';
 import type { Check, Facts } from './facts.js';
-import { capOverruns, ceilingOf } from './rates.js';
+import { ceilingOf, rateOverruns } from './rates.js';
 
 const maxProbesPerSecond = 2;
 
@@ -28,7 +28,7 @@ export const outagesAreProbed: Check = {
     // Twenty failures in a row, in reports that have nothing else and are a second apart.
     const enough = run.filter(({ atMs }) => atMs > (run[0] as Request).answeredAtMs + 2 * renewMs + 1000)[20];
     const probes = run.filter((one) => enough && one.atMs > enough.answeredAtMs + renewMs + facts.doubts.lagMs(one));
-    return capOverruns(facts, probes, () => maxProbesPerSecond);
+    return rateOverruns(facts, probes, () => maxProbesPerSecond);
   },
 };
 
