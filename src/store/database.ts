@@ -137,7 +137,7 @@ export class Database {
 
   /** Makes what has been deleted unreadable in the store's files, as far as the database allows. */
   async purge(): Promise<void> {
-    const purging = this.dialect.purge?.(false);
+    const purging = this.dialect.purge?.();
     if (purging) this.#clock.standStill?.(purging.catch(() => {}));
     await purging?.catch((error: unknown) => Promise.reject(this.failure(error)));
   }

@@ -4,9 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../src/emulator/chance.js';
 import { systemClock } from '../../src/runtime/clock.js';
-import { Database } from '../../src/store/database.js';
+import { Database, dialectAt } from '../../src/store/database.js';
 import { Sqlite } from '../support/sqlite.js';
+import { oldStores } from './old-stores.js';
 import { newFile } from './support.js';
+
+const [oldSqlite] = oldStores(2);
+
+/** Another process reads them, since closing the file here would drop this one's locks on it. */
+function countCopiesIn(store) {
+  const bytes = execFileSync('cat', [store, `${store}-wal`], { maxBuffer: 2 ** 28 });
+  return bytes.toString('latin1').split('GONE').length - 1;
+}
 
 test('a purge leaves no copy of a deleted row and every other row whole, while rows are being moved', async (context) => {
   const store = newFile(context);
@@ -38,24 +47,36 @@ test('a purge leaves no copy of a deleted row and every other row whole, while r
     }
     file.exec('commit');
   }
-  // Another process reads them, since closing the file here would drop this one's locks on it.
-  const countCopies = () =>
-    execFileSync('cat', [store, `${store}-wal`], { maxBuffer: 2 ** 28 })
-      .toString('latin1')
-      .split('GONE').length - 1;
 
   add(20_000, 0.1);
   file.exec(
     "delete from keyed where key like '%GONE%'; delete from numbered where text like '%GONE%'; pragma wal_checkpoint(truncate)",
   );
-  expect(countCopies()).toBeGreaterThan(0);
+  expect(countCopiesIn(store)).toBeGreaterThan(0);
   const purging = Promise.all([db.purge(), db.purge()]);
   for (let commits = 0; commits < 150 && !(await Promise.race([purging, sleep(3)])); commits++) add(50, 0);
   await purging;
   add(2000, 0);
-  expect(countCopies()).toBe(0);
+  expect(countCopiesIn(store)).toBe(0);
   expect(file.prepare('pragma integrity_check').pluck().all()).toEqual(['ok']);
   kept.sort();
   expect(file.prepare('select key from keyed order by 1').pluck().all().join()).toBe(kept.join());
   expect(file.prepare('select text from numbered order by 1').pluck().all().join()).toBe(kept.join());
+});
+
+test('what an earlier release deleted goes too, even if the upgrade was cut short before its purge', async (context) => {
+  const { restore, run } = oldSqlite;
+  const { store } = await restore(context);
+  await run(
+    store,
+    `pragma secure_delete = off; delete from workers;
+    create table gone as select replace(printf('%.400000c', '.'), '.', 'GONE ') as text; drop table gone`,
+  );
+  const killed = { ...(await dialectAt(store, systemClock)), purge: () => Promise.reject(new Error('Killed')) };
+  await expect(Database.open(killed, systemClock)).rejects.toThrow('Killed');
+  const db = await Database.open(store, systemClock);
+  context.onTestFinished(() => db.close());
+  expect(countCopiesIn(store)).toBeGreaterThan(0);
+  await db.purge();
+  expect(countCopiesIn(store)).toBe(0);
 });

@@ -52,8 +52,8 @@ export interface Dialect {
   clock(): RawBuilder<number>;
   /** The space that the store's own rows take. */
   sizeBytes(): Promise<number>;
-  /** Present if deleted rows can linger in files that are ours to clean. `rebuild` reaches those of earlier releases too. */
-  purge?(rebuild: boolean): Promise<void>;
+  /** Present if deleted rows can linger in files that are ours to clean. */
+  purge?(): Promise<void>;
   /** Whether the driver's error is one that is known to clear by itself. */
   isTransient(error: unknown): boolean;
 }

@@ -20,6 +20,9 @@ const maxCachedStatements = 300;
 const setUp = `pragma page_size = 16384; pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on;
   pragma cache_size = -4000; pragma journal_size_limit = 67108864; pragma secure_delete = on`;
 
+/** Earlier releases did not overwrite what they deleted, so their files must be rebuilt. The mark lasts until that is done. */
+export const askForRebuild = 'pragma user_version = 1';
+
 /**
  * Kysely's driver has one connection, which it lends to one query or transaction at a time. SQLite has one write lock
  * for all processes. This driver waits for that lock on the event loop, since SQLite's own waiting would stop the
@@ -55,18 +58,25 @@ export class FileDriver extends SqliteDriver {
   }
 
   /**
-   * Leaves nothing of deleted rows in the file, nor in the log, which has earlier versions of pages. To `rebuild` the
-   * file stops all writing meanwhile. Callers that come during one purge share the next.
+   * Leaves nothing of deleted rows in the file, nor in the log, which has earlier versions of pages. Callers that
+   * come during one purge share the next.
    */
-  purge(rebuild: boolean): Promise<void> {
+  purge(): Promise<void> {
     this.#nextPurge ??= this.#lastPurge.then(async () => {
       this.#nextPurge = undefined;
+      const [{ user_version }] = this.#file.prepare('pragma user_version').all() as [{ user_version: number }];
       // A bundle has left the program that wipes behind.
-      await (rebuild || isBundled() ? this.#alone('vacuum') : wipeLeftovers(this.#ownPath()));
+      await (user_version > 0 || isBundled() ? this.#rebuild() : wipeLeftovers(this.#ownPath()));
       await this.#alone(() => this.#emptyLog());
     });
     this.#lastPurge = this.#nextPurge.catch(() => {});
     return this.#nextPurge;
+  }
+
+  /** Nothing can be written meanwhile. */
+  async #rebuild(): Promise<void> {
+    await this.#alone('vacuum');
+    await this.#alone('pragma user_version = 0');
   }
 
   /** As SQLite has resolved it, which is where the log is. */

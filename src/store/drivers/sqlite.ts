@@ -4,11 +4,13 @@ import type { Clock } from '../../runtime/clock.js';
 import { deferSuspendWhileWriting, holdOffSuspend } from '../../runtime/suspend.js';
 import type { Dialect, Sql, StallListener } from './dialect.js';
 import { storeFailure } from './failure.js';
-import { FileDriver, waitWhenReading } from './sqlite-driver.js';
+import { askForRebuild, FileDriver, waitWhenReading } from './sqlite-driver.js';
 import { isBusy, openSqliteFile, type SqliteFile } from './sqlite-file.js';
 import { sqliteTables } from './sqlite-tables.js';
 
 const listTables = "select name from sqlite_master where type = 'table'";
+
+const hasStore = async (from: Sql) => (await sql.raw(listTables).execute(from)).rows.length > 0;
 
 class QueryCompiler extends SqliteQueryCompiler {
   /**
@@ -45,15 +47,17 @@ export async function sqlite(path: string, clock: Clock, onStall: StallListener)
       const picked = columns.map((name, place) => sql`value ->> ${sql.lit(place)} as ${sql.id(name)}`);
       return sql`(select ${sql.join(picked)} from json_each(${JSON.stringify(rows)})) as given`;
     },
-    hasStore: async (from) => (await sql.raw(listTables).execute(from)).rows.length > 0,
-    beginMigration: nothing,
+    hasStore,
+    async beginMigration(trx) {
+      if (await hasStore(trx)) await sql.raw(askForRebuild).execute(trx);
+    },
     lock: (query) => query,
     lockRetention: nothing,
     evict: nothing,
     tables: sqliteTables,
     clock: () => sql`${clock.now()}`,
     sizeBytes: async () => (pragma('page_count') - pragma('freelist_count')) * pragma('page_size'),
-    purge: path === memoryStore ? undefined : (rebuild) => driver.purge(rebuild),
+    purge: path === memoryStore ? undefined : () => driver.purge(),
     isTransient: isBusy,
   };
 }

@@ -27,8 +27,8 @@ export async function migrate(dialect: Dialect): Promise<void> {
       await sql`insert into pushpace_format values (${index + 1})`.execute(trx);
     }
   });
-  // Earlier releases left what they deleted in the file's free pages, where no erasure would reach it.
-  if (found > 0) await dialect.purge?.(true);
+  // The first purge after an upgrade stops all writing, which is best done before anything is being sent.
+  if (found > 0) await dialect.purge?.();
 }
 
 /** Returns 0 where there is no store yet, and throws for a format that is newer than this release's. */
