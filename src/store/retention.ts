@@ -21,7 +21,7 @@ import { takeResults } from './singles/old-results.js';
 import { forgetRecipients, indexRecipients } from './singles/recipients.js';
 
 const dayMs = 24 * 60 * 60_000;
-const singleResultMs = dayMs;
+export const singleResultMs = dayMs;
 const defaultKeepResultsMs = 30 * dayMs;
 const deadTokenMs = 90 * dayMs;
 /** A subscription outlasts a weekend with every server down. */

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import Denque from 'denque';
 import type { BlockResults } from '../../store/campaigns/results.js';
 import { type People, withoutDetails } from '../../store/erasure/people.js';
+import { singleResultMs } from '../../store/retention.js';
 import { pack, unpack } from '../../store/rows/pack.js';
 import type { Address, Result } from '../../store/rows/row.js';
 import type { Scope } from '../../store/scope.js';
@@ -45,6 +46,7 @@ function unpackSingles(packed: PackedSingles): { single: Single; address: Addres
 interface Stored {
   kind: 'stored';
   marker: string;
+  askedAtMs: number;
   /** Those that were new. Absent until it is known where they were stored. */
   packed?: PackedSingles;
 }
@@ -73,15 +75,15 @@ export class SinglesJournal {
 
   async submit(singles: Single[], store: (singles: Single[]) => Promise<Placement[]>): Promise<Placement[]> {
     const marker = randomUUID();
+    const note = { kind: 'stored', marker, askedAtMs: this.#scope.db.now() } as const;
     for (const single of singles) single.marker = marker;
     try {
       const placements = await store(singles);
-      this.#add({ kind: 'stored', marker, packed: packSingles(singles, placements) }, singles.length);
+      this.#add({ ...note, packed: packSingles(singles, placements) }, singles.length);
       return placements;
     } catch (error) {
       // A thin client offers the same send again, to any server, and is then given its id.
-      if (singles.some(({ origin }) => origin))
-        this.#inDoubt.set(this.#add<Stored>({ kind: 'stored', marker }, singles.length), singles);
+      if (singles.some(({ origin }) => origin)) this.#inDoubt.set(this.#add<Stored>(note, singles.length), singles);
       throw error;
     }
   }
@@ -135,7 +137,9 @@ export class SinglesJournal {
     const kept = await readKeys(scope.db.sql, scope, 'submission_markers', markers);
     const forgotten = new Map<string, ForgottenSingle>();
     const withdrawals: Withdrawal[] = [];
-    for (const note of notes) {
+    // An idle process keeps its last notes, and retention may have removed what those this old stand for.
+    const sinceMs = scope.db.now() - singleResultMs;
+    for (const note of notes.filter((one) => (one.kind === 'stored' ? one.askedAtMs : one.atMs) > sinceMs)) {
       if (note.kind === 'withdrawn') for (const withdrawal of note.withdrawals) withdrawals.push(withdrawal);
       else if (note.kind === 'recorded') {
         for (const result of unpack<Result>(note.packedResults)) {
