@@ -109,21 +109,30 @@ async function moveSlice(trx: Sql, scope: Scope, tier: number, slice: number, co
 /** Their uses and their holds. Everyone who is asked about has a list, which may be empty. */
 export async function readUses(from: Sql, scope: Scope, people: readonly number[]): Promise<Map<number, Use[]>> {
   const byPerson = new Map(people.map((person): [number, Use[]] => [person, []]));
-  const columns = ['person', 'campaign', 'single', 'category', 'at as atMs'] as const;
   if (people.length === 0) return byPerson;
   const isTheirs = scope.db.dialect.isAmong('person', people);
+  // The drivers take longer to make an object of each row than the database does to find it.
+  const numbers = sql<string>`string_agg(person || ',' || campaign || ',' || single || ',' || at, ',')`.as('numbers');
   const holds = from
     .selectFrom('cap_holds')
-    .select([...columns, sql<Use['kind']>`'held'`.as('kind')])
+    .select(['category', sql<Use['kind']>`'held'`.as('kind'), numbers])
     .where('scope', '=', scope.id)
-    .where(isTheirs);
+    .where(isTheirs)
+    .groupBy('category');
   const uses = from
     .selectFrom('cap_uses')
-    .select([...columns, sql<Use['kind']>`case accepted when 1 then 'accepted' else 'maybe' end`.as('kind')])
+    .select(['category', sql<Use['kind']>`case accepted when 1 then 'accepted' else 'maybe' end`.as('kind'), numbers])
     .where('scope', '=', scope.id)
     .where('tier', 'in', tiers)
-    .where(isTheirs);
-  for (const use of await uses.unionAll(holds).execute()) byPerson.get(use.person)?.push(use);
+    .where(isTheirs)
+    .groupBy(['category', 'accepted']);
+  for (const { category, kind, numbers } of await uses.unionAll(holds).execute()) {
+    const values: number[] = JSON.parse(`[${numbers}]`);
+    for (let at = 0; at < values.length; at += 4) {
+      const [person, campaign, single, atMs] = values.slice(at, at + 4) as [number, number, number, number];
+      byPerson.get(person)?.push({ campaign, single, category, kind, atMs });
+    }
+  }
   return byPerson;
 }
 
