@@ -52,6 +52,8 @@ export class Http2Transport implements Transport {
   #shards: Shard[] = [];
   readonly #sizing = new Sizing();
   readonly #threadDemand = new ThreadDemand();
+  /** This thread's load when the last round ended. */
+  #ownLoad = performance.eventLoopUtilization();
   readonly #bearers: BearerKeeper | undefined;
   #wanted = 0;
   #inFlight = 0;
@@ -168,7 +170,10 @@ export class Http2Transport implements Transport {
       shard.load = load;
     }
     if (working === 0) return;
-    this.#sizing.endRound(busy / working, nowMs);
+    const ownLoad = performance.eventLoopUtilization();
+    const feederBusy = performance.eventLoopUtilization(ownLoad, this.#ownLoad).utilization || 0;
+    this.#ownLoad = ownLoad;
+    this.#sizing.endRound(busy / working, feederBusy, nowMs);
     const cpuTimesMs = this.#shards.map(({ thread }) => thread.cpuMs());
     if (this.#threadDemand.wantsAnother(cpuTimesMs, nowMs)) this.#addShard(nowMs);
   }

@@ -20,6 +20,8 @@ const maxCooldownMs = 8000;
 const busyLevel = { light: 0.9, spare: 0.96, saturated: 0.99 };
 const saturatedFactor = 0.93;
 const queuedFactor = 0.9;
+/** The feeding thread may be busy with other work, so it slows a rise to this and no further. */
+const minFeederFactor = 1.2;
 /** Latency that has grown by half since a rise began, and by more than timer noise, shows a queue at the server. */
 const isQueueing = (latencyMs: number, beforeMs: number) => latencyMs > beforeMs * 1.5 + 5;
 
@@ -74,8 +76,11 @@ export class Sizing {
     return this.#roundAnswers > 0 && nowMs - this.#roundSinceMs >= Math.max(minRoundMs, this.#meanLatencyMs());
   }
 
-  /** @param busy The share of the round in which the sending threads had work, from 0 to 1. */
-  endRound(busy: number, nowMs: number): void {
+  /**
+   * @param busy The share of the round in which the sending threads had work, from 0 to 1.
+   * @param feederBusy The same for the thread that gives them requests. Streams that it cannot fill only take memory.
+   */
+  endRound(busy: number, feederBusy: number, nowMs: number): void {
     const latencyMs = this.#meanLatencyMs();
     const before = this.#beforeRise;
     if (this.#roundDemand * headroom < this.limit) {
@@ -98,7 +103,7 @@ export class Sizing {
       this.#roundInFlight * headroom >= this.limit
     ) {
       if (!before) this.#beforeRise = { limit: this.limit, latencyMs };
-      this.#setLimit(this.limit * Math.min(1 / busy, 2));
+      this.#setLimit(this.limit * Math.min(1 / busy, Math.max(1 / feederBusy, minFeederFactor), 2));
     }
     this.#startRound(nowMs);
   }

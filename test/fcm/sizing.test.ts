@@ -7,10 +7,17 @@ interface World {
   pace?: number;
   cpu?: number;
   server?: number;
+  /** How busy the thread that feeds them is. */
+  feeder?: number;
 }
 
 /** Runs a queue that obeys Little's law, and returns the mean rate and the highest limit of the last half. */
-function run(sizing: Sizing, { latencyMs, pace = 1e9, cpu = 30_000, server = 1e9 }: World, fromMs = 0, forMs = 60_000) {
+function run(
+  sizing: Sizing,
+  { latencyMs, pace = 1e9, cpu = 30_000, server = 1e9, feeder = 0 }: World,
+  fromMs = 0,
+  forMs = 60_000,
+) {
   const rates: number[] = [];
   let limit = 0;
   for (let now = fromMs; now < fromMs + forMs; now += 50) {
@@ -18,7 +25,7 @@ function run(sizing: Sizing, { latencyMs, pace = 1e9, cpu = 30_000, server = 1e9
     const inFlight = rate === pace ? (rate * latencyMs) / 1000 : sizing.limit;
     sizing.noteDemand(inFlight, pace / 20);
     sizing.noteAnswers(rate / 20, inFlight * 50, now);
-    if (sizing.isRoundOver(now)) sizing.endRound(rate / cpu, now);
+    if (sizing.isRoundOver(now)) sizing.endRound(rate / cpu, feeder, now);
     sizing.streams(now);
     if (now < fromMs + forMs / 2) continue;
     rates.push(rate);
@@ -54,6 +61,12 @@ test('does not keep growing into the queue of a slow server', () => {
   const { rate, limit } = run(new Sizing(), { latencyMs: 10, server: 5000 }, 0, 600_000);
   expect(rate).toBe(5000);
   expect(limit).toBeLessThan(4000);
+});
+
+test('rises in small steps while the feeding thread is busy, and still holds the pace', () => {
+  const world = { latencyMs: 10, server: 5000 };
+  expect(run(new Sizing(), { ...world, feeder: 0.8 }).limit).toBeLessThan(0.85 * run(new Sizing(), world).limit);
+  expect(run(new Sizing(), { latencyMs: 1000, pace: 10_000, feeder: 1 }).rate).toBe(10_000);
 });
 
 test('stops at the maximum', () => {
