@@ -6,7 +6,7 @@ import { withinMemory } from '../lib/contenders.js';
 import { percentile } from '../lib/figures.js';
 import { preciseNow } from '../lib/job.js';
 import { startProgram } from '../lib/processes.js';
-import { apiKey, command, messageFile, settingsFor, startServer } from '../lib/product.js';
+import { apiKey, lifted, messageFile, sendAll, settingsFor, startServer } from '../lib/product.js';
 import { startSink } from '../lib/sink.js';
 import { memoryOf } from '../lib/watch.js';
 import { messageAt, messages, rowAt } from '../lib/workload.js';
@@ -31,21 +31,10 @@ async function writeDevices(scope, size) {
 
 async function run(scope, { size, store }) {
   const sink = await startSink(scope, { stamped: true });
-  const settings = await settingsFor(scope, sink, { ramp: '0s', store });
+  const settings = await settingsFor(scope, sink, { ...lifted, store });
   const file = await writeDevices(scope, size);
-  const tomorrow = new Date(Date.now() + 86_400_000).toISOString();
-  const args = [
-    messageFile(scope, 'personalised'),
-    '--to',
-    file,
-    '--id',
-    'large',
-    '--at',
-    tomorrow,
-    '--detach',
-    '--yes',
-  ];
-  await command(scope, settings, 'send', ...args).finish();
+  const args = [messageFile(scope, 'personalised'), '--to', file, '--id', 'large'];
+  await sendAll(scope, settings, args, size);
   const { api, url, pid } = await startServer(scope, settings);
   const transfer = (job) => startProgram(scope, 'transfer', { url, apiKey, ...job }).finish();
   const jobs = {
@@ -57,10 +46,7 @@ async function run(scope, { size, store }) {
       await transfer({ path: '/api/audiences/all', body: { from: { uploads: [output.id] } } });
     },
     plan: () => api('/api/plans', { message: messages.plain, to: { saved: 'all' }, where: ['count<50'] }),
-    async delete() {
-      await api('/api/campaigns/large/cancel', {});
-      await transfer({ path: '/api/campaigns/large', method: 'DELETE' });
-    },
+    delete: () => transfer({ path: '/api/campaigns/large', method: 'DELETE' }),
   };
 
   const figures = {};
@@ -81,7 +67,7 @@ async function run(scope, { size, store }) {
     figures[`${name}: s`] = (Date.now() - startedAt) / 1000;
     await Promise.all(calls);
     if (outcome.status === 'rejected') throw outcome.reason;
-    figures[`${name}: ms at p99`] = percentile((await sink.expect(sent)).waitsMs.slice(before), 0.99);
+    figures[`${name}: ms at p99`] = percentile((await sink.expect(size + sent)).waitsMs.slice(before), 0.99);
   }
   return { ...figures, 'MB peak': memoryOf(pid).peakMb };
 }

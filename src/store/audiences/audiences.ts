@@ -178,7 +178,8 @@ async function markIfUnused(trx: Sql, scope: Scope, audience: number): Promise<b
   return marked !== undefined;
 }
 
-const blocksPerDelete = 100;
+/** About 2 MB, all of which is overwritten. */
+const blocksPerDelete = 20;
 
 async function deleteAudience(scope: Scope, audience: number, stopped = () => false): Promise<void> {
   const { db } = scope;

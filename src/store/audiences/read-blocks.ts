@@ -82,7 +82,7 @@ export async function checkAudienceRemains(scope: Scope, audience: number): Prom
 }
 
 /** Each page is a few milliseconds of work, after which sending gets a turn. */
-const blocksPerPage = 4;
+const blocksPerPage = 1;
 const digestBlocksPerPage = 32;
 
 async function* pagesOf(scope: Scope, audience: number, which: WhichRows, size: number): AsyncGenerator<number[]> {

@@ -8,7 +8,7 @@ const firstSlots = 11;
 const small = { maxLoad: 0.6, growth: 2.83 };
 /** Full tables and small steps hold the cost near 10 bytes a member, of which 8 are the digest. */
 const large = { maxLoad: 0.87, growth: 1.2 };
-const maxSmallWords = 65_536;
+const maxSmallWords = 32_768;
 
 const tuningOf = (words: Int32Array) => (words.length < maxSmallWords ? small : large);
 

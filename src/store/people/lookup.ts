@@ -25,9 +25,7 @@ export async function campaignsToSearch(scope: Scope, matches: readonly Match[])
   return rows.map(campaignRecord).sort((a, b) => b.activeAtMs - a.activeAtMs);
 }
 
-const blocksPerRead = 4;
-
-/** The blocks of an audience that may hold `who`, a few at a time. `matches` saves asking the index again. */
+/** The blocks of an audience that may hold `who`, one at a time. `matches` saves asking the index again. */
 export async function* readBlocksWith(
   scope: Scope,
   audience: number,
@@ -36,8 +34,8 @@ export async function* readBlocksWith(
 ): AsyncGenerator<Block[]> {
   const found = (matches ?? (await findBlocks(scope, who))).filter((match) => match.audience === audience);
   const ids = [...new Set(found.map(({ block }) => block))].sort((a, b) => a - b);
-  for (const some of slices(ids, blocksPerRead)) {
-    yield readRows(scope.db.sql, some);
+  for (const id of ids) {
+    yield readRows(scope.db.sql, [id]);
     await breathe();
   }
 }

@@ -18,7 +18,7 @@ const maxTurnMs = 20;
 const rowsPerClockCheck = 64;
 
 /** The host stores all that has come in one transaction, so this also bounds how long other writers wait. */
-const maxWritesUnderWay = 12;
+const maxWritesUnderWay = 8;
 
 interface IntakeOptions {
   files: readonly string[];

@@ -75,8 +75,11 @@ export async function searchCampaigns(
       // Its results and its message may have been removed while they were being read.
       if (!(await hasRows(scope, campaign.id))) break;
       const found = theirs.map((one) => foundOf(campaign, spec, one));
-      found.forEach((message, place) => void sources.set(message, [campaign, spec, theirs[place] as RowResult]));
-      timeline.add(found, activeAtMs);
+      const kept = timeline.add(found, activeAtMs);
+      found.forEach((message, place) => {
+        if (kept.has(message)) sources.set(message, [campaign, spec, theirs[place] as RowResult]);
+      });
+      if (timeline.isFullUpTo(activeAtMs)) break;
     }
   }
   const templates: Templates = new Map();

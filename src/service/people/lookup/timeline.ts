@@ -6,7 +6,7 @@ const timeOf = ({ sentAt, createdAt }: FoundMessage) =>
 
 /** The newest of the messages that a lookup has found so far. */
 export class Timeline {
-  #messages: FoundMessage[] = [];
+  #kept: { message: FoundMessage; atMs: number }[] = [];
   #more = false;
   readonly #sinceMs: number;
   readonly #limit: number;
@@ -18,7 +18,7 @@ export class Timeline {
 
   /** The newest first. */
   get messages(): FoundMessage[] {
-    return this.#messages;
+    return this.#kept.map(({ message }) => message);
   }
 
   /** Some did not fit. */
@@ -28,17 +28,25 @@ export class Timeline {
 
   /** False when no settled message from this time or before could be shown. */
   hasRoomFor(timeMs: number): boolean {
-    const oldest = this.#messages.at(-1);
-    return timeMs >= this.#sinceMs && !(this.#more && oldest && timeMs < timeOf(oldest));
+    return timeMs >= this.#sinceMs && !this.isFullUpTo(timeMs);
   }
 
-  /** A message with no `sentAt` may have ended at any time up to `latestMs`, as one that waited and was then skipped. */
-  add(found: readonly FoundMessage[], latestMs: number): void {
+  /** Whether any further message from this time or before would be left out. */
+  isFullUpTo(timeMs: number): boolean {
+    return this.#more && timeMs <= (this.#kept.at(-1)?.atMs ?? 0);
+  }
+
+  /**
+   * Returns the messages that it now has. One with no `sentAt` may have ended at any time up to `latestMs`, as one that
+   * waited and was then skipped.
+   */
+  add(found: readonly FoundMessage[], latestMs: number): Set<FoundMessage> {
     const isRecent = ({ outcome, sentAt }: FoundMessage) =>
       outcome === 'pending' || (sentAt === null ? latestMs : Date.parse(sentAt) + 999) >= this.#sinceMs;
-    const all = [...this.#messages, ...found.filter(isRecent)].map((message) => ({ message, atMs: timeOf(message) }));
+    const all = [...this.#kept, ...found.filter(isRecent).map((message) => ({ message, atMs: timeOf(message) }))];
     all.sort((a, b) => b.atMs - a.atMs);
     this.#more ||= all.length > this.#limit;
-    this.#messages = all.slice(0, this.#limit).map(({ message }) => message);
+    this.#kept = all.slice(0, this.#limit);
+    return new Set(this.messages);
   }
 }
