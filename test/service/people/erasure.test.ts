@@ -130,14 +130,13 @@ describe('erase', () => {
     await erase('fan-0');
     goOn();
     expect(await saving).toMatchObject({ total: 13, sendable: 9, skipped: { erased: 3, duplicate: 1 } });
-    const { draft, plan } = await preparing;
-    expect(plan).toMatchObject({ toSend: 9, skipped: { erased: { count: 3 } } });
+    const { draft } = await preparing;
     const bytes = execFileSync('cat', [store, `${store}-wal`], { maxBuffer: 2 ** 28 });
     expect(['fan-0', ...tokens].filter((name) => bytes.includes(name))).toEqual(tokens.slice(3));
     expect(await service.addAudience('anew', { rows: fans })).toMatchObject({ sendable: 12 });
     await service.start();
     await service.launch(draft);
-    await settle(service.wait('sale'));
+    expect(await settle(service.wait('sale'))).toMatchObject({ total: 13, accepted: 9, skipped: 4 });
     expect(reached()).toEqual(new Set(tokens.slice(3)));
 
     file.exec('update erasure_names set hashed_at = 0');

@@ -32,15 +32,17 @@ interface Request {
   given: CampaignRequest;
   checked: CheckedRequest;
   first: FirstCampaign | undefined;
+  erasuresVersion: number;
 }
 
 export async function readRequest({ scope }: Context, stated: CampaignRequest): Promise<Request> {
+  const { version: erasuresVersion } = await readErasures(scope);
   const first = await readFirstCampaign(scope, stated);
   const given = first ? withInheritedOptions(stated, first) : stated;
-  return { given, checked: await checkRequest(given, scope.db.now()), first };
+  return { given, checked: await checkRequest(given, scope.db.now()), first, erasuresVersion };
 }
 
-/** `erasuresVersion` is from before anything was read. Whoever has been erased since is erased from it too. */
+/** `erasuresVersion` is from when it was asked for. Whoever has been erased since is erased from it too. */
 async function readIntoStore(context: Context, reading: Reading, erasuresVersion: number): Promise<LoadedAudience> {
   const { scope } = context;
   const { selection, saved, replaceKeyOf } = reading.source;
@@ -48,8 +50,7 @@ async function readIntoStore(context: Context, reading: Reading, erasuresVersion
   const audience = await beginAudience(scope, selection && saved?.id);
   try {
     const result = await read(context, reading, audience);
-    const count = await eraseFromLoaded(scope, audience, erasuresVersion);
-    if (count > 0) result.skippedLater.erased = { count, at: [] };
+    await eraseFromLoaded(scope, audience, erasuresVersion);
     return { ...result, audience, saved: saved?.id, borrowed: false, screenedAtMs, replaceKeyOf };
   } catch (error) {
     // If the store itself is what failed, retention removes the rows later.
@@ -84,9 +85,8 @@ export async function countCampaignAudience(context: Context, request: Request, 
 }
 
 export async function loadCampaignAudience(context: Context, request: Request, name?: string): Promise<LoadedAudience> {
-  const { version } = await readErasures(context.scope);
   const opened = await open(context, request, name);
-  return 'borrowed' in opened ? opened : readIntoStore(context, opened, version);
+  return 'borrowed' in opened ? opened : readIntoStore(context, opened, request.erasuresVersion);
 }
 
 export async function loadAudienceToSave(

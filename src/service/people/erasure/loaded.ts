@@ -7,22 +7,19 @@ import { eraseRows } from '../../../store/erasure/rows.js';
 import type { Scope } from '../../../store/scope.js';
 import { withDevicesIn } from './devices.js';
 
-/** Erases those whose erasure has been under way since this version. Returns how many of its rows to send are erased. */
-export async function eraseFromLoaded(scope: Scope, audience: number, version: number): Promise<number> {
+/** Erases those whose erasure has been under way since this version. A plan counts them still, as if it had come first. */
+export async function eraseFromLoaded(scope: Scope, audience: number, version: number): Promise<void> {
   const { db } = scope;
   const named = await readPeopleSince(scope, version);
-  if (!named) return 0;
+  if (!named) return;
   const blocks = db.sql.selectFrom('blocks').select('id').where('audience', '=', audience).where('source', 'is', null);
   const among = (people: People, held: number[]) => findRows(scope, people, { held, waiting: [], singles: [] });
   const held = (await blocks.execute()).map(({ id }) => id);
   const theirs = (await among(named, held)).blocks.map(({ block }) => block);
-  if (theirs.length > 0) {
-    const people = await withDevicesIn(scope, named, theirs);
-    const found = await among(people, held);
-    await eraseOtherUserIds(scope, found.blocks);
-    await eraseRows(scope, people, found, () => false);
-    await db.purge();
-  }
-  const counted = db.sql.selectFrom('audiences').select('erased').where('id', '=', audience);
-  return (await counted.executeTakeFirst())?.erased ?? 0;
+  if (theirs.length === 0) return;
+  const people = await withDevicesIn(scope, named, theirs);
+  const found = await among(people, held);
+  await eraseOtherUserIds(scope, found.blocks);
+  await eraseRows(scope, people, found, () => false);
+  await db.purge();
 }
