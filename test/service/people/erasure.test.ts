@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, test } from 'vitest';
 import { actingAs } from '../../../src/client/acting-as.js';
 import { makeTokens } from '../../../src/emulator/index.js';
@@ -91,8 +92,15 @@ describe('erase', () => {
       const limits = { count: 99, bytes: 1e6, keptMs: 1e7 };
       return (await settle(service.addUpload({ name: 'a', bytes: bytes() }, limits))).id;
     }
-    const theirs = [`name;id\nN0;"fan-0"\n`, gzipSync(`${tokens[1]}\n`), '{"id":"FAN\\u002d0"}', 'PK\x03\x04\0'];
-    const others = [`fan-00,xfan-0,${tokens[2]}`, gzipSync('fan-1')];
+    const parquet = (id) => Buffer.from(parquetWriteBuffer({ columnData: [{ name: 'id', data: ['x', id] }] }));
+    const theirs = [
+      parquet('fan-0'),
+      `name;id\nN0;"fan-0"\n`,
+      gzipSync(`${tokens[1]}\n`),
+      '{"id":"FAN\\u002d0"}',
+      'PK\x03\x04\0',
+    ];
+    const others = [parquet('fan-1'), `fan-00,xfan-0,${tokens[2]}`, gzipSync('fan-1')];
     const uploads = [];
     for (const content of [...theirs, ...others]) uploads.push(await upload(content));
     const drafts = [];
