@@ -52,13 +52,14 @@ export function rowReader(layout: Layout, sourceFile: SourceFile, options: ReadO
     for (const { index } of places) columnsRead.add(index);
     return places.length > 0 ? cellReader(names, paths, isBest) : undefined;
   };
-  const copies: { key: string; read?(cells: string[]): unknown }[] = [];
+  const copies: { key: string; read?(cells: string[], target?: string): unknown }[] = [];
   const isBareList = !hasNames && names.length === 1;
   if (options.keep === 'all' && !isBareList) {
     for (const key of new Set(names)) {
       const index = names.indexOf(key);
       columnsRead.add(index);
-      copies.push({ key, read: (cells) => detach(cells[index] ?? '') });
+      // A block keeps no copy of a value that is its row's target.
+      copies.push({ key, read: (cells, target) => (cells[index] === target ? target : detach(cells[index] ?? '')) });
     }
   }
   for (const { key, names: paths, isBest } of wantedFields(options)) copies.push({ key, read: reader(paths, isBest) });
@@ -120,14 +121,14 @@ export function rowReader(layout: Layout, sourceFile: SourceFile, options: ReadO
     return { kind, target, file, row: numbers, skip, ...(id && { id }), ...(userId && { userId }) };
   }
 
-  function readValues(rows: string[][]): Batch['values'] {
+  function readValues(rows: string[][], { target }: Batch['columns']): Batch['values'] {
     const values = new Map<string, Cells>();
     for (const { key, read } of copies) {
       if (!read || !isFieldName(key)) continue;
       const earlier = values.get(key);
       values.set(
         key,
-        rows.map((cells, slot) => fieldValueOf(read(cells)) ?? earlier?.[slot]),
+        rows.map((cells, slot) => fieldValueOf(read(cells, target?.[slot])) ?? earlier?.[slot]),
       );
     }
     if (values.size > 0 && ambiguousNumbers.length > 0) {
@@ -137,11 +138,10 @@ export function rowReader(layout: Layout, sourceFile: SourceFile, options: ReadO
     return values;
   }
 
-  const read = (chunk: Numbered<string[]>): Batch => ({
-    size: chunk.rows.length,
-    columns: readOwnColumns(chunk),
-    values: readValues(chunk.rows),
-  });
+  function read(chunk: Numbered<string[]>): Batch {
+    const columns = readOwnColumns(chunk);
+    return { size: chunk.rows.length, columns, values: readValues(chunk.rows, columns) };
+  }
 
   return { read, columnsRead };
 }

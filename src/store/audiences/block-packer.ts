@@ -7,16 +7,19 @@ import type { Row } from '../rows/row.js';
 import type { PackedBlock } from './blocks.js';
 import { packValues, type ValueRun, valueRunOf } from './values.js';
 
-/** A block that fills in shorter runs than this would keep too much of the text that its targets were cut from. */
-const minRowsOfSlices = 50;
-
-/** Anything else, such as what a broken cell held, is kept as JSON, which can hold any text. */
-const fitsOnLines = (targets: readonly string[], lines: string) =>
-  lines.isWellFormed() && !lines.includes('\0') && !targets.some((one) => one.includes('\n'));
-
+/** Some rows that were added together. */
 interface Run {
   size: number;
+  /** As lines if they fit on lines, which also lets go of the text that they were cut from. */
+  targets: string | string[];
   columns: Record<string, Cells>;
+}
+
+/** What does not fit, such as what a broken cell held, is kept as JSON, which can hold any text. */
+function asLinesIfFit(targets: string[]): Run['targets'] {
+  const lines = targets.length === 1 ? detach(targets[0] as string) : targets.join('\n');
+  const fits = lines.isWellFormed() && !lines.includes('\0') && !targets.some((one) => one.includes('\n'));
+  return fits ? lines : targets.map(detach);
 }
 
 /** One block, which is filled from any number of batches and then packed. */
@@ -26,33 +29,33 @@ export class BlockPacker {
   readonly #values = new Map<string, ValueRun[]>();
 
   /** `slots` are in rising order. */
-  add(batch: Batch<Row>, slots: readonly number[]): void {
+  add({ columns: { target = [], ...others }, values }: Batch<Row>, slots: readonly number[]): void {
     if (slots.length === 0) return;
+    const targets = cellsAt(target, slots) as string[];
     const columns: Run['columns'] = {};
-    for (const [name, cells] of Object.entries<Cells>(batch.columns)) columns[name] = cellsAt(cells, slots);
-    const targets = (columns.target ?? []) as string[];
-    if (slots.length < minRowsOfSlices) columns.target = targets.map(detach);
-    for (const [name, cells] of batch.values) {
+    for (const [name, all] of Object.entries<Cells>(others)) {
+      const cells = cellsAt(all, slots);
+      if (cells.some((cell) => cell !== undefined)) columns[name] = cells;
+    }
+    for (const [name, cells] of values) {
       if (!this.#values.has(name)) this.#values.set(name, []);
       this.#values.get(name)?.push(valueRunOf(cellsAt(cells, slots), targets, this.#size));
     }
-    this.#runs.push({ size: slots.length, columns });
+    this.#runs.push({ size: slots.length, targets: asLinesIfFit(targets), columns });
     this.#size += slots.length;
   }
 
   pack(cohort: number, digests: RowDigests): PackedBlock & { digests: RowDigests } {
-    const size = this.#size;
-    const all: Run['columns'] = {};
-    for (const name of new Set(this.#runs.flatMap(({ columns }) => Object.keys(columns)))) {
-      const cells = ([] as Cells).concat(...this.#runs.map((run) => run.columns[name] ?? blankCells(run.size)));
-      if (cells.some((cell) => cell !== undefined)) all[name] = cells;
-    }
-    const { target: each = [], ...others } = all;
-    const lines = each.join('\n');
-    const targets = fitsOnLines(each as string[], lines) ? lines : undefined;
-    const payload = packByColumn(size, targets === undefined ? all : others, { asLines: true });
-    const columns = Array.from(this.#values, ([name, runs]) => packValues(name, runs, size) ?? []).flat();
-    return { cohort, size, payload, targets, digests, columns };
+    const [size, runs] = [this.#size, this.#runs];
+    const own: Run['columns'] = {};
+    for (const name of new Set(runs.flatMap(({ columns }) => Object.keys(columns))))
+      own[name] = ([] as Cells).concat(...runs.map((run) => run.columns[name] ?? blankCells(run.size)));
+    const parts = runs.map((run) => run.targets);
+    const targets = parts.every((part) => typeof part === 'string') ? parts.join('\n') : undefined;
+    if (targets === undefined)
+      own.target = parts.flatMap((part) => (typeof part === 'string' ? part.split('\n') : part));
+    const columns = Array.from(this.#values, ([name, values]) => packValues(name, values, size) ?? []).flat();
+    return { cohort, size, payload: packByColumn(size, own, { asLines: true }), targets, digests, columns };
   }
 }
 

@@ -81,7 +81,10 @@ function viewOf({ view, heldSize }: StoredBlock): (View & { slots: number[] }) |
 }
 
 /** The targets at these rising slots of a block that holds its rows. The others are never made into strings. */
-export function targetsAt({ targets, payload }: StoredBlock, slots: readonly number[]): string[] {
+export function targetsAt(
+  { targets, payload }: Pick<StoredBlock, 'targets' | 'payload'>,
+  slots: readonly number[],
+): string[] {
   if (typeof targets === 'string') return linesAt(targets, slots);
   return unpack<Row>(payload as string, slots).map(({ target }) => target);
 }

@@ -27,6 +27,10 @@ export interface Dialect {
   isAmong(column: string, numbers: readonly number[]): RawBuilder<boolean>;
   /** A table of these rows of whole numbers, which are in step with `columns`. */
   numberRows(columns: readonly string[], rows: readonly number[][]): RawBuilder<unknown>;
+  /**
+   * Present if a long text is slow to fetch. Gives some of its lines, which `places` has as a JSON list, counted from 0.
+   */
+  pickLines?(text: RawBuilder<unknown>, places: RawBuilder<unknown>): RawBuilder<string>;
   /** Whether the store's tables exist. It takes no lock. */
   hasStore(from: Sql): Promise<boolean>;
   /** Makes processes that start together take turns, and lets the transaction name tables without their schema. */

@@ -84,6 +84,10 @@ export function postgres(url: string): Dialect {
       const arrays = columns.map((_, place) => arrayOf(rows.map((row) => row[place] as number)));
       return sql`unnest(${sql.join(arrays)}) as given (${sql.join(columns.map((name) => sql.id(name)))})`;
     },
+    // `offset 0` has the text split once, and not for each place.
+    pickLines: (text, places) => sql`(
+      select string_agg(coalesce(lines[place::int + 1], ''), E'\\n' order by place::int)
+      from (select string_to_array(${text}, E'\\n') as lines offset 0) as split, jsonb_array_elements_text(${places}) as place)`,
     hasStore,
     beginMigration: (trx) => beginMigration(trx, label),
     lock: (query, skip) => (skip ? query.forUpdate().skipLocked() : query.forUpdate()),

@@ -2,6 +2,7 @@
 
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { makeTokens } from '../../../src/emulator/index.js';
@@ -206,8 +207,11 @@ test('excludeCampaigns leaves out whom a campaign has reached or still will, by 
 
 test('a lookup of a user id that many rows share lets timers run, and renders only what it shows', async (context) => {
   const { service, launch } = await rigFor(context, {}, { start: false });
-  const rows = makeTokens(12_000).map((token) => ({ token, user_id: 'guest', name: 'Guest' }));
-  await launch(rows, { message: greeting });
+  const rows = makeTokens(4000).map((token) => ({ token, user_id: 'guest', name: 'Guest' }));
+  const { id } = await launch(rows, { message: greeting });
+  // Any of its rows may have been sent since the launch, for all that the lookup knows, so it must read every block.
+  await sleep(5);
+  await service.pause(id);
   const render = vi.spyOn(Variant.prototype, 'render');
   context.onTestFinished(() => render.mockRestore());
   let turns = 0;
@@ -218,5 +222,5 @@ test('a lookup of a user id that many rows share lets timers run, and renders on
   const found = await service.lookup('guest', { limit: 1 }).finally(() => clearImmediate(turn));
   expect(found).toMatchObject({ more: true, messages: [{ message: { notification: { title: 'Hi Guest' } } }] });
   expect(render).toHaveBeenCalledTimes(1);
-  expect(turns).toBeGreaterThanOrEqual(3);
+  expect(turns).toBeGreaterThanOrEqual(8);
 });

@@ -1,7 +1,35 @@
 import { expect, test } from 'vitest';
-import { dropAudience, findAudience, listAudiences, saveAudience } from '../../../src/store/audiences/audiences.js';
+import {
+  beginAudience,
+  dropAudience,
+  findAudience,
+  listAudiences,
+  saveAudience,
+} from '../../../src/store/audiences/audiences.js';
+import { packBlock } from '../../../src/store/audiences/block-packer.js';
+import { listBlocks } from '../../../src/store/audiences/read-blocks.js';
+import { readTargets } from '../../../src/store/audiences/read-targets.js';
+import { addBlocks } from '../../../src/store/audiences/write-blocks.js';
+import { IndexWriter } from '../../../src/store/people/index-writer.js';
 
 export function testAudiences({ open }) {
+  test('the targets of chosen rows come back as they were, whatever they hold', async (context) => {
+    const { db, scope } = await open(context);
+    const audience = await beginAudience(scope);
+    const blocks = [Array.from({ length: 12 }, (_, at) => `é${at}`), [''], ['', 'a', ''], ['two\nlines', 'b', '\0']];
+    const rowOf = (target, row) => ({ kind: 'token', target, file: 0, row });
+    const packed = blocks.map((targets) => packBlock({ cohort: 0, rows: targets.map(rowOf) }));
+    await addBlocks(scope, new IndexWriter(scope, audience), packed);
+    const ids = (await listBlocks(db.sql, [audience], 'all')).map(({ id }) => id);
+    const wanted = [[2, 10, 11], [0], [0, 2], [0, 2]].map((slots, at) => ({ id: ids[at], slots }));
+    expect(await readTargets(db, [...wanted, { id: ids[3] + 1, slots: [0] }])).toEqual([
+      ['é2', 'é10', 'é11'],
+      [''],
+      ['', ''],
+      ['two\nlines', '\0'],
+    ]);
+  });
+
   test('a saved audience outlives its name for as long as a campaign needs it', async (context) => {
     const { db, scope, ...store } = await open(context);
     const [used, unused] = [await store.audience(600), await store.audience(50_000)];

@@ -1,7 +1,7 @@
 // Runs the reader, in a thread of its own if the audience is large, while this thread feeds it and writes its blocks.
 import { systemClock } from '../../../runtime/clock.js';
-import { targetsAt } from '../../../store/audiences/blocks.js';
 import { checkAudienceRemains, readStoredBlocks } from '../../../store/audiences/read-blocks.js';
+import { readTargets } from '../../../store/audiences/read-targets.js';
 import { finishBlocks } from '../../../store/audiences/write-blocks.js';
 import { breathe } from '../../../store/database.js';
 import { IndexWriter } from '../../../store/people/index-writer.js';
@@ -55,19 +55,15 @@ async function runReader(context: Context, source: Source, task: ReadTask, host:
 
 /** The part of the host that reads a saved audience. */
 function savedBlockReader({ scope }: Context, { saved }: Source): Pick<ReaderHost, 'readBlocks' | 'readTargets'> {
-  const readBlocks: ReaderHost['readBlocks'] = async (ids, parts) => {
+  async function forEachBlock<Part>(blocks: readonly unknown[], read: () => Promise<Part[]>): Promise<Part[]> {
     await breathe();
-    const blocks = await readStoredBlocks(scope.db.sql, ids, parts);
-    if (saved && blocks.length < ids.length) await checkAudienceRemains(scope, saved.id);
-    return blocks;
-  };
+    const parts = await read();
+    if (saved && parts.length < blocks.length) await checkAudienceRemains(scope, saved.id);
+    return parts;
+  }
   return {
-    readBlocks,
-    async readTargets(wanted) {
-      const ids = wanted.map(({ id }) => id);
-      const blocks = await readBlocks(ids, { rows: true, targets: true });
-      return blocks.map((block, place) => targetsAt(block, wanted[place]?.slots ?? []));
-    },
+    readBlocks: (ids, parts) => forEachBlock(ids, () => readStoredBlocks(scope.db.sql, ids, parts)),
+    readTargets: (wanted) => forEachBlock(wanted, () => readTargets(scope.db, wanted)),
   };
 }
 

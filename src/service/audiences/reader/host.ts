@@ -1,5 +1,6 @@
 import type { PackedBlock, StoredBlock } from '../../../store/audiences/blocks.js';
 import type { Parts } from '../../../store/audiences/read-blocks.js';
+import type { WantedRows } from '../../../store/audiences/read-targets.js';
 import type { RowDigests } from '../../../store/people/row-digests.js';
 
 /** What the reader asks of the service. Everything here can cross a thread. */
@@ -12,8 +13,8 @@ export interface ReaderHost {
   screen(digests: RowDigests): Promise<Uint8Array | undefined>;
   /** Parts of some of a saved audience's blocks, in order of id. */
   readBlocks(ids: number[], parts: Parts): Promise<StoredBlock[]>;
-  /** The targets of some rows of each of these blocks, which are in order of id. */
-  readTargets(wanted: { id: number; slots: number[] }[]): Promise<string[][]>;
+  /** The targets of some rows of each of these blocks. */
+  readTargets(wanted: WantedRows[]): Promise<string[][]>;
   /** Takes these blocks to store, if there are any, and gives timers and signals a turn. Throws if the reading must stop. */
   write(blocks: PackedBlock[]): Promise<void>;
 }
