@@ -1,9 +1,10 @@
 // Some promises only come to bear on a fleet that is saturated, large or left alone for long, which chance seldom gives.
 // Each scenario sets one such scene with nothing else in it. The judge is the same as for any other history.
+
 import { answerNames } from '../src/emulator/answers.js';
 import type { Setup } from './history.js';
 import { approve } from './operations/approvals.js';
-import { type CampaignArgs, campaign, rerun } from './operations/campaigns.js';
+import { type CampaignArgs, campaign, rerun, resend } from './operations/campaigns.js';
 import { changeCap } from './operations/caps.js';
 import { deleteCampaign } from './operations/deleting.js';
 import { erase } from './operations/erasure.js';
@@ -112,7 +113,26 @@ const approvalsAreAwaited: Scenario = {
     sketch.plan(2000, amend, { by: 0, message, version: 'mended', replaceSent: true });
     sketch.plan(4000, approve, { by: 0, thinksMs: 1000 });
     sketch.plan(4500, amend, { by: 0, message, version: 'unread', replaceSent: false });
-    send(sketch, 5500, 6);
+    for (const count of [5, 6]) send(sketch, 5500, count);
+  },
+};
+
+const localTimesPass: Scenario = {
+  setup: { start: '2027-03-01T10:20:01Z' },
+  draw(sketch) {
+    const message = send(sketch, 0, 5, { localStartInMinutes: 90, expiresMs: 600_000, id: 'monday' });
+    send(sketch, 500, 5, { localStartInMinutes: 90, expiresMs: 600_000, id: 'tuesday', message });
+    for (const localStartInMinutes of [-70, -50]) send(sketch, 0, 5, { localStartInMinutes });
+    send(sketch, 0, 5, { localStartInMinutes: 260, dated: true });
+  },
+};
+
+const nightFalls: Scenario = {
+  setup: { start: '2027-03-01T10:20:54Z', calmAfterMs: 10_000 },
+  draw(sketch) {
+    sketch.plan(0, sickToken, { person: 1, answer: 'unavailable' });
+    const message = send(sketch, 10, 5, { nightMinutes: 900 });
+    sketch.plan(8000, resend, { by: 0, message: 'again', rowsOf: message, outcomes: ['accepted'] });
   },
 };
 
@@ -256,5 +276,5 @@ export const scenarios: Scenario[] = [
   ...[fcmRefusesEverything, scriptHelpsAndEnds, approvalsAreAwaited, deadlinesPassInRetries, rolloutIsSteered('move')],
   ...[tour('library'), quotaRunsOut, fcmStruggles(1), oneDeviceKeepsFailing('singles'), rolloutIsSteered('grow')],
   ...[tour('cli'), retriesMeetFreshRows, fcmStruggles(0.45), workersShareLimits, flood('phone', 245)],
-  flood('topic:news', 115),
+  ...[flood('topic:news', 115), localTimesPass, nightFalls],
 ];

@@ -200,7 +200,8 @@ export class Facts {
       const reports = isSkippedAtReading(result) ? [] : (this.#reports.get(`${status.id} ${result.target}`) ?? []);
       this.#delivery(order.message, result.target).rows.push({
         name: `${result.target} in "${status.id}"`,
-        order,
+        // A resend keeps the night hours.
+        order: { ...order, night: reader.order.night },
         priority: order.priority ?? 'bulk',
         recipient,
         offsetMinutes: recipient.offsetMinutes,

@@ -40,7 +40,14 @@ import {
 } from './records.js';
 import { supersededRowsStay, theNewestWins } from './replacing.js';
 import { answersAreRelayed, mistakesAreRefused, optionsAreKept, singlesAreTaken, steeringIsObeyed } from './replies.js';
-import { aJobIsSentOnce, dailyJobsRun, decisionsStand, onlyRepeatsAreResumed, resendsReplace } from './reruns.js';
+import {
+  aJobIsSentOnce,
+  dailyJobsRun,
+  dailyJobsSkipTakenDates,
+  decisionsStand,
+  onlyRepeatsAreResumed,
+  resendsReplace,
+} from './reruns.js';
 import { restoresRepeatNothingUnmarked } from './restores.js';
 import { retriesEnd } from './retries.js';
 import { rolloutLimitHolds, rolloutsObey, routesHaveTheirShares } from './rollouts.js';
@@ -69,7 +76,7 @@ const checks: Check[] = [
     resendsReplace,
   ],
   ...[deletionsStand, everyChangeIsAudited, keysAreAudited],
-  onlyWhatIsApprovedIsSent,
+  ...[onlyWhatIsApprovedIsSent, dailyJobsSkipTakenDates],
   ...[theErasedGetNothing, erasureIsExact, theErasedAreNotFound],
   ...nothingGoesOutOfTurn,
   capsHold,

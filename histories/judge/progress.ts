@@ -38,6 +38,13 @@ export const stopsHaveCauses: Check = {
       const wasStopped = facts.evidence.approvals.some(({ campaign, version }) => campaign === id && version);
       const wasRestored = facts.evidence.restores.some(({ paused }) => paused.includes(id));
       if (state === 'paused' && !mayBePaused && !wasStopped && !wasRestored) yield { detail: `nobody paused "${id}"` };
+      const { total = 0, dryRun } =
+        facts.campaigns.find(({ status }) => status.id === id && !status.corrects)?.status ?? {};
+      if (
+        state === 'awaiting-approval' &&
+        (dryRun || (total > 0 && total <= (facts.evidence.terms.approveAbove ?? never)))
+      )
+        yield { detail: `"${id}" awaits an approval that it does not need` };
       if (state !== 'halted') continue;
       const message = facts.campaigns.find(({ status }) => status.id === id)?.launch.order.message;
       const refusals = requests.filter((request) => request.message === message && countsAgainstCampaign(request));

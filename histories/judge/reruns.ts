@@ -74,6 +74,27 @@ export const onlyRepeatsAreResumed: Check = {
   },
 };
 
+export const dailyJobsSkipTakenDates: Check = {
+  promise: 'Each run of a job that gives a local time with no date reaches a zone on another day',
+  *breaches({ evidence, deliveries }) {
+    const { forgotten, steerings, deletions, erasures, amendments } = evidence;
+    if ([forgotten, steerings, deletions, erasures, amendments].some(({ length }) => length > 0)) return;
+    for (const { rows, requests } of deliveries) {
+      const [first, second] = rows.filter(({ result }) => result?.outcome === 'accepted');
+      const [one, other] = [first?.campaign?.launch, second?.campaign?.launch];
+      if (!first || !second || !one || !other || one.call.toMs >= other.call.fromMs) continue;
+      const { atLocalMinute, atLocalDay, again, dryRun, to } = other.order;
+      const isSameJob =
+        one.order.atLocalMinute === atLocalMinute && JSON.stringify(one.order.to) === JSON.stringify(to);
+      if (atLocalMinute === undefined || atLocalDay !== undefined || again || dryRun || !isSameJob || !('people' in to))
+        continue;
+      const isSoon = other.call.toMs - one.call.fromMs < hourMs;
+      if (isSoon && Date.parse(second.result?.sentAt ?? '') < first.start.fromMs + sameJobForMs)
+        yield { detail: `${second.name} went on the same day as ${first.name}`, requests };
+    }
+  },
+};
+
 export const dailyJobsRun: Check = {
   promise: 'A launch is refused only for a campaign with its id, or with its message within 12 hours',
   *breaches({ evidence, campaigns }) {

@@ -1,3 +1,4 @@
+import { saysDead } from './answers.js';
 import type { Check, Facts } from './facts.js';
 import type { WebhookEvent } from './readings.js';
 
@@ -43,11 +44,16 @@ export const everyEventArrives: Check = {
 };
 
 export const eventsAreTrue: Check = {
-  promise: "A single send's webhook event has its outcome",
+  promise: 'A webhook event says what happened',
   *breaches({ evidence, last }) {
     // An event may have been delivered from a commit that was then forgotten.
     if (evidence.forgotten.length > 0) return;
     for (const { type, subject = '' } of evidence.webhookEvents ?? []) {
+      const state = last.campaigns.find(({ status }) => status.id === subject)?.status.state;
+      if (state && type !== 'campaign.halted' && type !== `campaign.${state}`)
+        yield { detail: `${type} arrived for "${subject}", which is ${state}` };
+      if (type === 'token.dead' && subject && !evidence.requests.some((one) => one.target === subject && saysDead(one)))
+        yield { detail: `${type} arrived for ${subject}` };
       const outcome = last.singles.get(subject)?.outcome;
       if (outcome && (type !== `message.${outcome}` || outcome === 'accepted'))
         yield { detail: `${type} arrived for ${subject}, which is ${outcome}` };

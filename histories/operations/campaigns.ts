@@ -155,9 +155,9 @@ export const campaign = operation<CampaignArgs>({
       spreadMs: rate ? undefined : sketch.sometimes('spread', dice.between(2000, 6000), 0.15),
       startsInMs: dated ? undefined : sketch.sometimes('at', dice.pick([2000, 40_000, 7_200_000]), 0.15),
       localStartInMinutes: dated
-        ? dice.pick([-30, 0, 331])
-        : sketch.sometimes('local time', dice.pick([-30, 0, 90]), 0.1),
-      nightMinutes: sketch.sometimes('night', dice.pick([1, 30, 480]), 0.15),
+        ? dice.pick([-70, -50, 0, 331])
+        : sketch.sometimes('local time', dice.pick([-70, -50, 0, 90]), 0.1),
+      nightMinutes: sketch.sometimes('night', dice.pick([1, 30, 480, 900]), 0.15),
       expiresMs: sketch.sometimes('expires', dice.pick([1500, 14_000, 600_000])),
       ttlMs: sketch.sometimes('own lifetime', dice.pick([8000, 25_000]), 0.15),
       keepResultsMs: sketch.sometimes('keep results', 7 * minutesInDay * minuteMs, 0.3),

@@ -55,6 +55,11 @@ const mistakes: Record<string, Mistake> = {
     const others = { to: strangers(stage, 12), exclude: undefined };
     return order && ((product) => product.launch({ ...order, id, ...others }));
   },
+  'an unfinished campaign with another lane'(stage, campaigns) {
+    const { id, order } = launched(stage, campaigns, ({ pending, dryRun }) => pending > 0 && !dryRun) ?? {};
+    const priority = order?.priority === 'urgent' ? 'normal' : 'urgent';
+    return order && ((product) => product.launch({ ...order, id, priority }));
+  },
   'an amendment of another version'(stage, campaigns) {
     const { id = '', order } = launched(stage, campaigns) ?? {};
     const isAmended = stage.evidence.amendments.some(({ campaign }) => campaign === id);
