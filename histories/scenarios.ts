@@ -225,7 +225,8 @@ const tour = (through: Setup['through']): Scenario => ({
     'rate',
   ],
   draw(sketch) {
-    sketch.plan(0, fcmFault, { answer: 'internal', deliver: true, on: 'all', share: 0.3, forMs: 1500 });
+    for (const person of [1, 5])
+      sketch.plan(0, fcmFault, { answer: 'internal', deliver: true, on: { person }, forMs: 3000 });
     const options = { expiresMs: 600_000, to: { first: 0, count: 8 } };
     for (const via of through === 'servers' ? ([undefined, 'batch', 'FCM-compatible'] as const) : [undefined]) {
       const args = { ...drawSingles(sketch), ...options, displayed: true, replaceKey: `score ${via}`, via };

@@ -166,10 +166,11 @@ export const dueWorkIsSent: Check = {
     const holds = generalHolds(facts, faults, requests.find(stopsAll));
     for (const [row, { allRequests, target }] of facts.loneRows())
       for (const idle of idles) {
-        const next = allRequests.findIndex(({ atMs }) => atMs > idle.toMs);
-        const last = allRequests[next - 1];
-        if (next < 0 || (last && !isRetryable(last))) continue;
-        const dueMs = last ? last.answeredAtMs + retryWait(last, next).maxMs + dueRoundingMs : row.start.toMs;
+        const tried = allRequests.filter(({ atMs }) => atMs <= idle.toMs);
+        const last = tried.at(-1);
+        const endedLater = row.campaign && (row.reports[0]?.atMs ?? 0) > idle.toMs;
+        if ((tried.length === allRequests.length && !endedLater) || (last && !isRetryable(last))) continue;
+        const dueMs = last ? last.answeredAtMs + retryWait(last, tried.length).maxMs + dueRoundingMs : row.start.toMs;
         if (
           dueMs > idle.fromMs ||
           holdsOf(row, holds).some((hold) => overlap(hold, { ...idle, fromMs: idle.fromMs + 1 }))

@@ -57,10 +57,10 @@ function flowsOf(facts: Facts): Flow[] {
     if (!row || !isFree(row) || !deliveries.every(isOneJob)) return [];
     const timesMs = deliveries.map(({ requests }) => requests[0]?.atMs as number);
     const takenMs = Math.max(...deliveries.map(({ rows }) => rows[0]?.start.toMs as number));
-    const kind = row.campaign ? 'campaigns' : 'single sends';
+    const name = `${row.priority} ${row.campaign ? 'campaigns' : 'single sends'}`;
     return {
       message,
-      class: row.priority === 'bulk' ? 'bulk' : (`${row.priority} ${kind}` as const),
+      class: name in classes ? (name as Flow['class']) : 'bulk',
       isCampaign: row.campaign !== undefined,
       fromMs: Math.max(takenMs, Math.min(...timesMs, takenMs + 2 * terms.renewMs)),
       toMs: Math.min(calmUntilMs, Math.max(...timesMs)),
@@ -68,8 +68,8 @@ function flowsOf(facts: Facts): Flow[] {
   });
 }
 
-const during = (requests: Request[], ...spans: Span[]) =>
-  requests.filter(({ atMs }) => spans.every(({ fromMs, toMs }) => fromMs <= atMs && atMs <= toMs));
+const during = (requests: Request[], { fromMs, toMs }: Span) =>
+  requests.filter(({ atMs }) => fromMs <= atMs && atMs <= toMs);
 
 export const lanesKeepTheirOrder: Check = {
   promise: 'The rate goes to the lanes in order, with their minimum shares, and evenly to campaigns',
@@ -91,19 +91,21 @@ export const lanesKeepTheirOrder: Check = {
         yield {
           detail: `${retries.length} of ${sinceRetry.length} requests were retries, while ${flow.message} waited`,
         };
-      const own = all.filter(({ message }) => (classOf.get(message) ?? flow.class) === flow.class);
-      if (own.length < minShare * all.length - slack)
-        yield { detail: `${flow.class} had ${own.length} of ${all.length} requests while ${flow.message} waited` };
 
       for (const other of flows) {
+        const beside = during(all, other);
+        const own = beside.filter(({ message }) => (classOf.get(message) ?? flow.class) === flow.class);
+        // What urgent single sends borrow is given back later.
+        const shared = beside.filter(({ message }) => classOf.get(message) !== 'urgent single sends');
+        if (own.length < minShare * shared.length - slack)
+          yield { detail: `${flow.class} had ${own.length} of ${beside.length} requests while ${flow.message} waited` };
         const both = during(fresh, other);
         const [mine = 0, theirs = 0] = [flow, other].map(
           (one) => both.filter(({ message }) => message === one.message).length,
         );
         const rival = classes[other.class];
         const isPeer = flow.class === other.class && flow.isCampaign && other.isCampaign;
-        const most =
-          rival.place > place ? 1.5 * rival.minShare * during(all, other).length : isPeer ? 1.5 * mine : theirs;
+        const most = rival.place > place ? 1.5 * rival.minShare * beside.length : isPeer ? 1.5 * mine : theirs;
         if (theirs > most + slack)
           yield {
             detail: `${other.message} had ${theirs} of ${both.length} requests while ${flow.message} waited, which had ${mine}`,

@@ -114,10 +114,11 @@ export const outcomesHaveCauses: Check[] = Object.entries(causes).map(([outcome,
 }));
 
 export const answersAreRecorded: Check = {
-  promise: 'A row that FCM accepted or called unregistered ends so',
+  promise: 'A row that FCM accepted, called unregistered, or left in doubt at most once, ends so',
   *breaches(facts) {
-    const outcomeOf = (request: Request) => ({ accepted: 'accepted', unregistered: 'dead' })[kindOf(request) as string];
-    for (const [{ name, result }, { requests, allRequests }] of facts.loneRows()) {
+    for (const [{ name, result, order }, { requests, allRequests }] of facts.loneRows()) {
+      const outcomes = { accepted: 'accepted', unregistered: 'dead', unclear: order.atMostOnce && 'unknown' };
+      const outcomeOf = (request: Request) => outcomes[kindOf(request) as keyof typeof outcomes];
       const answered = requests.find((request) => outcomeOf(request) && !facts.doubts.mayBeUnrecorded(request));
       if (answered && result && result.outcome !== outcomeOf(answered))
         yield { detail: `${name} is ${result.outcome}`, requests: allRequests };

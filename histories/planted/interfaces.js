@@ -14,6 +14,16 @@ export const interfaceFaults = {
     find: 'namesPerCall), { category }];',
     put: 'namesPerCall), {}];',
   },
+  'endpoint-drops-at-most-once': {
+    file: 'src/server/compatible/option-headers.ts',
+    find: 'if (!option) continue;',
+    put: "if (!option || option.name === 'atMostOnce') continue;",
+  },
+  'expired-key-still-works': {
+    file: 'src/server/access/keys.ts',
+    find: 'if (hasExpired(named)) throw',
+    put: 'if (false) throw',
+  },
   'library-drops-replace-sent': {
     file: 'src/library/campaign.ts',
     find: 'await client.amend(this.id, message, options)',
