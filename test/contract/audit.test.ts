@@ -10,6 +10,8 @@ import { Sqlite } from '../support/sqlite.js';
 
 /** Loading an audience writes these before there is any change to record. */
 const scratchTables = ['audiences', 'blocks', 'lookup_index', 'sqlite_sequence'];
+/** So does counting for a new cap, in the document that has the caps. */
+const isScratchRow = ({ name }) => name === 'frequencyCaps';
 
 /** For each operation that changes anything, what gives the arguments of one call. They run in this order. */
 const calls = {
@@ -51,9 +53,11 @@ test('every operation that is declared to change anything does so only together 
   const tables = file.prepare("select name from sqlite_master where type = 'table'").all();
   const contents = async () => [
     await service.audiences(),
+    await service.caps(),
     ...tables
       .filter(({ name }) => !scratchTables.includes(name))
-      .map(({ name }) => file.prepare(`select * from ${name}`).all()),
+      .map(({ name }) => file.prepare(`select * from ${name}`).all())
+      .map((rows) => rows.filter((row) => !isScratchRow(row))),
   ];
 
   const secrets = ['secret-token'];
