@@ -37,6 +37,14 @@ describe.concurrent('the newest message', () => {
     for (const campaign of campaigns) await campaign.delete();
   });
 
+  test('is named as the reason when a command sums up what it overtook', async (context) => {
+    const { run } = await rigFor(context, 5);
+    await run(`${send} --id older --replace-key story --detach`);
+    await run(`${send} --id newer --replace-key story --detach`);
+    const { code, stderr } = await run('resume older');
+    context.expect([code, stderr]).toEqual([0, context.expect.stringMatching(/cancelled +5\n +5 +superseded/)]);
+  });
+
   test('is corrected to the end by the command that a cancel offers', async (context) => {
     const { expect } = context;
     const { run, look, write, emulator } = await rigFor(context, 5);

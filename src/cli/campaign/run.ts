@@ -85,13 +85,15 @@ function tally(reasons: Reasons, page: RecipientResult[]): void {
   }
 }
 
-/** Reads the results once, and only if a file or a failure calls for it. */
+/** Reads the results once, and only if a file, or an outcome that needs its reasons, calls for it. */
 async function goThroughResults(
   client: ServiceClient,
   status: CampaignStatus,
   sink: Sink | undefined,
 ): Promise<Reasons> {
-  const reasons: Reasons = new Map(troubled.map((outcome) => [outcome, new Map()]));
+  // In a campaign that nobody cancelled, a cancelled row was superseded or erased.
+  const explained = status.state === 'cancelled' ? [...troubled] : [...troubled, 'cancelled' as const];
+  const reasons: Reasons = new Map(explained.map((outcome) => [outcome, new Map()]));
   if (sink) {
     async function* tallied() {
       for await (const page of client.results(status.id)) {
@@ -101,8 +103,8 @@ async function goThroughResults(
     }
     const records = await writeRecords(sink, tallied(), (await import('../../client/export.js')).exportResults);
     say(`Wrote ${counted(records, 'result')} to ${sink.path}.`);
-  } else if (hasEnded(status) && troubled.some((name) => status[name] > 0)) {
-    for await (const page of client.results(status.id, { outcomes: [...troubled] })) tally(reasons, page);
+  } else if (hasEnded(status) && explained.some((name) => status[name] > 0)) {
+    for await (const page of client.results(status.id, { outcomes: explained })) tally(reasons, page);
   }
   return reasons;
 }

@@ -63,6 +63,8 @@ async function showOne(client: ServiceClient, id: string, command: Command): Pro
     ['Planned', `${clockTime(status.startsAtMs, true)} to ${clockTime(status.plannedEndMs, true)}`],
     running ? ['Now', whyWords(overview)] : ['Last active', clockTime(status.activeAtMs, true)],
   ];
+  if (status.category !== undefined) facts.push(['Category', status.category]);
+  if (status.replaceKey !== undefined) facts.push(['Replace key', status.replaceKey]);
   if (running) facts.push(...outlookFacts(status, overview));
   if (running && workers.length > 0)
     facts.push(['Workers', `${workers.length}, sending ${formatRate(sentPerSecond)} in all`]);
