@@ -86,7 +86,7 @@ export async function* inBatches<Row extends Recipient>(pages: AsyncIterable<Row
   for await (const rows of pages) yield* batchesOf(rows);
 }
 
-export function addFields(rows: readonly Recipient[], values: Batch['values']): void {
+function addFields(rows: readonly Recipient[], values: Batch['values']): void {
   for (const [name, cells] of values) {
     rows.forEach((row, slot) => {
       if (cells[slot] === undefined) return;

@@ -1,19 +1,16 @@
 // Which devices and people are in which audiences. Each answer is exact, and may read whole audiences, so hold no lock.
-import { digestsOf, rowsOf, type StoredBlock, valuesOf } from '../audiences/blocks.js';
+import { cohortOfSkipped, digestsOf, rowsOf, type StoredBlock, skippedCohort, valuesOf } from '../audiences/blocks.js';
 import { checkAudienceRemains, listBlocks, type Parts, readStoredBlocks } from '../audiences/read-blocks.js';
 import { breathe, slices } from '../database.js';
-import type { Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { DigestSet } from './digest-set.js';
 import { extendDigest, wordsPerDigest } from './hash.js';
 import { deviceAt, rowsIn } from './row-digests.js';
 
-/** Tokens die between two runs of one job, so a row that is skipped for that is still a member. */
-const isMember = ({ skip }: Pick<Row, 'skip'>) => skip === undefined || skip === 'known-dead';
-
 /** `skipped` counts the rows by reason. */
 export function countMembers(total: number, skipped: Record<string, number>): number {
-  return Object.entries(skipped).reduce((count, [skip, rows]) => (isMember({ skip }) ? count : count - rows), total);
+  const outside = Object.entries(skipped).filter(([reason]) => cohortOfSkipped(reason) === skippedCohort);
+  return outside.reduce((count, [, rows]) => count - rows, total);
 }
 
 /** Calls `use` with where the digest of each of a block's rows is. */

@@ -1,4 +1,5 @@
 // From the names that a caller gives to the people that they stand for.
+
 import { comparable } from '../../../message/user-id.js';
 import { heldRows } from '../../../store/audiences/blocks.js';
 import { readStoredBlocks } from '../../../store/audiences/read-blocks.js';
@@ -9,6 +10,7 @@ import { People } from '../../../store/erasure/people.js';
 import { namesOf } from '../../../store/people/digests.js';
 import { isFanout, type Row } from '../../../store/rows/row.js';
 import type { Scope } from '../../../store/scope.js';
+import { detach } from '../../../text/detach.js';
 
 type Named = Pick<Row, 'kind' | 'target' | 'userId' | 'skip'>;
 
@@ -18,8 +20,7 @@ const blocksPerRead = 16;
 const placeholders = ['empty', 'null-word', 'blacklisted', 'footer', 'not-a-token', 'not-a-fid', 'url'];
 const isDevice = (row: Named) => !isFanout(row) && !placeholders.includes(row.skip ?? '');
 
-/** A slice of a block's targets would keep all of them in memory. */
-const targetOf = (row: Named) => structuredClone(row.target);
+const targetOf = (row: Named) => detach(row.target);
 
 async function* heldRowsOfTheirs(scope: Scope, named: People, blocks: readonly number[]): AsyncGenerator<Named[]> {
   for (const some of slices(blocks, blocksPerRead)) {
