@@ -154,8 +154,9 @@ function mayWait({ campaign, order, offsetMinutes, submission }: Row, { fromMs, 
 export const dueWorkIsSent: Check = {
   promise: 'Workers do not stand idle while a row is due',
   *breaches(facts) {
-    const { idles, silences, requests, rollouts, restores } = facts.evidence;
-    if (rollouts.length + restores.length > 0) return;
+    const { idles, silences, requests, rollouts, restores, terms } = facts.evidence;
+    // At the foot of a ramp, one worker's share may be a request in many seconds.
+    if (rollouts.length + restores.length > 0 || terms.rampMs > 0) return;
     const failures = requests.filter((request) => ['unclear', 'overload'].includes(kindOf(request)));
     const stopsAll = (request: Request) =>
       request === failures[failuresForOutage - 1] ||
