@@ -17,10 +17,22 @@ export interface Match {
   block: number;
 }
 
-/** All that one name can be in. */
-const bucketsPerRead = 2 * (maxBucketBits + 1);
+/** One name has two digests. A segment uses one number of bits, so this bounds the rows that a read gets from each. */
+const bucketsPerWidth = 2;
 const bucketsPerWrite = 100;
 const lowBitsOf = (digest: number) => entryOf(digest, 0) >>> distanceBits;
+
+const bitsOf = (bucket: number) => 31 - Math.clz32(bucket);
+
+function intoReads(buckets: Iterable<number>): number[][] {
+  const reads: number[][] = [];
+  const seenByBits = new Array<number>(maxBucketBits + 1).fill(0);
+  for (const bucket of buckets) {
+    const read = Math.floor((seenByBits[bitsOf(bucket)] as number)++ / bucketsPerWidth);
+    reads[read] = [...(reads[read] ?? []), bucket];
+  }
+  return reads;
+}
 
 /** Reads each bucket that may have any of the digests once, and yields a page of them with the entries that match. */
 async function* readBuckets(scope: Scope, digests: readonly number[], audience?: number) {
@@ -36,7 +48,7 @@ async function* readBuckets(scope: Scope, digests: readonly number[], audience?:
     .select(['audience', 'first_block', 'bucket', 'entries'])
     .where('scope', '=', scope.id)
     .$if(audience !== undefined, (all) => all.where('audience', '=', audience ?? singlesAudience));
-  for (const [page, buckets] of [...slices([...wanted.keys()], bucketsPerRead)].entries()) {
+  for (const [page, buckets] of intoReads(wanted.keys()).entries()) {
     if (page > 0) await breathe();
     yield (await query.where('bucket', 'in', buckets).execute()).map((row) => {
       const lowBits = wanted.get(row.bucket) as Set<number>;
@@ -65,7 +77,7 @@ export async function findDigests(scope: Scope, digests: readonly number[], only
 export async function removeFromIndex(scope: Scope, byBlock: ReadonlyMap<number, number[]>): Promise<void> {
   for await (const page of readBuckets(scope, [...new Set([...byBlock.values()].flat())])) {
     const changes = page.flatMap(({ matching, ...row }) => {
-      const bits = 31 - Math.clz32(row.bucket);
+      const bits = bitsOf(row.bucket);
       const left = matching.length > 0 ? [...unpackDigests(row.entries)] : [];
       const before = left.length;
       for (const entry of matching) {
