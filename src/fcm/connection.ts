@@ -47,8 +47,8 @@ export interface ConnectionOwner {
  */
 export class Connection implements StreamOwner {
   #state: 'connecting' | 'ready' | 'draining' | 'closed' = 'connecting';
-  /** In the order written, so the first is the next to time out. */
-  readonly #requests = new Set<PoolRequest>();
+  /** In the order written, so the first is the next to time out. A `Set` would have the fault in stream-table.ts. */
+  readonly #requests: PoolRequest[] = [];
   #streamLimit = 0;
   #socket: Socket | undefined;
   #session: http2.ClientHttp2Session | undefined;
@@ -89,7 +89,7 @@ export class Connection implements StreamOwner {
   /** Streams in use or free, counting those that are free once the connection has passed its check. */
   get capacity(): number {
     const isOpen = this.#state === 'ready' && this.#backoffUntilMs === undefined;
-    return Math.max(this.#requests.size, isOpen ? this.#streamLimit : 0);
+    return Math.max(this.#requests.length, isOpen ? this.#streamLimit : 0);
   }
 
   /** The connection may be dead, and takes no request until `check` has shown otherwise. */
@@ -99,7 +99,7 @@ export class Connection implements StreamOwner {
 
   /** Returns false if nothing was written: the connection is full, needs a check, or has taken itself out of use. */
   write(request: PoolRequest, headers: http2.OutgoingHttpHeaders, bearerSerial: number, nowMs: number): boolean {
-    if (this.#requests.size >= this.capacity || this.#liveness.needsCheck) return false;
+    if (this.#requests.length >= this.capacity || this.#liveness.needsCheck) return false;
     this.#beforeRequest?.();
     let stream: http2.ClientHttp2Stream;
     try {
@@ -108,7 +108,7 @@ export class Connection implements StreamOwner {
       this.#lose(error);
       return false;
     }
-    this.#requests.add(request);
+    this.#requests.push(request);
     this.#wasUsed = true;
     this.#liveness.wrote();
     request.writeTo(stream, this, bearerSerial, nowMs);
@@ -157,14 +157,13 @@ export class Connection implements StreamOwner {
   retire(): void {
     if (this.#state === 'closed') return;
     this.#state = 'draining';
-    if (this.#requests.size === 0) this.close();
+    if (this.#requests.length === 0) this.close();
     this.#owner.resized();
   }
 
   close(): void {
     this.#state = 'closed';
-    for (const request of this.#requests) request.release();
-    this.#requests.clear();
+    for (const request of this.#requests.splice(0)) request.release();
     this.#dialing.abort();
     setImmediate(() => {
       this.#session?.destroy();
@@ -214,7 +213,7 @@ export class Connection implements StreamOwner {
 
   /** Returns the oldest request that is left. */
   #timeOutRequests(nowMs: number): PoolRequest | undefined {
-    for (const request of this.#requests) {
+    for (let request = this.#requests[0]; request; request = this.#requests[0]) {
       if (nowMs - request.writtenAtMs < this.#timeoutMs) return request;
       const timedOut: Refusal = {
         kind: 'unclear',
@@ -290,8 +289,9 @@ export class Connection implements StreamOwner {
   }
 
   #settle(request: PoolRequest, verdict: Verdict, nowMs: number): void {
-    this.#requests.delete(request);
-    if (this.#state === 'draining' && this.#requests.size === 0) this.close();
+    const place = this.#requests.indexOf(request);
+    if (place >= 0) this.#requests.splice(place, 1);
+    if (this.#state === 'draining' && this.#requests.length === 0) this.close();
     this.#owner.settled(request, verdict, nowMs);
     request.release();
   }
