@@ -44,6 +44,7 @@ export class FaultyFcm {
   busyUntilMs = 0;
   /** The latest time at which FCM answered anything but 200. */
   troubledAtMs = 0;
+  readonly #awaitingRequest: (() => void)[] = [];
   readonly #stage: Stage;
 
   constructor(stage: Stage) {
@@ -56,6 +57,10 @@ export class FaultyFcm {
       fcm.model.hook = ({ body }) => this.#effectOn(route, body as string);
       fcm.watchers.push((body, answer, atMs, sender) => this.#record(route, body, answer, atMs, sender));
     }
+  }
+
+  nextRequest(): Promise<void> {
+    return new Promise((resolve) => this.#awaitingRequest.push(resolve));
   }
 
   #effectOn(route: Request['route'], body: string): Effect | undefined {
@@ -79,6 +84,7 @@ export class FaultyFcm {
     if (!sent && status !== 200 && route === 'old') evidence.failedProbesAtMs.push(atMs);
     if (!sent && status === 200) evidence.acceptedProbesAtMs.push(atMs);
     if (!sent) return;
+    for (const resolve of this.#awaitingRequest.splice(0)) resolve();
     this.busyUntilMs = Math.max(this.busyUntilMs, answeredAtMs);
     const retryAfter = answer.headers['retry-after'];
     const process = processes.findIndex(({ clock }) => clock === sender);

@@ -28,9 +28,10 @@ export const erase = operation<{ by: number; who: Range; namedBy: Names['by'] }>
       if (answer?.pending) stage.exercised.push('erase cancels a pending message');
     });
     // A campaign that starts meanwhile may send to them before its worker has heard, even if this call is cut short.
+    // Its rows are then read while that request is in flight, which is before they can be blanked.
     const { renewMs, leaseMs } = stage.evidence.terms;
     while (stage.now() < call.toMs + leaseMs) {
-      await stage.wait(renewMs);
+      await Promise.race([stage.wait(renewMs), stage.fcm.nextRequest()]);
       while (stage.skipping) await stage.skipping;
       await stage.rows.noteNewCampaigns(observer);
     }
