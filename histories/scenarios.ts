@@ -12,7 +12,7 @@ import { fcmFault, sickToken } from './operations/fcm.js';
 import { amend, suppress } from './operations/on-call.js';
 import type { Sketch } from './operations/operation.js';
 import { plan } from './operations/plans.js';
-import { join } from './operations/processes.js';
+import { join, type Place, trap } from './operations/processes.js';
 import { exportResults, lookup } from './operations/questions.js';
 import { startRollout, steerRollout } from './operations/rollouts.js';
 import { script } from './operations/scripts.js';
@@ -133,6 +133,23 @@ const nightFalls: Scenario = {
     sketch.plan(0, sickToken, { person: 1, answer: 'unavailable' });
     const message = send(sketch, 10, 5, { nightMinutes: 900 });
     sketch.plan(8000, resend, { by: 0, message: 'again', rowsOf: message, outcomes: ['accepted'] });
+  },
+};
+
+/** Whatever is done just after a commit, and not in it, is then lost. */
+const workersDieAtCommits: Scenario = {
+  setup: { slowdown: 1, webhooks: true, badTokens: true },
+  draw(sketch) {
+    const places: Place[] = [
+      { point: 'after-commit', campaignEnds: true, skip: 0 },
+      { point: 'after-commit', table: 'audit', skip: 0 },
+      { point: 'after-commit', table: 'results', skip: 0 },
+      { point: 'before-commit', table: 'results', skip: 0 },
+    ];
+    for (const [turn, place] of places.entries()) {
+      sketch.plan(2000 * turn, trap, { ...place, mishap: 'crash', forMs: 100 });
+      send(sketch, 2000 * turn + 10, 4, { to: { first: 7 * turn, count: 4 } });
+    }
   },
 };
 
@@ -277,5 +294,5 @@ export const scenarios: Scenario[] = [
   ...[fcmRefusesEverything, scriptHelpsAndEnds, approvalsAreAwaited, deadlinesPassInRetries, rolloutIsSteered('move')],
   ...[tour('library'), quotaRunsOut, fcmStruggles(1), oneDeviceKeepsFailing('singles'), rolloutIsSteered('grow')],
   ...[tour('cli'), retriesMeetFreshRows, fcmStruggles(0.45), workersShareLimits, flood('phone', 245)],
-  ...[flood('topic:news', 115), localTimesPass, nightFalls],
+  ...[flood('topic:news', 115), localTimesPass, nightFalls, workersDieAtCommits],
 ];
