@@ -186,6 +186,16 @@ test('a request that is in flight when a cap is set counts, unless its answer is
   expect([reasonsOf({ results }), ledger.deliveries]).toEqual([['capped', 'accepted'], 2]);
 });
 
+test('a request that comes back unsent is held to a cap that was set meanwhile', async (context) => {
+  const { world, run, launch, finish, setCap, clock } = await capped(context, []);
+  await run(['one'], offer('a'));
+  world.fcm.model.update({ faults: [{ answer: 'refuse-stream', latencyMs: 8000, count: 1 }] });
+  await launch(['one'], offer('b'));
+  await clock.advance(500);
+  await setCap(daily);
+  expect(await finish('b')).toMatchObject({ accepted: 0, skippedBy: { capped: 1 } });
+});
+
 test('what a crashed worker may have sent before a cap was set counts', async (context) => {
   const { world, service, open, launch, submit, clock } = await capped(context, [], { fcm: { latencyMs: 3000 } });
   await launch(['one'], offer('a'));

@@ -49,6 +49,8 @@ export const isOut = (state: RowState) => state === 'inFlight' || state === 'sus
 export class QueuedRow {
   /** Its recipient has opted out, so it is skipped when its turn comes. */
   suppressed = false;
+  /** What the frequency caps allowed it has lapsed while it was out. */
+  mustAskAgain = false;
   #state: RowState = 'claimed';
   /** When its latest request was made, in Unix seconds. Only an answer shows whether that was an attempt. */
   #requestedAt = 0;

@@ -154,6 +154,7 @@ export class Settler {
   #requeue(queued: QueuedRow): void {
     const { chunk, withdrawnFor } = queued;
     if (withdrawnFor) return this.#commitBuffer.settle(queued, { outcome: 'cancelled', reason: withdrawnFor });
+    if (queued.mustAskAgain) return this.#commitBuffer.move(queued, this.#now());
     queued.moveTo(chunk.releasing ? 'released' : 'cleared');
     if (chunk.released) this.#commitBuffer.touch(chunk);
   }

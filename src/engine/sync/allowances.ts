@@ -31,7 +31,7 @@ export interface AllowanceChanges extends CapChanges {
 export class Allowances {
   /** `under` is the caps that allowed it, as JSON. */
   readonly #holds = new Map<QueuedRow, { id: number; takenAtMs: number; under: string }>();
-  /** Rows that went out with no hold, and take one in the next commit. */
+  /** Rows that are out, and take a new hold in the next commit. */
   readonly #unheld = new Set<QueuedRow>();
   /** The last renewal, by the store's clock and the monotonic one. */
   #renewal: { atMs: number; monotonicMs: number } | undefined;
@@ -91,7 +91,7 @@ export class Allowances {
 
   /**
    * Leaves no intent without a hold. A row that has none, or one that is old or from other caps, is sent back to ask
-   * again. One that is out already takes a hold as it is.
+   * again. One that is out already takes a new hold as it is, and asks again if it comes back unsent.
    */
   renewed(atMs: number): void {
     const { activeSet, commitBuffer } = this.#parts;
@@ -106,11 +106,11 @@ export class Allowances {
           ? hold.under !== under || nowMs - hold.takenAtMs > maxWaitMs
           : this.#subjectOf(campaign, queued.row) !== undefined;
         if (!isDue) continue;
-        if (!isOut(queued.state)) commitBuffer.move(queued, nowMs + askAgainMs);
-        else if (!hold) {
+        if (isOut(queued.state)) {
+          queued.mustAskAgain = true;
           this.#unheld.add(queued);
           commitBuffer.touch(queued.chunk);
-        }
+        } else commitBuffer.move(queued, nowMs + askAgainMs);
       }
     }
     this.#renewal = { atMs, monotonicMs: this.#options.clock.monotonic() };
@@ -147,7 +147,7 @@ export class Allowances {
   #takeEndedHolds(): number[] {
     const ended: number[] = [];
     for (const [queued, { id }] of this.#holds) {
-      if (!hasEnded(queued)) continue;
+      if (!hasEnded(queued) && !this.#unheld.has(queued)) continue;
       ended.push(id);
       this.#holds.delete(queued);
     }

@@ -13,7 +13,7 @@ export interface Ask extends Message {
   person: number;
   /** Where its intent is, to be taken back if it is refused. Absent if it may have been sent before. */
   intent?: { chunk: number; index: number };
-  /** It went out before its worker knew of any cap on it, so it is too late to refuse. */
+  /** It is out already, so it is too late to refuse. */
   isOut: boolean;
 }
 
