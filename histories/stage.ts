@@ -39,6 +39,8 @@ export class Stage {
   /** While time is being skipped, resolves at its end. No process starts meanwhile. */
   skipping: Promise<void> | undefined;
   faultsHaveStopped = false;
+  /** How many people have read a plan, and are about to approve it. */
+  approvers = 0;
   readonly #faultEnds = new Set<() => void>();
   readonly rows = new RowMemory();
   #observer: Promise<Product> | undefined;

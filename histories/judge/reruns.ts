@@ -50,7 +50,7 @@ export const aJobIsSentOnce: Check = {
         const ageMs = later.status.createdAtMs - createdAtMs;
         // Of two in one millisecond, either may be the later.
         const isRecent = ageMs < sameJobForMs && (ageMs > 0 || (ageMs === 0 && !earlier.launch.order.again));
-        const reachedNobody = state === 'finished' && accepted + maybeSent === 0;
+        const reachedNobody = earlier.launch.order.dryRun || (state === 'finished' && accepted + maybeSent === 0);
         if (earlier.launch.order.message === order.message && isRecent && !reachedNobody && overlap(later, earlier))
           yield { detail: `"${later.status.id}" repeats "${id}" (${state}), ${ageMs / 1000} s after it` };
       }

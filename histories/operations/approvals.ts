@@ -6,7 +6,9 @@ import { operation, type Sketch } from './operation.js';
 /** Reads each waiting campaign's plan, takes this long to think, and approves that plan. */
 export async function approveWaiting(stage: Stage, process: Process | undefined, thinksMs = 0): Promise<void> {
   const plans = (await process?.call((product) => product.approvalPlans()).ended)?.answer ?? [];
+  stage.approvers++;
   if (plans.length > 0) await stage.wait(thinksMs);
+  stage.approvers--;
   for (const { campaign, planId, version } of plans) {
     if (!process?.alive) return;
     const { call, ended } = process.call((product) => product.approve(campaign, planId, 'a second person'));

@@ -99,7 +99,7 @@ const shareOfRests = 0.2;
 /** Makes each mistake that there is an occasion for. */
 export async function makeMistakes(stage: Stage, campaigns: CampaignStatus[]): Promise<void> {
   const process = stage.worker(0);
-  if (!process || stage.evidence.forgotten.length > 0 || stage.openCalls.size > 0) return;
+  if (!process || stage.evidence.forgotten.length > 0 || stage.openCalls.size + stage.approvers > 0) return;
   if (campaigns.every(({ pending }) => pending === 0) && !stage.dice.chance(shareOfRests)) return;
   for (const [name, mistake] of Object.entries(mistakes)) {
     const work = mistake(stage, campaigns);
