@@ -108,7 +108,8 @@ export const listsAreRefusedOnlyInDoubt: Check = {
       const optOuts = userOptOutsDuring(call, category, facts);
       const lacksIds = to.userIds === 'absent';
       const excludesNobody = exclude?.by === 'user id' && to.people.every(({ userId }) => userId === undefined);
-      if (call.answer && ((lacksIds && optOuts.surely) || excludesNobody))
+      // A rerun takes no list. The opt-out itself has said which unfinished campaigns it cannot reach.
+      if (call.answer && ((lacksIds && optOuts.surely && !call.answer.resumed) || excludesNobody))
         yield { detail: `${order.message} has no user ids, and was taken at @${call.toMs}` };
       const mayBeTooLate = order.atLocalDay !== undefined || (order.atMs ?? call.toMs) < call.toMs;
       if (call.error === 'invalid-input' && !(lacksIds && optOuts.maybe) && !excludesNobody && !mayBeTooLate)
