@@ -4,6 +4,7 @@
 import { answerNames } from '../src/emulator/answers.js';
 import type { Setup } from './history.js';
 import { approve } from './operations/approvals.js';
+import { saveAudience } from './operations/audiences.js';
 import { type CampaignArgs, campaign, rerun, resend } from './operations/campaigns.js';
 import { changeCap } from './operations/caps.js';
 import { deleteCampaign } from './operations/deleting.js';
@@ -153,6 +154,20 @@ const workersDieAtCommits: Scenario = {
   },
 };
 
+const optOutsMeetEachKindOfList: Scenario = {
+  setup: { population: 'emails' },
+  draw(sketch) {
+    const optOut = { by: 0, who: { first: 0, count: 8 }, namedBy: 'user id', suppressed: true } as const;
+    const offer = { by: 0, displayed: true, category: 'offers', to: { saved: 'everyone' } };
+    sketch.plan(0, saveAudience, { by: 0, name: 'everyone', people: { first: 0, count: 20 } });
+    send(sketch, 0, 12, { userIds: 'none', category: 'offers', rate: 4 });
+    sketch.plan(500, suppress, { ...optOut, category: 'offers' });
+    for (const category of ['offers', 'news']) send(sketch, 1000, 4, { userIds: 'absent', category });
+    sketch.plan(1000, plan, { ...offer, message: 'planned' });
+    sketch.plan(1000, campaign, { ...offer, message: 'offered' });
+  },
+};
+
 const flood = (to: string, copies: number): Scenario => ({
   setup: { quotaPerMinute: 600_000 },
   draw: (sketch) => sendSingles(sketch, 0, 1, { to, copies }),
@@ -294,5 +309,5 @@ export const scenarios: Scenario[] = [
   ...[fcmRefusesEverything, scriptHelpsAndEnds, approvalsAreAwaited, deadlinesPassInRetries, rolloutIsSteered('move')],
   ...[tour('library'), quotaRunsOut, fcmStruggles(1), oneDeviceKeepsFailing('singles'), rolloutIsSteered('grow')],
   ...[tour('cli'), retriesMeetFreshRows, fcmStruggles(0.45), workersShareLimits, flood('phone', 245)],
-  ...[flood('topic:news', 115), localTimesPass, nightFalls, workersDieAtCommits],
+  ...[flood('topic:news', 115), localTimesPass, nightFalls, workersDieAtCommits, optOutsMeetEachKindOfList],
 ];
