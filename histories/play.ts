@@ -96,7 +96,12 @@ async function endAllWork(stage: Stage): Promise<void> {
   const held = campaigns.filter(({ state }) => state === 'paused' || state === 'halted');
   await rerunHeld(stage, held);
   for (const { id } of held) await steer(stage, stage.worker(0), id, { action: 'resume', force: true });
-  if (held.length > 0) await comeToRest(stage);
+  const later = held.length > 0 ? await comeToRest(stage) : [];
+  // After an erasure a short list is no longer the same list, so its rerun is a new campaign.
+  if (later.some(({ id, state }) => state === 'awaiting-approval' && !campaigns.some((one) => one.id === id))) {
+    await approveWaiting(stage, stage.worker(0));
+    await comeToRest(stage);
+  }
 
   // Callers hear of the last results at their next poll or renewal, and then close.
   const someoneWaits = () => stage.openCalls.size > 0 || stage.processes.some((process) => process.awaitsSingles);
