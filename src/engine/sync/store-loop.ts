@@ -111,7 +111,7 @@ export class StoreLoop {
     const { commitBuffer, lookahead } = this.#parts;
     if (this.#storeSync.hasUnconfirmedCommit) return 0;
     if (commitBuffer.hurried || lookahead.shortOfIntent(monotonicMs)) return this.#notBeforeMs.commit;
-    return (commitBuffer.sinceMs ?? never) + this.#options.timing.flushMs;
+    return (commitBuffer.sinceMs ?? never) + this.#storeSync.flushMs;
   }
 
   /** Timers count whole milliseconds, and may ring within one of the time asked. */

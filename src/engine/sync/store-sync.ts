@@ -29,6 +29,11 @@ import type { Drained } from './commit-buffer.js';
 
 /** A campaign's rows are checked against the dead tokens again when its own check is older than this. */
 const screenedForMs = 10 * 60_000;
+/**
+ * SQLite stops the thread for a commit, and the gate saves only 50 ms of credit. Checking more rows than this against
+ * the frequency caps can take longer, so such commits are made more often, and so smaller.
+ */
+const manyAsks = 200;
 
 /**
  * The engine's operations on the store. Each is one transaction, followed by its effects in memory. `StoreLoop` runs
@@ -42,6 +47,7 @@ const screenedForMs = 10 * 60_000;
 export class StoreSync {
   #term = new LeaseTerm();
   #backlog = 0;
+  #lastAsks = 0;
   /** A commit that has begun and is not known to have landed, and the time of its oldest change. */
   #unconfirmed:
     | { stamp: Stamp; changes: Drained & { allowances?: AllowanceChanges }; sinceMs: number | undefined }
@@ -82,6 +88,12 @@ export class StoreSync {
     return (
       this.#unconfirmed?.changes.results.some((group) => group.block === block && group.results.some(isSent)) ?? false
     );
+  }
+
+  /** The longest that a result waits for a commit. */
+  get flushMs(): number {
+    const { flushMs } = this.#options.timing;
+    return this.#lastAsks > manyAsks ? flushMs / 5 : flushMs;
   }
 
   get hasUnconfirmedCommit(): boolean {
@@ -198,6 +210,7 @@ export class StoreSync {
     const standings = await this.#term.write((stamp) => commit(scope, stamp, changes), this.#unconfirmed.stamp);
     this.#unconfirmed = undefined;
 
+    this.#lastAsks = changes.allowances?.asks.length ?? 0;
     if (changes.allowances) this.#allowances.applyAnswers(changes.allowances);
     // The others have been withdrawn, released or expired in the meantime.
     const replaceable: QueuedRow[] = [];
