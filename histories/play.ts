@@ -97,7 +97,7 @@ async function endAllWork(stage: Stage): Promise<void> {
   await rerunHeld(stage, held);
   for (const { id } of held) await steer(stage, stage.worker(0), id, { action: 'resume', force: true });
   const later = held.length > 0 ? await comeToRest(stage) : [];
-  // After an erasure a short list is no longer the same list, so its rerun is a new campaign.
+  // A rerun is a new campaign after 12 hours, or if an erasure has changed much of a short list.
   if (later.some(({ id, state }) => state === 'awaiting-approval' && !campaigns.some((one) => one.id === id))) {
     await approveWaiting(stage, stage.worker(0));
     await comeToRest(stage);
