@@ -163,6 +163,7 @@ const optOutsMeetEachKindOfList: Scenario = {
     send(sketch, 0, 12, { userIds: 'none', category: 'offers', rate: 4 });
     sketch.plan(500, suppress, { ...optOut, category: 'offers' });
     for (const category of ['offers', 'news']) send(sketch, 1000, 4, { userIds: 'absent', category });
+    sketch.plan(500, changeCap, { by: 0, category: 'surveys', perMs: 15_000, max: 1 });
     sketch.plan(1000, plan, { ...offer, message: 'planned' });
     sketch.plan(1000, campaign, { ...offer, message: 'offered' });
   },

@@ -27,7 +27,12 @@ export const keptMs = ({ id }: { id: string }, campaigns: Campaign[]): number =>
 
 export const oldResultsGo: Check = {
   promise: 'Results are removed once their time is up',
-  *breaches({ evidence: { rests }, last, campaigns, deliveries }) {
+  *breaches({ evidence: { rests, lives, silences, terms }, last, campaigns, deliveries }) {
+    // A round of retention begins as a process starts or wakes. One that a long sleep cuts in two is not repeated at once.
+    const roundsMs = [...lives.map(({ working }) => working.fromMs), ...silences.map(({ toMs }) => toMs)];
+    const sleeps = silences.filter(({ fromMs, toMs }) => Number.isFinite(toMs) && toMs - fromMs > hourMs);
+    if (sleeps.some(({ fromMs }) => roundsMs.some((atMs) => Math.abs(fromMs - atMs) < 100 * terms.storeTripMs + 200)))
+      return;
     // Only a round of retention that came after the faults is sure to have been completed.
     const isOver = (endMs: number) => (rests[0]?.atMs ?? endMs) < endMs && endMs + hourMs / 2 < last.atMs;
     for (const { status, results, deleted } of last.campaigns)
