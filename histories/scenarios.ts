@@ -19,6 +19,8 @@ import { startRollout, steerRollout } from './operations/rollouts.js';
 import { script } from './operations/scripts.js';
 import { drawSingles, type SinglesArgs, singles } from './operations/singles.js';
 import { cancel, pause, setRate } from './operations/steering.js';
+import { failCall } from './operations/store.js';
+import { restoreBackup } from './operations/whole-store.js';
 
 export interface Scenario {
   /** Beyond one quick worker with a low quota. */
@@ -169,6 +171,41 @@ const optOutsMeetEachKindOfList: Scenario = {
   },
 };
 
+const peopleAreErasedOnTheirWay: Scenario = {
+  setup: { population: 'names' },
+  draw(sketch) {
+    send(sketch, 0, 30, { rate: 2 });
+    sketch.plan(1000, erase, { by: 0, who: { first: 14, count: 5 }, namedBy: 'installation ID' });
+    sketch.plan(1000, erase, { by: 0, who: { first: 24, count: 5 }, namedBy: 'user id' });
+  },
+};
+
+const aCapFollowsMessages: Scenario = {
+  draw(sketch) {
+    send(sketch, 0, 4, { category: 'offers' });
+    sendSingles(sketch, 0, 0, { to: { first: 4, count: 2 }, category: 'offers' });
+    sketch.plan(4000, changeCap, { by: 0, category: 'offers', perMs: 3_600_000, max: 1 });
+    send(sketch, 16_000, 8, { category: 'offers' });
+  },
+};
+
+const aBackupIsRestored: Scenario = {
+  draw(sketch) {
+    for (const atMostOnce of [undefined, true]) send(sketch, 0, 12, { rate: 2, atMostOnce });
+    sketch.plan(1000, restoreBackup, { ageMs: 3000 });
+  },
+};
+
+const commitsGoUnanswered: Scenario = {
+  setup: { through: 'library' },
+  draw(sketch) {
+    for (const turn of [0, 1]) {
+      sketch.plan(2000 * turn, failCall, { point: 'after-commit', table: 'audit', skip: 0 });
+      send(sketch, 2000 * turn + 10, 3);
+    }
+  },
+};
+
 const flood = (to: string, copies: number): Scenario => ({
   setup: { quotaPerMinute: 600_000 },
   draw: (sketch) => sendSingles(sketch, 0, 1, { to, copies }),
@@ -311,4 +348,5 @@ export const scenarios: Scenario[] = [
   ...[tour('library'), quotaRunsOut, fcmStruggles(1), oneDeviceKeepsFailing('singles'), rolloutIsSteered('grow')],
   ...[tour('cli'), retriesMeetFreshRows, fcmStruggles(0.45), workersShareLimits, flood('phone', 245)],
   ...[flood('topic:news', 115), localTimesPass, nightFalls, workersDieAtCommits, optOutsMeetEachKindOfList],
+  ...[peopleAreErasedOnTheirWay, aCapFollowsMessages, aBackupIsRestored, commitsGoUnanswered],
 ];
