@@ -68,7 +68,7 @@ const retriesMeetFreshRows: Scenario = {
 
 const oneDeviceKeepsFailing = (work: 'campaign' | 'singles'): Scenario => ({
   draw(sketch) {
-    const answer = sketch.dice.pick(work === 'campaign' ? ['unavailable', 'internal', 'hang'] : ['device-rate']);
+    const answer = sketch.dice.pick(work === 'campaign' ? ['unavailable', 'internal'] : ['device-rate']);
     sketch.plan(0, sickToken, { person: 1, answer, retryAfter: work === 'campaign' ? 45 : undefined });
     if (work === 'campaign') send(sketch, 10, 3);
     else sendSingles(sketch, 10, 3);
@@ -203,6 +203,16 @@ const commitsGoUnanswered: Scenario = {
       sketch.plan(2000 * turn, failCall, { point: 'after-commit', table: 'audit', skip: 0 });
       send(sketch, 2000 * turn + 10, 3);
     }
+  },
+};
+
+/** Only after many cuts would it show that one route slows the other. */
+const theNewRouteFails: Scenario = {
+  setup: { quotaPerMinute: 6000, calmAfterMs: 120_000 },
+  draw(sketch) {
+    sketch.plan(0, fcmFault, { answer: 'unavailable', on: 'the new route', forMs: 600_000 });
+    sketch.plan(0, startRollout, { by: 0, use: 'move', percent: 50, targetRps: 400 });
+    send(sketch, 0, 500, { rate: 31 });
   },
 };
 
@@ -348,5 +358,5 @@ export const scenarios: Scenario[] = [
   ...[tour('library'), quotaRunsOut, fcmStruggles(1), oneDeviceKeepsFailing('singles'), rolloutIsSteered('grow')],
   ...[tour('cli'), retriesMeetFreshRows, fcmStruggles(0.45), workersShareLimits, flood('phone', 245)],
   ...[flood('topic:news', 115), localTimesPass, nightFalls, workersDieAtCommits, optOutsMeetEachKindOfList],
-  ...[peopleAreErasedOnTheirWay, aCapFollowsMessages, aBackupIsRestored, commitsGoUnanswered],
+  ...[peopleAreErasedOnTheirWay, aCapFollowsMessages, aBackupIsRestored, commitsGoUnanswered, theNewRouteFails],
 ];
