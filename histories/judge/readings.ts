@@ -89,12 +89,12 @@ export interface Found extends Result {
   message?: { data?: Record<string, string> };
 }
 
-export interface OptOut {
+interface OptOut {
   who: string;
   category: string | null;
 }
 
-export interface Cap {
+interface Cap {
   category: string | null;
   max: number;
   perMs: number;
