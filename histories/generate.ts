@@ -11,7 +11,8 @@ import { type Operation, Sketch } from './operations/operation.js';
 import { singles } from './operations/singles.js';
 import { laterSleeps } from './operations/time.js';
 import { populations } from './people.js';
-import { plainSetup, type Scenario, scenarios } from './scenarios.js';
+import { scenarios } from './scenarios/index.js';
+import { plainSetup, type Scenario } from './scenarios/scenario.js';
 
 /** A mixed history uses only some operations, so that those few meet often (Groce et al., "Swarm Testing", 2012). */
 const shareOfOperations = 0.25;
