@@ -14,12 +14,13 @@ import { repeatLater } from './operations/time.js';
 import { webhookLeaseMs } from './product.js';
 import { comeToRest, read, skipTime } from './rest.js';
 import { Stage } from './stage.js';
-import type { Backend } from './store/backend.js';
+import { type Backend, spareBackend } from './store/backend.js';
 
 const maxHistoryMs = 400 * 86_400_000;
 
 /** Plays a history and judges it. What it broke, if anything, is the stage's `violation`. */
 export async function play(history: History, backend: Backend): Promise<Stage> {
+  await spareBackend();
   await backend.reset();
   const stage = new Stage(history.setup, backend);
   const restore = makeDeterministic(history.setup.seed, stage.clock);

@@ -7,12 +7,9 @@ import type { Dialect } from '../../src/store/database.js';
 import { tables } from '../../src/store/schema.js';
 import { skipTime } from '../rest.js';
 import type { Stage } from '../stage.js';
-import { type Backend, sqliteBackend } from '../store/backend.js';
+import { type Backend, spareBackend } from '../store/backend.js';
 import { SharedStore } from '../store/shared-store.js';
 import { operation } from './operation.js';
-
-/** Made once, like the store's own. */
-let otherBackend: Promise<Backend> | undefined;
 
 /** As a command reaches it that no fault touches. It has a lock of its own, so its caller keeps the processes out. */
 function reach(stage: Stage, backend: Backend): Dialect {
@@ -48,9 +45,7 @@ export const moveStore = operation({
   blocking: true,
   draw: () => ({}),
   async run(stage) {
-    otherBackend ??= sqliteBackend();
-    stage.clock.standStill(otherBackend);
-    const other = await otherBackend;
+    const other = await spareBackend();
     await other.reset();
     await skipTime(stage, 2 * stage.evidence.terms.leaseMs, async () => {
       const unlock = await stage.store.lock();

@@ -63,6 +63,11 @@ export async function sqliteBackend(): Promise<Backend> {
   };
 }
 
+let spare: Promise<Backend> | undefined;
+
+/** Where a history moves its store to. Call it first outside any history, since loading a driver takes real time. */
+export const spareBackend = (): Promise<Backend> => (spare ??= sqliteBackend());
+
 /** PostgreSQL through the product's own driver. Everything in the database's `pushpace` schema is dropped. */
 export async function postgresBackend(url: string): Promise<Backend> {
   const dialect = await dialectAt(url, systemClock);

@@ -122,6 +122,7 @@ class Rig {
       targets.push(request.url);
       client.write('HTTP/1.1 200 OK\r\n\r\n');
       const upstream = net.connect(request.url.split(':')[1], '127.0.0.1').on('error', () => client.destroy());
+      client.on('close', () => upstream.destroy());
       client.pipe(upstream).pipe(client);
     });
     return { ...(await this.listen(server)), targets };
