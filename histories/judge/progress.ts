@@ -30,10 +30,12 @@ export const stopsHaveCauses: Check = {
   promise: 'A campaign stops only for a person or for its own fault',
   *breaches(facts) {
     const { rests, requests } = facts.evidence;
-    for (const { id, state, idleMs } of rests.flatMap(({ atMs, campaigns }) =>
-      campaigns.map((one) => ({ ...one, idleMs: atMs - one.activeAtMs })),
+    for (const { id, state, idleMs, ageMs } of rests.flatMap(({ atMs, campaigns }) =>
+      campaigns.map((one) => ({ ...one, idleMs: atMs - one.activeAtMs, ageMs: atMs - one.createdAtMs })),
     )) {
-      const mayBePaused = idleMs > abandonedAfterMs || pauseChanges(facts, id).some(({ value }) => value);
+      // An erasure that cancels some of its rows hides how long it had been idle.
+      const mayBeAbandoned = (facts.evidence.erasures.length > 0 ? ageMs : idleMs) > abandonedAfterMs;
+      const mayBePaused = mayBeAbandoned || pauseChanges(facts, id).some(({ value }) => value);
       // One that was amended while it was halted or interrupted is left paused by its approval.
       const wasStopped = facts.evidence.approvals.some(({ campaign, version }) => campaign === id && version);
       const wasRestored = facts.evidence.restores.some(({ paused }) => paused.includes(id));

@@ -104,13 +104,14 @@ function isWholeAudience(facts: Facts, { launch, corrects, results }: Campaign):
   if (evidence.forgotten.length > 0) return true;
   const source = campaigns.find(({ status }) => status.id === to.campaign);
   const replaces = source !== undefined && replacesOnScreen(launch.order, source.launch.order);
-  const eligible = (source?.results ?? []).filter(
-    ({ outcome, maybeSent }) =>
-      to.outcomes.some((wanted) => wanted === outcome) && (outcome === 'accepted' || !maybeSent || replaces),
-  );
+  const chosen = (source?.results ?? []).filter(({ outcome }) => to.outcomes.some((wanted) => wanted === outcome));
+  const isSafe = ({ outcome, maybeSent }: (typeof chosen)[number]) => outcome === 'accepted' || !maybeSent || replaces;
+  // A row that had been erased by then is taken whatever became of it, since it can only be skipped.
+  const eligible = chosen.filter((row) => isSafe(row) || row.erased);
   const hadEnded =
     source?.status.state === 'finished' && source.status.activeAtMs + evidence.terms.leaseMs < launch.call.fromMs;
-  return hadEnded ? isSameAs(eligible) : surplus(eligible, targets, facts) !== undefined;
+  const left = surplus(eligible, targets, facts);
+  return left !== undefined && (!hadEnded || left.length <= eligible.filter((row) => !isSafe(row)).length);
 }
 
 export const countsAddUp: Check = {

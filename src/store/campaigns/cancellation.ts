@@ -45,10 +45,16 @@ export async function resultsInDoubt(
 }
 
 async function sweep(trx: Sql, scope: Scope, campaign: number): Promise<number> {
+  // A failover may have forgotten the cancel since, and even given its campaign's id to another.
+  const ifCancelled = trx
+    .selectFrom('progress')
+    .select('campaign')
+    .where('campaign', '=', campaign)
+    .where('state', '=', 'cancelled');
   const free = trx
     .selectFrom('chunks')
     .select(['id', 'block', 'queue', 'marks', 'version', 'remaining'])
-    .where('campaign', '=', campaign)
+    .where('campaign', '=', ifCancelled)
     .where('holder', 'is', null);
   const chunks = await scope.db.dialect.lock(free.limit(chunksPerSweep), 'skip').execute();
   if (chunks.length === 0) return 0;

@@ -62,11 +62,13 @@ const clockTime = (minuteOfDay: number) => new Date(minuteOfDay * 60_000).toISOS
 export function withInheritedOptions(request: CampaignRequest, { campaign, spec }: FirstCampaign): CampaignRequest {
   const { night, terms } = spec;
   const nightHours = request.nightHours ?? (night && `${clockTime(night.fromMinute)}-${clockTime(night.toMinute)}`);
+  // A dry run takes no place in its key's order, so only its header has the key.
+  const ownKey = spec.replaceKey ?? campaign.header.replaceKey;
   const usesZones = nightHours !== undefined || request.atLocal !== undefined;
   return {
     ...request,
     category: request.category || campaign.header.category,
-    replaceKey: request.replaceKey ?? (spec.replaceKey && hasHad(spec, request.message) ? spec.replaceKey : undefined),
+    replaceKey: request.replaceKey ?? (hasHad(spec, request.message) ? ownKey : undefined),
     nightHours,
     defaultZone: request.defaultZone ?? (usesZones ? terms?.defaultZone : undefined),
   };
