@@ -21,8 +21,8 @@ export const resendsReplace: Check = {
       const originals = campaigns.filter(
         ({ launch, corrects }) => launch.order.message === message && !isResend(launch.order) && !corrects,
       );
-      if (originals.length === 1 && new Set(requests.map(({ tag }) => tag)).size > 1)
-        yield { detail: `${name} was sent with several tags`, requests };
+      const tags = new Set(requests.filter(({ dryRun }) => !dryRun).map(({ tag }) => tag));
+      if (originals.length === 1 && tags.size > 1) yield { detail: `${name} was sent with several tags`, requests };
     }
   },
 };
