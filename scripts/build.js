@@ -5,6 +5,7 @@ import { dirname, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { licencesOf } from './licences.js';
+import { pruneImports } from './prune-imports.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const sources = (await readdir(join(root, 'src'), { recursive: true })).filter((name) => /\.(ts|cjs)$/.test(name));
@@ -56,7 +57,7 @@ const programs = build({
 }).then(({ outputFiles, metafile }) => ({
   outputFiles: [
     { path: join(root, 'dist/programs/licenses.txt'), text: licencesOf(metafile) },
-    ...outputFiles.reverse(),
+    ...pruneImports(outputFiles).reverse(),
   ],
 }));
 

@@ -4,7 +4,8 @@ import type { Scope } from '../scope.js';
 import { blockValues, type PackedBlock } from './blocks.js';
 import { insertColumns } from './write-columns.js';
 
-const blocksPerInsert = 50;
+/** About a megabyte. A driver makes several copies of a statement, and frees large ones late. */
+const blocksPerInsert = 10;
 
 async function insertBlocks(trx: Sql, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
   for (const some of slices(blocks, blocksPerInsert)) {
