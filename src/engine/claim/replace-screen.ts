@@ -83,9 +83,16 @@ export class ReplaceScreen {
     this.#drop(campaign, chunks, 'waiting');
   }
 
-  /** Call it at each renewal. A cleared row may have been overtaken since, or be in a newer one's way. */
-  renewed(): void {
+  /**
+   * Call it at each renewal. A cleared row may have been overtaken since, or be in a newer one's way. Sending does not
+   * wait for this look, so a worker that has been away since its right to send ended gives such rows back.
+   */
+  renewed(sendingEndedAtMs: number): void {
     const monotonicMs = this.#options.clock.monotonic();
+    for (const campaign of monotonicMs >= sendingEndedAtMs ? this.#activeSet.campaigns : [])
+      this.#stepBack(
+        [...campaign.heldRows()].filter(({ isReplaceable, state }) => isReplaceable && state === 'cleared'),
+      );
     for (const [name, kept] of [
       ['audiences', this.#newer],
       ['heldBlocks', this.#intents],

@@ -142,7 +142,7 @@ export class StoreSync {
     const { queues, singles } = activeSet;
     if (singles && others.length > 0) await this.#applyWithdrawals(singles);
     await this.#read(this.#suppressor.screenAgain(activeSet.campaigns));
-    this.#parts.replaceScreen.renewed();
+    this.#parts.replaceScreen.renewed(this.#parts.pacer.notAfterMs);
     claimedChunks.expireOverdue(queues, scope.db.now());
     // Last, or a worker that has been away would send the rows that it holds before it has heard what stops them.
     renewer.extendSending();
