@@ -148,7 +148,12 @@ export class SinglesJournal {
         }
       } else if (note.packed && !kept.get(note.marker)) {
         for (const { single, address } of unpackSingles(note.packed))
-          forgotten.set(`${address.block} ${address.slot}`, { single, address, result: undefined });
+          forgotten.set(`${address.block} ${address.slot}`, {
+            single,
+            address,
+            takenAtMs: note.atMs,
+            result: undefined,
+          });
       }
     }
     await restoreSingles(scope, [...forgotten.values()], withdrawals);

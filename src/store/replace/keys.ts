@@ -82,6 +82,29 @@ export async function placeAmongCampaigns(trx: Sql, scope: Scope, singles: reado
   await addLaterSingles(trx, singles);
 }
 
+/** For single sends that a failover forgot. The campaign that one followed may be forgotten too, and its id a newer one's. */
+export async function placeAgain(scope: Scope, forgotten: readonly { single: KeyedSingle; takenAtMs: number }[]) {
+  const places = new Map<string, number | undefined>();
+  for (const { single, takenAtMs } of forgotten) {
+    const { replaceKey, follows } = single.row;
+    if (replaceKey === undefined || follows === undefined) continue;
+    const name = `${replaceKey} ${follows} ${takenAtMs}`;
+    if (!places.has(name)) {
+      const { last } = await scope.db.sql
+        .selectFrom('campaign_keys')
+        .innerJoin('campaigns', 'campaigns.id', 'campaign')
+        .select(({ fn }) => fn.max<number | null>('campaign').as('last'))
+        .where('campaign_keys.scope', '=', scope.id)
+        .where('replace_key', '=', replaceKey)
+        .where('campaign', '<=', follows)
+        .where('created_at', '<=', takenAtMs)
+        .executeTakeFirstOrThrow();
+      places.set(name, last ?? undefined);
+    }
+    single.row.follows = places.get(name);
+  }
+}
+
 /** Lets the campaigns that these single sends follow find them. */
 export async function addLaterSingles(trx: Sql, singles: readonly KeyedSingle[]): Promise<void> {
   const later = singles.flatMap(({ row, replaces }) =>

@@ -6,7 +6,7 @@ import { appendResults, type BlockResults, packResults, readResults } from '../c
 import { slices } from '../database.js';
 import { addToOutbox } from '../fleet/webhook-outbox.js';
 import { insertChunks } from '../queue/chunks.js';
-import { addLaterSingles } from '../replace/keys.js';
+import { addLaterSingles, placeAgain } from '../replace/keys.js';
 import type { Address, Result, Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { singleEndEvents } from './events.js';
@@ -17,6 +17,7 @@ import { chunksOf, type KeysOfSingles, readKeysOf, type Single, type Withdrawal,
 export interface ForgottenSingle {
   single: Single;
   address: Address;
+  takenAtMs: number;
   /** How it ended, if that is known. */
   result: Result | undefined;
 }
@@ -25,12 +26,13 @@ export interface ForgottenSingle {
  * Puts forgotten single sends back under the addresses that they had, so that their ids, keys and waiters still lead to
  * them. Those with no result may have gone out, so they wait as a retry does. `withdrawals` are recorded again too.
  */
-export function restoreSingles(
+export async function restoreSingles(
   scope: Scope,
   forgotten: readonly ForgottenSingle[],
   withdrawals: readonly Withdrawal[],
 ): Promise<void> {
   const { db } = scope;
+  await placeAgain(scope, forgotten);
   const dueAtMs = db.now() + minRetryDelayMs;
   const unsettled: Single[] = [];
   const byBlock = new Map<number, BlockResults & { rows: Row[] }>();
