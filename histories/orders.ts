@@ -4,7 +4,7 @@ import type { CampaignPlan, CampaignRequest } from '../src/contract/drafts.js';
 import { lanes } from '../src/contract/states.js';
 import { type ListFile, type NamesFormat, recordsOf, writeList, writeNames } from './files/lists.js';
 import { isInstallationId } from './judge/lists.js';
-import type { Audience, CampaignOrder, List, Names, SingleOrder } from './judge/orders.js';
+import type { Audience, Blackout, CampaignOrder, List, Names, SingleOrder } from './judge/orders.js';
 import type { Plan } from './judge/readings.js';
 
 /** How a list is written makes no difference to any promise, so the judge's types leave it out. */
@@ -79,6 +79,13 @@ export function singleRequest({ message, displayed, ttlMs, target, priority, via
     ...options,
   };
 }
+
+export const blackoutsOf = (blackouts: Blackout[] | undefined) =>
+  blackouts?.map(({ fromMs, toMs, share }) => ({
+    from: new Date(fromMs).toISOString(),
+    to: new Date(toMs).toISOString(),
+    share,
+  }));
 
 export const planOf = ({ total, toSend, skipped }: CampaignPlan): Plan => ({
   total,

@@ -39,6 +39,7 @@ export class Process implements Client {
       process: id,
       takes: role.takes,
       quotaPerMinute: role.quotaPerMinute,
+      blackouts: role.blackouts,
       fromMs: stage.now(),
       toMs: never,
       working: { fromMs: never, toMs: never },

@@ -9,9 +9,10 @@ import type { ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';
 import { type Interface, Refused } from './interfaces/interface.js';
 import type { CapChange, Life } from './judge/evidence.js';
-import type { CampaignOrder, Controls, SingleOrder } from './judge/orders.js';
+import type { Blackout, CampaignOrder, Controls, SingleOrder } from './judge/orders.js';
 import type { CampaignStatus, Plan, Report, RolloutState, WebhookEvent } from './judge/readings.js';
 import {
+  blackoutsOf,
   campaignRequest,
   duration,
   messageOf,
@@ -29,6 +30,7 @@ import { timeoutMs } from './terms.js';
 export interface Role {
   takes: Life['takes'];
   quotaPerMinute?: number;
+  blackouts?: Blackout[];
   region?: string;
   /** It ends once its own messages have, so it is given no other calls. */
   script?: boolean;
@@ -77,7 +79,8 @@ export class Product extends Questions {
   ): Promise<Product> {
     const { quotaPerMinute, region } = role;
     const settings = { quotaPerMinute, region, ramp: duration(setup.rampMs), timeout: duration(timeoutMs) };
-    const service = await world.open({ ...settings, approveAbove: setup.approveAbove }, process);
+    const blackouts = blackoutsOf(role.blackouts);
+    const service = await world.open({ ...settings, blackouts, approveAbove: setup.approveAbove }, process);
     await service.enforceApprovals();
     return new Product(service, interfaceTo?.(service));
   }
@@ -242,12 +245,7 @@ export class Product extends Questions {
   }
 
   setControls(change: Controls): Promise<unknown> {
-    const blackouts = change.blackouts?.map(({ fromMs, toMs, share }) => ({
-      from: new Date(fromMs).toISOString(),
-      to: new Date(toMs).toISOString(),
-      share,
-    }));
-    return this.service.setControls({ ...change, blackouts });
+    return this.service.setControls({ ...change, blackouts: blackoutsOf(change.blackouts) });
   }
 
   /** The rollout goes straight to `percent`, and soaks there. */

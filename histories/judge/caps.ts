@@ -121,6 +121,8 @@ export function mayHaveBeenCapped(row: Row, facts: Facts): boolean {
   const isUnknown = row.recipient.target === '' || mayBeForgotten(person, facts);
   /** By message, the categories of the others and the latest time from which each can count. */
   const others = new Map<unknown, { category: string | undefined; untilMs: number }>();
+  /** One that has reached the person counts from the first of their devices. */
+  const reachedByMs = new Map<unknown, number>();
   for (const { rows, allRequests } of facts.deliveries) {
     const wentOut = allRequests.some((request) => request.delivered || kindOf(request) === 'unclear');
     for (const other of rows) {
@@ -134,12 +136,15 @@ export function mayHaveBeenCapped(row: Row, facts: Facts): boolean {
       const untilMs = settledByMs + storeTripMs + (isInDoubt ? 20_000 + leaseMs + 2 * timeoutMs : 0);
       const category = cappedCategoryOf(other, facts);
       others.set(message, { category, untilMs: Math.max(untilMs, others.get(message)?.untilMs ?? 0) });
+      if (result?.outcome === 'accepted' && facts.evidence.forgotten.length === 0)
+        reachedByMs.set(message, Math.min(untilMs, reachedByMs.get(message) ?? untilMs));
     }
   }
   const span = { fromMs: row.start.fromMs - leaseMs, toMs: row.settledByMs };
   return capsOf(facts).some((cap) => {
-    const counted = [...others.values()].filter(
-      ({ category, untilMs }) => covers(cap, category) && untilMs >= row.start.fromMs - cap.perMs,
+    const counted = [...others].filter(
+      ([message, { category, untilMs }]) =>
+        covers(cap, category) && (reachedByMs.get(message) ?? untilMs) >= row.start.fromMs - cap.perMs,
     );
     const maxes = facts.doubts.valuesDuring(undefined, cap.changes, span);
     const isSubject = person !== undefined && covers(cap, cappedCategoryOf(row, facts));

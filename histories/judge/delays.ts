@@ -6,7 +6,9 @@ import type { Check, Facts, Row } from './facts.js';
 import { isFlooded } from './lanes.js';
 import { refusalsToHalt } from './progress.js';
 import { ceilingOf } from './rates.js';
+import { ratesOfReruns } from './reruns.js';
 import { abandonedAfterMs, isQuiet, morningMs } from './schedule.js';
+import { blackoutsIn } from './timing.js';
 
 const never = Number.POSITIVE_INFINITY;
 const probeEveryMs = 30_000;
@@ -50,9 +52,7 @@ function generalHolds(facts: Facts, silences: Silence[], trouble: Request | unde
     ...controls
       .filter(({ change }) => change.paused)
       .map(({ call }) => ({ fromMs: call.fromMs, toMs: nextCall(unpauses, call.toMs) })),
-    ...controls
-      .flatMap(({ change }) => change.blackouts ?? [])
-      .map(({ fromMs, toMs }) => ({ fromMs: fromMs - 1000, toMs, isBlackout: true })),
+    ...blackoutsIn(facts).map(({ fromMs, toMs }) => ({ fromMs: fromMs - 1000, toMs, isBlackout: true })),
     ...rollouts
       .filter(({ use }) => use === 'grow')
       .map(({ call }) => ({ fromMs: call.fromMs, toMs: nextCall(clears, call.toMs) })),
@@ -72,8 +72,9 @@ function generalHolds(facts: Facts, silences: Silence[], trouble: Request | unde
 }
 
 /** The most that the row's campaign is surely allowed in a second. Nothing, if it may be held for a reason of its own. */
-function ownRate({ evidence }: Facts, { campaign, priority }: Row): number | undefined {
+function ownRate(facts: Facts, { campaign, priority }: Row): number | undefined {
   if (!campaign) return never;
+  const { evidence } = facts;
   const { status, launch } = campaign;
   const { rate = never, spreadMs, night, message } = launch.order;
   const steerings = evidence.steerings.filter((one) => one.campaign === status.id);
@@ -84,7 +85,8 @@ function ownRate({ evidence }: Facts, { campaign, priority }: Row): number | und
     (status.total > 1000 && priority === 'bulk') ||
     refusals.length >= refusalsToHalt ||
     steerings.some(({ action }) => action === 'pause' || action === 'resume');
-  return mayBeHeld ? undefined : Math.min(rate, ...steerings.map((one) => one.rate ?? never));
+  const rerunRates = ratesOfReruns(campaign, facts).map(({ value }) => value);
+  return mayBeHeld ? undefined : Math.min(rate, ...rerunRates, ...steerings.map((one) => one.rate ?? never));
 }
 
 export const healthyWorkIsNotHeld: Check = {

@@ -1,6 +1,6 @@
 // What the faults leave open: which calls took effect, which answers were recorded, and when a change had spread.
 import { countsAgainstCampaign } from './answers.js';
-import type { Call, Evidence, Request, Span } from './evidence.js';
+import type { Call, Evidence, Life, Request, Span } from './evidence.js';
 
 export const overlap = (a: Span, b: Span): boolean => a.fromMs <= b.toMs && b.fromMs <= a.toMs;
 
@@ -79,6 +79,15 @@ export class Doubts {
     );
     // A worker that has not renewed for four fifths of its lease stops sending.
     return missedRenewal ? 0.8 * leaseMs + storeTripMs : 2 * renewMs + 4 * storeTripMs;
+  }
+
+  /** The running workers whose own settings the sender of this request surely knew. */
+  knownWorkers(request: Pick<Request, 'process' | 'atMs'>): Life[] {
+    const { lives, terms } = this.#evidence;
+    const { atMs } = request;
+    if (this.anyLoss({ fromMs: atMs - terms.leaseMs, toMs: atMs })) return [];
+    const startedByMs = atMs - 2 * this.lagMs(request);
+    return lives.filter(({ working }) => working.fromMs < startedByMs && working.toMs > atMs);
   }
 
   /** Every value that a setting may have had, as the sender of this request knew it. */

@@ -1,7 +1,7 @@
 // All that the judge knows: the calls that were made and their answers, the faults that were caused, and FCM's ledger.
 // Times are true Unix milliseconds.
 
-import type { CampaignOrder, Controls, Names, Outcome, Recipient, SingleOrder } from './orders.js';
+import type { Blackout, CampaignOrder, Controls, Names, Outcome, Recipient, SingleOrder } from './orders.js';
 import type {
   CampaignStatus,
   Lists,
@@ -138,6 +138,8 @@ export interface Life extends Span {
   takes: 'everything' | 'one campaign' | 'singles';
   /** Absent if it states none. */
   quotaPerMinute?: number;
+  /** Those in its own settings. */
+  blackouts?: Blackout[];
   /** From when its start was answered until it was told to stop, or crashed. */
   working: Span;
 }

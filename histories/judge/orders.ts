@@ -81,7 +81,7 @@ export interface SingleOrder {
   origin?: { client: string; number: number };
 }
 
-interface Blackout {
+export interface Blackout {
   fromMs: number;
   toMs: number;
   share: number;

@@ -4,7 +4,8 @@ import { overlap } from './doubts.js';
 import type { Request } from './evidence.js';
 import type { Breach, Check, Facts } from './facts.js';
 import type { CampaignOrder } from './orders.js';
-import { controlChanges } from './timing.js';
+import { ratesOfReruns } from './reruns.js';
+import { blackoutShareAt, blackoutsIn, controlChanges } from './timing.js';
 
 const defaultQuotaPerMinute = 600_000;
 /** The gate saves at most 50 ms of its rate. */
@@ -31,11 +32,7 @@ function ceilingAt(facts: Facts, request: Request): number {
   // Only while every process that states a quota may be away does the default hold.
   const quotaPerMinute =
     unstated && (!stated || facts.doubts.anyLoss(lately)) ? defaultQuotaPerMinute : terms.quotaPerMinute;
-  const lowest = lives
-    .filter(
-      ({ working }) => working.fromMs < request.atMs - 2 * facts.doubts.lagMs(request) && working.toMs > request.atMs,
-    )
-    .map((life) => (facts.doubts.anyLoss(lately) ? quotaPerMinute : (life.quotaPerMinute ?? quotaPerMinute)));
+  const lowest = facts.doubts.knownWorkers(request).map((life) => life.quotaPerMinute ?? quotaPerMinute);
   const quotas = facts.doubts.possibleValues(null, controlChanges(facts, 'quotaPerMinute'), request);
   return ceilingOf(Math.max(...quotas.map((quota) => quota ?? Math.min(quotaPerMinute, ...lowest))));
 }
@@ -149,8 +146,9 @@ function mostForSpread({ spreadMs }: CampaignOrder, rows: number, { evidence }: 
 export const campaignRateHolds: Check = {
   promise: 'A campaign keeps under its own rate',
   *breaches(facts) {
-    const { launches, steerings } = facts.evidence;
-    for (const { status, launch } of facts.campaigns) {
+    const { steerings } = facts.evidence;
+    for (const one of facts.campaigns) {
+      const { status, launch } = one;
       const { message } = launch.order;
       const rate = launch.order.rate ?? mostForSpread(launch.order, status.total, facts);
       if (facts.campaigns.filter((other) => other.launch.order.message === message).length > 1) continue;
@@ -158,10 +156,7 @@ export const campaignRateHolds: Check = {
         ...steerings
           .filter(({ campaign, action }) => campaign === status.id && action === 'rate')
           .map(({ rate: value, call }) => ({ value, call })),
-        // A rerun that states a rate may set it again.
-        ...launches
-          .filter((rerun) => rerun !== launch && rerun.order.message === message && rate)
-          .map(({ call }) => ({ value: rate, call: { ...call, answer: undefined } })),
+        ...ratesOfReruns(one, facts),
       ];
       if (rate === undefined && changes.length === 0) continue;
       const requests = remembered(facts).filter((request) => request.message === message);
@@ -175,21 +170,16 @@ export const campaignRateHolds: Check = {
 export const blackoutShareHolds: Check = {
   promise: 'In a blackout, the bulk lane keeps to its share of the ceiling',
   breaches(facts) {
-    const changes = controlChanges(facts, 'blackouts');
-    if (changes.length === 0) return [];
+    if (blackoutsIn(facts).length === 0) return [];
     const bulk = new Set(
       [...facts.deliveries].flatMap(({ rows, requests }) =>
         rows.every(({ priority }) => priority === 'bulk') ? requests : [],
       ),
     );
     const requests = facts.evidence.requests.filter((request) => bulk.has(request));
-    return rateOverruns(facts, requests, (request) => {
-      const shares = facts.doubts
-        .possibleValues([], changes, request)
-        .map((blackouts = []) => blackouts.filter(({ fromMs, toMs }) => fromMs <= request.atMs && request.atMs < toMs))
-        .map((inForce) => Math.min(...inForce.map(({ share }) => share)));
-      return Math.max(...shares.map((share) => Math.min(noLimit, share * ceilingAt(facts, request))));
-    });
+    return rateOverruns(facts, requests, (request) =>
+      Math.min(noLimit, blackoutShareAt(request, facts) * ceilingAt(facts, request)),
+    );
   },
 };
 

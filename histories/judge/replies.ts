@@ -2,6 +2,7 @@
 import { overlap } from './doubts.js';
 import type { Steering } from './evidence.js';
 import type { Campaign, Check, Facts } from './facts.js';
+import { ratesOfReruns } from './reruns.js';
 import { categoryOf } from './suppressions.js';
 import { reachesCorrection } from './timing.js';
 
@@ -21,9 +22,10 @@ function replaceKeyOf({ launch: { order } }: Campaign, facts: Facts): string | u
 }
 
 /** Those that it can have at the end. Nothing, if a spread gives it one. */
-function ratesOf({ status, launch, corrects }: Campaign, facts: Facts): (number | undefined)[] | undefined {
-  const changes = facts.evidence.steerings
-    .filter(({ action, campaign }) => action === 'rate' && campaign === (corrects?.status ?? status).id)
+function ratesOf(campaign: Campaign, facts: Facts): (number | undefined)[] | undefined {
+  const { status, launch, corrects } = campaign;
+  const steered = facts.evidence.steerings
+    .filter((one) => one.action === 'rate' && one.campaign === (corrects?.status ?? status).id)
     .map((one) => {
       const wasUnfinished = facts.evidence.requests.some(
         ({ message, version, atMs }) => message === launch.order.message && version && atMs > one.call.toMs,
@@ -34,6 +36,7 @@ function ratesOf({ status, launch, corrects }: Campaign, facts: Facts): (number 
       const isSure = !corrects || (reachesCorrection(one, status.id, facts) && wasUnfinished && isAlone && hadEnded);
       return { value: one.rate ?? undefined, call: isSure ? one.call : { ...one.call, answer: undefined } };
     });
+  const changes = [...steered, ...ratesOfReruns(campaign, facts)];
   const atEnd = { fromMs: facts.last.atMs, toMs: facts.last.atMs };
   return launch.order.spreadMs ? undefined : facts.doubts.valuesDuring(launch.order.rate, changes, atEnd);
 }

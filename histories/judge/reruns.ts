@@ -1,6 +1,7 @@
 // Running a command again sends nothing twice, and undoes nothing that a person decided.
 
-import type { Campaign, Check } from './facts.js';
+import type { Change } from './doubts.js';
+import type { Campaign, Check, Facts } from './facts.js';
 import type { CampaignOrder } from './orders.js';
 import { dayMs, hourMs } from './schedule.js';
 import { pauseChanges } from './timing.js';
@@ -26,6 +27,27 @@ export const resendsReplace: Check = {
     }
   },
 };
+
+/** A changed rate takes effect if the run resumes the campaign. The rate that a job always asks for changes nothing. */
+export function ratesOfReruns({ status, launch, corrects }: Campaign, { evidence }: Facts): Change<number>[] {
+  const { id } = corrects?.status ?? status;
+  const { message } = launch.order;
+  const runs = evidence.launches.filter(
+    ({ order, call }) => order.message === message && (call.answer?.id ?? id) === id,
+  );
+  return runs.flatMap(({ order: { rate }, call }, place) => {
+    const asked = runs.slice(0, place).map(({ order }) => order.rate);
+    if (rate === undefined || asked.every((one) => one === rate)) return [];
+    const wasStopped = evidence.steerings.some(
+      (one) => one.campaign === id && one.action !== 'rate' && one.call.fromMs <= call.toMs,
+    );
+    const wasUnfinished = evidence.requests.some(
+      (one) => one.message === message && !one.version && one.atMs > call.toMs,
+    );
+    const isSure = !corrects && !asked.includes(rate) && !wasStopped && wasUnfinished;
+    return { value: rate, call: isSure ? call : { ...call, answer: undefined } };
+  });
+}
 
 /** They have the same list, or more than ten devices in common. */
 function overlap(one: Campaign, other: Campaign): boolean {

@@ -40,9 +40,10 @@ export const rolloutsObey: Check = {
       const { fromRps = 0, targetRps = 0 } = plan ?? {};
       const limit =
         plan?.use === 'grow' && phase !== 'done' ? Math.max(1, fromRps + ((targetRps - fromRps) * percent) / 100) : 0;
+      const soaksAgain = command === 'resume' && before?.command === 'back' && before.call.answer?.percent !== 0;
       if (
         percent !== percentAfter(command, before?.call.answer?.percent ?? 0, firstStep) ||
-        phase !== (phasesAfter[command] ?? phase) ||
+        phase !== (soaksAgain ? 'soaking' : (phasesAfter[command] ?? phase)) ||
         Math.abs((ceilingRps ?? 0) - limit) > 0.01
       )
         yield {

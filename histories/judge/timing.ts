@@ -6,7 +6,7 @@ import type { Change } from './doubts.js';
 import type { Request, Steering } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
 import { rowsFor } from './facts.js';
-import type { Controls } from './orders.js';
+import type { Blackout, Controls } from './orders.js';
 import { dayMs, hasMissed, isQuiet, minuteMs, morningMs } from './schedule.js';
 import { wasSuppressed } from './suppressions.js';
 
@@ -21,6 +21,22 @@ export function controlChanges<Key extends keyof Controls>({ evidence }: Facts, 
   return evidence.controls
     .filter(({ change }) => change[key] !== undefined)
     .map(({ change, call }) => ({ value: change[key], call }));
+}
+
+/** All that were ever set, for the fleet or in a worker's own settings. */
+export const blackoutsIn = ({ evidence }: Facts): Blackout[] =>
+  [...evidence.controls.map(({ change }) => change), ...evidence.lives].flatMap(({ blackouts }) => blackouts ?? []);
+
+/** The most of the ceiling that blackouts can have left to the sender of this request. Infinity if there may be none. */
+export function blackoutShareAt(request: Request, facts: Facts): number {
+  const ofWorkers = facts.doubts.knownWorkers(request).flatMap(({ blackouts }) => blackouts ?? []);
+  const shares = facts.doubts.possibleValues([], controlChanges(facts, 'blackouts'), request).map((ofFleet = []) => {
+    const inForce = [...ofFleet, ...ofWorkers].filter(
+      ({ fromMs, toMs }) => fromMs <= request.atMs && request.atMs < toMs,
+    );
+    return Math.min(...inForce.map(({ share }) => share));
+  });
+  return Math.max(...shares);
 }
 
 /** Whether the call was about the campaign that this correction corrects, and came when the correction was there. */
@@ -73,13 +89,7 @@ const rules: Record<string, Forbids> = {
     return recipients.length > 1000;
   },
 
-  'in a blackout': ({ priority }, request, facts) =>
-    priority === 'bulk' &&
-    facts.doubts
-      .possibleValues([], controlChanges(facts, 'blackouts'), request)
-      .every((blackouts) =>
-        blackouts?.some(({ fromMs, toMs, share }) => share === 0 && fromMs <= request.atMs && request.atMs < toMs),
-      ),
+  'in a blackout': ({ priority }, request, facts) => priority === 'bulk' && blackoutShareAt(request, facts) === 0,
 
   'while everything is paused': (_, request, facts) =>
     facts.doubts.possibleValues(false, controlChanges(facts, 'paused'), request).every(Boolean),

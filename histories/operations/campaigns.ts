@@ -209,6 +209,8 @@ export const rerun = operation<{
   message: string;
   audience: 'same' | 'one more row' | 'other people';
   again?: boolean;
+  /** In place of the first run's. */
+  rate?: number;
 }>({
   name: 'rerun',
   kind: 'action',
@@ -226,7 +228,7 @@ export const rerun = operation<{
       earlier && { by: drawCaller(sketch), message: earlier.message, audience, again: sketch.sometimes('again', true) }
     );
   },
-  async run(stage, { by, message, audience, again }) {
+  async run(stage, { by, message, audience, again, rate }) {
     const order = stage.evidence.launches.find((launch) => launch.order.message === message)?.order;
     if (!order) return;
     let { to } = order;
@@ -239,7 +241,8 @@ export const rerun = operation<{
       to = { ...to, people: audience === 'one more row' ? [...to.people, ...others] : others };
       stage.exercised.push(`rerun with ${audience}`);
     }
-    await launch(stage, by, { ...order, to, again: order.id ? undefined : again }, ({ answer, error }) => {
+    const repeated = { ...order, to, again: order.id ? undefined : again, rate: rate ?? order.rate };
+    await launch(stage, by, repeated, ({ answer, error }) => {
       if (answer) stage.exercised.push(answer.resumed ? 'rerun resumed' : 'rerun started anew');
       if (error === 'barred') stage.exercised.push('rerun refused');
     });

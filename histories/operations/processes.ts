@@ -116,13 +116,24 @@ export const lastCommit = operation<{ skip: number; crashAfterMs: number; forMs:
   },
 });
 
-export const join = operation<{ quotaPerMinute?: number }>({
+interface OwnSettings {
+  quotaPerMinute?: number;
+  /** Counted from when the worker starts. */
+  blackouts?: { inMs: number; forMs: number; share: number }[];
+}
+
+export const join = operation<OwnSettings>({
   name: 'worker joins',
   kind: 'action',
   exercises: ['worker joins'],
   draw: () => ({}),
   async run(stage, own) {
-    if (await stage.startWorker({ ...stage.workerRole(), ...own })) stage.exercised.push('worker joins');
+    const blackouts = own.blackouts?.map(({ inMs, forMs, share }) => {
+      const fromMs = stage.now() + inMs;
+      stage.appointments.push(() => fromMs + forMs);
+      return { fromMs, toMs: fromMs + forMs, share };
+    });
+    if (await stage.startWorker({ ...stage.workerRole(), ...own, blackouts })) stage.exercised.push('worker joins');
   },
 });
 

@@ -4,9 +4,9 @@ import { failCall } from '../operations/store.js';
 import { restoreBackup } from '../operations/whole-store.js';
 import { type Scenario, send } from './scenario.js';
 
-/** Whatever is done just after a commit, and not in it, is then lost. */
+/** Whatever is done just after a commit, and not in it, is then lost. The fleet stays awake for the last takeover. */
 export const workersDieAtCommits: Scenario = {
-  setup: { slowdown: 1, webhooks: true, badTokens: true },
+  setup: { slowdown: 1, webhooks: true, badTokens: true, calmAfterMs: 12_000 },
   draw(sketch) {
     const places: Place[] = [
       { point: 'after-commit', campaignEnds: true, skip: 0 },

@@ -7,6 +7,7 @@ import { erase } from '../operations/erasure.js';
 import { fcmFault, sickToken } from '../operations/fcm.js';
 import { amend, suppress } from '../operations/on-call.js';
 import { plan } from '../operations/plans.js';
+import { join, mishap } from '../operations/processes.js';
 import { exportResults, lookup } from '../operations/questions.js';
 import { script } from '../operations/scripts.js';
 import { drawSingles, singles } from '../operations/singles.js';
@@ -89,6 +90,13 @@ export const tour = (through: Setup['through']): Scenario => ({
       sketch.atMs += 700;
       sketch.add(operation);
     }
+    // The cancel may have come with a crash.
+    if (sketch.earlier(mishap).length > 0) sketch.plan(300, join, {});
+    // These options show only on a campaign that is part-way through, and on a correction that is.
+    const message = send(sketch, 700, 0, { id: 'steered', to: { first: 200, count: 40 }, rate: 6 });
+    sketch.plan(3200, rerun, { by: 0, message, audience: 'same', rate: 3 });
+    sketch.plan(4700, amend, { by: 0, message, version: 'kept', replaceSent: true });
+    sketch.plan(5000, cancel, { by: 0, message, keepCorrections: true });
   },
 });
 

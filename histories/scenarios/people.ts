@@ -4,6 +4,7 @@ import { saveAudience } from '../operations/audiences.js';
 import { campaign } from '../operations/campaigns.js';
 import { changeCap } from '../operations/caps.js';
 import { erase } from '../operations/erasure.js';
+import { fcmFault } from '../operations/fcm.js';
 import { amend, suppress } from '../operations/on-call.js';
 import { plan } from '../operations/plans.js';
 import { type Scenario, send, sendSingles } from './scenario.js';
@@ -45,10 +46,15 @@ export const peopleAreErasedOnTheirWay: Scenario = {
 };
 
 export const aCapFollowsMessages: Scenario = {
+  setup: { population: 'names' },
   draw(sketch) {
     send(sketch, 0, 4, { category: 'offers' });
     sendSingles(sketch, 0, 0, { to: { first: 4, count: 2 }, category: 'offers' });
     sketch.plan(4000, changeCap, { by: 0, category: 'offers', perMs: 3_600_000, max: 1 });
     send(sketch, 16_000, 8, { category: 'offers' });
+    // One person's second device is reached late, and the next message comes a period after the first device's.
+    sketch.plan(0, changeCap, { by: 0, category: 'news', perMs: 15_000, max: 1 });
+    sketch.plan(0, fcmFault, { answer: 'device-rate', retryAfter: 1, on: { person: 23 }, forMs: 5000 });
+    for (const afterMs of [500, 20_000]) send(sketch, afterMs, 0, { to: { first: 22, count: 2 }, category: 'news' });
   },
 };

@@ -131,6 +131,12 @@ export const workersShareLimits: Scenario = {
     send(sketch, 0, 750, { rate: 150 });
     sketch.plan(0, join, { quotaPerMinute: 15_000 });
     send(sketch, 6000, 200, { by: 1 });
+    const blackouts = [
+      { inMs: 0, forMs: 4000, share: 0 },
+      { inMs: 4000, forMs: 3000, share: 0.02 },
+    ];
+    sketch.plan(8000, join, { blackouts });
+    for (const by of [0, 1]) send(sketch, 10_500, 30, { by });
   },
 };
 
@@ -138,9 +144,9 @@ export const rolloutIsSteered = (use: 'grow' | 'move'): Scenario => ({
   setup: { slowdown: 1, quotaPerMinute: 6000 },
   draw(sketch) {
     sketch.plan(0, startRollout, { by: 0, use, percent: 25, targetRps: 60 });
-    const commands = ['pause', 'resume', 'advance', 'back', 'abort'] as const;
+    const commands = ['pause', 'resume', 'advance', 'back', 'resume', 'abort'] as const;
     for (const [place, command] of commands.entries())
-      sketch.plan(3000 + 100 * place + (command === 'abort' ? 4000 : 0), steerRollout, { by: 0, command });
+      sketch.plan((place < 4 ? 3000 : 6900) + 100 * place, steerRollout, { by: 0, command });
     for (const afterMs of [1200, 4600, 8600]) send(sketch, afterMs, use === 'move' ? 70 : 30);
   },
 });
