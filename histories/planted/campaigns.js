@@ -63,4 +63,24 @@ export const campaignFaults = {
     find: 'spec: { ...spec,',
     put: 'spec: { ...spec, category: undefined,',
   },
+  'zone-expiry-from-launch': {
+    file: 'src/service/campaigns/schedule.ts',
+    find: 'undefined : askedMs + expires;',
+    put: 'undefined : fromMs + expires;',
+  },
+  'cancel-forgets-crashed-intents': {
+    file: 'src/store/campaigns/cancellation.ts',
+    find: 'const maybeSent = isIntended || row.maybeSent;',
+    put: 'const maybeSent = row.maybeSent;',
+  },
+  'rerun-keeps-old-rate': {
+    file: 'src/store/campaigns/controls.ts',
+    find: 'rate ?? header.askedRate;',
+    put: 'header.askedRate ?? rate;',
+  },
+  'correction-loses-rate': {
+    file: 'src/service/amendments/correction.ts',
+    find: 'rate: rate ?? undefined,\n      total,',
+    put: 'total,',
+  },
 };

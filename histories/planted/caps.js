@@ -19,4 +19,9 @@ export const capFaults = {
     find: "outcome === 'accepted' || maybeSent === true",
     put: "outcome !== 'skipped'",
   },
+  'cap-counts-from-last-device': {
+    file: 'src/policy/frequency-caps.ts',
+    find: "other.kind !== 'accepted' || use.atMs < other.atMs;",
+    put: "other.kind !== 'accepted' || use.atMs > other.atMs;",
+  },
 };

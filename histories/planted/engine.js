@@ -94,4 +94,14 @@ export const engineFaults = {
     find: 'grant.pace.ceiling * blackout.share',
     put: 'grant.pace.ceiling',
   },
+  'dead-since-launch-still-sent': {
+    file: claimedChunks,
+    find: 'else if (isKnownDead(dead, row))',
+    put: 'else if (campaign.isSingles && isKnownDead(dead, row))',
+  },
+  'crashed-batches-do-not-rest': {
+    file: 'src/store/fleet/workers.ts',
+    find: 'Math.ceil(lastWriteMs + minRetryDelayMs)',
+    put: 'Math.ceil(lastWriteMs)',
+  },
 };

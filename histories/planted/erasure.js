@@ -14,4 +14,9 @@ export const erasureFaults = {
     find: 'const slots = people.slotsIn(digests);',
     put: 'const slots = [...new Set([...people.slotsIn(digests), block.heldSize - 1])];',
   },
+  'erase-keeps-dead-tokens': {
+    file: 'src/store/erasure/erase.ts',
+    find: 'await forgetDead(scope, { targets: (await findDead(scope, people)).map(({ target }) => target) });',
+    put: '',
+  },
 };

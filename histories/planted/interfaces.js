@@ -29,4 +29,24 @@ export const interfaceFaults = {
     find: 'await client.amend(this.id, message, options)',
     put: 'await client.amend(this.id, message, {})',
   },
+  'key-ignores-target': {
+    file: 'src/service/singles/rows.ts',
+    find: `\${kind} \${target} \${content}`,
+    put: `\${kind} \${content}`,
+  },
+  'no-webhook-for-cancelled-single': {
+    file: 'src/store/singles/events.ts',
+    find: "outcome === 'accepted' || outcome === 'pending'",
+    put: "outcome === 'accepted' || outcome === 'cancelled' || outcome === 'pending'",
+  },
+  'exit-zero-with-unknown': {
+    file: 'src/cli/campaign/run.ts',
+    find: "['failed', 'expired', 'unknown'] as const",
+    put: "['failed', 'expired'] as const",
+  },
+  'library-cancel-drops-options': {
+    file: 'src/library/campaign.ts',
+    find: 'client.cancel(this.id, options)',
+    put: 'client.cancel(this.id)',
+  },
 };

@@ -26,4 +26,29 @@ export const pacingFaults = {
     find: 'lane === bulkLane ? blackoutAt(',
     put: 'lane > 0 ? blackoutAt(',
   },
+  'blackout-only-own-worker': {
+    file: 'src/engine/send/pacer.ts',
+    find: '...grant.others.flatMap(({ report }) => report.blackouts),',
+    put: '',
+  },
+  'retry-hour-runs-overnight': {
+    file: 'src/engine/settle/settler.ts',
+    find: 'if (fromMs < queued.retriesEndMs) queued.lengthenRetryWindow(morningMs - fromMs);',
+    put: '',
+  },
+  'retry-hour-restarts': {
+    file: 'src/engine/claim/queued-row.ts',
+    find: 'if (row.firstTriedAt !== undefined) return;',
+    put: '',
+  },
+  'urgent-single-waits-a-day': {
+    file: 'src/service/singles/rows.ts',
+    find: '(lane === urgentLane ? urgentWaitMs : usualWaitMs)',
+    put: 'usualWaitMs',
+  },
+  'rollout-resume-skips-soak': {
+    file: 'src/policy/rollout/machine.ts',
+    find: 'position.step < 0 ? riseFrom(position, plan, false) : soakAt(position.step)',
+    put: 'riseFrom(position, plan, false)',
+  },
 };

@@ -34,4 +34,14 @@ export const peopleFaults = {
     find: 'const screen = await openScreen(scope, category);',
     put: 'const screen = undefined;',
   },
+  'single-category-opt-out-missed': {
+    file: 'src/engine/claim/suppressor.ts',
+    find: '(campaign.spec ?? row).category;',
+    put: 'campaign.spec?.category;',
+  },
+  'exclude-campaign-misses-maybe-sent': {
+    file: 'src/service/audiences/loading/reached.ts',
+    find: "outcome === 'pending' || maybeSent ? slot",
+    put: "outcome === 'pending' ? slot",
+  },
 };
