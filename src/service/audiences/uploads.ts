@@ -23,6 +23,8 @@ type UploadLimits = {
 };
 
 const piecesPerSizeCheck = 64;
+/** A write that seems to have taken longer was held up, as by a machine's sleep. */
+const maxRestMs = 1000;
 
 export function uploadOperations(context: Context) {
   const { scope, clock } = context;
@@ -33,7 +35,8 @@ export function uploadOperations(context: Context) {
     const written = lastWrite.then(async () => {
       const fromMs = clock.monotonic();
       const result = await write();
-      await new Promise<void>((resolve) => clock.after(clock.monotonic() - fromMs, resolve));
+      const restMs = Math.min(clock.monotonic() - fromMs, maxRestMs);
+      await new Promise<void>((resolve) => clock.after(restMs, resolve));
       return result;
     });
     lastWrite = written.catch(() => {});
