@@ -34,7 +34,7 @@ function intoReads(buckets: Iterable<number>): number[][] {
   return reads;
 }
 
-/** Reads each bucket that may have any of the digests once, and yields a page of them with the entries that match. */
+/** Reads each bucket that may have any of the digests once, and yields a page of them. `lowBits` are those of the digests. */
 async function* readBuckets(scope: Scope, digests: readonly number[], audience?: number) {
   const wanted = new Map<number, Set<number>>();
   for (const digest of digests) {
@@ -50,18 +50,28 @@ async function* readBuckets(scope: Scope, digests: readonly number[], audience?:
     .$if(audience !== undefined, (all) => all.where('audience', '=', audience ?? singlesAudience));
   for (const [page, buckets] of intoReads(wanted.keys()).entries()) {
     if (page > 0) await breathe();
-    yield (await query.where('bucket', 'in', buckets).execute()).map((row) => {
-      const lowBits = wanted.get(row.bucket) as Set<number>;
-      return { ...row, matching: unpackDigests(row.entries).filter((entry) => lowBits.has(entry >>> distanceBits)) };
-    });
+    const rows = await query.where('bucket', 'in', buckets).execute();
+    yield rows.map((row) => ({ ...row, lowBits: wanted.get(row.bucket) as Set<number> }));
   }
+}
+
+/** A placeholder for a user id may have an entry for nearly every row, so this keeps nothing for each. */
+function distancesIn(packed: string, lowBits: ReadonlySet<number>): Set<number> {
+  const entries = unpackDigests(packed);
+  const distances = new Set<number>();
+  for (let at = 0; at < entries.length; at++) {
+    const entry = entries[at] as number;
+    if ((at === 0 || entry !== entries[at - 1]) && lowBits.has(entry >>> distanceBits))
+      distances.add(entry & maxBlockDistance);
+  }
+  return distances;
 }
 
 /** Where any number of digests may be, in any of the scope's audiences or in `only` that one, a page at a time. */
 export async function* matchesOf(scope: Scope, digests: readonly number[], only?: number): AsyncGenerator<Match[]> {
   for await (const page of readBuckets(scope, digests, only)) {
-    yield page.flatMap(({ audience, first_block, matching }) =>
-      Array.from(matching, (entry) => ({ audience, block: first_block + (entry & maxBlockDistance) })),
+    yield page.flatMap(({ audience, first_block, entries, lowBits }) =>
+      Array.from(distancesIn(entries, lowBits), (distance) => ({ audience, block: first_block + distance })),
     );
   }
 }
@@ -76,9 +86,11 @@ export async function findDigests(scope: Scope, digests: readonly number[], only
 /** Takes out one entry for each of these digests, by block. A bucket that another process is changing keeps its own. */
 export async function removeFromIndex(scope: Scope, byBlock: ReadonlyMap<number, number[]>): Promise<void> {
   for await (const page of readBuckets(scope, [...new Set([...byBlock.values()].flat())])) {
-    const changes = page.flatMap(({ matching, ...row }) => {
+    const changes = page.flatMap(({ lowBits, ...row }) => {
       const bits = bitsOf(row.bucket);
-      const left = matching.length > 0 ? [...unpackDigests(row.entries)] : [];
+      const all = unpackDigests(row.entries);
+      const matching = all.filter((entry) => lowBits.has(entry >>> distanceBits));
+      const left = matching.length > 0 ? [...all] : [];
       const before = left.length;
       for (const entry of matching) {
         const distance = entry & maxBlockDistance;
