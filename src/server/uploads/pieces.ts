@@ -2,8 +2,8 @@ import type { Readable } from 'node:stream';
 import { invalid } from '../../contract/errors.js';
 import { tooLarge } from '../http/refusals.js';
 
-/** Small enough that writing one holds up no commit for long. */
-const pieceBytes = 512 * 1024;
+/** Small enough that writing one holds up no commit for long, and that Node keeps its hex, for PostgreSQL, in the heap. */
+const pieceBytes = 480 * 1024;
 
 /**
  * Frees a chunk that has been used. An upload makes so little other garbage that 64 MB of them would wait for a

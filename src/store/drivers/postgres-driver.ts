@@ -16,9 +16,14 @@ const begin = `begin isolation level read committed;
 /** For a transaction with the `slow` hint. */
 const relaxTimeouts = 'set local lock_timeout = 0; set local idle_in_transaction_session_timeout = 10000';
 
-/** PostgreSQL's text cannot hold NUL. What must come back exactly is written as JSON, which has none. */
-const storable = (value: unknown) =>
-  typeof value === 'string' && value.includes('\0') ? value.replaceAll('\0', '\ufffd') : value;
+function storable(value: unknown): unknown {
+  // PostgreSQL's text cannot hold NUL. What must come back exactly is written as JSON, which has none.
+  if (typeof value === 'string') return value.includes('\0') ? value.replaceAll('\0', '\ufffd') : value;
+  // V8 counts text towards its next collection. As bytes, 64 MB of the driver's copies of an upload would wait for one.
+  if (value instanceof Uint8Array)
+    return `\\x${Buffer.from(value.buffer, value.byteOffset, value.length).toString('hex')}`;
+  return value;
+}
 
 const returnsNothing = ({ query }: CompiledQuery) =>
   (query.kind === 'InsertQueryNode' || query.kind === 'UpdateQueryNode' || query.kind === 'DeleteQueryNode') &&
