@@ -4,6 +4,7 @@ import { fieldAt } from '../../../audience/values/fields.js';
 import { ambiguousField } from '../../../audience/values/grouped-numbers.js';
 import type { Batch } from '../../../message/batch.js';
 import { digestsOf, heldBatch, packView, type StoredBlock, skippedCohort } from '../../../store/audiences/blocks.js';
+import type { Parts } from '../../../store/audiences/read-blocks.js';
 import { sameAsTarget, unpackColumns } from '../../../store/audiences/values.js';
 import { DigestSet } from '../../../store/people/digest-set.js';
 import { deviceAt, joinRowDigests, type RowDigests, rowsIn } from '../../../store/people/row-digests.js';
@@ -24,13 +25,26 @@ export interface SavedBlock {
 
 /** Rows are sent from their saved block if they are this share of it. Reading it for fewer would slow the sending. */
 const minShareInPlace = 0.25;
-const blocksPerPage = 24;
+/**
+ * A page of blocks is sized to take about this much memory. With less, a sparse selection spends its time on round
+ * trips to the store.
+ */
+const bytesPerPage = 2_000_000;
+const bytesPerChosenRow = 100;
+const firstBlocksPerPage = 4;
+const maxBlocksPerPage = 96;
+const digestBlocksPerPage = 24;
 const maxRememberedCells = 10_000;
 
 /** A saved block, and those of its rows that the filters may keep. */
 interface Choice {
   block: SavedBlock;
   slots: number[];
+}
+
+/** A choice that has been read. Its rows are unpacked only as they are worked on, so that they die young. */
+interface Fetched extends Choice, Screened {
+  unpack(): Batch<Row>;
 }
 
 /** A choice with its rows, in the order of its slots. */
@@ -45,8 +59,6 @@ interface Copy {
   cohorts: number[];
 }
 
-const idsOf = (choices: readonly Choice[]) => choices.map(({ block }) => block.id);
-
 /** The devices that may have several rows: those of the rows that were skipped when the audience was saved. */
 export async function repeatedDevices(
   readBlocks: ReaderHost['readBlocks'],
@@ -55,7 +67,7 @@ export async function repeatedDevices(
   const devices = new DigestSet();
   for (const page of slices(
     blocks.filter(({ cohort }) => cohort < 0),
-    blocksPerPage,
+    digestBlocksPerPage,
   )) {
     const ids = page.map(({ id }) => id);
     for (const digests of (await readBlocks(ids, { digests: true })).map((block) => digestsOf(block)))
@@ -92,6 +104,8 @@ export class Selection {
   readonly #filters: { column: string; mayPass: CellTest }[];
   /** The targets of the first rows show an exclusion list what the audience's are like. */
   #hasShownTargets = false;
+  /** About how much memory the page that was read last takes. */
+  #pageBytes = 0;
 
   constructor(host: ReaderHost, intake: Intake, { where }: CheckedRequest, fields: SavedFields) {
     this.#host = host;
@@ -103,26 +117,16 @@ export class Selection {
     }));
   }
 
-  /** Duplicates come last, since a filter may drop the rows that they repeat. */
   async run(blocks: readonly SavedBlock[]): Promise<void> {
-    const pages = [
-      ...slices(
-        blocks.filter(({ cohort }) => cohort >= 0),
-        blocksPerPage,
-      ),
-      ...slices(
-        blocks.filter(({ cohort }) => cohort < 0),
-        blocksPerPage,
-      ),
-    ];
+    const pages = this.#pagesOf(blocks);
     // The next page is read while this one is worked on.
-    let reading = pages[0] && this.#read(pages[0]);
-    for (let next = 1; reading; next++) {
-      const page = await reading;
-      const following = pages[next];
-      reading = following && inBackground(this.#read(following));
+    for (let reading = pages.next(); ; ) {
+      const { value: page, done } = await reading;
+      if (done) return;
+      reading = inBackground(pages.next());
       const copies: Copy[] = [];
-      for (const chosen of page) {
+      for (const { unpack, ...fetched } of page) {
+        const chosen = { ...fetched, rows: unpack() };
         const cohorts = await this.#intake.sift(chosen.rows, chosen);
         const places = this.#refer(chosen, cohorts);
         if (places.length > 0) copies.push({ chosen, places, cohorts });
@@ -130,6 +134,27 @@ export class Selection {
       if (copies.length > 0) await this.#copy(copies);
       await this.#intake.writeIfDue();
     }
+  }
+
+  /** Duplicates come last, since a filter may drop the rows that they repeat. */
+  async *#pagesOf(blocks: readonly SavedBlock[]): AsyncGenerator<Fetched[], void> {
+    let size = firstBlocksPerPage;
+    for (const left of [blocks.filter(({ cohort }) => cohort >= 0), blocks.filter(({ cohort }) => cohort < 0)]) {
+      while (left.length > 0) {
+        this.#pageBytes = 0;
+        const page = await this.#read(left.splice(0, size));
+        size = Math.min(Math.ceil((page.length * bytesPerPage) / this.#pageBytes), maxBlocksPerPage);
+        yield page;
+      }
+    }
+  }
+
+  async #readBlocks(choices: readonly Choice[], parts: Parts): Promise<StoredBlock[]> {
+    const ids = choices.map(({ block }) => block.id);
+    const stored = await this.#host.readBlocks(ids, parts);
+    for (const { payload, digests, columns } of stored)
+      for (const part of [payload, digests, columns]) this.#pageBytes += part?.length ?? 0;
+    return stored;
   }
 
   /** Rules out rows by the filters' columns alone. Those that are left are tested again, as any row is. */
@@ -140,7 +165,7 @@ export class Selection {
     if (!testsColumns || blocks.some(({ cohort }) => cohort < 0)) return choices;
     const { devices } = this.#intake;
     const names = [...this.#filters.map(({ column }) => column), ambiguousField];
-    const stored = await this.#host.readBlocks(idsOf(choices), { columns: names, digests: devices.hasRepeats });
+    const stored = await this.#readBlocks(choices, { columns: names, digests: devices.hasRepeats });
     return choices.map(({ block, slots }, place) => {
       const read = stored[place] as StoredBlock;
       const columns = unpackColumns(read.columns, names);
@@ -157,12 +182,13 @@ export class Selection {
     });
   }
 
-  async #read(blocks: SavedBlock[]): Promise<Chosen[]> {
+  async #read(blocks: SavedBlock[]): Promise<Fetched[]> {
     const choices = await this.#choose(blocks);
     const chosen = choices.filter(({ slots }) => slots.length > 0);
+    for (const { slots } of chosen) this.#pageBytes += slots.length * bytesPerChosenRow;
     const { sources } = this.#fields;
     const columns = sources.map(([, column]) => column);
-    const stored = await this.#host.readBlocks(idsOf(chosen), { rows: true, digests: true, columns });
+    const stored = await this.#readBlocks(chosen, { rows: true, digests: true, columns });
     const hasTargetAsValue = stored.some((block) => block.columns?.includes(JSON.stringify(sameAsTarget)));
     const targets = hasTargetAsValue || !this.#hasShownTargets ? await this.#readTargets(chosen) : undefined;
     this.#hasShownTargets = true;
@@ -174,12 +200,11 @@ export class Selection {
     return choices.map((choice) => {
       const { slots } = choice;
       if (slots.length === 0) return { ...choice, ...noRows() };
-      const rows = heldBatch(stored[++place] as StoredBlock, slots, sources, targets?.[place]);
-      rows.columns.skip &&= rows.columns.skip.map((reason) => (reason === 'duplicate' ? undefined : reason));
+      const [held, ownTargets] = [stored[++place] as StoredBlock, targets?.[place]];
       end += slots.length;
       return {
         ...choice,
-        rows,
+        unpack: () => withDuplicatesUnmarked(heldBatch(held, slots, sources, ownTargets)),
         digests: digests[place] as RowDigests,
         flags: flags?.subarray(end - slots.length, end),
       };
@@ -218,8 +243,13 @@ export class Selection {
   }
 }
 
-const noRows = (): Omit<Chosen, keyof Choice> => ({
-  rows: { size: 0, columns: {}, values: new Map() },
+function withDuplicatesUnmarked(rows: Batch<Row>): Batch<Row> {
+  rows.columns.skip &&= rows.columns.skip.map((reason) => (reason === 'duplicate' ? undefined : reason));
+  return rows;
+}
+
+const noRows = (): Omit<Fetched, keyof Choice> => ({
+  unpack: () => ({ size: 0, columns: {}, values: new Map() }),
   digests: new Int32Array(),
   flags: undefined,
 });
