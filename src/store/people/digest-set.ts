@@ -3,7 +3,8 @@ import { hashText, wordsPerDigest } from './hash.js';
 
 /** With many more, finding a table would miss the processor's cache, as well as finding a place in it. */
 const shardCount = 64;
-const firstSlots = 11;
+const minSlots = 11;
+const expectedLoad = 0.75;
 /** Small tables are kept half empty and grow in long steps, which spends a few megabytes to save most of the work. */
 const small = { maxLoad: 0.6, growth: 2.83 };
 /** Full tables and small steps hold the cost near 10 bytes a member, of which 8 are the digest. */
@@ -30,7 +31,13 @@ export class DigestSet {
   static readonly maxSize = 100_000_000;
 
   readonly #shards: (Shard | undefined)[] = new Array(shardCount).fill(undefined);
+  readonly #firstSlots: number;
   #size = 0;
+
+  /** Knowing about how many members there will be saves growing. */
+  constructor(expectedSize = 0) {
+    this.#firstSlots = minSlots + Math.ceil(expectedSize / shardCount / expectedLoad);
+  }
 
   get size(): number {
     return this.#size;
@@ -93,7 +100,7 @@ export class DigestSet {
   }
 
   #newShard(index: number): Shard {
-    const shard = { words: new Int32Array(firstSlots * wordsPerDigest), size: 0 };
+    const shard = { words: allocate(this.#firstSlots * wordsPerDigest), size: 0 };
     this.#shards[index] = shard;
     return shard;
   }

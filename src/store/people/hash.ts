@@ -47,14 +47,14 @@ function hashBytes(bytes: DataView, length: number, into: Int32Array, at: number
 }
 
 /** Makes a digest that of itself and the text together. It is the quicker way for short texts, and is never stored. */
-export function extendDigest(digest: Int32Array, text: string): void {
-  let first = (digest[0] as number) ^ text.length;
-  let second = digest[1] as number;
-  for (let at = 0; at < text.length; at++) {
-    first = firstRound(first, text.charCodeAt(at));
-    second = secondRound(second, text.charCodeAt(at), first);
+export function extendDigest(digests: Int32Array, at: number, text: string): void {
+  let first = (digests[at] as number) ^ text.length;
+  let second = digests[at + 1] as number;
+  for (let place = 0; place < text.length; place++) {
+    first = firstRound(first, text.charCodeAt(place));
+    second = secondRound(second, text.charCodeAt(place), first);
   }
-  finish(first, second, digest, 0);
+  finish(first, second, digests, at);
 }
 
 /** Writes the text's digest into `into`, from `at`. */
