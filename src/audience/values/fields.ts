@@ -20,19 +20,24 @@ export function isRecord(value: unknown): value is Fields {
 }
 
 /** Only the spellings that databases, spreadsheets and programs write: Null, None and Nan are also names. */
-const nullWords = new Set(['', '\\N', 'NULL', 'null', 'undefined', 'NaN']);
+const nullWords = new Set(['\\N', 'NULL', 'null', 'undefined', 'NaN']);
 
-const nullInitials = new Set(Array.from(nullWords, (word) => word[0]));
+const isNullInitial = new Uint8Array(128);
+for (const word of nullWords) isNullInitial[word.charCodeAt(0)] = 1;
 
 /** What a spreadsheet shows for a formula that failed: `#DIV/0!`, `#NAME?`, `#WERT!`, `#¡VALOR!`. */
 const errorCell =
   /^#(DIV\/0!|NAME\?|N\/[AD]|NV|(NULL|VALUE|REF|NUM|SPILL|CALC|ERROR|WERT|BEZUG|ZAHL|VALEUR|NOMBRE|VALORE|¡?VALOR|¡DIV\/0|¡REF)!|#{4,})$/;
 
+const hashSignCode = '#'.charCodeAt(0);
+
 export function isNull(value: unknown): boolean {
   if (typeof value !== 'string') return value === undefined || value === null || Number.isNaN(value);
   // Every cell comes through here, and its first letter nearly always settles it.
-  const first = value[0];
-  return first === '#' ? errorCell.test(value) : nullInitials.has(first) && nullWords.has(value);
+  if (value === '') return true;
+  const first = value.charCodeAt(0);
+  if (first === hashSignCode) return errorCell.test(value);
+  return first < isNullInitial.length && isNullInitial[first] === 1 && nullWords.has(value);
 }
 
 /** Names are matched loosely, so a table with an `id` seems to have this too. */

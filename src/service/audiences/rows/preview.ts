@@ -1,5 +1,7 @@
 // Tries a campaign's message on its rows, and gathers what the plan shows of it.
 
+// The global is slower to reach, and is needed for every cell.
+import { Buffer } from 'node:buffer';
 import type { Preview, SampleRow } from '../../../contract/drafts.js';
 import type { WireMessage } from '../../../contract/wire-message.js';
 import { type Batch, type Cells, fieldsAt } from '../../../message/batch.js';
