@@ -36,6 +36,8 @@ export interface AudienceSummary {
   /** How many of the rows to send have each locale, as they spell it. Absent if a saved audience has too many spellings. */
   locales?: LocaleCount[];
   userIds: UserIds;
+  /** How many table rows were written beside its blocks: those of its index, and of its shared devices. */
+  sideRows?: number;
 }
 
 export interface SavedAudience {
@@ -57,14 +59,23 @@ export function beginAudience(scope: Scope, source?: number): Promise<number> {
   });
 }
 
-/** Loading takes many commits, and a failover between them leaves the audience without some of its blocks. */
-export async function checkAudienceIsWhole(trx: Sql, audience: number, total: number): Promise<void> {
-  const { stored } = await trx
-    .selectFrom('blocks')
-    .select(({ fn }) => fn.sum<number | null>('size').as('stored'))
-    .where('audience', '=', audience)
+/** Loading takes many commits, and a failover between them leaves the audience without some of its parts. */
+export async function checkAudienceIsWhole(
+  trx: Sql,
+  audience: number,
+  { total, sideRows = 0 }: Pick<AudienceSummary, 'total' | 'sideRows'>,
+): Promise<void> {
+  const blocks = trx.selectFrom('blocks').where('audience', '=', audience);
+  const buckets = trx.selectFrom('lookup_index').where('audience', '=', audience);
+  const count = trx.fn.countAll<number>().as('count');
+  const stored = await trx
+    .selectNoFrom([
+      blocks.select(({ fn }) => fn.sum<number | null>('size').as('rows')).as('rows'),
+      buckets.select(count).as('buckets'),
+      blocks.innerJoin('shared_devices', 'block', 'id').select(count).as('shared'),
+    ])
     .executeTakeFirstOrThrow();
-  if ((stored ?? 0) === total) return;
+  if ((stored.rows ?? 0) === total && (stored.buckets ?? 0) + (stored.shared ?? 0) >= sideRows) return;
   throw new PushpaceError('store-failed', 'The store lost part of the audience while it was being loaded. Try again');
 }
 
@@ -77,7 +88,7 @@ export function saveAudience(
   alongside?: Alongside,
 ): Promise<void> {
   return withLaunchLock(scope, async (trx) => {
-    await checkAudienceIsWhole(trx, audience, summary.total);
+    await checkAudienceIsWhole(trx, audience, summary);
     const nowMs = scope.db.now();
     await trx
       .updateTable('audiences')

@@ -1,4 +1,4 @@
-import { type Sql, slices } from '../database.js';
+import { breathe, type Sql, slices } from '../database.js';
 import type { IndexWriter } from '../people/index-writer.js';
 import type { Scope } from '../scope.js';
 import { blockValues, type PackedBlock } from './blocks.js';
@@ -31,8 +31,9 @@ export function addBlocks(scope: Scope, index: IndexWriter, blocks: readonly Pac
   });
 }
 
-export const finishBlocks = (scope: Scope, index: IndexWriter): Promise<void> =>
-  scope.db.write((trx) => index.flush(trx));
+export async function finishBlocks(scope: Scope, index: IndexWriter): Promise<void> {
+  while (await scope.db.write((trx) => index.flushSome(trx))) await breathe();
+}
 
 export async function deleteBlocks(trx: Sql, ids: readonly number[]): Promise<void> {
   for (const table of ['block_columns', 'shared_devices'] as const)

@@ -249,6 +249,8 @@ export interface NewCampaign {
   /** How long its rows are kept after it has ended, if that is not left to its scope. */
   keepMs?: number;
   total: number;
+  /** As the audience's summary has it. */
+  sideRows?: number;
   /** By the audience's cohort numbers. */
   cohorts: { count: number; queue: number; startMs: number; deadlineMs: number }[];
 }
@@ -269,7 +271,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
     .lock(trx.selectFrom('audiences').select('id').where('id', '=', audience).where('touched_at', '>', 0))
     .executeTakeFirst();
   if (!present) throw new PushpaceError('not-found', 'The audience was removed before the campaign could start');
-  if (!correction) await checkAudienceIsWhole(trx, audience, total);
+  if (!correction) await checkAudienceIsWhole(trx, audience, campaign);
   const { id } = await trx
     .insertInto('campaigns')
     .values({

@@ -4,7 +4,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeTokens } from '../../../src/emulator/index.js';
+import { systemClock } from '../../../src/runtime/clock.js';
+import { Database } from '../../../src/store/database.js';
 import { emulatorFor, serviceFor, tempFolder } from '../../support/harness.js';
+import { jobsFor } from '../rig.js';
 
 const [a, b, c] = makeTokens(3);
 const accepted = (campaign) => ({ campaign, outcomes: ['accepted'] });
@@ -117,3 +120,19 @@ test('excludeCampaigns refuses user ids that are ambiguous, if the campaign reac
   expect(await reach(rows, { excludeCampaigns, idColumn: 'none' })).toEqual(new Set([b]));
   expect(await reach(rows, { excludeCampaigns: ['devices'] })).toEqual(new Set([b]));
 });
+
+test.for(['lookup_index', 'shared_devices'])(
+  'an audience whose %s a failover has lost is not sent to',
+  async (table, context) => {
+    const store = join(tempFolder(context), 'store.db');
+    const { service, prepare } = await jobsFor(context, store);
+    const { draft } = await prepare(['ann', 'bo'].map((user_id) => ({ token: a, user_id })));
+    const db = await Database.open(store, systemClock);
+    context.onTestFinished(() => db.close());
+    await db.write((trx) => trx.deleteFrom(table).execute());
+    await expect(service.launch(draft)).rejects.toMatchObject({
+      code: 'store-failed',
+      message: expect.stringContaining('lost part of the audience'),
+    });
+  },
+);

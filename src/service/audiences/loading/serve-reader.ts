@@ -93,7 +93,10 @@ export async function read(context: Context, reading: Reading, audience?: number
       await excludeLate(scope, index, summary, excludedLate);
       await finishBlocks(scope, index);
       const mayShareDevices = Object.keys(summary.skipped).length > 0 && summary.userIds.kind === 'column';
-      if (mayShareDevices) await addOtherUserIds(scope, index.audience, selection && source.saved?.id);
+      const sharedRows = mayShareDevices
+        ? await addOtherUserIds(scope, index.audience, selection && source.saved?.id)
+        : 0;
+      summary.sideRows = index.bucketCount + sharedRows;
     }
     return { ...result, warnings: [...reading.warnings, ...result.warnings] };
   } finally {

@@ -75,19 +75,20 @@ function pairOf(digests: RowDigests, slot: number): Int32Array {
 /**
  * Gives each row to send the user ids that its device has in skipped rows, so that an opt-out by any of them covers it.
  * `source` is the saved audience that it was selected from, whose own skipped rows show which devices repeat.
+ * Returns how many table rows it wrote.
  */
-export async function addOtherUserIds(scope: Scope, audience: number, source = audience): Promise<void> {
+export async function addOtherUserIds(scope: Scope, audience: number, source = audience): Promise<number> {
   const [repeated, sent, sentPairs] = [new DigestSet(), new DigestSet(), new DigestSet()];
   const userIds = new Map<string, Set<string>>();
   try {
     await forEachRow(scope, source, 'skipped', (digests, slot) => repeated.addAt(digests, deviceAt(slot)));
-    if (repeated.size === 0) return;
+    if (repeated.size === 0) return 0;
     await forEachRow(scope, audience, 'sendable', (digests, slot) => {
       if (!repeated.hasAt(digests, deviceAt(slot))) return;
       sent.addAt(digests, deviceAt(slot));
       sentPairs.addAt(pairOf(digests, slot), 0);
     });
-    if (sent.size === 0) return;
+    if (sent.size === 0) return 0;
     const hasOtherUser: RowTest = (digests, slot) =>
       digests[personAt(slot)] !== 0 && sent.hasAt(digests, deviceAt(slot)) && sentPairs.addAt(pairOf(digests, slot), 0);
     for await (const { rows, slots } of blocksWith(scope, audience, 'skipped', hasOtherUser)) {
@@ -99,13 +100,16 @@ export async function addOtherUserIds(scope: Scope, audience: number, source = a
   } finally {
     for (const set of [repeated, sent, sentPairs]) set.release();
   }
-  if (userIds.size === 0) return;
+  if (userIds.size === 0) return 0;
 
   const shared = new DigestSet();
   for (const target of userIds.keys()) shared.add(target);
   const isShared: RowTest = (digests, slot) => shared.hasAt(digests, deviceAt(slot));
+  let written = 0;
   for await (const { id, rows, slots } of blocksWith(scope, audience, 'sendable', isShared)) {
     const bySlot = Array.from(slots, (slot) => [slot, [...(userIds.get((rows[slot] as Row).target) ?? [])]]);
     await insertOtherUserIds(scope, id, Object.fromEntries(bySlot));
+    written++;
   }
+  return written;
 }
