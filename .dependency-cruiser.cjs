@@ -48,6 +48,12 @@ module.exports = {
       to: { pathNot: '^histories/judge/' },
     },
     {
+      name: 'the-model-knows-only-the-manual',
+      severity: 'error',
+      from: { path: '^histories/model/' },
+      to: { pathNot: '^histories/(model|judge)/' },
+    },
+    {
       name: 'the-http-client-needs-only-the-contract',
       severity: 'error',
       from: { path: '^src/client/http/' },

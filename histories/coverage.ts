@@ -2,6 +2,7 @@
 // every pair of a rule and a row's state.
 
 import { pairs, pairsMet, pairsTable } from './aims/pairs.js';
+import { calmSteps } from './calm/steps/index.js';
 import type { Evidence } from './judge/evidence.js';
 import type { Result } from './judge/readings.js';
 import { operations } from './operations/index.js';
@@ -46,11 +47,13 @@ export const everythingToExercise = [
   ...['library', 'cli', 'servers'].flatMap((name) => [`change through ${name}`, `refusal through ${name}`]),
   'servers take turns',
   ...mistakeExercises,
+  ...[...calmSteps.map(({ name }) => name), 'crash'].map((name) => `calm: ${name}`),
   ...Object.keys(endings),
   ...pairs.map(({ name }) => name),
 ];
 
-export function exercisedBy({ exercised, evidence, setup: { through } }: Stage): Set<string> {
+export function exercisedBy({ exercised, evidence, setup: { through, calm } }: Stage): Set<string> {
+  if (calm) return new Set(exercised);
   const calls = [...evidence.launches, ...evidence.steerings, ...evidence.amendments].map(({ call }) => call);
   if (through && calls.some(({ answer }) => answer)) exercised.push(`change through ${through}`);
   if (through && calls.some(({ error }) => error && error !== 'store-failed'))

@@ -2,6 +2,7 @@ import type { Rule, Work } from './aims/aim.js';
 import { canMeet, type Pair, pairs } from './aims/pairs.js';
 import { quietFromMs, rules } from './aims/rules.js';
 import { failSomeAttempts } from './aims/states.js';
+import { drawCalm } from './calm/draw.js';
 import { Dice } from './dice.js';
 import type { History, Setup, Step } from './history.js';
 import { planApprovals } from './operations/approvals.js';
@@ -22,21 +23,45 @@ const shareWithOnlyLocalFaults = 0.2;
 const shareOfRoughAims = 0.35;
 const shareThroughInterfaces = 0.35;
 const shareRepeatedLater = 0.2;
-const scenarioEvery = 10;
+/** What the even seeds are, in turn. */
+const evenKinds = [
+  'calm',
+  'scenario',
+  'calm',
+  'mixed',
+  'scenario',
+  'calm',
+  'mixed',
+  'calm',
+  'scenario',
+  'mixed',
+] as const;
 
 /**
- * Odd seeds are aimed, each at the next pair of a rule and a state. Even ones are mixed, and each stresses the next
- * operation, but for some that play the next scenario. So a run of seeds leaves nothing to luck that can be listed.
+ * Odd seeds are aimed, each at the next pair of a rule and a state. An even one is calm and has the next theme, or plays
+ * the next scenario, or is mixed and stresses the next operation. So a run of seeds leaves nothing to luck that can be
+ * listed.
  */
 export function generate(seed: number): History {
   const dice = new Dice(seed);
   const setup = drawSetup(seed, dice);
-  const next = <T>(all: T[], every: number) => all[Math.floor(seed / every) % all.length] as T;
+  const [kind, turn] = kindOf(seed);
+  if (kind === 'calm') return drawCalm(dice, setup, turn);
+  const next = <T>(all: T[]) => all[turn % all.length] as T;
   let sketch: Sketch;
-  if (seed % 2 === 1) sketch = aimed(dice, setup, next(pairs, 2));
-  else if (seed % scenarioEvery === 2) sketch = staged(dice, setup, next(scenarios, scenarioEvery));
-  else sketch = mixed(dice, setup, next(operations, 2));
+  if (kind === 'aimed') sketch = aimed(dice, setup, next(pairs));
+  else if (kind === 'scenario') sketch = staged(dice, setup, next(scenarios));
+  else sketch = mixed(dice, setup, next(operations));
   return { setup, steps: sketch.steps.sort((a, b) => a.atMs - b.atMs) };
+}
+
+/** With how many lower seeds are of that kind. */
+function kindOf(seed: number): [kind: 'aimed' | (typeof evenKinds)[number], turn: number] {
+  if (seed % 2 === 1) return ['aimed', (seed - 1) / 2];
+  const [rounds, place] = [Math.floor((seed / 2 - 1) / evenKinds.length), (seed / 2 - 1) % evenKinds.length];
+  const kind = evenKinds[place] as (typeof evenKinds)[number];
+  const countIn = (kinds: readonly string[]) => kinds.filter((one) => one === kind).length;
+  return [kind, rounds * countIn(evenKinds) + countIn(evenKinds.slice(0, place))];
 }
 
 function staged(dice: Dice, setup: Setup, scenario: Scenario): Sketch {

@@ -7,6 +7,8 @@ export interface Setup {
   /** For the chance that is left once the steps are fixed: latencies, jitter and ids. */
   seed: number;
   start: string;
+  /** Its steps come one at a time, and are held against the model in place of the judge: see calm/. */
+  calm?: boolean;
   /** The processes at the start. */
   processes: number;
   /** Multiplies the engine's intervals, and the promises stated in them. A history with 1 costs the most. */

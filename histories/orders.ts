@@ -77,6 +77,7 @@ export function singleRequest({ message, displayed, ttlMs, target, priority, via
     message: JSON.stringify(messageOf({ message, displayed, ttlMs })),
     lane: lanes.indexOf(priority),
     ...options,
+    category: options.category?.toLowerCase(),
   };
 }
 

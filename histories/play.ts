@@ -1,3 +1,4 @@
+import { playCalm } from './calm/play.js';
 import { makeDeterministic } from './determinism.js';
 import { removeFiles } from './files/disk.js';
 import type { History } from './history.js';
@@ -28,7 +29,7 @@ export async function play(history: History, backend: Backend): Promise<Stage> {
     stage.fail('Nothing is thrown at the application', error instanceof Error ? String(error.stack) : String(error));
   process.on('unhandledRejection', escaped);
   try {
-    await stage.clock.run(perform(stage, history), maxHistoryMs);
+    await stage.clock.run((history.setup.calm ? playCalm : perform)(stage, history), maxHistoryMs);
   } catch (error) {
     escaped(error);
   } finally {
@@ -36,7 +37,7 @@ export async function play(history: History, backend: Backend): Promise<Stage> {
     restore();
     removeFiles();
   }
-  stage.violation ??= judge(stage.evidence);
+  if (!history.setup.calm) stage.violation ??= judge(stage.evidence);
   return stage;
 }
 
@@ -46,7 +47,7 @@ async function perform(stage: Stage, { setup, steps }: History): Promise<void> {
     await observer.subscribe();
     stage.evidence.webhookEvents = [];
   }
-  await Promise.all(Array.from({ length: setup.processes }, () => stage.startWorker()));
+  await stage.startWorkers();
 
   let playedMs = 0;
   for (const { atMs, do: name, ...args } of steps) {

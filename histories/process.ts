@@ -65,6 +65,12 @@ export class Process implements Client {
     return this.role.takes === 'everything' && !this.role.script;
   }
 
+  /** For a call that leaves no record. */
+  get product(): Product {
+    if (!this.#product) throw new Error(`Process ${this.id} has not opened the store`);
+    return this.#product;
+  }
+
   get awaitsSingles(): boolean {
     return this.alive && this.#product?.awaitsSingles === true;
   }
@@ -140,8 +146,7 @@ export class Process implements Client {
 
   /** Makes a call. Its record is filled in when it ends, which it never does if the process crashes first. */
   call<Answer>(work: (product: Product) => Promise<Answer>): { call: Call<Answer>; ended: Promise<Call<Answer>> } {
-    const product = this.#product;
-    if (!product) throw new Error(`Process ${this.id} has not opened the store`);
+    const { product } = this;
     const call = this.#newCall<Answer>();
     return { call, ended: this.#record(() => work(product), call) };
   }

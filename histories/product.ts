@@ -1,13 +1,14 @@
 // One process's way to the product: its service, or an interface in front of that.
 
 import { actingAs } from '../src/client/acting-as.js';
+import type { CampaignRequest } from '../src/contract/drafts.js';
 import { PushpaceError } from '../src/contract/errors.js';
 import type { KeyOptions } from '../src/contract/keys.js';
 import type { Receipt, SingleEvent } from '../src/contract/singles.js';
 import type { Service } from '../src/service/index.js';
 import type { ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';
-import { type Interface, Refused } from './interfaces/interface.js';
+import { type Interface, type LaunchAnswer, launchAnswerOf, type Manner, Refused } from './interfaces/interface.js';
 import type { CapChange, Life } from './judge/evidence.js';
 import type { Blackout, CampaignOrder, Controls, SingleOrder } from './judge/orders.js';
 import type { CampaignStatus, Plan, Report, RolloutState, WebhookEvent } from './judge/readings.js';
@@ -120,6 +121,11 @@ export class Product extends Questions {
     return { id: status.id, resumed, plan: resumed || plan.repeat ? undefined : planOf(plan) };
   }
 
+  async launchRequest(request: CampaignRequest, manner?: Manner): Promise<LaunchAnswer> {
+    if (this.#interface) return this.#interface.launch(request, manner);
+    return launchAnswerOf(await this.service.launch((await this.service.prepare(request)).draft));
+  }
+
   /** Until it has ended, halted or been paused. */
   waitFor(campaign: string): Promise<unknown> {
     return this.service.wait(campaign);
@@ -215,10 +221,10 @@ export class Product extends Questions {
   }
 
   /** A thin client's offers are played from the server's side. */
-  async submit(order: SingleOrder): Promise<Receipt> {
+  async submit(order: SingleOrder, manner?: Manner): Promise<Receipt> {
     if (!this.#interface?.submit || order.origin) return this.#singles.submit(order);
-    const answer = await this.#interface.submit(order);
-    return typeof answer === 'string' ? this.#singles.receiptFor(answer) : answer;
+    const answer = await this.#interface.submit(order, manner);
+    return typeof answer === 'object' ? answer : this.#singles.receiptFor(answer);
   }
 
   async follow(id: string): Promise<true> {

@@ -24,7 +24,7 @@ async function unlessGone<T>(reading: Promise<T>): Promise<T | undefined> {
   }
 }
 
-async function allOf<T>(pages: AsyncIterable<T[]>): Promise<T[]> {
+export async function allOf<T>(pages: AsyncIterable<T[]>): Promise<T[]> {
   const all: T[] = [];
   for await (const page of pages) all.push(...page);
   return all;
@@ -32,6 +32,11 @@ async function allOf<T>(pages: AsyncIterable<T[]>): Promise<T[]> {
 
 export class Questions {
   constructor(protected readonly service: Service) {}
+
+  /** The service's own operations, by way of the process's interface where that has them. */
+  get calls(): Service {
+    return this.service;
+  }
 
   campaigns(): Promise<CampaignStatus[]> {
     return this.service.campaigns({ limit: 1000 });

@@ -117,7 +117,7 @@ function nextDueAtMs(stage: Stage, beganAtMs: number): number | undefined {
 /** Reads all that the product says of every row, and empties the webhooks' queues. */
 export async function read(stage: Stage): Promise<void> {
   const observer = await stage.observer();
-  const { submissions, readings, webhookEvents } = stage.evidence;
+  const { submissions, readings } = stage.evidence;
   const campaigns: Reading['campaigns'] = [];
   for (const status of await observer.campaigns())
     campaigns.push({ status, results: await stage.rows.results(observer, status) });
@@ -135,8 +135,13 @@ export async function read(stage: Stage): Promise<void> {
     keys: stage.evidence.otherChanges.length > 0 ? await observer.keys() : [],
     audit: await observer.audit(),
   });
+  await deliverWebhooks(stage);
+}
+
+export async function deliverWebhooks(stage: Stage): Promise<void> {
+  const { webhookEvents } = stage.evidence;
   if (!webhookEvents) return;
-  await observer.deliverWebhooks((events) => {
+  await (await stage.observer()).deliverWebhooks((events) => {
     webhookEvents.push(...events);
     return true;
   });

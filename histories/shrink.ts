@@ -33,7 +33,8 @@ export async function shrink(history: History, stillFails: (history: History) =>
 
 function* simplifications({ setup, steps }: History): Generator<History> {
   for (const index of steps.keys()) yield { setup, steps: steps.toSpliced(index, 1) };
-  for (const [name, value] of Object.entries(plainSetup))
+  // A calm history's steps were drawn for its interface and its people.
+  for (const [name, value] of setup.calm ? [] : Object.entries(plainSetup))
     if (setup[name as keyof Setup] !== value) yield { setup: { ...setup, [name]: value }, steps };
   for (const [index, step] of steps.entries())
     for (const simpler of simplerSteps(step)) yield { setup, steps: steps.with(index, simpler) };

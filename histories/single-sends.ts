@@ -41,8 +41,8 @@ export class SingleSends {
     });
   }
 
-  /** The receipt that lies behind an id which an interface has given. */
-  receiptFor(id: string): Receipt {
+  /** The receipt that lies behind an id which an interface has given, or else the latest. */
+  receiptFor(id = this.#receipts.at(-1)?.id): Receipt {
     const index = this.#receipts.findIndex((receipt) => receipt.id === id);
     if (index < 0) throw new Error(`The service gave nobody the id ${id}`);
     return this.#receipts.splice(index, 1)[0] as Receipt;

@@ -129,6 +129,11 @@ export class Stage {
     return process ? process.start() : false;
   }
 
+  /** As many as the history begins with. */
+  async startWorkers(): Promise<void> {
+    await Promise.all(Array.from({ length: this.setup.processes }, () => this.startWorker()));
+  }
+
   /** One of the workers that a user could call now. Any number names one, so a step survives shrinking. */
   worker(number: number): Process | undefined {
     const ready = this.processes.filter(({ ready, isWorker }) => ready && isWorker);

@@ -15,7 +15,7 @@ import { onDisk } from '../files/disk.js';
 import { formats, type Records } from '../files/formats.js';
 import { writeNames } from '../files/lists.js';
 import type { Exit } from '../judge/evidence.js';
-import { type Interface, Refused } from './interface.js';
+import { type Interface, type LaunchAnswer, launchAnswerOf, Refused } from './interface.js';
 import { newProgram, place } from './program.js';
 
 /** What becomes of the `send` commands that have launched a campaign. */
@@ -97,7 +97,12 @@ function flagsOf(options: object, table: Record<string, { flag: string }> = camp
 function audienceFlags(to: AudienceInput | undefined): string[] {
   if (!to) return [];
   if ('saved' in to) return ['--audience', to.saved];
-  if ('campaign' in to) return ['--from-campaign', to.campaign, '--outcome', to.outcomes.join()];
+  if ('campaign' in to)
+    return flagsOf({
+      'from-campaign': to.campaign,
+      outcome: to.outcomes.join(),
+      'include-maybe-sent': to.includeMaybeSent,
+    });
   if ('files' in to) return ['--to', ...to.files];
   return ['--to', onDisk(formats.ndjson((to as { rows: Records }).rows), 'ndjson')];
 }
@@ -124,13 +129,13 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
 
   async function launch(request: CampaignRequest) {
     const launched = withResolvers<Launched>();
-    let answer: { id: string; resumed: boolean } | undefined;
+    let answer: LaunchAnswer | undefined;
     const watched: Service = {
       ...borrowed,
       ...(attends && { stop: service.stop }),
       async launch(...args) {
         const result = await service.launch(...args);
-        answer = { id: result.status.id, resumed: result.resumed };
+        answer = launchAnswerOf(result);
         launched.resolve(result);
         return result;
       },
@@ -186,14 +191,17 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
       addAudience: (name, from, options = {}) =>
         run('audience', 'add', name, ...audienceFlags(from), ...flagsOf(options)),
       removeAudience: (name) => run('audience', 'remove', name),
-      async *results(id, { outcomes } = {}) {
-        yield await records('results', id, ...flagsOf({ outcome: outcomes }));
+      async *results(id, { outcomes, target } = {}) {
+        yield await records('results', id, ...flagsOf({ outcome: outcomes, target }));
       },
       async *singleResults({ sinceMs } = {}) {
         yield await records('results', '--singles', ...flagsOf({ since: sinceMs && new Date(sinceMs) }));
       },
-      async *allSuppressions() {
-        yield await run('suppress', 'export');
+      async *allSuppressions(only = {}) {
+        yield await run('suppress', 'export', ...flagsOf(only));
+      },
+      async *deadTokens({ sinceMs } = {}) {
+        yield await run('dead', 'export', ...flagsOf({ since: sinceMs && new Date(sinceMs) }));
       },
       steerRollout: (command) => run('rollout', command),
       setCap: (cap) => run('caps', 'set', ...flagsOf(cap)),
@@ -202,7 +210,7 @@ export function throughCli(service: Service, clock: Clock, attends: boolean, lis
       audiences: () => run('audience', 'list'),
       clearDeadTokens: async (targets = []) => (await run<{ cleared: number }>('dead', 'clear', ...targets)).cleared,
       erase: (who) => run('erase', ...who, '--yes'),
-      lookup: (who) => run('lookup', who),
+      lookup: (who, options = {}) => run('lookup', who, ...flagsOf(options)),
     },
     async changeOptOuts({ format, ...names }, category, suppressed) {
       const who = format ? ['--file', writeNames(names, format)] : names.names;

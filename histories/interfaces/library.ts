@@ -8,6 +8,7 @@ import { eachHeldToItsWord, heldToItsWord, type Interface, messageAndOptions } f
 import { newProgram, place } from './program.js';
 
 const audienceOf = (to: AudienceInput | undefined) => (to && 'rows' in to ? to.rows : to) as Audience;
+const dateOf = (ms: number | undefined) => (ms === undefined ? undefined : new Date(ms));
 const requestOf = ({ to, message, ...options }: CampaignRequest) => ({
   ...options,
   message: message as object,
@@ -30,13 +31,18 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
         for await (const result of (await campaign(id)).results(filter)) yield [result];
       },
       async *singleResults({ sinceMs } = {}) {
-        const since = sinceMs === undefined ? undefined : new Date(sinceMs);
-        for await (const record of sender().singleResults({ since })) yield [record];
+        for await (const record of sender().singleResults({ since: dateOf(sinceMs) })) yield [record];
       },
-      async *allSuppressions() {
-        for await (const suppression of sender().allSuppressions()) yield [suppression];
+      async *allSuppressions(only) {
+        for await (const suppression of sender().allSuppressions(only)) yield [suppression];
+      },
+      async *deadTokens({ sinceMs } = {}) {
+        for await (const token of sender().deadTokens({ since: dateOf(sinceMs) })) yield [token];
       },
       ...eachHeldToItsWord({
+        planErasure: (who) => sender().planErasure(who),
+        planAmendment: async (id, message, options) => (await campaign(id)).planAmendment(message as object, options),
+        approvalPlan: async (id) => (await campaign(id)).approvalPlan(),
         planSuppression: (who, options) => sender().planSuppression(who, options),
         categories: () => sender().categories(),
         startRollout: (plan, options) => sender().rollout.start(plan as object, options),
@@ -60,17 +66,23 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
         removeAudience: (name) => sender().removeAudience(name),
         setControls: (change) => sender().setControls(change),
         erase: (who) => sender().erase(who),
-        lookup: (who) => sender().lookup(who),
+        lookup: (who, options) => sender().lookup(who, options),
         usage: (options) => sender().usage(options),
       }),
     },
-    async launch(request) {
-      const { id, resumed } = await heldToItsWord(sender().campaign(requestOf(request)));
-      return { id, resumed };
+    async launch(request, { signal } = {}) {
+      const { id, resumed, difference } = await heldToItsWord(sender().campaign({ ...requestOf(request), signal }));
+      return { id, resumed, difference };
     },
-    submit(order) {
+    async submit(order, { signal, waits } = {}) {
       const { message, options } = messageAndOptions(order);
-      return heldToItsWord(sender().enqueue(message, options));
+      if (!waits) return heldToItsWord(sender().enqueue(message, { ...options, signal }));
+      // It ends only with its outcome or its abort, and has been stored long before.
+      sender()
+        .send(message, { ...options, signal })
+        .catch(() => {});
+      await new Promise<void>((stored) => clock.after(200, stored));
+      return undefined;
     },
   };
 }

@@ -1,9 +1,11 @@
-// A server's three routes for a single send, as a program in any language would call them: see docs/server.md.
+// A server's routes for single sends and campaigns, as a program in any language would call them: see docs/server.md.
+import type { CampaignRequest, Launched } from '../../src/contract/drafts.js';
 import { errorFromJson, PushpaceError } from '../../src/contract/errors.js';
 import type { ApiError } from '../../src/contract/rest/requests.js';
 import type { Evidence } from '../judge/evidence.js';
 import type { SingleOrder } from '../judge/orders.js';
 import type { Receipt } from '../judge/readings.js';
+import { messageOf } from '../orders.js';
 import { messageAndOptions } from './interface.js';
 import { place } from './program.js';
 
@@ -27,11 +29,17 @@ function unlessRefused<T extends object>(json: T | ApiError): T {
   return json;
 }
 
+/** Its id is given as the request's key. */
+export async function launchOver(post: Post, { id, ...body }: CampaignRequest): Promise<Launched> {
+  const reply = await post('api/campaigns', body, { 'idempotency-key': id as string });
+  return unlessRefused((await reply.json()) as Launched | ApiError);
+}
+
 export async function sendOver(post: Post, order: SingleOrder, onRelayed: OnRelayed): Promise<Receipt | string> {
   const { message, options } = messageAndOptions(order);
   const call: Post = (...request) => post(...request).catch((error: Error) => Promise.reject(unsure(error.message)));
-  const rest = async <T extends object>(path: string, body: object) =>
-    unlessRefused((await (await call(path, body)).json()) as T | ApiError);
+  const rest = async <T extends object>(...request: Parameters<Post>) =>
+    unlessRefused((await (await call(...request)).json()) as T | ApiError);
   if (!order.via) return (await rest<Receipt>('api/messages', { message, ...options })).id;
   if (order.via === 'batch') {
     const { key, userId, ...shared } = options;
@@ -39,10 +47,20 @@ export async function sendOver(post: Post, order: SingleOrder, onRelayed: OnRela
     const { results } = await rest<{ results: [Receipt | ApiError] }>('api/messages/batch', body);
     return unlessRefused(results[0]);
   }
+  if (order.via === 'tokens') {
+    const { key, ...shared } = options;
+    const body = { message: messageOf(order), tokens: [order.target], ...shared };
+    const headers = key === undefined ? undefined : { 'idempotency-key': key };
+    const { results } = await rest<{ results: [Receipt | ApiError] }>('api/messages/batch', body, headers);
+    return unlessRefused(results[0]);
+  }
 
-  const given = Object.entries(options).flatMap(([name, value]) => (value ? [[headerNames[name], String(value)]] : []));
+  const { dryRun, ...inHeaders } = options;
+  const given = Object.entries(inHeaders).flatMap(([name, value]) =>
+    value ? [[headerNames[name], String(value)]] : [],
+  );
   const path = `v1/projects/${place.projectId}/messages:send`;
-  const { status, headers } = await call(path, { message }, Object.fromEntries(given));
+  const { status, headers } = await call(path, { message, validate_only: dryRun }, Object.fromEntries(given));
   const id = headers.get('pushpace-id');
   if (id === null) {
     const code = { 400: 'invalid-input', 409: 'conflict', 503: 'halted' } as const;

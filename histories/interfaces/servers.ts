@@ -12,8 +12,8 @@ import type { Clock } from '../../src/runtime/clock.js';
 import type { Handlers } from '../../src/server/http/front.js';
 import type { Server } from '../../src/server/index.js';
 import type { Service } from '../../src/service/index.js';
-import { eachHeldToItsWord, heldToItsWord, type Interface } from './interface.js';
-import { type OnRelayed, type Post, sendOver } from './message-routes.js';
+import { eachHeldToItsWord, heldToItsWord, type Interface, launchAnswerOf } from './interface.js';
+import { launchOver, type OnRelayed, type Post, sendOver } from './message-routes.js';
 import { newProgram, place } from './program.js';
 
 const url = 'http://127.0.0.1:1';
@@ -105,7 +105,7 @@ const directly =
 const remoteOperations = [
   ...(['plan', 'pause', 'resume', 'cancel', 'setRate', 'amend', 'deleteCampaign', 'suppress', 'unsuppress'] as const),
   ...(['setCap', 'removeCaps', 'caps', 'planSuppression', 'categories', 'audiences', 'clearDeadTokens'] as const),
-  ...(['steerRollout', 'clearRollout'] as const),
+  ...(['steerRollout', 'clearRollout', 'planAmendment', 'planErasure', 'approvalPlan'] as const),
   ...(['addAudience', 'removeAudience', 'setControls', 'addKey', 'revokeKey', 'lookup', 'usage', 'erase'] as const),
 ];
 
@@ -170,16 +170,16 @@ export function throughServers(service: Service, host: Host, balancer: Balancer,
       close: () => server?.close() ?? service.close(),
       results: (id, filter) => pagesOf((client) => client.results(id, filter)),
       singleResults: (filter) => pagesOf((client) => client.singleResults(filter)),
-      allSuppressions: () => pagesOf((client) => client.allSuppressions()),
+      allSuppressions: (only) => pagesOf((client) => client.allSuppressions(only)),
+      deadTokens: (filter) => pagesOf((client) => client.deadTokens(filter)),
       ...eachHeldToItsWord(Object.fromEntries(remoteCalls)),
     },
-    launch: (request) =>
+    launch: (request, { inOneRequest } = {}) =>
       heldToItsWord(
-        asClient(async (client) => {
-          const { status, resumed } = await client.launch((await client.prepare(request)).draft);
-          return { id: status.id, resumed };
-        }),
-      ),
+        inOneRequest
+          ? launchOver(post, request)
+          : asClient(async (client) => client.launch((await client.prepare(request)).draft)),
+      ).then(launchAnswerOf),
     submit: (order) => heldToItsWord(sendOver(post, order, onRelayed)),
     callsElsewhere: () => (underWay.size > 0 ? Promise.all(underWay) : undefined),
   };

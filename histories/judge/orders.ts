@@ -75,8 +75,9 @@ export interface SingleOrder {
   expiresMs?: number;
   ttlMs?: number;
   atMostOnce?: boolean;
+  dryRun?: boolean;
   /** The route that it takes to a server, if that is not the usual one. */
-  via?: 'batch' | 'FCM-compatible';
+  via?: 'batch' | 'tokens' | 'FCM-compatible';
   /** A thin client's number for it. */
   origin?: { client: string; number: number };
 }

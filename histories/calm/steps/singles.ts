@@ -1,0 +1,99 @@
+// Single sends, their repeats under a key, and aborts.
+import type { Setup } from '../../history.js';
+import { isInstallationId } from '../../judge/lists.js';
+import type { SingleOrder } from '../../judge/orders.js';
+import * as singles from '../../model/singles.js';
+import { pendingIn, type Single, Unsure } from '../../model/state.js';
+import { device } from '../../people.js';
+import { type Drawing, step } from '../step.js';
+import { lifetimesMs } from '../time.js';
+
+interface Args extends Omit<SingleOrder, 'target' | 'userId'> {
+  name: string;
+  device: number;
+  /** It says whose the device is. */
+  hasUserId?: boolean;
+  /** In the library it is a `send`, which waits for the outcome, and not an `enqueue`. */
+  waits?: boolean;
+}
+
+function orderOf({ name: _, device: number, hasUserId, waits, ...options }: Args, setup: Setup): SingleOrder {
+  const { target, userId } = device(number, setup);
+  const via = options.via === 'tokens' && isInstallationId(target) ? 'batch' : options.via;
+  return { ...options, target, userId: hasUserId ? userId : undefined, via };
+}
+
+const given = new WeakMap<Single, Args>();
+
+function drawNew(drawing: Drawing): Args {
+  const { dice, setup } = drawing;
+  const name = drawing.newName('s');
+  const via = setup.through === 'servers' ? dice.pick([undefined, 'batch', 'tokens', 'FCM-compatible']) : undefined;
+  return {
+    ...{ name, via, message: `m-${name}` },
+    device: drawing.someone().first,
+    hasUserId: drawing.maybe(0.75, true),
+    priority: dice.pick(['urgent', 'normal', 'normal', 'bulk']),
+    displayed: dice.chance(0.7),
+    key: drawing.maybe(0.4, `key-${name}`),
+    expiresMs: drawing.sometimes('deadlines', dice.pick(lifetimesMs), 0.6),
+    atMostOnce: drawing.sometimes('at most once', true, 0.6),
+    dryRun: drawing.maybe(0.1, true),
+    category: drawing.sometimes('categories', drawing.category()),
+    replaceKey: drawing.sometimes('replace keys', dice.pick(['score', 'score', 'score', 'story']), 0.85),
+    waits: setup.through === 'library' ? drawing.maybe(0.5, true) : undefined,
+  };
+}
+
+function drawRepeat(drawing: Drawing): Args | undefined {
+  const first = drawing.recent(drawing.model.singles.filter(({ order }) => order.key));
+  const args = first && given.get(first);
+  if (!args) return undefined;
+  const changes = [{}, {}, { dryRun: !args.dryRun || undefined }, { device: args.device + 1 }, { message: 'other' }];
+  return { ...args, ...drawing.dice.pick(changes), name: drawing.newName('s'), waits: undefined };
+}
+
+/** A batch's key is for its items by position, so it is another key than the same one of a message's own. */
+const withOwnKey = (order: SingleOrder): SingleOrder =>
+  order.via === 'tokens' && order.key !== undefined ? { ...order, key: `batch ${order.key}` } : order;
+
+export const single = step<Args>({
+  name: 'single',
+  draw(drawing) {
+    if (drawing.dice.chance(0.2)) drawing.followUps.push('abort a single');
+    return drawing.dice.chance(0.25) ? drawRepeat(drawing) : drawNew(drawing);
+  },
+  expect(model, args, setup) {
+    const order = withOwnKey(orderOf(args, setup));
+    const first = singles.firstWithKey(model, order);
+    if (first) return { id: first.id, repeat: true };
+    given.set(singles.submit(model, args.name, order), args);
+    return { repeat: false };
+  },
+  async call({ stage, model, product, signals }, args) {
+    const controller = new AbortController();
+    signals.set(args.name, controller);
+    const receipt = await product.submit(orderOf(args, stage.setup), { signal: controller.signal, waits: args.waits });
+    const taken = model.singles.find(({ name }) => name === args.name);
+    if (taken) taken.id = receipt.id;
+    return receipt;
+  },
+});
+
+export const abortSingle = step<{ name: string }>({
+  name: 'abort a single',
+  draw(drawing) {
+    const waiting = drawing.recent(drawing.model.singles.filter((one) => pendingIn(one) > 0));
+    return waiting && { name: waiting.name };
+  },
+  expect(model, { name }, { through }) {
+    const taken = model.singles.find((one) => one.name === name);
+    if (!taken || taken.createdAtMs < model.startedAtMs) throw new Unsure();
+    // Aborting has no effect after `enqueue` has resolved.
+    if (through !== 'library' || given.get(taken)?.waits) singles.abort(model, taken);
+  },
+  async call({ stage, model, product, signals }, { name }) {
+    if (stage.setup.through === 'library') signals.get(name)?.abort();
+    else await product.abort(model.singles.find((one) => one.name === name)?.id as string);
+  },
+});

@@ -1,0 +1,61 @@
+// "The newest message wins", in docs/campaigns.md.
+import type { Bounds } from '../judge/doubts.js';
+import { isUpToDate } from './amending.js';
+import { type Campaign, isMember, type Model, mayHaveArrived, type Row } from './state.js';
+
+const rowsAt = ({ rows }: Row['owner'], { recipient }: Row) =>
+  rows.filter((other) => other.recipient.target === recipient.target && isMember(other));
+
+/** A correction starts when and where its campaign does. */
+function hasStarted({ corrects, neverApproved, cancelledAtMs, ...own }: Campaign, nowMs: number): boolean {
+  return !neverApproved && (corrects ?? own).startsAtMs <= (cancelledAtMs ?? nowMs);
+}
+
+function byKey(model: Model, row: Row): Bounds {
+  const { replaceKey, place } = row.owner;
+  const withKey = [...model.campaigns, ...model.singles].filter(
+    (one) => replaceKey !== undefined && one.replaceKey === replaceKey && !one.order.dryRun,
+  );
+  const newer = withKey.filter(
+    (one) => one.place > place && (one.kind === 'single' || (!one.deleted && hasStarted(one, model.nowMs))),
+  );
+  const rows = newer.flatMap((one) => rowsAt(one.kind === 'campaign' ? (one.corrects ?? one) : one, row));
+  // What a campaign knew of later single sends goes with it.
+  const mayBeForgotten = ({ owner }: Row) =>
+    owner.kind === 'single' &&
+    withKey.some((one) => one.kind === 'campaign' && one.deleted && one.createdAtMs <= owner.createdAtMs);
+  return { surely: rows.some((one) => !one.erased && !mayBeForgotten(one)), maybe: rows.length > 0 };
+}
+
+function isLater(one: Campaign, other: Campaign): boolean {
+  const [first, second] = [other.original ?? other, one.original ?? one];
+  return (second.startsAtMs - first.startsAtMs || second.place - first.place) > 0;
+}
+
+function byTags(model: Model, row: Row): Bounds {
+  const { owner } = row;
+  const newer = model.campaigns.filter(
+    (one) =>
+      owner.kind === 'campaign' && owner.order.tagged && one.order.tagged && !one.order.dryRun && isLater(one, owner),
+  );
+  const rows = newer.flatMap((one) => (one.deleted ? [] : rowsAt(one, row))).filter(mayHaveArrived);
+  const mayBeOutOfOrder = [owner, ...newer].some((one) => one.kind === 'campaign' && one.original?.deleted);
+  if (mayBeOutOfOrder) return { surely: false, maybe: true };
+  return { surely: rows.some((one) => !one.erased && !one.inDoubt), maybe: rows.length > 0 };
+}
+
+export function isSuperseded(model: Model, row: Row): Bounds {
+  if (row.owner.order.dryRun) return { surely: false, maybe: false };
+  const upToDate = isUpToDate(model, row);
+  const all = [byKey(model, row), byTags(model, row), { surely: upToDate, maybe: upToDate }];
+  return { surely: all.some(({ surely }) => surely), maybe: all.some(({ maybe }) => maybe) };
+}
+
+/** Stands for the tag of a message. A data message has none. */
+export function tagNameOf(owner: Row['owner']): string | undefined {
+  const { order, replaceKey } = owner;
+  if (!order.displayed) return undefined;
+  if ('tagged' in order && order.tagged) return 'its own';
+  if (replaceKey !== undefined && !order.dryRun) return `key ${replaceKey}`;
+  return (owner.kind === 'campaign' ? (owner.original ?? owner) : owner).name;
+}

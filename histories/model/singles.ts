@@ -1,0 +1,39 @@
+// "Single messages", in docs/library.md.
+import type { SingleOrder } from '../judge/orders.js';
+import { dayMs, minuteMs } from '../judge/schedule.js';
+import { end } from './endings.js';
+import { newRow } from './launching.js';
+import { isPending, type Model, Refusal, type Single, Unsure } from './state.js';
+
+/** Its result and its key are removed at some time after a day. */
+export const mayBeRemoved = ({ nowMs }: Model, { createdAtMs }: Single): boolean => nowMs - createdAtMs >= dayMs;
+
+/** The single send that this one repeats, if there is one. */
+export function firstWithKey(model: Model, order: SingleOrder): Single | undefined {
+  const { key, dryRun, message, target } = order;
+  const first = model.singles.find((one) => key !== undefined && !dryRun && one.order.key === key && !one.order.dryRun);
+  if (first && mayBeRemoved(model, first)) throw new Unsure();
+  if (first && (first.order.message !== message || first.order.target !== target)) throw new Refusal('conflict');
+  return first;
+}
+
+export function submit(model: Model, name: string, order: SingleOrder): Single {
+  const { nowMs } = model;
+  const { target, userId, replaceKey, expiresMs = order.priority === 'urgent' ? 5 * minuteMs : dayMs } = order;
+  const single: Single = {
+    ...{ kind: 'single', name, order, replaceKey, rows: [] },
+    category: order.category?.toLowerCase(),
+    place: model.nextPlace(),
+    createdAtMs: nowMs,
+    deadlineMs: nowMs + expiresMs,
+  };
+  const recipient = { target, userId, offsetMinutes: 0, plan: 'pro' } as const;
+  single.rows = [newRow(single, { recipient, number: 0, userIds: [], outcome: 'pending' }, nowMs)];
+  model.singles.push(single);
+  return single;
+}
+
+/** One that has a key stays. */
+export function abort(model: Model, { order, rows }: Single): void {
+  for (const row of order.key === undefined ? rows.filter(isPending) : []) end(model, row, { outcome: 'cancelled' });
+}
