@@ -1,50 +1,18 @@
 // Draws a calm history. The model plays it meanwhile, so that each step has something to act on.
+
 import type { Dice } from '../dice.js';
 import type { History, Setup, Step } from '../history.js';
 import { sendWhatIsDue } from '../model/sending.js';
 import { Model, Refusal, Unsure } from '../model/state.js';
 import { plainSetup } from '../scenarios/scenario.js';
+import { actions, approvalActions, ending, type Line, type Part, states, usualFeatures } from './episodes.js';
 import { Drawing } from './step.js';
 import { calmStep } from './steps/index.js';
 import { takeoverMs } from './time.js';
 
-const stepCount = 36;
+const episodesInHistory = 5;
 
-/** Each history stresses two of these, so that their rules keep meeting. A step that is listed twice is drawn twice as often. */
-const themes: { features: string[]; steps: string[]; setup?: Partial<Setup> }[] = [
-  { features: [], steps: ['amend', 'amend', 'amend', 'pause', 'resume', 'cancel', 'rate', 'plan an amendment'] },
-  {
-    features: ['replace keys', 'schedules'],
-    steps: ['launch', 'single', 'single', 'cancel', 'amend', 'resend', 'wait'],
-  },
-  {
-    features: ['categories'],
-    steps: ['cap', 'cap', 'launch', 'launch', 'single', 'single', 'lookup', 'plan', 'erase'],
-  },
-  { features: ['long waits'], steps: ['rerun', 'rerun', 'rerun', 'interrupt', 'interrupt', 'pause', 'delete', 'plan'] },
-  { features: ['crashes', 'at most once'], steps: ['launch', 'launch', 'resend', 'amend', 'cancel', 'rerun'] },
-  {
-    features: [],
-    steps: ['approve', 'approve', 'read for approval', 'amend', 'amend', 'pause', 'pause', 'resume', 'rerun'],
-    setup: { approveAbove: 6 },
-  },
-  { features: ['categories'], steps: ['opt out', 'opt out', 'opt out', 'single', 'plan', 'resend', 'lists', 'lookup'] },
-  { features: ['deadlines', 'at most once'], steps: ['resend', 'resend', 'cancel', 'wait', 'pause all', 'single'] },
-  { features: ['exclusions'], steps: ['launch', 'save', 'save', 'remove a saved audience', 'plan', 'rerun', 'export'] },
-  { features: [], steps: ['erase', 'erase', 'plan an erasure', 'save', 'opt out', 'single', 'lookup', 'lists'] },
-  { features: ['stated tags', 'schedules'], steps: ['launch', 'launch', 'wait', 'resend', 'amend', 'delete'] },
-  {
-    features: ['replace keys'],
-    steps: ['single', 'single', 'single', 'abort a single', 'pause all', 'export single sends', 'delete', 'amend'],
-  },
-  {
-    features: ['long waits'],
-    steps: ['clear dead tokens', 'lists', 'lookup', 'export', 'FCM changes', 'save', 'launch'],
-  },
-];
-
-const usualSteps = ['launch', 'launch', 'launch', 'wait', 'wait', 'FCM changes', 'FCM changes', 'lookup', 'resume'];
-const takeoverSteps = ['cancel', 'amend', 'amend', 'pause', 'interrupt', 'opt out', 'erase', 'FCM changes'];
+const takeoverSteps = ['cancel', 'amend', 'amend', 'pause', 'interrupt', 'opt out', 'erase'];
 
 export const newModel = ({ start, processes, approveAbove }: Setup): Model =>
   new Model({ startMs: Date.parse(start), workers: processes, approveAbove });
@@ -67,37 +35,49 @@ function tryStep({ model, setup }: Drawing, { do: name, atMs: _, ...args }: Step
   return true;
 }
 
-/** What must come soon, or else most of the history would wait. */
-function overdueStep({ model, dice }: Drawing): string | undefined {
-  if (model.paused && dice.chance(0.25)) return 'pause all';
-  return model.campaigns.some(({ state }) => state === 'awaiting-approval') && dice.chance(0.45)
-    ? 'approve'
-    : undefined;
+function drawEpisode(drawing: Drawing, state: Part, parts: readonly Part[], steps: Step[]): void {
+  const { dice, model } = drawing;
+  const usual = Object.entries(usualFeatures).flatMap(([name, share]) => (dice.chance(share) ? name : []));
+  drawing.features = new Set([...usual, ...[state, ...parts].flatMap(({ features = [] }) => features)]);
+  const earlier = model.campaigns.length;
+
+  function add(line: Line | string | false): void {
+    if (!line) return;
+    const { about, ...given } = typeof line === 'string' ? ({ do: line } as Line) : line;
+    drawing.focus = about ? model.campaigns.at(-1) : model.campaigns[earlier];
+    const drawn = calmStep(given.do).draw(drawing);
+    // Through JSON, so that it is exactly what a saved history would give.
+    const step = drawn && JSON.parse(JSON.stringify({ atMs: 1000 * steps.length, ...drawn, ...given }));
+    if (step && tryStep(drawing, step)) steps.push(step);
+  }
+  const isHeld = () => model.campaigns.slice(earlier).some((one) => one.state === 'awaiting-approval');
+
+  if (drawing.features.has('saved') && model.saved.size === 0) add('save');
+  for (const line of state.lines(drawing)) {
+    add(line);
+    if (isHeld() && dice.chance(0.85)) add('approve');
+  }
+  if (model.startedAtMs === model.nowMs && dice.chance(0.8)) add(dice.pick(takeoverSteps));
+  for (const { lines } of parts) for (const line of lines(drawing)) add(line);
+  for (let left = 3; left > 0 && isHeld(); left--) add('approve');
+  for (const line of ending(drawing)) add(line);
 }
 
-/** `turn` counts the calm histories, and chooses the first theme and the interface. */
+/** `turn` counts the calm histories. It chooses the interface, and each episode's state and first action. */
 export function drawCalm(dice: Dice, drawn: Setup, turn: number): History {
-  const chosen = [themes[turn % themes.length], dice.pick(themes)].flatMap((theme) => theme ?? []);
-  const through = ([undefined, 'library', 'cli', undefined, 'servers'] as const)[turn % 5];
+  const through = ([undefined, 'library', 'cli', 'library', 'servers', undefined, 'cli'] as const)[turn % 7];
+  const approveAbove = turn % 5 === 4 ? 6 : undefined;
   const setup: Setup = {
-    ...{ ...drawn, ...plainSetup, calm: true, through, population: 'names', webhooks: true },
+    ...{ ...drawn, ...plainSetup, calm: true, through, approveAbove, population: 'names', webhooks: true },
     ...{ processes: through === 'servers' ? 2 : 1, slowdown: 1, quotaPerMinute: 600_000 },
-    ...Object.assign({}, ...chosen.map((theme) => theme.setup)),
   };
-  const drawing = new Drawing(dice, setup, newModel(setup), new Set(chosen.flatMap(({ features }) => features)));
-  const menu = [...usualSteps, ...chosen.flatMap(({ steps }) => [...steps, ...steps])];
-  const { followUps, model } = drawing;
-  followUps.push('FCM changes', 'launch');
+  const drawing = new Drawing(dice, setup, newModel(setup));
   const steps: Step[] = [];
-  while (steps.length < stepCount) {
-    const name = followUps.shift() ?? overdueStep(drawing) ?? dice.pick(menu);
-    const args = calmStep(name).draw(drawing);
-    if (steps.length > 1 && dice.chance(0.4)) followUps.length = 0;
-    // Through JSON, so that it is exactly what a saved history would give.
-    const step = args && JSON.parse(JSON.stringify({ atMs: 1000 * steps.length, do: name, ...args }));
-    if (!step || !tryStep(drawing, step)) continue;
-    steps.push(step);
-    if (model.startedAtMs === model.nowMs) followUps.unshift(dice.pick(takeoverSteps));
+  for (let episode = turn * episodesInHistory; episode < (turn + 1) * episodesInHistory; episode++) {
+    // The two lists' lengths have no common factor, so every pair comes.
+    const [state, action] = [states, actions].map((all) => all[episode % all.length]) as [Part, Part];
+    const other = dice.pick(approveAbove === undefined ? actions : approvalActions);
+    drawEpisode(drawing, state, dice.chance(0.6) ? [action, other] : [other, action], steps);
   }
   return { setup, steps };
 }

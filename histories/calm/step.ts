@@ -2,8 +2,8 @@
 import type { Service } from '../../src/service/index.js';
 import type { Dice } from '../dice.js';
 import type { Setup } from '../history.js';
-import type { Campaign, Model } from '../model/state.js';
-import type { Range } from '../people.js';
+import type { Campaign, Model, Row } from '../model/state.js';
+import { device, type Range } from '../people.js';
 import type { Product } from '../product.js';
 import type { Stage } from '../stage.js';
 
@@ -37,24 +37,25 @@ export interface CalmStep<Args extends object = object> {
 export const step = <Args extends object>(definition: CalmStep<Args>): CalmStep<Args> => definition;
 
 /** The devices that calm histories send to. So few, that messages keep meeting. */
-export const deviceCount = 24;
+const deviceCount = 24;
+const allDevices = Array.from({ length: deviceCount }, (_, number) => number);
 
 /** A calm history while it is being drawn, with the model as its steps so far have left it. */
 export class Drawing {
-  /** The steps that are to come next, where they have something to act on. */
-  readonly followUps: string[] = [];
+  /** Those that most steps of the episode use. The others are rare. */
+  features: ReadonlySet<string> = new Set();
+  /** The campaign that the next step is about. */
+  focus: Campaign | undefined;
   #names = 0;
 
   constructor(
     readonly dice: Dice,
     readonly setup: Setup,
     readonly model: Model,
-    /** The features that most steps use. The others are rare. */
-    readonly features: ReadonlySet<string>,
   ) {}
 
-  sometimes<const T>(feature: string, value: T, probability = 0.7): T | undefined {
-    return this.dice.chance(this.features.has(feature) ? probability : 0.06) ? value : undefined;
+  sometimes<const T>(feature: string, value: T, probability = 0.9): T | undefined {
+    return this.dice.chance(this.features.has(feature) ? probability : 0.04) ? value : undefined;
   }
 
   maybe<const T>(probability: number, value: T): T | undefined {
@@ -70,20 +71,20 @@ export class Drawing {
     return all.at(-1 - Math.floor(all.length * this.dice.random() ** 3));
   }
 
-  /** Mostly one that passes the test. */
-  campaign(test: (campaign: Campaign) => unknown = () => true): Campaign | undefined {
-    const { campaigns } = this.model;
-    return this.recent(this.dice.chance(0.9) ? campaigns.filter((one) => !one.deleted && test(one)) : campaigns);
-  }
-
   /** Most lists have the first few devices. */
   list(): Range {
-    const first = this.dice.pick([0, 0, 0, 0, 2, 5, 12]);
-    return { first, count: Math.min(deviceCount - first, this.dice.pick([4, 7, 7, 9, 12, 12, 14])) };
+    const first = this.dice.pick([0, 0, 0, 0, 0, 0, 0, 2, 2, 12]);
+    return { first, count: Math.min(deviceCount - first, this.dice.pick([5, 7, 9, 9, 12, 12, 14])) };
   }
 
+  /** Mostly some whom a message has yet to reach, or only may have. */
   someone(): Range {
-    return { first: this.dice.between(0, this.dice.pick([4, 8, 12])), count: this.dice.pick([1, 1, 2, 4]) };
+    const { dice, setup, model } = this;
+    const isOpen = ({ outcome, maybeSent }: Row) => outcome === 'pending' || maybeSent;
+    const targets = new Set(model.rows.filter(isOpen).map(({ recipient }) => recipient.target));
+    const open = allDevices.filter((number) => targets.has(device(number, setup).target));
+    const first = open.length > 0 && dice.chance(0.6) ? dice.pick(open.slice(0, 6)) : dice.between(0, 8);
+    return { first, count: dice.pick([1, 1, 2, 4]) };
   }
 
   /** Categories are compared in lower case. */

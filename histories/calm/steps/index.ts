@@ -7,7 +7,8 @@ import * as steering from './steering.js';
 import * as surroundings from './surroundings.js';
 
 export const calmSteps: CalmStep[] = [
-  ...[launching.launch, launching.rerun, launching.resend, launching.plan, launching.abortLaunch],
+  ...[launching.launch, launching.rerun, launching.sameAgain, launching.resend, launching.abortLaunch],
+  ...launching.plans,
   ...[people.optOut, people.changeCap, people.erase, people.planErasure],
   ...[people.saveAudience, people.removeAudience, people.clearDead],
   ...[questions, singles, steering, surroundings].flatMap((family) => Object.values(family)),

@@ -18,7 +18,7 @@ interface Command extends Omit<Order, 'to' | 'exclude'> {
 
 interface LaunchArgs extends Command {
   name: string;
-  /** `send` is a process of its own, which stays to the end. `one request` has its id in an `Idempotency-Key`. */
+  /** `send` is a process of its own, which stays if it need not wait. `one request` has its id in an `Idempotency-Key`. */
   as?: 'send' | 'one request';
   /** The workers die while its requests are in flight. */
   crash?: boolean;
@@ -45,18 +45,20 @@ function requestOf({ idOf, stage }: Desk, args: LaunchArgs): CampaignRequest {
   return { ...request, message: messageOf(order, version), skipMissing };
 }
 
+/** The steps whose `send` stays. The others have `--detach`. */
+const staying = new WeakSet<LaunchArgs>();
 /** The commands that launched the model's campaigns. */
 const commands = new WeakMap<Campaign, LaunchArgs>();
 
 function drawOptions(drawing: Drawing) {
   const { dice, model, setup } = drawing;
-  const excluded = drawing.campaign(({ corrects }) => !corrects);
+  const excluded = drawing.focus;
   return {
     priority: drawing.maybe(0.15, dice.pick(['urgent', 'normal'])),
     rate: drawing.maybe(0.3, dice.pick([400, 500])),
-    atMs: drawing.sometimes('schedules', roundStartMs(model) + dice.pick(startsAfterMs), 0.5),
-    expiresMs: drawing.sometimes('deadlines', dice.pick(lifetimesMs), 0.6),
-    atMostOnce: drawing.sometimes('at most once', true, 0.6),
+    atMs: drawing.sometimes('schedules', roundStartMs(model) + dice.pick(startsAfterMs)),
+    expiresMs: drawing.sometimes('deadlines', dice.pick(lifetimesMs)),
+    atMostOnce: drawing.sometimes('at most once', true),
     dryRun: drawing.maybe(0.06, true),
     exclude: drawing.sometimes('exclusions', { ...drawing.someone(), namedBy: drawNaming(dice, setup) }, 0.4),
     excludeCampaigns:
@@ -66,22 +68,16 @@ function drawOptions(drawing: Drawing) {
   };
 }
 
-function drawCaller(drawing: Drawing): Pick<LaunchArgs, 'name' | 'as' | 'crash'> {
-  const { through } = drawing.setup;
-  const crash = drawing.sometimes('crashes', true, 0.4);
-  if (through === 'library' && drawing.dice.chance(0.12)) drawing.followUps.push('abort a launch');
-  return {
-    name: drawing.newName('c'),
-    crash,
-    as: through === 'cli' && !crash ? drawing.maybe(0.4, 'send') : undefined,
-  };
+function drawCaller(drawing: Drawing): Pick<LaunchArgs, 'name' | 'as'> {
+  const as = drawing.setup.through === 'cli' ? drawing.maybe(0.7, 'send') : undefined;
+  return { name: drawing.newName('c'), as };
 }
 
 function drawNew(drawing: Drawing): LaunchArgs {
   const { dice, model, setup } = drawing;
   const caller = drawCaller(drawing);
   const tagged = drawing.sometimes('stated tags', true, 0.8);
-  const saved = model.saved.size > 0 ? drawing.maybe(0.6, { saved: 'everyone' }) : undefined;
+  const saved = model.saved.size > 0 ? drawing.sometimes('saved', { saved: 'everyone' }) : undefined;
   const options = drawOptions(drawing);
   const isOneRequest = setup.through === 'servers' && !options.exclude && !options.dryRun && dice.chance(0.3);
   return {
@@ -94,39 +90,40 @@ function drawNew(drawing: Drawing): LaunchArgs {
     personal: drawing.maybe(0.4, true),
     skipMissing: drawing.maybe(0.5, true),
     to: saved ?? drawing.list(),
-    id: drawing.maybe(isOneRequest ? 1 : 0.5, `id-${caller.name}`),
+    id: drawing.maybe(isOneRequest ? 1 : 0.6, `id-${caller.name}`),
     onlyPlan: drawing.sometimes('exclusions', 'pro', 0.4),
   };
 }
 
-function drawRerun(drawing: Drawing): LaunchArgs | undefined {
+function drawRerun(drawing: Drawing, isChanged = true): LaunchArgs | undefined {
   const { dice, setup } = drawing;
-  const earlier = drawing.campaign((one) => !one.corrects && (!hasEnded(one) || dice.chance(0.3)));
+  const earlier = drawing.focus;
   const command = earlier && commands.get(earlier);
   if (!command) return undefined;
   const { to, as } = command;
   const isResend = 'campaign' in to;
   const options = drawOptions(drawing);
   const change = dice.pick<Partial<LaunchArgs>>([
-    ...[{}, {}, {}, { rate: dice.pick([400, 300]) }, { again: true }, { version: earlier.versions.at(-1) }],
+    ...[{}, { again: true }, { version: earlier.versions.at(-1) }],
     ...[{ id: undefined }, { id: drawing.newName('id') }, { message: drawing.newName('m') }, { dryRun: undefined }],
     { to: 'count' in to ? { ...to, count: Math.max(2, to.count + dice.pick([-1, 1, 1, -3])) } : to },
     { to: isResend ? to : drawing.list() },
     { exclude: { ...drawing.someone(), namedBy: drawNaming(dice, setup) } },
-    { exclude: { first: 0, count: 8, namedBy: 'token' } },
+    { exclude: { ...drawing.someone(), namedBy: 'token' } },
     { onlyPlan: isResend ? undefined : 'pro' },
     { excludeCampaigns: [earlier.name], id: undefined, to: isResend ? to : { first: 0, count: 18 } },
     dice.pick([{ priority: 'urgent' }, { atMostOnce: true }, { category: 'surveys' }, { replaceKey: 'other' }]),
     dice.pick([{ expiresMs: dice.pick(lifetimesMs) }, { atMs: options.atMs }, { category: undefined }]),
   ]);
-  const args = { ...command, ...drawCaller(drawing), crash: undefined, ...change };
+  const rate = drawing.maybe(0.3, { rate: dice.pick([400, 300]) });
+  const args = { ...command, ...drawCaller(drawing), crash: undefined, ...rate, ...(isChanged && change) };
   const staysOneRequest = as === 'one request' && args.id !== undefined && !args.exclude && !args.again;
   return staysOneRequest ? { ...args, as } : args;
 }
 
 function drawResend(drawing: Drawing): LaunchArgs | undefined {
   const { dice } = drawing;
-  const first = drawing.campaign(({ rows }) => rows.some(({ outcome }) => outcome !== 'accepted'));
+  const first = drawing.focus;
   if (!first) return undefined;
   const caller = drawCaller(drawing);
   const { message, displayed, tagged, personal } = first.order;
@@ -162,12 +159,13 @@ function modelOrderOf(args: LaunchArgs, setup: Setup): Order {
 
 function expect(model: Model, args: LaunchArgs, setup: Setup) {
   const order = modelOrderOf(args, setup);
-  if (args.as === 'send' && mayHaveToWait(model, order)) throw new Unsure();
-  const { campaign, resumed, difference } = launching.launch(model, args.name, order, args.as === 'send');
+  const stays = args.as === 'send' && !args.crash && !mayHaveToWait(model, order);
+  if (stays) staying.add(args);
+  const { campaign, resumed, difference } = launching.launch(model, args.name, order, stays);
   if (!resumed) commands.set(campaign, args);
   model.lastLaunch = { campaign, resumed };
   const id = () => (args.id === undefined || args.dryRun || args.as === 'one request' ? campaign.id : args.id);
-  return { id, resumed, difference, ...(args.as === 'send' && { exitCode: () => exitCodeOf(campaign) }) };
+  return { id, resumed, difference, ...(stays && { exitCode: () => exitCodeOf(campaign) }) };
 }
 
 async function send(desk: Desk, request: CampaignRequest) {
@@ -186,7 +184,7 @@ async function send(desk: Desk, request: CampaignRequest) {
 
 async function call(desk: Desk, args: LaunchArgs) {
   const request = requestOf(desk, args);
-  if (args.as === 'send') return send(desk, request);
+  if (staying.has(args)) return send(desk, request);
   const controller = new AbortController();
   const manner = { signal: controller.signal, inOneRequest: args.as === 'one request' };
   const launched = await desk.product.launchRequest(request, manner);
@@ -196,18 +194,27 @@ async function call(desk: Desk, args: LaunchArgs) {
 
 export const launch = step<LaunchArgs>({ name: 'launch', draw: drawNew, expect, call });
 export const rerun = step<LaunchArgs>({ name: 'rerun', draw: drawRerun, expect, call });
+export const sameAgain = step<LaunchArgs>({
+  name: 'same again',
+  draw: (drawing) => drawRerun(drawing, false),
+  expect,
+  call,
+});
 export const resend = step<LaunchArgs>({ name: 'resend', draw: drawResend, expect, call });
 
-export const plan = step<LaunchArgs>({
-  name: 'plan',
-  isQuestion: true,
-  draw(drawing) {
-    const args = drawing.dice.pick([drawNew, drawNew, drawRerun, drawResend])(drawing);
-    return args && { ...args, as: undefined, crash: undefined };
-  },
-  expect: (model, args, setup) => launching.plan(model, orderOf(args, setup)),
-  call: (desk, args) => desk.calls.plan(requestOf(desk, args)),
-});
+const planOf = (name: string, draw: (drawing: Drawing) => LaunchArgs | undefined) =>
+  step<LaunchArgs>({
+    name,
+    isQuestion: true,
+    draw(drawing) {
+      const args = draw(drawing);
+      return args && { ...args, as: undefined };
+    },
+    expect: (model, args, setup) => launching.plan(model, orderOf(args, setup)),
+    call: (desk, args) => desk.calls.plan(requestOf(desk, args)),
+  });
+
+export const plans = [planOf('plan', drawNew), planOf('plan a rerun', drawRerun), planOf('plan a resend', drawResend)];
 
 /** The library's `signal` cancels a campaign that its call started. */
 export const abortLaunch = step({

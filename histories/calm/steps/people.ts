@@ -74,10 +74,7 @@ export const changeCap = step<Omit<Cap, 'max'> & { max?: number }>({
 export const erase = step<{ who: Who }>({
   name: 'erase',
   suitsTakeover: true,
-  draw(drawing) {
-    drawing.followUps.push(drawing.dice.pick(['launch', 'launch', 'resend', 'amend', 'lookup']));
-    return { who: drawWho(drawing) };
-  },
+  draw: (drawing) => ({ who: drawWho(drawing) }),
   expect: (model, { who }, setup) => eraseFromModel(model, namesIn(who, setup).names),
   async call({ calls, stage }, { who }) {
     // An erasure takes their undelivered events with it.
@@ -96,10 +93,7 @@ export const planErasure = step<{ who: Who }>({
 
 export const saveAudience = step<{ people: Range; force: boolean }>({
   name: 'save',
-  draw(drawing) {
-    drawing.followUps.push('launch');
-    return { people: drawing.list(), force: drawing.dice.chance(0.3) };
-  },
+  draw: (drawing) => ({ people: drawing.list(), force: drawing.dice.chance(0.3) }),
   expect: (model, { people, force }, setup) => audiences.saveAudience(model, 'everyone', listOf(people, setup), force),
   call: ({ product, stage }, { people, force }) =>
     product.saveAudience('everyone', { people: listOf(people, stage.setup) }, force),

@@ -51,7 +51,7 @@ export const exportResults = step<{ campaign: string; outcomes?: (Outcome | 'pen
   name: 'export',
   isQuestion: true,
   draw(drawing) {
-    const campaign = drawing.campaign()?.name;
+    const campaign = drawing.focus?.name;
     const outcomes = drawing.dice.pick<(Outcome | 'pending')[] | undefined>([
       ...[undefined, ['accepted'] as Outcome[]],
       ['skipped', 'dead'],

@@ -35,9 +35,9 @@ function drawNew(drawing: Drawing): Args {
     hasUserId: drawing.maybe(0.75, true),
     priority: dice.pick(['urgent', 'normal', 'normal', 'bulk']),
     displayed: dice.chance(0.7),
-    key: drawing.maybe(0.4, `key-${name}`),
-    expiresMs: drawing.sometimes('deadlines', dice.pick(lifetimesMs), 0.6),
-    atMostOnce: drawing.sometimes('at most once', true, 0.6),
+    key: drawing.maybe(0.5, `key-${name}`),
+    expiresMs: drawing.sometimes('deadlines', dice.pick(lifetimesMs)),
+    atMostOnce: drawing.sometimes('at most once', true),
     dryRun: drawing.maybe(0.1, true),
     category: drawing.sometimes('categories', drawing.category()),
     replaceKey: drawing.sometimes('replace keys', dice.pick(['score', 'score', 'score', 'story']), 0.85),
@@ -57,28 +57,30 @@ function drawRepeat(drawing: Drawing): Args | undefined {
 const withOwnKey = (order: SingleOrder): SingleOrder =>
   order.via === 'tokens' && order.key !== undefined ? { ...order, key: `batch ${order.key}` } : order;
 
-export const single = step<Args>({
-  name: 'single',
-  draw(drawing) {
-    if (drawing.dice.chance(0.2)) drawing.followUps.push('abort a single');
-    return drawing.dice.chance(0.25) ? drawRepeat(drawing) : drawNew(drawing);
-  },
-  expect(model, args, setup) {
-    const order = withOwnKey(orderOf(args, setup));
-    const first = singles.firstWithKey(model, order);
-    if (first) return { id: first.id, repeat: true };
-    given.set(singles.submit(model, args.name, order), args);
-    return { repeat: false };
-  },
-  async call({ stage, model, product, signals }, args) {
-    const controller = new AbortController();
-    signals.set(args.name, controller);
-    const receipt = await product.submit(orderOf(args, stage.setup), { signal: controller.signal, waits: args.waits });
-    const taken = model.singles.find(({ name }) => name === args.name);
-    if (taken) taken.id = receipt.id;
-    return receipt;
-  },
-});
+const sendingOf = (name: string, draw: (drawing: Drawing) => Args | undefined) =>
+  step<Args>({
+    name,
+    draw,
+    expect(model, args, setup) {
+      const order = withOwnKey(orderOf(args, setup));
+      const first = singles.firstWithKey(model, order);
+      if (first) return { id: first.id, repeat: true };
+      given.set(singles.submit(model, args.name, order), args);
+      return { repeat: false };
+    },
+    async call({ stage, model, product, signals }, args) {
+      const controller = new AbortController();
+      signals.set(args.name, controller);
+      const manner = { signal: controller.signal, waits: args.waits };
+      const receipt = await product.submit(orderOf(args, stage.setup), manner);
+      const taken = model.singles.find((one) => one.name === args.name);
+      if (taken) taken.id = receipt.id;
+      return receipt;
+    },
+  });
+
+export const single = sendingOf('single', drawNew);
+export const repeatSingle = sendingOf('repeat a single', drawRepeat);
 
 export const abortSingle = step<{ name: string }>({
   name: 'abort a single',

@@ -1,7 +1,7 @@
 // What people do to a campaign that has been launched.
 import { type Amendment, amend as amendModel, planAmendment } from '../../model/amending.js';
 import * as approvals from '../../model/approvals.js';
-import { type Campaign, hasEnded, type Model, Unsure } from '../../model/state.js';
+import { type Campaign, hasEnded, Unsure } from '../../model/state.js';
 import * as steering from '../../model/steering.js';
 import { statusOf } from '../../model/views.js';
 import { messageOf } from '../../orders.js';
@@ -11,20 +11,12 @@ interface Args {
   campaign: string;
 }
 
-const about = (test: (campaign: Campaign, model: Model) => unknown) => (drawing: Drawing) => {
-  const campaign = drawing.campaign((one) => test(one, drawing.model));
-  return campaign && { campaign: campaign.name };
-};
-
-const drawUnfinished = about((one, model) => [one, ...model.correctionsOf(one)].some((member) => !hasEnded(member)));
+const draw = ({ focus }: Drawing) => focus && { campaign: focus.name };
 
 export const pause = step<Args>({
   name: 'pause',
   suitsTakeover: true,
-  draw(drawing) {
-    drawing.followUps.push(drawing.dice.pick(['rerun', 'amend', 'wait', 'wait']));
-    return drawUnfinished(drawing);
-  },
+  draw,
   expect: (model, { campaign }) => ({ state: steering.pause(model, campaign).state }),
   call: ({ calls, idOf }, { campaign }) => calls.pause(idOf(campaign)),
 });
@@ -32,10 +24,7 @@ export const pause = step<Args>({
 export const interrupt = step<Args>({
   name: 'interrupt',
   suitsTakeover: true,
-  draw(drawing) {
-    drawing.followUps.push(drawing.dice.pick(['rerun', 'rerun', 'amend', 'pause']));
-    return about(({ state }) => state === 'running')(drawing);
-  },
+  draw,
   expect: (model, { campaign }) => ({ state: steering.interrupt(model, campaign).state }),
   call: async ({ stage, idOf }, { campaign }) =>
     (await stage.observer()).calls.pause(idOf(campaign), { interrupted: true }),
@@ -43,7 +32,7 @@ export const interrupt = step<Args>({
 
 export const resume = step<Args>({
   name: 'resume',
-  draw: about((one, model) => [one, ...model.correctionsOf(one)].some(({ state }) => state === 'paused')),
+  draw,
   expect: (model, { campaign }) => ({ id: steering.resume(model, campaign).id }),
   call: ({ calls, idOf }, { campaign }) => calls.resume(idOf(campaign)),
 });
@@ -51,11 +40,7 @@ export const resume = step<Args>({
 export const cancel = step<Args & { keepCorrections?: boolean }>({
   name: 'cancel',
   suitsTakeover: true,
-  draw(drawing) {
-    const args = drawUnfinished(drawing);
-    drawing.followUps.push(drawing.dice.pick(['resend', 'amend', 'wait', 'rerun']));
-    return args && { ...args, keepCorrections: drawing.maybe(0.25, true) };
-  },
+  draw: (drawing) => drawing.focus && { campaign: drawing.focus.name, keepCorrections: drawing.maybe(0.3, true) },
   expect: (model, { campaign, keepCorrections }) => ({
     stoppedCorrections: steering.cancel(model, campaign, keepCorrections),
   }),
@@ -64,35 +49,28 @@ export const cancel = step<Args & { keepCorrections?: boolean }>({
 
 export const setRate = step<Args & { rate: number | null }>({
   name: 'rate',
-  draw(drawing) {
-    const args = drawUnfinished(drawing);
-    drawing.followUps.push(drawing.dice.pick(['rerun', 'amend']));
-    return args && { ...args, rate: drawing.dice.pick([null, 600, 700]) };
-  },
+  draw: ({ focus, dice }) => focus && { campaign: focus.name, rate: dice.pick([null, 600, 700]) },
   expect: (model, { campaign, rate }) => ({ rate: steering.setRate(model, campaign, rate).rate }),
   call: ({ calls, idOf }, { campaign, rate }) => calls.setRate(idOf(campaign), rate),
 });
 
 export const deleteCampaign = step<Args>({
   name: 'delete',
-  draw(drawing) {
-    drawing.followUps.push(drawing.dice.pick(['rerun', 'lookup', 'wait']));
-    return about((one) => hasEnded(one) && !one.corrects)(drawing);
-  },
+  draw,
   expect: (model, { campaign }) => steering.deleteCampaign(model, campaign),
   call: ({ calls, idOf }, { campaign }) => calls.deleteCampaign(idOf(campaign)),
 });
 
 export const pauseAll = step<{ paused: boolean }>({
   name: 'pause all',
-  draw: ({ model }) => ({ paused: !model.paused }),
+  draw: () => ({ paused: false }),
   expect: (model, { paused }) => void Object.assign(model, { paused }),
   call: ({ calls }, { paused }) => calls.setControls({ paused }),
 });
 
 function drawAmendment(drawing: Drawing): Amendment | undefined {
   const { dice } = drawing;
-  const campaign = drawing.campaign((one) => !one.corrects && !one.order.dryRun);
+  const campaign = drawing.focus;
   if (!campaign) return undefined;
   const { name, versions } = campaign;
   const fresh = `v${versions.length}`;
@@ -112,11 +90,7 @@ function amendmentArguments({ model, idOf }: Desk, { campaign, version, replaceS
 export const amend = step<Amendment>({
   name: 'amend',
   suitsTakeover: true,
-  draw(drawing) {
-    const next = ['amend', 'pause', 'cancel', 'resume', 'rate', 'wait', 'lookup', 'resend', 'rerun', 'interrupt'];
-    drawing.followUps.push(drawing.dice.pick(next));
-    return drawAmendment(drawing);
-  },
+  draw: drawAmendment,
   expect(model, amendment) {
     const correction = amendModel(model, amendment);
     return { correction: correction && { id: () => correction.id, total: correction.rows.length } };
@@ -132,15 +106,15 @@ export const previewAmendment = step<Amendment>({
   call: (desk, amendment) => desk.calls.planAmendment(...amendmentArguments(desk, amendment)),
 });
 
-const drawAwaiting = about(({ state }) => state === 'awaiting-approval');
+function drawAwaiting({ model, dice }: Drawing): Args | undefined {
+  const awaiting = model.campaigns.filter(({ state }) => state === 'awaiting-approval');
+  return awaiting.length > 0 ? { campaign: dice.pick(awaiting.slice(-2)).name } : undefined;
+}
 
 export const readForApproval = step<Args>({
   name: 'read for approval',
   isQuestion: true,
-  draw(drawing) {
-    drawing.followUps.push(drawing.dice.pick(['amend', 'wait', 'pause']), 'approve');
-    return drawing.setup.approveAbove === undefined ? undefined : drawAwaiting(drawing);
-  },
+  draw: drawAwaiting,
   expect(model, { campaign: name }) {
     const campaign = approvals.readPlan(model, name);
     return { status: statusOf(campaign), message: { data: { version: campaign.versions.at(-1) } } };
@@ -156,7 +130,7 @@ export const readForApproval = step<Args>({
 export const approve = step<Args & { by: 'its author' | 'a second person' }>({
   name: 'approve',
   draw(drawing) {
-    const args = drawing.setup.approveAbove === undefined ? undefined : drawAwaiting(drawing);
+    const args = drawAwaiting(drawing);
     return args && { ...args, by: drawing.maybe(0.1, 'its author') ?? 'a second person' };
   },
   expect(model, { campaign, by }, { through }) {

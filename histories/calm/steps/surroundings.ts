@@ -1,22 +1,22 @@
 // What happens around the product: FCM's answers change, and time passes.
-import type { Trouble } from '../../model/state.js';
+import { dayMs } from '../../judge/schedule.js';
+import { type Trouble, Unsure } from '../../model/state.js';
 import { device } from '../../people.js';
 import { skipTime } from '../../rest.js';
 import { step } from '../step.js';
-import { roundStartMs, roundsInLongWaits } from '../time.js';
+import { roundStartMs } from '../time.js';
 
 export const fcmChanges = step<{ troubles: [device: number, Trouble][] }>({
   name: 'FCM changes',
   isQuestion: true,
-  draw({ dice }) {
-    const kinds: Trouble[] = dice.pick([
-      [],
-      ['dead', 'refused'],
-      ['busy', 'busy', 'unclear'],
-      ['busy', 'busy', 'busy', 'unclear', 'unclear', 'dead', 'refused'],
-      ['busy', 'busy', 'busy', 'busy', 'unclear', 'dead'],
+  draw({ dice, setup }) {
+    const troubles = dice.pick<Trouble[]>([
+      ['busy', 'busy', 'busy', 'unclear', 'unclear', 'refused'],
+      ['busy', 'busy', 'busy', 'busy', 'unclear'],
     ]);
-    return { troubles: kinds.map((kind) => [dice.between(0, dice.pick([4, 8])), kind]) };
+    // If any could die, few would be left by the end.
+    const dying: [number, Trouble][] = dice.chance(0.6) ? [[2 + (setup.seed % 7), 'dead']] : [];
+    return { troubles: [...troubles.map((trouble): [number, Trouble] => [dice.between(0, 7), trouble]), ...dying] };
   },
   expect(model, { troubles }, setup) {
     model.troubles = new Map(troubles.map(([number, trouble]) => [device(number, setup).target, trouble]));
@@ -26,13 +26,10 @@ export const fcmChanges = step<{ troubles: [device: number, Trouble][] }>({
 
 export const wait = step<{ rounds: number }>({
   name: 'wait',
-  draw(drawing) {
-    const isFirstDay = drawing.model.nowMs - drawing.model.terms.startMs < 86_400_000;
-    const long = isFirstDay ? drawing.sometimes('long waits', drawing.dice.pick(roundsInLongWaits), 0.4) : undefined;
-    if (long) drawing.followUps.push(drawing.dice.pick(['rerun', 'launch']));
-    return { rounds: long ?? 1 };
-  },
+  draw: () => ({ rounds: 1 }),
   expect(model, { rounds }) {
+    // A webhook's subscription lasts for three days.
+    if (rounds > 1 && model.nowMs - model.terms.startMs > dayMs) throw new Unsure();
     model.nowMs = roundStartMs(model, rounds);
   },
   call: ({ stage, model }) => skipTime(stage, model.nowMs - stage.now()),
