@@ -61,7 +61,9 @@ export class Comparison {
   /** Waits until each row that is due has been tried or has ended. Returns the campaigns as they then are. */
   async #settle() {
     const { stage, model, observer, ledger } = this;
-    const due = model.rows.filter((row) => isDue(model, row));
+    // A single send that has been withdrawn or erased is ended by a worker too.
+    const isEnding = ({ owner, endedAtMs }: Row) => owner.kind === 'single' && endedAtMs === model.nowMs;
+    const due = model.rows.filter((row) => isDue(model, row) || isEnding(row));
     for (let looks = 1; ; looks++) {
       await stage.wait(ledger.hangs ? 2 * settleMs : settleMs);
       this.#results.clear();

@@ -21,7 +21,7 @@ export interface Part {
 
 const newest = (name: string, given?: object): Line => ({ do: name, about: 'the newest', ...given });
 const fcm = (mood: 'well' | 'troubled'): Line => ({ do: 'FCM changes', ...(mood === 'well' && { troubles: [] }) });
-const later = ({ model }: Drawing) => ({ atMs: roundStartMs(model) + (startsAfterMs[0] as number) });
+const later = ({ model }: Drawing) => ({ startsAtMs: roundStartMs(model) + (startsAfterMs[0] as number) });
 const real = { dryRun: undefined };
 const launch = { do: 'launch', ...real };
 const correct = { do: 'amend', replaceSent: true, ifVersion: undefined };
@@ -34,7 +34,9 @@ export const states: Part[] = [
   { lines: () => [...partlySent, 'pause'] },
   { lines: () => [...partlySent, 'interrupt'] },
   { lines: () => [...partlySent, 'cancel'] },
-  { lines: ({ dice }) => [{ ...launch, atMs: undefined, crash: true, atMostOnce: dice.chance(0.5) || undefined }] },
+  {
+    lines: ({ dice }) => [{ ...launch, startsAtMs: undefined, crash: true, atMostOnce: dice.chance(0.5) || undefined }],
+  },
   { lines: () => corrected },
   { lines: ({ dice }) => [...partlySent, fcm('troubled'), correct, dice.chance(0.4) && 'pause'] },
   { lines: (drawing) => [fcm('troubled'), { ...launch, ...later(drawing) }] },

@@ -35,6 +35,6 @@ function listMismatch(expected: unknown[], actual: unknown[], path: string): str
   return (
     (nearest !== undefined &&
       mismatch(first, nearest, `${path}[${shown(Reflect.get(first as object, name as string))}]`)) ||
-    `${path} lacks ${shown(first)}`
+    `${path} lacks ${shown(first)}${left.length > 0 ? `, and has ${shown(left[0])}` : ''}`
   );
 }

@@ -35,15 +35,17 @@ export function isCapped(
       (cap) => usesUnder(model, cap, person, atMs).filter((use) => use !== own && counts(use)).length >= cap.max,
     );
   return {
-    surely: !own && isFull(({ mayBeForgotten }) => !mayBeForgotten),
-    maybe: (!own || own.mayBeForgotten === true) && isFull(() => true),
+    surely: !own?.isAccepted && isFull(({ mayBeForgotten }) => !mayBeForgotten),
+    maybe: (!own?.isAccepted || own.mayBeForgotten === true) && isFull(() => true),
   };
 }
 
-export function count(model: Model, { recipient, owner }: Row): void {
+export function count(model: Model, { recipient, owner }: Row, isAccepted: boolean): void {
   const [person, category] = [personOf(recipient), cappedCategoryOf(owner)];
-  if (category === undefined || model.uses.some((use) => use.person === person && use.owner === owner)) return;
-  model.uses.push({ person, owner, category, atMs: model.nowMs });
+  const earlier = model.uses.find((use) => use.person === person && use.owner === owner);
+  if (category === undefined || earlier?.isAccepted) return;
+  if (earlier) Object.assign(earlier, { atMs: model.nowMs, isAccepted });
+  else model.uses.push({ person, owner, category, atMs: model.nowMs, isAccepted });
 }
 
 /** What a cap has counted stays counted. A new cap counts only what still has its rows. */

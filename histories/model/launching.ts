@@ -90,7 +90,12 @@ export function plan(model: Model, order: Order): object {
   const verdicts = toSend.map(({ recipient }) => isCapped(model, recipient, { category }, startMs));
   const isEstimated = !order.dryRun && capsOver(model, category).length > 0;
   const capped = isEstimated ? verdicts.filter(({ surely }) => surely).length : undefined;
-  const isSure = order.atMs === undefined && verdicts.every(({ surely, maybe }) => surely === maybe);
+  // A shared device is in the estimate before its second row is read.
+  const isSharedLeftOut = rows.some(
+    (row) => row.userIds.length > 1 && (row.reason === 'excluded' || hasOptedOut(model, row, category)),
+  );
+  const isSure =
+    order.atMs === undefined && !isSharedLeftOut && verdicts.every(({ surely, maybe }) => surely === maybe);
   const needsApproval = (!order.dryRun && sendable.length > (model.terms.approveAbove ?? sendable.length)) || undefined;
   return {
     ...{ total, toSend: toSend.length, skipped, repeat: undefined },

@@ -65,9 +65,9 @@ function requestOf({ owner, recipient }: Row): Sending {
   };
 }
 
-function noteArrival(model: Model, row: Row): void {
+function noteArrival(model: Model, row: Row, isAccepted = false): void {
   if (row.owner.kind === 'campaign') row.version = row.owner.versions.length - 1;
-  count(model, row);
+  count(model, row, isAccepted);
 }
 
 function attempt(model: Model, row: Row): void {
@@ -75,7 +75,7 @@ function attempt(model: Model, row: Row): void {
   const { target, userId } = row.recipient;
   const trouble = model.troubles.get(target);
   Object.assign(row, { attempts: row.attempts + 1, lastSentAtMs: nowMs, inDoubt: undefined });
-  if (!trouble || trouble === 'unclear') noteArrival(model, row);
+  if (!trouble || trouble === 'unclear') noteArrival(model, row, !trouble);
   if (trouble === 'dead' && !model.dead.has(target)) {
     model.dead.set(target, { atMs: nowMs, userId });
     model.events.push({ type: 'token.dead', subject: target });

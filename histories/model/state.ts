@@ -102,7 +102,9 @@ export interface Use {
   person: string;
   owner: Campaign | Single;
   category: string;
+  /** Of its first acceptance or, until it has one, the last time that it may have gone. */
   atMs: number;
+  isAccepted: boolean;
   /** Its row has been deleted or erased, so a cap that is set from now on cannot count it. */
   hasLostItsRow?: boolean;
   mayBeForgotten?: boolean;

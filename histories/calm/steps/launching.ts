@@ -11,7 +11,8 @@ import { drawNaming, namesOf, peopleIn, type Range } from '../../people.js';
 import { type Desk, type Drawing, step } from '../step.js';
 import { lifetimesMs, roundStartMs, startsAfterMs } from '../time.js';
 
-interface Command extends Omit<Order, 'to' | 'exclude'> {
+interface Command extends Omit<Order, 'to' | 'exclude' | 'atMs'> {
+  startsAtMs?: number;
   to: Range | { saved: string } | { campaign: string; outcomes: Outcome[] };
   exclude?: Range & { namedBy: Names['by'] };
 }
@@ -28,10 +29,11 @@ interface LaunchArgs extends Command {
 export const listOf = (range: Range, setup: Setup) =>
   peopleIn(range, setup).map((row) => (row.nickname === 'Fan11' ? { ...row, nickname: '' } : row));
 
-function orderOf({ name: _, as, crash, to, exclude, ...options }: LaunchArgs, setup: Setup): Order {
+function orderOf({ name: _, as, crash, to, exclude, startsAtMs, ...options }: LaunchArgs, setup: Setup): Order {
   const excluded = exclude && namesOf(exclude, exclude.namedBy, setup);
   return {
     ...options,
+    atMs: startsAtMs,
     to: 'count' in to ? { people: listOf(to, setup) } : to,
     exclude: excluded?.names.length ? excluded : undefined,
   };
@@ -56,7 +58,7 @@ function drawOptions(drawing: Drawing) {
   return {
     priority: drawing.maybe(0.15, dice.pick(['urgent', 'normal'])),
     rate: drawing.maybe(0.3, dice.pick([400, 500])),
-    atMs: drawing.sometimes('schedules', roundStartMs(model) + dice.pick(startsAfterMs)),
+    startsAtMs: drawing.sometimes('schedules', roundStartMs(model) + dice.pick(startsAfterMs)),
     expiresMs: drawing.sometimes('deadlines', dice.pick(lifetimesMs)),
     atMostOnce: drawing.sometimes('at most once', true),
     dryRun: drawing.maybe(0.06, true),
@@ -113,7 +115,7 @@ function drawRerun(drawing: Drawing, isChanged = true): LaunchArgs | undefined {
     { onlyPlan: isResend ? undefined : 'pro' },
     { excludeCampaigns: [earlier.name], id: undefined, to: isResend ? to : { first: 0, count: 18 } },
     dice.pick([{ priority: 'urgent' }, { atMostOnce: true }, { category: 'surveys' }, { replaceKey: 'other' }]),
-    dice.pick([{ expiresMs: dice.pick(lifetimesMs) }, { atMs: options.atMs }, { category: undefined }]),
+    dice.pick([{ expiresMs: dice.pick(lifetimesMs) }, { startsAtMs: options.startsAtMs }, { category: undefined }]),
   ]);
   const rate = drawing.maybe(0.3, { rate: dice.pick([400, 300]) });
   const args = { ...command, ...drawCaller(drawing), crash: undefined, ...rate, ...(isChanged && change) };
