@@ -50,6 +50,8 @@ export function campaignRequest(order: Order): CampaignRequest {
   const { source, idColumn } = 'people' in to ? sourceOf(to) : { source: to, idColumn: undefined };
   return {
     message: messageOf(order),
+    priorityColumn: order.priorityColumn,
+    defaultZone: order.defaultZone,
     category: order.category,
     replaceKey: order.replaceKey,
     to: source,

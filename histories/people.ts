@@ -9,6 +9,10 @@ import { offsetsMinutes } from './judge/schedule.js';
 export interface Range {
   first: number;
   count: number;
+  /** The rows take these in turn. */
+  lanes?: Recipient['lane'][];
+  /** Those east of UTC have a blank zone. */
+  blankZones?: boolean;
 }
 
 /** One device in `every` has a token with this start, which gives it a fate in the emulator. */
@@ -69,6 +73,11 @@ const devicesIn = ({ first, count }: Range) => Array.from({ length: count }, (_,
 /** A list of these devices, person by person. A shared device has a row for each of its owners. */
 export function peopleIn(range: Range, setup: Setup): Recipient[] {
   const rows = devicesIn(range).flatMap((device) => rowsOf(device, setup));
+  const { lanes, blankZones } = range;
+  for (const [index, row] of rows.entries()) {
+    if (lanes) row.lane = lanes[index % lanes.length];
+    if (blankZones) row.lacksZone = row.offsetMinutes !== 0;
+  }
   return rows.sort((a, b) => a.person - b.person);
 }
 

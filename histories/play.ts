@@ -5,7 +5,7 @@ import type { History } from './history.js';
 import { judge } from './judge/index.js';
 import { approveWaiting } from './operations/approvals.js';
 import { setControls } from './operations/controls.js';
-import { operations } from './operations/index.js';
+import { operations, sceneOperations } from './operations/index.js';
 import { tryKey } from './operations/keys.js';
 import { makeMistakes } from './operations/mistakes.js';
 import { askAgain } from './operations/questions.js';
@@ -51,7 +51,7 @@ async function perform(stage: Stage, { setup, steps }: History): Promise<void> {
 
   let playedMs = 0;
   for (const { atMs, do: name, ...args } of steps) {
-    const operation = operations.find((candidate) => candidate.name === name);
+    const operation = [...operations, ...sceneOperations].find((candidate) => candidate.name === name);
     if (!operation) throw new Error(`There is no operation "${name}"`);
     await stage.wait(atMs - playedMs);
     playedMs = atMs;

@@ -5,7 +5,7 @@ import type { Interface } from './interfaces/interface.js';
 import { throughLibrary } from './interfaces/library.js';
 import { throughServers } from './interfaces/servers.js';
 import type { Call, Life, Silence } from './judge/evidence.js';
-import { errorCodeOf, Product, type Role } from './product.js';
+import { errorCodeOf, Product, type Role, rampOf } from './product.js';
 import type { Stage } from './stage.js';
 import { type Client, stalledTransactionMs } from './store/connection.js';
 
@@ -39,6 +39,10 @@ export class Process implements Client {
       process: id,
       takes: role.takes,
       quotaPerMinute: role.quotaPerMinute,
+      rampMs: rampOf(role, stage.setup),
+      region: role.region,
+      fanoutsPerSecond: role.fanoutsPerSecond,
+      quietWindows: role.quietWindows,
       blackouts: role.blackouts,
       fromMs: stage.now(),
       toMs: never,
@@ -112,6 +116,7 @@ export class Process implements Client {
     }
     await this.#product.listen({
       ended: (report) => stage.evidence.reports.push({ ...report, atMs: stage.now(), process: this.id }),
+      noticed: (notice) => stage.evidence.notices.push({ ...notice, atMs: stage.now(), process: this.id }),
       broke: (message) => stage.fail('The engine keeps its own invariants', `process ${this.id}: ${message}`),
     });
     return true;

@@ -9,9 +9,17 @@ import type { Service } from '../src/service/index.js';
 import type { ProcessOptions, World } from '../src/simulator/world.js';
 import type { Setup } from './history.js';
 import { type Interface, type LaunchAnswer, launchAnswerOf, type Manner, Refused } from './interfaces/interface.js';
-import type { CapChange, Life } from './judge/evidence.js';
+import type { CapChange, Life, RolloutCall } from './judge/evidence.js';
 import type { Blackout, CampaignOrder, Controls, SingleOrder } from './judge/orders.js';
-import type { CampaignStatus, Plan, Report, RolloutState, WebhookEvent } from './judge/readings.js';
+import {
+  type CampaignStatus,
+  type Notice,
+  noRollout,
+  type Plan,
+  type Report,
+  type RolloutState,
+  type WebhookEvent,
+} from './judge/readings.js';
 import {
   blackoutsOf,
   campaignRequest,
@@ -33,13 +41,20 @@ export interface Role {
   quotaPerMinute?: number;
   blackouts?: Blackout[];
   region?: string;
+  /** In place of the setup's. With null it states none. */
+  rampMs?: number | null;
+  fanoutsPerSecond?: number;
+  quietWindows?: false;
   /** It ends once its own messages have, so it is given no other calls. */
   script?: boolean;
   /** It is a `send` that stays until its campaign ends. */
   attends?: boolean;
 }
 
+export const rampOf = ({ rampMs }: Role, setup: Setup) => (rampMs === null ? undefined : (rampMs ?? setup.rampMs));
+
 export interface Listener {
+  noticed(notice: Notice): void;
   ended(report: Pick<Report, 'id' | 'target' | 'result'>): void;
   /** One of the engine's invariants. */
   broke(message: string): void;
@@ -78,8 +93,9 @@ export class Product extends Questions {
     process: ProcessOptions,
     interfaceTo?: (service: Service) => Interface | undefined,
   ): Promise<Product> {
-    const { quotaPerMinute, region } = role;
-    const settings = { quotaPerMinute, region, ramp: duration(setup.rampMs), timeout: duration(timeoutMs) };
+    const { quotaPerMinute, region, fanoutsPerSecond, quietWindows } = role;
+    const times = { ramp: duration(rampOf(role, setup)), timeout: duration(timeoutMs) };
+    const settings = { quotaPerMinute, region, fanoutsPerSecond, quietWindows, ...times };
     const blackouts = blackoutsOf(role.blackouts);
     const service = await world.open({ ...settings, blackouts, approveAbove: setup.approveAbove }, process);
     await service.enforceApprovals();
@@ -93,6 +109,8 @@ export class Product extends Questions {
       if (event.type === 'outcomes')
         for (const result of event.results) listener.ended({ id: event.campaign, target: result.target, result });
       if (event.type === 'halted' && event.reason === 'INTERNAL_ERROR') listener.broke(event.detail);
+      if (['throttled', 'setting-changed', 'halted', 'recovered'].includes(event.type))
+        listener.noticed(event as Notice);
     });
   }
 
@@ -254,17 +272,21 @@ export class Product extends Questions {
     return this.service.setControls({ ...change, blackouts: blackoutsOf(change.blackouts) });
   }
 
-  /** The rollout goes straight to `percent`, and soaks there. */
-  startRollout(use: string, percent: number, targetRps: number, region: string | undefined): Promise<RolloutState> {
-    const steps = [percent, 100].map((to) => ({ percent: to, rampHours: 0, soakHours: 1 }));
+  /** With `windowHours`, a request in each such window is enough for it to move on by itself. */
+  startRollout(
+    { use, steps, fromRps, region }: Omit<RolloutCall, 'call'>,
+    targetRps: number,
+    windowHours: number | undefined,
+  ): Promise<RolloutState> {
     const route = use === 'move' ? { route: region ? { region } : { endpoint: 'http://127.0.0.1:1' } } : {};
-    return this.service.startRollout({ use, targetRps, steps, ...route }, { allowUnsafe: true });
+    const guards = windowHours && { guards: { windowHours, minRequests: 1 } };
+    return this.service.startRollout({ use, fromRps, targetRps, steps, ...route, ...guards }, { allowUnsafe: true });
   }
 
-  async steerRollout(command: RolloutCommand): Promise<RolloutState> {
-    if (command !== 'clear') return this.service.steerRollout(command);
+  async steerRollout(command: RolloutCommand, only: Pick<RolloutCall, 'fromStep' | 'toStep'>): Promise<RolloutState> {
+    if (command !== 'clear') return this.service.steerRollout(command, only);
     await this.service.clearRollout();
-    return { phase: 'cleared', percent: 0, ceilingRps: null };
+    return noRollout;
   }
 
   async subscribe(): Promise<void> {

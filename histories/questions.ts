@@ -8,11 +8,14 @@ import type {
   CampaignStatus,
   Lists,
   Lookup,
+  Pace,
   Result,
+  RolloutState,
   RowResult,
   SingleRecord,
   Usage,
 } from './judge/readings.js';
+import { noRollout } from './judge/readings.js';
 import { dayMs } from './judge/schedule.js';
 
 async function unlessGone<T>(reading: Promise<T>): Promise<T | undefined> {
@@ -60,6 +63,15 @@ export class Questions {
 
   async pendingSingles(): Promise<number> {
     return (await this.service.overview()).singles.pending;
+  }
+
+  async pace(): Promise<Pace> {
+    const { quotaPerMinute, rampMs, ceiling } = await this.service.overview();
+    return { quotaPerMinute, rampMs, ceiling };
+  }
+
+  async rollout(keys: string[]): Promise<RolloutState & { onNewPath: boolean[] }> {
+    return { ...((await this.service.rollout()) ?? noRollout), onNewPath: await this.service.onNewPath(keys) };
   }
 
   async audit(): Promise<AuditEntry[]> {

@@ -19,7 +19,8 @@ const write = (records: Records, format: Format) => onDisk(formats[format](recor
 
 const zoneOf = ({ offsetMinutes }: Recipient) => `+${new Date(offsetMinutes * 60_000).toISOString().slice(11, 16)}`;
 const valuesOf = (recipient: Recipient) => ({
-  timezone: zoneOf(recipient),
+  timezone: recipient.lacksZone ? '' : zoneOf(recipient),
+  ...(recipient.lane !== undefined && { lane: recipient.lane }),
   plan: recipient.plan,
   nickname: recipient.nickname,
   locale: recipient.locale,

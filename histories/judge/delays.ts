@@ -8,7 +8,7 @@ import { refusalsToHalt } from './progress.js';
 import { ceilingOf } from './rates.js';
 import { ratesOfReruns } from './reruns.js';
 import { abandonedAfterMs, isQuiet, morningMs } from './schedule.js';
-import { blackoutsIn } from './timing.js';
+import { blackoutsIn, keepsQuiet } from './timing.js';
 
 const never = Number.POSITIVE_INFINITY;
 const probeEveryMs = 30_000;
@@ -82,7 +82,7 @@ function ownRate(facts: Facts, { campaign, priority }: Row): number | undefined 
   const mayBeHeld =
     spreadMs ||
     night ||
-    (status.total > 1000 && priority === 'bulk') ||
+    (keepsQuiet(campaign, facts) && priority === 'bulk') ||
     refusals.length >= refusalsToHalt ||
     steerings.some(({ action }) => action === 'pause' || action === 'resume');
   const rerunRates = ratesOfReruns(campaign, facts).map(({ value }) => value);
@@ -135,7 +135,11 @@ export const healthyWorkIsNotHeld: Check = {
 const failuresForOutage = 20;
 
 /** Whether something of its own may hold the row in this time. */
-function mayWait({ campaign, order, offsetMinutes, submission }: Row, { fromMs, toMs }: Span, facts: Facts): boolean {
+function mayWait(
+  { campaign, order, offsetMinutes, submission, priority }: Row,
+  { fromMs, toMs }: Span,
+  facts: Facts,
+): boolean {
   const { evidence } = facts;
   // A message waits while another has the last of a person's allowance.
   if (evidence.capChanges.length > 0 && (campaign?.status ?? submission?.order)?.category) return true;
@@ -143,7 +147,7 @@ function mayWait({ campaign, order, offsetMinutes, submission }: Row, { fromMs, 
   const { status, launch } = campaign;
   const isHeldAt = (atMs: number) =>
     morningMs(order.night, offsetMinutes, atMs) !== undefined ||
-    (status.total > 1000 && status.priority === 'bulk' && isQuiet(atMs));
+    (keepsQuiet(campaign, facts) && priority === 'bulk' && isQuiet(atMs));
   const wasStopped =
     evidence.steerings.some((one) => one.action !== 'rate' && [status.id, status.corrects].includes(one.campaign)) ||
     evidence.launches.some(({ call }) => call.answer?.resumed && call.answer.id === status.id);
@@ -151,6 +155,13 @@ function mayWait({ campaign, order, offsetMinutes, submission }: Row, { fromMs, 
   const isLimited =
     launch.order.spreadMs !== undefined || (launch.order.rate !== undefined && evidence.lives.length > 1);
   return wasStopped || isLimited || status.createdAtMs > fromMs || [fromMs - 1, toMs + 2000].some(isHeldAt);
+}
+
+/** A frozen process hears its answers when it wakes, and their waits begin then. */
+function heardMs({ process, atMs, answeredAtMs }: Request, { evidence }: Facts): number {
+  const inFlight = { fromMs: atMs, toMs: answeredAtMs + 10 };
+  const own = evidence.silences.filter((one) => one.process === process && one.toMs < never && overlap(one, inFlight));
+  return Math.max(answeredAtMs, ...own.map(({ toMs }) => toMs));
 }
 
 export const dueWorkIsSent: Check = {
@@ -173,7 +184,9 @@ export const dueWorkIsSent: Check = {
         const last = tried.at(-1);
         const endedLater = row.campaign && (row.reports[0]?.atMs ?? 0) > idle.toMs;
         if ((tried.length === allRequests.length && !endedLater) || (last && !isRetryable(last))) continue;
-        const dueMs = last ? last.answeredAtMs + retryWait(last, tried.length).maxMs + dueRoundingMs : row.start.toMs;
+        const dueMs = last
+          ? heardMs(last, facts) + retryWait(last, tried.length).maxMs + dueRoundingMs
+          : row.start.toMs;
         if (
           dueMs > idle.fromMs ||
           holdsOf(row, holds).some((hold) => overlap(hold, { ...idle, fromMs: idle.fromMs + 1 }))

@@ -6,11 +6,14 @@ import type {
   CampaignStatus,
   Lists,
   Lookup,
+  Notice,
+  Pace,
   Plan,
   Reading,
   Receipt,
   Report,
   RolloutState,
+  RolloutStep,
   RowResult,
   SingleRecord,
   Usage,
@@ -126,9 +129,11 @@ export interface Abort {
 export interface RolloutCall {
   command: string;
   use?: 'grow' | 'move' | 'adopt';
-  /** That of its first step. The second is 100. */
-  percent?: number;
+  steps?: RolloutStep[];
+  fromRps?: number;
   region?: string;
+  fromStep?: number;
+  toStep?: number;
   call: Call<RolloutState>;
 }
 
@@ -138,6 +143,10 @@ export interface Life extends Span {
   takes: 'everything' | 'one campaign' | 'singles';
   /** Absent if it states none. */
   quotaPerMinute?: number;
+  rampMs?: number;
+  region?: string;
+  fanoutsPerSecond?: number;
+  quietWindows?: false;
   /** Those in its own settings. */
   blackouts?: Blackout[];
   /** From when its start was answered until it was told to stop, or crashed. */
@@ -206,6 +215,10 @@ export class Evidence {
   readonly aborts: Abort[] = [];
   readonly controls: { change: Controls; call: Call }[] = [];
   readonly rollouts: RolloutCall[] = [];
+  /** Its status, and for each of the same keys whether it is on the new path. */
+  readonly rolloutReadings: Call<RolloutState & { onNewPath: boolean[] }>[] = [];
+  readonly paces: Call<Pace>[] = [];
+  readonly notices: (Notice & { atMs: number; process: number })[] = [];
   /** Calls that ask a process for the result of a single send that any process may have taken. */
   readonly follows: { id: string; call: Call }[] = [];
   /** Changes that no promise about sending rests on, by their names in the audit log. */
@@ -232,6 +245,7 @@ export class Evidence {
   readonly restores: (Span & { paused: string[] })[] = [];
   /** No connection to FCM could be made. */
   readonly unreachable: Span[] = [];
+  readonly newRouteUnreachable: Span[] = [];
 
   readonly requests: Request[] = [];
   /** The times of the probes on the usual route that FCM did not accept. */

@@ -202,7 +202,7 @@ export class Facts {
         name: `${result.target} in "${status.id}"`,
         // A resend keeps the night hours.
         order: { ...order, night: reader.order.night },
-        priority: order.priority ?? 'bulk',
+        priority: (order.priorityColumn && recipient.lane) || (order.priority ?? 'bulk'),
         recipient,
         offsetMinutes: recipient.offsetMinutes,
         listed,

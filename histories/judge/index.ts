@@ -22,13 +22,16 @@ import type { Evidence } from './evidence.js';
 import { exitCodesAreTrue } from './exits.js';
 import { exportsAgree, resultsNameTheirPeople, resultsSayWhatWasSent, singleExportsAgree } from './exports.js';
 import { type Breach, type Check, Facts } from './facts.js';
+import { campaignsHaltAt45, projectHaltsAreAsStated, unreachableFcmHalts } from './halts.js';
 import { lanesKeepTheirOrder, targetLimitsHold } from './lanes.js';
 import { listsAreTrue, optOutPlansAreTrue } from './listings.js';
+import { dailyJobsKeepTheirDays, missedDatesAreRefused } from './local-days.js';
 import { lookupsAgree, lookupsAnswerForAccess } from './lookups.js';
 import { messagesAreAsAsked, tagsFollowReplaceKeys } from './messages.js';
 import { answersAreRecorded, attemptsAreCounted, outcomesHaveCauses } from './outcomes.js';
+import { risesFollowTheRamp, spreadsAreKept, theRateIsUsed, urgentSinglesDoNotWait } from './pace.js';
 import { everyDeviceHasItsTurn, listsAreRefusedOnlyInDoubt, plansAreCarriedOut, plansAreTrue } from './people.js';
-import { allWorkEnds, badCampaignsHalt, callersAreTold, stopsHaveCauses } from './progress.js';
+import { abandonedCampaignsWait, allWorkEnds, badCampaignsHalt, callersAreTold, stopsHaveCauses } from './progress.js';
 import { blackoutShareHolds, campaignRateHolds, quotaHolds, quotaRefusalHolds, rampHolds } from './rates.js';
 import {
   countsAddUp,
@@ -50,8 +53,21 @@ import {
 } from './reruns.js';
 import { restoresRepeatNothingUnmarked } from './restores.js';
 import { retriesEnd } from './retries.js';
-import { rolloutLimitHolds, rolloutsObey, routesHaveTheirShares } from './rollouts.js';
-import { errorsCutTheRate, outagesAreProbed } from './throttling.js';
+import { growthStartsFromRecentTraffic, rolloutLimitHolds, rolloutsObey } from './rollouts.js';
+import {
+  failingRoutesAreLeft,
+  retriesKeepTheirRegion,
+  routesHaveTheirShares,
+  suspectRefusalsAreRetried,
+} from './routes.js';
+import { settingsAreTheFleets } from './settings.js';
+import {
+  cutsAreAsStated,
+  errorsCutTheRate,
+  failingCampaignsAreIsolated,
+  outagesAreProbed,
+  outagesEnd,
+} from './throttling.js';
 import { nothingGoesOutOfTurn } from './timing.js';
 import { usageAgrees } from './usage.js';
 import { eventsAreTrue, everyEventArrives } from './webhooks.js';
@@ -97,7 +113,12 @@ const checks: Check[] = [
   ...[...outcomesHaveCauses, answersAreRecorded, attemptsAreCounted, noLiveTokenIsDead],
   ...[nobodyGetsAVersionTwice, everyoneIsCorrected],
   ...[quotaHolds, rampHolds, campaignRateHolds, blackoutShareHolds, quotaRefusalHolds],
-  ...[rolloutsObey, rolloutLimitHolds, routesHaveTheirShares],
+  ...[settingsAreTheFleets, risesFollowTheRamp, spreadsAreKept, urgentSinglesDoNotWait],
+  ...[rolloutsObey, growthStartsFromRecentTraffic, rolloutLimitHolds, routesHaveTheirShares],
+  ...[retriesKeepTheirRegion, suspectRefusalsAreRetried, failingRoutesAreLeft],
+  ...[cutsAreAsStated, outagesEnd, failingCampaignsAreIsolated, abandonedCampaignsWait],
+  ...[dailyJobsKeepTheirDays, missedDatesAreRefused],
+  ...[campaignsHaltAt45, projectHaltsAreAsStated, unreachableFcmHalts],
   ...[lanesKeepTheirOrder, targetLimitsHold, outagesAreProbed, errorsCutTheRate],
   ...[resultsNameTheirPeople, exportsAgree, lookupsAgree, usageAgrees, everyEventArrives, eventsAreTrue],
   ...[resultsSayWhatWasSent, singleExportsAgree, lookupsAnswerForAccess, listsAreTrue, optOutPlansAreTrue],
@@ -110,6 +131,7 @@ const checks: Check[] = [
     badCampaignsHalt,
     healthyWorkIsNotHeld,
     dueWorkIsSent,
+    theRateIsUsed,
   ],
 ];
 

@@ -1,9 +1,12 @@
 // Who goes first when the rate is short, and the limits on one target, as docs/pacing.md gives them.
-import type { Request, Span } from './evidence.js';
+
+import type { Life, Request, Span } from './evidence.js';
 import type { Check, Facts, Row } from './facts.js';
+import { faultlessUntilMs } from './faultless.js';
 import { byTarget } from './lists.js';
-import { ceilingOf, rateOverruns } from './rates.js';
+import { ceilingOf, rateOverruns, sendersOf } from './rates.js';
 import { minuteMs } from './schedule.js';
+import { blackoutsIn } from './timing.js';
 
 const classes = {
   'urgent single sends': { place: 1, minShare: 0 },
@@ -25,14 +28,14 @@ interface Flow extends Span {
 
 function isFree({ campaign, submission }: Row): boolean {
   if (!campaign) return !submission?.order.replaceKey && !submission?.order.target.startsWith('topic:');
-  const { rate, spreadMs, night, atLocalMinute, replaceKey, tagged } = campaign.launch.order;
+  const { rate, spreadMs, night, atLocalMinute, replaceKey, tagged, priorityColumn } = campaign.launch.order;
   return (
     campaign.status.total <= 500 &&
-    [rate, spreadMs, night, atLocalMinute, replaceKey, tagged].every((one) => one === undefined)
+    [rate, spreadMs, night, atLocalMinute, replaceKey, tagged, priorityColumn].every((one) => one === undefined)
   );
 }
 
-/** There are none unless one worker sent everything, and nothing else got in its way. */
+/** There are none unless nothing else got in the way, and one worker sent everything or two had one job each. */
 function flowsOf(facts: Facts): Flow[] {
   const {
     requests,
@@ -48,9 +51,14 @@ function flowsOf(facts: Facts): Flow[] {
     approvals,
   } = facts.evidence;
   const others = [controls, rollouts, steerings, amendments, capChanges, forgotten, erasures, approvals];
-  if (others.some(({ length }) => length > 0) || new Set(requests.map(({ process }) => process)).size > 1) return [];
-  const calmUntilMs = Math.min(...silences.map(({ fromMs }) => fromMs));
-  return [...new Set(requests.map(({ message }) => message))].flatMap((message) => {
+  if (others.some(({ length }) => length > 0)) return [];
+  const isShared = sendersOf(requests) > 1;
+  if (isShared && (terms.renewMs > 500 || terms.rampMs > 0)) return [];
+  if (isShared && (facts.evidence.lives.length > 2 || blackoutsIn(facts).length > 0)) return [];
+  const untilMs = isShared
+    ? Math.min(faultlessUntilMs(facts), requests.find(({ status }) => status !== 200)?.atMs ?? facts.last.atMs)
+    : Math.min(...silences.map(({ fromMs }) => fromMs));
+  const flows = [...new Set(requests.map(({ message }) => message))].flatMap((message): Flow | [] => {
     const deliveries = [...facts.deliveries].filter((one) => one.message === message && one.requests.length > 0);
     const [row] = deliveries[0]?.rows ?? [];
     const isOneJob = ({ rows }: { rows: Row[] }) => rows.length === 1 && rows[0]?.campaign === row?.campaign;
@@ -62,13 +70,18 @@ function flowsOf(facts: Facts): Flow[] {
       message,
       class: name in classes ? (name as Flow['class']) : 'bulk',
       isCampaign: row.campaign !== undefined,
-      fromMs: Math.max(takenMs, Math.min(...timesMs, takenMs + 2 * terms.renewMs)),
-      toMs: Math.min(calmUntilMs, Math.max(...timesMs)),
+      // Workers change their shares at renewals.
+      fromMs: isShared
+        ? takenMs + 4 * terms.renewMs
+        : Math.max(takenMs, Math.min(...timesMs, takenMs + 2 * terms.renewMs)),
+      toMs: Math.min(untilMs, Math.max(...timesMs)),
     };
   });
+  const jobsDuring = (flow: Flow) => new Set(during(requests, flow).map(({ message }) => message)).size;
+  return isShared && flows.some((flow) => jobsDuring(flow) > 3) ? [] : flows;
 }
 
-const during = (requests: Request[], { fromMs, toMs }: Span) =>
+export const during = (requests: Request[], { fromMs, toMs }: Span) =>
   requests.filter(({ atMs }) => fromMs <= atMs && atMs <= toMs);
 
 export const lanesKeepTheirOrder: Check = {
@@ -78,7 +91,7 @@ export const lanesKeepTheirOrder: Check = {
     const flows = flowsOf(facts);
     // A campaign stands aside while it waits for a commit, or for the answers to its first rows.
     const asideMs = Math.max(...requests.map(({ atMs, answeredAtMs }) => answeredAtMs - atMs)) + 10 * terms.storeTripMs;
-    const slack = 3 + (ceilingOf(terms.quotaPerMinute) * asideMs) / 1000;
+    const slack = 3 * sendersOf(requests) + (ceilingOf(terms.quotaPerMinute) * asideMs) / 1000;
     const classOf = new Map(flows.map((flow) => [flow.message, flow.class]));
     const firsts = new Set([...facts.deliveries].map(({ requests }) => requests[0]));
     for (const flow of flows) {
@@ -118,6 +131,8 @@ export const lanesKeepTheirOrder: Check = {
 const devicePerMinute = 240;
 const fanouts = { perSecond: 10, burst: 100 };
 
+export const fanoutsOf = (life: Life | undefined): number => life?.fanoutsPerSecond ?? fanouts.perSecond;
+
 /** It was given so many single sends that they may wait for a limit on one target. */
 export const isFlooded = (target: string, { evidence }: Facts): boolean =>
   evidence.submissions.filter(({ order }) => order.target === target).length >= fanouts.burst;
@@ -126,13 +141,13 @@ export const targetLimitsHold: Check = {
   promise: 'A device gets at most 240 single sends a minute from a worker, and topics keep to their rate',
   *breaches(facts) {
     const { requests } = facts.evidence;
-    for (const [target, own] of byTarget(requests))
+    for (const [target, own] of byTarget(requests.filter((request) => !request.target.startsWith('topic:'))))
       for (const [index, { atMs, process }] of own.entries()) {
         const earlier = own[index - devicePerMinute];
         if (earlier?.process === process && atMs - earlier.atMs < minuteMs)
           yield { detail: `${target} had its ${devicePerMinute + 1}st in a minute at @${atMs}` };
       }
     const toTopics = requests.filter(({ target }) => target.startsWith('topic:'));
-    yield* rateOverruns(facts, toTopics, () => fanouts.perSecond, fanouts.burst);
+    yield* rateOverruns(facts, toTopics, ({ process }) => fanoutsOf(facts.evidence.lives[process]), fanouts.burst);
   },
 };

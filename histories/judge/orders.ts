@@ -13,6 +13,10 @@ export interface Recipient {
   plan: 'free' | 'pro';
   nickname?: string;
   locale?: string;
+  /** Its cell in the column `lane`, which may be blank. */
+  lane?: Priority | '';
+  /** Its zone is blank, and the default zone must give its offset. */
+  lacksZone?: boolean;
 }
 
 export interface List {
@@ -42,6 +46,8 @@ export interface CampaignOrder {
   id?: string;
   again?: boolean;
   priority?: Priority;
+  priorityColumn?: 'lane';
+  defaultZone?: string;
   rate?: number;
   spreadMs?: number;
   atMs?: number;

@@ -15,6 +15,7 @@ import { mayBeErased } from './erasure.js';
 import type { Request, Steering } from './evidence.js';
 import { exclusionsOf } from './exclusions.js';
 import type { Check, Delivery, Facts, Row } from './facts.js';
+import { haltedTheProject, was404OfTheProject } from './halts.js';
 import { isInstallationId, passesFilter } from './lists.js';
 import type { Outcome } from './orders.js';
 import type { Result } from './readings.js';
@@ -136,7 +137,12 @@ export const attemptsAreCounted: Check = {
       // A halt records the refusals that led to it, though those still in flight follow later.
       const decidedByMs = ({ answeredAtMs }: Request) =>
         halts.find(({ atMs }) => atMs > answeredAtMs + 2 * facts.evidence.terms.renewMs)?.atMs ?? settledByMs;
-      const max = allRequests.filter(({ unprocessed }) => !unprocessed).length;
+      const max = allRequests.filter(
+        (request, index) =>
+          !request.unprocessed &&
+          !haltedTheProject(request, facts) &&
+          (campaign || !was404OfTheProject(request, allRequests[index + 1], facts)),
+      ).length;
       const min = requests.filter(
         (request) => !maySpendNoAttempt(request) && !facts.doubts.mayBeUnrecorded(request, decidedByMs(request)),
       ).length;

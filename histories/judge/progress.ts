@@ -4,7 +4,7 @@ import { countsAgainstCampaign, kindOf } from './answers.js';
 import type { Request } from './evidence.js';
 import type { Check } from './facts.js';
 import { abandonedAfterMs } from './schedule.js';
-import { pauseChanges } from './timing.js';
+import { blackoutsIn, pauseChanges } from './timing.js';
 
 const never = Number.POSITIVE_INFINITY;
 /** A campaign halts when 45 of 50 answers refuse it. */
@@ -30,11 +30,14 @@ export const stopsHaveCauses: Check = {
   promise: 'A campaign stops only for a person or for its own fault',
   *breaches(facts) {
     const { rests, requests } = facts.evidence;
-    for (const { id, state, idleMs, ageMs } of rests.flatMap(({ atMs, campaigns }) =>
-      campaigns.map((one) => ({ ...one, idleMs: atMs - one.activeAtMs, ageMs: atMs - one.createdAtMs })),
+    for (const { id, state, idleMs, ageMs, atMs } of rests.flatMap(({ atMs, campaigns }) =>
+      campaigns.map((one) => ({ ...one, atMs, idleMs: atMs - one.activeAtMs, ageMs: atMs - one.createdAtMs })),
     )) {
       // An erasure that cancels some of its rows hides how long it had been idle.
-      const mayBeAbandoned = (facts.evidence.erasures.length > 0 ? ageMs : idleMs) > abandonedAfterMs;
+      const stillMs = facts.evidence.erasures.length > 0 ? ageMs : idleMs;
+      const startMs = facts.campaigns.find(({ status }) => status.id === id)?.launch.order.atMs ?? 0;
+      const joinedMs = Math.min(atMs, Math.max(...facts.evidence.lives.map(({ working }) => working.fromMs)));
+      const mayBeAbandoned = Math.min(stillMs, joinedMs - startMs) > abandonedAfterMs;
       const mayBePaused = mayBeAbandoned || pauseChanges(facts, id).some(({ value }) => value);
       // One that was amended while it was halted or interrupted is left paused by its approval.
       const wasStopped = facts.evidence.approvals.some(({ campaign, version }) => campaign === id && version);
@@ -105,6 +108,32 @@ export const callersAreTold: Check = {
       const told = evidence.reports.some((one) => one.id === id && one.process === process && one.atMs >= fromMs);
       if (answer && !told && evidence.lives[process]?.working.toMs === never)
         yield { detail: `process ${process} was asked at @${fromMs} to follow ${id}, and never heard of it` };
+    }
+  },
+};
+
+export const abandonedCampaignsWait: Check = {
+  promise: 'A worker that starts does not send a campaign that was abandoned',
+  *breaches(facts) {
+    const { lives, controls, steerings, launches, forgotten, erasures, amendments, approvals } = facts.evidence;
+    if ([forgotten, erasures, amendments, approvals, blackoutsIn(facts)].some(({ length }) => length)) return;
+    for (const life of lives) {
+      const sinceMs = life.fromMs - abandonedAfterMs;
+      const isAlone = lives.every(
+        (other) => other === life || other.toMs < sinceMs || other.fromMs > life.working.fromMs,
+      );
+      if (life.takes !== 'everything' || !isAlone || controls.some(({ call }) => call.fromMs < life.working.fromMs))
+        continue;
+      for (const [{ name, campaign, start, order }, { message, requests }] of facts.loneRows()) {
+        if (!campaign || order.night || start.toMs >= sinceMs) continue;
+        const calls = [...steerings, ...launches.filter((one) => one.order.message === message)].map(
+          ({ call }) => call,
+        );
+        const takenUpMs = Math.min(...calls.filter(({ toMs }) => toMs > sinceMs).map(({ fromMs }) => fromMs));
+        const [first] = requests;
+        if (first && first.atMs > life.fromMs && first.atMs < takenUpMs)
+          yield { detail: `${name} went at @${first.atMs}`, requests };
+      }
     }
   },
 };

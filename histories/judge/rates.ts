@@ -7,7 +7,7 @@ import type { CampaignOrder } from './orders.js';
 import { ratesOfReruns } from './reruns.js';
 import { blackoutShareAt, blackoutsIn, controlChanges } from './timing.js';
 
-const defaultQuotaPerMinute = 600_000;
+export const defaultQuotaPerMinute = 600_000;
 /** The gate saves at most 50 ms of its rate. */
 const savedSeconds = 0.05;
 /** At a low rate each process may hold one whole request and a little. */
@@ -69,7 +69,7 @@ function* overruns(requests: Request[], limitAt: (request: Request) => Limit): G
 
 const remembered = ({ evidence, doubts }: Facts) =>
   evidence.requests.filter((request) => !doubts.mayBeForgotten(request));
-const sendersOf = (requests: Request[]) => new Set(requests.map(({ process }) => process)).size;
+export const sendersOf = (requests: Request[]) => new Set(requests.map(({ process }) => process)).size;
 
 /** The most requests that the fleet's gates can let go at once, for a ceiling. */
 function burstOf({ evidence }: Facts): (ceiling: number) => number {

@@ -130,10 +130,27 @@ export interface WebhookEvent {
   subject?: string;
 }
 
+/** The fleet's settings in force. */
+export type Pace = Record<'quotaPerMinute' | 'rampMs' | 'ceiling', number>;
+
+/** What a process tells its listeners about its sending. */
+export type Notice =
+  | { type: 'throttled'; cause: string; ratePerSecond: number }
+  | { type: 'setting-changed'; setting: string; value: number }
+  | { type: 'halted' | 'recovered' };
+
+export type RolloutStep = Record<'percent' | 'rampHours' | 'soakHours', number>;
+
 /** Once it has been cleared, it has no plan. */
 export interface RolloutState {
   phase: string;
   percent: number;
   ceilingRps: number | null;
-  plan?: { use: string; fromRps?: number; targetRps: number; route?: { region?: string } };
+  /** Counted from 1. */
+  step: number;
+  remainingMs: number | null;
+  previews?: Record<string, { phase: string; step: number }>;
+  plan?: { use: string; fromRps?: number; targetRps: number; steps: RolloutStep[]; route?: { region?: string } };
 }
+
+export const noRollout: RolloutState = { phase: 'cleared', percent: 0, ceilingRps: null, step: 0, remainingMs: null };

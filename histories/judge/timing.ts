@@ -4,7 +4,7 @@ import { hasOldVersion } from './amendments.js';
 import { wasKnownDead } from './dead.js';
 import type { Change } from './doubts.js';
 import type { Request, Steering } from './evidence.js';
-import type { Check, Facts, Row } from './facts.js';
+import type { Campaign, Check, Facts, Row } from './facts.js';
 import { rowsFor } from './facts.js';
 import type { Blackout, Controls } from './orders.js';
 import { dayMs, hasMissed, isQuiet, minuteMs, morningMs } from './schedule.js';
@@ -64,6 +64,10 @@ export function pauseChanges(facts: Facts, campaign: string): Change<boolean>[] 
   });
 }
 
+/** Whether quiet windows can hold its bulk rows. */
+export const keepsQuiet = ({ status, launch }: Campaign, { evidence }: Facts): boolean =>
+  status.total > 1000 && evidence.lives[launch.call.process]?.quietWindows !== false;
+
 type Forbids = (row: Row, request: Request, facts: Facts) => boolean;
 
 const rules: Record<string, Forbids> = {
@@ -78,8 +82,8 @@ const rules: Record<string, Forbids> = {
   "in its zone's night": ({ order, offsetMinutes }, { atMs }) =>
     morningMs(order.night, offsetMinutes, atMs) !== undefined,
 
-  'in a quiet window'({ campaign, priority }, { atMs }) {
-    if (!campaign || priority !== 'bulk' || campaign.status.total <= 1000 || !isQuiet(atMs)) return false;
+  'in a quiet window'({ campaign, priority }, { atMs }, facts) {
+    if (!campaign || priority !== 'bulk' || !keepsQuiet(campaign, facts) || !isQuiet(atMs)) return false;
     const { order, call } = campaign.launch;
     const recipients = campaign.results.filter(
       ({ outcome, target }) =>
@@ -125,8 +129,8 @@ const rules: Record<string, Forbids> = {
       return aborted.order.key === undefined && request.atMs > call.toMs + doubts.lagMs(request);
     }),
 
-  'by a process whose lease has ended': (_, { atMs, lastCommitAtMs }, { evidence }) =>
-    atMs - lastCommitAtMs > evidence.terms.leaseMs,
+  'by a process whose lease is about to end': (_, { atMs, lastCommitAtMs }, { evidence }) =>
+    atMs - lastCommitAtMs > 0.8 * evidence.terms.leaseMs + evidence.terms.storeTripMs,
 
   'by a process that was started for other work': ({ campaign }, { process }, { evidence }) =>
     evidence.lives[process]?.takes === (campaign ? 'singles' : 'one campaign'),

@@ -62,3 +62,14 @@ export const blackout = operation<{ by: number; inMs: number; forMs: number; sha
     );
   },
 });
+
+export const readPace = operation<{ by: number }>({
+  name: 'read pace',
+  kind: 'action',
+  exercises: [],
+  draw: () => undefined,
+  run(stage, { by }) {
+    const asked = stage.worker(by)?.call((product) => product.pace());
+    if (asked) stage.evidence.paces.push(asked.call);
+  },
+});

@@ -18,6 +18,8 @@ interface Args extends Answer {
   on: 'all' | 'the new route' | { person: number } | { message: string };
   /** Of the requests that it could strike. */
   share?: number;
+  /** Of those, every so-manyth goes unharmed. */
+  sparesEvery?: number;
   forMs: number;
 }
 
@@ -49,15 +51,16 @@ export function drawAnswer({ dice }: Sketch): Answer {
   };
 }
 
-function addFault(stage: Stage, { on, share = 1, ...effect }: Omit<Args, 'forMs'>): FcmFault {
+function addFault(stage: Stage, { on, share = 1, sparesEvery, ...effect }: Omit<Args, 'forMs'>): FcmFault {
   const target = typeof on === 'object' && 'person' in on ? device(on.person, stage.setup).target : undefined;
   const message = typeof on === 'object' && 'message' in on ? on.message : undefined;
   const scope = typeof on === 'string' ? on : `one ${Object.keys(on)}`;
+  let seen = 0;
   const fault: FcmFault = (route, request) => {
     if (on === 'the new route' && route !== 'new') return undefined;
     if (target !== undefined && request?.target !== target) return undefined;
     if (message !== undefined && request?.message !== message) return undefined;
-    if (!stage.dice.chance(share)) return undefined;
+    if (!stage.dice.chance(share) || (sparesEvery && ++seen % sparesEvery === 0)) return undefined;
     const answer = effect.answer === 'any' ? stage.dice.pick(answerNames) : effect.answer;
     stage.exercised.push(`FCM answers ${answer}`, `FCM fails for ${scope}`);
     return { ...effect, answer, deliver: effect.deliver && unclear.includes(answer) };
@@ -112,16 +115,16 @@ export const sickToken = operation<{ person: number; answer: AnswerName; retryAf
   run: (stage, { person, ...effect }) => void addFault(stage, { on: { person }, ...effect }),
 });
 
-export const unreachable = operation<{ forMs: number }>({
+export const unreachable = operation<{ forMs: number; on?: 'the new route' }>({
   name: 'FCM unreachable',
   kind: 'fault',
   exercises: ['FCM unreachable'],
   draw: (sketch) => ({ forMs: sketch.faultMs() }),
-  run(stage, { forMs }) {
-    const { fcm } = stage.world;
+  run(stage, { forMs, on }) {
+    const fcm = stage.world[on ? 'newRoute' : 'fcm'];
     if (fcm.trouble) return;
     const span = { fromMs: stage.now(), toMs: Number.POSITIVE_INFINITY };
-    stage.evidence.unreachable.push(span);
+    stage.evidence[on ? 'newRouteUnreachable' : 'unreachable'].push(span);
     fcm.setTrouble({ kind: 'unreachable', reason: 'ECONNREFUSED', detail: 'connect ECONNREFUSED' });
     stage.exercised.push('FCM unreachable');
     stage.endFaultAfter(forMs, () => {
@@ -129,4 +132,13 @@ export const unreachable = operation<{ forMs: number }>({
       fcm.setTrouble(undefined);
     });
   },
+});
+
+/** The project's real quota, which a 429 for it states. */
+export const fcmQuota = operation<{ quotaPerMinute: number }>({
+  name: "FCM's quota",
+  kind: 'action',
+  exercises: [],
+  draw: () => undefined,
+  run: (stage, { quotaPerMinute }) => stage.world.fcm.model.update({ quotaPerMinute }),
 });

@@ -2,11 +2,11 @@ import { approve } from './approvals.js';
 import { removeAudience, saveAudience } from './audiences.js';
 import { campaign, rerun, resend } from './campaigns.js';
 import { changeCap } from './caps.js';
-import { blackout, pauseAll, setQuota } from './controls.js';
+import { blackout, pauseAll, readPace, setQuota } from './controls.js';
 import { clearDead } from './dead.js';
 import { deleteCampaign } from './deleting.js';
 import { erase } from './erasure.js';
-import { fcmFault, sickToken, unreachable } from './fcm.js';
+import { fcmFault, fcmQuota, sickToken, unreachable } from './fcm.js';
 import { followUp } from './follow-ups.js';
 import { changeKey } from './keys.js';
 import { amend, suppress } from './on-call.js';
@@ -15,7 +15,7 @@ import { plan } from './plans.js';
 import { join, lastCommit, mishap, skew, trap } from './processes.js';
 import { exportResults, exportSingles, lookup, usage } from './questions.js';
 import { newerMessage } from './replacing.js';
-import { startRollout, steerRollout } from './rollouts.js';
+import { readRollout, startRollout, steerRollout } from './rollouts.js';
 import { script } from './scripts.js';
 import { abort, singles } from './singles.js';
 import { cancel, pause, resume, setRate } from './steering.js';
@@ -49,3 +49,6 @@ export const operations: Operation[] = [
   ...[failCall, failCall, cutOff, failover, moveStore, restoreBackup],
   ...[fcmFault, fcmFault, fcmFault, sickToken, unreachable],
 ];
+
+/** Only scenarios use these. */
+export const sceneOperations: Operation[] = [readPace, readRollout, fcmQuota];

@@ -1,5 +1,6 @@
 // Processes come, go, stop and misread the time: at a moment, or at a chosen await of the store's.
 import { Process } from '../process.js';
+import type { Role } from '../product.js';
 import type { Stage } from '../stage.js';
 import { points, type Trap } from '../store/shared-store.js';
 import { operation, type Sketch } from './operation.js';
@@ -116,7 +117,9 @@ export const lastCommit = operation<{ skip: number; crashAfterMs: number; forMs:
   },
 });
 
-interface OwnSettings {
+interface OwnSettings extends Pick<Role, 'rampMs' | 'fanoutsPerSecond' | 'quietWindows' | 'region'> {
+  /** It states neither a quota nor a ramp. */
+  onDefaults?: boolean;
   quotaPerMinute?: number;
   /** Counted from when the worker starts. */
   blackouts?: { inMs: number; forMs: number; share: number }[];
@@ -127,13 +130,15 @@ export const join = operation<OwnSettings>({
   kind: 'action',
   exercises: ['worker joins'],
   draw: () => ({}),
-  async run(stage, own) {
+  async run(stage, { onDefaults, ...own }) {
     const blackouts = own.blackouts?.map(({ inMs, forMs, share }) => {
       const fromMs = stage.now() + inMs;
       stage.appointments.push(() => fromMs + forMs);
       return { fromMs, toMs: fromMs + forMs, share };
     });
-    if (await stage.startWorker({ ...stage.workerRole(), ...own, blackouts })) stage.exercised.push('worker joins');
+    const unstated = onDefaults && { quotaPerMinute: undefined, rampMs: null };
+    if (await stage.startWorker({ ...stage.workerRole(), ...own, ...unstated, blackouts }))
+      stage.exercised.push('worker joins');
   },
 });
 

@@ -1,4 +1,5 @@
 import type { RolloutCall } from '../judge/evidence.js';
+import { hourMs } from '../judge/schedule.js';
 import type { Process } from '../process.js';
 import type { RolloutCommand } from '../product.js';
 import type { Stage } from '../stage.js';
@@ -12,11 +13,18 @@ const commands = ['pause', 'resume', 'advance', 'back', 'abort', 'clear'] as con
 /** Each is refused unless the other has come first. */
 const sequels: Partial<Record<RolloutCommand, RolloutCommand>> = { pause: 'resume', advance: 'back', abort: 'clear' };
 
-interface StartArgs extends Required<Pick<RolloutCall, 'use' | 'percent'>> {
+interface StartArgs extends Pick<RolloutCall, 'use' | 'fromRps' | 'region'> {
   by: number;
+  /** That of its first step, which it reaches at once and soaks at for an hour. The second is 100. */
+  percent?: number;
+  /** In place of those. Its guards then need little traffic. */
+  steps?: [percent: number, riseMs: number, soakMs: number][];
   targetRps: number;
-  region?: string;
 }
+
+type Only = Pick<RolloutCall, 'fromStep' | 'toStep'>;
+
+const shortWindowHours = 2000 / hourMs;
 
 export const startRollout = operation<StartArgs>({
   name: 'start rollout',
@@ -61,11 +69,17 @@ export const startRollout = operation<StartArgs>({
       region,
     };
   },
-  async run(stage, { by, use, percent, targetRps, region }) {
+  async run(stage, { by, use, percent = 50, steps: timed, fromRps, targetRps, region }) {
     const process = stage.worker(by);
     if (!process) return;
-    const { call, ended } = process.call((product) => product.startRollout(use, percent, targetRps, region));
-    stage.evidence.rollouts.push({ command: 'start', use, percent, region, call });
+    const steps =
+      timed?.map(([to, riseMs, soakMs]) => ({ percent: to, rampHours: riseMs / hourMs, soakHours: soakMs / hourMs })) ??
+      [percent, 100].map((to) => ({ percent: to, rampHours: 0, soakHours: 1 }));
+    const start = { command: 'start', use, steps, fromRps, region };
+    const { call, ended } = process.call((product) =>
+      product.startRollout(start, targetRps, timed && shortWindowHours),
+    );
+    stage.evidence.rollouts.push({ ...start, call });
     if ((await ended).answer) stage.exercised.push(`rollout to ${use}`);
   },
 });
@@ -74,14 +88,15 @@ export async function commandRollout(
   stage: Stage,
   process: Process | undefined,
   command: RolloutCommand,
+  only: Only = {},
 ): Promise<void> {
   if (!process) return;
-  const { call, ended } = process.call((product) => product.steerRollout(command));
-  stage.evidence.rollouts.push({ command, call });
+  const { call, ended } = process.call((product) => product.steerRollout(command, only));
+  stage.evidence.rollouts.push({ command, ...only, call });
   if ((await ended).answer) stage.exercised.push(`rollout ${command}`);
 }
 
-export const steerRollout = operation<{ by: number; command: RolloutCommand }>({
+export const steerRollout = operation<{ by: number; command: RolloutCommand } & Only>({
   name: 'steer rollout',
   kind: 'action',
   exercises: commands.map((command) => `rollout ${command}`),
@@ -94,5 +109,18 @@ export const steerRollout = operation<{ by: number; command: RolloutCommand }>({
     });
     return { by: sketch.process(), command };
   },
-  run: (stage, { by, command }) => commandRollout(stage, stage.worker(by), command),
+  run: (stage, { by, command, ...only }) => commandRollout(stage, stage.worker(by), command, only),
+});
+
+const keys = Array.from({ length: 400 }, (_, number) => `key-${number}`);
+
+export const readRollout = operation<{ by: number }>({
+  name: 'read rollout',
+  kind: 'action',
+  exercises: [],
+  draw: () => undefined,
+  run(stage, { by }) {
+    const asked = stage.worker(by)?.call((product) => product.rollout(keys));
+    if (asked) stage.evidence.rolloutReadings.push(asked.call);
+  },
 });

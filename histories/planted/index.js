@@ -6,6 +6,7 @@ import { capFaults } from './caps.js';
 import { engineFaults } from './engine.js';
 import { erasureFaults } from './erasure.js';
 import { interfaceFaults } from './interfaces.js';
+import { paceFaults } from './pace.js';
 import { pacingFaults } from './pacing.js';
 import { peopleFaults } from './people.js';
 import { readingFaults } from './readings.js';
@@ -21,6 +22,7 @@ export const faults = {
   ...interfaceFaults,
   ...replacingFaults,
   ...wholeStoreFaults,
+  ...paceFaults,
   ...pacingFaults,
   ...readingFaults,
 };

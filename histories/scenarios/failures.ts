@@ -1,5 +1,6 @@
 // Crashes, lost commits and restored backups.
-import { type Place, trap } from '../operations/processes.js';
+import { unreachable } from '../operations/fcm.js';
+import { join, type Place, trap } from '../operations/processes.js';
 import { failCall } from '../operations/store.js';
 import { restoreBackup } from '../operations/whole-store.js';
 import { type Scenario, send } from './scenario.js';
@@ -35,5 +36,16 @@ export const commitsGoUnanswered: Scenario = {
       sketch.plan(2000 * turn, failCall, { point: 'after-commit', table: 'audit', skip: 0 });
       send(sketch, 2000 * turn + 10, 3);
     }
+  },
+};
+
+/** For a worker that it has answered, and for one that it has not. */
+export const fcmIsOutOfReach: Scenario = {
+  setup: { calmAfterMs: 45_000 },
+  draw(sketch) {
+    send(sketch, 0, 2);
+    sketch.plan(1000, unreachable, { forMs: 40_000 });
+    sketch.plan(1500, join, {});
+    send(sketch, 2000, 4);
   },
 };

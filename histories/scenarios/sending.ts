@@ -1,12 +1,14 @@
-// Pace, retries, times and rollouts.
+// Lanes, retries, throttling and times.
 import { answerNames } from '../../src/emulator/answers.js';
 import { resend } from '../operations/campaigns.js';
+import { pauseAll } from '../operations/controls.js';
 import { fcmFault, sickToken } from '../operations/fcm.js';
-import { join } from '../operations/processes.js';
-import { startRollout, steerRollout } from '../operations/rollouts.js';
+import { join, mishap } from '../operations/processes.js';
+import { sleep } from '../operations/time.js';
 import { type Scenario, send, sendSingles } from './scenario.js';
 
 export const everyLaneIsBusy: Scenario = {
+  setup: { slowdown: 1, calmAfterMs: 4000 },
   draw(sketch) {
     send(sketch, 0, 40);
     send(sketch, 0, 40);
@@ -14,6 +16,8 @@ export const everyLaneIsBusy: Scenario = {
     send(sketch, 600, 50, { priority: 'urgent' });
     sendSingles(sketch, 900, 16);
     sendSingles(sketch, 1200, 16, { priority: 'urgent' });
+    sendSingles(sketch, 1500, 12, { priority: 'bulk' });
+    sendSingles(sketch, 7000, 2, { priority: 'urgent' });
   },
 };
 
@@ -25,15 +29,6 @@ export const retriesMeetFreshRows: Scenario = {
   },
 };
 
-export const oneDeviceKeepsFailing = (work: 'campaign' | 'singles'): Scenario => ({
-  draw(sketch) {
-    const answer = sketch.dice.pick(work === 'campaign' ? ['unavailable', 'internal'] : ['device-rate']);
-    sketch.plan(0, sickToken, { person: 1, answer, retryAfter: work === 'campaign' ? 45 : undefined });
-    if (work === 'campaign') send(sketch, 10, 3);
-    else sendSingles(sketch, 10, 3);
-  },
-});
-
 export const deadlinesPassInRetries: Scenario = {
   draw(sketch) {
     sketch.plan(0, sickToken, { person: 1, answer: 'unavailable' });
@@ -41,6 +36,26 @@ export const deadlinesPassInRetries: Scenario = {
     sendSingles(sketch, 10, 2, { ttlMs: 25_000 });
     send(sketch, 10, 2, { ttlMs: 25_000 });
     send(sketch, 10, 2, { ttlMs: 8000, expiresMs: 60_000 });
+    sketch.plan(0, sickToken, { person: 21, answer: 'device-rate' });
+    sendSingles(sketch, 10, 0, { to: { first: 20, count: 3 } });
+  },
+};
+
+/** First single sends wait in a pause for just over and under their deadlines. Then campaigns are left with no worker. */
+export const workIsLeftWaiting: Scenario = {
+  setup: { slowdown: 1, calmAfterMs: 3000 },
+  draw(sketch) {
+    send(sketch, 0, 6, { rate: 1 });
+    send(sketch, 0, 2, { startsInMs: 21 * 3_600_000 });
+    sketch.plan(1500, mishap, { process: 0, mishap: 'exit', forMs: 1000 });
+    sketch.plan(2000, sleep, { for: '23 hours' });
+    sketch.plan(5000, pauseAll, { by: 0, paused: true });
+    for (const [turn, rest] of (['2 hours', '23 hours', '11 minutes'] as const).entries()) {
+      for (const priority of ['urgent', 'normal', 'bulk'] as const)
+        sendSingles(sketch, 6500 + 2000 * turn, 1, { priority });
+      sketch.plan(7000 + 2000 * turn, sleep, { for: rest });
+    }
+    sketch.plan(12_500, pauseAll, { by: 0, paused: false });
   },
 };
 
@@ -57,23 +72,35 @@ export const everyAnswerComes: Scenario = {
   },
 };
 
-export const quotaRunsOut: Scenario = {
-  setup: { slowdown: 1, processes: 2, calmAfterMs: 3000 },
-  draw(sketch) {
-    const message = send(sketch, 0, 3);
-    const retryAfter = sketch.dice.pick([undefined, 25]);
-    sketch.plan(-1, fcmFault, { answer: 'project-quota', retryAfter, on: { message }, forMs: 1000 });
-    sendSingles(sketch, 2500, 3, { by: 1, priority: 'urgent' });
-  },
-};
-
 export const localTimesPass: Scenario = {
   setup: { start: '2027-03-01T10:20:01Z' },
   draw(sketch) {
     const message = send(sketch, 0, 5, { localStartInMinutes: 90, expiresMs: 600_000, id: 'monday' });
     send(sketch, 500, 5, { localStartInMinutes: 90, expiresMs: 600_000, id: 'tuesday', message });
     for (const localStartInMinutes of [-70, -50]) send(sketch, 0, 5, { localStartInMinutes });
-    send(sketch, 0, 5, { localStartInMinutes: 260, dated: true });
+    for (const localStartInMinutes of [260, -70]) send(sketch, 0, 5, { localStartInMinutes, dated: true });
+    send(sketch, 0, 5, { localStartInMinutes: -50, expiresMs: 600_000 });
+    send(sketch, 0, 5, { localStartInMinutes: 30, startsInMs: 7_200_000 });
+    send(sketch, 0, 0, {
+      to: { first: 0, count: 5, blankZones: true },
+      localStartInMinutes: 20,
+      defaultZone: '+05:30',
+    });
+  },
+};
+
+export const aDailyJobDrifts: Scenario = {
+  setup: { start: '2027-03-01T10:20:01Z', calmAfterMs: 3000 },
+  draw(sketch) {
+    const message = send(sketch, 0, 5, { localStartInMinutes: -50, id: 'monday' });
+    sketch.plan(3000, sleep, { for: '25 hours' });
+    const runs = [
+      { id: 'tuesday', localStartInMinutes: -110 },
+      { id: 'later', localStartInMinutes: -90 },
+      { id: 'others', localStartInMinutes: -110, to: { first: 40, count: 5 } },
+      { again: true, localStartInMinutes: -110 },
+    ];
+    for (const [turn, run] of runs.entries()) send(sketch, 6000 + 500 * turn, 5, { ...run, message });
   },
 };
 
@@ -82,46 +109,38 @@ export const nightFalls: Scenario = {
   draw(sketch) {
     sketch.plan(0, sickToken, { person: 1, answer: 'unavailable' });
     const message = send(sketch, 10, 5, { nightMinutes: 900 });
+    send(sketch, 7000, 0, { to: { first: 4, count: 5, blankZones: true }, nightMinutes: 60, defaultZone: '+05:30' });
     sketch.plan(8000, resend, { by: 0, message: 'again', rowsOf: message, outcomes: ['accepted'] });
   },
 };
 
-/** Only after many cuts would it show that one route slows the other. */
-export const theNewRouteFails: Scenario = {
-  setup: { quotaPerMinute: 6000, calmAfterMs: 120_000 },
+export const fcmIsDown: Scenario = {
+  setup: { slowdown: 1, quotaPerMinute: 18_000, calmAfterMs: 42_000 },
   draw(sketch) {
-    sketch.plan(0, fcmFault, { answer: 'unavailable', on: 'the new route', forMs: 600_000 });
-    sketch.plan(0, startRollout, { by: 0, use: 'move', percent: 50, targetRps: 400 });
-    send(sketch, 0, 500, { rate: 31 });
+    send(sketch, 0, 220, { rate: 25 });
+    sketch.plan(500, fcmFault, { answer: 'unavailable', on: 'all', forMs: 37_000 });
   },
 };
 
-export const flood = (to: string, copies: number): Scenario => ({
-  setup: { quotaPerMinute: 600_000 },
-  draw: (sketch) => sendSingles(sketch, 0, 1, { to, copies }),
-});
-
-export const fcmStruggles = (share: number): Scenario => ({
-  setup: { slowdown: 1, calmAfterMs: 10_000 },
+export const oneCampaignKeepsFailing: Scenario = {
+  setup: { slowdown: 1, quotaPerMinute: 6000, calmAfterMs: 14_000 },
   draw(sketch) {
-    send(sketch, 0, 180);
-    sketch.plan(500, fcmFault, { answer: 'unavailable', on: 'all', share, forMs: 10_000 });
+    const message = send(sketch, 10, 160, { rate: 25 });
+    sketch.plan(0, fcmFault, { answer: 'unavailable', on: { message }, forMs: 7000 });
+    send(sketch, 10, 120, { rate: 25 });
   },
-});
+};
 
-export const fcmRefusesEverything: Scenario = {
-  setup: { quotaPerMinute: 60_000, calmAfterMs: 8000 },
+/** The project's URL seems wrong, then its key, and then FCM cannot be reached. */
+export const theProjectHalts: Scenario = {
+  setup: { quotaPerMinute: 6000, calmAfterMs: 45_000 },
   draw(sketch) {
-    for (const answer of ['invalid-token', 'invalid-payload', 'sender-id-mismatch'] as const) {
-      const message = send(sketch, 10, 60, { to: { first: 100 * sketch.steps.length, count: 60 } });
-      sketch.plan(0, fcmFault, { answer, on: { message }, forMs: 60_000 });
-    }
-    sketch.plan(4000, fcmFault, {
-      answer: sketch.dice.pick(['permission-denied', 'unauthenticated']),
-      on: 'all',
-      forMs: 60_000,
-    });
-    send(sketch, 4010, 8);
+    sketch.plan(0, fcmFault, { answer: 'not-found', on: 'all', forMs: 5000 });
+    sendSingles(sketch, 10, 120);
+    const answer = sketch.dice.pick(['permission-denied', 'unauthenticated', 'api-disabled']);
+    sketch.plan(40_000, fcmFault, { answer, on: 'all', forMs: 5000 });
+    send(sketch, 40_010, 8);
+    sendSingles(sketch, 42_000, 2);
   },
 };
 
@@ -140,13 +159,44 @@ export const workersShareLimits: Scenario = {
   },
 };
 
-export const rolloutIsSteered = (use: 'grow' | 'move'): Scenario => ({
-  setup: { slowdown: 1, quotaPerMinute: 6000 },
+export const oneDeviceKeepsFailing: Scenario = {
   draw(sketch) {
-    sketch.plan(0, startRollout, { by: 0, use, percent: 25, targetRps: 60 });
-    const commands = ['pause', 'resume', 'advance', 'back', 'resume', 'abort'] as const;
-    for (const [place, command] of commands.entries())
-      sketch.plan((place < 4 ? 3000 : 6900) + 100 * place, steerRollout, { by: 0, command });
-    for (const afterMs of [1200, 4600, 8600]) send(sketch, afterMs, use === 'move' ? 70 : 30);
+    sketch.plan(0, sickToken, { person: 1, answer: sketch.dice.pick(['unavailable', 'internal']), retryAfter: 45 });
+    send(sketch, 10, 3);
+  },
+};
+
+export const oneDeviceIsFlooded: Scenario = {
+  setup: { quotaPerMinute: 600_000 },
+  draw(sketch) {
+    sendSingles(sketch, 0, 1, { to: 'phone', copies: 245 });
+    sendSingles(sketch, 200, 3);
+  },
+};
+
+export const fcmStruggles = (how: 'with 429s' | 'slowly'): Scenario => ({
+  setup: { slowdown: 1, quotaPerMinute: 2400, calmAfterMs: 22_000 },
+  draw(sketch) {
+    send(sketch, 0, how === 'slowly' ? 500 : 420);
+    if (how === 'slowly') sketch.plan(2500, fcmFault, { answer: 'ok', on: 'all', latencyMs: 900, forMs: 30_000 });
+    else sketch.plan(2500, fcmFault, { answer: 'overloaded', on: 'all', sparesEvery: 2, forMs: 3000 });
   },
 });
+
+/** One is refused just often enough to halt, and one just too seldom. */
+export const fcmRefusesCampaigns: Scenario = {
+  setup: { quotaPerMinute: 60_000, calmAfterMs: 9000 },
+  draw(sketch) {
+    const answers = ['invalid-token', 'invalid-payload', 'sender-id-mismatch'] as const;
+    const refusals = [
+      ...answers.map((answer) => ({ answer, sparesEvery: undefined })),
+      { answer: 'not-found', sparesEvery: 10 } as const,
+      { answer: sketch.dice.pick(answers), sparesEvery: 8 },
+    ];
+    for (const [turn, refusal] of refusals.entries()) {
+      const to = { first: 100 * turn, count: 60 };
+      const message = send(sketch, 10, 0, { to, rate: refusal.sparesEvery && 15 });
+      sketch.plan(0, fcmFault, { ...refusal, on: { message }, forMs: 60_000 });
+    }
+  },
+};
