@@ -125,7 +125,10 @@ export class Process implements Client {
   #interfaceTo(service: Service): Interface | undefined {
     const { setup, balancer, evidence } = this.#stage;
     const { takes, script, attends = false } = this.role;
-    if (setup.through === 'library') return takes === 'everything' ? throughLibrary(service, this.clock) : undefined;
+    if (setup.through === 'library')
+      return takes === 'everything'
+        ? throughLibrary(service, this.clock, (event) => evidence.heard.add(event))
+        : undefined;
     if (setup.through === 'servers')
       return this.isWorker
         ? throughServers(service, this, balancer, (reply) => evidence.relayed.push(reply))

@@ -10,7 +10,7 @@ import { Drawing } from './step.js';
 import { calmStep } from './steps/index.js';
 import { takeoverMs } from './time.js';
 
-const episodesInHistory = 5;
+const episodesInHistory = 6;
 
 const takeoverSteps = ['cancel', 'amend', 'amend', 'pause', 'interrupt', 'opt out', 'erase'];
 

@@ -27,6 +27,9 @@ const launch = { do: 'launch', ...real };
 const correct = { do: 'amend', replaceSent: true, ifVersion: undefined };
 const partlySent = [fcm('troubled'), launch];
 const corrected = [fcm('well'), launch, fcm('troubled'), correct];
+const stale = { do: 'amend', version: 'stale', ifVersion: 77 };
+/** Single sends then wait for their retries. */
+const trouble = ({ model }: Drawing) => model.troubles.size === 0 && fcm('troubled');
 const times = (count: number, line: Line | string) => Array.from({ length: count }, () => line);
 
 export const states: Part[] = [
@@ -54,16 +57,30 @@ export const actions: Part[] = [
   { lines: ({ dice }) => ['pause', dice.chance(0.5) && 'wait', dice.pick(['resume', 'rerun', 'amend', 'lookup'])] },
   { lines: () => ['cancel', 'resend'] },
   { lines: ({ dice }) => ['rate', dice.chance(0.5) && 'interrupt', dice.pick(['same again', 'same again', correct])] },
-  { lines: ({ dice }) => [{ do: 'amend', replaceSent: undefined }, dice.pick(['amend', 'rerun', 'resend', 'lookup'])] },
-  { lines: ({ dice }) => ['plan an amendment', correct, dice.chance(0.5) && 'wait', 'amend', 'lookup', 'export'] },
   {
     lines: ({ dice }) => [
-      correct,
+      { do: 'amend', replaceSent: undefined },
+      stale,
+      dice.pick(['amend', 'rerun', 'resend', 'lookup']),
+    ],
+  },
+  {
+    lines: ({ dice }) => ['plan an amendment', stale, correct, dice.chance(0.5) && 'wait', 'amend', 'lookup', 'export'],
+  },
+  {
+    lines: ({ dice }) => [
+      ...[fcm('troubled'), correct],
       dice.pick([newest('pause'), newest('interrupt'), newest('cancel'), 'pause', 'cancel', 'rate']),
       dice.pick(['resume', newest('resume'), 'amend', 'delete']),
     ],
   },
-  { lines: ({ dice }) => [dice.chance(0.5) && 'interrupt', 'same again', 'abort a launch'] },
+  {
+    lines: ({ dice }) => [
+      dice.chance(0.5) && 'interrupt',
+      dice.pick(['same again', 'same again', 'launch']),
+      'abort a launch',
+    ],
+  },
   { lines: () => [...times(5, 'plan a rerun'), 'rerun', 'rerun'] },
   { lines: () => [...times(3, 'plan a resend'), 'resend', 'resend'] },
   {
@@ -89,13 +106,16 @@ export const actions: Part[] = [
   },
   {
     features: keyed,
-    lines: ({ dice }) => ['single', 'single', dice.pick([correct, correct, 'resend', 'launch', 'abort a single'])],
+    lines: ({ dice }) => [
+      ...[fcm('troubled'), ...times(3, 'single')],
+      dice.pick([correct, correct, 'resend', 'launch', 'abort a single']),
+    ],
   },
   {
     features: ['stated tags'],
     lines: ({ dice }) => [fcm('troubled'), launch, dice.pick([correct, 'resend', 'launch'])],
   },
-  { features: capped, lines: () => ['cap', 'plan', 'single', 'launch', 'lookup'] },
+  { features: capped, lines: () => ['cap', 'plan', 'single', 'batch', 'launch', 'lookup'] },
   {
     features: capped,
     lines: ({ dice }) => [
@@ -120,13 +140,60 @@ export const actions: Part[] = [
     ],
   },
   {
-    lines: ({ dice }) => [
-      ...['single', 'single', 'repeat a single', 'repeat a single'],
-      dice.pick(['abort a single', 'abort a single', 'erase', 'opt out']),
+    lines: (drawing) => [
+      ...[
+        trouble(drawing),
+        'single',
+        'single',
+        'repeat a single',
+        'repeat a single',
+        'abort a single',
+        'batch',
+        'batch',
+      ],
+      drawing.dice.pick(['abort a single', 'erase', 'erase', 'opt out', 'cap']),
       ...['lookup', 'export single sends'],
     ],
   },
   { lines: ({ dice }) => ['lists', 'clear dead tokens', dice.pick(['resend', 'launch', 'single']), 'lookup'] },
+  { lines: () => [fcm('troubled'), correct, { do: 'cancel', keepCorrections: true }] },
+  {
+    features: capped,
+    lines: ({ dice }) => [
+      ...[{ do: 'cap', max: 1, category: undefined, perMs: dice.pick(capPeriodsMs) }, launch],
+      {
+        do: 'erase',
+        who: { first: dice.between(0, 4), count: 1, namedBy: dice.pick(['user id', 'user id', 'token']) },
+      },
+      ...['lookup', launch],
+    ],
+  },
+  {
+    lines: ({ dice }) => [
+      { do: 'opt out', who: { first: 0, count: 5, namedBy: dice.pick(['user id', 'token']) }, optedOut: true },
+      ...[dice.pick([correct, correct, 'resend']), 'single', 'batch', 'lists', 'opt out'],
+    ],
+  },
+  {
+    *lines({ dice }) {
+      // The last devices' owner has no nickname.
+      const lacking = { personal: true, to: { first: 18, count: 6 } };
+      yield* [
+        { do: 'plan', ...lacking },
+        { do: 'launch', ...lacking, skipMissing: dice.chance(0.6) || undefined },
+      ];
+      for (const count of [14, 5]) yield { do: 'save', people: { first: 0, count } };
+    },
+  },
+  {
+    features: keyed,
+    lines: (drawing) => [
+      ...[trouble(drawing), 'single', 'single'],
+      drawing.dice.pick([launch, { ...launch, ...later(drawing) }, 'single']),
+      drawing.dice.pick(['single', newest('cancel'), newest('delete'), newest('pause')]),
+    ],
+  },
+  { lines: () => [{ do: 'FCM changes', troubles: [[1, 'refused']] }, 'same again', 'resend', 'launch'] },
 ];
 
 /** In a history whose campaigns need approval, one of these is the second action. */

@@ -1,8 +1,10 @@
 // Plays a calm history on the product and on the model, step by step, and stops where they differ.
+
 import { PushpaceError } from '../../src/contract/errors.js';
 import type { History, Step } from '../history.js';
 import { Refused } from '../interfaces/interface.js';
 import { type Model, Refusal, Unsure } from '../model/state.js';
+import { eventsOf, libraryEventsOf } from '../model/views.js';
 import { deliverWebhooks, skipTime } from '../rest.js';
 import type { Stage } from '../stage.js';
 import { Comparison } from './comparison.js';
@@ -115,15 +117,11 @@ class Player {
     await this.play({ atMs: 0, do: 'lists' });
     await this.compare(true);
     await deliverWebhooks(stage);
-    const distinct = (events: { type: string; subject?: string }[]) => [
-      ...new Set(events.map(({ type, subject }) => `${type} ${subject}`)),
-    ];
-    const events = model.events.map(({ type, subject }) => ({
-      type,
-      subject: typeof subject === 'string' ? subject : subject.id,
-    }));
-    const found = mismatch(distinct(events), distinct(stage.evidence.webhookEvents ?? []), 'the list of events');
-    this.#judge('A webhook hears of what the manual says', found);
+    const delivered = new Set(stage.evidence.webhookEvents?.map(({ type, subject }) => `${type} ${subject}`));
+    this.#judge('A webhook hears of what the manual says', mismatch(eventsOf(model), [...delivered], 'its list'));
+    if (stage.setup.through !== 'library') return;
+    const unheard = libraryEventsOf(model).find((event) => !stage.evidence.heard.has(event));
+    this.#judge("A sender's listeners hear of what it has recorded", unheard && `there was no event "${unheard}"`);
   }
 }
 

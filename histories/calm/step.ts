@@ -2,7 +2,7 @@
 import type { Service } from '../../src/service/index.js';
 import type { Dice } from '../dice.js';
 import type { Setup } from '../history.js';
-import type { Campaign, Model, Row } from '../model/state.js';
+import { type Campaign, isRetried, type Model } from '../model/state.js';
 import { device, type Range } from '../people.js';
 import type { Product } from '../product.js';
 import type { Stage } from '../stage.js';
@@ -79,12 +79,22 @@ export class Drawing {
 
   /** Mostly some whom a message has yet to reach, or only may have. */
   someone(): Range {
-    const { dice, setup, model } = this;
-    const isOpen = ({ outcome, maybeSent }: Row) => outcome === 'pending' || maybeSent;
-    const targets = new Set(model.rows.filter(isOpen).map(({ recipient }) => recipient.target));
-    const open = allDevices.filter((number) => targets.has(device(number, setup).target));
-    const first = open.length > 0 && dice.chance(0.6) ? dice.pick(open.slice(0, 6)) : dice.between(0, 8);
-    return { first, count: dice.pick([1, 1, 2, 4]) };
+    const open = this.model.rows.filter(({ outcome, maybeSent }) => outcome === 'pending' || maybeSent);
+    const first = this.#deviceAmong(open.map(({ recipient }) => recipient.target));
+    return { first, count: this.dice.pick([1, 1, 2, 4]) };
+  }
+
+  /** Mostly one for which a message would have to wait. */
+  troubledDevice(): number {
+    return this.#deviceAmong(
+      [...this.model.troubles].flatMap(([target, trouble]) => (isRetried(trouble) ? target : [])),
+    );
+  }
+
+  #deviceAmong(targets: readonly string[]): number {
+    const { dice, setup } = this;
+    const numbers = allDevices.filter((number) => targets.includes(device(number, setup).target));
+    return numbers.length > 0 && dice.chance(0.7) ? dice.pick(numbers.slice(0, 6)) : dice.between(0, 8);
   }
 
   /** Categories are compared in lower case. */

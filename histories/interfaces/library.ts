@@ -15,7 +15,8 @@ const requestOf = ({ to, message, ...options }: CampaignRequest) => ({
   to: audienceOf(to),
 });
 
-export function throughLibrary(service: Service, clock: Clock): Interface {
+/** `hear` is told of the sender's events, each as its name and its subject. */
+export function throughLibrary(service: Service, clock: Clock, hear: (event: string) => void): Interface {
   let opened: Sender | undefined;
   const sender = () => opened as Sender;
   const campaign = (id: string) => sender().getCampaign(id);
@@ -25,6 +26,9 @@ export function throughLibrary(service: Service, clock: Clock): Interface {
         opened = await newProgram({ clock, service })
           .library()
           .createSender({ ...place, threads: 0 });
+        opened.on('outcome', ({ outcome, campaign, id, target }) => hear(`${outcome} ${campaign ?? id} ${target}`));
+        opened.on('dead', ({ target }) => hear(`token.dead ${target}`));
+        opened.on('campaign', ({ id, state }) => hear(`campaign.${state} ${id}`));
       },
       close: () => opened?.close({ timeout: '0s' }) ?? service.close(),
       async *results(id, filter) {

@@ -82,6 +82,11 @@ export class Balancer {
     });
   }
 
+  post(path: string, body: object, key: string, own?: Record<string, string>, host?: Host): Promise<Response> {
+    const headers = { authorization: `Bearer ${key}`, 'content-type': 'application/json', ...own };
+    return this.fetch(new URL(path, url), { method: 'POST', headers, body: JSON.stringify(body) }, host);
+  }
+
   /** `route` is a method and a path. */
   async statusOf(route: string, key: string): Promise<number> {
     const [method, path = ''] = route.split(' ');
@@ -138,16 +143,7 @@ export function throughServers(service: Service, host: Host, balancer: Balancer,
   }
 
   /** To this process's own server, since the judge must know which process took a single send. */
-  const post: Post = (path, body, headers) =>
-    balancer.fetch(
-      new URL(path, url),
-      {
-        method: 'POST',
-        headers: { authorization: `Bearer ${apiKey}`, 'content-type': 'application/json', ...headers },
-        body: JSON.stringify(body),
-      },
-      host,
-    );
+  const post: Post = (path, body, headers) => balancer.post(path, body, apiKey, headers, host);
 
   const remoteCalls = remoteOperations.map((name) => [
     name,

@@ -252,6 +252,8 @@ export class Evidence {
   readonly failedProbesAtMs: number[] = [];
   readonly acceptedProbesAtMs: number[] = [];
   readonly reports: Report[] = [];
+  /** The events that the library's listeners have had, each as its name and its subject. */
+  readonly heard = new Set<string>();
   /** The last is from when all work should have ended. */
   readonly readings: Reading[] = [];
   /** The campaigns' states whenever the fleet had come to rest. */

@@ -46,11 +46,11 @@ function start(model: Model, name: string, order: Order, { rows, category, repla
   return campaign;
 }
 
-export function launch(model: Model, name: string, order: Order, hasOwnProcess: boolean) {
+export function launch(model: Model, name: string, order: Order) {
   const reading = read(model, order);
   const lacksValues = reading.rows.some(({ reason, wasLeftOut }) => reason === 'missing-value' && wasLeftOut);
   if (lacksValues && !order.skipMissing && !reading.first) throw new Refusal('invalid-input');
-  const repeat = repeatOf(model, reading, order, hasOwnProcess);
+  const repeat = repeatOf(model, reading, order);
   if (!repeat) return { campaign: start(model, name, order, reading), resumed: false };
   const { earlier, action, difference } = repeat;
   if (action === 'resume') {
@@ -78,7 +78,7 @@ export function plan(model: Model, order: Order): object {
   }
   checkNotPast(order, model);
   const sendable = rows.filter(isPending);
-  if (first && sendable.some(({ userIds }) => userIds.length > 1)) throw new Unsure();
+  if (first && sendable.some((row) => row.userIds.length > 1 && hasOptedOut(model, row, category))) throw new Unsure();
   const toSend = sendable.filter((row) => !hasOptedOut(model, row, category));
   const skipped: Record<string, { count: number }> = {};
   const reasons = [

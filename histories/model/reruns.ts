@@ -69,7 +69,7 @@ function withItsId(earlier: Campaign, reading: Reading, order: Order): Overlap {
   return overlap;
 }
 
-function withNoId(model: Model, reading: Reading, order: Order, hasOwnProcess: boolean): Overlap | undefined {
+function withNoId(model: Model, reading: Reading, order: Order): Overlap | undefined {
   const runs = model.campaigns.filter(
     (one) =>
       hasHad(one, order) &&
@@ -93,7 +93,7 @@ function withNoId(model: Model, reading: Reading, order: Order, hasOwnProcess: b
   const { earlier } = clash;
   if (earlier.deleted) throw new Refusal('conflict', 'rows-removed');
   // A program that was killed, and has been started again, may ask for its campaign again.
-  const wasKilled = model.terms.workers === 1 && !hasOwnProcess && earlier.takenUpAtMs < model.startedAtMs;
+  const wasKilled = model.terms.workers === 1 && earlier.takenUpAtMs < model.startedAtMs;
   if (!clash.isSameList || !isCutShort(earlier) || (earlier.state === 'running' && !wasKilled))
     throw new Refusal('conflict', 'same-message');
   if (clash.rows * 2 < clash.size) throw new Refusal('conflict', 'other-values');
@@ -125,15 +125,13 @@ function leavesOutSomeonePending(earlier: Campaign, { rows }: Reading, { onlyPla
 }
 
 /** The earlier campaign that the command is, if it is one. */
-export function repeatOf(model: Model, reading: Reading, order: Order, hasOwnProcess = false): Repeat | undefined {
+export function repeatOf(model: Model, reading: Reading, order: Order): Repeat | undefined {
   if (order.dryRun) return undefined;
   const withId = model.campaigns.find(
     (one) => order.id !== undefined && one.order.id === order.id && !one.order.dryRun && !one.corrects,
   );
   const isGuarded = order.id === undefined && !order.again;
-  const overlap = withId
-    ? withItsId(withId, reading, order)
-    : isGuarded && withNoId(model, reading, order, hasOwnProcess);
+  const overlap = withId ? withItsId(withId, reading, order) : isGuarded && withNoId(model, reading, order);
   if (!overlap) return undefined;
   const { earlier, size, earlierSize, rows } = overlap;
   if (!hasEnded(earlier)) {

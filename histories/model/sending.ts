@@ -7,7 +7,7 @@ import { end, finishCampaigns } from './endings.js';
 import { hasOptedOut } from './opt-outs.js';
 import { isKnownDead } from './reading.js';
 import { isSuperseded, tagNameOf } from './replacing.js';
-import { type Campaign, type Ending, isPending, type Model, type Row, type Sending } from './state.js';
+import { type Campaign, type Ending, isPending, isRetried, type Model, type Row, type Sending } from './state.js';
 
 /** What FCM asks for whenever it has a row tried again. It is longer than any backoff that a history reaches. */
 export const retryAfterMs = 10 * minuteMs;
@@ -80,8 +80,8 @@ function attempt(model: Model, row: Row): void {
     model.dead.set(target, { atMs: nowMs, userId });
     model.events.push({ type: 'token.dead', subject: target });
   }
-  if (trouble !== 'busy' && trouble !== 'unclear')
-    return end(model, row, { outcome: trouble === 'refused' ? 'failed' : (trouble ?? 'accepted') });
+  if (!isRetried(trouble))
+    return end(model, row, { outcome: trouble === 'refused' ? 'failed' : trouble ? 'dead' : 'accepted' });
   row.maybeSent ||= trouble === 'unclear';
   row.firstFailedAtMs ??= nowMs;
   row.dueAtMs = nowMs + retryAfterMs;

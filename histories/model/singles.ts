@@ -33,7 +33,8 @@ export function submit(model: Model, name: string, order: SingleOrder): Single {
   return single;
 }
 
-/** One that has a key stays. */
+/** One that has a key stays. A dry run has no use for its key. */
 export function abort(model: Model, { order, rows }: Single): void {
-  for (const row of order.key === undefined ? rows.filter(isPending) : []) end(model, row, { outcome: 'cancelled' });
+  for (const row of order.key === undefined || order.dryRun ? rows.filter(isPending) : [])
+    end(model, row, { outcome: 'cancelled' });
 }

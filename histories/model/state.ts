@@ -4,6 +4,8 @@ import type { CampaignOrder, Outcome, Recipient, SingleOrder } from '../judge/or
 /** What FCM does with a request for a device that is in trouble. */
 export type Trouble = 'dead' | 'refused' | 'busy' | 'unclear';
 
+export const isRetried = (trouble: Trouble | undefined): boolean => trouble === 'busy' || trouble === 'unclear';
+
 export interface Ending {
   outcome: Outcome;
   reason?: string;

@@ -116,3 +116,24 @@ export function exitCodeOf(campaign: Campaign): number {
   const isBad = ({ outcome }: Row) => ['failed', 'expired', 'unknown'].includes(outcome);
   return campaign.state === 'cancelled' || campaign.recipients === 0 || campaign.rows.some(isBad) ? 1 : 0;
 }
+
+/** A webhook's events, each as its type and its subject. */
+export function eventsOf({ events }: Model): string[] {
+  return [
+    ...new Set(events.map(({ type, subject }) => `${type} ${typeof subject === 'string' ? subject : subject.id}`)),
+  ];
+}
+
+/** Those that the only sender is sure to have had. A single send's is for the sender that took it. */
+export function libraryEventsOf(model: Model): string[] {
+  const isOwn = ({ owner }: Row) => owner.kind === 'campaign' || owner.createdAtMs >= model.startedAtMs;
+  const answered = model.rows.filter((row) => ['accepted', 'dead', 'failed'].includes(row.outcome) && isOwn(row));
+  const finished = model.campaigns.filter(
+    ({ state, rows }) => state === 'finished' && rows.every(({ erased }) => !erased),
+  );
+  return [
+    ...answered.map(({ outcome, owner, recipient }) => `${outcome} ${owner.id} ${recipient.target}`),
+    ...eventsOf(model).filter((event) => event.startsWith('token.dead')),
+    ...finished.map(({ id }) => `campaign.finished ${id}`),
+  ];
+}

@@ -1,4 +1,5 @@
 import type { CalmStep } from '../step.js';
+import * as batches from './batches.js';
 import * as launching from './launching.js';
 import * as people from './people.js';
 import * as questions from './questions.js';
@@ -11,7 +12,7 @@ export const calmSteps: CalmStep[] = [
   ...launching.plans,
   ...[people.optOut, people.changeCap, people.erase, people.planErasure],
   ...[people.saveAudience, people.removeAudience, people.clearDead],
-  ...[questions, singles, steering, surroundings].flatMap((family) => Object.values(family)),
+  ...[batches, questions, singles, steering, surroundings].flatMap((family) => Object.values(family)),
 ];
 
 export function calmStep(name: string): CalmStep {

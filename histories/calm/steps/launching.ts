@@ -3,7 +3,18 @@ import type { CampaignRequest } from '../../../src/contract/drafts.js';
 import type { Setup } from '../../history.js';
 import type { Names, Outcome } from '../../judge/orders.js';
 import * as launching from '../../model/launching.js';
-import { type Campaign, hasEnded, isPending, type Model, type Order, Unsure } from '../../model/state.js';
+import { isDue, retryAfterMs } from '../../model/sending.js';
+import {
+  type Campaign,
+  hasEnded,
+  isPending,
+  isRetried,
+  type Model,
+  type Order,
+  type Row,
+  type Trouble,
+  Unsure,
+} from '../../model/state.js';
 import { cancel } from '../../model/steering.js';
 import { exitCodeOf } from '../../model/views.js';
 import { campaignRequest, messageOf } from '../../orders.js';
@@ -71,7 +82,7 @@ function drawOptions(drawing: Drawing) {
 }
 
 function drawCaller(drawing: Drawing): Pick<LaunchArgs, 'name' | 'as'> {
-  const as = drawing.setup.through === 'cli' ? drawing.maybe(0.7, 'send') : undefined;
+  const as = drawing.setup.through === 'cli' ? drawing.maybe(0.8, 'send') : undefined;
   return { name: drawing.newName('c'), as };
 }
 
@@ -140,17 +151,19 @@ function drawResend(drawing: Drawing): LaunchArgs | undefined {
     ...(dice.chance(0.25) && drawOptions(drawing)),
     ...(dice.chance(0.75) ? same : { message: `m-${caller.name}`, displayed: true }),
     to: { campaign: first.name, outcomes },
-    includeMaybeSent: drawing.maybe(0.2, true),
+    includeMaybeSent: drawing.maybe(0.3, true),
     again: drawing.maybe(0.2, true),
   };
 }
 
 /** A `send` would stay through a wait for a retry or a start. */
-function mayHaveToWait(model: Model, { atMs, message }: Order): boolean {
-  const mayBeRetried = [...model.troubles.values()].some((trouble) => trouble === 'busy' || trouble === 'unclear');
-  const rows = model.campaigns.flatMap(({ order, rows }) => (order.message === message ? rows : []));
-  const isLater = rows.some((row) => isPending(row) && row.dueAtMs > model.nowMs);
-  return model.paused || mayBeRetried || isLater || (atMs ?? 0) > model.nowMs;
+function endsAtOnce(model: Model, campaign: Campaign): boolean {
+  const isLastTry = (trouble: Trouble | undefined) =>
+    !isRetried(trouble) ||
+    campaign.deadlineMs < model.nowMs + retryAfterMs ||
+    (trouble === 'unclear' && campaign.order.atMostOnce);
+  const isSoonOver = (row: Row) => isDue(model, row) && isLastTry(model.troubles.get(row.recipient.target));
+  return campaign.state !== 'running' || campaign.rows.filter(isPending).every(isSoonOver);
 }
 
 /** An id that is given in the header is another than the same id in the body. */
@@ -161,9 +174,11 @@ function modelOrderOf(args: LaunchArgs, setup: Setup): Order {
 
 function expect(model: Model, args: LaunchArgs, setup: Setup) {
   const order = modelOrderOf(args, setup);
-  const stays = args.as === 'send' && !args.crash && !mayHaveToWait(model, order);
+  const { campaign, resumed, difference } = launching.launch(model, args.name, order);
+  // For another process, the new worker would be its sender.
+  const mayBeKilled = resumed && campaign.createdAtMs < model.startedAtMs;
+  const stays = args.as === 'send' && !args.crash && !mayBeKilled && endsAtOnce(model, campaign);
   if (stays) staying.add(args);
-  const { campaign, resumed, difference } = launching.launch(model, args.name, order, stays);
   if (!resumed) commands.set(campaign, args);
   model.lastLaunch = { campaign, resumed };
   const id = () => (args.id === undefined || args.dryRun || args.as === 'one request' ? campaign.id : args.id);

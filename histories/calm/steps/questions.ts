@@ -28,7 +28,9 @@ export const lookup = step<{ who: Who; lastRoundOnly?: boolean; limit?: number }
   name: 'lookup',
   isQuestion: true,
   draw(drawing) {
-    const keyed = drawing.recent(drawing.model.singles.filter(({ order }) => order.key && order.via !== 'tokens'));
+    const keyed = drawing.recent(
+      drawing.model.singles.filter(({ order }) => order.key?.startsWith('key-') && order.via !== 'tokens'),
+    );
     const who = drawing.maybe(0.15, keyed?.order.key) ?? drawWho(drawing);
     return { who, ...drawing.dice.pick([{}, {}, {}, { lastRoundOnly: true }, { limit: 2 }]) };
   },

@@ -31,11 +31,11 @@ function drawNew(drawing: Drawing): Args {
   const via = setup.through === 'servers' ? dice.pick([undefined, 'batch', 'tokens', 'FCM-compatible']) : undefined;
   return {
     ...{ name, via, message: `m-${name}` },
-    device: drawing.someone().first,
+    device: drawing.troubledDevice(),
     hasUserId: drawing.maybe(0.75, true),
-    priority: dice.pick(['urgent', 'normal', 'normal', 'bulk']),
+    priority: dice.pick(['urgent', 'normal', 'normal', 'normal', 'bulk', 'bulk']),
     displayed: dice.chance(0.7),
-    key: drawing.maybe(0.5, `key-${name}`),
+    key: drawing.maybe(0.45, `key-${name}`),
     expiresMs: drawing.sometimes('deadlines', dice.pick(lifetimesMs)),
     atMostOnce: drawing.sometimes('at most once', true),
     dryRun: drawing.maybe(0.1, true),
@@ -46,7 +46,7 @@ function drawNew(drawing: Drawing): Args {
 }
 
 function drawRepeat(drawing: Drawing): Args | undefined {
-  const first = drawing.recent(drawing.model.singles.filter(({ order }) => order.key));
+  const first = drawing.recent(drawing.model.singles.filter((one) => one.order.key && given.has(one)));
   const args = first && given.get(first);
   if (!args) return undefined;
   const changes = [{}, {}, { dryRun: !args.dryRun || undefined }, { device: args.device + 1 }, { message: 'other' }];
@@ -85,7 +85,7 @@ export const repeatSingle = sendingOf('repeat a single', drawRepeat);
 export const abortSingle = step<{ name: string }>({
   name: 'abort a single',
   draw(drawing) {
-    const waiting = drawing.recent(drawing.model.singles.filter((one) => pendingIn(one) > 0));
+    const waiting = drawing.recent(drawing.model.singles.filter((one) => pendingIn(one) > 0 && given.has(one)));
     return waiting && { name: waiting.name };
   },
   expect(model, { name }, { through }) {

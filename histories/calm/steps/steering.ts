@@ -78,7 +78,7 @@ function drawAmendment(drawing: Drawing): Amendment | undefined {
     campaign: name,
     version: dice.pick([fresh, fresh, fresh, versions.at(-1), dice.pick(versions)]),
     replaceSent: drawing.maybe(hasEnded(campaign) ? 0.9 : 0.6, true),
-    ifVersion: drawing.maybe(0.3, dice.pick([versions.length - 1, versions.length - 1, versions.length, 0])),
+    ifVersion: drawing.maybe(0.3, dice.pick([versions.length - 1, versions.length - 1, 0])),
   };
 }
 

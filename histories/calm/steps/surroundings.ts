@@ -13,6 +13,7 @@ export const fcmChanges = step<{ troubles: [device: number, Trouble][] }>({
     const troubles = dice.pick<Trouble[]>([
       ['busy', 'busy', 'busy', 'unclear', 'unclear', 'refused'],
       ['busy', 'busy', 'busy', 'busy', 'unclear'],
+      ['busy', 'busy', 'unclear', 'unclear', 'unclear'],
     ]);
     // If any could die, few would be left by the end.
     const dying: [number, Trouble][] = dice.chance(0.6) ? [[2 + (setup.seed % 7), 'dead']] : [];
