@@ -12,6 +12,11 @@ export async function openInThisThread(settings: Settings, options?: ServiceOpti
   return (await import('../service/index.js')).openService(settings, options);
 }
 
+/** Call it before opening a service that will read these files for a campaign. */
+export async function expectFiles(files: readonly string[], settings: Settings): Promise<void> {
+  await (await import('../service/audiences/reader/thread-use.js')).startReaderEarly(files, settings);
+}
+
 /** Checks the key and finds the project, with no store. Nothing is dialled until the connection's `probe`. */
 export async function connectOnly(settings: Settings): Promise<Connection> {
   return (await import('../service/connect.js')).connect(settings);

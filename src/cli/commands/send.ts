@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { expectFiles } from '../../client/local.js';
 import type { Prepared } from '../../contract/drafts.js';
 import { invalid } from '../../contract/errors.js';
 import { addRequestOptions, inputFiles, type RequestFlags, requestOf } from '../campaign/request.js';
@@ -24,10 +25,14 @@ export function register(program: Command): void {
 async function send(path: string | undefined, flags: Flags, command: Command): Promise<void> {
   exitOnSignal();
   const request = await requestOf(path, flags);
-  // Starting a thread takes longer than sending one message.
-  const toSendHere: Opener = ({ settings }) =>
-    toSend({ settings: request.to ? settings : { ...settings, threads: 0 } });
-  await withClient(command, flags.detach || flags.follow ? toHandOver : toSendHere, async (client, loaded) => {
+  const open: Opener = async (loaded) => {
+    const { settings } = loaded;
+    if (request.to && 'files' in request.to) await expectFiles(request.to.files, settings);
+    if (flags.detach || flags.follow) return toHandOver(loaded);
+    // Starting a thread takes longer than sending one message.
+    return toSend({ settings: request.to ? settings : { ...settings, threads: 0 } });
+  };
+  await withClient(command, open, async (client, loaded) => {
     const inputs = async () => [...(await inputFiles(path, flags)), ...settingFiles(command, loaded)];
     const run = await runOf(command, inputs);
     if ((run.detach || run.follow) && client.start && loaded.settings.store === ':memory:')

@@ -8,10 +8,11 @@ import { type CheckedRequest, checkRequest } from '../../campaigns/request.js';
 import type { Context } from '../../context.js';
 import { eraseFromLoaded } from '../../people/erasure/loaded.js';
 import type { ReadResult } from '../reader/reader.js';
+import { sizeOfFiles } from '../reader/thread-use.js';
 import { borrowSavedAudience, variesByRow } from './borrow.js';
 import { type FirstCampaign, readFirstCampaign, withInheritedOptions } from './resend.js';
 import { type Reading, read } from './serve-reader.js';
-import { openOwnSource, openSource, type Source, sizeOfFiles } from './sources.js';
+import { openOwnSource, openSource, type Source } from './sources.js';
 
 export interface StoredAudience extends Pick<ReadResult, 'summary'> {
   audience: number;

@@ -1,4 +1,5 @@
 // Runs the reader, in a thread of its own if the audience is large, while this thread feeds it and writes its blocks.
+
 import { systemClock } from '../../../runtime/clock.js';
 import { checkAudienceRemains, readStoredBlocks } from '../../../store/audiences/read-blocks.js';
 import { readTargets } from '../../../store/audiences/read-targets.js';
@@ -8,11 +9,12 @@ import { IndexWriter } from '../../../store/people/index-writer.js';
 import type { Context } from '../../context.js';
 import type { ReaderHost } from '../reader/host.js';
 import { type ReaderResult, type ReadResult, type ReadTask, readRecipients } from '../reader/reader.js';
+import { isWorthAThread, startReader } from '../reader/thread-use.js';
 import { BlockWriter } from './block-writer.js';
 import { readReached } from './reached.js';
 import { openScreen } from './screens.js';
 import { addOtherUserIds, excludeLate } from './shared-devices.js';
-import { largeSourceBytes, type Source } from './sources.js';
+import type { Source } from './sources.js';
 
 export interface Reading {
   source: Source;
@@ -25,29 +27,31 @@ export interface Reading {
   warnings: string[];
 }
 
-/** A command has nobody to keep waiting, so it starts a thread only where reading beside writing repays the start. */
-const largeSourceBytesForCommand = 16_000_000;
-/** Memory is short beside sending, while saving, and once this much has filled the set of devices that have been seen. */
-const maxBytesWithRoom = 800_000_000;
 /** Further readings share the service's thread, taking turns with its other work. */
 const maxReaderThreads = 4;
 
 let readerThreads = 0;
 
-function wantsThread({ settings, clock, engine }: Context, { spec, bytes }: Source): boolean {
-  // A virtual clock cannot wait for a thread, and only the main thread can read standard input.
-  const readsStdin = spec.kind === 'direct' && 'files' in spec.source && spec.source.files.includes('-');
-  if (settings.threads === 0 || clock !== systemClock || readsStdin) return false;
-  return readerThreads < maxReaderThreads && bytes >= (engine ? largeSourceBytes : largeSourceBytesForCommand);
-}
-
-async function runReader(context: Context, source: Source, task: ReadTask, host: ReaderHost): Promise<ReaderResult> {
-  if (!wantsThread(context, source)) return readRecipients(task, host, true);
+async function runReader(
+  context: Context,
+  { spec, bytes }: Source,
+  task: ReadTask,
+  host: ReaderHost,
+): Promise<ReaderResult> {
+  const files = spec.kind === 'direct' && 'files' in spec.source ? spec.source.files : [];
+  const load = {
+    bytes,
+    files,
+    isForCampaign: 'campaign' in task.purpose,
+    isBesideSending: context.engine !== undefined,
+  };
+  // A virtual clock cannot wait for a thread.
+  const mayStart = context.clock === systemClock && readerThreads < maxReaderThreads;
+  if (!mayStart || !isWorthAThread(load, context.settings)) return readRecipients(task, host, true);
   readerThreads++;
   try {
     const { readInThread } = await import('../reader/thread.js');
-    const hasRoom = !context.engine && 'campaign' in task.purpose && source.bytes < maxBytesWithRoom;
-    return await readInThread(task, host, hasRoom);
+    return await readInThread(startReader(load), task, host);
   } finally {
     readerThreads--;
   }

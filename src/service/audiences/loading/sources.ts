@@ -1,5 +1,4 @@
 // The service's end of a source: the store's rows and a caller's streams, cut into pieces that the reader pulls.
-import { stat } from 'node:fs/promises';
 import type { AudienceSource } from '../../../contract/audiences.js';
 import { invalid } from '../../../contract/errors.js';
 import { invariant } from '../../../runtime/invariant.js';
@@ -14,6 +13,7 @@ import { campaignReadOptions } from '../reader/read-options.js';
 import type { ReadTask } from '../reader/reader.js';
 import type { SourceSpec } from '../reader/recipients.js';
 import { savedFieldsOf } from '../reader/saved-fields.js';
+import { largeSourceBytes, sizeOfFiles } from '../reader/thread-use.js';
 import { type FirstCampaign, openResend } from './resend.js';
 
 export interface Source {
@@ -28,8 +28,6 @@ export interface Source {
   replaceKeyOf?: number;
 }
 
-/** From this size, a source is worth a thread in a process that has other work. */
-export const largeSourceBytes = 256_000;
 /** A token and a few values. */
 const bytesPerRow = 200;
 const rowsPerPiece = 1000;
@@ -87,16 +85,6 @@ export async function openOwnSource(source: AudienceSource): Promise<Source> {
   if (typeof rows === 'string') return { spec: { kind: 'direct', source }, bytes: 0 };
   const sizeOf = (piece: unknown[]) => piece.length * bytesPerRow;
   return { spec: { kind: 'rows' }, ...(await readAhead(inPieces(rows, rowsPerPiece), sizeOf)) };
-}
-
-/** What cannot be measured, such as a glob, counts as large. The reader reports a file that is missing. */
-export async function sizeOfFiles(paths: readonly string[]): Promise<number> {
-  let bytes = 0;
-  for (const path of paths) {
-    const found = await stat(path).catch(() => undefined);
-    bytes += found ? found.size : Number.POSITIVE_INFINITY;
-  }
-  return bytes;
 }
 
 async function* inPieces<Item>(items: Iterable<Item> | AsyncIterable<Item>, size: number): AsyncGenerator<Item[]> {

@@ -1,15 +1,14 @@
 // Runs the reader in a thread of its own.
 
+import type { Worker } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import { errorFromJson, messageOf, PushpaceError } from '../../../contract/errors.js';
-import { startThread } from '../../../runtime/start-thread.js';
 import type { ReaderHost } from './host.js';
 import type { ReaderResult, ReadTask } from './reader.js';
 import type { ReaderWorker } from './worker.js';
 
 /** The thread ends with its one task, which gives all its memory back at once. */
-export async function readInThread(task: ReadTask, host: ReaderHost, hasRoom: boolean): Promise<ReaderResult> {
-  const worker = startThread('reader', undefined, hasRoom);
+export async function readInThread(worker: Worker, task: ReadTask, host: ReaderHost): Promise<ReaderResult> {
   try {
     const reply = await new Promise<Awaited<ReturnType<ReaderWorker['read']>>>((resolve, reject) => {
       const died = (cause: unknown) =>
