@@ -14,6 +14,9 @@ const episodesInHistory = 6;
 
 const takeoverSteps = ['cancel', 'amend', 'amend', 'pause', 'interrupt', 'opt out', 'erase'];
 
+/** These leave a state as it is, and may bear on what follows. */
+const sideSteps = ['rate', 'rate', 'rate', 'single', 'opt out', 'same again'];
+
 export const newModel = ({ start, processes, approveAbove }: Setup): Model =>
   new Model({ startMs: Date.parse(start), workers: processes, approveAbove });
 
@@ -56,6 +59,7 @@ function drawEpisode(drawing: Drawing, state: Part, parts: readonly Part[], step
   for (const line of state.lines(drawing)) {
     add(line);
     if (isHeld() && dice.chance(0.85)) add('approve');
+    if (model.startedAtMs !== model.nowMs && dice.chance(0.15)) add(dice.pick(sideSteps));
   }
   if (model.startedAtMs === model.nowMs && dice.chance(0.8)) add(dice.pick(takeoverSteps));
   for (const { lines } of parts) for (const line of lines(drawing)) add(line);
@@ -65,7 +69,7 @@ function drawEpisode(drawing: Drawing, state: Part, parts: readonly Part[], step
 
 /** `turn` counts the calm histories. It chooses the interface, and each episode's state and first action. */
 export function drawCalm(dice: Dice, drawn: Setup, turn: number): History {
-  const through = ([undefined, 'library', 'cli', 'library', 'servers', undefined, 'cli'] as const)[turn % 7];
+  const through = ([undefined, 'library', 'cli', 'servers', 'library', 'servers', 'cli'] as const)[turn % 7];
   const approveAbove = turn % 5 === 4 ? 6 : undefined;
   const setup: Setup = {
     ...{ ...drawn, ...plainSetup, calm: true, through, approveAbove, population: 'names', webhooks: true },
@@ -73,11 +77,15 @@ export function drawCalm(dice: Dice, drawn: Setup, turn: number): History {
   };
   const drawing = new Drawing(dice, setup, newModel(setup));
   const steps: Step[] = [];
-  for (let episode = turn * episodesInHistory; episode < (turn + 1) * episodesInHistory; episode++) {
-    // The two lists' lengths have no common factor, so every pair comes.
-    const [state, action] = [states, actions].map((all) => all[episode % all.length]) as [Part, Part];
-    const other = dice.pick(approveAbove === undefined ? actions : approvalActions);
-    drawEpisode(drawing, state, dice.chance(0.6) ? [action, other] : [other, action], steps);
+  try {
+    for (let episode = turn * episodesInHistory; episode < (turn + 1) * episodesInHistory; episode++) {
+      // The two lists' lengths have no common factor, so every pair comes.
+      const [state, action] = [states, actions].map((all) => all[episode % all.length]) as [Part, Part];
+      const other = dice.pick(approveAbove === undefined ? actions : approvalActions);
+      drawEpisode(drawing, state, dice.chance(0.6) ? [action, other] : [other, action], steps);
+    }
+  } catch (error) {
+    if (!(error instanceof Unsure)) throw error;
   }
   return { setup, steps };
 }

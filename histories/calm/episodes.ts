@@ -1,6 +1,14 @@
 // A calm history is a row of episodes. Each brings a campaign into a state, does two things to it, and lets it end.
+import type { Row } from '../model/state.js';
 import type { Drawing } from './step.js';
-import { capPeriodsMs, roundStartMs, roundsInLongWaits, startsAfterMs } from './time.js';
+import {
+  capPeriodsMs,
+  localStart,
+  roundStartMs,
+  roundsBetweenZones,
+  roundsInLongWaits,
+  startsAfterMs,
+} from './time.js';
 
 /** A step, with those of its arguments that are not left to chance. */
 export interface Line {
@@ -47,6 +55,8 @@ export const states: Part[] = [
   { features: ['deadlines'], lines: ({ dice }) => [...partlySent, dice.chance(0.6) && 'wait'] },
   { lines: () => [fcm('troubled'), { do: 'pause all', paused: true }, launch] },
   { lines: ({ dice }) => [...partlySent, 'wait', dice.chance(0.5) && 'wait'] },
+  { features: ['local time'], lines: () => [...partlySent, 'wait'] },
+  { features: ['night hours'], lines: ({ dice }) => [...partlySent, dice.chance(0.7) && 'wait'] },
   { lines: ({ dice }) => [fcm('troubled'), dice.chance(0.5) ? { do: 'launch', dryRun: true } : launch, 'resend'] },
 ];
 
@@ -100,7 +110,7 @@ export const actions: Part[] = [
   {
     features: keyed,
     *lines(drawing) {
-      yield { ...launch, ...later(drawing) };
+      yield { ...launch, ...(drawing.dice.chance(0.5) ? later(drawing) : localStart(drawing.model)) };
       yield* drawing.dice.pick([['cancel'], ['cancel'], ['pause'], ['amend'], []]).map((name) => newest(name));
     },
   },
@@ -211,11 +221,13 @@ export const ending: Lines = function* ({ dice, model }) {
   for (const { name } of model.campaigns.filter(({ state }) => state === 'paused'))
     if (model.campaign(name)?.state === 'paused' && dice.chance(0.7)) yield { do: 'resume', campaign: name };
   if (model.rows.some(({ outcome }) => outcome === 'pending')) yield { do: 'wait', rounds: 1 };
+  const isFarOff = ({ outcome, dueAtMs }: Row) => outcome === 'pending' && dueAtMs > roundStartMs(model, 3);
+  if (model.rows.some(isFarOff)) yield { do: 'wait', rounds: roundsBetweenZones };
   for (const cap of model.caps) if (dice.chance(0.7)) yield { do: 'cap', ...cap, max: undefined };
 };
 
 /** Each episode has some of these beside its own, by their shares. */
 export const usualFeatures = {
   ...{ categories: 0.6, 'replace keys': 0.45, 'at most once': 0.25, deadlines: 0.2 },
-  ...{ exclusions: 0.15, 'stated tags': 0.05, saved: 0.25, schedules: 0.05 },
+  ...{ exclusions: 0.15, 'stated tags': 0.05, saved: 0.25, schedules: 0.05, 'local time': 0.12, 'night hours': 0.08 },
 };

@@ -132,7 +132,11 @@ export async function playCalm(stage: Stage, { setup, steps }: History): Promise
   stage.evidence.webhookEvents = [];
   await stage.startWorkers();
   const player = new Player(stage, model, new Comparison(stage, model, observer, new Ledger(stage, model)));
-  // The last round sends what is still waiting.
-  for (const step of [...steps, aRound]) if (!stage.violation) await player.play(step);
-  if (!stage.violation) await player.conclude();
+  try {
+    // The last round sends what is still waiting.
+    for (const step of [...steps, aRound]) if (!stage.violation) await player.play(step);
+    if (!stage.violation) await player.conclude();
+  } catch (error) {
+    if (!(error instanceof Unsure)) throw error;
+  }
 }

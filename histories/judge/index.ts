@@ -51,7 +51,7 @@ import {
   onlyRepeatsAreResumed,
   resendsReplace,
 } from './reruns.js';
-import { restoresRepeatNothingUnmarked } from './restores.js';
+import { restoresRepeatNothingUnmarked, returnedSinglesAreMarked } from './restores.js';
 import { retriesEnd } from './retries.js';
 import { growthStartsFromRecentTraffic, rolloutLimitHolds, rolloutsObey } from './rollouts.js';
 import {
@@ -102,6 +102,7 @@ const checks: Check[] = [
     atMostOnce,
     duplicatesAreMarked,
     restoresRepeatNothingUnmarked,
+    returnedSinglesAreMarked,
     finalAnswersAreFinal,
     marksHaveCauses,
     keysHold,

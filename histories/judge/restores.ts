@@ -21,3 +21,20 @@ export const restoresRepeatNothingUnmarked: Check = {
     }
   },
 };
+
+export const returnedSinglesAreMarked: Check = {
+  promise: 'A single send that a failover forgot is sent again only with a mark, and never if it is at most once',
+  *breaches(facts) {
+    const { restores, forgotten } = facts.evidence;
+    const [span, another] = forgotten;
+    if (!span || another || restores.length > 0) return;
+    for (const { order, call } of facts.evidence.submissions) {
+      if (!call.answer || order.origin || call.fromMs <= span.fromMs || call.toMs >= span.toMs) continue;
+      const [delivery] = [...facts.deliveries].filter((one) => one.name === `${order.message} to ${order.target}`);
+      const { name, rows = [], allRequests: requests = [] } = delivery ?? {};
+      const result = facts.last.singles.get(call.answer.id);
+      if (rows.length !== 1 || !result || requests.filter(({ delivered }) => delivered).length < 2) continue;
+      if (order.atMostOnce || !result.maybeSent) yield { detail: `${name} arrived twice`, requests };
+    }
+  },
+};

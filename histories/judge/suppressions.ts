@@ -53,9 +53,14 @@ export const userOptOutsDuring = (span: Span, category: string | undefined, fact
 export const wasSuppressed = (row: Row, request: Request, facts: Facts): boolean =>
   changesCovering(facts, row).some((changes) => facts.doubts.possibleValues(false, changes, request).every(Boolean));
 
-/** Whether an opt-out can have been in force at some time between the row's start and its end. */
+/** Whether an opt-out can have been in force when the row's turn came. That was just before its end was told. */
 export function mayHaveBeenSuppressed(row: Row, facts: Facts): boolean {
-  const span = { fromMs: row.start.fromMs - facts.evidence.terms.leaseMs, toMs: row.settledByMs };
+  const { silences, forgotten, terms } = facts.evidence;
+  const isTimely = row.reports.length > 0 && silences.length + forgotten.length === 0;
+  const fromMs = isTimely
+    ? row.settledByMs - 3 * terms.renewMs - 2 * terms.maxUnrecordedMs - 8 * terms.storeTripMs
+    : row.start.fromMs - terms.leaseMs;
+  const span = { fromMs, toMs: row.settledByMs };
   return boundsDuring(span, changesCovering(facts, row), facts).maybe;
 }
 

@@ -82,8 +82,8 @@ function startCorrection(model: Model, campaign: Campaign, rows: readonly Row[])
     versions: [...campaign.versions],
     recipients: rows.length,
   };
-  correction.rows = rows.map(({ recipient, number, erased, userIds }) =>
-    newRow(correction, { recipient, number, erased, userIds, outcome: 'pending' }, nowMs),
+  correction.rows = rows.map(({ recipient, number, erased, userIds, deadlineMs }) =>
+    newRow(correction, { recipient, number, erased, userIds, outcome: 'pending' }, nowMs, deadlineMs),
   );
   model.campaigns.push(correction);
   holdIfLarge(model, correction);

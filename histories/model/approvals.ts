@@ -12,7 +12,7 @@ export function holdIfLarge({ terms }: Model, campaign: Campaign): void {
 }
 
 const planOf = ({ versions, order, startsAtMs }: Campaign, { nowMs }: Model) =>
-  `${versions.length} ${order.atMs !== undefined && startsAtMs <= nowMs}`;
+  `${versions.length} ${(order.atMs ?? order.atLocalMinute) !== undefined && startsAtMs <= nowMs}`;
 
 export function readPlan(model: Model, name: string): Campaign {
   const campaign = named(model, name);

@@ -30,7 +30,15 @@ export function erase(model: Model, names: readonly string[], isPlan = false) {
   const rows = model.rows.filter(isTheirs);
   const dead = [...devices].filter((target) => model.dead.has(target));
   const savedAudiences = [...model.saved].flatMap(([name, list]) => (list.some(isTheirs) ? name : [])).sort();
-  const found = { pending: rows.filter(isPending).length, deadTokens: dead.length, savedAudiences };
+  const singleSends = rows.filter(({ owner }) => owner.kind === 'single');
+  const isKept = singleSends.every(({ owner }) => owner.kind === 'single' && !mayBeRemoved(model, owner));
+  const found = {
+    devices: devices.size,
+    ...(isKept && { singleSends: singleSends.length }),
+    pending: rows.filter(isPending).length,
+    deadTokens: dead.length,
+    savedAudiences,
+  };
   if (isPlan) return found;
 
   const people = [...names, ...[...devices].map((target) => personOf({ target }))];

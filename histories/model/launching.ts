@@ -1,5 +1,5 @@
 // Plans and launches.
-import { minuteMs } from '../judge/schedule.js';
+import { dayMs, minuteMs, offsetsMinutes } from '../judge/schedule.js';
 import { holdIfLarge } from './approvals.js';
 import { capsOver, isCapped } from './caps.js';
 import { hasOptedOut } from './opt-outs.js';
@@ -9,24 +9,40 @@ import { type Campaign, isPending, type Model, type Order, Refusal, type Row, Un
 
 const maxLateStartMs = 15 * minuteMs;
 
-function checkNotPast({ atMs }: Order, { nowMs }: Model): void {
+/** A local start has a date here. */
+function startIn(offsetMinutes: number, { atMs = 0, atLocalMinute, atLocalDay = 0 }: Order, nowMs: number): number {
+  if (atLocalMinute === undefined) return Math.max(nowMs, atMs);
+  const localMs = atLocalDay * dayMs + (atLocalMinute - offsetMinutes) * minuteMs;
+  if (localMs < nowMs) throw new Unsure();
+  return localMs;
+}
+
+function checkNotPast(order: Order, { nowMs }: Model): void {
+  const { atMs } = order;
+  startIn(Math.max(...offsetsMinutes), order, nowMs);
   if (atMs === undefined) return;
   if (Math.abs(nowMs - atMs - maxLateStartMs) < minuteMs) throw new Unsure();
   if (nowMs - atMs > maxLateStartMs) throw new Refusal('invalid-input');
 }
 
-export function newRow(owner: Row['owner'], read: ReadRow, dueAtMs: number): Row {
-  return { ...read, owner, attempts: 0, maybeSent: false, dueAtMs };
+export function newRow(owner: Row['owner'], read: ReadRow, startsAtMs: number, deadlineMs: number): Row {
+  return { ...read, owner, attempts: 0, maybeSent: false, startsAtMs, deadlineMs, dueAtMs: startsAtMs };
 }
 
-function start(model: Model, name: string, order: Order, { rows, category, replaceKey, original }: Reading): Campaign {
+function start(model: Model, name: string, given: Order, reading: Reading): Campaign {
+  const { rows, category, replaceKey, original, first } = reading;
+  const order = { ...given, night: given.night ?? first?.order.night };
+  if (order.night && order.expiresMs) throw new Unsure();
   const { nowMs, terms } = model;
   const recipients = rows.filter(isPending).length;
   const mostRecipients = recipients + rows.filter(({ mayBe }) => mayBe?.some(isPending)).length;
   const { approveAbove = Number.POSITIVE_INFINITY } = terms;
   if (recipients > approveAbove !== mostRecipients > approveAbove) throw new Unsure();
   checkNotPast(order, model);
-  const startsAtMs = Math.max(nowMs, order.atMs ?? 0);
+  const startOf = ({ recipient }: ReadRow) => startIn(recipient.offsetMinutes, order, nowMs);
+  const starts = recipients > 0 ? rows.filter(isPending).map(startOf) : [Math.max(nowMs, order.atMs ?? 0)];
+  const startsAtMs = Math.min(...starts);
+  const lifetimeMs = order.expiresMs ?? Number.POSITIVE_INFINITY;
   const campaign: Campaign = {
     ...{ kind: 'campaign', name, order, category, replaceKey, original, recipients, startsAtMs },
     number: model.campaigns.length + 1,
@@ -37,10 +53,10 @@ function start(model: Model, name: string, order: Order, { rows, category, repla
     askedRate: order.rate,
     createdAtMs: nowMs,
     takenUpAtMs: nowMs,
-    deadlineMs: startsAtMs + (order.expiresMs ?? Number.POSITIVE_INFINITY),
+    deadlineMs: Math.max(...starts) + lifetimeMs,
     rows: [],
   };
-  campaign.rows = rows.map((row) => newRow(campaign, row, startsAtMs));
+  campaign.rows = rows.map((row) => newRow(campaign, row, startOf(row), startOf(row) + lifetimeMs));
   model.campaigns.push(campaign);
   if (mostRecipients > 0) holdIfLarge(model, campaign);
   return campaign;
@@ -95,7 +111,9 @@ export function plan(model: Model, order: Order): object {
     (row) => row.userIds.length > 1 && (row.reason === 'excluded' || hasOptedOut(model, row, category)),
   );
   const isSure =
-    order.atMs === undefined && !isSharedLeftOut && verdicts.every(({ surely, maybe }) => surely === maybe);
+    (order.atMs ?? order.atLocalMinute) === undefined &&
+    !isSharedLeftOut &&
+    verdicts.every(({ surely, maybe }) => surely === maybe);
   const needsApproval = (!order.dryRun && sendable.length > (model.terms.approveAbove ?? sendable.length)) || undefined;
   return {
     ...{ total, toSend: toSend.length, skipped, repeat: undefined },

@@ -87,7 +87,7 @@ function reachedBy(model: Model, names: readonly string[]): string[] {
 export function read(model: Model, order: Order): Reading {
   const reading = listed(model, order);
   const excluded = [...(order.exclude?.names ?? []), ...reachedBy(model, order.excludeCampaigns ?? [])];
-  const hasUserIds = reading.rows.some(({ erased, recipient }) => !erased && recipient.userId !== undefined);
+  const hasUserIds = reading.rows.some((row) => isPending(row) && !row.erased && row.recipient.userId !== undefined);
   if (order.exclude?.by === 'user id' && !hasUserIds) throw new Unsure();
   const kept = new Set<string>();
   function reasonToSkip(row: ReadRow): string | undefined {

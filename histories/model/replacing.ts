@@ -6,9 +6,14 @@ import { type Campaign, isMember, type Model, mayHaveArrived, type Row } from '.
 const rowsAt = ({ rows }: Row['owner'], { recipient }: Row) =>
   rows.filter((other) => other.recipient.target === recipient.target && isMember(other));
 
-/** A correction starts when and where its campaign does. */
-function hasStarted({ corrects, neverApproved, cancelledAtMs, ...own }: Campaign, nowMs: number): boolean {
-  return !neverApproved && (corrects ?? own).startsAtMs <= (cancelledAtMs ?? nowMs);
+/** The rows with which a message has started for the row's device. A correction starts when and where its campaign does. */
+function startedAt(newer: Row['owner'], row: Row, nowMs: number): Row[] {
+  if (newer.kind === 'single') return rowsAt(newer, row);
+  if (newer.deleted || newer.neverApproved) return [];
+  return rowsAt(newer.corrects ?? newer, row).filter(
+    // A dead token's row is in no zone.
+    (one) => (one.wasLeftOut ? (newer.corrects ?? newer) : one).startsAtMs <= (newer.cancelledAtMs ?? nowMs),
+  );
 }
 
 function byKey(model: Model, row: Row): Bounds {
@@ -16,10 +21,7 @@ function byKey(model: Model, row: Row): Bounds {
   const withKey = [...model.campaigns, ...model.singles].filter(
     (one) => replaceKey !== undefined && one.replaceKey === replaceKey && !one.order.dryRun,
   );
-  const newer = withKey.filter(
-    (one) => one.place > place && (one.kind === 'single' || (!one.deleted && hasStarted(one, model.nowMs))),
-  );
-  const rows = newer.flatMap((one) => rowsAt(one.kind === 'campaign' ? (one.corrects ?? one) : one, row));
+  const rows = withKey.flatMap((one) => (one.place > place ? startedAt(one, row, model.nowMs) : []));
   // What a campaign knew of later single sends goes with it.
   const mayBeForgotten = ({ owner }: Row) =>
     owner.kind === 'single' &&

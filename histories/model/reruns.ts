@@ -49,7 +49,9 @@ function overlapOf(earlier: Campaign, { rows }: Reading, { personal }: Order): O
 
 /** Whether it gives its message within 12 hours of now, or would have but for a person. */
 function isRecent(campaign: Campaign, { nowMs }: Model): boolean {
-  const { state, rows, startsAtMs } = campaign;
+  const { state, rows, startsAtMs, order } = campaign;
+  if ((order.atLocalMinute ?? order.night) !== undefined && nowMs - campaign.createdAtMs > 3 * hourMs)
+    throw new Unsure();
   if (state === 'running') return true;
   if (state === 'finished' && !rows.some(mayHaveArrived)) return false;
   const isWithin = (times: (number | undefined)[]) =>
@@ -102,6 +104,8 @@ function withNoId(model: Model, reading: Reading, order: Order): Overlap | undef
 
 function asksForOtherOptions(earlier: Campaign, reading: Reading, order: Order, nowMs: number): boolean {
   const askedMs = Math.max(nowMs, order.atMs ?? 0);
+  const isLocal = (order.atLocalMinute ?? earlier.order.atLocalMinute) !== undefined;
+  if (isLocal && (order.atLocalMinute !== earlier.order.atLocalMinute || order.atMs)) throw new Unsure();
   const pairs = [
     [order.priority, earlier.order.priority ?? 'bulk'],
     [order.expiresMs, earlier.order.expiresMs],
@@ -110,7 +114,7 @@ function asksForOtherOptions(earlier: Campaign, reading: Reading, order: Order, 
     [reading.replaceKey, earlier.replaceKey],
   ];
   return (
-    askedMs !== Math.max(nowMs, earlier.startsAtMs) ||
+    (!isLocal && askedMs !== Math.max(nowMs, earlier.startsAtMs)) ||
     pairs.some(([asked, own]) => asked !== undefined && asked !== own)
   );
 }

@@ -1,13 +1,22 @@
 // What becomes of the rows that are due: docs/delivery.md.
 import type { Bounds } from '../judge/doubts.js';
 import type { Result } from '../judge/readings.js';
-import { hourMs, minuteMs } from '../judge/schedule.js';
+import { hourMs, minuteMs, morningMs } from '../judge/schedule.js';
 import { cappedCategoryOf, count, isCapped } from './caps.js';
 import { end, finishCampaigns } from './endings.js';
 import { hasOptedOut } from './opt-outs.js';
 import { isKnownDead } from './reading.js';
 import { isSuperseded, tagNameOf } from './replacing.js';
-import { type Campaign, type Ending, isPending, isRetried, type Model, type Row, type Sending } from './state.js';
+import {
+  type Campaign,
+  type Ending,
+  isPending,
+  isRetried,
+  type Model,
+  type Row,
+  type Sending,
+  Unsure,
+} from './state.js';
 
 /** What FCM asks for whenever it has a row tried again. It is longer than any backoff that a history reaches. */
 export const retryAfterMs = 10 * minuteMs;
@@ -22,19 +31,24 @@ export interface Witness {
   turnOf(row: Row): number;
 }
 
-const isFree = ({ owner }: Row) => owner.kind === 'single' || owner.state === 'running';
+const nightOf = ({ owner }: Row) => (owner.kind === 'campaign' ? owner.order.night : undefined);
+const isFree = (row: Row, nowMs: number) =>
+  (row.owner.kind === 'single' || row.owner.state === 'running') &&
+  morningMs(nightOf(row), row.recipient.offsetMinutes, nowMs) === undefined;
 
 export const isDue = (model: Model, row: Row): boolean =>
-  isPending(row) && isFree(row) && !model.paused && row.dueAtMs <= model.nowMs;
+  isPending(row) && isFree(row, model.nowMs) && !model.paused && row.dueAtMs <= model.nowMs;
 
-const outOfTime = (row: Row): Ending => ({ outcome: retriesEndMs(row) < row.owner.deadlineMs ? 'failed' : 'expired' });
+const outOfTime = (row: Row): Ending => ({ outcome: retriesEndMs(row) < row.deadlineMs ? 'failed' : 'expired' });
 const retriesEndMs = ({ firstFailedAtMs = Number.POSITIVE_INFINITY }: Row) => firstFailedAtMs + hourMs;
-const endMs = (row: Row) => Math.min(row.owner.deadlineMs, retriesEndMs(row));
+const endMs = (row: Row) => Math.min(row.deadlineMs, retriesEndMs(row));
 const exactly = (isSo: boolean | undefined): Bounds => ({ surely: isSo === true, maybe: isSo === true });
 
 /** Each way in which the row may end without being sent. The manual does not say which of several comes first. */
 function stopsOf(model: Model, row: Row): (Ending & Bounds)[] {
   const { owner, recipient } = row;
+  // By how much a night lengthens the hour of retries depends on the second at which one fell due.
+  if (nightOf(row) && model.nowMs + retryAfterMs >= retriesEndMs(row)) throw new Unsure();
   const isDead = isKnownDead(model, recipient.target);
   const diedJustNow = model.dead.get(recipient.target)?.atMs === model.nowMs;
   const isSubject = owner.kind === 'campaign' || owner.category !== undefined;
@@ -51,7 +65,7 @@ function stopsOf(model: Model, row: Row): (Ending & Bounds)[] {
   return stops.filter(({ maybe }) => maybe);
 }
 
-function requestOf({ owner, recipient }: Row): Sending {
+function requestOf({ owner, recipient, deadlineMs }: Row): Sending {
   const { order } = owner;
   const greeting = recipient.locale === 'de_AT' ? 'Hallo ' : '';
   return {
@@ -61,7 +75,7 @@ function requestOf({ owner, recipient }: Row): Sending {
     dryRun: order.dryRun === true,
     nickname: 'personal' in order && order.personal ? `${greeting}${recipient.nickname}` : undefined,
     tagName: tagNameOf(owner),
-    deadlineMs: order.expiresMs === undefined ? undefined : owner.deadlineMs,
+    deadlineMs: order.expiresMs === undefined ? undefined : deadlineMs,
   };
 }
 
@@ -76,8 +90,8 @@ function attempt(model: Model, row: Row): void {
   const trouble = model.troubles.get(target);
   Object.assign(row, { attempts: row.attempts + 1, lastSentAtMs: nowMs, inDoubt: undefined });
   if (!trouble || trouble === 'unclear') noteArrival(model, row, !trouble);
-  if (trouble === 'dead' && !model.dead.has(target)) {
-    model.dead.set(target, { atMs: nowMs, userId });
+  if (trouble === 'dead') {
+    model.dead.set(target, { userId, ...model.dead.get(target), atMs: nowMs });
     model.events.push({ type: 'token.dead', subject: target });
   }
   if (!isRetried(trouble))

@@ -25,10 +25,9 @@ export function submit(model: Model, name: string, order: SingleOrder): Single {
     category: order.category?.toLowerCase(),
     place: model.nextPlace(),
     createdAtMs: nowMs,
-    deadlineMs: nowMs + expiresMs,
   };
   const recipient = { target, userId, offsetMinutes: 0, plan: 'pro' } as const;
-  single.rows = [newRow(single, { recipient, number: 0, userIds: [], outcome: 'pending' }, nowMs)];
+  single.rows = [newRow(single, { recipient, number: 0, userIds: [], outcome: 'pending' }, nowMs, nowMs + expiresMs)];
   model.singles.push(single);
   return single;
 }

@@ -34,6 +34,9 @@ export interface Row extends ListedRow {
   inDoubt?: boolean;
   /** The version that it got, or may have got. */
   version?: number;
+  /** In its zone. */
+  startsAtMs: number;
+  deadlineMs: number;
   dueAtMs: number;
   firstFailedAtMs?: number;
   lastSentAtMs?: number;
@@ -54,7 +57,6 @@ interface Message {
   /** Its place in the order of launches. A correction, or a resend of the same message, has that of its original. */
   place: number;
   createdAtMs: number;
-  deadlineMs: number;
   category?: string;
   replaceKey?: string;
 }
@@ -80,7 +82,9 @@ export interface Campaign extends Message {
   rate?: number;
   /** The rate that its job last asked for. */
   askedRate?: number;
+  /** Its first zone's start, and its last zone's deadline. */
   startsAtMs: number;
+  deadlineMs: number;
   /** When it was launched, or last resumed by its job. */
   takenUpAtMs: number;
   cancelledAtMs?: number;
@@ -185,7 +189,8 @@ export class Refusal extends Error {
   }
 }
 
-/** The manual leaves open what the call does, so it is not made. Nothing may have been changed before it is thrown. */
+/** The manual leaves open what the call does, so it is not made. Nothing may have been changed before it is thrown.
+ * Thrown as rows are sent, it ends the history. */
 export class Unsure extends Error {}
 
 /** A campaign that a step names. One that was never launched is in a step that a shrunk history has kept. */

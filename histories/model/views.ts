@@ -11,6 +11,7 @@ import {
   type Model,
   mayHaveArrived,
   type Row,
+  type Single,
   Unsure,
 } from './state.js';
 
@@ -136,4 +137,13 @@ export function libraryEventsOf(model: Model): string[] {
     ...eventsOf(model).filter((event) => event.startsWith('token.dead')),
     ...finished.map(({ id }) => `campaign.finished ${id}`),
   ];
+}
+
+/** The reply of the FCM-compatible endpoint. */
+export function relayedOf({ rows }: Single): object {
+  const [{ outcome, reason, attempts, maybeSent }] = rows as [Row];
+  if (outcome === 'pending') return { outcome: 'queued', status: 200 };
+  const statuses = { accepted: 200, dead: 404, failed: 400, unknown: 502, cancelled: 409, skipped: 409, expired: 504 };
+  if (outcome === 'expired' && attempts > 0) return { outcome, status: maybeSent ? 502 : 429 };
+  return { outcome, status: reason === 'known-dead' ? 404 : statuses[outcome] };
 }

@@ -1,8 +1,10 @@
 // The store fails a call, is out of reach, or forgets its last commits.
 import { Process } from '../process.js';
 import { points } from '../store/shared-store.js';
+import { fcmFault } from './fcm.js';
 import { operation } from './operation.js';
 import { drawPlace, type Place } from './processes.js';
+import { drawSingles, singles } from './singles.js';
 
 export const failCall = operation<Place>({
   name: 'store call fails',
@@ -52,7 +54,17 @@ export const failover = operation<{ lagMs: number }>({
   name: 'failover',
   kind: 'fault',
   exercises: ['failover'],
-  draw: (sketch) => ({ lagMs: sketch.dice.between(20, sketch.dice.pick([300, 1500]) * sketch.setup.slowdown) }),
+  draw(sketch) {
+    const { dice } = sketch;
+    const lagMs = dice.between(20, dice.pick([300, 1500]) * sketch.setup.slowdown);
+    if (dice.chance(0.5)) return { lagMs };
+    // These exist only in their process when the replica takes over, and have no answer yet.
+    const sends = { ...drawSingles(sketch), to: { first: 300, count: 3 } };
+    const slow = { answer: 'ok', latencyMs: 8000, on: { message: sends.message }, forMs: lagMs + 500 } as const;
+    sketch.plan(0, fcmFault, slow);
+    sketch.plan(60, singles, sends);
+    return { lagMs: lagMs + 500 };
+  },
   async run(stage, { lagMs }) {
     const { store } = stage;
     if (!store.backend.mark || stage.lagging) return;

@@ -22,7 +22,7 @@ export const approvalsAreAwaited: Scenario = {
 };
 
 export const optOutsMeetEachKindOfList: Scenario = {
-  setup: { population: 'emails' },
+  setup: { population: 'emails', slowdown: 1 },
   draw(sketch) {
     const optOut = { by: 0, who: { first: 0, count: 8 }, namedBy: 'user id', suppressed: true } as const;
     const offer = { by: 0, displayed: true, category: 'offers', to: { saved: 'everyone' } };
@@ -33,6 +33,11 @@ export const optOutsMeetEachKindOfList: Scenario = {
     sketch.plan(500, changeCap, { by: 0, category: 'surveys', perMs: 15_000, max: 1 });
     sketch.plan(1000, plan, { ...offer, message: 'planned' });
     sketch.plan(1000, campaign, { ...offer, message: 'offered' });
+    // They opt back in while a worker holds their rows.
+    const waverers = { ...optOut, who: { first: 104, count: 4 }, namedBy: 'token' } as const;
+    send(sketch, 0, 0, { to: { first: 100, count: 8 }, rate: 1 });
+    sketch.plan(300, suppress, waverers);
+    sketch.plan(1500, suppress, { ...waverers, suppressed: false });
   },
 };
 

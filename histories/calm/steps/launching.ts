@@ -2,6 +2,7 @@
 import type { CampaignRequest } from '../../../src/contract/drafts.js';
 import type { Setup } from '../../history.js';
 import type { Names, Outcome } from '../../judge/orders.js';
+import { minuteMs } from '../../judge/schedule.js';
 import * as launching from '../../model/launching.js';
 import { isDue, retryAfterMs } from '../../model/sending.js';
 import {
@@ -12,7 +13,6 @@ import {
   type Model,
   type Order,
   type Row,
-  type Trouble,
   Unsure,
 } from '../../model/state.js';
 import { cancel } from '../../model/steering.js';
@@ -20,7 +20,15 @@ import { exitCodeOf } from '../../model/views.js';
 import { campaignRequest, messageOf } from '../../orders.js';
 import { drawNaming, namesOf, peopleIn, type Range } from '../../people.js';
 import { type Desk, type Drawing, step } from '../step.js';
-import { lifetimesMs, roundStartMs, startsAfterMs } from '../time.js';
+import {
+  lifetimesMs,
+  localStart,
+  minuteOfDay,
+  nightMinutes,
+  nightsAfterMinutes,
+  roundStartMs,
+  startsAfterMs,
+} from '../time.js';
 
 interface Command extends Omit<Order, 'to' | 'exclude' | 'atMs'> {
   startsAtMs?: number;
@@ -44,7 +52,7 @@ function orderOf({ name: _, as, crash, to, exclude, startsAtMs, ...options }: La
   const excluded = exclude && namesOf(exclude, exclude.namedBy, setup);
   return {
     ...options,
-    atMs: startsAtMs,
+    atMs: options.atLocalMinute === undefined ? startsAtMs : undefined,
     to: 'count' in to ? { people: listOf(to, setup) } : to,
     exclude: excluded?.names.length ? excluded : undefined,
   };
@@ -86,6 +94,16 @@ function drawCaller(drawing: Drawing): Pick<LaunchArgs, 'name' | 'as'> {
   return { name: drawing.newName('c'), as };
 }
 
+function drawLocalTimes(drawing: Drawing): Partial<Command> {
+  const { dice, model, features } = drawing;
+  if (features.has('night hours') && dice.chance(0.6)) {
+    const fromMs = roundStartMs(model) + dice.pick(nightsAfterMinutes) * minuteMs;
+    const night = { fromMinute: minuteOfDay(fromMs), toMinute: minuteOfDay(fromMs + nightMinutes * minuteMs) };
+    return { night, expiresMs: undefined };
+  }
+  return features.has('local time') && dice.chance(0.6) ? localStart(model) : {};
+}
+
 function drawNew(drawing: Drawing): LaunchArgs {
   const { dice, model, setup } = drawing;
   const caller = drawCaller(drawing);
@@ -105,6 +123,7 @@ function drawNew(drawing: Drawing): LaunchArgs {
     to: saved ?? drawing.list(),
     id: drawing.maybe(isOneRequest ? 1 : 0.6, `id-${caller.name}`),
     onlyPlan: drawing.sometimes('exclusions', 'pro', 0.4),
+    ...drawLocalTimes(drawing),
   };
 }
 
@@ -158,11 +177,11 @@ function drawResend(drawing: Drawing): LaunchArgs | undefined {
 
 /** A `send` would stay through a wait for a retry or a start. */
 function endsAtOnce(model: Model, campaign: Campaign): boolean {
-  const isLastTry = (trouble: Trouble | undefined) =>
+  const isLastTry = (row: Row, trouble = model.troubles.get(row.recipient.target)) =>
     !isRetried(trouble) ||
-    campaign.deadlineMs < model.nowMs + retryAfterMs ||
+    row.deadlineMs < model.nowMs + retryAfterMs ||
     (trouble === 'unclear' && campaign.order.atMostOnce);
-  const isSoonOver = (row: Row) => isDue(model, row) && isLastTry(model.troubles.get(row.recipient.target));
+  const isSoonOver = (row: Row) => isDue(model, row) && isLastTry(row);
   return campaign.state !== 'running' || campaign.rows.filter(isPending).every(isSoonOver);
 }
 

@@ -4,6 +4,7 @@ import { isInstallationId } from '../../judge/lists.js';
 import type { SingleOrder } from '../../judge/orders.js';
 import * as singles from '../../model/singles.js';
 import { pendingIn, type Single, Unsure } from '../../model/state.js';
+import { relayedOf } from '../../model/views.js';
 import { device } from '../../people.js';
 import { type Drawing, step } from '../step.js';
 import { lifetimesMs } from '../time.js';
@@ -28,7 +29,10 @@ const given = new WeakMap<Single, Args>();
 function drawNew(drawing: Drawing): Args {
   const { dice, setup } = drawing;
   const name = drawing.newName('s');
-  const via = setup.through === 'servers' ? dice.pick([undefined, 'batch', 'tokens', 'FCM-compatible']) : undefined;
+  const via =
+    setup.through === 'servers'
+      ? dice.pick([undefined, 'batch', 'tokens', 'FCM-compatible', 'FCM-compatible'])
+      : undefined;
   return {
     ...{ name, via, message: `m-${name}` },
     device: drawing.troubledDevice(),
@@ -65,8 +69,9 @@ const sendingOf = (name: string, draw: (drawing: Drawing) => Args | undefined) =
       const order = withOwnKey(orderOf(args, setup));
       const first = singles.firstWithKey(model, order);
       if (first) return { id: first.id, repeat: true };
-      given.set(singles.submit(model, args.name, order), args);
-      return { repeat: false };
+      const taken = singles.submit(model, args.name, order);
+      given.set(taken, args);
+      return { repeat: false, ...(order.via === 'FCM-compatible' && { relayed: () => relayedOf(taken) }) };
     },
     async call({ stage, model, product, signals }, args) {
       const controller = new AbortController();
@@ -75,7 +80,7 @@ const sendingOf = (name: string, draw: (drawing: Drawing) => Args | undefined) =
       const receipt = await product.submit(orderOf(args, stage.setup), manner);
       const taken = model.singles.find((one) => one.name === args.name);
       if (taken) taken.id = receipt.id;
-      return receipt;
+      return { ...receipt, relayed: stage.evidence.relayed.at(-1) };
     },
   });
 

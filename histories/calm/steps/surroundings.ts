@@ -4,7 +4,7 @@ import { type Trouble, Unsure } from '../../model/state.js';
 import { device } from '../../people.js';
 import { skipTime } from '../../rest.js';
 import { step } from '../step.js';
-import { roundStartMs } from '../time.js';
+import { roundStartMs, roundsBetweenZones } from '../time.js';
 
 export const fcmChanges = step<{ troubles: [device: number, Trouble][] }>({
   name: 'FCM changes',
@@ -30,7 +30,10 @@ export const wait = step<{ rounds: number }>({
   draw: () => ({ rounds: 1 }),
   expect(model, { rounds }) {
     // A webhook's subscription lasts for three days.
-    if (rounds > 1 && model.nowMs - model.terms.startMs > dayMs) throw new Unsure();
+    const isTooLate = rounds > roundsBetweenZones && model.nowMs - model.terms.startMs > 1.5 * dayMs;
+    // Other zones' and days' nights do not keep clear of the rounds.
+    const hasNights = model.campaigns.some(({ order }) => order.night);
+    if (isTooLate || (hasNights && rounds > 1)) throw new Unsure();
     model.nowMs = roundStartMs(model, rounds);
   },
   call: ({ stage, model }) => skipTime(stage, model.nowMs - stage.now()),
