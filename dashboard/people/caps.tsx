@@ -8,7 +8,7 @@ import { useAction, useCommand, usePoll } from '../hooks.js';
 import { IfAllowed } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Feedback, Field, Form, numberOf, textOf } from '../ui/forms.js';
-import { Badge, Card, Empty, Loaded, Notice, Page, Table } from '../ui/parts.js';
+import { Badge, Card, Empty, Loaded, Page, Table, Warnings } from '../ui/parts.js';
 import { useCategories } from './categories.js';
 
 export function CapsPage() {
@@ -57,11 +57,7 @@ function SetCap() {
         </Button>
       </div>
       <Feedback of={action} />
-      {warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {plain(warning)}
-        </Notice>
-      ))}
+      <Warnings of={warnings} />
     </Form>
   );
 }

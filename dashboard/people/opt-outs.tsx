@@ -8,7 +8,7 @@ import { IfAllowed } from '../session.js';
 import { Confirm } from '../ui/confirm.js';
 import { DownloadForm } from '../ui/download.js';
 import { Button, Feedback, Field, Form, linesOf, textOf } from '../ui/forms.js';
-import { Card, Empty, Loaded, Notice, Page, Table } from '../ui/parts.js';
+import { Card, Empty, Loaded, Page, Table, Warnings } from '../ui/parts.js';
 import { counted } from '../ui/words.js';
 import { useCategories } from './categories.js';
 
@@ -79,11 +79,7 @@ export function AddOptOuts({ who }: { who?: string }) {
       </div>
       {categories.length > 0 && <p class="hint">In use: {plain(categories.join(', '))}</p>}
       <Feedback of={action} />
-      {warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {plain(warning)}
-        </Notice>
-      ))}
+      <Warnings of={warnings} />
     </Form>
   );
 }
