@@ -33,7 +33,9 @@ export function submit(model: Model, name: string, order: SingleOrder): Single {
 }
 
 /** One that has a key stays. A dry run has no use for its key. */
-export function abort(model: Model, { order, rows }: Single): void {
+export function abort(model: Model, single: Single): void {
+  const { order, rows } = single;
+  single.aborted = true;
   for (const row of order.key === undefined || order.dryRun ? rows.filter(isPending) : [])
     end(model, row, { outcome: 'cancelled' });
 }

@@ -95,6 +95,8 @@ export interface Single extends Message {
   kind: 'single';
   name: string;
   order: SingleOrder;
+  /** Its caller no longer listens. */
+  aborted?: boolean;
 }
 
 export interface Cap {

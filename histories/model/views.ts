@@ -1,5 +1,5 @@
 // What the product is to say of the model's state. A property that is absent here is not compared.
-import { installationOf, isUserIdOf } from '../judge/lists.js';
+import { installationOf, isNameOf, isUserIdOf } from '../judge/lists.js';
 import { personOf, usesUnder } from './caps.js';
 import { isAmong } from './reading.js';
 import { mayBeRemoved } from './singles.js';
@@ -80,9 +80,7 @@ export function lookupOf(model: Model, who: string, sinceMs = 0) {
   const found = [...rows, ...savedRows].map(({ recipient }) => recipient);
   const dead = [...model.dead]
     .map(([target, { userId }]) => ({ target, userId, offsetMinutes: 0, plan: 'pro' as const }))
-    .filter(
-      (one) => isFoundBy(who, { recipient: one, number: 0 }) || found.some(({ target }) => target === one.target),
-    );
+    .filter((one) => isNameOf(one, who) || found.some(({ target }) => target === one.target));
   const asked = { target: who, offsetMinutes: 0, plan: 'pro' as const };
   const optOuts = model.optOuts.filter((one) =>
     [asked, ...found, ...dead].some((recipient) => isAmong([one.who], { recipient, userIds: [] })),
@@ -127,7 +125,8 @@ export function eventsOf({ events }: Model): string[] {
 
 /** Those that the only sender is sure to have had. A single send's is for the sender that took it. */
 export function libraryEventsOf(model: Model): string[] {
-  const isOwn = ({ owner }: Row) => owner.kind === 'campaign' || owner.createdAtMs >= model.startedAtMs;
+  const isOwn = ({ owner }: Row) =>
+    owner.kind === 'campaign' || (owner.createdAtMs >= model.startedAtMs && !owner.aborted);
   const answered = model.rows.filter((row) => ['accepted', 'dead', 'failed'].includes(row.outcome) && isOwn(row));
   const finished = model.campaigns.filter(
     ({ state, rows }) => state === 'finished' && rows.every(({ erased }) => !erased),
