@@ -30,7 +30,7 @@ export class Comparison {
     readonly ledger: Ledger,
   ) {}
 
-  /** Returns the first difference. With `isLast`, it also looks again at what has not changed in the model. */
+  /** Returns the first difference at FCM, and in the store. With `isLast`, it also looks again at what has not changed in the model. */
   async mismatch(isLast = false): Promise<string | undefined> {
     const { model, ledger } = this;
     const statuses = await this.#settle();
@@ -51,11 +51,10 @@ export class Comparison {
     const recipientsOf = (campaign: Campaign) => statusOfOwn(campaign)?.recipients;
     const witness = { resultOf: (row: Row) => this.#resultOf(row), recipientsOf, turnOf };
     const expected = sendWhatIsDue(model, witness, ledger.hangs);
-    return (
-      ledger.mismatch(expected) ??
-      (await this.#resultsMismatch([...kept, ...model.singles.filter((one) => !mayBeRemoved(model, one))], isLast)) ??
-      mismatch(kept.map(statusOf), statuses, 'the list of campaigns')
-    );
+    const owners = [...kept, ...model.singles.filter((one) => !mayBeRemoved(model, one))];
+    const inStore =
+      (await this.#resultsMismatch(owners, isLast)) ?? mismatch(kept.map(statusOf), statuses, 'the list of campaigns');
+    return [ledger.mismatch(expected), inStore].filter(Boolean).join(', and ') || undefined;
   }
 
   /** Waits until each row that is due has been tried or has ended. Returns the campaigns as they then are. */

@@ -56,7 +56,8 @@ export const wasSuppressed = (row: Row, request: Request, facts: Facts): boolean
 /** Whether an opt-out can have been in force when the row's turn came. That was just before its end was told. */
 export function mayHaveBeenSuppressed(row: Row, facts: Facts): boolean {
   const { silences, forgotten, terms } = facts.evidence;
-  const isTimely = row.reports.length > 0 && silences.length + forgotten.length === 0;
+  const isTimely =
+    row.reports.length > 0 && [...silences, ...forgotten].every(({ fromMs }) => fromMs > row.settledByMs);
   const fromMs = isTimely
     ? row.settledByMs - 3 * terms.renewMs - 2 * terms.maxUnrecordedMs - 8 * terms.storeTripMs
     : row.start.fromMs - terms.leaseMs;

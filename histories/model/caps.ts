@@ -19,7 +19,10 @@ export function cappedCategoryOf(owner: Row['owner']): string | undefined {
 }
 
 export const usesUnder = ({ uses }: Model, cap: Cap, person: string, atMs: number): Use[] =>
-  uses.filter((use) => use.person === person && covers(cap, use.category) && use.atMs > atMs - cap.perMs);
+  uses.filter(
+    (use) =>
+      use.person === person && covers(cap, use.category) && (use.isVague ? use.lastAtMs : use.atMs) > atMs - cap.perMs,
+  );
 
 export function isCapped(
   model: Model,
@@ -35,7 +38,7 @@ export function isCapped(
       (cap) => usesUnder(model, cap, person, atMs).filter((use) => use !== own && counts(use)).length >= cap.max,
     );
   return {
-    surely: !own?.isAccepted && isFull(({ mayBeForgotten }) => !mayBeForgotten),
+    surely: !own?.isAccepted && isFull((use) => !use.mayBeForgotten && !(use.isVague && use.lastAtMs > use.atMs)),
     maybe: (!own?.isAccepted || own.mayBeForgotten === true) && isFull(() => true),
   };
 }
@@ -43,15 +46,22 @@ export function isCapped(
 export function count(model: Model, { recipient, owner }: Row, isAccepted: boolean): void {
   const [person, category] = [personOf(recipient), cappedCategoryOf(owner)];
   const earlier = model.uses.find((use) => use.person === person && use.owner === owner);
+  if (earlier) earlier.lastAtMs = model.nowMs;
   if (category === undefined || earlier?.isAccepted) return;
   if (earlier) Object.assign(earlier, { atMs: model.nowMs, isAccepted });
-  else model.uses.push({ person, owner, category, atMs: model.nowMs, isAccepted });
+  else model.uses.push({ person, owner, category, atMs: model.nowMs, lastAtMs: model.nowMs, isAccepted });
+}
+
+/** What a dead worker may have sent has no time of its own, so it may count from whenever it is found. */
+export function findInDoubt(model: Model, { inDoubt, owner, recipient }: Row): void {
+  const use = model.uses.find((one) => one.owner === owner && one.person === personOf(recipient));
+  if (inDoubt && use) Object.assign(use, { isVague: true, lastAtMs: model.nowMs });
 }
 
 /** What a cap has counted stays counted. A new cap counts only what still has its rows. */
 export function forgetRowsOf(model: Model, isGone: (owner: Row['owner'], person: string) => boolean): void {
   for (const use of model.uses.filter(({ owner, person }) => isGone(owner, person))) {
-    use.hasLostItsRow = true;
+    Object.assign(use, { hasLostItsRow: true, isVague: true });
     use.mayBeForgotten ||= capsOver(model, use.category).length === 0;
   }
 }
@@ -62,5 +72,6 @@ export function changeCap(model: Model, given: Omit<Cap, 'max'> & { max?: number
   const category = given.category?.toLowerCase();
   model.caps = model.caps.filter((cap) => cap.category !== category || cap.perMs !== perMs);
   if (max !== undefined) model.caps.push({ category, perMs, max });
+  for (const row of model.rows) findInDoubt(model, row);
   for (const use of model.uses) use.mayBeForgotten ||= use.hasLostItsRow;
 }

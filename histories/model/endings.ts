@@ -1,7 +1,9 @@
 // What follows from a row's end.
+import { findInDoubt } from './caps.js';
 import { type Ending, hasEnded, type Model, pendingIn, type Row } from './state.js';
 
 export function end(model: Model, row: Row, { outcome, reason }: Ending): void {
+  findInDoubt(model, row);
   Object.assign(row, { outcome, reason, inDoubt: undefined, endedAtMs: model.nowMs });
   const { owner } = row;
   if (owner.kind === 'single' && outcome !== 'accepted')

@@ -90,6 +90,7 @@ function attempt(model: Model, row: Row): void {
   const trouble = model.troubles.get(target);
   Object.assign(row, { attempts: row.attempts + 1, lastSentAtMs: nowMs, inDoubt: undefined });
   if (!trouble || trouble === 'unclear') noteArrival(model, row, !trouble);
+  else if (row.maybeSent) count(model, row, false);
   if (trouble === 'dead') {
     model.dead.set(target, { userId, ...model.dead.get(target), atMs: nowMs });
     model.events.push({ type: 'token.dead', subject: target });

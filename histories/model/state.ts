@@ -110,8 +110,12 @@ export interface Use {
   person: string;
   owner: Campaign | Single;
   category: string;
-  /** Of its first acceptance or, until it has one, the last time that it may have gone. */
+  /** Of its first acceptance or, until it has one, its last attempt. */
   atMs: number;
+  /** The latest time from which it may count, if it `isVague`. */
+  lastAtMs: number;
+  /** It has lost a row, or a crash has left no time for it. */
+  isVague?: boolean;
   isAccepted: boolean;
   /** Its row has been deleted or erased, so a cap that is set from now on cannot count it. */
   hasLostItsRow?: boolean;

@@ -91,7 +91,7 @@ export function lookupOf(model: Model, who: string, sinceMs = 0) {
   );
   const isCountSure =
     !model.rows.some(({ inDoubt }) => inDoubt) &&
-    used.every(({ uses }) => uses.every(({ mayBeForgotten, hasLostItsRow }) => !mayBeForgotten && !hasLostItsRow));
+    used.every(({ uses }) => uses.every(({ mayBeForgotten, isVague }) => !mayBeForgotten && !isVague));
   const allowances = used
     .filter(({ uses }) => uses.length > 0)
     .map(({ cap: { category = null, perMs }, uses }) => ({

@@ -34,8 +34,8 @@ export const optOutsMeetEachKindOfList: Scenario = {
     sketch.plan(1000, plan, { ...offer, message: 'planned' });
     sketch.plan(1000, campaign, { ...offer, message: 'offered' });
     // They opt back in while a worker holds their rows.
-    const waverers = { ...optOut, who: { first: 104, count: 4 }, namedBy: 'token' } as const;
-    send(sketch, 0, 0, { to: { first: 100, count: 8 }, rate: 1 });
+    const waverers = { ...optOut, who: { first: 107, count: 2 }, namedBy: 'token' } as const;
+    send(sketch, 0, 0, { to: { first: 100, count: 9 }, rate: 1 });
     sketch.plan(300, suppress, waverers);
     sketch.plan(1500, suppress, { ...waverers, suppressed: false });
   },
