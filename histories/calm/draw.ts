@@ -12,7 +12,16 @@ import { takeoverMs } from './time.js';
 
 const episodesInHistory = 6;
 
-const takeoverSteps = ['cancel', 'amend', 'amend', 'pause', 'interrupt', 'opt out', 'erase'];
+const takeoverSteps = [
+  'cancel',
+  'amend',
+  'amend',
+  'pause',
+  'interrupt',
+  'opt out',
+  'erase',
+  { do: 'pause all', paused: true },
+];
 
 /** These leave a state as it is, and may bear on what follows. */
 const sideSteps = ['rate', 'rate', 'rate', 'single', 'opt out', 'same again'];

@@ -38,6 +38,8 @@ const corrected = [fcm('well'), launch, fcm('troubled'), correct];
 const stale = { do: 'amend', version: 'stale', ifVersion: 77 };
 /** Single sends then wait for their retries. */
 const trouble = ({ model }: Drawing) => model.troubles.size === 0 && fcm('troubled');
+/** It covers no message of the history's. */
+const otherCap = { do: 'cap', category: 'surveys', max: 1, perMs: capPeriodsMs.at(-1) };
 const times = (count: number, line: Line | string) => Array.from({ length: count }, () => line);
 
 export const states: Part[] = [
@@ -125,7 +127,7 @@ export const actions: Part[] = [
     features: ['stated tags'],
     lines: ({ dice }) => [fcm('troubled'), launch, dice.pick([correct, 'resend', 'launch'])],
   },
-  { features: capped, lines: () => ['cap', 'plan', 'single', 'batch', 'launch', 'lookup'] },
+  { features: capped, lines: () => [otherCap, 'cap', 'plan', 'single', 'batch', 'launch', 'lookup'] },
   {
     features: capped,
     lines: ({ dice }) => [

@@ -83,4 +83,39 @@ export const campaignFaults = {
     find: 'rate: rate ?? undefined,\n      total,',
     put: 'total,',
   },
+  'crashed-rows-take-new-version': {
+    file: 'src/engine/claim/claimed-chunks.ts',
+    find: 'queued.noteMaybeSent(route, chunk.version);',
+    put: 'queued.noteMaybeSent(route, campaign.version);',
+  },
+  'ended-campaign-does-not-stop-correction': {
+    file: 'src/service/campaigns/control.ts',
+    find: "if (keepCorrections || to === 'interrupted' || (to === 'running' && !moved)) return;",
+    put: "if (keepCorrections || to === 'interrupted' || !moved) return;",
+  },
+  'resend-ignores-first-at-most-once': {
+    file: 'src/service/audiences/loading/resend.ts',
+    find: ' && !spec.atMostOnce && !atMostOnce;',
+    put: ' && !atMostOnce;',
+  },
+  'rerun-ignores-new-exclusion': {
+    file: 'src/service/campaigns/reruns/compare.ts',
+    find: "const reasons = hasSameFilters ? ['excluded'] : ['excluded', 'filtered'];",
+    put: "if (hasSameFilters) return 0;\n  const reasons = ['excluded', 'filtered'];",
+  },
+  'approved-amendment-lifts-pause': {
+    file: 'src/service/approvals/hold.ts',
+    find: "const isPaused = before?.isPaused ?? state !== 'running';",
+    put: "const isPaused = before?.isPaused ?? state === 'halted';",
+  },
+  'pause-does-not-take-over-interruption': {
+    file: 'src/store/campaigns/controls.ts',
+    find: "paused: { state: 'paused', from: ['running', 'paused', 'halted'] },",
+    put: "paused: { state: 'paused', from: ['running', 'halted'] },",
+  },
+  'correction-takes-launch-rate': {
+    file: 'src/service/amendments/correction.ts',
+    find: 'correction: { of: id, blocks },\n      rate: rate ?? undefined,',
+    put: 'correction: { of: id, blocks },\n      rate: header.askedRate,',
+  },
 };

@@ -24,4 +24,9 @@ export const capFaults = {
     find: "other.kind !== 'accepted' || use.atMs < other.atMs;",
     put: "other.kind !== 'accepted' || use.atMs > other.atMs;",
   },
+  'second-cap-skips-earlier-messages': {
+    file: 'src/service/people/caps/index.ts',
+    find: 'other.perMs >= cap.perMs && (other.category === null || other.category === cap.category);',
+    put: 'other.perMs >= cap.perMs;',
+  },
 };

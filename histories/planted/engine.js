@@ -104,4 +104,9 @@ export const engineFaults = {
     find: 'Math.ceil(lastWriteMs + minRetryDelayMs)',
     put: 'Math.ceil(lastWriteMs)',
   },
+  'restored-single-loses-doubt': {
+    file: 'src/store/singles/recovery.ts',
+    find: 'row: { ...single.row, home: block, slot, maybeSent: true } });',
+    put: 'row: { ...single.row, home: block, slot } });',
+  },
 };

@@ -49,4 +49,24 @@ export const interfaceFaults = {
     find: 'client.cancel(this.id, options)',
     put: 'client.cancel(this.id)',
   },
+  'signal-cancels-resumed-campaign': {
+    file: 'src/library/sender.ts',
+    find: 'if (signal && !resumed) this.#cancelOnAbort(campaign, signal);',
+    put: 'if (signal) this.#cancelOnAbort(campaign, signal);',
+  },
+  'cli-amend-drops-if-version': {
+    file: 'src/cli/commands/amend.ts',
+    find: 'ifVersion: flags.ifVersion ?? version };',
+    put: 'ifVersion: version };',
+  },
+  'compatible-skipped-is-502': {
+    file: 'src/server/compatible/fcm-replies.ts',
+    find: "if (outcome === 'cancelled' || outcome === 'skipped') return",
+    put: "if (outcome === 'cancelled') return",
+  },
+  'dry-single-uses-its-keys': {
+    file: 'src/service/singles/rows.ts',
+    find: '  if (dryRun) return single;\n',
+    put: '',
+  },
 };

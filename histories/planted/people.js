@@ -44,4 +44,9 @@ export const peopleFaults = {
     find: "outcome === 'pending' || maybeSent ? slot",
     put: "outcome === 'pending' ? slot",
   },
+  'opt-in-misses-held-rows': {
+    file: 'src/engine/claim/suppressor.ts',
+    find: 'for (const queued of unsettled) queued.suppressed = suppressed.has(queued);',
+    put: 'for (const queued of suppressed) queued.suppressed = true;',
+  },
 };

@@ -13,4 +13,19 @@ export const replacingFaults = {
     find: 'endings[result.slot] = reached',
     put: 'endings[result.slot] = missed',
   },
+  'cancelled-schedule-still-supersedes': {
+    file: 'src/store/replace/newer.ts',
+    find: 'sql<number>`coalesce(${cancelledAt}, ${db.dialect.clock()})`',
+    put: 'sql<number>`coalesce(${db.dialect.clock()}, ${cancelledAt})`',
+  },
+  'correction-supersedes-newer-single': {
+    file: 'src/store/replace/newer.ts',
+    find: '(row.follows ?? 0) < rival.original,',
+    put: '(row.follows ?? 0) < rival.campaign,',
+  },
+  'local-time-campaign-supersedes-at-launch': {
+    file: 'src/store/replace/starts.ts',
+    find: 'const times = at === undefined && !local ? [] :',
+    put: 'const times = at === undefined ? [] :',
+  },
 };

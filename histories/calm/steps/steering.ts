@@ -63,6 +63,7 @@ export const deleteCampaign = step<Args>({
 
 export const pauseAll = step<{ paused: boolean }>({
   name: 'pause all',
+  suitsTakeover: true,
   draw: () => ({ paused: false }),
   expect: (model, { paused }) => void Object.assign(model, { paused }),
   call: ({ calls }, { paused }) => calls.setControls({ paused }),
