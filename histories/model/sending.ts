@@ -39,6 +39,9 @@ const isFree = (row: Row, nowMs: number) =>
 export const isDue = (model: Model, row: Row): boolean =>
   isPending(row) && isFree(row, model.nowMs) && !model.paused && row.dueAtMs <= model.nowMs;
 
+/** How long before its turn a worker may have claimed a row. */
+const claimMs = 10_000;
+
 const outOfTime = (row: Row): Ending => ({ outcome: retriesEndMs(row) < row.deadlineMs ? 'failed' : 'expired' });
 const retriesEndMs = ({ firstFailedAtMs = Number.POSITIVE_INFINITY }: Row) => firstFailedAtMs + hourMs;
 const endMs = (row: Row) => Math.min(row.deadlineMs, retriesEndMs(row));
@@ -50,13 +53,14 @@ function stopsOf(model: Model, row: Row): (Ending & Bounds)[] {
   // By how much a night lengthens the hour of retries depends on the second at which one fell due.
   if (nightOf(row) && model.nowMs + retryAfterMs >= retriesEndMs(row)) throw new Unsure();
   const isDead = isKnownDead(model, recipient.target);
-  const diedJustNow = model.dead.get(recipient.target)?.atMs === model.nowMs;
+  const diedAtMs = model.dead.get(recipient.target)?.atMs ?? 0;
+  const mayHaveBeenClaimed = diedAtMs >= Math.min(row.startsAtMs, model.nowMs) && diedAtMs > model.nowMs - claimMs;
   const isSubject = owner.kind === 'campaign' || owner.category !== undefined;
   const capped = isCapped(model, recipient, { owner, category: cappedCategoryOf(owner) });
   const stops: (Ending & Bounds)[] = [
     { outcome: 'unknown', ...exactly(row.inDoubt && owner.order.atMostOnce) },
     { outcome: 'skipped', reason: 'erased', ...exactly(row.erased) },
-    { outcome: 'skipped', reason: 'known-dead', surely: isDead && !diedJustNow, maybe: isDead },
+    { outcome: 'skipped', reason: 'known-dead', surely: isDead && !mayHaveBeenClaimed, maybe: isDead },
     { outcome: 'cancelled', reason: 'superseded', ...isSuperseded(model, row) },
     { ...outOfTime(row), ...exactly(model.nowMs >= endMs(row)) },
     { outcome: 'skipped', reason: 'suppressed', ...exactly(isSubject && hasOptedOut(model, row, owner.category)) },

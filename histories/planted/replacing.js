@@ -15,8 +15,8 @@ export const replacingFaults = {
   },
   'cancelled-schedule-still-supersedes': {
     file: 'src/store/replace/newer.ts',
-    find: 'sql<number>`coalesce(${cancelledAt}, ${db.dialect.clock()})`',
-    put: 'sql<number>`coalesce(${db.dialect.clock()}, ${cancelledAt})`',
+    find: '{cancelledAt}, ',
+    put: '{db.dialect.clock()}, ',
   },
   'correction-supersedes-newer-single': {
     file: 'src/store/replace/newer.ts',

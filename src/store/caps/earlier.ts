@@ -1,6 +1,5 @@
 // Nothing is recorded for messages that have no cap. Before one is set, what they used is worked out from their results,
 // and from the intents that crashed workers left.
-import type { FrequencyCap } from '../../contract/caps.js';
 import { covers, isSameMessage } from '../../policy/frequency-caps.js';
 import { listBlocks, readRows } from '../audiences/read-blocks.js';
 import { readSpec } from '../campaigns/campaigns.js';
@@ -10,7 +9,7 @@ import { unpack } from '../rows/pack.js';
 import type { Result, Row } from '../rows/row.js';
 import type { Scope } from '../scope.js';
 import { readRecipients } from '../singles/recipients.js';
-import { cappedCategoryOf } from './caps.js';
+import { cappedCategoryOf, type Recording } from './caps.js';
 import { personOf } from './people.js';
 import { addUses, lockUses, mayHaveGone, type PersonsUse, readUses, singleOf, useOf } from './uses.js';
 
@@ -38,7 +37,7 @@ interface CoveredCampaign {
 }
 
 /** Those that the cap covers, and that may have sent anything since then. */
-async function coveredCampaigns(scope: Scope, cap: FrequencyCap, sinceMs: number): Promise<CoveredCampaign[]> {
+async function coveredCampaigns(scope: Scope, cap: Recording, sinceMs: number): Promise<CoveredCampaign[]> {
   const campaigns = scope.db.sql
     .selectFrom('campaigns')
     .innerJoin('progress', 'progress.campaign', 'campaigns.id')
@@ -72,7 +71,7 @@ async function* usesOfCampaign(
   }
 }
 
-async function* usesOfSingles(scope: Scope, cap: FrequencyCap, sinceMs: number): AsyncGenerator<PersonsUse[]> {
+async function* usesOfSingles(scope: Scope, cap: Recording, sinceMs: number): AsyncGenerator<PersonsUse[]> {
   const kept = scope.db.sql.selectFrom('single_recipients').select('block').where('scope', '=', scope.id);
   for (let after = 0; ; ) {
     const page = await kept.where('block', '>', after).orderBy('block').limit(singleBlocksPerPage).execute();
@@ -101,10 +100,10 @@ async function* usesOfSingles(scope: Scope, cap: FrequencyCap, sinceMs: number):
 }
 
 /**
- * A live worker has a hold for each of its intents, so one with none was left by a crash, and may have gone out.
- * `category` is absent for single sends, which have their own.
+ * While the recording lasts, a live worker has a hold for each of its intents. So one with none was left by a crash, and
+ * may have gone out. `category` is absent for single sends, which have their own.
  */
-async function countIntents(scope: Scope, cap: FrequencyCap, campaign: number, category?: string): Promise<void> {
+async function countIntents(scope: Scope, cap: Recording, campaign: number, category?: string): Promise<void> {
   const { db } = scope;
   const patterns = [mark.intended, mark.intended + 1].map((code) => `%${String.fromCharCode(code)}%`);
   const withIntents = db.sql
@@ -125,6 +124,7 @@ async function countIntents(scope: Scope, cap: FrequencyCap, campaign: number, c
     await db.write(async (trx) => {
       // An intent and its hold come and go in one commit, under this lock.
       await lockUses(trx, scope);
+      if (db.now() >= cap.untilMs) return;
       const chunks = await trx.selectFrom('chunks').select(['block', 'marks']).where('id', 'in', page).execute();
       const rowsByBlock = await readRowsByBlock(trx, chunks);
       const intents = chunks.flatMap(({ block, marks }) =>
@@ -154,7 +154,7 @@ async function record(trx: Sql, scope: Scope, uses: readonly PersonsUse[]): Prom
 }
 
 /** Call it once every worker is recording for the cap, and has a hold for all that is out. It works in short steps. */
-export async function countEarlierMessages(scope: Scope, cap: FrequencyCap): Promise<void> {
+export async function countEarlierMessages(scope: Scope, cap: Recording): Promise<void> {
   const sinceMs = scope.db.now() - cap.perMs;
   const campaigns = await coveredCampaigns(scope, cap, sinceMs);
   // Intents come first, since one may turn into a result meanwhile.

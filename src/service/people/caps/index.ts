@@ -87,7 +87,7 @@ export function capOperations(context: Context) {
       const cap = await readCap(given);
       const warnings = await similarCategoryWarnings(scope, cap.category ?? undefined, 'A cap');
       for (let recording = await setOrRecord(cap); recording; recording = await setOrRecord(cap, recording))
-        await countEarlierMessages(scope, cap);
+        await countEarlierMessages(scope, recording);
       return { cap, warnings };
     },
 
