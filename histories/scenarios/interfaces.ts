@@ -97,13 +97,20 @@ export const tour = (through: Setup['through']): Scenario => ({
     sketch.plan(3200, rerun, { by: 0, message, audience: 'same', rate: 3 });
     sketch.plan(4700, amend, { by: 0, message, version: 'kept', replaceSent: true });
     sketch.plan(5000, cancel, { by: 0, message, keepCorrections: true });
+    // A campaign that has finished is stopped for the sake of its correction.
+    const finished = send(sketch, 700, 0, { id: 'finished', to: { first: 300, count: 24 }, rate: 3 });
+    sketch.plan(11_000, amend, { by: 0, message: finished, version: 'stopped', replaceSent: true });
+    sketch.plan(12_000, cancel, { by: 0, message: finished });
   },
 });
 
 export const scriptHelpsAndEnds: Scenario = {
   features: ['campaign beside a script'],
   draw(sketch) {
-    const args = script.draw(sketch);
-    if (args) sketch.plan(0, script, { ...args, using: 'library', atMostOnce: undefined });
+    for (const using of ['library', 'admin'] as const) {
+      const args = script.draw(sketch);
+      if (args) sketch.plan(0, script, { ...args, using, atMostOnce: undefined });
+      sketch.atMs += 20_000;
+    }
   },
 };
