@@ -1,5 +1,6 @@
 // "The newest message wins", in docs/campaigns.md.
 import type { Bounds } from '../judge/doubts.js';
+import { morningMs } from '../judge/schedule.js';
 import { isUpToDate } from './amending.js';
 import { type Campaign, isMember, type Model, mayHaveArrived, type Row } from './state.js';
 
@@ -16,6 +17,14 @@ function startedAt(newer: Row['owner'], row: Row, nowMs: number): Row[] {
   );
 }
 
+/** A scheduled start that falls in a zone's night is put off until its morning. */
+function mayAwaitMorning({ owner, recipient, startsAtMs, wasLeftOut }: Row, nowMs: number): boolean {
+  if (owner.kind === 'single' || (owner.order.atMs ?? owner.order.atLocalMinute) === undefined) return false;
+  const { night } = owner.order;
+  if (wasLeftOut) return night !== undefined;
+  return (morningMs(night, recipient.offsetMinutes, startsAtMs) ?? 0) > (owner.cancelledAtMs ?? nowMs);
+}
+
 function byKey(model: Model, row: Row): Bounds {
   const { replaceKey, place } = row.owner;
   const withKey = [...model.campaigns, ...model.singles].filter(
@@ -26,7 +35,8 @@ function byKey(model: Model, row: Row): Bounds {
   const mayBeForgotten = ({ owner }: Row) =>
     owner.kind === 'single' &&
     withKey.some((one) => one.kind === 'campaign' && one.deleted && one.createdAtMs <= owner.createdAtMs);
-  return { surely: rows.some((one) => !one.erased && !mayBeForgotten(one)), maybe: rows.length > 0 };
+  const isSure = (one: Row) => !one.erased && !mayBeForgotten(one) && !mayAwaitMorning(one, model.nowMs);
+  return { surely: rows.some(isSure), maybe: rows.length > 0 };
 }
 
 function isLater(one: Campaign, other: Campaign): boolean {
