@@ -31,7 +31,9 @@ function placeOf({ campaign, submission, id }: Row, facts: Facts): Place {
     return { replaceKey: order.replaceKey, call, isCertain };
   }
   const { order, call } = originOf(campaign?.launch as Launch, facts);
-  if (order.dryRun) return { call, isCertain: false };
+  // A dry run is never superseded, but its resend is a real send, and keeps its key.
+  if (order.dryRun)
+    return { replaceKey: campaign?.launch.order.dryRun ? undefined : order.replaceKey, call, isCertain: false };
   const isTaggedNow = order.tagged && !isScheduled(order);
   return { replaceKey: order.replaceKey, isTaggedNow, call, isCertain: facts.doubts.tookEffect(call) };
 }

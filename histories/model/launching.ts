@@ -111,7 +111,7 @@ export function plan(model: Model, order: Order): object {
     (row) => row.userIds.length > 1 && (row.reason === 'excluded' || hasOptedOut(model, row, category)),
   );
   const isSure =
-    (order.atMs ?? order.atLocalMinute) === undefined &&
+    (order.atMs ?? order.atLocalMinute ?? order.night) === undefined &&
     !isSharedLeftOut &&
     verdicts.every(({ surely, maybe }) => surely === maybe);
   const needsApproval = (!order.dryRun && sendable.length > (model.terms.approveAbove ?? sendable.length)) || undefined;
