@@ -6,7 +6,7 @@ export const capFaults = {
   },
   'cap-forgets-earlier-messages': {
     file: 'src/service/people/caps/index.ts',
-    find: 'await countEarlierMessages(scope, cap);',
+    find: 'await countEarlierMessages(scope, recording);',
     put: ';',
   },
   'cap-counts-each-device': {
