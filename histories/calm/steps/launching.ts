@@ -12,6 +12,7 @@ import {
   isRetried,
   type Model,
   type Order,
+  Refusal,
   type Row,
   Unsure,
 } from '../../model/state.js';
@@ -193,6 +194,9 @@ function modelOrderOf(args: LaunchArgs, setup: Setup): Order {
 
 function expect(model: Model, args: LaunchArgs, setup: Setup) {
   const order = modelOrderOf(args, setup);
+  // A repeated request must not be told "not found", since its campaign has been started.
+  const isRepeated = args.as === 'one request' && model.campaigns.some((one) => one.order.id === order.id);
+  if (isRepeated && 'saved' in order.to && !model.saved.has(order.to.saved)) throw new Refusal('conflict');
   const { campaign, resumed, difference } = launching.launch(model, args.name, order);
   // For another process, the new worker would be its sender.
   const mayBeKilled = resumed && campaign.createdAtMs < model.startedAtMs;
