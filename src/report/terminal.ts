@@ -28,8 +28,8 @@ export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): s
   const values = valueTicks(peak, Math.max(1, Math.floor(height / 2))).slice(1);
   const rowsPerTick = Math.max(1, Math.floor(height / values.length));
   const rows = rowsPerTick * values.length;
-  const rowsOf = (value: number) => (rows * value) / (values.at(-1)?.at ?? peak);
-  const rowOf = (value: number) => Math.ceil(rowsOf(value) - 1e-9) - 1;
+  const heightOf = (value: number) => (rows * value) / (values.at(-1)?.at ?? peak);
+  const rowOf = (value: number) => Math.ceil(heightOf(value) - 1e-9) - 1;
   const columnOf = (ms: number) => Math.min(columns - 1, Math.floor((columns * (ms - fromMs)) / (toMs - fromMs)));
   const [bars = [], ...others] = chart.series.map((series) => peaksOf(series, columns, columnOf));
   const lines = linesOf(chart);
@@ -40,7 +40,7 @@ export function terminalChart(chart: Chart, { width = 80, height = 10 } = {}): s
     const other = others.findIndex((peaks) => rowOf(peaks[column] ?? 0) === row);
     if (other >= 0) return markOf(other);
     const value = bars[column] ?? 0;
-    const eighths = Math.max(Math.round((rowsOf(value) - row) * 8), row === 0 && value > 0 ? 1 : 0);
+    const eighths = Math.max(Math.round((heightOf(value) - row) * 8), row === 0 && value > 0 ? 1 : 0);
     // A line cuts through a bar that passes it, and gives way to one that ends in its row.
     if ((eighths <= 0 || eighths > 8) && lines.some((line) => rowOf(line.value) === row)) return '╌';
     if (eighths > 0) return eighthBlocks.charAt(Math.min(8, eighths));

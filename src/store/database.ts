@@ -112,6 +112,11 @@ export class Database {
     }
   }
 
+  /** Marks a failed read as the store's failure, which a write does by itself. */
+  read<T>(reading: Promise<T>): Promise<T> {
+    return reading.catch((error: unknown) => Promise.reject(this.failure(error)));
+  }
+
   /** One short step of deleting. Every worker applies retention, and they take turns. */
   async tidy<T>(work: (trx: Sql) => Promise<T>): Promise<T> {
     const result = await this.write(async (trx) => {

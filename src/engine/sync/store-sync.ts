@@ -1,22 +1,13 @@
-import { messageOf } from '../../contract/errors.js';
 import { invariant } from '../../runtime/invariant.js';
-import { readVersions } from '../../store/campaigns/amendments.js';
 import { endLease, holdLease, type Stamp } from '../../store/fleet/workers.js';
-import { knownDead } from '../../store/people/dead.js';
-import {
-  type Chunk,
-  claim,
-  maxChunksPerClaim,
-  overdueQueue,
-  UnreadableChunk,
-  type Want,
-} from '../../store/queue/chunks.js';
+import { claim, UnreadableChunk, type Want } from '../../store/queue/chunks.js';
 import { commit } from '../../store/queue/commit.js';
 import { listRunning, type Running, type Selection } from '../../store/queue/running.js';
-import type { Address, Result, Row } from '../../store/rows/row.js';
+import type { Address, Result } from '../../store/rows/row.js';
 import { type Placement, readWithdrawals, type Single, submit } from '../../store/singles/singles.js';
 import type { AllParts } from '../all-parts.js';
 import type { ActiveCampaign } from '../claim/active-campaign.js';
+import { Adopter } from '../claim/adopter.js';
 import { Eraser } from '../claim/eraser.js';
 import type { LocalQueue } from '../claim/local-queue.js';
 import type { QueuedRow } from '../claim/queued-row.js';
@@ -27,8 +18,6 @@ import type { EngineOptions } from '../options.js';
 import { type AllowanceChanges, Allowances } from './allowances.js';
 import type { Drained } from './commit-buffer.js';
 
-/** A campaign's rows are checked against the dead tokens again when its own check is older than this. */
-const screenedForMs = 10 * 60_000;
 /**
  * SQLite stops the thread for a commit, and the gate saves only 50 ms of credit. Checking more rows than this against
  * the frequency caps can take longer, so such commits are made more often, and so smaller.
@@ -58,6 +47,7 @@ export class StoreSync {
   #mayBeRewound = false;
   readonly #suppressor: Suppressor;
   readonly #eraser: Eraser;
+  readonly #adopter: Adopter;
   readonly #allowances: Allowances;
   readonly #options: EngineOptions;
   readonly #parts: AllParts;
@@ -67,6 +57,7 @@ export class StoreSync {
     this.#suppressor = new Suppressor(options.scope);
     this.#allowances = new Allowances(options, parts);
     this.#eraser = new Eraser(options, parts.commitBuffer);
+    this.#adopter = new Adopter(options.scope, parts, this.#suppressor, this.#eraser);
     this.#options = options;
     this.#parts = parts;
     this.#regulate = regulate;
@@ -117,7 +108,7 @@ export class StoreSync {
   async renew({ isSuspended }: { isSuspended: boolean }): Promise<void> {
     const { scope, listener } = this.#options;
     const { renewer, activeSet, claimedChunks } = this.#parts;
-    if (this.#mayBeRewound) await this.#read(listener.storeRewound());
+    if (this.#mayBeRewound) await scope.db.read(listener.storeRewound());
     this.#mayBeRewound = false;
     const previous = renewer.grant;
     const holding = this.#inDoubt ? activeSet.chunks.map(({ id }) => id) : undefined;
@@ -135,13 +126,13 @@ export class StoreSync {
     const alone = noneJoined && others.length === 0 && !this.#inDoubt;
     this.#inDoubt = false;
     this.#allowances.renewed(pace.atMs);
-    await this.#read(this.#eraser.update(erasures, activeSet.campaigns));
+    await scope.db.read(this.#eraser.update(erasures, activeSet.campaigns));
 
     for (const { campaign, pending } of running) if (campaign === scope.singles) this.#backlog = pending;
     await this.#updateCampaigns(selection, running);
     const { queues, singles } = activeSet;
     if (singles && others.length > 0) await this.#applyWithdrawals(singles);
-    await this.#read(this.#suppressor.screenAgain(activeSet.campaigns));
+    await scope.db.read(this.#suppressor.screenAgain(activeSet.campaigns));
     this.#parts.replaceScreen.renewed(this.#parts.pacer.notAfterMs);
     claimedChunks.expireOverdue(queues, scope.db.now());
     // Last, or a worker that has been away would send the rows that it holds before it has heard what stops them.
@@ -167,7 +158,7 @@ export class StoreSync {
     const { activeSet, lookahead, claimedChunks } = this.#parts;
     const campaign = activeSet.singles;
     invariant(campaign, 'single sends are only stored after a renewal, by a process that takes them');
-    const suppressed = await this.#read(this.#suppressor.screen(singles.map(({ row }) => ({ row, campaign }))));
+    const suppressed = await scope.db.read(this.#suppressor.screen(singles.map(({ row }) => ({ row, campaign }))));
     const marks = lookahead.marksForNew(campaign, singles, this.#regulate, clock.monotonic());
     this.#allowances.withholdIntents(campaign, marks);
     const { placements, held, queued, dead, superseded, pending } = await this.#term.write((stamp) =>
@@ -185,14 +176,7 @@ export class StoreSync {
     const { scope } = this.#options;
     try {
       const claimed = await this.#term.write((stamp) => claim(scope, stamp, this.#grant.routes, wants));
-      const chunks = claimed.flat();
-      this.#eraser.screen(chunks);
-      const [suppressed] = await Promise.all([this.#screen(chunks), this.#stopAmended(chunks)]);
-      for (const [index, want] of wants.entries()) {
-        const own = claimed[index];
-        invariant(own, 'a claim answers every want');
-        await this.#adopt(want, own, suppressed);
-      }
+      await this.#adopter.takeIn(wants, claimed);
     } catch (error) {
       if (!(error instanceof UnreadableChunk) || error.campaignId === scope.singles) throw error;
       this.#parts.activeSet.haltUnreadable(error.campaignId, error);
@@ -262,80 +246,18 @@ export class StoreSync {
     return grant;
   }
 
-  /** Marks a failed read as the store's failure, which a write does by itself. */
-  #read<T>(reading: Promise<T>): Promise<T> {
-    return reading.catch((error: unknown) => Promise.reject(this.#options.scope.db.failure(error)));
-  }
-
   async #updateCampaigns(selection: Selection, running: readonly Running[]): Promise<void> {
     const { activeSet } = this.#parts;
     await activeSet.update(selection, running, this.#grant.pace.ceiling);
     for (const queue of activeSet.queues) this.#regulate(queue);
   }
 
-  #claimedFor(id: number): ActiveCampaign {
-    const campaign = this.#parts.activeSet.get(id);
-    invariant(campaign, 'a campaign stays active while its chunks are being claimed');
-    return campaign;
-  }
-
-  #screen(chunks: readonly Chunk[]): Promise<Set<Row>> {
-    const items = [];
-    for (const chunk of chunks) {
-      const campaign = this.#claimedFor(chunk.campaign);
-      for (const row of chunk.rows) items.push({ row, campaign });
-    }
-    return this.#read(this.#suppressor.screen(items));
-  }
-
-  /** It must follow the claim, so that no chunk is sent under an old version unseen. See store/amendments.ts. */
-  async #stopAmended(chunks: readonly Chunk[]): Promise<void> {
-    const { scope } = this.#options;
-    const ids = [...new Set(chunks.map(({ campaign }) => campaign))].filter((id) => id !== scope.singles);
-    const versions = await this.#read(readVersions(scope.db.sql, ids));
-    for (const id of ids) this.#claimedFor(id).stopIfAmended(versions.get(id));
-  }
-
-  async #adopt(want: Want, chunks: readonly Chunk[], suppressed: ReadonlySet<Row>): Promise<void> {
-    const { scope } = this.#options;
-    const { claimedChunks } = this.#parts;
-    const campaign = this.#claimedFor(want.campaign);
-    const screened = campaign.spec !== undefined && scope.db.now() - campaign.spec.screenedAtMs < screenedForMs;
-    const targets = screened ? [] : chunks.flatMap(({ rows }) => rows.map(({ target }) => target));
-    const dead = await this.#read(knownDead(scope.db.sql, scope, targets));
-    const homes = campaign.isSingles ? chunks.flatMap(({ block, rows }) => rows.map(({ home }) => home ?? block)) : [];
-    const withdrawals = await this.#read(readWithdrawals(scope.db.sql, [...new Set(homes)]));
-    try {
-      for (const { rows } of chunks) campaign.checkZones(rows, scope.db.now());
-    } catch (error) {
-      throw new UnreadableChunk(campaign.id, messageOf(error));
-    }
-
-    const arrival = {
-      dead,
-      suppressed,
-      isErasing: this.#eraser.isAtWork,
-      intents: 'inherited',
-      nowMs: scope.db.now(),
-    } as const;
-    const held = chunks.map((chunk) => claimedChunks.adopt(campaign, chunk, arrival));
-    claimedChunks.withdraw(campaign, withdrawals);
-    if (want.queue === overdueQueue) {
-      if (held.length === 0) campaign.noMoreOverdue();
-      // What is left of them may not be due yet.
-      claimedChunks.release(held);
-    } else {
-      this.#parts.replaceScreen.dropOvertaken(campaign, held);
-      const rows = held.reduce((sum, chunk) => sum + chunk.rows.length, 0);
-      campaign.queue(want.queue).expectMore(held.length >= maxChunksPerClaim || rows >= want.rows);
-    }
-  }
-
   /** Learns which of the single sends that it holds were withdrawn through another process. */
   async #applyWithdrawals(singles: ActiveCampaign): Promise<void> {
+    const { db } = this.#options.scope;
     const blocks = new Set<number>();
     for (const { address } of singles.heldRows()) blocks.add(address.block);
-    const withdrawals = await this.#read(readWithdrawals(this.#options.scope.db.sql, [...blocks]));
+    const withdrawals = await db.read(readWithdrawals(db.sql, [...blocks]));
     this.#parts.claimedChunks.withdraw(singles, withdrawals);
   }
 }

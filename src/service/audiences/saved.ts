@@ -14,12 +14,12 @@ import {
   saveAudience,
 } from '../../store/audiences/audiences.js';
 import { formatCount } from '../../text/numbers.js';
-import { rowsIn } from '../campaigns/schedule.js';
+import { totalOf } from '../campaigns/schedule.js';
 import type { Context } from '../context.js';
 import { filledColumns } from './columns.js';
 import { type LoadedAudience, loadAudienceToSave } from './loading/load.js';
 
-const sendableIn = ({ cohorts, erased = 0 }: AudienceSummary) => rowsIn(cohorts) - erased;
+const sendableIn = ({ cohorts, erased = 0 }: AudienceSummary) => totalOf(cohorts) - erased;
 
 function infoOf({ name, savedAtMs, summary }: SavedAudience): AudienceInfo {
   const { total, skipped, erased } = summary;
@@ -36,7 +36,7 @@ function infoOf({ name, savedAtMs, summary }: SavedAudience): AudienceInfo {
 
 /** An export that is empty or much smaller than the last one has more likely failed than shrunk. */
 function refusalToSave({ cohorts, files }: AudienceSummary, replaced: SavedAudience | undefined): Error | undefined {
-  const recipients = rowsIn(cohorts);
+  const recipients = totalOf(cohorts);
   if (recipients === 0)
     return invalid(`There is no recipient in ${files.join(', ')}, so nothing was saved or replaced`);
   const before = replaced ? sendableIn(replaced.summary) : 0;

@@ -6,7 +6,7 @@ import type { Context } from '../context.js';
 import { findCampaign } from './control.js';
 import type { CheckedRequest } from './request.js';
 import { rowsRemoved } from './results.js';
-import { rowsIn } from './schedule.js';
+import { totalOf } from './schedule.js';
 
 /** All but the files and the filters, which a campaign's spec has anyway. */
 export function originOf(
@@ -14,7 +14,7 @@ export function originOf(
   { cohorts }: AudienceSummary,
 ): Omit<AudienceOrigin, 'files' | 'where'> {
   const { to, template, exclude, excludeCampaigns } = request;
-  const broadcasts = rowsIn(cohorts.filter(({ fanout }) => fanout));
+  const broadcasts = totalOf(cohorts.filter(({ fanout }) => fanout));
   return {
     saved: to && 'saved' in to ? to.saved : undefined,
     resendOf: to && 'campaign' in to ? { campaign: to.campaign, outcomes: to.outcomes } : undefined,

@@ -29,7 +29,7 @@ import { type CheckedRequest, checkRequest, plainRequest } from './request.js';
 import { type Decision, decide, findEarlier } from './reruns/rule.js';
 import { findStanding } from './reruns/standing.js';
 import { refusedRepeat, repeatOf } from './reruns/words.js';
-import { checkNotPast, makeSchedule, rowsIn, type Schedule } from './schedule.js';
+import { checkNotPast, makeSchedule, type Schedule, totalOf } from './schedule.js';
 import { supersedingWarnings } from './superseding.js';
 
 /** A draft holds people's data, and its plan grows stale. */
@@ -69,7 +69,7 @@ export function draftOperations(context: Context) {
       checkNotPast(request, conditions);
       const { userIds, cohorts } = read.summary;
       const reach = {
-        recipients: rowsIn(cohorts),
+        recipients: totalOf(cohorts),
         hasTopics: cohorts.some(({ fanout }) => fanout),
         dryRun: request.dryRun,
       };

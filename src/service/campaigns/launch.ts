@@ -111,7 +111,7 @@ async function start(trx: Sql, context: Context, { request, loaded }: Job, sched
     rate: input.rate,
     keepMs: request.keepResults,
     total: summary.total,
-    sideRows: summary.sideRows,
+    indexRows: summary.indexRows,
     cohorts: schedule.cohorts.map((cohort) => ({
       ...cohort,
       queue: queueOf({ ...cohort, retry: false }),

@@ -9,7 +9,7 @@ import type { AudienceSummary } from '../../store/audiences/audiences.js';
 import { counted } from '../../text/numbers.js';
 import { originOf } from './audience.js';
 import type { CheckedRequest } from './request.js';
-import { rowsIn, type Schedule } from './schedule.js';
+import { type Schedule, totalOf } from './schedule.js';
 
 type Reading = Pick<CampaignPlan, 'audience' | 'columns' | 'userIds' | 'skipped' | 'zones' | 'locales'>;
 
@@ -54,7 +54,7 @@ export function zonesRead(
   }
   return {
     count: new Set(cohorts.flatMap(({ zone }) => zone ?? [])).size,
-    unknownRows: rowsIn(cohorts.filter(({ zone }) => zone === undefined)),
+    unknownRows: totalOf(cohorts.filter(({ zone }) => zone === undefined)),
     defaultZone: schedule.defaultZone,
     starts: [...starts.values()].sort((a, b) => a.startMs - b.startMs || b.count - a.count),
   };
@@ -72,7 +72,7 @@ function localesRead(template: Template, spellings: LocaleCount[]): LocalesRead 
   const commonestFirst = (a: LocaleCount, b: LocaleCount) => b.count - a.count;
   return {
     matched: [...matched.values()].sort(commonestFirst),
-    fallbackRows: rowsIn(unmatched),
+    fallbackRows: totalOf(unmatched),
     unmatched: unmatched.sort(commonestFirst).slice(0, maxUnmatchedLocales),
   };
 }
@@ -81,5 +81,5 @@ export function missedZoneWarnings({ zones }: Reading): string[] {
   const missed = zones?.starts.filter(({ missed }) => missed) ?? [];
   if (missed.length === 0) return [];
   const names = listNames(missed.map(({ zone }) => zone));
-  return [`The time has passed in ${names}, so ${counted(rowsIn(missed), 'row')} will end as expired, unsent.`];
+  return [`The time has passed in ${names}, so ${counted(totalOf(missed), 'row')} will end as expired, unsent.`];
 }

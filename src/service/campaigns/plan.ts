@@ -12,7 +12,7 @@ import { formatCount } from '../../text/numbers.js';
 import type { ReadResult } from '../audiences/reader/reader.js';
 import { missedZoneWarnings, readingOf } from './plan-reading.js';
 import type { CheckedRequest } from './request.js';
-import { type Conditions, rowsIn, type Schedule } from './schedule.js';
+import { type Conditions, type Schedule, totalOf } from './schedule.js';
 
 const payloadLimitBytes = 4096;
 
@@ -29,8 +29,8 @@ export function makePlan(
     ...expected,
     dryRun: request.dryRun,
     total: summary.total,
-    sendable: rowsIn(summary.cohorts),
-    toSend: rowsIn(input.cohorts),
+    sendable: totalOf(summary.cohorts),
+    toSend: totalOf(input.cohorts),
     ...readingOf(request, summary, schedule),
     quotaPerMinute: conditions.quotaPerMinute,
     ceiling: input.rolloutCeiling ?? input.envelope.ceiling,

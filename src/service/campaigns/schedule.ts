@@ -42,7 +42,7 @@ export interface Schedule {
   heldByRollout: boolean;
 }
 
-export const rowsIn = (cohorts: readonly { count: number }[]): number =>
+export const totalOf = (cohorts: readonly { count: number }[]): number =>
   cohorts.reduce((sum, { count }) => sum + count, 0);
 
 /** A start further back than this is more likely a wrong date than a late command. */
@@ -73,7 +73,7 @@ export function makeSchedule(
     return { ...cohort, startMs: nightUntilMs?.(askedMs) ?? askedMs, deadlineMs, nightUntilMs };
   });
   const inTime = cohorts.filter(({ local }) => !local?.missed);
-  const sendable = rowsIn(inTime);
+  const sendable = totalOf(inTime);
   const input: ForecastInput = {
     cohorts: sendable > 0 ? inTime : [{ count: 0, lane: request.priority, fanout: false, startMs: fromMs }],
     envelope: envelopeOf(quotaPerMinute, settings.ramp),

@@ -36,8 +36,8 @@ export interface AudienceSummary {
   /** How many of the rows to send have each locale, as they spell it. Absent if a saved audience has too many spellings. */
   locales?: LocaleCount[];
   userIds: UserIds;
-  /** How many table rows were written beside its blocks: those of its index, and of its shared devices. */
-  sideRows?: number;
+  /** How many table rows find its people: the buckets of its lookup index, and the user ids of its shared devices. */
+  indexRows?: number;
 }
 
 export interface SavedAudience {
@@ -63,7 +63,7 @@ export function beginAudience(scope: Scope, source?: number): Promise<number> {
 export async function checkAudienceIsWhole(
   trx: Sql,
   audience: number,
-  { total, sideRows = 0 }: Pick<AudienceSummary, 'total' | 'sideRows'>,
+  { total, indexRows = 0 }: Pick<AudienceSummary, 'total' | 'indexRows'>,
 ): Promise<void> {
   const blocks = trx.selectFrom('blocks').where('audience', '=', audience);
   const buckets = trx.selectFrom('lookup_index').where('audience', '=', audience);
@@ -75,7 +75,7 @@ export async function checkAudienceIsWhole(
       blocks.innerJoin('shared_devices', 'block', 'id').select(count).as('shared'),
     ])
     .executeTakeFirstOrThrow();
-  if ((stored.rows ?? 0) === total && (stored.buckets ?? 0) + (stored.shared ?? 0) >= sideRows) return;
+  if ((stored.rows ?? 0) === total && (stored.buckets ?? 0) + (stored.shared ?? 0) >= indexRows) return;
   throw new PushpaceError('store-failed', 'The store lost part of the audience while it was being loaded. Try again');
 }
 

@@ -250,7 +250,7 @@ export interface NewCampaign {
   keepMs?: number;
   total: number;
   /** As the audience's summary has it. */
-  sideRows?: number;
+  indexRows?: number;
   /** By the audience's cohort numbers. */
   cohorts: { count: number; queue: number; startMs: number; deadlineMs: number }[];
 }

@@ -37,7 +37,7 @@ interface CoveredCampaign {
 }
 
 /** Those that the cap covers, and that may have sent anything since then. */
-async function coveredCampaigns(scope: Scope, cap: Recording, sinceMs: number): Promise<CoveredCampaign[]> {
+async function coveredCampaigns(scope: Scope, recording: Recording, sinceMs: number): Promise<CoveredCampaign[]> {
   const campaigns = scope.db.sql
     .selectFrom('campaigns')
     .innerJoin('progress', 'progress.campaign', 'campaigns.id')
@@ -49,7 +49,7 @@ async function coveredCampaigns(scope: Scope, cap: Recording, sinceMs: number): 
   const covered: CoveredCampaign[] = [];
   for (const { id: campaign, audience } of await campaigns.orderBy('id').execute()) {
     const category = cappedCategoryOf(await readSpec(scope, campaign));
-    if (category !== undefined && covers(cap, category)) covered.push({ campaign, audience, category });
+    if (category !== undefined && covers(recording, category)) covered.push({ campaign, audience, category });
   }
   return covered;
 }
@@ -71,7 +71,7 @@ async function* usesOfCampaign(
   }
 }
 
-async function* usesOfSingles(scope: Scope, cap: Recording, sinceMs: number): AsyncGenerator<PersonsUse[]> {
+async function* usesOfSingles(scope: Scope, recording: Recording, sinceMs: number): AsyncGenerator<PersonsUse[]> {
   const kept = scope.db.sql.selectFrom('single_recipients').select('block').where('scope', '=', scope.id);
   for (let after = 0; ; ) {
     const page = await kept.where('block', '>', after).orderBy('block').limit(singleBlocksPerPage).execute();
@@ -83,7 +83,7 @@ async function* usesOfSingles(scope: Scope, cap: Recording, sinceMs: number): As
     for (const { block, recipients } of await readRecipients(scope, blocks)) {
       for (const recipient of recipients) {
         const { category, slot } = recipient;
-        const person = category !== undefined && covers(cap, category) ? personOf(recipient) : undefined;
+        const person = category !== undefined && covers(recording, category) ? personOf(recipient) : undefined;
         if (category === undefined || person === undefined) continue;
         covered.set(singleOf({ block, slot }), { person, category });
         withCovered.add(block);
@@ -103,7 +103,7 @@ async function* usesOfSingles(scope: Scope, cap: Recording, sinceMs: number): As
  * While the recording lasts, a live worker has a hold for each of its intents. So one with none was left by a crash, and
  * may have gone out. `category` is absent for single sends, which have their own.
  */
-async function countIntents(scope: Scope, cap: Recording, campaign: number, category?: string): Promise<void> {
+async function countIntents(scope: Scope, recording: Recording, campaign: number, category?: string): Promise<void> {
   const { db } = scope;
   const patterns = [mark.intended, mark.intended + 1].map((code) => `%${String.fromCharCode(code)}%`);
   const withIntents = db.sql
@@ -114,7 +114,7 @@ async function countIntents(scope: Scope, cap: Recording, campaign: number, cate
 
   function useOfIntent(row: Row, block: number, index: number): PersonsUse | [] {
     const [person, own] = [personOf(row), category ?? row.category];
-    if (person === undefined || own === undefined || !covers(cap, own)) return [];
+    if (person === undefined || own === undefined || !covers(recording, own)) return [];
     const single = campaign === scope.singles ? singleOf({ block: row.home ?? block, slot: row.slot ?? index }) : 0;
     return { person, campaign, single, category: own, kind: 'maybe', atMs: db.now() };
   }
@@ -124,7 +124,7 @@ async function countIntents(scope: Scope, cap: Recording, campaign: number, cate
     await db.write(async (trx) => {
       // An intent and its hold come and go in one commit, under this lock.
       await lockUses(trx, scope);
-      if (db.now() >= cap.untilMs) return;
+      if (db.now() >= recording.untilMs) return;
       const chunks = await trx.selectFrom('chunks').select(['block', 'marks']).where('id', 'in', page).execute();
       const rowsByBlock = await readRowsByBlock(trx, chunks);
       const intents = chunks.flatMap(({ block, marks }) =>
@@ -154,13 +154,16 @@ async function record(trx: Sql, scope: Scope, uses: readonly PersonsUse[]): Prom
 }
 
 /** Call it once every worker is recording for the cap, and has a hold for all that is out. It works in short steps. */
-export async function countEarlierMessages(scope: Scope, cap: Recording): Promise<void> {
-  const sinceMs = scope.db.now() - cap.perMs;
-  const campaigns = await coveredCampaigns(scope, cap, sinceMs);
+export async function countEarlierMessages(scope: Scope, recording: Recording): Promise<void> {
+  const sinceMs = scope.db.now() - recording.perMs;
+  const campaigns = await coveredCampaigns(scope, recording, sinceMs);
   // Intents come first, since one may turn into a result meanwhile.
-  await countIntents(scope, cap, scope.singles);
-  for (const { campaign, category } of campaigns) await countIntents(scope, cap, campaign, category);
-  for (const pages of [usesOfSingles(scope, cap, sinceMs), ...campaigns.map((one) => usesOfCampaign(scope, one))]) {
+  await countIntents(scope, recording, scope.singles);
+  for (const { campaign, category } of campaigns) await countIntents(scope, recording, campaign, category);
+  for (const pages of [
+    usesOfSingles(scope, recording, sinceMs),
+    ...campaigns.map((one) => usesOfCampaign(scope, one)),
+  ]) {
     for await (const uses of pages) {
       if (uses.length > 0) await scope.db.write((trx) => record(trx, scope, uses));
       await breathe();

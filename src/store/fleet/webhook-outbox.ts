@@ -73,14 +73,14 @@ export function addRolloutEvents(trx: Sql, scope: Scope, moves: readonly Rollout
   return addToOutbox(trx, scope, 'rollout', events);
 }
 
-const rowsOf = (from: Sql, scope: Scope, { hook, topic }: WebhookQueue) =>
+const eventsIn = (from: Sql, scope: Scope, { hook, topic }: WebhookQueue) =>
   from.selectFrom('webhook_outbox').where('scope', '=', scope.id).where('hook', '=', hook).where('topic', '=', topic);
 
 /** The queue's first batch if it is due, which nobody else is then given for `leaseMs`. */
 export async function takeBatch(scope: Scope, queue: WebhookQueue, leaseMs: number): Promise<WebhookBatch | undefined> {
   const { db } = scope;
   async function dueHead(from: Sql) {
-    const head = await rowsOf(from, scope, queue)
+    const head = await eventsIn(from, scope, queue)
       .select(['id', 'at', 'due_at', 'batch', 'attempts'])
       .orderBy('id')
       .limit(1)
@@ -107,7 +107,7 @@ export async function takeBatch(scope: Scope, queue: WebhookQueue, leaseMs: numb
 
 /** Removes the rows behind the head, as many as fit in a batch, and returns what the head must then hold. */
 async function mergeIntoHead(trx: Sql, scope: Scope, queue: WebhookQueue, head: { id: number; at: number }) {
-  const unbatched = rowsOf(trx, scope, queue).where('id', '>=', head.id).where('batch', 'is', null).orderBy('id');
+  const unbatched = eventsIn(trx, scope, queue).where('id', '>=', head.id).where('batch', 'is', null).orderBy('id');
   const ids: number[] = [];
   let size = 0;
   for (const row of await unbatched.select(['id', 'size', 'at']).limit(maxEventsPerBatch).execute()) {
@@ -131,7 +131,7 @@ export async function settleBatch(scope: Scope, id: string, againInMs?: number):
 
 /** How many events wait, and for how long the oldest has. */
 export async function measureWaiting(scope: Scope, queue: WebhookQueue): Promise<{ events: number; ageMs: number }> {
-  const { size, at } = await rowsOf(scope.db.sql, scope, queue)
+  const { size, at } = await eventsIn(scope.db.sql, scope, queue)
     .select(({ fn }) => [fn.sum<number | null>('size').as('size'), fn.min<number | null>('at').as('at')])
     .executeTakeFirstOrThrow();
   return { events: size ?? 0, ageMs: at === null ? 0 : Math.max(0, scope.db.now() - at) };

@@ -100,7 +100,7 @@ export async function read(context: Context, reading: Reading, audience?: number
       const sharedRows = mayShareDevices
         ? await addOtherUserIds(scope, index.audience, selection && source.saved?.id)
         : 0;
-      summary.sideRows = index.bucketCount + sharedRows;
+      summary.indexRows = index.bucketCount + sharedRows;
     }
     return { ...result, warnings: [...reading.warnings, ...result.warnings] };
   } finally {

@@ -9,7 +9,7 @@ import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { IndexWriter } from '../../people/index-writer.js';
 import { pack, unpack } from '../../rows/pack.js';
 import type { Row } from '../../rows/row.js';
-import { rowsOf } from './pages.js';
+import { eachOf } from './pages.js';
 
 async function changeTables(trx: Sql, dialect: Dialect): Promise<void> {
   const statements = [
@@ -68,7 +68,7 @@ async function userIdsOfDuplicates(trx: Sql, audience: number): Promise<Map<stri
   const userIds = new Map<string, Set<string>>();
   const skipped = sql<{ id: number; payload: string }>`
     select id, payload from blocks where audience = ${audience} and cohort = ${sql.lit(skippedCohort)}`;
-  for await (const { payload } of rowsOf(trx, skipped)) {
+  for await (const { payload } of eachOf(trx, skipped)) {
     for (const { skip, target, id } of unpack<Row>(payload))
       if (skip === 'duplicate' && id !== undefined)
         userIds.set(target, (userIds.get(target) ?? new Set<string>()).add(id));

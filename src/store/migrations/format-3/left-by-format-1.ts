@@ -2,7 +2,7 @@
 import { sql } from 'kysely';
 import type { Sql } from '../../drivers/dialect.js';
 import { noDeadline } from '../../schema.js';
-import { rowsOf } from './pages.js';
+import { eachOf } from './pages.js';
 
 const queuesPerLane = 4;
 
@@ -48,7 +48,7 @@ async function completePaces(trx: Sql): Promise<void> {
 async function renamePaths(trx: Sql): Promise<void> {
   const retries = sql<{ id: number; payload: string }>`
     select id, payload from blocks where audience is null and payload like '%"path":%'`;
-  for await (const { id, payload } of rowsOf(trx, retries)) {
+  for await (const { id, payload } of eachOf(trx, retries)) {
     const { size, columns } = JSON.parse(payload);
     const renamed = JSON.stringify({ size, columns: { ...columns, path: undefined, route: columns.path } });
     await sql`update blocks set payload = ${renamed} where id = ${id}`.execute(trx);
@@ -58,7 +58,7 @@ async function renamePaths(trx: Sql): Promise<void> {
 /** It reads blocks as format 2 wrote them. */
 export async function completeFormat1Records(trx: Sql): Promise<void> {
   const campaigns = sql<OldCampaign>`select id, audience, header, spec from campaigns where audience is not null`;
-  for await (const campaign of rowsOf(trx, campaigns)) await completeCampaign(trx, campaign);
+  for await (const campaign of eachOf(trx, campaigns)) await completeCampaign(trx, campaign);
   await completePaces(trx);
   await renamePaths(trx);
 }

@@ -17,6 +17,6 @@ export async function* pagesOf<T extends { id: number }>(
   }
 }
 
-export async function* rowsOf<T extends { id: number }>(trx: Sql, select: RawBuilder<T>): AsyncGenerator<T> {
+export async function* eachOf<T extends { id: number }>(trx: Sql, select: RawBuilder<T>): AsyncGenerator<T> {
   for await (const page of pagesOf(trx, select)) yield* page;
 }

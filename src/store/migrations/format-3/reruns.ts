@@ -4,7 +4,7 @@ import { sql } from 'kysely';
 import { messageDigestOf } from '../../campaigns/message-digest.js';
 import type { Dialect, Sql } from '../../drivers/dialect.js';
 import { editEventTriggers } from './event-triggers.js';
-import { rowsOf } from './pages.js';
+import { eachOf } from './pages.js';
 
 function termsAsData(terms: Record<string, string>): object {
   const entries = Object.entries(terms).map(([flag, json]) => {
@@ -18,7 +18,7 @@ function termsAsData(terms: Record<string, string>): object {
 async function upgradeEachCampaign(trx: Sql): Promise<void> {
   const campaigns = sql<{ id: number; spec: string; fingerprint: string; message_digest: string }>`
     select id, spec, fingerprint, message_digest from campaigns`;
-  for await (const { id, spec, fingerprint, message_digest } of rowsOf(trx, campaigns)) {
+  for await (const { id, spec, fingerprint, message_digest } of eachOf(trx, campaigns)) {
     const old: { message?: unknown; files?: string[]; terms?: Record<string, string> } = JSON.parse(spec);
     const upgraded = JSON.stringify({ ...old, terms: old.terms && termsAsData(old.terms) });
     // Format 2 gave no digest to format 1's older campaigns, which their fingerprints stood in for.

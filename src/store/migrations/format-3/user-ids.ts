@@ -3,7 +3,7 @@
 import { sql } from 'kysely';
 import type { UserIds } from '../../../contract/user-ids.js';
 import type { Sql } from '../../drivers/dialect.js';
-import { pagesOf, rowsOf } from './pages.js';
+import { eachOf, pagesOf } from './pages.js';
 
 /** What a saved audience's summary and a campaign's spec had in common. Format 1 kept no `columns`. */
 interface OldReading {
@@ -41,7 +41,7 @@ function userIdsOf({ files = [], columns, filled = {}, idDoubt }: OldReading): U
 async function decideEach(trx: Sql, table: string, column: string): Promise<void> {
   const readings = sql<{ id: number; body: string }>`
     select id, ${sql.ref(column)} as body from ${sql.table(table)} where ${sql.ref(column)} is not null`;
-  for await (const { id, body } of rowsOf(trx, readings)) {
+  for await (const { id, body } of eachOf(trx, readings)) {
     const old: OldReading = JSON.parse(body);
     // The campaign of single sends, and one whose rows have been removed, has no audience.
     if (!old.files?.length) continue;
