@@ -9,7 +9,7 @@ import { IndexWriter } from '../../../store/people/index-writer.js';
 import type { Context } from '../../context.js';
 import type { ReaderHost } from '../reader/host.js';
 import { type ReaderResult, type ReadResult, type ReadTask, readRecipients } from '../reader/reader.js';
-import { isWorthAThread, startReader } from '../reader/thread-use.js';
+import { isWorthAThread, type Load, startReader } from '../reader/thread-use.js';
 import { BlockWriter } from './block-writer.js';
 import { readReached } from './reached.js';
 import { openScreen } from './screens.js';
@@ -39,10 +39,10 @@ async function runReader(
   host: ReaderHost,
 ): Promise<ReaderResult> {
   const files = spec.kind === 'direct' && 'files' in spec.source ? spec.source.files : [];
-  const load = {
+  const load: Load = {
     bytes,
     files,
-    isForCampaign: 'campaign' in task.purpose,
+    job: 'save' in task.purpose ? 'save' : task.selection ? 'selection' : 'campaign',
     isBesideSending: context.engine !== undefined,
   };
   // A virtual clock cannot wait for a thread.

@@ -15,7 +15,8 @@ export interface Load {
   bytes: number;
   /** Those that the reader opens by itself. */
   files: readonly string[];
-  isForCampaign: boolean;
+  /** A selection from a saved audience knows which devices repeat, and so keeps no set of all that it has seen. */
+  job: 'save' | 'campaign' | 'selection';
   isBesideSending: boolean;
 }
 
@@ -35,9 +36,11 @@ export const isWorthAThread = ({ bytes, files, isBesideSending }: Load, { thread
 
 let startedEarly: Worker | undefined;
 
-export function startReader({ bytes, isForCampaign, isBesideSending }: Load): Worker {
-  const worker =
-    startedEarly ?? startThread('reader', undefined, isForCampaign && !isBesideSending && bytes < maxBytesWithRoom);
+const hasRoom = ({ bytes, job, isBesideSending }: Load) =>
+  !isBesideSending && (job === 'selection' || (job === 'campaign' && bytes < maxBytesWithRoom));
+
+export function startReader(load: Load): Worker {
+  const worker = startedEarly ?? startThread('reader', undefined, hasRoom(load));
   startedEarly = undefined;
   worker.ref();
   return worker;
@@ -45,7 +48,7 @@ export function startReader({ bytes, isForCampaign, isBesideSending }: Load): Wo
 
 /** For a command that is about to read these files for a campaign. Its thread then starts while the store is opened. */
 export async function startReaderEarly(files: readonly string[], settings: Settings): Promise<void> {
-  const load = { bytes: await sizeOfFiles(files), files, isForCampaign: true, isBesideSending: false };
+  const load: Load = { bytes: await sizeOfFiles(files), files, job: 'campaign', isBesideSending: false };
   if (!isWorthAThread(load, settings)) return;
   const worker = startReader(load);
   // If it fails before it is needed, the reading starts another, and reports what becomes of that.
