@@ -32,6 +32,13 @@ const maxReaderThreads = 4;
 
 let readerThreads = 0;
 
+const tokenBytes = 160;
+/** Wide rows make the guess too high, and room for this many takes 20 MB. */
+const maxExpectedRows = 1_800_000;
+
+const expectedRowsOf = ({ bytes }: Source) =>
+  Number.isFinite(bytes) ? Math.min(bytes / tokenBytes, maxExpectedRows) : 0;
+
 async function runReader(
   context: Context,
   { spec, bytes }: Source,
@@ -89,7 +96,14 @@ export async function read(context: Context, reading: Reading, audience?: number
       write: (blocks) => writer.write(blocks),
     };
     const { spec, selection } = source;
-    const task = { source: spec, selection, purpose, packsBlocks: index !== undefined, screens: screen !== undefined };
+    const task = {
+      source: spec,
+      selection,
+      purpose,
+      expectedRows: expectedRowsOf(source),
+      packsBlocks: index !== undefined,
+      screens: screen !== undefined,
+    };
     const { excludedLate, ...result } = await runReader(context, source, task, host);
     const { summary } = result;
     await writer.finish();

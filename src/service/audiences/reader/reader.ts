@@ -29,6 +29,8 @@ export interface ReadTask {
   selection?: { blocks: SavedBlock[]; fields: SavedFields };
   /** A campaign keeps the values that its message uses, and a saved audience keeps them all. */
   purpose: { campaign: CampaignRequest; nowMs: number } | { save: SaveOptions };
+  /** A guess, which only saves time. */
+  expectedRows: number;
   /** False when the rows are only counted. */
   packsBlocks: boolean;
   /** Whether the host has anything against anyone. */
@@ -100,7 +102,7 @@ function warningsOfUnseen(names: Iterable<string>, { columns }: Audience, source
 }
 
 export async function readRecipients(task: ReadTask, host: ReaderHost, sharesThread = false): Promise<ReaderResult> {
-  const { purpose, selection, packsBlocks } = task;
+  const { purpose, selection, expectedRows, packsBlocks } = task;
   const request = 'campaign' in purpose ? await checkRequest(purpose.campaign, purpose.nowMs) : undefined;
   const options = 'save' in purpose ? savedReadOptions(purpose.save) : campaignReadOptions(request as CheckedRequest);
   const messageWarnings = new Set<string>();
@@ -111,7 +113,7 @@ export async function readRecipients(task: ReadTask, host: ReaderHost, sharesThr
   const audience = openRecipients(task.source, host.pull, options);
   const { files, columns } = audience;
   const repeated = selection && (await repeatedDevices(host.readBlocks, selection.blocks));
-  const intake = new Intake(host, { files, request, exclusions, repeated, packsBlocks, sharesThread });
+  const intake = new Intake(host, { files, request, exclusions, repeated, expectedRows, packsBlocks, sharesThread });
   if (selection && request) await new Selection(host, intake, request, selection.fields).run(selection.blocks);
   else await takeBatches(audience, intake, task, host);
   await intake.finish();

@@ -17,6 +17,13 @@ interface ListedRows {
   has(digests: RowDigests, slot: number, otherUserIds?: readonly string[]): boolean;
 }
 
+interface DevicesOptions {
+  /** If it is known which devices have several rows, these are they, and no others are remembered. */
+  repeated?: DigestSet;
+  exclusions?: ListedRows;
+  expectedRows?: number;
+}
+
 export const hasFlag = ({ flags }: Screened, slot: number, flag: number) => ((flags?.[slot] ?? 0) & flag) !== 0;
 
 /** Of past rows it remembers only digests, about 10 bytes for each. */
@@ -27,15 +34,15 @@ export class Devices {
   readonly excludedLate: number[] = [];
   /** How many of those are in zones that have missed their time, and how many are not. */
   readonly excludedLateCounts = { missed: 0, inTime: 0 };
-  readonly #kept = new DigestSet();
+  readonly #kept: DigestSet;
   readonly #missed = new DigestSet();
   readonly #repeated: DigestSet | undefined;
   readonly #excludedByUserId = new DigestSet();
   readonly #optedOut = new DigestSet();
   readonly #exclusions: ListedRows | undefined;
 
-  /** If it is known which devices have several rows, `repeated` has them, and no others are remembered. */
-  constructor({ repeated, exclusions }: { repeated?: DigestSet; exclusions?: ListedRows }) {
+  constructor({ repeated, exclusions, expectedRows }: DevicesOptions) {
+    this.#kept = new DigestSet(repeated ? repeated.size : expectedRows);
     this.#repeated = repeated;
     this.#exclusions = exclusions;
   }

@@ -27,6 +27,7 @@ interface IntakeOptions {
   exclusions: Exclusions | undefined;
   /** The devices that have several rows, if that is known. */
   repeated?: DigestSet;
+  expectedRows: number;
   /** False when the rows are only counted. */
   packsBlocks: boolean;
   sharesThread: boolean;
@@ -46,9 +47,10 @@ export class Intake {
   readonly #writes: Promise<void>[] = [];
   #turnEndsAtMs = performance.now() + maxTurnMs;
 
-  constructor(host: ReaderHost, { files, request, exclusions, repeated, packsBlocks, sharesThread }: IntakeOptions) {
+  constructor(host: ReaderHost, options: IntakeOptions) {
+    const { files, request, exclusions, packsBlocks, sharesThread } = options;
     const kind = { isSaved: !request, template: request?.template };
-    this.devices = new Devices({ repeated, exclusions });
+    this.devices = new Devices(options);
     this.filter = new RecipientFilter(files, this.devices, request);
     this.tally = new AudienceTally(this.filter, kind);
     this.blocks = packsBlocks ? new BlockBuilder(kind) : undefined;
