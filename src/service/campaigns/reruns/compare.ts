@@ -29,6 +29,8 @@ export interface Overlap {
   rows: number;
 }
 
+const sizeOf = ({ counts, header }: EarlierRun) => countMembers(counts.total, header.skipped);
+
 /** A campaign whose rows have been removed is taken to have had all the devices that it could have had. */
 export async function compare(scope: Scope, job: Job, runs: EarlierRun[], byValues = true): Promise<Overlap[]> {
   const { request, loaded, compared } = job;
@@ -36,15 +38,24 @@ export async function compare(scope: Scope, job: Job, runs: EarlierRun[], byValu
   const by = request.template ? { fields: columns } : 'message';
   const needsRows = !request.template || columns.length > 0;
 
-  const others = runs.flatMap(({ audience }) => (audience === null || audience === loaded.audience ? [] : audience));
-  const unseen = others.filter((other) => compared.devices[other] === undefined);
-  for (const [other, count] of await compareAudiences(scope, loaded.audience, unseen)) compared.devices[other] = count;
-  const unread = others.filter((other) => needsRows && compared.devices[other] && compared.rows[other] === undefined);
-  for (const [other, count] of await compareRows(scope, loaded.audience, unread, by)) compared.rows[other] = count;
-
   const size = countMembers(loaded.summary.total, loaded.summary.skipped);
+  const othersOf = (some: EarlierRun[]) =>
+    some.flatMap(({ audience }) => (audience === null || audience === loaded.audience ? [] : audience));
+  async function countRows(others: number[]): Promise<void> {
+    const unread = others.filter((other) => needsRows && compared.rows[other] === undefined);
+    for (const [other, count] of await compareRows(scope, loaded.audience, unread, by)) compared.rows[other] = count;
+  }
+
+  // A list of the same size is likely the same list. If all its rows are alike, its devices need no pass of their own.
+  const sameSized = othersOf(runs.filter((earlier) => sizeOf(earlier) === size));
+  await countRows(sameSized);
+  for (const other of sameSized) if (compared.rows[other] === size) compared.devices[other] = size;
+  const unseen = othersOf(runs).filter((other) => compared.devices[other] === undefined);
+  for (const [other, count] of await compareAudiences(scope, loaded.audience, unseen)) compared.devices[other] = count;
+  await countRows(othersOf(runs).filter((other) => compared.devices[other]));
+
   return runs.map((earlier) => {
-    const earlierSize = countMembers(earlier.counts.total, earlier.header.skipped);
+    const earlierSize = sizeOf(earlier);
     const devices = compared.devices[earlier.audience ?? 0] ?? Math.min(size, earlierSize);
     const rows = compared.rows[earlier.audience ?? 0] ?? devices;
     return { earlier, size, earlierSize, devices: request.template ? devices : rows, rows };
