@@ -224,7 +224,7 @@ export class Engine {
       pacer.shut(clock.monotonic());
       this.wake();
     }
-    const atOnce = sendLoop.shortOfStreams || sendLoop.inFlight === 0 || commitBuffer.hurried;
+    const atOnce = sendLoop.shortOfStreams || sendLoop.inFlight === 0 || commitBuffer.maxWaitMs === 0;
     this.#nextPass.by(atOnce ? 0 : clock.monotonic() + timing.tickMs);
   }
 

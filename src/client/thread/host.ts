@@ -2,6 +2,7 @@ import type { Worker } from 'node:worker_threads';
 import { closedError, maybeDone, messageOf, PushpaceError } from '../../contract/errors.js';
 import type { ServiceEvent } from '../../contract/events.js';
 import type { Settings } from '../../contract/settings.js';
+import type { NumberedRequest } from '../../contract/singles.js';
 import { storeKind } from '../../contract/store-location.js';
 import type { TokenProvider } from '../../fcm/index.js';
 import { isBundled } from '../../runtime/installation.js';
@@ -9,6 +10,7 @@ import { startThread } from '../../runtime/start-thread.js';
 import { deferSuspendWhileWriting } from '../../runtime/suspend.js';
 import type { Service } from '../../service/index.js';
 import { Batched } from './batched.js';
+import { toColumns } from './columns.js';
 import { type HostFunctions, replaceStreams, type StreamReference, type WorkerFunctions } from './protocol.js';
 import { RpcPort } from './rpc-port.js';
 
@@ -89,6 +91,7 @@ class ServiceThread {
     const service = { ...values };
     for (const name of operations) service[name] = (...args: unknown[]) => this.#call(name, args);
     for (const name of pagedOperations) service[name] = (...args: unknown[]) => this.#pages(name, args);
+    service.sendSingles = (requests: NumberedRequest[]) => remote.sendSingles(toColumns(requests));
     service.close = () => this.#call('close', []).finally(() => this.#end());
     service.listen = (listener: (event: ServiceEvent) => void) => {
       this.#listeners.add(listener);

@@ -2,11 +2,14 @@
 import type { ServiceEvent } from '../../contract/events.js';
 import type { Settings } from '../../contract/settings.js';
 import type { TokenProvider } from '../../fcm/index.js';
+import type { Columns } from './columns.js';
 
 export interface WorkerFunctions {
   /** With `tokensFromHost`, the credential is an object in the host, which stays there with its keys and sockets. */
   open(settings: Settings, tokensFromHost?: { projectId: string | undefined }): Promise<ServiceOutline>;
   call(operation: string, args: unknown[]): Promise<unknown>;
+  /** The service's own, with its requests in a form that is quicker to copy. */
+  sendSingles(requests: Columns): Promise<unknown>;
   /** Begins an operation that gives pages, and returns the stream of them. */
   callForPages(operation: string, args: unknown[]): Promise<number>;
 }

@@ -5,6 +5,7 @@ import { type MessagePort, parentPort } from 'node:worker_threads';
 import type { ServiceEvent } from '../../contract/events.js';
 import { openService } from '../../service/index.js';
 import { Batched } from './batched.js';
+import { fromColumns } from './columns.js';
 import { type HostFunctions, replaceStreams, type StreamReference, type WorkerFunctions } from './protocol.js';
 import { RpcPort } from './rpc-port.js';
 
@@ -53,6 +54,7 @@ const functions: WorkerFunctions = {
     return { values, pagedOperations, operations: names.filter((name) => !pagedOperations.includes(name)) };
   },
   call: async (operation, args) => call(operation, args),
+  sendSingles: async (requests) => call('sendSingles', [fromColumns(requests)]),
   callForPages: async (operation, args) => rpc.offer(call(operation, args) as AsyncIterable<unknown>),
 };
 

@@ -31,6 +31,9 @@ interface MovedRows extends Omit<NewChunk, 'deadline' | 'rows'> {
 /** Due times are rounded up to this, so that rows which fail together wait in one chunk. */
 const dueGrainMs = 500;
 
+/** Callers who have waited in a long queue gain more from fewer commits than from hearing their results at once. */
+const longQueue = { rows: 2000, resultWaitMs: 25 };
+
 const noChanges = () => ({
   chunks: new Set<HeldChunk>(),
   /** By campaign, and then by block. */
@@ -50,7 +53,7 @@ const noChanges = () => ({
 export class CommitBuffer {
   #changes = noChanges();
   #sinceMs: number | undefined;
-  #hurried = false;
+  #maxWaitMs = Number.POSITIVE_INFINITY;
   #jitter: number;
   /** Answers mostly come block by block, so this saves two lookups for each. */
   #lastGroup: Recorded | undefined;
@@ -68,9 +71,9 @@ export class CommitBuffer {
     return this.#sinceMs;
   }
 
-  /** Someone is waiting for the next commit. */
-  get hurried(): boolean {
-    return this.#hurried;
+  /** How long its oldest change may wait for a commit. There is no limit unless someone is waiting for one. */
+  get maxWaitMs(): number {
+    return this.#maxWaitMs;
   }
 
   /** From 0 to 1, drawn once for each commit, so that its retries share chunks. The gate spaces them out. */
@@ -78,8 +81,8 @@ export class CommitBuffer {
     return this.#jitter;
   }
 
-  hurry(): void {
-    this.#hurried = true;
+  hurry(withinMs = 0): void {
+    this.#maxWaitMs = Math.min(this.#maxWaitMs, withinMs);
   }
 
   /** Has the next commit write this chunk. */
@@ -106,7 +109,7 @@ export class CommitBuffer {
     addOne(tally, report.outcome);
     if (report.outcome === 'skipped') addOne(tally, report.reason);
     if (queued.row.maybeSent) addOne(tally, 'maybeSent');
-    if (campaign.isSingles) this.hurry();
+    if (campaign.isSingles) this.hurry(queued.chunk.queue.size < longQueue.rows ? 0 : longQueue.resultWaitMs);
   }
 
   /** Moves the row to a new chunk, which is due later or, with `route`, must be sent by other workers. */
@@ -163,7 +166,7 @@ export class CommitBuffer {
     this.#changes = noChanges();
     this.#sinceMs = undefined;
     this.#lastGroup = undefined;
-    this.#hurried = false;
+    this.#maxWaitMs = Number.POSITIVE_INFINITY;
     this.#jitter = this.#random();
   }
 

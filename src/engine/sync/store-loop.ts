@@ -110,8 +110,8 @@ export class StoreLoop {
   #commitAtMs(monotonicMs: number): number {
     const { commitBuffer, lookahead } = this.#parts;
     if (this.#storeSync.hasUnconfirmedCommit) return 0;
-    if (commitBuffer.hurried || lookahead.shortOfIntent(monotonicMs)) return this.#notBeforeMs.commit;
-    return (commitBuffer.sinceMs ?? never) + this.#storeSync.flushMs;
+    if (commitBuffer.maxWaitMs === 0 || lookahead.shortOfIntent(monotonicMs)) return this.#notBeforeMs.commit;
+    return (commitBuffer.sinceMs ?? never) + Math.min(commitBuffer.maxWaitMs, this.#storeSync.flushMs);
   }
 
   /** Timers count whole milliseconds, and may ring within one of the time asked. */
