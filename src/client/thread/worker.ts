@@ -3,6 +3,7 @@
 import { isGeneratorFunction } from 'node:util/types';
 import { type MessagePort, parentPort } from 'node:worker_threads';
 import type { ServiceEvent } from '../../contract/events.js';
+import { freeing } from '../../runtime/free.js';
 import { openService } from '../../service/index.js';
 import { Batched } from './batched.js';
 import { fromColumns } from './columns.js';
@@ -55,7 +56,8 @@ const functions: WorkerFunctions = {
   },
   call: async (operation, args) => call(operation, args),
   sendSingles: async (requests) => call('sendSingles', [fromColumns(requests)]),
-  callForPages: async (operation, args) => rpc.offer(call(operation, args) as AsyncIterable<unknown>),
+  // The host gets a copy of each page.
+  callForPages: async (operation, args) => rpc.offer(freeing(call(operation, args) as AsyncIterable<unknown>)),
 };
 
 const rpc: RpcPort<HostFunctions> = new RpcPort(parentPort as MessagePort, functions);

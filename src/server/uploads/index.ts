@@ -3,9 +3,10 @@ import type { Readable } from 'node:stream';
 import type { LocalClient } from '../../client/local.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { Upload } from '../../contract/rest/api.js';
+import { freeing } from '../../runtime/free.js';
 import { limits } from '../limits.js';
 import { Copies } from './copies.js';
-import { free, piecesOf } from './pieces.js';
+import { piecesOf } from './pieces.js';
 
 /** Copies these uploads to this machine. `names` are what to call the files. */
 type FetchFiles = (ids: string[]) => Promise<{ files: string[]; names: string[] }>;
@@ -100,12 +101,5 @@ export class Uploads {
 
   close(): Promise<void> {
     return this.#copies.close();
-  }
-}
-
-async function* freeing(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-  for await (const piece of pieces) {
-    yield piece;
-    free(piece);
   }
 }

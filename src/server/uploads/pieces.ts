@@ -1,17 +1,10 @@
 import type { Readable } from 'node:stream';
 import { invalid } from '../../contract/errors.js';
+import { free } from '../../runtime/free.js';
 import { tooLarge } from '../http/refusals.js';
 
 /** Small enough that writing one holds up no commit for long, and that Node keeps its hex, for PostgreSQL, in the heap. */
 const pieceBytes = 480 * 1024;
-
-/**
- * Frees a chunk that has been used. An upload makes so little other garbage that 64 MB of them would wait for a
- * collection. A chunk that shares its buffer is left alone, and so is every chunk on Node 20, which has no `transfer`.
- */
-export function free({ buffer, length }: Uint8Array): void {
-  if (length === buffer.byteLength) (buffer as ArrayBuffer).transfer?.(0);
-}
 
 /** A request's body in pieces of one size. They share one buffer, so each must be used before the next is asked for. */
 export async function* piecesOf(body: Readable, maxBytes: number): AsyncGenerator<Uint8Array> {
