@@ -104,8 +104,6 @@ export class Selection {
   readonly #filters: { column: string; mayPass: CellTest }[];
   /** The targets of the first rows show an exclusion list what the audience's are like. */
   #hasShownTargets = false;
-  /** About how much memory the page that was read last takes. */
-  #pageBytes = 0;
 
   constructor(host: ReaderHost, intake: Intake, { where }: CheckedRequest, fields: SavedFields) {
     this.#host = host;
@@ -141,32 +139,29 @@ export class Selection {
     let size = firstBlocksPerPage;
     for (const left of [blocks.filter(({ cohort }) => cohort >= 0), blocks.filter(({ cohort }) => cohort < 0)]) {
       while (left.length > 0) {
-        this.#pageBytes = 0;
-        const page = await this.#read(left.splice(0, size));
-        size = Math.min(Math.ceil((page.length * bytesPerPage) / this.#pageBytes), maxBlocksPerPage);
+        const tested = await this.#choose(left.splice(0, size));
+        const { page, bytes } = await this.#read(tested.choices);
+        size = Math.min(Math.ceil((page.length * bytesPerPage) / (tested.bytes + bytes)), maxBlocksPerPage);
         yield page;
       }
     }
   }
 
-  async #readBlocks(choices: readonly Choice[], parts: Parts): Promise<StoredBlock[]> {
+  #readBlocks(choices: readonly Choice[], parts: Parts): Promise<StoredBlock[]> {
     const ids = choices.map(({ block }) => block.id);
-    const stored = await this.#host.readBlocks(ids, parts);
-    for (const { payload, digests, columns } of stored)
-      for (const part of [payload, digests, columns]) this.#pageBytes += part?.length ?? 0;
-    return stored;
+    return this.#host.readBlocks(ids, parts);
   }
 
   /** Rules out rows by the filters' columns alone. Those that are left are tested again, as any row is. */
-  async #choose(blocks: SavedBlock[]): Promise<Choice[]> {
+  async #choose(blocks: SavedBlock[]): Promise<{ choices: Choice[]; bytes: number }> {
     const choices = blocks.map((block) => ({ block, slots: allSlots(block.size) }));
     // The plan says where the first few filtered rows are, which only whole rows can show.
     const testsColumns = this.#filters.length > 0 && this.#intake.tally.hasPlacesOf('filtered');
-    if (!testsColumns || blocks.some(({ cohort }) => cohort < 0)) return choices;
+    if (!testsColumns || blocks.some(({ cohort }) => cohort < 0)) return { choices, bytes: 0 };
     const { devices } = this.#intake;
     const names = [...this.#filters.map(({ column }) => column), ambiguousField];
     const stored = await this.#readBlocks(choices, { columns: names, digests: devices.hasRepeats });
-    return choices.map(({ block, slots }, place) => {
+    const narrowed = choices.map(({ block, slots }, place) => {
       const read = stored[place] as StoredBlock;
       const columns = unpackColumns(read.columns, names);
       const ambiguousCells = columns.get(ambiguousField);
@@ -180,12 +175,12 @@ export class Selection {
       }, slots);
       return { block, slots: chosen };
     });
+    return { choices: narrowed, bytes: bytesOf(stored) };
   }
 
-  async #read(blocks: SavedBlock[]): Promise<Fetched[]> {
-    const choices = await this.#choose(blocks);
+  /** `bytes` is about how much memory the page takes. */
+  async #read(choices: Choice[]): Promise<{ page: Fetched[]; bytes: number }> {
     const chosen = choices.filter(({ slots }) => slots.length > 0);
-    for (const { slots } of chosen) this.#pageBytes += slots.length * bytesPerChosenRow;
     const { sources } = this.#fields;
     const columns = sources.map(([, column]) => column);
     const stored = await this.#readBlocks(chosen, { rows: true, digests: true, columns });
@@ -197,7 +192,7 @@ export class Selection {
     const flags = await this.#host.screen(joinRowDigests(digests));
     let place = -1;
     let end = 0;
-    return choices.map((choice) => {
+    const page = choices.map((choice): Fetched => {
       const { slots } = choice;
       if (slots.length === 0) return { ...choice, ...noRows() };
       const [held, ownTargets] = [stored[++place] as StoredBlock, targets?.[place]];
@@ -209,6 +204,7 @@ export class Selection {
         flags: flags?.subarray(end - slots.length, end),
       };
     });
+    return { page, bytes: bytesOf(stored) + end * bytesPerChosenRow };
   }
 
   #readTargets(choices: readonly Choice[]): Promise<string[][]> {
@@ -241,6 +237,11 @@ export class Selection {
       this.#intake.blocks?.add({ ...rows, columns: { ...rows.columns, target } }, places, cohorts, digests);
     });
   }
+}
+
+function bytesOf(blocks: readonly StoredBlock[]): number {
+  const parts = blocks.flatMap(({ payload, digests, columns }) => [payload, digests, columns]);
+  return parts.reduce((sum, part) => sum + (part?.length ?? 0), 0);
 }
 
 function withDuplicatesUnmarked(rows: Batch<Row>): Batch<Row> {
