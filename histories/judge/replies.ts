@@ -2,6 +2,7 @@
 import { overlap } from './doubts.js';
 import type { Steering } from './evidence.js';
 import type { Campaign, Check, Facts } from './facts.js';
+import type { SingleOrder } from './orders.js';
 import { ratesOfReruns } from './reruns.js';
 import { categoryOf } from './suppressions.js';
 import { reachesCorrection } from './timing.js';
@@ -91,15 +92,22 @@ export const steeringIsObeyed: Check = {
   },
 };
 
+const isSameMessage = (one: SingleOrder, other: SingleOrder) =>
+  (['message', 'target', 'displayed', 'ttlMs'] as const).every((field) => one[field] === other[field]);
+
 export const singlesAreTaken: Check = {
   promise: 'A single send is refused, or called a repeat, only for the documented cause',
   *breaches({ evidence: { submissions } }) {
     for (const { order, call } of submissions) {
       const name = `${order.message} to ${order.target}`;
-      if (call.error && ['invalid-input', 'conflict', 'not-found', 'backlog-full'].includes(call.error))
-        yield { detail: `${name} was refused with ${call.error}` };
-      const sharesKey = submissions.some((other) => other.call !== call && order.key && other.order.key === order.key);
-      if (call.answer?.repeat && !sharesKey && !order.origin) yield { detail: `${name} was called a repeat` };
+      const withItsKey = submissions.filter(
+        (other) => other.call !== call && order.key && other.order.key === order.key,
+      );
+      const mayConflict = withItsKey.some((other) => !isSameMessage(other.order, order));
+      const causeless = ['invalid-input', 'not-found', 'backlog-full', ...(mayConflict ? [] : ['conflict'])];
+      if (call.error && causeless.includes(call.error)) yield { detail: `${name} was refused with ${call.error}` };
+      if (call.answer?.repeat && withItsKey.length === 0 && !order.origin)
+        yield { detail: `${name} was called a repeat` };
     }
   },
 };
