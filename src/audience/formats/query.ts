@@ -7,6 +7,8 @@ import { holdsToken } from '../columns/targets.js';
 import type { NamedTable, Rows } from '../types.js';
 
 const rowsPerFetch = 1000;
+/** A whole page, with all that is made of it, would outlive the young heap. Smaller fetches would wait more on a far server. */
+const rowsPerBatch = 250;
 const connectTimeoutMs = 15_000;
 
 /** Values stay the text that PostgreSQL prints, so ids keep their digits. Only booleans, `t` and `f`, are spelled out. */
@@ -61,8 +63,10 @@ export async function* queryTable({ database, query }: QuerySource): AsyncGenera
       // The server works on the next page while this one is read. Its failure is thrown where it is awaited.
       const next = fetchRows();
       next.catch(() => {});
-      yield { rows: page.map((row) => row.map((cell) => cell ?? '')), numbers: page.map((_, at) => taken + at + 1) };
-      taken += page.length;
+      while (page.length > 0) {
+        const batch = page.splice(0, rowsPerBatch);
+        yield { rows: batch.map((row) => row.map((cell) => cell ?? '')), numbers: batch.map(() => ++taken) };
+      }
       page = (await next).rows;
     }
   }
