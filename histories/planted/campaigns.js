@@ -22,8 +22,8 @@ export const campaignFaults = {
     },
     {
       file: 'src/store/audiences/read-blocks.ts',
-      find: "if (await query.where('touched_at', '>', 0).executeTakeFirst()) return;",
-      put: 'return;',
+      find: "!(await query.where('touched_at', '>', 0).executeTakeFirst())",
+      put: 'false',
     },
   ],
   'event-is-queued-after-its-commit': [

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { RawBuilder, SelectQueryBuilder } from 'kysely';
-import type { PushpaceError } from '../contract/errors.js';
+import { closedError, type PushpaceError } from '../contract/errors.js';
 import { storeKind } from '../contract/store-location.js';
 import type { Clock } from '../runtime/clock.js';
 import type { Dialect, Sql, StallListener } from './drivers/dialect.js';
@@ -41,12 +41,24 @@ export class Database {
   singlesServer: number | undefined;
   /** The database's time less this machine's monotonic time. */
   #offsetMs = Number.NEGATIVE_INFINITY;
+  #isClosed = false;
   readonly #clock: Clock;
 
   private constructor(dialect: Dialect, clock: Clock) {
     this.dialect = dialect;
-    this.sql = dialect.sql;
+    this.sql = dialect.sql.withPlugin({
+      transformQuery: ({ node }) => {
+        this.#checkOpen();
+        return node;
+      },
+      transformResult: async ({ result }) => result,
+    });
     this.#clock = clock;
+  }
+
+  /** A call may outlast the store, and Kysely's own error for that has no code. */
+  #checkOpen(): void {
+    if (this.#isClosed) throw closedError();
   }
 
   /** `store` is a path or URL, or a dialect that stands in for one. */
@@ -105,8 +117,10 @@ export class Database {
    * is not waited for, and its error is thrown by a later statement or by the commit.
    */
   async write<T>(work: (trx: Sql) => Promise<T>): Promise<T> {
+    this.#checkOpen();
     try {
-      return await this.sql.transaction().execute(work);
+      // Not through `sql`, so that a transaction which has begun may finish while the store closes.
+      return await this.dialect.sql.transaction().execute(work);
     } catch (error) {
       throw this.failure(error);
     }
@@ -158,6 +172,7 @@ export class Database {
   }
 
   close(): Promise<void> {
+    this.#isClosed = true;
     return this.sql.destroy();
   }
 }

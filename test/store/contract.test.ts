@@ -4,6 +4,7 @@ import { describe } from 'vitest';
 import { hasPgbouncer, hasPostgres, sharedPostgres } from '../support/postgres.js';
 import { testAudiences } from './contract/audiences.js';
 import { testChunks } from './contract/chunks.js';
+import { testClosing } from './contract/closing.js';
 import { testCommits } from './contract/commits.js';
 import { testDeadTokens } from './contract/dead-tokens.js';
 import { testLeases } from './contract/leases.js';
@@ -32,6 +33,7 @@ const subjects = {
   audiences: testAudiences,
   retention: testRetention,
   'webhook outbox': testWebhookOutbox,
+  closing: testClosing,
 };
 
 for (const { name, present, create } of databases) {

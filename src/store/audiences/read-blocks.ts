@@ -74,11 +74,13 @@ export function listBlocks(from: Sql, audiences: readonly number[], which: Which
   return queries[which].orderBy('audience').orderBy('id').execute();
 }
 
+export const audienceRemoved = () =>
+  new PushpaceError('conflict', 'The audience was removed while it was being read. Try again');
+
 /** Throws if it has been deleted, so that a part that was read meanwhile never passes for the whole. */
 export async function checkAudienceRemains(scope: Scope, audience: number): Promise<void> {
   const query = scope.db.sql.selectFrom('audiences').select('id').where('id', '=', audience);
-  if (await query.where('touched_at', '>', 0).executeTakeFirst()) return;
-  throw new PushpaceError('conflict', 'The audience was removed while it was being read. Try again');
+  if (!(await query.where('touched_at', '>', 0).executeTakeFirst())) throw audienceRemoved();
 }
 
 /** Each page is a few milliseconds of work, after which sending gets a turn. */

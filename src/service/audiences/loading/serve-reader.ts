@@ -1,7 +1,7 @@
 // Runs the reader, in a thread of its own if the audience is large, while this thread feeds it and writes its blocks.
 
 import { systemClock } from '../../../runtime/clock.js';
-import { checkAudienceRemains, readStoredBlocks } from '../../../store/audiences/read-blocks.js';
+import { audienceRemoved, readStoredBlocks } from '../../../store/audiences/read-blocks.js';
 import { readTargets } from '../../../store/audiences/read-targets.js';
 import { finishBlocks } from '../../../store/audiences/write-blocks.js';
 import { breathe } from '../../../store/database.js';
@@ -65,11 +65,11 @@ async function runReader(
 }
 
 /** The part of the host that reads a saved audience. */
-function savedBlockReader({ scope }: Context, { saved }: Source): Pick<ReaderHost, 'readBlocks' | 'readTargets'> {
+function savedBlockReader({ scope }: Context): Pick<ReaderHost, 'readBlocks' | 'readTargets'> {
   async function forEachBlock<Part>(blocks: readonly unknown[], read: () => Promise<Part[]>): Promise<Part[]> {
     await breathe();
     const parts = await read();
-    if (saved && parts.length < blocks.length) await checkAudienceRemains(scope, saved.id);
+    if (parts.length < blocks.length) throw audienceRemoved();
     return parts;
   }
   return {
@@ -89,7 +89,7 @@ export async function read(context: Context, reading: Reading, audience?: number
     // A saved audience is screened when it is sent to, since dead tokens and opt-outs come and go.
     const screen = 'campaign' in purpose ? await openScreen(scope, reading.category) : undefined;
     const host: ReaderHost = {
-      ...savedBlockReader(context, source),
+      ...savedBlockReader(context),
       pull: async () => (await source.pieces?.next())?.value,
       pullReached: async () => (await reached.next()).value,
       screen: async (digests) => screen?.(digests),
