@@ -49,6 +49,6 @@ export function erase(model: Model, names: readonly string[], isPlan = false) {
     row.erased = true;
   for (const target of dead) model.dead.delete(target);
   for (const optOut of model.optOuts)
-    optOut.erased ||= names.includes(optOut.who) || [...devices].some((target) => isNameOf({ target }, optOut.who));
+    optOut.erased ||= [...names, ...devices].some((target) => isNameOf({ target }, optOut.who));
   return found;
 }

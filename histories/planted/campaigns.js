@@ -25,6 +25,7 @@ export const campaignFaults = {
       find: "!(await query.where('touched_at', '>', 0).executeTakeFirst())",
       put: 'false',
     },
+    { file: 'src/service/audiences/loading/serve-reader.ts', find: 'parts.length < blocks.length', put: 'false' },
   ],
   'event-is-queued-after-its-commit': [
     {
