@@ -13,8 +13,8 @@ type Owner = Campaign | Single;
 /** A single send's result has no `row`. */
 type Results = (Result & { row?: number })[];
 
-/** A change has then reached every worker, and the answers to what it set going have been recorded. */
-const settleMs = 800;
+/** A change has then reached every worker, even an idle one, and the answers to what it set going have been recorded. */
+const settleMs = 1100;
 /** A busy fleet would be no slower. */
 const maxLooks = 20;
 

@@ -1,7 +1,10 @@
 // Running a command again sends nothing twice, and undoes nothing that a person decided.
 
 import type { Change } from './doubts.js';
+import type { Launch } from './evidence.js';
+import { exclusionsOf } from './exclusions.js';
 import type { Campaign, Check, Facts } from './facts.js';
+import { byTarget, passesFilter } from './lists.js';
 import type { CampaignOrder } from './orders.js';
 import { dayMs, hourMs } from './schedule.js';
 import { pauseChanges } from './timing.js';
@@ -83,14 +86,25 @@ export const aJobIsSentOnce: Check = {
 const sharesDevices = ({ to }: CampaignOrder, { listed }: Campaign) =>
   !('people' in to) || to.people.some(({ target }) => listed.has(target));
 
+/** A list of which nobody is left to send to differs from none. */
+function hasOtherAudience({ order, call }: Launch, earlier: Campaign, facts: Facts): boolean {
+  if (!('people' in order.to) || sharesDevices(order, earlier)) return false;
+  const isExcluded = exclusionsOf({ order, call }, facts);
+  const devices = [...byTarget(order.to.people).values()];
+  return devices.some((rows) => !isExcluded(rows).maybe && rows.some((row) => passesFilter(order, row)));
+}
+
 export const onlyRepeatsAreResumed: Check = {
   promise: 'A launch is taken for an earlier campaign only if it has its id, or its message and list',
-  *breaches({ evidence, campaigns }) {
-    for (const { order, call } of evidence.forgotten.length > 0 ? [] : evidence.launches) {
+  *breaches(facts) {
+    const { evidence, campaigns } = facts;
+    for (const launch of evidence.forgotten.length > 0 ? [] : evidence.launches) {
+      const { order, call } = launch;
       const earlier = campaigns.find(({ status }) => call.answer?.resumed && status.id === call.answer.id);
       if (!earlier?.launch.call.answer) continue;
       const isNamed = order.id === undefined ? !order.again : order.id === earlier.status.id;
-      if (order.dryRun || !isNamed || earlier.launch.order.message !== order.message || !sharesDevices(order, earlier))
+      const isOtherJob = earlier.launch.order.message !== order.message || hasOtherAudience(launch, earlier, facts);
+      if (order.dryRun || !isNamed || isOtherJob)
         yield { detail: `${order.message} was taken for "${earlier.status.id}" at @${call.toMs}` };
     }
   },

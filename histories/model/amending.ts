@@ -62,10 +62,9 @@ export function planAmendment(model: Model, { campaign: name, version, replaceSe
   const unsent = family.reduce((sum, one) => sum + pendingIn(one), 0);
   const isOutdated = (ifVersion ?? inForce) !== inForce && !unchanged;
   const hasNobodyLeft = unsent === 0 && !replaceSent && !unchanged;
-  const cannotReplace =
-    campaign.order.dryRun ||
-    model.nowMs >= campaign.deadlineMs ||
-    (campaign.order.expiresMs && campaign.recipients === 0);
+  // The manual does not say when a campaign with no recipients expires.
+  if (replaceSent && campaign.order.expiresMs && campaign.recipients === 0) throw new Unsure();
+  const cannotReplace = campaign.order.dryRun || model.nowMs >= campaign.deadlineMs;
   if (isOutdated || hasNobodyLeft || (replaceSent && cannotReplace)) throw new Refusal('conflict');
   const toCorrect = replaceSent ? rowsToCorrect(family, version) : [];
   return { family, toCorrect, plan: { version: inForce, unchanged, unsent, toReplace: toCorrect.length } };
