@@ -141,7 +141,8 @@ export const targetLimitsHold: Check = {
   promise: 'A device gets at most 240 single sends a minute from a worker, and topics keep to their rate',
   *breaches(facts) {
     const { requests } = facts.evidence;
-    for (const [target, own] of byTarget(requests.filter((request) => !request.target.startsWith('topic:'))))
+    const toDevices = requests.filter(({ target, unprocessed }) => !unprocessed && !target.startsWith('topic:'));
+    for (const [target, own] of byTarget(toDevices))
       for (const [index, { atMs, process }] of own.entries()) {
         const earlier = own[index - devicePerMinute];
         if (earlier?.process === process && atMs - earlier.atMs < minuteMs)
