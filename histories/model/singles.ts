@@ -3,6 +3,7 @@ import type { SingleOrder } from '../judge/orders.js';
 import { dayMs, minuteMs } from '../judge/schedule.js';
 import { end } from './endings.js';
 import { newRow } from './launching.js';
+import { isKnownDead } from './reading.js';
 import { isPending, type Model, Refusal, type Single, Unsure } from './state.js';
 
 /** Its result and its key are removed at some time after a day. */
@@ -35,6 +36,8 @@ export function submit(model: Model, name: string, order: SingleOrder): Single {
 /** One that has a key stays. A dry run has no use for its key. */
 export function abort(model: Model, single: Single): void {
   const { order, rows } = single;
+  // The manual does not say which of the two ends it.
+  if (rows.some((row) => isPending(row) && isKnownDead(model, row.recipient.target))) throw new Unsure();
   single.aborted = true;
   for (const row of order.key === undefined || order.dryRun ? rows.filter(isPending) : [])
     end(model, row, { outcome: 'cancelled' });

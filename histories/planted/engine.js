@@ -77,7 +77,11 @@ export const engineFaults = {
       find: 'campaign.nightEndsAtMs?.(',
       put: 'row.attempts ? undefined : campaign.nightEndsAtMs?.(',
     },
-    { file: sendLoop, find: 'campaign.nightEndsAtMs?.(', put: 'row.attempts ? undefined : campaign.nightEndsAtMs?.(' },
+    {
+      file: sendLoop,
+      find: 'else if (morningMs !== undefined)',
+      put: 'else if (morningMs !== undefined && !row.attempts)',
+    },
   ],
   'retry-ignores-quiet-windows': {
     file: pacer,

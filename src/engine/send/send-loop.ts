@@ -177,7 +177,8 @@ export class SendLoop {
     let turnedAway = 0;
     for (let queued = queue.firstCleared; queued && sent + turnedAway < maxCredit; queued = queue.firstCleared) {
       const { row, route } = queued;
-      const morningMs = campaign.nightEndsAtMs?.(row.zone, nowMs + nightMarginMs);
+      const morningMs =
+        campaign.nightEndsAtMs?.(row.zone, nowMs) ?? campaign.nightEndsAtMs?.(row.zone, nowMs + nightMarginMs);
       const channel = routing.channelOf(route);
       const batch = batches.find((candidate) => candidate.channel === channel);
       if (nowMs >= queued.endMs) settler.expire(queued);
