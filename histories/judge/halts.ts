@@ -103,6 +103,8 @@ export const unreachableFcmHalts: Check = {
       const own = requests.filter((request) => request.process === process && request.atMs <= fromMs);
       const hasAnswered = own.some(({ status, answeredAtMs }) => status !== 0 && answeredAtMs + 100 < fromMs);
       if (own.length > 0 && !hasAnswered) continue;
+      // A refusal that may be the project's halts it at once, if no probe can show otherwise.
+      if (own.some((request) => kindOf(request) === 'denied' || request.status === 404)) continue;
       const dueMs = fromMs + (hasAnswered ? hourMs : probeEveryMs);
       const haltedMs = notices.find((one) => one.type === 'halted' && one.process === process)?.atMs ?? toMs;
       if (haltedMs < Math.min(toMs, dueMs - 1000) || Math.min(haltedMs, toMs) > dueMs + 2 * terms.renewMs)
