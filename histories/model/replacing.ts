@@ -51,7 +51,8 @@ function byTags(model: Model, row: Row): Bounds {
       owner.kind === 'campaign' && owner.order.tagged && one.order.tagged && !one.order.dryRun && isLater(one, owner),
   );
   const rows = newer.flatMap((one) => (one.deleted ? [] : rowsAt(one, row))).filter(mayHaveArrived);
-  const mayBeOutOfOrder = [owner, ...newer].some((one) => one.kind === 'campaign' && one.original?.deleted);
+  const hasNoPlace = (original?: Campaign) => original?.deleted || original?.order.dryRun;
+  const mayBeOutOfOrder = [owner, ...newer].some((one) => one.kind === 'campaign' && hasNoPlace(one.original));
   if (mayBeOutOfOrder) return { surely: false, maybe: true };
   return { surely: rows.some((one) => !one.erased && !one.inDoubt), maybe: rows.length > 0 };
 }
