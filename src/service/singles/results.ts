@@ -1,7 +1,7 @@
 import type { SingleRecord } from '../../contract/singles.js';
 import { slices } from '../../store/database.js';
 import { readRecipients } from '../../store/singles/recipients.js';
-import { readSettledSingles } from '../../store/singles/settled.js';
+import { hasResults, readSettledSingles } from '../../store/singles/settled.js';
 import { deliveryOf } from '../campaigns/results.js';
 import type { Context } from '../context.js';
 import { SingleIds } from './ids.js';
@@ -20,6 +20,8 @@ export function singleResultOperations({ scope }: Context) {
         }
         const records: SingleRecord[] = [];
         for (const { block, atMs, results } of page) {
+          // Retention has come between the two reads, unless it is from release 0.1.0, which kept no recipients.
+          if (!kept.has(block) && !(await hasResults(scope, block))) continue;
           const endedAt = new Date(atMs).toISOString();
           for (const result of results) {
             const id = ids.idOf({ block, slot: result.slot });

@@ -31,3 +31,9 @@ export async function* readSettledSingles({ db, singles }: Scope, sinceMs: numbe
     after = last;
   }
 }
+
+/** Whether a block's results are still there. Retention removes them together with its recipients. */
+export async function hasResults({ db, singles }: Scope, block: number): Promise<boolean> {
+  const results = db.sql.selectFrom('results').select('id').where('campaign', '=', singles).where('block', '=', block);
+  return (await results.limit(1).executeTakeFirst()) !== undefined;
+}
