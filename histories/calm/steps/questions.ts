@@ -18,8 +18,12 @@ const drawWho = (drawing: Drawing): Who => ({
   namedBy: drawNaming(drawing.dice, drawing.setup),
 });
 
-const nameOf = (who: Who, setup: Setup) =>
-  typeof who === 'string' ? who : (namesOf({ first: who.device, count: 1 }, who.namedBy, setup).names[0] as string);
+function nameOf(who: Who, setup: Setup): string {
+  const [name] = typeof who === 'string' ? [who] : namesOf({ first: who.device, count: 1 }, who.namedBy, setup).names;
+  // Not every device has every kind of name.
+  if (name === undefined) throw new Unsure();
+  return name;
+}
 
 /** It falls after all of the round before. */
 const lastRoundMs = (model: Model) => roundStartMs(model) - 5 * minuteMs;
