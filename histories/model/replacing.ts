@@ -44,16 +44,17 @@ function isLater(one: Campaign, other: Campaign): boolean {
   return (second.startsAtMs - first.startsAtMs || second.place - first.place) > 0;
 }
 
+/** The manual does not say where it stands if its original was a dry run, or has been deleted. */
+const hasNoPlace = ({ original }: Campaign) => original?.deleted || original?.order.dryRun;
+
 function byTags(model: Model, row: Row): Bounds {
   const { owner } = row;
+  if (owner.kind !== 'campaign') return { surely: false, maybe: false };
   const newer = model.campaigns.filter(
-    (one) =>
-      owner.kind === 'campaign' && owner.order.tagged && one.order.tagged && !one.order.dryRun && isLater(one, owner),
+    (one) => owner.order.tagged && one.order.tagged && !one.order.dryRun && (isLater(one, owner) || hasNoPlace(one)),
   );
+  if ([owner, ...newer].some(hasNoPlace)) return { surely: false, maybe: true };
   const rows = newer.flatMap((one) => (one.deleted ? [] : rowsAt(one, row))).filter(mayHaveArrived);
-  const hasNoPlace = (original?: Campaign) => original?.deleted || original?.order.dryRun;
-  const mayBeOutOfOrder = [owner, ...newer].some((one) => one.kind === 'campaign' && hasNoPlace(one.original));
-  if (mayBeOutOfOrder) return { surely: false, maybe: true };
   return { surely: rows.some((one) => !one.erased && !one.inDoubt), maybe: rows.length > 0 };
 }
 
