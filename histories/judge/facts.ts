@@ -229,7 +229,10 @@ export class Facts {
       const { order, call } = submission;
       if (!this.doubts.mayHaveTakenEffect(call)) continue;
       const id = this.doubts.tookEffect(call) ? call.answer?.id : undefined;
-      if (id !== undefined && ids.has(id)) continue;
+      // Of two calls at once with one key, the options are those of the one that was no repeat.
+      const storedIt = ({ call: other }: Submission) =>
+        other.answer?.id === id && !other.answer?.repeat && other.fromMs <= call.toMs && this.doubts.tookEffect(other);
+      if (id !== undefined && (ids.has(id) || (call.answer?.repeat && submissions.some(storedIt)))) continue;
       if (id !== undefined) ids.add(id);
       const { rows } = this.#delivery(order.message, order.target);
       // A repeat leads to what an earlier call stored, even if that call never said so.
