@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { endedStates } from '../contract/states.js';
 import { usageKeptDays } from '../contract/usage.js';
 import { forgetAuditEntries } from './access/audit.js';
-import { dropAudience } from './audiences/audiences.js';
+import { dropUnnamedAudience } from './audiences/audiences.js';
 import { sweepCancelled } from './campaigns/cancellation.js';
 import { beginRemoval, finishRemovals } from './campaigns/removal.js';
 import { forgetOldUses } from './caps/retention.js';
@@ -122,7 +122,7 @@ async function forgetUnusedAudiences(scope: Scope, beforeMs: number, stopped: St
       not(exists(selectFrom('campaigns').select('campaigns.id').whereRef('campaigns.audience', '=', 'audiences.id'))),
     )
     .execute();
-  for (const { id } of unused) if (!stopped()) await dropAudience(scope, id);
+  for (const { id } of unused) if (!stopped()) await dropUnnamedAudience(scope, id);
 }
 
 /** Removes the results of single sends that are old, and in memory also the oldest of those past the limit. */

@@ -8,6 +8,7 @@ import { optional } from '../../contract/values.js';
 import {
   type AudienceSummary,
   dropAudience,
+  dropUnnamedAudience,
   findAudience,
   listAudiences,
   type SavedAudience,
@@ -85,14 +86,14 @@ export function savedAudienceOperations(context: Context) {
       const [replaced] = await listAudiences(scope, name);
       const refusal = refusalToSave(summary, options.force ? undefined : replaced);
       if (refusal) {
-        await dropAudience(scope, audience);
+        await dropUnnamedAudience(scope, audience);
         throw refusal;
       }
       const details = { total: summary.total, replaced: replaced !== undefined };
       await saveAudience(scope, audience, name, summary, (trx) =>
         context.audit(trx, { action: 'addAudience', subject: name, details }),
       );
-      if (replaced) await dropAudience(scope, replaced.id);
+      if (replaced) await dropUnnamedAudience(scope, replaced.id);
       return infoOf(await findAudience(scope, name));
     },
     audiences: async (): Promise<AudienceInfo[]> => (await listAudiences(scope)).map(infoOf),

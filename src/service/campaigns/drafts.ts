@@ -6,7 +6,7 @@ import type { CampaignPlan, CampaignRequest, Launched, Prepared, Preview } from 
 import { invalid, isRefusal, PushpaceError } from '../../contract/errors.js';
 import type { Standing } from '../../contract/reruns.js';
 import { findLaunchOf } from '../../store/access/audit.js';
-import { audienceIdOf, dropAudience } from '../../store/audiences/audiences.js';
+import { audienceIdOf, dropUnnamedAudience } from '../../store/audiences/audiences.js';
 import { dropDraft, insertDraft, readDraft } from '../../store/campaigns/drafts.js';
 import { cappedCategoryOf } from '../../store/caps/caps.js';
 import { needsApproval } from '../approvals/hold.js';
@@ -91,7 +91,7 @@ export function draftOperations(context: Context) {
   }
 
   async function release({ audience, borrowed }: StoredAudience): Promise<void> {
-    if (!borrowed) await dropAudience(scope, audience);
+    if (!borrowed) await dropUnnamedAudience(scope, audience);
   }
 
   /** The error for a draft that is not here. A caller whose launch got no answer learns from it whether that took effect. */

@@ -164,7 +164,7 @@ export async function dropAudience(scope: Scope, audience: number, alongside?: A
 }
 
 /** Deletes it unless it is saved, or a campaign, a selection or a reader needs it. Retention completes a deletion that is stopped. */
-export async function dropUnnamedAudience(scope: Scope, audience: number, stopped: () => boolean): Promise<void> {
+export async function dropUnnamedAudience(scope: Scope, audience: number, stopped = () => false): Promise<void> {
   if (stopped()) return;
   const unused = await withLaunchLock(scope, (trx) => markIfUnused(trx, scope, audience));
   if (unused) await deleteAudience(scope, audience, stopped);

@@ -1,5 +1,5 @@
 // A draft waits in the store, so that any process can launch it. Its row goes in the transaction that launches it.
-import { dropAudience } from '../audiences/audiences.js';
+import { dropUnnamedAudience } from '../audiences/audiences.js';
 import type { Sql } from '../database.js';
 import type { Scope } from '../scope.js';
 
@@ -41,6 +41,6 @@ export function takeDraft(trx: Sql, scope: Scope, id: string): Promise<{ audienc
 /** Removes it with its audience. Returns whether there was one. */
 export async function dropDraft(scope: Scope, id: string): Promise<boolean> {
   const taken = await scope.db.write((trx) => takeDraft(trx, scope, id));
-  if (taken?.audience) await dropAudience(scope, taken.audience);
+  if (taken?.audience) await dropUnnamedAudience(scope, taken.audience);
   return taken !== undefined;
 }

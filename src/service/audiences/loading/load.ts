@@ -2,7 +2,7 @@
 import type { AudienceSource } from '../../../contract/audiences.js';
 import type { SaveOptions } from '../../../contract/campaign-options.js';
 import type { CampaignRequest } from '../../../contract/drafts.js';
-import { beginAudience, dropAudience } from '../../../store/audiences/audiences.js';
+import { beginAudience, dropUnnamedAudience } from '../../../store/audiences/audiences.js';
 import { readErasures } from '../../../store/erasure/erasures.js';
 import { type CheckedRequest, checkRequest } from '../../campaigns/request.js';
 import type { Context } from '../../context.js';
@@ -55,7 +55,7 @@ async function readIntoStore(context: Context, reading: Reading, erasuresVersion
     return { ...result, audience, saved: saved?.id, borrowed: false, screenedAtMs, replaceKeyOf };
   } catch (error) {
     // If the store itself is what failed, retention removes the rows later.
-    await dropAudience(scope, audience).catch(() => {});
+    await dropUnnamedAudience(scope, audience).catch(() => {});
     throw error;
   }
 }
