@@ -122,7 +122,7 @@ async function forgetUnusedAudiences(scope: Scope, beforeMs: number, stopped: St
       not(exists(selectFrom('campaigns').select('campaigns.id').whereRef('campaigns.audience', '=', 'audiences.id'))),
     )
     .execute();
-  for (const { id } of unused) if (!stopped()) await dropUnnamedAudience(scope, id);
+  for (const { id } of unused) await dropUnnamedAudience(scope, id, stopped);
 }
 
 /** Removes the results of single sends that are old, and in memory also the oldest of those past the limit. */
