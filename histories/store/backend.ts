@@ -25,11 +25,11 @@ export interface Backend {
 }
 
 /** Only PostgreSQL can fail over, so only its dialect has this. It turns on what the product does after a failover. */
-async function skipBlockIds(trx: Sql): Promise<void> {
-  await sql`insert into sqlite_sequence select 'blocks', 0
-    where not exists (select 1 from sqlite_sequence where name = 'blocks')`.execute(trx);
+async function skipIds(trx: Sql, table: string): Promise<void> {
+  await sql`insert into sqlite_sequence select ${table}, 0
+    where not exists (select 1 from sqlite_sequence where name = ${table})`.execute(trx);
   const skipped = 1_000_000 + Math.floor(Math.random() * 10_000_000);
-  await sql`update sqlite_sequence set seq = seq + cast(${skipped} as integer) where name = 'blocks'`.execute(trx);
+  await sql`update sqlite_sequence set seq = seq + cast(${skipped} as integer) where name = ${table}`.execute(trx);
 }
 
 /**
@@ -53,7 +53,7 @@ export async function sqliteBackend(): Promise<Backend> {
   let failovers = 0;
   const failOver = () => undo('replica').then(() => failovers++);
   return {
-    dialect: { ...dialect, kind: 'sqlite', failover: { server: () => sql`${failovers}`, skipBlockIds } },
+    dialect: { ...dialect, kind: 'sqlite', failover: { server: () => sql`${failovers}`, skipIds } },
     remote: false,
     reset: async () => void (await run('rollback to history')),
     query,

@@ -1,6 +1,8 @@
 // Failover to a replica that is behind: the store forgets its last commits, and hands out their ids again.
 import { expect, test } from 'vitest';
-import { engineRig, named } from './rig.js';
+import { dialectAt } from '../../src/store/database.js';
+import { hello } from '../support/harness.js';
+import { engineRig, named, withReplicas } from './rig.js';
 
 test.for([
   { workers: 1, rows: 3000, when: 'in the middle of a campaign' },
@@ -42,6 +44,30 @@ test("a forgotten campaign's message never goes to the campaign that gets its id
   expect(await service.status(id)).toMatchObject({ state: 'finished', accepted: 600 });
   const second = ledger.log.filter(({ target }) => target.startsWith('second'));
   expect(second.map(({ message }) => message.data.sender)).toEqual(Array(600).fill('second'));
+});
+
+test('rows that are loaded across a failover never join an audience that is saved meanwhile', async (context) => {
+  const { world, store, replicate, clock, ledger, query } = await engineRig(context);
+  const settings = { store, ramp: '0s', quietWindows: false };
+  const service = await world.open(settings, { store: withReplicas(await dialectAt(store, clock)) });
+  const inOslo = (name, rows = 3) => named(name, rows).map((token) => ({ token, city: 'Oslo' }));
+  await service.addAudience('earlier', { rows: inOslo('earlier') });
+  const failOver = await replicate();
+  async function* customers() {
+    // More than is read ahead of the load's first commit.
+    yield* inOslo('customer', 3000);
+    await failOver();
+    await service.addAudience('staff', { rows: inOslo('staff') });
+  }
+  const saving = service.addAudience('customers', { rows: customers() });
+  await expect(saving).rejects.toMatchObject({ code: 'store-failed' });
+  expect(await query('select sum(size) as kept from blocks')).toEqual([{ kept: 6 }]);
+
+  const { draft } = await service.prepare({ message: hello, to: { saved: 'staff' }, where: ['city=Oslo'] });
+  await service.launch(draft);
+  await service.start();
+  await clock.advance(2000);
+  expect(['staff-0', 'customer-0'].map((token) => ledger.deliveriesTo(token))).toEqual([1, 0]);
 });
 
 test('a cancel ends although the store forgot which rows were given back', async (context) => {

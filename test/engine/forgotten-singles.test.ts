@@ -1,18 +1,12 @@
 // Single sends that were taken in the last second before a failover, which the new primary never got.
 import { join } from 'node:path';
-import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { checkSingle, SingleSends } from '../../src/client/singles.js';
 import { World } from '../../src/simulator/world.js';
 import { dialectAt } from '../../src/store/database.js';
 import { tempFolder } from '../support/harness.js';
 import { Sqlite } from '../support/sqlite.js';
-
-/** Makes a SQLite file stand in for a database with replicas. */
-const failover = {
-  server: () => sql`1`,
-  skipBlockIds: (trx) => sql`update sqlite_sequence set seq = seq + 1000 where name = 'blocks'`.execute(trx),
-};
+import { withReplicas } from './rig.js';
 
 async function copy(from, to) {
   const database = new Sqlite(from);
@@ -21,13 +15,13 @@ async function copy(from, to) {
 }
 
 /** A service whose replica stopped following after its first message. */
-async function rig(context, dialectExtras) {
+async function rig(context, adapt = withReplicas) {
   const folder = tempFolder(context);
   const [primary, replica] = [join(folder, 'primary.db'), join(folder, 'replica.db')];
   const world = new World({ fcm: { latencyMs: 50 } });
   context.onTestFinished(() => world.close());
   const { clock } = world;
-  const store = { ...(await dialectAt(primary, clock)), ...dialectExtras };
+  const store = adapt(await dialectAt(primary, clock));
   const service = await world.open({ store: primary, ramp: '0s', quietWindows: false }, { store });
   const singles = new SingleSends(service);
   await service.start();
@@ -52,7 +46,7 @@ async function rig(context, dialectExtras) {
   await copy(primary, replica);
   /** Another process, which starts now. */
   async function startAnother() {
-    const own = { ...(await dialectAt(primary, clock)), ...dialectExtras };
+    const own = adapt(await dialectAt(primary, clock));
     const another = await world.open({ store: primary, ramp: '0s', quietWindows: false }, { store: own });
     await another.start();
     return another;
@@ -61,7 +55,7 @@ async function rig(context, dialectExtras) {
 }
 
 test('forgotten single sends are put back with their ids, keys and results', async (context) => {
-  const { service, clock, send, setPaused, answers, world, failOver } = await rig(context, { failover });
+  const { service, clock, send, setPaused, answers, world, failOver } = await rig(context);
   const sent = await send('sent', { key: 'a' });
   await setPaused(true);
   const waiting = await send('waiting', { key: 'b' });
@@ -86,7 +80,7 @@ test('forgotten single sends are put back with their ids, keys and results', asy
 });
 
 test("a process that starts just after a failover does not reuse a forgotten message's id", async (context) => {
-  const { startAnother, clock, send, failOver } = await rig(context, { failover });
+  const { startAnother, clock, send, failOver } = await rig(context);
   const forgotten = await send('forgotten');
   await failOver();
   const another = await startAnother();
@@ -95,7 +89,7 @@ test("a process that starts just after a failover does not reuse a forgotten mes
 });
 
 test("a thin client's send is stored once, however often it is offered and whatever the store forgot", async (context) => {
-  const { send, world, failOver } = await rig(context, { failover });
+  const { send, world, failOver } = await rig(context);
   const offer = (number, options = {}) => send(`thin-${number}`, options, { client: 'c', number });
   const receipts = [await offer(0), await offer(1, { key: 'k' }), await offer(128)];
   expect([await offer(0), await offer(1, { key: 'k' }), await offer(128)]).toEqual(receipts);
@@ -106,7 +100,7 @@ test("a thin client's send is stored once, however often it is offered and whate
 });
 
 test('a caller whose forgotten message cannot be put back is told so', async (context) => {
-  const { clock, send, setPaused, answers, failOver } = await rig(context, {});
+  const { clock, send, setPaused, answers, failOver } = await rig(context, (dialect) => dialect);
   await setPaused(true);
   await send('lost');
   await failOver();

@@ -1,9 +1,23 @@
 import { join } from 'node:path';
+import { sql } from 'kysely';
 import { World } from '../../src/simulator/world.js';
 import { hello, tempFolder } from '../support/harness.js';
 import { Sqlite } from '../support/sqlite.js';
 
 export const named = (prefix, length) => Array.from({ length }, (_, index) => `${prefix}-${index}`);
+
+let idsSkipped = 0;
+
+/** As in PostgreSQL, no two steps are of the same length. */
+async function skipIds(trx, table) {
+  idsSkipped += 1000;
+  await sql`update sqlite_sequence set seq = seq + cast(${idsSkipped} as integer) where name = ${table}`.execute(trx);
+}
+
+/** Makes a SQLite file stand in for a database with replicas. */
+export function withReplicas(dialect) {
+  return { ...dialect, failover: { server: () => sql`1`, skipIds } };
+}
 
 /** A service, not yet started, on a virtual clock, with no ramp. Its store is a file that the test may reach into. */
 export async function engineRig(context, settings = {}, worldOptions = {}) {

@@ -70,7 +70,10 @@ for (const [from, to] of [
       const added = after.audit.filter((entry) => !before.audit.includes(entry));
       expect(added.map((entry) => JSON.parse(entry).action)).toEqual(['copyStore']);
       expect(after).toEqual({ ...before, audit: [...before.audit, ...added].sort() });
-      expect(await (await openStore(context, target, 'second')).audience(1)).toBe(deleted + 1);
+      const next = await (await openStore(context, target, 'second')).db.write((trx) =>
+        trx.insertInto('audiences').values({ scope: scope.id, touched_at: 1 }).returning('id').execute(),
+      );
+      expect(next).toEqual([{ id: deleted + 1 }]);
     });
 
     test('the copy finishes the work, and keeps opt-outs, used ids and keys', async (context) => {

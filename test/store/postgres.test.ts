@@ -4,6 +4,7 @@ import { sql } from 'kysely';
 import { describe, test } from 'vitest';
 import { createSender } from '../../src/library/index.js';
 import { makePlan } from '../../src/policy/rollout/plan.js';
+import { beginAudience } from '../../src/store/audiences/audiences.js';
 import { overdueQueue } from '../../src/store/queue/chunks.js';
 import { listRunning } from '../../src/store/queue/running.js';
 import { withLaunchLock, withScopeLock } from '../../src/store/scope.js';
@@ -23,6 +24,14 @@ async function cableTo({ onTestFinished }, url) {
 }
 
 describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
+  test('does not give out the id of an audience again when its sequence has gone back', async (context) => {
+    const url = await newStore();
+    const { scope } = await openStore(context, url);
+    const forgotten = await beginAudience(scope);
+    await query(url, 'delete from pushpace.audiences; alter table pushpace.audiences alter id restart');
+    context.expect(await beginAudience(scope)).not.toBe(forgotten);
+  });
+
   test("leaves a user's own tables alone, and out of its size", async (context) => {
     const url = await newStore();
     await query(url, 'create table keys (mine int); create table results as select generate_series(1, 100000) as mine');

@@ -7,10 +7,10 @@ import { readName } from '../../contract/readers.js';
 import { optional } from '../../contract/values.js';
 import {
   type AudienceSummary,
-  dropAudience,
   dropUnnamedAudience,
   findAudience,
   listAudiences,
+  removeSavedAudience,
   type SavedAudience,
   saveAudience,
 } from '../../store/audiences/audiences.js';
@@ -99,8 +99,7 @@ export function savedAudienceOperations(context: Context) {
     audiences: async (): Promise<AudienceInfo[]> => (await listAudiences(scope)).map(infoOf),
     /** Campaigns that use it keep their rows. */
     async removeAudience(name: string): Promise<void> {
-      const { id } = await findAudience(scope, name);
-      await dropAudience(scope, id, (trx) => context.audit(trx, { action: 'removeAudience', subject: name }));
+      await removeSavedAudience(scope, name, (trx) => context.audit(trx, { action: 'removeAudience', subject: name }));
     },
   };
 }

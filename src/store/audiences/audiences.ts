@@ -6,7 +6,7 @@ import { type Sql, slices } from '../database.js';
 import { forgetIndex } from '../people/lookup-index.js';
 import { type Scope, withLaunchLock } from '../scope.js';
 import { listBlocks } from './read-blocks.js';
-import { deleteBlocks } from './write-blocks.js';
+import { deleteBlocks, lostPart } from './write-blocks.js';
 
 /** Rows of an audience that start together in one queue. */
 export interface CohortSummary {
@@ -50,6 +50,8 @@ export interface SavedAudience {
 /** `source` is the saved audience whose rows it may refer to, which is then kept for as long as it is. */
 export function beginAudience(scope: Scope, source?: number): Promise<number> {
   return scope.db.write(async (trx) => {
+    // A load that a failover has forgotten may still be running, and must find nothing under its id.
+    await scope.db.dialect.failover?.skipIds(trx, 'audiences');
     const { id } = await trx
       .insertInto('audiences')
       .values({ scope: scope.id, touched_at: scope.db.now(), source })
@@ -75,8 +77,7 @@ export async function checkAudienceIsWhole(
       blocks.innerJoin('shared_devices', 'block', 'id').select(count).as('shared'),
     ])
     .executeTakeFirstOrThrow();
-  if ((stored.rows ?? 0) === total && (stored.buckets ?? 0) + (stored.shared ?? 0) >= indexRows) return;
-  throw new PushpaceError('store-failed', 'The store lost part of the audience while it was being loaded. Try again');
+  if ((stored.rows ?? 0) !== total || (stored.buckets ?? 0) + (stored.shared ?? 0) < indexRows) throw lostPart();
 }
 
 /** Gives it the name. An earlier audience of that name lives on for the campaigns that use it. */
@@ -121,10 +122,12 @@ export async function listAudiences(scope: Scope, name?: string): Promise<SavedA
   }));
 }
 
+const noneNamed = (name: string) =>
+  new PushpaceError('not-found', `There is no saved audience named "${name}" for this project and destination`);
+
 export async function findAudience(scope: Scope, name: string): Promise<SavedAudience> {
   const [audience] = await listAudiences(scope, name);
-  if (!audience)
-    throw new PushpaceError('not-found', `There is no saved audience named "${name}" for this project and destination`);
+  if (!audience) throw noneNamed(name);
   return audience;
 }
 
@@ -153,14 +156,16 @@ export async function findAudienceToRead(scope: Scope, name: string): Promise<Sa
   }
 }
 
-/** Takes its name away, if it has one. Its rows are deleted now or, if a campaign or a reader needs them, by retention. */
-export async function dropAudience(scope: Scope, audience: number, alongside?: Alongside): Promise<void> {
+/** Takes its name away. Its rows are deleted now or, if a campaign or a reader needs them, by retention. */
+export async function removeSavedAudience(scope: Scope, name: string, alongside?: Alongside): Promise<void> {
   const unused = await withLaunchLock(scope, async (trx) => {
+    const audience = await audienceIdOf(trx, scope, name);
+    if (audience === undefined) throw noneNamed(name);
     await trx.updateTable('audiences').set({ name: null }).where('id', '=', audience).execute();
     await alongside?.(trx);
-    return markIfUnused(trx, scope, audience);
+    return (await markIfUnused(trx, scope, audience)) ? audience : undefined;
   });
-  if (unused) await deleteAudience(scope, audience);
+  if (unused !== undefined) await deleteAudience(scope, unused);
 }
 
 /** Deletes it unless it is saved, or a campaign, a selection or a reader needs it. Retention completes a deletion that is stopped. */

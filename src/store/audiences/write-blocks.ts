@@ -1,3 +1,4 @@
+import { PushpaceError } from '../../contract/errors.js';
 import { breathe, type Sql, slices } from '../database.js';
 import type { IndexWriter } from '../people/index-writer.js';
 import type { Scope } from '../scope.js';
@@ -23,16 +24,34 @@ async function insertBlocks(trx: Sql, index: IndexWriter, blocks: readonly Packe
   }
 }
 
-/** Adds them to the audience that `index` is for. Call `finishBlocks` after the last. */
-export function addBlocks(scope: Scope, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
+export const lostPart = () =>
+  new PushpaceError('store-failed', 'The store lost part of the audience while it was being loaded. Try again');
+
+/**
+ * One commit of a load. It is refused if a failover has lost the audience, since nothing would ever delete what it wrote,
+ * or the block that it changes, whose id may be another's by now.
+ */
+function writeToAudience<Result>(
+  scope: Scope,
+  { audience, block }: { audience: number; block?: number },
+  work: (trx: Sql) => Promise<Result>,
+): Promise<Result> {
   return scope.db.write(async (trx) => {
-    await insertBlocks(trx, index, blocks);
-    await trx.updateTable('audiences').set({ touched_at: scope.db.now() }).where('id', '=', index.audience).execute();
+    let touch = trx.updateTable('audiences').set({ touched_at: scope.db.now() }).where('id', '=', audience);
+    if (block !== undefined)
+      touch = touch.where('id', '=', trx.selectFrom('blocks').select('audience').where('blocks.id', '=', block));
+    if (!(await touch.returning('id').executeTakeFirst())) throw lostPart();
+    return work(trx);
   });
 }
 
+/** Adds them to the audience that `index` is for. Call `finishBlocks` after the last. */
+export function addBlocks(scope: Scope, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
+  return writeToAudience(scope, index, (trx) => insertBlocks(trx, index, blocks));
+}
+
 export async function finishBlocks(scope: Scope, index: IndexWriter): Promise<void> {
-  while (await scope.db.write((trx) => index.flushSome(trx))) await breathe();
+  while (await writeToAudience(scope, index, (trx) => index.flushSome(trx))) await breathe();
 }
 
 export async function deleteBlocks(trx: Sql, ids: readonly number[]): Promise<void> {
@@ -43,7 +62,7 @@ export async function deleteBlocks(trx: Sql, ids: readonly number[]): Promise<vo
 
 /** Only for an audience that is still being loaded, since nothing may refer to the block. */
 export function replaceBlock(scope: Scope, index: IndexWriter, id: number, blocks: readonly PackedBlock[]) {
-  return scope.db.write(async (trx) => {
+  return writeToAudience(scope, { audience: index.audience, block: id }, async (trx) => {
     await deleteBlocks(trx, [id]);
     await insertBlocks(trx, index, blocks);
   });
@@ -52,10 +71,11 @@ export function replaceBlock(scope: Scope, index: IndexWriter, id: number, block
 /** Records the further user ids of some of a block's rows, by slot. */
 export async function insertOtherUserIds(
   scope: Scope,
+  audience: number,
   block: number,
   userIds: Record<number, string[]>,
 ): Promise<void> {
-  await scope.db.write((trx) =>
+  await writeToAudience(scope, { audience, block }, (trx) =>
     trx
       .insertInto('shared_devices')
       .values({ block, user_ids: JSON.stringify(userIds) })

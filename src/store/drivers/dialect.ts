@@ -48,8 +48,8 @@ export interface Dialect {
   failover?: {
     /** Has another value once a replica has taken over. It may also change at other times, as at a restart. */
     server(): RawBuilder<number>;
-    /** Moves the ids of new blocks past any that were given out in lost commits. Callers take turns. */
-    skipBlockIds(trx: Sql): Promise<void>;
+    /** Moves a table's next id past any that were given out in lost commits. Where ids must count up, callers take turns. */
+    skipIds(trx: Sql, table: 'audiences' | 'blocks'): Promise<void>;
   };
   tables: WholeTables;
   /** The database's time, in Unix milliseconds. */

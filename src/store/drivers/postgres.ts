@@ -99,7 +99,7 @@ export function postgres(url: string): Dialect {
       await sql`select pg_terminate_backend(pid) from pg_stat_activity where usename = current_user
         and backend_xid = (select xmax from ${sql.table('workers')} where id = ${worker})`.execute(trx);
     },
-    failover: { server: () => sql`extract(epoch from pg_postmaster_start_time())`, skipBlockIds },
+    failover: { server: () => sql`extract(epoch from pg_postmaster_start_time())`, skipIds },
     tables: postgresTables(schema),
     clock: () => sql`floor(extract(epoch from clock_timestamp()) * 1000)`,
     sizeBytes: () => sizeBytes(database),
@@ -108,13 +108,13 @@ export function postgres(url: string): Dialect {
 }
 
 /** Far more blocks than a fleet writes in the minutes that a replica may be behind. */
-const minSkippedBlockIds = 1_000_000;
+const minSkippedIds = 1_000_000;
 /** A lost commit may hold a skip too. The next skip is of another length, so that it does not end at the same ids. */
 const skipSpread = 10_000_000;
 
-async function skipBlockIds(trx: Sql): Promise<void> {
-  await sql`select setval(ids, nextval(ids) + ${sql.lit(minSkippedBlockIds)} + (random() * ${sql.lit(skipSpread)})::bigint)
-    from pg_get_serial_sequence(${`${schema}.blocks`}, 'id') as ids
+async function skipIds(trx: Sql, table: string): Promise<void> {
+  await sql`select setval(ids, nextval(ids) + ${sql.lit(minSkippedIds)} + (random() * ${sql.lit(skipSpread)})::bigint)
+    from pg_get_serial_sequence(${`${schema}.${table}`}, 'id') as ids
     where has_sequence_privilege(ids, 'update')`.execute(trx);
 }
 

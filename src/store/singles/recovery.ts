@@ -52,7 +52,7 @@ export async function restoreSingles(
   return db.write(async (trx) => {
     await lockKeys(trx, scope);
     // Any process's forgotten addresses must not be given to new messages, so this is done even with none to restore.
-    await db.dialect.failover?.skipBlockIds(trx);
+    await db.dialect.failover?.skipIds(trx, 'blocks');
     const keys = await readKeysOf(
       trx,
       scope,

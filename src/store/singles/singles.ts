@@ -73,7 +73,7 @@ export async function submit(
     const mayHaveFailedOver = failover !== undefined && server !== db.singlesServer;
     const hasKeys = singles.some(({ key, replaces, origin }) => key || replaces || origin);
     if (hasKeys || mayHaveFailedOver) await lockKeys(trx, scope);
-    if (mayHaveFailedOver) await failover.skipBlockIds(trx);
+    if (mayHaveFailedOver) await failover.skipIds(trx, 'blocks');
     const keys = await readKeysOf(trx, scope, singles);
     const fresh = withoutRepeats(singles, keys);
     if (hasKeys) await placeAmongCampaigns(trx, scope, fresh);

@@ -1,15 +1,16 @@
 import { expect, test } from 'vitest';
 import {
   beginAudience,
-  dropAudience,
+  dropUnnamedAudience,
   findAudience,
   listAudiences,
+  removeSavedAudience,
   saveAudience,
 } from '../../../src/store/audiences/audiences.js';
 import { packBlock } from '../../../src/store/audiences/block-packer.js';
 import { listBlocks } from '../../../src/store/audiences/read-blocks.js';
 import { readTargets } from '../../../src/store/audiences/read-targets.js';
-import { addBlocks } from '../../../src/store/audiences/write-blocks.js';
+import { addBlocks, insertOtherUserIds, replaceBlock } from '../../../src/store/audiences/write-blocks.js';
 import { IndexWriter } from '../../../src/store/people/index-writer.js';
 
 export function testAudiences({ open }) {
@@ -30,6 +31,16 @@ export function testAudiences({ open }) {
     ]);
   });
 
+  test("a load changes no block of another audience's, whose id a failover has given out again", async (context) => {
+    const { db, scope, ...store } = await open(context);
+    const [loading, other] = [await beginAudience(scope), await store.audience(3)];
+    const [{ id }] = await listBlocks(db.sql, [other], 'all');
+    const lost = { code: 'store-failed', message: expect.stringContaining('lost part of the audience') };
+    await expect(replaceBlock(scope, new IndexWriter(scope, loading), id, [])).rejects.toMatchObject(lost);
+    await expect(insertOtherUserIds(scope, loading, id, { 0: ['ann'] })).rejects.toMatchObject(lost);
+    expect([await store.count('blocks'), await store.count('shared_devices')]).toEqual([1, 0]);
+  });
+
   test('a saved audience outlives its name for as long as a campaign needs it', async (context) => {
     const { db, scope, ...store } = await open(context);
     const [used, unused] = [await store.audience(600), await store.audience(50_000)];
@@ -40,7 +51,8 @@ export function testAudiences({ open }) {
     const fullBytes = await db.dialect.sizeBytes();
     expect(fullBytes).toBeGreaterThan(50_000 * 'token-10000'.length);
 
-    for (const audience of [used, unused]) await dropAudience(scope, audience);
+    await dropUnnamedAudience(scope, used);
+    await removeSavedAudience(scope, 'all');
     await expect(findAudience(scope, 'all')).rejects.toMatchObject({ code: 'not-found' });
     await expect(store.campaign(1, { from: unused })).rejects.toMatchObject({ code: 'not-found' });
     expect(await store.count('blocks')).toBe(2);

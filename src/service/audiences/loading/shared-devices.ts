@@ -108,7 +108,7 @@ export async function addOtherUserIds(scope: Scope, audience: number, source = a
   let written = 0;
   for await (const { id, rows, slots } of blocksWith(scope, audience, 'sendable', isShared)) {
     const bySlot = Array.from(slots, (slot) => [slot, [...(userIds.get((rows[slot] as Row).target) ?? [])]]);
-    await insertOtherUserIds(scope, id, Object.fromEntries(bySlot));
+    await insertOtherUserIds(scope, audience, id, Object.fromEntries(bySlot));
     written++;
   }
   return written;
