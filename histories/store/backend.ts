@@ -28,7 +28,8 @@ export interface Backend {
 async function skipIds(trx: Sql, table: string): Promise<void> {
   await sql`insert into sqlite_sequence select ${table}, 0
     where not exists (select 1 from sqlite_sequence where name = ${table})`.execute(trx);
-  const skipped = 1_000_000 + Math.floor(Math.random() * 10_000_000);
+  // Longer than PostgreSQL's step, so that every history has the ids of an old store, which do not fit in 32 bits.
+  const skipped = 2 ** 32 + Math.floor(Math.random() * 10_000_000);
   await sql`update sqlite_sequence set seq = seq + cast(${skipped} as integer) where name = ${table}`.execute(trx);
 }
 

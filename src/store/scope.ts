@@ -60,6 +60,7 @@ const selectScopes = (db: Database) =>
 /** Another process may be making the same one. The upsert locks its row, so the second finds what the first made. */
 function createScope(db: Database, project: string, destination: string): Promise<Scope> {
   return db.write(async (trx) => {
+    for (const table of ['scopes', 'campaigns'] as const) await db.dialect.failover?.skipIds(trx, table);
     const { id, salt } = await trx
       .insertInto('scopes')
       .values({ project, destination, salt: randomBytes(8).toString('base64url') })

@@ -1,6 +1,6 @@
 // Failover to a replica that is behind: the store forgets its last commits, and hands out their ids again.
-import { expect, test } from 'vitest';
-import { dialectAt } from '../../src/store/database.js';
+import { expect, test, vi } from 'vitest';
+import { Database, dialectAt } from '../../src/store/database.js';
 import { hello } from '../support/harness.js';
 import { engineRig, named, withReplicas } from './rig.js';
 
@@ -46,10 +46,16 @@ test("a forgotten campaign's message never goes to the campaign that gets its id
   expect(second.map(({ message }) => message.data.sender)).toEqual(Array(600).fill('second'));
 });
 
-test('rows that are loaded across a failover never join an audience that is saved meanwhile', async (context) => {
-  const { world, store, replicate, clock, ledger, query } = await engineRig(context);
+/** A rig whose service knows that its store can fail over. */
+async function rigWithReplicas(context) {
+  const rig = await engineRig(context);
+  const { world, store, clock } = rig;
   const settings = { store, ramp: '0s', quietWindows: false };
-  const service = await world.open(settings, { store: withReplicas(await dialectAt(store, clock)) });
+  return { ...rig, service: await world.open(settings, { store: withReplicas(await dialectAt(store, clock)) }) };
+}
+
+test('rows that are loaded across a failover never join an audience that is saved meanwhile', async (context) => {
+  const { service, replicate, clock, ledger, query } = await rigWithReplicas(context);
   const inOslo = (name, rows = 3) => named(name, rows).map((token) => ({ token, city: 'Oslo' }));
   await service.addAudience('earlier', { rows: inOslo('earlier') });
   const failOver = await replicate();
@@ -68,6 +74,28 @@ test('rows that are loaded across a failover never join an audience that is save
   await service.start();
   await clock.advance(2000);
   expect(['staff-0', 'customer-0'].map((token) => ledger.deliveriesTo(token))).toEqual([1, 0]);
+});
+
+test('a cancel that crosses a failover never stops a campaign that is launched meanwhile', async (context) => {
+  const { service, replicate, clock, ledger } = await rigWithReplicas(context);
+  async function launch(id) {
+    const { draft } = await service.prepare({ id, message: { data: { id } }, to: { rows: named(id, 3) } });
+    await service.launch(draft);
+  }
+  const failOver = await replicate();
+  await launch('forgotten');
+  const write = vi.spyOn(Database.prototype, 'write');
+  context.onTestFinished(() => write.mockRestore());
+  write.mockImplementationOnce(async function (work) {
+    await failOver();
+    await launch('other');
+    return this.write(work);
+  });
+  await expect(service.cancel('forgotten')).rejects.toMatchObject({ code: 'not-found' });
+
+  await service.start();
+  await clock.advance(2000);
+  expect(ledger.deliveriesTo('other-0')).toBe(1);
 });
 
 test('a cancel ends although the store forgot which rows were given back', async (context) => {

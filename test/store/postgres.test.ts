@@ -24,12 +24,16 @@ async function cableTo({ onTestFinished }, url) {
 }
 
 describe.skipIf(!hasPostgres()).concurrent('PostgreSQL', () => {
-  test('does not give out the id of an audience again when its sequence has gone back', async (context) => {
+  test('gives out no id of a project, a campaign or an audience again after its sequences have gone back', async (context) => {
     const url = await newStore();
-    const { scope } = await openStore(context, url);
-    const forgotten = await beginAudience(scope);
-    await query(url, 'delete from pushpace.audiences; alter table pushpace.audiences alter id restart');
-    context.expect(await beginAudience(scope)).not.toBe(forgotten);
+    async function newIds(project) {
+      const { scope, campaign } = await openStore(context, url, project);
+      return [scope.id, scope.singles, await beginAudience(scope), await campaign(1)];
+    }
+    const forgotten = await newIds('first');
+    await query(url, 'truncate pushpace.scopes, pushpace.campaigns, pushpace.audiences restart identity');
+    await query(url, 'truncate pushpace.progress, pushpace.blocks, pushpace.lookup_index');
+    context.expect((await newIds('second')).filter((id, place) => id === forgotten[place])).toEqual([]);
   });
 
   test("leaves a user's own tables alone, and out of its size", async (context) => {

@@ -50,7 +50,6 @@ export interface SavedAudience {
 /** `source` is the saved audience whose rows it may refer to, which is then kept for as long as it is. */
 export function beginAudience(scope: Scope, source?: number): Promise<number> {
   return scope.db.write(async (trx) => {
-    // A load that a failover has forgotten may still be running, and must find nothing under its id.
     await scope.db.dialect.failover?.skipIds(trx, 'audiences');
     const { id } = await trx
       .insertInto('audiences')

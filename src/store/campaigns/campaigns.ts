@@ -272,6 +272,7 @@ export async function insertCampaign(trx: Sql, scope: Scope, campaign: NewCampai
     .executeTakeFirst();
   if (!present) throw new PushpaceError('not-found', 'The audience was removed before the campaign could start');
   if (!correction) await checkAudienceIsWhole(trx, audience, campaign);
+  await scope.db.dialect.failover?.skipIds(trx, 'campaigns');
   const { id } = await trx
     .insertInto('campaigns')
     .values({

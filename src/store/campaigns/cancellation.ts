@@ -45,7 +45,7 @@ export async function resultsInDoubt(
 }
 
 async function sweep(trx: Sql, scope: Scope, campaign: number): Promise<number> {
-  // A failover may have forgotten the cancel since, and even given its campaign's id to another.
+  // A failover may have forgotten the cancel since.
   const ifCancelled = trx
     .selectFrom('progress')
     .select('campaign')

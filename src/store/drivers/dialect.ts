@@ -48,8 +48,11 @@ export interface Dialect {
   failover?: {
     /** Has another value once a replica has taken over. It may also change at other times, as at a restart. */
     server(): RawBuilder<number>;
-    /** Moves a table's next id past any that were given out in lost commits. Where ids must count up, callers take turns. */
-    skipIds(trx: Sql, table: 'audiences' | 'blocks'): Promise<void>;
+    /**
+     * Moves a table's next id past any that were given out in lost commits, so that a process which still holds one finds
+     * nothing under it. Where ids must count up, callers take turns.
+     */
+    skipIds(trx: Sql, table: 'audiences' | 'blocks' | 'campaigns' | 'scopes'): Promise<void>;
   };
   tables: WholeTables;
   /** The database's time, in Unix milliseconds. */

@@ -82,7 +82,7 @@ export async function placeAmongCampaigns(trx: Sql, scope: Scope, singles: reado
   await addLaterSingles(trx, singles);
 }
 
-/** For single sends that a failover forgot. The campaign that one followed may be forgotten too, and its id a newer one's. */
+/** For single sends that a failover forgot. The campaign that one followed may be forgotten too, and a newer one's id lower. */
 export async function placeAgain(scope: Scope, forgotten: readonly { single: KeyedSingle; takenAtMs: number }[]) {
   const places = new Map<string, number | undefined>();
   for (const { single, takenAtMs } of forgotten) {

@@ -29,7 +29,7 @@ export function testCommits({ open, openMany }) {
       }),
     );
     expect([taken.length, new Set(taken).size]).toEqual([40, 40]);
-    expect(finishes.sort()).toEqual(campaigns);
+    expect(finishes.sort((a, b) => a - b)).toEqual(campaigns);
     for (const id of campaigns)
       expect((await stores[0].status(id)).counts).toMatchObject({ accepted: 10_000, pending: 0 });
     expect(await readDocuments(stores[0].db.sql, stores[0].scope)).toEqual({ visits: 10 });
