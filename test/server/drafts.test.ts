@@ -77,6 +77,10 @@ test('a repeat under an Idempotency-Key names its campaign when its upload has g
   await call('DELETE', `/api/uploads/${uploads[0]}`);
   context.expect((await start({ uploads })).error).toMatchObject({ code: 'conflict', campaign: id });
   context.expect((await start({ rows: ['other'] })).error.message).toContain('Idempotency-Key');
+
+  await until(async () => (await call('GET', `/api/campaigns/${id}`)).json.state === 'finished');
+  context.expect((await call('DELETE', `/api/campaigns/${id}`)).status).toBeLessThan(300);
+  context.expect((await start({ uploads })).error).toMatchObject({ code: 'conflict', campaign: id });
 });
 
 test("an upload's columns are named, even when it is not clear which holds the targets", async (context) => {

@@ -20,7 +20,7 @@ async function namedByKey(service: LocalClient, body: CampaignBody, key: string 
   if (key === undefined) return body;
   const id = body.id ?? `key-${hash('sha256', key).slice(0, 20)}`;
   // `again` is for the first request. A repeat of that request does not ask for yet another campaign.
-  const isRepeat = body.again && (await service.status(id).catch(() => undefined));
+  const isRepeat = body.again && (await service.isIdTaken(id));
   return { ...body, id, again: isRepeat ? undefined : body.again };
 }
 
@@ -30,7 +30,7 @@ async function explainRepeat(service: LocalClient, error: unknown, id: string | 
   const conflict = (message: string) => new PushpaceError('conflict', message, { campaign: id, reason: error.reason });
   if (error.code === 'conflict' && error.option === 'id' && isKeyed)
     return conflict(`This Idempotency-Key was used for another or a deleted campaign, "${id}". Give a new key`);
-  if (error.code !== 'not-found' || !(await service.status(id).catch(() => undefined))) return error;
+  if (error.code !== 'not-found' || !(await service.isIdTaken(id))) return error;
   return conflict(
     `The campaign "${id}" has been started already, and this repeat cannot be compared with it. ${error.message}`,
   );

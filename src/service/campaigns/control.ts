@@ -163,6 +163,9 @@ export function campaignOperations(context: Context) {
       const [current] = await withOutlooks([await findCampaign(scope, id)]);
       return current as CampaignStatus;
     },
+    /** For a server, which must know a repeated request. A deleted campaign keeps its id. */
+    isIdTaken: async (id: string): Promise<boolean> =>
+      (await listCampaigns(scope.db.sql, scope, { name: id })).length > 0,
     /** The newest first. Most of the work is the forecast of each one's end, which a caller that only counts can leave out. */
     async campaigns(
       filter: { states?: CampaignState[]; limit?: number } = {},
