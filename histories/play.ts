@@ -98,9 +98,10 @@ async function endAllWork(stage: Stage): Promise<void> {
   const held = campaigns.filter(({ state }) => state === 'paused' || state === 'halted');
   await rerunHeld(stage, held);
   for (const { id } of held) await steer(stage, stage.worker(0), id, { action: 'resume', force: true });
-  const later = held.length > 0 ? await comeToRest(stage) : [];
-  // A rerun is a new campaign after 12 hours, or if an erasure has changed much of a short list.
-  if (later.some(({ id, state }) => state === 'awaiting-approval' && !campaigns.some((one) => one.id === id))) {
+  const latest = held.length > 0 ? await comeToRest(stage) : campaigns;
+  // A rerun can be a new campaign, and the approval of an amendment can start its correction.
+  const isNew = (id: string) => !stage.evidence.approvals.some(({ campaign }) => campaign === id);
+  if (latest.some(({ id, state }) => state === 'awaiting-approval' && isNew(id))) {
     await approveWaiting(stage, stage.worker(0));
     await comeToRest(stage);
   }
