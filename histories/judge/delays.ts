@@ -184,9 +184,9 @@ export const dueWorkIsSent: Check = {
         const last = tried.at(-1);
         const endedLater = row.campaign && (row.reports[0]?.atMs ?? 0) > idle.toMs;
         if ((tried.length === allRequests.length && !endedLater) || (last && !isRetryable(last))) continue;
-        const dueMs = last
-          ? heardMs(last, facts) + retryWait(last, tried.length).maxMs + dueRoundingMs
-          : row.start.toMs;
+        // The last request may be for a campaign that a failover has lost, so an earlier one's wait can still hold.
+        const waitEnds = tried.map((one, index) => heardMs(one, facts) + retryWait(one, index + 1).maxMs);
+        const dueMs = last ? Math.max(...waitEnds) + dueRoundingMs : row.start.toMs;
         if (
           dueMs > idle.fromMs ||
           holdsOf(row, holds).some((hold) => overlap(hold, { ...idle, fromMs: idle.fromMs + 1 }))
