@@ -2,7 +2,7 @@
 import { fork } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { chooseCovering, coverageLines, everythingToExercise, exercisedBy } from './coverage.js';
@@ -142,5 +142,7 @@ async function reportShrunk(history: History, promise: string, backend: Backend,
   const shrunk = await shrink(history, async (other) => (await play(other, backend)).violation?.promise === promise);
   console.log(`Shrunk from ${history.steps.length} steps to ${shrunk.steps.length}:`);
   console.log(`${describe(shrunk, await play(shrunk, backend), false)}\n`);
-  if (save) await writeFile(join(save, `seed-${history.setup.seed}.json`), `${JSON.stringify(shrunk)}\n`);
+  if (!save) return;
+  await mkdir(save, { recursive: true });
+  await writeFile(join(save, `seed-${history.setup.seed}.json`), `${JSON.stringify(shrunk)}\n`);
 }
