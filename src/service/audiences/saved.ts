@@ -8,7 +8,6 @@ import { optional } from '../../contract/values.js';
 import {
   type AudienceSummary,
   dropUnnamedAudience,
-  findAudience,
   listAudiences,
   removeSavedAudience,
   type SavedAudience,
@@ -90,11 +89,11 @@ export function savedAudienceOperations(context: Context) {
         throw refusal;
       }
       const details = { total: summary.total, replaced: replaced !== undefined };
-      await saveAudience(scope, audience, name, summary, (trx) =>
+      const saved = await saveAudience(scope, audience, name, summary, (trx) =>
         context.audit(trx, { action: 'addAudience', subject: name, details }),
       );
       if (replaced) await dropUnnamedAudience(scope, replaced.id);
-      return infoOf(await findAudience(scope, name));
+      return infoOf(saved);
     },
     audiences: async (): Promise<AudienceInfo[]> => (await listAudiences(scope)).map(infoOf),
     /** Campaigns that use it keep their rows. */

@@ -1,9 +1,11 @@
+import type { Selectable } from 'kysely';
 import type { AudienceColumns, LocaleCount } from '../../contract/drafts.js';
 import { PushpaceError } from '../../contract/errors.js';
 import type { UserIds } from '../../contract/user-ids.js';
 import type { Alongside } from '../access/audit.js';
 import { type Sql, slices } from '../database.js';
 import { forgetIndex } from '../people/lookup-index.js';
+import type { Schema } from '../schema.js';
 import { type Scope, withLaunchLock } from '../scope.js';
 import { listBlocks } from './read-blocks.js';
 import { deleteBlocks, lostPart } from './write-blocks.js';
@@ -47,6 +49,13 @@ export interface SavedAudience {
   summary: AudienceSummary & { columns: AudienceColumns };
 }
 
+const savedAudienceOf = (row: Selectable<Schema['audiences']>): SavedAudience => ({
+  id: row.id,
+  name: row.name ?? '',
+  savedAtMs: row.touched_at,
+  summary: { ...JSON.parse(row.summary ?? '{}'), erased: row.erased },
+});
+
 /** `source` is the saved audience whose rows it may refer to, which is then kept for as long as it is. */
 export function beginAudience(scope: Scope, source?: number): Promise<number> {
   return scope.db.write(async (trx) => {
@@ -86,7 +95,7 @@ export function saveAudience(
   name: string,
   summary: AudienceSummary,
   alongside?: Alongside,
-): Promise<void> {
+): Promise<SavedAudience> {
   return withLaunchLock(scope, async (trx) => {
     await checkAudienceIsWhole(trx, audience, summary);
     const nowMs = scope.db.now();
@@ -96,12 +105,14 @@ export function saveAudience(
       .where('scope', '=', scope.id)
       .where('name', '=', name)
       .execute();
-    await trx
+    const saved = await trx
       .updateTable('audiences')
       .set({ name, summary: JSON.stringify(summary), touched_at: nowMs })
       .where('id', '=', audience)
-      .execute();
+      .returningAll()
+      .executeTakeFirstOrThrow(lostPart);
     await alongside?.(trx);
+    return savedAudienceOf(saved);
   });
 }
 
@@ -113,12 +124,7 @@ export async function listAudiences(scope: Scope, name?: string): Promise<SavedA
     .where('name', name === undefined ? 'is not' : '=', name ?? null)
     .orderBy('name')
     .execute();
-  return rows.map((row) => ({
-    id: row.id,
-    name: row.name ?? '',
-    savedAtMs: row.touched_at,
-    summary: { ...JSON.parse(row.summary ?? '{}'), erased: row.erased },
-  }));
+  return rows.map(savedAudienceOf);
 }
 
 const noneNamed = (name: string) =>

@@ -56,7 +56,7 @@ export function lookupOperations(context: Context) {
       for (const single of timeline.messages) single.waiting = await waitingOf(single);
       await searchCampaigns(scope, who, matches, timeline, waitingOf);
       const { messages, more } = timeline;
-      const saved = await searchSaved(scope, who, matches, limit + 1);
+      const saved = await searchSaved(scope, who, limit + 1);
       const savedRows = saved.slice(0, limit);
       const found = [...messages, ...savedRows].flatMap(personOf);
       const targets = [who, ...found.map(({ target }) => target)];
