@@ -10,7 +10,7 @@ import { type Scope, withLaunchLock } from '../scope.js';
 import { listBlocks } from './read-blocks.js';
 import { deleteBlocks, lostPart } from './write-blocks.js';
 
-/** Rows of an audience that start together in one queue. */
+/** Rows of an audience that start together in one queue. It has at least one. */
 export interface CohortSummary {
   count: number;
   /** Absent when the campaign's priority decides. */
@@ -69,23 +69,28 @@ export function beginAudience(scope: Scope, source?: number): Promise<number> {
   });
 }
 
-/** Loading takes many commits, and a failover between them leaves the audience without some of its parts. */
+/** Loading takes many commits, and a failover between them leaves the audience without some of its parts or changes. */
 export async function checkAudienceIsWhole(
   trx: Sql,
   audience: number,
-  { total, indexRows = 0 }: Pick<AudienceSummary, 'total' | 'indexRows'>,
+  { total, cohorts, indexRows = 0 }: { total: number; cohorts: readonly { count: number }[]; indexRows?: number },
 ): Promise<void> {
   const blocks = trx.selectFrom('blocks').where('audience', '=', audience);
   const buckets = trx.selectFrom('lookup_index').where('audience', '=', audience);
+  const sizes = await blocks
+    .select(({ fn }) => ['cohort', fn.sum<number>('size').as('rows')])
+    .groupBy('cohort')
+    .execute();
   const count = trx.fn.countAll<number>().as('count');
   const stored = await trx
     .selectNoFrom([
-      blocks.select(({ fn }) => fn.sum<number | null>('size').as('rows')).as('rows'),
       buckets.select(count).as('buckets'),
       blocks.innerJoin('shared_devices', 'block', 'id').select(count).as('shared'),
     ])
     .executeTakeFirstOrThrow();
-  if ((stored.rows ?? 0) !== total || (stored.buckets ?? 0) + (stored.shared ?? 0) < indexRows) throw lostPart();
+  const hasEveryRow = sizes.reduce((sum, { rows }) => sum + rows, 0) === total;
+  const hasSameCohorts = sizes.every(({ cohort, rows }) => cohort < 0 || rows === cohorts[cohort]?.count);
+  if (!hasEveryRow || !hasSameCohorts || (stored.buckets ?? 0) + (stored.shared ?? 0) < indexRows) throw lostPart();
 }
 
 /** Gives it the name. An earlier audience of that name lives on for the campaigns that use it. */

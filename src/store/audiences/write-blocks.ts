@@ -6,10 +6,10 @@ import { blockValues, type PackedBlock } from './blocks.js';
 import { insertColumns } from './write-columns.js';
 
 /** About a megabyte. A driver makes several copies of a statement, and frees large ones late. */
-const blocksPerInsert = 10;
+const blocksPerStatement = 10;
 
 async function insertBlocks(trx: Sql, index: IndexWriter, blocks: readonly PackedBlock[]): Promise<void> {
-  for (const some of slices(blocks, blocksPerInsert)) {
+  for (const some of slices(blocks, blocksPerStatement)) {
     const inserted = await trx
       .insertInto('blocks')
       .values(some.map((block) => ({ audience: index.audience, ...blockValues(block) })))
@@ -66,6 +66,18 @@ export function replaceBlock(scope: Scope, index: IndexWriter, id: number, block
     await deleteBlocks(trx, [id]);
     await insertBlocks(trx, index, blocks);
   });
+}
+
+/** Only for an audience that is still being loaded, since a campaign knows its cohorts by number. */
+export async function renumberCohort(scope: Scope, audience: number, from: number, to: number): Promise<void> {
+  const ofCohort = scope.db.sql.selectFrom('blocks').where('audience', '=', audience).where('cohort', '=', from);
+  const ids = (await ofCohort.select('id').execute()).map(({ id }) => id);
+  for (const some of slices(ids, blocksPerStatement)) {
+    await writeToAudience(scope, { audience }, (trx) =>
+      trx.updateTable('blocks').set({ cohort: to }).where('audience', '=', audience).where('id', 'in', some).execute(),
+    );
+    await breathe();
+  }
 }
 
 /** Records the further user ids of some of a block's rows, by slot. */

@@ -10,7 +10,7 @@ export function testRetention({ create, open }) {
     const { db, scope, ...store } = await open(context);
     const worker = await store.worker('a');
     const [finished, unfinished] = [await store.campaign(1), await store.campaign(1)];
-    await saveAudience(scope, await store.audience(1), 'kept', { total: 1 });
+    await saveAudience(scope, await store.audience(1), 'kept', { total: 1, cohorts: [{ count: 1 }] });
     await store.audience(1);
     const dead = [{ target: 'gone', reason: 'UNREGISTERED', atMs: db.now() }];
     await worker.commit({ ...accepting(await worker.claim(finished, 1)), dead });

@@ -1,10 +1,10 @@
 // A device may have several rows, of which one is sent. What the others say of it is known only once the whole audience
 // has been read, so these two steps follow the reading. Both work from digests, and unpack only the blocks that they change.
-import type { AudienceSummary } from '../../../store/audiences/audiences.js';
+import type { AudienceSummary, CohortSummary } from '../../../store/audiences/audiences.js';
 import { packBlock } from '../../../store/audiences/block-packer.js';
 import { skippedCohort } from '../../../store/audiences/blocks.js';
 import { readAudienceDigests, readRows, type WhichRows } from '../../../store/audiences/read-blocks.js';
-import { insertOtherUserIds, replaceBlock } from '../../../store/audiences/write-blocks.js';
+import { insertOtherUserIds, renumberCohort, replaceBlock } from '../../../store/audiences/write-blocks.js';
 import { DigestSet } from '../../../store/people/digest-set.js';
 import { wordsPerDigest } from '../../../store/people/hash.js';
 import type { IndexWriter } from '../../../store/people/index-writer.js';
@@ -29,6 +29,17 @@ async function* blocksWith(scope: Scope, audience: number, which: WhichRows, tes
 async function forEachRow(scope: Scope, audience: number, which: WhichRows, use: RowTest): Promise<void> {
   for await (const page of readAudienceDigests(scope, audience, which))
     for (const { digests } of page) for (let slot = 0; slot < rowsIn(digests); slot++) use(digests, slot);
+}
+
+/** One with no rows would still count toward a campaign's start and deadline. The last cohort takes its number. */
+async function dropEmptyCohorts(scope: Scope, audience: number, cohorts: CohortSummary[]): Promise<void> {
+  for (let number = cohorts.length - 1; number >= 0; number--) {
+    if (cohorts[number]?.count !== 0) continue;
+    const last = cohorts.pop() as CohortSummary;
+    if (number === cohorts.length) continue;
+    cohorts[number] = last;
+    await renumberCohort(scope, audience, cohorts.length, number);
+  }
 }
 
 /** Skips the rows to send of these devices after all, in the store and in the summary. */
@@ -61,6 +72,7 @@ export async function excludeLate(
     if (counted) counted.count -= excluded.length;
     summary.skipped.excluded = (summary.skipped.excluded ?? 0) + excluded.length;
   }
+  await dropEmptyCohorts(scope, index.audience, summary.cohorts);
 }
 
 const pair = new Int32Array(wordsPerDigest);

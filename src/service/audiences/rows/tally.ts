@@ -69,15 +69,20 @@ export class AudienceTally {
     if (count > 0) this.#skipped[reason] = (this.#skipped[reason] ?? 0) + count;
   }
 
-  /** Excludes rows that were counted as sendable. They are gone, so each is taken from any cohort that is as timely. */
+  /**
+   * Excludes rows that were counted as sendable, when none is stored. It is no longer known which cohorts they were in,
+   * so they are taken from the largest that are as timely, where a mistake matters least.
+   */
   excludeCounted(counts: { missed: number; inTime: number }): void {
     const left = { ...counts };
-    for (const { summary } of this.#cohorts.values()) {
+    const largestFirst = [...this.#cohorts].sort(([, a], [, b]) => b.summary.count - a.summary.count);
+    for (const [key, { summary }] of largestFirst) {
       const kind = this.#filter.zones?.hasMissed(summary.zone) ? 'missed' : 'inTime';
       const rows = Math.min(left[kind], summary.count);
       left[kind] -= rows;
       summary.count -= rows;
       if (rows > 0) this.#skipped.excluded = (this.#skipped.excluded ?? 0) + rows;
+      if (summary.count === 0) this.#cohorts.delete(key);
     }
   }
 
