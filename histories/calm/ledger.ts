@@ -15,11 +15,10 @@ const effects: Record<Trouble, Effect> = {
 /** The model's times are those at which steps began, and a call may take this long to reach the store. */
 const maxCallMs = 3000;
 
+const deadlineOf = ({ atMs, lifetimeMs }: Request) => (lifetimeMs === undefined ? 0 : atMs + lifetimeMs);
+
 function isAlike(sending: Sending, request: Request): boolean {
-  const { deadlineMs } = sending;
-  const { atMs, lifetimeMs } = request;
-  const hasItsLifetime =
-    deadlineMs === undefined ? lifetimeMs === undefined : Math.abs(atMs + (lifetimeMs ?? 0) - deadlineMs) < maxCallMs;
+  const hasItsLifetime = Math.abs(deadlineOf(request) - (sending.deadlineMs ?? 0)) < maxCallMs;
   const names = ['message', 'version', 'target', 'dryRun', 'nickname'] as const;
   return hasItsLifetime && names.every((name) => sending[name] === request[name]);
 }
@@ -46,8 +45,10 @@ export class Ledger {
     return this.#stage.evidence.requests.slice(this.#judged);
   }
 
-  mismatch(expected: readonly Sending[]): string | undefined {
-    const { fresh } = this;
+  mismatch(sendings: readonly Sending[]): string | undefined {
+    // Both go in the order of their deadlines, so that none takes the request of another that ends just after it.
+    const expected = sendings.toSorted((a, b) => (a.deadlineMs ?? 0) - (b.deadlineMs ?? 0));
+    const fresh = this.fresh.toSorted((a, b) => deadlineOf(a) - deadlineOf(b));
     const left = new Set(fresh);
     this.#judged += fresh.length;
     const isKnown = ({ target, tagName }: Sending) => this.#tagsOf(target).has(tagName);
