@@ -131,8 +131,8 @@ export const healthyWorkIsNotHeld: Check = {
   },
 };
 
-/** With fewer failures than this in all, there has been no outage. */
-const failuresForOutage = 20;
+/** An outage takes 90% of at least 20 answers. With fewer failures than this in all, there has been none. */
+const failuresForOutage = 18;
 
 /** Whether something of its own may hold the row in this time. */
 function mayWait(
