@@ -108,7 +108,10 @@ async function endAllWork(stage: Stage): Promise<void> {
 
   // Callers hear of the last results at their next poll or renewal, and then close.
   const someoneWaits = () => stage.openCalls.size > 0 || stage.processes.some((process) => process.awaitsSingles);
+  const hadOpenCalls = stage.openCalls.size > 0;
   for (let seconds = 0; someoneWaits() && seconds < 60; seconds++) await stage.wait(1000);
+  // An amendment that waited for a dead worker's lease starts its correction only now.
+  if (hadOpenCalls) await comeToRest(stage);
   for (const { process, fromMs } of stage.openCalls)
     stage.fail('Every call is answered', `process ${process} has not answered the call made at @${fromMs}`);
 }
