@@ -30,9 +30,11 @@ function isAnotherDay(time: LocalTime | undefined, fromMs: number, run: EarlierR
 
 /** The last time at which it gave its message, will, or would have if it had not been stopped. */
 function lastMs(run: EarlierRun, hasSender: boolean, nowMs: number): number {
-  const { state, answeredAtMs, dueAtMs, activeAtMs, header } = run;
-  if (state !== 'finished' && !isCutShort(run)) return Math.max(answeredAtMs, header.plannedEndMs);
-  if (dueAtMs === undefined) return Math.max(answeredAtMs, header.startsAtMs);
+  const { state, createdAtMs, answeredAtMs, dueAtMs, activeAtMs, header } = run;
+  // Its planned times are older than itself if its process slept during the launch.
+  const earliestMs = Math.max(createdAtMs, answeredAtMs);
+  if (state !== 'finished' && !isCutShort(run)) return Math.max(earliestMs, header.plannedEndMs);
+  if (dueAtMs === undefined) return Math.max(earliestMs, header.startsAtMs);
   return state === 'running' && hasSender ? Math.max(nowMs, header.plannedEndMs) : Math.max(activeAtMs, dueAtMs);
 }
 
