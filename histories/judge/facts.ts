@@ -166,9 +166,10 @@ export class Facts {
     const likeliest = (some: Launch[]) =>
       some.find(({ order }) => 'people' in order.to && order.to.people.length === total) ??
       some.findLast(({ order }) => !('people' in order.to));
-    // Of two launches that one crash left unanswered, FCM's ledger shows which took effect.
+    // Of two launches that one crash left unanswered, FCM's ledger shows which took effect, if it had rows to send.
     const sent = unanswered.filter(
       (launch) =>
+        total > 0 &&
         requests.some(({ message }) => message === launch.order.message) &&
         !this.campaigns.some((other) => other.launch === launch),
     );
