@@ -5,7 +5,7 @@ import type { Request } from './evidence.js';
 import type { Breach, Campaign, Check, Facts } from './facts.js';
 import type { Reading, Report } from './readings.js';
 import { replacesOnScreen } from './reruns.js';
-import { dayMs, hourMs } from './schedule.js';
+import { dayMs, defaultKeptMs, hourMs } from './schedule.js';
 
 const counted = ['accepted', 'dead', 'failed', 'expired', 'unknown', 'skipped', 'cancelled', 'pending'] as const;
 
@@ -23,7 +23,7 @@ function surplus(given: readonly { target: string }[], targets: readonly string[
 
 /** From its end. */
 export const keptMs = ({ id }: { id: string }, campaigns: Campaign[]): number =>
-  campaigns.find(({ status }) => status.id === id)?.launch.order.keepResultsMs ?? 30 * dayMs;
+  campaigns.find(({ status }) => status.id === id)?.launch.order.keepResultsMs ?? defaultKeptMs;
 
 export const oldResultsGo: Check = {
   promise: 'Results are removed once their time is up',

@@ -6,7 +6,7 @@ import { exclusionsOf } from './exclusions.js';
 import type { Campaign, Check, Facts } from './facts.js';
 import { byTarget, passesFilter } from './lists.js';
 import type { CampaignOrder } from './orders.js';
-import { dayMs, hourMs } from './schedule.js';
+import { dayMs, defaultKeptMs, hourMs } from './schedule.js';
 import { pauseChanges } from './timing.js';
 
 const sameJobForMs = 12 * hourMs;
@@ -86,9 +86,11 @@ export const aJobIsSentOnce: Check = {
 const sharesDevices = ({ to }: CampaignOrder, { listed }: Campaign) =>
   !('people' in to) || to.people.some(({ target }) => listed.has(target));
 
-/** A list of which nobody is left to send to differs from none. */
+/** A list of which nobody is left to send to differs from none, and no list differs from one that has been removed. */
 function hasOtherAudience({ order, call }: Launch, earlier: Campaign, facts: Facts): boolean {
   if (!('people' in order.to) || sharesDevices(order, earlier)) return false;
+  const { keepResultsMs = defaultKeptMs } = earlier.launch.order;
+  if (earlier.status.rowsRemoved && call.toMs - earlier.status.createdAtMs >= keepResultsMs) return false;
   const isExcluded = exclusionsOf({ order, call }, facts);
   const devices = [...byTarget(order.to.people).values()];
   return devices.some((rows) => !isExcluded(rows).maybe && rows.some((row) => passesFilter(order, row)));

@@ -5,6 +5,8 @@ import type { CampaignOrder } from './orders.js';
 export const minuteMs = 60_000;
 export const hourMs = 60 * minuteMs;
 export const dayMs = 24 * hourMs;
+/** How long a campaign's rows are kept, unless it asks for another time. */
+export const defaultKeptMs = 30 * dayMs;
 export const offsetsMinutes = [0, 330] as const;
 
 /** The first time after `afterMs` when the zone's clocks show this minute of the day. */
