@@ -52,6 +52,7 @@ export interface CampaignStatus extends Record<Outcome | 'total' | 'pending' | '
   replaceKey?: string;
   rate?: number;
   createdAtMs: number;
+  rowsRemoved?: boolean;
   activeAtMs: number;
 }
 
